@@ -1,0 +1,35 @@
+import { chmodSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const shared = {
+  absWorkingDir: root,
+  bundle: true,
+  minify: true,
+  platform: 'node',
+  target: 'node20.19',
+  // The CommonJS build of jsonc-parser cannot be bundled.
+  mainFields: ['module', 'main'],
+  logLevel: 'warning',
+};
+
+rmSync(join(root, 'dist'), { recursive: true, force: true });
+await Promise.all([
+  // One flat folder of chunks: a command loads only its own, and each finds the package one level up.
+  build({
+    ...shared,
+    entryPoints: { tandem: 'src/cli/main.ts' },
+    outdir: 'dist',
+    format: 'esm',
+    splitting: true,
+    external: ['@duckdb/node-api'],
+    banner: {
+      js: "import{createRequire as __requireFrom}from'node:module';const require=__requireFrom(import.meta.url);",
+    },
+  }),
+  // Claude Code waits for the hook after every delegation, and CommonJS starts faster than ESM.
+  build({ ...shared, entryPoints: ['src/hooks/main.ts'], outfile: 'dist/hook.cjs', format: 'cjs' }),
+]);
+chmodSync(join(root, 'dist', 'tandem.js'), 0o755);

@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import { findSetting, valueAt, withValue } from '../../config/keys.ts';
+import { readConfig, updateChoices } from '../../config/store.ts';
+import { UserError } from '../../system/errors.ts';
+import { parseDuration } from '../../system/time.ts';
+import { commaList, formatOption } from '../options.ts';
+import { type Format, printAs, printNotice } from '../output.ts';
+
+const BOOLEANS: Record<string, boolean> = { true: true, on: true, false: false, off: false };
+
+/** Reads the text as the type that the setting has. What does not fit stays text, for the schema to refuse. */
+function parseValue(key: string, text: string): unknown {
+  switch (findSetting(key).schema._zod.def.type) {
+    case 'number':
+      return /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : (key.endsWith('Ms') && parseDuration(text)) || text;
+    case 'boolean':
+      return BOOLEANS[text] ?? text;
+    case 'array':
+      return commaList(text);
+    case 'object':
+    case 'record':
+      throw new UserError(`"${key}" is a group of settings.`, `Set one below it; "tandem config get" lists them.`);
+    default:
+      return text;
+  }
+}
+
+function show(value: unknown): string {
+  if (Array.isArray(value)) return value.join(',');
+  return typeof value === 'object' ? JSON.stringify(value, null, 2) : String(value ?? '');
+}
+
+async function store(key: string, value: unknown): Promise<void> {
+  const choices = await updateChoices((stored) => withValue(stored, key, value));
+  printNotice(`${key} is now ${show(valueAt(choices, key)) || 'not set'}.`);
+}
+
+export default function config(command: Command): void {
+  command.description('read and change settings');
+  command
+    .command('get', { isDefault: true })
+    .description('print one setting, or all of them')
+    .argument('[key]', 'a dotted key, such as model.codex.primary.reasoning')
+    .addOption(formatOption())
+    .action((key: string | undefined, { format }: { format: Format }) => {
+      const { choices } = readConfig();
+      printAs(format, key === undefined ? choices : valueAt(choices, key), show);
+    });
+  command
+    .command('set <key> <value>')
+    .description('change a setting; a list is separated by commas')
+    .action((key: string, text: string) => store(key, parseValue(key, text)));
+  command
+    .command('unset <key>')
+    .description('go back to the default')
+    .action((key: string) => store(key, undefined));
+}

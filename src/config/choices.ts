@@ -1,0 +1,70 @@
+import { isAbsolute } from 'node:path';
+import * as z from 'zod/mini';
+import { HOUR_MS, MINUTE_MS } from '../system/time.ts';
+import { EFFORTS, modelNameSchema, SANDBOXES, skillNameSchema, USAGE_MODES } from '../system/vocabulary.ts';
+
+export const PATTERNS = ['review', 'followup', 'fix', 'routine'] as const;
+export const CONTEXT_POLICIES = ['direct', 'summarize', 'mixed'] as const;
+export const IMPROVEMENT_LOOPS = ['off', 'manual', 'auto-on-skill', 'periodic'] as const;
+export const THREAD_MODES = ['off', 'basic', 'full'] as const;
+export const CLAUDE_PLANS = ['free', 'pro', 'max', 'team', 'enterprise'] as const;
+export const CODEX_PLANS = ['free', 'plus', 'pro', 'team'] as const;
+export const MAX_TIMEOUT_MS = 2 * HOUR_MS;
+
+export const timeoutSchema = z.int().check(z.positive(), z.maximum(MAX_TIMEOUT_MS));
+
+/** A group of settings that may be left out as a whole. Keys that we do not know are kept. */
+function group<Shape extends z.core.$ZodLooseShape>(shape: Shape) {
+  const schema = z.looseObject(shape);
+  return z.prefault(schema, {} as z.input<typeof schema>);
+}
+
+const modelChoice = group({ id: z.optional(modelNameSchema), reasoning: z.optional(z.enum(EFFORTS)) });
+const modelPair = group({ primary: modelChoice, fallback: modelChoice });
+const price = z.optional(z.number().check(z.nonnegative()));
+
+const skillSettingsSchema = z.looseObject({
+  model: z.optional(modelNameSchema),
+  effort: z.optional(z.enum(EFFORTS)),
+  maxSandbox: z.optional(z.enum(SANDBOXES)),
+  timeoutMs: z.optional(timeoutSchema),
+  /** Send this skill's work through the reviewer subagent, which returns only a summary. */
+  viaAgent: z.optional(z.boolean()),
+});
+
+export const choicesSchema = z.looseObject({
+  patterns: z._default(z.array(z.enum(PATTERNS)), ['review', 'followup', 'fix', 'routine']),
+  contextPolicy: z._default(z.enum(CONTEXT_POLICIES), 'mixed'),
+  improvementLoop: z._default(
+    z.pipe(
+      // codex-on-claude's earlier name for `manual`.
+      z.transform((value) => (value === 'on-demand' ? 'manual' : value)),
+      z.enum(IMPROVEMENT_LOOPS),
+    ),
+    'auto-on-skill',
+  ),
+  threads: z._default(z.enum(THREAD_MODES), 'full'),
+  usageMode: z._default(z.enum(USAGE_MODES), 'synergy'),
+  subscription: group({ claude: z.optional(z.enum(CLAUDE_PLANS)), codex: z.optional(z.enum(CODEX_PLANS)) }),
+  model: group({ codex: modelPair, reviewer: modelPair }),
+  autoTier2LLMProbe: z._default(z.boolean(), false),
+  cerberus: z._default(z.enum(['on', 'off']), 'off'),
+  /** Follow-ups in a row that a model may send to one thread without an override. 0 is no cap. */
+  guardrails: group({ maxFollowUps: z._default(z.int().check(z.nonnegative()), 10) }),
+  maxSandbox: z._default(z.enum(SANDBOXES), 'workspace-write'),
+  /** Folders outside the host's project in which a write turn may run over MCP. */
+  writableRoots: z._default(z.array(z.string().check(z.refine(isAbsolute, 'expected an absolute path'))), []),
+  timeoutMs: z._default(timeoutSchema, 30 * MINUTE_MS),
+  startupTimeoutMs: z._default(timeoutSchema, MINUTE_MS),
+  stallTimeoutMs: z._default(timeoutSchema, 15 * MINUTE_MS),
+  skills: z._default(z.record(skillNameSchema, skillSettingsSchema), {}),
+  /** By model, for a million tokens. */
+  prices: z._default(z.record(modelNameSchema, z.looseObject({ input: price, cachedInput: price, output: price })), {}),
+});
+
+export type Choices = z.infer<typeof choicesSchema>;
+export type SkillSettings = z.infer<typeof skillSettingsSchema>;
+
+export function skillSettings({ skills }: Choices, skill: string | null | undefined): SkillSettings {
+  return (skill && Object.hasOwn(skills, skill) && skills[skill]) || {};
+}

@@ -1,0 +1,76 @@
+import * as z from 'zod/mini';
+import { readJson, writeJson } from '../system/files.ts';
+import { withLock } from '../system/lock.ts';
+import { tandemPath } from '../system/paths.ts';
+import { isoTime } from '../system/time.ts';
+import { validate } from '../system/validate.ts';
+import { timeSchema } from '../system/vocabulary.ts';
+import { type Choices, choicesSchema } from './choices.ts';
+
+const periodSchema = z.object({ from: timeSchema, to: z.optional(timeSchema) });
+
+const fileSchema = z.looseObject({
+  updatedAt: z.optional(timeSchema),
+  choices: z._default(z.record(z.string(), z.unknown()), {}),
+  usageModeSetAt: z.optional(timeSchema),
+  loggingOff: z.optional(z.array(periodSchema)),
+});
+
+type ConfigFile = z.infer<typeof fileSchema>;
+export type Period = z.infer<typeof periodSchema>;
+/** The choices as the file has them: no defaults filled in, and not yet checked. */
+export type StoredChoices = ConfigFile['choices'];
+
+export interface Config {
+  choices: Choices;
+  stored: StoredChoices;
+  usageModeSetAt: string | undefined;
+  /** When `improvementLoop` was `off`. An import leaves these periods out. */
+  loggingOff: Period[];
+}
+
+const configFile = (): string => tandemPath('config.json');
+const readConfigFile = (): ConfigFile => readJson(configFile(), fileSchema) ?? { choices: {} };
+
+/** Opens or closes the last period to match `isOff`. */
+function periodsAsOf(periods: Period[], isOff: boolean, time: string): Period[] {
+  const open = periods.find(({ to }) => to === undefined);
+  if (isOff) return open ? periods : [...periods, { from: time }];
+  return periods.map((period) => (period === open ? { ...period, to: time } : period));
+}
+
+/** A file written by hand or by codex-on-claude has only `updatedAt` to say when its choices were made. */
+function timesOf(file: ConfigFile): Pick<Config, 'usageModeSetAt' | 'loggingOff'> {
+  const isOff = file.choices.improvementLoop === 'off';
+  return {
+    usageModeSetAt: file.usageModeSetAt ?? file.updatedAt,
+    loggingOff: periodsAsOf(file.loggingOff ?? [], isOff, file.updatedAt ?? isoTime(0)),
+  };
+}
+
+export function readConfig(): Config {
+  const file = readConfigFile();
+  const hint = 'Correct it with "tandem config set KEY VALUE", or in the file.';
+  return { choices: validate(choicesSchema, file.choices, configFile(), hint), stored: file.choices, ...timesOf(file) };
+}
+
+/** Changes the stored choices under a lock. Nothing is written if `change` throws or its result is not valid. */
+export function updateChoices(change: (stored: StoredChoices) => StoredChoices): Promise<Choices> {
+  return withLock('config', () => {
+    const file = readConfigFile();
+    const stored = change(file.choices);
+    const choices = validate(choicesSchema, stored, 'The setting', 'Nothing was changed; give a value that fits.');
+    if (JSON.stringify(stored) === JSON.stringify(file.choices)) return choices;
+
+    const now = isoTime();
+    const { usageModeSetAt = now, loggingOff } = timesOf(file);
+    writeJson(configFile(), {
+      ...file,
+      updatedAt: now,
+      choices: stored,
+      usageModeSetAt: stored.usageMode === file.choices.usageMode ? usageModeSetAt : now,
+      loggingOff: periodsAsOf(loggingOff, choices.improvementLoop === 'off', now),
+    });
+    return choices;
+  });
+}

@@ -1,0 +1,79 @@
+import type { AgentName } from '../system/vocabulary.ts';
+
+export const OUTCOMES = [
+  'ok',
+  'fallback',
+  'timeout',
+  'session-not-found',
+  'silent-new-session',
+  'tool-error',
+  'user-cancelled',
+  'lost',
+  'unknown',
+] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export type Origin = 'tandem' | 'mcp' | 'shell' | 'plugin' | 'manual' | 'direct';
+
+/** Who wrote a row. `hook` and `transcript` are the caller's view; `history` is the agent's own record. */
+export type Observer = 'runner' | 'hook' | 'transcript' | 'history' | 'manual';
+
+export interface Tokens {
+  /** Cached input included. */
+  inputTokens: number;
+  cachedInputTokens: number;
+  /** Reasoning included. */
+  outputTokens: number;
+  reasoningTokens: number;
+}
+
+export interface QuotaReading {
+  windowMinutes: number;
+  usedPercent: number;
+  resetsAt?: string;
+  /** Set for a limit that covers one model rather than the account. */
+  limit?: string;
+}
+
+/** What one observer saw of one turn. What it does not know is left out, never zero. It holds no prompt or answer. */
+export interface Row extends Partial<Tokens> {
+  /** When the turn ended, or when it was last seen running. */
+  ts: string;
+  observer: Observer;
+  startedAt?: string;
+  agent?: AgentName;
+  origin?: Origin;
+  tool?: string;
+  threadId?: string;
+  /** The agent's own id for the turn. */
+  turnId?: string;
+  /** The caller's id for the tool call. */
+  toolUseId?: string;
+  /** True for the turn that began its thread. */
+  newThread?: boolean;
+  skill?: string;
+  viaAgent?: boolean;
+  subagent?: string;
+  cwd?: string;
+  model?: string;
+  effort?: string;
+  sandbox?: string;
+  approvalPolicy?: string;
+  usageMode?: string;
+  promptChars?: number;
+  /** A keyed hash of the prompt. */
+  fingerprint?: string;
+  responseChars?: number;
+  elapsedMs?: number;
+  outcome?: Outcome;
+  errorKind?: string;
+  /** 0 only after a comparison of the workspace, since shell writes leave no event. */
+  filesChanged?: number;
+  /** The last reading of each window during the turn. */
+  quota?: QuotaReading[];
+  /** The trial that chose this thread's setting, and which side of it the thread is on. */
+  trial?: string;
+  arm?: 'old' | 'new';
+  /** Only what a person or skill passed on purpose. */
+  notes?: string;
+}

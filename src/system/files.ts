@@ -1,0 +1,78 @@
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import type * as z from 'zod/mini';
+import { describeError, hasCode, UserError } from './errors.ts';
+import { validate } from './validate.ts';
+
+export const PRIVATE_FILE = 0o600;
+const PRIVATE_FOLDER = 0o700;
+const decoder = new TextDecoder();
+
+/** Runs a file operation for which a missing path is an answer, not a fault. */
+export function ifExists<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) return undefined;
+    throw error;
+  }
+}
+
+export function makePrivateFolder(path: string): void {
+  mkdirSync(path, { recursive: true, mode: PRIVATE_FOLDER });
+}
+
+export function listFolder(path: string): string[] {
+  return ifExists(() => readdirSync(path).sort()) ?? [];
+}
+
+export function readText(path: string): string | undefined {
+  return ifExists(() => decoder.decode(readFileSync(path)));
+}
+
+/** Undefined only when the file is missing: a damaged file must never pass for an empty one. */
+export function readJson<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {
+  const text = readText(path);
+  if (text === undefined) return undefined;
+  const hint = 'Tandem left it as it is: repair it, or move it away.';
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    // The parser's message can quote the file, which would carry its text into the hook's fault log.
+    const position = describeError(error).match(/ at position \d+/)?.[0] ?? '';
+    throw new UserError(`${path} is not valid JSON${position}.`, hint);
+  }
+  return validate(schema, value, path, hint);
+}
+
+/** Replaces the file in one step, so a reader or a crash sees the old content or the new. */
+export function writeText(path: string, text: string): void {
+  makePrivateFolder(dirname(path));
+  writeFileAtomic.sync(path, text, { mode: PRIVATE_FILE });
+}
+
+export function writeJson(path: string, value: unknown): void {
+  writeText(path, `${JSON.stringify(value, null, 2)}\n`);
+}
+
+export interface Collection<T> {
+  items: T[];
+  /** One sentence for each file that could not be read. */
+  problems: string[];
+}
+
+/** Reads one record per name, so that a damaged file hides none of the others. */
+export function collect<T>(names: string[], read: (name: string) => T | undefined): Collection<T> {
+  const collection: Collection<T> = { items: [], problems: [] };
+  for (const name of names) {
+    try {
+      const item = read(name);
+      if (item !== undefined) collection.items.push(item);
+    } catch (error) {
+      collection.problems.push(describeError(error));
+    }
+  }
+  return collection;
+}

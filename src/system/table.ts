@@ -1,0 +1,30 @@
+import Table from 'cli-table3';
+import { oneLine } from './text.ts';
+
+export interface Column<T> {
+  title: string;
+  /** Null prints as a dash: unknown. */
+  cell: (item: T) => string | number | null | undefined;
+  align?: 'right';
+  /** Longer cells are cut. */
+  maxWidth?: number;
+}
+
+const BORDERS =
+  'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid';
+const BORDERLESS = { ...Object.fromEntries(BORDERS.split(' ').map((border) => [border, ''])), middle: '  ' };
+
+export function renderTable<T>(items: T[], columns: Column<T>[]): string {
+  const rows = items.map((item) => columns.map(({ cell }) => oneLine(String(cell(item) ?? '-'))));
+  const table = new Table({
+    head: columns.map(({ title }) => oneLine(title)),
+    colAligns: columns.map(({ align }) => align ?? 'left'),
+    colWidths: columns.map(({ maxWidth }, index) =>
+      maxWidth && rows.some((row) => (row[index]?.length ?? 0) > maxWidth) ? maxWidth : null,
+    ),
+    chars: BORDERLESS,
+    style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
+  });
+  for (const row of rows) table.push(row);
+  return table.toString().replace(/ +$/gm, '');
+}

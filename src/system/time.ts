@@ -1,0 +1,35 @@
+export const SECOND_MS = 1000;
+export const MINUTE_MS = 60 * SECOND_MS;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+export const WEEK_MS = 7 * DAY_MS;
+
+const UNIT_MS: Record<string, number> = { s: SECOND_MS, m: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: WEEK_MS };
+
+/** "90s", "30m", "12h", "30d" or "2w", in milliseconds. */
+export function parseDuration(text: string): number | undefined {
+  const [, amount, unit = ''] = text.trim().match(/^(\d{1,5}(?:\.\d+)?) ?([smhdw])$/i) ?? [];
+  const unitMs = UNIT_MS[unit.toLowerCase()];
+  return unitMs && Math.round(Number(amount) * unitMs);
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < SECOND_MS) return `${Math.round(ms)}ms`;
+  if (ms < 90 * SECOND_MS) return `${Math.round(ms / SECOND_MS)}s`;
+  if (ms < 90 * MINUTE_MS) return `${Math.round(ms / MINUTE_MS)}m`;
+  if (ms < 2 * DAY_MS) return `${Number((ms / HOUR_MS).toFixed(1))}h`;
+  return `${Math.round(ms / DAY_MS)}d`;
+}
+
+export function isoTime(time: number | Date = Date.now()): string {
+  return new Date(time).toISOString();
+}
+
+export function utcDay(time: number | string | Date): string {
+  return new Date(time).toISOString().slice(0, 10);
+}
+
+/** A time that can be part of a file name on every system. */
+export function fileStamp(time: number | Date = Date.now()): string {
+  return isoTime(time).replace(/[:.]/g, '-');
+}

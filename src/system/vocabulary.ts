@@ -1,0 +1,35 @@
+import * as z from 'zod/mini';
+
+// The words that config, rows and threads share.
+
+export const AGENTS = ['codex', 'claude'] as const;
+export type AgentName = (typeof AGENTS)[number];
+
+/** From the fewest rights to the most. */
+export const SANDBOXES = ['read-only', 'workspace-write', 'danger-full-access'] as const;
+export type Sandbox = (typeof SANDBOXES)[number];
+
+export function asSandbox(value: unknown): Sandbox | undefined {
+  return SANDBOXES.find((sandbox) => sandbox === value);
+}
+
+export function isWider(sandbox: Sandbox, than: Sandbox): boolean {
+  return SANDBOXES.indexOf(sandbox) > SANDBOXES.indexOf(than);
+}
+
+/** From the least reasoning to the most. Which of them a model takes is in its agent's catalog. */
+export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra', 'persistent'] as const;
+export type Effort = (typeof EFFORTS)[number];
+
+export const USAGE_MODES = ['none', 'synergy', 'auto', 'max'] as const;
+export type UsageMode = (typeof USAGE_MODES)[number];
+
+export const skillNameSchema = z
+  .string()
+  .check(z.regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.:-]{0,127}$/u, 'expected up to 128 letters, digits and _ . : -'));
+
+export const modelNameSchema = z
+  .string()
+  .check(z.regex(/^\w[\w.:/@[\]-]{0,127}$/, "expected a model's id, without spaces"));
+
+export const timeSchema = z.string().check(z.refine((text) => !Number.isNaN(Date.parse(text)), 'expected a time'));

@@ -1,0 +1,62 @@
+import * as z from 'zod/mini';
+import { isoTime } from '../system/time.ts';
+import { timeSchema } from '../system/vocabulary.ts';
+
+export const STATUSES = ['active', 'resolved', 'archived'] as const;
+export const STRATEGIES = ['auto-resume', 'ask', 'new'] as const;
+export const NOTE_KINDS = ['goal', 'outcome', 'decision', 'note'] as const;
+export type Strategy = (typeof STRATEGIES)[number];
+
+/** codex-on-claude stores `true` for a flag that was given without a value. */
+const bareFlagAs = <T>(absent: T) =>
+  z.pipe(
+    z.literal(true),
+    z.transform(() => absent),
+  );
+const text = z._default(z.union([z.string(), bareFlagAs('')]), '');
+const maybeText = z.nullish(z.union([z.string(), bareFlagAs(null)]));
+
+const noteSchema = z.looseObject({ ts: z.optional(timeSchema), kind: z._default(z.string(), 'note'), text });
+const incidentSchema = z.looseObject({ ts: z.optional(timeSchema), issue: text, resolution: text, outcome: maybeText });
+
+export const threadSchema = z.looseObject({
+  threadId: z.string(),
+  createdAt: z.nullish(timeSchema),
+  lastUsedAt: z.nullish(timeSchema),
+  title: text,
+  tags: z._default(z.array(z.string()), []),
+  status: z._default(z.enum(STATUSES), 'active'),
+  // Any string, because codex-on-claude did not check it. Read it through `strategyOf`.
+  fallbackStrategy: z._default(z.union([z.string(), bareFlagAs('ask')]), 'ask'),
+  turnCount: z._default(z.int(), 0),
+  agent: maybeText,
+  model: maybeText,
+  effort: maybeText,
+  originatingSkill: maybeText,
+  originatingCwd: maybeText,
+  scope: z.prefault(
+    z.looseObject({ files: z.nullish(z.array(z.string())), sandbox: maybeText, approvalPolicy: maybeText }),
+    {},
+  ),
+  summaries: z._default(z.array(noteSchema), []),
+  incidents: z._default(z.array(incidentSchema), []),
+  /** The thread that Codex silently replaced with this one. */
+  bifurcatedFrom: maybeText,
+  /** The call last counted in `turnCount`: the runner and the hook both report it. */
+  lastToolUseId: maybeText,
+});
+
+export type Thread = z.infer<typeof threadSchema>;
+export type Incident = z.infer<typeof incidentSchema>;
+
+export function blankThread(threadId: string, time: string = isoTime()): Thread {
+  return threadSchema.parse({ threadId, createdAt: time, lastUsedAt: time });
+}
+
+export function strategyOf({ fallbackStrategy }: Thread): Strategy {
+  return STRATEGIES.find((strategy) => strategy === fallbackStrategy) ?? 'ask';
+}
+
+export function lastUse({ lastUsedAt, createdAt }: Thread): number {
+  return Date.parse(lastUsedAt ?? createdAt ?? '') || 0;
+}
