@@ -1,0 +1,58 @@
+// Times whole processes side by side. Rounds are interleaved, so a busy machine slows both sides alike.
+import { execa } from 'execa';
+
+export interface Sample {
+  cpuMs: number;
+  wallMs: number;
+}
+
+export interface Figure {
+  work: string;
+  against: string;
+  value: number;
+  target: number;
+  unit: '× CPU' | '× wall' | ' MB';
+}
+
+export interface Job {
+  command: string[];
+  env: Record<string, string>;
+  cwd?: string;
+  input?: string;
+  /** Untimed set-up for each round. */
+  before?: () => unknown;
+}
+
+export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** Bash's `time` counts the CPU of the command and all its children. */
+export async function sample({ command, env, cwd, input = '', before }: Job): Promise<Sample> {
+  await before?.();
+  const script = 'TIMEFORMAT="%3R %3U %3S"; time "$@" >/dev/null';
+  const { stderr } = await execa('/bin/bash', ['-c', script, 'bash', ...command], {
+    env,
+    cwd,
+    input,
+    extendEnv: false,
+  });
+  const [wall, user, system] = stderr.split('\n').at(-1).split(' ').map(Number);
+  return { cpuMs: (user + system) * 1000, wallMs: wall * 1000 };
+}
+
+/** The median of the rounds' CPU ratios, after one round to warm the caches. */
+export async function cpuRatio(work: Job, baseline: Job, rounds: number): Promise<number> {
+  const ratios: number[] = [];
+  for (let round = 0; round <= rounds; round++)
+    ratios.push((await sample(work)).cpuMs / (await sample(baseline)).cpuMs);
+  return median(ratios.slice(1));
+}
+
+/** Peak resident memory of a Node command, in MB. */
+export async function peakMemory({ command: [node, ...args], env, cwd, before }: Job): Promise<number> {
+  await before?.();
+  const probe = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+  const { stderr } = await execa(node, ['--import', probe, ...args], { env, cwd, extendEnv: false, stdout: 'ignore' });
+  return Number(stderr.split('\n').at(-1)) / 1024;
+}
+
+export const bareNode = (env: Job['env']): Job => ({ command: [process.execPath, '-e', '0'], env });

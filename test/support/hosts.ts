@@ -1,0 +1,49 @@
+// Puts the agents pinned in test/hosts on a scratch machine, each talking to a mock model API on loopback.
+import { rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { startMockAnthropic } from './mock-anthropic.ts';
+import { codexConfig, startMockOpenAi } from './mock-openai.ts';
+import { put, repoPath } from './scratch.ts';
+
+const pinned = (...parts) => repoPath('test', 'hosts', 'node_modules', ...parts);
+const CODEX = {
+  '0.177.4': pinned('codex-current', 'bin', 'codex.js'),
+  '0.132.0': pinned('codex-oldest', 'bin', 'codex.js'),
+};
+const CLAUDE = pinned('@anthropic-ai', `claude-code-${process.platform}-${process.arch}`, 'claude');
+
+export const CODEX_VERSIONS = Object.keys(CODEX);
+
+function link(world, name, target) {
+  rmSync(join(world.bin, name));
+  symlinkSync(target, join(world.bin, name));
+  return join(world.bin, name);
+}
+
+/** `config` is TOML for the top of Codex's config.toml. Returns the mock, with `run` for the bare CLI. */
+export async function addCodex(world, { version = '0.177.4', config = '', ...mockOptions } = {}) {
+  const mock = await startMockOpenAi(mockOptions);
+  world.cleanups.push(mock.close);
+  const bin = link(world, 'codex', CODEX[version]);
+  put(world.codexPath('config.toml'), `${config}\n${codexConfig(mock.port, { fastFail: true })}`);
+  world.env.MOCK_API_KEY = 'dummy';
+  return { ...mock, run: (args, options?) => world.run(bin, args, options) };
+}
+
+/** Returns the mock, with `run` for the bare CLI and `ask` for one headless prompt with these tools allowed. */
+export async function addClaude(world, script = []) {
+  const mock = await startMockAnthropic({ script });
+  world.cleanups.push(mock.close);
+  const bin = link(world, 'claude', CLAUDE);
+  Object.assign(world.env, {
+    ANTHROPIC_API_KEY: 'dummy',
+    ANTHROPIC_BASE_URL: mock.url,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    CLAUDE_CODE_TMPDIR: world.env.TMPDIR,
+    XDG_RUNTIME_DIR: world.env.TMPDIR,
+  });
+  const run = (args, options?) => world.run(bin, args, options);
+  const ask = (prompt, allowed = []) =>
+    run(['-p', ...(allowed.length > 0 ? ['--allowedTools', allowed.join(',')] : [])], { input: prompt, reject: true });
+  return { ...mock, run, ask };
+}
