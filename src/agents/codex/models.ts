@@ -1,0 +1,43 @@
+import { execa } from 'execa';
+import * as z from 'zod/mini';
+import { parseJsonAs } from '../../system/validate.ts';
+import { codexProgram } from './program.ts';
+
+const catalogSchema = z.object({
+  models: z.array(
+    z.object({
+      slug: z.string(),
+      visibility: z.optional(z.string()),
+      priority: z._default(z.number(), 0),
+      comp_hash: z.nullish(z.string()),
+      default_reasoning_level: z.nullish(z.string()),
+      supported_reasoning_levels: z._default(z.array(z.object({ effort: z.string() })), []),
+    }),
+  ),
+});
+
+export interface CodexModel {
+  id: string;
+  efforts: string[];
+  defaultEffort?: string;
+  /** Models with the same hash can continue each other's threads without compacting them first. */
+  compatibility?: string;
+}
+
+/** The models that this Codex lists, its default first. Undefined when it cannot say. */
+export async function listCodexModels(): Promise<CodexModel[] | undefined> {
+  const { stdout } = await execa(codexProgram(), ['debug', 'models'], {
+    reject: false,
+    stdin: 'ignore',
+    timeout: 15_000,
+  });
+  return parseJsonAs(catalogSchema, stdout ?? '')
+    ?.models.filter(({ visibility }) => visibility === 'list')
+    .sort((a, b) => a.priority - b.priority)
+    .map((model) => ({
+      id: model.slug,
+      efforts: model.supported_reasoning_levels.map(({ effort }) => effort),
+      defaultEffort: model.default_reasoning_level ?? undefined,
+      compatibility: model.comp_hash ?? undefined,
+    }));
+}

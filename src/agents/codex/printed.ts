@@ -1,0 +1,44 @@
+import type { Tokens } from '../../log/row.ts';
+import { parseExecEvent, toTokens } from './events.ts';
+import { classifyFailure, type Failure } from './failure.ts';
+
+/** What the terminal output of one `codex exec` shows. */
+export interface PrintedRun {
+  threadId?: string;
+  /** Absent when the output does not show how the turn ended. */
+  ending?: Failure | { outcome: 'ok' };
+  isJson?: boolean;
+  /** The thread's running total, which is this turn's only on a new thread. */
+  threadTokens?: Tokens;
+}
+
+const SESSION_LINE = /^session id: ([0-9a-f-]{36})\s*$/;
+
+/** Splits a script's output into the runs that it shows, with or without `--json`. */
+export function readPrintedRuns(output: string): PrintedRun[] {
+  const runs: PrintedRun[] = [];
+  const current = (): PrintedRun => runs.at(-1) ?? (runs[runs.push({}) - 1] as PrintedRun);
+  let previous = '';
+  let inBanner = false;
+  for (const line of output.split('\n')) {
+    const event = parseExecEvent(line);
+    if (event?.type === 'thread.started') runs.push({ threadId: event.thread_id, isJson: true });
+    if (event?.type === 'turn.failed') current().ending = classifyFailure(event.error.message);
+    if (event?.type === 'turn.completed') {
+      Object.assign(current(), { ending: { outcome: 'ok' }, threadTokens: event.usage && toTokens(event.usage) });
+    }
+    // An answer can quote a session line, so only one in the banner counts.
+    inBanner ||= line.startsWith('workdir: ') && previous.startsWith('--------');
+    const threadId = inBanner ? line.match(SESSION_LINE)?.[1] : undefined;
+    if (threadId) runs.push({ threadId });
+    if (line.startsWith('--------')) inBanner = false;
+    previous = line;
+  }
+  return runs;
+}
+
+/** Why a run without `--json` failed. Codex echoes the prompt and its commands, so only its error lines are read. */
+export function printedFailure(output: string): Failure {
+  const errors = output.split('\n').filter((line) => /^(error|command timed out)/i.test(line));
+  return classifyFailure(errors.at(-1) ?? '');
+}

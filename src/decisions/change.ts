@@ -1,0 +1,23 @@
+import * as z from 'zod/mini';
+
+/** Null means that the value is not set, or that the routine does not exist. */
+const values = { from: z._default(z.unknown(), null), to: z._default(z.unknown(), null) };
+
+/** One edit, as data. Preview, apply and undo work on these alone, whichever rule made them. */
+export const changeSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('setting'), key: z.string(), ...values }),
+  z.object({
+    kind: z.literal('thread'),
+    threadId: z.string(),
+    field: z.enum(['status', 'fallbackStrategy']),
+    ...values,
+  }),
+  z.object({ kind: z.literal('routine'), name: z.string(), ...values }),
+]);
+
+export type Change = z.infer<typeof changeSchema>;
+
+export function changeTarget(change: Change): string {
+  if (change.kind === 'setting') return change.key;
+  return change.kind === 'thread' ? `thread ${change.threadId} ${change.field}` : `routine ${change.name}`;
+}

@@ -1,0 +1,103 @@
+import { type Command, parse, type Statement, type Word } from 'unbash';
+
+export interface ShellWord {
+  value: string;
+  /** False when the shell will put something else in its place, as for `$VAR` or `$(…)`. */
+  isLiteral: boolean;
+}
+
+export interface ShellCommand {
+  /** Without its folder, or its extension on Windows. For `node script.js` and `npx pkg`, the script or package. */
+  program: string;
+  args: ShellWord[];
+  /** A here-document or here-string. */
+  input?: ShellWord;
+  /** Sent to the background with `&`. */
+  isDetached: boolean;
+}
+
+/** Programs that run the rest of their arguments: their options that take a value, and operands before the command. */
+const WRAPPERS = new Map<string, { valued?: string[]; operands?: number }>([
+  ['env', { valued: ['-u', '--unset', '-C', '--chdir'] }],
+  ['timeout', { valued: ['-s', '--signal', '-k', '--kill-after'], operands: 1 }],
+  ['gtimeout', { valued: ['-s', '--signal', '-k', '--kill-after'], operands: 1 }],
+  ['nice', { valued: ['-n'] }],
+  ['stdbuf', { valued: ['-i', '-o', '-e'] }],
+  ['sudo', { valued: ['-u', '-g', '-C', '-D', '-h', '-p'] }],
+  ['xargs', { valued: ['-I', '-n', '-P', '-L', '-d', '-a', '-E', '-s'] }],
+  ['exec', { valued: ['-a'] }],
+  ['time', { valued: ['-f', '-o'] }],
+  ['npx', { valued: ['-p', '--package'] }],
+  ['node', { valued: ['-r', '--require', '--import'] }],
+  ...['command', 'builtin', 'nohup', 'setsid', 'caffeinate', 'bunx', 'pnpx'].map((name) => [name, {}] as const),
+]);
+const PACKAGE_MANAGERS = ['npm', 'pnpm', 'yarn', 'bun'];
+const SHELLS = ['sh', 'bash', 'zsh', 'dash', 'ksh', 'fish'];
+
+const programName = (word: string): string =>
+  (word.startsWith('@') ? word : word.replace(/^.*[\\/]/, '')).replace(/\.(exe|cmd|ps1)$|(?<=.)@[^@/]*$/i, '');
+
+function toWord({ value, text }: Pick<Word, 'value' | 'text'>): ShellWord {
+  return { value, isLiteral: /^'[^']*'$/.test(text) || !/\$[\w{(]|`/.test(text) };
+}
+
+/** The words after a wrapper's own options and operands, or undefined if `words` is not a wrapped command. */
+function wrapped(program: string, args: ShellWord[]): ShellWord[] | undefined {
+  const first = args[0]?.value ?? '';
+  if (PACKAGE_MANAGERS.includes(program) && ['dlx', 'exec', 'x'].includes(first)) return wrapped('npx', args.slice(1));
+  const wrapper = WRAPPERS.get(program);
+  const onlyLooksUp = program === 'command' && /^-p?[vV]$/.test(first);
+  if (!wrapper || onlyLooksUp) return undefined;
+  let index = 0;
+  for (let word = first; /^-|^\w+=/.test(word); word = args[index]?.value ?? '') {
+    index += wrapper.valued?.includes(word) ? 2 : 1;
+  }
+  return args.slice(index + (wrapper.operands ?? 0));
+}
+
+/** The script that a shell or `eval` is given as text. */
+function innerScript(program: string, args: ShellWord[], input?: ShellWord): string | undefined {
+  const values = args.map(({ value }) => value);
+  if (program === 'eval') return values.join(' ');
+  if (!SHELLS.includes(program)) return undefined;
+  const flag = values.findIndex((value) => /^-[a-z]*c[a-z]*$/.test(value));
+  if (flag >= 0) return values.slice(flag + 1).find((value) => !value.startsWith('-'));
+  return values.every((value) => value.startsWith('-')) ? input?.value : undefined;
+}
+
+function resolve([name, ...args]: ShellWord[], context: Pick<ShellCommand, 'input' | 'isDetached'>): ShellCommand[] {
+  if (!name) return [];
+  const program = programName(name.value);
+  const script = innerScript(program, args, context.input);
+  if (script !== undefined) return commandsIn(script, context.isDetached);
+  const rest = wrapped(program, args);
+  return rest ? resolve(rest, context) : [{ program, args, ...context }];
+}
+
+function inputOf({ redirects }: Command): ShellWord | undefined {
+  for (const redirect of redirects) {
+    if (redirect.type === 'HereString' && redirect.target) return toWord(redirect.target);
+    if (redirect.type !== 'HereDoc') continue;
+    const { text } = redirect.body;
+    return redirect.delimiter?.quoted ? { value: text, isLiteral: true } : toWord({ value: text, text });
+  }
+  return undefined;
+}
+
+/** Every command that a script can run, seen through wrappers and nested shells, in the order in which they end. */
+export function commandsIn(script: string, isDetached = false): ShellCommand[] {
+  const commands: ShellCommand[] = [];
+  const visit = (node: unknown, isDetached: boolean): void => {
+    if (typeof node !== 'object' || node === null) return;
+    const known = node as Command | Statement;
+    const detached = isDetached || (known.type === 'Statement' && known.background === true);
+    // Words parse their parts lazily, and `toJSON` is the parser's way to get all of a node's fields.
+    const fields: object = 'toJSON' in node && typeof node.toJSON === 'function' ? node.toJSON() : node;
+    for (const field of Object.values(fields)) visit(field, detached);
+    if (known.type !== 'Command' || !known.name) return;
+    const args = known.args.map((arg) => toWord(arg.type === 'Word' ? arg : { value: arg.text, text: arg.text }));
+    commands.push(...resolve([toWord(known.name), ...args], { input: inputOf(known), isDetached: detached }));
+  };
+  visit(parse(script), isDetached);
+  return commands;
+}
