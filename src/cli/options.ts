@@ -1,5 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { isValid, parseISO } from 'date-fns';
+import type * as z from 'zod/mini';
 import { parseDuration } from '../system/time.ts';
+import { modelNameSchema, skillNameSchema } from '../system/vocabulary.ts';
 
 export function formatOption(formats: readonly string[] = ['text', 'json']): Option {
   return new Option('--format <format>', 'how to print the result').choices(formats).default(formats[0]);
@@ -28,4 +31,27 @@ export function commaList(text: string): string[] {
     .split(',')
     .map((item) => item.trim())
     .filter(Boolean);
+}
+
+export function approvalPolicyOption(): Option {
+  const policies = ['untrusted', 'on-failure', 'on-request', 'never'];
+  return choiceOption('--approval-policy <policy>', "Codex's approval policy, for the record", policies);
+}
+
+function matching(schema: z.ZodMiniType<string>): (text: string) => string {
+  return (text) => {
+    const fault = schema.safeParse(text).error?.issues[0]?.message;
+    if (fault) throw new InvalidArgumentError(`${fault.replace('expected', 'Give')}.`);
+    return text;
+  };
+}
+
+export const skillName = matching(skillNameSchema);
+export const modelName = matching(modelNameSchema);
+
+/** A time with no offset is local, as people mean it. */
+export function time(text: string): Date {
+  const parsed = parseISO(text.trim());
+  if (isValid(parsed) && /^\d{4}-\d\d-\d\d/.test(text.trim())) return parsed;
+  throw new InvalidArgumentError('Give a date or time such as 2026-05-20 or 2026-05-20T14:30:00Z.');
 }

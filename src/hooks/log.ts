@@ -1,0 +1,64 @@
+import { activeSkill } from '../agents/claude/active-skill.ts';
+import { completedRow, type Delegation, delegationsIn, taskNotificationsIn } from '../agents/claude/delegation.ts';
+import { finishedCall, type HookPayload, MAX_PAYLOAD_BYTES, parseHookPayload } from '../agents/claude/hook-payload.ts';
+import { readConfig } from '../config/store.ts';
+import { recordHookFault } from '../log/faults.ts';
+import type { Row } from '../log/row.ts';
+import { appendRows } from '../log/store.ts';
+import { readStdin } from '../system/stdin.ts';
+import { withTurn } from '../threads/activity.ts';
+import { upsertThread } from '../threads/catalog.ts';
+import { forgetOldTasks, rememberTask, takeTask } from './pending.ts';
+
+function endedTasks(prompt: string): Delegation[] {
+  forgetOldTasks();
+  return taskNotificationsIn(prompt).flatMap((notification) => {
+    const launched = takeTask(notification.taskId);
+    return launched ? { row: completedRow(launched, notification, Date.now()) } : [];
+  });
+}
+
+function observe(payload: HookPayload): Delegation[] {
+  if (payload.hook_event_name === 'UserPromptSubmit') return endedTasks(payload.prompt ?? '');
+  const call = finishedCall(payload);
+  if (!call) return [];
+  return delegationsIn(call, {
+    observer: 'hook',
+    endedAt: Date.now(),
+    durationMs: payload.duration_ms,
+    findSkill: () => activeSkill(payload),
+    viaAgent: payload.agent_id !== undefined,
+    subagent: payload.agent_id && payload.agent_type,
+  });
+}
+
+async function touchThread(row: Row): Promise<void> {
+  if (!row.threadId) return;
+  // Only the turn that began a thread says where it lives and what it may do.
+  const { ts, toolUseId, agent, skill } = row;
+  const sighting = row.newThread ? row : { ts, toolUseId, agent, skill };
+  await upsertThread(row.threadId, (thread) => withTurn(thread, sighting));
+}
+
+async function record(text: string): Promise<void> {
+  const delegations = text.trim() === '' ? [] : observe(parseHookPayload(text));
+  if (delegations.length === 0) return;
+  const { improvementLoop, threads, usageMode } = readConfig().choices;
+  const logs = improvementLoop === 'auto-on-skill' || improvementLoop === 'periodic';
+  if (!logs && threads === 'off') return;
+
+  if (logs) appendRows(delegations.map(({ row }) => ({ ...row, usageMode })));
+  for (const { row, taskId } of delegations) {
+    if (taskId) rememberTask(taskId, row);
+    if (threads !== 'off') await touchThread(row);
+  }
+}
+
+/** Never fails and never prints: Claude Code would show either to the user or the model. */
+export async function runLogHook(): Promise<void> {
+  try {
+    await record(await readStdin("The hook's payload", MAX_PAYLOAD_BYTES));
+  } catch (error) {
+    recordHookFault(error);
+  }
+}
