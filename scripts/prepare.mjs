@@ -18,7 +18,7 @@ function hasPinnedPackages(folder) {
 function install(folder) {
   if (hasPinnedPackages(folder)) return;
   // `npm install --global <git url>` hands its flags down to this script and installs no build tools.
-  execSync('npm ci --ignore-scripts --include=dev --no-audit --no-fund --global=false --prefix=.', {
+  execSync('npm install --no-save --ignore-scripts --include=dev --no-audit --no-fund --global=false --prefix=.', {
     cwd: folder,
     stdio: ['ignore', process.stderr, process.stderr],
   });
