@@ -8,6 +8,8 @@ const shared = {
   absWorkingDir: root,
   bundle: true,
   minify: true,
+  // Node prints the line that an uncaught error came from.
+  lineLimit: 200,
   platform: 'node',
   target: 'node20.19',
   // The CommonJS build of jsonc-parser cannot be bundled.
@@ -25,6 +27,8 @@ await Promise.all([
     format: 'esm',
     splitting: true,
     external: ['@duckdb/node-api'],
+    // Bundled CommonJS packages expect these two.
+    define: { __filename: 'import.meta.url' },
     banner: {
       js: "import{createRequire as __requireFrom}from'node:module';const require=__requireFrom(import.meta.url);",
     },

@@ -56,6 +56,8 @@ export interface Row extends Partial<Tokens> {
   subagent?: string;
   cwd?: string;
   model?: string;
+  /** False when the agent was left to choose its default model. */
+  modelPinned?: boolean;
   effort?: string;
   sandbox?: string;
   approvalPolicy?: string;
@@ -67,6 +69,8 @@ export interface Row extends Partial<Tokens> {
   elapsedMs?: number;
   outcome?: Outcome;
   errorKind?: string;
+  /** What the agent itself says that the turn cost. */
+  costUsd?: number;
   /** 0 only after a comparison of the workspace, since shell writes leave no event. */
   filesChanged?: number;
   /** The last reading of each window during the turn. */

@@ -40,6 +40,9 @@ export const threadSchema = z.looseObject({
   ),
   summaries: z._default(z.array(noteSchema), []),
   incidents: z._default(z.array(incidentSchema), []),
+  /** Whether the answers were useful, and whether the caller acted on them. */
+  rating: z.optional(z.enum(['good', 'bad'])),
+  acted: z.optional(z.boolean()),
   /** The thread that Codex silently replaced with this one. */
   bifurcatedFrom: maybeText,
   /** The call last counted in `turnCount`: the runner and the hook both report it. */

@@ -1,0 +1,52 @@
+import type { Observer, Row } from '../../log/row.ts';
+
+export type ColumnType = 'text' | 'count' | 'amount' | 'flag' | 'time' | 'quota';
+
+/** Whose word counts first when the observers of one turn disagree. `auto-hook` is codex-on-claude's hook. */
+export const TRUST = {
+  runner: ['runner', 'history', 'manual', 'transcript', 'hook', 'auto-hook'],
+  history: ['history', 'runner', 'transcript', 'hook', 'manual', 'auto-hook'],
+  caller: ['hook', 'transcript', 'manual', 'auto-hook', 'runner', 'history'],
+  starter: ['runner', 'hook', 'transcript', 'manual', 'auto-hook', 'history'],
+} satisfies Record<string, (Observer | 'auto-hook')[]>;
+
+/** The columns of `turns`: every field of a row, with its type and whose value it takes. */
+export const COLUMNS: Record<Exclude<keyof Row, 'observer'>, [ColumnType, keyof typeof TRUST]> = {
+  ts: ['time', 'runner'],
+  startedAt: ['time', 'runner'],
+  agent: ['text', 'runner'],
+  origin: ['text', 'starter'],
+  tool: ['text', 'caller'],
+  threadId: ['text', 'runner'],
+  turnId: ['text', 'history'],
+  toolUseId: ['text', 'caller'],
+  newThread: ['flag', 'runner'],
+  skill: ['text', 'caller'],
+  viaAgent: ['flag', 'caller'],
+  subagent: ['text', 'caller'],
+  cwd: ['text', 'runner'],
+  model: ['text', 'history'],
+  modelPinned: ['flag', 'runner'],
+  effort: ['text', 'history'],
+  sandbox: ['text', 'history'],
+  approvalPolicy: ['text', 'starter'],
+  usageMode: ['text', 'starter'],
+  promptChars: ['count', 'caller'],
+  fingerprint: ['text', 'starter'],
+  responseChars: ['count', 'caller'],
+  elapsedMs: ['count', 'runner'],
+  outcome: ['text', 'runner'],
+  errorKind: ['text', 'runner'],
+  inputTokens: ['count', 'history'],
+  cachedInputTokens: ['count', 'history'],
+  outputTokens: ['count', 'history'],
+  reasoningTokens: ['count', 'history'],
+  costUsd: ['amount', 'runner'],
+  filesChanged: ['count', 'runner'],
+  quota: ['quota', 'history'],
+  trial: ['text', 'runner'],
+  arm: ['text', 'runner'],
+  notes: ['text', 'caller'],
+};
+
+export const COLUMN_NAMES = Object.keys(COLUMNS) as (keyof typeof COLUMNS)[];

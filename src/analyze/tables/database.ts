@@ -1,0 +1,51 @@
+import type { DuckDBValue } from '@duckdb/node-api';
+
+export type Parameters = Record<string, DuckDBValue>;
+
+export interface Database {
+  /** Counts come back as numbers and times as dates. */
+  sql: <Result = Record<string, unknown>>(query: string, parameters?: Parameters) => Promise<Result[]>;
+  close: () => void;
+}
+
+function plain(value: unknown): unknown {
+  if (typeof value === 'bigint') return Number(value);
+  if (Array.isArray(value)) return value.map(plain);
+  if (typeof value !== 'object' || value === null || value instanceof Date) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, plain(field)]));
+}
+
+/** An in-memory DuckDB that fetches no extension and spills nothing into the working directory. */
+export async function openDatabase(): Promise<Database> {
+  const { DuckDBInstance } = await import('@duckdb/node-api');
+  const instance = await DuckDBInstance.create(':memory:', {
+    autoinstall_known_extensions: 'false',
+    autoload_known_extensions: 'false',
+    temp_directory: '',
+  });
+  const connection = await instance.connect();
+  await connection.run(`SET TimeZone = 'UTC'`);
+  return {
+    async sql<Result>(query: string, parameters?: Parameters) {
+      return plain((await connection.runAndReadAll(query, parameters)).getRowObjectsJS()) as Result[];
+    },
+    close() {
+      connection.closeSync();
+      instance.closeSync();
+    },
+  };
+}
+
+/** For the statements that take no parameters, such as views and COPY. */
+export function sqlText(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+/** DuckDB reads every path as a pattern, so `a[1]` would find `a1`. */
+export function sqlPaths(paths: string[]): string {
+  return `[${paths.map((path) => sqlText(path.replace(/[[*?]/g, '[$&]'))).join(', ')}]`;
+}
+
+export function sqlTime(time: number): string {
+  return `epoch_ms(${Math.round(time)}::BIGINT)`;
+}

@@ -1,0 +1,105 @@
+import { createReadStream } from 'node:fs';
+import { MAX_LINE_BYTES } from '../../log/store.ts';
+import { COLUMN_NAMES, COLUMNS, type ColumnType } from './columns.ts';
+import { type Database, sqlText } from './database.ts';
+
+export interface SkippedLine {
+  file: string;
+  line: number;
+}
+
+const BATCH_CHARS = 8 * 2 ** 20;
+/** Stands in for a line over the limit, so that it is counted and located like any other bad line. */
+const TOO_LONG = '?';
+
+const QUOTA = [{ windowMinutes: 'BIGINT', usedPercent: 'DOUBLE', resetsAt: 'VARCHAR', limit: 'VARCHAR' }];
+// Everything is read as text first: DuckDB would turn `true` into 1 and drop a time's offset.
+const SHAPE = JSON.stringify({
+  observer: 'VARCHAR',
+  ...Object.fromEntries(COLUMN_NAMES.map((name) => [name, COLUMNS[name][0] === 'quota' ? QUOTA : 'VARCHAR'])),
+});
+
+const CASTS: Record<ColumnType, (field: string) => string> = {
+  // codex-on-claude stores `true` for a flag that was given without a value.
+  text: (field) => `CASE WHEN ${field} NOT IN ('', 'true') THEN ${field} END`,
+  count: (field) => `try_cast(try_cast(${field} AS UBIGINT) AS BIGINT)`,
+  amount: (field) => `try_cast(${field} AS DOUBLE)`,
+  flag: (field) => `try_cast(${field} AS BOOLEAN)`,
+  time: (field) =>
+    `CASE WHEN ${field} LIKE '2___-__-__%' THEN make_timestamp(epoch_us(try_cast(${field} AS TIMESTAMPTZ))) END`,
+  quota: (field) => field,
+};
+
+const typed = (name: keyof typeof COLUMNS): string => CASTS[COLUMNS[name][0]](`r.${name}`);
+// codex-on-claude's rows name no observer. They have zeros, and its hook has stand-ins, where we have nulls.
+const unlessZero = (name: keyof typeof COLUMNS): string =>
+  `CASE WHEN r.observer IS NOT NULL OR r.${name} <> '0' THEN ${typed(name)} END`;
+const unlessAutoHook = (name: keyof typeof COLUMNS): string =>
+  `CASE WHEN r.skill IS DISTINCT FROM 'auto-hook' THEN ${typed(name)} END`;
+
+const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
+  agent: `coalesce(r.agent, 'codex')`,
+  origin: `coalesce(r.origin, 'manual')`,
+  outcome: `coalesce(${typed('outcome')}, 'unknown')`,
+  skill: unlessAutoHook('skill'),
+  viaAgent: unlessAutoHook('viaAgent'),
+  promptChars: unlessZero('promptChars'),
+  responseChars: unlessZero('responseChars'),
+  elapsedMs: unlessZero('elapsedMs'),
+};
+
+export const SELECT_ROWS = `
+  SELECT n, coalesce(r.observer, CASE r.skill WHEN 'auto-hook' THEN 'auto-hook' ELSE 'manual' END) AS observer,
+    ${COLUMN_NAMES.map((name) => `${SPECIAL[name] ?? typed(name)} AS ${name}`).join(', ')}
+  FROM (
+    SELECT n, CASE WHEN json_valid(line) THEN json_transform(line, ${sqlText(SHAPE)}) END AS r
+    FROM unnest(string_split($text, chr(10))) WITH ORDINALITY AS batch(line, position),
+      (SELECT $first::BIGINT + position - 1 AS n)
+    WHERE trim(line, chr(13) || chr(9) || ' ') <> ''
+  )`;
+
+/** A file's lines, a chunk at a time. It never holds more of one line than the limit. */
+async function* linesOf(path: string): AsyncGenerator<string[]> {
+  const decoder = new TextDecoder();
+  let partial = '';
+  for await (const chunk of createReadStream(path, { highWaterMark: MAX_LINE_BYTES })) {
+    const lines = (partial + decoder.decode(chunk, { stream: true })).split('\n');
+    partial = lines.pop()?.slice(0, MAX_LINE_BYTES + 1) ?? '';
+    yield lines;
+  }
+  yield [partial];
+}
+
+/** Fills the table `rows` from log files, numbering the lines in `n`. Returns the lines that are not rows. */
+export async function loadRows({ sql }: Database, paths: string[]): Promise<SkippedLine[]> {
+  const starts: { file: string; first: number }[] = [];
+  let batch: string[] = [];
+  let batchChars = 0;
+  let first = 0;
+  const flush = async (): Promise<void> => {
+    const statement = first === 0 ? 'CREATE OR REPLACE TABLE rows AS' : 'INSERT INTO rows';
+    await sql(`${statement} ${SELECT_ROWS}`, { text: batch.join('\n'), first });
+    first += batch.length;
+    batch = [];
+    batchChars = 0;
+  };
+  for (const file of paths) {
+    starts.push({ file, first: first + batch.length });
+    for await (const lines of linesOf(file)) {
+      for (const line of lines) {
+        batch.push(line.length > MAX_LINE_BYTES ? TOO_LONG : line);
+        batchChars += line.length;
+      }
+      if (batchChars > BATCH_CHARS) await flush();
+    }
+  }
+  await flush();
+
+  const skipped = await sql<{ n: number }>('DELETE FROM rows WHERE ts IS NULL RETURNING n');
+  return skipped
+    .sort((a, b) => a.n - b.n)
+    .map(({ n }) => {
+      const start = starts.findLast(({ first }) => first <= n);
+      return { file: start?.file ?? '', line: n - (start?.first ?? 0) + 1 };
+    });
+}

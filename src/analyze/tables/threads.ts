@@ -1,0 +1,46 @@
+import { isoTime } from '../../system/time.ts';
+import { strategyOf, type Thread } from '../../threads/thread.ts';
+import { type Database, sqlText } from './database.ts';
+
+const SHAPE = {
+  threadId: 'VARCHAR',
+  title: 'VARCHAR',
+  tags: ['VARCHAR'],
+  status: 'VARCHAR',
+  fallbackStrategy: 'VARCHAR',
+  turnCount: 'BIGINT',
+  createdAt: 'TIMESTAMP',
+  lastUsedAt: 'TIMESTAMP',
+  agent: 'VARCHAR',
+  model: 'VARCHAR',
+  effort: 'VARCHAR',
+  originatingSkill: 'VARCHAR',
+  originatingCwd: 'VARCHAR',
+  sandbox: 'VARCHAR',
+  rating: 'VARCHAR',
+  acted: 'BOOLEAN',
+  summaries: [{ ts: 'TIMESTAMP', kind: 'VARCHAR', text: 'VARCHAR' }],
+  incidents: [{ ts: 'TIMESTAMP', issue: 'VARCHAR', resolution: 'VARCHAR', outcome: 'VARCHAR' }],
+};
+
+const TIMES = new Set(['ts', 'createdAt', 'lastUsedAt']);
+
+/** DuckDB drops the offset of a time, and refuses half of a surrogate pair. */
+function loadable(name: string, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  return TIMES.has(name) && Date.parse(value) ? isoTime(Date.parse(value)) : value.toWellFormed();
+}
+
+/** Creates `threads`. One bound value is many times faster than letting DuckDB open each file. */
+export async function loadThreads({ sql }: Database, threads: Thread[]): Promise<void> {
+  const records = threads.map((thread) => ({
+    ...thread,
+    sandbox: thread.scope.sandbox,
+    fallbackStrategy: strategyOf(thread),
+  }));
+  await sql(
+    `CREATE TABLE threads AS
+     SELECT thread.* FROM unnest(json_transform($json, ${sqlText(JSON.stringify([SHAPE]))})) AS catalog(thread)`,
+    { json: JSON.stringify(records, loadable) },
+  );
+}

@@ -1,0 +1,46 @@
+import { type Database, sqlPaths } from './database.ts';
+import { filesNeededFor, filesTouching, indexLog, type Span } from './log-index.ts';
+import { mergeRows } from './merge.ts';
+import { cachedMonths } from './month-cache.ts';
+import { loadRows, type SkippedLine } from './rows.ts';
+
+/** Up to this size, reading the log costs little more than reading a cache would. */
+const UNCACHED_BYTES = 8 * 2 ** 20;
+
+export interface TurnsOptions {
+  /** Every turn that ended in this span is loaded, and some around it may be. */
+  span: Span;
+  /** Where bad lines are worth reporting. */
+  window?: Span;
+  uncachedBytes?: number;
+}
+
+/** Creates `logged_turns`, with each turn of the log once. Returns the lines that are not rows. */
+export async function loadTurns(database: Database, options: TurnsOptions): Promise<SkippedLine[]> {
+  const { span, window = span, uncachedBytes = UNCACHED_BYTES } = options;
+  const files = await indexLog();
+  const needed = filesNeededFor(files, span);
+  const isLarge = needed.reduce((sum, { bytes }) => sum + bytes, 0) > uncachedBytes;
+  const months = isLarge ? await cachedMonths(database, files, span) : [];
+
+  let skipped = months.flatMap((month) => month.skipped);
+  if (months.length > 0) {
+    const paths = sqlPaths(months.map(({ path }) => path));
+    await database.sql(`SET parquet_metadata_cache = true;
+      CREATE VIEW logged_turns AS FROM read_parquet(${paths}, hive_partitioning = false)`);
+  } else {
+    skipped = await loadRows(
+      database,
+      needed.map(({ path }) => path),
+    );
+    await database.sql(`CREATE TABLE logged_turns AS ${await mergeRows(database)}`);
+  }
+  await database.sql(
+    ['rows', 'keys', 'unmatched', 'earlier'].map((table) => `DROP TABLE IF EXISTS ${table};`).join(''),
+  );
+
+  // Neighbouring months read some of the same files.
+  const reported = new Set(filesTouching(files, window).map(({ path }) => path));
+  const inWindow = skipped.filter(({ file }) => reported.has(file));
+  return [...new Map(inWindow.map((line) => [`${line.file}:${line.line}`, line])).values()];
+}
