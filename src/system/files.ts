@@ -1,5 +1,5 @@
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, sep } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod/mini';
 import { describeError, hasCode, UserError } from './errors.ts';
@@ -25,6 +25,12 @@ export function makePrivateFolder(path: string): void {
 
 export function listFolder(path: string): string[] {
   return ifExists(() => readdirSync(path).sort()) ?? [];
+}
+
+/** At any depth, in order of path. */
+export function listFilesUnder(folder: string): string[] {
+  const entries = ifExists(() => readdirSync(folder, { recursive: true, withFileTypes: true })) ?? [];
+  return entries.flatMap((entry) => (entry.isDirectory() ? [] : `${entry.parentPath}${sep}${entry.name}`)).sort();
 }
 
 export function readText(path: string): string | undefined {

@@ -23,3 +23,6 @@ export function parseJsonAs<T>(schema: z.ZodMiniType<T>, text: string): T | unde
     return undefined;
   }
 }
+
+/** For what an agent writes or passes on unchecked: a field of the wrong type is as good as absent. */
+export const lenient = <Schema extends z.ZodMiniType>(schema: Schema) => z.catch(z.optional(schema), undefined);

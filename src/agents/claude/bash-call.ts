@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
+import { lenient } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
 import { type CodexCall, codexCallsIn } from '../codex/command-line.ts';
 import { type PrintedRun, printedFailure, readPrintedRuns } from '../codex/printed.ts';
-import { type CallReading, lenient, type ToolCall, textOf } from './tool-call.ts';
+import { type CallReading, type ToolCall, textOf } from './tool-call.ts';
 
 const inputSchema = z.object({ command: z.string() });
 const responseSchema = z.object({

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
-import { parseJsonAs } from '../../system/validate.ts';
-import { lenient, type ToolCall } from './tool-call.ts';
+import { lenient, parseJsonAs } from '../../system/validate.ts';
+import type { ToolCall } from './tool-call.ts';
 
 export const MAX_PAYLOAD_BYTES = 16 * 2 ** 20;
 

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { OUTCOMES } from '../../log/row.ts';
-import { parseJsonAs } from '../../system/validate.ts';
+import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { skillNameSchema } from '../../system/vocabulary.ts';
 import { isThreadId } from '../../threads/id.ts';
 import { classifyFailure } from '../codex/failure.ts';
-import { type CallReading, lenient, type ToolCall, textOf } from './tool-call.ts';
+import { type CallReading, type ToolCall, textOf } from './tool-call.ts';
 
 /** The tools of a server named `codex` that run a turn, in user scope or from a plugin. Also a hook matcher. */
 export const CODEX_TURN_TOOLS = '^mcp__(plugin_.+_)?codex__codex(-reply|-review)?$';

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { Row } from '../../log/row.ts';
+import { lenient } from '../../system/validate.ts';
 
 /** One finished tool call of Claude Code's, as a hook's payload or a transcript shows it. */
 export interface ToolCall {
@@ -23,9 +24,6 @@ export interface CallReading {
   /** The background task whose notification will bring the outcome. */
   taskId?: string;
 }
-
-/** Claude Code checks no argument, so a field of the wrong type is as good as absent. */
-export const lenient = <Schema extends z.ZodMiniType>(schema: Schema) => z.catch(z.optional(schema), undefined);
 
 const blocksSchema = z.array(z.union([z.string(), z.object({ text: lenient(z.string()) })]));
 

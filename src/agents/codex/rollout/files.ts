@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { listFilesUnder, listFolder } from '../../../system/files.ts';
+import { codexPath } from '../../../system/paths.ts';
+import { DAY_MS, utcDay } from '../../../system/time.ts';
+
+const ROLLOUT = /\.jsonl(\.zst)?$/;
+
+export interface Span {
+  from: number;
+  to: number;
+}
+
+/** When a version 7 UUID was made, as Codex's thread and turn ids are. */
+export function timeOfId(id: string): number | undefined {
+  const [, high, low] = id.match(/^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f-]{17}$/) ?? [];
+  return high === undefined ? undefined : Number.parseInt(`${high}${low}`, 16);
+}
+
+/** Every rollout, live or archived. One that is being packed or archived can be there twice. */
+export function listRollouts(): string[] {
+  return ['sessions', 'archived_sessions']
+    .flatMap((folder) => listFilesUnder(codexPath(folder)))
+    .filter((path) => ROLLOUT.test(path));
+}
+
+/** Folders are named by the local date, and the zone may have changed since: any zone is within a day of UTC. */
+function rolloutsAround(spans: Span[]): string[] {
+  const days = new Set<string>();
+  for (const { from, to } of spans) {
+    for (let day = Math.floor(from / DAY_MS) - 1; day <= to / DAY_MS + 1; day++) days.add(utcDay(day * DAY_MS));
+  }
+  const folders = [...days].map((day) => codexPath('sessions', ...day.split('-')));
+  return [...folders, codexPath('archived_sessions')].flatMap((folder) =>
+    listFolder(folder)
+      .filter((name) => ROLLOUT.test(name))
+      .map((name) => join(folder, name)),
+  );
+}
+
+export function findRollout(threadId: string): string | undefined {
+  const id = threadId.toLowerCase();
+  const isIt = (path: string): boolean => path.replace(ROLLOUT, '').endsWith(`-${id}`);
+  const time = timeOfId(id);
+  const nearby = time === undefined ? [] : rolloutsAround([{ from: time, to: time }]);
+  return nearby.find(isIt) ?? listRollouts().find(isIt);
+}
+
+/** The rollouts of the threads that began in one of these spans, told by their names alone. */
+export function rolloutsBegunIn(spans: Span[]): string[] {
+  return rolloutsAround(spans).filter((path) => {
+    const time = timeOfId(path.replace(ROLLOUT, '').slice(-36));
+    return time !== undefined && spans.some(({ from, to }) => from <= time && time <= to);
+  });
+}

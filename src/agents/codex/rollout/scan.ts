@@ -1,0 +1,221 @@
+import type { Outcome, QuotaReading, Tokens } from '../../../log/row.ts';
+import { isUuid } from '../../../threads/id.ts';
+import { Copies, type Locate } from './copies.ts';
+import { findRollout } from './files.ts';
+import { forEachRecord, type RolloutRecord } from './lines.ts';
+import {
+  endSchema,
+  hasReviewOutput,
+  startSchema,
+  type ThreadMeta,
+  type TurnSettings,
+  toChangedFiles,
+  toFailure,
+  toMeta,
+  toPrompt,
+  toQuota,
+  toSettings,
+} from './records.ts';
+import { addTokens, isEmpty, readSnapshot, readUsage, spentSince } from './usage.ts';
+
+/** A turn as one file shows it, without its children. Times are in milliseconds. */
+export interface ScannedTurn {
+  turnId: string;
+  /** The turn at the top of the family that this one works for, where Codex records it. */
+  rootTurnId?: string;
+  startedAt: number;
+  lastSeenAt: number;
+  hasEnded?: boolean;
+  elapsedMs?: number;
+  settings?: TurnSettings;
+  outcome: Outcome;
+  errorKind?: string;
+  tokens?: Tokens;
+  quota?: QuotaReading[];
+  files?: string[];
+  isReview?: boolean;
+}
+
+export interface Scan {
+  /** Absent when the file is no rollout that we understand. */
+  meta?: ThreadMeta;
+  turns: ScannedTurn[];
+  skippedLines: number;
+}
+
+/** A turn being read, with what only the reading needs. */
+interface Draft {
+  turn: ScannedTurn;
+  /** In an old file, no record starts or ends a turn. */
+  isImplied: boolean;
+  isCopy: boolean | undefined;
+  holdsCopiedTokens?: boolean;
+  hasPrompt?: boolean;
+  hasReview?: boolean;
+  overflowed?: boolean;
+  /** From the running total, and from the exact record of each response, which newer files have as well. */
+  counted?: Tokens;
+  recorded?: Tokens;
+  responseIds: Set<unknown>;
+  /** The latest snapshot of each limit. */
+  limits: Map<unknown, RolloutRecord>;
+}
+
+export interface ScanOptions {
+  /** Finds a parent's file. */
+  locate?: Locate;
+  onPrompt?: (turnId: string, prompt: string) => void;
+}
+
+class TurnReader {
+  private readonly drafts: Draft[] = [];
+  private readonly copies: Copies;
+  private total?: Tokens;
+  private settings?: TurnSettings;
+
+  constructor(
+    readonly meta: ThreadMeta,
+    private readonly options: ScanOptions,
+  ) {
+    this.copies = new Copies(meta, options.locate ?? findRollout);
+  }
+
+  private begin(time: number, given?: { turn_id?: string; root_turn_id?: string }): Draft {
+    const id = given?.turn_id;
+    // Some front ends number their turns, and those numbers repeat from thread to thread.
+    const turnId = id && isUuid(id) ? id : `${this.meta.threadId}:${this.drafts.length + 1}`;
+    const draft: Draft = {
+      turn: { turnId, rootTurnId: given?.root_turn_id, startedAt: time, lastSeenAt: time, outcome: 'unknown' },
+      isImplied: !given,
+      isCopy: this.copies.isCopiedTurn(id),
+      responseIds: new Set(),
+      limits: new Map(),
+    };
+    this.drafts.push(draft);
+    return draft;
+  }
+
+  private current({ time }: RolloutRecord): Draft {
+    const draft = this.drafts.at(-1) ?? this.begin(time);
+    if (!draft.turn.hasEnded) draft.turn.lastSeenAt = Math.max(draft.turn.lastSeenAt, time);
+    if (draft.isImplied) draft.turn.settings = this.settings;
+    return draft;
+  }
+
+  start({ time, payload }: RolloutRecord): void {
+    this.begin(time, startSchema.parse(payload));
+  }
+
+  context(record: RolloutRecord): void {
+    this.settings = toSettings(record.payload);
+    const draft = this.drafts.at(-1);
+    if (draft && !draft.isImplied && !draft.turn.hasEnded) this.current(record).turn.settings = this.settings;
+  }
+
+  prompt(record: RolloutRecord): void {
+    const last = this.drafts.at(-1);
+    if (last?.isImplied && (last.hasPrompt || last.counted)) this.begin(record.time);
+    const draft = this.current(record);
+    if (!draft.hasPrompt) this.options.onPrompt?.(draft.turn.turnId, toPrompt(record.payload) ?? '');
+    draft.hasPrompt = true;
+  }
+
+  snapshot(record: RolloutRecord): void {
+    const draft = this.current(record);
+    const snapshot = readSnapshot(record.payload);
+    const isInherited = this.meta.inheritsTotal && !this.total;
+    const spent = isInherited ? undefined : spentSince(this.total, snapshot);
+    this.total = snapshot.total ?? this.total;
+    if (spent && draft.isCopy === undefined && this.copies.isCopiedTotal(snapshot.total, record.time)) {
+      draft.holdsCopiedTokens = true;
+      return;
+    }
+    if (spent && isEmpty(spent)) draft.overflowed = true;
+    else if (spent) draft.counted = addTokens(draft.counted, spent);
+    const limits = record.payload.rate_limits as { limit_id?: unknown; primary?: unknown; secondary?: unknown } | null;
+    if (limits?.primary || limits?.secondary) draft.limits.set(limits.limit_id, record);
+  }
+
+  response(record: RolloutRecord): void {
+    const { thread_id: threadId = this.meta.threadId, response_id: id, usage } = record.payload;
+    const draft = this.current(record);
+    const tokens = readUsage(usage);
+    if (!tokens || threadId !== this.meta.threadId || (id && draft.responseIds.has(id))) return;
+    draft.responseIds.add(id);
+    draft.recorded = addTokens(draft.recorded, tokens);
+  }
+
+  change(record: RolloutRecord): void {
+    const { turn } = this.current(record);
+    turn.files = [...new Set([...(turn.files ?? []), ...toChangedFiles(record.payload)])];
+  }
+
+  review(record: RolloutRecord): void {
+    const draft = this.current(record);
+    draft.turn.isReview = true;
+    draft.hasReview = hasReviewOutput(record.payload);
+  }
+
+  /** A review ends under another id than it began with, so an end belongs to whichever turn is open. */
+  end(record: RolloutRecord): void {
+    const draft = this.current(record);
+    const { turn } = draft;
+    if (turn.hasEnded) return;
+    const { duration_ms, last_agent_message } = endSchema.parse(record.payload);
+    turn.hasEnded = true;
+    turn.elapsedMs = duration_ms ?? turn.lastSeenAt - turn.startedAt;
+    // Older versions store no error: there, a failed turn is one that ends without an answer.
+    const hasSucceeded = last_agent_message !== undefined || draft.hasReview || draft.recorded;
+    const failure = toFailure(record.payload);
+    if (record.kind === 'event_msg/turn_aborted') turn.outcome = 'user-cancelled';
+    else if (failure) Object.assign(turn, failure);
+    else turn.outcome = hasSucceeded ? 'ok' : 'tool-error';
+    if (turn.outcome === 'tool-error' && draft.overflowed) turn.errorKind ??= 'context-overflow';
+  }
+
+  private isOwn({ turn, isCopy, holdsCopiedTokens, counted, recorded }: Draft): boolean {
+    if (isCopy !== undefined) return !isCopy;
+    return Boolean(recorded ?? counted) || !(holdsCopiedTokens || this.copies.isInFirstMoment(turn.startedAt));
+  }
+
+  finish(): ScannedTurn[] {
+    return this.drafts
+      .filter((draft) => this.isOwn(draft))
+      .map(({ turn, recorded, counted, limits }) => {
+        turn.tokens = recorded ?? counted;
+        if (limits.size > 0) turn.quota = [...limits.values()].flatMap(toQuota);
+        return turn;
+      });
+  }
+}
+
+type Step = 'start' | 'context' | 'prompt' | 'snapshot' | 'response' | 'change' | 'review' | 'end';
+
+const STEPS = new Map<string, Step>([
+  ['event_msg/task_started', 'start'],
+  ['turn_context', 'context'],
+  ['event_msg/user_message', 'prompt'],
+  ['event_msg/item_completed/UserMessage', 'prompt'],
+  ['event_msg/token_count', 'snapshot'],
+  ['token_usage_record', 'response'],
+  ['event_msg/patch_apply_end', 'change'],
+  ['event_msg/item_completed/FileChange', 'change'],
+  ['event_msg/exited_review_mode', 'review'],
+  ['event_msg/item_completed/ExitedReviewMode', 'review'],
+  ['event_msg/task_complete', 'end'],
+  ['event_msg/turn_aborted', 'end'],
+]);
+const KINDS = new Set(['session_meta', ...STEPS.keys()]);
+
+/** The turns that a file's own thread ran. What it copied from a parent is left out. */
+export function scanRollout(path: string, options: ScanOptions = {}): Scan {
+  let reader: TurnReader | undefined;
+  const skippedLines = forEachRecord(path, KINDS, (record) => {
+    const step = STEPS.get(record.kind);
+    if (!reader) {
+      const meta = step ? undefined : toMeta(record);
+      reader = meta && new TurnReader(meta, options);
+    } else if (step && (record.ordinal ?? Infinity) >= (reader.meta.firstOwnOrdinal ?? 0)) reader[step](record);
+  });
+  return { meta: reader?.meta, turns: reader?.finish() ?? [], skippedLines };
+}
