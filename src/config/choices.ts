@@ -21,6 +21,7 @@ function group<Shape extends z.core.$ZodLooseShape>(shape: Shape) {
 
 const modelChoice = group({ id: z.optional(modelNameSchema), reasoning: z.optional(z.enum(EFFORTS)) });
 const modelPair = group({ primary: modelChoice, fallback: modelChoice });
+const turnCount = z.optional(z.int().check(z.positive()));
 const price = z.optional(z.number().check(z.nonnegative()));
 
 const skillSettingsSchema = z.looseObject({
@@ -30,6 +31,7 @@ const skillSettingsSchema = z.looseObject({
   timeoutMs: z.optional(timeoutSchema),
   /** Send this skill's work through the reviewer subagent, which returns only a summary. */
   viaAgent: z.optional(z.boolean()),
+  freshThreadAfterTurns: turnCount,
 });
 
 export const choicesSchema = z.looseObject({
@@ -52,6 +54,12 @@ export const choicesSchema = z.looseObject({
   /** Follow-ups in a row that a model may send to one thread without an override. 0 is no cap. */
   guardrails: group({ maxFollowUps: z._default(z.int().check(z.nonnegative()), 10) }),
   maxSandbox: z._default(z.enum(SANDBOXES), 'workspace-write'),
+  /** No turn may have more rights than its thread began with. */
+  lockSandbox: z._default(z.boolean(), false),
+  /** The gate denies delegations by shell or by OpenAI's plugin. */
+  bridgeOnly: z._default(z.boolean(), false),
+  /** A reply to a thread with this many turns starts a fresh thread with its notes. */
+  freshThreadAfterTurns: turnCount,
   /** Folders outside the host's project in which a write turn may run over MCP. */
   writableRoots: z._default(z.array(z.string().check(z.refine(isAbsolute, 'expected an absolute path'))), []),
   timeoutMs: z._default(timeoutSchema, 30 * MINUTE_MS),
