@@ -5,7 +5,7 @@ import { filesUnder, repoPath } from './support/scratch.ts';
 
 const LAYERS = [
   ['system'],
-  ['config', 'log', 'threads', 'decisions', 'routines', 'receipts', 'watches', 'workspace'],
+  ['config', 'log', 'threads', 'decisions', 'routines', 'receipts', 'watches', 'budgets', 'workspace'],
   ['agents', 'rules'],
   ['turns', 'history', 'analyze', 'install'],
   ['improve', 'flows', 'watch'],
