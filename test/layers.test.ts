@@ -4,8 +4,9 @@ import { expect, test } from 'vitest';
 import { filesUnder, repoPath } from './support/scratch.ts';
 
 const LAYERS = [
-  ['system'],
-  ['config', 'log', 'threads', 'decisions', 'routines', 'receipts', 'watches', 'budgets', 'workspace'],
+  ['system', 'stats'],
+  ['config', 'log', 'threads', 'routines', 'receipts', 'watches', 'budgets', 'workspace'],
+  ['decisions'],
   ['agents', 'rules'],
   ['turns', 'history', 'analyze', 'install'],
   ['improve', 'flows', 'watch'],

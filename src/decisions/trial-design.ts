@@ -1,0 +1,48 @@
+import { isoTime } from '../system/time.ts';
+import { compareAll, type Look, takeLook } from './look.ts';
+import { type MeasuredThread, measuredThreads } from './measures.ts';
+import type { Arm, Trial, TrialTurn } from './trial-store.ts';
+
+export const THREADS_PER_ARM = 50;
+
+/** Harm can stop a trial early. A benefit counts only at the end, since stopping on a good run overstates it. */
+const LOOKS: Look[] = [
+  { threads: 10, benefit: 0, harm: 0.006 },
+  { threads: 20, benefit: 0, harm: 0.01 },
+  { threads: 35, benefit: 0, harm: 0.012 },
+  { threads: THREADS_PER_ARM, benefit: 0.025, harm: 0.022 },
+];
+
+type IsRatedBad = (turn: TrialTurn) => boolean;
+
+/** Threads are assigned in pairs, one to each arm in random order, so both arms meet the same drift in the work. */
+export function drawArm(trial: Trial, random: () => number): { arm: Arm; trial: Trial } {
+  if (trial.nextArm) return { arm: trial.nextArm, trial: { ...trial, nextArm: undefined } };
+  const [arm, nextArm]: [Arm, Arm] = random() < 0.5 ? ['old', 'new'] : ['new', 'old'];
+  return { arm, trial: { ...trial, nextArm } };
+}
+
+export function threadsOnArm(turns: TrialTurn[], arm: Arm): number {
+  return new Set(turns.filter((turn) => turn.arm === arm).map(({ threadId }) => threadId)).size;
+}
+
+export function armsOf(turns: TrialTurn[], isRatedBad: IsRatedBad, size = THREADS_PER_ARM) {
+  const threads = measuredThreads(turns, isRatedBad);
+  const on = (arm: Arm): MeasuredThread[] => threads.filter(({ turns }) => turns[0].arm === arm).slice(0, size);
+  return { before: on('old'), after: on('new') };
+}
+
+/** The trial with one more turn, and with its `end` if that turn completed a look that decides it. */
+export function withTrialTurn(trial: Trial, turn: TrialTurn, isRatedBad: IsRatedBad): Trial {
+  const turns = [...trial.turns, turn];
+  const look = LOOKS[trial.looksTaken];
+  if (!look || Math.min(threadsOnArm(turns, 'old'), threadsOnArm(turns, 'new')) < look.threads) {
+    return { ...trial, turns };
+  }
+  const arms = armsOf(turns, isRatedBad, look.threads);
+  const { kind, against } = takeLook(trial.measure, arms, look);
+  const looked = { ...trial, turns, looksTaken: trial.looksTaken + 1 };
+  if (kind !== 'harm' && look !== LOOKS.at(-1)) return looked;
+  const state = kind === 'harm' ? 'worse' : kind === 'benefit' ? 'confirmed' : 'no-effect';
+  return { ...looked, end: { ts: isoTime(turn.endMs), state, against, comparisons: compareAll(trial.measure, arms) } };
+}
