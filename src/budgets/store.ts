@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { UserError } from '../system/errors.ts';
-import { readJson, writeJson } from '../system/files.ts';
+import { readJson, removeOlderThan, writeJson } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { tandemPath } from '../system/paths.ts';
 import { count } from '../system/text.ts';
+import { WEEK_MS } from '../system/time.ts';
 
 const budgetSchema = z.object({ maxTokens: z.number(), spentTokens: z.number() });
 
@@ -15,6 +16,7 @@ const budgetFile = (id: string): string => tandemPath('run', 'budgets', `${id}.j
 
 /** Returns the id by which turns draw on the new budget. */
 export function createBudget(maxTokens: number): string {
+  removeOlderThan(tandemPath('run', 'budgets'), WEEK_MS);
   const id = randomBytes(6).toString('hex');
   writeJson(budgetFile(id), { maxTokens, spentTokens: 0 });
   return id;

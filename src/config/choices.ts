@@ -10,6 +10,7 @@ export const THREAD_MODES = ['off', 'basic', 'full'] as const;
 export const CLAUDE_PLANS = ['free', 'pro', 'max', 'team', 'enterprise'] as const;
 export const CODEX_PLANS = ['free', 'plus', 'pro', 'team'] as const;
 export const MAX_TIMEOUT_MS = 2 * HOUR_MS;
+export const DEFAULT_COST_CAP_TOKENS = 50_000;
 
 export const timeoutSchema = z.int().check(z.positive(), z.maximum(MAX_TIMEOUT_MS));
 
@@ -34,6 +35,20 @@ const skillSettingsSchema = z.looseObject({
   freshThreadAfterTurns: turnCount,
 });
 
+const weight = (fallback: number) => z._default(z.number().check(z.nonnegative()), fallback);
+const share = (fallback: number) => z._default(z.number().check(z.minimum(0), z.maximum(1)), fallback);
+const multiplier = (fallback: number) => z._default(z.number().check(z.minimum(1)), fallback);
+
+const cerberusSettings = group({
+  headWeights: group({ h1: weight(1), h2: weight(1), h3: weight(1.5) }),
+  jaccardGroupThreshold: share(0.6),
+  bodyMergeThreshold: share(0.8),
+  decisionMultiplier: multiplier(1.5),
+  decisionPartialMultiplier: multiplier(1.2),
+  /** 0 stands for the default, as in codex-on-claude. */
+  costCapTokens: weight(DEFAULT_COST_CAP_TOKENS),
+});
+
 export const choicesSchema = z.looseObject({
   patterns: z._default(z.array(z.enum(PATTERNS)), ['review', 'followup', 'fix', 'routine']),
   contextPolicy: z._default(z.enum(CONTEXT_POLICIES), 'mixed'),
@@ -51,6 +66,7 @@ export const choicesSchema = z.looseObject({
   model: group({ codex: modelPair, reviewer: modelPair }),
   autoTier2LLMProbe: z._default(z.boolean(), false),
   cerberus: z._default(z.enum(['on', 'off']), 'off'),
+  cerberusConfig: cerberusSettings,
   /** Follow-ups in a row that a model may send to one thread without an override. 0 is no cap. */
   guardrails: group({ maxFollowUps: z._default(z.int().check(z.nonnegative()), 10) }),
   maxSandbox: z._default(z.enum(SANDBOXES), 'workspace-write'),

@@ -1,5 +1,5 @@
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, sep } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { dirname, join, sep } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod/mini';
 import { describeError, hasCode, UserError } from './errors.ts';
@@ -31,6 +31,14 @@ export function listFolder(path: string): string[] {
 export function listFilesUnder(folder: string): string[] {
   const entries = ifExists(() => readdirSync(folder, { recursive: true, withFileTypes: true })) ?? [];
   return entries.flatMap((entry) => (entry.isDirectory() ? [] : `${entry.parentPath}${sep}${entry.name}`)).sort();
+}
+
+/** Clears a folder of the files and folders that have not changed for `ageMs`. */
+export function removeOlderThan(folder: string, ageMs: number): void {
+  for (const path of listFolder(folder).map((name) => join(folder, name))) {
+    const changedAt = ifExists(() => statSync(path).mtimeMs) ?? Date.now();
+    if (Date.now() - changedAt > ageMs) rmSync(path, { recursive: true, force: true });
+  }
 }
 
 export function readText(path: string): string | undefined {

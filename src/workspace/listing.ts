@@ -11,6 +11,7 @@ const MAX_UNTRACKED = 200_000;
 
 export interface Tracked {
   entry: Entry;
+  blob: string;
   isSubmodule: boolean;
   /** False for a conflict, and for a file that git was told not to look at. */
   isOrdinary: boolean;
@@ -26,6 +27,7 @@ export async function listTracked(shadow: Shadow): Promise<Tracked[]> {
   const records = await shadow.list('ls-files', '--stage', '-v');
   return records.map((record) => ({
     entry: record.slice(record.indexOf('\t') + 1),
+    blob: record.split(' ')[2] ?? '',
     isSubmodule: record.startsWith('160000', 2),
     isOrdinary: record.startsWith('H'),
   }));

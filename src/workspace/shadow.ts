@@ -30,15 +30,17 @@ export class Shadow {
   private constructor(
     readonly root: string,
     private readonly folder: string,
+    private readonly objects = join(folder, 'objects'),
   ) {}
 
-  static async open(root: string): Promise<Shadow> {
+  /** What the shadow stores goes with it, unless `objects` names a folder to keep it in. */
+  static async open(root: string, objects?: string): Promise<Shadow> {
     const parent = tandemPath('run', 'shadows');
     makePrivateFolder(parent);
     for (const name of listFolder(parent)) {
       if (!isAlive(Number.parseInt(name, 10))) rmSync(join(parent, name), { recursive: true, force: true });
     }
-    const shadow = new Shadow(root, mkdtempSync(join(parent, `${process.pid}-`)));
+    const shadow = new Shadow(root, mkdtempSync(join(parent, `${process.pid}-`)), objects);
     try {
       await shadow.seed();
       return shadow;
@@ -54,6 +56,7 @@ export class Shadow {
     const env = {
       GIT_DIR: this.folder,
       GIT_WORK_TREE: this.root,
+      GIT_OBJECT_DIRECTORY: this.objects,
       GIT_CONFIG_GLOBAL: join(this.folder, 'no-config'),
       GIT_CONFIG_NOSYSTEM: '1',
     };
@@ -63,6 +66,11 @@ export class Shadow {
   async list(command: string, ...args: string[]): Promise<string[]> {
     const output = await this.run([command, '-z', ...args]);
     return output.toString('latin1').split('\0').slice(0, -1);
+  }
+
+  /** From here on files are stored and written back byte for byte, whatever their attributes ask for. */
+  turnOffConversions(): void {
+    writeText(join(this.folder, 'info', 'attributes'), '* -text -ident -filter -working-tree-encoding\n');
   }
 
   /** Copies the files' content into the shadow. */
@@ -105,9 +113,10 @@ export class Shadow {
     this.settings = [...FIXED, ...inherited.map((line) => line.replace(' ', '='))];
     const [format, index, objects, exclude] = layout?.split('\n') ?? [];
     await git(this.folder, ['init', '--quiet', '--bare', '--template=', `--object-format=${format || 'sha1'}`]);
+    makePrivateFolder(this.objects);
     if (!index || !objects || !exclude) return;
 
-    writeText(join(this.folder, 'objects', 'info', 'alternates'), resolve(this.root, objects));
+    writeText(join(this.objects, 'info', 'alternates'), resolve(this.root, objects));
     makePrivateFolder(join(this.folder, 'info'));
     ifExists(() => copyFileSync(resolve(this.root, exclude), join(this.folder, 'info', 'exclude')));
     this.copyIndex(dirname(resolve(this.root, index)));
