@@ -1,0 +1,60 @@
+import type { Command } from 'commander';
+import { renderConsensus } from '../../flows/consensus/markdown.ts';
+import { listRuns, type Merged, mergeRun, type Run, startRun } from '../../flows/consensus/runs.ts';
+import { readStdin } from '../../system/stdin.ts';
+import { renderTable } from '../../system/table.ts';
+import { count } from '../../system/text.ts';
+import { formatOption, wholeNumber } from '../options.ts';
+import { type Format, printAs, printNotice } from '../output.ts';
+
+function showStart({ runId, heads }: Run): string {
+  const lines = heads.map(({ head, nonce, budget }) => `${head}: nonce ${nonce}${budget ? `, budget ${budget}` : ''}`);
+  return [`Run ${runId}`, ...lines].join('\n');
+}
+
+function showMerged(merged: Merged): string {
+  return [
+    renderConsensus(merged),
+    `Codex used ${count(merged.codexTokens, 'token')}; the cap is ${count(merged.capTokens, 'token')}.`,
+    ...merged.withoutCodex.map(
+      (head) => `No Codex turn drew on the budget of ${head}: its plan may be Claude's alone.`,
+    ),
+  ].join('\n\n');
+}
+
+function showRuns(runs: Run[]): string {
+  if (runs.length === 0) return 'No runs yet. Type /cerberus head "task" in Claude Code.';
+  return renderTable(runs, [
+    { title: 'Run', cell: ({ runId }) => runId },
+    { title: 'Started', cell: ({ createdAt }) => createdAt },
+    { title: 'Heads', cell: ({ result }) => result?.heads.join(' ') },
+    { title: 'Agreement', cell: ({ result }) => result && `${result.score} (${result.label})` },
+    { title: 'Codex tokens', cell: ({ result }) => result?.codexTokens, align: 'right' },
+  ]);
+}
+
+export default function consensus(command: Command): void {
+  command.description('merge the plans of three independent heads (Cerberus)');
+  command
+    .command('start')
+    .description('issue a nonce for each head, and a token budget for those that ask Codex')
+    .addOption(formatOption())
+    .action(({ format }: { format: Format }) => printAs(format, startRun(), showStart));
+  command
+    .command('merge <run>')
+    .description('merge two or three plans from standard input, each ended by its "cerberus-nonce:" line')
+    .addOption(formatOption())
+    .action(async (run: string, { format }: { format: Format }) => {
+      printAs(format, mergeRun(run, await readStdin('The input', 2 ** 20)), showMerged);
+    });
+  command
+    .command('list')
+    .description('show the latest runs and their scores')
+    .option('--limit <count>', 'how many', wholeNumber(1), 10)
+    .addOption(formatOption())
+    .action(({ format, limit }: { format: Format; limit: number }) => {
+      const { items, problems } = listRuns();
+      for (const problem of problems) printNotice(problem);
+      printAs(format, items.slice(0, limit), showRuns);
+    });
+}
