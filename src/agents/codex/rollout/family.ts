@@ -57,7 +57,7 @@ function combine(meta: ThreadMeta, turn: ScannedTurn, children: ScannedTurn[] = 
 }
 
 /** Gives each child's turns to the turn that started them. A child whose parent is not among the scans stays a thread. */
-export function foldChildren(scans: Scan[]): FoldedThread[] {
+export function foldChildren(scans: Pick<Scan, 'meta' | 'turns'>[]): FoldedThread[] {
   const threads = scans.flatMap(({ meta, turns }) => (meta ? { meta, turns } : []));
   const byThreadId = new Map(threads.map((thread) => [thread.meta.threadId, thread]));
   const topTurns = new Map<string, ScannedTurn>();

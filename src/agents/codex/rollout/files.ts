@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { listFilesUnder, listFolder } from '../../../system/files.ts';
 import { codexPath } from '../../../system/paths.ts';
 import { DAY_MS, utcDay } from '../../../system/time.ts';
+import { isUuid } from '../../../threads/id.ts';
 
 const ROLLOUT = /\.jsonl(\.zst)?$/;
 
@@ -14,6 +15,11 @@ export interface Span {
 export function timeOfId(id: string): number | undefined {
   const [, high, low] = id.match(/^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f-]{17}$/) ?? [];
   return high === undefined ? undefined : Number.parseInt(`${high}${low}`, 16);
+}
+
+export function threadIdInName(path: string): string | undefined {
+  const id = path.replace(ROLLOUT, '').slice(-36);
+  return isUuid(id) ? id : undefined;
 }
 
 /** Every rollout, live or archived. One that is being packed or archived can be there twice. */
@@ -48,7 +54,7 @@ export function findRollout(threadId: string): string | undefined {
 /** The rollouts of the threads that began in one of these spans, told by their names alone. */
 export function rolloutsBegunIn(spans: Span[]): string[] {
   return rolloutsAround(spans).filter((path) => {
-    const time = timeOfId(path.replace(ROLLOUT, '').slice(-36));
+    const time = timeOfId(threadIdInName(path) ?? '');
     return time !== undefined && spans.some(({ from, to }) => from <= time && time <= to);
   });
 }

@@ -10,6 +10,7 @@ export interface RolloutRecord {
   payload: Record<string, unknown>;
 }
 
+const YEAR_3000 = Date.UTC(3000);
 const HEAD_BYTES = 280;
 const HEAD =
   /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)"(?:,"thread_id":"[^"]*","turn_id":"[^"]*","item":\{"type":"(\w+)")?)?/;
@@ -31,7 +32,7 @@ function kindOf(type: unknown, payload: RolloutRecord['payload']): string {
 function toRecord(line: Buffer, knownKind?: string): RolloutRecord | undefined {
   const { type, timestamp, ordinal, payload } = parseLine(line) ?? {};
   const time = Date.parse(String(timestamp));
-  if (typeof payload !== 'object' || payload === null || Number.isNaN(time)) return undefined;
+  if (typeof payload !== 'object' || payload === null || !(time >= 0 && time < YEAR_3000)) return undefined;
   const fields = payload as RolloutRecord['payload'];
   const kind = knownKind ?? kindOf(type, fields);
   return { kind, time, ordinal: typeof ordinal === 'number' ? ordinal : undefined, payload: fields };

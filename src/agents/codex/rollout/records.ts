@@ -10,13 +10,15 @@ import { forEachRecord, type RolloutRecord } from './lines.ts';
 type Payload = RolloutRecord['payload'];
 
 const text = lenient(z.string());
+/** A name or a path, which goes into the log. */
+const label = lenient(z.string().check(z.maxLength(4096)));
 const threadId = z.pipe(z.string().check(z.refine(isThreadId)), z.transform(canonicalThreadId));
 const amount = z.number().check(z.nonnegative(), z.maximum(2 ** 40));
 
 const spawnSchema = z.object({ subagent: z.object({ thread_spawn: z.object({ parent_thread_id: threadId }) }) });
 const metaSchema = z.object({
   id: threadId,
-  cwd: text,
+  cwd: label,
   source: lenient(z.union([z.string(), z.record(z.string(), z.unknown())])),
   thread_source: text,
   parent_thread_id: lenient(threadId),
@@ -29,8 +31,8 @@ export interface ThreadMeta {
   threadId: string;
   createdAt: number;
   cwd?: string;
-  /** Begun in Codex's own terminal interface. */
-  isInteractive: boolean;
+  /** The front end that began it: `cli`, `exec`, `mcp`, or `vscode` for any client of the app server. */
+  source?: string;
   /** A subagent or a review's worker. An old review's does not name its parent. */
   isChild: boolean;
   parentId?: string;
@@ -48,7 +50,7 @@ export function toMeta({ payload, time }: RolloutRecord): ThreadMeta | undefined
     threadId: meta.id,
     createdAt: time,
     cwd: meta.cwd,
-    isInteractive: source === 'cli',
+    source: typeof source === 'string' ? source : undefined,
     isChild: meta.thread_source === 'subagent' || (typeof source === 'object' && 'subagent' in source),
     parentId: meta.parent_thread_id ?? spawnSchema.safeParse(source).data?.subagent.thread_spawn.parent_thread_id,
     forkedFrom: meta.forked_from_id,
@@ -77,10 +79,10 @@ export interface TurnSettings {
 }
 
 const contextSchema = z.object({
-  cwd: text,
-  model: text,
-  effort: text,
-  sandbox_policy: lenient(z.object({ type: text, mode: text })),
+  cwd: label,
+  model: label,
+  effort: label,
+  sandbox_policy: lenient(z.object({ type: label, mode: label })),
 });
 
 export function toSettings(payload: Payload): TurnSettings {
@@ -117,9 +119,10 @@ const promptSchema = z.object({
   item: lenient(z.object({ content: z.array(z.object({ text })) })),
 });
 
+/** As it was typed: `codex exec` appends what was piped to it in a block of its own. */
 export function toPrompt(payload: Payload): string | undefined {
   const { message, item } = promptSchema.parse(payload);
-  return message ?? item?.content.map((part) => part.text ?? '').join('');
+  return (message ?? item?.content.map((part) => part.text ?? '').join(''))?.split('\n<stdin>\n')[0];
 }
 
 const windowSchema = lenient(
@@ -130,7 +133,7 @@ const windowSchema = lenient(
     resets_in_seconds: lenient(amount),
   }),
 );
-const limitsSchema = z.object({ limit_id: text, primary: windowSchema, secondary: windowSchema });
+const limitsSchema = z.object({ limit_id: label, primary: windowSchema, secondary: windowSchema });
 const ACCOUNT_LIMIT = 'codex';
 
 export function toQuota({ payload, time }: RolloutRecord): QuotaReading[] {

@@ -1,0 +1,38 @@
+import { SANDBOXES } from '../system/vocabulary.ts';
+import { withTurn } from '../threads/activity.ts';
+import { readThread, upsertThread, wasRemoved } from '../threads/catalog.ts';
+import type { Thread } from '../threads/thread.ts';
+import type { FoundCall } from './calls.ts';
+
+const showsThread = ({ row }: FoundCall): boolean => row.outcome !== 'session-not-found';
+
+export function callsByThread(calls: FoundCall[]): Map<string, FoundCall[]> {
+  const threads = new Map<string, FoundCall[]>();
+  for (const call of calls.filter(showsThread).sort((a, b) => Date.parse(a.row.ts) - Date.parse(b.row.ts))) {
+    const threadId = call.turn?.threadId ?? call.row.threadId;
+    if (threadId && !threads.get(threadId)?.push(call)) threads.set(threadId, [call]);
+  }
+  return threads;
+}
+
+/** Doing it twice changes nothing. Only a new record gets a sandbox, and then the narrowest that its turns had. */
+function withCalls(thread: Thread, calls: FoundCall[], isNew: boolean): Thread {
+  const sandbox = SANDBOXES.find((name) => calls.some(({ row, turn }) => (turn?.sandbox ?? row.sandbox) === name));
+  const filled = calls.reduce((sofar, { row, turn }) => {
+    const { model, effort, cwd } = turn ?? row;
+    const { ts, toolUseId, agent, skill } = row;
+    return withTurn(sofar, { ts, toolUseId, agent, skill, model, effort, cwd, sandbox: isNew ? sandbox : undefined });
+  }, thread);
+  const isCounted = thread.turnCount >= calls.length;
+  return isCounted
+    ? { ...filled, turnCount: thread.turnCount, lastToolUseId: thread.lastToolUseId }
+    : { ...filled, turnCount: calls.length };
+}
+
+/** Returns whether the thread is new to the catalog. A removed one stays removed. */
+export async function catalogThread(threadId: string, calls: FoundCall[]): Promise<boolean> {
+  if (wasRemoved(threadId)) return false;
+  const isNew = readThread(threadId) === undefined;
+  await upsertThread(threadId, (thread) => withCalls(thread, calls, isNew), calls[0]?.row.startedAt);
+  return isNew;
+}
