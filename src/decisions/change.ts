@@ -1,4 +1,6 @@
 import * as z from 'zod/mini';
+import { truncate } from '../system/text.ts';
+import { formatDuration } from '../system/time.ts';
 
 /** Null means that the value is not set, or that the routine does not exist. */
 const values = { from: z._default(z.unknown(), null), to: z._default(z.unknown(), null) };
@@ -20,4 +22,17 @@ export type Change = z.infer<typeof changeSchema>;
 export function changeTarget(change: Change): string {
   if (change.kind === 'setting') return change.key;
   return change.kind === 'thread' ? `thread ${change.threadId} ${change.field}` : `routine ${change.name}`;
+}
+
+export function describeValue(change: Change, value: unknown): string {
+  if (change.kind === 'routine') {
+    const template = (value as { promptTemplate?: string } | null)?.promptTemplate;
+    return value === null ? 'absent' : template ? `"${truncate(template, 40)}"` : 'blank';
+  }
+  if (value === null) return 'not set';
+  return typeof value === 'number' && changeTarget(change).endsWith('Ms') ? formatDuration(value) : String(value);
+}
+
+export function describeChange(change: Change): string {
+  return `${changeTarget(change)}: ${describeValue(change, change.from)} → ${describeValue(change, change.to)}`;
 }

@@ -5,16 +5,26 @@ import { tandemPath } from '../system/paths.ts';
 import { fileStamp } from '../system/time.ts';
 import { timeSchema } from '../system/vocabulary.ts';
 import { changeSchema } from './change.ts';
+import { MEASURES } from './measure.ts';
 
 const decisionSchema = z.looseObject({
   /** Absent from some of codex-on-claude's files, which then have no effect. */
   ts: z.optional(timeSchema),
   candidateId: z.string(),
   decision: z.enum(['applied', 'rejected', 'undone']),
+  /** The candidates that were shown as one with it. */
+  alsoIds: z.optional(z.array(z.string())),
+  /** Absent from codex-on-claude's files. */
+  rule: z.optional(z.string()),
+  /** Null when the fix is not for one skill. */
+  skill: z.nullish(z.string()),
+  measure: z.nullish(z.enum(MEASURES)),
   title: z.optional(z.string()),
   reason: z.nullish(z.string()),
   /** When a rejection ends by itself. */
   expiresAt: z.optional(timeSchema),
+  /** The time of the decision that an undo takes back. */
+  undoes: z.optional(timeSchema),
   changes: z._default(z.array(changeSchema), []),
 });
 

@@ -1,0 +1,68 @@
+import * as z from 'zod/mini';
+import { changeSchema } from '../decisions/change.ts';
+import { MEASURES } from '../decisions/measure.ts';
+import { type Finding, type Rule, SEVERITIES } from '../rules/rule.ts';
+import { grouped } from '../system/numbers.ts';
+import { count, shellQuote } from '../system/text.ts';
+
+/** A schema, because the list that was last shown is kept in a file. */
+export const candidateSchema = z.object({
+  /** Its place in the list, from 1. */
+  number: z.int(),
+  id: z.string(),
+  rule: z.string(),
+  severity: z.enum(SEVERITIES),
+  title: z.string(),
+  evidence: z.string(),
+  sample: z.object({ size: z.number(), unit: z.enum(['turn', 'thread']) }),
+  /** The estimated tokens that the fix would save in a week, and the turns that it would affect. */
+  weekly: z.object({ tokens: z.nullable(z.number()), turns: z.nullable(z.number()) }),
+  /** Set when some of the evidence is from turns that the fix cannot reach. */
+  caveat: z.optional(z.string()),
+  skill: z.nullable(z.string()),
+  measure: z.nullable(z.enum(MEASURES)),
+  changes: z.array(changeSchema),
+  step: z.optional(z.string()),
+  repairsSetup: z.optional(z.boolean()),
+  command: z.string(),
+  /** Other advice that would change the same setting. */
+  also: z.array(z.object({ id: z.string(), rule: z.string(), evidence: z.string() })),
+});
+
+export type Candidate = z.infer<typeof candidateSchema>;
+
+export function candidateId(rule: Rule, { subject }: Finding): string {
+  return subject ? `${rule.id}:${subject}` : rule.id;
+}
+
+function caveatOf({ toll, fix }: Finding): string | undefined {
+  // These take effect in Claude Code, whatever runs the turn.
+  const reachesAll = /^(bridgeOnly|contextPolicy|skills\..*\.viaAgent)$/;
+  const needsRunner = fix.changes.some((change) => change.kind === 'setting' && !reachesAll.test(change.key));
+  if (!toll?.foreignTurns || !needsRunner) return undefined;
+  const whose = `${grouped(toll.foreignTurns)} of the ${count(toll.turns, 'turn')} behind this`;
+  return `Tandem did not run ${whose}, and the setting reaches only turns that it runs.`;
+}
+
+/** `weeks` is the time over which the finding's toll was taken. */
+export function toCandidate(rule: Rule, finding: Finding, weeks: number): Candidate {
+  const { title, evidence, sample, toll, fix } = finding;
+  const id = candidateId(rule, finding);
+  const perWeek = (amount?: number | null): number | null => (amount ? Number((amount / weeks).toPrecision(2)) : null);
+  return {
+    number: 0,
+    id,
+    rule: rule.id,
+    severity: finding.severity ?? rule.severity,
+    title,
+    evidence,
+    sample,
+    weekly: { tokens: perWeek(toll?.tokens), turns: perWeek(toll?.turns) },
+    caveat: caveatOf(finding),
+    skill: finding.skill ?? null,
+    measure: finding.measure ?? rule.measure,
+    ...fix,
+    command: `tandem suggest --apply=${shellQuote(id)}`,
+    also: [],
+  };
+}

@@ -1,0 +1,44 @@
+import { findRollout } from '../agents/codex/rollout/files.ts';
+import { type Advice, advise } from '../analyze/advise.ts';
+import { type SkillTotals, type Summary, summarize, totalsBySkill } from '../analyze/summary.ts';
+import type { SkippedLine } from '../analyze/tables/rows.ts';
+import { type WindowOptions, withWindow } from '../analyze/window.ts';
+import { readConfig } from '../config/store.ts';
+import { ledgerOf } from '../decisions/ledger.ts';
+import { readDecisions } from '../decisions/store.ts';
+import { readRoutines } from '../routines/store.ts';
+import { isoTime } from '../system/time.ts';
+import { type AppliedChange, appliedChanges } from './applied.ts';
+
+const MAX_LOCATED_LINES = 100;
+
+/** The whole result of an analysis. Every format is a pure function of it, and the JSON format is the thing itself. */
+export interface Report extends Advice {
+  window: { from: string; until: string; days: number };
+  summary: Summary;
+  skills: SkillTotals[];
+  changes: AppliedChange[];
+  /** How many lines of the log are not rows, and where the first of them are. */
+  skippedLines: number;
+  skippedAt: SkippedLine[];
+  /** One sentence for each stored file that could not be read. */
+  problems: string[];
+}
+
+export async function buildReport(options: WindowOptions = {}): Promise<Report> {
+  const config = readConfig();
+  const decisions = readDecisions();
+  const routines = readRoutines();
+  const ledger = ledgerOf(decisions.items);
+  const codexHasThread = async (threadId: string): Promise<boolean> => (await findRollout(threadId)) !== undefined;
+  return withWindow(options, async (window) => ({
+    window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
+    summary: await summarize(window),
+    skills: await totalsBySkill(window),
+    ...(await advise(window, { config, ledger, routines: routines.items, codexHasThread })),
+    changes: appliedChanges(ledger),
+    skippedLines: window.skipped.length,
+    skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
+    problems: [...window.problems, ...decisions.problems, ...routines.problems],
+  }));
+}

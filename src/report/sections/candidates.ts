@@ -1,0 +1,38 @@
+import type { Candidate } from '../../analyze/candidate.ts';
+import { describeChange } from '../../decisions/change.ts';
+import type { Report } from '../../improve/report.ts';
+import { roughly } from '../../system/numbers.ts';
+import { count } from '../../system/text.ts';
+import { type Block, heading, paragraph } from '../blocks.ts';
+
+const SHOWN_CHANGES = 3;
+
+function size({ weekly, sample }: Candidate): string {
+  const from = `Sample: ${count(sample.size, sample.unit)}.`;
+  if (weekly.tokens) return `Saves about ${roughly(weekly.tokens)} tokens a week. ${from}`;
+  return weekly.turns ? `Affects about ${count(Math.ceil(weekly.turns), 'turn')} a week. ${from}` : from;
+}
+
+function candidateItem(candidate: Candidate): Block {
+  const { number, title, severity, id, evidence, also, caveat, changes, step, command } = candidate;
+  const hidden = changes.length - SHOWN_CHANGES;
+  const lines = [
+    `${id} (${severity})`,
+    evidence,
+    ...also.map((other) => `Also ${other.id}: ${other.evidence}`),
+    size(candidate),
+    caveat,
+    ...changes.slice(0, SHOWN_CHANGES).map(describeChange),
+    hidden > 0 && `… and ${count(hidden, 'more change')}`,
+    step && `Your step: ${step}`,
+  ];
+  return { kind: 'item', marker: `${number}.`, title, lines: lines.filter((line) => typeof line === 'string'), command };
+}
+
+export function candidatesSection({ candidates, rejected }: Pick<Report, 'candidates' | 'rejected'>): Block[] {
+  return [
+    heading('What to change'),
+    ...(candidates.length > 0 ? candidates.map(candidateItem) : [paragraph('Nothing: no rule has new advice.')]),
+    ...(rejected.length > 0 ? [paragraph(`Left out because you rejected them: ${rejected.join(', ')}.`)] : []),
+  ];
+}

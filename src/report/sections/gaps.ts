@@ -1,0 +1,18 @@
+import type { Report } from '../../improve/report.ts';
+import { type Block, heading } from '../blocks.ts';
+import { describeSkipped } from '../skipped.ts';
+
+function rulesNotRun({ rules }: Report): string[] {
+  const idsByReason = new Map<string, string[]>();
+  for (const { id, state, reason } of rules.filter((rule) => rule.reason)) {
+    const why = `${state}, ${reason}`;
+    idsByReason.set(why, [...(idsByReason.get(why) ?? []), id]);
+  }
+  return [...idsByReason].map(([why, ids]) => `${ids.join(', ')}: ${why}`);
+}
+
+/** What the analysis could not see. */
+export function gapsSection(report: Report): Block[] {
+  const items = [...rulesNotRun(report), ...describeSkipped(report.skippedAt, report.skippedLines), ...report.problems];
+  return items.length === 0 ? [] : [heading('Not checked'), { kind: 'list', items }];
+}

@@ -1,0 +1,43 @@
+import type { Change } from '../decisions/change.ts';
+import type { Rule } from './rule.ts';
+import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
+import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
+
+const THRESHOLD = { floor: 2, healthyRate: HEALTHY_FAILURE_RATE };
+const LOST = `outcome IN ('session-not-found', 'silent-new-session')`;
+const STEP =
+  'Some of these threads are not in the catalog. Continue them with "tandem threads resume ID", which checks first that Codex has the thread.';
+
+export default {
+  id: 'resume-fallback',
+  title: 'Sessions are lost, or silently replaced, when they are resumed',
+  severity: 'high',
+  needs: ['delegations'],
+  measure: 'lostSessions',
+  async find({ sql, codexHasThread }) {
+    const [tally] = await sql<Tally>(`SELECT ${tallyOf(LOST)} FROM delegations WHERE agent = 'codex'`);
+    if (!tally || !isExcessive(tally, THRESHOLD)) return [];
+    const threads = await sql<{ threadId: string | null; strategy: string }>(
+      `SELECT DISTINCT threads.threadId, fallbackStrategy AS strategy
+       FROM delegations LEFT JOIN threads ON lower(threads.threadId) = lower(delegations.threadId)
+       WHERE ${LOST} AND delegations.agent = 'codex' ORDER BY ALL`,
+    );
+    const changes: Change[] = [];
+    for (const { threadId, strategy: from } of threads) {
+      // `new` cannot lose a session, and someone chose it.
+      if (threadId === null || from === 'new') continue;
+      const to = (await codexHasThread(threadId)) ? 'auto-resume' : 'new';
+      if (to !== from) changes.push({ kind: 'thread', threadId, field: 'fallbackStrategy', from, to });
+    }
+    const step = threads.some(({ threadId }) => threadId === null) ? STEP : undefined;
+    if (changes.length === 0 && !step) return [];
+    return [
+      {
+        title: 'Give the lost threads a way to continue',
+        evidence: `${share(tally)} found their session gone, or silently replaced.`,
+        ...measuredBy(tally),
+        fix: { changes, step },
+      },
+    ];
+  },
+} satisfies Rule;

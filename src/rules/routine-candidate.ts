@@ -1,0 +1,42 @@
+import { count } from '../system/text.ts';
+import type { Rule } from './rule.ts';
+import { blankRoutine } from './shared/routine.ts';
+
+const FLOOR = 8;
+
+interface Repeat {
+  fingerprint: string;
+  threads: number;
+  skill: string | null;
+  latest: string | null;
+}
+
+export default {
+  id: 'routine-candidate',
+  title: 'One prompt starts many threads',
+  severity: 'low',
+  needs: ['fingerprints'],
+  measure: null,
+  async find({ sql, routines }) {
+    // A prompt that is sent again after a failure is a retry, not a habit.
+    const repeats = await sql<Repeat>(
+      `SELECT fingerprint, count(*) AS threads, mode(skill) AS skill, arg_max(threadId, ts) AS latest FROM delegations
+       WHERE newThread AND outcome IN ('ok', 'unknown') AND regexp_full_match(fingerprint, '\\w+')
+       GROUP BY fingerprint HAVING threads >= ${FLOOR}`,
+    );
+    return repeats.flatMap(({ fingerprint, threads, skill, latest }) => {
+      const subject = fingerprint.slice(0, 8);
+      const name = `prompt-${subject}`;
+      if (routines.some((made) => made.fingerprint === fingerprint || [name, skill].includes(made.name))) return [];
+      const example = latest ? ` The latest is ${latest}.` : '';
+      return {
+        subject,
+        title: `Make a routine of a repeated ${skill ? `${skill} ` : ''}prompt`,
+        evidence: `${count(threads, 'thread')} began with the same prompt.${example}`,
+        sample: { size: threads, unit: 'thread' },
+        toll: { turns: threads, foreignTurns: 0, tokens: null },
+        fix: blankRoutine({ name, fingerprint }),
+      };
+    });
+  },
+} satisfies Rule;

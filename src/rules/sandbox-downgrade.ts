@@ -1,0 +1,38 @@
+import { skillSettings } from '../config/choices.ts';
+import type { Rule } from './rule.ts';
+import { canHaveSettings, setting, skillKey } from './shared/settings.ts';
+import { measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
+
+const FLOOR = 3;
+const IDLE_SHARE = 0.9;
+
+export default {
+  id: 'sandbox-downgrade',
+  title: 'A skill may write, and changes no file',
+  severity: 'medium',
+  needs: ['filesChanged'],
+  measure: null,
+  async find({ sql, config }) {
+    // A turn that failed before it could write says nothing either way.
+    const tallies = await sql<SkillTally>(
+      `SELECT skill, ${tallyOf('filesChanged = 0', 'NULL::BIGINT')} FROM delegations
+       WHERE sandbox IN ('workspace-write', 'danger-full-access') AND (outcome IN ('ok', 'unknown') OR filesChanged > 0)
+       GROUP BY skill`,
+    );
+    const isCapped = (skill: string | null): boolean =>
+      [config.choices.maxSandbox, skillSettings(config.choices, skill).maxSandbox].includes('read-only');
+    // The global cap would also stop every skill that does write.
+    const someSkillWrites = tallies.some(({ skill, turns, total }) => skill !== null && turns < total);
+    return tallies
+      .filter(({ turns, total }) => turns >= FLOOR && turns / total >= IDLE_SHARE)
+      .filter((tally) => canHaveSettings(tally) && !isCapped(tally.skill) && (tally.skill !== null || !someSkillWrites))
+      .map(({ skill, ...tally }) => ({
+        subject: skill,
+        skill,
+        title: `Make ${skill ?? 'every turn'} read-only`,
+        evidence: `${share(tally)} that could write changed no file.`,
+        ...measuredBy(tally),
+        fix: { changes: [setting(config, skillKey(skill, 'maxSandbox'), 'read-only')] },
+      }));
+  },
+} satisfies Rule;

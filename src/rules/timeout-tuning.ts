@@ -1,0 +1,59 @@
+import { MAX_TIMEOUT_MS, skillSettings } from '../config/choices.ts';
+import { valueAt } from '../config/keys.ts';
+import type { Config } from '../config/store.ts';
+import { formatDuration, MINUTE_MS } from '../system/time.ts';
+import type { Finding, Rule } from './rule.ts';
+import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
+import { canHaveSettings, setting, skillKey } from './shared/settings.ts';
+import { type Excess, excessBySkill, measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
+
+const THRESHOLD = { floor: 2, healthyRate: HEALTHY_FAILURE_RATE };
+/** A turn that ends this near its limit was ended by it. */
+const AT_LIMIT = 0.9;
+
+interface Durations extends SkillTally {
+  /** The longest that a turn ran before it timed out. */
+  cutMs: number | null;
+  /** The 95th percentile of the turns that finished. */
+  slowMs: number | null;
+}
+
+function advise(config: Config, { skill, parts, ...tally }: Excess<Durations>): Finding[] {
+  const longest = (field: 'cutMs' | 'slowMs'): number => Math.max(...parts.map((part) => part[field] ?? 0));
+  const key = skillKey(skill, 'timeoutMs');
+  const limitMs = skillSettings(config.choices, skill).timeoutMs ?? config.choices.timeoutMs;
+  const cutMs = longest('cutMs') || limitMs;
+  const wasRaised = valueAt(config.stored, key) !== undefined && cutMs < limitMs * AT_LIMIT;
+  if (wasRaised) return [];
+
+  const wantedMs = Math.ceil((2 * Math.max(cutMs, longest('slowMs'))) / MINUTE_MS) * MINUTE_MS;
+  const toMs = Math.min(wantedMs, MAX_TIMEOUT_MS);
+  const who = skill ?? 'turns';
+  const after = longest('cutMs') ? `, after at most ${formatDuration(cutMs)}` : '';
+  const finding = { subject: skill, skill, evidence: `${share(tally)} timed out${after}.`, ...measuredBy(tally) };
+  if (toMs > limitMs) {
+    const title = `Raise the timeout of ${who} to ${formatDuration(toMs)}`;
+    return [{ ...finding, title, fix: { changes: [setting(config, key, toMs)] } }];
+  }
+  const step =
+    wantedMs > limitMs
+      ? `The timeout is at its most, ${formatDuration(limitMs)}. Split the work into smaller turns.`
+      : `Tandem allows ${formatDuration(limitMs)}, so a shorter limit ended these turns. Allow ${formatDuration(toMs)} or more where they are started, or send them through Tandem's codex tool with no timeout of their own.`;
+  return [{ ...finding, title: `Give ${who} time to finish`, fix: { changes: [], step } }];
+}
+
+export default {
+  id: 'timeout-tuning',
+  title: 'Turns run out of time',
+  severity: 'high',
+  needs: ['delegations'],
+  measure: 'timeouts',
+  async find({ sql, config }) {
+    const tallies = await sql<Durations>(
+      `SELECT skill, ${tallyOf(`outcome = 'timeout'`)}, max(elapsedMs) FILTER (outcome = 'timeout') AS cutMs,
+         quantile_disc(elapsedMs, 0.95) FILTER (outcome = 'ok') AS slowMs
+       FROM delegations GROUP BY skill`,
+    );
+    return excessBySkill(tallies.filter(canHaveSettings), THRESHOLD).flatMap((excess) => advise(config, excess));
+  },
+} satisfies Rule;

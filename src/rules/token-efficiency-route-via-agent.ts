@@ -1,0 +1,38 @@
+import { skillSettings } from '../config/choices.ts';
+import { grouped } from '../system/numbers.ts';
+import type { Rule } from './rule.ts';
+import { canHaveSettings, setting, skillKey } from './shared/settings.ts';
+import { excessBySkill, measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
+
+const THRESHOLD = { floor: 3, healthyRate: 0.04 };
+const LONG_CHARS = 5000;
+const SUMMARY_CHARS = 1000;
+const CHARS_PER_TOKEN = 4;
+
+export default {
+  id: 'token-efficiency-route-via-agent',
+  title: 'Long replies fill the main context',
+  severity: 'medium',
+  needs: ['replies'],
+  measure: 'replySize',
+  async find({ sql, config }) {
+    const saving = `(responseChars - ${SUMMARY_CHARS}) // ${CHARS_PER_TOKEN}`;
+    const tallies = await sql<SkillTally>(
+      `SELECT skill, ${tallyOf(`responseChars >= ${LONG_CHARS}`, saving)}
+       FROM delegations WHERE NOT viaAgent AND responseChars IS NOT NULL GROUP BY skill`,
+    );
+    const isRouted = (skill: string | null): boolean =>
+      skillSettings(config.choices, skill).viaAgent ?? config.choices.contextPolicy === 'summarize';
+    const open = tallies.filter((tally) => canHaveSettings(tally) && !isRouted(tally.skill));
+    return excessBySkill(open, THRESHOLD)
+      .filter(({ skill }) => skill !== null || !isRouted(null))
+      .map(({ skill, ...tally }) => ({
+        subject: skill,
+        skill,
+        title: `Route ${skill ?? 'replies'} through the reviewer subagent`,
+        evidence: `${share(tally, 'reply', 'replies')} put ${grouped(LONG_CHARS)} characters or more into the main context.`,
+        ...measuredBy(tally),
+        fix: { changes: [setting(config, skillKey(skill, 'viaAgent', 'contextPolicy'), skill ? true : 'summarize')] },
+      }));
+  },
+} satisfies Rule;

@@ -1,0 +1,57 @@
+import { count } from '../system/text.ts';
+import { DAY_MS } from '../system/time.ts';
+import type { Finding, Rule, RuleContext } from './rule.ts';
+import { setting } from './shared/settings.ts';
+import { measuredBy, type Tally, tallyOf } from './shared/tally.ts';
+
+const IDLE_DAYS = 3;
+
+async function leaksThroughGate({ sql, config }: RuleContext): Promise<Finding[]> {
+  const setAt = Date.parse(config.usageModeSetAt ?? '') || 0;
+  // A row that names another mode is from before the change, whatever the config's times say.
+  const leaked = `epoch_ms(coalesce(startedAt, ts)) > $setAt AND coalesce(usageMode, 'none') = 'none'`;
+  const [tally] = await sql<Tally>(`SELECT ${tallyOf(leaked)} FROM delegations WHERE agent = 'codex'`, { setAt });
+  if (!tally?.turns) return [];
+  return [
+    {
+      subject: 'none',
+      title: 'Repair the gate',
+      evidence: `The usage mode is none, yet ${count(tally.turns, 'turn')} went to Codex after it was set.`,
+      ...measuredBy(tally),
+      fix: { changes: [], repairsSetup: true, step: 'Restart Claude Code, so that it loads the gate.' },
+    },
+  ];
+}
+
+async function idleAtMax({ sql, config, now, appliedAt }: RuleContext): Promise<Finding[]> {
+  const idleFrom = now - IDLE_DAYS * DAY_MS;
+  if (Math.max(Date.parse(config.usageModeSetAt ?? '') || 0, appliedAt) > idleFrom) return [];
+  const [tally] = await sql<Tally>(
+    `SELECT ${tallyOf('epoch_ms(ts) > $idleFrom')} FROM last_week WHERE origin <> 'direct'`,
+    { idleFrom },
+  );
+  if (!tally || tally.turns > 0) return [];
+  return [
+    {
+      subject: 'max',
+      severity: 'low',
+      title: 'Go back to the usage mode synergy',
+      evidence: `The usage mode is max, yet nothing went to Codex in the last ${IDLE_DAYS} days.`,
+      sample: { size: tally.total, unit: 'turn' },
+      fix: { changes: [setting(config, 'usageMode', 'synergy')] },
+    },
+  ];
+}
+
+export default {
+  id: 'usage-mode-drift',
+  title: 'The use of Codex does not match the usage mode',
+  severity: 'high',
+  needs: ['logging'],
+  measure: null,
+  async find(context) {
+    const { usageMode } = context.config.choices;
+    if (usageMode === 'none') return leaksThroughGate(context);
+    return usageMode === 'max' ? idleAtMax(context) : [];
+  },
+} satisfies Rule;
