@@ -32,7 +32,12 @@ function weeksCovered({ from, until }: Window, evidenceFrom: number): number {
   return Math.min(until - from, Math.max(until - evidenceFrom, WEEK_MS)) / WEEK_MS;
 }
 
-async function candidatesOf(rule: Rule, window: Window, inputs: AdviceInputs, firstTurnAt: number): Promise<Candidate[]> {
+async function candidatesOf(
+  rule: Rule,
+  window: Window,
+  inputs: AdviceInputs,
+  firstTurnAt: number,
+): Promise<Candidate[]> {
   const find = (appliedAt: number) => rule.find({ ...inputs, sql: window.sql, now: window.until, appliedAt });
   const candidates: Candidate[] = [];
   for (const found of await find(0)) {

@@ -5,7 +5,10 @@ import type { Window } from './window.ts';
 /** For each need that the log meets: what some delegation must have, and what to say if none has. */
 const IN_LOG: Record<Exclude<Need, 'threads' | 'logging'>, [condition: string, lack: string]> = {
   delegations: ['true', 'no delegation in the window'],
-  replies: ['responseChars IS NOT NULL AND viaAgent IS NOT NULL', 'no turn says how long its reply was and where it went'],
+  replies: [
+    'responseChars IS NOT NULL AND viaAgent IS NOT NULL',
+    'no turn says how long its reply was and where it went',
+  ],
   filesChanged: ['filesChanged IS NOT NULL', 'no turn says whether files changed'],
   fingerprints: ['fingerprint IS NOT NULL', 'no turn has a prompt fingerprint'],
 };

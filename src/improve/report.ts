@@ -30,7 +30,7 @@ export async function buildReport(options: WindowOptions = {}): Promise<Report> 
   const decisions = readDecisions();
   const routines = readRoutines();
   const ledger = ledgerOf(decisions.items);
-  const codexHasThread = async (threadId: string): Promise<boolean> => (await findRollout(threadId)) !== undefined;
+  const codexHasThread = (threadId: string): boolean => findRollout(threadId) !== undefined;
   return withWindow(options, async (window) => ({
     window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
     summary: await summarize(window),

@@ -11,7 +11,10 @@ function remedy(config: Config, observedEffort: string | null): Pick<Finding, 't
   const { primary, fallback } = config.choices.model.codex;
   const effort = oneStepDown(primary.reasoning ?? observedEffort);
   if (effort) {
-    return { title: `Lower the primary effort to ${effort}`, fix: { changes: [setting(config, PRIMARY_EFFORT, effort)] } };
+    return {
+      title: `Lower the primary effort to ${effort}`,
+      fix: { changes: [setting(config, PRIMARY_EFFORT, effort)] },
+    };
   }
   if (fallback.id && fallback.id !== primary.id) {
     return {

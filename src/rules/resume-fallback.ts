@@ -26,7 +26,7 @@ export default {
     for (const { threadId, strategy: from } of threads) {
       // `new` cannot lose a session, and someone chose it.
       if (threadId === null || from === 'new') continue;
-      const to = (await codexHasThread(threadId)) ? 'auto-resume' : 'new';
+      const to = codexHasThread(threadId) ? 'auto-resume' : 'new';
       if (to !== from) changes.push({ kind: 'thread', threadId, field: 'fallbackStrategy', from, to });
     }
     const step = threads.some(({ threadId }) => threadId === null) ? STEP : undefined;

@@ -22,7 +22,7 @@ export interface RuleContext {
   now: number;
   /** When this advice was last applied, or 0. The views of turns start there; a rule on threads must do so itself. */
   appliedAt: number;
-  codexHasThread: (threadId: string) => boolean | Promise<boolean>;
+  codexHasThread: (threadId: string) => boolean;
 }
 
 export interface Fix {

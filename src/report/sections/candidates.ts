@@ -26,7 +26,13 @@ function candidateItem(candidate: Candidate): Block {
     hidden > 0 && `… and ${count(hidden, 'more change')}`,
     step && `Your step: ${step}`,
   ];
-  return { kind: 'item', marker: `${number}.`, title, lines: lines.filter((line) => typeof line === 'string'), command };
+  return {
+    kind: 'item',
+    marker: `${number}.`,
+    title,
+    lines: lines.filter((line) => typeof line === 'string'),
+    command,
+  };
 }
 
 export function candidatesSection({ candidates, rejected }: Pick<Report, 'candidates' | 'rejected'>): Block[] {
