@@ -7,6 +7,9 @@ import { isThreadId } from '../../threads/id.ts';
 import { classifyFailure } from '../codex/failure.ts';
 import { type CallReading, type ToolCall, textOf } from './tool-call.ts';
 
+/** Every tool of a server named `codex`, in user scope or from a plugin. Also a hook matcher. */
+export const CODEX_TOOLS = '^mcp__(plugin_.+_)?codex__';
+
 /** The tools of a server named `codex` that run a turn, in user scope or from a plugin. Also a hook matcher. */
 export const CODEX_TURN_TOOLS = '^mcp__(plugin_.+_)?codex__codex(-reply|-review)?$';
 

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { findSetting, valueAt, withValue } from '../../config/keys.ts';
 import { readConfig, updateChoices } from '../../config/store.ts';
+import { syncSetup } from '../../install/sync.ts';
 import { UserError } from '../../system/errors.ts';
 import { parseDuration } from '../../system/time.ts';
 import { commaList, formatOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
+import { summarizeSteps } from '../setup/describe.ts';
 
 const BOOLEANS: Record<string, boolean> = { true: true, on: true, false: false, off: false };
 
@@ -33,6 +35,8 @@ function show(value: unknown): string {
 async function store(key: string, value: unknown): Promise<void> {
   const choices = await updateChoices((stored) => withValue(stored, key, value));
   printNotice(`${key} is now ${show(valueAt(choices, key)) || 'not set'}.`);
+  const steps = await syncSetup();
+  if (steps.length > 0) printNotice(summarizeSteps(steps));
 }
 
 export default function config(command: Command): void {

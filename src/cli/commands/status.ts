@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import { readStatus, type Status } from '../../install/status.ts';
+import { formatOption } from '../options.ts';
+import { type Format, printAs } from '../output.ts';
+import { describeChoices, describeSteps, shortPath } from '../setup/describe.ts';
+
+function describe({ installedVersion, version, home, choices, drift, kept }: Status): string {
+  const headline = installedVersion
+    ? `Tandem ${installedVersion} is installed in ${shortPath(home)}.`
+    : 'Tandem is not installed; "tandem install" sets it up.';
+  const parts = [headline, describeChoices(choices)];
+  if (kept.length > 0) parts.push(describeSteps(kept));
+  if (drift.length > 0)
+    parts.push(`Drift, which "tandem install --yes" (${version}) would repair:\n${describeSteps(drift)}`);
+  else if (installedVersion) parts.push('No drift.');
+  return parts.join('\n\n');
+}
+
+export default function status(command: Command): void {
+  command
+    .description('show the set-up, and where the machine has drifted from it')
+    .addOption(formatOption())
+    .action(({ format }: { format: Format }) => printAs(format, readStatus(), describe));
+}

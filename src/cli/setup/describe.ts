@@ -1,0 +1,66 @@
+import { homedir } from 'node:os';
+import { relative, sep } from 'node:path';
+import type { Choices } from '../../config/choices.ts';
+import { currentAnswer, UNSET } from '../../install/answers.ts';
+import type { CheckResult } from '../../install/doctor/check.ts';
+import { QUESTIONS } from '../../install/questions.ts';
+import type { Step } from '../../install/resource.ts';
+import { VERSION } from '../../system/package.ts';
+import { isInside } from '../../system/paths.ts';
+import { count } from '../../system/text.ts';
+
+export const shortPath = (path: string): string =>
+  isInside(path, homedir()) ? `~${sep}${relative(homedir(), path)}` : path;
+
+function columns(rows: [string, string][]): string {
+  const width = Math.max(...rows.map(([label]) => label.length));
+  return rows.map(([label, text]) => `${label.padEnd(width)}  ${text}`).join('\n');
+}
+
+export function describeVersion(installed: string | undefined): string {
+  return installed && installed !== VERSION ? `Tandem ${installed} → ${VERSION}` : `Tandem ${VERSION}`;
+}
+
+/** The choices that are in effect. Those left to an agent's default are not listed. */
+export function describeChoices(choices: Choices): string {
+  return columns(
+    QUESTIONS.filter(({ isRelevant }) => isRelevant?.(choices) ?? true).flatMap((question) => {
+      const answer = currentAnswer(question, choices);
+      return answer === UNSET ? [] : [[question.title, [answer].flat().join(', ') || 'none']];
+    }),
+  );
+}
+
+export function describeSteps(steps: Step[]): string {
+  return columns(
+    steps.map(({ action, path, detail }) => [action, detail ? `${shortPath(path)}: ${detail}` : shortPath(path)]),
+  );
+}
+
+/** For a screen that has to fit a terminal: routine skills and hooks are counted, and all else is spelled out. */
+export function summarizeSteps(steps: Step[]): string {
+  const groups = new Map<string, { step: Step; size: number; noun?: string }>();
+  for (const step of steps) {
+    const [, folder, kind] = step.path.match(/^(.*[\\/](skill|agent)s)[\\/](?:[^\\/]+[\\/])?[^\\/]+\.md$/) ?? [];
+    const isHook = step.detail?.match(/^\w+ hook$/);
+    const noun = isHook ? 'hook' : step.action === 'keep' ? undefined : kind;
+    const shown = noun ? { ...step, path: folder ?? step.path, detail: isHook ? undefined : step.detail } : step;
+    const key = [shown.action, shown.path, shown.detail].join();
+    groups.set(key, { step: shown, noun, size: (groups.get(key)?.size ?? 0) + 1 });
+  }
+  return describeSteps(
+    [...groups.values()].map(({ step, size, noun }) =>
+      noun ? { ...step, detail: [count(size, noun), ...(step.detail ? [step.detail] : [])].join(', ') } : step,
+    ),
+  );
+}
+
+export function describeChecks(results: CheckResult[]): string {
+  const width = Math.max(...results.map(({ name }) => name.length));
+  return results
+    .map((result) => {
+      const line = `${result.status.padEnd(4)}  ${result.name.padEnd(width)}  ${result.detail}`;
+      return result.status === 'ok' ? line : `${line}\n${' '.repeat(width + 8)}Fix: ${result.fix}`;
+    })
+    .join('\n');
+}

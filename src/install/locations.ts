@@ -1,0 +1,29 @@
+import { homedir } from 'node:os';
+import { join, sep } from 'node:path';
+import { claudePath, tandemPath } from '../system/paths.ts';
+import { shellQuote } from '../system/text.ts';
+
+export const settingsFile = (): string => claudePath('settings.json');
+/** Claude Code's own state, which lists its user-scope MCP servers. */
+export const claudeStateFile = (): string =>
+  process.env.CLAUDE_CONFIG_DIR ? claudePath('.claude.json') : join(homedir(), '.claude.json');
+export const skillFile = (name: string): string => claudePath('skills', name, 'SKILL.md');
+export const subagentFile = (name: string): string => claudePath('agents', `${name}.md`);
+
+export const runtimePath = (...parts: string[]): string => tandemPath('runtime', 'tandem-loop', ...parts);
+export const launcherFile = (): string => tandemPath('bin', 'tandem');
+
+/** A path as one word of a shell command. On Windows that shell is Git Bash, which eats backslashes. */
+export const shellPath = (path: string): string => shellQuote(path.replaceAll(sep, '/'));
+
+/** How to start the installed Tandem without a shell. */
+export function launcherCommand(...args: string[]): { command: string; args: string[] } {
+  if (process.platform === 'win32') return { command: 'cmd', args: ['/c', `${launcherFile()}.cmd`, ...args] };
+  return { command: launcherFile(), args };
+}
+
+/** True for this home's launcher, and for the default one in settings that came from another machine. */
+export function namesLauncher(text: string): boolean {
+  const isHere = text.startsWith(launcherFile()) || text.startsWith(shellPath(launcherFile()));
+  return isHere || /[\\/]\.tandem[\\/]bin[\\/]tandem\b/.test(text);
+}

@@ -1,0 +1,69 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import type { CodexModel } from '../../agents/codex/models.ts';
+import { choicesSchema } from '../../config/choices.ts';
+import { valueAt, withValue } from '../../config/keys.ts';
+import type { StoredChoices } from '../../config/store.ts';
+import { readJson } from '../../system/files.ts';
+import { claudePath } from '../../system/paths.ts';
+import { type Answers, choicesWith } from '../answers.ts';
+import { skillFile, subagentFile } from '../locations.ts';
+import { QUESTIONS } from '../questions.ts';
+
+const names = z._default(z.array(z.string()), []);
+const configSchema = z.object({
+  choices: z._default(z.record(z.string(), z.unknown()), {}),
+  installed: z.prefault(z.object({ skills: names, agents: names, agent: z.nullish(z.string()) }), {}),
+});
+
+/** What codex-on-claude left on this machine. Tandem only ever reads its folder. */
+export interface OldSetup {
+  folder: string;
+  choices: StoredChoices;
+  /** Its skills and subagents. */
+  files: string[];
+}
+
+export function findOldSetup(): OldSetup | undefined {
+  // It takes no notice of CLAUDE_CONFIG_DIR.
+  const folder = [claudePath(), join(homedir(), '.claude')]
+    .map((root) => join(root, 'codex-on-claude'))
+    .find(existsSync);
+  if (!folder) return undefined;
+  const { choices, installed } = readJson(join(folder, 'config.json'), configSchema) ?? configSchema.parse({});
+  const plain = (list: string[]): string[] => list.flatMap((name) => name.match(/^([\w-]+)(\.md)?$/)?.[1] ?? []);
+  const files = [
+    ...plain(installed.skills).map(skillFile),
+    ...plain([...installed.agents, installed.agent ?? '']).map(subagentFile),
+  ];
+  return { folder, choices, files };
+}
+
+export interface CarriedChoices {
+  answers: Answers;
+  /** One sentence for each choice that stays behind. */
+  dropped: string[];
+}
+
+/** Its choices, where Tandem has none of its own and they still hold. */
+export function carriedChoices(
+  old: OldSetup,
+  stored: StoredChoices,
+  catalog: CodexModel[] | undefined,
+): CarriedChoices {
+  const carried: CarriedChoices = { answers: {}, dropped: [] };
+  for (const { key, title, offered } of QUESTIONS) {
+    const value = valueAt(old.choices, key);
+    if (value === undefined || valueAt(stored, key) !== undefined) continue;
+    const drop = (reason: string): number =>
+      carried.dropped.push(`${title} ${JSON.stringify(value)} is not carried over: ${reason}.`);
+    const listed = catalog && offered?.(choicesWith(stored, carried.answers), catalog);
+    if (!choicesSchema.safeParse(withValue({}, key, value)).success) drop('it is not a valid value');
+    else if (listed && !listed.includes(String(value))) drop('Codex no longer lists it');
+    else if (offered && !catalog && key.endsWith('.id')) drop('Codex could not be asked whether it still has it');
+    else carried.answers[key] = value;
+  }
+  return carried;
+}

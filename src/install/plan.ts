@@ -1,0 +1,65 @@
+import { existsSync, rmdirSync } from 'node:fs';
+import type { Choices } from '../config/choices.ts';
+import { listFolder } from '../system/files.ts';
+import { withLock } from '../system/lock.ts';
+import { VERSION } from '../system/package.ts';
+import type { Programs } from './desired/launcher.ts';
+import { desiredState } from './desired/state.ts';
+import { planOldData } from './move/old-data.ts';
+import { adoptFiles, planFiles } from './planners/files.ts';
+import { planRuntime } from './planners/runtime.ts';
+import { planServer } from './planners/server.ts';
+import { planSettings } from './planners/settings.ts';
+import { type InstallRecord, readRecord, removeRecord, saveRecord } from './record.ts';
+import { type Consent, ofKind, type Planner, type Step } from './resource.ts';
+
+/** In the order of an install: nothing points at a program before it is there. An uninstall goes backwards. */
+const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer];
+
+export interface Goal {
+  choices: Choices;
+  /** Take everything out, instead of putting it in. */
+  isRemoval?: boolean;
+  /** Without this, the launcher keeps looking where it does now. */
+  programs?: Programs;
+  consent?: Consent;
+  /** codex-on-claude's folder, whose data comes over. */
+  oldFolder?: string;
+}
+
+function planAgainst(record: InstallRecord, { choices, isRemoval, programs, consent = {}, oldFolder }: Goal): Step[] {
+  Object.assign(record, programs);
+  const resources = desiredState(choices, record);
+  adoptFiles(ofKind(resources, 'file'), record);
+  if (isRemoval) return PLANNERS.toReversed().flatMap((planner) => planner([], record, consent));
+  const steps = PLANNERS.flatMap((planner) => planner(resources, record, consent));
+  return oldFolder ? [...steps, ...planOldData(oldFolder)] : steps;
+}
+
+/** What stands between the machine and the goal. It changes nothing. */
+export function planSetup(goal: Goal): Step[] {
+  return planAgainst(readRecord(), goal);
+}
+
+function removeEmptyFolders(record: InstallRecord): void {
+  for (const folder of record.createdFolders.toReversed()) {
+    if (existsSync(folder) && listFolder(folder).length === 0) rmdirSync(folder);
+  }
+  record.createdFolders = record.createdFolders.filter(existsSync);
+}
+
+/** Plans afresh under a lock and applies that plan. A run that is cut short is finished by the next. */
+export function applySetup(goal: Goal): Promise<Step[]> {
+  return withLock('install', async () => {
+    const record = readRecord();
+    const steps = planAgainst(record, goal);
+    for (const { apply } of steps) {
+      await apply?.(record);
+      if (apply) saveRecord(record);
+    }
+    removeEmptyFolders(record);
+    if (goal.isRemoval) removeRecord();
+    else saveRecord({ ...record, version: VERSION });
+    return steps;
+  });
+}

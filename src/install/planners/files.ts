@@ -1,0 +1,57 @@
+import { createHash } from 'node:crypto';
+import { rmSync, statSync } from 'node:fs';
+import writeFileAtomic from 'write-file-atomic';
+import { readText } from '../../system/files.ts';
+import { backUp } from '../backup.ts';
+import { type InstallRecord, makeParents } from '../record.ts';
+import { type Consent, type FileResource, ofKind, type Planner, type Step } from '../resource.ts';
+
+/** Line ends do not count as an edit: git changes them in a dotfiles checkout. */
+const hashOf = (text: string): string => createHash('sha256').update(text.replaceAll('\r\n', '\n')).digest('hex');
+
+const cannotRun = (path: string): boolean => process.platform !== 'win32' && !(statSync(path).mode & 0o100);
+
+function write({ path, content, isProgram }: FileResource, record: InstallRecord): void {
+  makeParents(path, record);
+  writeFileAtomic.sync(path, content, isProgram ? { mode: 0o700 } : {});
+  record.files[path] = hashOf(content);
+}
+
+function remove(path: string, record: InstallRecord): void {
+  rmSync(path, { force: true });
+  delete record.files[path];
+}
+
+function planFile(path: string, wanted: FileResource | undefined, record: InstallRecord, consent: Consent): Step[] {
+  const text = readText(path);
+  const apply = (record: InstallRecord): void => (wanted ? write(wanted, record) : remove(path, record));
+  if (text === undefined) return wanted ? [{ action: 'add', path, apply }] : [];
+  if (wanted && hashOf(text) === hashOf(wanted.content) && !(wanted.isProgram && cannotRun(path))) return [];
+
+  const action = wanted ? 'update' : 'remove';
+  if (hashOf(text) === record.files[path] || wanted?.isProgram) return [{ action, path, apply }];
+  const isSuperseded = consent.supersededFiles?.includes(path);
+  if (!isSuperseded && !consent.editedFiles) {
+    const how = Object.hasOwn(record.files, path) ? 'edited' : 'wrote';
+    return [{ action: 'keep', path, detail: `you ${how} it${wanted ? '; "install --force" replaces it' : ''}` }];
+  }
+  const detail = `${isSuperseded ? "codex-on-claude's" : 'yours'}; a backup is kept`;
+  const backUpAndApply = (record: InstallRecord): void => {
+    backUp(path);
+    apply(record);
+  };
+  return [{ action, path, detail, apply: backUpAndApply }];
+}
+
+/** Counts the files that already have the wanted content as Tandem's, so that a lost record heals. */
+export function adoptFiles(files: FileResource[], record: InstallRecord): void {
+  for (const { path, content } of files) {
+    if (hashOf(readText(path) ?? '') === hashOf(content)) record.files[path] = hashOf(content);
+  }
+}
+
+export const planFiles: Planner = (resources, record, consent) => {
+  const wanted = new Map(ofKind(resources, 'file').map((file) => [file.path, file]));
+  const paths = new Set([...wanted.keys(), ...Object.keys(record.files), ...(consent.supersededFiles ?? [])]);
+  return [...paths].flatMap((path) => planFile(path, wanted.get(path), record, consent));
+};

@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto';
+import {
+  constants,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import { ifExists, readJson } from '../../system/files.ts';
+import { packagePath, VERSION } from '../../system/package.ts';
+import { runtimePath } from '../locations.ts';
+import { type InstallRecord, makeParents } from '../record.ts';
+import { ofKind, type Planner } from '../resource.ts';
+
+const OWN_PARTS = ['package.json', 'dist', 'assets'];
+
+const versions = z.optional(z.record(z.string(), z.string()));
+const manifestSchema = z.object({ dependencies: versions, optionalDependencies: versions });
+
+/** The folders of the packages that are not bundled (DuckDB and what it needs), by name, wherever npm put them. */
+function dependenciesOf(folder: string, found = new Map<string, string>()): Map<string, string> {
+  const manifest = join(folder, 'package.json');
+  const { dependencies, optionalDependencies } = readJson(manifest, manifestSchema) ?? {};
+  for (const name of Object.keys({ ...dependencies, ...optionalDependencies })) {
+    const places = createRequire(manifest).resolve.paths(name) ?? [];
+    const place = places.map((parent) => join(parent, name)).find(existsSync);
+    if (!place || found.has(name)) continue;
+    found.set(name, realpathSync(place));
+    dependenciesOf(realpathSync(place), found);
+  }
+  return found;
+}
+
+function filesIn(root: string, part: string): string[] {
+  if (!statSync(join(root, part)).isDirectory()) return [part];
+  return readdirSync(join(root, part))
+    .sort()
+    .flatMap((name) => filesIn(root, join(part, name)));
+}
+
+/** Equal for two copies of one build. Undefined when a part is missing. */
+function digestOf(root: string): string | undefined {
+  return ifExists(() => {
+    const hash = createHash('sha256');
+    for (const file of OWN_PARTS.flatMap((part) => filesIn(root, part))) {
+      hash.update(file).update(readFileSync(join(root, file)));
+    }
+    return hash.update([...dependenciesOf(root).keys()].join()).digest('hex');
+  });
+}
+
+const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
+
+/** Builds the copy beside its place and swaps it in, so that a hook never starts half of one. */
+function copyRuntime(record: InstallRecord): void {
+  const [draft, retired] = [`${runtimePath()}.new`, `${runtimePath()}.old`];
+  const options = { recursive: true, dereference: true, mode: constants.COPYFILE_FICLONE };
+  for (const leftover of [draft, retired]) remove(leftover);
+  makeParents(draft, record);
+  for (const part of OWN_PARTS) cpSync(packagePath(part), join(draft, part), options);
+  for (const [name, folder] of dependenciesOf(packagePath()))
+    cpSync(folder, join(draft, 'node_modules', name), options);
+  ifExists(() => renameSync(runtimePath(), retired));
+  renameSync(draft, runtimePath());
+  remove(retired);
+}
+
+/** Claude Code runs a copy of Tandem, because the one that npx unpacked can vanish at any time. */
+export const planRuntime: Planner = (resources) => {
+  const path = runtimePath();
+  const exists = existsSync(path);
+  if (ofKind(resources, 'runtime').length === 0) {
+    return exists ? [{ action: 'remove', path, apply: () => remove(path) }] : [];
+  }
+  if (exists && digestOf(path) === digestOf(packagePath())) return [];
+  return [{ action: exists ? 'update' : 'add', path, detail: `a copy of Tandem ${VERSION}`, apply: copyRuntime }];
+};

@@ -1,0 +1,93 @@
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod/mini';
+import { backUp } from '../backup.ts';
+import { hookGroup, isTandemHook } from '../desired/hooks.ts';
+import type { JsonDocument } from '../json-document.ts';
+import { settingsFile } from '../locations.ts';
+import type { InstallRecord } from '../record.ts';
+import { type Consent, type HookResource, ofKind, type Planner, type Step } from '../resource.ts';
+import { planJsonFile } from './json-file.ts';
+
+const groupSchema = z.looseObject({ hooks: z.array(z.looseObject({ command: z.optional(z.string()) })) });
+
+/** Only the containers that Tandem adds to. Whatever else the user has in them is not for Tandem to judge. */
+export const settingsSchema = z.looseObject({
+  hooks: z.optional(z.record(z.string(), z.array(z.unknown()))),
+  permissions: z.optional(z.looseObject({ deny: z.optional(z.array(z.unknown())) })),
+});
+
+type Change = Pick<Step, 'action' | 'detail'>;
+
+const settingsOf = (document: JsonDocument) => settingsSchema.parse(document.valueAt([]));
+const isSuperseded = (command: string): boolean => /codex-on-claude.* (log|gate) --from-stdin/.test(command);
+
+/** Last first, so that removing one does not move the others. */
+function hooksIn(document: JsonDocument) {
+  return Object.entries(settingsOf(document).hooks ?? {})
+    .flatMap(([event, groups]) =>
+      groups.flatMap((entry, position) => {
+        const group = groupSchema.safeParse(entry).data;
+        return (group?.hooks ?? []).map((hook, index) => ({
+          event,
+          command: hook.command ?? '',
+          alone: { ...group, hooks: [hook] },
+          path: ['hooks', event, position],
+          index,
+        }));
+      }),
+    )
+    .reverse();
+}
+
+function editHooks(document: JsonDocument, wanted: HookResource[], { supersededHooks }: Consent): Change[] {
+  const changes: Change[] = [];
+  const missing = new Set(wanted);
+  for (const { event, command, alone, path, index } of hooksIn(document)) {
+    const isOurs = isTandemHook(command);
+    if (!isOurs && !(supersededHooks && isSuperseded(command))) continue;
+    const match = [...missing].find((hook) => hook.event === event && isDeepStrictEqual(hookGroup(hook), alone));
+    if (match && missing.delete(match)) continue;
+    const sharesGroup = document.textAt([...path, 'hooks', 1]) !== undefined;
+    document.remove(sharesGroup ? [...path, 'hooks', index] : path);
+    changes.push({ action: 'remove', detail: `${isOurs ? '' : "codex-on-claude's "}${event} hook` });
+  }
+  for (const hook of missing) {
+    document.add(['hooks', hook.event, -1], hookGroup(hook));
+    changes.push({ action: 'add', detail: `${hook.event} hook` });
+  }
+  return changes;
+}
+
+/** A rule has no command to know it by, so the record says which are Tandem's. One that the user had stays theirs. */
+function editDenyRules(document: JsonDocument, wanted: string[], record: InstallRecord): Change[] {
+  const changes: Change[] = [];
+  const positionOf = (rule: string): number => settingsOf(document).permissions?.deny?.lastIndexOf(rule) ?? -1;
+  for (const rule of record.denyRules.filter((rule) => !wanted.includes(rule) && positionOf(rule) >= 0)) {
+    document.remove(['permissions', 'deny', positionOf(rule)]);
+    changes.push({ action: 'remove', detail: `deny rule ${rule}` });
+  }
+  const added = wanted.filter((rule) => positionOf(rule) < 0);
+  for (const rule of added) {
+    document.add(['permissions', 'deny', -1], rule);
+    changes.push({ action: 'add', detail: `deny rule ${rule}` });
+  }
+  record.denyRules = wanted.filter((rule) => added.includes(rule) || record.denyRules.includes(rule));
+  return changes;
+}
+
+export const planSettings: Planner = (resources, record, consent) => {
+  const rules = ofKind(resources, 'deny-rule').map(({ rule }) => rule);
+  const steps = planJsonFile(settingsFile(), settingsSchema, record, (document, record) => [
+    ...editHooks(document, ofKind(resources, 'hook'), consent),
+    ...editDenyRules(document, rules, record),
+  ]);
+  return steps.map(({ apply, ...step }) => ({
+    ...step,
+    apply:
+      apply &&
+      ((record) => {
+        if (!record.version) backUp(step.path);
+        return apply(record);
+      }),
+  }));
+};

@@ -1,0 +1,73 @@
+import { listCodexModels } from '../agents/codex/models.ts';
+import type { Choices } from '../config/choices.ts';
+import { readConfig, type StoredChoices, updateChoices } from '../config/store.ts';
+import { type Answers, checkAgainstCatalog, choicesWith, withAnswers, withPlanDefaults } from './answers.ts';
+import { isDeadCodexServer } from './handshake.ts';
+import { carriedChoices, findOldSetup } from './move/old-setup.ts';
+import { applySetup, type Goal, planSetup } from './plan.ts';
+import { isTandemServer, registeredServer } from './planners/server.ts';
+import { locatePrograms } from './programs.ts';
+import { readRecord } from './record.ts';
+import type { Consent, Step } from './resource.ts';
+
+/** A set-up that the user has yet to accept. Making and changing one writes nothing. */
+export interface Proposal {
+  stored: StoredChoices;
+  answers: Answers;
+  consent: Consent;
+  /** Another server named `codex` is registered, and nothing shows it to be dead. */
+  hasOtherServer: boolean;
+  installedVersion: string | undefined;
+  oldFolder: string | undefined;
+  notices: string[];
+}
+
+export const proposedChoices = ({ stored, answers }: Proposal): Choices => choicesWith(stored, answers);
+
+function goalOf(proposal: Proposal, choices: Choices): Goal {
+  return { choices, consent: proposal.consent, oldFolder: proposal.oldFolder, programs: locatePrograms() };
+}
+
+/** Starts from the stored settings, or on a first install from codex-on-claude's, and lays `named` over them. */
+export async function propose(named: Answers, consent: Consent): Promise<Proposal> {
+  const { stored } = readConfig();
+  const installedVersion = readRecord().version;
+  const old = installedVersion ? undefined : findOldSetup();
+  const namesCodexModel = Object.keys(named).some((key) => key.startsWith('model.codex.'));
+  const catalog = old || namesCodexModel ? await listCodexModels() : undefined;
+  const carried = old ? carriedChoices(old, withAnswers(stored, named), catalog) : { answers: {}, dropped: [] };
+  const answers = { ...carried.answers, ...withPlanDefaults(withAnswers(stored, carried.answers), named) };
+  if (catalog) checkAgainstCatalog(named, choicesWith(stored, answers), catalog);
+
+  const server = registeredServer();
+  const other = server && !isTandemServer(server) ? server : undefined;
+  const isDead = other !== undefined && !consent.server && (await isDeadCodexServer(other));
+  return {
+    stored,
+    answers,
+    consent: {
+      ...consent,
+      server: consent.server || isDead,
+      supersededFiles: old?.files,
+      supersededHooks: !installedVersion,
+    },
+    hasOtherServer: other !== undefined && !isDead,
+    installedVersion,
+    oldFolder: old?.folder,
+    notices: [
+      ...carried.dropped,
+      ...(isDead ? ['The registered "codex mcp-server" does not start, so it is replaced.'] : []),
+    ],
+  };
+}
+
+export function planProposal(proposal: Proposal): Step[] {
+  return planSetup(goalOf(proposal, proposedChoices(proposal)));
+}
+
+export async function acceptProposal(proposal: Proposal): Promise<Step[]> {
+  // A file that cannot be edited stops this here, before any setting is stored.
+  planProposal(proposal);
+  const choices = await updateChoices((stored) => withAnswers(stored, proposal.answers));
+  return applySetup(goalOf(proposal, choices));
+}

@@ -1,0 +1,56 @@
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import * as z from 'zod/mini';
+import { readJson, writeJson } from '../system/files.ts';
+import { tandemPath } from '../system/paths.ts';
+
+const strings = z._default(z.array(z.string()), () => []);
+
+const jsonOriginSchema = z.object({
+  /** The file's text if it held no JSON at all, or null if there was no file. */
+  blank: z.optional(z.nullable(z.string())),
+  /** Objects and arrays that were there, empty, before Tandem added to them. */
+  emptyPaths: strings,
+});
+
+const recordSchema = z.looseObject({
+  /** Set once an install has run to its end. */
+  version: z.optional(z.string()),
+  /** Where the launcher looks first for Node, and last for the agents. */
+  node: z.optional(z.string()),
+  agentFolders: strings,
+  /** The hash of each file as Tandem wrote it, by path. */
+  files: z._default(z.record(z.string(), z.string()), () => ({})),
+  createdFolders: strings,
+  denyRules: strings,
+  jsonOrigins: z._default(z.record(z.string(), jsonOriginSchema), () => ({})),
+  /** The text of the `codex` server entry that Tandem's took the place of. */
+  replacedServer: z.optional(z.string()),
+});
+
+/** What Tandem has put on this machine, so that it can tell its own from the user's and take it out again. */
+export type InstallRecord = z.infer<typeof recordSchema>;
+export type JsonOrigin = z.infer<typeof jsonOriginSchema>;
+
+const recordFile = (): string => tandemPath('install.json');
+
+export function readRecord(): InstallRecord {
+  return readJson(recordFile(), recordSchema) ?? recordSchema.parse({});
+}
+
+export function saveRecord(record: InstallRecord): void {
+  if (JSON.stringify(recordSchema.parse(record)) !== JSON.stringify(readRecord())) writeJson(recordFile(), record);
+}
+
+export function removeRecord(): void {
+  rmSync(recordFile(), { force: true });
+}
+
+/** Makes the folders above `path`, and notes them so that they go once they are empty again. */
+export function makeParents(path: string, record: InstallRecord): void {
+  const folder = dirname(path);
+  if (existsSync(folder)) return;
+  makeParents(folder, record);
+  mkdirSync(folder, { mode: 0o700 });
+  record.createdFolders.push(folder);
+}

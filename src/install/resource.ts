@@ -1,0 +1,56 @@
+import type { InstallRecord } from './record.ts';
+
+export interface FileResource {
+  kind: 'file';
+  path: string;
+  content: string;
+  /** A program is Tandem's alone: it is made executable, and repaired without asking. */
+  isProgram?: boolean;
+}
+
+export interface HookResource {
+  kind: 'hook';
+  event: string;
+  matcher?: string;
+  /** A permission rule. Claude Code starts no process for a call that does not match it. */
+  if?: string;
+  command: string;
+}
+
+export interface ServerResource {
+  kind: 'server';
+  command: string;
+  args: string[];
+}
+
+/** One thing that should exist. Whatever Tandem put in place earlier and is not in the list gets removed. */
+export type Resource =
+  FileResource | HookResource | ServerResource | { kind: 'deny-rule'; rule: string } | { kind: 'runtime' };
+
+export function ofKind<Kind extends Resource['kind']>(resources: Resource[], kind: Kind) {
+  return resources.filter((resource): resource is Extract<Resource, { kind: Kind }> => resource.kind === kind);
+}
+
+export interface Step {
+  /** `keep` marks something of the user's that stands in the way and is left alone. */
+  action: 'add' | 'update' | 'remove' | 'keep';
+  path: string;
+  detail?: string;
+  /** Makes the change, and notes in the record what it takes to undo it. */
+  apply?: (record: InstallRecord) => void | Promise<void>;
+}
+
+/** What may be replaced although Tandem did not put it there. */
+export interface Consent {
+  /** Another MCP server named `codex`. */
+  server?: boolean;
+  /** Any skill or subagent that the user wrote or edited. */
+  editedFiles?: boolean;
+  /** Skills and subagents that codex-on-claude installed. */
+  supersededFiles?: string[];
+  /** Hooks that codex-on-claude installed. */
+  supersededHooks?: boolean;
+}
+
+/** Compares the resources of its kinds with the disk. It changes nothing, and throws if a file cannot be edited. */
+export type Planner = (resources: Resource[], record: InstallRecord, consent: Consent) => Step[];

@@ -1,0 +1,35 @@
+import type { Choices } from '../config/choices.ts';
+import { readConfig } from '../config/store.ts';
+import { VERSION } from '../system/package.ts';
+import { tandemPath } from '../system/paths.ts';
+import { planSetup } from './plan.ts';
+import { readRecord } from './record.ts';
+import type { Step } from './resource.ts';
+
+export interface Status {
+  installed: boolean;
+  installedVersion: string | null;
+  /** The version that is running. */
+  version: string;
+  home: string;
+  choices: Choices;
+  /** What an install would change. */
+  drift: Step[];
+  /** Things of the user's that stand where Tandem's would. */
+  kept: Step[];
+}
+
+export function readStatus(): Status {
+  const { choices } = readConfig();
+  const installedVersion = readRecord().version ?? null;
+  const steps = installedVersion ? planSetup({ choices }) : [];
+  return {
+    installed: installedVersion !== null,
+    installedVersion,
+    version: VERSION,
+    home: tandemPath(),
+    choices,
+    drift: steps.filter(({ action }) => action !== 'keep'),
+    kept: steps.filter(({ action }) => action === 'keep'),
+  };
+}

@@ -1,0 +1,37 @@
+import { existsSync, rmSync } from 'node:fs';
+import { basename } from 'node:path';
+import { type Choices, choicesSchema } from '../config/choices.ts';
+import { readConfig } from '../config/store.ts';
+import { listFolder } from '../system/files.ts';
+import { tandemPath } from '../system/paths.ts';
+import { applySetup, planSetup } from './plan.ts';
+import type { Step } from './resource.ts';
+
+const DATA = `config.json logs threads improvements routines watches receipts reports fingerprint.key backups cache run`;
+
+/** A damaged config must not stand in the way of leaving. */
+function lastChoices(): Choices {
+  try {
+    return readConfig().choices;
+  } catch {
+    return choicesSchema.parse({});
+  }
+}
+
+/** TANDEM_HOME may name a folder that holds other things too, and then only what Tandem writes is removed. */
+function purge(): void {
+  const home = tandemPath();
+  const names = basename(home) === '.tandem' ? listFolder(home) : DATA.split(' ');
+  for (const name of names) rmSync(tandemPath(name), { recursive: true, force: true });
+  if (listFolder(home).length === 0) rmSync(home, { recursive: true, force: true });
+}
+
+export async function uninstall({ purge: purges = false, dryRun = false }): Promise<Step[]> {
+  const goal = { choices: lastChoices(), isRemoval: true };
+  const planned = planSetup(goal);
+  const hasHome = existsSync(tandemPath());
+  const steps = dryRun || !(hasHome || planned.length > 0) ? planned : await applySetup(goal);
+  if (!purges || !hasHome) return steps;
+  if (!dryRun) purge();
+  return [...steps, { action: 'remove', path: tandemPath(), detail: 'your logs, threads and settings' }];
+}
