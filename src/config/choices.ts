@@ -3,12 +3,13 @@ import * as z from 'zod/mini';
 import { HOUR_MS, MINUTE_MS } from '../system/time.ts';
 import { EFFORTS, modelNameSchema, SANDBOXES, skillNameSchema, USAGE_MODES } from '../system/vocabulary.ts';
 
-export const PATTERNS = ['review', 'followup', 'fix', 'routine'] as const;
+export const PATTERNS = ['review', 'followup', 'fix', 'routine', 'collab'] as const;
 export const CONTEXT_POLICIES = ['direct', 'summarize', 'mixed'] as const;
 export const IMPROVEMENT_LOOPS = ['off', 'manual', 'auto-on-skill', 'periodic'] as const;
 export const THREAD_MODES = ['off', 'basic', 'full'] as const;
 export const CLAUDE_PLANS = ['free', 'pro', 'max', 'team', 'enterprise'] as const;
 export const CODEX_PLANS = ['free', 'plus', 'pro', 'team'] as const;
+export const WORKFLOWS = ['codex-leads', 'claude-leads'] as const;
 export const MAX_TIMEOUT_MS = 2 * HOUR_MS;
 export const DEFAULT_COST_CAP_TOKENS = 50_000;
 
@@ -49,6 +50,25 @@ const cerberusSettings = group({
   costCapTokens: weight(DEFAULT_COST_CAP_TOKENS),
 });
 
+const rounds = (fallback: number) => z._default(z.int().check(z.positive(), z.maximum(20)), fallback);
+const askSchema = z.enum(['always', 'on_important', 'never']);
+
+export const collabSettingsSchema = group({
+  workflow: z._default(z.enum(WORKFLOWS), 'codex-leads'),
+  model: z.optional(modelNameSchema),
+  maxPlanRounds: rounds(3),
+  maxReviewRounds: rounds(5),
+  maxClaudeReviewRounds: rounds(3),
+  confirmPlan: z._default(z.boolean(), true),
+  askOnQuestions: z._default(askSchema, 'on_important'),
+  askOnFixes: z._default(askSchema, 'never'),
+  planSandbox: z._default(z.enum(SANDBOXES), 'read-only'),
+  /** These three apply when Claude leads. */
+  implementSandbox: z._default(z.enum(SANDBOXES), 'workspace-write'),
+  consult: z._default(z.boolean(), true),
+  checkpoint: z._default(z.boolean(), true),
+});
+
 export const choicesSchema = z.looseObject({
   patterns: z._default(z.array(z.enum(PATTERNS)), ['review', 'followup', 'fix', 'routine']),
   contextPolicy: z._default(z.enum(CONTEXT_POLICIES), 'mixed'),
@@ -67,6 +87,7 @@ export const choicesSchema = z.looseObject({
   autoTier2LLMProbe: z._default(z.boolean(), false),
   cerberus: z._default(z.enum(['on', 'off']), 'off'),
   cerberusConfig: cerberusSettings,
+  collab: collabSettingsSchema,
   /** Follow-ups in a row that a model may send to one thread without an override. 0 is no cap. */
   guardrails: group({ maxFollowUps: z._default(z.int().check(z.nonnegative()), 10) }),
   maxSandbox: z._default(z.enum(SANDBOXES), 'workspace-write'),

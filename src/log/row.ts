@@ -13,6 +13,8 @@ export const OUTCOMES = [
 ] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
+export type ReviewVerdict = 'pass' | 'conditional' | 'fail' | 'unknown';
+
 export type Origin = 'tandem' | 'mcp' | 'shell' | 'plugin' | 'manual' | 'direct';
 
 /** Who wrote a row. `hook` and `transcript` are the caller's view; `history` is the agent's own record. */
@@ -78,6 +80,14 @@ export interface Row extends Partial<Tokens> {
   /** The trial that chose this thread's setting, and which side of it the thread is on. */
   trial?: string;
   arm?: 'old' | 'new';
+  /** Of the review that this turn made or, when Claude reviews, of this turn's work. */
+  verdict?: ReviewVerdict;
+  findings?: number;
+  /** Those of priority P1 or P2. */
+  blockingFindings?: number;
+  /** Which review of a workflow this was, from 1, and why it was the last. */
+  reviewRound?: number;
+  reviewEnd?: 'pass' | 'cap' | 'repeat';
   /** Only what a person or skill passed on purpose. */
   notes?: string;
 }

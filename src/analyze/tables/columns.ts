@@ -46,6 +46,11 @@ export const COLUMNS: Record<Exclude<keyof Row, 'observer'>, [ColumnType, keyof 
   quota: ['quota', 'history'],
   trial: ['text', 'runner'],
   arm: ['text', 'runner'],
+  verdict: ['text', 'runner'],
+  findings: ['count', 'runner'],
+  blockingFindings: ['count', 'runner'],
+  reviewRound: ['count', 'runner'],
+  reviewEnd: ['text', 'runner'],
   notes: ['text', 'caller'],
 };
 
