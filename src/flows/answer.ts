@@ -1,0 +1,13 @@
+import * as z from 'zod/mini';
+import { parseJsonAs } from '../system/validate.ts';
+
+/** The JSON Schema that Codex holds its answer to. The API wants every field required and no other allowed. */
+export function outputSchemaOf(schema: z.ZodMiniType): Record<string, unknown> {
+  const { $schema, ...rest } = z.toJSONSchema(schema);
+  return rest;
+}
+
+/** Codex does not check the answer itself. JSON with any prose around it is not read: the prose could overturn it. */
+export function readAnswer<T>(schema: z.ZodMiniType<T>, answer: string): T | undefined {
+  return parseJsonAs(schema, answer.trim().replace(/^```(?:json)?\s(.*)```$/s, '$1'));
+}

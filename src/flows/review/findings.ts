@@ -1,0 +1,62 @@
+import * as z from 'zod/mini';
+import type { ReviewVerdict, Row } from '../../log/row.ts';
+import { outputSchemaOf, readAnswer } from '../answer.ts';
+
+export const findingSchema = z.object({
+  priority: z.enum(['P1', 'P2', 'P3', 'P4']),
+  file: z.string(),
+  line: z._default(z.nullable(z.number()), null),
+  explanation: z.string(),
+});
+
+/** It has no summary and takes no other key, so a reviewer has nowhere to object but in a finding or a question. */
+const answerSchema = z.strictObject({
+  findings: z.array(findingSchema),
+  question: z._default(z.nullable(z.string()), null),
+});
+
+export type Finding = z.infer<typeof findingSchema>;
+
+export interface Review {
+  verdict: ReviewVerdict;
+  /** Worst first. Absent when the answer could not be read. */
+  findings?: Finding[];
+  question?: string;
+}
+
+export const REVIEW_SCHEMA = outputSchemaOf(answerSchema);
+
+export const REVIEW_FORMAT = `Change nothing. Answer in JSON alone, with "findings" and "question".
+A finding has a "priority", a "file", a "line" (or null) and an "explanation" of what goes wrong and when.
+P1: data loss, a security hole or a crash. P2: wrong behaviour, or a test that fails. P3: worth fixing, but safe to ship. P4: a nit.
+No findings means that you checked the work and approve it. If you could not check it, or need an answer first, say so in "question"; otherwise that is null.`;
+
+export const isBlocking = ({ priority }: Finding): boolean => priority === 'P1' || priority === 'P2';
+
+export function judgeFindings(found: Finding[], question?: string): Review {
+  const findings = [...found].sort((a, b) => a.priority.localeCompare(b.priority));
+  if (findings.some(isBlocking)) return { verdict: 'fail', findings, question };
+  if (question) return { verdict: 'unknown', findings, question };
+  return { verdict: findings.length > 0 ? 'conditional' : 'pass', findings };
+}
+
+export function readReview(answer: string): Review {
+  const parsed = readAnswer(answerSchema, answer);
+  return parsed ? judgeFindings(parsed.findings, parsed.question?.trim() || undefined) : { verdict: 'unknown' };
+}
+
+export function reviewFields({ verdict, findings }: Review): Partial<Row> {
+  return { verdict, findings: findings?.length, blockingFindings: findings?.filter(isBlocking).length };
+}
+
+export function describeFinding({ priority, file, line, explanation }: Finding): string {
+  return `- ${priority} ${file}${line ? `:${line}` : ''}: ${explanation}`;
+}
+
+/** An answer that could not be read is passed on as it is. */
+export function describeReview({ verdict, findings, question }: Review, answer = ''): string {
+  if (!findings) return `Verdict: unknown, since the answer is no list of findings. It reads:\n\n${answer}`;
+  return [`Verdict: ${verdict}`, ...findings.map(describeFinding), ...(question ? [`Question: ${question}`] : [])].join(
+    '\n',
+  );
+}
