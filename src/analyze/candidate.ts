@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { changeSchema } from '../decisions/change.ts';
+import { changeSchema, changesSetup } from '../decisions/change.ts';
 import { MEASURES } from '../decisions/measure.ts';
 import { type Finding, type Rule, SEVERITIES } from '../rules/rule.ts';
 import { grouped } from '../system/numbers.ts';
@@ -36,9 +36,7 @@ export function candidateId(rule: Rule, { subject }: Finding): string {
 }
 
 function caveatOf({ toll, fix }: Finding): string | undefined {
-  // These take effect in Claude Code, whatever runs the turn.
-  const reachesAll = /^(bridgeOnly|contextPolicy|skills\..*\.viaAgent)$/;
-  const needsRunner = fix.changes.some((change) => change.kind === 'setting' && !reachesAll.test(change.key));
+  const needsRunner = fix.changes.some((change) => change.kind === 'setting' && !changesSetup(change));
   if (!toll?.foreignTurns || !needsRunner) return undefined;
   const whose = `${grouped(toll.foreignTurns)} of the ${count(toll.turns, 'turn')} behind this`;
   return `Tandem did not run ${whose}, and the setting reaches only turns that it runs.`;

@@ -24,6 +24,11 @@ export function changeTarget(change: Change): string {
   return change.kind === 'thread' ? `thread ${change.threadId} ${change.field}` : `routine ${change.name}`;
 }
 
+/** True for a setting that takes effect through the files that Tandem installs in Claude Code, not in the runner. */
+export function changesSetup(change: Change): boolean {
+  return change.kind === 'setting' && /^(usageMode|bridgeOnly|contextPolicy|skills\..*\.viaAgent)$/.test(change.key);
+}
+
 export function describeValue(change: Change, value: unknown): string {
   if (change.kind === 'routine') {
     const template = (value as { promptTemplate?: string } | null)?.promptTemplate;

@@ -1,21 +1,23 @@
-import type { Decision } from './store.ts';
+import type { Collection } from '../system/files.ts';
+import { type Decision, readDecisions } from './store.ts';
 
 /** An apply or a rejection, with what became of it. */
 export type Entry = Decision & { undoneAt?: string };
 
 /** Folds each undo into the decision that it takes back. Oldest first. */
-export function ledgerOf(decisions: Decision[]): Entry[] {
+export function readLedger(): Collection<Entry> {
+  const { items: decisions, problems } = readDecisions();
   const entries: Entry[] = [];
   for (const decision of decisions) {
     if (decision.decision !== 'undone') {
-      entries.push({ ...decision });
+      entries.push(decision);
       continue;
     }
     const { candidateId, undoes, ts } = decision;
     const undone = entries.findLast((entry) => entry.candidateId === candidateId && entry.ts === undoes);
     if (undone) undone.undoneAt = ts;
   }
-  return entries;
+  return { items: entries, problems };
 }
 
 function isAbout({ candidateId, alsoIds, rule }: Entry, id: string): boolean {

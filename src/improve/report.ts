@@ -4,8 +4,7 @@ import { type SkillTotals, type Summary, summarize, totalsBySkill } from '../ana
 import type { SkippedLine } from '../analyze/tables/rows.ts';
 import { type WindowOptions, withWindow } from '../analyze/window.ts';
 import { readConfig } from '../config/store.ts';
-import { ledgerOf } from '../decisions/ledger.ts';
-import { readDecisions } from '../decisions/store.ts';
+import { readLedger } from '../decisions/ledger.ts';
 import { readRoutines } from '../routines/store.ts';
 import { isoTime } from '../system/time.ts';
 import { type AppliedChange, appliedChanges } from './applied.ts';
@@ -27,9 +26,9 @@ export interface Report extends Advice {
 
 export async function buildReport(options: WindowOptions = {}): Promise<Report> {
   const config = readConfig();
-  const decisions = readDecisions();
+  const decisions = readLedger();
   const routines = readRoutines();
-  const ledger = ledgerOf(decisions.items);
+  const ledger = decisions.items;
   const codexHasThread = (threadId: string): boolean => findRollout(threadId) !== undefined;
   return withWindow(options, async (window) => ({
     window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },

@@ -1,11 +1,17 @@
 import type { Candidate } from '../../analyze/candidate.ts';
-import { describeChange } from '../../decisions/change.ts';
+import { type Change, describeChange } from '../../decisions/change.ts';
 import type { Report } from '../../improve/report.ts';
 import { roughly } from '../../system/numbers.ts';
 import { count } from '../../system/text.ts';
 import { type Block, heading, paragraph } from '../blocks.ts';
 
 const SHOWN_CHANGES = 3;
+
+export function changeLines(changes: Change[]): string[] {
+  const hidden = changes.length - SHOWN_CHANGES;
+  const shown = changes.slice(0, SHOWN_CHANGES).map(describeChange);
+  return hidden > 0 ? [...shown, `… and ${count(hidden, 'more change')}`] : shown;
+}
 
 function size({ weekly, sample }: Candidate): string {
   const from = `Sample: ${count(sample.size, sample.unit)}.`;
@@ -15,15 +21,13 @@ function size({ weekly, sample }: Candidate): string {
 
 function candidateItem(candidate: Candidate): Block {
   const { number, title, severity, id, evidence, also, caveat, changes, step, command } = candidate;
-  const hidden = changes.length - SHOWN_CHANGES;
   const lines = [
     `${id} (${severity})`,
     evidence,
     ...also.map((other) => `Also ${other.id}: ${other.evidence}`),
     size(candidate),
     caveat,
-    ...changes.slice(0, SHOWN_CHANGES).map(describeChange),
-    hidden > 0 && `… and ${count(hidden, 'more change')}`,
+    ...changeLines(changes),
     step && `Your step: ${step}`,
   ];
   return {

@@ -2,17 +2,25 @@ import type { Report } from '../../improve/report.ts';
 import { type Block, heading } from '../blocks.ts';
 import { describeSkipped } from '../skipped.ts';
 
-function rulesNotRun({ rules }: Report): string[] {
+function rulesThat(outcome: 'skipped' | 'failed', { rules }: Report): string[] {
   const idsByReason = new Map<string, string[]>();
-  for (const { id, state, reason } of rules.filter((rule) => rule.reason)) {
+  for (const { id, state, reason } of rules.filter((rule) => rule.state === outcome)) {
     const why = `${state}, ${reason}`;
     idsByReason.set(why, [...(idsByReason.get(why) ?? []), id]);
   }
   return [...idsByReason].map(([why, ids]) => `${ids.join(', ')}: ${why}`);
 }
 
+export function faultsIn(report: Report): string[] {
+  return [
+    ...rulesThat('failed', report),
+    ...describeSkipped(report.skippedAt, report.skippedLines),
+    ...report.problems,
+  ];
+}
+
 /** What the analysis could not see. */
 export function gapsSection(report: Report): Block[] {
-  const items = [...rulesNotRun(report), ...describeSkipped(report.skippedAt, report.skippedLines), ...report.problems];
+  const items = [...rulesThat('skipped', report), ...faultsIn(report)];
   return items.length === 0 ? [] : [heading('Not checked'), { kind: 'list', items }];
 }

@@ -1,0 +1,87 @@
+import { type Command, Option } from 'commander';
+import type { WindowOptions } from '../../analyze/window.ts';
+import { readLedger } from '../../decisions/ledger.ts';
+import { chooseByNumber, chooseCandidate, isNumber } from '../../improve/choose.ts';
+import { applyCandidate, type Outcome, rejectCandidate, undoDecision } from '../../improve/decide.ts';
+import { historyOf } from '../../improve/history.ts';
+import { weeklyReminder } from '../../improve/reminder.ts';
+import { buildReport } from '../../improve/report.ts';
+import { rememberShown } from '../../improve/shown.ts';
+import { recordHookFault } from '../../log/faults.ts';
+import { historyText, outcomeText } from '../../report/decisions.ts';
+import { candidatesSection } from '../../report/sections/candidates.ts';
+import { faultsIn } from '../../report/sections/gaps.ts';
+import { asText } from '../../report/text.ts';
+import { UserError } from '../../system/errors.ts';
+import { checkedNote } from '../../threads/notes.ts';
+import { duration, formatOption } from '../options.ts';
+import { type Format, print, printAs, printNotice } from '../output.ts';
+import { addWindowOptions } from '../window-options.ts';
+
+interface Options extends WindowOptions {
+  format: Format;
+  apply?: string;
+  reject?: string;
+  undo?: string;
+  history?: boolean;
+  sessionStart?: boolean;
+  dryRun?: boolean;
+  reason?: string;
+  for?: number;
+}
+
+const ACTIONS = ['apply', 'reject', 'undo', 'history', 'sessionStart'];
+
+function action(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.conflicts(ACTIONS.filter((name) => name !== option.attributeName()));
+}
+
+async function decide(options: Options): Promise<Outcome | undefined> {
+  const { apply, reject, undo, dryRun, reason, for: forMs } = options;
+  if (reject !== undefined) return rejectCandidate(await chooseCandidate(reject, options), { dryRun, reason, forMs });
+  if (forMs !== undefined) throw new UserError('--for says how long a rejection lasts.', 'Use it with --reject.');
+  if (apply !== undefined) return applyCandidate(await chooseCandidate(apply, options), { dryRun, reason });
+  if (undo !== undefined) {
+    return undoDecision(isNumber(undo) ? chooseByNumber(Number(undo)).candidate.id : undo, { dryRun, reason });
+  }
+  if (reason !== undefined) throw new UserError('--reason belongs to a decision.', 'Use it with --reject or --apply.');
+  return undefined;
+}
+
+async function list(options: Options): Promise<void> {
+  const report = await buildReport(options);
+  for (const fault of faultsIn(report)) printNotice(fault);
+  if (options.history) {
+    const history = historyOf(readLedger().items, report.changes, Date.parse(report.window.until));
+    return printAs(options.format, history, historyText);
+  }
+  const { candidates, rejected } = report;
+  rememberShown(candidates);
+  printAs(options.format, { candidates, rejected }, (advice) => asText(candidatesSection(advice)));
+}
+
+/** Run by a hook, so it never fails. */
+async function remind(): Promise<void> {
+  const line = await weeklyReminder().catch(recordHookFault);
+  if (line) print(line);
+}
+
+export default function suggest(command: Command): void {
+  addWindowOptions(command)
+    .description('list the advice; apply, reject or undo it')
+    .addOption(action('--apply <number|id>', 'make the change; a number is from the list that you last saw'))
+    .addOption(action('--reject <number|id>', 'keep this advice out of the list'))
+    .addOption(action('--undo <id>', 'take back an applied change, or reopen a rejection'))
+    .addOption(action('--history', 'list the decisions, and what became of them'))
+    .addOption(action('--session-start', 'at most once a week, print one line if there is new advice').hideHelp())
+    .option('--dry-run', 'show what would change, and change nothing')
+    .option('--reason <text>', 'keep a reason with the decision', checkedNote)
+    .option('--for <duration>', 'let a rejection end by itself, as in 30d', duration)
+    .addOption(formatOption())
+    .action(async (options: Options) => {
+      if (options.sessionStart) return remind();
+      const outcome = await decide(options);
+      return outcome ? printAs(options.format, outcome, outcomeText) : list(options);
+    });
+}

@@ -1,0 +1,55 @@
+import type { Candidate } from '../analyze/candidate.ts';
+import type { WindowOptions } from '../analyze/window.ts';
+import { inForce, readLedger } from '../decisions/ledger.ts';
+import { UserError } from '../system/errors.ts';
+import { count, shellQuote, truncate } from '../system/text.ts';
+import { utcDay } from '../system/time.ts';
+import { buildReport } from './report.ts';
+import { lastShown } from './shown.ts';
+
+const LIST_HINT = 'Run "tandem suggest" to see the list.';
+
+/** A candidate, and when the evidence for it was read. */
+export interface Choice {
+  candidate: Candidate;
+  asOf: number;
+}
+
+export const isNumber = (reference: string): boolean => /^\d+$/.test(reference);
+
+export function chooseByNumber(number: number): Choice {
+  const shown = lastShown();
+  if (!shown) throw new UserError('A number means the list that you last saw, and none has been shown.', LIST_HINT);
+  const candidate = shown.candidates.find((listed) => listed.number === number);
+  if (candidate) return { candidate, asOf: Date.parse(shown.shownAt) };
+  const size = count(shown.candidates.length, 'candidate');
+  throw new UserError(`There is no number ${number} in the list that you last saw, which had ${size}.`, LIST_HINT);
+}
+
+/** A rule's name will do for an id while the rule has one candidate. */
+function withId(candidates: Candidate[], id: string): Candidate | undefined {
+  const named = (field: 'id' | 'rule'): Candidate[] =>
+    candidates.filter((candidate) => [candidate, ...candidate.also].some((advice) => advice[field] === id));
+  const [first, ...others] = named('id').length > 0 ? named('id') : named('rule');
+  if (!first || others.length === 0) return first;
+  const ids = [first, ...others].map((candidate) => candidate.id).join(', ');
+  throw new UserError(`${id} has several candidates: ${ids}.`, 'Give one of these ids.');
+}
+
+/** The candidate as the user last saw it. An id that was not in that list, or was applied since, is analysed afresh. */
+export async function chooseCandidate(reference: string, window: WindowOptions): Promise<Choice> {
+  if (isNumber(reference)) return chooseByNumber(Number(reference));
+  const shown = lastShown();
+  const asOf = Date.parse(shown?.shownAt ?? '');
+  const seen = withId(shown?.candidates ?? [], reference);
+  const decided = inForce(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
+  if (seen && !(decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf)) return { candidate: seen, asOf };
+
+  const candidate = withId((await buildReport(window)).candidates, reference);
+  if (candidate) return { candidate, asOf: Date.now() };
+  if (!decided) throw new UserError(`No candidate has the id "${truncate(reference, 80)}".`, LIST_HINT);
+  throw new UserError(
+    `${decided.candidateId} was ${decided.decision} on ${utcDay(decided.ts)}.`,
+    `To take that back, run "tandem suggest --undo=${shellQuote(decided.candidateId)}".`,
+  );
+}

@@ -1,0 +1,32 @@
+import * as z from 'zod/mini';
+import { readConfig } from '../config/store.ts';
+import { readText, writeJson } from '../system/files.ts';
+import { tandemPath } from '../system/paths.ts';
+import { count } from '../system/text.ts';
+import { isoTime, WEEK_MS } from '../system/time.ts';
+import { parseJsonAs } from '../system/validate.ts';
+import { timeSchema } from '../system/vocabulary.ts';
+import { buildReport } from './report.ts';
+import { lastShown } from './shown.ts';
+
+const reminderSchema = z.object({ checkedAt: timeSchema, mentioned: z.array(z.string()) });
+
+/** Looks at most once a week. One line if there is advice that the user has neither seen nor been told of. */
+export async function weeklyReminder(now = Date.now()): Promise<string | undefined> {
+  if (readConfig().choices.improvementLoop !== 'periodic') return undefined;
+  const file = tandemPath('run', 'reminder.json');
+  const last = parseJsonAs(reminderSchema, readText(file) ?? '');
+  if (last && Math.abs(now - Date.parse(last.checkedAt)) < WEEK_MS) return undefined;
+  // Written first, so that an analysis that fails does not slow every session of the week.
+  const mentioned = last?.mentioned ?? [];
+  writeJson(file, { checkedAt: isoTime(now), mentioned });
+
+  const { candidates } = await buildReport({ until: now });
+  writeJson(file, { checkedAt: isoTime(now), mentioned: candidates.map(({ id }) => id) });
+  const known = [...mentioned, ...(lastShown()?.candidates.map(({ id }) => id) ?? [])];
+  const [first, ...rest] = candidates.filter(({ id }) => !known.includes(id));
+  if (!first) return undefined;
+  // The line goes into a model's context, so it has the rule's name and none of the user's titles or tags.
+  const more = rest.length > 0 ? ` and ${rest.length} more` : '';
+  return `Tandem has ${count(rest.length + 1, 'new suggestion')} (${first.rule}${more}): run "tandem suggest".`;
+}

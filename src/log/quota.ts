@@ -1,0 +1,42 @@
+import { MINUTE_MS } from '../system/time.ts';
+import type { QuotaReading } from './row.ts';
+
+export interface TimedReading extends QuotaReading {
+  /** When the reading was taken. */
+  at: number;
+}
+
+export interface Pace {
+  startsAt: number;
+  resetsAt: number;
+  /** The share of the window over which the pace was taken. A small one says little. */
+  observed: number;
+  /** What will have been used at the reset, at this pace. */
+  projectedPercent: number;
+  /** Set if the window runs out before its reset. */
+  runsOutAt?: number;
+}
+
+/** "5-hour", "weekly". Codex's `primary` and `secondary` swap between plans, so a window is known by its length. */
+export function windowName(minutes: number): string {
+  if (minutes === 7 * 24 * 60) return 'weekly';
+  if (minutes % (24 * 60) === 0) return `${minutes / (24 * 60)}-day`;
+  return minutes % 60 === 0 ? `${minutes / 60}-hour` : `${minutes}-minute`;
+}
+
+/**
+ * The pace from the window's start, or from an `earlier` reading in it, until `now`: the time since the reading counts
+ * as idle. Undefined when the window has reset, or does not say when it will.
+ */
+export function paceOf(reading: TimedReading, now: number, earlier?: TimedReading): Pace | undefined {
+  const lengthMs = reading.windowMinutes * MINUTE_MS;
+  const resetsAt = Date.parse(reading.resetsAt ?? '');
+  const startsAt = resetsAt - lengthMs;
+  const base = earlier && earlier.at >= startsAt ? earlier : { at: startsAt, usedPercent: 0 };
+  if (!(base.at < now && now < resetsAt)) return undefined;
+  const percentPerMs = Math.max(0, reading.usedPercent - base.usedPercent) / (now - base.at);
+  const projectedPercent = reading.usedPercent + percentPerMs * (resetsAt - now);
+  const leftMs = reading.usedPercent >= 100 ? 0 : (100 - reading.usedPercent) / percentPerMs;
+  const runsOutAt = now + leftMs < resetsAt ? now + leftMs : undefined;
+  return { startsAt, resetsAt, observed: (now - base.at) / lengthMs, projectedPercent, runsOutAt };
+}
