@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { changeSchema, changesSetup } from '../decisions/change.ts';
-import { MEASURES } from '../decisions/measure.ts';
+import { MEASURE_NAMES } from '../decisions/measures.ts';
 import { type Finding, type Rule, SEVERITIES } from '../rules/rule.ts';
 import { grouped } from '../system/numbers.ts';
 import { count, shellQuote } from '../system/text.ts';
@@ -20,7 +20,7 @@ export const candidateSchema = z.object({
   /** Set when some of the evidence is from turns that the fix cannot reach. */
   caveat: z.optional(z.string()),
   skill: z.nullable(z.string()),
-  measure: z.nullable(z.enum(MEASURES)),
+  measure: z.nullable(z.enum(MEASURE_NAMES)),
   changes: z.array(changeSchema),
   step: z.optional(z.string()),
   repairsSetup: z.optional(z.boolean()),

@@ -3,7 +3,7 @@ import type { Need } from '../rules/rule.ts';
 import type { Window } from './window.ts';
 
 /** For each need that the log meets: what some delegation must have, and what to say if none has. */
-const IN_LOG: Record<Exclude<Need, 'threads' | 'logging'>, [condition: string, lack: string]> = {
+const IN_LOG: Record<Exclude<Need, 'threads' | 'quota' | 'logging'>, [condition: string, lack: string]> = {
   delegations: ['true', 'no delegation in the window'],
   replies: [
     'responseChars IS NOT NULL AND viaAgent IS NOT NULL',
@@ -11,18 +11,24 @@ const IN_LOG: Record<Exclude<Need, 'threads' | 'logging'>, [condition: string, l
   ],
   filesChanged: ['filesChanged IS NOT NULL', 'no turn says whether files changed'],
   fingerprints: ['fingerprint IS NOT NULL', 'no turn has a prompt fingerprint'],
+  tokens: ['inputTokens IS NOT NULL', 'no turn has token counts'],
+  reasoning: ['reasoningTokens IS NOT NULL AND effort IS NOT NULL', 'no turn has its effort and its reasoning tokens'],
+  models: ['model IS NOT NULL', 'no turn names its model'],
+  sandboxes: ['sandbox IS NOT NULL', 'no turn names its sandbox'],
 };
 
 /** The reason for each need that is not met. */
 export async function unmetNeeds({ sql }: Window, choices: Choices): Promise<Map<Need, string>> {
   const columns = Object.entries(IN_LOG).map(([need, [condition]]) => `bool_or(${condition}) AS ${need}`);
   const [met = {}] = await sql<Partial<Record<Need, boolean>>>(
-    `SELECT ${columns.join(', ')}, EXISTS (FROM threads) AS threads FROM delegations`,
+    `SELECT ${columns.join(', ')}, EXISTS (FROM threads) AS threads,
+       EXISTS (FROM last_week WHERE len(quota) > 0) AS quota FROM delegations`,
   );
   const unmet = new Map<Need, string>();
   for (const [need, [, lack]] of Object.entries(IN_LOG)) {
     if (!met[need as Need]) unmet.set(need as Need, met.delegations ? lack : IN_LOG.delegations[1]);
   }
+  if (!met.quota) unmet.set('quota', 'no quota reading in the last week');
   if (!met.threads) unmet.set('threads', 'the thread catalog is empty');
   if (choices.threads === 'off') unmet.set('threads', 'the thread catalog is off');
   if (choices.improvementLoop === 'off' && !met.delegations) unmet.set('logging', 'logging is off');

@@ -5,7 +5,7 @@ import { tandemPath } from '../system/paths.ts';
 import { fileStamp } from '../system/time.ts';
 import { timeSchema } from '../system/vocabulary.ts';
 import { changeSchema } from './change.ts';
-import { MEASURES } from './measure.ts';
+import { MEASURE_NAMES } from './measures.ts';
 
 const decisionSchema = z.looseObject({
   /** Absent from some of codex-on-claude's files, which then have no effect. */
@@ -18,7 +18,7 @@ const decisionSchema = z.looseObject({
   rule: z.optional(z.string()),
   /** Null when the fix is not for one skill. */
   skill: z.nullish(z.string()),
-  measure: z.nullish(z.enum(MEASURES)),
+  measure: z.nullish(z.enum(MEASURE_NAMES)),
   title: z.optional(z.string()),
   reason: z.nullish(z.string()),
   /** When a rejection ends by itself. */

@@ -1,6 +1,6 @@
 import type { Change } from '../decisions/change.ts';
 import type { Entry } from '../decisions/ledger.ts';
-import type { Measure } from '../decisions/measure.ts';
+import type { MeasureName } from '../decisions/measures.ts';
 
 export interface AppliedChange {
   /** The candidate's id. */
@@ -10,7 +10,7 @@ export interface AppliedChange {
   appliedAt: string;
   undoneAt?: string;
   skill: string | null;
-  measure: Measure | null;
+  measure: MeasureName | null;
   changes: Change[];
 }
 

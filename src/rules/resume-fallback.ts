@@ -13,7 +13,7 @@ export default {
   title: 'Sessions are lost, or silently replaced, when they are resumed',
   severity: 'high',
   needs: ['delegations'],
-  measure: 'lostSessions',
+  measure: 'failures',
   async find({ sql, codexHasThread }) {
     const [tally] = await sql<Tally>(`SELECT ${tallyOf(LOST)} FROM delegations WHERE agent = 'codex'`);
     if (!tally || !isExcessive(tally, THRESHOLD)) return [];

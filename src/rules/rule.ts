@@ -1,6 +1,6 @@
 import type { Config } from '../config/store.ts';
 import type { Change } from '../decisions/change.ts';
-import type { Measure } from '../decisions/measure.ts';
+import type { MeasureName } from '../decisions/measures.ts';
 import type { Routine } from '../routines/store.ts';
 
 /** From the most pressing to the least. */
@@ -8,7 +8,18 @@ export const SEVERITIES = ['high', 'medium', 'low'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
 /** The data without which a rule is skipped. */
-export type Need = 'delegations' | 'threads' | 'replies' | 'filesChanged' | 'fingerprints' | 'logging';
+export type Need =
+  | 'delegations'
+  | 'threads'
+  | 'replies'
+  | 'filesChanged'
+  | 'fingerprints'
+  | 'tokens'
+  | 'reasoning'
+  | 'models'
+  | 'sandboxes'
+  | 'quota'
+  | 'logging';
 
 /** All that a rule may read. It writes nothing, and never asks the clock. */
 export interface RuleContext {
@@ -54,7 +65,7 @@ export interface Finding {
   fix: Fix;
   /** In place of the rule's own. */
   severity?: Severity;
-  measure?: Measure;
+  measure?: MeasureName;
 }
 
 export interface Rule {
@@ -64,6 +75,6 @@ export interface Rule {
   severity: Severity;
   needs: Need[];
   /** What its fix should lower. Null when there is nothing to measure. */
-  measure: Measure | null;
+  measure: MeasureName | null;
   find: (context: RuleContext) => Promise<Finding[]>;
 }

@@ -11,7 +11,7 @@ export default {
   title: 'A skill may write, and changes no file',
   severity: 'medium',
   needs: ['filesChanged'],
-  measure: null,
+  measure: 'writeRights',
   async find({ sql, config }) {
     // A turn that failed before it could write says nothing either way.
     const tallies = await sql<SkillTally>(

@@ -14,7 +14,7 @@ export default {
   title: 'Long replies fill the main context',
   severity: 'medium',
   needs: ['replies'],
-  measure: 'replySize',
+  measure: 'longReplies',
   async find({ sql, config }) {
     const saving = `(responseChars - ${SUMMARY_CHARS}) // ${CHARS_PER_TOKEN}`;
     const tallies = await sql<SkillTally>(

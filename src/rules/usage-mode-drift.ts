@@ -18,7 +18,7 @@ async function leaksThroughGate({ sql, config }: RuleContext): Promise<Finding[]
       title: 'Repair the gate',
       evidence: `The usage mode is none, yet ${count(tally.turns, 'turn')} went to Codex after it was set.`,
       ...measuredBy(tally),
-      fix: { changes: [], repairsSetup: true, step: 'Restart Claude Code, so that it loads the gate.' },
+      fix: { changes: [], repairsSetup: true },
     },
   ];
 }

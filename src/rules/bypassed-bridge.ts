@@ -1,0 +1,36 @@
+import type { Rule } from './rule.ts';
+import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
+import { setting } from './shared/settings.ts';
+import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
+
+/** Several kinds of failure count, so twice the rate of one kind is healthy. */
+const THRESHOLD = { floor: 3, healthyRate: 2 * HEALTHY_FAILURE_RATE };
+
+/** The bridge detaches long turns, checks a thread before resuming it, locks it, and has a fallback. */
+const PREVENTABLE = `outcome IN ('timeout', 'lost', 'session-not-found', 'silent-new-session')
+  OR (outcome = 'tool-error' AND errorKind IN ('busy', 'crash', 'rate_limit', 'capacity'))`;
+
+export default {
+  id: 'bypassed-bridge',
+  title: 'Delegations by shell or plugin fail in ways that the bridge prevents',
+  severity: 'high',
+  needs: ['delegations'],
+  measure: 'failures',
+  async find({ sql, config }) {
+    if (config.choices.bridgeOnly) return [];
+    const [tally] = await sql<Tally & { cause: string }>(
+      `SELECT ${tallyOf(PREVENTABLE)},
+         mode(CASE outcome WHEN 'tool-error' THEN errorKind ELSE outcome END) FILTER (${PREVENTABLE}) AS cause
+       FROM delegations WHERE origin IN ('shell', 'plugin')`,
+    );
+    if (!tally || !isExcessive(tally, THRESHOLD)) return [];
+    return [
+      {
+        title: 'Send every delegation through the bridge',
+        evidence: `${share(tally)} by shell or plugin failed in a way that the bridge prevents, most often ${tally.cause}.`,
+        ...measuredBy(tally),
+        fix: { changes: [setting(config, 'bridgeOnly', true)] },
+      },
+    ];
+  },
+} satisfies Rule;

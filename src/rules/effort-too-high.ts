@@ -1,0 +1,60 @@
+import { skillSettings } from '../config/choices.ts';
+import { percent } from '../system/numbers.ts';
+import { count } from '../system/text.ts';
+import { EFFORTS, type Effort } from '../system/vocabulary.ts';
+import type { Rule } from './rule.ts';
+import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting, skillKey } from './shared/settings.ts';
+import { measuredBy, type SkillTally, tallyOf } from './shared/tally.ts';
+
+const FLOOR = 10;
+const REASONING_SHARE = 0.7;
+/** Work that goes wrong more often than this may be hard. */
+const TROUBLE_RATE = 0.1;
+/** An assumption, for the estimate alone. A verdict measures the real figure. */
+const SAVED_REASONING = 1 / 3;
+
+interface AtEffort extends SkillTally {
+  effort: Effort;
+  /** The lesser of the share in all output and in the median turn, so that a few long turns cannot make it. */
+  reasoningShare: number | null;
+  troubled: number;
+}
+
+const level = (effort: Effort): number => EFFORTS.indexOf(effort);
+const isTroubled = ({ troubled, total }: AtEffort): boolean => troubled / total > TROUBLE_RATE;
+
+export default {
+  id: 'effort-too-high',
+  title: 'A skill spends most of its output on reasoning, with no sign that it needs to',
+  severity: 'medium',
+  needs: ['reasoning'],
+  measure: 'outputTokens',
+  async find({ sql, config }) {
+    const known = 'reasoningTokens IS NOT NULL AND outputTokens > 0';
+    const tallies = await sql<AtEffort>(
+      `SELECT skill, effort, ${tallyOf(known, `reasoningTokens * ${SAVED_REASONING}::DOUBLE`)},
+         least(sum(reasoningTokens) FILTER (${known}) / sum(outputTokens) FILTER (${known}),
+           median(reasoningTokens / outputTokens) FILTER (${known})) AS reasoningShare,
+         count(*) FILTER (outcome = 'tool-error' OR threadId IN (SELECT threadId FROM threads WHERE rating = 'bad')) AS troubled
+       FROM delegations WHERE agent = 'codex' AND effort IS NOT NULL GROUP BY ALL ORDER BY turns DESC, effort`,
+    );
+    return tallies.filter(canHaveSettings).flatMap((tally) => {
+      const { skill, effort, turns, reasoningShare } = tally;
+      const ofSkill = tallies.filter((other) => other.skill === skill);
+      const inForce = skillSettings(config.choices, skill).effort ?? config.choices.model.codex.primary.reasoning;
+      const isUsual = tally === ofSkill[0] && level(inForce ?? effort) >= level(effort);
+      const isCostly = level(effort) >= level('high') && turns >= FLOOR && (reasoningShare ?? 0) >= REASONING_SHARE;
+      const seemsNeeded = ofSkill.some((other) => level(other.effort) <= level(effort) && isTroubled(other));
+      const to = oneStepDown(effort);
+      if (!isUsual || !isCostly || seemsNeeded || !to) return [];
+      return {
+        subject: skill,
+        skill,
+        title: `Lower ${skill ? `the effort of ${skill}` : 'the primary effort'} to ${to}`,
+        evidence: `Reasoning was ${percent(reasoningShare ?? 0)} of the output of ${count(turns, 'turn')} at ${effort} effort, and few failed or were rated bad.`,
+        ...measuredBy(tally),
+        fix: { changes: [setting(config, skillKey(skill, 'effort', PRIMARY_EFFORT), to)] },
+      };
+    });
+  },
+} satisfies Rule;

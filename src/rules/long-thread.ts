@@ -1,0 +1,61 @@
+import { skillSettings } from '../config/choices.ts';
+import { count } from '../system/text.ts';
+import type { Rule } from './rule.ts';
+import { canHaveSettings, setting, skillKey } from './shared/settings.ts';
+import { isExcessive, measuredBy, type SkillTally, share, sumOf, tallyOf } from './shared/tally.ts';
+
+const SHORTEST_THREAD = 3;
+const HEAVY_FACTOR = 3;
+/** Turns differ so much in size that up to a quarter are heavy in a thread that does not grow at all. */
+const THRESHOLD = { floor: 4, healthyRate: 0.25 };
+const CACHED_PRICE = 0.1;
+const NOTES_TOKENS = 2000;
+
+// A fresh start costs what this thread's first turn did, or the usual first turn if that is more.
+// A fresh thread grows too, so the saving counts from halfway between a fresh turn and a heavy one.
+const BY_PLACE = `
+  WITH costed AS (
+    SELECT threadId, skill, origin, ts, inputTokens - coalesce(cachedInputTokens, 0) * ${1 - CACHED_PRICE}::DOUBLE AS cost
+    FROM delegations WHERE threadId IS NOT NULL AND inputTokens > 0
+  ), placed AS (
+    SELECT *, row_number() OVER thread AS place, first(cost) OVER thread AS firstCost, first(skill) OVER thread AS firstSkill
+    FROM costed WINDOW thread AS (PARTITION BY threadId ORDER BY ts)
+  ), compared AS (
+    SELECT *, greatest(firstCost, median(cost) FILTER (place = 1) OVER (PARTITION BY firstSkill)) + ${NOTES_TOKENS} AS fresh
+    FROM placed
+  )
+  SELECT skill, place, ${tallyOf(`cost >= fresh * ${HEAVY_FACTOR}`, `cost - fresh * ${(1 + HEAVY_FACTOR) / 2}`)}
+  FROM compared WHERE place > ${SHORTEST_THREAD} GROUP BY ALL ORDER BY place`;
+
+export default {
+  id: 'long-thread',
+  title: 'Input per turn has grown until a fresh thread with the notes would be cheaper',
+  severity: 'medium',
+  needs: ['tokens'],
+  measure: 'inputTokens',
+  async find({ sql, config }) {
+    const places = (await sql<SkillTally & { place: number }>(BY_PLACE)).filter(canHaveSettings);
+    const skills = [...new Set(places.map(({ skill }) => skill))];
+    return skills.flatMap((skill) => {
+      const own = places.filter((place) => place.skill === skill);
+      const starts = own.filter(({ turns, total }) => turns * 2 >= total);
+      for (const { place } of starts) {
+        const tally = sumOf(own.filter((later) => later.place >= place));
+        if (tally.turns * 2 < tally.total || !isExcessive(tally, THRESHOLD, skills.length)) continue;
+        const after = place - 1;
+        const inForce =
+          skillSettings(config.choices, skill).freshThreadAfterTurns ?? config.choices.freshThreadAfterTurns;
+        if (inForce !== undefined && inForce <= after) return [];
+        return {
+          subject: skill,
+          skill,
+          title: `Start a fresh ${skill ? `${skill} ` : ''}thread after ${count(after, 'turn')}`,
+          evidence: `From turn ${place} of a thread on, ${share(tally)} took at least ${HEAVY_FACTOR} times the input of a fresh start, with cached input counted at a tenth.`,
+          ...measuredBy(tally),
+          fix: { changes: [setting(config, skillKey(skill, 'freshThreadAfterTurns'), after)] },
+        };
+      }
+      return [];
+    });
+  },
+} satisfies Rule;

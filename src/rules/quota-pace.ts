@@ -1,0 +1,95 @@
+import { skillSettings } from '../config/choices.ts';
+import type { Config } from '../config/store.ts';
+import { type Pace, paceOf, type TimedReading, windowName } from '../log/quota.ts';
+import { percent } from '../system/numbers.ts';
+import { formatDuration } from '../system/time.ts';
+import { EFFORTS, type Effort } from '../system/vocabulary.ts';
+import type { Finding, Rule, RuleContext } from './rule.ts';
+import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting, skillKey } from './shared/settings.ts';
+import { measuredBy, type SkillTally, sumOf, tallyOf } from './shared/tally.ts';
+
+/** Use comes in bursts, so a projection counts only from this far in, and with a margin. */
+const MIN_USED_PERCENT = 50;
+const MIN_OBSERVED = 0.1;
+const MIN_PROJECTED_PERCENT = 110;
+/** Lowering a smaller user would not close the gap. */
+const MIN_USER_SHARE = 0.2;
+/** An assumption, for the estimate alone: one step of effort less saves a fifth of a turn's tokens. */
+const SAVED_SHARE = 0.2;
+
+type Shortfall = Pace & { reading: TimedReading; runsOutAt: number };
+
+interface User extends SkillTally {
+  isDirect: boolean;
+  effort: Effort | null;
+}
+
+async function firstShortfall({ sql, now, appliedAt }: RuleContext): Promise<Shortfall | undefined> {
+  const readings = await sql<{ latest: TimedReading; earliest: TimedReading }>(
+    `SELECT arg_max(reading, ts) AS latest, arg_min(reading, ts) AS earliest
+     FROM (SELECT ts, struct_insert(unnest(quota), "at" := epoch_ms(ts)) AS reading FROM last_week WHERE agent = 'codex')
+     WHERE reading.usedPercent IS NOT NULL GROUP BY reading.windowMinutes, reading."limit"`,
+  );
+  const shortfalls = readings.flatMap(({ latest: reading, earliest }) => {
+    // What was used before a change says nothing of the pace since.
+    const pace = paceOf(reading, now, appliedAt ? earliest : undefined);
+    if (pace?.runsOutAt === undefined || reading.usedPercent < MIN_USED_PERCENT) return [];
+    const isClear = pace.observed >= MIN_OBSERVED && pace.projectedPercent >= MIN_PROJECTED_PERCENT;
+    return isClear || (!appliedAt && reading.usedPercent >= 100) ? { ...pace, reading, runsOutAt: pace.runsOutAt } : [];
+  });
+  return shortfalls.sort((a, b) => a.runsOutAt - b.runsOutAt)[0];
+}
+
+const nameOf = ({ isDirect, skill }: User): string =>
+  isDirect ? 'your own use of Codex' : (skill ?? 'work with no skill');
+
+function remedy(config: Config, user: User): Omit<Finding, 'evidence'> | undefined {
+  const { skill, effort } = user;
+  const inForce = skillSettings(config.choices, skill).effort ?? config.choices.model.codex.primary.reasoning;
+  const wasLowered = inForce && effort && EFFORTS.indexOf(inForce) < EFFORTS.indexOf(effort);
+  const to = oneStepDown(effort ?? inForce);
+  if (user.isDirect || !canHaveSettings(user) || wasLowered || !to) return undefined;
+  return {
+    skill,
+    title: `Lower ${skill ? `the effort of ${skill}` : 'the primary effort'} to ${to}, to stay within the quota`,
+    ...measuredBy({ ...user, tokens: user.tokens && user.tokens * SAVED_SHARE }),
+    fix: { changes: [setting(config, skillKey(skill, 'effort', PRIMARY_EFFORT), to)] },
+  };
+}
+
+function describe({ reading, runsOutAt, resetsAt }: Shortfall, now: number): string {
+  const name = `The ${windowName(reading.windowMinutes)} quota${reading.limit ? ` of ${reading.limit}` : ''}`;
+  const end = runsOutAt > now ? `at this pace it runs out in ${formatDuration(runsOutAt - now)}` : 'it has run out';
+  return `${name} is ${percent(reading.usedPercent / 100)} used: ${end}, and resets in ${formatDuration(resetsAt - now)}.`;
+}
+
+export default {
+  id: 'quota-pace',
+  title: 'A quota window will run out before its reset',
+  severity: 'high',
+  needs: ['quota'],
+  measure: 'tokens',
+  async find(context) {
+    const shortfall = await firstShortfall(context);
+    if (!shortfall) return [];
+    const users = await context.sql<User>(
+      `SELECT origin = 'direct' AS isDirect, CASE WHEN origin <> 'direct' THEN skill END AS skill,
+         ${tallyOf('true')}, mode(effort) AS effort
+       FROM last_week WHERE agent = 'codex' AND epoch_ms(ts) >= $startsAt
+       GROUP BY ALL ORDER BY tokens DESC NULLS LAST, turns DESC, skill`,
+      { startsAt: shortfall.startsAt },
+    );
+    const all = sumOf(users);
+    const shareOf = ({ tokens, turns }: User): number => (all.tokens ? (tokens ?? 0) / all.tokens : turns / all.turns);
+    const [biggest] = users;
+    if (!biggest) return [];
+    const evidence = `${describe(shortfall, context.now)} The biggest user is ${nameOf(biggest)}, with ${percent(shareOf(biggest))} of the ${all.tokens ? 'tokens' : 'turns'}.`;
+    const lowered = users
+      .filter((user) => user === biggest || shareOf(user) >= MIN_USER_SHARE)
+      .map((user) => remedy(context.config, user))
+      .find(Boolean);
+    const step = `Choose a lower effort or a lighter model for ${nameOf(biggest)}, or put some of it off until the reset.`;
+    const byHand = { title: 'Slow down, to stay within the quota', ...measuredBy({ ...biggest, tokens: null }) };
+    return [{ evidence, ...(lowered ?? { ...byHand, fix: { changes: [], step } }) }];
+  },
+} satisfies Rule;
