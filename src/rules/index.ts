@@ -6,6 +6,7 @@ import longThread from './long-thread.ts';
 import modelChanged from './model-changed.ts';
 import quotaPace from './quota-pace.ts';
 import resumeFallback from './resume-fallback.ts';
+import reviewChurn from './review-churn.ts';
 import routineCandidate from './routine-candidate.ts';
 import type { Rule } from './rule.ts';
 import sandboxDowngrade from './sandbox-downgrade.ts';
@@ -25,6 +26,7 @@ export const RULES: Rule[] = [
   modelChanged,
   quotaPace,
   resumeFallback,
+  reviewChurn,
   routineCandidate,
   sandboxDowngrade,
   sandboxDrift,

@@ -24,6 +24,7 @@ interface Skill {
 }
 
 const hasPattern = (pattern: Choices['patterns'][number]) => (choices: Choices) => choices.patterns.includes(pattern);
+const hasCerberus = ({ cerberus }: Choices): boolean => cerberus === 'on';
 const hasLoop = ({ improvementLoop }: Choices): boolean => improvementLoop !== 'off';
 
 const SKILLS: Skill[] = [
@@ -52,6 +53,8 @@ const SKILLS: Skill[] = [
     tools: ['codex', 'codex-wait'],
     commands: ['rate', 'routines list', 'routines show', 'routines render'],
   },
+  { name: 'codex-collab', isWanted: hasPattern('collab'), tools: ['codex-collab'], commands: ['collab'] },
+  { name: 'cerberus', isWanted: hasCerberus, tools: ['codex', 'codex-wait'], commands: ['consensus'] },
   { name: 'codex-analyze', isWanted: hasLoop, commands: ['analyze', 'quota'] },
   { name: 'codex-improve', isWanted: hasLoop, commands: ['suggest'] },
   { name: 'codex-log', isWanted: hasLoop, commands: ['log', 'rate'] },
@@ -66,6 +69,7 @@ function sharedValues(choices: Choices, { tandem, toolPrefix, subagentPrefix }: 
     tandem,
     mcp: toolPrefix,
     reviewer: `${subagentPrefix}codex-reviewer`,
+    cerberus: `${subagentPrefix}cerberus`,
     modeNone: usageMode === 'none',
     modeSynergy: usageMode === 'synergy',
     modeAuto: usageMode === 'auto',
@@ -96,7 +100,7 @@ export function skillTexts(choices: Choices, naming: Naming): NamedText[] {
   });
 }
 
-export function subagentTexts(choices: Choices, naming: Naming): NamedText[] {
+function reviewerTexts(choices: Choices, naming: Naming): NamedText[] {
   if (choices.contextPolicy === 'direct' && routedSkills(choices).length === 0) return [];
   return (['primary', 'fallback'] as const).map((role) => {
     const { id, reasoning } = choices.model.reviewer[role];
@@ -104,4 +108,20 @@ export function subagentTexts(choices: Choices, naming: Naming): NamedText[] {
     const values = { name, isFallback: role === 'fallback', model: id && JSON.stringify(id), effort: reasoning };
     return { name, content: renderAsset('agents/codex-reviewer.md', { ...sharedValues(choices, naming), ...values }) };
   });
+}
+
+function cerberusTexts(choices: Choices, naming: Naming): NamedText[] {
+  const heads = [
+    { name: 'cerberus-h1', claudeThinks: true },
+    { name: 'cerberus-h2', asksCodex: true },
+    { name: 'cerberus-h3', claudeThinks: true, asksCodex: true, both: true },
+  ];
+  return (hasCerberus(choices) ? heads : []).map((head) => ({
+    name: head.name,
+    content: renderAsset('agents/cerberus-head.md', { ...sharedValues(choices, naming), ...head }),
+  }));
+}
+
+export function subagentTexts(choices: Choices, naming: Naming): NamedText[] {
+  return [...reviewerTexts(choices, naming), ...cerberusTexts(choices, naming)];
 }
