@@ -4,8 +4,6 @@ import { ifExists, writeText } from '../system/files.ts';
 import { tandemPath } from '../system/paths.ts';
 import { fileStamp } from '../system/time.ts';
 
-export const backupsFolder = (): string => tandemPath('backups');
-
 /** Keeps a copy of a file of the user's before it is replaced. */
 export function backUp(path: string): void {
   const text = ifExists(() => readFileSync(path, 'utf8'));

@@ -7,7 +7,8 @@ import { tandemPath } from '../system/paths.ts';
 import { applySetup, planSetup } from './plan.ts';
 import type { Step } from './resource.ts';
 
-const DATA = `config.json logs threads improvements routines watches receipts reports fingerprint.key backups cache run`;
+export const DATA_NAMES = `config.json logs threads improvements routines watches receipts reports checkpoints consensus
+  fingerprint.key backups cache run`.split(/\s+/);
 
 /** A damaged config must not stand in the way of leaving. */
 function lastChoices(): Choices {
@@ -21,7 +22,7 @@ function lastChoices(): Choices {
 /** TANDEM_HOME may name a folder that holds other things too, and then only what Tandem writes is removed. */
 function purge(): void {
   const home = tandemPath();
-  const names = basename(home) === '.tandem' ? listFolder(home) : DATA.split(' ');
+  const names = basename(home) === '.tandem' ? listFolder(home) : DATA_NAMES;
   for (const name of names) rmSync(tandemPath(name), { recursive: true, force: true });
   if (listFolder(home).length === 0) rmSync(home, { recursive: true, force: true });
 }

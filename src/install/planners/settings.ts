@@ -6,12 +6,12 @@ import type { JsonDocument } from '../json-document.ts';
 import { settingsFile } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import { type Consent, type HookResource, ofKind, type Planner, type Step } from '../resource.ts';
-import { planJsonFile } from './json-file.ts';
+import { planJsonFile, readUserJson } from './json-file.ts';
 
 const groupSchema = z.looseObject({ hooks: z.array(z.looseObject({ command: z.optional(z.string()) })) });
 
 /** Only the containers that Tandem adds to. Whatever else the user has in them is not for Tandem to judge. */
-export const settingsSchema = z.looseObject({
+const settingsSchema = z.looseObject({
   hooks: z.optional(z.record(z.string(), z.array(z.unknown()))),
   permissions: z.optional(z.looseObject({ deny: z.optional(z.array(z.unknown())) })),
 });
@@ -22,8 +22,8 @@ const settingsOf = (document: JsonDocument) => settingsSchema.parse(document.val
 const isSuperseded = (command: string): boolean => /codex-on-claude.* (log|gate) --from-stdin/.test(command);
 
 /** Last first, so that removing one does not move the others. */
-function hooksIn(document: JsonDocument) {
-  return Object.entries(settingsOf(document).hooks ?? {})
+function hooksIn(settings: z.infer<typeof settingsSchema> | undefined) {
+  return Object.entries(settings?.hooks ?? {})
     .flatMap(([event, groups]) =>
       groups.flatMap((entry, position) => {
         const group = groupSchema.safeParse(entry).data;
@@ -39,10 +39,14 @@ function hooksIn(document: JsonDocument) {
     .reverse();
 }
 
+export function registeredHooks(): { event: string; command: string }[] {
+  return hooksIn(readUserJson(settingsFile(), settingsSchema));
+}
+
 function editHooks(document: JsonDocument, wanted: HookResource[], { supersededHooks }: Consent): Change[] {
   const changes: Change[] = [];
   const missing = new Set(wanted);
-  for (const { event, command, alone, path, index } of hooksIn(document)) {
+  for (const { event, command, alone, path, index } of hooksIn(settingsOf(document))) {
     const isOurs = isTandemHook(command);
     if (!isOurs && !(supersededHooks && isSuperseded(command))) continue;
     const match = [...missing].find((hook) => hook.event === event && isDeepStrictEqual(hookGroup(hook), alone));

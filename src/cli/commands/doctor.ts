@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import { runChecks } from '../../install/doctor/check.ts';
+import { DOCTOR_CHECKS } from '../../install/doctor/checks.ts';
+import { formatOption } from '../options.ts';
+import { type Format, printAs } from '../output.ts';
+import { describeChecks } from '../setup/describe.ts';
+
+export default function doctor(command: Command): void {
+  command
+    .description('run the installed hook, gate and server, and say how to fix what fails')
+    .addOption(formatOption())
+    .action(async ({ format }: { format: Format }) => {
+      const results = await runChecks(DOCTOR_CHECKS);
+      printAs(format, results, describeChecks);
+      if (results.some(({ status }) => status === 'fail')) process.exitCode = 1;
+    });
+}

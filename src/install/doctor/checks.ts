@@ -1,0 +1,86 @@
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { listCodexModels } from '../../agents/codex/models.ts';
+import { readConfig } from '../../config/store.ts';
+import { readHookFaults } from '../../log/faults.ts';
+import { listLogFiles } from '../../log/store.ts';
+import { readText } from '../../system/files.ts';
+import { tandemPath } from '../../system/paths.ts';
+import { count, shellQuote } from '../../system/text.ts';
+import { formatDuration, WEEK_MS } from '../../system/time.ts';
+import { parseJsonAs } from '../../system/validate.ts';
+import { timeSchema } from '../../system/vocabulary.ts';
+import { ROLES } from '../questions.ts';
+import { readStatus } from '../status.ts';
+import { isInstalled } from '../sync.ts';
+import { type Check, type Finding, fail, ok, REINSTALL, warn } from './check.ts';
+import { CLAUDE_SETTINGS } from './claude-settings.ts';
+import { INSTALLED_COMMANDS } from './installed-commands.ts';
+import { PREFLIGHT } from './preflight.ts';
+
+const ago = (time: number): string => `${formatDuration(Math.max(0, Date.now() - time))} ago`;
+
+async function checkConfig(): Promise<Finding> {
+  const { codex } = readConfig().choices.model;
+  const pinned = ROLES.filter((role) => codex[role].id);
+  const catalog = pinned.length > 0 ? await listCodexModels() : undefined;
+  const role = catalog && pinned.find((role) => !catalog.some(({ id }) => id === codex[role].id));
+  if (!role) return ok('valid');
+  return warn(
+    `Codex does not list the model ${codex[role].id}.`,
+    `Run "tandem reconfigure --codex-model-${role}=default".`,
+  );
+}
+
+function checkSetup(): Finding {
+  const { installedVersion, version, drift, kept } = readStatus();
+  if (!installedVersion) return fail('Tandem is not installed.', 'Run "tandem install".');
+  if (installedVersion !== version) return warn(`${installedVersion} is installed, and this is ${version}.`, REINSTALL);
+  if (drift.length > 0)
+    return fail(`${count(drift.length, 'part')} missing or changed; "tandem status" lists them.`, REINSTALL);
+  return ok(`${version}, complete${kept.length > 0 ? ` but for ${count(kept.length, 'part')} of your own` : ''}`);
+}
+
+function checkPermissions(): Finding | undefined {
+  const home = tandemPath();
+  if (!existsSync(home)) return undefined;
+  const folders = [home, tandemPath('logs'), tandemPath('threads')].filter(existsSync);
+  const fix = `Run: chmod -R u+rwX,go-rwx ${shellQuote(home)}`;
+  try {
+    for (const folder of folders) accessSync(folder, constants.W_OK);
+  } catch {
+    return fail(`Tandem cannot write in ${home}.`, fix);
+  }
+  const isOpen = process.platform !== 'win32' && folders.some((folder) => statSync(folder).mode & 0o077);
+  return isOpen ? warn(`Other users can look into ${home}.`, fix) : ok('private and writable');
+}
+
+function checkHookFaults(): Finding {
+  const recent = readHookFaults().filter(({ ts }) => Date.now() - Date.parse(ts) < WEEK_MS);
+  const last = recent.at(-1);
+  if (!last) return ok('none in the last week');
+  const fix = `Put that right, then delete ${tandemPath('run', 'hook-faults.jsonl')}.`;
+  return warn(`${recent.length} in the last week. The latest, ${ago(Date.parse(last.ts))}: ${last.message}`, fix);
+}
+
+function checkLastRow(): Finding {
+  if (readConfig().choices.improvementLoop === 'off') return ok('logging is off');
+  const rowSchema = z.object({ ts: timeSchema });
+  for (const { path } of listLogFiles().reverse()) {
+    const rows = (readText(path) ?? '').split('\n').flatMap((line) => parseJsonAs(rowSchema, line) ?? []);
+    if (rows.length > 0) return ok(ago(rows.reduce((latest, { ts }) => Math.max(latest, Date.parse(ts)), 0)));
+  }
+  return ok('none yet; try /codex-review in Claude Code');
+}
+
+const onceInstalled = ({ name, run }: Check): Check => ({ name, run: () => (isInstalled() ? run() : undefined) });
+
+export const DOCTOR_CHECKS: Check[] = [
+  ...PREFLIGHT,
+  { name: 'Config', run: checkConfig },
+  { name: 'Set-up', run: checkSetup },
+  ...[CLAUDE_SETTINGS, ...INSTALLED_COMMANDS].map(onceInstalled),
+  { name: 'Permissions', run: checkPermissions },
+  { name: 'Hook faults', run: checkHookFaults },
+  { name: 'Last row', run: checkLastRow },
+];

@@ -1,0 +1,82 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { listFolder, writeJson } from '../../system/files.ts';
+import { oneLine, truncate } from '../../system/text.ts';
+import { formatDuration } from '../../system/time.ts';
+import { isTandemHook } from '../desired/hooks.ts';
+import { shakeHands } from '../handshake.ts';
+import { launcherCommand } from '../locations.ts';
+import { isTandemServer, registeredServer } from '../planners/server.ts';
+import { registeredHooks } from '../planners/settings.ts';
+import { type Check, type Finding, fail, ok, REINSTALL, warn } from './check.ts';
+
+const SAMPLE_CALL = { tool_name: 'mcp__codex__codex', tool_input: { prompt: 'sample' }, tool_response: 'sample' };
+const SHELL = process.platform === 'win32' ? 'bash' : '/bin/sh';
+
+interface Trial {
+  home: string;
+  stdout: string;
+  took: string;
+}
+
+/** Runs an installed command against an empty Tandem home, so that the sample stays out of the user's log. */
+async function tryOut(
+  { command, args }: { command: string; args: string[] },
+  { input = '', choices = {} },
+  judge: (trial: Trial) => Finding,
+): Promise<Finding> {
+  const home = mkdtempSync(join(tmpdir(), 'tandem-doctor-'));
+  try {
+    writeJson(join(home, 'config.json'), { choices });
+    const result = await execa(command, args, { input, env: { TANDEM_HOME: home }, reject: false, timeout: 30_000 });
+    if (result.failed) return fail(truncate(oneLine(result.stderr || (result.shortMessage ?? '')), 200), REINSTALL);
+    return judge({ home, stdout: result.stdout, took: formatDuration(result.durationMs) });
+  } finally {
+    rmSync(home, { recursive: true, force: true });
+  }
+}
+
+/** Skipped where no such hook is registered: the drift check says whether one should be. */
+function hookCheck(name: string, event: string, choices: object, judge: (trial: Trial) => Finding): Check {
+  const run = (): Promise<Finding> | undefined => {
+    const hook = registeredHooks().find((hook) => hook.event === event && isTandemHook(hook.command));
+    const input = JSON.stringify({ hook_event_name: event, ...SAMPLE_CALL });
+    return hook && tryOut({ command: SHELL, args: ['-c', hook.command] }, { input, choices }, judge);
+  };
+  return { name, run };
+}
+
+async function checkServer(): Promise<Finding> {
+  const entry = registeredServer();
+  if (!entry) return fail('No server named "codex" is registered.', REINSTALL);
+  if (!isTandemServer(entry)) {
+    return warn(
+      '"codex" is another server, which Tandem\'s settings do not reach.',
+      'Run "tandem install --replace-server".',
+    );
+  }
+  const handshake = await shakeHands(entry);
+  if ('failure' in handshake) return fail(`The handshake failed: ${handshake.failure}`, REINSTALL);
+  return ok(`answered in ${formatDuration(handshake.elapsedMs)} with ${handshake.tools.length} tools`);
+}
+
+/** These start what Claude Code starts. */
+export const INSTALLED_COMMANDS: Check[] = [
+  hookCheck('Log hook', 'PostToolUse', {}, ({ home, took }) =>
+    listFolder(join(home, 'logs')).length > 0
+      ? ok(`logged a sample call in ${took}`)
+      : fail('It ran, but logged nothing.', REINSTALL),
+  ),
+  hookCheck('Gate', 'PreToolUse', { usageMode: 'none' }, ({ stdout, took }) =>
+    stdout.includes('"deny"')
+      ? ok(`denied a sample call in ${took}`)
+      : fail('It let a sample call through.', REINSTALL),
+  ),
+  { name: 'MCP server', run: checkServer },
+  {
+    name: 'DuckDB',
+    run: () => tryOut(launcherCommand('query', 'select 1'), {}, ({ took }) => ok(`ran a query in ${took}`)),
+  },
+];
