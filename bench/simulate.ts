@@ -1,0 +1,28 @@
+// `npm run simulate [-- text]` prints the table of docs/verdicts.md, or the rows whose name has that text.
+import { openDatabase } from '../src/analyze/tables/database.ts';
+import { BEFORE_AFTER } from './simulator/before-after.ts';
+import { seededRandom } from './simulator/random.ts';
+import { TRIALS } from './simulator/trials.ts';
+import { createWork } from './simulator/work.ts';
+
+const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
+const experiments = [...TRIALS, ...BEFORE_AFTER].filter(({ name }) => name.includes(process.argv[2] ?? ''));
+const database = await openDatabase();
+// The tables are tiny, so more threads would only wait for each other.
+await database.sql('SET threads = 1');
+
+console.log('| Simulated history | Seeds | Counted | Share | Target |\n|---|---|---|---|---|');
+for (const { name, seeds, run, counts } of experiments) {
+  const results = [];
+  for (let seed = 0; seed < seeds; seed++)
+    results.push(await run(createWork(seededRandom(`${name} ${seed}`)), database));
+  for (const [index, { what, holds, atMost, atLeast }] of counts.entries()) {
+    const share = results.filter(holds).length / seeds;
+    const isMissed = share > (atMost ?? 1) || share < (atLeast ?? 0);
+    const bound = atMost ? `at most ${percent(atMost)}` : atLeast && `at least ${percent(atLeast)}`;
+    const target = bound ? `${bound}: ${isMissed ? 'missed' : 'met'}` : '';
+    console.log(`| ${index === 0 ? `${name} | ${seeds}` : '|'} | ${what} | ${percent(share)} | ${target} |`);
+    if (isMissed) process.exitCode = 1;
+  }
+}
+database.close();

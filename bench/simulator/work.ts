@@ -1,0 +1,125 @@
+// A developer's delegations, as the rows that Tandem's runner would write.
+import type { Outcome, Row } from '../../src/log/row.ts';
+import { isoTime, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
+import type { Random } from './random.ts';
+
+export const NOW = Date.parse('2026-06-01T00:00:00Z');
+
+/** Each skill appears as often as its share of the threads. */
+const SKILLS = [
+  ...Array(4).fill({ skill: 'codex-review', input: 40_000, output: 2000, sandbox: 'read-only' }),
+  ...Array(3).fill({ skill: 'codex-fix', input: 90_000, output: 4000, sandbox: 'workspace-write' }),
+  ...Array(2).fill({ skill: 'codex-followup', input: 25_000, output: 1000, sandbox: 'read-only' }),
+  { skill: 'changelog', input: 12_000, output: 600, sandbox: 'read-only' },
+];
+const FAILURES: Outcome[] = ['fallback', 'timeout', 'session-not-found', 'tool-error'];
+
+const THREAD_SPREAD = 0.8;
+const TURN_SPREAD = 0.3;
+const WEEKLY_SPREAD = { tokens: 0.15, failures: 0.3 };
+/** How much of one week's drift the next week keeps. */
+const DRIFT_CARRIED = 0.5;
+const ANOTHER_TURN = 0.5;
+const INPUT_GROWTH_PER_TURN = 0.15;
+/** The chance that a turn ends as the one before it did, beyond what the rate explains. */
+const OUTCOME_REPEATED = 0.25;
+
+/** What a setting or a fault does to a thread. */
+export interface Conditions {
+  skill?: string;
+  effort?: string;
+  tokenFactor?: number;
+  failureRate?: number;
+  failureKinds?: Outcome[];
+  badRatingRate?: number;
+  turns?: number;
+  hasDrift?: boolean;
+}
+
+export interface SimulatedThread {
+  rows: Row[];
+  rating?: 'bad';
+}
+
+export type Work = ReturnType<typeof createWork>;
+
+export function createWork(random: Random) {
+  const weeks = [{ tokens: random.normal(), failures: random.normal() }];
+  /** Weeks are counted from an offset, so that their edges fall anywhere in a window. */
+  const origin = NOW - (26 + random.uniform()) * WEEK_MS;
+  function driftAt(time: number): { tokens: number; failures: number } {
+    const index = Math.floor((time - origin) / WEEK_MS);
+    const next = (level: number): number => DRIFT_CARRIED * level + Math.sqrt(1 - DRIFT_CARRIED ** 2) * random.normal();
+    while (weeks.length <= index)
+      weeks.push({ tokens: next(weeks.at(-1).tokens), failures: next(weeks.at(-1).failures) });
+    return {
+      tokens: Math.exp(WEEKLY_SPREAD.tokens * weeks[index].tokens),
+      failures: Math.exp(WEEKLY_SPREAD.failures * weeks[index].failures - WEEKLY_SPREAD.failures ** 2 / 2),
+    };
+  }
+
+  function thread(startMs: number, conditions: Conditions = {}): SimulatedThread {
+    const { effort = 'medium', tokenFactor = 1, failureRate = 0.02, badRatingRate = 0.03 } = conditions;
+    const kind = SKILLS.find(({ skill }) => skill === conditions.skill) ?? random.pick(SKILLS);
+    const drift = conditions.hasDrift === false ? { tokens: 1, failures: 1 } : driftAt(startMs);
+    const size = tokenFactor * drift.tokens * random.logNormal(THREAD_SPREAD);
+    const threadId = random.id();
+    const rows: Row[] = [];
+    let time = startMs;
+    do {
+      const previous = rows.at(-1);
+      const drawn = random.chance(failureRate * drift.failures)
+        ? random.pick(conditions.failureKinds ?? FAILURES)
+        : 'ok';
+      const outcome = previous && random.chance(OUTCOME_REPEATED) ? previous.outcome : drawn;
+      const turnSize = size * random.logNormal(TURN_SPREAD);
+      const inputTokens = Math.round(kind.input * turnSize * (1 + INPUT_GROWTH_PER_TURN * rows.length));
+      const outputTokens = Math.round(kind.output * turnSize * random.logNormal(TURN_SPREAD));
+      const elapsedMs = Math.round(MINUTE_MS * random.logNormal(0.7));
+      const isRetry = previous && random.chance(previous.outcome === 'ok' ? 0.02 : 0.5);
+      rows.push({
+        ts: isoTime(time + elapsedMs),
+        startedAt: isoTime(time),
+        observer: 'runner',
+        origin: 'tandem',
+        agent: 'codex',
+        threadId,
+        newThread: !previous,
+        skill: kind.skill,
+        model: 'usual-model',
+        modelPinned: false,
+        effort,
+        sandbox: kind.sandbox,
+        usageMode: 'synergy',
+        viaAgent: false,
+        fingerprint: isRetry ? previous.fingerprint : random.id(),
+        elapsedMs,
+        outcome,
+        ...(outcome === 'ok' && {
+          responseChars: Math.round(
+            random.chance(0.02) ? 5000 + 7000 * random.uniform() : 200 + 2800 * random.uniform(),
+          ),
+          filesChanged: kind.sandbox !== 'read-only' && random.chance(0.8) ? 2 : 0,
+          inputTokens,
+          cachedInputTokens: Math.round(inputTokens * (previous ? 0.8 : 0.5)),
+          outputTokens,
+          reasoningTokens: Math.round(outputTokens * (0.2 + 0.4 * random.uniform())),
+        }),
+      });
+      time += elapsedMs + Math.round(5 * MINUTE_MS * random.logNormal(1.2));
+    } while (conditions.turns ? rows.length < conditions.turns : random.chance(ANOTHER_TURN));
+    return { rows, rating: random.chance(badRatingRate) ? 'bad' : undefined };
+  }
+
+  /** In order. */
+  const startTimes = (count: number, from: number, to: number): number[] =>
+    Array.from({ length: count }, () => Math.round(from + (to - from) * random.uniform())).sort((a, b) => a - b);
+
+  return {
+    random,
+    thread,
+    startTimes,
+    threads: (count: number, from: number, to: number, conditions?: Conditions): SimulatedThread[] =>
+      startTimes(count, from, to).map((time) => thread(time, conditions)),
+  };
+}

@@ -1,0 +1,76 @@
+import { type Database, sqlText, sqlTime } from '../../analyze/tables/database.ts';
+import type { MeasuredTurn } from '../../decisions/measures.ts';
+import { DAY_MS } from '../../system/time.ts';
+import type { Reach } from './reach.ts';
+
+export const BEFORE_MS = 90 * DAY_MS;
+const THREADS_BEFORE = 50;
+export const THREADS_AFTER = 100;
+/** With fewer of Tandem's own threads before a change, those that others ran stand in. */
+const ENOUGH_OWN_THREADS = 10;
+
+export interface SampledTurn extends MeasuredTurn {
+  model: string | null;
+  isRatedBad: boolean;
+  isOwn: boolean;
+  isAfter: boolean;
+}
+
+export interface Sample {
+  before: SampledTurn[];
+  after: SampledTurn[];
+}
+
+function scopeCondition({ skill, exceptSkills, isCodexOnly }: Reach): string {
+  const conditions = exceptSkills.map((name) => `skill IS DISTINCT FROM ${sqlText(name)}`);
+  if (skill !== undefined) conditions.push(`skill = ${sqlText(skill)}`);
+  if (isCodexOnly) conditions.push(`agent = 'codex'`);
+  return conditions.join(' AND ') || 'true';
+}
+
+/** For a setting that a thread keeps, its first turn must have the new value after the change, and not before it. */
+function keptCondition(kept: NonNullable<Reach['kept']>): string {
+  const tests = Object.entries(kept).flatMap(([column, value]) => (value ? `${column} = ${sqlText(value)}` : []));
+  const hasNewValue = tests.join(' AND ') || 'NULL';
+  return `CASE WHEN isAfter THEN newThread IS NOT false AND (${hasNewValue}) IS NOT false
+    ELSE (${hasNewValue}) IS NOT true END`;
+}
+
+/** The turns of the threads nearest to a change, on each side of it, from `logged_turns` and `threads`. */
+export async function sampleAround({ sql }: Database, reach: Reach, changedMs: number, endMs: number): Promise<Sample> {
+  const { kept, isGated } = reach;
+  const scope = scopeCondition(reach);
+  const turns = await sql<SampledTurn>(`
+    WITH delegations AS MATERIALIZED (
+      SELECT coalesce(lower(threadId), 'turn ' || row_number() OVER ()) AS threadId, epoch_ms(ts) AS endMs,
+        coalesce(epoch_ms(startedAt), endMs - elapsedMs, endMs) AS startMs, startMs >= ${changedMs} AS isAfter,
+        ${isGated} OR origin = 'tandem' AS isOwn, skill, agent, newThread, arm, effort, model,
+        outcome, fingerprint, inputTokens, outputTokens, responseChars, viaAgent, sandbox
+      FROM logged_turns
+      WHERE origin <> 'direct' AND ts BETWEEN ${sqlTime(changedMs - BEFORE_MS)} AND ${sqlTime(endMs)}
+        AND (isAfter AND isOwn OR endMs < ${changedMs}) AND ${kept ? 'true' : scope}
+    ), firstTurns AS (
+      FROM delegations QUALIFY row_number() OVER (PARTITION BY threadId ${kept ? '' : ', isAfter'} ORDER BY endMs) = 1
+    ), nearest AS (
+      SELECT threadId, isAfter, isOwn FROM firstTurns
+      WHERE arm IS DISTINCT FROM 'new' AND ${scope} AND ${kept ? keptCondition(kept) : 'true'}
+      QUALIFY row_number() OVER (PARTITION BY isAfter, isOwn ORDER BY abs(endMs - ${changedMs}), threadId)
+        <= if(isAfter, ${THREADS_AFTER}, ${THREADS_BEFORE})
+    )
+    SELECT threadId, isAfter, nearest.isOwn, startMs, endMs, model, outcome, fingerprint, inputTokens, outputTokens,
+      responseChars, viaAgent, sandbox,
+      threadId IN (SELECT lower(threadId) FROM threads WHERE rating = 'bad') AS isRatedBad
+    FROM delegations JOIN nearest USING (threadId, isAfter)
+    ORDER BY endMs, threadId`);
+
+  const earlier = turns.filter(({ isAfter }) => !isAfter);
+  const own = earlier.filter(({ isOwn }) => isOwn);
+  const before = threadIds(own).length >= ENOUGH_OWN_THREADS ? own : earlier;
+  const latest = new Set(threadIds(before).slice(-THREADS_BEFORE));
+  return {
+    before: before.filter(({ threadId }) => latest.has(threadId)),
+    after: turns.filter(({ isAfter }) => isAfter),
+  };
+}
+
+const threadIds = (turns: SampledTurn[]): string[] => [...new Set(turns.map(({ threadId }) => threadId))];
