@@ -51,7 +51,8 @@ function decisionOn({ candidate, asOf }: Choice, ledger: Entry[]): Subject {
   return { candidateId: id, alsoIds: also.map((other) => other.id), rule, skill, measure, title };
 }
 
-export function applyCandidate(choice: Choice, { dryRun = false, reason }: Options = {}): Promise<Outcome> {
+export function applyCandidate(choice: Choice, options: Options & { at?: number } = {}): Promise<Outcome> {
+  const { dryRun = false, reason, at } = options;
   const { id, title, step, caveat, repairsSetup } = choice.candidate;
   return deciding(async (ledger, ts) => {
     const about = decisionOn(choice, ledger);
@@ -61,7 +62,7 @@ export function applyCandidate(choice: Choice, { dryRun = false, reason }: Optio
     // A fix that was left to the user may never be made, so there is nothing to judge.
     const measure = changes.length > 0 ? about.measure : null;
     await makeChanges(changes, APPLY_HINT, () =>
-      recordDecision({ ts, decision: 'applied', ...about, measure, reason, changes }),
+      recordDecision({ ts: at ? isoTime(at) : ts, decision: 'applied', ...about, measure, reason, changes }),
     );
     return { ...outcome, steps: [...(await refreshSetup(changes, repairsSetup)), ...outcome.steps] };
   });

@@ -1,0 +1,58 @@
+// Leaves what each observer would have left of a sample turn, for the real import to read and the tables to merge.
+import { writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Row } from '../../log/row.ts';
+import { appendRows } from '../../log/store.ts';
+import { makePrivateFolder } from '../../system/files.ts';
+import { claudePath, codexPath } from '../../system/paths.ts';
+import type { SampleTurn } from './week.ts';
+
+const cwd = '/sample/project';
+
+function writeLines(path: string, records: object[]): void {
+  makePrivateFolder(dirname(path));
+  writeFileSync(path, records.map((record) => `${JSON.stringify(record)}\n`).join(''));
+}
+
+function writeRollout(turn: SampleTurn): void {
+  const { startedAt, ts, threadId, turnId: turn_id, effort, sandbox } = turn;
+  const usage = {
+    input_tokens: turn.inputTokens,
+    cached_input_tokens: turn.cachedInputTokens,
+    output_tokens: turn.outputTokens,
+    reasoning_output_tokens: turn.reasoningTokens,
+    total_tokens: turn.inputTokens + turn.outputTokens,
+  };
+  const atStart = (type: string, payload: object): object => ({ timestamp: startedAt, type, payload });
+  const atEnd = (payload: object): object => ({ timestamp: ts, type: 'event_msg', payload });
+  const name = `rollout-${startedAt.slice(0, 19).replaceAll(':', '-')}-${threadId}.jsonl`;
+  writeLines(codexPath('sessions', ...startedAt.slice(0, 10).split('-'), name), [
+    atStart('session_meta', { id: threadId, timestamp: startedAt, cwd, source: 'exec' }),
+    atStart('event_msg', { type: 'task_started', turn_id }),
+    atStart('turn_context', { cwd, model: 'sample-model', effort, sandbox_policy: { type: sandbox } }),
+    atEnd({ type: 'token_count', info: { total_token_usage: usage, last_token_usage: usage } }),
+    atEnd({ type: turn.outcome === 'ok' ? 'task_complete' : 'turn_aborted', turn_id, last_agent_message: 'sample' }),
+  ]);
+}
+
+function toolCall({ startedAt, ts, threadId, toolUseId, skill, outcome, responseChars }: SampleTurn): object[] {
+  const use = { type: 'tool_use', id: toolUseId, name: 'mcp__codex__codex', input: { prompt: `sample ${threadId}` } };
+  const content = outcome === 'ok' ? JSON.stringify({ threadId, content: 'x'.repeat(responseChars) }) : 'timed out';
+  const result = { type: 'tool_result', tool_use_id: toolUseId, content, is_error: outcome !== 'ok' };
+  return [
+    { type: 'assistant', timestamp: startedAt, cwd, attributionSkill: skill, message: { content: [use] } },
+    { type: 'user', timestamp: ts, cwd, message: { content: [result] } },
+  ];
+}
+
+/** Tokens are left to the rollout, and the reply's size to the transcript. */
+function runnerRow(turn: SampleTurn): Row {
+  const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens, responseChars, ...seen } = turn;
+  return { ...seen, observer: 'runner', origin: 'tandem', agent: 'codex', cwd };
+}
+
+export function leaveRecords(session: string, turns: SampleTurn[]): void {
+  for (const turn of turns) writeRollout(turn);
+  writeLines(claudePath('projects', '-sample-project', `${session}.jsonl`), turns.flatMap(toolCall));
+  appendRows(turns.map(runnerRow));
+}

@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import type { Candidate } from '../../analyze/candidate.ts';
+import { skillSettings } from '../../config/choices.ts';
+import { readConfig, updateChoices } from '../../config/store.ts';
+import { importHistory } from '../../history/import.ts';
+import { DAY_MS, WEEK_MS } from '../../system/time.ts';
+import { applyCandidate } from '../decide.ts';
+import { buildReport, type Report } from '../report.ts';
+import { leaveRecords } from './records.ts';
+import { SAMPLE_EFFORT, SAMPLE_TIMEOUT_MS, sampleDay } from './week.ts';
+
+const DAYS_BEFORE = [0, 1, 2];
+const DAYS_AFTER = [3, 4, 5, 6];
+
+export interface Demo {
+  /** The advice that the sample's user took, and after how many days. */
+  applied: Candidate;
+  appliedAfterDays: number;
+  report: Report;
+}
+
+/** The variables that keep Tandem, and all that it reads, inside `folder`. */
+export function scratchHome(folder: string): Record<string, string> {
+  return {
+    TANDEM_HOME: join(folder, 'tandem'),
+    CODEX_HOME: join(folder, 'codex'),
+    CLAUDE_CONFIG_DIR: join(folder, 'claude'),
+  };
+}
+
+async function liveThrough(weekStartMs: number, days: number[]): Promise<void> {
+  const { choices } = readConfig();
+  for (const day of days) {
+    const turns = sampleDay(weekStartMs, day, (skill) => skillSettings(choices, skill).effort ?? SAMPLE_EFFORT);
+    leaveRecords(`day-${day}`, turns);
+  }
+  await importHistory();
+}
+
+/** Goes once round the loop. From then on, this process has its home in `folder`. */
+export async function runDemo(folder: string): Promise<Demo> {
+  Object.assign(process.env, scratchHome(folder));
+  const weekStartMs = Date.now() - WEEK_MS;
+  const midweek = weekStartMs + DAYS_BEFORE.length * DAY_MS;
+  await updateChoices(() => ({ timeoutMs: SAMPLE_TIMEOUT_MS }));
+
+  await liveThrough(weekStartMs, DAYS_BEFORE);
+  const applied = (await buildReport({ until: midweek })).candidates.find(({ rule }) => rule === 'effort-too-high');
+  if (!applied) throw new Error('The sample week no longer raises effort-too-high.');
+  await applyCandidate({ candidate: applied, asOf: midweek }, { at: midweek });
+
+  await liveThrough(weekStartMs, DAYS_AFTER);
+  return { applied, appliedAfterDays: DAYS_BEFORE.length, report: await buildReport({ days: 7 }) };
+}
