@@ -1,6 +1,7 @@
 import { mean } from 'simple-statistics';
 import * as z from 'zod/mini';
 import { meanDifferenceInterval, shareDifferenceInterval } from '../stats/interval.ts';
+import { grouped, percent } from '../system/numbers.ts';
 import { MEASURE_NAMES, MEASURES, type MeasuredThread, type MeasureName, threadValues } from './measures.ts';
 
 export const MIN_THREADS = 2;
@@ -50,15 +51,15 @@ export function compare(measure: MeasureName, sides: Sides): Comparison | undefi
 }
 
 function signedPercent(share: number): string {
-  const percent = Math.round(share * 100);
-  return `${percent > 0 ? '+' : ''}${percent}`;
+  const points = Math.round(share * 100);
+  return `${points > 0 ? '+' : ''}${points}`;
 }
 
 /** "failures 3% → 25% (+22 points, 95% interval +9 to +32; 50 and 100 threads)" */
 export function describeComparison({ measure, before, after, change, interval, threads }: Comparison): string {
   const { label, scale } = MEASURES[measure];
   const isShare = scale === 'share';
-  const value = (level: number): string => (isShare ? `${Math.round(level * 100)}%` : level.toLocaleString('en-US'));
+  const value = (level: number): string => (isShare ? percent(level) : grouped(level));
   const [low, high] = interval.map((end) => `${signedPercent(end)}${isShare ? '' : '%'}`);
   const size = `${signedPercent(change)}${isShare ? ' points' : '%'}, 95% interval ${low} to ${high}`;
   return `${label} ${value(before)} → ${value(after)} (${size}; ${threads.before} and ${threads.after} threads)`;

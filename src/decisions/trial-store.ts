@@ -29,6 +29,7 @@ const trialSchema = z.looseObject({
   candidateId: z.string(),
   title: z.string(),
   startedAt: timeSchema,
+  reason: z.optional(z.string()),
   measure: measureSchema,
   /** Absent for a global setting, which reaches every skill but those that have their own. */
   skill: z.optional(z.string()),

@@ -67,13 +67,16 @@ export async function assignArm(skill: string | undefined): Promise<(RunningTria
   });
 }
 
-function announcement({ candidateId, measure, end }: Trial): string | undefined {
+export const keepCommand = ({ candidateId }: Trial): string => `tandem suggest --apply=${shellQuote(candidateId)}`;
+
+function announcement(trial: Trial): string | undefined {
+  const { candidateId, measure, end } = trial;
   if (!end) return undefined;
   const shown = end.comparisons.filter((entry) => entry.measure === measure || end.against.includes(entry.measure));
   const figures = shown.map(describeComparison).join('; ') || 'too few turns had the figures';
   const next =
     end.state === 'confirmed'
-      ? `Keep the new setting with "tandem suggest --apply=${shellQuote(candidateId)}".`
+      ? `Keep the new setting with "${keepCommand(trial)}".`
       : 'New threads are back on the old setting.';
   return oneLine(`The trial of ${candidateId} has ended as ${end.state}: ${figures}. ${next}`);
 }

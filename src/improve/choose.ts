@@ -11,7 +11,7 @@ const LIST_HINT = 'Run "tandem suggest" to see the list.';
 
 /** A candidate, and when the evidence for it was read. */
 export interface Choice {
-  candidate: Candidate;
+  candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'command'>;
   asOf: number;
 }
 

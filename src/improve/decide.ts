@@ -12,7 +12,7 @@ import { refreshSetup } from './setup.ts';
 /** What a decision did, or would do. */
 export interface Outcome {
   id: string;
-  decision: Decision['decision'];
+  decision: Decision['decision'] | 'trial' | 'stopped';
   title: string;
   changes: Change[];
   /** What is left for the user to do. */

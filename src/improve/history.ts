@@ -1,6 +1,6 @@
 import type { Change } from '../decisions/change.ts';
 import { type Entry, hasExpired } from '../decisions/ledger.ts';
-import type { AppliedChange } from './applied.ts';
+import type { JudgedChange } from './verdicts/verdict.ts';
 
 export interface Rejection {
   id: string;
@@ -12,19 +12,19 @@ export interface Rejection {
 }
 
 export type HistoryEntry = { ts: string; reason?: string | null } & (
-  | ({ decision: 'applied' } & AppliedChange)
+  | JudgedChange
   | ({ decision: 'rejected' } & Rejection)
 );
 
-/** Every apply and rejection with what became of it, newest first. */
-export function historyOf(ledger: Entry[], applied: AppliedChange[], now: number): HistoryEntry[] {
-  return ledger.toReversed().flatMap((entry): HistoryEntry | HistoryEntry[] => {
-    const { ts, candidateId: id, title = id, reason, expiresAt, undoneAt } = entry;
-    if (entry.decision === 'applied') {
-      const change = applied.find((change) => change.id === id && change.appliedAt === ts);
-      return change ? { ts, decision: 'applied', ...change, reason } : [];
-    }
-    const state = undoneAt ? 'undone' : hasExpired(entry, now) ? 'expired' : 'rejected';
-    return { ts, decision: 'rejected', id, state, title, reason, expiresAt, undoneAt, changes: [] };
-  });
+/** Every apply, trial and rejection with what became of it, newest first. */
+export function historyOf(ledger: Entry[], changes: JudgedChange[], now: number): HistoryEntry[] {
+  const rejections = ledger
+    .filter(({ decision }) => decision === 'rejected')
+    .map((entry): HistoryEntry => {
+      const { ts, candidateId: id, title = id, reason, expiresAt, undoneAt } = entry;
+      const state = undoneAt ? 'undone' : hasExpired(entry, now) ? 'expired' : 'rejected';
+      return { ts, decision: 'rejected', id, state, title, reason, expiresAt, undoneAt, changes: [] };
+    });
+  const entries = [...changes.map((change) => ({ ts: change.appliedAt, ...change })), ...rejections];
+  return entries.sort((a, b) => Date.parse(b.ts) - Date.parse(a.ts));
 }

@@ -5,9 +5,11 @@ import type { SkippedLine } from '../analyze/tables/rows.ts';
 import { type WindowOptions, withWindow } from '../analyze/window.ts';
 import { readConfig } from '../config/store.ts';
 import { readLedger } from '../decisions/ledger.ts';
+import { readTrials } from '../decisions/trial-store.ts';
 import { readRoutines } from '../routines/store.ts';
 import { isoTime } from '../system/time.ts';
-import { type AppliedChange, appliedChanges } from './applied.ts';
+import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
+import type { JudgedChange } from './verdicts/verdict.ts';
 
 const MAX_LOCATED_LINES = 100;
 
@@ -16,7 +18,7 @@ export interface Report extends Advice {
   window: { from: string; until: string; days: number };
   summary: Summary;
   skills: SkillTotals[];
-  changes: AppliedChange[];
+  changes: JudgedChange[];
   /** How many lines of the log are not rows, and where the first of them are. */
   skippedLines: number;
   skippedAt: SkippedLine[];
@@ -28,16 +30,18 @@ export async function buildReport(options: WindowOptions = {}): Promise<Report> 
   const config = readConfig();
   const decisions = readLedger();
   const routines = readRoutines();
+  const trials = readTrials();
   const ledger = decisions.items;
   const codexHasThread = (threadId: string): boolean => findRollout(threadId) !== undefined;
-  return withWindow(options, async (window) => ({
+  const report = await withWindow({ ...options, loadFrom: evidenceFrom(ledger) }, async (window) => ({
     window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
     summary: await summarize(window),
     skills: await totalsBySkill(window),
     ...(await advise(window, { config, ledger, routines: routines.items, codexHasThread })),
-    changes: appliedChanges(ledger),
+    changes: await judgeChanges(trials.items, { window, config, ledger }),
     skippedLines: window.skipped.length,
     skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
-    problems: [...window.problems, ...decisions.problems, ...routines.problems],
+    problems: [...window.problems, ...decisions.problems, ...trials.problems, ...routines.problems],
   }));
+  return { ...report, candidates: report.candidates.map((candidate) => withTrackRecord(candidate, report.changes)) };
 }

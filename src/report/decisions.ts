@@ -1,25 +1,34 @@
 import { describeChange } from '../decisions/change.ts';
+import { THREADS_PER_ARM } from '../decisions/trial-design.ts';
 import type { Outcome } from '../improve/decide.ts';
 import type { HistoryEntry } from '../improve/history.ts';
 import { oneLine, shellQuote } from '../system/text.ts';
 import { utcDay } from '../system/time.ts';
 import type { Block } from './blocks.ts';
 import { changeLines } from './sections/candidates.ts';
+import { verdictLabel, verdictLines } from './sections/changes.ts';
 import { asText } from './text.ts';
 
 const VERBS = {
   applied: ['Applied', 'Would apply'],
   rejected: ['Rejected', 'Would reject'],
   undone: ['Undid', 'Would undo'],
+  trial: ['Began a trial of', 'Would begin a trial of'],
+  stopped: ['Stopped the trial of', 'Would stop the trial of'],
 } as const;
+
+const HOW_TRIALS_RUN = `Each new thread that Tandem runs gets the old or the new value at random, until each has ${THREADS_PER_ARM}.`;
 
 export function outcomeText({ id, decision, title, changes, steps, caveat, expiresAt, dryRun }: Outcome): string {
   const until = expiresAt ? ` until ${utcDay(expiresAt)}` : '';
   const details = [
     ...changes.map(describeChange),
+    ...(decision === 'trial' ? [HOW_TRIALS_RUN] : []),
     ...(caveat ? [caveat] : []),
     ...steps.map((step) => `Your step: ${step}`),
-    ...(dryRun || decision === 'undone' ? [] : [`To take it back: tandem suggest --undo=${shellQuote(id)}`]),
+    ...(dryRun || decision === 'undone' || decision === 'stopped'
+      ? []
+      : [`To take it back: tandem suggest --undo=${shellQuote(id)}`]),
   ];
   return [`${VERBS[decision][dryRun ? 1 : 0]} ${id}${until}: ${title}`, ...details].map(oneLine).join('\n  ');
 }
@@ -27,11 +36,18 @@ export function outcomeText({ id, decision, title, changes, steps, caveat, expir
 function historyItem(entry: HistoryEntry): Block {
   const { ts, id, decision, state, title, changes, reason } = entry;
   const until = entry.decision === 'rejected' && entry.expiresAt ? ` until ${utcDay(entry.expiresAt)}` : '';
+  const judged = entry.decision === 'rejected' ? undefined : entry;
   return {
     kind: 'item',
     marker: utcDay(ts),
-    title: `${id}: ${decision}${until}${state === decision ? '' : `, ${state}`}`,
-    lines: [title, ...changeLines(changes), ...(reason ? [`Reason: ${reason}`] : [])],
+    title: `${id}: ${decision}${until}${state === decision ? '' : `, ${judged ? verdictLabel(judged) : state}`}`,
+    lines: [
+      title,
+      ...changeLines(changes),
+      ...(judged ? verdictLines(judged) : []),
+      ...(reason ? [`Reason: ${reason}`] : []),
+    ],
+    command: judged?.command,
   };
 }
 

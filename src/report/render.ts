@@ -2,13 +2,13 @@ import type { Report } from '../improve/report.ts';
 import type { Block } from './blocks.ts';
 import { asMarkdown } from './markdown.ts';
 import { candidatesSection } from './sections/candidates.ts';
-import { changesSection } from './sections/changes.ts';
+import { changesSection, undoSection } from './sections/changes.ts';
 import { gapsSection } from './sections/gaps.ts';
 import { skillsSection } from './sections/skills.ts';
 import { summarySection } from './sections/summary.ts';
 import { asText } from './text.ts';
 
-const SECTIONS = [summarySection, skillsSection, candidatesSection, changesSection, gapsSection];
+const SECTIONS = [undoSection, summarySection, skillsSection, candidatesSection, changesSection, gapsSection];
 
 const blocksOf = (report: Report): Block[] => SECTIONS.flatMap((section) => section(report));
 

@@ -7,9 +7,11 @@ import { historyOf } from '../../improve/history.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
 import { buildReport } from '../../improve/report.ts';
 import { rememberShown } from '../../improve/shown.ts';
+import { chooseConfirmed, startTrial, stopTrial } from '../../improve/trials.ts';
 import { recordHookFault } from '../../log/faults.ts';
 import { historyText, outcomeText } from '../../report/decisions.ts';
 import { candidatesSection } from '../../report/sections/candidates.ts';
+import { undoSection } from '../../report/sections/changes.ts';
 import { faultsIn } from '../../report/sections/gaps.ts';
 import { asText } from '../../report/text.ts';
 import { UserError } from '../../system/errors.ts';
@@ -21,6 +23,7 @@ import { addWindowOptions } from '../window-options.ts';
 interface Options extends WindowOptions {
   format: Format;
   apply?: string;
+  trial?: string;
   reject?: string;
   undo?: string;
   history?: boolean;
@@ -30,7 +33,7 @@ interface Options extends WindowOptions {
   for?: number;
 }
 
-const ACTIONS = ['apply', 'reject', 'undo', 'history', 'sessionStart'];
+const ACTIONS = ['apply', 'trial', 'reject', 'undo', 'history', 'sessionStart'];
 
 function action(flags: string, description: string): Option {
   const option = new Option(flags, description);
@@ -38,12 +41,20 @@ function action(flags: string, description: string): Option {
 }
 
 async function decide(options: Options): Promise<Outcome | undefined> {
-  const { apply, reject, undo, dryRun, reason, for: forMs } = options;
-  if (reject !== undefined) return rejectCandidate(await chooseCandidate(reject, options), { dryRun, reason, forMs });
+  const { apply, trial, reject, undo, dryRun, reason, for: forMs } = options;
+  if (reject !== undefined) {
+    const outcome = await rejectCandidate(await chooseCandidate(reject, options), { dryRun, reason, forMs });
+    if (await stopTrial(outcome.id, { dryRun })) printNotice(`Rejecting ${outcome.id} also stops its trial.`);
+    return outcome;
+  }
   if (forMs !== undefined) throw new UserError('--for says how long a rejection lasts.', 'Use it with --reject.');
-  if (apply !== undefined) return applyCandidate(await chooseCandidate(apply, options), { dryRun, reason });
+  if (apply !== undefined) {
+    return applyCandidate(chooseConfirmed(apply) ?? (await chooseCandidate(apply, options)), { dryRun, reason });
+  }
+  if (trial !== undefined) return startTrial(await chooseCandidate(trial, options), { dryRun, reason });
   if (undo !== undefined) {
-    return undoDecision(isNumber(undo) ? chooseByNumber(Number(undo)).candidate.id : undo, { dryRun, reason });
+    const id = isNumber(undo) ? chooseByNumber(Number(undo)).candidate.id : undo;
+    return (await stopTrial(id, { dryRun })) ?? undoDecision(id, { dryRun, reason });
   }
   if (reason !== undefined) throw new UserError('--reason belongs to a decision.', 'Use it with --reject or --apply.');
   return undefined;
@@ -58,7 +69,9 @@ async function list(options: Options): Promise<void> {
   }
   const { candidates, rejected } = report;
   rememberShown(candidates);
-  printAs(options.format, { candidates, rejected }, (advice) => asText(candidatesSection(advice)));
+  printAs(options.format, { candidates, rejected }, (advice) =>
+    asText([...undoSection(report), ...candidatesSection(advice)]),
+  );
 }
 
 /** Run by a hook, so it never fails. */
@@ -69,10 +82,11 @@ async function remind(): Promise<void> {
 
 export default function suggest(command: Command): void {
   addWindowOptions(command)
-    .description('list the advice; apply, reject or undo it')
+    .description('list the advice; apply, try, reject or undo it')
     .addOption(action('--apply <number|id>', 'make the change; a number is from the list that you last saw'))
+    .addOption(action('--trial <number|id>', 'try the change on a random half of the new threads'))
     .addOption(action('--reject <number|id>', 'keep this advice out of the list'))
-    .addOption(action('--undo <id>', 'take back an applied change, or reopen a rejection'))
+    .addOption(action('--undo <id>', 'take back an applied change, stop a trial, or reopen a rejection'))
     .addOption(action('--history', 'list the decisions, and what became of them'))
     .addOption(action('--session-start', 'at most once a week, print one line if there is new advice').hideHelp())
     .option('--dry-run', 'show what would change, and change nothing')

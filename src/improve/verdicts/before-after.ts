@@ -5,8 +5,9 @@ import { type Sample, type SampledTurn, THREADS_AFTER } from './sample.ts';
 
 /** The work drifts from week to week, and a change in tokens this small is more often that than the setting. */
 const margin = 0.1;
+export const FIRST_LOOK = 10;
 const LOOKS: Look[] = [
-  { threads: 10, benefit: 0.005, harm: 0.004, margin },
+  { threads: FIRST_LOOK, benefit: 0.005, harm: 0.004, margin },
   { threads: 20, benefit: 0.005, harm: 0.008, margin },
   { threads: 50, benefit: 0.01, harm: 0.016, margin },
   { threads: THREADS_AFTER, benefit: 0.02, harm: 0.05, margin },

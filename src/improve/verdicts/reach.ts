@@ -1,7 +1,8 @@
 import type { Choices, SkillSettings } from '../../config/choices.ts';
 import { findSetting } from '../../config/keys.ts';
-import type { Change } from '../../decisions/change.ts';
+import { type Change, changesSetup } from '../../decisions/change.ts';
 import { reaches } from '../../decisions/trial.ts';
+import { collect } from '../../system/files.ts';
 
 /** The turns that a change of settings can affect. */
 export interface Reach {
@@ -17,15 +18,18 @@ export interface Reach {
 
 export type SettingChange = Extract<Change, { kind: 'setting' }>;
 
-const GATED = ['viaAgent', 'bridgeOnly'];
 /** What a skill's settings call the global ones. */
 const SKILL_NAMES: Record<string, keyof SkillSettings> = {
   'model.codex.primary.id': 'model',
   'model.codex.primary.reasoning': 'effort',
+  contextPolicy: 'viaAgent',
 };
 
-export const settingChanges = (changes: Change[]): SettingChange[] =>
-  changes.filter((change) => change.kind === 'setting');
+/** Leaves out a key that is no setting, so that one edited decision cannot stop the report. */
+export function settingChanges(changes: Change[]): SettingChange[] {
+  const settings = changes.filter((change) => change.kind === 'setting');
+  return settings.filter(({ key }) => collect([key], findSetting).items.length > 0);
+}
 
 export function reachOf(changes: SettingChange[], { skills }: Choices): Reach {
   const settings = changes.map(({ key, to }) => {
@@ -40,7 +44,7 @@ export function reachOf(changes: SettingChange[], { skills }: Choices): Reach {
     skill: otherSkills.length === 0 ? skill : undefined,
     exceptSkills: Object.entries(skills).flatMap(([name, own]) => (hasOwn(own) ? name : [])),
     isCodexOnly: changes.every(({ key }) => key.startsWith('model.codex.')),
-    isGated: settings.some(({ name }) => GATED.includes(name)),
+    isGated: changes.some(changesSetup),
     kept: kept.length > 0 ? Object.fromEntries(kept.map(({ name, to }) => [name, to])) : undefined,
   };
 }

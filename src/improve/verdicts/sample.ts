@@ -37,7 +37,12 @@ function keptCondition(kept: NonNullable<Reach['kept']>): string {
 }
 
 /** The turns of the threads nearest to a change, on each side of it, from `logged_turns` and `threads`. */
-export async function sampleAround({ sql }: Database, reach: Reach, changedMs: number, endMs: number): Promise<Sample> {
+export async function sampleAround(
+  { sql }: Pick<Database, 'sql'>,
+  reach: Reach,
+  changedMs: number,
+  endMs: number,
+): Promise<Sample> {
   const { kept, isGated } = reach;
   const scope = scopeCondition(reach);
   const turns = await sql<SampledTurn>(`

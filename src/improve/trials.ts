@@ -1,0 +1,92 @@
+import { randomBytes } from 'node:crypto';
+import { readConfig } from '../config/store.ts';
+import { readLedger } from '../decisions/ledger.ts';
+import { isOvertaken, stopped } from '../decisions/trial.ts';
+import { readRunningTrials, readTrials, saveTrial, TRIABLE_KEY, type Trial } from '../decisions/trial-store.ts';
+import { UserError } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
+import { shellQuote } from '../system/text.ts';
+import { fileStamp, isoTime } from '../system/time.ts';
+import type { Choice } from './choose.ts';
+import type { Outcome } from './decide.ts';
+import { checkChanges } from './make-changes.ts';
+import { overlap, reachOf, settingChanges } from './verdicts/reach.ts';
+import { keeps } from './verdicts/tried.ts';
+
+interface Options {
+  dryRun?: boolean;
+  reason?: string;
+}
+
+const ruleOf = ({ candidateId }: Trial): string => candidateId.replace(/:.*/s, '');
+
+/** A rule's name will do for an id while it names one trial. */
+function named(trials: Trial[], reference: string): Trial | undefined {
+  const ofRule = trials.filter((trial) => ruleOf(trial) === reference);
+  return trials.findLast(({ candidateId }) => candidateId === reference) ?? (ofRule[1] ? undefined : ofRule[0]);
+}
+
+function plannedTrial({ id, title, measure, changes }: Choice['candidate'], reason: string | undefined): Trial {
+  const settings = settingChanges(changes).filter(({ key }) => TRIABLE_KEY.test(key));
+  if (!measure || settings.length === 0 || settings.length < changes.length) {
+    throw new UserError(
+      `${id} cannot be put on trial: a trial varies only a model, an effort, a timeout or the length of threads, and never a sandbox.`,
+      `To make the change, run "tandem suggest --apply=${shellQuote(id)}".`,
+    );
+  }
+  checkChanges(settings, 'Run "tandem suggest" for advice on the present value.');
+  const { skill, exceptSkills } = reachOf(settings, readConfig().choices);
+  return {
+    id: `${fileStamp()}-${randomBytes(3).toString('hex')}`,
+    candidateId: id,
+    title,
+    startedAt: isoTime(),
+    reason,
+    measure,
+    skill,
+    exceptSkills,
+    changes: settings,
+    looksTaken: 0,
+    turns: [],
+  };
+}
+
+export function startTrial({ candidate }: Choice, { dryRun = false, reason }: Options = {}): Promise<Outcome> {
+  return withLock('trials', () => {
+    const trial = plannedTrial(candidate, reason);
+    const running = readRunningTrials();
+    const rival = running.find((other) => !isOvertaken(other) && overlap(other, trial));
+    if (rival) {
+      throw new UserError(
+        `The trial of ${rival.candidateId} is running on the same threads.`,
+        `Wait for its end, or stop it with "tandem suggest --undo=${shellQuote(rival.candidateId)}".`,
+      );
+    }
+    if (!dryRun) for (const next of [...running.filter(isOvertaken).map(stopped), trial]) saveTrial(next);
+    const { id, title, changes } = candidate;
+    return { id, decision: 'trial', title, changes, steps: [], dryRun };
+  });
+}
+
+/** Undefined when no such trial runs. */
+export function stopTrial(reference: string, { dryRun = false }: Options = {}): Promise<Outcome | undefined> {
+  return withLock('trials', () => {
+    const trial = named(readRunningTrials(), reference);
+    if (!trial) return undefined;
+    const wasLive = !isOvertaken(trial);
+    if (!dryRun) saveTrial(stopped(trial));
+    const { candidateId: id, title } = trial;
+    return wasLive ? { id, decision: 'stopped', title, changes: [], steps: [], dryRun } : undefined;
+  });
+}
+
+/** A confirmed trial as something to apply. With half of its threads on the new setting, its rule may have gone quiet. */
+export function chooseConfirmed(reference: string): Choice | undefined {
+  const ledger = readLedger().items;
+  const isOpen = (trial: Trial): boolean =>
+    trial.end?.state === 'confirmed' && !ledger.some((entry) => keeps(entry, trial)) && !isOvertaken(trial);
+  const trial = named(readTrials().items.filter(isOpen), reference);
+  if (!trial) return undefined;
+  const { candidateId: id, title, skill = null, measure, changes } = trial;
+  return { candidate: { id, rule: ruleOf(trial), title, skill, measure, changes, also: [] }, asOf: Date.now() };
+}

@@ -1,0 +1,45 @@
+import type { Choices } from '../../config/choices.ts';
+import type { Entry } from '../../decisions/ledger.ts';
+import { utcDay } from '../../system/time.ts';
+import { overlap, type Reach, reachOf, settingChanges } from './reach.ts';
+import type { Sample, SampledTurn } from './sample.ts';
+
+/** A model whose share of the threads moved by this much has come or gone. */
+const MODEL_SHIFT = 0.25;
+
+/** By the first turn of each thread, since a fallback has a model of its own. */
+function modelShares(turns: SampledTurn[]): Map<string, number> {
+  const firstModels = new Map(turns.toReversed().map(({ threadId, model }) => [threadId, model]));
+  const models = [...firstModels.values()].filter((model) => model !== null);
+  const shares = new Map<string, number>();
+  for (const model of models) shares.set(model, (shares.get(model) ?? 0) + 1 / models.length);
+  return shares;
+}
+
+function modelChange({ before, after }: Sample): string[] {
+  const [then, now] = [modelShares(before), modelShares(after)];
+  const ahead = (shares: Map<string, number>, other: Map<string, number>): string | undefined =>
+    [...shares].find(([model, share]) => other.size > 0 && share - (other.get(model) ?? 0) >= MODEL_SHIFT)?.[0];
+  const [from, to] = [ahead(then, now), ahead(now, then)];
+  return from || to ? [`the model changed${from ? ` from ${from}` : ''}${to ? ` to ${to}` : ''}`] : [];
+}
+
+function otherChanges(others: Entry[], reach: Reach, { before, after }: Sample, choices: Choices): string[] {
+  const [from, to] = [before[0]?.startMs ?? Infinity, after.at(-1)?.endMs ?? -Infinity];
+  return others.flatMap(({ candidateId, ts, undoneAt, changes }) => {
+    const settings = settingChanges(changes);
+    if (settings.length === 0 || !overlap(reach, reachOf(settings, choices))) return [];
+    return Object.entries({ applied: ts, undone: undoneAt }).flatMap(([verb, time]) =>
+      time && Date.parse(time) > from && Date.parse(time) < to ? `${candidateId} was ${verb} on ${utcDay(time)}` : [],
+    );
+  });
+}
+
+/** What else differs between the two sides of `sample`. `others` is the ledger without the change itself. */
+export function confoundersOf(sample: Sample, reach: Reach, others: Entry[], choices: Choices): string[] {
+  return [
+    ...(reach.kept?.model === undefined ? modelChange(sample) : []),
+    ...otherChanges(others, reach, sample, choices),
+    ...(sample.before.every(({ isOwn }) => isOwn) ? [] : ['Tandem did not run all of the threads before the change']),
+  ];
+}
