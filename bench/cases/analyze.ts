@@ -1,3 +1,4 @@
+import { blankThread } from '../../src/threads/thread.ts';
 import { type createScratch, repoPath } from '../../test/support/scratch.ts';
 import { syntheticHistory } from '../../test/support/synthetic.ts';
 import { cpuRatio, type Figure, type Job } from '../measure.ts';
@@ -16,6 +17,14 @@ export default async function benchAnalyze(scratch: ReturnType<typeof createScra
   const { summary } = await scratch.json(['analyze']);
   if (summary.total !== ROWS) throw new Error(`The analysis counted ${summary.total} turns of ${ROWS}.`);
   const against = 'opening DuckDB and running `select 1`';
-  const value = await cpuRatio(analyze, open, 7);
-  return [{ work: '`analyze` on 10,000 rows', against, value, target: 4, unit: '× CPU' }];
+  const logOnly = await cpuRatio(analyze, open, 7);
+
+  const threads = new Map(rows.map(({ threadId, ts }) => [threadId, blankThread(threadId, ts)]));
+  for (const thread of threads.values()) scratch.addThread(thread);
+  const withCatalog = await cpuRatio(analyze, open, 7);
+  const work = '`analyze` on 10,000 rows';
+  return [
+    { work, against, value: logOnly, target: 4, unit: '× CPU' },
+    { work: `${work} and their ${threads.size} threads`, against, value: withCatalog, target: 4, unit: '× CPU' },
+  ];
 }

@@ -55,3 +55,6 @@ export const COLUMNS: Record<Exclude<keyof Row, 'observer'>, [ColumnType, keyof 
 };
 
 export const COLUMN_NAMES = Object.keys(COLUMNS) as (keyof typeof COLUMNS)[];
+
+/** For every other column, a row that saw the turn end counts before one that did not. */
+export const KNOWN_AT_START = new Set<keyof Row>(['model', 'effort', 'sandbox', 'skill', 'viaAgent', 'subagent']);

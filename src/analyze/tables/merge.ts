@@ -1,4 +1,4 @@
-import { COLUMN_NAMES, COLUMNS, TRUST } from './columns.ts';
+import { COLUMN_NAMES, COLUMNS, KNOWN_AT_START, TRUST } from './columns.ts';
 import type { Database } from './database.ts';
 import { matchByTime, type Sighting } from './match-by-time.ts';
 
@@ -30,17 +30,18 @@ const EARLIER_TURNS_OF_CALLS = `
   FROM rows turn JOIN rows caller USING (toolUseId)
   WHERE turn.outcome = 'fallback' AND turn.turnId IS NOT NULL AND caller.observer IN ('hook', 'transcript')`;
 
-/** Lower is better: a row that saw the end, then the observer's place, then the later line. */
+/** Lower is better: the observer's place, then the later line. */
 const rank = (order: string[]): string =>
-  `((outcome = 'unknown')::BIGINT * 16 + coalesce(list_position(${JSON.stringify(order).replaceAll('"', "'")}, observer), 9))
-    * (1::BIGINT << 40) - n`;
+  `coalesce(list_position(${JSON.stringify(order).replaceAll('"', "'")}, observer), 9) * (1::BIGINT << 40) - n`;
+const UNFINISHED = `(outcome = 'unknown')::BIGINT << 44`;
 
-const best = (name: keyof typeof COLUMNS): string => `arg_min(${name}, by_${COLUMNS[name][1]})`;
+const best = (name: keyof typeof COLUMNS): string =>
+  `arg_min(${name}, by_${COLUMNS[name][1]}${KNOWN_AT_START.has(name) ? '' : ' + unfinished'})`;
 const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
   // A caller that never saw the end still shows that the turn was a delegation.
   origin: `coalesce(arg_min(nullif(origin, 'direct'), by_starter), 'direct')`,
   errorKind: `CASE WHEN ${best('outcome')} <> 'ok'
-    THEN coalesce(arg_min(nullif(errorKind, 'other'), by_runner), ${best('errorKind')}) END`,
+    THEN coalesce(arg_min(nullif(errorKind, 'other'), by_runner + unfinished), ${best('errorKind')}) END`,
 };
 
 const SELECT_SINGLE = `SELECT ${COLUMN_NAMES.join(', ')} FROM rows`;
@@ -50,7 +51,8 @@ export const SELECT_MERGED = `
   UNION ALL
   SELECT ${COLUMN_NAMES.map((name) => `${SPECIAL[name] ?? best(name)}`).join(', ')}
   FROM (
-    SELECT *, ${Object.entries(TRUST).map(([name, order]) => `${rank(order)} AS by_${name}`)}
+    SELECT *, ${UNFINISHED} AS unfinished,
+      ${Object.entries(TRUST).map(([name, order]) => `${rank(order)} AS by_${name}`)}
     FROM (FROM rows JOIN shared USING (n) UNION ALL BY NAME FROM earlier)
   )
   GROUP BY key`;
