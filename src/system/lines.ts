@@ -8,82 +8,94 @@ const NEWLINE = 10;
 /** The buffer is reused after the call. Returning `stop` ends the reading. */
 export type LineVisitor = (line: Buffer) => 'stop' | undefined;
 
+/** Fresh memory costs more than reading into it does, so one file's buffer serves the next. */
+const spareBuffers: Buffer[] = [];
+
 class LineSplitter {
   overlong = 0;
   isStopped = false;
-  /** The start of a line that the last chunk cut off. Past the limit, only its length is kept. */
-  private held = Buffer.alloc(0);
+  /** It begins with the line that the last chunk cut off. The system gives it only the pages that get used. */
+  readonly buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(MAX_LINE_BYTES + CHUNK_BYTES);
   private heldBytes = 0;
+  private isSkipping = false;
 
   constructor(private readonly visit: LineVisitor) {}
 
-  push(chunk: Buffer): void {
-    let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0 && !this.isStopped; end = chunk.indexOf(NEWLINE, start)) {
-      if (this.heldBytes === 0) this.emit(chunk.subarray(start, end));
-      else {
-        this.hold(chunk.subarray(start, end));
-        this.flush();
-      }
-      start = end + 1;
-    }
-    if (!this.isStopped) this.hold(chunk.subarray(start));
+  /** Where the next chunk goes. */
+  get room(): Buffer {
+    return this.buffer.subarray(this.heldBytes, this.heldBytes + CHUNK_BYTES);
   }
 
-  flush(): void {
-    if (this.heldBytes > MAX_LINE_BYTES) this.overlong++;
-    else this.emit(this.held.subarray(0, this.heldBytes));
-    this.heldBytes = 0;
+  /** Takes the lines that end in the bytes just put into `room`. */
+  advance(bytes: number): void {
+    const data = this.buffer.subarray(0, this.heldBytes + bytes);
+    let start = 0;
+    for (let end = data.indexOf(NEWLINE, this.heldBytes); end >= 0; end = data.indexOf(NEWLINE, start)) {
+      this.emit(data.subarray(start, end));
+      start = end + 1;
+    }
+    this.isSkipping ||= data.length - start > MAX_LINE_BYTES;
+    this.heldBytes = this.isSkipping ? 0 : data.length - start;
+    if (start > 0) data.copyWithin(0, start);
+  }
+
+  finish(): void {
+    this.emit(this.buffer.subarray(0, this.heldBytes));
   }
 
   private emit(line: Buffer): void {
-    if (line.length > 0) this.isStopped = this.visit(line) === 'stop';
-  }
-
-  private hold(piece: Buffer): void {
-    const offset = this.heldBytes;
-    this.heldBytes += piece.length;
-    if (this.heldBytes > MAX_LINE_BYTES) return;
-    if (this.heldBytes > this.held.length) {
-      const grown = Buffer.allocUnsafe(Math.min(this.heldBytes * 4, MAX_LINE_BYTES));
-      this.held.copy(grown, 0, 0, offset);
-      this.held = grown;
-    }
-    piece.copy(this.held, offset);
+    if (this.isStopped) return;
+    if (this.isSkipping || line.length > MAX_LINE_BYTES) this.overlong++;
+    else if (line.length > 0) this.isStopped = this.visit(line) === 'stop';
+    this.isSkipping = false;
   }
 }
 
-function unpackingInto(lines: LineSplitter): (chunk: Buffer) => void {
-  const stream = new Decompress((data) => lines.push(Buffer.from(data.buffer, data.byteOffset, data.length)));
-  // The library keeps what it is given, so it gets a copy.
-  return (chunk) => stream.push(new Uint8Array(chunk), chunk.length === 0);
+function readPlain(file: number, lines: LineSplitter): void {
+  for (let size = 1; size > 0 && !lines.isStopped; ) {
+    size = readSync(file, lines.room);
+    lines.advance(size);
+  }
+}
+
+function readPacked(file: number, lines: LineSplitter): void {
+  const stream = new Decompress((data) => {
+    for (let start = 0; start < data.length; start += CHUNK_BYTES) {
+      const piece = data.subarray(start, start + CHUNK_BYTES);
+      lines.room.set(piece);
+      lines.advance(piece.length);
+    }
+  });
+  for (let size = 1; size > 0 && !lines.isStopped; ) {
+    // The library keeps what it is given.
+    const chunk = new Uint8Array(CHUNK_BYTES);
+    size = readSync(file, chunk);
+    stream.push(chunk.subarray(0, size), size === 0);
+  }
 }
 
 /** Streams the lines of a plain or `.zst` file of any size. Returns how many were skipped for being over 16 MiB. */
 export function forEachLine(path: string, visit: LineVisitor): number {
-  const lines = new LineSplitter(visit);
-  const push = path.endsWith('.zst') ? unpackingInto(lines) : (chunk: Buffer) => lines.push(chunk);
-  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
   const file = openSync(path, 'r');
+  const lines = new LineSplitter(visit);
   try {
-    let size: number;
-    do {
-      size = readSync(file, chunk);
-      push(chunk.subarray(0, size));
-    } while (size > 0 && !lines.isStopped);
-    lines.flush();
+    (path.endsWith('.zst') ? readPacked : readPlain)(file, lines);
+    lines.finish();
     return lines.overlong;
   } finally {
+    spareBuffers.push(lines.buffer);
     closeSync(file);
   }
 }
 
-/** Undefined for a line that is not a JSON object. Trimming takes care of a byte order mark. */
-export function parseLine(line: Buffer): Record<string, unknown> | undefined {
+/** Undefined for text that is not a JSON object. Trimming takes care of a byte order mark. */
+export function parseObject(text: string): Record<string, unknown> | undefined {
   try {
-    const value = JSON.parse(line.toString().trim());
+    const value = JSON.parse(text.trim());
     return typeof value === 'object' && value !== null ? value : undefined;
   } catch {
     return undefined;
   }
 }
+
+export const parseLine = (line: Buffer): Record<string, unknown> | undefined => parseObject(line.toString());

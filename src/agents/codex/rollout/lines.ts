@@ -1,4 +1,5 @@
 import { forEachLine, parseLine } from '../../../system/lines.ts';
+import { matchRecord } from './shortcuts.ts';
 
 /** One line of a rollout. Whoever reads a payload validates it. */
 export interface RolloutRecord {
@@ -29,10 +30,10 @@ function kindOf(type: unknown, payload: RolloutRecord['payload']): string {
   return `${type}/item_completed/${(payload.item as { type?: unknown } | null)?.type}`;
 }
 
-function toRecord(line: Buffer, knownKind?: string): RolloutRecord | undefined {
+function parseRecord(line: Buffer, knownKind?: string): RolloutRecord | undefined {
   const { type, timestamp, ordinal, payload } = parseLine(line) ?? {};
   const time = Date.parse(String(timestamp));
-  if (typeof payload !== 'object' || payload === null || !(time >= 0 && time < YEAR_3000)) return undefined;
+  if (typeof payload !== 'object' || payload === null) return undefined;
   const fields = payload as RolloutRecord['payload'];
   const kind = knownKind ?? kindOf(type, fields);
   return { kind, time, ordinal: typeof ordinal === 'number' ? ordinal : undefined, payload: fields };
@@ -48,9 +49,11 @@ export function forEachRecord(
   const overlong = forEachLine(path, (line) => {
     const kind = kindFromHead(line);
     if (kind !== undefined && !kinds.has(kind)) return undefined;
-    const record = toRecord(line, kind);
-    if (!record && line.toString().trim() !== '') damaged++;
-    return record && kinds.has(record.kind) ? visit(record) : undefined;
+    const record = (kind && matchRecord(kind, line)) || parseRecord(line, kind);
+    if (record && record.time >= 0 && record.time < YEAR_3000)
+      return kinds.has(record.kind) ? visit(record) : undefined;
+    if (line.toString().trim() !== '') damaged++;
+    return undefined;
   });
   return damaged + overlong;
 }

@@ -1,31 +1,8 @@
-// The parts of a rollout's payloads that we use. The format is no contract, so a field of another shape is absent.
-import * as z from 'zod/mini';
-import type { QuotaReading } from '../../../log/row.ts';
-import { isoTime, SECOND_MS } from '../../../system/time.ts';
-import { lenient } from '../../../system/validate.ts';
+// The parts of a rollout's payloads that we use.
 import { canonicalThreadId, isThreadId } from '../../../threads/id.ts';
 import { classifyFailure, type Failure } from '../failure.ts';
+import { asAmount, asLabel, asText, type Fields, fieldsOf, isObject } from './fields.ts';
 import { forEachRecord, type RolloutRecord } from './lines.ts';
-
-type Payload = RolloutRecord['payload'];
-
-const text = lenient(z.string());
-/** A name or a path, which goes into the log. */
-const label = lenient(z.string().check(z.maxLength(4096)));
-const threadId = z.pipe(z.string().check(z.refine(isThreadId)), z.transform(canonicalThreadId));
-const amount = z.number().check(z.nonnegative(), z.maximum(2 ** 40));
-
-const spawnSchema = z.object({ subagent: z.object({ thread_spawn: z.object({ parent_thread_id: threadId }) }) });
-const metaSchema = z.object({
-  id: threadId,
-  cwd: label,
-  source: lenient(z.union([z.string(), z.record(z.string(), z.unknown())])),
-  thread_source: text,
-  parent_thread_id: lenient(threadId),
-  forked_from_id: lenient(threadId),
-  history_base: lenient(z.object({})),
-  subagent_history_start_ordinal: lenient(z.number()),
-});
 
 export interface ThreadMeta {
   threadId: string;
@@ -42,20 +19,23 @@ export interface ThreadMeta {
   firstOwnOrdinal?: number;
 }
 
+const asThreadId = (value: unknown): string | undefined =>
+  typeof value === 'string' && isThreadId(value) ? canonicalThreadId(value) : undefined;
+
 export function toMeta({ payload, time }: RolloutRecord): ThreadMeta | undefined {
-  const meta = metaSchema.safeParse(payload).data;
-  if (!meta) return undefined;
-  const { source } = meta;
+  const threadId = asThreadId(payload.id);
+  if (!threadId) return undefined;
+  const { subagent } = fieldsOf(payload.source);
   return {
-    threadId: meta.id,
+    threadId,
     createdAt: time,
-    cwd: meta.cwd,
-    source: typeof source === 'string' ? source : undefined,
-    isChild: meta.thread_source === 'subagent' || (typeof source === 'object' && 'subagent' in source),
-    parentId: meta.parent_thread_id ?? spawnSchema.safeParse(source).data?.subagent.thread_spawn.parent_thread_id,
-    forkedFrom: meta.forked_from_id,
-    inheritsTotal: meta.history_base !== undefined,
-    firstOwnOrdinal: meta.subagent_history_start_ordinal,
+    cwd: asLabel(payload.cwd),
+    source: asLabel(payload.source),
+    isChild: payload.thread_source === 'subagent' || subagent !== undefined,
+    parentId: asThreadId(payload.parent_thread_id ?? fieldsOf(fieldsOf(subagent).thread_spawn).parent_thread_id),
+    forkedFrom: asThreadId(payload.forked_from_id),
+    inheritsTotal: isObject(payload.history_base),
+    firstOwnOrdinal: asAmount(payload.subagent_history_start_ordinal),
   };
 }
 
@@ -69,8 +49,6 @@ export function readMeta(path: string): ThreadMeta | undefined {
   return meta;
 }
 
-export const startSchema = z.object({ turn_id: text, root_turn_id: text });
-
 export interface TurnSettings {
   cwd?: string;
   model?: string;
@@ -78,75 +56,31 @@ export interface TurnSettings {
   sandbox?: string;
 }
 
-const contextSchema = z.object({
-  cwd: label,
-  model: label,
-  effort: label,
-  sandbox_policy: lenient(z.object({ type: label, mode: label })),
-});
-
-export function toSettings(payload: Payload): TurnSettings {
-  const { cwd, model, effort, sandbox_policy: policy } = contextSchema.parse(payload);
-  return { cwd, model, effort, sandbox: policy?.type ?? policy?.mode };
+export function toSettings({ cwd, model, effort, sandbox_policy }: Fields): TurnSettings {
+  const { type, mode } = fieldsOf(sandbox_policy);
+  return { cwd: asLabel(cwd), model: asLabel(model), effort: asLabel(effort), sandbox: asLabel(type ?? mode) };
 }
 
-export const endSchema = z.object({ duration_ms: lenient(amount), last_agent_message: text });
-
 /** The error's code and its message both tell the cause, and either may be missing. */
-export function toFailure({ error }: Payload): Failure | undefined {
+export function toFailure({ error }: Fields): Failure | undefined {
   return error ? classifyFailure(JSON.stringify(error)) : undefined;
 }
 
-const changeSchema = z.object({
-  changes: z.record(z.string(), z.unknown()),
-  success: lenient(z.boolean()),
-  status: text,
-});
+/** Newer files wrap an event's fields in an item. */
+const itemOf = (payload: Fields): Fields => fieldsOf(payload.item ?? payload);
 
-export function toChangedFiles(payload: Payload): string[] {
-  const change = changeSchema.safeParse(payload.item ?? payload).data;
-  return change && (change.success ?? change.status === 'completed') ? Object.keys(change.changes) : [];
+export function toChangedFiles(payload: Fields): string[] {
+  const { changes, success, status } = itemOf(payload);
+  return success === true || status === 'completed' ? Object.keys(fieldsOf(changes)) : [];
 }
 
-const reviewSchema = z.object({ review_output: z.object({}) });
-
-export function hasReviewOutput(payload: Payload): boolean {
-  return reviewSchema.safeParse(payload.item ?? payload).success;
+export function hasReviewOutput(payload: Fields): boolean {
+  return isObject(itemOf(payload).review_output);
 }
-
-const promptSchema = z.object({
-  message: text,
-  item: lenient(z.object({ content: z.array(z.object({ text })) })),
-});
 
 /** As it was typed: `codex exec` appends what was piped to it in a block of its own. */
-export function toPrompt(payload: Payload): string | undefined {
-  const { message, item } = promptSchema.parse(payload);
-  return (message ?? item?.content.map((part) => part.text ?? '').join(''))?.split('\n<stdin>\n')[0];
-}
-
-const windowSchema = lenient(
-  z.object({
-    used_percent: z.number(),
-    window_minutes: amount,
-    resets_at: lenient(amount),
-    resets_in_seconds: lenient(amount),
-  }),
-);
-const limitsSchema = z.object({ limit_id: label, primary: windowSchema, secondary: windowSchema });
-const ACCOUNT_LIMIT = 'codex';
-
-export function toQuota({ payload, time }: RolloutRecord): QuotaReading[] {
-  const { limit_id: limit, primary, secondary } = limitsSchema.safeParse(payload.rate_limits).data ?? {};
-  return [primary, secondary].flatMap((window) => {
-    if (!window) return [];
-    const { resets_at: at, resets_in_seconds: wait } = window;
-    const seconds = at ?? (wait && time / SECOND_MS + wait);
-    return {
-      windowMinutes: window.window_minutes,
-      usedPercent: window.used_percent,
-      resetsAt: seconds ? isoTime(seconds * SECOND_MS) : undefined,
-      limit: limit === ACCOUNT_LIMIT ? undefined : limit,
-    };
-  });
+export function toPrompt(payload: Fields): string {
+  const { message, content } = itemOf(payload);
+  const parts = Array.isArray(content) ? content.map((part) => fieldsOf(part).text) : [message];
+  return parts.map(asText).join('').split('\n<stdin>\n')[0] ?? '';
 }

@@ -1,19 +1,18 @@
 import type { Outcome, QuotaReading, Tokens } from '../../../log/row.ts';
 import { isUuid } from '../../../threads/id.ts';
 import { Copies, type Locate } from './copies.ts';
+import { asAmount, asLabel, type Fields } from './fields.ts';
 import { findRollout } from './files.ts';
+import { type Limits, limitsIn, toQuota } from './limits.ts';
 import { forEachRecord, type RolloutRecord } from './lines.ts';
 import {
-  endSchema,
   hasReviewOutput,
-  startSchema,
   type ThreadMeta,
   type TurnSettings,
   toChangedFiles,
   toFailure,
   toMeta,
   toPrompt,
-  toQuota,
   toSettings,
 } from './records.ts';
 import { addTokens, isEmpty, readSnapshot, readUsage, spentSince } from './usage.ts';
@@ -58,7 +57,7 @@ interface Draft {
   recorded?: Tokens;
   responseIds: Set<unknown>;
   /** The latest snapshot of each limit. */
-  limits: Map<unknown, RolloutRecord>;
+  limits: Map<string | undefined, Limits>;
 }
 
 export interface ScanOptions {
@@ -80,12 +79,12 @@ class TurnReader {
     this.copies = new Copies(meta, options.locate ?? findRollout);
   }
 
-  private begin(time: number, given?: { turn_id?: string; root_turn_id?: string }): Draft {
-    const id = given?.turn_id;
+  private begin(time: number, given?: Fields): Draft {
+    const id = asLabel(given?.turn_id);
     // Some front ends number their turns, and those numbers repeat from thread to thread.
     const turnId = id && isUuid(id) ? id : `${this.meta.threadId}:${this.drafts.length + 1}`;
     const draft: Draft = {
-      turn: { turnId, rootTurnId: given?.root_turn_id, startedAt: time, lastSeenAt: time, outcome: 'unknown' },
+      turn: { turnId, rootTurnId: asLabel(given?.root_turn_id), startedAt: time, lastSeenAt: time, outcome: 'unknown' },
       isImplied: !given,
       isCopy: this.copies.isCopiedTurn(id),
       responseIds: new Set(),
@@ -103,7 +102,7 @@ class TurnReader {
   }
 
   start({ time, payload }: RolloutRecord): void {
-    this.begin(time, startSchema.parse(payload));
+    this.begin(time, payload);
   }
 
   context(record: RolloutRecord): void {
@@ -116,7 +115,7 @@ class TurnReader {
     const last = this.drafts.at(-1);
     if (last?.isImplied && (last.hasPrompt || last.counted)) this.begin(record.time);
     const draft = this.current(record);
-    if (!draft.hasPrompt) this.options.onPrompt?.(draft.turn.turnId, toPrompt(record.payload) ?? '');
+    if (!draft.hasPrompt) this.options.onPrompt?.(draft.turn.turnId, toPrompt(record.payload));
     draft.hasPrompt = true;
   }
 
@@ -132,8 +131,8 @@ class TurnReader {
     }
     if (spent && isEmpty(spent)) draft.overflowed = true;
     else if (spent) draft.counted = addTokens(draft.counted, spent);
-    const limits = record.payload.rate_limits as { limit_id?: unknown; primary?: unknown; secondary?: unknown } | null;
-    if (limits?.primary || limits?.secondary) draft.limits.set(limits.limit_id, record);
+    const limits = limitsIn(record);
+    if (limits) draft.limits.set(limits.limitId, limits);
   }
 
   response(record: RolloutRecord): void {
@@ -161,11 +160,11 @@ class TurnReader {
     const draft = this.current(record);
     const { turn } = draft;
     if (turn.hasEnded) return;
-    const { duration_ms, last_agent_message } = endSchema.parse(record.payload);
+    const { duration_ms, last_agent_message } = record.payload;
     turn.hasEnded = true;
-    turn.elapsedMs = duration_ms ?? turn.lastSeenAt - turn.startedAt;
+    turn.elapsedMs = asAmount(duration_ms) ?? turn.lastSeenAt - turn.startedAt;
     // Older versions store no error: there, a failed turn is one that ends without an answer.
-    const hasSucceeded = last_agent_message !== undefined || draft.hasReview || draft.recorded;
+    const hasSucceeded = typeof last_agent_message === 'string' || draft.hasReview || draft.recorded;
     const failure = toFailure(record.payload);
     if (record.kind === 'event_msg/turn_aborted') turn.outcome = 'user-cancelled';
     else if (failure) Object.assign(turn, failure);

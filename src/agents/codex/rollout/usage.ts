@@ -1,13 +1,12 @@
 import type { Tokens } from '../../../log/row.ts';
+import { type Fields, fieldsOf, isObject } from './fields.ts';
 
 const NO_TOKENS: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, reasoningTokens: 0 };
 
 const asCount = (value: unknown): number => (Number.isSafeInteger(value) ? Math.max(value as number, 0) : 0);
 
-/** Checked by hand: a history holds one of these for every request, and a schema would double the time to read it. */
-export function readUsage(value: unknown): Tokens | undefined {
-  if (typeof value !== 'object' || value === null) return undefined;
-  const usage = value as Record<string, unknown>;
+export function readUsage(usage: unknown): Tokens | undefined {
+  if (!isObject(usage)) return undefined;
   return {
     inputTokens: asCount(usage.input_tokens),
     cachedInputTokens: asCount(usage.cached_input_tokens),
@@ -32,9 +31,9 @@ export interface Snapshot {
   last?: Tokens;
 }
 
-export function readSnapshot(payload: Record<string, unknown>): Snapshot {
-  const info = payload.info as Record<string, unknown> | null | undefined;
-  return { total: readUsage(info?.total_token_usage), last: readUsage(info?.last_token_usage) };
+export function readSnapshot(payload: Fields): Snapshot {
+  const info = fieldsOf(payload.info);
+  return { total: readUsage(info.total_token_usage), last: readUsage(info.last_token_usage) };
 }
 
 const isSame = (a: Tokens, b: Tokens): boolean => a.inputTokens === b.inputTokens && a.outputTokens === b.outputTokens;
