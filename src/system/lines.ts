@@ -2,11 +2,11 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { Decompress } from 'fzstd';
 
 const MAX_LINE_BYTES = 16 * 2 ** 20;
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 128 * 1024;
 const NEWLINE = 10;
 
 /** The buffer is reused after the call. Returning `stop` ends the reading. */
-export type LineVisitor = (line: Buffer) => 'stop' | undefined;
+type RangeVisitor = (data: Buffer, start: number, end: number) => 'stop' | undefined;
 
 /** Fresh memory costs more than reading into it does, so one file's buffer serves the next. */
 const spareBuffers: Buffer[] = [];
@@ -19,7 +19,7 @@ class LineSplitter {
   private heldBytes = 0;
   private isSkipping = false;
 
-  constructor(private readonly visit: LineVisitor) {}
+  constructor(private readonly visit: RangeVisitor) {}
 
   /** Where the next chunk goes. */
   get room(): Buffer {
@@ -31,7 +31,7 @@ class LineSplitter {
     const data = this.buffer.subarray(0, this.heldBytes + bytes);
     let start = 0;
     for (let end = data.indexOf(NEWLINE, this.heldBytes); end >= 0; end = data.indexOf(NEWLINE, start)) {
-      this.emit(data.subarray(start, end));
+      this.emit(start, end);
       start = end + 1;
     }
     this.isSkipping ||= data.length - start > MAX_LINE_BYTES;
@@ -40,13 +40,13 @@ class LineSplitter {
   }
 
   finish(): void {
-    this.emit(this.buffer.subarray(0, this.heldBytes));
+    this.emit(0, this.heldBytes);
   }
 
-  private emit(line: Buffer): void {
+  private emit(start: number, end: number): void {
     if (this.isStopped) return;
-    if (this.isSkipping || line.length > MAX_LINE_BYTES) this.overlong++;
-    else if (line.length > 0) this.isStopped = this.visit(line) === 'stop';
+    if (this.isSkipping || end - start > MAX_LINE_BYTES) this.overlong++;
+    else if (end > start) this.isStopped = this.visit(this.buffer, start, end) === 'stop';
     this.isSkipping = false;
   }
 }
@@ -75,7 +75,7 @@ function readPacked(file: number, lines: LineSplitter): void {
 }
 
 /** Streams the lines of a plain or `.zst` file of any size. Returns how many were skipped for being over 16 MiB. */
-export function forEachLine(path: string, visit: LineVisitor): number {
+export function forEachLineRange(path: string, visit: RangeVisitor): number {
   const file = openSync(path, 'r');
   const lines = new LineSplitter(visit);
   try {
@@ -86,6 +86,11 @@ export function forEachLine(path: string, visit: LineVisitor): number {
     spareBuffers.push(lines.buffer);
     closeSync(file);
   }
+}
+
+/** The same with a buffer for each line, which is handier and a little slower. */
+export function forEachLine(path: string, visit: (line: Buffer) => 'stop' | undefined): number {
+  return forEachLineRange(path, (data, start, end) => visit(data.subarray(start, end)));
 }
 
 /** Undefined for text that is not a JSON object. Trimming takes care of a byte order mark. */

@@ -4,7 +4,7 @@ import { MINUTE_MS, SECOND_MS } from '../../../system/time.ts';
 import { timeOfId } from './files.ts';
 import { forEachRecord } from './lines.ts';
 import type { ThreadMeta } from './records.ts';
-import { readSnapshot } from './usage.ts';
+import { toSnapshot } from './requests.ts';
 
 export type Locate = (threadId: string) => string | undefined;
 
@@ -12,8 +12,8 @@ const keyOf = (total: Tokens): string => Object.values(total).join();
 
 function totalsIn(path: string): Set<string> {
   const totals = new Set<string>();
-  forEachRecord(path, new Set(['event_msg/token_count']), ({ payload }) => {
-    const { total } = readSnapshot(payload);
+  forEachRecord(path, new Set(['event_msg/token_count']), (record) => {
+    const { total } = toSnapshot(record);
     if (total) totals.add(keyOf(total));
   });
   return totals;

@@ -2,20 +2,14 @@ import type { QuotaReading } from '../../../log/row.ts';
 import { parseObject } from '../../../system/lines.ts';
 import { isoTime, SECOND_MS } from '../../../system/time.ts';
 import { asAmount, asLabel, fieldsOf } from './fields.ts';
-import type { RolloutRecord } from './lines.ts';
 
 const ACCOUNT_LIMIT = 'codex';
 
-/** The quota that one snapshot reports, not yet parsed. */
+/** The quota that one snapshot reports, not yet parsed: only a turn's last is ever needed. */
 export interface Limits {
   limitId?: string;
   json: string;
   time: number;
-}
-
-export function limitsIn({ payload: { rate_limits: limits }, time }: RolloutRecord): Limits | undefined {
-  const json = typeof limits === 'string' ? limits : JSON.stringify(limits ?? null);
-  return json.includes('"used_percent"') ? { limitId: json.match(/"limit_id":"([^"]*)"/)?.[1], json, time } : undefined;
 }
 
 export function toQuota({ limitId, json, time }: Limits): QuotaReading[] {

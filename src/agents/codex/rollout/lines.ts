@@ -1,59 +1,84 @@
-import { forEachLine, parseLine } from '../../../system/lines.ts';
-import { matchRecord } from './shortcuts.ts';
+import { forEachLineRange, parseObject } from '../../../system/lines.ts';
+import { asAmount, type Fields, fieldsOf, isObject } from './fields.ts';
 
-/** One line of a rollout. Whoever reads a payload validates it. */
-export interface RolloutRecord {
-  /** Its nested types: `turn_context`, `event_msg/task_started`, `event_msg/item_completed/AgentMessage`. */
-  kind: string;
+export interface Stamp {
   /** In milliseconds. */
   time: number;
   ordinal?: number;
-  payload: Record<string, unknown>;
+}
+
+/** One line of a rollout. Whoever reads a payload validates it. */
+export interface RolloutRecord extends Stamp {
+  /** Its nested types: `turn_context`, `event_msg/task_started`, `event_msg/item_completed/AgentMessage`. */
+  kind: string;
+  payload: Fields;
 }
 
 const YEAR_3000 = Date.UTC(3000);
+export const isRecordTime = (time: number): boolean => time >= 0 && time < YEAR_3000;
+
+// Most of a rollout is tool output. A line laid out as Codex writes it tells its kind without being parsed.
+
+const AFTER_TIMESTAMP = '{"timestamp":"2000-01-01T00:00:00.000Z",'.length;
+const LETTER_O = 111;
+const COMMA = 44;
 const HEAD_BYTES = 280;
 const HEAD =
   /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)"(?:,"thread_id":"[^"]*","turn_id":"[^"]*","item":\{"type":"(\w+)")?)?/;
 
-/** Most of a rollout is tool output. A line laid out as Codex writes it tells its kind without being parsed. */
-function kindFromHead(line: Buffer): string | undefined {
-  const [, type, subtype, item] = HEAD.exec(line.toString('latin1', 0, HEAD_BYTES)) ?? [];
-  if (type !== 'event_msg' && type !== 'response_item') return type;
-  if (subtype === 'item_completed') return item && `${type}/${subtype}/${item}`;
-  return subtype && `${type}/${subtype}`;
+export const typePrefix = (text: string): Uint8Array => new TextEncoder().encode(text);
+
+/** For the commonest lines: compares the bytes after the timestamp and any ordinal, which needs no string. */
+export function hasType(data: Buffer, start: number, prefix: Uint8Array): boolean {
+  let offset = start + AFTER_TIMESTAMP;
+  if (data[offset + 1] === LETTER_O) while (offset < start + HEAD_BYTES && data[offset++] !== COMMA);
+  for (let index = 0; index < prefix.length; index++) if (data[offset + index] !== prefix[index]) return false;
+  return true;
 }
 
-function kindOf(type: unknown, payload: RolloutRecord['payload']): string {
+const RESPONSE_ITEM = typePrefix('"type":"response_item"');
+
+function kindFromHead(head: string): string | undefined {
+  const match = HEAD.exec(head);
+  const type = match?.[1];
+  if (type !== 'event_msg' && type !== 'response_item') return type;
+  if (match?.[2] === 'item_completed') return match[3] && `${type}/item_completed/${match[3]}`;
+  return match?.[2] && `${type}/${match[2]}`;
+}
+
+function kindOf(type: unknown, payload: Fields): string {
   if (type !== 'event_msg' && type !== 'response_item') return String(type);
   if (payload.type !== 'item_completed') return `${type}/${payload.type}`;
-  return `${type}/item_completed/${(payload.item as { type?: unknown } | null)?.type}`;
+  return `${type}/item_completed/${fieldsOf(payload.item).type}`;
 }
 
-function parseRecord(line: Buffer, knownKind?: string): RolloutRecord | undefined {
-  const { type, timestamp, ordinal, payload } = parseLine(line) ?? {};
-  const time = Date.parse(String(timestamp));
-  if (typeof payload !== 'object' || payload === null) return undefined;
-  const fields = payload as RolloutRecord['payload'];
-  const kind = knownKind ?? kindOf(type, fields);
-  return { kind, time, ordinal: typeof ordinal === 'number' ? ordinal : undefined, payload: fields };
+function parseRecord(line: string, knownKind?: string): RolloutRecord | undefined {
+  const { type, timestamp, ordinal, payload } = fieldsOf(parseObject(line));
+  const time = typeof timestamp === 'string' ? Date.parse(timestamp) : Number.NaN;
+  if (!isObject(payload) || !isRecordTime(time)) return undefined;
+  return { kind: knownKind ?? kindOf(type, payload), time, ordinal: asAmount(ordinal), payload };
 }
 
-/** Streams the records of these kinds. Returns how many lines were skipped as too long or damaged. */
+/**
+ * Streams the records of these kinds, less the lines that `intercept` says it has dealt with. Returns how many lines
+ * were skipped as too long or damaged.
+ */
 export function forEachRecord(
   path: string,
   kinds: ReadonlySet<string>,
   visit: (record: RolloutRecord) => 'stop' | undefined,
+  intercept?: (data: Buffer, start: number, end: number) => boolean,
 ): number {
+  const wantsItems = [...kinds].some((kind) => kind.startsWith('response_item'));
   let damaged = 0;
-  const overlong = forEachLine(path, (line) => {
-    const kind = kindFromHead(line);
+  const overlong = forEachLineRange(path, (data, start, end) => {
+    if ((!wantsItems && hasType(data, start, RESPONSE_ITEM)) || intercept?.(data, start, end)) return undefined;
+    const kind = kindFromHead(data.toString('latin1', start, Math.min(end, start + HEAD_BYTES)));
     if (kind !== undefined && !kinds.has(kind)) return undefined;
-    const record = (kind && matchRecord(kind, line)) || parseRecord(line, kind);
-    if (record && record.time >= 0 && record.time < YEAR_3000)
-      return kinds.has(record.kind) ? visit(record) : undefined;
-    if (line.toString().trim() !== '') damaged++;
-    return undefined;
+    const line = data.toString('utf8', start, end);
+    const record = parseRecord(line, kind);
+    if (!record && line.trim() !== '') damaged++;
+    return record && kinds.has(record.kind) ? visit(record) : undefined;
   });
   return damaged + overlong;
 }

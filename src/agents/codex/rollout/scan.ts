@@ -3,8 +3,8 @@ import { isUuid } from '../../../threads/id.ts';
 import { Copies, type Locate } from './copies.ts';
 import { asAmount, asLabel, type Fields } from './fields.ts';
 import { findRollout } from './files.ts';
-import { type Limits, limitsIn, toQuota } from './limits.ts';
-import { forEachRecord, type RolloutRecord } from './lines.ts';
+import { type Limits, toQuota } from './limits.ts';
+import { forEachRecord, type RolloutRecord, type Stamp } from './lines.ts';
 import {
   hasReviewOutput,
   type ThreadMeta,
@@ -15,7 +15,8 @@ import {
   toPrompt,
   toSettings,
 } from './records.ts';
-import { addTokens, isEmpty, readSnapshot, readUsage, spentSince } from './usage.ts';
+import { matchRequest, type Response, type Snapshot, toResponse, toSnapshot } from './requests.ts';
+import { addTokens, isEmpty, spentSince } from './usage.ts';
 
 /** A turn as one file shows it, without its children. Times are in milliseconds. */
 export interface ScannedTurn {
@@ -79,6 +80,11 @@ class TurnReader {
     this.copies = new Copies(meta, options.locate ?? findRollout);
   }
 
+  /** A newer subagent says at which record its copy of the parent ends. */
+  isBeforeOwn({ ordinal }: Stamp): boolean {
+    return ordinal !== undefined && ordinal < (this.meta.firstOwnOrdinal ?? 0);
+  }
+
   private begin(time: number, given?: Fields): Draft {
     const id = asLabel(given?.turn_id);
     // Some front ends number their turns, and those numbers repeat from thread to thread.
@@ -94,7 +100,7 @@ class TurnReader {
     return draft;
   }
 
-  private current({ time }: RolloutRecord): Draft {
+  private current({ time }: Stamp): Draft {
     const draft = this.drafts.at(-1) ?? this.begin(time);
     if (!draft.turn.hasEnded) draft.turn.lastSeenAt = Math.max(draft.turn.lastSeenAt, time);
     if (draft.isImplied) draft.turn.settings = this.settings;
@@ -119,26 +125,25 @@ class TurnReader {
     draft.hasPrompt = true;
   }
 
-  snapshot(record: RolloutRecord): void {
-    const draft = this.current(record);
-    const snapshot = readSnapshot(record.payload);
+  snapshot(snapshot: Snapshot): void {
+    if (this.isBeforeOwn(snapshot)) return;
+    const draft = this.current(snapshot);
     const isInherited = this.meta.inheritsTotal && !this.total;
     const spent = isInherited ? undefined : spentSince(this.total, snapshot);
     this.total = snapshot.total ?? this.total;
-    if (spent && draft.isCopy === undefined && this.copies.isCopiedTotal(snapshot.total, record.time)) {
+    if (spent && draft.isCopy === undefined && this.copies.isCopiedTotal(snapshot.total, snapshot.time)) {
       draft.holdsCopiedTokens = true;
       return;
     }
     if (spent && isEmpty(spent)) draft.overflowed = true;
     else if (spent) draft.counted = addTokens(draft.counted, spent);
-    const limits = limitsIn(record);
-    if (limits) draft.limits.set(limits.limitId, limits);
+    if (snapshot.limits) draft.limits.set(snapshot.limits.limitId, snapshot.limits);
   }
 
-  response(record: RolloutRecord): void {
-    const { thread_id: threadId = this.meta.threadId, response_id: id, usage } = record.payload;
-    const draft = this.current(record);
-    const tokens = readUsage(usage);
+  response(response: Response): void {
+    if (this.isBeforeOwn(response)) return;
+    const { threadId = this.meta.threadId, responseId: id, tokens } = response;
+    const draft = this.current(response);
     if (!tokens || threadId !== this.meta.threadId || (id && draft.responseIds.has(id))) return;
     draft.responseIds.add(id);
     draft.recorded = addTokens(draft.recorded, tokens);
@@ -188,33 +193,39 @@ class TurnReader {
   }
 }
 
-type Step = 'start' | 'context' | 'prompt' | 'snapshot' | 'response' | 'change' | 'review' | 'end';
+type Step = (reader: TurnReader, record: RolloutRecord) => void;
 
 const STEPS = new Map<string, Step>([
-  ['event_msg/task_started', 'start'],
-  ['turn_context', 'context'],
-  ['event_msg/user_message', 'prompt'],
-  ['event_msg/item_completed/UserMessage', 'prompt'],
-  ['event_msg/token_count', 'snapshot'],
-  ['token_usage_record', 'response'],
-  ['event_msg/patch_apply_end', 'change'],
-  ['event_msg/item_completed/FileChange', 'change'],
-  ['event_msg/exited_review_mode', 'review'],
-  ['event_msg/item_completed/ExitedReviewMode', 'review'],
-  ['event_msg/task_complete', 'end'],
-  ['event_msg/turn_aborted', 'end'],
+  ['event_msg/task_started', (reader, record) => reader.start(record)],
+  ['turn_context', (reader, record) => reader.context(record)],
+  ['event_msg/user_message', (reader, record) => reader.prompt(record)],
+  ['event_msg/item_completed/UserMessage', (reader, record) => reader.prompt(record)],
+  ['event_msg/token_count', (reader, record) => reader.snapshot(toSnapshot(record))],
+  ['token_usage_record', (reader, record) => reader.response(toResponse(record))],
+  ['event_msg/patch_apply_end', (reader, record) => reader.change(record)],
+  ['event_msg/item_completed/FileChange', (reader, record) => reader.change(record)],
+  ['event_msg/exited_review_mode', (reader, record) => reader.review(record)],
+  ['event_msg/item_completed/ExitedReviewMode', (reader, record) => reader.review(record)],
+  ['event_msg/task_complete', (reader, record) => reader.end(record)],
+  ['event_msg/turn_aborted', (reader, record) => reader.end(record)],
 ]);
 const KINDS = new Set(['session_meta', ...STEPS.keys()]);
 
 /** The turns that a file's own thread ran. What it copied from a parent is left out. */
 export function scanRollout(path: string, options: ScanOptions = {}): Scan {
   let reader: TurnReader | undefined;
-  const skippedLines = forEachRecord(path, KINDS, (record) => {
+  const visit = (record: RolloutRecord): undefined => {
     const step = STEPS.get(record.kind);
     if (!reader) {
       const meta = step ? undefined : toMeta(record);
       reader = meta && new TurnReader(meta, options);
-    } else if (step && (record.ordinal ?? Infinity) >= (reader.meta.firstOwnOrdinal ?? 0)) reader[step](record);
-  });
+    } else if (!reader.isBeforeOwn(record)) step?.(reader, record);
+  };
+  const skippedLines = forEachRecord(
+    path,
+    KINDS,
+    visit,
+    (data, start, end) => reader !== undefined && matchRequest(data, start, end, reader),
+  );
   return { meta: reader?.meta, turns: reader?.finish() ?? [], skippedLines };
 }

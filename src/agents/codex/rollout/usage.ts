@@ -1,19 +1,7 @@
 import type { Tokens } from '../../../log/row.ts';
-import { type Fields, fieldsOf, isObject } from './fields.ts';
+import type { Snapshot } from './requests.ts';
 
 const NO_TOKENS: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, reasoningTokens: 0 };
-
-const asCount = (value: unknown): number => (Number.isSafeInteger(value) ? Math.max(value as number, 0) : 0);
-
-export function readUsage(usage: unknown): Tokens | undefined {
-  if (!isObject(usage)) return undefined;
-  return {
-    inputTokens: asCount(usage.input_tokens),
-    cachedInputTokens: asCount(usage.cached_input_tokens),
-    outputTokens: asCount(usage.output_tokens),
-    reasoningTokens: asCount(usage.reasoning_output_tokens),
-  };
-}
 
 export function addTokens(sum: Tokens | undefined, more: Tokens): Tokens {
   const base = sum ?? NO_TOKENS;
@@ -23,17 +11,6 @@ export function addTokens(sum: Tokens | undefined, more: Tokens): Tokens {
     outputTokens: base.outputTokens + more.outputTokens,
     reasoningTokens: base.reasoningTokens + more.reasoningTokens,
   };
-}
-
-/** What a `token_count` event says: the thread's running total, and the latest request. */
-export interface Snapshot {
-  total?: Tokens;
-  last?: Tokens;
-}
-
-export function readSnapshot(payload: Fields): Snapshot {
-  const info = fieldsOf(payload.info);
-  return { total: readUsage(info.total_token_usage), last: readUsage(info.last_token_usage) };
 }
 
 const isSame = (a: Tokens, b: Tokens): boolean => a.inputTokens === b.inputTokens && a.outputTokens === b.outputTokens;
