@@ -5,8 +5,8 @@ import { judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
 import { reachOf } from '../../src/improve/verdicts/reach.ts';
 import { sampleAround } from '../../src/improve/verdicts/sample.ts';
 import { DAY_MS } from '../../src/system/time.ts';
-import { blankThread } from '../../src/threads/thread.ts';
 import type { Experiment } from './experiment.ts';
+import { catalogOf, rowsOf } from './history.ts';
 import { fillTables } from './tables.ts';
 import { type Conditions, NOW, type SimulatedThread, type Work } from './work.ts';
 
@@ -35,11 +35,7 @@ async function dailyStates(work: Work, database: Database, scenario: Scenario): 
     ...before,
     ...work.threads(100, NOW, NOW + (DAYS_AFTER - 1) * DAY_MS, { skill, ...base, ...change }),
   ];
-  await fillTables(
-    database,
-    threads.flatMap(({ rows }) => rows),
-    threads.flatMap(({ rows, rating }) => (rating ? { ...blankThread(rows[0].threadId), rating } : [])),
-  );
+  await fillTables(database, rowsOf(threads), catalogOf(threads));
   const sample = await sampleAround(database, REACH, NOW, NOW + DAYS_AFTER * DAY_MS);
   return Array.from({ length: DAYS_AFTER }, (_, day) => {
     const after = sample.after.filter(({ endMs }) => endMs <= NOW + (day + 1) * DAY_MS);
@@ -60,7 +56,7 @@ const change = (name: string, scenario: Scenario, counts: Experiment<string[]>['
 });
 
 const hasFiveFallbacks = (threads: SimulatedThread[]): boolean =>
-  threads.flatMap(({ rows }) => rows).filter(({ outcome }) => outcome === 'fallback').length >= 5;
+  rowsOf(threads).filter(({ outcome }) => outcome === 'fallback').length >= 5;
 const failuresRise = { base: { failureRate: 0.03 }, change: { tokenFactor: 0.5, failureRate: 0.25 } };
 
 export const BEFORE_AFTER: Experiment<string[]>[] = [

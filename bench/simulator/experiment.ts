@@ -8,4 +8,6 @@ export interface Experiment<Result = unknown> {
   seeds: number;
   run: (work: Work, database: Database) => Result | Promise<Result>;
   counts: { what: string; holds: (result: Result) => boolean; atMost?: number; atLeast?: number }[];
+  /** Names that are tallied over the seeds, to show where a share comes from. */
+  causes?: (result: Result) => string[];
 }

@@ -20,7 +20,8 @@ const WEEKLY_SPREAD = { tokens: 0.15, failures: 0.3 };
 /** How much of one week's drift the next week keeps. */
 const DRIFT_CARRIED = 0.5;
 const ANOTHER_TURN = 0.5;
-const INPUT_GROWTH_PER_TURN = 0.15;
+/** What each turn adds to the input, as a share of the first. */
+const INPUT_GROWTH = 0.15;
 /** The chance that a turn ends as the one before it did, beyond what the rate explains. */
 const OUTCOME_REPEATED = 0.25;
 
@@ -33,7 +34,7 @@ export interface Conditions {
   failureKinds?: Outcome[];
   badRatingRate?: number;
   turns?: number;
-  hasDrift?: boolean;
+  inputGrowth?: number;
 }
 
 export interface SimulatedThread {
@@ -61,7 +62,7 @@ export function createWork(random: Random) {
   function thread(startMs: number, conditions: Conditions = {}): SimulatedThread {
     const { effort = 'medium', tokenFactor = 1, failureRate = 0.02, badRatingRate = 0.03 } = conditions;
     const kind = SKILLS.find(({ skill }) => skill === conditions.skill) ?? random.pick(SKILLS);
-    const drift = conditions.hasDrift === false ? { tokens: 1, failures: 1 } : driftAt(startMs);
+    const drift = driftAt(startMs);
     const size = tokenFactor * drift.tokens * random.logNormal(THREAD_SPREAD);
     const threadId = random.id();
     const rows: Row[] = [];
@@ -73,7 +74,9 @@ export function createWork(random: Random) {
         : 'ok';
       const outcome = previous && random.chance(OUTCOME_REPEATED) ? previous.outcome : drawn;
       const turnSize = size * random.logNormal(TURN_SPREAD);
-      const inputTokens = Math.round(kind.input * turnSize * (1 + INPUT_GROWTH_PER_TURN * rows.length));
+      const inputTokens = Math.round(
+        kind.input * turnSize * (1 + (conditions.inputGrowth ?? INPUT_GROWTH) * rows.length),
+      );
       const outputTokens = Math.round(kind.output * turnSize * random.logNormal(TURN_SPREAD));
       const elapsedMs = Math.round(MINUTE_MS * random.logNormal(0.7));
       const isRetry = previous && random.chance(previous.outcome === 'ok' ? 0.02 : 0.5);

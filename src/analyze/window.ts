@@ -28,7 +28,7 @@ export interface Window {
   since: <T>(time: number, work: () => Promise<T>) => Promise<T>;
 }
 
-function defineViews(from: number, until: number, beganAfter?: number): string {
+export function defineViews(from: number, until: number, beganAfter?: number): string {
   const cut = beganAfter === undefined ? '' : `AND coalesce(startedAt, ts) > ${sqlTime(beganAfter)}`;
   const turnsFrom = (time: number): string =>
     `FROM logged_turns WHERE ts BETWEEN ${sqlTime(time)} AND ${sqlTime(until)} ${cut}`;

@@ -32,16 +32,18 @@ function waysByTotal(scores: number[], size: number): number[] {
   const width = sum(positive) + 1;
   const byCount = Array.from({ length: Math.min(size, positive.length) + 1 }, () => new Float64Array(width));
   (byCount[0] as Float64Array)[0] = 1;
-  for (const value of positive) {
-    for (let count = byCount.length - 1; count > 0; count--) {
+  for (const [index, value] of positive.entries()) {
+    for (let count = Math.min(index + 1, byCount.length - 1); count > 0; count--) {
       const [ways, fewer] = [byCount[count], byCount[count - 1]] as [Float64Array, Float64Array];
       for (let total = value; total < width; total++) ways[total] = (ways[total] ?? 0) + (fewer[total - value] ?? 0);
     }
   }
-  const zeroWays = byCount.map((_, count) => choose(scores.length - positive.length, size - count));
-  return Array.from({ length: width }, (_, total) =>
-    sum(byCount.map((ways, count) => (ways[total] ?? 0) * (zeroWays[count] ?? 0))),
-  );
+  const byTotal: number[] = Array(width).fill(0);
+  for (const [count, ways] of byCount.entries()) {
+    const withZeros = choose(scores.length - positive.length, size - count);
+    for (let total = 0; total < width; total++) byTotal[total] = (byTotal[total] ?? 0) + (ways[total] ?? 0) * withZeros;
+  }
+  return byTotal;
 }
 
 /**

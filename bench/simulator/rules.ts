@@ -1,0 +1,57 @@
+import { advise } from '../../src/analyze/advise.ts';
+import type { Database } from '../../src/analyze/tables/database.ts';
+import { defineViews } from '../../src/analyze/window.ts';
+import { choicesSchema } from '../../src/config/choices.ts';
+import { RULES } from '../../src/rules/index.ts';
+import { grouped } from '../../src/system/numbers.ts';
+import type { Experiment } from './experiment.ts';
+import { FAULTS } from './faults.ts';
+import { type History, healthyHistory, rowsOf, WINDOW_FROM } from './history.ts';
+import { fillTables } from './tables.ts';
+import { NOW } from './work.ts';
+
+const TURNS_AROUND_FAULT = 200;
+
+/** The rules behind each candidate, in the order of the list. */
+async function adviceOn({ threads, catalog, choices }: History, database: Database): Promise<string[][]> {
+  await fillTables(database, rowsOf(threads), catalog);
+  await database.sql(defineViews(WINDOW_FROM, NOW));
+  const { candidates, rules } = await advise(
+    { sql: database.sql, from: WINDOW_FROM, until: NOW },
+    {
+      config: { choices: choicesSchema.parse(choices), stored: choices, usageModeSetAt: undefined, loggingOff: [] },
+      ledger: [],
+      routines: [],
+      codexHasThread: () => true,
+    },
+  );
+  const failed = rules.find(({ state }) => state === 'failed');
+  if (failed) throw new Error(`${failed.id}: ${failed.reason}`);
+  return candidates.map((candidate) => [candidate, ...candidate.also].map(({ rule }) => rule));
+}
+
+const healthy = (turns: number, seeds: number): Experiment<string[][]> => ({
+  name: `Healthy: ${grouped(turns)} turns`,
+  seeds,
+  run: (work, database) => adviceOn(healthyHistory(work, turns), database),
+  counts: [{ what: 'any candidate', holds: (advice) => advice.length > 0, atMost: 0.05 }],
+  causes: (advice) => advice.flat(),
+});
+
+const planted = (rule: string): Experiment<string[][]> => ({
+  name: `\`${rule}\`: ${FAULTS[rule].size}`,
+  seeds: 200,
+  run(work, database) {
+    const history = healthyHistory(work, TURNS_AROUND_FAULT, FAULTS[rule].conditions);
+    FAULTS[rule].plant?.(history, work);
+    return adviceOn(history, database);
+  },
+  counts: [{ what: 'in the top three', holds: (advice) => advice.slice(0, 3).flat().includes(rule), atLeast: 0.95 }],
+});
+
+export const ADVICE = [
+  healthy(100, 500),
+  healthy(1000, 300),
+  healthy(10_000, 100),
+  ...RULES.map(({ id }) => planted(id)),
+];
