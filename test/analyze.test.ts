@@ -154,7 +154,7 @@ test('the demo is labelled, goes round the loop, and leaves nothing behind', asy
   expect(report).toMatchObject({
     sample: true,
     summary: { total: 175, withTokens: 175, direct: { total: 0 } },
-    changes: [{ id: 'effort-too-high:codex-review' }],
+    changes: [{ id: 'effort-too-high:codex-review', state: 'improved' }],
   });
   expect(idsOf(report)).toEqual([
     'timeout-tuning:codex-fix',

@@ -25,7 +25,7 @@ export interface SkillTotals extends Totals {
   skill: string | null;
 }
 
-export const TOTALS = `count(*) AS total, count(*) FILTER (outcome = 'ok') AS ok,
+const TOTALS = `count(*) AS total, count(*) FILTER (outcome = 'ok') AS ok,
   count(*) FILTER (outcome NOT IN ('ok', 'unknown')) AS failed,
   sum(inputTokens) AS inputTokens, sum(cachedInputTokens) AS cachedInputTokens, sum(outputTokens) AS outputTokens,
   quantile_disc(elapsedMs, 0.5) AS medianMs, quantile_disc(responseChars, 0.5) AS medianResponseChars`;

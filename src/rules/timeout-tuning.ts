@@ -11,7 +11,13 @@ const THRESHOLD = { floor: 2, healthyRate: HEALTHY_FAILURE_RATE };
 /** A turn that ends this near its limit was ended by it. */
 const AT_LIMIT = 0.9;
 
+/** The runner's kinds for a turn that it ended for its silence, which more time would not cure. */
+const HUNG = `coalesce(errorKind, '') IN ('stall', 'startup')`;
+const HANG_STEP =
+  'Codex went silent, or never started, so more time would not help. Run "tandem doctor". If the silence is normal for this work, raise stallTimeoutMs or startupTimeoutMs.';
+
 interface Durations extends SkillTally {
+  hung: number;
   /** The longest that a turn ran before it timed out. */
   cutMs: number | null;
   /** The 95th percentile of the turns that finished. */
@@ -20,6 +26,13 @@ interface Durations extends SkillTally {
 
 function advise(config: Config, { skill, parts, ...tally }: Excess<Durations>): Finding[] {
   const longest = (field: 'cutMs' | 'slowMs'): number => Math.max(...parts.map((part) => part[field] ?? 0));
+  const who = skill ?? 'turns';
+  const about = { subject: skill, skill, ...measuredBy(tally) };
+  if (parts.reduce((sum, { hung }) => sum + hung, 0) * 2 > tally.turns) {
+    const evidence = `${share(tally)} timed out, most of them in silence.`;
+    return [{ ...about, title: `Find what makes ${who} hang`, evidence, fix: { changes: [], step: HANG_STEP } }];
+  }
+
   const key = skillKey(skill, 'timeoutMs');
   const limitMs = skillSettings(config.choices, skill).timeoutMs ?? config.choices.timeoutMs;
   const cutMs = longest('cutMs') || limitMs;
@@ -28,9 +41,8 @@ function advise(config: Config, { skill, parts, ...tally }: Excess<Durations>): 
 
   const wantedMs = Math.ceil((2 * Math.max(cutMs, longest('slowMs'))) / MINUTE_MS) * MINUTE_MS;
   const toMs = Math.min(wantedMs, MAX_TIMEOUT_MS);
-  const who = skill ?? 'turns';
   const after = longest('cutMs') ? `, after at most ${formatDuration(cutMs)}` : '';
-  const finding = { subject: skill, skill, evidence: `${share(tally)} timed out${after}.`, ...measuredBy(tally) };
+  const finding = { ...about, evidence: `${share(tally)} timed out${after}.` };
   if (toMs > limitMs) {
     const title = `Raise the timeout of ${who} to ${formatDuration(toMs)}`;
     return [{ ...finding, title, fix: { changes: [setting(config, key, toMs)] } }];
@@ -50,7 +62,8 @@ export default {
   measure: 'timeouts',
   async find({ sql, config }) {
     const tallies = await sql<Durations>(
-      `SELECT skill, ${tallyOf(`outcome = 'timeout'`)}, max(elapsedMs) FILTER (outcome = 'timeout') AS cutMs,
+      `SELECT skill, ${tallyOf(`outcome = 'timeout'`)}, count(*) FILTER (outcome = 'timeout' AND ${HUNG}) AS hung,
+         max(elapsedMs) FILTER (outcome = 'timeout' AND NOT ${HUNG}) AS cutMs,
          quantile_disc(elapsedMs, 0.95) FILTER (outcome = 'ok') AS slowMs
        FROM delegations GROUP BY skill`,
     );

@@ -1,7 +1,7 @@
 import { gammaln } from 'simple-statistics';
 
 /** The rules that test a rate share one 5% risk of advising a healthy history. */
-const RULES_THAT_TEST = 7;
+const RULES_THAT_TEST = 8;
 const ALPHA = 0.05 / RULES_THAT_TEST;
 
 /** The share of turns that may fail in any one way in a healthy history. */
