@@ -1,4 +1,5 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -34,6 +35,22 @@ await Promise.all([
     },
   }),
   // Claude Code waits for the hook after every delegation, and CommonJS starts faster than ESM.
-  build({ ...shared, entryPoints: ['src/hooks/main.ts'], outfile: 'dist/hook.cjs', format: 'cjs' }),
+  build({
+    ...shared,
+    entryPoints: ['src/hooks/main.ts'],
+    outfile: 'dist/hook-main.cjs',
+    format: 'cjs',
+    // The hook needs neither, and they make Node load its streams and assertions.
+    alias: { 'graceful-fs': 'node:fs', 'signal-exit': './scripts/no-signal-exit.cjs' },
+  }),
 ]);
+// The hook's entry starts that bundle from a code cache, which is good for one build only.
+const hookHash = hash('sha256', readFileSync(join(root, 'dist', 'hook-main.cjs'))).slice(0, 12);
+await build({
+  ...shared,
+  entryPoints: ['src/hooks/boot.ts'],
+  outfile: 'dist/hook.cjs',
+  format: 'cjs',
+  define: { BUNDLE_HASH: JSON.stringify(hookHash) },
+});
 chmodSync(join(root, 'dist', 'tandem.js'), 0o755);
