@@ -5,7 +5,7 @@ import { filesUnder, repoPath } from './support/scratch.ts';
 
 const LAYERS = [
   ['system', 'stats'],
-  ['config', 'log', 'threads', 'routines', 'receipts', 'watches', 'budgets', 'workspace'],
+  ['config', 'log', 'threads', 'routines', 'jobs', 'watches', 'budgets', 'workspace'],
   ['decisions'],
   ['agents', 'rules'],
   ['turns', 'history', 'analyze', 'install'],

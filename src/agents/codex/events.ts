@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { Tokens } from '../../log/row.ts';
 import { parseJsonAs } from '../../system/validate.ts';
+import type { Activity, AgentEvent } from '../agent.ts';
 
 // The parts of `codex exec --json` that we use. Other events and items are passed over.
 
@@ -13,7 +14,7 @@ export const usageSchema = z.object({
 });
 
 const itemSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('agent_message'), text: z.string() }),
+  z.object({ type: z.literal('agent_message'), text: z.string(), phase: z.nullish(z.string()) }),
   z.object({
     type: z.literal('command_execution'),
     command: z.string(),
@@ -51,4 +52,34 @@ export function toTokens(usage: z.infer<typeof usageSchema>): Tokens {
     outputTokens: usage.output_tokens,
     reasoningTokens: usage.reasoning_output_tokens,
   };
+}
+
+function toActivity(item: z.infer<typeof itemSchema>): Activity[] {
+  if (item.type === 'agent_message')
+    return [{ type: 'message', text: item.text, isFinal: item.phase === 'final_answer' }];
+  if (item.type === 'command_execution') {
+    return [{ type: 'command', command: item.command, exitCode: item.exit_code ?? undefined }];
+  }
+  return item.status === 'failed' ? [] : [{ type: 'files', paths: item.changes.map(({ path }) => path) }];
+}
+
+export function toAgentEvents(line: string, isNewThread: boolean): AgentEvent[] {
+  const event = parseExecEvent(line);
+  switch (event?.type) {
+    case 'thread.started':
+      return [{ type: 'thread', threadId: event.thread_id }];
+    case 'item.started':
+      return event.item.type === 'command_execution' ? [{ type: 'command-started', command: event.item.command }] : [];
+    case 'item.completed':
+      return toActivity(event.item);
+    case 'error':
+      return [{ type: 'notice', text: event.message }];
+    case 'turn.completed':
+      // The usage is the thread's running total.
+      return [{ type: 'completed', facts: { tokens: isNewThread && event.usage ? toTokens(event.usage) : undefined } }];
+    case 'turn.failed':
+      return [{ type: 'failed', message: event.error.message }];
+    default:
+      return [{ type: 'working' }];
+  }
 }

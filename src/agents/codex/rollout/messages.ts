@@ -1,0 +1,98 @@
+// A turn's text, read back from Codex's own history, since Tandem keeps none.
+import * as z from 'zod/mini';
+import { shellQuote } from '../../../system/text.ts';
+import { lenient } from '../../../system/validate.ts';
+import type { Activity, TurnRecord } from '../../agent.ts';
+import { findRollout } from './files.ts';
+import { forEachRecord, type RolloutRecord } from './lines.ts';
+
+type Payload = RolloutRecord['payload'];
+
+const text = lenient(z.string());
+const messageSchema = z.object({ message: text, phase: text, content: lenient(z.array(z.object({ text }))) });
+const commandSchema = z.object({ command: z.array(z.string()), exit_code: lenient(z.number()) });
+const patchSchema = z.object({
+  success: lenient(z.boolean()),
+  status: text,
+  changes: z.record(z.string(), z.object({ type: text, content: text, unified_diff: text })),
+});
+const errorSchema = z.object({ error: z.object({ message: z.string() }) });
+
+/** What the sandbox's own programs print, at the start of a line, when they cannot set it up. */
+const BROKEN_SANDBOX = /(^|"|\\n)(bwrap: |sandbox-exec: sandbox_apply)/;
+
+function toMessage(payload: Payload): Activity | undefined {
+  const { message, content, phase } = messageSchema.safeParse(payload.item ?? payload).data ?? {};
+  const text = message ?? content?.map((part) => part.text ?? '').join('');
+  return text === undefined ? undefined : { type: 'message', text, isFinal: phase === 'final_answer' };
+}
+
+function toCommand(payload: Payload): Activity | undefined {
+  const item = commandSchema.safeParse(payload.item).data;
+  return item && { type: 'command', command: item.command.map(shellQuote).join(' '), exitCode: item.exit_code };
+}
+
+function toFiles(payload: Payload): Activity | undefined {
+  const patch = patchSchema.safeParse(payload.item ?? payload).data;
+  if (!patch || !(patch.success ?? patch.status === 'completed')) return undefined;
+  const diffs = Object.entries(patch.changes).map(([path, { type, content = '', unified_diff: hunks }]) => {
+    const body = hunks ?? content.replace(/^(?!$)|^(?=\n)/gm, type === 'add' ? '+' : '-');
+    return `--- ${path}\n+++ ${path}\n${body.replace(/\n?$/, '\n')}`;
+  });
+  return { type: 'files', paths: Object.keys(patch.changes), diff: diffs.join('') };
+}
+
+/** An older Codex records a command only as the model's call and that call's output. */
+function toOlderCommand(call: unknown, output: unknown): Activity | undefined {
+  const command = typeof call === 'string' ? call.match(/"cmd":\s*("(?:[^"\\]|\\.)*")/)?.[1] : undefined;
+  const exitCode = String(output).match(/^Process exited with code (-?\d+)$/m)?.[1];
+  return command && exitCode
+    ? { type: 'command', command: JSON.parse(command), exitCode: Number(exitCode) }
+    : undefined;
+}
+
+const ACTIVITY: Record<string, (payload: Payload) => Activity | undefined> = {
+  'event_msg/agent_message': toMessage,
+  'event_msg/item_completed/AgentMessage': toMessage,
+  'event_msg/item_completed/CommandExecution': toCommand,
+  'event_msg/patch_apply_end': toFiles,
+  'event_msg/item_completed/FileChange': toFiles,
+};
+const START = 'event_msg/task_started';
+const END = 'event_msg/task_complete';
+const CALL = 'response_item/function_call';
+const PROMPTS = ['event_msg/user_message', 'event_msg/item_completed/UserMessage'];
+const OUTPUTS = ['response_item/function_call_output', 'response_item/custom_tool_call_output'];
+const KINDS = new Set([START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)]);
+
+export function readTurnRecords(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[] {
+  const path = findRollout(threadId);
+  const turns: TurnRecord[] = [];
+  const calls = new Map<unknown, unknown>();
+  let turn: TurnRecord | undefined;
+
+  const visit = ({ kind, payload, time, ordinal }: RolloutRecord): undefined => {
+    if (kind === START) {
+      const turnId = String(payload.turn_id);
+      turn = wants(turnId, time) ? { turnId, startedAt: time, activity: [], tookPrompt: false } : undefined;
+      if (turn) turns.push(turn);
+    }
+    if (!turn) return;
+    let activity = ACTIVITY[kind]?.(payload);
+    if (kind === END) turn.error = errorSchema.safeParse(payload).data?.error.message;
+    if (PROMPTS.includes(kind)) turn.tookPrompt = true;
+    // A history with ordinals has an item for each command.
+    if (kind === CALL && ordinal === undefined) calls.set(payload.call_id, payload.arguments);
+    if (OUTPUTS.includes(kind)) {
+      activity = toOlderCommand(calls.get(payload.call_id), payload.output);
+      turn.isSandboxBroken ||= BROKEN_SANDBOX.test(JSON.stringify(payload.output) ?? '');
+    }
+    if (activity) turn.activity.push(activity);
+  };
+  if (path) forEachRecord(path, KINDS, visit);
+
+  for (const turn of turns) {
+    turn.isSandboxBroken &&= !turn.activity.some((item) => item.type === 'command' && item.exitCode === 0);
+  }
+  return turns;
+}

@@ -1,0 +1,11 @@
+import { UserError } from '../system/errors.ts';
+import type { Agent } from './agent.ts';
+import { codex } from './codex/agent.ts';
+
+const AGENTS: Agent[] = [codex];
+
+export function agentNamed(name: string | null | undefined): Agent {
+  const agent = AGENTS.find((agent) => agent.name === (name ?? 'codex'));
+  if (agent) return agent;
+  throw new UserError(`Tandem cannot run the agent "${name}".`, `Use ${AGENTS.map(({ name }) => name).join(' or ')}.`);
+}

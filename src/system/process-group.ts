@@ -1,0 +1,81 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
+import { hasCode } from './errors.ts';
+
+const GRACE_SECONDS = 3;
+const MAX_STDERR_CHARS = 8000;
+const hasGroups = process.platform !== 'win32';
+
+export interface Invocation {
+  file: string;
+  args: string[];
+  cwd: string;
+  /** Written to standard input, which is then closed. */
+  input: string;
+  env?: Record<string, string | undefined>;
+}
+
+export interface ProcessGroup {
+  pid: number;
+  /** Asks the group to end, and kills what is left after a few seconds. */
+  stop: () => void;
+  /** Settles once nothing of the group runs, with the end of its standard error. */
+  ended: Promise<string>;
+}
+
+export function signalGroup(pid: number, signal: 'SIGINT' | 'SIGKILL'): void {
+  try {
+    if (hasGroups) process.kill(-pid, signal);
+    else spawnSync('taskkill', ['/pid', String(pid), '/t', '/f']);
+  } catch (error) {
+    if (!hasCode(error, 'ESRCH', 'EPERM')) throw error;
+  }
+}
+
+/** Ends the group if this process dies with no chance to: the shell's `read` returns when our end of the pipe closes. */
+function guard(pid: number): () => void {
+  if (!hasGroups) return () => {};
+  const script = `read line; kill -INT -${pid} && sleep ${GRACE_SECONDS} && kill -KILL -${pid}`;
+  const watchdog = spawn('/bin/sh', ['-c', script], { detached: true, stdio: ['pipe', 'ignore', 'ignore'], cwd: '/' });
+  return () => watchdog.kill('SIGKILL');
+}
+
+/** Starts a program in a process group of its own, which cannot outlive this process. Throws if it cannot start. */
+export async function startGroup(invocation: Invocation, onLine: (line: string) => void): Promise<ProcessGroup> {
+  const { file, args, cwd, input, env } = invocation;
+  const child = execa(file, args, { cwd, env, detached: hasGroups, buffer: false, reject: false });
+  const { pid } = child;
+  if (pid === undefined) throw (await child).cause;
+  child.stdin.end(input);
+  const dismissGuard = guard(pid);
+
+  let stderr = '';
+  child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    stderr = (stderr + text).slice(-MAX_STDERR_CHARS);
+  });
+  createInterface({ input: child.stdout }).on('line', onLine);
+
+  let killTimer: NodeJS.Timeout | undefined;
+  let hasExited = false;
+  const stop = (): void => {
+    if (killTimer || hasExited) return;
+    // Only on SIGINT does every Codex end its commands and close the turn in its history.
+    signalGroup(pid, 'SIGINT');
+    killTimer = setTimeout(() => signalGroup(pid, 'SIGKILL'), GRACE_SECONDS * 1000);
+  };
+  const ended = once(child, 'exit').then(async () => {
+    hasExited = true;
+    clearTimeout(killTimer);
+    signalGroup(pid, 'SIGKILL');
+    dismissGuard();
+    // A process that left the group may hold the pipes open for good.
+    await Promise.race([child, sleep(1000, undefined, { ref: false })]);
+    child.stdout.destroy();
+    child.stderr.destroy();
+    return stderr;
+  });
+  return { pid, stop, ended };
+}

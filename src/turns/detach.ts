@@ -1,0 +1,66 @@
+// A background turn: a detached worker gets the request through a pipe and answers with one line.
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { hasEnded } from '../jobs/job.ts';
+import { describeError, UserError } from '../system/errors.ts';
+import { packagePath } from '../system/package.ts';
+import { readStdin } from '../system/stdin.ts';
+import { checkRequest, type TurnRequest } from './request.ts';
+import { type TurnResult, toResult } from './result.ts';
+import { runTurn } from './run.ts';
+
+const MAX_REQUEST_BYTES = 16 * 2 ** 20;
+
+type Reply = { result: TurnResult } | { refusal: { message: string; hint: string } };
+
+/** The command line that runs Tandem itself. */
+export const tandemCommand = (...args: string[]): [string, ...string[]] => [
+  process.execPath,
+  packagePath('dist', 'tandem.js'),
+  ...args,
+];
+
+/** Returns once the turn has its thread, with outcome `unknown`, or with its result if it ended before that. */
+export async function startInBackground(request: TurnRequest): Promise<TurnResult> {
+  const input = JSON.stringify(checkRequest(request));
+  const [node, ...args] = tandemCommand('jobs', 'work');
+  const worker = spawn(node, args, { detached: true, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
+  worker.stdin.on('error', () => {}).end(input);
+  worker.unref();
+  for await (const line of createInterface({ input: worker.stdout })) {
+    worker.stdout.destroy();
+    const reply: Reply = JSON.parse(line);
+    if ('result' in reply) return reply.result;
+    throw new UserError(reply.refusal.message, reply.refusal.hint);
+  }
+  throw new UserError(
+    'The background worker ended without a word.',
+    '"tandem jobs list" shows whether its turn began.',
+  );
+}
+
+/** The worker's side of `startInBackground`. */
+export async function work(signal: AbortSignal): Promise<void> {
+  let hasReplied = false;
+  const reply = (message: Reply): void => {
+    if (!hasReplied) process.stdout.write(`${JSON.stringify(message)}\n`);
+    hasReplied = true;
+  };
+  try {
+    const request = JSON.parse(await readStdin('The request', MAX_REQUEST_BYTES));
+    const result = await runTurn(request, {
+      signal,
+      isBackground: true,
+      onJob: (job, isReplay) => !isReplay && !hasEnded(job) && reply({ result: toResult(job) }),
+    });
+    reply({ result });
+  } catch (error) {
+    const hint = 'Check the set-up with "tandem doctor".';
+    reply({
+      refusal:
+        error instanceof UserError
+          ? { message: error.message, hint: error.hint }
+          : { message: describeError(error), hint },
+    });
+  }
+}

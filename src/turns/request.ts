@@ -1,0 +1,57 @@
+import * as z from 'zod/mini';
+import { timeoutSchema } from '../config/choices.ts';
+import { validate } from '../system/validate.ts';
+import { AGENTS, EFFORTS, modelNameSchema, SANDBOXES, skillNameSchema } from '../system/vocabulary.ts';
+
+/** Codex refuses more. */
+export const MAX_PROMPT_CHARS = 1_000_000;
+/** An override is a command-line argument, and those are limited to 128 KiB. */
+const MAX_OVERRIDE_CHARS = 30_000;
+
+const word = z.string().check(z.minLength(1), z.maxLength(200));
+const path = z.string().check(z.minLength(1), z.maxLength(4096));
+
+/** The arguments that callers share, whichever front end they come through. */
+export const turnArguments = {
+  prompt: z.string().check(
+    z.maxLength(MAX_PROMPT_CHARS),
+    z.refine((text) => text.trim() !== '', 'expected some text'),
+  ),
+  cwd: z.optional(path),
+  sandbox: z.optional(z.enum(SANDBOXES)),
+  model: z.optional(modelNameSchema),
+  effort: z.optional(z.enum(EFFORTS)),
+  skill: z.optional(skillNameSchema),
+  timeoutMs: z.optional(timeoutSchema),
+  /** The files and folders that a write turn may change. */
+  files: z.optional(z.array(path).check(z.maxLength(1000))),
+  /** Makes the call safe to repeat: the same id and input give the first call's turn. */
+  requestId: z.optional(word),
+  /** Overrides the follow-up cap, the hold after a limit, and the renewal of a long thread. */
+  force: z.optional(z.boolean()),
+  /** The id of a token budget to draw on. */
+  budget: z.optional(word),
+};
+
+const requestSchema = z.object({
+  ...turnArguments,
+  /** For a new thread. Codex unless named. */
+  agent: z.optional(z.enum(AGENTS)),
+  /** The thread to resume, by its whole id. */
+  threadId: z.optional(z.string()),
+  overrides: z.optional(
+    z.record(z.string(), z.union([z.string().check(z.maxLength(MAX_OVERRIDE_CHARS)), z.number(), z.boolean()])),
+  ),
+  outputSchema: z.optional(z.record(z.string(), z.unknown())),
+  /** Set when the caller is a model: the folder that its host works in. Confines write turns and caps follow-ups. */
+  project: z.optional(path),
+  /** The caller's name and id for the call, which join this turn to the hook's row. */
+  tool: z.optional(word),
+  toolUseId: z.optional(word),
+});
+
+export type TurnRequest = z.infer<typeof requestSchema>;
+
+export function checkRequest(request: unknown): TurnRequest {
+  return validate(requestSchema, request, 'The request', 'Correct it and call again.');
+}

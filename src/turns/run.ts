@@ -1,0 +1,218 @@
+// The one runner. The CLI, the bridge, background jobs and workflows all come through `runTurn`.
+import { type Activity, type AgentEvent, answerIn, type Launch } from '../agents/agent.ts';
+import { addTokens } from '../agents/codex/rollout/usage.ts';
+import { spend } from '../budgets/store.ts';
+import type { Job } from '../jobs/job.ts';
+import { removeJob, takeCancelRequest, writeJob } from '../jobs/store.ts';
+import type { Row } from '../log/row.ts';
+import { describeError } from '../system/errors.ts';
+import { isoTime } from '../system/time.ts';
+import { outsideList, type WorkspaceChanges, type WorkspaceWatch, watchWorkspace } from '../workspace/changes.ts';
+import { runAttempt } from './attempt.ts';
+import { type Claim, claimTurn, holdThread, releaseAll } from './claim.ts';
+import { fallbackLaunch, hitLimit } from './fallback.ts';
+import { waitForJob } from './jobs.ts';
+import { hold, liftHold, noteQuota } from './limits.ts';
+import { keepModel, logRow, recordLostThread, registerTurn, rowOf } from './record.ts';
+import { checkRequest, type TurnRequest } from './request.ts';
+import { readResult, type TurnResult, toResult } from './result.ts';
+import { type VerifiedAttempt, verify } from './verify.ts';
+
+const CANCEL_POLL_MS = 200;
+const DEGRADED = 'The sandbox could not start, so no command ran and the answer may be a guess.';
+
+export interface TurnHooks {
+  signal?: AbortSignal;
+  onEvent?: (event: AgentEvent) => void;
+  /** Called once, when the job has a thread and can be waited for or cancelled. */
+  onJob?: (job: Job, isReplay: boolean) => void;
+  /** Adds to the row what can be told from the answer, such as a verdict. Never any of its text. */
+  annotate?: (answer: string) => Partial<Row>;
+  isBackground?: boolean;
+}
+
+class Turn {
+  private job: Job;
+  private readonly cancelled = new AbortController();
+  private bookkeeping: Promise<void> | undefined;
+
+  constructor(
+    private readonly claim: Claim,
+    private readonly hooks: TurnHooks,
+  ) {
+    this.job = claim.job;
+  }
+
+  async run(): Promise<TurnResult> {
+    const { root, held } = this.claim;
+    const { signal } = this.hooks;
+    const cancel = (): void => this.cancelled.abort();
+    const poll = setInterval(() => takeCancelRequest(this.job.jobId) && cancel(), CANCEL_POLL_MS);
+    signal?.addEventListener('abort', cancel);
+    if (signal?.aborted) cancel();
+    let watch: WorkspaceWatch | undefined;
+    try {
+      for (const text of this.job.warnings) this.hooks.onEvent?.({ type: 'notice', text });
+      watch = root === undefined ? undefined : await watchWorkspace(root);
+      const attempts = await this.attemptWithFallback();
+      return await this.finish(attempts, await this.tolerate('The workspace could not be compared', watch?.finish));
+    } catch (error) {
+      // With no agent started there was no turn, and its request id is free again.
+      if (this.job.agentPid === undefined) removeJob(this.job.jobId);
+      else this.save({ outcome: 'tool-error', errorKind: 'other', endedAt: isoTime() });
+      throw error;
+    } finally {
+      clearInterval(poll);
+      signal?.removeEventListener('abort', cancel);
+      await watch?.dispose();
+      await releaseAll(held);
+    }
+  }
+
+  private save(fields: Partial<Job>): void {
+    this.job = writeJob({ ...this.job, ...fields });
+  }
+
+  private warn(warning: string): void {
+    this.job = { ...this.job, warnings: [...this.job.warnings, warning] };
+  }
+
+  /** A fault in Tandem's own records must not cost the user an answer that is already paid for. */
+  private async tolerate<T>(what: string, work?: () => T | Promise<T>): Promise<T | undefined> {
+    try {
+      return await work?.();
+    } catch (error) {
+      this.warn(`${what}: ${describeError(error)}`);
+      return undefined;
+    }
+  }
+
+  private onEvent(event: AgentEvent): void {
+    if (event.type === 'thread') {
+      this.bookkeeping ??= this.tolerate('The thread could not be saved', () =>
+        this.adopt(event.threadId.toLowerCase()),
+      );
+    }
+    this.hooks.onEvent?.(event);
+  }
+
+  private async adopt(threadId: string): Promise<void> {
+    const { plan, held } = this.claim;
+    try {
+      if (this.job.newThread) {
+        this.save({ threadId });
+        held.push(await holdThread(threadId, `job ${this.job.jobId}`));
+      }
+      await registerTurn(plan, threadId);
+    } finally {
+      this.hooks.onJob?.(this.job, false);
+    }
+  }
+
+  private async attempt(launch: Launch): Promise<VerifiedAttempt> {
+    const { agent, choices } = this.claim.plan;
+    const attempt = await runAttempt(agent, launch, {
+      limits: choices,
+      deadline: Date.parse(this.job.deadline),
+      signal: this.cancelled.signal,
+      onStart: (agentPid) => this.save({ agentPid }),
+      onEvent: (event) => this.onEvent(event),
+    });
+    await this.bookkeeping;
+    const verified = await this.tolerate('The history could not be read', () => verify(agent, attempt));
+    const { turnId } = verified?.facts ?? {};
+    if (turnId) this.job = { ...this.job, turnIds: [...this.job.turnIds, turnId] };
+    return verified ?? { ...attempt, tookPrompt: false, isDegraded: false };
+  }
+
+  private async attemptWithFallback(): Promise<[VerifiedAttempt, VerifiedAttempt?]> {
+    const { plan } = this.claim;
+    const first = await this.attempt(plan.launch);
+    await this.tolerate('The thread could not be saved', () => keepModel(plan, first));
+    const launch = this.cancelled.signal.aborted ? undefined : await fallbackLaunch(plan, first);
+    if (!launch) return [first];
+
+    const failed = first.facts.model ?? 'The default model';
+    const notice = `${failed} hit a limit (${first.failure?.errorKind}), so the turn went to ${launch.model}.`;
+    await this.log({ ...rowOf(plan, first), outcome: 'fallback' });
+    this.job = { ...this.job, fallbackFrom: failed };
+    this.warn(notice);
+    this.hooks.onEvent?.({ type: 'notice', text: notice });
+    return [first, await this.attempt(launch)];
+  }
+
+  private async log(row: Row): Promise<void> {
+    const { plan } = this.claim;
+    await this.tolerate('The turn could not be logged', async () => {
+      logRow(plan, row);
+      noteQuota(plan.agent, row.quota);
+      if (plan.request.budget) await spend(plan.request.budget, (row.inputTokens ?? 0) + (row.outputTokens ?? 0));
+    });
+  }
+
+  private async finish(
+    [first, second]: [VerifiedAttempt, VerifiedAttempt?],
+    changes?: WorkspaceChanges,
+  ): Promise<TurnResult> {
+    const { plan, root = '' } = this.claim;
+    const { agent, launch, files } = plan;
+    const last = second ?? first;
+    const everything = [...first.activity, ...(second?.activity ?? [])];
+    const activity = launch.outputSchema ? withOneAnswer(everything) : everything;
+    const answer = last.failure ? undefined : answerIn(activity);
+    await this.log({
+      ...rowOf(plan, last),
+      responseChars: answer?.length,
+      filesChanged: changes?.files.length,
+      ...(answer !== undefined && this.hooks.annotate?.(answer)),
+    });
+    await this.tolerate('The incident could not be saved', () => recordLostThread(plan, last));
+
+    // The fallback's own error, such as a model that the plan lacks, would hide the limit.
+    const blamed =
+      last.failure?.outcome === 'tool-error' && last.failure.errorKind !== 'sandbox-mismatch' ? first : last;
+    const { failure } = blamed;
+    const reset = hitLimit(blamed) ? agent.resetTime(failure?.message ?? '', blamed.facts) : undefined;
+    const resetsAt = reset === undefined ? undefined : isoTime(reset);
+    if (!failure) liftHold(agent);
+    else if (hitLimit(blamed)) hold(agent, failure.errorKind, resetsAt);
+
+    const { model, effort, sandbox = launch.sandbox, costUsd } = last.facts;
+    const violations = files && changes ? outsideList(changes.files, files, root, launch.cwd) : [];
+    if (last.isDegraded) this.warn(DEGRADED);
+    if (sandbox !== launch.sandbox && !failure) this.warn(`${agent.label} ran with ${sandbox}, not ${launch.sandbox}.`);
+    this.save({
+      endedAt: isoTime(),
+      outcome: failure?.outcome ?? 'ok',
+      errorKind: failure?.errorKind,
+      resetsAt,
+      replacedBy: last.replacedBy,
+      model,
+      effort,
+      sandbox,
+      tokens: addTokens(first.facts.tokens, second?.facts.tokens),
+      costUsd,
+      degraded: last.isDegraded || undefined,
+      fileChanges: changes?.files,
+      violations: violations.length > 0 ? violations : undefined,
+    });
+    return toResult(this.job, { activity, message: failure?.message, ...changes });
+  }
+}
+
+/** An answer that must fit a schema is the last message alone. */
+function withOneAnswer(activity: Activity[]): Activity[] {
+  return activity.map((item) => (item.type === 'message' ? { ...item, isFinal: false } : item));
+}
+
+/** Throws a `UserError` when no turn ran. A turn that ran and failed is a result, with `error` set. */
+export async function runTurn(request: TurnRequest, hooks: TurnHooks = {}): Promise<TurnResult> {
+  const claim = await claimTurn(checkRequest(request), hooks.isBackground ?? false);
+  if (!('earlier' in claim)) return new Turn(claim, hooks).run();
+  hooks.onJob?.(claim.earlier, true);
+  const job = await waitForJob(claim.earlier.jobId, {
+    signal: hooks.signal,
+    waitMs: hooks.isBackground ? 0 : undefined,
+  });
+  return { ...readResult(job), replayed: true };
+}
