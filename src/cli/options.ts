@@ -55,3 +55,12 @@ export function time(text: string): Date {
   if (isValid(parsed) && /^\d{4}-\d\d-\d\d/.test(text.trim())) return parsed;
   throw new InvalidArgumentError('Give a date or time such as 2026-05-20 or 2026-05-20T14:30:00Z.');
 }
+
+export function variableOption(): Option {
+  const add = (text: string, values: Map<string, string> = new Map()): Map<string, string> => {
+    const [, name, value = ''] = text.match(/^([^=]+)=(.*)$/s) ?? [];
+    if (name === undefined) throw new InvalidArgumentError('Give it as name=value.');
+    return values.set(name, value);
+  };
+  return new Option('--var <name=value>', "a value for one of the routine's variables; repeat for more").argParser(add);
+}

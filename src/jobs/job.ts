@@ -34,7 +34,7 @@ export const jobSchema = z.looseObject({
   turnIds: z.array(z.string()),
   /** Tandem's own sentences, such as that a sandbox was lowered. */
   warnings: z.array(z.string()),
-  /** The thread that had grown too long, and that this one takes over from. */
+  /** The thread whose notes and settings this one took over. */
   continuedFrom: text,
   /** The model that hit a limit before another answered. */
   fallbackFrom: text,

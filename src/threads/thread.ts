@@ -45,12 +45,12 @@ export const threadSchema = z.looseObject({
   acted: z.optional(z.boolean()),
   /** The thread that Codex silently replaced with this one. */
   bifurcatedFrom: maybeText,
-  /** The fresh thread that took over when this one grew too long. */
+  /** The fresh thread that took over when this one grew too long. Replies to this one go there. */
   continuedAs: maybeText,
   /** Replies in a row that a model has sent, for the follow-up cap. */
   followUps: z.optional(z.int()),
-  /** The trial that chose this thread's setting, and which side of it the thread is on. */
-  trial: z.optional(z.object({ id: z.string(), arm: z.enum(['old', 'new']) })),
+  /** The trial that chose this thread's setting, and its side of it, and the thread it counts as if it took over. */
+  trial: z.optional(z.object({ id: z.string(), arm: z.enum(['old', 'new']), threadId: z.optional(z.string()) })),
   /** The call last counted in `turnCount`: the runner and the hook both report it. */
   lastToolUseId: maybeText,
 });

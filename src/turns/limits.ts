@@ -1,6 +1,7 @@
 // What earlier turns learned about an agent's usage limits.
 import * as z from 'zod/mini';
 import type { Agent } from '../agents/agent.ts';
+import type { Job } from '../jobs/job.ts';
 import type { QuotaReading } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
 import { readText, writeJson } from '../system/files.ts';
@@ -64,13 +65,12 @@ export function noteQuota(agent: Agent, quota: QuotaReading[] | undefined): void
   if (quota?.length) writeJson(limitsFile(agent), { ...readLimits(agent), readAt: Date.now(), quota });
 }
 
-export function hold(agent: Agent, errorKind: string, resetsAt: string | undefined): void {
+/** A limit that nothing got around holds further turns, and a success lifts the hold. */
+export function noteEnding(agent: Agent, { outcome, errorKind = '', resetsAt }: Job): void {
+  const { hold, ...rest } = readLimits(agent);
+  if (outcome === 'ok' && hold) writeJson(limitsFile(agent), rest);
+  if (!LIMIT_KINDS.includes(errorKind)) return;
   const now = Date.now();
   const until = Math.min(resetsAt ? Date.parse(resetsAt) : now + HOLD_WITHOUT_RESET_MS, now + LONGEST_HOLD_MS);
-  writeJson(limitsFile(agent), { ...readLimits(agent), hold: { until, errorKind, resetsAt } });
-}
-
-export function liftHold(agent: Agent): void {
-  const { hold, ...rest } = readLimits(agent);
-  if (hold) writeJson(limitsFile(agent), rest);
+  writeJson(limitsFile(agent), { ...rest, hold: { until, errorKind, resetsAt } });
 }

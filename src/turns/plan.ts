@@ -8,6 +8,7 @@ import { type Choices, skillSettings } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
 import { UserError } from '../system/errors.ts';
 import { count } from '../system/text.ts';
+import { requireThread } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
 import { realFolder } from '../workspace/root.ts';
 import { checkWriteScope } from '../workspace/write-scope.ts';
@@ -17,6 +18,7 @@ import { refuseNestedTurn } from './nesting.ts';
 import type { TurnRequest } from './request.ts';
 import { currentThread, resumableId, settingsOfThread, type ThreadSettings } from './resumed.ts';
 import { chooseSandbox } from './sandbox.ts';
+import { joinTrial, stayInTrial } from './trial.ts';
 
 export interface Plan {
   request: TurnRequest;
@@ -27,7 +29,7 @@ export interface Plan {
   files?: string[];
   timeoutMs: number;
   trial?: Thread['trial'];
-  /** The thread that grew too long, and that this new one takes over from. */
+  /** The thread whose notes and settings this new one takes over. */
   continuedFrom?: string;
   warnings: string[];
 }
@@ -65,11 +67,17 @@ function withFileList(prompt: string, files: string[] | undefined): string {
   return `${prompt}\n\nChange only these files and folders:\n${list}If the task needs more, stop and say so.`;
 }
 
+/** A fresh start needs only the catalog, so any id in it will do. */
+function findAsked({ threadId, afresh }: TurnRequest): { threadId?: string; thread?: Thread } {
+  if (threadId === undefined) return {};
+  if (afresh) return { thread: requireThread(threadId), threadId };
+  const thread = currentThread(resumableId(threadId));
+  return { thread, threadId: resumableId(thread?.threadId ?? threadId) };
+}
+
 export async function planTurn(request: TurnRequest): Promise<Plan> {
-  const { choices } = readConfig();
-  const askedId = request.threadId === undefined ? undefined : resumableId(request.threadId);
-  const thread = askedId === undefined ? undefined : currentThread(askedId);
-  const threadId = thread && thread.threadId !== askedId ? resumableId(thread.threadId) : askedId;
+  const config = readConfig();
+  const { thread, threadId } = findAsked(request);
   const agent = agentNamed(request.agent ?? thread?.agent);
   if (thread && agent.name !== (thread.agent ?? 'codex')) {
     throw new UserError(
@@ -77,9 +85,11 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
       'Resume it with "tandem threads resume".',
     );
   }
-  refuseUnlessAllowed(agent, request, choices);
-  if (thread && request.project && !request.force) refuseOverCap(thread, choices);
+  refuseUnlessAllowed(agent, request, config.choices);
+  if (thread && request.project && !request.force) refuseOverCap(thread, config.choices);
 
+  const mayJoinTrial = threadId === undefined && agent.name === 'codex';
+  const { choices, trial } = mayJoinTrial ? await joinTrial(config, request) : stayInTrial(config, thread);
   const kept = threadId === undefined ? undefined : await settingsOfThread(agent, threadId, thread, choices);
   const skill = request.skill ?? kept?.skill;
   const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited: kept?.sandbox, skill }, choices);
@@ -91,8 +101,9 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
   const usual = kept ?? { ...agent.defaults(choices), ...forSkill };
   const files = writes ? (request.files ?? kept?.files) : undefined;
   const longest = forSkill.freshThreadAfterTurns ?? choices.freshThreadAfterTurns ?? Number.POSITIVE_INFINITY;
-  const outgrown = thread && !request.force && thread.turnCount >= longest ? thread : undefined;
-  const prompt = outgrown ? await handoverPrompt(outgrown, request.prompt) : request.prompt;
+  const outgrown = thread && !request.force && !request.afresh && thread.turnCount >= longest ? thread : undefined;
+  const handedOver = request.afresh ? thread : outgrown;
+  const prompt = handedOver ? await handoverPrompt(handedOver, request.prompt) : request.prompt;
 
   return {
     request,
@@ -102,7 +113,7 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
     files,
     launch: {
       prompt: withFileList(prompt, files),
-      threadId: outgrown ? undefined : threadId,
+      threadId: handedOver ? undefined : threadId,
       cwd,
       sandbox,
       model: request.model ?? usual.model,
@@ -111,8 +122,8 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
       outputSchema: request.outputSchema,
     },
     timeoutMs: request.timeoutMs ?? forSkill.timeoutMs ?? choices.timeoutMs,
-    trial: outgrown ? undefined : thread?.trial,
-    continuedFrom: outgrown?.threadId,
+    trial,
+    continuedFrom: handedOver?.threadId,
     warnings: [
       ...(warning ? [warning] : []),
       ...(outgrown ? [`After ${count(outgrown.turnCount, 'turn')}, a fresh thread took over with the notes.`] : []),

@@ -1,4 +1,6 @@
 // What a turn leaves in the log and the catalog.
+import { spend } from '../budgets/store.ts';
+import { recordTrialTurn } from '../decisions/trial.ts';
 import { promptFingerprint } from '../log/fingerprint.ts';
 import type { Row } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
@@ -7,6 +9,7 @@ import { fileIncident, withTurn } from '../threads/activity.ts';
 import { readThread, updateThread, upsertThread } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
 import type { Attempt } from './attempt.ts';
+import { noteQuota } from './limits.ts';
 import type { Plan } from './plan.ts';
 
 const BIFURCATION_SKILL = 'codex-resume-bifurcation';
@@ -46,6 +49,15 @@ export function logRow({ choices }: Pick<Plan, 'choices'>, row: Row): void {
   if (choices.improvementLoop !== 'off') appendRows([row]);
 }
 
+/** Counts a turn wherever turns count. Returns a sentence for the user if a trial ends with it. */
+export async function recordRow(plan: Plan, row: Row): Promise<string | undefined> {
+  const { agent, request, trial } = plan;
+  logRow(plan, row);
+  noteQuota(agent, row.quota);
+  if (request.budget) await spend(request.budget, (row.inputTokens ?? 0) + (row.outputTokens ?? 0));
+  return trial && recordTrialTurn({ trial: trial.id, arm: trial.arm, threadId: trial.threadId ?? row.threadId, row });
+}
+
 function withThisTurn(thread: Thread, { request, agent, launch, skill, files, trial }: Plan): Thread {
   const { toolUseId, project, force } = request;
   const isNew = launch.threadId === undefined;
@@ -62,7 +74,7 @@ export async function registerTurn(plan: Plan, threadId: string): Promise<void> 
   const earlier = plan.continuedFrom === undefined ? undefined : readThread(plan.continuedFrom);
   const carried = earlier && { title: earlier.title, tags: earlier.tags, summaries: earlier.summaries };
   await upsertThread(threadId, (thread) => ({ ...withThisTurn(thread, plan), ...carried }));
-  if (earlier)
+  if (earlier && !plan.request.afresh)
     await updateThread(earlier.threadId, (thread) => ({ ...thread, continuedAs: threadId, status: 'resolved' }));
 }
 

@@ -39,6 +39,8 @@ const requestSchema = z.object({
   agent: z.optional(z.enum(AGENTS)),
   /** The thread to resume, by its whole id. */
   threadId: z.optional(z.string()),
+  /** Instead of resuming that thread, start one with its settings and notes. */
+  afresh: z.optional(z.boolean()),
   overrides: z.optional(
     z.record(z.string(), z.union([z.string().check(z.maxLength(MAX_OVERRIDE_CHARS)), z.number(), z.boolean()])),
   ),

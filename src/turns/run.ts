@@ -1,25 +1,23 @@
 // The one runner. The CLI, the bridge, background jobs and workflows all come through `runTurn`.
 import { type Activity, type AgentEvent, answerIn, type Launch } from '../agents/agent.ts';
-import { addTokens } from '../agents/codex/rollout/usage.ts';
-import { spend } from '../budgets/store.ts';
 import type { Job } from '../jobs/job.ts';
 import { removeJob, takeCancelRequest, writeJob } from '../jobs/store.ts';
 import type { Row } from '../log/row.ts';
 import { describeError } from '../system/errors.ts';
 import { isoTime } from '../system/time.ts';
-import { outsideList, type WorkspaceChanges, type WorkspaceWatch, watchWorkspace } from '../workspace/changes.ts';
+import { type WorkspaceChanges, type WorkspaceWatch, watchWorkspace } from '../workspace/changes.ts';
 import { runAttempt } from './attempt.ts';
 import { type Claim, claimTurn, holdThread, releaseAll } from './claim.ts';
-import { fallbackLaunch, hitLimit } from './fallback.ts';
+import { type Attempts, conclude, decisiveAttempt } from './conclude.ts';
+import { fallbackLaunch } from './fallback.ts';
 import { waitForJob } from './jobs.ts';
-import { hold, liftHold, noteQuota } from './limits.ts';
-import { keepModel, logRow, recordLostThread, registerTurn, rowOf } from './record.ts';
+import { noteEnding } from './limits.ts';
+import { keepModel, recordLostThread, recordRow, registerTurn, rowOf } from './record.ts';
 import { checkRequest, type TurnRequest } from './request.ts';
 import { readResult, type TurnResult, toResult } from './result.ts';
 import { type VerifiedAttempt, verify } from './verify.ts';
 
 const CANCEL_POLL_MS = 200;
-const DEGRADED = 'The sandbox could not start, so no command ran and the answer may be a guess.';
 
 export interface TurnHooks {
   signal?: AbortSignal;
@@ -125,7 +123,7 @@ class Turn {
     return verified ?? { ...attempt, tookPrompt: false, isDegraded: false };
   }
 
-  private async attemptWithFallback(): Promise<[VerifiedAttempt, VerifiedAttempt?]> {
+  private async attemptWithFallback(): Promise<Attempts> {
     const { plan } = this.claim;
     const first = await this.attempt(plan.launch);
     await this.tolerate('The thread could not be saved', () => keepModel(plan, first));
@@ -142,23 +140,15 @@ class Turn {
   }
 
   private async log(row: Row): Promise<void> {
-    const { plan } = this.claim;
-    await this.tolerate('The turn could not be logged', async () => {
-      logRow(plan, row);
-      noteQuota(plan.agent, row.quota);
-      if (plan.request.budget) await spend(plan.request.budget, (row.inputTokens ?? 0) + (row.outputTokens ?? 0));
-    });
+    const news = await this.tolerate('The turn could not be logged', () => recordRow(this.claim.plan, row));
+    if (news) this.warn(news);
   }
 
-  private async finish(
-    [first, second]: [VerifiedAttempt, VerifiedAttempt?],
-    changes?: WorkspaceChanges,
-  ): Promise<TurnResult> {
-    const { plan, root = '' } = this.claim;
-    const { agent, launch, files } = plan;
-    const last = second ?? first;
-    const everything = [...first.activity, ...(second?.activity ?? [])];
-    const activity = launch.outputSchema ? withOneAnswer(everything) : everything;
+  private async finish(attempts: Attempts, changes?: WorkspaceChanges): Promise<TurnResult> {
+    const { plan } = this.claim;
+    const last = attempts[1] ?? attempts[0];
+    const everything = attempts.flatMap((attempt) => attempt?.activity ?? []);
+    const activity = plan.launch.outputSchema ? withOneAnswer(everything) : everything;
     const answer = last.failure ? undefined : answerIn(activity);
     await this.log({
       ...rowOf(plan, last),
@@ -167,36 +157,11 @@ class Turn {
       ...(answer !== undefined && this.hooks.annotate?.(answer)),
     });
     await this.tolerate('The incident could not be saved', () => recordLostThread(plan, last));
-
-    // The fallback's own error, such as a model that the plan lacks, would hide the limit.
-    const blamed =
-      last.failure?.outcome === 'tool-error' && last.failure.errorKind !== 'sandbox-mismatch' ? first : last;
-    const { failure } = blamed;
-    const reset = hitLimit(blamed) ? agent.resetTime(failure?.message ?? '', blamed.facts) : undefined;
-    const resetsAt = reset === undefined ? undefined : isoTime(reset);
-    if (!failure) liftHold(agent);
-    else if (hitLimit(blamed)) hold(agent, failure.errorKind, resetsAt);
-
-    const { model, effort, sandbox = launch.sandbox, costUsd } = last.facts;
-    const violations = files && changes ? outsideList(changes.files, files, root, launch.cwd) : [];
-    if (last.isDegraded) this.warn(DEGRADED);
-    if (sandbox !== launch.sandbox && !failure) this.warn(`${agent.label} ran with ${sandbox}, not ${launch.sandbox}.`);
-    this.save({
-      endedAt: isoTime(),
-      outcome: failure?.outcome ?? 'ok',
-      errorKind: failure?.errorKind,
-      resetsAt,
-      replacedBy: last.replacedBy,
-      model,
-      effort,
-      sandbox,
-      tokens: addTokens(first.facts.tokens, second?.facts.tokens),
-      costUsd,
-      degraded: last.isDegraded || undefined,
-      fileChanges: changes?.files,
-      violations: violations.length > 0 ? violations : undefined,
-    });
-    return toResult(this.job, { activity, message: failure?.message, ...changes });
+    // Whoever sees the job end may start the next turn at once.
+    await releaseAll(this.claim.held);
+    this.save(conclude(this.claim, this.job, attempts, changes));
+    noteEnding(plan.agent, this.job);
+    return toResult(this.job, { activity, message: decisiveAttempt(attempts).failure?.message, ...changes });
   }
 }
 

@@ -1,8 +1,8 @@
 import type { Outcome, QuotaReading, Tokens } from '../../../log/row.ts';
+import { addTokens } from '../../../log/tokens.ts';
 import { isoTime } from '../../../system/time.ts';
 import type { ThreadMeta, TurnSettings } from './records.ts';
 import type { Scan, ScannedTurn } from './scan.ts';
-import { addTokens } from './usage.ts';
 
 /** A turn with the work of the subagents and reviews that it started. */
 export interface HistoryTurn extends TurnSettings {

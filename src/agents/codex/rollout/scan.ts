@@ -1,4 +1,5 @@
 import type { Outcome, QuotaReading, Tokens } from '../../../log/row.ts';
+import { addTokens } from '../../../log/tokens.ts';
 import { isUuid } from '../../../threads/id.ts';
 import { Copies, type Locate } from './copies.ts';
 import { asAmount, asLabel, type Fields } from './fields.ts';
@@ -16,7 +17,7 @@ import {
   toSettings,
 } from './records.ts';
 import { matchRequest, type Response, type Snapshot, toResponse, toSnapshot } from './requests.ts';
-import { addTokens, isEmpty, spentSince } from './usage.ts';
+import { isEmpty, spentSince } from './usage.ts';
 
 /** A turn as one file shows it, without its children. Times are in milliseconds. */
 export interface ScannedTurn {

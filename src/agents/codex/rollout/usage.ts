@@ -3,16 +3,6 @@ import type { Snapshot } from './requests.ts';
 
 const NO_TOKENS: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, reasoningTokens: 0 };
 
-export function addTokens(sum: Tokens | undefined, more: Tokens): Tokens {
-  const base = sum ?? NO_TOKENS;
-  return {
-    inputTokens: base.inputTokens + more.inputTokens,
-    cachedInputTokens: base.cachedInputTokens + more.cachedInputTokens,
-    outputTokens: base.outputTokens + more.outputTokens,
-    reasoningTokens: base.reasoningTokens + more.reasoningTokens,
-  };
-}
-
 const isSame = (a: Tokens, b: Tokens): boolean => a.inputTokens === b.inputTokens && a.outputTokens === b.outputTokens;
 
 export const isEmpty = (tokens: Tokens): boolean => isSame(tokens, NO_TOKENS);

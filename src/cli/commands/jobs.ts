@@ -1,0 +1,82 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import type { Activity } from '../../agents/agent.ts';
+import { hasEnded, type Job } from '../../jobs/job.ts';
+import { describeActivity, describeTurn } from '../../report/turn.ts';
+import { UserError } from '../../system/errors.ts';
+import { terminationSignal } from '../../system/signals.ts';
+import { renderTable } from '../../system/table.ts';
+import { formatDuration } from '../../system/time.ts';
+import { work } from '../../turns/detach.ts';
+import { cancelJob, listJobs, lookAtJob, waitForJob } from '../../turns/jobs.ts';
+import { readResult, toResult } from '../../turns/result.ts';
+import { duration, formatOption, wholeNumber } from '../options.ts';
+import { type Format, print, printAs, printNotice } from '../output.ts';
+import { printResult } from '../turn.ts';
+
+const stateOf = (job: Job): string => job.outcome ?? 'running';
+const withState = (job: Job): Job & { state: string } => ({ ...job, state: stateOf(job) });
+
+function jobTable(jobs: Job[]): string {
+  if (jobs.length === 0) return 'No jobs in the last 14 days.';
+  return renderTable(jobs, [
+    { title: 'job', cell: (job) => job.jobId },
+    { title: 'state', cell: stateOf },
+    { title: 'began', cell: (job) => `${formatDuration(Date.now() - Date.parse(job.startedAt))} ago`, align: 'right' },
+    { title: 'skill', cell: (job) => job.skill, maxWidth: 20 },
+    { title: 'thread', cell: (job) => job.threadId },
+  ]);
+}
+
+function printEnded(job: Job, format: Format): void {
+  if (!hasEnded(job)) throw new UserError(`Job ${job.jobId} is still running.`, `Run "tandem jobs wait ${job.jobId}".`);
+  printResult(readResult(job), format);
+}
+
+async function tail(name: string, { format, hold }: { format: Format; hold?: boolean }): Promise<void> {
+  const onActivity = (activity: Activity): void => {
+    if (format === 'json') process.stdout.write(`${JSON.stringify(activity)}\n`);
+    else print(describeActivity(activity));
+  };
+  const job = await waitForJob(name, { onActivity });
+  const result = toResult(job);
+  for (const line of [...describeTurn(result), result.error ?? 'Finished.']) printNotice(line);
+  if (!hold) return;
+  printNotice('Press Enter to close.');
+  await once(process.stdin, 'data');
+  process.stdin.destroy();
+}
+
+export default function jobs(command: Command): void {
+  command.description('follow, read and cancel turns that run in the background');
+  const onJob = (name: string, description: string): Command =>
+    command
+      .command(name)
+      .description(description)
+      .argument('<job>', "a job's id, or its turn's")
+      .addOption(formatOption());
+
+  command
+    .command('list', { isDefault: true })
+    .description('the jobs of the last 14 days, newest first')
+    .option('--limit <n>', 'how many to show', wholeNumber(1), 50)
+    .addOption(formatOption())
+    .action(async ({ limit, format }: { limit: number; format: Format }) => {
+      const { items, problems } = await listJobs();
+      for (const problem of problems) printNotice(problem);
+      printAs(format, items.slice(0, limit).map(withState), jobTable);
+    });
+  onJob('wait', 'wait for a job to end, and print its answer')
+    .option('--timeout <duration>', 'give up after this long; the job runs on', duration)
+    .action(async (name: string, { timeout, format }: { timeout?: number; format: Format }) =>
+      printEnded(await waitForJob(name, { waitMs: timeout }), format),
+    );
+  onJob('result', "print an ended job's answer").action(async (name: string, { format }: { format: Format }) =>
+    printEnded(await lookAtJob(name), format),
+  );
+  onJob('cancel', 'stop a job and everything it started').action(async (name: string, { format }: { format: Format }) =>
+    printAs(format, withState(await cancelJob(name)), (job) => `${job.jobId} ${job.state}`),
+  );
+  onJob('tail', 'show what a job does, as it does it').option('--hold', 'wait for Enter at the end').action(tail);
+  command.command('work', { hidden: true }).action(() => work(terminationSignal()));
+}

@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { type ReviewTarget, reviewPrompt } from '../../flows/review/request.ts';
+import { realFolder } from '../../workspace/root.ts';
+import { runAndPrint } from '../turn.ts';
+import { addTurnOptions, requestFrom, type TurnOptions } from '../turn-options.ts';
+
+export default function review(command: Command): void {
+  command
+    .description('have Codex review uncommitted work, a branch or a commit, read-only')
+    .argument('[focus...]', 'what to look for')
+    .option('--uncommitted', 'review staged, unstaged and untracked changes (the default)')
+    .option('--base <branch>', 'review the changes since this branch')
+    .option('--commit <id>', 'review one commit')
+    .option('--focus <text>', 'what to look for');
+  addTurnOptions(command).action(async (words: string[], options: TurnOptions & ReviewTarget) => {
+    const { skill = 'codex-review', cwd = process.cwd(), focus = words.join(' ') } = options;
+    const prompt = await reviewPrompt(realFolder(cwd), { ...options, focus });
+    await runAndPrint({ ...requestFrom(options), prompt, skill, cwd, sandbox: 'read-only' }, options);
+  });
+}

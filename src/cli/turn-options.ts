@@ -1,0 +1,42 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { EFFORTS, SANDBOXES } from '../system/vocabulary.ts';
+import type { TurnRequest } from '../turns/request.ts';
+import { choiceOption, commaList, duration, formatOption, modelName, skillName, wholeNumber } from './options.ts';
+import type { Format } from './output.ts';
+
+type Passed =
+  'cwd' | 'sandbox' | 'model' | 'effort' | 'skill' | 'timeoutMs' | 'files' | 'requestId' | 'force' | 'budget';
+export interface TurnOptions extends Pick<TurnRequest, Passed> {
+  timeout?: number;
+  background?: boolean;
+  terminal?: boolean;
+  format: Format;
+}
+
+export function addTurnOptions(command: Command): Command {
+  return command
+    .option('--skill <name>', 'the kind of work; settings and advice attach to it', skillName)
+    .option('--cwd <folder>', 'where the agent works', (folder) => resolve(folder))
+    .option('--model <id>', 'the model', modelName)
+    .addOption(choiceOption('--effort <level>', 'the reasoning effort', EFFORTS))
+    .option('--timeout <duration>', 'the time limit, such as 90s or 45m (at most 2h)', duration)
+    .option('--timeout-ms <n>', 'the same in milliseconds', wholeNumber(1))
+    .option('--background', 'print a job id and return; see "tandem jobs"')
+    .option('--terminal', 'open a live view in a tmux pane')
+    .option('--request-id <id>', 'makes the call safe to repeat')
+    .option('--budget <id>', 'a token budget to draw on')
+    .option('--force', 'run despite a hold after a usage limit')
+    .addOption(formatOption());
+}
+
+export function addWriteOptions(command: Command): Command {
+  return command
+    .addOption(choiceOption('--sandbox <mode>', "what the agent may do; else the thread's, else read-only", SANDBOXES))
+    .option('--files <list>', 'report any change outside these files and folders', commaList);
+}
+
+export function requestFrom(options: TurnOptions): Pick<TurnRequest, Passed> {
+  const { cwd, sandbox, model, effort, skill, timeout, timeoutMs = timeout, files, requestId, force, budget } = options;
+  return { cwd, sandbox, model, effort, skill, timeoutMs, files, requestId, force, budget };
+}

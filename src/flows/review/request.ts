@@ -1,0 +1,37 @@
+import { UserError } from '../../system/errors.ts';
+import { askGit } from '../../workspace/git.ts';
+
+/** Uncommitted work unless a base or a commit is named. */
+export interface ReviewTarget {
+  base?: string;
+  commit?: string;
+  focus?: string;
+}
+
+async function commitId(cwd: string, name: string): Promise<string> {
+  const id = await askGit(cwd, ['rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`]);
+  if (id) return id;
+  throw new UserError(`The repository in ${cwd} has no branch or commit "${name}".`, 'Check the name, or fetch it.');
+}
+
+async function describeChanges(cwd: string, { base, commit }: ReviewTarget): Promise<string> {
+  if (base !== undefined && commit !== undefined) {
+    throw new UserError('A review takes a base or a commit, not both.', 'Leave one out.');
+  }
+  if (!(await askGit(cwd, ['rev-parse', '--git-dir']))) {
+    throw new UserError(`${cwd} is in no git repository.`, 'Ask for a review of named files in an ordinary turn.');
+  }
+  if (commit !== undefined) return `the changes of one commit (\`git show ${await commitId(cwd, commit)}\`)`;
+  if (base === undefined)
+    return 'the uncommitted changes: staged, unstaged and untracked (`git status`, `git diff HEAD`)';
+  return `the changes since this branch left its base (\`git diff --merge-base ${await commitId(cwd, base)}\`)`;
+}
+
+/** An ordinary prompt, since `codex exec review` takes no focus and leaves no thread to follow up on. */
+export async function reviewPrompt(cwd: string, target: ReviewTarget): Promise<string> {
+  return [
+    `Review ${await describeChanges(cwd, target)}.`,
+    'Report only defects that these changes bring in, worst first, each with its file and line. Change nothing.',
+    ...(target.focus ? [`Focus: ${target.focus}`] : []),
+  ].join('\n');
+}

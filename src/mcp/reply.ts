@@ -1,0 +1,64 @@
+// A turn's result as a bounded reply.
+import { NOT_RUN } from '../agents/claude/mcp-call.ts';
+import { describeTurn } from '../report/turn.ts';
+import { count, oneLine, truncate } from '../system/text.ts';
+import type { TurnResult } from '../turns/result.ts';
+import type { Reply } from './tool.ts';
+
+const PAGE_CHARS = 30_000;
+const MAX_COMMANDS = 20;
+const MAX_PATHS = 100;
+
+export interface ReplyOptions {
+  /** Where in the answer to begin. */
+  offset?: number;
+  /** How to call for more of this job, given the arguments. */
+  waitTool?: string;
+}
+
+function page(text: string, offset: number): string {
+  const slice = text.slice(offset, offset + PAGE_CHARS);
+  return offset + slice.length < text.length ? slice.replace(/[\ud800-\udbff]$/, '') : slice;
+}
+
+const unlessEmpty = <T>(items: T[] | undefined): T[] | undefined => (items?.length ? items : undefined);
+
+export function toReply(result: TurnResult, { offset = 0, waitTool = 'codex-wait' }: ReplyOptions = {}): Reply {
+  const { agent, startedAt, endedAt, commands, fileChanges, violations, warnings, ...rest } = result;
+  const { jobId, outcome, error, replayed, diff, isDiffCut } = result;
+  const content = page(result.content, offset);
+  const nextOffset = offset + content.length < result.content.length ? offset + content.length : undefined;
+  const isListCut = commands.length > MAX_COMMANDS || (fileChanges?.length ?? 0) > MAX_PATHS;
+  const more = [
+    outcome === 'unknown' && `Still running. Get the result from ${waitTool} with jobId "${jobId}".`,
+    nextOffset !== undefined &&
+      `The answer has ${count(result.content.length, 'character')}. Get more from ${waitTool} with jobId "${jobId}" and offset ${nextOffset}.`,
+    isListCut && `Lists are cut; "tandem jobs result ${jobId} --format=json" has them whole.`,
+    isDiffCut && 'The diff is cut at 64 KB; read the changed files for the rest.',
+  ].filter((line) => line !== false && line !== undefined);
+
+  const bounded = {
+    ...result,
+    fileChanges: fileChanges?.slice(0, MAX_PATHS),
+    violations: violations?.slice(0, MAX_PATHS),
+  };
+  const data = {
+    ...rest,
+    content,
+    nextOffset,
+    commands: commands
+      .slice(-MAX_COMMANDS)
+      .map(({ command, exitCode }) => ({ command: truncate(oneLine(command), 200), exitCode })),
+    fileChanges: bounded.fileChanges,
+    violations: bounded.violations,
+    diff: offset === 0 ? diff : undefined,
+    warnings: unlessEmpty(warnings),
+    more: more.join(' ') || undefined,
+  };
+  if (error === undefined) {
+    const alerts = [...warnings, ...(bounded.violations ?? []).map((path) => `Violation: ${path} changed.`)];
+    return { data, text: [content, ...alerts, ...more].filter(Boolean).join('\n\n') };
+  }
+  const repeated = replayed ? `${NOT_RUN} this requestId has already run, and failed.\n` : '';
+  return { data, isError: true, text: [repeated + error, ...describeTurn(bounded), ...more].join('\n') };
+}

@@ -1,0 +1,54 @@
+import * as z from 'zod/mini';
+import { checkOverrides } from '../../agents/codex/overrides.ts';
+import { UserError } from '../../system/errors.ts';
+import { turnArguments } from '../../turns/request.ts';
+import { type CallContext, defineTool, type Reply } from '../tool.ts';
+import type { TurnCall } from '../turn-call.ts';
+import { callArguments, writeArguments } from './arguments.ts';
+
+const text = z.optional(z.string());
+
+/** What `codex mcp-server` took besides, and skills written for it still pass. */
+const serverArguments = {
+  'approval-policy': z.optional(z.enum(['untrusted', 'on-failure', 'on-request', 'never'])),
+  'base-instructions': text,
+  'developer-instructions': text,
+  'compact-prompt': text,
+  config: z.optional(z.looseObject({ model: turnArguments.model, model_reasoning_effort: turnArguments.effort })),
+};
+type ServerArguments = z.output<z.ZodMiniObject<typeof serverArguments, z.core.$strict>>;
+
+async function run(input: TurnCall & ServerArguments, context: CallContext): Promise<Reply> {
+  const { model, model_reasoning_effort: effort, ...config } = input.config ?? {};
+  const settings = {
+    ...config,
+    ...(input['base-instructions'] && { instructions: input['base-instructions'] }),
+    ...(input['developer-instructions'] && { developer_instructions: input['developer-instructions'] }),
+    ...(input['compact-prompt'] && { compact_prompt: input['compact-prompt'] }),
+  };
+  checkOverrides(settings);
+  const [{ runTurnCall }, { toReply }] = await Promise.all([import('../turn-call.ts'), import('../reply.ts')]);
+  const result = await runTurnCall({ model, effort, ...input, overrides: settings }, context);
+  if ((input['approval-policy'] ?? 'never') === 'never') return toReply(result);
+  return toReply({ ...result, warnings: [...result.warnings, 'The approval policy is always "never" here.'] });
+}
+
+const input = { prompt: turnArguments.prompt, ...writeArguments, ...callArguments, ...serverArguments };
+
+export const codexTool = defineTool({
+  name: 'codex',
+  description: 'Start a Codex thread. Read-only unless sandbox says otherwise. Returns threadId and content.',
+  input,
+  run,
+});
+
+export const replyTool = defineTool({
+  name: 'codex-reply',
+  description: 'Continue a Codex thread, which keeps its model, sandbox and folder.',
+  input: { threadId: text, conversationId: text, ...input },
+  unlisted: [...Object.keys(serverArguments), 'budget'],
+  run: ({ conversationId, threadId = conversationId, ...rest }, context) => {
+    if (threadId === undefined) throw new UserError('The call names no thread.', 'Pass threadId, or call "codex".');
+    return run({ ...rest, threadId, agent: 'codex' }, context);
+  },
+});

@@ -1,0 +1,23 @@
+import type { Activity } from '../agents/agent.ts';
+import { count, oneLine, truncate } from '../system/text.ts';
+import { formatDuration } from '../system/time.ts';
+import type { TurnResult } from '../turns/result.ts';
+
+export function describeActivity(activity: Activity): string {
+  if (activity.type === 'message') return activity.text;
+  if (activity.type === 'files') return `edited ${activity.paths.join(', ')}`;
+  return `$ ${truncate(oneLine(activity.command), 200)} (exit ${activity.exitCode ?? 'unknown'})`;
+}
+
+/** Everything about a turn but its answer and its error. */
+export function describeTurn(result: TurnResult): string[] {
+  const { threadId, model, effort, sandbox, tokens, elapsedMs, fileChanges = [], violations = [], warnings } = result;
+  const used = tokens && count(tokens.inputTokens + tokens.outputTokens, 'token');
+  const summary = [threadId && `thread ${threadId}`, model, effort, sandbox, used, formatDuration(elapsedMs)];
+  return [
+    ...warnings,
+    ...fileChanges.map(({ kind, path }) => `${kind} ${oneLine(path)}`),
+    ...violations.map((path) => `Violation: ${oneLine(path)} changed, and is not in the file list.`),
+    summary.filter(Boolean).join(' · '),
+  ];
+}

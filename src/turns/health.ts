@@ -1,0 +1,44 @@
+import { codex } from '../agents/codex/agent.ts';
+import { type CodexProbe, probeCodex } from '../agents/codex/probe.ts';
+import { readConfig } from '../config/store.ts';
+import { hasEnded } from '../jobs/job.ts';
+import type { QuotaReading } from '../log/row.ts';
+import { VERSION } from '../system/package.ts';
+import { isoTime } from '../system/time.ts';
+import { listJobs } from './jobs.ts';
+import { readLimits } from './limits.ts';
+
+export interface Health {
+  ok: boolean;
+  problems: string[];
+  tandem: string;
+  codex: CodexProbe;
+  usageMode: string;
+  maxSandbox: string;
+  quota?: QuotaReading[];
+  quotaReadAt?: string;
+  runningJobs: string[];
+}
+
+/** Makes no model request. */
+export async function codexHealth(): Promise<Health> {
+  const { usageMode, maxSandbox } = readConfig().choices;
+  const [probe, jobs] = await Promise.all([probeCodex(), listJobs()]);
+  const { quota, readAt, hold } = readLimits(codex);
+  const problems = [
+    ...(probe.version ? [] : [`Codex cannot be run. ${codex.installHint}`]),
+    ...(usageMode === 'none' ? ['The usage mode is "none", which blocks Codex.'] : []),
+    ...(hold && hold.until > Date.now() ? [`Turns are held until ${isoTime(hold.until)} (${hold.errorKind}).`] : []),
+  ];
+  return {
+    ok: problems.length === 0,
+    problems,
+    tandem: VERSION,
+    codex: probe,
+    usageMode,
+    maxSandbox,
+    quota,
+    quotaReadAt: readAt === undefined ? undefined : isoTime(readAt),
+    runningJobs: jobs.items.filter((job) => !hasEnded(job)).map(({ jobId }) => jobId),
+  };
+}
