@@ -1,0 +1,107 @@
+import { paceOf, type TimedReading, windowName } from '../log/quota.ts';
+import { isoTime, MINUTE_MS } from '../system/time.ts';
+import { type Database, openDatabase, sqlTime } from './tables/database.ts';
+import type { SkippedLine } from './tables/rows.ts';
+import { loadTurns } from './tables/turns.ts';
+
+/** A window with no reading for this long before the newest reading belongs to a plan that the user has left. */
+const FORGOTTEN_AFTER_DAYS = 35;
+
+export interface QuotaUser {
+  /** Null for turns with no skill or no directory. */
+  name: string | null;
+  /** Among the skills, the user's own use of Codex. */
+  isDirect: boolean;
+  turns: number;
+  tokens: number | null;
+  /** Of the tokens spent in the window. */
+  share: number | null;
+}
+
+export interface QuotaWindow {
+  name: string;
+  windowMinutes: number;
+  /** Set for a limit that covers one model rather than the account. */
+  limit: string | null;
+  usedPercent: number;
+  readAt: string;
+  ageMs: number;
+  resetsAt: string | null;
+  /** The reading is of a window that has ended, so it says nothing of the present one. */
+  hasReset: boolean;
+  projectedPercent: number | null;
+  /** Null when the quota lasts until the reset, or the pace is unknown. */
+  runsOutAt: string | null;
+  skills: QuotaUser[];
+  projects: QuotaUser[];
+}
+
+export interface QuotaReport {
+  now: string;
+  windows: QuotaWindow[];
+}
+
+const SELECT_LAST_READINGS = `
+  SELECT windowMinutes, "limit", usedPercent, resetsAt, epoch_ms(ts) AS "at"
+  FROM (SELECT ts, unnest(quota, recursive := true) FROM codex_turns)
+  WHERE windowMinutes > 0 AND usedPercent IS NOT NULL
+  QUALIFY row_number() OVER (PARTITION BY windowMinutes, "limit" ORDER BY ts DESC, usedPercent DESC) = 1
+    AND ts >= max(ts) OVER () - INTERVAL ${FORGOTTEN_AFTER_DAYS} DAY
+  ORDER BY "limit" NULLS FIRST, windowMinutes`;
+
+const BY_SKILL = `CASE WHEN origin <> 'direct' THEN skill END AS name, origin = 'direct' AS isDirect`;
+const BY_PROJECT = 'cwd AS name, false AS isDirect';
+
+/** A turn that reported no quota is taken to have drawn on the account's. */
+function usersOf({ sql }: Database, grouping: string, from: number, limit: string | null): Promise<QuotaUser[]> {
+  return sql(
+    `SELECT *, tokens / nullif(sum(tokens) OVER (), 0) AS share
+     FROM (
+       SELECT ${grouping}, count(*) AS turns, sum(inputTokens + outputTokens) AS tokens FROM codex_turns
+       WHERE ts >= ${sqlTime(from)}
+         AND coalesce(list_contains([coalesce(reading."limit", '') FOR reading IN quota], $limit), $limit = '')
+       GROUP BY ALL
+     )
+     ORDER BY tokens DESC NULLS LAST, turns DESC, name`,
+    { limit: limit ?? '' },
+  );
+}
+
+async function describeWindow(database: Database, reading: TimedReading, now: number): Promise<QuotaWindow> {
+  const { windowMinutes, usedPercent, at, limit = null } = reading;
+  const lengthMs = windowMinutes * MINUTE_MS;
+  const resetsAt = Date.parse(reading.resetsAt ?? '') || undefined;
+  const hasReset = (resetsAt ?? at + lengthMs) <= now;
+  const from = Math.max(0, (resetsAt ?? at) - lengthMs);
+  const pace = paceOf(reading, now);
+  return {
+    name: windowName(windowMinutes),
+    windowMinutes,
+    limit,
+    usedPercent,
+    readAt: isoTime(at),
+    ageMs: now - at,
+    resetsAt: resetsAt ? isoTime(resetsAt) : null,
+    hasReset,
+    projectedPercent: pace ? Math.round(pace.projectedPercent) : null,
+    runsOutAt: pace?.runsOutAt ? isoTime(pace.runsOutAt) : null,
+    skills: hasReset ? [] : await usersOf(database, BY_SKILL, from, limit),
+    projects: hasReset ? [] : await usersOf(database, BY_PROJECT, from, limit),
+  };
+}
+
+/** Each of Codex's quota windows as the log last saw it before `now`. */
+export async function readQuota(now: number): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
+  const database = await openDatabase();
+  try {
+    const skipped = await loadTurns(database, { span: { from: -Infinity, to: now } });
+    await database.sql(`CREATE VIEW codex_turns AS FROM logged_turns WHERE agent = 'codex' AND ts <= ${sqlTime(now)}`);
+    const windows: QuotaWindow[] = [];
+    for (const reading of await database.sql<TimedReading>(SELECT_LAST_READINGS)) {
+      windows.push(await describeWindow(database, reading, now));
+    }
+    return { report: { now: isoTime(now), windows }, skipped };
+  } finally {
+    database.close();
+  }
+}

@@ -1,0 +1,88 @@
+import { chmodSync, constants, copyFileSync, createReadStream, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { extname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { type Command, InvalidArgumentError } from 'commander';
+import {
+  EXPORT_FORMATS,
+  type ExportFormat,
+  type ExportOptions,
+  exportTurns,
+  PRIVATE_PARTS,
+  type PrivatePart,
+} from '../../analyze/export.ts';
+import { describeSkipped } from '../../report/skipped.ts';
+import { hasCode, UserError } from '../../system/errors.ts';
+import { PRIVATE_FILE } from '../../system/files.ts';
+import { count } from '../../system/text.ts';
+import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
+import { choiceOption, commaList, time, wholeNumber } from '../options.ts';
+import { print, printNotice } from '../output.ts';
+
+interface Options extends Partial<ExportOptions>, ImportFirstOptions {
+  output?: string;
+  force?: boolean;
+}
+
+function privateParts(text: string, earlier: PrivatePart[] = []): PrivatePart[] {
+  const parts = commaList(text).map((name) => {
+    const part = PRIVATE_PARTS.find((known) => known === name);
+    if (!part) throw new InvalidArgumentError(`Choose among ${PRIVATE_PARTS.join(', ')}.`);
+    return part;
+  });
+  return [...earlier, ...parts];
+}
+
+function formatOf({ format, output = '' }: Options): ExportFormat {
+  return format ?? EXPORT_FORMATS.find((name) => extname(output).toLowerCase() === `.${name}`) ?? 'jsonl';
+}
+
+function save(draft: string, output: string, force?: boolean): void {
+  chmodSync(draft, PRIVATE_FILE);
+  try {
+    copyFileSync(draft, output, force ? 0 : constants.COPYFILE_EXCL);
+  } catch (error) {
+    if (!hasCode(error, 'EEXIST')) throw error;
+    throw new UserError(`${output} already exists.`, 'Choose another name, or add --force to replace it.');
+  }
+}
+
+async function send(draft: string): Promise<void> {
+  if (process.stdout.isTTY) return print(readFileSync(draft, 'utf8'));
+  await pipeline(createReadStream(draft), process.stdout).catch((error: unknown) => {
+    if (!hasCode(error, 'EPIPE')) throw error;
+  });
+}
+
+async function run(options: Options): Promise<void> {
+  const { output, force } = options;
+  const format = formatOf(options);
+  if (format === 'parquet' && !output && process.stdout.isTTY) {
+    throw new UserError('Parquet is not text, and this is a terminal.', 'Add --output turns.parquet.');
+  }
+  await importFirst(options);
+  const folder = mkdtempSync(join(tmpdir(), 'tandem-export-'));
+  try {
+    const draft = join(folder, 'turns');
+    const { turns, skipped } = await exportTurns(draft, { ...options, format });
+    for (const notice of describeSkipped(skipped)) printNotice(notice);
+    if (!output) return await send(draft);
+    save(draft, output, force);
+    printNotice(`Wrote ${count(turns, 'turn')} to ${output}`);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+export default function exportCommand(command: Command): void {
+  command
+    .description('write the turns out to share, without paths, notes and fingerprints')
+    .addOption(choiceOption('--format <format>', "by default the output's extension, else jsonl", EXPORT_FORMATS))
+    .option('-o, --output <file>', 'write to this file instead of stdout')
+    .option('--force', 'replace the file if it exists')
+    .option('--include <parts>', `also export some of: ${PRIVATE_PARTS.join(', ')}`, privateParts)
+    .option('--days <days>', 'only this many days back, instead of all time', wholeNumber(1))
+    .option('--until <time>', 'only turns that had ended by this time', (text) => time(text).getTime())
+    .addOption(noImportOption())
+    .action(run);
+}

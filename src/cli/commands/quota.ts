@@ -1,0 +1,26 @@
+import type { Command } from 'commander';
+import { readQuota } from '../../analyze/quota.ts';
+import { describeQuota } from '../../report/quota.ts';
+import { describeSkipped } from '../../report/skipped.ts';
+import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
+import { formatOption, time } from '../options.ts';
+import { type Format, printAs, printNotice } from '../output.ts';
+
+interface Options extends ImportFirstOptions {
+  until?: Date;
+  format: Format;
+}
+
+export default function quota(command: Command): void {
+  command
+    .description("show how much of Codex's quota is used, by what, and when it runs out")
+    .option('--until <time>', 'show the quota as it stood at this time', time)
+    .addOption(noImportOption())
+    .addOption(formatOption())
+    .action(async (options: Options) => {
+      await importFirst(options);
+      const { report, skipped } = await readQuota(options.until?.getTime() ?? Date.now());
+      for (const notice of describeSkipped(skipped)) printNotice(notice);
+      printAs(options.format, report, describeQuota);
+    });
+}

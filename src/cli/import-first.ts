@@ -1,0 +1,20 @@
+import { Option } from 'commander';
+import { readConfig } from '../config/store.ts';
+import { importHistory } from '../history/import.ts';
+import { describeImportGaps } from '../report/import.ts';
+import { printNotice } from './output.ts';
+import { withProgress } from './progress.ts';
+
+export interface ImportFirstOptions {
+  import: boolean;
+}
+
+export const noImportOption = (): Option => new Option('--no-import', "do not read the agents' history first");
+
+/** Brings the log up to date for a command that reads it. Gaps are told when there is news, not on every run. */
+export async function importFirst(options: ImportFirstOptions): Promise<void> {
+  if (!options.import || readConfig().choices.improvementLoop === 'off') return;
+  const summary = await withProgress((onProgress) => importHistory({ onProgress }));
+  if (summary.added.turns + summary.added.delegations === 0) return;
+  for (const notice of describeImportGaps(summary)) printNotice(notice);
+}

@@ -1,0 +1,60 @@
+import { format } from 'date-fns';
+import type { QuotaReport, QuotaUser, QuotaWindow } from '../analyze/quota.ts';
+import { grouped, percent } from '../system/numbers.ts';
+import { formatDuration } from '../system/time.ts';
+import { type Block, heading, paragraph, table } from './blocks.ts';
+import { asText } from './text.ts';
+
+const SHOWN_USERS = 5;
+const NAME_CHARS = 44;
+
+const NO_READING = `No quota reading yet. Codex records one with each turn on a ChatGPT plan,
+and none with an API key. Run a turn, then "tandem quota" again.`;
+
+/** In the user's own time zone. */
+function when(time: string, now: number): string {
+  const ahead = Date.parse(time) - now;
+  const distance = ahead > 0 ? `in ${formatDuration(ahead)}` : `${formatDuration(-ahead)} ago`;
+  return `${distance} (${format(time, 'EEE d MMM HH:mm')})`;
+}
+
+function outlook({ usedPercent, runsOutAt, projectedPercent }: QuotaWindow, now: number): string[] {
+  if (usedPercent >= 100) return ['It has run out.'];
+  if (runsOutAt) return [`At this pace it runs out ${when(runsOutAt, now)}.`];
+  return projectedPercent === null ? [] : [`At this pace it lasts, and reaches ${projectedPercent}%.`];
+}
+
+function standing(window: QuotaWindow, now: number): string[] {
+  const { usedPercent, ageMs, resetsAt, hasReset } = window;
+  const reading = `${percent(usedPercent / 100)} used, as read ${formatDuration(ageMs)} ago.`;
+  if (hasReset) return [`It was ${reading}`, `It has reset since${resetsAt ? `, ${when(resetsAt, now)}` : ''}.`];
+  const reset = resetsAt ? `It resets ${when(resetsAt, now)}.` : 'Codex did not say when it resets.';
+  return [reading, reset, ...outlook(window, now)];
+}
+
+/** The end of a path tells more than its start. */
+const fitted = (name: string): string => (name.length > NAME_CHARS ? `…${name.slice(1 - NAME_CHARS)}` : name);
+
+function usersTable(title: string, users: QuotaUser[]): Block[] {
+  if (users.length === 0) return [];
+  const shown = table(users.slice(0, SHOWN_USERS), [
+    { title, cell: ({ name, isDirect }) => (isDirect ? '(your own use)' : fitted(name ?? '(none)')) },
+    { title: 'Turns', align: 'right', cell: ({ turns }) => grouped(turns) },
+    { title: 'Tokens', align: 'right', cell: ({ tokens }) => (tokens === null ? null : grouped(tokens)) },
+    { title: 'Share', align: 'right', cell: ({ share }) => (share === null ? null : percent(share)) },
+  ]);
+  const hidden = users.length - SHOWN_USERS;
+  return hidden > 0 ? [shown, paragraph(`And ${hidden} more, which --format=json lists.`)] : [shown];
+}
+
+export function describeQuota({ now, windows }: QuotaReport): string {
+  if (windows.length === 0) return NO_READING;
+  return asText(
+    windows.flatMap((window): Block[] => [
+      heading(`The ${window.name} quota${window.limit ? ` of ${window.limit}` : ''}`),
+      { kind: 'list', items: standing(window, Date.parse(now)) },
+      ...usersTable('Skill', window.skills),
+      ...usersTable('Project', window.projects),
+    ]),
+  );
+}
