@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
 import { parseJsonAs } from '../system/validate.ts';
 
-/** The JSON Schema that Codex holds its answer to. The API wants every field required and no other allowed. */
+/** The JSON Schema that Codex holds its answer to. The API wants every field required, and no default. */
 export function outputSchemaOf(schema: z.ZodMiniType): Record<string, unknown> {
-  const { $schema, ...rest } = z.toJSONSchema(schema);
+  const { $schema, ...rest } = z.toJSONSchema(schema, { override: ({ jsonSchema }) => delete jsonSchema.default });
   return rest;
 }
 

@@ -99,6 +99,7 @@ export const QUESTIONS: Question[] = [
       followup: 'continue and resume threads',
       fix: 'edits within a list of files',
       routine: 'saved prompts',
+      collab: 'plan, implement and review to a verdict',
     },
   },
   {

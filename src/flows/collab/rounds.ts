@@ -47,3 +47,11 @@ export function countReview(run: Run, review: Review): void {
   run.reviewRounds += 1;
   run.seen.push(...decisiveSignatures(review));
 }
+
+/** Counts the round, and ends the run if it was the last and left no plan. */
+export function countPlan(run: Run, isComplete: boolean): void {
+  run.planRounds += 1;
+  run.hasPlan = isComplete;
+  if (run.hasPlan || run.planRounds < run.settings.maxPlanRounds) return;
+  run.ended = `planning reached its cap of ${run.settings.maxPlanRounds} without a complete plan`;
+}

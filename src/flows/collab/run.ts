@@ -15,9 +15,11 @@ const runSchema = z.object({
   settings: collabSettingsSchema,
   threadId: z.optional(z.string()),
   /** The last turn in which Codex wrote, to which Claude's verdict belongs. */
-  lastWork: z.optional(z.object({ turnId: z.string(), ts: z.string() })),
+  lastWork: z.optional(z.object({ turnId: z.optional(z.string()), ts: z.string() })),
   /** The commit that the work began from, so that a review covers what was committed since. */
   base: z.optional(z.string()),
+  /** The file lists of the tasks so far, which a fix may touch too. */
+  files: z._default(z.array(z.string()), []),
   checkpoint: z.optional(z.string()),
   hasPlan: z._default(z.boolean(), false),
   planRounds: z._default(z.int(), 0),

@@ -40,9 +40,12 @@ export function judgeFindings(found: Finding[], question?: string): Review {
   return { verdict: findings.length > 0 ? 'conditional' : 'pass', findings };
 }
 
-export function readReview(answer: string): Review {
+/** A degraded turn could run no command, so it has read nothing that it could approve. */
+export function readReview(answer: string, isDegraded = false): Review {
   const parsed = readAnswer(answerSchema, answer);
-  return parsed ? judgeFindings(parsed.findings, parsed.question?.trim() || undefined) : { verdict: 'unknown' };
+  if (!parsed) return { verdict: 'unknown' };
+  const review = judgeFindings(parsed.findings, parsed.question?.trim() || undefined);
+  return isDegraded && review.verdict !== 'fail' ? { ...review, verdict: 'unknown' } : review;
 }
 
 export function reviewFields({ verdict, findings }: Review): Partial<Row> {

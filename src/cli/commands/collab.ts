@@ -1,0 +1,90 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import * as z from 'zod/mini';
+import { WORKFLOWS } from '../../config/choices.ts';
+import { type Action, restoreRun, type Started, startCollab, takeStep } from '../../flows/collab/collab.ts';
+import { planSchema } from '../../flows/collab/plan.ts';
+import type { CallSettings } from '../../flows/collab/settings.ts';
+import type { StepInput } from '../../flows/collab/step.ts';
+import { findingSchema } from '../../flows/review/findings.ts';
+import { describeRestore, describeStep } from '../../report/collab.ts';
+import { describeTurn } from '../../report/turn.ts';
+import { terminationSignal } from '../../system/signals.ts';
+import { parseJsonAs } from '../../system/validate.ts';
+import { restoreCheckpoint } from '../../workspace/checkpoint.ts';
+import { choiceOption, commaList, formatOption, modelName, wholeNumber } from '../options.ts';
+import { type Format, printAs, printNotice } from '../output.ts';
+import { readPrompt } from '../turn.ts';
+
+const PLAN_SHAPE = '{"files":[{"path":"…","change":"…","reason":"…"}],"risks":["…"],"tests":["…"]}';
+const FINDINGS_SHAPE = '[{"priority":"P2","file":"…","line":1,"explanation":"…"}]';
+
+function json<T>(schema: z.ZodMiniType<T>, shape: string): (text: string) => T {
+  return (text) => {
+    const value = parseJsonAs(schema, text);
+    if (value === undefined) throw new InvalidArgumentError(`Give JSON such as ${shape}.`);
+    return value;
+  };
+}
+
+function showStart({ run, instruction, notices = [] }: Started): string {
+  return [...(run ? [`Run ${run}`] : []), ...notices, `Next: ${instruction}`].join('\n');
+}
+
+function addStep(parent: Command, action: Action, description: string): Command {
+  return parent
+    .command(`${action} <run> [prompt...]`)
+    .description(description)
+    .option('--force', 'run despite a hold after a usage limit')
+    .addOption(formatOption())
+    .action(async (run: string, words: string[], options: StepInput & { force?: boolean; format: Format }) => {
+      const prompt = words.length > 0 ? await readPrompt(words) : undefined;
+      const caller = { force: options.force, hooks: { signal: terminationSignal() } };
+      const step = await takeStep(run, action, { ...options, prompt }, caller);
+      printAs(options.format, step, describeStep);
+      if (step.turn && options.format === 'text') printNotice(describeTurn(step.turn).join('\n'));
+      if (step.turn?.error) process.exitCode = 1;
+    });
+}
+
+export default function collab(command: Command): void {
+  command
+    .description('plan, implement and review with Codex, one step at a time')
+    .addHelpText('after', '\nEach step prints what to do next. A prompt of "-" is read from standard input.');
+  command
+    .command('start')
+    .description('begin a run, and print its id')
+    .addOption(choiceOption('--workflow <name>', 'who plans and reviews', WORKFLOWS))
+    .option('--model <id>', "Codex's model", modelName)
+    .option('--max-plan-rounds <n>', 'the cap on planning', wholeNumber(1))
+    .option('--max-review-rounds <n>', 'the cap on reviews', wholeNumber(1))
+    .option('--cwd <folder>', 'where the work is')
+    .addOption(formatOption())
+    .action(async ({ format, ...call }: CallSettings & { cwd?: string; format: Format }) => {
+      printAs(format, await startCollab(call), showStart);
+    });
+  addStep(command, 'plan', 'have Codex plan the task; when Claude leads, submit --plan').option(
+    '--plan <json>',
+    PLAN_SHAPE,
+    json(planSchema, PLAN_SHAPE),
+  );
+  addStep(command, 'implement', 'when Claude leads, have Codex carry out one task within --files').option(
+    '--files <list>',
+    'the files and folders that it may change',
+    commaList,
+  );
+  addStep(command, 'review', 'have Codex review the work; when Claude leads, submit --findings').option(
+    '--findings <json>',
+    FINDINGS_SHAPE,
+    json(z.array(findingSchema), FINDINGS_SHAPE),
+  );
+  command
+    .command('restore <run>')
+    .description('put the files back as they were before Codex first wrote')
+    .addOption(formatOption())
+    .action(async (run: string, { format }: { format: Format }) => printAs(format, await restoreRun(run), describeRestore));
+  command
+    .command('undo <checkpoint>')
+    .description('take back a restore')
+    .addOption(formatOption())
+    .action(async (id: string, { format }: { format: Format }) => printAs(format, await restoreCheckpoint(id), describeRestore));
+}

@@ -1,0 +1,69 @@
+// Claude plans and reviews; Codex implements.
+import { readConfig } from '../../config/store.ts';
+import { UserError } from '../../system/errors.ts';
+import { isoTime } from '../../system/time.ts';
+import { logRow } from '../../turns/record.ts';
+import { createCheckpoint } from '../../workspace/checkpoint.ts';
+import { workspaceRoot } from '../../workspace/root.ts';
+import { checkWriteScope } from '../../workspace/write-scope.ts';
+import { describeFinding, judgeFindings } from '../review/findings.ts';
+import { afterGaps, afterPlan, afterReview, afterWork, mustAskBeforeFixing, retry, stop } from './instructions.ts';
+import { describePlan, gapsIn } from './plan.ts';
+import { countPlan, countReview, roundFields } from './rounds.ts';
+import type { Run } from './run.ts';
+import { askCodex, type Caller, need, type Step, type StepInput } from './step.ts';
+
+const CONSULTATION = 'You will implement this plan later. For now change nothing: read the code, and say briefly what is wrong, missing or unclear.';
+
+export async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+  const plan = need(input.plan, 'plan', 'your plan: files (path, change, reason), risks and tests');
+  const gaps = gapsIn(plan);
+  if (gaps.length > 0 || !run.settings.consult) {
+    countPlan(run, gaps.length === 0);
+    if (run.ended) return stop(run);
+    return gaps.length > 0 ? afterGaps(gaps) : afterPlan(run);
+  }
+  const prompt = [input.prompt, describePlan(plan), CONSULTATION].filter(Boolean).join('\n\n');
+  const turn = await askCodex(run, { prompt, sandbox: 'read-only' }, caller);
+  if (turn.error) return { ...retry(turn.error), turn };
+  countPlan(run, true);
+  return { ...afterPlan(run, true), content: turn.content, turn };
+}
+
+/** The runner checks this too, but only once a checkpoint would already have read the folder. */
+export async function checkMayWrite({ cwd }: Run, { project }: Caller): Promise<void> {
+  if (project) await checkWriteScope(cwd, { project, ...readConfig().choices });
+}
+
+async function haveCodexWrite(run: Run, prompt: string, files: string[] | undefined, caller: Caller): Promise<Step> {
+  await checkMayWrite(run, caller);
+  if (run.settings.checkpoint) run.checkpoint ??= await createCheckpoint(await workspaceRoot(run.cwd));
+  // With this setting, the consultation's thread stays read-only for good.
+  if (readConfig().choices.lockSandbox && !run.lastWork) run.threadId = undefined;
+  const turn = await askCodex(run, { prompt, files, sandbox: run.settings.implementSandbox }, caller);
+  run.files = [...new Set([...run.files, ...(files ?? [])])];
+  // Even a failed turn may have changed files.
+  run.lastWork = { turnId: turn.turnId, ts: turn.endedAt ?? isoTime() };
+  if (turn.error) return { ...retry(turn.error), turn };
+  return { ...afterWork(run.reviewRounds > 0), content: turn.content, turn };
+}
+
+export function implement(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+  const prompt = need(input.prompt, 'prompt', 'one task of the plan');
+  return haveCodexWrite(run, prompt, need(input.files, 'files', 'the files and folders that the task may change'), caller);
+}
+
+export async function review(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+  const findings = need(input.findings, 'findings', 'what you found, or an empty list');
+  if (!run.lastWork) throw new UserError('Codex has done no work to review.', 'Call "implement" first.');
+  const review = judgeFindings(findings);
+  // Claude's review is no turn. Its row joins that of the turn whose work it judged.
+  const { turnId, ts } = run.lastWork;
+  if (turnId) logRow(readConfig(), { ts, observer: 'manual', threadId: run.threadId, turnId, ...roundFields(run, review) });
+  countReview(run, review);
+  if (run.ended || review.verdict !== 'fail' || mustAskBeforeFixing(run, review)) return { ...afterReview(run, review), ...review };
+
+  const prompt = ['Fix these findings of the review.', ...findings.map(describeFinding), input.prompt ?? ''].join('\n');
+  const files = [...new Set([...run.files, ...findings.map(({ file }) => file).filter(Boolean)])];
+  return { ...review, ...(await haveCodexWrite(run, prompt, files, caller)) };
+}

@@ -1,0 +1,49 @@
+// Codex plans and reviews; Claude implements.
+import { REVIEW_FORMAT, REVIEW_SCHEMA, readReview } from '../review/findings.ts';
+import { afterPlan, afterQuestion, afterReview, retry, stop } from './instructions.ts';
+import { gapsIn, PLAN_SCHEMA, readPlan } from './plan.ts';
+import { countPlan, countReview, questionSignature, roundFields } from './rounds.ts';
+import type { Run } from './run.ts';
+import { askCodex, type Caller, need, type Step, type StepInput } from './step.ts';
+
+const PLAN_FORMAT = `Read the code and plan this work. Change nothing: someone else will implement it. Answer in JSON alone:
+"files" (each with "path", "change" and "reason"), "risks", "tests" and "question".
+If you cannot plan without an answer, ask in "question"; otherwise that is null.`;
+
+export async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+  let message = need(input.prompt, 'prompt', "the task, or the answer to Codex's question");
+  for (;;) {
+    const request = { prompt: `${message}\n\n${PLAN_FORMAT}`, sandbox: run.settings.planSandbox, outputSchema: PLAN_SCHEMA };
+    const turn = await askCodex(run, request, caller);
+    if (turn.error) return { ...retry(turn.error), turn };
+    const { plan, question } = readPlan(turn.content);
+    const gaps = gapsIn(plan);
+    countPlan(run, !question && gaps.length === 0);
+    if (question) {
+      if (run.seen.includes(questionSignature(question))) run.ended = 'the same question came back';
+      run.seen.push(questionSignature(question));
+      return { ...(run.ended ? stop(run) : afterQuestion(run, 'plan')), question, turn };
+    }
+    if (gaps.length === 0) return { ...afterPlan(run), plan, turn };
+    if (run.ended) return { ...stop(run), content: turn.content, turn };
+    message = `The plan lacks ${gaps.join(', ')}. Send it again, whole.`;
+  }
+}
+
+function reviewPrompt({ base, reviewRounds }: Run, report = ''): string {
+  const where = base ? `"git diff ${base}" and the untracked files in "git status"` : 'the files that the plan names';
+  const task =
+    reviewRounds === 0
+      ? `The plan is implemented. Review the work against it: read ${where}.`
+      : `Review the work again as it is now: read ${where}. If an earlier finding still stands, repeat its explanation word for word.`;
+  return [task, report && `The implementer says:\n${report}`, REVIEW_FORMAT].filter(Boolean).join('\n\n');
+}
+
+export async function review(run: Run, { prompt }: StepInput, caller: Caller): Promise<Step> {
+  const request = { prompt: reviewPrompt(run, prompt), sandbox: 'read-only', outputSchema: REVIEW_SCHEMA } as const;
+  const turn = await askCodex(run, request, caller, (answer, degraded) => roundFields(run, readReview(answer, degraded)));
+  if (turn.error) return { ...retry(turn.error), verdict: 'unknown', turn };
+  const review = readReview(turn.content, turn.degraded);
+  countReview(run, review);
+  return { ...afterReview(run, review), ...review, content: review.findings ? undefined : turn.content, turn };
+}
