@@ -43,13 +43,22 @@ claude_leads:
 ---
 `;
   projectFile(text.replaceAll('\n', '\r\n'));
-  const settings = { workflow: 'claude-leads', maxPlanRounds: 1, askOnQuestions: 'always', consult: false, checkpoint: true, maxClaudeReviewRounds: 2 };
+  const settings = {
+    workflow: 'claude-leads',
+    maxPlanRounds: 1,
+    askOnQuestions: 'always',
+    consult: false,
+    checkpoint: true,
+    maxClaudeReviewRounds: 2,
+  };
   expect(resolve()).toMatchObject({ settings, notices: [] });
 });
 
 test("a project's file can narrow the sandbox, and neither widen it nor drop the checkpoint", () => {
   const { userFile, projectFile, resolve } = setUp();
-  projectFile('---\nsandbox: workspace-write\nclaude_leads:\n  sandbox: danger-full-access\n  safety_checkpoint: none\n---');
+  projectFile(
+    '---\nsandbox: workspace-write\nclaude_leads:\n  sandbox: danger-full-access\n  safety_checkpoint: none\n---',
+  );
   const { settings, notices } = resolve();
   expect(settings).toMatchObject({ planSandbox: 'read-only', implementSandbox: 'workspace-write', checkpoint: true });
   expect(notices).toHaveLength(3);

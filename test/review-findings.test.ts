@@ -4,7 +4,8 @@ import { PLAN_SCHEMA } from '../src/flows/collab/plan.ts';
 import { REVIEW_SCHEMA, readReview } from '../src/flows/review/findings.ts';
 
 const finding = (priority) => ({ priority, file: 'a.ts', line: 3, explanation: 'Off by one.' });
-const answer = (priorities, rest = {}) => JSON.stringify({ findings: priorities.map(finding), question: null, ...rest });
+const answer = (priorities, rest = {}) =>
+  JSON.stringify({ findings: priorities.map(finding), question: null, ...rest });
 
 test.each([
   [answer([]), 'pass'],
@@ -34,7 +35,8 @@ test('no text before or after an approval leaves it a pass', () => {
   const prose = fc.string().filter((text) => text.trim() !== '');
   fc.assert(
     fc.property(prose, (text) => {
-      for (const reply of [text, text + answer([]), answer([]) + text]) expect(readReview(reply).verdict).toBe('unknown');
+      for (const reply of [text, text + answer([]), answer([]) + text])
+        expect(readReview(reply).verdict).toBe('unknown');
     }),
   );
 });
@@ -43,7 +45,8 @@ test("the schemas keep to the API's strict mode: every field required, no other 
   const check = (node) => {
     if (typeof node !== 'object' || node === null) return;
     expect(node).not.toHaveProperty('default');
-    if (node.type === 'object') expect(node).toMatchObject({ required: Object.keys(node.properties), additionalProperties: false });
+    if (node.type === 'object')
+      expect(node).toMatchObject({ required: Object.keys(node.properties), additionalProperties: false });
     Object.values(node).forEach(check);
   };
   check([REVIEW_SCHEMA, PLAN_SCHEMA]);

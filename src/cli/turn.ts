@@ -1,5 +1,6 @@
 // How the commands that run a turn take its prompt and show it.
 import type { AgentEvent } from '../agents/agent.ts';
+import { withReview } from '../flows/review/result.ts';
 import { describeActivity, describeTurn } from '../report/turn.ts';
 import { UserError } from '../system/errors.ts';
 import { terminationSignal } from '../system/signals.ts';
@@ -22,7 +23,8 @@ export async function readPrompt(words: string[]): Promise<string> {
   return prompt;
 }
 
-export function printResult(result: TurnResult, format: Format, alreadyShown: string[] = []): void {
+export function printResult(turn: TurnResult, format: Format, alreadyShown: string[] = []): void {
+  const result = withReview(turn);
   const { outcome, content, error, jobId } = result;
   if (format === 'json') printJson(result);
   else if (outcome === 'unknown') print(jobId);

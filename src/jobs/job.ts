@@ -24,6 +24,7 @@ export const jobSchema = z.looseObject({
   inputHash: text,
   toolUseId: text,
   skill: text,
+  isReview: z.optional(z.boolean()),
   threadId: text,
   newThread: z.boolean(),
   cwd: z.string(),

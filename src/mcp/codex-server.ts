@@ -1,6 +1,7 @@
 import type { Choices } from '../config/choices.ts';
 import type { ServerDefinition } from './server.ts';
 import { codexTool, replyTool } from './tools/codex.ts';
+import { collabTool } from './tools/collab.ts';
 import { cancelTool, healthTool, waitTool } from './tools/jobs.ts';
 import { reviewTool } from './tools/review.ts';
 
@@ -17,6 +18,14 @@ export function codexServer(choices: Choices | undefined): ServerDefinition {
   return {
     name: 'codex',
     instructions: instructions(choices),
-    tools: [codexTool, replyTool, reviewTool, waitTool, cancelTool, healthTool],
+    tools: [
+      codexTool,
+      replyTool,
+      reviewTool,
+      waitTool,
+      cancelTool,
+      healthTool,
+      ...(choices?.patterns.includes('collab') ? [collabTool] : []),
+    ],
   };
 }

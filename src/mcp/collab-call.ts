@@ -17,7 +17,8 @@ function stepReply({ turn, ...step }: StepResult): Reply {
 export async function collabCall({ action, run, force, ...input }: CollabCall, context: CallContext): Promise<Reply> {
   const caller = { ...context.caller, force };
   const { workflow, model, cwd, maxPlanRounds, maxReviewRounds } = input;
-  if (action === 'start') return { data: { ...(await startCollab({ workflow, model, cwd, maxPlanRounds, maxReviewRounds }, caller)) } };
+  if (action === 'start')
+    return { data: { ...(await startCollab({ workflow, model, cwd, maxPlanRounds, maxReviewRounds }, caller)) } };
   const id = need(run, 'run', 'the id that "start" returned');
   if (action === 'restore') return { data: { content: describeRestore(await restoreRun(id, caller)) } };
   return stepReply(await withProgress(context, (hooks) => takeStep(id, action, input, { ...caller, hooks })));

@@ -1,5 +1,6 @@
 // A turn's result as a bounded reply.
 import { NOT_RUN } from '../agents/claude/mcp-call.ts';
+import { withReview } from '../flows/review/result.ts';
 import { describeTurn } from '../report/turn.ts';
 import { count, oneLine, truncate } from '../system/text.ts';
 import type { TurnResult } from '../turns/result.ts';
@@ -23,8 +24,9 @@ function page(text: string, offset: number): string {
 
 const unlessEmpty = <T>(items: T[] | undefined): T[] | undefined => (items?.length ? items : undefined);
 
-export function toReply(result: TurnResult, { offset = 0, waitTool = 'codex-wait' }: ReplyOptions = {}): Reply {
-  const { agent, startedAt, endedAt, commands, fileChanges, violations, warnings, ...rest } = result;
+export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' }: ReplyOptions = {}): Reply {
+  const result = withReview(turn);
+  const { agent, isReview, startedAt, endedAt, commands, fileChanges, violations, warnings, ...rest } = result;
   const { jobId, outcome, error, replayed, diff, isDiffCut } = result;
   const content = page(result.content, offset);
   const nextOffset = offset + content.length < result.content.length ? offset + content.length : undefined;
@@ -46,6 +48,8 @@ export function toReply(result: TurnResult, { offset = 0, waitTool = 'codex-wait
     ...rest,
     content,
     nextOffset,
+    // The content lists them all, and is paged.
+    findings: result.content.length > PAGE_CHARS ? undefined : result.findings,
     commands: commands
       .slice(-MAX_COMMANDS)
       .map(({ command, exitCode }) => ({ command: truncate(oneLine(command), 200), exitCode })),

@@ -22,24 +22,28 @@ function progressLine(event: AgentEvent): string | undefined {
   return undefined;
 }
 
-/** Runs the turn of a tool call, in the background if it asks, with progress for the host if not. */
-export async function runTurnCall(call: TurnCall, context: CallContext, hooks: TurnHooks = {}): Promise<TurnResult> {
-  const { background, terminal, ...fields } = call;
-  const { signal, progress, caller } = context;
-  const request = { ...fields, ...caller };
-  let pane: Promise<string | undefined> | undefined;
-  const onJob = ({ jobId }: { jobId: string }): void => {
-    if (terminal) pane ??= openTailPane(jobId);
-  };
+/** Tells the host what the work's turns do, and ends them if the host cancels. */
+export function withProgress<T>({ signal, progress }: CallContext, work: (hooks: TurnHooks) => Promise<T>): Promise<T> {
   const onEvent = (event: AgentEvent): void => {
     const line = progressLine(event);
     if (line) progress(truncate(oneLine(line), 160));
   };
-
   // A host gives up on a call that stays silent, and does not tell the server.
   const heartbeat = setInterval(() => progress('still working'), MINUTE_MS);
-  const running = background ? startInBackground(request) : runTurn(request, { ...hooks, signal, onEvent, onJob });
-  const result = await running.finally(() => clearInterval(heartbeat));
+  return work({ signal, onEvent }).finally(() => clearInterval(heartbeat));
+}
+
+/** Runs the turn of a tool call, in the background if it asks, with progress for the host if not. */
+export async function runTurnCall(call: TurnCall, context: CallContext, hooks: TurnHooks = {}): Promise<TurnResult> {
+  const { background, terminal, ...fields } = call;
+  const request = { ...fields, ...context.caller };
+  let pane: Promise<string | undefined> | undefined;
+  const onJob = ({ jobId }: { jobId: string }): void => {
+    if (terminal) pane ??= openTailPane(jobId);
+  };
+  const result = await withProgress(context, (reporting) =>
+    background ? startInBackground(request) : runTurn(request, { ...hooks, ...reporting, onJob }),
+  );
   if (result.outcome === 'unknown') onJob(result);
   const warning = await pane;
   return warning ? { ...result, warnings: [...result.warnings, warning] } : result;

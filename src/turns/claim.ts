@@ -57,6 +57,7 @@ async function claimAnew(jobId: string, request: TurnRequest, isBackground: bool
       inputHash: request.requestId && inputHash(request),
       toolUseId: request.toolUseId,
       skill: plan.skill,
+      isReview: plan.request.isReview,
       threadId,
       newThread: threadId === undefined,
       cwd,

@@ -7,7 +7,7 @@ import { packagePath } from '../system/package.ts';
 import { readStdin } from '../system/stdin.ts';
 import { checkRequest, type TurnRequest } from './request.ts';
 import { type TurnResult, toResult } from './result.ts';
-import { runTurn } from './run.ts';
+import { runTurn, type TurnHooks } from './run.ts';
 
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 
@@ -40,7 +40,7 @@ export async function startInBackground(request: TurnRequest): Promise<TurnResul
 }
 
 /** The worker's side of `startInBackground`. */
-export async function work(signal: AbortSignal): Promise<void> {
+export async function work(signal: AbortSignal, hooksFor: (request: TurnRequest) => TurnHooks): Promise<void> {
   let hasReplied = false;
   const reply = (message: Reply): void => {
     if (!hasReplied) process.stdout.write(`${JSON.stringify(message)}\n`);
@@ -49,6 +49,7 @@ export async function work(signal: AbortSignal): Promise<void> {
   try {
     const request = JSON.parse(await readStdin('The request', MAX_REQUEST_BYTES));
     const result = await runTurn(request, {
+      ...hooksFor(request),
       signal,
       isBackground: true,
       onJob: (job, isReplay) => !isReplay && !hasEnded(job) && reply({ result: toResult(job) }),

@@ -44,6 +44,8 @@ const requestSchema = z.object({
   overrides: z.optional(
     z.record(z.string(), z.union([z.string().check(z.maxLength(MAX_OVERRIDE_CHARS)), z.number(), z.boolean()])),
   ),
+  /** The answer is a review's findings, from which whoever reads the result computes a verdict. */
+  isReview: z.optional(z.boolean()),
   outputSchema: z.optional(z.record(z.string(), z.unknown())),
   /** Set when the caller is a model: the folder that its host works in. Confines write turns and caps follow-ups. */
   project: z.optional(path),

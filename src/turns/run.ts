@@ -25,7 +25,7 @@ export interface TurnHooks {
   /** Called once, when the job has a thread and can be waited for or cancelled. */
   onJob?: (job: Job, isReplay: boolean) => void;
   /** Adds to the row what can be told from the answer, such as a verdict. Never any of its text. */
-  annotate?: (answer: string) => Partial<Row>;
+  annotate?: (answer: string, isDegraded: boolean) => Partial<Row>;
   isBackground?: boolean;
 }
 
@@ -154,7 +154,7 @@ class Turn {
       ...rowOf(plan, last),
       responseChars: answer?.length,
       filesChanged: changes?.files.length,
-      ...(answer !== undefined && this.hooks.annotate?.(answer)),
+      ...(answer !== undefined && this.hooks.annotate?.(answer, last.isDegraded)),
     });
     await this.tolerate('The incident could not be saved', () => recordLostThread(plan, last));
     // Whoever sees the job end may start the next turn at once.

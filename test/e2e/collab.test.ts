@@ -12,43 +12,61 @@ async function start(world, ...flags) {
   return { step, refusal };
 }
 
-test.each(CODEX_VERSIONS)('Codex %s asks, is sent back, plans, and stops on a finding that returns', async (version) => {
-  const { world, codex } = await reviewedProject(
-    [
-      planned({ files: [], risks: [], tests: [] }, 'Which zebrafish?'),
-      planned({ ...PLAN, tests: [' '] }),
-      planned(),
-      reviewed(finding('The zebrafish count overflows.'), finding('A nit', 'P4')),
-      { text: 'the tests do not pass' },
-      reviewed(finding('A lock leaks'), finding('A nit', 'P4')),
-      reviewed(finding('zebrafish counts overflow', 'P1', 9)),
-    ],
-    { version },
-  );
-  const { step, refusal } = await start(world);
-  expect(await refusal('review')).toContain('no complete plan yet');
-  expect(await step('plan', 'Count zebrafish')).toMatchObject({ next: 'answer', question: 'Which zebrafish?' });
-  expect(await step('plan', 'All')).toMatchObject({ next: 'confirm', plan: PLAN, planRounds: 3 });
-  expect(lastPrompt(codex.requests[2])).toContain('The plan lacks tests.');
-  expect(await refusal('plan', 'Again')).toContain('which is its cap');
-  expect(await refusal('implement', 'Do it')).toContain('Codex leads this run');
+test.each(CODEX_VERSIONS)(
+  'Codex %s asks, is sent back, plans, and stops on a finding that returns',
+  async (version) => {
+    const { world, codex } = await reviewedProject(
+      [
+        planned({ files: [], risks: [], tests: [] }, 'Which zebrafish?'),
+        planned({ ...PLAN, tests: [' '] }),
+        planned(),
+        reviewed(finding('The zebrafish count overflows.'), finding('A nit', 'P4')),
+        { text: 'the tests do not pass' },
+        reviewed(finding('A lock leaks'), finding('A nit', 'P4')),
+        reviewed(finding('zebrafish counts overflow', 'P1', 9)),
+      ],
+      { version },
+    );
+    const { step, refusal } = await start(world);
+    expect(await refusal('review')).toContain('no complete plan yet');
+    expect(await step('plan', 'Count zebrafish')).toMatchObject({ next: 'answer', question: 'Which zebrafish?' });
+    expect(await step('plan', 'All')).toMatchObject({ next: 'confirm', plan: PLAN, planRounds: 3 });
+    expect(lastPrompt(codex.requests[2])).toContain('The plan lacks tests.');
+    expect(await refusal('plan', 'Again')).toContain('which is its cap');
+    expect(await refusal('implement', 'Do it')).toContain('Codex leads this run');
 
-  expect(await step('review')).toMatchObject({ verdict: 'fail', next: 'fix' });
-  expect(codex.requests[3].body.text.format.schema.required).toEqual(['findings', 'question']);
-  expect(await step('review')).toMatchObject({ verdict: 'unknown', next: 'review', content: 'the tests do not pass' });
-  expect(await step('review')).toMatchObject({ verdict: 'fail', next: 'fix' });
-  expect(await step('review')).toMatchObject({ next: 'stop', instruction: expect.stringContaining('same finding') });
-  expect(world.rows().at(-1)).toMatchObject({ verdict: 'fail', reviewRound: 4, reviewEnd: 'repeat' });
-  for (const file of filesUnder(world.tandemPath())) expect(readFileSync(file, 'utf8')).not.toContain('zebrafish');
-});
+    expect(await step('review')).toMatchObject({ verdict: 'fail', next: 'fix' });
+    expect(codex.requests[3].body.text.format.schema.required).toEqual(['findings', 'question']);
+    expect(await step('review')).toMatchObject({
+      verdict: 'unknown',
+      next: 'review',
+      content: 'the tests do not pass',
+    });
+    expect(await step('review')).toMatchObject({ verdict: 'fail', next: 'fix' });
+    expect(await step('review')).toMatchObject({ next: 'stop', instruction: expect.stringContaining('same finding') });
+    expect(world.rows().at(-1)).toMatchObject({ verdict: 'fail', reviewRound: 4, reviewEnd: 'repeat' });
+    for (const file of filesUnder(world.tandemPath())) expect(readFileSync(file, 'utf8')).not.toContain('zebrafish');
+  },
+);
 
 test('planning stops at its cap and on a question that returns; a failed turn is no round', async () => {
   const asked = planned(PLAN, 'Which database?');
-  const { world, codex } = await reviewedProject([{ error: 'server' }, asked, asked, { text: 'Just do it.', times: 'always' }]);
+  const { world, codex } = await reviewedProject([
+    { error: 'server' },
+    asked,
+    asked,
+    { text: 'Just do it.', times: 'always' },
+  ]);
   const first = await start(world);
-  expect(await first.step('plan', 'Task').catch((error) => JSON.parse(error.stdout))).toMatchObject({ next: 'retry', planRounds: 0 });
+  expect(await first.step('plan', 'Task').catch((error) => JSON.parse(error.stdout))).toMatchObject({
+    next: 'retry',
+    planRounds: 0,
+  });
   await first.step('plan', 'Task');
-  expect(await first.step('plan', 'Any')).toMatchObject({ next: 'stop', instruction: expect.stringContaining('same question') });
+  expect(await first.step('plan', 'Any')).toMatchObject({
+    next: 'stop',
+    instruction: expect.stringContaining('same question'),
+  });
   const second = await start(world, '--max-plan-rounds=2');
   expect(await second.step('plan', 'Task')).toMatchObject({ next: 'stop', content: 'Just do it.' });
   expect(codex.requests).toHaveLength(5);
@@ -67,13 +85,21 @@ test('when Claude leads, Codex implements and fixes on one thread, and the check
   const { step } = await start(world, '--workflow=claude-leads');
   const plan = (value) => step('plan', `--plan=${JSON.stringify(value)}`);
   const review = (...findings) => step('review', `--findings=${JSON.stringify(findings)}`);
-  expect(await plan({ files: [{ path: 'a.txt' }] })).toMatchObject({ instruction: expect.stringContaining('lacks changes, reasons, risks, tests') });
+  expect(await plan({ files: [{ path: 'a.txt' }] })).toMatchObject({
+    instruction: expect.stringContaining('lacks changes, reasons, risks, tests'),
+  });
   expect(await plan(PLAN)).toMatchObject({ next: 'confirm', content: 'Mind the newline.' });
-  expect(await step('implement', 'Say two', '--files=a.txt')).toMatchObject({ turn: { violations: ['draft', 'stray'] } });
+  expect(await step('implement', 'Say two', '--files=a.txt')).toMatchObject({
+    turn: { violations: ['draft', 'stray'] },
+  });
   expect(await review(finding('Misspelt'))).toMatchObject({ verdict: 'fail', next: 'review', content: 'Fixed.' });
   expect(lastPrompt(codex.requests[3])).toContain('- P2 a.txt:1: Misspelt');
   expect(await review()).toMatchObject({ verdict: 'pass', next: 'done' });
-  expect(await world.query('SELECT sandbox, outcome, origin, verdict, reviewEnd, count(DISTINCT threadId) OVER () AS threads FROM turns ORDER BY ts')).toMatchObject([
+  expect(
+    await world.query(
+      'SELECT sandbox, outcome, origin, verdict, reviewEnd, count(DISTINCT threadId) OVER () AS threads FROM turns ORDER BY ts',
+    ),
+  ).toMatchObject([
     { sandbox: 'read-only', verdict: null, threads: 1 },
     { sandbox: 'workspace-write', outcome: 'ok', origin: 'tandem', verdict: 'fail', reviewEnd: null },
     { sandbox: 'workspace-write', outcome: 'ok', origin: 'tandem', verdict: 'pass', reviewEnd: 'pass' },
@@ -102,16 +128,29 @@ test('without Codex, it says so and leaves the work to Claude', async () => {
   const world = createWorld();
   expect(await world.ok(['collab', 'start'])).toContain('Codex cannot be used: it does not start.');
   world.configure({ usageMode: 'none' });
-  expect(await world.json(['collab', 'start'])).toEqual({ next: 'alone', instruction: expect.stringContaining('"none"') });
+  expect(await world.json(['collab', 'start'])).toEqual({
+    next: 'alone',
+    instruction: expect.stringContaining('"none"'),
+  });
 });
 
 test('a review gives its verdict at once or from a job, and passes on an answer that it cannot read', async () => {
-  const { world, write } = await reviewedProject([reviewed(finding('Typo', 'P3')), { text: 'the tests do not pass' }, reviewed(finding('Crash', 'P1'))]);
+  const { world, write } = await reviewedProject([
+    reviewed(finding('Typo', 'P3')),
+    { text: 'the tests do not pass' },
+    reviewed(finding('Crash', 'P1')),
+  ]);
   write({ 'a.txt': 'two\n' });
   expect(await world.ok(['review'])).toBe('Verdict: conditional\n- P3 a.txt:1: Typo');
-  expect(await world.json(['review'])).toMatchObject({ verdict: 'unknown', content: expect.stringContaining('the tests do not pass') });
+  expect(await world.json(['review'])).toMatchObject({
+    verdict: 'unknown',
+    content: expect.stringContaining('the tests do not pass'),
+  });
   const job = await world.ok(['review', '--background']);
-  expect(await world.json(['jobs', 'wait', job])).toMatchObject({ verdict: 'fail', findings: [finding('Crash', 'P1')] });
+  expect(await world.json(['jobs', 'wait', job])).toMatchObject({
+    verdict: 'fail',
+    findings: [finding('Crash', 'P1')],
+  });
   expect(await world.query('SELECT verdict, findings, blockingFindings FROM turns ORDER BY ts')).toEqual([
     { verdict: 'conditional', findings: 1, blockingFindings: 0 },
     { verdict: 'unknown', findings: null, blockingFindings: null },

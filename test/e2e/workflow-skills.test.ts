@@ -16,13 +16,18 @@ const playing = (steps) => (body) => {
 };
 
 const START = { tool: 'mcp__codex__codex-collab', input: { action: 'start' } };
-const collab = (action, prompt?) => ([started]) => ({ ...START, input: { action, prompt, run: started.match(/"run":"(\w+)"/)[1] } });
+const collab =
+  (action, prompt?) =>
+  ([started]) => ({ ...START, input: { action, prompt, run: started.match(/"run":"(\w+)"/)[1] } });
 const lastResults = (claude) => resultsIn(claude.requests.findLast(({ body }) => body.tools?.length).body);
 
 test('/codex-collab goes from fail through a fix to pass, on one thread', async () => {
   const { world, read } = await reviewedProject([planned(), reviewed(finding('Misspelt')), reviewed()]);
   const write = (word) => ({ tool: 'Bash', input: { command: `echo ${word} > a.txt` } });
-  const claude = await addClaude(world, playing([START, collab('plan', 'Say two'), write('too'), collab('review'), write('two'), collab('review')]));
+  const claude = await addClaude(
+    world,
+    playing([START, collab('plan', 'Say two'), write('too'), collab('review'), write('two'), collab('review')]),
+  );
   await world.ok(['install', '--yes', '--patterns=collab']);
   await claude.ask('/codex-collab make it say two', ['Bash', 'Edit']);
 
@@ -41,7 +46,10 @@ test('/codex-collab goes from fail through a fix to pass, on one thread', async 
 test('/codex-collab stops at the cap, even if the model goes on', async () => {
   const faults = ['Crash', 'Leak', 'Overflow', 'Race', 'Typo'].map((fault) => reviewed(finding(fault)));
   const { world, codex } = await reviewedProject([planned(), ...faults]);
-  const claude = await addClaude(world, playing([START, collab('plan', 'Say two'), ...Array(6).fill(collab('review'))]));
+  const claude = await addClaude(
+    world,
+    playing([START, collab('plan', 'Say two'), ...Array(6).fill(collab('review'))]),
+  );
   await world.ok(['install', '--yes', '--patterns=collab']);
   await claude.ask('/codex-collab make it say two');
 
@@ -61,7 +69,12 @@ test("/cerberus runs three heads, holds Codex to each head's budget, and merges 
       ([started]) => ({
         tools: [...started.matchAll(/^(h\d): .*/gm)].map(([line, head]) => ({
           tool: 'Agent',
-          input: { subagent_type: `cerberus-${head}`, description: head, prompt: `HEAD ${line}`, run_in_background: false },
+          input: {
+            subagent_type: `cerberus-${head}`,
+            description: head,
+            prompt: `HEAD ${line}`,
+            run_in_background: false,
+          },
         })),
       }),
       ([started, ...answers]) => {
@@ -71,10 +84,13 @@ test("/cerberus runs three heads, holds Codex to each head's budget, and merges 
       },
     ])(body);
   const claude = await addClaude(world, (body) => {
-    const [, nonce, budget] = JSON.stringify(body.messages?.[0] ?? '').match(/HEAD h\d: nonce (\w+)(?:, budget (\w+))?/) ?? [];
+    const [, nonce, budget] =
+      JSON.stringify(body.messages?.[0] ?? '').match(/HEAD h\d: nonce (\w+)(?:, budget (\w+))?/) ?? [];
     if (!nonce) return lead(body);
     const ask = { tool: 'mcp__codex__codex', input: { prompt: 'Plan', skill: 'cerberus', budget } };
-    return playing([...(budget ? [ask, ask] : []), { text: `## Decision\nUse Redis\n\ncerberus-nonce: ${nonce}` }])(body);
+    return playing([...(budget ? [ask, ask] : []), { text: `## Decision\nUse Redis\n\ncerberus-nonce: ${nonce}` }])(
+      body,
+    );
   });
   await world.ok(['install', '--yes', '--cerberus=on']);
   await claude.ask('/cerberus head "store sessions"');

@@ -2,7 +2,11 @@ import { addCodex } from './hosts.ts';
 import { folderIn } from './repository.ts';
 import { createWorld } from './world.ts';
 
-export const PLAN = { files: [{ path: 'a.txt', change: 'Say two', reason: 'It is wrong' }], risks: ['None known'], tests: ['Read it'] };
+export const PLAN = {
+  files: [{ path: 'a.txt', change: 'Say two', reason: 'It is wrong' }],
+  risks: ['None known'],
+  tests: ['Read it'],
+};
 export const finding = (explanation, priority = 'P2', line = 1) => ({ priority, file: 'a.txt', line, explanation });
 
 // Steps for the mock model.

@@ -81,10 +81,14 @@ export default function collab(command: Command): void {
     .command('restore <run>')
     .description('put the files back as they were before Codex first wrote')
     .addOption(formatOption())
-    .action(async (run: string, { format }: { format: Format }) => printAs(format, await restoreRun(run), describeRestore));
+    .action(async (run: string, { format }: { format: Format }) =>
+      printAs(format, await restoreRun(run), describeRestore),
+    );
   command
     .command('undo <checkpoint>')
     .description('take back a restore')
     .addOption(formatOption())
-    .action(async (id: string, { format }: { format: Format }) => printAs(format, await restoreCheckpoint(id), describeRestore));
+    .action(async (id: string, { format }: { format: Format }) =>
+      printAs(format, await restoreCheckpoint(id), describeRestore),
+    );
 }

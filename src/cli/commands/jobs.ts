@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { Activity } from '../../agents/agent.ts';
+import { reviewHooks } from '../../flows/review/result.ts';
 import { hasEnded, type Job } from '../../jobs/job.ts';
 import { describeActivity, describeTurn } from '../../report/turn.ts';
 import { UserError } from '../../system/errors.ts';
@@ -78,5 +79,5 @@ export default function jobs(command: Command): void {
     printAs(format, withState(await cancelJob(name)), (job) => `${job.jobId} ${job.state}`),
   );
   onJob('tail', 'show what a job does, as it does it').option('--hold', 'wait for Enter at the end').action(tail);
-  command.command('work', { hidden: true }).action(() => work(terminationSignal()));
+  command.command('work', { hidden: true }).action(() => work(terminationSignal(), reviewHooks));
 }

@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
-import { type ReviewTarget, reviewPrompt } from '../../flows/review/request.ts';
+import { type ReviewTarget, reviewRequest } from '../../flows/review/request.ts';
+import { reviewHooks } from '../../flows/review/result.ts';
 import { realFolder } from '../../workspace/root.ts';
 import { runAndPrint } from '../turn.ts';
 import { addTurnOptions, requestFrom, type TurnOptions } from '../turn-options.ts';
 
 export default function review(command: Command): void {
   command
-    .description('have Codex review uncommitted work, a branch or a commit, read-only')
+    .description('have Codex review uncommitted work, a branch or a commit, read-only, and print a verdict')
     .argument('[focus...]', 'what to look for')
     .option('--uncommitted', 'review staged, unstaged and untracked changes (the default)')
     .option('--base <branch>', 'review the changes since this branch')
@@ -14,7 +15,7 @@ export default function review(command: Command): void {
     .option('--focus <text>', 'what to look for');
   addTurnOptions(command).action(async (words: string[], options: TurnOptions & ReviewTarget) => {
     const { skill = 'codex-review', cwd = process.cwd(), focus = words.join(' ') } = options;
-    const prompt = await reviewPrompt(realFolder(cwd), { ...options, focus });
-    await runAndPrint({ ...requestFrom(options), prompt, skill, cwd, sandbox: 'read-only' }, options);
+    const request = await reviewRequest(realFolder(cwd), { ...options, focus });
+    await runAndPrint({ ...requestFrom(options), ...request, skill }, options, reviewHooks(request));
   });
 }

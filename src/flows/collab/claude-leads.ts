@@ -13,7 +13,8 @@ import { countPlan, countReview, roundFields } from './rounds.ts';
 import type { Run } from './run.ts';
 import { askCodex, type Caller, need, type Step, type StepInput } from './step.ts';
 
-const CONSULTATION = 'You will implement this plan later. For now change nothing: read the code, and say briefly what is wrong, missing or unclear.';
+const CONSULTATION =
+  'You will implement this plan later. For now change nothing: read the code, and say briefly what is wrong, missing or unclear.';
 
 export async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   const plan = need(input.plan, 'plan', 'your plan: files (path, change, reason), risks and tests');
@@ -50,7 +51,12 @@ async function haveCodexWrite(run: Run, prompt: string, files: string[] | undefi
 
 export function implement(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   const prompt = need(input.prompt, 'prompt', 'one task of the plan');
-  return haveCodexWrite(run, prompt, need(input.files, 'files', 'the files and folders that the task may change'), caller);
+  return haveCodexWrite(
+    run,
+    prompt,
+    need(input.files, 'files', 'the files and folders that the task may change'),
+    caller,
+  );
 }
 
 export async function review(run: Run, input: StepInput, caller: Caller): Promise<Step> {
@@ -59,9 +65,11 @@ export async function review(run: Run, input: StepInput, caller: Caller): Promis
   const review = judgeFindings(findings);
   // Claude's review is no turn. Its row joins that of the turn whose work it judged.
   const { turnId, ts } = run.lastWork;
-  if (turnId) logRow(readConfig(), { ts, observer: 'manual', threadId: run.threadId, turnId, ...roundFields(run, review) });
+  if (turnId)
+    logRow(readConfig(), { ts, observer: 'manual', threadId: run.threadId, turnId, ...roundFields(run, review) });
   countReview(run, review);
-  if (run.ended || review.verdict !== 'fail' || mustAskBeforeFixing(run, review)) return { ...afterReview(run, review), ...review };
+  if (run.ended || review.verdict !== 'fail' || mustAskBeforeFixing(run, review))
+    return { ...afterReview(run, review), ...review };
 
   const prompt = ['Fix these findings of the review.', ...findings.map(describeFinding), input.prompt ?? ''].join('\n');
   const files = [...new Set([...run.files, ...findings.map(({ file }) => file).filter(Boolean)])];

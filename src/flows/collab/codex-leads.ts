@@ -13,7 +13,11 @@ If you cannot plan without an answer, ask in "question"; otherwise that is null.
 export async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   let message = need(input.prompt, 'prompt', "the task, or the answer to Codex's question");
   for (;;) {
-    const request = { prompt: `${message}\n\n${PLAN_FORMAT}`, sandbox: run.settings.planSandbox, outputSchema: PLAN_SCHEMA };
+    const request = {
+      prompt: `${message}\n\n${PLAN_FORMAT}`,
+      sandbox: run.settings.planSandbox,
+      outputSchema: PLAN_SCHEMA,
+    };
     const turn = await askCodex(run, request, caller);
     if (turn.error) return { ...retry(turn.error), turn };
     const { plan, question } = readPlan(turn.content);
@@ -41,7 +45,9 @@ function reviewPrompt({ base, reviewRounds }: Run, report = ''): string {
 
 export async function review(run: Run, { prompt }: StepInput, caller: Caller): Promise<Step> {
   const request = { prompt: reviewPrompt(run, prompt), sandbox: 'read-only', outputSchema: REVIEW_SCHEMA } as const;
-  const turn = await askCodex(run, request, caller, (answer, degraded) => roundFields(run, readReview(answer, degraded)));
+  const turn = await askCodex(run, request, caller, (answer, degraded) =>
+    roundFields(run, readReview(answer, degraded)),
+  );
   if (turn.error) return { ...retry(turn.error), verdict: 'unknown', turn };
   const review = readReview(turn.content, turn.degraded);
   countReview(run, review);

@@ -35,11 +35,18 @@ export interface StepResult extends Step {
 
 async function whyNoCodex(): Promise<string | undefined> {
   if (readConfig().choices.usageMode === 'none') return 'the usage mode is "none".';
-  const { failed } = await execa(codexProgram(), ['--version'], { reject: false, stdio: 'ignore', timeout: 30 * SECOND_MS });
+  const { failed } = await execa(codexProgram(), ['--version'], {
+    reject: false,
+    stdio: 'ignore',
+    timeout: 30 * SECOND_MS,
+  });
   return failed ? `it does not start. ${CODEX_INSTALL_HINT}` : undefined;
 }
 
-export async function startCollab({ cwd = '', ...call }: CallSettings & { cwd?: string }, { project = '' }: Caller = {}): Promise<Started> {
+export async function startCollab(
+  { cwd = '', ...call }: CallSettings & { cwd?: string },
+  { project = '' }: Caller = {},
+): Promise<Started> {
   const folder = realFolder(resolve(project, cwd));
   const { settings, notices } = resolveSettings(await workspaceRoot(folder), call);
   const cause = await whyNoCodex();
@@ -49,10 +56,15 @@ export async function startCollab({ cwd = '', ...call }: CallSettings & { cwd?: 
 }
 
 function refuseOutOfTurn(run: Run, action: Action): void {
-  if (run.ended) throw new UserError(`Run ${run.id} is over: ${run.ended}.`, 'Report to the user, who can ask for a new run.');
-  if (action !== 'plan' && !run.hasPlan) throw new UserError(`Run ${run.id} has no complete plan yet.`, 'Call "plan" first.');
+  if (run.ended)
+    throw new UserError(`Run ${run.id} is over: ${run.ended}.`, 'Report to the user, who can ask for a new run.');
+  if (action !== 'plan' && !run.hasPlan)
+    throw new UserError(`Run ${run.id} has no complete plan yet.`, 'Call "plan" first.');
   if (action === 'plan' && run.planRounds >= run.settings.maxPlanRounds) {
-    throw new UserError(`Planning has had ${count(run.planRounds, 'round')}, which is its cap.`, 'Go on with the last plan, amended as the user wishes.');
+    throw new UserError(
+      `Planning has had ${count(run.planRounds, 'round')}, which is its cap.`,
+      'Go on with the last plan, amended as the user wishes.',
+    );
   }
 }
 
@@ -61,7 +73,11 @@ export function takeStep(id: string, action: Action, input: StepInput, caller: C
     refuseOutOfTurn(run, action);
     const steps: Partial<Record<Action, typeof codex.plan>> = claudeLeads(run) ? claude : codex;
     const step = await steps[action]?.(run, input, caller);
-    if (!step) throw new UserError('Codex leads this run, so it does not implement.', 'Implement the plan yourself, then call "review".');
+    if (!step)
+      throw new UserError(
+        'Codex leads this run, so it does not implement.',
+        'Implement the plan yourself, then call "review".',
+      );
     const { threadId, planRounds, reviewRounds, checkpoint } = run;
     return { run: id, ...step, threadId, planRounds, reviewRounds, maxReviewRounds: reviewCap(run), checkpoint };
   });
@@ -70,7 +86,8 @@ export function takeStep(id: string, action: Action, input: StepInput, caller: C
 /** Puts the workspace back as it was before Codex first wrote, and ends the run. */
 export function restoreRun(id: string, caller: Caller = {}): Promise<Restored> {
   return withRun(id, async (run) => {
-    if (!run.checkpoint) throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
+    if (!run.checkpoint)
+      throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
     await claude.checkMayWrite(run, caller);
     const restored = await restoreCheckpoint(run.checkpoint);
     run.ended = 'its checkpoint was restored';

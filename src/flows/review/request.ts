@@ -1,5 +1,7 @@
 import { UserError } from '../../system/errors.ts';
+import type { TurnRequest } from '../../turns/request.ts';
 import { askGit } from '../../workspace/git.ts';
+import { REVIEW_FORMAT, REVIEW_SCHEMA } from './findings.ts';
 
 /** Uncommitted work unless a base or a commit is named. */
 export interface ReviewTarget {
@@ -28,10 +30,12 @@ async function describeChanges(cwd: string, { base, commit }: ReviewTarget): Pro
 }
 
 /** An ordinary prompt, since `codex exec review` takes no focus and leaves no thread to follow up on. */
-export async function reviewPrompt(cwd: string, target: ReviewTarget): Promise<string> {
-  return [
+export async function reviewRequest(cwd: string, target: ReviewTarget): Promise<TurnRequest> {
+  const prompt = [
     `Review ${await describeChanges(cwd, target)}.`,
-    'Report only defects that these changes bring in, worst first, each with its file and line. Change nothing.',
+    'Report only defects that these changes bring in. If there are no changes, you could not check the work.',
     ...(target.focus ? [`Focus: ${target.focus}`] : []),
+    REVIEW_FORMAT,
   ].join('\n');
+  return { prompt, cwd, sandbox: 'read-only', isReview: true, outputSchema: REVIEW_SCHEMA };
 }

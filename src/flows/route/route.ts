@@ -66,7 +66,13 @@ export async function routeTask(task: Task, askedMode?: UsageMode, signal?: Abor
   const { usageMode, autoTier2LLMProbe } = readConfig().choices;
   const mode = usageMode === 'none' ? usageMode : (askedMode ?? usageMode);
   const signals = readSignals(task);
-  const route = (decision: Decision, tier: Route['tier']): Route => ({ mode, ...decision, method: METHODS[decision.recipe], tier, signals });
+  const route = (decision: Decision, tier: Route['tier']): Route => ({
+    mode,
+    ...decision,
+    method: METHODS[decision.recipe],
+    tier,
+    signals,
+  });
   const first = route(chooseRecipe(signals, mode), 1);
   if (mode !== 'auto' || !autoTier2LLMProbe || first.confidence >= PROBE_BELOW_CONFIDENCE) return first;
   try {

@@ -26,7 +26,8 @@ export type CollabCall = z.output<z.ZodMiniObject<typeof input, z.core.$strict>>
 
 export const collabTool = defineTool({
   name: 'codex-collab',
-  description: 'One step of the codex-collab skill: plan, implement and review to a verdict. Each reply says what is next.',
+  description:
+    'One step of the codex-collab skill: plan, implement and review to a verdict. Each reply says what is next.',
   input,
   run: async (call, context) => (await import('../collab-call.ts')).collabCall(call, context),
 });

@@ -7,18 +7,20 @@ const text = z.optional(z.string());
 
 export const reviewTool = defineTool({
   name: 'codex-review',
-  description: 'Have Codex review uncommitted work (default), the changes since a base branch, or a commit. Read-only.',
+  description:
+    'Have Codex review uncommitted work (default), the changes since a base branch, or a commit. Read-only. Returns findings and a verdict.',
   input: { base: text, commit: text, focus: text, uncommitted: z.optional(z.boolean()), ...callArguments },
   unlisted: ['uncommitted', 'budget', 'terminal', 'requestId', 'force'],
   async run({ base, commit, focus, uncommitted, skill = 'codex-review', cwd = '', ...rest }, context) {
-    const [{ reviewPrompt }, { realFolder }, { runTurnCall }, { toReply }] = await Promise.all([
+    const [{ reviewRequest }, { reviewHooks }, { realFolder }, { runTurnCall }, { toReply }] = await Promise.all([
       import('../../flows/review/request.ts'),
+      import('../../flows/review/result.ts'),
       import('../../workspace/root.ts'),
       import('../turn-call.ts'),
       import('../reply.ts'),
     ]);
     const folder = realFolder(resolve(context.caller.project, cwd));
-    const prompt = await reviewPrompt(folder, { base, commit, focus });
-    return toReply(await runTurnCall({ ...rest, prompt, skill, cwd: folder, sandbox: 'read-only' }, context));
+    const request = await reviewRequest(folder, { base, commit, focus });
+    return toReply(await runTurnCall({ ...rest, ...request, skill }, context, reviewHooks(request)));
   },
 });
