@@ -81,6 +81,19 @@ describe("the user's settings", () => {
     expect(settingsOf(world)).toEqual({ hooks: { PostToolUse: [OWN_HOOK] } });
   });
 
+  test('every Claude Code profile that was set up follows a change, and the uninstall', async () => {
+    const world = createWorld();
+    const work = (...parts) => join(world.home, 'work', ...parts);
+    await install(world);
+    await world.ok(['install', '--yes'], { env: { CLAUDE_CONFIG_DIR: work() } });
+    await world.ok(['config', 'set', 'usageMode', 'none'], { env: { CLAUDE_CONFIG_DIR: join(world.home, 'other') } });
+    expect(readJsonFile(work('settings.json'))).toEqual(settingsOf(world));
+    expect(settingsOf(world).permissions.deny).toContain('mcp__codex');
+    expect(skillText(world, 'codex-review')).toContain('switched off');
+    await world.ok(['uninstall']);
+    expect(namesIn(world.home)).toEqual(['.tandem']);
+  });
+
   test('CLAUDE_CONFIG_DIR and TANDEM_HOME are honoured', async () => {
     const world = createWorld();
     Object.assign(world.env, { CLAUDE_CONFIG_DIR: join(world.root, 'cfg'), TANDEM_HOME: join(world.root, 'th') });

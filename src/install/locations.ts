@@ -3,12 +3,21 @@ import { join, sep } from 'node:path';
 import { claudePath, tandemPath } from '../system/paths.ts';
 import { shellQuote } from '../system/text.ts';
 
-export const settingsFile = (): string => claudePath('settings.json');
-/** Claude Code's own state, which lists its user-scope MCP servers. */
-export const claudeStateFile = (): string =>
-  process.env.CLAUDE_CONFIG_DIR ? claudePath('.claude.json') : join(homedir(), '.claude.json');
-export const skillFile = (name: string): string => claudePath('skills', name, 'SKILL.md');
-export const subagentFile = (name: string): string => claudePath('agents', `${name}.md`);
+/** One configuration of Claude Code. CLAUDE_CONFIG_DIR lets a user keep several. */
+export interface ClaudeProfile {
+  folder: string;
+  /** Claude Code's own state, which lists its user-scope MCP servers. */
+  stateFile: string;
+}
+
+export function currentProfile(): ClaudeProfile {
+  const stateFolder = process.env.CLAUDE_CONFIG_DIR ? claudePath() : homedir();
+  return { folder: claudePath(), stateFile: join(stateFolder, '.claude.json') };
+}
+
+export const settingsFile = ({ folder }: ClaudeProfile): string => join(folder, 'settings.json');
+export const skillFile = ({ folder }: ClaudeProfile, name: string): string => join(folder, 'skills', name, 'SKILL.md');
+export const subagentFile = ({ folder }: ClaudeProfile, name: string): string => join(folder, 'agents', `${name}.md`);
 
 export const runtimePath = (...parts: string[]): string => tandemPath('runtime', 'tandem-loop', ...parts);
 export const launcherFile = (): string => tandemPath('bin', 'tandem');

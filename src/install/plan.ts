@@ -5,6 +5,7 @@ import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
 import type { Programs } from './desired/launcher.ts';
 import { desiredState } from './desired/state.ts';
+import type { ClaudeProfile } from './locations.ts';
 import { planOldData } from './move/old-data.ts';
 import { adoptFiles, planFiles } from './planners/files.ts';
 import { planRuntime } from './planners/runtime.ts';
@@ -22,13 +23,21 @@ export interface Goal {
   isRemoval?: boolean;
   /** Without this, the launcher keeps looking where it does now. */
   programs?: Programs;
+  /** A profile to cover besides those that were set up before. */
+  profile?: ClaudeProfile;
   consent?: Consent;
   /** codex-on-claude's folder, whose data comes over. */
   oldFolder?: string;
 }
 
-function planAgainst(record: InstallRecord, { choices, isRemoval, programs, consent = {}, oldFolder }: Goal): Step[] {
+function planAgainst(
+  record: InstallRecord,
+  { choices, isRemoval, programs, profile, consent = {}, oldFolder }: Goal,
+): Step[] {
   Object.assign(record, programs);
+  const earlier = record.profiles.filter(({ folder }) => existsSync(folder));
+  const isKnown = !profile || earlier.some(({ stateFile }) => stateFile === profile.stateFile);
+  record.profiles = isKnown ? earlier : [...earlier, profile];
   const resources = desiredState(choices, record);
   adoptFiles(ofKind(resources, 'file'), record);
   if (isRemoval) return PLANNERS.toReversed().flatMap((planner) => planner([], record, consent));

@@ -3,6 +3,7 @@ import type { Choices } from '../config/choices.ts';
 import { readConfig, type StoredChoices, updateChoices } from '../config/store.ts';
 import { type Answers, checkAgainstCatalog, choicesWith, withAnswers, withPlanDefaults } from './answers.ts';
 import { isDeadCodexServer } from './handshake.ts';
+import { currentProfile } from './locations.ts';
 import { carriedChoices, findOldSetup } from './move/old-setup.ts';
 import { applySetup, type Goal, planSetup } from './plan.ts';
 import { isTandemServer, registeredServer } from './planners/server.ts';
@@ -25,7 +26,13 @@ export interface Proposal {
 export const proposedChoices = ({ stored, answers }: Proposal): Choices => choicesWith(stored, answers);
 
 function goalOf(proposal: Proposal, choices: Choices): Goal {
-  return { choices, consent: proposal.consent, oldFolder: proposal.oldFolder, programs: locatePrograms() };
+  return {
+    choices,
+    consent: proposal.consent,
+    oldFolder: proposal.oldFolder,
+    programs: locatePrograms(),
+    profile: currentProfile(),
+  };
 }
 
 /** Starts from the stored settings, or on a first install from codex-on-claude's, and lays `named` over them. */

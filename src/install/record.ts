@@ -6,11 +6,15 @@ import { tandemPath } from '../system/paths.ts';
 
 const strings = z._default(z.array(z.string()), () => []);
 
-const jsonOriginSchema = z.object({
+const editedJsonSchema = z.object({
   /** The file's text if it held no JSON at all, or null if there was no file. */
   blank: z.optional(z.nullable(z.string())),
   /** Objects and arrays that were there, empty, before Tandem added to them. */
   emptyPaths: strings,
+  /** The deny rules that Tandem added. */
+  denyRules: strings,
+  /** The text of the `codex` server entry that Tandem's took the place of. */
+  replacedServer: z.optional(z.string()),
 });
 
 const recordSchema = z.looseObject({
@@ -19,18 +23,17 @@ const recordSchema = z.looseObject({
   /** Where the launcher looks first for Node, and last for the agents. */
   node: z.optional(z.string()),
   agentFolders: strings,
+  profiles: z._default(z.array(z.object({ folder: z.string(), stateFile: z.string() })), () => []),
   /** The hash of each file as Tandem wrote it, by path. */
   files: z._default(z.record(z.string(), z.string()), () => ({})),
   createdFolders: strings,
-  denyRules: strings,
-  jsonOrigins: z._default(z.record(z.string(), jsonOriginSchema), () => ({})),
-  /** The text of the `codex` server entry that Tandem's took the place of. */
-  replacedServer: z.optional(z.string()),
+  editedJson: z._default(z.record(z.string(), editedJsonSchema), () => ({})),
 });
 
 /** What Tandem has put on this machine, so that it can tell its own from the user's and take it out again. */
 export type InstallRecord = z.infer<typeof recordSchema>;
-export type JsonOrigin = z.infer<typeof jsonOriginSchema>;
+/** What it takes to put one of the user's JSON files back as it was. */
+export type UndoNotes = z.infer<typeof editedJsonSchema>;
 
 const recordFile = (): string => tandemPath('install.json');
 

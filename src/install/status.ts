@@ -2,6 +2,7 @@ import type { Choices } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
 import { VERSION } from '../system/package.ts';
 import { tandemPath } from '../system/paths.ts';
+import { currentProfile } from './locations.ts';
 import { planSetup } from './plan.ts';
 import { readRecord } from './record.ts';
 import type { Step } from './resource.ts';
@@ -22,7 +23,7 @@ export interface Status {
 export function readStatus(): Status {
   const { choices } = readConfig();
   const installedVersion = readRecord().version ?? null;
-  const steps = installedVersion ? planSetup({ choices }) : [];
+  const steps = installedVersion ? planSetup({ choices, profile: currentProfile() }) : [];
   return {
     installed: installedVersion !== null,
     installedVersion,

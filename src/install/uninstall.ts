@@ -4,6 +4,7 @@ import { type Choices, choicesSchema } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
 import { listFolder } from '../system/files.ts';
 import { tandemPath } from '../system/paths.ts';
+import { currentProfile } from './locations.ts';
 import { applySetup, planSetup } from './plan.ts';
 import type { Step } from './resource.ts';
 
@@ -28,7 +29,7 @@ function purge(): void {
 }
 
 export async function uninstall({ purge: purges = false, dryRun = false }): Promise<Step[]> {
-  const goal = { choices: lastChoices(), isRemoval: true };
+  const goal = { choices: lastChoices(), isRemoval: true, profile: currentProfile() };
   const planned = planSetup(goal);
   const hasHome = existsSync(tandemPath());
   const steps = dryRun || !(hasHome || planned.length > 0) ? planned : await applySetup(goal);

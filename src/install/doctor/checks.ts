@@ -51,7 +51,7 @@ function checkPermissions(): Finding | undefined {
   } catch {
     return fail(`Tandem cannot write in ${home}.`, fix);
   }
-  const isOpen = process.platform !== 'win32' && folders.some((folder) => statSync(folder).mode & 0o077);
+  const isOpen = process.platform !== 'win32' && statSync(home).mode & 0o077;
   return isOpen ? warn(`Other users can look into ${home}.`, fix) : ok('private and writable');
 }
 

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { readConfig } from '../../config/store.ts';
-import { settingsFile } from '../locations.ts';
+import { currentProfile, settingsFile } from '../locations.ts';
 import { readUserJson } from '../planners/json-file.ts';
 import { type Check, type Finding, fail, ok, warn } from './check.ts';
 
@@ -35,7 +35,11 @@ function findFault(file: string): Finding | undefined {
 }
 
 function checkSettings(): Finding {
-  const files = [settingsFile(), resolve('.claude/settings.json'), resolve('.claude/settings.local.json')];
+  const files = [
+    settingsFile(currentProfile()),
+    resolve('.claude/settings.json'),
+    resolve('.claude/settings.local.json'),
+  ];
   const [fault] = files.flatMap((file) => findFault(file) ?? []);
   if (fault) return fault;
   if (readUserJson(resolve('.mcp.json'), projectServersSchema)?.mcpServers?.codex) {

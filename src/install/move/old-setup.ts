@@ -9,7 +9,7 @@ import type { StoredChoices } from '../../config/store.ts';
 import { readJson } from '../../system/files.ts';
 import { claudePath } from '../../system/paths.ts';
 import { type Answers, choicesWith } from '../answers.ts';
-import { skillFile, subagentFile } from '../locations.ts';
+import { currentProfile, skillFile, subagentFile } from '../locations.ts';
 import { QUESTIONS } from '../questions.ts';
 
 const names = z._default(z.array(z.string()), []);
@@ -35,8 +35,8 @@ export function findOldSetup(): OldSetup | undefined {
   const { choices, installed } = readJson(join(folder, 'config.json'), configSchema) ?? configSchema.parse({});
   const plain = (list: string[]): string[] => list.flatMap((name) => name.match(/^([\w-]+)(\.md)?$/)?.[1] ?? []);
   const files = [
-    ...plain(installed.skills).map(skillFile),
-    ...plain([...installed.agents, installed.agent ?? '']).map(subagentFile),
+    ...plain(installed.skills).map((name) => skillFile(currentProfile(), name)),
+    ...plain([...installed.agents, installed.agent ?? '']).map((name) => subagentFile(currentProfile(), name)),
   ];
   return { folder, choices, files };
 }

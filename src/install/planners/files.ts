@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { rmSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { readText } from '../../system/files.ts';
 import { backUp } from '../backup.ts';
@@ -38,6 +39,7 @@ function planFile(path: string, wanted: FileResource | undefined, record: Instal
   const detail = `${isSuperseded ? "codex-on-claude's" : 'yours'}; a backup is kept`;
   const backUpAndApply = (record: InstallRecord): void => {
     backUp(path);
+    if (isSuperseded) record.createdFolders.push(dirname(path));
     apply(record);
   };
   return [{ action, path, detail, apply: backUpAndApply }];

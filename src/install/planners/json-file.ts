@@ -1,17 +1,21 @@
+import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, lstatSync, readFileSync, readlinkSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod/mini';
+import { UserError } from '../../system/errors.ts';
 import { ifExists, PRIVATE_FILE, readJson } from '../../system/files.ts';
 import { JsonDocument } from '../json-document.ts';
-import { type InstallRecord, type JsonOrigin, makeParents } from '../record.ts';
+import { type InstallRecord, makeParents, type UndoNotes } from '../record.ts';
 import type { Step } from '../resource.ts';
 
 const EMPTY = '{}\n';
 
-/** Makes its changes to the document and the record, and says what they were. */
-type Edit = (document: JsonDocument, record: InstallRecord) => Pick<Step, 'action' | 'detail'>[];
+export type Change = Pick<Step, 'action' | 'detail'>;
+
+/** Makes its changes to the document and the notes, and says what they were. */
+type Edit = (document: JsonDocument, notes: UndoNotes) => Change[];
 
 /** Writing beside the link's target keeps a dotfiles symlink, even one whose target is not there yet. */
 function targetOf(path: string): string {
@@ -19,7 +23,11 @@ function targetOf(path: string): string {
   return isLink ? (ifExists(() => realpathSync(path)) ?? resolve(dirname(path), readlinkSync(path))) : path;
 }
 
-const readExactly = (path: string): string | undefined => ifExists(() => readFileSync(path, 'utf8'));
+function readExactly(path: string): string | undefined {
+  const bytes = ifExists(() => readFileSync(path));
+  if (bytes && !isUtf8(bytes)) throw new UserError(`${path} is not UTF-8.`, 'Nothing was changed; save it as UTF-8.');
+  return bytes?.toString();
+}
 
 /** Undefined for a missing or blank file. Throws for one that does not fit the schema. */
 export function readUserJson<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {
@@ -29,12 +37,12 @@ export function readUserJson<T>(path: string, schema: z.ZodMiniType<T>): T | und
 function edited(path: string, schema: z.ZodMiniType, edit: Edit, record: InstallRecord) {
   const holdsJson = readUserJson(path, schema) !== undefined;
   const before = readExactly(path) ?? null;
-  const origin: JsonOrigin = record.jsonOrigins[path] ?? { emptyPaths: [] };
-  if (!holdsJson) origin.blank = before;
-  record.jsonOrigins[path] = origin;
-  const document = new JsonDocument(holdsJson ? (before ?? '') : EMPTY, origin.emptyPaths);
-  const changes = edit(document, record);
-  return { changes, text: document.text === EMPTY && origin.blank !== undefined ? origin.blank : document.text };
+  const notes = record.editedJson[path] ?? { emptyPaths: [], denyRules: [] };
+  if (!holdsJson) notes.blank = before;
+  record.editedJson[path] = notes;
+  const document = new JsonDocument(holdsJson ? (before ?? '') : EMPTY, notes.emptyPaths);
+  const changes = edit(document, notes);
+  return { changes, text: document.text === EMPTY && notes.blank !== undefined ? notes.blank : document.text };
 }
 
 /** The steps for a JSON file that belongs to the user, of which Tandem edits a few entries. */

@@ -3,10 +3,10 @@ import * as z from 'zod/mini';
 import { backUp } from '../backup.ts';
 import { hookGroup, isTandemHook } from '../desired/hooks.ts';
 import type { JsonDocument } from '../json-document.ts';
-import { settingsFile } from '../locations.ts';
-import type { InstallRecord } from '../record.ts';
+import { currentProfile, settingsFile } from '../locations.ts';
+import type { InstallRecord, UndoNotes } from '../record.ts';
 import { type Consent, type HookResource, ofKind, type Planner, type Step } from '../resource.ts';
-import { planJsonFile, readUserJson } from './json-file.ts';
+import { type Change, planJsonFile, readUserJson } from './json-file.ts';
 
 const groupSchema = z.looseObject({ hooks: z.array(z.looseObject({ command: z.optional(z.string()) })) });
 
@@ -15,8 +15,6 @@ const settingsSchema = z.looseObject({
   hooks: z.optional(z.record(z.string(), z.array(z.unknown()))),
   permissions: z.optional(z.looseObject({ deny: z.optional(z.array(z.unknown())) })),
 });
-
-type Change = Pick<Step, 'action' | 'detail'>;
 
 const settingsOf = (document: JsonDocument) => settingsSchema.parse(document.valueAt([]));
 const isSuperseded = (command: string): boolean => /codex-on-claude.* (log|gate) --from-stdin/.test(command);
@@ -40,7 +38,7 @@ function hooksIn(settings: z.infer<typeof settingsSchema> | undefined) {
 }
 
 export function registeredHooks(): { event: string; command: string }[] {
-  return hooksIn(readUserJson(settingsFile(), settingsSchema));
+  return hooksIn(readUserJson(settingsFile(currentProfile()), settingsSchema));
 }
 
 function editHooks(document: JsonDocument, wanted: HookResource[], { supersededHooks }: Consent): Change[] {
@@ -62,11 +60,11 @@ function editHooks(document: JsonDocument, wanted: HookResource[], { supersededH
   return changes;
 }
 
-/** A rule has no command to know it by, so the record says which are Tandem's. One that the user had stays theirs. */
-function editDenyRules(document: JsonDocument, wanted: string[], record: InstallRecord): Change[] {
+/** A rule has no command to know it by, so the notes say which are Tandem's. One that the user had stays theirs. */
+function editDenyRules(document: JsonDocument, wanted: string[], notes: UndoNotes): Change[] {
   const changes: Change[] = [];
   const positionOf = (rule: string): number => settingsOf(document).permissions?.deny?.lastIndexOf(rule) ?? -1;
-  for (const rule of record.denyRules.filter((rule) => !wanted.includes(rule) && positionOf(rule) >= 0)) {
+  for (const rule of notes.denyRules.filter((rule) => !wanted.includes(rule) && positionOf(rule) >= 0)) {
     document.remove(['permissions', 'deny', positionOf(rule)]);
     changes.push({ action: 'remove', detail: `deny rule ${rule}` });
   }
@@ -75,23 +73,26 @@ function editDenyRules(document: JsonDocument, wanted: string[], record: Install
     document.add(['permissions', 'deny', -1], rule);
     changes.push({ action: 'add', detail: `deny rule ${rule}` });
   }
-  record.denyRules = wanted.filter((rule) => added.includes(rule) || record.denyRules.includes(rule));
+  notes.denyRules = wanted.filter((rule) => added.includes(rule) || notes.denyRules.includes(rule));
   return changes;
+}
+
+/** The first install keeps a copy of the file as it found it. */
+function withBackup({ apply, ...step }: Step): Step {
+  const backUpAndApply = (record: InstallRecord): void | Promise<void> => {
+    if (!record.editedJson[step.path]) backUp(step.path);
+    return apply?.(record);
+  };
+  return apply ? { ...step, apply: backUpAndApply } : step;
 }
 
 export const planSettings: Planner = (resources, record, consent) => {
   const rules = ofKind(resources, 'deny-rule').map(({ rule }) => rule);
-  const steps = planJsonFile(settingsFile(), settingsSchema, record, (document, record) => [
+  const edit = (document: JsonDocument, notes: UndoNotes): Change[] => [
     ...editHooks(document, ofKind(resources, 'hook'), consent),
-    ...editDenyRules(document, rules, record),
-  ]);
-  return steps.map(({ apply, ...step }) => ({
-    ...step,
-    apply:
-      apply &&
-      ((record) => {
-        if (!record.version) backUp(step.path);
-        return apply(record);
-      }),
-  }));
+    ...editDenyRules(document, rules, notes),
+  ];
+  return record.profiles
+    .flatMap((profile) => planJsonFile(settingsFile(profile), settingsSchema, record, edit))
+    .map(withBackup);
 };
