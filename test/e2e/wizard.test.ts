@@ -1,0 +1,100 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { shellQuote } from '../../src/system/text.ts';
+import { addCodex } from '../support/hosts.ts';
+import { install, settingsOf, userFiles } from '../support/install.ts';
+import { put, readJsonFile, repoPath } from '../support/scratch.ts';
+import { createWorld, lacks, locate } from '../support/world.ts';
+
+/** Runs Tandem in an 80-column terminal on a tmux server of the test's own. */
+async function openTerminal(world, ...args) {
+  const tmux = (...words) => world.run(locate('tmux'), ['-u', '-S', join(world.root, 'tmux'), ...words]);
+  const command = ['node', repoPath('dist', 'tandem.js'), ...args].map(shellQuote).join(' ');
+  await tmux('new-session', '-d', '-x', '80', '-y', '100', 'sh', '-c', `${command}; echo "exit $?"; read line`);
+  world.cleanups.push(() => tmux('kill-server'));
+  const screen = async () => (await tmux('capture-pane', '-p', '-S', '-200')).stdout;
+  const waitFor = (text) => expect.poll(screen, { timeout: 60_000, interval: 100 }).toContain(text);
+  /** Waits until the question is the open one, then presses the keys and Enter. */
+  async function answer(question, ...keys) {
+    await waitFor(`◆  ${question}`);
+    const before = await screen();
+    await tmux('send-keys', ...keys, 'Enter');
+    return before;
+  }
+  return { waitFor, answer, press: (key) => tmux('send-keys', key) };
+}
+
+const REVIEW = 'Set Tandem up like this?';
+const storedChoices = (world) => readJsonFile(world.tandemPath('config.json')).choices;
+
+describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
+  test('one Enter installs the recommended set-up, after the preflight', async () => {
+    const world = createWorld();
+    const terminal = await openTerminal(world, 'install');
+    expect(await terminal.answer(REVIEW)).toMatch(
+      /ok +Node.*Recommended set-up.*settings\.json: 5 hooks.*Apply.*Edit.*Cancel/s,
+    );
+    await terminal.waitFor('exit 0');
+    expect(settingsOf(world).hooks.PostToolUse).toHaveLength(2);
+  });
+
+  test("reconfigure preselects the earlier answers, and offers the real Codex's models", async () => {
+    const world = createWorld();
+    const codex = await addCodex(world);
+    const { models } = JSON.parse((await codex.run(['debug', 'models'])).stdout);
+    const [first] = models.filter(({ visibility }) => visibility === 'list').sort((a, b) => a.priority - b.priority);
+    await install(world, '--usage-mode=auto', '--threads=basic');
+
+    const terminal = await openTerminal(world, 'reconfigure');
+    await terminal.answer('Skills', 'Space');
+    expect(await terminal.answer('Usage mode', 'Down')).toContain('● auto');
+    for (const question of ['Context policy', 'Improvement loop', 'Thread catalog']) await terminal.answer(question);
+    await terminal.answer('ChatGPT plan', 'Down', 'Down');
+    await terminal.answer('Codex model', 'Down');
+    expect(await terminal.answer('Codex effort')).toContain('● medium');
+    for (const question of ['Codex fallback model', 'Codex fallback effort', 'Claude plan'])
+      await terminal.answer(question);
+    await terminal.answer('Reviewer model', 'my-model');
+    for (const question of ['Reviewer effort', 'Reviewer fallback model', 'Reviewer fallback effort', 'Cerberus']) {
+      await terminal.answer(question);
+    }
+    expect(await terminal.answer(REVIEW)).toMatch(/Usage mode +max/);
+    await terminal.waitFor('exit 0');
+    expect(storedChoices(world)).toEqual({
+      patterns: ['followup', 'fix', 'routine'],
+      usageMode: 'max',
+      threads: 'basic',
+      subscription: { codex: 'plus' },
+      model: { codex: { primary: { id: first.slug, reasoning: 'medium' } }, reviewer: { primary: { id: 'my-model' } } },
+    });
+  });
+
+  test('Cancel, and Ctrl-C during Edit, change nothing', async () => {
+    const [cancelled, interrupted] = [createWorld(), createWorld()];
+    const first = await openTerminal(cancelled, 'install', '--threads=basic');
+    await first.answer(REVIEW, 'Down', 'Down');
+    const second = await openTerminal(interrupted, 'install');
+    await second.answer(REVIEW, 'Down');
+    await second.waitFor('◆  Skills');
+    await second.press('C-c');
+    for (const terminal of [first, second]) await terminal.waitFor('exit 1');
+    for (const world of [cancelled, interrupted])
+      expect([userFiles(world), existsSync(world.tandemPath())]).toEqual([{}, false]);
+  });
+
+  test('it asks before it replaces another server, and before a purge', async () => {
+    const world = createWorld();
+    const state = put(join(world.home, '.claude.json'), { mcpServers: { codex: { command: 'mine' } } });
+    const terminal = await openTerminal(world, 'install');
+    expect(await terminal.answer('Another MCP server', 'Left')).toContain('● No');
+    await terminal.answer(REVIEW);
+    await terminal.waitFor('exit 0');
+    expect(readJsonFile(state).mcpServers.codex.args).toEqual(['mcp']);
+
+    const leaving = await openTerminal(world, 'uninstall', '--purge');
+    await leaving.answer('Delete your logs');
+    await leaving.waitFor('exit 1');
+    expect(existsSync(world.tandemPath('install.json'))).toBe(true);
+  });
+});
