@@ -2,7 +2,7 @@
 import type { Choices } from '../config/choices.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { Invocation } from '../system/process-group.ts';
-import type { AgentName, Sandbox } from '../system/vocabulary.ts';
+import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
 
 export interface ModelChoice {
   model?: string;
@@ -20,6 +20,16 @@ export interface Launch extends ModelChoice {
   overrides?: Overrides;
   /** A JSON schema for the answer. */
   outputSchema?: object;
+  permissions?: Permissions;
+  /** For this turn alone. */
+  maxBudgetUsd?: number;
+}
+
+/** What stands in for a sandbox where an agent has none. */
+export interface Permissions {
+  policy: Policy;
+  /** Tools by name, and commands as `Bash(PATTERN)`. */
+  allowedTools: string[];
 }
 
 export type Overrides = Record<string, string | number | boolean>;
@@ -53,7 +63,7 @@ export type AgentEvent =
   | { type: 'working' }
   /** No progress, such as a retry. */
   | { type: 'notice'; text: string }
-  | { type: 'completed'; facts?: TurnFacts }
+  | { type: 'completed'; facts?: TurnFacts; warnings?: string[] }
   | { type: 'failed'; message: string; facts?: TurnFacts };
 
 /** A turn as the agent's own history has it. */
@@ -73,10 +83,14 @@ export interface Agent {
   /** As people call it. */
   label: string;
   installHint: string;
+  /** Its stream counts all of a turn's tokens, and its history only some. */
+  streamCountsTokens?: boolean;
   /** The configured model and effort for a new thread. */
   defaults(choices: Choices): ModelChoice;
   /** Refuses, by name, a setting that could widen the sandbox or start a program. */
   checkOverrides(overrides: Overrides): void;
+  /** Refuses a policy above the user's cap. Absent for an agent with a sandbox of its own. */
+  choosePermissions?(asked: Partial<Permissions>, sandbox: Sandbox, choices: Choices): Permissions;
   invocation(launch: Launch): Invocation;
   /** Returns a reader for the lines of one run's standard output. */
   reader(launch: Launch): (line: string) => AgentEvent[];

@@ -1,7 +1,15 @@
 import { isAbsolute } from 'node:path';
 import * as z from 'zod/mini';
 import { HOUR_MS, MINUTE_MS } from '../system/time.ts';
-import { EFFORTS, modelNameSchema, SANDBOXES, skillNameSchema, USAGE_MODES } from '../system/vocabulary.ts';
+import {
+  EFFORTS,
+  modelNameSchema,
+  POLICIES,
+  SANDBOXES,
+  skillNameSchema,
+  toolRuleSchema,
+  USAGE_MODES,
+} from '../system/vocabulary.ts';
 
 export const PATTERNS = ['review', 'followup', 'fix', 'routine', 'collab'] as const;
 export const CONTEXT_POLICIES = ['direct', 'summarize', 'mixed'] as const;
@@ -69,6 +77,19 @@ export const collabSettingsSchema = group({
   checkpoint: z._default(z.boolean(), true),
 });
 
+/** For every turn that Claude Code runs. */
+const companionSettings = group({
+  model: z.optional(modelNameSchema),
+  effort: z.optional(z.enum(EFFORTS)),
+  /** The policy of a write turn that names none, and the widest that one may name. */
+  policy: z._default(z.enum(POLICIES), 'balanced'),
+  maxPolicy: z._default(z.enum(POLICIES), 'balanced'),
+  /** All that `strict` allows besides reading, and what `balanced` allows on top of its own. */
+  allowedTools: z._default(z.array(toolRuleSchema), []),
+  /** A model may type anything into the visible pane, which gives it a shell. */
+  allowRawInput: z._default(z.boolean(), false),
+});
+
 export const choicesSchema = z.looseObject({
   patterns: z._default(z.array(z.enum(PATTERNS)), ['review', 'followup', 'fix', 'routine']),
   contextPolicy: z._default(z.enum(CONTEXT_POLICIES), 'mixed'),
@@ -88,6 +109,7 @@ export const choicesSchema = z.looseObject({
   cerberus: z._default(z.enum(['on', 'off']), 'off'),
   cerberusConfig: cerberusSettings,
   collab: collabSettingsSchema,
+  companion: companionSettings,
   /** Follow-ups in a row that a model may send to one thread without an override. 0 is no cap. */
   guardrails: group({ maxFollowUps: z._default(z.int().check(z.nonnegative()), 10) }),
   maxSandbox: z._default(z.enum(SANDBOXES), 'workspace-write'),

@@ -11,3 +11,10 @@ export function packagePath(...parts: string[]): string {
   while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
   return join(folder, ...parts);
 }
+
+/** The command line that runs Tandem itself. */
+export const tandemCommand = (...args: string[]): [string, ...string[]] => [
+  process.execPath,
+  packagePath('dist', 'tandem.js'),
+  ...args,
+];

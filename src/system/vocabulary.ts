@@ -17,6 +17,14 @@ export function isWider(sandbox: Sandbox, than: Sandbox): boolean {
   return SANDBOXES.indexOf(sandbox) > SANDBOXES.indexOf(than);
 }
 
+/** How far Claude Code is trusted in a write turn, from the least to the most. */
+export const POLICIES = ['strict', 'balanced', 'trusted', 'bypass'] as const;
+export type Policy = (typeof POLICIES)[number];
+
+export const toolRuleSchema = z
+  .string()
+  .check(z.regex(/^(\w[\w*-]{0,199}|Bash\(.{1,500}\))$/, "expected a tool's name, or Bash(PATTERN)"));
+
 /** From the least reasoning to the most. Which of them a model takes is in its agent's catalog. */
 export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra', 'persistent'] as const;
 export type Effort = (typeof EFFORTS)[number];

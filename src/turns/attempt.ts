@@ -5,7 +5,7 @@ import { describeError, UserError } from '../system/errors.ts';
 import { type ProcessGroup, startGroup } from '../system/process-group.ts';
 import { formatDuration, SECOND_MS } from '../system/time.ts';
 import { isThreadId } from '../threads/id.ts';
-import { NESTING_MARK } from './nesting.ts';
+import { markAgent, NESTING_MARK } from './nesting.ts';
 
 /** How long a program may take to exit once its turn has ended. */
 const LINGER_MS = 10 * SECOND_MS;
@@ -29,6 +29,7 @@ export interface Attempt {
   /** Absent when the turn succeeded. */
   failure?: Failure & { message?: string };
   facts: TurnFacts;
+  warnings?: string[];
 }
 
 type Ending = Pick<Attempt, 'failure'>;
@@ -89,6 +90,7 @@ export async function runAttempt(agent: Agent, launch: Launch, options: AttemptO
     if (event.type === 'command-started') runningCommands++;
     if (event.type === 'command') runningCommands = Math.max(0, runningCommands - 1);
     if (event.type === 'message' || event.type === 'command' || event.type === 'files') attempt.activity.push(event);
+    if (event.type === 'completed') attempt.warnings = event.warnings;
     if (event.type === 'completed' || event.type === 'failed') {
       attempt.facts = event.facts ?? {};
       reported =
@@ -114,14 +116,17 @@ export async function runAttempt(agent: Agent, launch: Launch, options: AttemptO
   const { startupTimeoutMs } = limits;
   allowSilence(startupTimeoutMs, timedOut('startup', `It did not start within ${formatDuration(startupTimeoutMs)}.`));
   signal.addEventListener('abort', cancel);
+  let unmark: (() => void) | undefined;
   try {
     if (signal.aborted) cancel();
+    unmark = markAgent(group.pid);
     onStart(group.pid);
     const stderr = await group.ended;
     const { failure } = imposed ?? reported ?? { failure: crashOf(agent, stderr) };
     return { ...attempt, failure, endedAt: Date.now() };
   } finally {
     group.stop();
+    unmark?.();
     signal.removeEventListener('abort', cancel);
     clearTimeout(total);
     clearTimeout(silence);

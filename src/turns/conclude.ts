@@ -44,6 +44,7 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
     violations: violations.length > 0 ? violations : undefined,
     warnings: [
       ...job.warnings,
+      ...(last.warnings ?? []),
       ...(last.isDegraded ? [DEGRADED] : []),
       ...(sandbox !== launch.sandbox && !failure ? [`${agent.label} ran with ${sandbox}, not ${launch.sandbox}.`] : []),
     ],

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { hasEnded } from '../jobs/job.ts';
 import { describeError, UserError } from '../system/errors.ts';
-import { packagePath } from '../system/package.ts';
+import { tandemCommand } from '../system/package.ts';
 import { readStdin } from '../system/stdin.ts';
 import { checkRequest, type TurnRequest } from './request.ts';
 import { type TurnResult, toResult } from './result.ts';
@@ -12,13 +12,6 @@ import { runTurn, type TurnHooks } from './run.ts';
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 
 type Reply = { result: TurnResult } | { refusal: { message: string; hint: string } };
-
-/** The command line that runs Tandem itself. */
-export const tandemCommand = (...args: string[]): [string, ...string[]] => [
-  process.execPath,
-  packagePath('dist', 'tandem.js'),
-  ...args,
-];
 
 /** Returns once the turn has its thread, with outcome `unknown`, or with its result if it ended before that. */
 export async function startInBackground(request: TurnRequest): Promise<TurnResult> {

@@ -1,6 +1,6 @@
 import { execa } from 'execa';
+import { tandemCommand } from '../system/package.ts';
 import { codexPath, tandemPath } from '../system/paths.ts';
-import { tandemCommand } from './detach.ts';
 
 /** Shows a job's live view beside the caller, in tmux. Returns a warning when it cannot. */
 export async function openTailPane(jobId: string): Promise<string | undefined> {

@@ -86,9 +86,11 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
     );
   }
   refuseUnlessAllowed(agent, request, config.choices);
-  if (thread && request.project && !request.force) refuseOverCap(thread, config.choices);
+  // Caps, trials, renewal and a skill's model are there to tune Codex. A session of Claude's lasts, and compacts itself.
+  const isTuned = agent.name === 'codex';
+  if (isTuned && thread && request.project && !request.force) refuseOverCap(thread, config.choices);
 
-  const mayJoinTrial = threadId === undefined && agent.name === 'codex';
+  const mayJoinTrial = threadId === undefined && isTuned;
   const { choices, trial } = mayJoinTrial ? await joinTrial(config, request) : stayInTrial(config, thread);
   const kept = threadId === undefined ? undefined : await settingsOfThread(agent, threadId, thread, choices);
   const skill = request.skill ?? kept?.skill;
@@ -98,10 +100,11 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
   if (writes && request.project) await checkWriteScope(cwd, { project: request.project, ...choices });
 
   const forSkill = skillSettings(choices, skill);
-  const usual = kept ?? { ...agent.defaults(choices), ...forSkill };
+  const usual = kept ?? { ...agent.defaults(choices), ...(isTuned && forSkill) };
   const files = writes ? (request.files ?? kept?.files) : undefined;
   const longest = forSkill.freshThreadAfterTurns ?? choices.freshThreadAfterTurns ?? Number.POSITIVE_INFINITY;
-  const outgrown = thread && !request.force && !request.afresh && thread.turnCount >= longest ? thread : undefined;
+  const outgrown =
+    isTuned && thread && !request.force && !request.afresh && thread.turnCount >= longest ? thread : undefined;
   const handedOver = request.afresh ? thread : outgrown;
   const prompt = handedOver ? await handoverPrompt(handedOver, request.prompt) : request.prompt;
 
@@ -120,6 +123,8 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
       effort: request.effort ?? usual.effort,
       overrides: request.overrides,
       outputSchema: request.outputSchema,
+      permissions: agent.choosePermissions?.(request, sandbox, choices),
+      maxBudgetUsd: request.maxBudgetUsd,
     },
     timeoutMs: request.timeoutMs ?? forSkill.timeoutMs ?? choices.timeoutMs,
     trial,

@@ -1,7 +1,15 @@
 import * as z from 'zod/mini';
 import { timeoutSchema } from '../config/choices.ts';
 import { validate } from '../system/validate.ts';
-import { AGENTS, EFFORTS, modelNameSchema, SANDBOXES, skillNameSchema } from '../system/vocabulary.ts';
+import {
+  AGENTS,
+  EFFORTS,
+  modelNameSchema,
+  POLICIES,
+  SANDBOXES,
+  skillNameSchema,
+  toolRuleSchema,
+} from '../system/vocabulary.ts';
 
 /** Codex refuses more. */
 export const MAX_PROMPT_CHARS = 1_000_000;
@@ -47,6 +55,10 @@ const requestSchema = z.object({
   /** The answer is a review's findings, from which whoever reads the result computes a verdict. */
   isReview: z.optional(z.boolean()),
   outputSchema: z.optional(z.record(z.string(), z.unknown())),
+  /** These three are Claude Code's. A read-only turn gets the listed tools too, so no model may supply the list. */
+  policy: z.optional(z.enum(POLICIES)),
+  allowedTools: z.optional(z.array(toolRuleSchema).check(z.maxLength(100))),
+  maxBudgetUsd: z.optional(z.number().check(z.positive())),
   /** Set when the caller is a model: the folder that its host works in. Confines write turns and caps follow-ups. */
   project: z.optional(path),
   /** The caller's name and id for the call, which join this turn to the hook's row. */

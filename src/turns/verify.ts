@@ -24,7 +24,8 @@ export async function verify(agent: Agent, attempt: Attempt): Promise<VerifiedAt
   const { model, effort, cwd, sandbox } = launch;
   const hasHistory = threadId !== undefined && failure?.outcome !== 'session-not-found' && !attempt.replacedBy;
   const recorded = hasHistory ? await agent.lastTurn(threadId, startedAt) : undefined;
-  const facts = { model, effort, cwd, sandbox, ...known(attempt.facts), ...known(recorded) };
+  const streamed = agent.streamCountsTokens ? known({ tokens: attempt.facts.tokens }) : {};
+  const facts = { model, effort, cwd, sandbox, ...known(attempt.facts), ...known(recorded), ...streamed };
 
   const ranCommand = activity.some((item) => item.type === 'command' && item.exitCode === 0);
   const [record] = threadId && recorded && !ranCommand ? agent.readTurns(threadId, (id) => id === recorded.turnId) : [];

@@ -1,0 +1,77 @@
+// The stream and the transcript carry the same messages, so one reader turns both into activity.
+import * as z from 'zod/mini';
+import type { Tokens } from '../../log/row.ts';
+import { lenient } from '../../system/validate.ts';
+import type { Activity } from '../agent.ts';
+import { WRITING_TOOLS } from './guard.ts';
+import { textOf } from './tool-call.ts';
+import { type Block, blocksOf } from './transcript-records.ts';
+
+const text = lenient(z.string());
+const amount = z.catch(z.number(), 0);
+
+export const usageSchema = z.pipe(
+  z.object({
+    input_tokens: z.number(),
+    cache_creation_input_tokens: amount,
+    cache_read_input_tokens: amount,
+    output_tokens: amount,
+    output_tokens_details: lenient(z.object({ thinking_tokens: amount })),
+  }),
+  z.transform(
+    (usage): Tokens => ({
+      inputTokens: usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens,
+      cachedInputTokens: usage.cache_read_input_tokens,
+      outputTokens: usage.output_tokens,
+      reasoningTokens: usage.output_tokens_details?.thinking_tokens ?? 0,
+    }),
+  ),
+);
+
+export const messageSchema = z.object({
+  id: text,
+  model: text,
+  content: z.optional(z.unknown()),
+  usage: lenient(usageSchema),
+});
+export type Message = z.infer<typeof messageSchema>;
+
+/** Claude Code words an error or a command's output as an assistant message that no model wrote. */
+export const isSynthetic = ({ model }: Message): boolean => model === '<synthetic>';
+
+const inputSchema = z.catch(z.object({ command: text, file_path: text, notebook_path: text }), {});
+
+export type MessageEvent = Activity | { type: 'command-started'; command: string };
+
+function callStarted({ name, input }: Block): MessageEvent[] {
+  if (name === 'Bash') return [{ type: 'command-started', command: inputSchema.parse(input).command ?? '' }];
+  return name === 'StructuredOutput' ? [{ type: 'message', text: JSON.stringify(input) }] : [];
+}
+
+function callEnded({ name = '', input }: Block, { is_error, content }: Block): Activity[] {
+  const { command = '', file_path, notebook_path } = inputSchema.parse(input);
+  if (name === 'Bash') {
+    const code = is_error ? textOf(content)?.match(/^Exit code (\d+)/)?.[1] : 0;
+    return [{ type: 'command', command, exitCode: code === undefined ? undefined : Number(code) }];
+  }
+  const path = file_path ?? notebook_path;
+  return WRITING_TOOLS.includes(name) && path && !is_error ? [{ type: 'files', paths: [path] }] : [];
+}
+
+/** Give it the messages of one conversation, in order. */
+export function messageReader(): (role: string, message: Message) => MessageEvent[] {
+  const calls = new Map<string | undefined, Block>();
+  return (role, message) => {
+    if (role === 'user') {
+      return blocksOf({ message }, 'tool_result').flatMap((result) => {
+        const call = calls.get(result.tool_use_id);
+        calls.delete(result.tool_use_id);
+        return call ? callEnded(call, result) : [];
+      });
+    }
+    const said = isSynthetic(message) ? undefined : textOf(message.content);
+    const started = blocksOf({ message }, 'tool_use');
+    for (const call of started) calls.set(call.id, call);
+    return [...(said?.trim() ? [{ type: 'message' as const, text: said }] : []), ...started.flatMap(callStarted)];
+  };
+}

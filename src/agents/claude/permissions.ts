@@ -1,0 +1,61 @@
+// What a sandbox and a policy come to for Claude Code, which has permission rules in place of a sandbox.
+import type { Choices } from '../../config/choices.ts';
+import { UserError } from '../../system/errors.ts';
+import { tandemCommand } from '../../system/package.ts';
+import { POLICIES, type Sandbox } from '../../system/vocabulary.ts';
+import type { Launch, Permissions } from '../agent.ts';
+import { type GuardRules, READING_TOOLS, toolOfRule, WRITING_TOOLS } from './guard.ts';
+
+export type Rights = Pick<Launch, 'cwd' | 'sandbox' | 'permissions'>;
+
+/** The policy that a turn gets: the one asked for, else the configured one, and never above the user's cap. */
+export function choosePermissions(asked: Partial<Permissions>, sandbox: Sandbox, { companion }: Choices): Permissions {
+  if (sandbox === 'read-only') return { policy: 'strict', allowedTools: asked.allowedTools ?? [] };
+  const policy = asked.policy ?? (sandbox === 'danger-full-access' ? 'bypass' : companion.policy);
+  const cap = Math.max(POLICIES.indexOf(companion.policy), POLICIES.indexOf(companion.maxPolicy));
+  if (POLICIES.indexOf(policy) > cap) {
+    throw new UserError(
+      `The policy ${policy} is above the companion.maxPolicy setting, ${POLICIES[cap]}.`,
+      `Ask for ${POLICIES[cap]}. Only the user should raise the setting, with "tandem config set".`,
+    );
+  }
+  return { policy, allowedTools: asked.allowedTools ?? companion.allowedTools };
+}
+
+/** A hook that runs Tandem, with no shell between. */
+export function tandemHook(...args: string[]) {
+  const [command, ...rest] = tandemCommand(...args);
+  return { type: 'command', command, args: rest };
+}
+
+function builtInTools({ policy, allowedTools, mayWrite }: GuardRules): string[] {
+  const listed = allowedTools.map(toolOfRule).filter((tool) => !tool.startsWith('mcp__'));
+  const tools = [...READING_TOOLS, ...(policy === 'balanced' ? [...WRITING_TOOLS, 'Bash'] : []), ...listed];
+  return [...new Set(tools)].filter((tool) => mayWrite || !WRITING_TOOLS.includes(tool));
+}
+
+interface Confinement {
+  args: string[];
+  /** For `--settings`. */
+  hooks: Record<string, object[]>;
+  env: Record<string, string>;
+}
+
+/** The guard is what grants a write, so a session in which it does not run has fewer rights, not more. */
+export function confinement({ cwd, sandbox, permissions }: Rights): Confinement {
+  const { policy, allowedTools } = permissions ?? { policy: 'strict', allowedTools: [] };
+  if (policy === 'bypass') return { args: ['--permission-mode', 'bypassPermissions'], hooks: {}, env: {} };
+
+  const rules: GuardRules = { root: cwd, policy, allowedTools, mayWrite: sandbox !== 'read-only' };
+  const guard = { ...tandemHook('companion', 'guard', JSON.stringify(rules)), onFailure: 'block' };
+  const hooks = { PreToolUse: [{ hooks: [guard] }] };
+  const args = ['--permission-mode', 'dontAsk'];
+  if (policy === 'trusted') return { args, hooks, env: {} };
+
+  args.push(`--tools=${builtInTools(rules).join(',')}`);
+  if (!allowedTools.some((rule) => rule.startsWith('mcp__'))) args.push('--strict-mcp-config');
+  // A repository's settings can name hooks and allow rules. Leaving them out drops its CLAUDE.md too, so that comes
+  // back as an added folder's.
+  args.push('--setting-sources=user', `--add-dir=${cwd}`);
+  return { args, hooks, env: { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' } };
+}

@@ -1,0 +1,113 @@
+// A session's own turns, read from its transcript.
+import { existsSync } from 'node:fs';
+import * as z from 'zod/mini';
+import type { Tokens } from '../../log/row.ts';
+import { addTokens } from '../../log/tokens.ts';
+import { listFolder } from '../../system/files.ts';
+import { forEachLine, parseLine } from '../../system/lines.ts';
+import { claudePath } from '../../system/paths.ts';
+import { lenient } from '../../system/validate.ts';
+import { isUuid } from '../../threads/id.ts';
+import type { TurnFacts, TurnRecord } from '../agent.ts';
+import { isSynthetic, messageReader, messageSchema } from './messages.ts';
+import { textOf } from './tool-call.ts';
+import { blocksOf } from './transcript-records.ts';
+
+const text = lenient(z.string());
+const flag = lenient(z.boolean());
+
+const recordSchema = z.object({
+  type: z.enum(['user', 'assistant', 'system']),
+  subtype: text,
+  uuid: z.string(),
+  timestamp: z.pipe(z.iso.datetime({ offset: true }), z.transform(Date.parse)),
+  promptId: text,
+  cwd: text,
+  effort: text,
+  isSidechain: flag,
+  isMeta: flag,
+  isCompactSummary: flag,
+  isApiErrorMessage: flag,
+  message: lenient(messageSchema),
+});
+type SessionRecord = z.infer<typeof recordSchema>;
+
+export interface SessionTurn extends TurnRecord {
+  /** Held in memory only. */
+  prompt: string;
+  facts: TurnFacts;
+}
+
+export interface SessionHistory {
+  turns: SessionTurn[];
+  /** When the conversation was last replaced by a summary. */
+  compactedAt?: number;
+  /** What the last request since then held. */
+  contextTokens?: number;
+}
+
+/** A session can be resumed from any folder, so its id alone must find it. */
+export function findTranscript(sessionId: string): string | undefined {
+  if (!isUuid(sessionId)) return undefined;
+  return listFolder(claudePath('projects'))
+    .map((project) => claudePath('projects', project, `${sessionId}.jsonl`))
+    .find(existsSync);
+}
+
+/** Much else is filed as the user's: tool results, summaries, a command's output, the end of a background task. */
+function promptIn(record: SessionRecord): string | undefined {
+  if (record.type !== 'user' || record.isMeta || record.isCompactSummary) return undefined;
+  if (blocksOf(record, 'tool_result').length > 0) return undefined;
+  const prompt = textOf(record.message?.content) ?? '';
+  return /^(<task-notification>|<local-command-|\[Request interrupted)/.test(prompt) ? undefined : prompt;
+}
+
+class SessionReader {
+  readonly history: SessionHistory = { turns: [] };
+  private readonly readMessage = messageReader();
+  private readonly seen = new Set<string>();
+  /** By message: each block of one has a record of its own, which repeats the usage. */
+  private usage = new Map<string, Tokens>();
+
+  read(record: SessionRecord): void {
+    if (record.isSidechain || this.seen.has(record.uuid)) return;
+    this.seen.add(record.uuid);
+    if (record.subtype === 'compact_boundary') {
+      Object.assign(this.history, { compactedAt: record.timestamp, contextTokens: undefined });
+    }
+    const { turns } = this.history;
+    const prompt = promptIn(record);
+    const turnId = record.promptId ?? record.uuid;
+    if (prompt !== undefined && turnId !== turns.at(-1)?.turnId) {
+      const facts = { turnId, cwd: record.cwd };
+      turns.push({ turnId, startedAt: record.timestamp, activity: [], tookPrompt: true, prompt, facts });
+      this.usage = new Map();
+    }
+    const turn = turns.at(-1);
+    if (turn) this.addTo(turn, record);
+  }
+
+  private addTo(turn: SessionTurn, { type, message, uuid, effort, isApiErrorMessage }: SessionRecord): void {
+    if (!message) return;
+    turn.activity.push(...this.readMessage(type, message).filter((event) => event.type !== 'command-started'));
+    if (isApiErrorMessage) turn.error = textOf(message.content);
+    if (type !== 'assistant' || isSynthetic(message) || !message.usage) return;
+    this.usage.set(message.id ?? uuid, message.usage);
+    this.history.contextTokens = message.usage.inputTokens;
+    const tokens = [...this.usage.values()].reduce(addTokens);
+    turn.facts = { ...turn.facts, model: message.model, effort, tokens };
+  }
+}
+
+export function readSession(sessionId: string): SessionHistory {
+  const reader = new SessionReader();
+  const path = findTranscript(sessionId);
+  if (!path) return reader.history;
+  forEachLine(path, (line) => {
+    const isWanted = line.includes('"role":') || line.includes('"compact_boundary"');
+    const record = isWanted ? recordSchema.safeParse(parseLine(line)).data : undefined;
+    if (record) reader.read(record);
+    return undefined;
+  });
+  return reader.history;
+}
