@@ -140,6 +140,31 @@ test.each([
   expect(await turnsOf(rollout)).toEqual(clean);
 });
 
+test('the quick reading of token records agrees with the parser', async () => {
+  const world = createWorld();
+  const window = fc.option(fc.record({ used_percent: fc.nat(100), window_minutes: fc.constantFrom(300, 10080) }));
+  const limits = fc
+    .tuple(fc.constantFrom(undefined, null, 'codex', 'fast', 'één'), fc.string(), window, window, fc.jsonValue())
+    .map(([limit_id, limit_name, primary, secondary, credits]) => ({
+      limit_id,
+      limit_name,
+      primary,
+      secondary,
+      credits,
+    }));
+  const responses = fc.array(fc.tuple(fc.nat(), fc.nat(), fc.option(limits)), { maxLength: 5 });
+  const property = fc.asyncProperty(responses, fc.boolean(), async (given, isPaginated) => {
+    const rollout = new Rollout({ style: isPaginated ? 'records' : 'totals' }).begin();
+    for (const response of given) rollout.respond(...response);
+    if (isPaginated)
+      rollout.records = rollout.records.map(({ timestamp, ...rest }, ordinal) => ({ timestamp, ordinal, ...rest }));
+    const quick = await turnsOf(rollout.save(world));
+    put(rollout.path(world), toLines(rollout.records).replace(/^\{/gm, '{ '));
+    expect(quick).toEqual(await turnsOf(rollout));
+  });
+  await fc.assert(property, { numRuns: 60 });
+});
+
 test('lines of any length come through whole, except those over the limit', () => {
   const path = createWorld().codexPath('lines');
   const read = (lengths) => {

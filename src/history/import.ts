@@ -1,3 +1,4 @@
+import type { Span } from '../agents/codex/rollout/files.ts';
 import { type Config, readConfig } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
@@ -7,7 +8,7 @@ import { type FoundCall, findCalls } from './calls.ts';
 import { callsByThread, catalogThread } from './catalog.ts';
 import { lastSummaryFor, rememberSummary } from './last-import.ts';
 import { Logged } from './logged.ts';
-import { offDuring, spanOfRow } from './periods.ts';
+import { offDuring, spanOfRow, spanOfTurn } from './periods.ts';
 import { listSourceFiles, readSources, type SourceFiles, type Sources } from './sources.ts';
 import type { ImportSummary } from './summary.ts';
 import { findTurns } from './turns.ts';
@@ -24,17 +25,24 @@ export interface ImportOptions {
   onProgress?: (progress: ImportProgress) => void;
 }
 
-function earliestTime({ rollouts, transcripts }: Sources): number {
-  const times = [
-    ...[...rollouts.values()].flatMap(({ turns }) => turns.map(({ startedAt }) => startedAt)),
-    ...[...transcripts.values()].flatMap(({ calls }) => calls.map(({ row }) => spanOfRow(row).from)),
-  ];
-  return times.reduce((earliest, time) => Math.min(earliest, time), Infinity);
+interface CatalogResult {
+  added: number;
+  problems: string[];
 }
 
-async function updateCatalog(calls: FoundCall[], news: Set<Row>, { onProgress }: ImportOptions) {
+function spansIn({ rollouts, transcripts }: Sources): Span[] {
+  const turns = [...rollouts.values()].flatMap(({ turns }) => turns);
+  const calls = [...transcripts.values()].flatMap(({ calls }) => calls);
+  return [...turns.map(spanOfTurn), ...calls.map(({ row }) => spanOfRow(row))];
+}
+
+async function updateCatalog(
+  calls: FoundCall[],
+  news: Set<Row>,
+  { onProgress }: ImportOptions,
+): Promise<CatalogResult> {
   const threads = [...callsByThread(calls)].filter(([, own]) => own.some(({ row }) => news.has(row)));
-  const result = { added: 0, problems: [] as string[] };
+  const result: CatalogResult = { added: 0, problems: [] };
   for (const [index, [threadId, own]] of threads.entries()) {
     try {
       if (await catalogThread(threadId, own)) result.added++;
@@ -48,11 +56,12 @@ async function updateCatalog(calls: FoundCall[], news: Set<Row>, { onProgress }:
 }
 
 async function importFiles(files: SourceFiles, config: Config, options: ImportOptions): Promise<ImportSummary> {
-  const isOff = offDuring(options.includeOff ? [] : config.loggingOff);
+  const periods = options.includeOff ? [] : config.loggingOff;
+  const isOff = offDuring(periods);
   const sources = readSources(files, isOff, (done, total) =>
     options.onProgress?.({ step: 'Reading history', done, total }),
   );
-  const logged = new Logged(earliestTime(sources));
+  const logged = new Logged(spansIn(sources));
   const foundTurns = findTurns(sources.rollouts, logged);
   const foundCalls = findCalls(sources.transcripts.values(), foundTurns, logged);
   for (const { row, turn } of foundCalls) {
@@ -60,7 +69,7 @@ async function importFiles(files: SourceFiles, config: Config, options: ImportOp
     if (turn && row.outcome === 'silent-new-session') turn.outcome = row.outcome;
   }
 
-  const isAllowed = (row?: Row): boolean => !row || !isOff(spanOfRow(row));
+  const isAllowed = (row?: Row): boolean => !row || periods.length === 0 || !isOff(spanOfRow(row));
   const calls = foundCalls.filter(({ row, turn }) => isAllowed(row) && isAllowed(turn));
   const barredCalls = foundCalls.filter(({ row, turn }) => !isAllowed(row) || !isAllowed(turn));
   const barredTurns = new Set(barredCalls.map(({ turn }) => turn));

@@ -1,9 +1,12 @@
 // The log itself says what was imported before, so no lost cache and no kill can make an import repeat itself.
 import * as z from 'zod/mini';
+import type { Span } from '../agents/codex/rollout/files.ts';
 import type { Row } from '../log/row.ts';
 import { listLogFiles } from '../log/store.ts';
 import { forEachLine, parseLine } from '../system/lines.ts';
-import { DAY_MS, utcDay } from '../system/time.ts';
+import { DAY_MS } from '../system/time.ts';
+
+const NEAR_MS = 1.5 * DAY_MS;
 
 const maybeText = z.optional(z.string());
 const loggedSchema = z.object({
@@ -30,10 +33,11 @@ export class Logged {
   private readonly claimedTurns = new Set<string>();
   private readonly threadsSeenUntil = new Map<string | undefined, string>();
 
-  /** Reads the log from the day before `time` on. */
-  constructor(time: number) {
-    const files = Number.isFinite(time) ? listLogFiles().filter(({ day }) => day >= utcDay(time - DAY_MS)) : [];
-    for (const { path } of files) {
+  /** Reads the days of the log that are within a day of these spans. */
+  constructor(spans: Span[]) {
+    const isNear = (noon: number): boolean =>
+      spans.some(({ from, to }) => from - NEAR_MS < noon && noon < to + NEAR_MS);
+    for (const { path } of listLogFiles().filter(({ day }) => isNear(Date.parse(day) + DAY_MS / 2))) {
       forEachLine(path, (line) => {
         const row = loggedSchema.safeParse(parseLine(line)).data;
         if (row) this.add(row);
@@ -45,7 +49,7 @@ export class Logged {
   private add(row: LoggedRow): void {
     if (row.observer === 'history') {
       this.turns.set(row.turnId, row);
-      this.threadsSeenUntil.set(row.threadId, row.ts);
+      if (!this.hasThreadAt(row.threadId, row.ts)) this.threadsSeenUntil.set(row.threadId, row.ts);
       return;
     }
     if (row.turnId) this.claimedTurns.add(row.turnId);
@@ -90,6 +94,6 @@ export class Logged {
     if (!earlier) return true;
     if (row.turnId !== undefined && earlier.turnId === undefined) return true;
     if (tokensOf(row) !== tokensOf(earlier)) return tokensOf(row) > tokensOf(earlier);
-    return earlier.outcome === 'unknown' && row.outcome !== 'unknown';
+    return earlier.outcome === 'unknown' && (row.outcome !== 'unknown' || row.ts > earlier.ts);
   }
 }

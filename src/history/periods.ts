@@ -1,4 +1,5 @@
 import type { Span } from '../agents/codex/rollout/files.ts';
+import type { ScannedTurn } from '../agents/codex/rollout/scan.ts';
 import type { Period } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
 
@@ -12,4 +13,8 @@ export function offDuring(periods: Period[]): IsOff {
 
 export function spanOfRow({ startedAt, ts }: Row): Span {
   return { from: Date.parse(startedAt ?? ts), to: Date.parse(ts) };
+}
+
+export function spanOfTurn({ startedAt, lastSeenAt }: ScannedTurn): Span {
+  return { from: startedAt, to: lastSeenAt };
 }

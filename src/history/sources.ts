@@ -7,7 +7,7 @@ import { locatorAmong } from '../agents/codex/rollout/locate.ts';
 import { type Scan, scanRollout } from '../agents/codex/rollout/scan.ts';
 import { describeError } from '../system/errors.ts';
 import { readCache, writeCache } from './cache.ts';
-import { type IsOff, spanOfRow } from './periods.ts';
+import { type IsOff, spanOfRow, spanOfTurn } from './periods.ts';
 
 interface SourceFile {
   path: string;
@@ -81,7 +81,7 @@ export function readSources(files: SourceFiles, isOff: IsOff, onRead: (done: num
   const rollouts = readAll<Scan>(files.rollouts, {
     cacheName: 'rollouts',
     read: (path) => scanRollout(path, { locate }),
-    mayKeep: ({ turns }) => !turns.some((turn) => isOff({ from: turn.startedAt, to: turn.lastSeenAt })),
+    mayKeep: ({ turns }) => !turns.some((turn) => isOff(spanOfTurn(turn))),
   });
   const transcripts = readAll<Transcript>(files.transcripts, {
     cacheName: 'transcripts',

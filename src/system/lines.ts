@@ -14,8 +14,8 @@ const spareBuffers: Buffer[] = [];
 class LineSplitter {
   overlong = 0;
   isStopped = false;
-  /** It begins with the line that the last chunk cut off. The system gives it only the pages that get used. */
-  readonly buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(MAX_LINE_BYTES + CHUNK_BYTES);
+  /** It begins with the line that the last chunk cut off. */
+  buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(2 * CHUNK_BYTES);
   private heldBytes = 0;
   private isSkipping = false;
 
@@ -37,6 +37,8 @@ class LineSplitter {
     this.isSkipping ||= data.length - start > MAX_LINE_BYTES;
     this.heldBytes = this.isSkipping ? 0 : data.length - start;
     if (start > 0) data.copyWithin(0, start);
+    if (this.heldBytes + CHUNK_BYTES > this.buffer.length)
+      this.buffer = Buffer.concat([this.buffer], 2 * this.buffer.length);
   }
 
   finish(): void {

@@ -14,20 +14,24 @@ const SELECT_USAGE = `select coalesce(inputTokens, 0) as input, coalesce(cachedI
   coalesce(outputTokens, 0) as output, coalesce(reasoningTokens, 0) as reasoning, outcome
   from turns order by startedAt`;
 
+/** A command that waits until so many rollouts which hold this word end with a finished turn. */
+const untilEnded = (word, amount) =>
+  `until [ $(grep -rl ${word} ~/.codex/sessions | xargs -r tail -qn1 | grep -c '"task_complete"') -ge ${amount} ]; do sleep 0.1; done`;
+
 function kindsOfTurn(version) {
   const isOld = version === '0.132.0';
   const spawn = isOld
     ? { name: 'spawn_agent', args: { message: 'help', fork_context: true } }
     : { name: 'spawn_agent', namespace: 'collaboration', args: { task_name: 'helper', message: 'help' } };
-  // The pause lets the subagent finish before its parent does.
-  const pause = { shell: 'sleep 1.5' };
+  // A parent that ended first would cut off its subagent's request.
+  const wait = { shell: untilEnded('thread_spawn', 1), args: { yield_time_ms: 30_000 } };
   return {
     fresh: { args: () => ['hello'], steps: [{}] },
     resumed: { steps: [{ shell: 'true' }, {}] },
     failed: { steps: [{ error: 'usage_limit' }] },
     failedAfterWork: { steps: [{ shell: 'true' }, { error: 'bad_request' }] },
     overflowed: { steps: [{ error: 'context_overflow' }] },
-    withSubagent: { args: () => ['split this'], steps: [{ call: spawn }, pause, pause, {}, {}] },
+    withSubagent: { args: () => ['split this'], steps: [{ call: spawn }, wait, {}] },
     review: { args: () => ['review', '--uncommitted'], steps: [{}], isLeaf: true },
     otherModel: { args: (id) => ['-m', isOld ? 'gpt-5.4' : 'gpt-5.5', 'resume', id, 'again'], steps: [{}] },
     ...(!isOld && { forked: { args: (id) => ['fork', id, 'aside'], steps: [{}] } }),
@@ -43,9 +47,9 @@ test.each(CODEX_VERSIONS)('each turn of a random mix has the tokens that the moc
   const codex = await addCodex(world, {
     version,
     // Each request gets its step as it arrives, so the record of what was given covers compactions and subagents too.
-    onRequest: ({ n, kind }) => {
+    onRequest: ({ n, kind, headers }) => {
       if (kind === 'compaction') return given.push({ input: 100, cached: 0, output: 10, reasoning: 0 });
-      const step = { ...steps.shift(), usage: usageOf(n) };
+      const step = { ...(!headers['x-openai-subagent'] && steps.shift()), usage: usageOf(n) };
       if (!step.error) given.push(step.usage);
       codex.enqueue(step);
     },
@@ -87,7 +91,7 @@ test("the real Claude Code's delegations are joined to the real Codex's turns", 
       { tool: 'mcp__codex__codex', input: { prompt: 'hush one' } },
       bash('codex exec "hush two"'),
       bash('codex exec "hush three"', { run_in_background: true }),
-      { tool: 'Bash', input: { command: 'sleep 1.5' } },
+      { tool: 'Bash', input: { command: untilEnded('hush', 3) } },
       { tool: 'Agent', input: { subagent_type: 'general-purpose', description: 'Ask', prompt: 'INNER' } },
     ],
     INNER: [bash('codex exec --json "hush four"')],

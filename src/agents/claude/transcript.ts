@@ -5,7 +5,7 @@ import { forEachLine, parseLine } from '../../system/lines.ts';
 import { claudePath } from '../../system/paths.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { skillNameSchema } from '../../system/vocabulary.ts';
-import { completedRow, delegationsIn, taskNotificationsIn } from './delegation.ts';
+import { completedRow, type Delegation, delegationsIn, taskNotificationsIn } from './delegation.ts';
 import {
   type Block,
   blocksOf,
@@ -84,7 +84,7 @@ class CallReader {
     }
   }
 
-  private delegations({ block, record }: OpenCall, ending: CallEnding, result?: TranscriptRecord) {
+  private delegations({ block, record }: OpenCall, ending: CallEnding, result?: TranscriptRecord): Delegation[] {
     const { id = '', name = '', input } = block;
     const startedAt = this.starts.get(id) ?? record.timestamp;
     const endedAt = Math.max(result?.timestamp ?? 0, startedAt);
