@@ -32,7 +32,7 @@ test('reads a file as people save it', () => {
 workflow: claude-leads # for now
 model:
 language: ja
-exchange: { enabled: false, user_confirm: always, history_mode: full }
+exchange: { enabled: no, user_confirm: always, history_mode: full }
 claude_leads:
   consult_codex: false
   safety_checkpoint: wip-commit

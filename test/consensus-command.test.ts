@@ -12,7 +12,11 @@ test('two plans merge when a head fails, and only ids and scores are stored', as
   const { runId, heads } = await world.json(['consensus', 'start']);
   const [h1, h2, h3] = heads;
   expect([h1.budget, readBudget(h2.budget).maxTokens, readBudget(h3.budget).maxTokens]).toEqual([undefined, 500, 500]);
-  const input = `\ufeff${plan(h3.nonce)}\n---\n${plan(`\`${h1.nonce}\``)}`.replaceAll('\n', '\r\n');
+  const input =
+    `\ufeff${plan(h3.nonce).replace('Use', '\x1b[1mUse\x1b[0m')}\n---\n${plan(`\`${h1.nonce}\``)}`.replaceAll(
+      '\n',
+      '\r\n',
+    );
   expect(await world.ok(['consensus', 'merge', runId], { input })).toContain('No Codex turn drew on the budget of h3');
   await spend(h3.budget, 120);
   expect(await world.ok(['consensus', 'merge', runId], { input })).toBe(

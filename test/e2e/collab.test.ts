@@ -1,8 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, test } from 'vitest';
 import { finding, lastPrompt, PLAN, planned, reviewed, reviewedProject } from '../support/collab.ts';
 import { CODEX_VERSIONS } from '../support/hosts.ts';
-import { filesUnder } from '../support/scratch.ts';
+import { filesUnder, repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 async function start(world, ...flags) {
@@ -122,6 +124,51 @@ test('when Claude leads, a P1 can wait for the user, and the cap is three review
   for (const found of [finding('Loses data', 'P1'), finding('Wrong total'), finding('Wrong order')])
     nexts.push((await step('review', `--findings=${JSON.stringify([found])}`)).next);
   expect([nexts, codex.requests.length]).toEqual([['confirm', 'review', 'stop'], 3]);
+});
+
+test('findings that did not reach Codex can be sent again', async () => {
+  const { world } = await reviewedProject([{ text: 'Done.' }, { error: 'server' }]);
+  world.configure({ collab: { workflow: 'claude-leads', consult: false } });
+  const { step, refusal } = await start(world);
+  await step('plan', `--plan=${JSON.stringify(PLAN)}`);
+  await step('implement', 'Say two', '--files=a.txt');
+  const findings = `--findings=${JSON.stringify([finding('Misspelt')])}`;
+  await refusal('review', findings);
+  expect(await step('review', findings)).toMatchObject({ next: 'review', reviewRounds: 1 });
+});
+
+test('over MCP the tool comes with the pattern, and writes only inside the project', async () => {
+  const { world, write } = await reviewedProject([reviewed(finding('Crash', 'P1'))]);
+  const connect = async () => {
+    const client = new Client({ name: 'test', version: '0' });
+    const server = { command: process.execPath, args: [repoPath('dist', 'tandem.js'), 'mcp'] };
+    await client.connect(new StdioClientTransport({ ...server, env: world.env, cwd: world.project }));
+    world.cleanups.push(() => client.close());
+    return client;
+  };
+  const plain = await connect();
+  expect((await plain.listTools()).tools.map(({ name }) => name)).not.toContain('codex-collab');
+  write({ 'a.txt': 'two\n' });
+  expect((await plain.callTool({ name: 'codex-review' })).structuredContent).toMatchObject({
+    verdict: 'fail',
+    findings: [finding('Crash', 'P1')],
+  });
+
+  world.configure({ patterns: ['collab'], collab: { consult: false } });
+  const client = await connect();
+  const call = (input) => client.callTool({ name: 'codex-collab', arguments: input });
+  const implementIn = async (cwd) => {
+    const { run } = (await call({ action: 'start', workflow: 'claude-leads', cwd })).structuredContent;
+    await call({ action: 'plan', run, plan: PLAN });
+    return call({ action: 'implement', run, prompt: 'Say two', files: ['a.txt'] });
+  };
+  expect((await implementIn(world.bin)).content[0].text).toContain('outside the project');
+  expect(existsSync(world.tandemPath('checkpoints'))).toBe(false);
+  expect((await implementIn('.')).structuredContent).toMatchObject({
+    next: 'review',
+    content: 'OK',
+    sandbox: 'workspace-write',
+  });
 });
 
 test('without Codex, it says so and leaves the work to Claude', async () => {

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import * as z from 'zod/mini';
 import { WORKFLOWS } from '../../config/choices.ts';
-import { type Action, restoreRun, type Started, startCollab, takeStep } from '../../flows/collab/collab.ts';
+import { restoreRun, type Started, startCollab, takeStep } from '../../flows/collab/collab.ts';
 import { planSchema } from '../../flows/collab/plan.ts';
 import type { CallSettings } from '../../flows/collab/settings.ts';
-import type { StepInput } from '../../flows/collab/step.ts';
+import type { Action, StepInput } from '../../flows/collab/step.ts';
 import { findingSchema } from '../../flows/review/findings.ts';
 import { describeRestore, describeStep } from '../../report/collab.ts';
 import { describeTurn } from '../../report/turn.ts';

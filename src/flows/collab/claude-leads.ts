@@ -6,17 +6,17 @@ import { logRow } from '../../turns/record.ts';
 import { createCheckpoint } from '../../workspace/checkpoint.ts';
 import { workspaceRoot } from '../../workspace/root.ts';
 import { checkWriteScope } from '../../workspace/write-scope.ts';
-import { describeFinding, judgeFindings } from '../review/findings.ts';
+import { describeFinding, type Finding, judgeFindings } from '../review/findings.ts';
 import { afterGaps, afterPlan, afterReview, afterWork, mustAskBeforeFixing, retry, stop } from './instructions.ts';
 import { describePlan, gapsIn } from './plan.ts';
 import { countPlan, countReview, roundFields } from './rounds.ts';
 import type { Run } from './run.ts';
-import { askCodex, type Caller, need, type Step, type StepInput } from './step.ts';
+import { askCodex, type Caller, need, type Step, type StepInput, type Workflow } from './step.ts';
 
 const CONSULTATION =
   'You will implement this plan later. For now change nothing: read the code, and say briefly what is wrong, missing or unclear.';
 
-export async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   const plan = need(input.plan, 'plan', 'your plan: files (path, change, reason), risks and tests');
   const gaps = gapsIn(plan);
   if (gaps.length > 0 || !run.settings.consult) {
@@ -49,7 +49,7 @@ async function haveCodexWrite(run: Run, prompt: string, files: string[] | undefi
   return { ...afterWork(run.reviewRounds > 0), content: turn.content, turn };
 }
 
-export function implement(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+function implement(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   const prompt = need(input.prompt, 'prompt', 'one task of the plan');
   return haveCodexWrite(
     run,
@@ -59,19 +59,27 @@ export function implement(run: Run, input: StepInput, caller: Caller): Promise<S
   );
 }
 
-export async function review(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+function fixFindings(run: Run, findings: Finding[], remark: string | undefined, caller: Caller): Promise<Step> {
+  const prompt = ['Fix these findings of the review.', ...findings.map(describeFinding), remark ?? ''].join('\n');
+  const files = [...new Set([...run.files, ...findings.map(({ file }) => file).filter(Boolean)])];
+  return haveCodexWrite(run, prompt, files, caller);
+}
+
+async function review(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   const findings = need(input.findings, 'findings', 'what you found, or an empty list');
   if (!run.lastWork) throw new UserError('Codex has done no work to review.', 'Call "implement" first.');
-  const review = judgeFindings(findings);
-  // Claude's review is no turn. Its row joins that of the turn whose work it judged.
   const { turnId, ts } = run.lastWork;
-  if (turnId)
-    logRow(readConfig(), { ts, observer: 'manual', threadId: run.threadId, turnId, ...roundFields(run, review) });
-  countReview(run, review);
-  if (run.ended || review.verdict !== 'fail' || mustAskBeforeFixing(run, review))
-    return { ...afterReview(run, review), ...review };
+  const review = judgeFindings(findings);
+  const fields = roundFields(run, review);
+  const goesBack = review.verdict === 'fail' && !fields.reviewEnd && !mustAskBeforeFixing(run, review);
+  const fix = goesBack ? await fixFindings(run, findings, input.prompt, caller) : undefined;
+  // Findings that never reached Codex would otherwise count as having come back.
+  if (fix?.turn?.error) return { ...review, ...fix };
 
-  const prompt = ['Fix these findings of the review.', ...findings.map(describeFinding), input.prompt ?? ''].join('\n');
-  const files = [...new Set([...run.files, ...findings.map(({ file }) => file).filter(Boolean)])];
-  return { ...review, ...(await haveCodexWrite(run, prompt, files, caller)) };
+  // Claude's review is no turn. Its row joins that of the turn whose work it judged.
+  if (turnId) logRow(readConfig(), { ts, observer: 'manual', turnId, ...fields });
+  countReview(run, review);
+  return { ...review, ...(fix ? { ...fix, ...afterWork(true) } : afterReview(run, review)) };
 }
+
+export const CLAUDE_LEADS: Workflow = { plan, implement, review };

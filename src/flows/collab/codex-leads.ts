@@ -1,16 +1,17 @@
 // Codex plans and reviews; Claude implements.
+import { UserError } from '../../system/errors.ts';
 import { REVIEW_FORMAT, REVIEW_SCHEMA, readReview } from '../review/findings.ts';
 import { afterPlan, afterQuestion, afterReview, retry, stop } from './instructions.ts';
 import { gapsIn, PLAN_SCHEMA, readPlan } from './plan.ts';
 import { countPlan, countReview, questionSignature, roundFields } from './rounds.ts';
 import type { Run } from './run.ts';
-import { askCodex, type Caller, need, type Step, type StepInput } from './step.ts';
+import { askCodex, type Caller, need, type Step, type StepInput, type Workflow } from './step.ts';
 
 const PLAN_FORMAT = `Read the code and plan this work. Change nothing: someone else will implement it. Answer in JSON alone:
 "files" (each with "path", "change" and "reason"), "risks", "tests" and "question".
 If you cannot plan without an answer, ask in "question"; otherwise that is null.`;
 
-export async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   let message = need(input.prompt, 'prompt', "the task, or the answer to Codex's question");
   for (;;) {
     const request = {
@@ -43,7 +44,7 @@ function reviewPrompt({ base, reviewRounds }: Run, report = ''): string {
   return [task, report && `The implementer says:\n${report}`, REVIEW_FORMAT].filter(Boolean).join('\n\n');
 }
 
-export async function review(run: Run, { prompt }: StepInput, caller: Caller): Promise<Step> {
+async function review(run: Run, { prompt }: StepInput, caller: Caller): Promise<Step> {
   const request = { prompt: reviewPrompt(run, prompt), sandbox: 'read-only', outputSchema: REVIEW_SCHEMA } as const;
   const turn = await askCodex(run, request, caller, (answer, degraded) =>
     roundFields(run, readReview(answer, degraded)),
@@ -53,3 +54,12 @@ export async function review(run: Run, { prompt }: StepInput, caller: Caller): P
   countReview(run, review);
   return { ...afterReview(run, review), ...review, content: review.findings ? undefined : turn.content, turn };
 }
+
+function implement(): never {
+  throw new UserError(
+    'Codex leads this run, so it does not implement.',
+    'Implement the plan yourself, then call "review".',
+  );
+}
+
+export const CODEX_LEADS: Workflow = { plan, implement, review };

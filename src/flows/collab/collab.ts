@@ -8,15 +8,13 @@ import { SECOND_MS } from '../../system/time.ts';
 import { type Restored, restoreCheckpoint } from '../../workspace/checkpoint.ts';
 import { askGit } from '../../workspace/git.ts';
 import { realFolder, workspaceRoot } from '../../workspace/root.ts';
-import * as claude from './claude-leads.ts';
-import * as codex from './codex-leads.ts';
+import { CLAUDE_LEADS, checkMayWrite } from './claude-leads.ts';
+import { CODEX_LEADS } from './codex-leads.ts';
 import { afterStart, alone, claudeLeads, type Direction } from './instructions.ts';
 import { reviewCap } from './rounds.ts';
 import { createRun, type Run, withRun } from './run.ts';
 import { type CallSettings, type CollabSettings, resolveSettings } from './settings.ts';
-import type { Caller, Step, StepInput } from './step.ts';
-
-export type Action = 'plan' | 'implement' | 'review';
+import type { Action, Caller, Step, StepInput } from './step.ts';
 
 export interface Started extends Direction {
   run?: string;
@@ -71,13 +69,7 @@ function refuseOutOfTurn(run: Run, action: Action): void {
 export function takeStep(id: string, action: Action, input: StepInput, caller: Caller = {}): Promise<StepResult> {
   return withRun(id, async (run) => {
     refuseOutOfTurn(run, action);
-    const steps: Partial<Record<Action, typeof codex.plan>> = claudeLeads(run) ? claude : codex;
-    const step = await steps[action]?.(run, input, caller);
-    if (!step)
-      throw new UserError(
-        'Codex leads this run, so it does not implement.',
-        'Implement the plan yourself, then call "review".',
-      );
+    const step = await (claudeLeads(run) ? CLAUDE_LEADS : CODEX_LEADS)[action](run, input, caller);
     const { threadId, planRounds, reviewRounds, checkpoint } = run;
     return { run: id, ...step, threadId, planRounds, reviewRounds, maxReviewRounds: reviewCap(run), checkpoint };
   });
@@ -88,7 +80,7 @@ export function restoreRun(id: string, caller: Caller = {}): Promise<Restored> {
   return withRun(id, async (run) => {
     if (!run.checkpoint)
       throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
-    await claude.checkMayWrite(run, caller);
+    await checkMayWrite(run, caller);
     const restored = await restoreCheckpoint(run.checkpoint);
     run.ended = 'its checkpoint was restored';
     return restored;

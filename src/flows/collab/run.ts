@@ -42,7 +42,7 @@ export function createRun(start: { cwd: string; settings: CollabSettings; base?:
   return run;
 }
 
-export function readRun(id: string): Run {
+function readRun(id: string): Run {
   const run = /^[0-9a-f]{8}$/.test(id) && readJson(runPath(`${id}.json`), runSchema);
   if (run) return run;
   throw new UserError(`There is no run "${id}".`, 'Pass the id that "start" returned.');

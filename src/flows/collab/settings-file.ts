@@ -4,7 +4,7 @@ import { readText } from '../../system/files.ts';
 
 type Values = Record<string, unknown>;
 
-const FRONT_MATTER = /^\s*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$/ms;
+const FRONT_MATTER = /^---[ \t]*\n(.*?)^---[ \t]*$/ms;
 
 /** `review: {enabled: true}` and `review.enabled: true` are the same. */
 function flatten(value: unknown, path: string[] = []): [string, unknown][] {
@@ -13,14 +13,15 @@ function flatten(value: unknown, path: string[] = []): [string, unknown][] {
 }
 
 function readFrontMatter(path: string): Values {
-  const text = readText(path)?.trimStart();
+  const text = readText(path)?.replace(/\r\n?/g, '\n').trimStart();
   if (!text?.startsWith('---')) return {};
   const hint = 'Correct it, or move the file away.';
   const yaml = text.match(FRONT_MATTER)?.[1];
   if (yaml === undefined) throw new UserError(`The front matter of ${path} has no closing "---".`, hint);
   let values: Values;
   try {
-    values = Object.fromEntries(flatten(parse(yaml, { logLevel: 'error' })));
+    // In YAML 1.1, "no" and "off" are false, as people mean them.
+    values = Object.fromEntries(flatten(parse(yaml, { version: '1.1', logLevel: 'error' })));
   } catch (error) {
     throw new UserError(`The front matter of ${path} is not valid YAML (${String(error).split(/:?\n/)[0]}).`, hint);
   }
@@ -43,7 +44,7 @@ export function readSettingsFile(path: string): Values {
     askOnFixes: file['review.user_confirm'],
     implementSandbox: file['claude_leads.sandbox'],
     consult: file['claude_leads.consult_codex'],
-    checkpoint: checkpoint === undefined ? undefined : checkpoint !== 'none',
+    checkpoint: checkpoint === undefined ? undefined : checkpoint !== 'none' && checkpoint !== false,
     maxClaudeReviewRounds: roundsOf('claude_leads.review'),
   };
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));

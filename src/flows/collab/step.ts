@@ -28,6 +28,9 @@ export interface Step extends Direction, Partial<Review> {
   turn?: TurnResult;
 }
 
+export type Action = 'plan' | 'implement' | 'review';
+export type Workflow = Record<Action, (run: Run, input: StepInput, caller: Caller) => Promise<Step>>;
+
 export function need<T>(value: T | undefined, name: string, what: string): T {
   if (value !== undefined) return value;
   throw new UserError(`This step needs "${name}".`, `Pass ${what}.`);

@@ -6,6 +6,7 @@ import { readConfig } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { type Collection, collect, listFolder, readJson, writeJson } from '../../system/files.ts';
 import { tandemPath } from '../../system/paths.ts';
+import { printable } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
 import { type Consensus, LABELS, mergePlans } from './merge.ts';
 import { HEADS, type Head, type Plan } from './topics.ts';
@@ -24,7 +25,7 @@ const runSchema = z.object({
 export type Run = z.infer<typeof runSchema>;
 
 const CODEX_HEADS: Head[] = ['h2', 'h3'];
-const NONCE_LINE = /^[ \t*`_]*cerberus-nonce[*`_]*:[ \t*`_]*(\w+)[ \t*`_]*\r?$/im;
+const NONCE_LINE = /^[ \t*`_]*cerberus-nonce[*`_]*:[ \t*`_]*(\w+)[ \t*`_]*$/im;
 
 const runPath = (...name: string[]): string => tandemPath('consensus', ...name);
 
@@ -60,7 +61,7 @@ export function listRuns(): Collection<Run> {
 
 /** A nonce line ends each plan and says whose it is. */
 function splitPlans(input: string, run: Run): Plan[] {
-  const parts = input.split(NONCE_LINE);
+  const parts = printable(input.replace(/\r\n?/g, '\n')).split(NONCE_LINE);
   if (parts.pop()?.replace(/[-`~\s]/g, '')) {
     throw new UserError(
       'The last plan does not end with a "cerberus-nonce:" line.',
