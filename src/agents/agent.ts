@@ -23,6 +23,14 @@ export interface Launch extends ModelChoice {
   permissions?: Permissions;
   /** For this turn alone. */
   maxBudgetUsd?: number;
+  server?: TurnServer;
+}
+
+/** An MCP server for one turn, whose tool needs no approval. It is all that Claude Code gets in that turn. */
+export interface TurnServer {
+  name: string;
+  command: [string, ...string[]];
+  tool: string;
 }
 
 /** What stands in for a sandbox where an agent has none. */
@@ -74,6 +82,8 @@ export interface TurnRecord {
   /** False when the turn failed before its prompt entered the thread. */
   tookPrompt: boolean;
   error?: string;
+  /** The last that it put to the user with a tool for asking. */
+  question?: string;
   /** The sandbox could not start, and so no command ran. */
   isSandboxBroken?: boolean;
 }

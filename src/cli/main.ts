@@ -1,5 +1,7 @@
 #!/usr/bin/env node
+import { existsSync } from 'node:fs';
 import { hasCode, UserError } from '../system/errors.ts';
+import { tandemPath } from '../system/paths.ts';
 import { printNotice } from './output.ts';
 import { buildProgram } from './program.ts';
 
@@ -15,6 +17,8 @@ function explain(error: unknown): string {
   }
   throw error;
 }
+
+if (existsSync(tandemPath('watches', 'active'))) await (await import('./revive.ts')).reviveFor(process.argv.slice(2));
 
 try {
   const program = await buildProgram(process.argv[2]);

@@ -11,7 +11,7 @@ import {
   USAGE_MODES,
 } from '../system/vocabulary.ts';
 
-export const PATTERNS = ['review', 'followup', 'fix', 'routine', 'collab'] as const;
+export const PATTERNS = ['review', 'followup', 'fix', 'routine', 'collab', 'supervise'] as const;
 export const CONTEXT_POLICIES = ['direct', 'summarize', 'mixed'] as const;
 export const IMPROVEMENT_LOOPS = ['off', 'manual', 'auto-on-skill', 'periodic'] as const;
 export const THREAD_MODES = ['off', 'basic', 'full'] as const;

@@ -100,6 +100,7 @@ export const QUESTIONS: Question[] = [
       fix: 'edits within a list of files',
       routine: 'saved prompts',
       collab: 'plan, implement and review to a verdict',
+      supervise: 'follow a long task until its goal is met',
     },
   },
   {

@@ -4,6 +4,7 @@ import { type Choices, choicesSchema } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
 import { listFolder } from '../system/files.ts';
 import { tandemPath } from '../system/paths.ts';
+import { stopWatcher, watcherStatus } from '../watches/service.ts';
 import { currentProfile } from './locations.ts';
 import { applySetup, planSetup } from './plan.ts';
 import type { Step } from './resource.ts';
@@ -28,11 +29,19 @@ function purge(): void {
   if (listFolder(home).length === 0) rmSync(home, { recursive: true, force: true });
 }
 
+/** Comes first, since the watcher runs from the files that are about to go. */
+async function endWatcher(dryRun: boolean): Promise<Step[]> {
+  const { pid } = watcherStatus();
+  if (!dryRun) await stopWatcher();
+  return pid === undefined ? [] : [{ action: 'remove', path: `process ${pid}`, detail: 'the watcher' }];
+}
+
 export async function uninstall({ purge: purges = false, dryRun = false }): Promise<Step[]> {
   const goal = { choices: lastChoices(), isRemoval: true, profile: currentProfile() };
   const planned = planSetup(goal);
   const hasHome = existsSync(tandemPath());
-  const steps = dryRun || !(hasHome || planned.length > 0) ? planned : await applySetup(goal);
+  const stopped = await endWatcher(dryRun);
+  const steps = [...stopped, ...(dryRun || !(hasHome || planned.length > 0) ? planned : await applySetup(goal))];
   if (!purges || !hasHome) return steps;
   if (!dryRun) purge();
   return [...steps, { action: 'remove', path: tandemPath(), detail: 'your logs, threads and settings' }];

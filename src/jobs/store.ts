@@ -11,7 +11,7 @@ import { type Job, jobSchema } from './job.ts';
 const KEPT_MS = 14 * DAY_MS;
 const JOB_FILE = /^[jr][0-9a-f]{8,16}(?=\.json$)/;
 
-const jobFile = (jobId: string): string => tandemPath('jobs', `${jobId}.json`);
+export const jobFile = (jobId: string): string => tandemPath('jobs', `${jobId}.json`);
 const cancelMark = (jobId: string): string => tandemPath('run', 'cancel', jobId);
 const listJobIds = (): string[] => listFolder(tandemPath('jobs')).flatMap((name) => name.match(JOB_FILE) ?? []);
 

@@ -40,7 +40,7 @@ export async function serve({ name, instructions, tools }: ServerDefinition): Pr
   server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal, sendNotification }) => {
     const tool = tools.find((tool) => tool.name === params.name);
     if (!tool) throw new McpError(ErrorCode.InvalidParams, `There is no tool "${params.name}".`);
-    const { progressToken, 'claudecode/toolUseId': toolUseId } = params._meta ?? {};
+    const { progressToken, threadId, 'claudecode/toolUseId': toolUseId } = params._meta ?? {};
     let steps = 0;
     const progress = (message: string): void => {
       if (progressToken === undefined) return;
@@ -53,7 +53,8 @@ export async function serve({ name, instructions, tools }: ServerDefinition): Pr
       tool: `mcp__${name}__${tool.name}`,
       toolUseId: typeof toolUseId === 'string' ? toolUseId : undefined,
     };
-    const reply = call(tool, params.arguments ?? {}, { signal, progress, caller });
+    const codexThreadId = typeof threadId === 'string' ? threadId : undefined;
+    const reply = call(tool, params.arguments ?? {}, { signal, progress, caller, codexThreadId });
     running.add(reply);
     return reply.finally(() => running.delete(reply));
   });

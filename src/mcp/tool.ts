@@ -11,6 +11,8 @@ export interface CallContext {
   progress: (message: string) => void;
   /** Goes into the request of any turn that the call runs. */
   caller: { project: string; tool: string; toolUseId?: string };
+  /** The calling thread, which only Codex names. */
+  codexThreadId?: string;
 }
 
 export interface Reply {

@@ -81,6 +81,12 @@ export async function acquireLock(name: string, { purpose = name, whenHeld }: Lo
   throw new UserError(`Another Tandem process has held ${path}.lock for a minute.`, 'Try again once it has finished.');
 }
 
+/** Who holds the lock now, without taking it. */
+export function lockHolder(name: string): LockHolder | undefined {
+  const path = tandemPath('run', 'locks', name);
+  return isAbandoned(path) ? undefined : liveHolder(path);
+}
+
 export async function withLock<T>(name: string, work: () => T | Promise<T>, options?: LockOptions): Promise<T> {
   const release = await acquireLock(name, options);
   try {

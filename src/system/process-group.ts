@@ -24,6 +24,8 @@ export interface ProcessGroup {
   stop: () => void;
   /** Settles once nothing of the group runs, with the end of its standard error. */
   ended: Promise<string>;
+  /** Undefined while the program runs, and when a signal ended it. */
+  exitCode: () => number | undefined;
 }
 
 export function signalGroup(pid: number, signal: 'SIGINT' | 'SIGKILL'): void {
@@ -77,5 +79,5 @@ export async function startGroup(invocation: Invocation, onLine: (line: string) 
     child.stderr.destroy();
     return stderr;
   });
-  return { pid, stop, ended };
+  return { pid, stop, ended, exitCode: () => child.exitCode ?? undefined };
 }

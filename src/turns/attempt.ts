@@ -5,7 +5,7 @@ import { describeError, UserError } from '../system/errors.ts';
 import { type ProcessGroup, startGroup } from '../system/process-group.ts';
 import { formatDuration, SECOND_MS } from '../system/time.ts';
 import { isThreadId } from '../threads/id.ts';
-import { markAgent, NESTING_MARK } from './nesting.ts';
+import { markAgent, nestingMark } from './nesting.ts';
 
 /** How long a program may take to exit once its turn has ended. */
 const LINGER_MS = 10 * SECOND_MS;
@@ -13,6 +13,8 @@ const LINGER_MS = 10 * SECOND_MS;
 export interface AttemptOptions {
   limits: Pick<Choices, 'startupTimeoutMs' | 'stallTimeoutMs'>;
   deadline: number;
+  /** The watch whose supervisor this run wakes. */
+  wakesFor?: string;
   signal: AbortSignal;
   onStart: (pid: number) => void;
   onEvent: (event: AgentEvent) => void;
@@ -101,10 +103,11 @@ export async function runAttempt(agent: Agent, launch: Launch, options: AttemptO
     onEvent(event);
   };
 
+  const mark = nestingMark(options.wakesFor);
   const read = agent.reader(launch);
   const invocation = agent.invocation(launch);
   try {
-    group = await startGroup({ ...invocation, env: { ...invocation.env, ...NESTING_MARK } }, (line) => {
+    group = await startGroup({ ...invocation, env: { ...invocation.env, ...mark } }, (line) => {
       for (const event of read(line)) follow(event);
     });
   } catch (error) {
@@ -119,7 +122,7 @@ export async function runAttempt(agent: Agent, launch: Launch, options: AttemptO
   let unmark: (() => void) | undefined;
   try {
     if (signal.aborted) cancel();
-    unmark = markAgent(group.pid);
+    unmark = markAgent(group.pid, mark.TANDEM_TURN);
     onStart(group.pid);
     const stderr = await group.ended;
     const { failure } = imposed ?? reported ?? { failure: crashOf(agent, stderr) };

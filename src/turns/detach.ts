@@ -11,18 +11,17 @@ import { runTurn, type TurnHooks } from './run.ts';
 
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 
-type Reply = { result: TurnResult } | { refusal: { message: string; hint: string } };
+type Reply<T> = { result: T } | { refusal: { message: string; hint: string } };
 
-/** Returns once the turn has its thread, with outcome `unknown`, or with its result if it ended before that. */
-export async function startInBackground(request: TurnRequest): Promise<TurnResult> {
-  const input = JSON.stringify(checkRequest(request));
-  const [node, ...args] = tandemCommand('jobs', 'work');
+/** Starts a Tandem command that outlives this process, and returns its first answer. */
+export async function askWorker<T>(command: string[], request: object): Promise<T> {
+  const [node, ...args] = tandemCommand(...command);
   const worker = spawn(node, args, { detached: true, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
-  worker.stdin.on('error', () => {}).end(input);
+  worker.stdin.on('error', () => {}).end(JSON.stringify(request));
   worker.unref();
   for await (const line of createInterface({ input: worker.stdout })) {
     worker.stdout.destroy();
-    const reply: Reply = JSON.parse(line);
+    const reply: Reply<T> = JSON.parse(line);
     if ('result' in reply) return reply.result;
     throw new UserError(reply.refusal.message, reply.refusal.hint);
   }
@@ -32,22 +31,17 @@ export async function startInBackground(request: TurnRequest): Promise<TurnResul
   );
 }
 
-/** The worker's side of `startInBackground`. */
-export async function work(signal: AbortSignal, hooksFor: (request: TurnRequest) => TurnHooks): Promise<void> {
+/** The worker's side of `askWorker`. Only the first answer, or an error before it, reaches the caller. */
+export async function beWorker<T>(
+  task: (request: unknown, answer: (result: T) => void) => Promise<void>,
+): Promise<void> {
   let hasReplied = false;
-  const reply = (message: Reply): void => {
+  const reply = (message: Reply<T>): void => {
     if (!hasReplied) process.stdout.write(`${JSON.stringify(message)}\n`);
     hasReplied = true;
   };
   try {
-    const request = JSON.parse(await readStdin('The request', MAX_REQUEST_BYTES));
-    const result = await runTurn(request, {
-      ...hooksFor(request),
-      signal,
-      isBackground: true,
-      onJob: (job, isReplay) => !isReplay && !hasEnded(job) && reply({ result: toResult(job) }),
-    });
-    reply({ result });
+    await task(JSON.parse(await readStdin('The request', MAX_REQUEST_BYTES)), (result) => reply({ result }));
   } catch (error) {
     const hint = 'Check the set-up with "tandem doctor".';
     reply({
@@ -57,4 +51,23 @@ export async function work(signal: AbortSignal, hooksFor: (request: TurnRequest)
           : { message: describeError(error), hint },
     });
   }
+}
+
+/** Returns once the turn has its thread, with outcome `unknown`, or with its result if it ended before that. */
+export async function startInBackground(request: TurnRequest): Promise<TurnResult> {
+  return askWorker(['jobs', 'work'], checkRequest(request));
+}
+
+/** The worker's side of `startInBackground`. */
+export function work(signal: AbortSignal, hooksFor: (request: TurnRequest) => TurnHooks): Promise<void> {
+  return beWorker<TurnResult>(async (input, answer) => {
+    const request = checkRequest(input);
+    const result = await runTurn(request, {
+      ...hooksFor(request),
+      signal,
+      isBackground: true,
+      onJob: (job, isReplay) => !isReplay && !hasEnded(job) && answer(toResult(job)),
+    });
+    answer(result);
+  });
 }

@@ -1,8 +1,10 @@
 // Two agents that could call each other could loop, or lend each other rights.
 import { rmSync } from 'node:fs';
 import * as z from 'zod/mini';
+import type { TurnServer } from '../agents/agent.ts';
 import { UserError } from '../system/errors.ts';
 import { listFolder, readText, writeJson } from '../system/files.ts';
+import { tandemCommand } from '../system/package.ts';
 import { parentOf } from '../system/parent-process.ts';
 import { tandemPath } from '../system/paths.ts';
 import { isAlive } from '../system/process.ts';
@@ -43,7 +45,34 @@ function enclosingMark(): string | undefined {
   return process.env.TANDEM_TURN || markOfAncestor();
 }
 
-export function refuseNestedTurn(): void {
-  if (enclosingMark() === undefined) return;
+export const isNested = (): boolean => enclosingMark() !== undefined;
+
+// The one exception: a supervisor that Tandem woke may answer the thread of the watch that it was woken for.
+
+const WAKE = 'wake:';
+let answerable: string | undefined;
+
+export function nestingMark(wakesFor: string | undefined): typeof NESTING_MARK {
+  return wakesFor === undefined ? NESTING_MARK : { TANDEM_TURN: WAKE + wakesFor };
+}
+
+export function followUpServer(): TurnServer {
+  return { name: 'watch', command: tandemCommand('watch', 'serve'), tool: 'codex-watch' };
+}
+
+/** The watch's id, in a process that is part of a woken supervisor's turn. */
+export function wokenFor(): string | undefined {
+  const mark = enclosingMark();
+  return mark?.startsWith(WAKE) ? mark.slice(WAKE.length) : undefined;
+}
+
+/** Only for the process that carries a watch's reply, which takes thread, folder and sandbox from the watch. */
+export function allowAnswerTo(threadId: string): void {
+  answerable = threadId;
+}
+
+/** `threadId` is the thread that the caller wants to resume. */
+export function refuseNestedTurn(threadId?: string): void {
+  if (!isNested() || (threadId !== undefined && threadId === answerable)) return;
   throw new UserError('A turn that Tandem started cannot delegate through Tandem.', 'Do this work yourself.');
 }

@@ -14,7 +14,7 @@ import { realFolder } from '../workspace/root.ts';
 import { checkWriteScope } from '../workspace/write-scope.ts';
 import { handoverPrompt } from './handover.ts';
 import { quotaWarnings, refuseWhileHeld } from './limits.ts';
-import { refuseNestedTurn } from './nesting.ts';
+import { followUpServer, refuseNestedTurn } from './nesting.ts';
 import type { TurnRequest } from './request.ts';
 import { currentThread, resumableId, settingsOfThread, type ThreadSettings } from './resumed.ts';
 import { chooseSandbox } from './sandbox.ts';
@@ -35,7 +35,7 @@ export interface Plan {
 }
 
 function refuseUnlessAllowed(agent: Agent, request: TurnRequest, choices: Choices): void {
-  refuseNestedTurn();
+  refuseNestedTurn(request.threadId);
   if (agent.name === 'codex' && choices.usageMode === 'none') {
     throw new UserError(
       'The usage mode is "none", which blocks Codex.',
@@ -125,6 +125,7 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
       outputSchema: request.outputSchema,
       permissions: agent.choosePermissions?.(request, sandbox, choices),
       maxBudgetUsd: request.maxBudgetUsd,
+      server: request.wakesFor === undefined ? undefined : followUpServer(),
     },
     timeoutMs: request.timeoutMs ?? forSkill.timeoutMs ?? choices.timeoutMs,
     trial,

@@ -59,6 +59,8 @@ const requestSchema = z.object({
   policy: z.optional(z.enum(POLICIES)),
   allowedTools: z.optional(z.array(toolRuleSchema).check(z.maxLength(100))),
   maxBudgetUsd: z.optional(z.number().check(z.positive())),
+  /** The watch whose supervisor this turn wakes. It gets that watch's follow-up tool. */
+  wakesFor: z.optional(word),
   /** Set when the caller is a model: the folder that its host works in. Confines write turns and caps follow-ups. */
   project: z.optional(path),
   /** The caller's name and id for the call, which join this turn to the hook's row. */

@@ -108,9 +108,10 @@ class Turn {
   }
 
   private async attempt(launch: Launch): Promise<VerifiedAttempt> {
-    const { agent, choices } = this.claim.plan;
+    const { agent, choices, request } = this.claim.plan;
     const attempt = await runAttempt(agent, launch, {
       limits: choices,
+      wakesFor: request.wakesFor,
       deadline: Date.parse(this.job.deadline),
       signal: this.cancelled.signal,
       onStart: (agentPid) => this.save({ agentPid }),

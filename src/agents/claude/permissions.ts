@@ -3,10 +3,10 @@ import type { Choices } from '../../config/choices.ts';
 import { UserError } from '../../system/errors.ts';
 import { tandemCommand } from '../../system/package.ts';
 import { POLICIES, type Sandbox } from '../../system/vocabulary.ts';
-import type { Launch, Permissions } from '../agent.ts';
+import type { Launch, Permissions, TurnServer } from '../agent.ts';
 import { type GuardRules, READING_TOOLS, toolOfRule, WRITING_TOOLS } from './guard.ts';
 
-export type Rights = Pick<Launch, 'cwd' | 'sandbox' | 'permissions'>;
+export type Rights = Pick<Launch, 'cwd' | 'sandbox' | 'permissions' | 'server'>;
 
 /** The policy that a turn gets: the one asked for, else the configured one, and never above the user's cap. */
 export function choosePermissions(asked: Partial<Permissions>, sandbox: Sandbox, { companion }: Choices): Permissions {
@@ -41,8 +41,15 @@ interface Confinement {
   env: Record<string, string>;
 }
 
+function onlyServer({ name, command: [command, ...args], tool }: TurnServer): Confinement {
+  const servers = JSON.stringify({ mcpServers: { [name]: { command, args, alwaysLoad: true } } });
+  const tools = ['--tools=', '--strict-mcp-config', `--mcp-config=${servers}`, `--allowedTools=mcp__${name}__${tool}`];
+  return { args: ['--permission-mode', 'dontAsk', '--setting-sources=user', ...tools], hooks: {}, env: {} };
+}
+
 /** The guard is what grants a write, so a session in which it does not run has fewer rights, not more. */
-export function confinement({ cwd, sandbox, permissions }: Rights): Confinement {
+export function confinement({ cwd, sandbox, permissions, server }: Rights): Confinement {
+  if (server) return onlyServer(server);
   const { policy, allowedTools } = permissions ?? { policy: 'strict', allowedTools: [] };
   if (policy === 'bypass') return { args: ['--permission-mode', 'bypassPermissions'], hooks: {}, env: {} };
 

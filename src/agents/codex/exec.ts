@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { readText, writeText } from '../../system/files.ts';
 import { codexPath, tandemPath } from '../../system/paths.ts';
 import type { Invocation } from '../../system/process-group.ts';
-import type { Launch } from '../agent.ts';
+import type { Launch, TurnServer } from '../agent.ts';
 import { codexProgram } from './program.ts';
 
 const writeRightsSchema = z.object({
@@ -13,7 +13,7 @@ const writeRightsSchema = z.object({
 });
 
 /** A repository's `.codex/config.toml` could add to these, but not against the command line. So we repeat the user's. */
-function usersWriteRights(): Record<string, unknown> {
+export function usersWriteRights(): Record<string, unknown> {
   let rights: unknown;
   try {
     rights = parse(readText(codexPath('config.toml')) ?? '').sandbox_workspace_write;
@@ -33,11 +33,24 @@ function schemaFile(schema: object): string {
 
 const toToml = (value: unknown): string => stringify({ value }).slice('value = '.length).trim();
 
+export function configArguments(config: Record<string, unknown>): string[] {
+  return Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${toToml(value)}`]);
+}
+
+function serverConfig({ name, command: [command, ...args] }: TurnServer): Record<string, unknown> {
+  // Codex passes on only the variables that are named, and the server starts turns that need ours.
+  const server = { command, args, env_vars: Object.keys(process.env), default_tools_approval_mode: 'approve' };
+  return Object.fromEntries(
+    Object.entries({ ...server, required: true }).map(([key, value]) => [`mcp_servers.${name}.${key}`, value]),
+  );
+}
+
 /** A resume keeps none of these reliably, and older versions lose those that come after `resume`. */
 export function execInvocation(launch: Launch): Invocation {
   const { prompt, threadId, cwd, sandbox, model, effort, overrides, outputSchema } = launch;
   const config = {
     ...overrides,
+    ...(launch.server && serverConfig(launch.server)),
     ...(effort && { model_reasoning_effort: effort }),
     ...(sandbox === 'workspace-write' && usersWriteRights()),
     // Otherwise a reviewing model can let a command out of the sandbox.
@@ -48,7 +61,7 @@ export function execInvocation(launch: Launch): Invocation {
   const args = [
     ...['exec', '--json', '--skip-git-repo-check', '-s', sandbox, '-C', cwd],
     ...(model ? ['-m', model] : []),
-    ...Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${toToml(value)}`]),
+    ...configArguments(config),
     ...(outputSchema ? ['--output-schema', schemaFile(outputSchema)] : []),
     ...(threadId ? ['resume', threadId] : []),
     '-',

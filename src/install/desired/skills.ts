@@ -54,6 +54,12 @@ const SKILLS: Skill[] = [
     commands: ['rate', 'routines list', 'routines show', 'routines render'],
   },
   { name: 'codex-collab', isWanted: hasPattern('collab'), tools: ['codex-collab'], commands: ['collab'] },
+  {
+    name: 'codex-supervise',
+    isWanted: hasPattern('supervise'),
+    tools: ['codex-supervise', 'codex-watch'],
+    commands: ['watch wait'],
+  },
   { name: 'cerberus', isWanted: hasCerberus, tools: ['codex', 'codex-wait'], commands: ['consensus'] },
   { name: 'codex-analyze', isWanted: hasLoop, commands: ['analyze', 'quota'] },
   { name: 'codex-improve', isWanted: hasLoop, commands: ['suggest'] },

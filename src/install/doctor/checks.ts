@@ -10,6 +10,7 @@ import { count, shellQuote } from '../../system/text.ts';
 import { formatDuration, WEEK_MS } from '../../system/time.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
+import { watcherStatus } from '../../watches/service.ts';
 import { ROLES } from '../questions.ts';
 import { readStatus } from '../status.ts';
 import { isInstalled } from '../sync.ts';
@@ -73,6 +74,15 @@ function checkLastRow(): Finding {
   return ok('none yet; try /codex-review in Claude Code');
 }
 
+function checkWatcher(): Finding | undefined {
+  const { state, activeWatches } = watcherStatus();
+  const watches = count(activeWatches, 'active watch', 'active watches');
+  const fix = 'Run "tandem watch service start".';
+  if (state === 'dead') return fail(`It is dead, with ${watches}.`, fix);
+  if (state === 'stopped') return warn(`It was stopped, with ${watches}.`, fix);
+  return state === 'running' ? ok(`running, with ${watches}`) : undefined;
+}
+
 const onceInstalled = ({ name, run }: Check): Check => ({ name, run: () => (isInstalled() ? run() : undefined) });
 
 export const DOCTOR_CHECKS: Check[] = [
@@ -82,5 +92,6 @@ export const DOCTOR_CHECKS: Check[] = [
   ...[CLAUDE_SETTINGS, ...INSTALLED_COMMANDS].map(onceInstalled),
   { name: 'Permissions', run: checkPermissions },
   { name: 'Hook faults', run: checkHookFaults },
+  { name: 'Watcher', run: checkWatcher },
   { name: 'Last row', run: checkLastRow },
 ];

@@ -1,7 +1,7 @@
 // A turn's text, read back from Codex's own history, since Tandem keeps none.
 import * as z from 'zod/mini';
 import { shellQuote } from '../../../system/text.ts';
-import { lenient } from '../../../system/validate.ts';
+import { lenient, parseJsonAs } from '../../../system/validate.ts';
 import type { Activity, TurnRecord } from '../../agent.ts';
 import { findRollout } from './files.ts';
 import { forEachRecord, type RolloutRecord } from './lines.ts';
@@ -16,6 +16,7 @@ const patchSchema = z.object({
   status: text,
   changes: z.record(z.string(), z.object({ type: text, content: text, unified_diff: text })),
 });
+const questionsSchema = z.object({ questions: z.array(z.object({ title: text, question: text })) });
 const errorSchema = z.object({ error: z.object({ message: z.string() }) });
 
 /** What the sandbox's own programs print, at the start of a line, when they cannot set it up. */
@@ -51,6 +52,13 @@ function toOlderCommand(call: unknown, output: unknown): Activity | undefined {
     : undefined;
 }
 
+/** One tool for asking leaves a message and lets the turn go on. The other, in plan mode, blocks and leaves only its call. */
+function toQuestion({ item, name, arguments: input }: Payload): string | undefined {
+  const asked =
+    name === 'request_user_input' ? parseJsonAs(questionsSchema, String(input)) : questionsSchema.safeParse(item).data;
+  return asked?.questions.map(({ title, question }) => question ?? title).join('\n') || undefined;
+}
+
 const ACTIVITY: Record<string, (payload: Payload) => Activity | undefined> = {
   'event_msg/agent_message': toMessage,
   'event_msg/item_completed/AgentMessage': toMessage,
@@ -80,6 +88,7 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     if (!turn) return;
     let activity = ACTIVITY[kind]?.(payload);
     if (kind === END) turn.error = errorSchema.safeParse(payload).data?.error.message;
+    if (kind === CALL || activity?.type === 'message') turn.question = toQuestion(payload) ?? turn.question;
     if (PROMPTS.includes(kind)) turn.tookPrompt = true;
     // A history with ordinals has an item for each command.
     if (kind === CALL && ordinal === undefined) calls.set(payload.call_id, payload.arguments);

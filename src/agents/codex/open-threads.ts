@@ -1,0 +1,28 @@
+// Threads that people have in Codex's own TUI or app.
+import { existsSync } from 'node:fs';
+import { execa } from 'execa';
+import * as z from 'zod/mini';
+import { readText } from '../../system/files.ts';
+import { codexPath } from '../../system/paths.ts';
+import { parseJsonAs } from '../../system/validate.ts';
+import { codexProgram } from './program.ts';
+
+const nameSchema = z.object({ id: z.uuid(), thread_name: z.string() });
+
+/** By thread id. A rename appends to the index, so the last line wins. */
+export function readThreadNames(): Map<string, string> {
+  const lines = (readText(codexPath('session_index.jsonl')) ?? '').split('\n');
+  const entries = lines.flatMap((line) => parseJsonAs(nameSchema, line) ?? []);
+  return new Map(entries.map(({ id, thread_name }) => [id, thread_name]));
+}
+
+/** Only a hint: a crash leaves the lock's file behind, and an older Codex has none. */
+export function mayBeOpen(threadId: string): boolean {
+  return existsSync(codexPath('thread-writer-locks', `${threadId}.lock`));
+}
+
+/** The program that has the thread open takes the message from Codex's queue. False when Codex refused it. */
+export async function queueMessage(threadId: string, message: string): Promise<boolean> {
+  const args = ['queue', '--thread', threadId, `--message=${message}`];
+  return !(await execa(codexProgram(), args, { reject: false, stdio: 'ignore', timeout: 30_000 })).failed;
+}

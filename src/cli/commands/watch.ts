@@ -1,0 +1,151 @@
+import { Argument, type Command } from 'commander';
+import { deliveryTable, describeBriefing, describeWatcher, eventTable, watchTable } from '../../report/watch.ts';
+import { isAlive } from '../../system/process.ts';
+import { terminationSignal } from '../../system/signals.ts';
+import { beWorker } from '../../turns/detach.ts';
+import { refuseNestedTurn } from '../../turns/nesting.ts';
+import { Courier } from '../../watch/courier.ts';
+import { type Delivery, listDeliveries } from '../../watch/delivery.ts';
+import { acknowledge, handleEvent, readReport, resumeWatch } from '../../watch/handle.ts';
+import { checkReply, sendReply } from '../../watch/reply.ts';
+import { viewEvent, viewWatch } from '../../watch/views.ts';
+import { type Wake, waitForEvent } from '../../watch/wait.ts';
+import { runWatcher } from '../../watch/watcher.ts';
+import { startWatcher, stopWatcher, watcherStatus } from '../../watches/service.ts';
+import { readWatches, removeWatch, requireWatch } from '../../watches/store.ts';
+import { DECISIONS, DEFAULT_WAKES, type Decision } from '../../watches/watch.ts';
+import { duration, formatOption, wholeNumber } from '../options.ts';
+import { type Format, printAs, printNotice } from '../output.ts';
+import { readPrompt } from '../turn.ts';
+
+interface Options {
+  format: Format;
+  timeout?: number;
+  offset?: number;
+  wakes: number;
+  requestId?: string;
+  interrupt?: boolean;
+}
+
+function subcommand(parent: Command, usage: string, description: string): Command {
+  return parent.command(usage).description(description).addOption(formatOption());
+}
+
+async function wait(id: string, { timeout, format }: Options): Promise<void> {
+  // A background command can outlive the Claude Code that started it, and must not swallow an event then.
+  const host = Number(process.env.CLAUDE_PID);
+  const isAbandoned = (): boolean => host > 0 && !isAlive(host);
+  const deliver = (wake: Wake): void => printAs(format, wake, ({ eventId, state }) => eventId ?? state);
+  const { eventId, watchId, state, reason } = await waitForEvent(id, { waitMs: timeout, isAbandoned, deliver });
+  if (eventId || state === 'complete') return;
+  printNotice(
+    state === 'active' ? 'No event yet.' : `${reason} The user can go on with "tandem watch resume ${watchId}".`,
+  );
+  process.exitCode = 1;
+}
+
+function addWatchCommands(command: Command): void {
+  subcommand(command, 'list', 'all watches, newest first').action(({ format }: Options) => {
+    const { items, problems } = readWatches();
+    for (const problem of problems) printNotice(problem);
+    printAs(format, items.map(viewWatch), watchTable);
+  });
+  subcommand(command, 'events <watch>', "a watch's events").action((id: string, { format }: Options) =>
+    printAs(format, requireWatch(id).events.map(viewEvent), eventTable),
+  );
+  subcommand(command, 'wait <watch>', "print the next event's id, once there is one")
+    .option('--timeout <duration>', 'give up after this long', duration)
+    .action(wait);
+  subcommand(command, 'resume <watch>', 'take up a paused or completed watch')
+    .option('--wakes <n>', 'how many more it may have', wholeNumber(1), DEFAULT_WAKES)
+    .action(async (id: string, { wakes, format }: Options) =>
+      printAs(format, await resumeWatch(id, wakes), (watch) => watchTable([watch])),
+    );
+  subcommand(command, 'remove <watch>', 'forget a watch; its thread stays, and a running turn runs on').action(
+    async (id: string, { format }: Options) => {
+      refuseNestedTurn();
+      await removeWatch(id);
+      printAs(format, { removed: id }, () => `Removed ${id}.`);
+    },
+  );
+}
+
+function addFollowUpCommands(command: Command): void {
+  subcommand(
+    command,
+    'handle <event>',
+    "an event with its goal and preview; for a watch's id, the oldest open one",
+  ).action(async (id: string, { format }: Options) => printAs(format, await handleEvent(id), describeBriefing));
+  subcommand(command, 'report <event>', "a page of the event's own turn")
+    .option('--offset <n>', 'where to go on', wholeNumber(0))
+    .action((id: string, { offset, format }: Options) => {
+      const page = readReport(id, offset);
+      printAs(format, page, ({ text }) => text);
+      if (page.nextOffset && format === 'text')
+        printNotice(`More: tandem watch report ${id} --offset ${page.nextOffset}`);
+    });
+  subcommand(command, 'reply <watch> [text...]', 'send the thread a message; read from standard input if absent')
+    .option('--request-id <id>', 'makes the call safe to repeat')
+    .option('--interrupt', 'cancel a running turn instead of waiting for its end')
+    .action(async (id: string, words: string[], { requestId, interrupt, format }: Options) => {
+      const delivery = await sendReply({ id, text: await readPrompt(words), requestId, interrupt });
+      printAs(format, delivery, (delivery) => deliveryTable([delivery]));
+      if (delivery.state === 'failed') process.exitCode = 1;
+    });
+  subcommand(command, 'delivery <watch> [requestId]', 'what became of the replies').action(
+    async (id: string, requestId: string | undefined, { format }: Options) =>
+      printAs(format, await listDeliveries(id, requestId), deliveryTable),
+  );
+  subcommand(command, 'ack <event>', 'go on watching (rearm), end the watch (complete) or send the event again (retry)')
+    .addArgument(new Argument('<decision>').choices(DECISIONS))
+    .action(async (id: string, decision: Decision, { format }: Options) =>
+      printAs(format, await acknowledge(id, decision, 'user'), (watch) => watchTable([watch])),
+    );
+}
+
+function addServiceCommands(service: Command): void {
+  subcommand(service, 'status', 'whether it runs').action(({ format }: Options) =>
+    printAs(format, watcherStatus(), describeWatcher),
+  );
+  const changes = [
+    ['start', 'start it, if a watch is active', startWatcher],
+    ['stop', 'stop it until "start" or a new watch', stopWatcher],
+  ] as const;
+  for (const [name, description, change] of changes) {
+    subcommand(service, name, description).action(async ({ format }: Options) => {
+      refuseNestedTurn();
+      printAs(format, await change(), describeWatcher);
+    });
+  }
+  service
+    .command('run')
+    .description('be the watcher, in the foreground')
+    .action(async () => {
+      await runWatcher();
+      // A check may still be running. It ends with this process, and the next watcher runs it again.
+      process.exit();
+    });
+}
+
+export default function watch(command: Command): void {
+  command.description('see and answer the events of supervised tasks');
+  addWatchCommands(command);
+  addFollowUpCommands(command);
+  addServiceCommands(command.command('service').description('the process that follows the watches'));
+  command
+    .command('carry', { hidden: true })
+    .action(() =>
+      beWorker<Delivery>((reply, tell) => new Courier(checkReply(reply), terminationSignal(), tell).carry()),
+    );
+  command.command('serve', { hidden: true }).action(async () => {
+    const [{ serve }, { followUpTool }] = await Promise.all([
+      import('../../mcp/server.ts'),
+      import('../../mcp/tools/watch.ts'),
+    ]);
+    await serve({
+      name: 'watch',
+      instructions: 'Follows up the Codex task that you were woken for.',
+      tools: [followUpTool],
+    });
+  });
+}

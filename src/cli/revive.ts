@@ -1,0 +1,14 @@
+import { describeError } from '../system/errors.ts';
+import { isNested } from '../turns/nesting.ts';
+import { reviveWatcher } from '../watches/service.ts';
+import { printNotice } from './output.ts';
+
+/** Every command restarts a dead watcher, but for those that report on it or end it. */
+export function reviveFor([command, action]: string[]): void {
+  if (command === 'doctor' || command === 'uninstall' || (command === 'watch' && action === 'service')) return;
+  try {
+    if (!isNested()) reviveWatcher();
+  } catch (error) {
+    printNotice(`tandem: the watcher could not be revived. ${describeError(error)}`);
+  }
+}

@@ -1,0 +1,51 @@
+// What became of a reply. Once it has a job, the job is its receipt.
+import { hasEnded } from '../jobs/job.ts';
+import { readJob } from '../jobs/store.ts';
+import { UserError } from '../system/errors.ts';
+import { isAlive } from '../system/process.ts';
+import { lookAtJob } from '../turns/jobs.ts';
+import { requireWatch } from '../watches/store.ts';
+import type { Receipt } from '../watches/watch.ts';
+import { requireAccess } from './rights.ts';
+
+export interface Delivery {
+  watchId: string;
+  requestId: string;
+  at: string;
+  /** `refused` and `lost` were not sent, and are sent if the call is repeated. */
+  state: Receipt['state'] | 'running' | 'answered' | 'failed' | 'lost';
+  reason?: string;
+  jobId?: string;
+  turnId?: string;
+}
+
+export const wasNotSent = ({ state }: Delivery): boolean => state === 'refused' || state === 'lost';
+
+export async function deliveryOf(watchId: string, receipt: Receipt): Promise<Delivery> {
+  const { requestId, at, state, reason, jobId, pid } = receipt;
+  const delivery = { watchId, requestId, at, state, reason };
+  if (state !== 'queued') return delivery;
+  const isHeld = isAlive(pid);
+  const job = readJob(jobId) && (await lookAtJob(jobId));
+  if (!job || job.errorKind === 'busy') {
+    return isHeld
+      ? delivery
+      : { ...delivery, state: 'lost', reason: 'The process that held it died before sending it.' };
+  }
+  const sent = { ...delivery, jobId, turnId: job.turnIds.at(-1) };
+  if (!hasEnded(job)) return { ...sent, state: 'running' };
+  return job.outcome === 'ok'
+    ? { ...sent, state: 'answered' }
+    : { ...sent, state: 'failed', reason: job.errorKind ?? job.outcome };
+}
+
+/** All of a watch's, oldest first, or the one with this request id. */
+export async function listDeliveries(id: string, requestId?: string): Promise<Delivery[]> {
+  requireAccess(id);
+  const { watchId, receipts } = requireWatch(id);
+  const wanted = receipts.filter((receipt) => requestId === undefined || receipt.requestId === requestId);
+  if (requestId !== undefined && wanted.length === 0) {
+    throw new UserError(`Watch ${watchId} has no reply under "${requestId}".`, 'It was never accepted, so send it.');
+  }
+  return Promise.all(wanted.map((receipt) => deliveryOf(watchId, receipt)));
+}

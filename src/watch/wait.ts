@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { refuseNestedTurn } from '../turns/nesting.ts';
+import { reviveWatcher } from '../watches/service.ts';
+import { editEvent, requireWatch } from '../watches/store.ts';
+import { announceWaiter } from '../watches/waiters.ts';
+import { nextToSend, type Watch } from '../watches/watch.ts';
+import { claimEvent, isUnderWay, moveTo } from './dispatch.ts';
+
+const POLL_MS = 250;
+const REVIVE_EVERY_MS = 5000;
+
+/** Ids only. With no event, the watch is over, paused, or the wait ran out. */
+export interface Wake extends Pick<Watch, 'watchId' | 'state' | 'reason'> {
+  eventId?: string;
+}
+
+export interface WaitOptions {
+  waitMs?: number;
+  /** True once nobody is left to tell. */
+  isAbandoned: () => boolean;
+  /** Tells the supervisor. The event counts as delivered only after this. */
+  deliver?: (wake: Wake) => void;
+}
+
+/** How a live supervisor is woken. Each event ends one wait. */
+export async function waitForEvent(id: string, options: WaitOptions): Promise<Wake> {
+  const { waitMs = Number.POSITIVE_INFINITY, isAbandoned, deliver } = options;
+  refuseNestedTurn();
+  const { watchId } = requireWatch(id);
+  const end = Date.now() + waitMs;
+  const leave = announceWaiter(watchId);
+  try {
+    for (let reviveAt = Date.now() + REVIVE_EVERY_MS; ; await sleep(POLL_MS)) {
+      const watch = requireWatch(watchId);
+      const event = nextToSend(watch) && !isAbandoned() ? await claimEvent(watchId, 'waiter') : undefined;
+      const { state, reason } = watch;
+      if (event || state !== 'active' || isAbandoned() || Date.now() >= end) {
+        const wake = { watchId, state, reason, eventId: event?.eventId };
+        deliver?.(wake);
+        if (event) await editEvent(event.eventId, (event) => isUnderWay(event) && moveTo(event, 'delivered'));
+        return wake;
+      }
+      if (Date.now() < reviveAt) continue;
+      reviveAt = Date.now() + REVIVE_EVERY_MS;
+      reviveWatcher();
+    }
+  } finally {
+    leave();
+  }
+}
