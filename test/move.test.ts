@@ -34,7 +34,11 @@ function oldWorld() {
   put(old('improvements', 'b.json'), { ts, candidateId: 'frequent-fallback', decision: 'applied' });
   for (const name of ['codex-review', 'codex-fix']) put(world.claudePath('skills', name, 'SKILL.md'), `old ${name}`);
   put(world.claudePath('agents', 'codex-reviewer.md'), 'old reviewer');
-  const hooks = [hook('node /lib/codex-on-claude/install/install.mjs log --from-stdin'), hook('mine')];
+  const hooks = [
+    hook('node /lib/codex-on-claude/install/install.mjs log --from-stdin'),
+    hook('mine'),
+    { ...hook('node /src/install.mjs log --from-stdin'), _coc: { marker: 'codex-on-claude:auto-log' } },
+  ];
   put(world.claudePath('settings.json'), { hooks: { PostToolUse: [{ matcher: 'mcp__codex__codex', hooks }] } });
   return world;
 }

@@ -90,6 +90,22 @@ test('a shell delegation is logged, and unrelated tools start no process', async
   expect(world.rows()).toMatchObject([{ origin: 'shell', outcome: 'ok' }]);
 });
 
+test('under periodic, one start of Claude Code mentions new advice, and the next does not', async () => {
+  const world = createWorld();
+  const { claude } = await hostsIn(world, []);
+  await install(world, '--improvement-loop=periodic');
+  const ts = new Date(Date.now() - 60_000).toISOString();
+  world.addRows(Array(6).fill({ ts, skill: 'codex-review', outcome: 'ok', viaAgent: false, responseChars: 20_000 }));
+  async function startOutput() {
+    const { stdout } = await claude.run(['-p', '--output-format=stream-json', '--verbose'], { input: 'hi' });
+    const events = stdout.split('\n').map((line) => JSON.parse(line));
+    return events.find(({ subtype, hook_event }) => subtype === 'hook_response' && hook_event === 'SessionStart')
+      .stdout;
+  }
+  expect(await startOutput()).toMatch(/^.*tandem suggest.*\n$/);
+  expect(await startOutput()).toBe('');
+});
+
 test('the plugin is valid, and runs /tandem:codex-review', async () => {
   const world = createWorld();
   const { claude } = await hostsIn(world, { [REVIEW_SKILL]: [review('mcp__plugin_tandem_codex__')] });

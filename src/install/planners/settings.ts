@@ -8,7 +8,8 @@ import type { InstallRecord, UndoNotes } from '../record.ts';
 import { type Consent, type HookResource, ofKind, type Planner, type Step } from '../resource.ts';
 import { type Change, planJsonFile, readUserJson } from './json-file.ts';
 
-const groupSchema = z.looseObject({ hooks: z.array(z.looseObject({ command: z.optional(z.string()) })) });
+const hookSchema = z.looseObject({ command: z.optional(z.string()) });
+const groupSchema = z.looseObject({ hooks: z.array(hookSchema) });
 
 /** Only the containers that Tandem adds to. Whatever else the user has in them is not for Tandem to judge. */
 const settingsSchema = z.looseObject({
@@ -17,7 +18,9 @@ const settingsSchema = z.looseObject({
 });
 
 const settingsOf = (document: JsonDocument) => settingsSchema.parse(document.valueAt([]));
-const isSuperseded = (command: string): boolean => /codex-on-claude.* (log|gate) --from-stdin/.test(command);
+/** codex-on-claude marks its hooks, but Claude Code may have stripped the mark. */
+const isSuperseded = ({ command = '', _coc }: z.infer<typeof hookSchema>): boolean =>
+  _coc !== undefined || /codex-on-claude.* (log|gate) --from-stdin/.test(command);
 
 /** Last first, so that removing one does not move the others. */
 function hooksIn(settings: z.infer<typeof settingsSchema> | undefined) {
@@ -27,6 +30,7 @@ function hooksIn(settings: z.infer<typeof settingsSchema> | undefined) {
         const group = groupSchema.safeParse(entry).data;
         return (group?.hooks ?? []).map((hook, index) => ({
           event,
+          hook,
           command: hook.command ?? '',
           alone: { ...group, hooks: [hook] },
           path: ['hooks', event, position],
@@ -44,9 +48,9 @@ export function registeredHooks(): { event: string; command: string }[] {
 function editHooks(document: JsonDocument, wanted: HookResource[], { supersededHooks }: Consent): Change[] {
   const changes: Change[] = [];
   const missing = new Set(wanted);
-  for (const { event, command, alone, path, index } of hooksIn(settingsOf(document))) {
+  for (const { event, hook: entry, command, alone, path, index } of hooksIn(settingsOf(document))) {
     const isOurs = isTandemHook(command);
-    if (!isOurs && !(supersededHooks && isSuperseded(command))) continue;
+    if (!isOurs && !(supersededHooks && isSuperseded(entry))) continue;
     const match = [...missing].find((hook) => hook.event === event && isDeepStrictEqual(hookGroup(hook), alone));
     if (match && missing.delete(match)) continue;
     const sharesGroup = document.textAt([...path, 'hooks', 1]) !== undefined;
