@@ -1,25 +1,12 @@
 // Reads the agents' files. What a file held is cached, so that only new and changed ones are opened.
-import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { listTranscripts, readTranscript, type Transcript } from '../agents/claude/transcript.ts';
-import { listRollouts } from '../agents/codex/rollout/files.ts';
+import { readTranscript, type Transcript } from '../agents/claude/transcript.ts';
 import { locatorAmong } from '../agents/codex/rollout/locate.ts';
 import { type Scan, scanRollout } from '../agents/codex/rollout/scan.ts';
 import { describeError } from '../system/errors.ts';
 import { readCache, writeCache } from './cache.ts';
+import type { SourceFile, SourceFiles } from './files.ts';
 import { type IsOff, spanOfRow, spanOfTurn } from './periods.ts';
-
-interface SourceFile {
-  path: string;
-  bytes: number;
-  /** Changes whenever the file does. */
-  stamp: string;
-}
-
-export interface SourceFiles {
-  rollouts: SourceFile[];
-  transcripts: SourceFile[];
-}
 
 export interface UnreadableFile {
   path: string;
@@ -30,19 +17,6 @@ export interface Sources {
   rollouts: Map<string, Scan>;
   transcripts: Map<string, Transcript>;
   unreadable: UnreadableFile[];
-}
-
-function describeFiles(paths: string[]): SourceFile[] {
-  return paths.flatMap((path) => {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats?.isFile() && stats.size > 0
-      ? { path, bytes: stats.size, stamp: `${stats.size} ${stats.ctimeMs}` }
-      : [];
-  });
-}
-
-export function listSourceFiles(): SourceFiles {
-  return { rollouts: describeFiles(listRollouts()), transcripts: describeFiles(listTranscripts()) };
 }
 
 interface Reader<Content> {

@@ -37,8 +37,14 @@ class LineSplitter {
     this.isSkipping ||= data.length - start > MAX_LINE_BYTES;
     this.heldBytes = this.isSkipping ? 0 : data.length - start;
     if (start > 0) data.copyWithin(0, start);
-    if (this.heldBytes + CHUNK_BYTES > this.buffer.length)
-      this.buffer = Buffer.concat([this.buffer], 2 * this.buffer.length);
+    if (this.heldBytes + CHUNK_BYTES > this.buffer.length) this.grow();
+  }
+
+  private grow(): void {
+    // The system gives a buffer only the pages that get used.
+    const grown = Buffer.allocUnsafeSlow(Math.min(this.buffer.length * 8, MAX_LINE_BYTES) + CHUNK_BYTES);
+    this.buffer.copy(grown, 0, 0, this.heldBytes);
+    this.buffer = grown;
   }
 
   finish(): void {

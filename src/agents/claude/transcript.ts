@@ -1,8 +1,7 @@
 import * as z from 'zod/mini';
 import type { Row } from '../../log/row.ts';
-import { listFilesUnder, readText } from '../../system/files.ts';
+import { readText } from '../../system/files.ts';
 import { forEachLine, parseLine } from '../../system/lines.ts';
-import { claudePath } from '../../system/paths.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { skillNameSchema } from '../../system/vocabulary.ts';
 import { completedRow, type Delegation, delegationsIn, taskNotificationsIn } from './delegation.ts';
@@ -33,11 +32,6 @@ interface OpenCall {
 }
 
 const agentSchema = z.object({ agentType: skillNameSchema });
-
-/** Sessions and their subagents. */
-export function listTranscripts(): string[] {
-  return listFilesUnder(claudePath('projects')).filter((path) => /(?<!\/tool-results\/[^/]*)\.jsonl$/.test(path));
-}
 
 function mayReachCodex({ name = '', input }: Block): boolean {
   return (name === 'Bash' ? JSON.stringify(input ?? '') : name).includes('codex');
