@@ -82,6 +82,20 @@ test('a trial that goes badly stops early and says so', async () => {
   expect(text).not.toContain('--undo');
 });
 
+test('a trial of a cap on threads counts only the threads that pass it', async () => {
+  const world = createWorld();
+  const growing = (turn) => ({ threadId: 'long', effort: 'low', inputTokens: 20_000 * (1 + turn) });
+  world.addRows(reviews(12, Date.now() - DAY_MS, growing));
+  await world.ok(['suggest', '--trial=long-thread']);
+  for (const length of [3, 4]) {
+    const { trial, arm, changes } = await assignArm(SKILL);
+    expect(changes).toMatchObject([{ to: 3 }]);
+    const rows = reviews(length, Date.now() - DAY_MS);
+    for (const row of rows) await recordTrialTurn({ trial, arm, threadId: `of-${length}`, row });
+  }
+  expect((await changes())[0].needs).toBe(99);
+});
+
 test('threads that begin at once share the arms evenly, and no turn is lost', async () => {
   await onTrial();
   const assigned = await Promise.all(Array.from({ length: 16 }, () => assignArm(SKILL)));

@@ -157,6 +157,27 @@ test('a timeout reaches replies to older threads, and a global one spares a skil
   });
 });
 
+test('a cap on threads is judged on the turns past it, with a thread and its renewals as one', async () => {
+  const world = createWorld();
+  world.configure({ freshThreadAfterTurns: 3 });
+  decide(APPLIED, 'long-thread', 'inputTokens', 'freshThreadAfterTurns', null, 3);
+  const turnsOf = (work, from, cap) =>
+    reviews(9, from + work * HOUR_MS, (turn) => ({
+      threadId: `${cap}-${work}-${Math.floor(turn / cap)}`,
+      inputTokens: 10_000 * (1 + (turn % cap)),
+    }));
+  for (let work = 0; work < 10; work++) {
+    world.addRows([...turnsOf(work, EARLIER, 9), ...turnsOf(work, LATER, 3)]);
+    for (const part of [0, 1]) world.addThread({ threadId: `3-${work}-${part}`, continuedAs: `3-${work}-${part + 1}` });
+  }
+  world.addThread({ threadId: '3-0-2', rating: 'bad' });
+  world.addRows([...reviews(50, EARLIER), ...reviews(50, LATER)]);
+  const { state, comparisons } = await verdict();
+  expect(state).toBe('improved');
+  expect(comparisons[0]).toMatchObject({ before: 62_652, threads: { before: 10, after: 10 } });
+  expect(comparisons.at(-1)).toMatchObject({ measure: 'badRatings', after: 0.1 });
+});
+
 test('the threads before a change count even when they are long before the window', async () => {
   afterApply(reviews(10, LATER, LOWERED), reviews(50, APPLIED - 80 * DAY_MS));
   expect((await verdict({ days: 1 })).state).toBe('improved');

@@ -29,6 +29,12 @@ export function changesSetup(change: Change): boolean {
   return change.kind === 'setting' && /^(usageMode|bridgeOnly|contextPolicy|skills\..*\.viaAgent)$/.test(change.key);
 }
 
+/** How many turns at the start of a thread the changes leave as they were. */
+export function unreachedTurns(changes: Change[]): number {
+  const cap = changes.find((change) => change.kind === 'setting' && /(^|\.)freshThreadAfterTurns$/.test(change.key));
+  return Number(cap?.to ?? 0);
+}
+
 export function describeValue(change: Change, value: unknown): string {
   if (change.kind === 'routine') {
     const template = (value as { promptTemplate?: string } | null)?.promptTemplate;

@@ -1,4 +1,6 @@
 import { isoTime } from '../system/time.ts';
+import { unreachedTurns } from './change.ts';
+import type { Sides } from './comparison.ts';
 import { compareAll, type Look, takeLook } from './look.ts';
 import { type MeasuredThread, measuredThreads } from './measures.ts';
 import type { Arm, Trial, TrialTurn } from './trial-store.ts';
@@ -13,6 +15,7 @@ const LOOKS: Look[] = [
   { threads: THREADS_PER_ARM, benefit: 0.025, harm: 0.022 },
 ];
 
+type Observed = Pick<Trial, 'turns' | 'changes'>;
 type IsRatedBad = (turn: TrialTurn) => boolean;
 
 /** Threads are assigned in pairs, one to each arm in random order, so both arms meet the same drift in the work. */
@@ -22,26 +25,37 @@ export function drawArm(trial: Trial, random: () => number): { arm: Arm; trial: 
   return { arm, trial: { ...trial, nextArm } };
 }
 
-export function threadsOnArm(turns: TrialTurn[], arm: Arm): number {
-  return new Set(turns.filter((turn) => turn.arm === arm).map(({ threadId }) => threadId)).size;
+function reachedTurns({ turns, changes }: Observed): TrialTurn[] {
+  const unreached = unreachedTurns(changes);
+  const places = new Map<string, number>();
+  return turns.filter(({ threadId }) => {
+    const place = (places.get(threadId) ?? 0) + 1;
+    places.set(threadId, place);
+    return place > unreached;
+  });
 }
 
-export function armsOf(turns: TrialTurn[], isRatedBad: IsRatedBad, size = THREADS_PER_ARM) {
-  const threads = measuredThreads(turns, isRatedBad);
+function smallerArm(trial: Observed): number {
+  const turns = reachedTurns(trial);
+  const size = (arm: Arm): number => new Set(turns.flatMap((turn) => (turn.arm === arm ? turn.threadId : []))).size;
+  return Math.min(size('old'), size('new'));
+}
+
+/** The first `size` threads of each arm that the change could reach. */
+export function armsOf(trial: Observed, isRatedBad: IsRatedBad, size = THREADS_PER_ARM): Sides {
+  const threads = measuredThreads(reachedTurns(trial), isRatedBad);
   const on = (arm: Arm): MeasuredThread[] => threads.filter(({ turns }) => turns[0].arm === arm).slice(0, size);
   return { before: on('old'), after: on('new') };
 }
 
 /** The trial with one more turn, and with its `end` if that turn completed a look that decides it. */
-export function withTrialTurn(trial: Trial, turn: TrialTurn, isRatedBad: IsRatedBad): Trial {
-  const turns = [...trial.turns, turn];
+export function withTrialTurn(earlier: Trial, turn: TrialTurn, isRatedBad: IsRatedBad): Trial {
+  const trial = { ...earlier, turns: [...earlier.turns, turn] };
   const look = LOOKS[trial.looksTaken];
-  if (!look || Math.min(threadsOnArm(turns, 'old'), threadsOnArm(turns, 'new')) < look.threads) {
-    return { ...trial, turns };
-  }
-  const arms = armsOf(turns, isRatedBad, look.threads);
+  if (!look || smallerArm(trial) < look.threads) return trial;
+  const arms = armsOf(trial, isRatedBad, look.threads);
   const { kind, against } = takeLook(trial.measure, arms, look);
-  const looked = { ...trial, turns, looksTaken: trial.looksTaken + 1 };
+  const looked = { ...trial, looksTaken: trial.looksTaken + 1 };
   if (kind !== 'harm' && look !== LOOKS.at(-1)) return looked;
   const state = kind === 'harm' ? 'worse' : kind === 'benefit' ? 'confirmed' : 'no-effect';
   return { ...looked, end: { ts: isoTime(turn.endMs), state, against, comparisons: compareAll(trial.measure, arms) } };

@@ -28,8 +28,17 @@ export interface TrialSighting {
   row: Row;
 }
 
-export const isRatedBad = ({ threadId }: TrialTurn): boolean =>
-  collect([threadId], readThread).items[0]?.rating === 'bad';
+/** A rating may be on a thread that took over from this one. */
+export function isRatedBad({ threadId }: TrialTurn): boolean {
+  // A set visits what is added to it, and ends a cycle.
+  const ids = new Set([threadId]);
+  for (const id of ids) {
+    const [thread] = collect([id], readThread).items;
+    if (thread?.rating === 'bad') return true;
+    if (thread?.continuedAs) ids.add(thread.continuedAs);
+  }
+  return false;
+}
 
 export function reaches({ skill, exceptSkills }: Pick<Trial, 'skill' | 'exceptSkills'>, name?: string): boolean {
   return skill === undefined ? !exceptSkills.includes(name ?? '') : skill === name;
@@ -42,7 +51,7 @@ export function isOvertaken({ changes }: Trial): boolean {
 }
 
 export function stopped(trial: Trial): Trial {
-  const comparisons = compareAll(trial.measure, armsOf(trial.turns, isRatedBad));
+  const comparisons = compareAll(trial.measure, armsOf(trial, isRatedBad));
   return { ...trial, end: { ts: isoTime(), state: 'undone', against: [], comparisons } };
 }
 

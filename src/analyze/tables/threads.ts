@@ -19,6 +19,7 @@ const SHAPE = {
   sandbox: 'VARCHAR',
   rating: 'VARCHAR',
   acted: 'BOOLEAN',
+  continuedAs: 'VARCHAR',
   summaries: [{ ts: 'TIMESTAMP', kind: 'VARCHAR', text: 'VARCHAR' }],
   incidents: [{ ts: 'TIMESTAMP', issue: 'VARCHAR', resolution: 'VARCHAR', outcome: 'VARCHAR' }],
 };

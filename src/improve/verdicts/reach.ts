@@ -1,6 +1,6 @@
 import type { Choices, SkillSettings } from '../../config/choices.ts';
 import { findSetting } from '../../config/keys.ts';
-import { type Change, changesSetup } from '../../decisions/change.ts';
+import { type Change, changesSetup, unreachedTurns } from '../../decisions/change.ts';
 import { reaches } from '../../decisions/trial.ts';
 import { collect } from '../../system/files.ts';
 
@@ -12,6 +12,7 @@ export interface Reach {
   isCodexOnly: boolean;
   /** The gate enforces the setting, so it also reaches turns that Tandem does not run. */
   isGated: boolean;
+  unreachedTurns: number;
   /** The new values of what a thread keeps from its first turn; null where the choice went back to the agent. */
   kept?: { effort?: string | null; model?: string | null };
 }
@@ -45,6 +46,7 @@ export function reachOf(changes: SettingChange[], { skills }: Choices): Reach {
     exceptSkills: Object.entries(skills).flatMap(([name, own]) => (hasOwn(own) ? name : [])),
     isCodexOnly: changes.every(({ key }) => key.startsWith('model.codex.')),
     isGated: changes.some(changesSetup),
+    unreachedTurns: unreachedTurns(changes),
     kept: kept.length > 0 ? Object.fromEntries(kept.map(({ name, to }) => [name, to])) : undefined,
   };
 }

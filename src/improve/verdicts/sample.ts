@@ -36,6 +36,24 @@ function keptCondition(kept: NonNullable<Reach['kept']>): string {
     ELSE (${hasNewValue}) IS NOT true END`;
 }
 
+/** Each thread that took over from a long one, with the thread that the work began on. */
+const RENEWALS = `
+  links AS (SELECT lower(continuedAs) AS id, lower(threadId) AS root FROM threads WHERE continuedAs IS NOT NULL),
+  renewals AS (
+    FROM links WHERE root NOT IN (SELECT id FROM links)
+    UNION SELECT links.id, renewals.root FROM links JOIN renewals ON links.root = renewals.id
+  )`;
+
+/** A thread and its renewals are one unit: apart, a long thread cut in four would count four times. */
+function reachedTurns({ unreachedTurns }: Reach, from: number, to: number): string {
+  const turns = `SELECT *, coalesce(root, lower(threadId), 'turn ' || row_number() OVER ()) AS unit
+    FROM logged_turns LEFT JOIN renewals ON id = lower(threadId)
+    WHERE origin <> 'direct' AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(to)}`;
+  return unreachedTurns
+    ? `FROM (${turns}) QUALIFY row_number() OVER (PARTITION BY unit ORDER BY ts) > ${unreachedTurns}`
+    : turns;
+}
+
 /** The turns of the threads nearest to a change, on each side of it, from `logged_turns` and `threads`. */
 export async function sampleAround(
   { sql }: Pick<Database, 'sql'>,
@@ -46,14 +64,13 @@ export async function sampleAround(
   const { kept, isGated } = reach;
   const scope = scopeCondition(reach);
   const turns = await sql<SampledTurn>(`
-    WITH delegations AS MATERIALIZED (
-      SELECT coalesce(lower(threadId), 'turn ' || row_number() OVER ()) AS threadId, epoch_ms(ts) AS endMs,
+    WITH RECURSIVE ${RENEWALS}, delegations AS MATERIALIZED (
+      SELECT unit AS threadId, epoch_ms(ts) AS endMs,
         coalesce(epoch_ms(startedAt), endMs - elapsedMs, endMs) AS startMs, startMs >= ${changedMs} AS isAfter,
         ${isGated} OR origin = 'tandem' AS isOwn, skill, agent, newThread, arm, effort, model,
         outcome, fingerprint, inputTokens, outputTokens, responseChars, viaAgent, sandbox
-      FROM logged_turns
-      WHERE origin <> 'direct' AND ts BETWEEN ${sqlTime(changedMs - BEFORE_MS)} AND ${sqlTime(endMs)}
-        AND (isAfter AND isOwn OR endMs < ${changedMs}) AND ${kept ? 'true' : scope}
+      FROM (${reachedTurns(reach, changedMs - BEFORE_MS, endMs)})
+      WHERE (isAfter AND isOwn OR endMs < ${changedMs}) AND ${kept ? 'true' : scope}
     ), firstTurns AS (
       FROM delegations QUALIFY row_number() OVER (PARTITION BY threadId ${kept ? '' : ', isAfter'} ORDER BY endMs) = 1
     ), nearest AS (
@@ -64,7 +81,10 @@ export async function sampleAround(
     )
     SELECT threadId, isAfter, nearest.isOwn, startMs, endMs, model, outcome, fingerprint, inputTokens, outputTokens,
       responseChars, viaAgent, sandbox,
-      threadId IN (SELECT lower(threadId) FROM threads WHERE rating = 'bad') AS isRatedBad
+      threadId IN (
+        SELECT coalesce(root, lower(rated.threadId)) FROM threads rated LEFT JOIN renewals ON id = lower(rated.threadId)
+        WHERE rating = 'bad'
+      ) AS isRatedBad
     FROM delegations JOIN nearest USING (threadId, isAfter)
     ORDER BY endMs, threadId`);
 

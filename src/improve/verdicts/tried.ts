@@ -24,10 +24,7 @@ export function trialVerdict(trial: Trial, until: number): Verdict {
     const note = `The trial is over, and ${canKeep ? 'new threads have the old setting until you keep the new one' : 'it left the config as it was'}.`;
     return { ...endedVerdict(end), note, command: canKeep ? keepCommand(trial) : undefined };
   }
-  const arms = armsOf(
-    trial.turns.filter(({ endMs }) => endMs <= until),
-    isRatedBad,
-  );
+  const arms = armsOf({ ...trial, turns: trial.turns.filter(({ endMs }) => endMs <= until) }, isRatedBad);
   const soFar = { basis: 'trial', comparisons: compareAll(trial.measure, arms) } as const;
   if (!end && isOvertaken(trial)) return { ...bareVerdict('undone', 'The setting was changed meanwhile.'), ...soFar };
   return { ...bareVerdict('measuring'), ...soFar, needs: 2 * THREADS_PER_ARM - arms.before.length - arms.after.length };
