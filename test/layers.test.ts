@@ -5,8 +5,8 @@ import { filesUnder, repoPath } from './support/scratch.ts';
 
 const LAYERS = [
   ['system', 'stats'],
-  ['config', 'log', 'threads', 'routines', 'jobs', 'watches', 'budgets', 'workspace'],
-  ['decisions'],
+  ['config', 'log', 'threads', 'routines', 'watches', 'budgets', 'workspace'],
+  ['decisions', 'jobs'],
   ['agents', 'rules'],
   ['turns', 'history', 'analyze', 'install'],
   ['improve', 'flows', 'watch'],

@@ -12,7 +12,7 @@ import {
 } from '../system/vocabulary.ts';
 
 /** Codex refuses more. */
-export const MAX_PROMPT_CHARS = 1_000_000;
+const MAX_PROMPT_CHARS = 1_000_000;
 /** An override is a command-line argument, and those are limited to 128 KiB. */
 const MAX_OVERRIDE_CHARS = 30_000;
 

@@ -32,7 +32,10 @@ describe.each(CODEX_VERSIONS)('on Codex %s', (version) => {
     await bridge.call('codex', { prompt: 'another thread, which is now the last', sandbox: 'workspace-write' });
     await bridge.client.close();
 
-    codex.enqueue({ shell: 'pwd; touch made', usage: { input: 177 } }, { text: 'two', usage: { input: 69_000 } });
+    codex.enqueue(
+      { shell: 'echo "in $PWD."; touch made', usage: { input: 177 } },
+      { text: 'two', usage: { input: 69_000 } },
+    );
     const restarted = await connectBridge(world);
     const second = await restarted.call('codex-reply', { conversationId: first.threadId, prompt: 'write' });
     expect(second).toMatchObject({
@@ -43,7 +46,7 @@ describe.each(CODEX_VERSIONS)('on Codex %s', (version) => {
     });
     expect(codex.requests.at(-1)).toMatchObject({ model: first.model, effort: 'high' });
     expect(sent(codex.requests.at(-1))).toContain('FIRST');
-    expect(sent(codex.requests.at(-1))).toContain(`${project.path('part')}\\n`);
+    expect(sent(codex.requests.at(-1))).toContain(`in ${project.path('part')}.`);
     expect(filesUnder(world.project)).toEqual([]);
   });
 

@@ -19,16 +19,16 @@ async function ask(thread: Thread, format: Format): Promise<Strategy | undefined
   }
   printNotice(describeThread(thread, RECENT_NOTES));
   const { select, isCancel } = await import('@clack/prompts');
-  const choice = await select<Strategy | undefined>({
+  const choice = await select<Strategy | 'cancel'>({
     message: 'How should this go on?',
     output: process.stderr,
     options: [
       { value: 'auto-resume', label: 'Resume this thread' },
       { value: 'new', label: 'Start a fresh thread with its notes' },
-      { value: undefined, label: 'Cancel' },
+      { value: 'cancel', label: 'Cancel' },
     ],
   });
-  return isCancel(choice) ? undefined : choice;
+  return isCancel(choice) || choice === 'cancel' ? undefined : choice;
 }
 
 export async function resume(
