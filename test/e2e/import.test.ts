@@ -119,3 +119,26 @@ test("the real Claude Code's delegations are joined to the real Codex's turns", 
   await world.ok(['import']);
   expect(world.rows()).toEqual(rows);
 });
+
+test('an import changes no total of what the bridge and the hook already logged', async () => {
+  const world = createWorld();
+  await world.run('git', ['init', '-q']);
+  await addCodex(world, { script: [{ usage: { input: 1000 } }, { usage: { input: 2000 } }] });
+  const claude = await addClaude(world, [
+    { tool: 'mcp__codex__codex', input: { prompt: 'one' } },
+    { tool: 'Bash', input: { command: 'codex exec --json two </dev/null' } },
+  ]);
+  put(world.claudePath('settings.json'), { permissions: { defaultMode: 'default' } });
+  await world.ok(['install', '--yes']);
+  await claude.ask('go', ['Bash', 'mcp__codex__codex']);
+
+  const totals = 'select origin, threadId, outcome, inputTokens from turns order by ts';
+  const before = await world.query(totals);
+  expect(before).toMatchObject([
+    { origin: 'tandem', inputTokens: 1000 },
+    { origin: 'shell', inputTokens: 2000 },
+  ]);
+  expect(await world.json(['import'])).toMatchObject({ added: { turns: 2, delegations: 2, threads: 0 }, unjoined: 0 });
+  expect(await world.query(totals)).toEqual(before);
+  expect(before.map(({ threadId }) => world.thread(threadId).turnCount)).toEqual([1, 1]);
+});
