@@ -102,7 +102,7 @@ test('under periodic, one start of Claude Code mentions new advice, and the next
     return events.find(({ subtype, hook_event }) => subtype === 'hook_response' && hook_event === 'SessionStart')
       .stdout;
   }
-  expect(await startOutput()).toMatch(/^.*tandem suggest.*\n$/);
+  expect(JSON.parse(await startOutput())).toEqual({ systemMessage: expect.stringContaining('"tandem suggest"') });
   expect(await startOutput()).toBe('');
 });
 
