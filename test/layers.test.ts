@@ -9,7 +9,7 @@ const LAYERS = [
   ['decisions', 'jobs'],
   ['agents', 'rules'],
   ['turns', 'history', 'analyze', 'install'],
-  ['improve', 'flows', 'watch'],
+  ['improve', 'flows', 'companion', 'watch'],
   ['report'],
   ['hooks', 'mcp'],
   ['cli'],

@@ -71,7 +71,7 @@ export type AgentEvent =
   | { type: 'working' }
   /** No progress, such as a retry. */
   | { type: 'notice'; text: string }
-  | { type: 'completed'; facts?: TurnFacts; warnings?: string[] }
+  | { type: 'completed'; facts?: TurnFacts; warnings?: string[]; contextWindow?: number }
   | { type: 'failed'; message: string; facts?: TurnFacts };
 
 /** A turn as the agent's own history has it. */
@@ -110,6 +110,8 @@ export interface Agent {
   fallback(failed: ModelChoice, choices: Choices): Promise<ModelChoice | undefined>;
   /** When the limit that an error tells of ends. */
   resetTime(message: string, facts: TurnFacts): number | undefined;
+  /** How the user goes on with a thread in the agent's own interface. */
+  resumeCommand?(threadId: string): string;
   /** Undefined when the agent has no history of the thread. */
   historyFile(threadId: string): string | undefined;
   /** The facts of the thread's latest turn, if that began at or after `since`. */

@@ -9,7 +9,8 @@ import { currentProfile } from './locations.ts';
 import { applySetup, planSetup } from './plan.ts';
 import type { Step } from './resource.ts';
 
-export const DATA_NAMES = `config.json logs threads improvements routines watches receipts reports checkpoints consensus
+export const DATA_NAMES =
+  `config.json logs threads companions improvements routines watches receipts reports checkpoints consensus
   fingerprint.key backups cache run`.split(/\s+/);
 
 /** A damaged config must not stand in the way of leaving. */

@@ -49,6 +49,8 @@ export const jobSchema = z.looseObject({
   replacedBy: text,
   tokens: z.optional(tokensSchema),
   costUsd: z.optional(z.number()),
+  /** The model's, in tokens. */
+  contextWindow: z.optional(z.number()),
   /** The sandbox could not start, so the answer rests on no command. */
   degraded: z.optional(z.boolean()),
   fileChanges: z.optional(z.array(z.object({ path: z.string(), kind: z.string() }))),

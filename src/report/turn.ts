@@ -13,11 +13,13 @@ export function describeActivity(activity: Activity): string {
 export function describeTurn(result: TurnResult): string[] {
   const { threadId, model, effort, sandbox, tokens, elapsedMs, fileChanges = [], violations = [], warnings } = result;
   const used = tokens && count(tokens.inputTokens + tokens.outputTokens, 'token');
-  const summary = [threadId && `thread ${threadId}`, model, effort, sandbox, used, formatDuration(elapsedMs)];
+  const cost = result.costUsd && `$${result.costUsd.toFixed(result.costUsd < 0.1 ? 4 : 2)}`;
+  const summary = [threadId && `thread ${threadId}`, model, effort, sandbox, used, cost, formatDuration(elapsedMs)];
   return [
     ...warnings,
     ...fileChanges.map(({ kind, path }) => `${kind} ${oneLine(path)}`),
     ...violations.map((path) => `Violation: ${oneLine(path)} changed, and is not in the file list.`),
     summary.filter(Boolean).join(' · '),
+    ...(result.resumeCommand && result.outcome !== 'unknown' ? [`Resume it with: ${result.resumeCommand}`] : []),
   ];
 }

@@ -32,6 +32,7 @@ export interface Attempt {
   failure?: Failure & { message?: string };
   facts: TurnFacts;
   warnings?: string[];
+  contextWindow?: number;
 }
 
 type Ending = Pick<Attempt, 'failure'>;
@@ -92,7 +93,10 @@ export async function runAttempt(agent: Agent, launch: Launch, options: AttemptO
     if (event.type === 'command-started') runningCommands++;
     if (event.type === 'command') runningCommands = Math.max(0, runningCommands - 1);
     if (event.type === 'message' || event.type === 'command' || event.type === 'files') attempt.activity.push(event);
-    if (event.type === 'completed') attempt.warnings = event.warnings;
+    if (event.type === 'completed') {
+      attempt.warnings = event.warnings;
+      attempt.contextWindow = event.contextWindow;
+    }
     if (event.type === 'completed' || event.type === 'failed') {
       attempt.facts = event.facts ?? {};
       reported =

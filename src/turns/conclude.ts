@@ -39,6 +39,7 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
     sandbox,
     tokens: second?.facts.tokens ? addTokens(first.facts.tokens, second.facts.tokens) : first.facts.tokens,
     costUsd,
+    contextWindow: last.contextWindow,
     degraded: last.isDegraded || undefined,
     fileChanges: changes?.files,
     violations: violations.length > 0 ? violations : undefined,

@@ -23,7 +23,13 @@ function cause({ outcome, errorKind, threadId, replacedBy }: Job, agent: string)
 }
 
 function nextStep({ outcome, errorKind = '', threadId, resetsAt, agent }: Job): string {
+  if (errorKind === 'not-submitted') return 'Something else has the keyboard in the pane; read its screen.';
   if (outcome === 'session-not-found' || outcome === 'silent-new-session' || errorKind === 'context-overflow') {
+    if (agent === 'claude') {
+      return errorKind === 'context-overflow'
+        ? 'Compact the session, or start a new one.'
+        : 'Start a new session and give it the context. For a companion, reset it ("tandem companion reset").';
+    }
     const withNotes = `tandem threads resume ${threadId} --strategy=new "PROMPT"`;
     return `Start a new thread and give it the context. For a thread in the catalog, this carries its notes over: ${withNotes}`;
   }

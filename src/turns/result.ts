@@ -25,6 +25,7 @@ export interface TurnResult extends Omit<Job, Bookkeeping | 'outcome'> {
   isDiffCut?: boolean;
   /** An earlier call with the same request id ran this turn. */
   replayed?: boolean;
+  resumeCommand?: string;
 }
 
 export interface TurnText {
@@ -40,6 +41,7 @@ export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnT
   return {
     ...shown,
     turnId: turnIds.at(-1),
+    resumeCommand: job.threadId && agentNamed(job.agent).resumeCommand?.(job.threadId),
     outcome: job.outcome ?? 'unknown',
     elapsedMs: (job.endedAt ? Date.parse(job.endedAt) : Date.now()) - Date.parse(job.startedAt),
     content: hasEnded(job) ? answerIn(activity) : '',

@@ -1,29 +1,11 @@
 import { UserError } from '../../system/errors.ts';
-import type { Agent, Failure } from '../agent.ts';
+import type { Agent } from '../agent.ts';
+import { classifyError } from './failure.ts';
 import { headlessInvocation } from './headless.ts';
 import { choosePermissions } from './permissions.ts';
-import { CLAUDE_INSTALL_HINT } from './program.ts';
+import { CLAUDE_INSTALL_HINT, resumeCommand } from './program.ts';
 import { findTranscript, readSession } from './session.ts';
 import { streamReader } from './stream.ts';
-
-/** First match wins. */
-const CAUSES = [
-  ['session-not-found', /no conversation found/i],
-  ['budget', /maximum budget|error_max_budget/i],
-  ['auth', /\b401\b|not logged in|\/login|invalid api key|authenticat/i],
-  ['quota', /usage limit|hit your .*limit|credit balance/i],
-  ['rate_limit', /rate.?limit|\b429\b/i],
-  ['capacity', /overloaded|\b529\b/i],
-  ['context-overflow', /prompt is too long|context.?window/i],
-  ['model-not-found', /selected model|model.{0,80}(not found|not exist)/i],
-  ['server', /API Error: 5\d\d/],
-  ['network', /unable to connect|connection (error|refused)|timed out/i],
-] as const;
-
-function classify(message: string): Failure {
-  const errorKind = CAUSES.find(([, pattern]) => pattern.test(message))?.[0] ?? 'other';
-  return { outcome: errorKind === 'session-not-found' ? errorKind : 'tool-error', errorKind };
-}
 
 export const claude: Agent = {
   name: 'claude',
@@ -38,10 +20,11 @@ export const claude: Agent = {
   choosePermissions,
   invocation: headlessInvocation,
   reader: streamReader,
-  classify,
+  classify: classifyError,
   // Claude Code changes models by itself, and names a reset only in words.
   fallback: async () => undefined,
   resetTime: () => undefined,
+  resumeCommand,
   historyFile: findTranscript,
   async lastTurn(threadId, since = 0) {
     const turn = readSession(threadId).turns.at(-1);

@@ -5,3 +5,5 @@ export function claudeProgram(): string {
 
 export const CLAUDE_INSTALL_HINT =
   'Install it with "npm install -g @anthropic-ai/claude-code", or set CLAUDE_BIN to its path.';
+
+export const resumeCommand = (sessionId: string): string => `claude --resume ${sessionId}`;

@@ -1,5 +1,5 @@
 // A session's own turns, read from its transcript.
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { Tokens } from '../../log/row.ts';
 import { addTokens } from '../../log/tokens.ts';
@@ -24,6 +24,7 @@ const recordSchema = z.object({
   promptId: text,
   cwd: text,
   effort: text,
+  content: text,
   isSidechain: flag,
   isMeta: flag,
   isCompactSummary: flag,
@@ -44,6 +45,8 @@ export interface SessionHistory {
   compactedAt?: number;
   /** What the last request since then held. */
   contextTokens?: number;
+  /** When a slash command last ended in an error. */
+  commandFailedAt?: number;
 }
 
 /** A session can be resumed from any folder, so its id alone must find it. */
@@ -52,6 +55,16 @@ export function findTranscript(sessionId: string): string | undefined {
   return listFolder(claudePath('projects'))
     .map((project) => claudePath('projects', project, `${sessionId}.jsonl`))
     .find(existsSync);
+}
+
+/** The session that `claude --continue` would take in this folder. */
+export function latestSessionIn(cwd: string): string | undefined {
+  const folder = cwd.replace(/[^a-zA-Z0-9]/g, '-');
+  const changedAt = (id: string): number => statSync(claudePath('projects', folder, `${id}.jsonl`)).mtimeMs;
+  return listFolder(claudePath('projects', folder))
+    .flatMap((name) => name.match(/^(.+)\.jsonl$/)?.[1] ?? [])
+    .filter(isUuid)
+    .sort((a, b) => changedAt(b) - changedAt(a))[0];
 }
 
 /** Much else is filed as the user's: tool results, summaries, a command's output, the end of a background task. */
@@ -75,6 +88,9 @@ class SessionReader {
     if (record.subtype === 'compact_boundary') {
       Object.assign(this.history, { compactedAt: record.timestamp, contextTokens: undefined });
     }
+    const output = record.content ?? textOf(record.message?.content);
+    const commandError = output?.match(/^<local-command-stderr>(.*)<\//s)?.[1];
+    if (commandError) this.history.commandFailedAt = record.timestamp;
     const { turns } = this.history;
     const prompt = promptIn(record);
     const turnId = record.promptId ?? record.uuid;
@@ -84,6 +100,7 @@ class SessionReader {
       this.usage = new Map();
     }
     const turn = turns.at(-1);
+    if (turn && commandError) turn.error = commandError;
     if (turn) this.addTo(turn, record);
   }
 
@@ -104,7 +121,7 @@ export function readSession(sessionId: string): SessionHistory {
   const path = findTranscript(sessionId);
   if (!path) return reader.history;
   forEachLine(path, (line) => {
-    const isWanted = line.includes('"role":') || line.includes('"compact_boundary"');
+    const isWanted = line.includes('"role":') || line.includes('"type":"system"');
     const record = isWanted ? recordSchema.safeParse(parseLine(line)).data : undefined;
     if (record) reader.read(record);
     return undefined;

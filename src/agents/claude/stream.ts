@@ -16,6 +16,7 @@ const modelUsageSchema = z.object({
   outputTokens: amount,
   thinkingTokens: amount,
   costUSD: amount,
+  contextWindow: amount,
 });
 
 const lineSchema = z.object({
@@ -78,7 +79,12 @@ export function streamReader(): (line: string) => AgentEvent[] {
   const readResult = (line: Line): AgentEvent => {
     facts = withSpending(facts, line);
     // An API error comes with the subtype "success".
-    if (!line.is_error && !compactError) return { type: 'completed', facts, warnings: denialWarnings(line) };
+    if (!line.is_error && !compactError) {
+      // Smaller models do side work.
+      const windows = Object.values(line.model_usage_since_last_result ?? {}).map((used) => used.contextWindow);
+      const contextWindow = Math.max(0, ...windows) || undefined;
+      return { type: 'completed', facts, warnings: denialWarnings(line), contextWindow };
+    }
     const message = compactError || line.errors?.join('\n') || line.result || line.subtype || '';
     return { type: 'failed', message, facts };
   };

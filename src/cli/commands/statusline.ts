@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+import { describeStatusLine, readStatusLine } from '../../companion/statusline.ts';
+import { readStdin } from '../../system/stdin.ts';
+import { formatOption } from '../options.ts';
+import { type Format, printJson } from '../output.ts';
+
+const MAX_PAYLOAD_BYTES = 2 ** 20;
+
+export default function statusline(command: Command): void {
+  command
+    .description("a status line for Claude Code: how full its context is, and Codex's quota")
+    .option('--wrap <command>', 'your own status line, which is printed first')
+    .addOption(formatOption())
+    .action(async ({ wrap, format }: { wrap?: string; format: Format }) => {
+      const input = process.stdin.isTTY ? '' : await readStdin('The payload', MAX_PAYLOAD_BYTES);
+      const line = await readStatusLine(input, wrap);
+      if (format === 'json') printJson(line);
+      // Not through `print`, which would strip the colours of the user's own line.
+      else process.stdout.write(`${describeStatusLine(line)}\n`);
+    });
+}

@@ -1,0 +1,65 @@
+import { readSession } from '../agents/claude/session.ts';
+import { hasEnded, type Job } from '../jobs/job.ts';
+import { UserError } from '../system/errors.ts';
+import { oneLine } from '../system/text.ts';
+import type { TurnResult } from '../turns/result.ts';
+import { startPaneTask } from './pane/control.ts';
+import { livePane, type Pane } from './pane/state.ts';
+import { lastReading } from './reading.ts';
+import { lastJobOf } from './status.ts';
+import { type Place, readCompanion } from './store.ts';
+import { startTask } from './tasks.ts';
+
+const MEDIUM_PERCENT = 60;
+const HIGH_PERCENT = 75;
+const USUALLY_KEPT = 'the goal, the decisions and their reasons, the files changed, and what is still open';
+
+export interface CompactCheck {
+  pressure: 'low' | 'medium' | 'high' | 'unknown';
+  usedPercent?: number;
+  contextTokens?: number;
+  isSafeMoment: boolean;
+  advice: string;
+}
+
+/** The status line's percentage is of the window at which Claude Code compacts, which can be well below the model's. */
+function percentOf(tokens: number, threadId: string, job: Job | undefined): number | undefined {
+  const reading = lastReading(threadId);
+  if (reading?.usedPercent && reading.tokens) return Math.round((tokens * reading.usedPercent) / reading.tokens);
+  return job?.contextWindow ? Math.round((100 * tokens) / job.contextWindow) : reading?.usedPercent;
+}
+
+function whyUnsafe(job: Job | undefined, pane: Pane | undefined): string | undefined {
+  if ((job && !hasEnded(job)) || (pane && pane.state !== 'idle')) return 'Claude Code is at work';
+  const wasCutShort = job && job.outcome !== 'ok' && job.errorKind !== 'context-overflow';
+  return wasCutShort ? 'its last task did not finish, and a summary may lose where it stood' : undefined;
+}
+
+export async function checkCompact({ workspace }: Place): Promise<CompactCheck> {
+  const companion = readCompanion(workspace);
+  const { threadId = '' } = companion;
+  const job = await lastJobOf(companion);
+  const { contextTokens } = readSession(threadId);
+  const obstacle = whyUnsafe(job, livePane(workspace));
+  const known = { contextTokens, isSafeMoment: !obstacle };
+  // With no request since the start or the last compaction, there is nothing to compact.
+  const usedPercent = contextTokens === undefined ? undefined : percentOf(contextTokens, threadId, job);
+  if (contextTokens !== undefined && usedPercent === undefined) {
+    return { pressure: 'unknown', ...known, advice: "The window's size is known after the next task." };
+  }
+  if (usedPercent === undefined || usedPercent < MEDIUM_PERCENT) {
+    return { pressure: 'low', usedPercent, ...known, advice: 'There is no need to compact.' };
+  }
+  const pressure = usedPercent < HIGH_PERCENT ? 'medium' : 'high';
+  const when = pressure === 'high' ? 'Compact now.' : 'Compact before the next large task.';
+  return { pressure, usedPercent, ...known, advice: obstacle ? `Wait: ${obstacle}.` : when };
+}
+
+/** Sends `/compact` to the live pane, or else runs it headless. */
+export function startCompact(place: Place, keep: string = USUALLY_KEPT, tool?: string): Promise<TurnResult> {
+  if (readSession(readCompanion(place.workspace).threadId ?? '').contextTokens === undefined) {
+    throw new UserError('The companion has nothing to compact.', 'Send it a task first.');
+  }
+  const task = { prompt: `/compact Keep: ${oneLine(keep)}`, skill: 'claude-compact', tool };
+  return livePane(place.workspace) ? startPaneTask(place, task) : startTask(place, { ...task, sandbox: 'read-only' });
+}

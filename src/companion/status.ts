@@ -1,0 +1,40 @@
+import { resumeCommand } from '../agents/claude/program.ts';
+import { readConfig } from '../config/store.ts';
+import type { Job } from '../jobs/job.ts';
+import { readJob } from '../jobs/store.ts';
+import { readThread } from '../threads/catalog.ts';
+import { lookAtJob } from '../turns/jobs.ts';
+import { livePane, type Pane } from './pane/state.ts';
+import { attachCommand } from './pane/tmux.ts';
+import { type Companion, type Place, readCompanion, type Settings } from './store.ts';
+
+export interface CompanionStatus extends Settings {
+  workspace: string;
+  threadId?: string;
+  resumeCommand?: string;
+  turns?: number;
+  lastJob?: { jobId: string; state: string };
+  pane?: { state: Pane['state']; attachCommand: string };
+}
+
+export async function lastJobOf({ lastJobId }: Companion): Promise<Job | undefined> {
+  return lastJobId && readJob(lastJobId) ? lookAtJob(lastJobId) : undefined;
+}
+
+export async function companionStatus({ workspace }: Place): Promise<CompanionStatus> {
+  const companion = readCompanion(workspace);
+  const { threadId, settings } = companion;
+  const { sandbox = 'read-only', policy = readConfig().choices.companion.policy } = settings;
+  const [job, pane] = [await lastJobOf(companion), livePane(workspace)];
+  return {
+    workspace,
+    threadId,
+    resumeCommand: threadId && resumeCommand(threadId),
+    turns: threadId ? readThread(threadId)?.turnCount : 0,
+    ...settings,
+    sandbox,
+    policy: sandbox === 'read-only' ? undefined : policy,
+    lastJob: job && { jobId: job.jobId, state: job.outcome ?? 'running' },
+    pane: pane && { state: pane.state, attachCommand: attachCommand(workspace) },
+  };
+}

@@ -1,0 +1,42 @@
+import { execa } from 'execa';
+import { parseStatusPayload } from '../agents/claude/status-line.ts';
+import { latestQuota } from '../agents/codex/latest-quota.ts';
+import { windowName } from '../log/quota.ts';
+import type { QuotaReading } from '../log/row.ts';
+import { SECOND_MS } from '../system/time.ts';
+import { keepReading } from './reading.ts';
+
+const WRAPPED_TIMEOUT_MS = 5 * SECOND_MS;
+
+export interface StatusLine {
+  /** What the user's own status line printed. */
+  wrapped?: string;
+  contextPercent?: number;
+  codexQuota: QuotaReading[];
+}
+
+/** A fault in one part must not blank the others. */
+function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Keeps the context reading in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
+export async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
+  const own = wrap ? execa(wrap, { shell: true, input, reject: false, timeout: WRAPPED_TIMEOUT_MS }) : undefined;
+  const { sessionId, usedPercent, tokens } = parseStatusPayload(input);
+  if (sessionId && usedPercent !== undefined && tokens !== undefined) {
+    attempt(() => keepReading(sessionId, { usedPercent, tokens }));
+  }
+  const codexQuota = attempt(latestQuota) ?? [];
+  return { wrapped: (await own)?.stdout.trimEnd() || undefined, contextPercent: usedPercent, codexQuota };
+}
+
+export function describeStatusLine({ wrapped, contextPercent, codexQuota }: StatusLine): string {
+  const quota = codexQuota.map((window) => `${windowName(window.windowMinutes)} ${Math.round(window.usedPercent)}%`);
+  const context = contextPercent === undefined ? undefined : `context ${Math.round(contextPercent)}%`;
+  return [wrapped, context, quota.length > 0 && `Codex ${quota.join(', ')}`].filter(Boolean).join(' · ');
+}

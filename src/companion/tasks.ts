@@ -1,0 +1,63 @@
+// The companion's headless turns. Each is a background job of the one runner.
+
+import { readConfig } from '../config/store.ts';
+import { UserError } from '../system/errors.ts';
+import { isWider, POLICIES } from '../system/vocabulary.ts';
+import { startInBackground } from '../turns/detach.ts';
+import { checkRequest, type TurnRequest } from '../turns/request.ts';
+import type { TurnResult } from '../turns/result.ts';
+import { refuseWhilePaneLives } from './pane/state.ts';
+import { withRole } from './role.ts';
+import { type Companion, type Place, readCompanion, type Settings, updateCompanion, withCompanion } from './store.ts';
+
+const SKILL = 'claude-companion';
+
+export type Task = Settings & Pick<TurnRequest, 'prompt' | 'skill' | 'timeoutMs' | 'maxBudgetUsd' | 'force' | 'tool'>;
+
+/** Codex asks the user before it opens a companion, but not before each task. So a model's task cannot widen it. */
+function refuseWider(
+  asked: Settings,
+  { sandbox = 'read-only', policy = readConfig().choices.companion.policy }: Settings,
+): void {
+  const isPolicyWider = asked.policy && POLICIES.indexOf(asked.policy) > POLICIES.indexOf(policy);
+  if (!isPolicyWider && !(asked.sandbox && isWider(asked.sandbox, sandbox))) return;
+  throw new UserError(
+    `The companion is open as ${sandbox === 'read-only' ? sandbox : `${sandbox} (${policy})`}, and a task cannot widen that.`,
+    'Open it with more rights first: claude-session, action "open".',
+  );
+}
+
+/** The request for a task, with the companion's settings where the task names none. */
+export function requestFor({ cwd, project }: Place, { threadId, settings }: Companion, task: Task): TurnRequest {
+  return {
+    ...task,
+    agent: 'claude',
+    threadId,
+    cwd,
+    project,
+    skill: task.skill ?? SKILL,
+    sandbox: task.sandbox ?? settings.sandbox ?? 'read-only',
+    policy: task.policy ?? settings.policy,
+    model: task.model ?? settings.model,
+    effort: task.effort ?? settings.effort,
+  };
+}
+
+/** Returns once the turn has its thread. */
+export function startTask(place: Place, task: Task): Promise<TurnResult> {
+  const { workspace, project } = place;
+  return withCompanion(workspace, async (companion) => {
+    refuseWhilePaneLives(workspace);
+    if (project) refuseWider(task, companion.settings);
+    const request = checkRequest(requestFor(place, companion, task));
+    const result = await startInBackground({ ...request, prompt: withRole(task.prompt, companion.threadId) });
+    await updateCompanion(workspace, { threadId: companion.threadId ?? result.threadId, lastJobId: result.jobId });
+    return result;
+  });
+}
+
+export function latestJobId({ workspace }: Place): string {
+  const { lastJobId } = readCompanion(workspace);
+  if (lastJobId) return lastJobId;
+  throw new UserError(`The companion of ${workspace} has had no task yet.`, 'Send it one.');
+}

@@ -1,0 +1,9 @@
+import type { ServerDefinition } from './server.ts';
+import { claudeTool, paneTool, sessionTool } from './tools/claude.ts';
+
+export const claudeServer: ServerDefinition = {
+  name: 'claude',
+  instructions:
+    "Hands work to Claude Code, this project's companion. It remembers earlier tasks, so send only what is new.",
+  tools: [claudeTool, sessionTool, paneTool],
+};
