@@ -71,7 +71,9 @@ function rowsOfTurn(random: Random, thread: ReturnType<typeof newThread>, isNew:
   const filesChanged = sandbox === 'read-only' ? undefined : Math.floor(5 * random.uniform());
   const caller = { ...call, viaAgent: random.chance(0.2) };
   return [
-    ...(origin === 'tandem' ? [{ ...call, observer: 'runner' as const, ...run, modelPinned: false, filesChanged }] : []),
+    ...(origin === 'tandem'
+      ? [{ ...call, observer: 'runner' as const, ...run, modelPinned: false, filesChanged }]
+      : []),
     { ...caller, observer: 'hook' },
     history,
     { ...caller, observer: 'transcript', turnId: run.turnId },

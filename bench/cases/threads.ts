@@ -42,7 +42,13 @@ export default async function benchThreads(scratch: ReturnType<typeof createScra
   for (const args of [['list'], ['search', 'flaky', 'webhook']]) {
     const job = { command: [process.execPath, repoPath('dist', 'tandem.js'), 'threads', ...args], env };
     const work = `\`threads ${args[0]}\` on 10,000 threads`;
-    figures.push({ work, against: '`node -e 0`', value: await cpuRatio(job, bareNode(env), 7), target: 15, unit: '× CPU' });
+    figures.push({
+      work,
+      against: '`node -e 0`',
+      value: await cpuRatio(job, bareNode(env), 7),
+      target: 15,
+      unit: '× CPU',
+    });
   }
   return figures;
 }

@@ -1,44 +1,58 @@
+import { isoTime } from '../system/time.ts';
+import { type Prices, type Totals, type TotalsRow, toTotals, totalsColumns } from './totals.ts';
 import type { Window } from './window.ts';
-
-/** Of a set of delegations. A sum or median is null when no turn has the figure. */
-export interface Totals {
-  total: number;
-  ok: number;
-  /** A turn whose outcome is unknown is neither ok nor failed. */
-  failed: number;
-  inputTokens: number | null;
-  cachedInputTokens: number | null;
-  outputTokens: number | null;
-  medianMs: number | null;
-  medianResponseChars: number | null;
-}
 
 export interface Summary extends Totals {
   threads: number;
-  /** How many of the delegations have token counts. */
-  withTokens: number;
   /** The user's own use of Codex, which is no delegation. */
   direct: { total: number; tokens: number | null };
 }
 
-export interface SkillTotals extends Totals {
-  skill: string | null;
+/** Each breakdown has the most turns first, but days are in order. A null name is unknown. */
+export interface Figures {
+  summary: Summary;
+  /** The window of the same length before this one, if it has a delegation. */
+  previous: (Totals & { from: string; firstTurnAt: string }) | null;
+  skills: (Totals & { skill: string | null })[];
+  models: (Totals & { model: string | null })[];
+  projects: (Totals & { project: string | null })[];
+  days: (Totals & { day: string })[];
 }
 
-const TOTALS = `count(*) AS total, count(*) FILTER (outcome = 'ok') AS ok,
-  count(*) FILTER (outcome NOT IN ('ok', 'unknown')) AS failed,
-  sum(inputTokens) AS inputTokens, sum(cachedInputTokens) AS cachedInputTokens, sum(outputTokens) AS outputTokens,
-  quantile_disc(elapsedMs, 0.5) AS medianMs, quantile_disc(responseChars, 0.5) AS medianResponseChars`;
+type Dimension = 'skill' | 'model' | 'project' | 'day' | 'all';
 
-export async function summarize({ sql }: Window): Promise<Summary> {
-  const [summary] = await sql<Summary>(
-    `SELECT ${TOTALS}, count(DISTINCT threadId) AS threads, count(inputTokens) AS withTokens,
-       (SELECT {total: count(*), tokens: sum(inputTokens + outputTokens)} FROM turns WHERE origin = 'direct') AS direct
-     FROM delegations`,
-  );
-  return summary as Summary;
+// One scan and one plan serve every breakdown.
+const selectGroups = (prices: Prices): string => `
+  SELECT ['skill', 'model', 'project', 'day', 'all'][list_position([7, 11, 13, 14, 15], grouping(skill, model, cwd, day))]
+      AS dimension,
+    coalesce(skill, model, cwd, day::VARCHAR) AS name, ${totalsColumns(prices)}
+  FROM (SELECT *, ts::DATE AS day FROM delegations)
+  GROUP BY GROUPING SETS (skill, model, cwd, day, ()) ORDER BY day, total DESC, name`;
+
+const SELECT_REST = `
+  SELECT count(DISTINCT CASE WHEN origin <> 'direct' THEN threadId END) AS threads,
+    {total: count(*) FILTER (origin = 'direct'), tokens: sum(inputTokens + outputTokens) FILTER (origin = 'direct')} AS direct
+  FROM turns`;
+
+async function previousTotals({ sql, previousFrom }: Window, prices: Prices): Promise<Figures['previous']> {
+  const [first] = await sql<{ at: Date | null }>('SELECT min(ts) AS "at" FROM previous_delegations');
+  const [totals] = first?.at ? await sql<TotalsRow>(`SELECT ${totalsColumns(prices)} FROM previous_delegations`) : [];
+  return totals && first?.at
+    ? { from: isoTime(previousFrom), firstTurnAt: isoTime(first.at), ...toTotals(totals) }
+    : null;
 }
 
-export function totalsBySkill({ sql }: Window): Promise<SkillTotals[]> {
-  return sql(`SELECT skill, ${TOTALS} FROM delegations GROUP BY skill ORDER BY total DESC, skill`);
+export async function summarize(window: Window, prices: Prices): Promise<Figures> {
+  const groups = await window.sql<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(prices));
+  const by = <Label>(wanted: Dimension, label: (name: string | null) => Label): (Label & Totals)[] =>
+    groups.flatMap(({ dimension, name, ...row }) => (dimension === wanted ? { ...label(name), ...toTotals(row) } : []));
+  const [rest] = await window.sql<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
+  return {
+    summary: { ...by('all', () => ({}))[0], ...rest } as Summary,
+    previous: await previousTotals(window, prices),
+    skills: by('skill', (skill) => ({ skill })),
+    models: by('model', (model) => ({ model })),
+    projects: by('project', (project) => ({ project })),
+    days: by('day', (day) => ({ day: String(day) })),
+  };
 }

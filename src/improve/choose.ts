@@ -37,7 +37,11 @@ function withId(candidates: Candidate[], id: string): Candidate | undefined {
 }
 
 /** The candidate as the user last saw it. An id that was not in that list, or was applied since, is analysed afresh. */
-export async function chooseCandidate(reference: string, window: WindowOptions): Promise<Choice> {
+export async function chooseCandidate(
+  reference: string,
+  window: WindowOptions,
+  beforeAnalysis?: () => Promise<void>,
+): Promise<Choice> {
   if (isNumber(reference)) return chooseByNumber(Number(reference));
   const shown = lastShown();
   const asOf = Date.parse(shown?.shownAt ?? '');
@@ -45,6 +49,7 @@ export async function chooseCandidate(reference: string, window: WindowOptions):
   const decided = inForce(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
   if (seen && !(decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf)) return { candidate: seen, asOf };
 
+  await beforeAnalysis?.();
   const candidate = withId((await buildReport(window)).candidates, reference);
   if (candidate) return { candidate, asOf: Date.now() };
   if (!decided) throw new UserError(`No candidate has the id "${truncate(reference, 80)}".`, LIST_HINT);

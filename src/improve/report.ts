@@ -1,23 +1,29 @@
 import { findRollout } from '../agents/codex/rollout/files.ts';
 import { type Advice, advise } from '../analyze/advise.ts';
-import { type SkillTotals, type Summary, summarize, totalsBySkill } from '../analyze/summary.ts';
+import type { Candidate } from '../analyze/candidate.ts';
+import { type Detail, detailOf } from '../analyze/detail.ts';
+import { type Filter, isNarrowed } from '../analyze/filter.ts';
+import { type Figures, summarize } from '../analyze/summary.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
-import { type WindowOptions, withWindow } from '../analyze/window.ts';
+import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
 import { readConfig } from '../config/store.ts';
 import { readLedger } from '../decisions/ledger.ts';
 import { readTrials } from '../decisions/trial-store.ts';
 import { readRoutines } from '../routines/store.ts';
 import { isoTime } from '../system/time.ts';
+import { adviseTeam } from './team.ts';
 import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
 const MAX_LOCATED_LINES = 100;
 
 /** The whole result of an analysis. Every format is a pure function of it, and the JSON format is the thing itself. */
-export interface Report extends Advice {
+export interface Report extends Figures, Advice {
   window: { from: string; until: string; days: number };
-  summary: Summary;
-  skills: SkillTotals[];
+  filter: Filter;
+  /** The files that were read in place of the log. */
+  exports?: string[];
+  detail?: Detail;
   changes: JudgedChange[];
   /** How many lines of the log are not rows, and where the first of them are. */
   skippedLines: number;
@@ -26,22 +32,57 @@ export interface Report extends Advice {
   problems: string[];
 }
 
-export async function buildReport(options: WindowOptions = {}): Promise<Report> {
+export interface ReportOptions extends WindowOptions {
+  /** Also gather what the HTML page draws. */
+  withDetail?: boolean;
+}
+
+type Judgement = Advice & Pick<Report, 'changes' | 'problems'>;
+
+function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
+  const reachesFurther = project !== undefined || candidate.skill !== skill;
+  if (!reachesFurther || !candidate.changes.some(({ kind }) => kind === 'setting')) return candidate;
+  const warning = 'The setting also reaches turns that this report leaves out.';
+  return { ...candidate, caveat: [candidate.caveat, warning].filter(Boolean).join(' ') };
+}
+
+async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Judgement>): Promise<Report> {
+  const { project, skill, exports, withDetail } = options;
+  const { prices } = readConfig().choices;
+  return withWindow(options, async (window) => {
+    const { candidates, problems, ...judgement } = await judge(window);
+    return {
+      window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
+      filter: { project, skill },
+      exports,
+      ...(await summarize(window, prices)),
+      candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
+      ...judgement,
+      detail: withDetail ? await detailOf(window) : undefined,
+      skippedLines: window.skipped.length,
+      skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
+      problems: [...window.problems, ...problems],
+    };
+  });
+}
+
+export async function buildReport(options: ReportOptions = {}): Promise<Report> {
+  if (options.exports)
+    return analyse(options, async (window) => ({ ...(await adviseTeam(window)), changes: [], problems: [] }));
   const config = readConfig();
   const decisions = readLedger();
   const routines = readRoutines();
   const trials = readTrials();
   const ledger = decisions.items;
   const codexHasThread = (threadId: string): boolean => findRollout(threadId) !== undefined;
-  const report = await withWindow({ ...options, loadFrom: evidenceFrom(ledger) }, async (window) => ({
-    window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
-    summary: await summarize(window),
-    skills: await totalsBySkill(window),
-    ...(await advise(window, { config, ledger, routines: routines.items, codexHasThread })),
-    changes: await judgeChanges(trials.items, { window, config, ledger }),
-    skippedLines: window.skipped.length,
-    skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
-    problems: [...window.problems, ...decisions.problems, ...trials.problems, ...routines.problems],
-  }));
-  return { ...report, candidates: report.candidates.map((candidate) => withTrackRecord(candidate, report.changes)) };
+  return analyse({ ...options, loadFrom: evidenceFrom(ledger) }, async (window) => {
+    const advice = await advise(window, { config, ledger, routines: routines.items, codexHasThread });
+    const changes = await judgeChanges(trials.items, { window, config, ledger });
+    return {
+      ...advice,
+      candidates: advice.candidates.map((candidate) => withTrackRecord(candidate, changes)),
+      changes,
+      problems: [...decisions.problems, ...trials.problems, ...routines.problems],
+    };
+  });
 }

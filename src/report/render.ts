@@ -1,14 +1,27 @@
 import type { Report } from '../improve/report.ts';
 import type { Block } from './blocks.ts';
 import { asMarkdown } from './markdown.ts';
+import { daysSection, failuresSection, modelsSection, projectsSection, skillsSection } from './sections/breakdowns.ts';
 import { candidatesSection } from './sections/candidates.ts';
 import { changesSection, undoSection } from './sections/changes.ts';
 import { gapsSection } from './sections/gaps.ts';
-import { skillsSection } from './sections/skills.ts';
-import { summarySection } from './sections/summary.ts';
+import { summarySection, trendSection } from './sections/summary.ts';
 import { asText } from './text.ts';
 
-const SECTIONS = [undoSection, summarySection, skillsSection, candidatesSection, changesSection, gapsSection];
+// The advice comes last, where a terminal leaves it in view.
+const SECTIONS = [
+  undoSection,
+  summarySection,
+  trendSection,
+  skillsSection,
+  modelsSection,
+  projectsSection,
+  daysSection,
+  failuresSection,
+  candidatesSection,
+  changesSection,
+  gapsSection,
+];
 
 const blocksOf = (report: Report): Block[] => SECTIONS.flatMap((section) => section(report));
 
@@ -16,6 +29,12 @@ export const REPORT_FORMATS = {
   text: { extension: 'txt', render: (report: Report): string => asText(blocksOf(report)) },
   markdown: { extension: 'md', render: (report: Report): string => asMarkdown(blocksOf(report)) },
   json: { extension: 'json', render: (report: Report): string => JSON.stringify(report, null, 2) },
+  // The charting library takes longer to load than an analysis does to run.
+  html: {
+    extension: 'html',
+    render: async (report: Report, notice?: string): Promise<string> =>
+      (await import('./html/page.ts')).asHtml(report, notice),
+  },
 };
 
 export type ReportFormat = keyof typeof REPORT_FORMATS;

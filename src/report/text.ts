@@ -2,23 +2,51 @@ import { renderTable } from '../system/table.ts';
 import { oneLine } from '../system/text.ts';
 import type { Block } from './blocks.ts';
 
+const WIDTH = 80;
+const GAP = 2;
+const INDENT = '   ';
+
+/** Breaks only at spaces, so that a path or an id can still be copied. */
+function wrapped(text: string, indent = ''): string {
+  const line = new RegExp(`\\S.{0,${WIDTH - indent.length - 1}}(?= |$)|\\S+`, 'gu');
+  return (oneLine(text).match(line) ?? []).join(`\n${indent}`);
+}
+
+/** Narrows the widest column of words until the table fits. Figures are never cut. */
+function tableText({ columns, rows }: Extract<Block, { kind: 'table' }>): string {
+  // One column alone, as it is drawn: a character can be two cells wide.
+  const widthOf = (title: string, index: number): number =>
+    renderTable(rows, [{ title, cell: (row) => row[index], align: 'right' }]).indexOf('\n');
+  const sized = columns.map((column, index) => ({
+    ...column,
+    cell: (row: string[]) => row[index],
+    width: column.align
+      ? Math.max(column.title.length, ...rows.map((row) => row[index]?.length ?? 0))
+      : widthOf(column.title, index),
+  }));
+  const excess = (): number => sized.reduce((sum, { width }) => sum + width + GAP, -GAP) - WIDTH;
+  const words = sized.filter(({ align }) => !align);
+  while (excess() > 0) {
+    const [widest] = words.toSorted((a, b) => b.width - a.width);
+    if (!widest || widest.width <= widest.title.length) break;
+    widest.width--;
+  }
+  return renderTable(rows, sized);
+}
+
 function blockText(block: Block): string {
   switch (block.kind) {
     case 'heading':
       return `${oneLine(block.text)}\n${'─'.repeat(oneLine(block.text).length)}`;
     case 'paragraph':
-      return oneLine(block.text);
+      return wrapped(block.text);
     case 'list':
-      return block.items.map(oneLine).join('\n');
+      return block.items.map((item) => wrapped(item, '  ')).join('\n');
     case 'table':
-      return renderTable(
-        block.rows,
-        block.columns.map((column, index) => ({ ...column, cell: (row: string[]) => row[index] })),
-      );
+      return tableText(block);
     case 'item': {
-      const lines = [...block.lines, ...(block.command ? [`$ ${block.command}`] : [])];
-      const indent = `\n${' '.repeat(block.marker.length + 1)}`;
-      return [`${block.marker} ${block.title}`, ...lines].map(oneLine).join(indent);
+      const lines = [`${block.marker} ${block.title}`, ...block.lines].map((line) => wrapped(line, INDENT));
+      return [...lines, ...(block.command ? [`$ ${oneLine(block.command)}`] : [])].join(`\n${INDENT}`);
     }
   }
 }

@@ -8,6 +8,8 @@ export interface Column<T> {
   align?: 'right';
   /** Longer cells are cut. */
   maxWidth?: number;
+  /** The same, but the column is this wide even if no cell is. */
+  width?: number;
 }
 
 const BORDERS =
@@ -19,8 +21,8 @@ export function renderTable<T>(items: T[], columns: Column<T>[]): string {
   const table = new Table({
     head: columns.map(({ title }) => oneLine(title)),
     colAligns: columns.map(({ align }) => align ?? 'left'),
-    colWidths: columns.map(({ maxWidth }, index) =>
-      maxWidth && rows.some((row) => (row[index]?.length ?? 0) > maxWidth) ? maxWidth : null,
+    colWidths: columns.map(({ maxWidth, width = null }, index) =>
+      maxWidth && rows.some((row) => (row[index]?.length ?? 0) > maxWidth) ? maxWidth : width,
     ),
     chars: BORDERLESS,
     style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },

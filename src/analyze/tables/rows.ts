@@ -14,10 +14,10 @@ const TOO_LONG = '?';
 
 const QUOTA = [{ windowMinutes: 'BIGINT', usedPercent: 'DOUBLE', resetsAt: 'VARCHAR', limit: 'VARCHAR' }];
 // Everything is read as text first: DuckDB would turn `true` into 1 and drop a time's offset.
-const SHAPE = JSON.stringify({
+const SHAPE = {
   observer: 'VARCHAR',
   ...Object.fromEntries(COLUMN_NAMES.map((name) => [name, COLUMNS[name][0] === 'quota' ? QUOTA : 'VARCHAR'])),
-});
+};
 
 const CASTS: Record<ColumnType, (field: string) => string> = {
   // codex-on-claude stores `true` for a flag that was given without a value.
@@ -48,15 +48,26 @@ const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
   elapsedMs: unlessZero('elapsedMs'),
 };
 
-export const SELECT_ROWS = `
-  SELECT n, coalesce(r.observer, CASE r.skill WHEN 'auto-hook' THEN 'auto-hook' ELSE 'manual' END) AS observer,
-    ${COLUMN_NAMES.map((name) => `${SPECIAL[name] ?? typed(name)} AS ${name}`).join(', ')}
-  FROM (
-    SELECT n, CASE WHEN json_valid(line) THEN json_transform(line, ${sqlText(SHAPE)}) END AS r
-    FROM unnest(string_split($text, chr(10))) WITH ORDINALITY AS batch(line, position),
-      (SELECT $first::BIGINT + position - 1 AS n)
-    WHERE trim(line, chr(13) || chr(9) || ' ') <> ''
-  )`;
+/** Types each `line` of a query that also numbers them in `n`. `extra` names further text fields to keep. */
+export function selectRows(lines: string, extra: string[] = []): string {
+  const shape = { ...SHAPE, ...Object.fromEntries(extra.map((name) => [name, 'VARCHAR'])) };
+  const columns = COLUMN_NAMES.map((name) => `${SPECIAL[name] ?? typed(name)} AS ${name}`);
+  return `
+    SELECT n, coalesce(r.observer, CASE r.skill WHEN 'auto-hook' THEN 'auto-hook' ELSE 'manual' END) AS observer,
+      ${[...columns, ...extra.map((name) => `r.${name}`)].join(', ')}
+    FROM (
+      SELECT n, CASE WHEN json_valid(line) THEN json_transform(line, ${sqlText(JSON.stringify(shape))}) END AS r
+      FROM (${lines})
+    )`;
+}
+
+/** The lines of one batch of `loadRows`. */
+export const BATCH_LINES = `
+  SELECT $first::BIGINT + position - 1 AS n, line
+  FROM unnest(string_split($text, chr(10))) WITH ORDINALITY AS batch(line, position)
+  WHERE trim(line, chr(13) || chr(9) || ' ') <> ''`;
+
+export const SELECT_ROWS = selectRows(BATCH_LINES);
 
 /** A file's lines, a chunk at a time. It never holds more of one line than the limit. */
 async function* linesOf(path: string): AsyncGenerator<string[]> {
@@ -71,14 +82,14 @@ async function* linesOf(path: string): AsyncGenerator<string[]> {
 }
 
 /** Fills the table `rows` from log files, numbering the lines in `n`. Returns the lines that are not rows. */
-export async function loadRows({ sql }: Database, paths: string[]): Promise<SkippedLine[]> {
+export async function loadRows({ sql }: Database, paths: string[], select = SELECT_ROWS): Promise<SkippedLine[]> {
   const starts: { file: string; first: number }[] = [];
   let batch: string[] = [];
   let batchChars = 0;
   let first = 0;
   const flush = async (): Promise<void> => {
     const statement = first === 0 ? 'CREATE OR REPLACE TABLE rows AS' : 'INSERT INTO rows';
-    await sql(`${statement} ${SELECT_ROWS}`, { text: batch.join('\n'), first });
+    await sql(`${statement} ${select}`, { text: batch.join('\n'), first });
     first += batch.length;
     batch = [];
     batchChars = 0;

@@ -1,4 +1,7 @@
-import type { Command } from 'commander';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Filter } from '../../analyze/filter.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { buildReport, type Report } from '../../improve/report.ts';
 import { rememberShown } from '../../improve/shown.ts';
@@ -6,34 +9,54 @@ import { REPORT_FORMATS, type ReportFormat } from '../../report/render.ts';
 import { writeText } from '../../system/files.ts';
 import { tandemPath } from '../../system/paths.ts';
 import { fileStamp } from '../../system/time.ts';
+import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { formatOption } from '../options.ts';
 import { print, printJson, printNotice } from '../output.ts';
 import { addWindowOptions } from '../window-options.ts';
 
-interface Options extends WindowOptions {
+interface Options extends Pick<WindowOptions, 'days' | 'until'>, Filter, ImportFirstOptions {
   format: ReportFormat;
   save?: boolean;
+  from?: string[];
 }
 
-function saveReport(report: Report): void {
+function filled(text: string): string {
+  if (!text.trim()) throw new InvalidArgumentError('Give a value, or leave the option out.');
+  return text;
+}
+
+/** A shell leaves the `~` of `--project=~/app` alone. */
+function project(text: string): string {
+  const path = filled(text).replace(/^~(?=$|[\\/])/, homedir);
+  return /^\.\.?$|[\\/]/.test(path) ? resolve(path) : path;
+}
+
+async function saveReport(report: Report): Promise<void> {
   const stamp = fileStamp();
-  for (const { extension, render } of [REPORT_FORMATS.markdown, REPORT_FORMATS.json]) {
+  for (const { extension, render } of [REPORT_FORMATS.markdown, REPORT_FORMATS.json, REPORT_FORMATS.html]) {
     const path = tandemPath('reports', `${stamp}.${extension}`);
-    writeText(path, `${render(report)}\n`);
+    writeText(path, `${await render(report)}\n`);
     printNotice(`Saved ${path}`);
   }
+}
+
+async function run({ format, save, from: exports, ...options }: Options): Promise<void> {
+  if (!exports) await importFirst(options);
+  const report = await buildReport({ ...options, exports, withDetail: save || format === 'html' });
+  if (!exports) rememberShown(report.candidates);
+  if (format === 'json') printJson(report);
+  else print(await REPORT_FORMATS[format].render(report));
+  if (save) await saveReport(report);
 }
 
 export default function analyze(command: Command): void {
   addWindowOptions(command)
     .description('summarise the log, and rank what is worth changing')
+    .option('--project <folder>', 'only turns in or below this path, or in a folder of this name', project)
+    .option('--skill <name>', 'only turns of this skill', filled)
+    .option('--from <files...>', 'analyse these exports together, in place of your own log')
+    .addOption(noImportOption())
     .addOption(formatOption(Object.keys(REPORT_FORMATS)))
-    .option('--save', 'also keep the report under reports/, as Markdown and JSON')
-    .action(async ({ format, save, ...window }: Options) => {
-      const report = await buildReport(window);
-      rememberShown(report.candidates);
-      if (format === 'json') printJson(report);
-      else print(REPORT_FORMATS[format].render(report));
-      if (save) saveReport(report);
-    });
+    .option('--save', 'also keep the report under reports/, as Markdown, JSON and HTML')
+    .action(run);
 }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { readLedger } from '../../decisions/ledger.ts';
-import { chooseByNumber, chooseCandidate, isNumber } from '../../improve/choose.ts';
+import { type Choice, chooseByNumber, chooseCandidate, isNumber } from '../../improve/choose.ts';
 import { applyCandidate, type Outcome, rejectCandidate, undoDecision } from '../../improve/decide.ts';
 import { historyOf } from '../../improve/history.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
@@ -16,11 +16,12 @@ import { faultsIn } from '../../report/sections/gaps.ts';
 import { asText } from '../../report/text.ts';
 import { UserError } from '../../system/errors.ts';
 import { checkedNote } from '../../threads/notes.ts';
+import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { duration, formatOption } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
 import { addWindowOptions } from '../window-options.ts';
 
-interface Options extends WindowOptions {
+interface Options extends WindowOptions, ImportFirstOptions {
   format: Format;
   apply?: string;
   trial?: string;
@@ -42,16 +43,18 @@ function action(flags: string, description: string): Option {
 
 async function decide(options: Options): Promise<Outcome | undefined> {
   const { apply, trial, reject, undo, dryRun, reason, for: forMs } = options;
+  const choose = (reference: string): Promise<Choice> =>
+    chooseCandidate(reference, options, () => importFirst(options));
   if (reject !== undefined) {
-    const outcome = await rejectCandidate(await chooseCandidate(reject, options), { dryRun, reason, forMs });
+    const outcome = await rejectCandidate(await choose(reject), { dryRun, reason, forMs });
     if (await stopTrial(outcome.id, { dryRun })) printNotice(`Rejecting ${outcome.id} also stops its trial.`);
     return outcome;
   }
   if (forMs !== undefined) throw new UserError('--for says how long a rejection lasts.', 'Use it with --reject.');
   if (apply !== undefined) {
-    return applyCandidate(chooseConfirmed(apply) ?? (await chooseCandidate(apply, options)), { dryRun, reason });
+    return applyCandidate(chooseConfirmed(apply) ?? (await choose(apply)), { dryRun, reason });
   }
-  if (trial !== undefined) return startTrial(await chooseCandidate(trial, options), { dryRun, reason });
+  if (trial !== undefined) return startTrial(await choose(trial), { dryRun, reason });
   if (undo !== undefined) {
     const id = isNumber(undo) ? chooseByNumber(Number(undo)).candidate.id : undo;
     return (await stopTrial(id, { dryRun })) ?? undoDecision(id, { dryRun, reason });
@@ -61,6 +64,7 @@ async function decide(options: Options): Promise<Outcome | undefined> {
 }
 
 async function list(options: Options): Promise<void> {
+  await importFirst(options);
   const report = await buildReport(options);
   for (const fault of faultsIn(report)) printNotice(fault);
   if (options.history) {
@@ -92,6 +96,7 @@ export default function suggest(command: Command): void {
     .option('--dry-run', 'show what would change, and change nothing')
     .option('--reason <text>', 'keep a reason with the decision', checkedNote)
     .option('--for <duration>', 'let a rejection end by itself, as in 30d', duration)
+    .addOption(noImportOption())
     .addOption(formatOption())
     .action(async (options: Options) => {
       if (options.sessionStart) return remind();

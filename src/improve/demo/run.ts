@@ -50,5 +50,5 @@ export async function runDemo(folder: string): Promise<Demo> {
   await applyCandidate({ candidate: applied, asOf: midweek }, { at: midweek });
 
   await liveThrough(weekStartMs, DAYS_AFTER);
-  return { applied, appliedAfterDays: DAYS_BEFORE.length, report: await buildReport({ days: 7 }) };
+  return { applied, appliedAfterDays: DAYS_BEFORE.length, report: await buildReport({ days: 7, withDetail: true }) };
 }

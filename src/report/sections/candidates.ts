@@ -13,7 +13,7 @@ export function changeLines(changes: Change[]): string[] {
   return hidden > 0 ? [...shown, `… and ${count(hidden, 'more change')}`] : shown;
 }
 
-function size({ weekly, sample }: Candidate): string {
+export function candidateSize({ weekly, sample }: Candidate): string {
   const from = `Sample: ${count(sample.size, sample.unit)}.`;
   if (weekly.tokens) return `Saves about ${roughly(weekly.tokens)} tokens a week. ${from}`;
   return weekly.turns ? `Affects about ${count(Math.ceil(weekly.turns), 'turn')} a week. ${from}` : from;
@@ -25,7 +25,7 @@ function candidateItem(candidate: Candidate): Block {
     `${id} (${severity})`,
     evidence,
     ...also.map((other) => `Also ${other.id}: ${other.evidence}`),
-    size(candidate),
+    candidateSize(candidate),
     caveat,
     ...changeLines(changes),
     step && `Your step: ${step}`,
@@ -39,10 +39,12 @@ function candidateItem(candidate: Candidate): Block {
   };
 }
 
+export const rejectedNote = (ids: string[]): string => `Left out because you rejected them: ${ids.join(', ')}.`;
+
 export function candidatesSection({ candidates, rejected }: Pick<Report, 'candidates' | 'rejected'>): Block[] {
   return [
     heading('What to change'),
     ...(candidates.length > 0 ? candidates.map(candidateItem) : [paragraph('Nothing: no rule has new advice.')]),
-    ...(rejected.length > 0 ? [paragraph(`Left out because you rejected them: ${rejected.join(', ')}.`)] : []),
+    ...(rejected.length > 0 ? [paragraph(rejectedNote(rejected))] : []),
   ];
 }

@@ -1,0 +1,107 @@
+import { windowName } from '../log/quota.ts';
+import { isoTime } from '../system/time.ts';
+import { sqlTime } from './tables/database.ts';
+import type { Window } from './window.ts';
+
+const SHOWN_THREADS = 20;
+const QUOTA_POINTS = 400;
+
+export interface DayOfSkill {
+  day: string;
+  skill: string | null;
+  /** The user's own use of Codex, which has no skill. */
+  isDirect: boolean;
+  tokens: number;
+}
+
+export interface QuotaSeries {
+  name: string;
+  /** The last reading in each of at most 400 stretches of the window. */
+  readings: { at: string; usedPercent: number; resetsAt: string | null }[];
+}
+
+export interface SkillDurations {
+  skill: string | null;
+  turns: number;
+  percentilesMs: [p5: number, p25: number, p50: number, p75: number, p95: number];
+}
+
+export interface ThreadUse {
+  threadId: string;
+  title: string | null;
+  status: string | null;
+  /** What was last noted about it. */
+  note: string | null;
+  skill: string | null;
+  project: string | null;
+  turns: number;
+  failed: number;
+  tokens: number | null;
+  lastUsedAt: string;
+}
+
+/** What only the HTML page shows. */
+export interface Detail {
+  tokens: DayOfSkill[];
+  quota: QuotaSeries[];
+  durations: SkillDurations[];
+  /** Those that took the most tokens. */
+  threads: ThreadUse[];
+}
+
+const SELECT_TOKENS = `
+  SELECT (ts::DATE)::VARCHAR AS day, CASE WHEN origin <> 'direct' THEN skill END AS skill, origin = 'direct' AS isDirect,
+    sum(inputTokens + coalesce(outputTokens, 0)) AS tokens
+  FROM turns WHERE inputTokens IS NOT NULL GROUP BY ALL ORDER BY ALL`;
+
+const SELECT_DURATIONS = `
+  SELECT skill, count(*) AS turns, quantile_disc(elapsedMs, [0.05, 0.25, 0.5, 0.75, 0.95]) AS percentilesMs
+  FROM delegations WHERE elapsedMs IS NOT NULL GROUP BY skill ORDER BY turns DESC, skill`;
+
+const SELECT_THREADS = `
+  WITH largest AS (
+    SELECT threadId, count(*) AS turns, sum(inputTokens + outputTokens) AS tokens FROM delegations
+    WHERE threadId IS NOT NULL GROUP BY threadId ORDER BY tokens DESC NULLS LAST, turns DESC, threadId LIMIT ${SHOWN_THREADS}
+  )
+  SELECT threadId, nullif(title, '') AS title, status, summaries[-1].text AS note, used.* EXCLUDE (threadId), turns, tokens
+  FROM largest JOIN (
+    SELECT threadId, arg_min(skill, (ts, skill)) AS skill, arg_min(cwd, (ts, cwd)) AS project,
+      count(*) FILTER (outcome NOT IN ('ok', 'unknown')) AS failed, strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt
+    FROM delegations SEMI JOIN largest USING (threadId) GROUP BY threadId
+  ) used USING (threadId) LEFT JOIN threads USING (threadId)
+  ORDER BY tokens DESC NULLS LAST, turns DESC, threadId`;
+
+interface LastReading {
+  windowMinutes: number;
+  limit: string | null;
+  last: { at: Date; usedPercent: number; resetsAt: string | null };
+}
+
+/** A quota belongs to the account, so no filter narrows it. */
+async function quotaSeries({ sql, from, until }: Window): Promise<QuotaSeries[]> {
+  const readings = await sql<LastReading>(
+    `WITH readings AS (
+       SELECT ts, unnest(quota, recursive := true) FROM logged_turns
+       WHERE agent = 'codex' AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(until)}
+     ), span AS (SELECT epoch_ms(min(ts)) AS startMs, ${until} + 1 - startMs AS lengthMs FROM readings)
+     SELECT windowMinutes, "limit", max({"at": ts, usedPercent: usedPercent, resetsAt: resetsAt}) AS "last"
+     FROM readings, span WHERE windowMinutes > 0 AND usedPercent IS NOT NULL
+     GROUP BY windowMinutes, "limit", (epoch_ms(ts) - startMs) * ${QUOTA_POINTS} // lengthMs
+     ORDER BY "limit" NULLS FIRST, windowMinutes, "last"`,
+  );
+  const series = new Map<string, QuotaSeries['readings']>();
+  for (const { windowMinutes, limit, last } of readings) {
+    const name = `${windowName(windowMinutes)}${limit ? ` (${limit})` : ''}`;
+    series.set(name, [...(series.get(name) ?? []), { ...last, at: isoTime(last.at) }]);
+  }
+  return [...series].map(([name, readings]) => ({ name, readings }));
+}
+
+export async function detailOf(window: Window): Promise<Detail> {
+  return {
+    tokens: await window.sql(SELECT_TOKENS),
+    quota: await quotaSeries(window),
+    durations: await window.sql(SELECT_DURATIONS),
+    threads: await window.sql(SELECT_THREADS),
+  };
+}

@@ -1,0 +1,32 @@
+import { type Advice, advise } from '../analyze/advise.ts';
+import type { Candidate } from '../analyze/candidate.ts';
+import type { Window } from '../analyze/window.ts';
+import { choicesSchema } from '../config/choices.ts';
+import type { Config } from '../config/store.ts';
+import { RULES } from '../rules/index.ts';
+import type { Need } from '../rules/rule.ts';
+import { shellQuote } from '../system/text.ts';
+
+/** A catalog, a quota and a usage mode are one person's. */
+const PERSONAL: Need[] = ['threads', 'quota', 'logging'];
+
+/** `suggest --apply` goes by one's own log, so each teammate is given the setting to make. */
+function forEveryone(candidate: Candidate): Candidate {
+  const settings = candidate.changes.filter((change) => change.kind === 'setting');
+  const commands = settings.map(({ key, to }) => `tandem config set ${shellQuote(key)} ${shellQuote(String(to))}`);
+  return { ...candidate, changes: settings, command: commands.join(' && ') };
+}
+
+/** The reader's own settings and decisions say nothing of the team's, so the rules start from the defaults. */
+export async function adviseTeam(window: Window): Promise<Advice> {
+  const config: Config = { choices: choicesSchema.parse({}), stored: {}, usageModeSetAt: undefined, loggingOff: [] };
+  const rules = RULES.filter(({ needs }) => !needs.some((need) => PERSONAL.includes(need)));
+  const advice = await advise(window, { config, ledger: [], routines: [], codexHasThread: () => false, rules });
+  const personal = RULES.filter((rule) => !rules.includes(rule));
+  const reason = "it needs one person's own threads, quota or settings";
+  return {
+    ...advice,
+    candidates: advice.candidates.map(forEveryone),
+    rules: [...advice.rules, ...personal.map(({ id }) => ({ id, state: 'skipped' as const, reason }))],
+  };
+}

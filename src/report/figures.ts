@@ -1,0 +1,80 @@
+// How the figures of a report read, in every format.
+import type { Totals } from '../analyze/totals.ts';
+import { grouped, percent, roughly } from '../system/numbers.ts';
+import { formatDuration } from '../system/time.ts';
+
+export const ifKnown = (value: number | null, format: (value: number) => string): string | null =>
+  value === null ? null : format(value);
+
+function money(amount: number): string {
+  if (amount > 0 && amount < 0.005) return '<$0.01';
+  return amount < 100 ? `$${amount.toFixed(2)}` : `$${grouped(amount)}`;
+}
+
+/** A plus marks a sum that lacks some turns. */
+export const costText = ({ cost, priced, total }: Totals): string | null =>
+  ifKnown(cost, (amount) => `${money(amount)}${priced < total ? '+' : ''}`);
+
+export const skillLabel = (skill: string | null): string => skill ?? '(no skill)';
+
+/** The end of each path: its folder's name, with as many parents as it takes to tell it from the others. */
+export function projectLabel(project: string | null, all: (string | null)[]): string {
+  if (project === null) return '(unknown)';
+  const tail = (path: string, depth: number): string => path.split(/[\\/]/).filter(Boolean).slice(-depth).join('/');
+  const others = all.filter((path) => path !== null).filter((path) => path !== project);
+  const depth = [1, 2, 3].find((parts) => others.every((path) => tail(path, parts) !== tail(project, parts)));
+  return (depth && tail(project, depth)) || project;
+}
+
+export interface Headline {
+  label: string;
+  now: string | null;
+  before: string | null;
+  /** "+12%", or "-3 pts" for a share. */
+  change: string | null;
+}
+
+interface Measure {
+  label: string;
+  value: (totals: Totals) => number | null;
+  format: (value: number, totals: Totals) => string | null;
+  isShare?: boolean;
+}
+
+const rate = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
+
+const MEASURES: Measure[] = [
+  { label: 'Delegations', value: ({ total }) => total, format: grouped },
+  {
+    label: 'Failed',
+    value: ({ ok, failed }) => (ok + failed ? failed / (ok + failed) : null),
+    format: rate,
+    isShare: true,
+  },
+  { label: 'Tokens in', value: ({ inputTokens }) => inputTokens, format: roughly },
+  { label: 'Cached', value: ({ cacheShare }) => cacheShare, format: percent, isShare: true },
+  { label: 'Tokens out', value: ({ outputTokens }) => outputTokens, format: roughly },
+  { label: 'Median time', value: ({ medianMs }) => medianMs, format: formatDuration },
+  { label: 'p95 time', value: ({ p95Ms }) => p95Ms, format: formatDuration },
+  { label: 'Cost', value: ({ cost }) => cost, format: (_, totals) => costText(totals) },
+];
+
+function changeText(now: number, before: number, isShare?: boolean): string | null {
+  if (!isShare && before === 0) return null;
+  const amount = isShare ? Number(((now - before) * 100).toFixed(1)) : Math.round((now / before - 1) * 100);
+  return amount === 0 ? 'same' : `${amount > 0 ? '+' : ''}${amount}${isShare ? ' pts' : '%'}`;
+}
+
+/** The main figures that either window has. */
+export function headlines(current: Totals, previous: Totals | null): Headline[] {
+  return MEASURES.flatMap(({ label, value, format, isShare }) => {
+    const [now, before] = [value(current), previous && value(previous)];
+    if (now === null && before === null) return [];
+    return {
+      label,
+      now: now === null ? null : format(now, current),
+      before: previous && before !== null ? format(before, previous) : null,
+      change: now === null || before === null ? null : changeText(now, before, isShare),
+    };
+  });
+}

@@ -1,0 +1,57 @@
+import * as Plot from '@observablehq/plot';
+import { parseHTML } from 'linkedom';
+import { utcDay } from '../../system/time.ts';
+import { html, Markup } from './markup.ts';
+
+/** Text in a drawing shrinks with it, so a phone gets a drawing of its own. */
+const WIDTHS = { wide: 500, narrow: 320 };
+const HEIGHT = 200;
+
+export const SERIES_COLORS = [1, 2, 3, 4, 5, 6].map((number) => `var(--series-${number})`);
+
+/** Each series' name and colour, in order. */
+export type Legend = Map<string, string>;
+
+export interface Chart {
+  title: string;
+  note: string;
+  legend?: Legend;
+  options: (width: number) => Plot.PlotOptions;
+}
+
+function drawing({ title, options, legend }: Chart, width: number): Markup {
+  const svg = Plot.plot({
+    document: parseHTML('<html></html>').document,
+    className: 'plot',
+    ariaLabel: title,
+    width,
+    height: HEIGHT,
+    marginTop: 10,
+    marginRight: 14,
+    marginBottom: 24,
+    marginLeft: 42,
+    ...(legend && { color: { domain: legend.keys(), range: legend.values() } }),
+    ...options(width),
+  });
+  // The page's style sheet does this job.
+  svg.querySelector('style')?.remove();
+  svg.setAttribute('role', 'img');
+  return new Markup(svg.outerHTML);
+}
+
+export function chartHtml(chart: Chart): Markup {
+  const keys = [...(chart.legend ?? [])].map(
+    ([name, color]) => html`<li><i style="background:${color}"></i>${name}</li>`,
+  );
+  return html`<figure class="card"><figcaption><h3>${chart.title}</h3> <span class="quiet">${chart.note}</span></figcaption>
+${Object.entries(WIDTHS).map(([name, width]) => html`<div class="${name}">${drawing(chart, width)}</div>`)}
+${keys.length > 0 && html`<ul class="legend">${keys}</ul>`}</figure>\n`;
+}
+
+/** "May 20" */
+export function shortDay(time: Date): string {
+  const [, day, month] = time.toUTCString().split(' ');
+  return `${month} ${Number(day)}`;
+}
+
+export const dayOf = (time: number): Date => new Date(utcDay(time));

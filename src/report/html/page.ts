@@ -1,0 +1,57 @@
+import type { Report } from '../../improve/report.ts';
+import { count } from '../../system/text.ts';
+import { type Headline, headlines } from '../figures.ts';
+import { daysSection, failuresSection, modelsSection, projectsSection, skillsSection } from '../sections/breakdowns.ts';
+import { changesSection, undoSection } from '../sections/changes.ts';
+import { gapsSection } from '../sections/gaps.ts';
+import { lateStartNote, reportTitle, summaryText } from '../sections/summary.ts';
+import { adviceHtml } from './advice.ts';
+import { section } from './blocks.ts';
+import { chartHtml } from './chart.ts';
+import { chartsOf } from './charts.ts';
+import { type Content, html, Markup } from './markup.ts';
+import { STYLE } from './style.ts';
+import { threadsHtml } from './threads.ts';
+
+/** The page has no script and loads nothing, and the browser holds it to that. */
+const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
+const TABLES = [failuresSection, skillsSection, modelsSection, projectsSection, daysSection];
+
+function tile({ label, now, before, change }: Headline): Markup {
+  const trend =
+    before &&
+    html`<dd class="quiet">${change === 'same' ? 'as before' : html`${change && html`<b>${change}</b> `}from ${before}`}</dd>`;
+  return html`<div class="card"><dt>${label}</dt><dd>${now ?? 'unknown'}</dd>${trend}</div>`;
+}
+
+function overview(report: Report): Content {
+  const { summary, previous, detail, window } = report;
+  const charts = detail ? chartsOf(report, detail) : [];
+  if (summary.total === 0 && !previous && charts.length === 0) return false;
+  const against = previous && html`<span class="quiet">against the ${count(window.days, 'day')} before</span>`;
+  return html`<section><h2>Use ${against}</h2>
+<dl class="tiles">${headlines(summary, previous).map(tile)}</dl>${section(lateStartNote(report), 'note')}
+<div class="charts">${charts.map(chartHtml)}</div></section>\n`;
+}
+
+/** `notice` stands above everything, to say what kind of data this is. */
+export function asHtml(report: Report, notice?: string): string {
+  return html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}">
+<link rel="icon" href="data:,">
+<title>Tandem: ${reportTitle(report)}</title>
+<style>${new Markup(STYLE)}</style>
+</head>
+<body><main>
+${notice && html`<p class="notice">${notice}</p>`}
+<header><h1>Tandem <span>${reportTitle(report)}</span></h1><p>${summaryText(report)}</p></header>
+${section(undoSection(report), 'harm')}${adviceHtml(report)}${overview(report)}${section(changesSection(report))}
+${TABLES.map((tableOf) => section(tableOf(report)))}${threadsHtml(report)}${section(gapsSection(report))}
+<footer class="quiet">In and Out are tokens, p50 and p95 are durations, and Reply is the median in characters. A dash is unknown.</footer>
+</main></body>
+</html>`.source;
+}

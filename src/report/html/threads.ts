@@ -1,0 +1,32 @@
+import type { ThreadUse } from '../../analyze/detail.ts';
+import type { Report } from '../../improve/report.ts';
+import { roughly } from '../../system/numbers.ts';
+import { count, truncate } from '../../system/text.ts';
+import { utcDay } from '../../system/time.ts';
+import { ifKnown, projectLabel } from '../figures.ts';
+import { type Content, html, type Markup } from './markup.ts';
+
+const MAX_CHARS = 200;
+
+function threadHtml(thread: ThreadUse, most: number, paths: (string | null)[]): Markup {
+  const { threadId, title, note, skill, project, status, turns, failed, tokens, lastUsedAt } = thread;
+  const facts = [
+    skill,
+    project && projectLabel(project, paths),
+    `${count(turns, 'turn')}${failed > 0 ? `, ${failed} failed` : ''}`,
+    utcDay(lastUsedAt),
+    status,
+  ];
+  return html`<li><div>${title && html`<b>${truncate(title, MAX_CHARS)}</b> `}<code>${threadId}</code>
+${note && html`<p>${truncate(note, MAX_CHARS)}</p>`}<p class="quiet">${facts.filter(Boolean).join(' · ')}</p></div>
+<div class="amount">${ifKnown(tokens, roughly)}<i style="width:${Math.round((100 * (tokens ?? 0)) / most)}%"></i></div></li>\n`;
+}
+
+export function threadsHtml({ detail, summary, projects }: Report): Content {
+  const threads = detail?.threads ?? [];
+  if (threads.length === 0) return false;
+  const paths = projects.map(({ project }) => project);
+  const rows = threads.map((thread) => threadHtml(thread, threads[0]?.tokens || 1, paths));
+  return html`<section><h2>Threads <span class="quiet">${threads.length} of ${count(summary.threads, 'thread')}, the most tokens first</span></h2>
+<ol class="card threads">${rows}</ol></section>\n`;
+}

@@ -1,0 +1,78 @@
+import type { Totals } from '../../analyze/totals.ts';
+import type { Report } from '../../improve/report.ts';
+import { grouped, percent, roughly } from '../../system/numbers.ts';
+import type { Column } from '../../system/table.ts';
+import { count } from '../../system/text.ts';
+import { formatDuration } from '../../system/time.ts';
+import { type Block, heading, paragraph, table } from '../blocks.ts';
+import { costText, ifKnown, projectLabel, skillLabel } from '../figures.ts';
+
+const SHOWN_ROWS = 15;
+
+const figure = (title: string, cell: Column<Totals>['cell']): Column<Totals> => ({ title, cell, align: 'right' });
+
+const FIGURES = [
+  figure('Turns', ({ total }) => grouped(total)),
+  figure('Failed', ({ failed }) => grouped(failed)),
+  figure('In', ({ inputTokens }) => ifKnown(inputTokens, roughly)),
+  figure('Cached', ({ cacheShare }) => ifKnown(cacheShare, percent)),
+  figure('Out', ({ outputTokens }) => ifKnown(outputTokens, roughly)),
+  figure('p50', ({ medianMs }) => ifKnown(medianMs, formatDuration)),
+  figure('p95', ({ p95Ms }) => ifKnown(p95Ms, formatDuration)),
+  figure('Reply', ({ medianResponseChars }) => ifKnown(medianResponseChars, roughly)),
+  figure('Cost', costText),
+];
+
+const more = (hidden: number, noun: string): Block[] =>
+  hidden > 0 ? [paragraph(`For ${count(hidden, noun)}, use --format=json.`)] : [];
+
+/** Leaves out a column that is unknown throughout. */
+function totalsTable<T extends Totals>(title: string, rows: T[], name: (row: T) => string): Block {
+  const known = FIGURES.filter(({ cell }) => rows.some((row) => cell(row) !== null));
+  return table<T>(rows, [{ title, cell: name }, ...known]);
+}
+
+function breakdown<T extends Totals>(noun: string, title: string, rows: T[], name: (row: T) => string): Block[] {
+  const shown = totalsTable(title, rows.slice(0, SHOWN_ROWS), name);
+  return [heading(`By ${noun}`), shown, ...more(rows.length - SHOWN_ROWS, `more ${noun}`)];
+}
+
+export function skillsSection({ skills }: Report): Block[] {
+  return skills.length === 0 ? [] : breakdown('skill', 'Skill', skills, ({ skill }) => skillLabel(skill));
+}
+
+export function modelsSection({ models }: Report): Block[] {
+  if (models.every(({ model }) => model === null)) return [];
+  return breakdown('model', 'Model', models, ({ model }) => model ?? '(unknown)');
+}
+
+export function projectsSection({ projects }: Report): Block[] {
+  const paths = projects.map(({ project }) => project);
+  if (paths.every((path) => path === null)) return [];
+  return breakdown('project', 'Project', projects, ({ project }) => projectLabel(project, paths));
+}
+
+export function daysSection({ days }: Report): Block[] {
+  if (days.length === 0) return [];
+  const shown = totalsTable('Day (UTC)', days.slice(-SHOWN_ROWS), ({ day }) => day);
+  return [heading('By day'), shown, ...more(days.length - SHOWN_ROWS, 'earlier day')];
+}
+
+export function failuresSection({ summary, skills }: Report): Block[] {
+  if (summary.failed === 0) return [];
+  const mostIn = (wanted: string): string | undefined =>
+    skills
+      .map(({ skill, failures }) => ({ skill, turns: failures.find(({ cause }) => cause === wanted)?.turns ?? 0 }))
+      .sort((a, b) => b.turns - a.turns)
+      .map(({ skill, turns }) => `${skillLabel(skill)} (${grouped(turns)})`)[0];
+  return [
+    heading('Failures by cause'),
+    table(summary.failures.slice(0, SHOWN_ROWS), [
+      { title: 'Cause', cell: ({ cause }) => cause },
+      { title: 'Turns', cell: ({ turns }) => grouped(turns), align: 'right' },
+      { title: 'Share', cell: ({ turns }) => percent(turns / summary.failed), align: 'right' },
+      { title: 'Most in', cell: ({ cause }) => mostIn(cause) },
+    ]),
+    ...more(summary.failures.length - SHOWN_ROWS, 'more cause'),
+  ];
+}
