@@ -85,7 +85,7 @@ test("users' text stays text in the terminal, in Markdown and in the printed com
   expect(markdown).toContain('| a\\|b \\# c |');
   expect(markdown).toContain('tagged "\\<b\\>\\|');
 
-  const [json, saved] = filesUnder(world.tandemPath('reports')).map((path) => readFileSync(path, 'utf8'));
+  const [, json, saved] = filesUnder(world.tandemPath('reports')).map((path) => readFileSync(path, 'utf8'));
   expect(saved).toBe(`${markdown}\n`);
   const { command, id } = JSON.parse(json).candidates[0];
   const { stdout } = await world.run('sh', ['-c', `tandem() { printf %s "$2"; }; ${command}`]);

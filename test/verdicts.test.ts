@@ -45,7 +45,7 @@ test('a change is measured, improves, and can be undone', async () => {
   expect([measure, before, after, threads]).toEqual(['outputTokens', 4000, 2000, { before: 50, after: 20 }]);
   expect(interval).toEqual([expect.closeTo(-0.566, 2), expect.closeTo(-0.425, 2)]);
   expect(await world.ok(['analyze'])).toMatch(
-    /improved \(observational\)[^$]+4,000 → 2,000 \(-50%, 95% interval -57% to -4\d%; 50 and 20 threads\)/,
+    /improved \(observational\)[^$]+4,000 → 2,000 \(-50%, 95% interval -57% to\s+-4\d%; 50 and 20 threads\)/,
   );
 
   await world.ok(['suggest', `--undo=${ADVICE}`]);

@@ -3,7 +3,7 @@ import { isoTime } from '../system/time.ts';
 import { sqlTime } from './tables/database.ts';
 import type { Window } from './window.ts';
 
-const SHOWN_THREADS = 20;
+const SHOWN_THREADS = 10;
 const QUOTA_POINTS = 400;
 
 export interface DayOfSkill {

@@ -5,6 +5,7 @@ import type { Row } from '../../log/row.ts';
 import { appendRows } from '../../log/store.ts';
 import { makePrivateFolder } from '../../system/files.ts';
 import { claudePath, codexPath } from '../../system/paths.ts';
+import { SECOND_MS } from '../../system/time.ts';
 import type { SampleTurn } from './week.ts';
 
 const cwd = '/sample/project';
@@ -23,6 +24,11 @@ function writeRollout(turn: SampleTurn): void {
     reasoning_output_tokens: turn.reasoningTokens,
     total_tokens: turn.inputTokens + turn.outputTokens,
   };
+  const [primary, secondary] = turn.quota.map(({ windowMinutes, usedPercent, resetsAt = '' }) => ({
+    used_percent: usedPercent,
+    window_minutes: windowMinutes,
+    resets_at: Math.round(Date.parse(resetsAt) / SECOND_MS),
+  }));
   const atStart = (type: string, payload: object): object => ({ timestamp: startedAt, type, payload });
   const atEnd = (payload: object): object => ({ timestamp: ts, type: 'event_msg', payload });
   const name = `rollout-${startedAt.slice(0, 19).replaceAll(':', '-')}-${threadId}.jsonl`;
@@ -30,7 +36,11 @@ function writeRollout(turn: SampleTurn): void {
     atStart('session_meta', { id: threadId, timestamp: startedAt, cwd, source: 'exec' }),
     atStart('event_msg', { type: 'task_started', turn_id }),
     atStart('turn_context', { cwd, model: 'sample-model', effort, sandbox_policy: { type: sandbox } }),
-    atEnd({ type: 'token_count', info: { total_token_usage: usage, last_token_usage: usage } }),
+    atEnd({
+      type: 'token_count',
+      info: { total_token_usage: usage, last_token_usage: usage },
+      rate_limits: { primary, secondary },
+    }),
     atEnd({ type: turn.outcome === 'ok' ? 'task_complete' : 'turn_aborted', turn_id, last_agent_message: 'sample' }),
   ]);
 }
@@ -47,7 +57,7 @@ function toolCall({ startedAt, ts, threadId, toolUseId, skill, outcome, response
 
 /** Tokens are left to the rollout, and the reply's size to the transcript. */
 function runnerRow(turn: SampleTurn): Row {
-  const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens, responseChars, ...seen } = turn;
+  const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens, quota, responseChars, ...seen } = turn;
   return { ...seen, observer: 'runner', origin: 'tandem', agent: 'codex', cwd };
 }
 

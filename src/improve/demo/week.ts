@@ -1,8 +1,8 @@
 // A made-up week of work. The same on every run, apart from its dates and ids.
 import { randomUUID } from 'node:crypto';
 import { probit } from 'simple-statistics';
-import type { Row } from '../../log/row.ts';
-import { DAY_MS, isoTime, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
+import type { QuotaReading, Row } from '../../log/row.ts';
+import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS, WEEK_MS } from '../../system/time.ts';
 import type { Effort, Sandbox } from '../../system/vocabulary.ts';
 
 export type SampleTurn = Required<
@@ -24,6 +24,7 @@ export type SampleTurn = Required<
     | 'cachedInputTokens'
     | 'outputTokens'
     | 'reasoningTokens'
+    | 'quota'
   >
 > &
   Pick<Row, 'filesChanged'>;
@@ -59,7 +60,18 @@ const GOLDEN_RATIO = 0.618_033_988_75;
 /** A log-normal factor. Multiples of the golden ratio spread evenly, so no seed is needed. */
 const scatter = (index: number): number => Math.exp(0.4 * probit(0.01 + 0.98 * ((index * GOLDEN_RATIO) % 1)));
 
-function sampleTurn(work: Work, startMs: number, size: number, effort: Effort): SampleTurn {
+/** Each window fills evenly, to a peak of its own that stays under the limit. */
+function sampleQuota(weekStartMs: number, time: number): QuotaReading[] {
+  return [5 * HOUR_MS, WEEK_MS].map((lengthMs) => {
+    const index = Math.floor((time - weekStartMs) / lengthMs);
+    const resetsAt = weekStartMs + (index + 1) * lengthMs + MINUTE_MS;
+    const peak = lengthMs === WEEK_MS ? 78 : 32 * scatter(index + 1);
+    const usedPercent = Math.round(peak * (((time - weekStartMs) / lengthMs) % 1));
+    return { windowMinutes: lengthMs / MINUTE_MS, usedPercent, resetsAt: isoTime(resetsAt) };
+  });
+}
+
+function sampleTurn(work: Work, weekStartMs: number, startMs: number, size: number, effort: Effort): SampleTurn {
   const scaled = (typical: number): number => Math.round(typical * size);
   const elapsedMs = Math.min(scaled(work.minutes * MINUTE_MS), SAMPLE_TIMEOUT_MS);
   const reasoningTokens = scaled(effort === SAMPLE_EFFORT ? work.reasoning : work.reasoning / 3);
@@ -82,6 +94,7 @@ function sampleTurn(work: Work, startMs: number, size: number, effort: Effort): 
     cachedInputTokens: scaled(work.input * 0.7),
     outputTokens: scaled(work.answer) + reasoningTokens,
     reasoningTokens,
+    quota: sampleQuota(weekStartMs, startMs + elapsedMs),
   };
 }
 
@@ -91,6 +104,7 @@ export function sampleDay(weekStartMs: number, day: number, effortOf: (skill: st
       const startMs = weekStartMs + (day + (thread + 0.5) / work.threadsPerDay) * DAY_MS + kind * SECOND_MS;
       return sampleTurn(
         work,
+        weekStartMs,
         Math.round(startMs),
         scatter(day * work.threadsPerDay + thread + 1),
         effortOf(work.skill),

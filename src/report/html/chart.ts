@@ -30,7 +30,7 @@ function drawing({ title, options, legend }: Chart, width: number): Markup {
     marginRight: 14,
     marginBottom: 24,
     marginLeft: 42,
-    ...(legend && { color: { domain: legend.keys(), range: legend.values() } }),
+    ...(legend && { color: { domain: [...legend.keys()], range: [...legend.values()] } }),
     ...options(width),
   });
   // The page's style sheet does this job.

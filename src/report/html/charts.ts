@@ -32,7 +32,8 @@ function bars(
 ): Omit<Chart, 'title'> {
   const first = Math.min(...new Set(parts.map(({ day }) => Date.parse(day))));
   const last = dayOf(Date.parse(window.until)).getTime();
-  const start = window.days <= MAX_BARS ? dayOf(Date.parse(window.from)).getTime() : first;
+  // A window that ends just before midnight holds next to nothing of its first day.
+  const start = window.days <= MAX_BARS ? Math.min(first, last - (window.days - 1) * DAY_MS) : first;
   const days = (last - start) / DAY_MS + 1;
   const daysPerBar = days <= MAX_BARS + 1 ? 1 : 7 * Math.ceil(days / 7 / MAX_BARS);
   const barMs = daysPerBar * DAY_MS;
@@ -217,15 +218,7 @@ function durationsChart(report: Report, { durations }: Detail): Chart | undefine
     options: () => ({
       height: HEIGHT_OF_ROWS + 34,
       marginLeft: 108,
-      x: {
-        type: 'log',
-        domain,
-        ticks,
-        tickFormat: (ms) => formatDuration(ms).replace('60s', '1m'),
-        tickSize: 0,
-        tickPadding: 8,
-        label: null,
-      },
+      x: { type: 'log', domain, axis: null },
       y: {
         type: 'band',
         padding: 0,
@@ -236,6 +229,7 @@ function durationsChart(report: Report, { durations }: Detail): Chart | undefine
       },
       color: { type: 'identity' },
       marks: [
+        Plot.axisX(ticks, { text: (ms) => formatDuration(ms).replace('60s', '1m'), tickSize: 0, tickPadding: 8, label: null }),
         Plot.gridX(ticks, { strokeOpacity: 0.14 }),
         Plot.ruleY(boxes, { y: 'index', x1: 'p5', x2: 'p95', stroke: 'color', strokeWidth: 2 }),
         Plot.barX(boxes, {
