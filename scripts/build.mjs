@@ -1,6 +1,5 @@
-import { hash } from 'node:crypto';
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -11,6 +10,8 @@ const shared = {
   minify: true,
   // Node prints the line that an uncaught error came from.
   lineLimit: 200,
+  // It starts faster than ESM, and can run from a code cache.
+  format: 'cjs',
   platform: 'node',
   target: 'node20.19',
   // The CommonJS build of jsonc-parser cannot be bundled.
@@ -18,39 +19,47 @@ const shared = {
   logLevel: 'warning',
 };
 
+/** The MCP SDK sets Ajv up at start, but uses it only to elicit input, which Tandem never does. */
+const withoutAjv = {
+  name: 'without-ajv',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /ajv-provider\.js$/ }, () => ({ contents: 'export class AjvJsonSchemaValidator {}' })),
+};
+
+/** One bundle, in which a module that is imported on demand also runs on demand, and the small file that starts it. */
+async function buildProgram(entry, starter, options) {
+  const { metafile } = await build({
+    ...shared,
+    entryPoints: [entry],
+    outdir: 'dist',
+    entryNames: `${starter.split('.')[0]}-[hash]`,
+    metafile: true,
+    // Code from a cache cannot `import()`, so this turns it into `require`.
+    supported: { 'dynamic-import': false },
+    ...options,
+  });
+  await build({
+    ...shared,
+    entryPoints: ['src/system/boot.ts'],
+    outfile: join('dist', starter),
+    banner: { js: '#!/usr/bin/env node' },
+    define: { BUNDLE: JSON.stringify(basename(Object.keys(metafile.outputs)[0])) },
+  });
+  chmodSync(join(root, 'dist', starter), 0o755);
+}
+
 rmSync(join(root, 'dist'), { recursive: true, force: true });
 await Promise.all([
-  // One flat folder of chunks: a command loads only its own, and each finds the package one level up.
-  build({
-    ...shared,
-    entryPoints: { tandem: 'src/cli/main.ts' },
-    outdir: 'dist',
-    format: 'esm',
-    splitting: true,
+  buildProgram('src/cli/main.ts', 'tandem.js', {
     external: ['@duckdb/node-api'],
-    // Bundled CommonJS packages expect these two.
-    define: { __filename: 'import.meta.url' },
-    banner: {
-      js: "import{createRequire as __requireFrom}from'node:module';const require=__requireFrom(import.meta.url);",
-    },
+    plugins: [withoutAjv],
+    define: { 'import.meta.url': '__url' },
+    banner: { js: '"use strict";const __url=require("node:url").pathToFileURL(__filename).href;' },
   }),
-  // Claude Code waits for the hook after every delegation, and CommonJS starts faster than ESM.
-  build({
-    ...shared,
-    entryPoints: ['src/hooks/main.ts'],
-    outfile: 'dist/hook-main.cjs',
-    format: 'cjs',
-    // The hook needs neither, and they make Node load its streams and assertions.
+  // Claude Code waits for the hook after every delegation.
+  buildProgram('src/hooks/main.ts', 'hook.cjs', {
+    // It needs neither, and they make Node load its streams and assertions.
     alias: { 'graceful-fs': 'node:fs', 'signal-exit': './scripts/no-signal-exit.cjs' },
   }),
 ]);
-// The hook's entry starts that bundle from a code cache, which is good for one build only.
-const hookHash = hash('sha256', readFileSync(join(root, 'dist', 'hook-main.cjs'))).slice(0, 12);
-await build({
-  ...shared,
-  entryPoints: ['src/hooks/boot.ts'],
-  outfile: 'dist/hook.cjs',
-  format: 'cjs',
-  define: { BUNDLE_HASH: JSON.stringify(hookHash) },
-});
-chmodSync(join(root, 'dist', 'tandem.js'), 0o755);
+writeFileSync(join(root, 'dist', 'package.json'), '{ "type": "commonjs" }\n');

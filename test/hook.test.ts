@@ -1,4 +1,5 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readHookFaults } from '../src/log/faults.ts';
 import { hookPayload } from './support/install.ts';
@@ -138,13 +139,16 @@ test('64 hooks at once lose no row and no turn of their thread', async () => {
 
 test('a damaged or deleted code cache is rebuilt, and costs no row', async () => {
   const world = createWorld();
-  await feed(world, answering('fine'));
-  const [cache] = filesUnder(world.tandemPath('cache'));
-  const bytes = readFileSync(cache);
-  writeFileSync(cache, bytes.subarray(0, 5000));
-  await feed(world, answering('fine'));
+  const dist = join(world.root, 'dist');
+  cpSync(repoPath('dist'), dist, { recursive: true, filter: (path) => !path.endsWith('cache') });
+  const input = JSON.stringify(answering('fine'));
+  const run = () => world.run(process.execPath, [join(dist, 'hook.cjs'), 'log'], { input, reject: true });
+  await run();
+  const [cache] = filesUnder(join(dist, 'cache'));
+  writeFileSync(cache, readFileSync(cache).subarray(0, 5000));
+  await run();
   expect(readFileSync(cache).length).toBeGreaterThan(5000);
-  rmSync(world.tandemPath('cache'), { recursive: true });
-  await feed(world, answering('fine'));
+  rmSync(join(dist, 'cache'), { recursive: true });
+  await run();
   expect(world.rows()).toHaveLength(3);
 });

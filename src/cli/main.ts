@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { existsSync } from 'node:fs';
 import { hasCode, UserError } from '../system/errors.ts';
 import { tandemPath } from '../system/paths.ts';
@@ -18,12 +17,13 @@ function explain(error: unknown): string {
   throw error;
 }
 
-if (existsSync(tandemPath('watches', 'active'))) await (await import('./revive.ts')).reviveFor(process.argv.slice(2));
-
-try {
+async function main(): Promise<void> {
+  if (existsSync(tandemPath('watches', 'active'))) await (await import('./revive.ts')).reviveFor(process.argv.slice(2));
   const program = await buildProgram(process.argv[2]);
   await program.parseAsync();
-} catch (error) {
+}
+
+main().catch((error) => {
   printNotice(`tandem: ${explain(error)}`);
   process.exitCode = 1;
-}
+});

@@ -8,7 +8,7 @@ export const VERSION: string = version;
 /** A file that ships with Tandem. Not for the hook, whose bundle has no `import.meta`. */
 export function packagePath(...parts: string[]): string {
   let folder = dirname(fileURLToPath(import.meta.url));
-  while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
+  while (!existsSync(join(folder, 'assets')) && folder !== dirname(folder)) folder = dirname(folder);
   return join(folder, ...parts);
 }
 

@@ -18,7 +18,16 @@ import { knownSession, refuseWhileInUse } from '../session.ts';
 import { type Place, type Settings, updateCompanion, withCompanion } from '../store.ts';
 import { requestFor, type Task } from '../tasks.ts';
 import { appendEvent, clearPane, livePane, type Pane, requirePane } from './state.ts';
-import { attachCommand, captureScreen, hasExited, pasteText, pressKeys, startServer, stopServer, typeText } from './tmux.ts';
+import {
+  attachCommand,
+  captureScreen,
+  hasExited,
+  pasteText,
+  pressKeys,
+  startServer,
+  stopServer,
+  typeText,
+} from './tmux.ts';
 
 const START_MS = 20 * SECOND_MS;
 const PATIENCE_MS = 10 * SECOND_MS;

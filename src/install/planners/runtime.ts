@@ -20,6 +20,8 @@ import { type InstallRecord, makeParents } from '../record.ts';
 import { ofKind, type Planner } from '../resource.ts';
 
 const OWN_PARTS = ['package.json', 'dist', 'assets'];
+/** Each copy of Tandem fills its own as it runs. */
+const CODE_CACHE = join('dist', 'cache');
 
 const versions = z.optional(z.record(z.string(), z.string()));
 const manifestSchema = z.object({ dependencies: versions, optionalDependencies: versions });
@@ -39,6 +41,7 @@ function dependenciesOf(folder: string, found = new Map<string, string>()): Map<
 }
 
 function filesIn(root: string, part: string): string[] {
+  if (part === CODE_CACHE) return [];
   if (!statSync(join(root, part)).isDirectory()) return [part];
   return readdirSync(join(root, part))
     .sort()
@@ -64,7 +67,8 @@ function copyRuntime(record: InstallRecord): void {
   const options = { recursive: true, dereference: true, mode: constants.COPYFILE_FICLONE };
   for (const leftover of [draft, retired]) remove(leftover);
   makeParents(draft, record);
-  for (const part of OWN_PARTS) cpSync(packagePath(part), join(draft, part), options);
+  const filter = (path: string): boolean => path !== packagePath(CODE_CACHE);
+  for (const part of OWN_PARTS) cpSync(packagePath(part), join(draft, part), { ...options, filter });
   for (const [name, folder] of dependenciesOf(packagePath()))
     cpSync(folder, join(draft, 'node_modules', name), options);
   ifExists(() => renameSync(runtimePath(), retired));

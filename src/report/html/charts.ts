@@ -229,7 +229,12 @@ function durationsChart(report: Report, { durations }: Detail): Chart | undefine
       },
       color: { type: 'identity' },
       marks: [
-        Plot.axisX(ticks, { text: (ms) => formatDuration(ms).replace('60s', '1m'), tickSize: 0, tickPadding: 8, label: null }),
+        Plot.axisX(ticks, {
+          text: (ms) => formatDuration(ms).replace('60s', '1m'),
+          tickSize: 0,
+          tickPadding: 8,
+          label: null,
+        }),
         Plot.gridX(ticks, { strokeOpacity: 0.14 }),
         Plot.ruleY(boxes, { y: 'index', x1: 'p5', x2: 'p95', stroke: 'color', strokeWidth: 2 }),
         Plot.barX(boxes, {
