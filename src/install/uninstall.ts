@@ -11,7 +11,7 @@ import type { Step } from './resource.ts';
 
 export const DATA_NAMES =
   `config.json logs threads companions improvements routines watches receipts reports checkpoints consensus
-  fingerprint.key backups cache run`.split(/\s+/);
+  jobs fingerprint.key backups cache run`.split(/\s+/);
 
 /** A damaged config must not stand in the way of leaving. */
 function lastChoices(): Choices {
