@@ -92,7 +92,7 @@ describe('reading the log', () => {
 async function loaded(uncachedBytes) {
   const database = await openDatabase();
   onTestFinished(database.close);
-  const skipped = await loadTurns(database, { span: { from: -Infinity, to: Infinity }, uncachedBytes });
+  const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: Infinity }, uncachedBytes });
   return { skipped, turns: await database.sql('FROM logged_turns ORDER BY ts') };
 }
 

@@ -57,7 +57,7 @@ export async function exportTurns(
   const cells = columnsWith(include).map((name) => `${cell(name, format)} AS ${name}`);
   const database = await openDatabase();
   try {
-    const skipped = await loadTurns(database, { span: { from, to: until ?? Infinity } });
+    const { skipped } = await loadTurns(database, { span: { from, to: until ?? Infinity } });
     const [copied] = await database.sql<{ Count: number }>(
       `COPY (
          SELECT ${cells.join(', ')}, ${ROW_ID} AS rowId FROM logged_turns

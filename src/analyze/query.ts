@@ -16,7 +16,7 @@ export interface QueryResult {
 export async function queryTables(query: string): Promise<QueryResult> {
   const database = await openDatabase();
   try {
-    const skipped = await loadTurns(database, { span: { from: -Infinity, to: Infinity } });
+    const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: Infinity } });
     const { items, problems } = readCatalog();
     await loadThreads(database, items);
     await database.sql('CREATE VIEW turns AS FROM logged_turns');

@@ -94,7 +94,7 @@ async function describeWindow(database: Database, reading: TimedReading, now: nu
 export async function readQuota(now: number): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
   const database = await openDatabase();
   try {
-    const skipped = await loadTurns(database, { span: { from: -Infinity, to: now } });
+    const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: now } });
     await database.sql(`CREATE VIEW codex_turns AS FROM logged_turns WHERE agent = 'codex' AND ts <= ${sqlTime(now)}`);
     const windows: QuotaWindow[] = [];
     for (const reading of await database.sql<TimedReading>(SELECT_LAST_READINGS)) {

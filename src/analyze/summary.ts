@@ -34,19 +34,21 @@ const SELECT_REST = `
     {total: count(*) FILTER (origin = 'direct'), tokens: sum(inputTokens + outputTokens) FILTER (origin = 'direct')} AS direct
   FROM turns`;
 
-async function previousTotals({ sql, previousFrom }: Window, prices: Prices): Promise<Figures['previous']> {
-  const [first] = await sql<{ at: Date | null }>('SELECT min(ts) AS "at" FROM previous_delegations');
-  const [totals] = first?.at ? await sql<TotalsRow>(`SELECT ${totalsColumns(prices)} FROM previous_delegations`) : [];
+async function previousTotals({ recall, previousFrom }: Window, prices: Prices): Promise<Figures['previous']> {
+  const [first] = await recall<{ at: number | null }>('SELECT epoch_ms(min(ts)) AS "at" FROM previous_delegations');
+  const [totals] = first?.at
+    ? await recall<TotalsRow>(`SELECT ${totalsColumns(prices)} FROM previous_delegations`)
+    : [];
   return totals && first?.at
     ? { from: isoTime(previousFrom), firstTurnAt: isoTime(first.at), ...toTotals(totals) }
     : null;
 }
 
 export async function summarize(window: Window, prices: Prices): Promise<Figures> {
-  const groups = await window.sql<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(prices));
+  const groups = await window.recall<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(prices));
   const by = <Label>(wanted: Dimension, label: (name: string | null) => Label): (Label & Totals)[] =>
     groups.flatMap(({ dimension, name, ...row }) => (dimension === wanted ? { ...label(name), ...toTotals(row) } : []));
-  const [rest] = await window.sql<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
+  const [rest] = await window.recall<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
   return {
     summary: { ...by('all', () => ({}))[0], ...rest } as Summary,
     previous: await previousTotals(window, prices),

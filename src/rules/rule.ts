@@ -25,7 +25,7 @@ export type Need =
 export interface RuleContext {
   /**
    * Over `turns` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
-   * last 7 days, whatever the window) and `threads`.
+   * last 7 days, whatever the window) and `threads`. A result may be cached as JSON, so select times as numbers.
    */
   sql: <Result>(query: string, parameters?: Record<string, string | number>) => Promise<Result[]>;
   config: Config;

@@ -22,6 +22,8 @@ const noteSchema = z.object({
 
 export interface CachedMonth {
   path: string;
+  /** A hash of all that it was built from. */
+  sources: string;
   skipped: SkippedLine[];
 }
 
@@ -51,7 +53,9 @@ async function cachedMonth(database: Database, files: IndexedFile[], month: stri
   const path = tandemPath('cache', `turns-${month}.parquet`);
   const current = (): CachedMonth | undefined => {
     const note = parseJsonAs(noteSchema, readText(`${path}.json`) ?? '');
-    return note?.sources === sources && note.stamp === stampOf(path) ? { path, skipped: note.skipped } : undefined;
+    return note?.sources === sources && note.stamp === stampOf(path)
+      ? { path, sources, skipped: note.skipped }
+      : undefined;
   };
   const rebuild = async (): Promise<CachedMonth> => {
     const skipped = await loadRows(
@@ -63,7 +67,7 @@ async function cachedMonth(database: Database, files: IndexedFile[], month: stri
     chmodSync(`${path}.new`, PRIVATE_FILE);
     renameSync(`${path}.new`, path);
     writeText(`${path}.json`, JSON.stringify({ sources, stamp: stampOf(path), skipped }));
-    return { path, skipped };
+    return { path, sources, skipped };
   };
   return current() ?? withLock(`cache-${month}`, () => current() ?? rebuild());
 }

@@ -15,8 +15,15 @@ export interface TurnsOptions {
   uncachedBytes?: number;
 }
 
-/** Creates `logged_turns`, with each turn of the log once. Returns the lines that are not rows. */
-export async function loadTurns(database: Database, options: TurnsOptions): Promise<SkippedLine[]> {
+export interface LoadedTurns {
+  /** The lines that are not rows. */
+  skipped: SkippedLine[];
+  /** Set if the turns come from the cache. It changes whenever they do. */
+  version?: string;
+}
+
+/** Creates `logged_turns`, with each turn of the log once. */
+export async function loadTurns(database: Database, options: TurnsOptions): Promise<LoadedTurns> {
   const { span, window = span, uncachedBytes = UNCACHED_BYTES } = options;
   const files = await indexLog();
   const needed = filesNeededFor(files, span);
@@ -42,5 +49,8 @@ export async function loadTurns(database: Database, options: TurnsOptions): Prom
   // Neighbouring months read some of the same files.
   const reported = new Set(filesTouching(files, window).map(({ path }) => path));
   const inWindow = skipped.filter(({ file }) => reported.has(file));
-  return [...new Map(inWindow.map((line) => [`${line.file}:${line.line}`, line])).values()];
+  return {
+    skipped: [...new Map(inWindow.map((line) => [`${line.file}:${line.line}`, line])).values()],
+    version: months.map(({ path, sources }) => `${path} ${sources}`).join() || undefined,
+  };
 }
