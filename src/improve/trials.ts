@@ -63,8 +63,8 @@ export function startTrial({ candidate }: Choice, { dryRun = false, reason }: Op
       );
     }
     if (!dryRun) for (const next of [...running.filter(isOvertaken).map(stopped), trial]) saveTrial(next);
-    const { id, title, changes } = candidate;
-    return { id, decision: 'trial', title, changes, steps: [], dryRun };
+    const { id, title, changes, caveat } = candidate;
+    return { id, decision: 'trial', title, changes, steps: [], caveat, dryRun };
   });
 }
 

@@ -56,7 +56,7 @@ export async function judgeChanges(trials: Trial[], evidence: Evidence): Promise
 }
 
 function trackRecord({ decision, state, stateAtUndo = state, appliedAt }: JudgedChange): string | undefined {
-  if (decision === 'trial' && state === 'measuring') return 'A trial of this change is running.';
+  if (decision === 'trial' && state === 'measuring') return 'This change is on trial, and applying it ends the trial.';
   if (!['worse', 'no-effect', 'confirmed'].includes(stateAtUndo)) return undefined;
   const how = decision === 'trial' ? 'put on trial' : 'applied';
   return `This change was ${how} on ${utcDay(appliedAt)}, and the verdict was ${stateAtUndo}.`;
