@@ -116,6 +116,14 @@ test.each([[['suggest', `--undo=${ADVICE}`]], [['suggest', `--reject=${ADVICE}`]
   },
 );
 
+test('applying a change ends its trial for good, and confirms nothing', async () => {
+  const world = await onTrial();
+  await world.ok(['suggest', `--apply=${ADVICE}`]);
+  expect(await changes()).toMatchObject([{ state: 'measuring', basis: 'observational' }, { state: 'undone' }]);
+  await world.ok(['suggest', `--undo=${ADVICE}`]);
+  expect(runningTrial(SKILL)).toBeUndefined();
+});
+
 test('a skill has one trial at a time, and a dry run starts none', async () => {
   const world = createWorld();
   world.addRows(reviews(12, Date.now() - DAY_MS));

@@ -40,7 +40,7 @@ function historyItem(entry: HistoryEntry): Block {
   return {
     kind: 'item',
     marker: utcDay(ts),
-    title: `${id}: ${decision}${until}${state === decision ? '' : `, ${judged ? verdictLabel(judged) : state}`}`,
+    title: `${id}: ${decision === 'trial' ? 'tried' : decision}${until}${state === decision ? '' : `, ${judged ? verdictLabel(judged) : state}`}`,
     lines: [
       title,
       ...changeLines(changes),

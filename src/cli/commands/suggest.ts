@@ -41,18 +41,22 @@ function action(flags: string, description: string): Option {
   return option.conflicts(ACTIONS.filter((name) => name !== option.attributeName()));
 }
 
+async function endingItsTrial(outcome: Outcome): Promise<Outcome> {
+  if (await stopTrial(outcome.id, outcome)) printNotice(`This also stops the trial of ${outcome.id}.`);
+  return outcome;
+}
+
 async function decide(options: Options): Promise<Outcome | undefined> {
   const { apply, trial, reject, undo, dryRun, reason, for: forMs } = options;
   const choose = (reference: string): Promise<Choice> =>
     chooseCandidate(reference, options, () => importFirst(options));
   if (reject !== undefined) {
-    const outcome = await rejectCandidate(await choose(reject), { dryRun, reason, forMs });
-    if (await stopTrial(outcome.id, { dryRun })) printNotice(`Rejecting ${outcome.id} also stops its trial.`);
-    return outcome;
+    return endingItsTrial(await rejectCandidate(await choose(reject), { dryRun, reason, forMs }));
   }
   if (forMs !== undefined) throw new UserError('--for says how long a rejection lasts.', 'Use it with --reject.');
   if (apply !== undefined) {
-    return applyCandidate(chooseConfirmed(apply) ?? (await choose(apply)), { dryRun, reason });
+    const choice = chooseConfirmed(apply) ?? (await choose(apply));
+    return endingItsTrial(await applyCandidate(choice, { dryRun, reason }));
   }
   if (trial !== undefined) return startTrial(await choose(trial), { dryRun, reason });
   if (undo !== undefined) {

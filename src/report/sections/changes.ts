@@ -29,13 +29,14 @@ function doubt({ state, stateAtUndo = state, against }: JudgedChange): string | 
 }
 
 export function verdictLines(change: JudgedChange): string[] {
-  const { measure, comparisons, against, confounders, note } = change;
+  const { state, measure, comparisons, against, confounders, note } = change;
   const shown = comparisons.filter((entry) => entry.measure === measure || against.includes(entry.measure));
   const guards = comparisons
     .filter((entry) => !shown.includes(entry))
     .map((entry) => `${MEASURES[entry.measure].label} ${percent(entry.before)} → ${percent(entry.after)}`);
   return [
     ...shown.map((entry) => `Measured: ${describeComparison(entry)}`),
+    state === 'measuring' && measure && shown.length === 0 && `To be measured: ${MEASURES[measure].label}`,
     guards.length > 0 && `Guards: ${guards.join(', ')}`,
     doubt(change),
     ...confounders.map((confounder) => `Confounder: ${confounder}.`),
