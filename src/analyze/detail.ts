@@ -16,7 +16,9 @@ export interface DayOfSkill {
 
 export interface QuotaSeries {
   name: string;
-  /** The last reading in each of at most 400 stretches of the window. */
+  windowMinutes: number;
+  lastPercent: number;
+  /** The highest reading in each of at most 400 stretches of time. */
   readings: { at: string; usedPercent: number; resetsAt: string | null }[];
 }
 
@@ -71,30 +73,33 @@ const SELECT_THREADS = `
   ) used USING (threadId) LEFT JOIN threads USING (threadId)
   ORDER BY tokens DESC NULLS LAST, turns DESC, threadId`;
 
-interface LastReading {
+interface Stretch {
   windowMinutes: number;
   limit: string | null;
-  last: { at: Date; usedPercent: number; resetsAt: string | null };
+  lastPercent: number;
+  peak: { at: Date; usedPercent: number; resetsAt: string | null };
 }
 
 /** A quota belongs to the account, so no filter narrows it. */
 async function quotaSeries({ sql, from, until }: Window): Promise<QuotaSeries[]> {
-  const readings = await sql<LastReading>(
+  const stretches = await sql<Stretch>(
     `WITH readings AS (
        SELECT ts, unnest(quota, recursive := true) FROM logged_turns
        WHERE agent = 'codex' AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(until)}
      ), span AS (SELECT epoch_ms(min(ts)) AS startMs, ${until} + 1 - startMs AS lengthMs FROM readings)
-     SELECT windowMinutes, "limit", max({"at": ts, usedPercent: usedPercent, resetsAt: resetsAt}) AS "last"
+     SELECT windowMinutes, "limit", arg_max(usedPercent, (ts, usedPercent)) AS lastPercent,
+       max({usedPercent: usedPercent, "at": ts, resetsAt: resetsAt}) AS peak
      FROM readings, span WHERE windowMinutes > 0 AND usedPercent IS NOT NULL
      GROUP BY windowMinutes, "limit", (epoch_ms(ts) - startMs) * ${QUOTA_POINTS} // lengthMs
-     ORDER BY "limit" NULLS FIRST, windowMinutes, "last"`,
+     ORDER BY "limit" NULLS FIRST, windowMinutes, min(ts)`,
   );
-  const series = new Map<string, QuotaSeries['readings']>();
-  for (const { windowMinutes, limit, last } of readings) {
+  const series = new Map<string, QuotaSeries>();
+  for (const { windowMinutes, limit, lastPercent, peak } of stretches) {
     const name = `${windowName(windowMinutes)}${limit ? ` (${limit})` : ''}`;
-    series.set(name, [...(series.get(name) ?? []), { ...last, at: isoTime(last.at) }]);
+    const readings = [...(series.get(name)?.readings ?? []), { ...peak, at: isoTime(peak.at) }];
+    series.set(name, { name, windowMinutes, lastPercent, readings });
   }
-  return [...series].map(([name, readings]) => ({ name, readings }));
+  return [...series.values()];
 }
 
 export async function detailOf(window: Window): Promise<Detail> {

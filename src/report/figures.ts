@@ -1,10 +1,14 @@
 // How the figures of a report read, in every format.
 import type { Totals } from '../analyze/totals.ts';
 import { grouped, percent, roughly } from '../system/numbers.ts';
-import { formatDuration } from '../system/time.ts';
+import { formatDuration, MINUTE_MS } from '../system/time.ts';
 
 export const ifKnown = (value: number | null, format: (value: number) => string): string | null =>
   value === null ? null : format(value);
+
+/** Whole minutes would hide a change from 90 to 140 seconds. */
+export const durationText = (ms: number): string =>
+  ms >= 1.5 * MINUTE_MS && ms < 10 * MINUTE_MS ? `${Number((ms / MINUTE_MS).toFixed(1))}m` : formatDuration(ms);
 
 function money(amount: number): string {
   if (amount > 0 && amount < 0.005) return '<$0.01';
@@ -54,8 +58,8 @@ const MEASURES: Measure[] = [
   { label: 'Tokens in', value: ({ inputTokens }) => inputTokens, format: roughly },
   { label: 'Cached', value: ({ cacheShare }) => cacheShare, format: percent, isShare: true },
   { label: 'Tokens out', value: ({ outputTokens }) => outputTokens, format: roughly },
-  { label: 'Median time', value: ({ medianMs }) => medianMs, format: formatDuration },
-  { label: 'p95 time', value: ({ p95Ms }) => p95Ms, format: formatDuration },
+  { label: 'Median time', value: ({ medianMs }) => medianMs, format: durationText },
+  { label: 'p95 time', value: ({ p95Ms }) => p95Ms, format: durationText },
   { label: 'Cost', value: ({ cost }) => cost, format: (_, totals) => costText(totals) },
 ];
 
@@ -70,11 +74,11 @@ export function headlines(current: Totals, previous: Totals | null): Headline[] 
   return MEASURES.flatMap(({ label, value, format, isShare }) => {
     const [now, before] = [value(current), previous && value(previous)];
     if (now === null && before === null) return [];
-    return {
-      label,
+    const shown = {
       now: now === null ? null : format(now, current),
       before: previous && before !== null ? format(before, previous) : null,
-      change: now === null || before === null ? null : changeText(now, before, isShare),
     };
+    if (now === null || before === null) return { label, ...shown, change: null };
+    return { label, ...shown, change: shown.now === shown.before ? 'same' : changeText(now, before, isShare) };
   });
 }

@@ -1,8 +1,12 @@
 import type { Block } from '../blocks.ts';
 import { html, type Markup } from './markup.ts';
 
-export const commandBox = (command?: string): Markup | undefined =>
-  command ? html`<pre class="command"><code>${command}</code></pre>` : undefined;
+/** Each word is a box, so that a line breaks between words before it breaks at a hyphen. */
+export function commandBox(command?: string): Markup | undefined {
+  if (!command) return undefined;
+  const words = command.split(' ').map((word, index) => [index > 0 && html` `, html`<span>${word}</span>`]);
+  return html`<pre class="command"><code>${words}</code></pre>`;
+}
 
 function blockHtml(block: Block): Markup {
   switch (block.kind) {

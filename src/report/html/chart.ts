@@ -1,12 +1,17 @@
 import * as Plot from '@observablehq/plot';
 import { parseHTML } from 'linkedom';
-import { utcDay } from '../../system/time.ts';
+import type { Report } from '../../improve/report.ts';
+import { oneLine } from '../../system/text.ts';
+import { skillLabel } from '../figures.ts';
 import { html, Markup } from './markup.ts';
 
 /** Text in a drawing shrinks with it, so a phone gets a drawing of its own. */
 const WIDTHS = { wide: 500, narrow: 320 };
 const HEIGHT = 200;
 
+export const PIXELS_PER_DATE = 64;
+export const BARE_AXIS = { tickSize: 0, tickPadding: 7, label: null };
+export const FAINT_GRID = { strokeOpacity: 0.14 };
 export const SERIES_COLORS = [1, 2, 3, 4, 5, 6].map((number) => `var(--series-${number})`);
 
 /** Each series' name and colour, in order. */
@@ -54,4 +59,12 @@ export function shortDay(time: Date): string {
   return `${month} ${Number(day)}`;
 }
 
-export const dayOf = (time: number): Date => new Date(utcDay(time));
+/** The skills with the most tokens get a colour each, the same in every chart. */
+export function skillColors({ skills }: Report): Legend {
+  const largest = skills.toSorted((a, b) => (b.inputTokens ?? 0) - (a.inputTokens ?? 0));
+  return new Map(
+    SERIES_COLORS.flatMap((color, index) =>
+      largest[index] ? [[oneLine(skillLabel(largest[index].skill)), color]] : [],
+    ),
+  );
+}

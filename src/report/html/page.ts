@@ -8,13 +8,16 @@ import { lateStartNote, reportTitle, summaryText } from '../sections/summary.ts'
 import { adviceHtml } from './advice.ts';
 import { section } from './blocks.ts';
 import { chartHtml } from './chart.ts';
-import { chartsOf } from './charts.ts';
+import { outcomesChart, tokensChart } from './daily-charts.ts';
+import { durationsChart } from './durations-chart.ts';
 import { type Content, html, Markup } from './markup.ts';
+import { quotaChart } from './quota-chart.ts';
 import { STYLE } from './style.ts';
 import { threadsHtml } from './threads.ts';
 
 /** The page has no script and loads nothing, and the browser holds it to that. */
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
+const CHARTS = [tokensChart, quotaChart, outcomesChart, durationsChart];
 const TABLES = [failuresSection, skillsSection, modelsSection, projectsSection, daysSection];
 
 function tile({ label, now, before, change }: Headline): Markup {
@@ -26,7 +29,7 @@ function tile({ label, now, before, change }: Headline): Markup {
 
 function overview(report: Report): Content {
   const { summary, previous, detail, window } = report;
-  const charts = detail ? chartsOf(report, detail) : [];
+  const charts = detail ? CHARTS.flatMap((chartOf) => chartOf(report, detail) ?? []) : [];
   if (summary.total === 0 && !previous && charts.length === 0) return false;
   const against = previous && html`<span class="quiet">against the ${count(window.days, 'day')} before</span>`;
   return html`<section><h2>Use ${against}</h2>

@@ -2,14 +2,14 @@ export const STYLE = `
 :root {
   color-scheme: light dark;
   --page: #f5f6f8; --card: #fff; --line: #e1e4ea; --well: #f1f3f6; --ink: #171b24; --quiet: #5b6474;
-  --high: #c9303a; --medium: #d98a0b; --low: #7b8597; --ok: #7cc4a2; --rest: #7b8597; --faint: #cdd2db;
+  --high: #c9303a; --medium: #d98a0b; --low: #7b8597; --ok: #7cc4a2; --rest: #7b8597; --faint: #c3cad6;
   --series-1: #3b6fe0; --series-2: #f08c2e; --series-3: #17a398; --series-4: #9560d9; --series-5: #e0609a; --series-6: #a3a31c;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "Liberation Mono", monospace;
 }
 @media (prefers-color-scheme: dark) {
   :root {
     --page: #0f1218; --card: #181c25; --line: #2a303d; --well: #0f1218; --ink: #e7eaf0; --quiet: #9aa4b5;
-    --high: #f4707a; --medium: #eab04c; --low: #8792a5; --ok: #3a8467; --rest: #8792a5; --faint: #434b5b;
+    --high: #f4707a; --medium: #eab04c; --low: #8792a5; --ok: #3a8467; --rest: #8792a5; --faint: #4a5365;
     --series-1: #6594f7; --series-2: #f2a053; --series-3: #35bfb3; --series-4: #b088ee; --series-5: #ee82b3; --series-6: #c2c246;
   }
 }
@@ -32,7 +32,7 @@ h2 .quiet, time { margin-left: 6px; }
 .card { min-width: 0; padding: 14px 18px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); break-inside: avoid; }
 .notice { margin-bottom: 18px; padding: 8px 14px; border-radius: 8px; background: color-mix(in srgb, var(--medium) 16%, transparent); font-size: 13.5px; }
 
-.advice { display: grid; grid-template-columns: 1fr 1fr; gap: 8px 24px; align-items: center; border-left: 4px solid var(--tone); }
+.advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 8px 20px; align-items: center; border-left: 4px solid var(--tone); }
 .advice > div { min-width: 0; }
 .high, .harm { --tone: var(--high); } .medium { --tone: var(--medium); } .low { --tone: var(--low); }
 .number { color: var(--quiet); } .number::after { content: "."; }
@@ -41,13 +41,14 @@ h2 .quiet, time { margin-left: 6px; }
   font-size: 11.5px; font-weight: 600; vertical-align: 2px; white-space: nowrap;
 }
 .command { padding: 8px 12px; border: 1px solid var(--line); border-radius: 7px; background: var(--well); white-space: pre-wrap; }
-.command code { user-select: all; -webkit-user-select: all; }
-.edit { margin: 5px 13px 0; color: var(--quiet); font-size: 12px; }
+.command span { display: inline-block; }
+.command code { font-size: 12px; user-select: all; -webkit-user-select: all; }
+.edit { margin: 5px 13px 0; color: var(--quiet); font-size: 11.5px; }
 .item .command { margin-top: 8px; }
 .harm h2 { color: var(--tone); } .harm .card { border-left: 4px solid var(--tone); }
 
-.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(120px, 1fr)); gap: 10px; }
-.tiles .card { padding: 10px 14px; }
+.tiles { display: flex; flex-wrap: wrap; gap: 10px; }
+.tiles .card { flex: 1 0 108px; padding: 10px 14px; }
 .tiles dt + dd { font-size: 22px; font-weight: 650; line-height: 1.3; }
 .tiles .quiet { font-size: 12px; } .tiles b { color: var(--ink); }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 440px), 1fr)); gap: 10px; }
@@ -78,7 +79,6 @@ tr > :first-child { position: sticky; left: 0; min-width: 136px; padding-left: 1
 @media (max-width: 480px) {
   main { padding: 18px 12px 32px; }
   .card:not(.sheet) { padding-inline: 14px; }
-  .tiles { grid-template-columns: repeat(auto-fit, minmax(104px, 1fr)); gap: 8px; }
   th, td { padding-right: 12px; } tr > :first-child { padding-left: 14px; }
   .wide { display: none; } .narrow { display: block; }
 }

@@ -3,9 +3,8 @@ import type { Report } from '../../improve/report.ts';
 import { grouped, percent, roughly } from '../../system/numbers.ts';
 import type { Column } from '../../system/table.ts';
 import { count } from '../../system/text.ts';
-import { formatDuration } from '../../system/time.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
-import { costText, ifKnown, projectLabel, skillLabel } from '../figures.ts';
+import { costText, durationText, ifKnown, projectLabel, skillLabel } from '../figures.ts';
 
 const SHOWN_ROWS = 15;
 
@@ -17,8 +16,8 @@ const FIGURES = [
   figure('In', ({ inputTokens }) => ifKnown(inputTokens, roughly)),
   figure('Cached', ({ cacheShare }) => ifKnown(cacheShare, percent)),
   figure('Out', ({ outputTokens }) => ifKnown(outputTokens, roughly)),
-  figure('p50', ({ medianMs }) => ifKnown(medianMs, formatDuration)),
-  figure('p95', ({ p95Ms }) => ifKnown(p95Ms, formatDuration)),
+  figure('p50', ({ medianMs }) => ifKnown(medianMs, durationText)),
+  figure('p95', ({ p95Ms }) => ifKnown(p95Ms, durationText)),
   figure('Reply', ({ medianResponseChars }) => ifKnown(medianResponseChars, roughly)),
   figure('Cost', costText),
 ];
