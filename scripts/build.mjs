@@ -26,6 +26,12 @@ const withoutAjv = {
     onLoad({ filter: /ajv-provider\.js$/ }, () => ({ contents: 'export class AjvJsonSchemaValidator {}' })),
 };
 
+/** With its charting library the HTML page is half of all the code, so no other command should have to read it. */
+const withoutPage = {
+  name: 'without-page',
+  setup: ({ onResolve }) => onResolve({ filter: /\/html\/page\.ts$/ }, () => ({ path: './page.js', external: true })),
+};
+
 /** One bundle, in which a module that is imported on demand also runs on demand, and the small file that starts it. */
 async function buildProgram(entry, starter, options) {
   const { metafile } = await build({
@@ -52,10 +58,11 @@ rmSync(join(root, 'dist'), { recursive: true, force: true });
 await Promise.all([
   buildProgram('src/cli/main.ts', 'tandem.js', {
     external: ['@duckdb/node-api'],
-    plugins: [withoutAjv],
+    plugins: [withoutAjv, withoutPage],
     define: { 'import.meta.url': '__url' },
     banner: { js: '"use strict";const __url=require("node:url").pathToFileURL(__filename).href;' },
   }),
+  build({ ...shared, entryPoints: ['src/report/html/page.ts'], outdir: 'dist', external: ['@duckdb/node-api'] }),
   // Claude Code waits for the hook after every delegation.
   buildProgram('src/hooks/main.ts', 'hook.cjs', {
     // It needs neither, and they make Node load its streams and assertions.

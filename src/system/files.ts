@@ -7,7 +7,6 @@ import { validate } from './validate.ts';
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
-const decoder = new TextDecoder();
 
 /** Runs a file operation for which a missing path is an answer, not a fault. */
 export function ifExists<T>(operation: () => T): T | undefined {
@@ -42,7 +41,7 @@ export function removeOlderThan(folder: string, ageMs: number): void {
 }
 
 export function readText(path: string): string | undefined {
-  return ifExists(() => decoder.decode(readFileSync(path)));
+  return ifExists(() => readFileSync(path, 'utf8'))?.replace(/^\ufeff/, '');
 }
 
 /** Undefined only when the file is missing: a damaged file must never pass for an empty one. */

@@ -1,4 +1,5 @@
 import { existsSync, rmSync } from 'node:fs';
+import * as z from 'zod/mini';
 import { UserError } from '../system/errors.ts';
 import { type Collection, collect, listFolder, readJson, writeJson, writeText } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
@@ -26,7 +27,8 @@ export function readThread(id: string): Thread | undefined {
 
 export function readCatalog(): Collection<Thread> {
   const folder = tandemPath('threads');
-  return collect(listThreadIds(), (id) => readJson(`${folder}/${id}.json`, threadSchema));
+  const schema = z.compile(threadSchema, { strict: true });
+  return collect(listThreadIds(), (id) => readJson(`${folder}/${id}.json`, schema));
 }
 
 /** The thread with this id, or the only one whose id starts so. */
