@@ -53,3 +53,18 @@ test('refuses plans that the run did not ask for', async () => {
   world.configure({ usageMode: 'none' });
   expect((await world.tandem(['consensus', 'start'])).stderr).toContain('the usage mode is "none"');
 });
+
+test.each([
+  ['with no last newline', (text) => text.trimEnd()],
+  ['with a BOM and CRLF', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+  ['in a code fence', (text) => `\`\`\`markdown\n${text}\`\`\`\n`],
+])('identical plans, each saved %s, score 1', async (_, save) => {
+  const world = createWorld();
+  const { runId, heads } = await world.json(['consensus', 'start']);
+  const input = heads.map(({ nonce }) => save(plan(nonce))).join('');
+  expect(await world.json(['consensus', 'merge', runId], { input })).toMatchObject({
+    score: 1,
+    heads: ['h1', 'h2', 'h3'],
+    points: [{ kind: 'decision' }, { kind: 'step' }],
+  });
+});

@@ -144,3 +144,30 @@ test('reads prose, wrapped lines, sub-items, code and bold headings', () => {
     ['step', 'Ship'],
   ]);
 });
+
+test.each([
+  [['in memory', 'on disk', 'in the database'].map((place) => `Keep the session cache of the web server ${place}.`)],
+  [['메모리', '디스크', '데이터베이스'].map((place) => `웹 서버의 세션 캐시는 ${place}에 저장한다.`)],
+  [['メモリ', 'ディスク', 'データベース'].map((place) => `サーバーのセッションのキャッシュを${place}に保存する。`)],
+  [['内存', '磁盘', '数据库'].map((place) => `把网站服务器的会话缓存保存在${place}。`)],
+])('decisions that differ in one ordinary word are a conflict: %j', (texts) => {
+  const merged = merge(under('Decision', ...texts));
+  expect([merged.label, ...standings(merged)]).toEqual(['low', 'conflict h1', 'conflict h2', 'conflict h3']);
+});
+
+test('a decision that only adds to another is no conflict', () => {
+  const texts = ['Use Redis for the session cache', 'Adopt Redis as the shared session cache'];
+  expect(standings(merge(under('Decision', ...texts)))).toEqual(['adopted h2']);
+});
+
+test.each([
+  '## Decision: Use Redis.',
+  '**Decision:** Use Redis.',
+  '**Decision**: Use Redis.',
+  '## 决策：Use Redis.',
+  '# The caching decision\n\n## Decision\nUse Redis.',
+  '```markdown\n## Decision\nUse Redis.',
+])('finds the decision in %j', (opening) => {
+  const topics = readTopics({ head: 'h1', text: `${opening}\n\n## Next Steps\n### Step 1: Add a client\n` });
+  expect(topics.map(({ kind, text }) => `${kind} ${text}`)).toEqual(['decision Use Redis.', 'step Add a client']);
+});

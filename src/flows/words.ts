@@ -7,13 +7,14 @@ export interface Wording {
   affirmed: Set<string>;
   /** The words that a negation covers. */
   denied: Set<string>;
-  names: string[];
 }
 
 const FUNCTION_WORDS = new Set(
   `a an the and or of to in on at by for from with as into via so that this these those it its it's is are was were be
   been being do does did will would should shall can could may might must we i you they our their has have had there
-  use uses using used also then than 和 与 在 是 来 为 使用 采用 我们 使 사용 및 그리고 것`.split(/\s+/),
+  use uses using used adopt choose pick also then than 和 与 在 是 来 为 使用 采用 我们 使 사용 및 그리고 것`.split(
+    /\s+/,
+  ),
 );
 const CLAUSE_END = /[,;:.!?](?=\s|$)|[、。()\n]|(?<=\P{ASCII})[,;:!?]|\b(?:but|because|however|although|since|so)\b/u;
 /** English and Chinese deny what follows. */
@@ -27,8 +28,6 @@ const KOREAN_ENDING =
   /(?<=.)(?:[하한합해했할되된됩돼됨함].{0,3}|입니다|이다|에서는?|으로는?|에는|[은는이가을를에의와과도로])$/u;
 /** A Korean particle on a Latin word, as in "Redis를", or a Chinese one that the segmenter may join to the next word. */
 const LOOSE_PARTICLE = /(?<=[a-z\d])\p{sc=Hangul}{1,3}(?!\p{sc=Hangul})|[把将的了]/gu;
-/** A figure, code, or a capitalised word that does not just open an English sentence. */
-const NAME = /`[^`]+`|\d[\w.]*|(?<!^|\w)[A-Z]\w*|^[A-Z]\w*(?=\P{ASCII})/gu;
 const SCRIPT_RUN =
   /[\p{sc=Hangul}]+|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー]+|[^\p{sc=Hangul}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー]+/gu;
 const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
@@ -61,8 +60,7 @@ function scopesOf(clause: string): [text: string, isDenied: boolean][] {
 
 export function readWording(text: string): Wording {
   const plain = text.normalize('NFKC').toLowerCase().replaceAll('’', "'");
-  const names = wordsOf((text.match(NAME) ?? []).join(' ').toLowerCase());
-  const wording: Wording = { words: [], affirmed: new Set(), denied: new Set(), names };
+  const wording: Wording = { words: [], affirmed: new Set(), denied: new Set() };
   for (const [part, isDenied] of plain.split(CLAUSE_END).flatMap(scopesOf)) {
     for (const word of wordsOf(part)) {
       wording.words.push(word);
@@ -87,9 +85,8 @@ export function areOpposed(a: Wording, b: Wording): boolean {
   return denies(a, b) || denies(b, a);
 }
 
-/** Each names something that the other does not mention, as in a choice between two products. */
+/** Each has a word that the other lacks, as in a choice between "in memory" and "on disk". */
 export function nameDifferentThings(a: Wording, b: Wording): boolean {
-  const hasOwn = (one: Wording, other: Wording): boolean =>
-    one.names.some((name) => one.words.includes(name) && !other.words.includes(name));
+  const hasOwn = (one: Wording, other: Wording): boolean => one.words.some((word) => !other.words.includes(word));
   return hasOwn(a, b) && hasOwn(b, a);
 }

@@ -25,7 +25,8 @@ const runSchema = z.object({
 export type Run = z.infer<typeof runSchema>;
 
 const CODEX_HEADS: Head[] = ['h2', 'h3'];
-const NONCE_LINE = /^[ \t*`_]*cerberus-nonce[*`_]*:[ \t*`_]*(\w+)[ \t*`_]*$/im;
+/** Where `cat` joined files that end in no newline, the next plan's heading is on the same line. */
+const NONCE_LINE = /^[ \t*`_]*cerberus-nonce[*`_]*:[ \t*`_]*(\w+)[ \t*`_]*(?:$|(?=#))/im;
 
 const runPath = (...name: string[]): string => tandemPath('consensus', ...name);
 
@@ -61,7 +62,7 @@ export function listRuns(): Collection<Run> {
 
 /** A nonce line ends each plan and says whose it is. */
 function splitPlans(input: string, run: Run): Plan[] {
-  const parts = printable(input.replace(/\r\n?/g, '\n')).split(NONCE_LINE);
+  const parts = printable(input.replace(/\r\n?|\ufeff/g, '\n')).split(NONCE_LINE);
   if (parts.pop()?.replace(/[-`~\s]/g, '')) {
     throw new UserError(
       'The last plan does not end with a "cerberus-nonce:" line.',

@@ -39,9 +39,29 @@ const HEADINGS: [Kind, RegExp][] = [
   ['step', /step|implement|단계|구현|ステップ|手順|実装|步骤|步驟|下一步/i],
   ['decision', /decision|recommendation|결정|결론|決定|結論|决定|决策|结论/i],
 ];
-const HEADING = /^(?:#{1,6}\s+(.+)|\*\*([^*]+)\*\*:?\s*)$/;
+const HEADING = /^(?:#{1,6}\s+(.+)|\*\*([^*]+)\*\*[:：]?\s*)$/;
 const BULLET = /^(\s*)(?:[-*+•]\s+|\d+[.)]\s+|・)(.*)$/;
+const FENCE = /^\s*(```|~~~)/;
+const RUN_IN_HEADING = /^(?:#{1,6}\s+([^:：]+)[:：]|\*\*([^*]+)\*\*[:：]?)\s*([^\s:：].*)$/;
 const sentences = new Intl.Segmenter('en', { granularity: 'sentence' });
+
+const kindOf = (heading = ''): Kind | undefined => HEADINGS.find(([, pattern]) => pattern.test(heading))?.[0];
+
+/** "## Decision: use X" is a heading and its first item. Other bold words, such as "**Why:**", only open a sentence. */
+function splitRunIn(line: string): string[] {
+  const [, hashed, bold, rest = ''] = line.match(RUN_IN_HEADING) ?? [];
+  if (kindOf(hashed) || kindOf(bold) === 'decision') return [line.slice(0, -rest.length), rest];
+  return [line];
+}
+
+/** Without a fence around the whole plan, or a title, whose words could pass for a section's. */
+function linesOf(text: string): string[] {
+  const lines = text.split(/\r?\n/);
+  const start = lines.findIndex((line) => line.startsWith('## '));
+  return lines
+    .filter((line, index) => index >= start || !(FENCE.test(line) || line.startsWith('# ')))
+    .flatMap(splitRunIn);
+}
 
 function readItems({ head, text }: Plan): Item[] {
   const items: Item[] = [];
@@ -50,12 +70,11 @@ function readItems({ head, text }: Plan): Item[] {
   let indent = 0;
   let isCode = false;
   let isAfterBlank = false;
-  for (const line of text.split(/\r?\n/)) {
-    const isFence = /^\s*(```|~~~)/.test(line);
+  for (const line of linesOf(text)) {
     const [, hashed, bold] = line.match(HEADING) ?? [];
-    const named = HEADINGS.find(([, pattern]) => pattern.test(hashed ?? bold ?? ''))?.[0];
+    const named = kindOf(hashed ?? bold);
     const [, space = '', bullet] = line.match(BULLET) ?? [];
-    if (isFence) isCode = !isCode;
+    if (FENCE.test(line)) isCode = !isCode;
     else if (!line.trim() || /^[-*_]{3,}\s*$/.test(line)) isAfterBlank = true;
     else if (open && isCode) open.details.push(line.trim());
     else if (!isCode && (hashed || named)) {
