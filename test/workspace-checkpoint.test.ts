@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createCheckpoint, restoreCheckpoint } from '../src/workspace/checkpoint.ts';
 import { acquireLease } from '../src/workspace/lease.ts';
+import { connectBridge } from './support/mcp-client.ts';
 import { folderIn } from './support/repository.ts';
-import { put } from './support/scratch.ts';
+import { filesUnder, put } from './support/scratch.ts';
 import { createWorld } from './support/world.ts';
 
 const listOf = ({ files }) => files.map(({ kind, path }) => `${kind} ${path}`).sort();
@@ -101,4 +102,16 @@ test('touches nothing while a writer is at work, or when the checkpoint is incom
   utimesSync(world.tandemPath('checkpoints', id), 1, 1);
   await createCheckpoint(root);
   await expect(restoreCheckpoint(id)).rejects.toThrow('There is no checkpoint');
+});
+
+test('the copies are private, and an old checkpoint goes when the server starts', async () => {
+  const world = createWorld();
+  const { root, write } = folderIn(world);
+  write({ '.env': 'secret' });
+  const [old, recent] = [await createCheckpoint(root), await createCheckpoint(root)];
+  const modes = filesUnder(world.tandemPath('checkpoints')).map((file) => statSync(file).mode & 0o077);
+  expect(new Set(modes)).toEqual(new Set([0]));
+  utimesSync(world.tandemPath('checkpoints', old), 1, 1);
+  await connectBridge(world);
+  expect([old, recent].map((id) => existsSync(world.tandemPath('checkpoints', id)))).toEqual([false, true]);
 });

@@ -2,10 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { UserError } from '../system/errors.ts';
-import { readJson, removeOlderThan, writeJson } from '../system/files.ts';
-import { tandemPath } from '../system/paths.ts';
-import { WEEK_MS } from '../system/time.ts';
+import { readJson, writeJson } from '../system/files.ts';
 import type { FileChange } from './changes.ts';
+import { checkpointPath, removeOldCheckpoints } from './checkpoint-store.ts';
 import { type Entry, foldersAbove, inspect, onDisk, toText } from './entry.ts';
 import { acquireLease } from './lease.ts';
 import { listTracked, listUntracked } from './listing.ts';
@@ -13,8 +12,6 @@ import { realFolder } from './root.ts';
 import { Shadow } from './shadow.ts';
 import { takeStamps } from './stamps.ts';
 
-/** A checkpoint borrows the repository's objects, and git keeps an unreachable one for this long. */
-const KEPT_MS = 2 * WEEK_MS;
 const MAX_GIB = 4;
 
 const snapshotSchema = z.object({
@@ -33,8 +30,6 @@ export interface Restored {
   /** A checkpoint of how things stood just before. */
   undo: string;
 }
-
-const checkpointPath = (...parts: string[]): string => tandemPath('checkpoints', ...parts);
 
 async function withShadow<T>(root: string, id: string, work: (shadow: Shadow) => Promise<T>): Promise<T> {
   const shadow = await Shadow.open(root, checkpointPath(id, 'objects'));
@@ -93,7 +88,7 @@ async function save(root: string, alsoStore: Entry[] = []): Promise<Snapshot & {
 
 /** Saves every file that git does not ignore, tracked or not, outside the repository. Returns the checkpoint's id. */
 export async function createCheckpoint(root: string): Promise<string> {
-  removeOlderThan(checkpointPath(), KEPT_MS);
+  removeOldCheckpoints();
   const release = await acquireLease(root, 'a checkpoint');
   return (await save(realFolder(root)).finally(release)).id;
 }

@@ -14,6 +14,7 @@ const FIXED = [
   'core.fsmonitor=false',
   'core.untrackedCache=false',
   'core.splitIndex=false',
+  'core.sharedRepository=0600',
   'core.safecrlf=false',
   'core.quotePath=false',
   'core.looseCompression=0',

@@ -1,16 +1,17 @@
 import { type Command, Option } from 'commander';
-import type { Choices } from '../../config/choices.ts';
 import { readConfig } from '../../config/store.ts';
 import { claudeServer } from '../../mcp/claude-server.ts';
 import { codexServer } from '../../mcp/codex-server.ts';
 import { serve } from '../../mcp/server.ts';
 import { describeError } from '../../system/errors.ts';
 import { AGENTS, type AgentName } from '../../system/vocabulary.ts';
+import { removeOldCheckpoints } from '../../workspace/checkpoint-store.ts';
 import { printNotice } from '../output.ts';
 
-function readableChoices(): Choices | undefined {
+/** The server must start even so: its tools can say what is wrong. */
+function tolerate<T>(work: () => T): T | undefined {
   try {
-    return readConfig().choices;
+    return work();
   } catch (error) {
     printNotice(`tandem: ${describeError(error)}`);
     return undefined;
@@ -21,7 +22,8 @@ export default function mcp(command: Command): void {
   command
     .description("serve one agent's tools to the other over stdio")
     .addOption(new Option('--agent <agent>', 'the agent that does the work').choices(AGENTS).default('codex'))
-    .action(({ agent }: { agent: AgentName }) =>
-      serve(agent === 'claude' ? claudeServer : codexServer(readableChoices())),
-    );
+    .action(({ agent }: { agent: AgentName }) => {
+      tolerate(removeOldCheckpoints);
+      return serve(agent === 'claude' ? claudeServer : codexServer(tolerate(() => readConfig().choices)));
+    });
 }
