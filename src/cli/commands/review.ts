@@ -14,7 +14,8 @@ export default function review(command: Command): void {
     .option('--commit <id>', 'review one commit')
     .option('--focus <text>', 'what to look for');
   addTurnOptions(command).action(async (words: string[], options: TurnOptions & ReviewTarget) => {
-    const { skill = 'codex-review', cwd = process.cwd(), focus = words.join(' ') } = options;
+    const { skill = 'codex-review', cwd = process.cwd() } = options;
+    const focus = [options.focus ?? '', ...words].join(' ').trim();
     const request = await reviewRequest(realFolder(cwd), { ...options, focus });
     await runAndPrint({ ...requestFrom(options), ...request, skill }, options, reviewHooks(request));
   });

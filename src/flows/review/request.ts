@@ -5,6 +5,7 @@ import { REVIEW_FORMAT, REVIEW_SCHEMA } from './findings.ts';
 
 /** Uncommitted work unless a base or a commit is named. */
 export interface ReviewTarget {
+  uncommitted?: boolean;
   base?: string;
   commit?: string;
   focus?: string;
@@ -16,9 +17,9 @@ async function commitId(cwd: string, name: string): Promise<string> {
   throw new UserError(`The repository in ${cwd} has no branch or commit "${name}".`, 'Check the name, or fetch it.');
 }
 
-async function describeChanges(cwd: string, { base, commit }: ReviewTarget): Promise<string> {
-  if (base !== undefined && commit !== undefined) {
-    throw new UserError('A review takes a base or a commit, not both.', 'Leave one out.');
+async function describeChanges(cwd: string, { uncommitted, base, commit }: ReviewTarget): Promise<string> {
+  if ([uncommitted, base !== undefined, commit !== undefined].filter(Boolean).length > 1) {
+    throw new UserError('A review takes one of: uncommitted work, a base or a commit.', 'Name only one.');
   }
   if (!(await askGit(cwd, ['rev-parse', '--git-dir']))) {
     throw new UserError(`${cwd} is in no git repository.`, 'Ask for a review of named files in an ordinary turn.');

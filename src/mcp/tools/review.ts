@@ -20,7 +20,7 @@ export const reviewTool = defineTool({
       import('../reply.ts'),
     ]);
     const folder = realFolder(resolve(context.caller.project, cwd));
-    const request = await reviewRequest(folder, { base, commit, focus });
+    const request = await reviewRequest(folder, { uncommitted, base, commit, focus });
     return toReply(await runTurnCall({ ...rest, ...request, skill }, context, reviewHooks(request)));
   },
 });
