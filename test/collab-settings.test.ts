@@ -78,3 +78,11 @@ test.each([
   const path = projectFile(text);
   for (const part of [cause, path]) expect(() => resolve()).toThrow(part);
 });
+
+test("a package's own file is read before the repository's", () => {
+  const { world, projectFile } = setUp();
+  projectFile('---\nmodel: top\n---');
+  put(join(world.project, 'app', '.claude', 'codex-collab.local.md'), '---\nmodel: app\n---');
+  const modelIn = (folder) => resolveSettings(world.project, {}, join(world.project, folder)).settings.model;
+  expect(['app/src', 'lib'].map(modelIn)).toEqual(['app', 'top']);
+});

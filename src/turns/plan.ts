@@ -88,7 +88,8 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
   refuseUnlessAllowed(agent, request, config.choices);
   // Caps, trials, renewal and a skill's model are there to tune Codex. A session of Claude's lasts, and compacts itself.
   const isTuned = agent.name === 'codex';
-  if (isTuned && thread && request.project && !request.force) refuseOverCap(thread, config.choices);
+  const isLimited = isTuned && !request.force && !request.hasOwnCap;
+  if (isLimited && thread && request.project) refuseOverCap(thread, config.choices);
 
   const mayJoinTrial = threadId === undefined && isTuned;
   const { choices, trial } = mayJoinTrial ? await joinTrial(config, request) : stayInTrial(config, thread);
@@ -103,8 +104,7 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
   const usual = kept ?? { ...agent.defaults(choices), ...(isTuned && forSkill) };
   const files = writes ? (request.files ?? kept?.files) : undefined;
   const longest = forSkill.freshThreadAfterTurns ?? choices.freshThreadAfterTurns ?? Number.POSITIVE_INFINITY;
-  const outgrown =
-    isTuned && thread && !request.force && !request.afresh && thread.turnCount >= longest ? thread : undefined;
+  const outgrown = isLimited && thread && !request.afresh && thread.turnCount >= longest ? thread : undefined;
   const handedOver = request.afresh ? thread : outgrown;
   const prompt = handedOver ? await handoverPrompt(handedOver, request.prompt) : request.prompt;
 

@@ -59,13 +59,13 @@ export async function recordRow(plan: Plan, row: Row): Promise<string | undefine
 }
 
 function withThisTurn(thread: Thread, { request, agent, launch, skill, files, trial }: Plan): Thread {
-  const { toolUseId, project, force } = request;
+  const { toolUseId, project, force, hasOwnCap } = request;
   const isNew = launch.threadId === undefined;
   // Only its first turn says what a thread keeps: a later argument holds for one turn.
   const settings = isNew ? { ...launch, approvalPolicy: agent.name === 'codex' ? 'never' : undefined } : {};
   const counted = withTurn(thread, { ...settings, ts: isoTime(), toolUseId, agent: agent.name, skill });
   if (isNew) return { ...counted, trial, scope: { ...counted.scope, files } };
-  return { ...counted, followUps: project && !force ? (thread.followUps ?? 0) + 1 : 0 };
+  return { ...counted, followUps: project && !force && !hasOwnCap ? (thread.followUps ?? 0) + 1 : 0 };
 }
 
 /** Call as soon as the id is known, so that an interrupted turn can be resumed. */

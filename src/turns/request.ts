@@ -54,6 +54,8 @@ const requestSchema = z.object({
   ),
   /** The answer is a review's findings, from which whoever reads the result computes a verdict. */
   isReview: z.optional(z.boolean()),
+  /** A workflow counts this turn against a cap of its own, so its thread is neither capped nor renewed. */
+  hasOwnCap: z.optional(z.boolean()),
   outputSchema: z.optional(z.record(z.string(), z.unknown())),
   /** These three are Claude Code's. A read-only turn gets the listed tools too, so no model may supply the list. */
   policy: z.optional(z.enum(POLICIES)),

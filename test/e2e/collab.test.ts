@@ -1,10 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, test } from 'vitest';
 import { finding, lastPrompt, PLAN, planned, reviewed, reviewedProject } from '../support/collab.ts';
 import { CODEX_VERSIONS } from '../support/hosts.ts';
-import { filesUnder, repoPath } from '../support/scratch.ts';
+import { connectBridge } from '../support/mcp-client.ts';
+import { filesUnder } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 async function start(world, ...flags) {
@@ -139,14 +138,7 @@ test('findings that did not reach Codex can be sent again', async () => {
 
 test('over MCP the tool comes with the pattern, and writes only inside the project', async () => {
   const { world, write } = await reviewedProject([reviewed(finding('Crash', 'P1'))]);
-  const connect = async () => {
-    const client = new Client({ name: 'test', version: '0' });
-    const server = { command: process.execPath, args: [repoPath('dist', 'tandem.js'), 'mcp'] };
-    await client.connect(new StdioClientTransport({ ...server, env: world.env, cwd: world.project }));
-    world.cleanups.push(() => client.close());
-    return client;
-  };
-  const plain = await connect();
+  const { client: plain } = await connectBridge(world);
   expect((await plain.listTools()).tools.map(({ name }) => name)).not.toContain('codex-collab');
   write({ 'a.txt': 'two\n' });
   expect((await plain.callTool({ name: 'codex-review' })).structuredContent).toMatchObject({
@@ -155,7 +147,7 @@ test('over MCP the tool comes with the pattern, and writes only inside the proje
   });
 
   world.configure({ patterns: ['collab'], collab: { consult: false } });
-  const client = await connect();
+  const { client } = await connectBridge(world);
   const call = (input) => client.callTool({ name: 'codex-collab', arguments: input });
   const implementIn = async (cwd) => {
     const { run } = (await call({ action: 'start', workflow: 'claude-leads', cwd })).structuredContent;
@@ -203,4 +195,33 @@ test('a review gives its verdict at once or from a job, and passes on an answer 
     { verdict: 'unknown', findings: null, blockingFindings: null },
     { verdict: 'fail', findings: 1, blockingFindings: 1 },
   ]);
+});
+
+test('a run keeps one thread up to its own caps; only tasks beyond the plan count as follow-ups', async () => {
+  const failed = ['Wrong total', 'Wrong order'].map((text) => reviewed(finding(text)));
+  const { world } = await reviewedProject([planned(), ...failed, reviewed()]);
+  const choices = { patterns: ['collab'], guardrails: { maxFollowUps: 1 }, collab: { consult: false } };
+  world.configure({ ...choices, freshThreadAfterTurns: 2 });
+  const bridge = await connectBridge(world);
+  const call = (input) => bridge.call('codex-collab', input);
+  const first = await call({ action: 'start' });
+  const { threadId } = await call({ action: 'plan', run: first.run, prompt: 'Say two' });
+  for (const verdict of ['fail', 'fail', 'pass'])
+    expect(await call({ action: 'review', run: first.run })).toMatchObject({ verdict, threadId });
+
+  world.configure({ ...choices, freshThreadAfterTurns: undefined });
+  const { run } = await call({ action: 'start', workflow: 'claude-leads' });
+  await call({ action: 'plan', run, plan: { ...PLAN, files: Array(3).fill(PLAN.files[0]) } });
+  const task = { action: 'implement', run, prompt: 'Say two', files: ['a.txt'] };
+  for (let done = 0; done < 4; done += 1) await call(task);
+  expect(await bridge.error('codex-collab', task)).toContain('1 follow-up in a row');
+  expect(await call({ action: 'review', run, findings: [finding('Misspelt')] })).toMatchObject({ next: 'review' });
+});
+
+test('a review drops none of its arguments', async () => {
+  const { world, write, codex } = await reviewedProject([reviewed()]);
+  write({ 'a.txt': 'two\n' });
+  expect((await world.tandem(['review', '--uncommitted', '--base=HEAD'])).stderr).toContain('Name only one.');
+  await world.ok(['review', '--focus', 'race', 'conditions']);
+  expect(lastPrompt(codex.requests[0])).toContain('Focus: race conditions\n');
 });

@@ -3,6 +3,7 @@ import { readConfig } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { isoTime } from '../../system/time.ts';
 import { logRow } from '../../turns/record.ts';
+import type { TurnRequest } from '../../turns/request.ts';
 import { createCheckpoint } from '../../workspace/checkpoint.ts';
 import { workspaceRoot } from '../../workspace/root.ts';
 import { checkWriteScope } from '../../workspace/write-scope.ts';
@@ -19,6 +20,7 @@ const CONSULTATION =
 async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   const plan = need(input.plan, 'plan', 'your plan: files (path, change, reason), risks and tests');
   const gaps = gapsIn(plan);
+  run.tasksLeft = plan.files.length;
   if (gaps.length > 0 || !run.settings.consult) {
     countPlan(run, gaps.length === 0);
     if (run.ended) return stop(run);
@@ -36,33 +38,35 @@ export async function checkMayWrite({ cwd }: Run, { project }: Caller): Promise<
   if (project) await checkWriteScope(cwd, { project, ...readConfig().choices });
 }
 
-async function haveCodexWrite(run: Run, prompt: string, files: string[] | undefined, caller: Caller): Promise<Step> {
+async function haveCodexWrite(
+  run: Run,
+  task: Pick<TurnRequest, 'prompt' | 'files' | 'hasOwnCap'>,
+  caller: Caller,
+): Promise<Step> {
   await checkMayWrite(run, caller);
   if (run.settings.checkpoint) run.checkpoint ??= await createCheckpoint(await workspaceRoot(run.cwd));
   // With this setting, the consultation's thread stays read-only for good.
   if (readConfig().choices.lockSandbox && !run.lastWork) run.threadId = undefined;
-  const turn = await askCodex(run, { prompt, files, sandbox: run.settings.implementSandbox }, caller);
-  run.files = [...new Set([...run.files, ...(files ?? [])])];
+  const turn = await askCodex(run, { ...task, sandbox: run.settings.implementSandbox }, caller);
+  run.files = [...new Set([...run.files, ...(task.files ?? [])])];
   // Even a failed turn may have changed files.
   run.lastWork = { turnId: turn.turnId, ts: turn.endedAt ?? isoTime() };
   if (turn.error) return { ...retry(turn.error), turn };
   return { ...afterWork(run.reviewRounds > 0), content: turn.content, turn };
 }
 
-function implement(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+async function implement(run: Run, input: StepInput, caller: Caller): Promise<Step> {
   const prompt = need(input.prompt, 'prompt', 'one task of the plan');
-  return haveCodexWrite(
-    run,
-    prompt,
-    need(input.files, 'files', 'the files and folders that the task may change'),
-    caller,
-  );
+  const files = need(input.files, 'files', 'the files and folders that the task may change');
+  const step = await haveCodexWrite(run, { prompt, files, hasOwnCap: run.tasksLeft > 0 }, caller);
+  run.tasksLeft = Math.max(0, run.tasksLeft - 1);
+  return step;
 }
 
 function fixFindings(run: Run, findings: Finding[], remark: string | undefined, caller: Caller): Promise<Step> {
   const prompt = ['Fix these findings of the review.', ...findings.map(describeFinding), remark ?? ''].join('\n');
   const files = [...new Set([...run.files, ...findings.map(({ file }) => file).filter(Boolean)])];
-  return haveCodexWrite(run, prompt, files, caller);
+  return haveCodexWrite(run, { prompt, files }, caller);
 }
 
 async function review(run: Run, input: StepInput, caller: Caller): Promise<Step> {

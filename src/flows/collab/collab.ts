@@ -46,7 +46,7 @@ export async function startCollab(
   { project = '' }: Caller = {},
 ): Promise<Started> {
   const folder = realFolder(resolve(project, cwd));
-  const { settings, notices } = resolveSettings(await workspaceRoot(folder), call);
+  const { settings, notices } = resolveSettings(await workspaceRoot(folder), call, folder);
   const cause = await whyNoCodex();
   if (cause) return alone(cause);
   const run = createRun({ cwd: folder, settings, base: await askGit(folder, ['rev-parse', '--verify', 'HEAD']) });

@@ -22,6 +22,8 @@ const runSchema = z.object({
   files: z._default(z.array(z.string()), []),
   checkpoint: z.optional(z.string()),
   hasPlan: z._default(z.boolean(), false),
+  /** One for each file of Claude's plan. Further tasks have no cap but the one on follow-ups. */
+  tasksLeft: z._default(z.int(), 0),
   planRounds: z._default(z.int(), 0),
   reviewRounds: z._default(z.int(), 0),
   /** The questions and findings of earlier rounds. */

@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { type Choices, collabSettingsSchema } from '../../config/choices.ts';
 import { readConfig } from '../../config/store.ts';
 import { claudePath } from '../../system/paths.ts';
@@ -23,9 +24,19 @@ function overlay(base: object, layer: object, source: string): CollabSettings {
   return validate(collabSettingsSchema, { ...base, ...Object.fromEntries(given) }, source, 'Correct that value.');
 }
 
+/** Claude Code may have been started in one package of a repository, whose `.claude` is then the project's. */
+function nearestFile(folder: string, root: string): string {
+  const file = join(folder, '.claude', FILE_NAME);
+  return folder === root || folder === dirname(folder) || existsSync(file) ? file : nearestFile(dirname(folder), root);
+}
+
 /** Defaults, then the user's file and config, then the project's file, then the call. */
-export function resolveSettings(root: string, call: CallSettings): { settings: CollabSettings; notices: string[] } {
-  const [userFile, projectFile] = [claudePath(FILE_NAME), join(root, '.claude', FILE_NAME)];
+export function resolveSettings(
+  root: string,
+  call: CallSettings,
+  folder = root,
+): { settings: CollabSettings; notices: string[] } {
+  const [userFile, projectFile] = [claudePath(FILE_NAME), nearestFile(folder, root)];
   const user = { ...overlay({}, readSettingsFile(userFile), userFile), ...(readConfig().stored.collab as object) };
   const project = overlay(user, readSettingsFile(projectFile), projectFile);
 

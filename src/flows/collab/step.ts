@@ -39,12 +39,12 @@ export function need<T>(value: T | undefined, name: string, what: string): T {
 /** One turn on the run's thread. */
 export async function askCodex(
   run: Run,
-  request: Pick<TurnRequest, 'prompt' | 'sandbox' | 'files' | 'outputSchema'>,
+  request: Pick<TurnRequest, 'prompt' | 'sandbox' | 'files' | 'outputSchema' | 'hasOwnCap'>,
   { hooks, ...caller }: Caller,
   annotate?: TurnHooks['annotate'],
 ): Promise<TurnResult> {
   const { cwd, threadId, settings } = run;
-  const shared = { cwd, threadId, model: settings.model, skill: 'codex-collab' };
+  const shared = { cwd, threadId, model: settings.model, skill: 'codex-collab', hasOwnCap: true };
   const turn = await runTurn({ ...caller, ...shared, ...request }, { ...hooks, annotate });
   // A thread that Codex has lost cannot be resumed, so the next step starts another.
   const isLost = turn.outcome === 'session-not-found' || turn.outcome === 'silent-new-session';
