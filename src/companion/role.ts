@@ -15,7 +15,10 @@ Task:
 /** The transcript decides, so a `/clear` or a compaction counts whoever caused it. */
 function knowsRole(threadId: string): boolean {
   const { turns, compactedAt = 0 } = readSession(threadId);
-  return turns.some(({ prompt, startedAt }) => startedAt > compactedAt && prompt.includes(OPENING));
+  // A prompt that was interrupted before any answer is taken back.
+  return turns.some(
+    ({ prompt, startedAt, facts }) => startedAt > compactedAt && facts.tokens && prompt.includes(OPENING),
+  );
 }
 
 export function withRole(task: string, threadId: string | undefined): string {

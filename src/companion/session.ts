@@ -17,7 +17,7 @@ export function openCompanion(place: Place, asked: Settings): Promise<Companion>
     const named = Object.fromEntries(Object.entries(asked).filter(([, value]) => value !== undefined));
     const settings = { ...companion.settings, ...named };
     const { agent, launch } = await planTurn(
-      requestFor(place, { ...companion, settings }, { prompt: '', force: true }),
+      requestFor(place, { ...companion, settings }, { ...named, prompt: '', force: true }),
     );
     agent.invocation(launch);
     if (Object.keys(named).length > 0) refuseWhilePaneLives(place.workspace);

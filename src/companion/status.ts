@@ -1,3 +1,4 @@
+import { usualPolicy } from '../agents/claude/permissions.ts';
 import { resumeCommand } from '../agents/claude/program.ts';
 import { readConfig } from '../config/store.ts';
 import type { Job } from '../jobs/job.ts';
@@ -24,7 +25,7 @@ export async function lastJobOf({ lastJobId }: Companion): Promise<Job | undefin
 export async function companionStatus({ workspace }: Place): Promise<CompanionStatus> {
   const companion = readCompanion(workspace);
   const { threadId, settings } = companion;
-  const { sandbox = 'read-only', policy = readConfig().choices.companion.policy } = settings;
+  const { sandbox = 'read-only', policy = usualPolicy(sandbox, readConfig().choices) } = settings;
   const [job, pane] = [await lastJobOf(companion), livePane(workspace)];
   return {
     workspace,

@@ -23,12 +23,14 @@ function refuseWider(
   if (!isPolicyWider && !(asked.sandbox && isWider(asked.sandbox, sandbox))) return;
   throw new UserError(
     `The companion is open as ${sandbox === 'read-only' ? sandbox : `${sandbox} (${policy})`}, and a task cannot widen that.`,
-    'Open it with more rights first: claude-session, action "open".',
+    'Open it with more rights first: claude_session, action "open".',
   );
 }
 
 /** The request for a task, with the companion's settings where the task names none. */
 export function requestFor({ cwd, project }: Place, { threadId, settings }: Companion, task: Task): TurnRequest {
+  const { maxSandbox } = readConfig().choices;
+  const { sandbox = 'read-only' } = settings;
   return {
     ...task,
     agent: 'claude',
@@ -36,7 +38,7 @@ export function requestFor({ cwd, project }: Place, { threadId, settings }: Comp
     cwd,
     project,
     skill: task.skill ?? SKILL,
-    sandbox: task.sandbox ?? settings.sandbox ?? 'read-only',
+    sandbox: task.sandbox ?? (isWider(sandbox, maxSandbox) ? maxSandbox : sandbox),
     policy: task.policy ?? settings.policy,
     model: task.model ?? settings.model,
     effort: task.effort ?? settings.effort,

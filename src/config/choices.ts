@@ -18,6 +18,7 @@ export const THREAD_MODES = ['off', 'basic', 'full'] as const;
 export const CLAUDE_PLANS = ['free', 'pro', 'max', 'team', 'enterprise'] as const;
 export const CODEX_PLANS = ['free', 'plus', 'pro', 'team'] as const;
 export const WORKFLOWS = ['codex-leads', 'claude-leads'] as const;
+export const TARGETS = ['claude', 'codex', 'both'] as const;
 export const MAX_TIMEOUT_MS = 2 * HOUR_MS;
 export const DEFAULT_COST_CAP_TOKENS = 50_000;
 
@@ -91,6 +92,8 @@ const companionSettings = group({
 });
 
 export const choicesSchema = z.looseObject({
+  /** The agent that leads, and so gets the other's tools. */
+  target: z._default(z.enum(TARGETS), 'claude'),
   patterns: z._default(z.array(z.enum(PATTERNS)), ['review', 'followup', 'fix', 'routine']),
   contextPolicy: z._default(z.enum(CONTEXT_POLICIES), 'mixed'),
   improvementLoop: z._default(

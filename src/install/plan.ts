@@ -7,6 +7,7 @@ import type { Programs } from './desired/launcher.ts';
 import { desiredState } from './desired/state.ts';
 import type { ClaudeProfile } from './locations.ts';
 import { planOldData } from './move/old-data.ts';
+import { planCodexServer } from './planners/codex-server.ts';
 import { adoptFiles, planFiles } from './planners/files.ts';
 import { planRuntime } from './planners/runtime.ts';
 import { planServer } from './planners/server.ts';
@@ -15,7 +16,7 @@ import { type InstallRecord, readRecord, removeRecord, saveRecord } from './reco
 import { type Consent, ofKind, type Planner, type Step } from './resource.ts';
 
 /** In the order of an install: nothing points at a program before it is there. An uninstall goes backwards. */
-const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer];
+const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer, planCodexServer];
 
 export interface Goal {
   choices: Choices;

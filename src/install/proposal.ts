@@ -46,7 +46,7 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
   const answers = { ...carried.answers, ...withPlanDefaults(withAnswers(stored, carried.answers), named) };
   if (catalog) checkAgainstCatalog(named, choicesWith(stored, answers), catalog);
 
-  const server = registeredServer();
+  const server = choicesWith(stored, answers).target === 'codex' ? undefined : registeredServer();
   const other = server && !isTandemServer(server) ? server : undefined;
   const isDead = other !== undefined && !consent.server && (await isDeadCodexServer(other));
   return {

@@ -6,6 +6,7 @@ import {
   CONTEXT_POLICIES,
   IMPROVEMENT_LOOPS,
   PATTERNS,
+  TARGETS,
   THREAD_MODES,
 } from '../config/choices.ts';
 import { EFFORTS, USAGE_MODES } from '../system/vocabulary.ts';
@@ -88,6 +89,18 @@ function reviewerQuestions(role: Role): Question[] {
 }
 
 export const QUESTIONS: Question[] = [
+  {
+    key: 'target',
+    flag: 'target',
+    title: 'Install into',
+    kind: 'one',
+    values: TARGETS,
+    hints: {
+      claude: 'Claude Code leads, and hands work to Codex',
+      codex: 'Codex leads, with Claude Code as its companion',
+      both: 'either can lead',
+    },
+  },
   {
     key: 'patterns',
     flag: 'patterns',

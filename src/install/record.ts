@@ -27,6 +27,8 @@ const recordSchema = z.looseObject({
   /** The hash of each file as Tandem wrote it, by path. */
   files: z._default(z.record(z.string(), z.string()), () => ({})),
   createdFolders: strings,
+  /** Each config.toml of Codex's that has Tandem's server, and whether Tandem made the file. */
+  codexConfigs: z._default(z.record(z.string(), z.object({ wasCreated: z.boolean() })), () => ({})),
   editedJson: z._default(z.record(z.string(), editedJsonSchema), () => ({})),
 });
 

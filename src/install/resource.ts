@@ -23,9 +23,21 @@ export interface ServerResource {
   args: string[];
 }
 
+export interface CodexServerResource {
+  kind: 'codex-server';
+  /** Of a config.toml. */
+  path: string;
+  entry: { command: string; args: string[] } & Record<string, unknown>;
+}
+
 /** One thing that should exist. Whatever Tandem put in place earlier and is not in the list gets removed. */
 export type Resource =
-  FileResource | HookResource | ServerResource | { kind: 'deny-rule'; rule: string } | { kind: 'runtime' };
+  | FileResource
+  | HookResource
+  | ServerResource
+  | CodexServerResource
+  | { kind: 'deny-rule'; rule: string }
+  | { kind: 'runtime' };
 
 export function ofKind<Kind extends Resource['kind']>(resources: Resource[], kind: Kind) {
   return resources.filter((resource): resource is Extract<Resource, { kind: Kind }> => resource.kind === kind);

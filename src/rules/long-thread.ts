@@ -16,7 +16,7 @@ const NOTES_TOKENS = 2000;
 const BY_PLACE = `
   WITH costed AS (
     SELECT threadId, skill, origin, ts, inputTokens - coalesce(cachedInputTokens, 0) * ${1 - CACHED_PRICE}::DOUBLE AS cost
-    FROM delegations WHERE threadId IS NOT NULL AND inputTokens > 0
+    FROM delegations WHERE agent = 'codex' AND threadId IS NOT NULL AND inputTokens > 0
   ), placed AS (
     SELECT *, row_number() OVER thread AS place, first(cost) OVER thread AS firstCost, first(skill) OVER thread AS firstSkill
     FROM costed WINDOW thread AS (PARTITION BY threadId ORDER BY ts)

@@ -16,7 +16,8 @@ async function widened({ sql, config }: RuleContext): Promise<Finding[]> {
        SELECT threadId, origin, ts, ${rights('turn.sandbox')} > ${rights(
          'first(CASE WHEN newThread THEN turn.sandbox ELSE coalesce(threads.sandbox, turn.sandbox) END) OVER thread',
        )} AS isWider
-       FROM delegations turn LEFT JOIN threads USING (threadId) WHERE threadId IS NOT NULL AND turn.sandbox IS NOT NULL
+       FROM delegations turn LEFT JOIN threads USING (threadId)
+       WHERE turn.agent = 'codex' AND threadId IS NOT NULL AND turn.sandbox IS NOT NULL
        WINDOW thread AS (PARTITION BY threadId ORDER BY ts)
      )
      SELECT ${tallyOf('isWider', NO_TOKENS)}, arg_max(threadId, ts) FILTER (isWider) AS example FROM compared`,
@@ -52,7 +53,7 @@ function fullAccessRemedy(config: Config, tally: Tally, byShell: number): Pick<F
 async function fullAccess({ sql, config }: RuleContext): Promise<Finding[]> {
   const [tally] = await sql<Tally & { byShell: number }>(
     `SELECT ${tallyOf(FULL, NO_TOKENS)}, count(*) FILTER (${FULL} AND origin IN ('shell', 'plugin')) AS byShell
-     FROM delegations WHERE sandbox IS NOT NULL`,
+     FROM delegations WHERE agent = 'codex' AND sandbox IS NOT NULL`,
   );
   if (!tally?.turns) return [];
   const remedy = fullAccessRemedy(config, tally, tally.byShell);

@@ -19,7 +19,7 @@ export default {
     const saving = `(responseChars - ${SUMMARY_CHARS}) // ${CHARS_PER_TOKEN}`;
     const tallies = await sql<SkillTally>(
       `SELECT skill, ${tallyOf(`responseChars >= ${LONG_CHARS}`, saving)}
-       FROM delegations WHERE NOT viaAgent AND responseChars IS NOT NULL GROUP BY skill`,
+       FROM delegations WHERE agent = 'codex' AND NOT viaAgent AND responseChars IS NOT NULL GROUP BY skill`,
     );
     const isRouted = (skill: string | null): boolean =>
       skillSettings(config.choices, skill).viaAgent ?? config.choices.contextPolicy === 'summarize';

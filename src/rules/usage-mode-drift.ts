@@ -27,7 +27,7 @@ async function idleAtMax({ sql, config, now, appliedAt }: RuleContext): Promise<
   const idleFrom = now - IDLE_DAYS * DAY_MS;
   if (Math.max(Date.parse(config.usageModeSetAt ?? '') || 0, appliedAt) > idleFrom) return [];
   const [tally] = await sql<Tally>(
-    `SELECT ${tallyOf('epoch_ms(ts) > $idleFrom')} FROM last_week WHERE origin <> 'direct'`,
+    `SELECT ${tallyOf('epoch_ms(ts) > $idleFrom')} FROM last_week WHERE agent = 'codex' AND origin <> 'direct'`,
     { idleFrom },
   );
   if (!tally || tally.turns > 0) return [];

@@ -39,7 +39,9 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
     expect(await refusal('send', 'headless')).toContain('in use by its visible pane');
     expect((await world.tandem(['run', '--thread', threadId, 'headless'])).stderr).toContain('a visible pane');
 
-    expect(await companion('compact', 'the zebra decision')).toMatchObject({ outcome: 'ok' });
+    expect(await companion('compact', `the zebra decision${', and more'.repeat(100)}`)).toMatchObject({
+      outcome: 'ok',
+    });
     expect(JSON.stringify(claude.requests.map(({ body }) => body.messages?.at(-1)))).toContain(
       'Keep: the zebra decision',
     );
@@ -70,11 +72,11 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
     });
     await companion('pane', 'open');
     const { threadId } = await companion('pane', 'send', 'first');
-    await companion('pane', 'send', '--background', 'slow\ntask');
+    await companion('pane', 'send', '--background', 'slow\ntask\n'.repeat(20));
     expect(await refusal('pane', 'send', 'more')).toContain('at work');
     expect(await companion('compact-check')).toMatchObject({ isSafeMoment: false });
     expect(await companion('cancel')).toMatchObject({ outcome: 'user-cancelled' });
-    expect(await companion('pane', 'send', 'next')).toMatchObject({ content: 'fine', threadId });
+    expect(await companion('pane', 'send', 'ne\u200bxt')).toMatchObject({ content: 'fine', threadId });
     expect(lastSent()).toMatch(/"next(\\n)?"/);
     expect(await refusal('pane', 'send', 'broken')).toContain('no good');
 
@@ -100,12 +102,16 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
       write: [{ tool: 'Write', input: { file_path: join(world.project, 'written'), content: 'x' } }],
     }));
     const server = await connectBridge(world, { args: ['mcp', '--agent=claude'] });
-    const pane = (input) => server.call('claude-pane', input);
+    const pane = (input) => server.call('claude_pane', input);
     await pane({ action: 'open' });
     await pane({ action: 'send', prompt: 'write' });
     await pane({ action: 'send', prompt: '!touch typed\u001b[201~\r!touch typed' });
     expect(lastSent()).toContain('Task: !touch typed');
-    expect(await server.error('claude-pane', { action: 'keys', text: '!touch typed' })).toContain('allowRawInput');
+    expect(await server.error('claude_pane', { action: 'keys', text: '!touch typed' })).toContain('allowRawInput');
+    // The user left the input box in shell mode.
+    await world.ok(['companion', 'pane', 'type', '!']);
+    await world.ok(['companion', 'pane', 'type', 'echo ']);
+    expect(await pane({ action: 'send', prompt: 'touch typed' })).toMatchObject({ outcome: 'ok' });
     expect(filesUnder(world.project)).toEqual([]);
 
     // The user's own shell command in the pane, with the mark taken out of its environment.
@@ -115,6 +121,24 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
     const said = () => existsSync(join(world.project, 'nested')) && readFileSync(join(world.project, 'nested'), 'utf8');
     await expect.poll(said, POLL).toContain('cannot delegate');
     expect(await companion('pane', 'close')).toEqual({ closed: true });
+  });
+
+  test('a compaction that fails, a full exit and a trust dialog leave no task hanging', async () => {
+    const error = { status: 400, type: 'invalid_request_error', message: 'no summary' };
+    const { world, companion, refusal, setState } = await paneWorld({ unsummable: [{ error }] });
+    await companion('pane', 'open');
+    const { threadId } = await companion('pane', 'send', 'hello');
+    expect(await refusal('compact', 'unsummable')).toContain('no summary');
+    await world.ok(['companion', 'pane', 'type', '/exit', '--enter']);
+    await expect.poll(async () => (await companion('status')).pane, POLL).toBeUndefined();
+
+    setState({ projects: {} });
+    expect(await companion('pane', 'open')).toMatchObject({
+      state: 'starting',
+      threadId,
+      screen: expect.stringMatching(/trust/i),
+    });
+    expect(await refusal('pane', 'send', 'hello')).toContain('dialog');
   });
 
   test('a start that fails shows why', async () => {

@@ -47,6 +47,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     await install(world, '--usage-mode=auto', '--threads=basic');
 
     const terminal = await openTerminal(world, 'reconfigure');
+    await terminal.answer('Install into');
     await terminal.answer('Skills', 'Space');
     expect(await terminal.answer('Usage mode', 'Down')).toContain('● auto');
     for (const question of ['Context policy', 'Improvement loop', 'Thread catalog']) await terminal.answer(question);
@@ -76,7 +77,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     await first.answer(REVIEW, 'Down', 'Down');
     const second = await openTerminal(interrupted, 'install');
     await second.answer(REVIEW, 'Down');
-    await second.waitFor('◆  Skills');
+    await second.waitFor('◆  Install into');
     await second.press('C-c');
     for (const terminal of [first, second]) await terminal.waitFor('exit 1');
     for (const world of [cancelled, interrupted])

@@ -2,16 +2,20 @@
 import type { Choices } from '../../config/choices.ts';
 import { UserError } from '../../system/errors.ts';
 import { tandemCommand } from '../../system/package.ts';
-import { POLICIES, type Sandbox } from '../../system/vocabulary.ts';
+import { POLICIES, type Policy, type Sandbox } from '../../system/vocabulary.ts';
 import type { Launch, Permissions, TurnServer } from '../agent.ts';
 import { type GuardRules, READING_TOOLS, toolOfRule, WRITING_TOOLS } from './guard.ts';
 
 export type Rights = Pick<Launch, 'cwd' | 'sandbox' | 'permissions' | 'server'>;
 
+export const usualPolicy = (sandbox: Sandbox, { companion }: Choices): Policy =>
+  sandbox === 'danger-full-access' ? 'bypass' : companion.policy;
+
 /** The policy that a turn gets: the one asked for, else the configured one, and never above the user's cap. */
-export function choosePermissions(asked: Partial<Permissions>, sandbox: Sandbox, { companion }: Choices): Permissions {
+export function choosePermissions(asked: Partial<Permissions>, sandbox: Sandbox, choices: Choices): Permissions {
+  const { companion } = choices;
   if (sandbox === 'read-only') return { policy: 'strict', allowedTools: asked.allowedTools ?? [] };
-  const policy = asked.policy ?? (sandbox === 'danger-full-access' ? 'bypass' : companion.policy);
+  const policy = asked.policy ?? usualPolicy(sandbox, choices);
   const cap = Math.max(POLICIES.indexOf(companion.policy), POLICIES.indexOf(companion.maxPolicy));
   if (POLICIES.indexOf(policy) > cap) {
     throw new UserError(

@@ -33,7 +33,7 @@ async function run({ purge, dryRun, yes, format }: Options): Promise<void> {
 
 export default function uninstall(command: Command): void {
   command
-    .description('take Tandem out of Claude Code, and keep your data')
+    .description('take Tandem out of Claude Code and Codex, and keep your data')
     .option('--purge', 'also delete your logs, threads and settings')
     .option('--dry-run', 'print the plan and change nothing')
     .option('-y, --yes', 'do not ask before --purge')

@@ -19,6 +19,8 @@ interface Options extends Record<string, unknown> {
   format: Format;
 }
 
+const HOSTS = { claude: 'Claude Code', codex: 'Codex', both: 'Claude Code and Codex' };
+
 function printResult(proposal: Proposal, steps: Step[], { dryRun, yes, format }: Options): void {
   const { installedVersion: previousVersion = null, notices } = proposal;
   const choices = proposedChoices(proposal);
@@ -28,8 +30,9 @@ function printResult(proposal: Proposal, steps: Step[], { dryRun, yes, format }:
   if (dryRun || yes) for (const notice of notices) printNotice(notice);
 
   if (dryRun) printNotice('Nothing was changed.');
-  else if (steps.every(({ action }) => action === 'keep')) printNotice("Claude Code's set-up needed no change.");
-  else printNotice('Done. Restart Claude Code; "tandem doctor" tests the set-up.');
+  else if (steps.every(({ action }) => action === 'keep'))
+    printNotice(`${HOSTS[choices.target]}'s set-up needed no change.`);
+  else printNotice(`Done. Restart ${HOSTS[choices.target]}; "tandem doctor" tests the set-up.`);
 }
 
 async function setUp(isReconfigure: boolean, options: Options): Promise<void> {

@@ -29,12 +29,12 @@ import {
   typeText,
 } from './tmux.ts';
 
-const START_MS = 20 * SECOND_MS;
+const START_MS = 15 * SECOND_MS;
 const PATIENCE_MS = 10 * SECOND_MS;
 /** Claude Code takes keys that arrive together for one paste, in which Enter submits nothing. */
 const KEY_GAP_MS = 200;
-/** Each press clears one line of the input box. */
-const CLEAR_INPUT = Array<string>(100).fill('C-u');
+/** Two presses clear one line of the input box. Many more at once would be taken for a paste. */
+const CLEAR_INPUT = Array<string>(24).fill('C-u');
 /** These only stop things. Any other key could run a shell command or change the permission mode. */
 const STOPPING_KEYS = ['Escape', 'C-c'];
 
@@ -128,11 +128,18 @@ export function openPane(place: Place, options: PaneOptions, { isAttended = fals
   });
 }
 
+/** Claude Code holds back a prompt with invisible characters for review. Joiners are part of scripts and emoji. */
+const visible = (text: string): string => printable(text).replace(/[^\P{Cf}\u200c\u200d]/gu, '');
+
 async function enter(workspace: string, prompt: string): Promise<void> {
   // An interrupted prompt returns to the input box, and would become part of this one.
   await pressKeys(workspace, CLEAR_INPUT);
-  await sleep(KEY_GAP_MS);
-  await pasteText(workspace, prompt);
+  // A long paste is folded into a placeholder, which would hide the command.
+  const pieces = isCompactCommand(prompt) ? ['/compact ', prompt.replace(/^\S+\s*/, '')] : [prompt];
+  for (const piece of pieces) {
+    await sleep(KEY_GAP_MS);
+    await pasteText(workspace, piece);
+  }
   await sleep(KEY_GAP_MS);
   await pressKeys(workspace, ['Enter']);
 }
@@ -149,7 +156,7 @@ export function startPaneTask(place: Place, task: Omit<Task, keyof Settings>): P
       throw new UserError('Claude Code waits at a dialog.', `The user can answer it: ${attachCommand(workspace)}`);
     }
     const jobId = jobIdFor();
-    const text = asTask(withRole(printable(prompt), threadId));
+    const text = asTask(withRole(visible(prompt), threadId));
     appendEvent(workspace, { type: 'task', jobId, isCompact: isCompactCommand(text), skill, tool, timeoutMs });
     const job = await until(() => livePane(workspace)?.jobId === jobId && readJob(jobId), PATIENCE_MS);
     if (!job) throw new UserError('The pane did not take the task.', 'Read its screen, then try again.');

@@ -1,4 +1,5 @@
 // The process in the pane. It runs Claude Code, holds its thread and workspace, and follows its hooks.
+import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { interactiveInvocation } from '../../agents/claude/interactive.ts';
@@ -34,6 +35,7 @@ class Host {
   private releaseThread: Release | undefined;
   private running: { task: PaneTask; job: Job; hasBegun?: boolean } | undefined;
   private compactingSince: number | undefined;
+  private transcriptSize = 0;
 
   constructor(
     private readonly place: Place,
@@ -102,11 +104,20 @@ class Host {
     return this.end(event.type === 'failed' ? failed(event.errorKind) : CANCELLED);
   }
 
+  private commandFailedSince(time: number): boolean {
+    const { threadId = '' } = this.pane;
+    const path = findTranscript(threadId);
+    const size = path ? statSync(path).size : 0;
+    const hasGrown = size !== this.transcriptSize;
+    this.transcriptSize = size;
+    return hasGrown && (readSession(threadId).commandFailedAt ?? 0) >= time;
+  }
+
   /** What no hook tells. */
   async check(): Promise<void> {
     const { running, compactingSince, pane } = this;
     if (Date.now() - pane.seenAt > MINUTE_MS) this.save();
-    if (compactingSince && (readSession(pane.threadId ?? '').commandFailedAt ?? 0) >= compactingSince) {
+    if (compactingSince && this.commandFailedSince(compactingSince)) {
       return this.end(failed('compaction'));
     }
     if (!running) return;

@@ -2,23 +2,32 @@ import type { Choices } from '../../config/choices.ts';
 import { launcherCommand, launcherFile, shellPath, skillFile, subagentFile } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { Resource } from '../resource.ts';
+import { inCodex } from './codex.ts';
 import { hookCommands, settingsEntries } from './hooks.ts';
 import { launchers } from './launcher.ts';
 import { type NamedText, skillTexts, subagentTexts } from './skills.ts';
 
-/** Everything that should be on the machine for these choices. Hooks, rules and the server go into every profile. */
-export function desiredState(choices: Choices, record: InstallRecord): Resource[] {
+/** Hooks, rules and the server go into every profile. */
+function inClaude(choices: Choices, record: InstallRecord): Resource[] {
   const naming = { tandem: shellPath(launcherFile()), toolPrefix: 'mcp__codex__', subagentPrefix: '' };
   const asFiles = (texts: NamedText[], pathOf: typeof skillFile): Resource[] =>
     record.profiles.flatMap((profile) =>
       texts.map(({ name, content }) => ({ kind: 'file', path: pathOf(profile, name), content })),
     );
   return [
-    { kind: 'runtime' },
-    ...launchers(record),
     ...asFiles(skillTexts(choices, naming), skillFile),
     ...asFiles(subagentTexts(choices, naming), subagentFile),
     ...settingsEntries(choices, hookCommands(naming.tandem)),
     { kind: 'server', ...launcherCommand('mcp') },
+  ];
+}
+
+/** Everything that should be on the machine for these choices. */
+export function desiredState(choices: Choices, record: InstallRecord): Resource[] {
+  return [
+    { kind: 'runtime' },
+    ...launchers(record),
+    ...(choices.target === 'codex' ? [] : inClaude(choices, record)),
+    ...(choices.target === 'claude' ? [] : inCodex(record)),
   ];
 }

@@ -2,13 +2,15 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { readConfig } from '../../config/store.ts';
 import { listFolder, writeJson } from '../../system/files.ts';
 import { oneLine, truncate } from '../../system/text.ts';
 import { formatDuration } from '../../system/time.ts';
 import { isTandemHook } from '../desired/hooks.ts';
 import { shakeHands } from '../handshake.ts';
 import { launcherCommand } from '../locations.ts';
-import { isTandemServer, registeredServer } from '../planners/server.ts';
+import { serverInCodex } from '../planners/codex-server.ts';
+import { isTandemServer, registeredServer, type ServerEntry } from '../planners/server.ts';
 import { registeredHooks } from '../planners/settings.ts';
 import { type Check, type Finding, fail, ok, REINSTALL, warn } from './check.ts';
 
@@ -48,7 +50,22 @@ function hookCheck(name: string, event: string, choices: object, judge: (trial: 
   return { name, run };
 }
 
-async function checkServer(): Promise<Finding> {
+async function checkHandshake(entry: ServerEntry): Promise<Finding> {
+  const handshake = await shakeHands(entry);
+  if ('failure' in handshake) return fail(`The handshake failed: ${handshake.failure}`, REINSTALL);
+  return ok(`answered in ${formatDuration(handshake.elapsedMs)} with ${handshake.tools.length} tools`);
+}
+
+async function checkCompanionServer(): Promise<Finding | undefined> {
+  if (readConfig().choices.target === 'claude') return undefined;
+  const entry = serverInCodex();
+  if (!entry) return fail('Codex has no server named "claude".', REINSTALL);
+  if (isTandemServer(entry)) return checkHandshake(entry);
+  return warn('Codex\'s "claude" is another server.', 'Rename it in config.toml, then run "tandem install".');
+}
+
+async function checkServer(): Promise<Finding | undefined> {
+  if (readConfig().choices.target === 'codex') return undefined;
   const entry = registeredServer();
   if (!entry) return fail('No server named "codex" is registered.', REINSTALL);
   if (!isTandemServer(entry)) {
@@ -57,9 +74,7 @@ async function checkServer(): Promise<Finding> {
       'Run "tandem install --replace-server".',
     );
   }
-  const handshake = await shakeHands(entry);
-  if ('failure' in handshake) return fail(`The handshake failed: ${handshake.failure}`, REINSTALL);
-  return ok(`answered in ${formatDuration(handshake.elapsedMs)} with ${handshake.tools.length} tools`);
+  return checkHandshake(entry);
 }
 
 /** These start what Claude Code starts. */
@@ -75,6 +90,7 @@ export const INSTALLED_COMMANDS: Check[] = [
       : fail('It let a sample call through.', REINSTALL),
   ),
   { name: 'MCP server', run: checkServer },
+  { name: 'Companion', run: checkCompanionServer },
   {
     name: 'DuckDB',
     run: () => tryOut(launcherCommand('query', 'select 1'), {}, ({ took }) => ok(`ran a query in ${took}`)),

@@ -18,12 +18,12 @@ export type Change = Pick<Step, 'action' | 'detail'>;
 type Edit = (document: JsonDocument, notes: UndoNotes) => Change[];
 
 /** Writing beside the link's target keeps a dotfiles symlink, even one whose target is not there yet. */
-function targetOf(path: string): string {
+export function targetOf(path: string): string {
   const isLink = ifExists(() => lstatSync(path).isSymbolicLink());
   return isLink ? (ifExists(() => realpathSync(path)) ?? resolve(dirname(path), readlinkSync(path))) : path;
 }
 
-function readExactly(path: string): string | undefined {
+export function readExactly(path: string): string | undefined {
   const bytes = ifExists(() => readFileSync(path));
   if (bytes && !isUtf8(bytes)) throw new UserError(`${path} is not UTF-8.`, 'Nothing was changed; save it as UTF-8.');
   return bytes?.toString();

@@ -9,7 +9,7 @@ import { type Change, planJsonFile, readUserJson } from './json-file.ts';
 const ENTRY = ['mcpServers', 'codex'];
 const NAME = 'MCP server "codex"';
 
-const entrySchema = z.looseObject({
+export const entrySchema = z.looseObject({
   command: z.optional(z.string()),
   args: z.optional(z.array(z.string())),
   env: z.optional(z.record(z.string(), z.string())),

@@ -1,4 +1,5 @@
 // Codex approves tools one by one. So everything that can give Claude Code more rights is kept out of the first.
+// It also turns a hyphen in a tool's name into an underscore.
 import * as z from 'zod/mini';
 import { POLICIES } from '../../system/vocabulary.ts';
 import { turnArguments } from '../../turns/request.ts';
@@ -53,13 +54,13 @@ export const claudeTool = defineTool({
   name: 'claude',
   description:
     'Give Claude Code a task in its lasting session. send returns the answer; start returns a jobId for wait. ' +
-    'Read-only unless claude-session opened it with more.',
+    'Read-only unless claude_session opened it with more.',
   input: taskInput,
   run: async (input, context) => (await calls()).taskCall(input, context),
 });
 
 export const sessionTool = defineTool({
-  name: 'claude-session',
+  name: 'claude_session',
   description:
     'open sets the rights and model of later tasks. reset forgets the session. bind adopts sessionId. ' +
     'init creates AGENTS.md and CLAUDE.md.',
@@ -68,7 +69,7 @@ export const sessionTool = defineTool({
 });
 
 export const paneTool = defineTool({
-  name: 'claude-pane',
+  name: 'claude_pane',
   description: 'The same session in tmux, for the user to watch. Wait for or cancel its tasks with the claude tool.',
   input: paneInput,
   run: async (input, context) => (await calls()).paneCall(input, context),

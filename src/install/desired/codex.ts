@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { codexPath } from '../../system/paths.ts';
+import { launcherCommand } from '../locations.ts';
+import type { InstallRecord } from '../record.ts';
+import type { Resource } from '../resource.ts';
+import { renderAsset } from './template.ts';
+
+/** Codex hands its servers little of its environment. These are names only: Codex passes on the values it has. */
+const PASSED_ON = `TANDEM_HOME TANDEM_TURN CODEX_HOME CLAUDE_BIN CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN
+  ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL ANTHROPIC_MODEL CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC
+  CLAUDE_CODE_TMPDIR XDG_RUNTIME_DIR HTTP_PROXY HTTPS_PROXY NO_PROXY NODE_EXTRA_CA_CERTS`.split(/\s+/);
+
+/** The server and its skill, in this Codex home and in those that were set up before. */
+export function inCodex({ codexConfigs }: InstallRecord): Resource[] {
+  const homes = new Set([codexPath(), ...Object.keys(codexConfigs).filter(existsSync).map(dirname)]);
+  const entry = {
+    ...launcherCommand('mcp', '--agent=claude'),
+    env_vars: PASSED_ON,
+    tool_timeout_sec: 30 * 60,
+    // This tool cannot widen the companion's rights. Codex asks the user before the two that can.
+    tools: { claude: { approval_mode: 'approve' } },
+  };
+  const content = renderAsset('codex/claude-companion.md', {});
+  return [...homes].flatMap((home): Resource[] => [
+    { kind: 'file', path: join(home, 'skills', 'claude-companion', 'SKILL.md'), content },
+    { kind: 'codex-server', path: join(home, 'config.toml'), entry },
+  ]);
+}

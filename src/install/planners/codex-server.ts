@@ -1,0 +1,101 @@
+import { accessSync, constants, rmSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { TomlError } from 'smol-toml';
+import writeFileAtomic from 'write-file-atomic';
+import * as z from 'zod/mini';
+import { UserError } from '../../system/errors.ts';
+import { ifExists, PRIVATE_FILE, readText } from '../../system/files.ts';
+import { codexPath } from '../../system/paths.ts';
+import { validate } from '../../system/validate.ts';
+import { type InstallRecord, makeParents } from '../record.ts';
+import { type CodexServerResource, ofKind, type Planner, type Step } from '../resource.ts';
+import { parseToml, withoutTable, withTable } from '../toml-table.ts';
+import { type Change, readExactly, targetOf } from './json-file.ts';
+import { entrySchema, isTandemServer, type ServerEntry } from './server.ts';
+
+const TABLE = ['mcp_servers', 'claude'];
+const NAME = 'MCP server "claude"';
+const REPAIR = 'Nothing was changed; repair it first.';
+
+const configSchema = z.looseObject({ mcp_servers: z.optional(z.looseObject({ claude: z.optional(entrySchema) })) });
+
+function readConfigToml(path: string, text: string): { entry?: ServerEntry; rest: object } {
+  try {
+    const { mcp_servers: { claude: entry, ...servers } = {}, ...rest } = validate(
+      configSchema,
+      parseToml(text),
+      path,
+      REPAIR,
+    );
+    return { entry, rest: { ...rest, servers } };
+  } catch (error) {
+    // The parser's message quotes the file, which can hold keys.
+    throw error instanceof TomlError
+      ? new UserError(`${path} is not valid TOML at line ${error.line}.`, REPAIR)
+      : error;
+  }
+}
+
+export function serverInCodex(path = codexPath('config.toml')): ServerEntry | undefined {
+  return readConfigToml(path, readExactly(path) ?? '').entry;
+}
+
+/** An edit of the text counts only if the parser agrees that it changed this entry and nothing else. */
+function changesOnlyEntry(path: string, before: string, after: string, isWanted: boolean): boolean {
+  try {
+    const { entry, rest } = readConfigToml(path, after);
+    return (entry !== undefined) === isWanted && isDeepStrictEqual(rest, readConfigToml(path, before).rest);
+  } catch {
+    return false;
+  }
+}
+
+function edit(path: string, wanted: CodexServerResource['entry'] | undefined): { change?: Change; text?: string } {
+  const before = readExactly(path) ?? '';
+  const found = readConfigToml(path, before).entry;
+  if (found && !isTandemServer(found)) {
+    return wanted ? { change: { action: 'keep', detail: `another ${NAME}; rename it to make room` } } : {};
+  }
+  // The user may have changed the timeout, the approvals or the variables.
+  const entry = wanted && { ...wanted, ...found, command: wanted.command, args: wanted.args };
+  const isRight = found && wanted && found.command === wanted.command && isDeepStrictEqual(found.args, wanted.args);
+  if (isRight || (!found && !wanted)) return {};
+  const cleared = found ? withoutTable(before, TABLE) : before;
+  const text = entry ? withTable(cleared, TABLE, entry) : cleared;
+  if (!changesOnlyEntry(path, before, text, entry !== undefined)) {
+    throw new UserError(
+      `${path} defines mcp_servers inline, which Tandem does not edit.`,
+      'Nothing was changed; write each server as a table, [mcp_servers.NAME].',
+    );
+  }
+  return { text, change: { action: found ? (wanted ? 'update' : 'remove') : 'add', detail: NAME } };
+}
+
+function planConfig(path: string, wanted: CodexServerResource['entry'] | undefined): Step[] {
+  const { change } = edit(path, wanted);
+  if (!change || change.action === 'keep') return change ? [{ ...change, path }] : [];
+  // A rename would get past a file that was made read-only on purpose.
+  ifExists(() => accessSync(path, constants.W_OK));
+  const apply = (record: InstallRecord): void => {
+    // A running Codex may have changed the file since the plan.
+    const { text } = edit(path, wanted);
+    if (text === undefined) return;
+    const target = targetOf(path);
+    const isNew = readExactly(target) === undefined;
+    const { wasCreated } = record.codexConfigs[path] ?? { wasCreated: isNew };
+    makeParents(target, record);
+    if (text === '' && wasCreated) rmSync(target);
+    else writeFileAtomic.sync(target, text, isNew ? { mode: PRIVATE_FILE } : {});
+    if (wanted) record.codexConfigs[path] = { wasCreated };
+    else delete record.codexConfigs[path];
+  };
+  return [{ ...change, path, apply }];
+}
+
+export const planCodexServer: Planner = (resources, record) => {
+  const wanted = new Map(ofKind(resources, 'codex-server').map(({ path, entry }) => [path, entry]));
+  const paths = new Set([...wanted.keys(), ...Object.keys(record.codexConfigs), codexPath('config.toml')]);
+  // A file that Tandem is not in, and is not wanted in, is none of its business, even when it is broken.
+  const matters = (path: string): boolean => wanted.has(path) || (readText(path)?.includes('--agent=claude') ?? false);
+  return [...paths].filter(matters).flatMap((path) => planConfig(path, wanted.get(path)));
+};
