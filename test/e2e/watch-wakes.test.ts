@@ -1,0 +1,253 @@
+// Waking the real Claude Code and the real Codex as supervisors. Their models are scripted.
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { jobIdFor } from '../../src/jobs/store.ts';
+import { acquireLock } from '../../src/system/lock.ts';
+import { wakeRequestId } from '../../src/watch/dispatch.ts';
+import { addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
+import { put } from '../support/scratch.ts';
+import { until, watchWorld } from '../support/watch.ts';
+
+const SESSION = '5e551040-0000-4000-8000-000000000001';
+const EVENT_ID = /w[0-9a-f]{12}-\d+/g;
+const WAKE = /Tandem: event w[0-9a-f]{12}-\d+/g;
+/** Codex needs two follow-ups to get there. */
+const THREE_TURNS = [
+  { text: 'secret: a start' },
+  { text: 'secret: nearly' },
+  { shell: 'touch done' },
+  { text: 'finished' },
+];
+const WRITING = ['--sandbox=workspace-write', '--check=test -f done'];
+
+const blocksOf = ({ content }) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
+const lastCall = ({ messages }) => messages.flatMap(blocksOf).findLast(({ type }) => type === 'tool_use');
+/** What has come in since the model last spoke. */
+const newsIn = ({ messages }) =>
+  JSON.stringify(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1));
+
+/** What a supervisor does after an action of the follow-up tool, given that action's result. */
+function followUp({ action, id }, result) {
+  if (action === 'reply') return { action: 'ack', id, decision: 'rearm' };
+  if (action !== 'handle') return undefined;
+  if (result.includes('finished')) return { action: 'ack', id, decision: 'complete' };
+  return { action: 'reply', id, requestId: id, text: 'Not yet; go on.' };
+}
+
+function wokenClaude(body) {
+  const news = newsIn(body);
+  const id = news.match(WAKE)?.at(-1).match(EVENT_ID)[0];
+  const input = id ? { action: 'handle', id } : followUp(lastCall(body)?.input ?? {}, news);
+  return body.tools?.length && input ? { tool: 'mcp__watch__codex-watch', input } : undefined;
+}
+
+async function savedClaude(world, script) {
+  const claude = await addClaude(world, script);
+  await claude.run(['-p', '--session-id', SESSION], { input: 'hello', reject: true });
+  claude.requests.length = 0;
+  /** Each wake that entered the session, as its model last saw it. */
+  const wakes = () =>
+    JSON.stringify(claude.requests.findLast(({ body }) => body.tools?.length)?.body.messages ?? '').match(WAKE) ?? [];
+  return { ...claude, wakes, flag: `--supervisor=claude:${SESSION}` };
+}
+
+async function expectCompleted(world, watchId) {
+  await until(() => world.stored(watchId).state !== 'active');
+  expect(world.stored(watchId)).toMatchObject({
+    state: 'complete',
+    events: ['rearm', 'rearm', 'complete'].map((decision) => ({ state: 'acknowledged', decision, wakes: 1 })),
+  });
+  expect(existsSync(join(world.project, 'done'))).toBe(true);
+  expect(world.everythingStored()).not.toMatch(/secret|Not yet/);
+}
+
+test('a saved Claude Code session takes a task through two follow-ups to complete, with one tool', async () => {
+  const world = watchWorld();
+  await addCodex(world, { script: THREE_TURNS });
+  const claude = await savedClaude(world, wokenClaude);
+  await world.ok(['install', '--yes', '--patterns=supervise']);
+  const watchId = await world.supervise(claude.flag, ...WRITING, 'secret task');
+  await expectCompleted(world, watchId);
+
+  expect(world.stored(watchId).events.map(({ check }) => check.exitCode)).toEqual([1, 1, 0]);
+  expect(claude.wakes()).toEqual([1, 2, 3].map((number) => `Tandem: event ${watchId}-${number}`));
+  const turns = claude.requests.filter(({ body }) => body.tools?.length).map(({ body }) => body);
+  expect(new Set(turns.flatMap(({ tools }) => tools.map(({ name }) => name)))).toEqual(
+    new Set(['mcp__watch__codex-watch']),
+  );
+  expect(JSON.stringify(turns[0].messages)).not.toMatch(/secret|the tests pass/);
+  expect(
+    await world.query("SELECT count(*) AS turns, count(DISTINCT threadId) AS threads FROM turns WHERE agent = 'codex'"),
+  ).toEqual([{ turns: 3, threads: 1 }]);
+});
+
+test('a live Claude Code does the same through the skill and a background wait, and is never resumed', async () => {
+  const world = watchWorld();
+  await addCodex(world, { script: THREE_TURNS.map((step) => ({ ...step, delayMs: 1500 })) });
+  let events = 0;
+  const claude = await addClaude(world, (body) => {
+    if (!body.tools?.length) return undefined;
+    const [all, news, last] = [JSON.stringify(body.messages), newsIn(body), lastCall(body)];
+    const watchId = all.match(/watchId\W+(w[0-9a-f]{12})/)?.[1];
+    if (!last) {
+      const session = all.match(/session: \\"([\w-]{36})/)[1];
+      return {
+        tool: 'mcp__codex__codex-supervise',
+        input: { goal: 'g', task: 'secret', sandbox: 'workspace-write', session },
+      };
+    }
+    if (last.name === 'Bash' && !news.includes('<task-notification>')) return undefined;
+    const input =
+      last.name === 'Bash' ? { action: 'handle', id: `${watchId}-${++events}` } : followUp(last.input, news);
+    if (input) return { tool: 'mcp__codex__codex-watch', input };
+    const command = `${all.match(/Run `(\S+ watch wait) WATCH/)[1]} ${watchId}`;
+    return last.input.decision === 'complete'
+      ? undefined
+      : { tool: 'Bash', input: { command, run_in_background: true } };
+  });
+  await world.ok(['install', '--yes', '--patterns=supervise']);
+  await claude.ask('/codex-supervise make it work', ['Bash', 'mcp__codex__codex-watch']);
+
+  const [{ watchId, supervisor }] = await world.json(['watch', 'list']);
+  expect(supervisor.agent).toBe('claude');
+  await expectCompleted(world, watchId);
+  expect(JSON.stringify(claude.requests)).not.toMatch(WAKE);
+});
+
+test.each(CODEX_VERSIONS)('a Codex %s supervisor is left alone while busy, and resumed when idle', async (version) => {
+  const world = watchWorld();
+  const call = (args) =>
+    version === '0.132.0'
+      ? { call: { name: 'codex_watch', namespace: 'mcp__watch__', args } }
+      : {
+          items: [
+            {
+              type: 'custom_tool_call',
+              call_id: `c${codex.requests.length}`,
+              name: 'exec',
+              input: `text(await tools.mcp__watch__codex_watch(${JSON.stringify(args)}))`,
+            },
+          ],
+        };
+  const work = [...THREE_TURNS];
+  let last = {};
+  const onRequest = ({ body }) => {
+    const news = JSON.stringify(body.input.at(-1));
+    if (!JSON.stringify(body.input).includes('I supervise')) return codex.enqueue(work.shift());
+    if (news.includes('I supervise')) return codex.enqueue({ hang: true });
+    const id = news.match(WAKE)?.[0].match(EVENT_ID)[0];
+    last = id ? { action: 'handle', id } : followUp(last, news);
+    codex.enqueue(last ? call(last) : {});
+  };
+  const codex = await addCodex(world, { version, onRequest });
+  const busy = await world.json(['run', '--background', 'I supervise']);
+  const watchId = await world.supervise(`--supervisor=codex:${busy.threadId}`, ...WRITING, 'secret task');
+  expect(await world.event(watchId, 1, ({ reason }) => reason)).toMatchObject({ state: 'pending', wakes: 0 });
+  await world.ok(['jobs', 'cancel', busy.jobId]);
+  await expectCompleted(world, watchId);
+});
+
+test('killing the watcher at each state of an event loses none and wakes nobody twice', async () => {
+  const world = watchWorld();
+  await addCodex(world, { script: [{ delayMs: 2000 }] });
+  const claude = await savedClaude(world, () => ({ delayMs: 2500 }));
+  const gate = put(join(world.project, 'gate'), '');
+  const watchId = await world.supervise(claude.flag, '--check=while test -f gate; do sleep 0.1; done', 'task');
+  const inState = (number, wanted) => world.event(watchId, number, ({ state }) => state === wanted);
+  const revive = () => world.ok(['watch', 'service', 'start']);
+  const restart = () => world.killWatcher().then(revive);
+  /** Holds an event's wake just before its job is filed. */
+  const holdWake = (number) => acquireLock(`job-${jobIdFor(wakeRequestId(`${watchId}-${number}`, 1))}`);
+
+  // Before the event is stored.
+  await world.killWatcher();
+  await until(() => world.rows().length === 1);
+  expect(world.stored(watchId).events).toEqual([]);
+  await revive();
+
+  // Pending, with its check running.
+  await inState(1, 'pending');
+  await restart();
+  rmSync(gate);
+
+  // Dispatching, with the supervisor's turn under way.
+  await until(() => claude.wakes().length === 1);
+  expect(world.stored(watchId).events[0].state).toBe('dispatching');
+  await restart();
+
+  await inState(1, 'delivered');
+  await restart();
+  await world.ok(['watch', 'ack', `${watchId}-1`, 'rearm']);
+  await restart();
+
+  // Dispatching, before there is a job. The wake's own process lives, and goes on.
+  let release = await holdWake(2);
+  await world.ok(['watch', 'reply', watchId, 'two']);
+  await inState(2, 'dispatching');
+  const workerOf = async (pid) => (await world.run('pgrep', ['-P', `${pid}`, '-f', 'jobs work'])).stdout;
+  await until(async () => workerOf((await world.service()).pid));
+  await restart();
+  await inState(2, 'uncertain');
+  await release();
+  await inState(2, 'delivered');
+
+  // The same, but that process dies too. Nobody can know, so nothing is sent until someone asks.
+  release = await holdWake(3);
+  await world.ok(['watch', 'reply', watchId, 'three']);
+  await inState(3, 'dispatching');
+  const worker = await until(async () => workerOf((await world.service()).pid));
+  await world.killWatcher();
+  process.kill(Number(worker), 'SIGKILL');
+  await release();
+  await revive();
+  await inState(3, 'uncertain');
+  await restart();
+  await sleep(2000);
+  expect(world.stored(watchId).events[2].state).toBe('uncertain');
+  expect(claude.wakes()).toHaveLength(2);
+  await world.ok(['watch', 'ack', `${watchId}-3`, 'retry']);
+  await inState(3, 'delivered');
+
+  expect(claude.wakes()).toEqual([1, 2, 3].map((number) => `Tandem: event ${watchId}-${number}`));
+  expect(world.stored(watchId).events.map(({ state }) => state)).toEqual(['acknowledged', 'delivered', 'delivered']);
+}, 240_000);
+
+test('a session that is open elsewhere is not resumed, and a wake that cannot start is tried again', async () => {
+  const world = watchWorld();
+  await addCodex(world);
+  const claude = await savedClaude(world, []);
+  const open = claude.run(
+    ['-p', '--resume', SESSION, '--input-format=stream-json', '--output-format=stream-json', '--verbose'],
+    { input: undefined },
+  );
+  await until(async () => (await claude.run(['agents', '--json'])).stdout.includes(SESSION));
+  const watchId = await world.supervise(claude.flag, 'task');
+  expect((await world.event(watchId, 1, ({ reason }) => reason)).reason).toContain('open in Claude Code');
+
+  const release = await acquireLock(`turn-${SESSION}`);
+  open.stdin.end();
+  await open;
+  expect(await world.event(watchId, 1, ({ misses }) => misses === 2)).toMatchObject({
+    reason: expect.stringContaining('in use'),
+    wakes: 0,
+  });
+  expect(claude.wakes()).toEqual([]);
+  await release();
+  expect(await world.event(watchId, 1, ({ state }) => state === 'delivered')).toMatchObject({ wakes: 1 });
+  expect(claude.wakes()).toHaveLength(1);
+});
+
+test('a supervisor that is out of quota is not woken again', async () => {
+  const world = watchWorld();
+  await addCodex(world);
+  const error = { status: 400, type: 'invalid_request_error', message: 'Your credit balance is too low' };
+  const claude = await savedClaude(world, (body) => (newsIn(body).match(WAKE) ? { error } : undefined));
+  const watchId = await world.supervise(claude.flag, 'task');
+  expect((await world.event(watchId, 1, ({ state }) => state === 'uncertain')).reason).toContain('quota');
+  const requests = claude.requests.length;
+  await world.ok(['watch', 'reply', watchId, 'two']);
+  expect(await world.event(watchId, 2, ({ reason }) => reason)).toMatchObject({ state: 'pending', wakes: 0 });
+  expect(claude.requests).toHaveLength(requests);
+});
