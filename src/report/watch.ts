@@ -56,6 +56,7 @@ export function describeBriefing({
   threadState,
   laterEvents,
   wakesLeft,
+  unsentReplies,
   preview,
   next,
 }: Briefing): string {
@@ -65,6 +66,7 @@ export function describeBriefing({
     `goal    ${goal}`,
     ...(check ? [`check   ${check}`] : []),
     `now     the thread is ${threadState}; ${count(laterEvents, 'later event')}; ${count(wakesLeft, 'wake')} left`,
+    ...unsentReplies.map(({ requestId, state, reason = '' }) => `reply   ${requestId} is ${state}. ${reason}`.trim()),
     `next    ${next}`,
     '',
     preview,

@@ -7,7 +7,7 @@ import type { Job } from '../jobs/job.ts';
 import { jobIdFor, readJob, removeJob } from '../jobs/store.ts';
 import { keyedHash } from '../log/fingerprint.ts';
 import { describeError, UserError } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
+import { acquireLock, type Release, withLock } from '../system/lock.ts';
 import { count } from '../system/text.ts';
 import { isoTime } from '../system/time.ts';
 import { asSandbox, isWider } from '../system/vocabulary.ts';
@@ -16,10 +16,10 @@ import { refuseWhileHeld } from '../turns/limits.ts';
 import { allowAnswerTo, wokenFor } from '../turns/nesting.ts';
 import { runTurn } from '../turns/run.ts';
 import { editWatch, requireWatch } from '../watches/store.ts';
-import type { Receipt, Watch } from '../watches/watch.ts';
+import { type Receipt, TASK, type Watch } from '../watches/watch.ts';
 import { checkWriteScope } from '../workspace/write-scope.ts';
 import { readActivity, stateOf } from './activity.ts';
-import { type Delivery, deliveryOf, wasNotSent } from './delivery.ts';
+import { courierLock, type Delivery, deliveryOf, wasNotSent } from './delivery.ts';
 import type { checkReply } from './reply.ts';
 import { requireAccess, sandboxNow, WATCH_SKILL } from './rights.ts';
 
@@ -43,6 +43,7 @@ export class Courier {
   private readonly turnRequestId: string;
   /** Confines a write turn that a model asks for. */
   private readonly project?: string;
+  private release?: Release;
 
   constructor(
     private readonly reply: Reply,
@@ -67,6 +68,8 @@ export class Courier {
       const job = readJob(jobIdFor(this.turnRequestId));
       if (!job || job.errorKind === 'busy') await this.note({ state: 'refused', reason: describeError(error) });
       throw error;
+    } finally {
+      await this.release?.();
     }
     await this.report();
   }
@@ -96,7 +99,11 @@ export class Courier {
       throw new UserError(`The requestId "${requestId}" was used for another reply.`, 'Use a new id for a new reply.');
     }
 
-    const watch = requireActive(watchId);
+    const hasThread = requireWatch(watchId).threadId !== undefined;
+    if (!hasThread && requestId !== TASK) {
+      throw new UserError(`Watch ${watchId} has no thread yet.`, 'Repeat the "supervise" call that made it.');
+    }
+    const watch = hasThread ? requireActive(watchId) : requireWatch(watchId);
     const counted = watch.receipts.filter(({ state }) => state !== 'refused').length;
     if (project && counted > watch.maxWakes) {
       const hint = 'Tell the user where the work stands.';
@@ -108,7 +115,10 @@ export class Courier {
     const jobId = jobIdFor(this.turnRequestId);
     // What was not sent can have left only a job that found the thread in use.
     if (earlier) removeJob(jobId);
+    this.release = await acquireLock(courierLock(jobId));
     await editWatch(watchId, (watch) => {
+      // The watcher pauses a watch whose task was lost.
+      if (!hasThread) Object.assign(watch, { state: 'active', reason: undefined });
       const others = watch.receipts.filter((receipt) => receipt.requestId !== requestId);
       watch.receipts = [...others, { requestId, jobId, inputHash, at: isoTime(), pid: process.pid, state: 'queued' }];
     });
@@ -151,7 +161,8 @@ export class Courier {
     for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 1.1, SLOWEST_POLL_MS)) {
       if (this.signal.aborted) throw new UserError('The process that held it was told to end.', 'Send it again.');
       const watch = requireActive(this.watchId);
-      if (await (watch.threadId ? this.isFree(watch, watch.threadId) : this.isFirstInLine(watch))) return;
+      if (watch.threadId === undefined || (await this.isFree(watch, watch.threadId))) return;
+      if (pause === FIRST_POLL_MS) await this.note({ wasHeld: true });
       await this.report();
       await sleep(pause);
     }
@@ -168,7 +179,7 @@ export class Courier {
     let adopting: Promise<void> | undefined;
     const onJob = (job: Job): void => {
       adopting = editWatch(this.watchId, (watch) => {
-        watch.threadId ??= job.threadId;
+        if (watch.threadId === undefined) Object.assign(watch, { threadId: job.threadId, cursor: job.startedAt });
       })
         .then(() => this.report())
         // The turn goes on although its watch was removed.

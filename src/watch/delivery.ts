@@ -2,10 +2,10 @@
 import { hasEnded } from '../jobs/job.ts';
 import { readJob } from '../jobs/store.ts';
 import { UserError } from '../system/errors.ts';
-import { isAlive } from '../system/process.ts';
+import { lockHolder } from '../system/lock.ts';
 import { lookAtJob } from '../turns/jobs.ts';
 import { requireWatch } from '../watches/store.ts';
-import type { Receipt } from '../watches/watch.ts';
+import type { Receipt, Watch } from '../watches/watch.ts';
 import { requireAccess } from './rights.ts';
 
 export interface Delivery {
@@ -19,13 +19,18 @@ export interface Delivery {
   turnId?: string;
 }
 
+export type OutstandingReply = Delivery & Pick<Receipt, 'jobId'>;
+
+/** Held by the process that has the reply's text. */
+export const courierLock = (jobId: string): string => `courier-${jobId}`;
+
 export const wasNotSent = ({ state }: Delivery): boolean => state === 'refused' || state === 'lost';
 
 export async function deliveryOf(watchId: string, receipt: Receipt): Promise<Delivery> {
-  const { requestId, at, state, reason, jobId, pid } = receipt;
+  const { requestId, at, state, reason, jobId } = receipt;
   const delivery = { watchId, requestId, at, state, reason };
   if (state !== 'queued') return delivery;
-  const isHeld = isAlive(pid);
+  const isHeld = lockHolder(courierLock(jobId)) !== undefined;
   const job = readJob(jobId) && (await lookAtJob(jobId));
   if (!job || job.errorKind === 'busy') {
     return isHeld
@@ -37,6 +42,15 @@ export async function deliveryOf(watchId: string, receipt: Receipt): Promise<Del
   return job.outcome === 'ok'
     ? { ...sent, state: 'answered' }
     : { ...sent, state: 'failed', reason: job.errorKind ?? job.outcome };
+}
+
+/** The replies whose sender was told "queued", or nothing at all, and that have not been sent. */
+export async function outstandingReplies({ watchId, receipts }: Watch): Promise<OutstandingReply[]> {
+  const held = receipts.filter(({ state, wasHeld }) => state === 'queued' || wasHeld);
+  const deliveries = await Promise.all(
+    held.map(async (receipt) => ({ ...(await deliveryOf(watchId, receipt)), jobId: receipt.jobId })),
+  );
+  return deliveries.filter((delivery) => delivery.state === 'queued' || wasNotSent(delivery));
 }
 
 /** All of a watch's, oldest first, or the one with this request id. */

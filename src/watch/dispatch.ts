@@ -12,6 +12,8 @@ import { countWakes, nextToSend, pause, type Watch, type WatchEvent } from '../w
 
 const LONGEST_BACKOFF_MS = 5 * MINUTE_MS;
 const MAX_FAILED_STARTS = 6;
+/** A process id can be reused, so a sender that seems alive is believed only this long. */
+export const LONGEST_SENDING_MS = 2 * MINUTE_MS;
 
 /** It makes a job's receipt, so the runner cannot run one sending twice either. */
 export const wakeRequestId = (eventId: string, number: number): string => `wake ${eventId} ${number}`;
@@ -28,7 +30,7 @@ export function claimEvent(watchId: string, by: 'waiter' | 'job'): Promise<Watch
     const number = (event.dispatch?.number ?? 0) + 1;
     const jobId = by === 'job' ? jobIdFor(wakeRequestId(event.eventId, number)) : undefined;
     moveTo(event, 'dispatching');
-    return Object.assign(event, { wakes: event.wakes + 1, dispatch: { pid: process.pid, jobId, number } });
+    return Object.assign(event, { wakes: event.wakes + 1, dispatch: { at: isoTime(), pid: process.pid, jobId, number } });
   });
 }
 
@@ -66,8 +68,8 @@ export async function settle({ eventId, dispatch }: WatchEvent): Promise<void> {
   if (!dispatch) return;
   const job = dispatch.jobId && readJob(dispatch.jobId) ? await lookAtJob(dispatch.jobId) : undefined;
   // The watcher settles nothing while it sends, so a sending under its own process id is one that it gave up on.
-  const isBeingSent = job ? !hasEnded(job) : dispatch.pid !== process.pid && isAlive(dispatch.pid);
-  if (isBeingSent) return;
+  const hasSender = dispatch.pid !== process.pid && isAlive(dispatch.pid);
+  if (job ? !hasEnded(job) : hasSender && Date.now() - Date.parse(dispatch.at) < LONGEST_SENDING_MS) return;
   const tookPrompt = job !== undefined && readJobTurns(job).some((turn) => turn.tookPrompt);
   await editEvent(eventId, (event, watch) => {
     if (!isUnderWay(event) || event.dispatch?.number !== dispatch.number) return;

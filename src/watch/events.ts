@@ -7,6 +7,7 @@ import { isoTime } from '../system/time.ts';
 import { LIMIT_KINDS } from '../turns/limits.ts';
 import { pause, type Watch, type WatchEvent } from '../watches/watch.ts';
 import { isOfJob, stateOf, type ThreadActivity } from './activity.ts';
+import { type OutstandingReply, wasNotSent } from './delivery.ts';
 
 export type Sighting = Pick<WatchEvent, 'kind' | 'threadId' | 'turnId' | 'isTurnOver' | 'at' | 'errorKind'>;
 
@@ -61,6 +62,15 @@ export function findNews(watch: Watch, activity: ThreadActivity): Sighting[] {
   if (recordOf(turnId)?.question !== undefined) return [...news, { ...running, kind: 'question' }];
   const hasStalled = stateOf(activity, watch.stallMs) === 'stalled' && !has(turnId, ({ kind }) => kind === 'stalled');
   return hasStalled ? [...news, { ...running, kind: 'stalled' }] : news;
+}
+
+export const NOT_SENT = 'reply-not-sent';
+
+/** Whoever sent such a reply is waiting for a turn that will never come. */
+export function findUnsentReplies({ events }: Watch, threadId: string, replies: OutstandingReply[]): Sighting[] {
+  return replies
+    .filter((reply) => wasNotSent(reply) && !events.some(({ turnId, at }) => turnId === reply.jobId && at >= reply.at))
+    .map(({ jobId }) => ({ kind: 'failed', errorKind: NOT_SENT, threadId, turnId: jobId, isTurnOver: false, at: isoTime() }));
 }
 
 const hitLimit = (event?: Sighting): boolean => LIMIT_KINDS.includes(event?.errorKind ?? '');

@@ -11,7 +11,9 @@ import { startWatcher } from '../watches/service.ts';
 import { editEvent, editWatch, requireEvent, requireWatch } from '../watches/store.ts';
 import { countWakes, type Decision, type Watch, type WatchEvent } from '../watches/watch.ts';
 import { readActivity, stateOf } from './activity.ts';
+import { type Delivery, outstandingReplies } from './delivery.ts';
 import { moveTo } from './dispatch.ts';
+import { NOT_SENT } from './events.ts';
 import { requireAccess } from './rights.ts';
 import { type EventView, viewEvent, viewWatch, type WatchView } from './views.ts';
 
@@ -25,6 +27,8 @@ export interface Briefing extends Pick<Watch, 'watchId' | 'goal'> {
   threadState: ReturnType<typeof stateOf>;
   laterEvents: number;
   wakesLeft: number;
+  /** Still queued, or never to be sent. */
+  unsentReplies: Pick<Delivery, 'requestId' | 'state' | 'reason'>[];
   preview: string;
   next: string;
 }
@@ -42,6 +46,7 @@ function recordOf({ threadId, turnId }: WatchEvent): TurnRecord | undefined {
 
 /** What the turn came to. Undefined when the history no longer has it. */
 function gistOf(event: WatchEvent, record: TurnRecord | undefined): string | undefined {
+  if (event.errorKind === NOT_SENT) return 'A queued reply was not sent.';
   const job = readJob(event.turnId);
   if (!record) return job && explainFailure(job);
   const answer = answerIn(record.activity);
@@ -52,6 +57,7 @@ function gistOf(event: WatchEvent, record: TurnRecord | undefined): string | und
 function nextStep({ kind, errorKind = '', isTurnOver }: WatchEvent): string {
   if (LIMIT_KINDS.includes(errorKind))
     return 'Codex hit a usage limit. Do not reply: ack with "rearm" and tell the user.';
+  if (errorKind === NOT_SENT) return 'If the reply is still wanted, send it again. Then ack with "rearm".';
   if (kind === 'stalled') return 'To let it run on, ack with "rearm". To redirect it, first reply with interrupt.';
   if (!isTurnOver)
     return 'Codex asked while still at work. Reply, with interrupt if it cannot wait; then ack with "rearm".';
@@ -84,6 +90,7 @@ export async function handleEvent(id: string): Promise<Briefing> {
     threadState: stateOf(await readActivity(watch.threadId ?? event.threadId), watch.stallMs),
     laterEvents: watch.events.length - 1 - watch.events.indexOf(event),
     wakesLeft: Math.max(0, watch.maxWakes - countWakes(watch)),
+    unsentReplies: (await outstandingReplies(watch)).map(({ requestId, state, reason }) => ({ requestId, state, reason })),
     preview: truncate(gistOf(event, recordOf(event)) ?? "Codex's history no longer has this turn.", PREVIEW_CHARS),
     next: nextStep(event),
   };

@@ -19,7 +19,7 @@ import { turnArguments } from '../turns/request.ts';
 import { chooseSandbox } from '../turns/sandbox.ts';
 import { startWatcher } from '../watches/service.ts';
 import { addWatch, editWatch, readWatch, readWatches, removeWatch, requireWatch } from '../watches/store.ts';
-import { DEFAULT_STALL_MS, DEFAULT_WAKES, MOST_WAKES, type Watch } from '../watches/watch.ts';
+import { DEFAULT_STALL_MS, DEFAULT_WAKES, MOST_WAKES, TASK, type Watch } from '../watches/watch.ts';
 import { realFolder } from '../workspace/root.ts';
 import { checkWriteScope } from '../workspace/write-scope.ts';
 import { type PickedThread, pickThread } from './pick-thread.ts';
@@ -82,6 +82,8 @@ async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<
   const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited, skill: WATCH_SKILL }, choices);
   const cwd = thread?.cwd ?? folder;
   if (project && sandbox !== 'read-only') await checkWriteScope(cwd, { project, ...choices });
+  // An idle thread that gets no task would never be heard from, so its last turn is the first event.
+  const last = thread?.turns.at(-1);
   const watch: Watch = {
     ...ids,
     createdAt,
@@ -95,8 +97,7 @@ async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<
     supervisor,
     maxWakes,
     stallMs,
-    // An idle thread that gets no task would never be heard from, so its last turn is the first event.
-    cursor: (request.task === undefined && thread?.turns.at(-1)?.endedAt) || createdAt,
+    cursor: last && (request.task === undefined || !last.endedAt) ? last.lastSeenAt : createdAt,
     events: [],
     receipts: [],
   };
@@ -107,7 +108,7 @@ async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<
 /** The task is the watch's first reply, under a fixed request id, so no repeat of the call can send it twice. */
 async function sendTask(watchId: string, text: string, { model, effort, project }: SuperviseRequest): Promise<void> {
   try {
-    await sendReply({ id: watchId, text, requestId: 'task', model, effort, project });
+    await sendReply({ id: watchId, text, requestId: TASK, model, effort, project });
   } catch (error) {
     const { receipts, events } = requireWatch(watchId);
     if (events.length === 0 && receipts.every(({ state }) => state === 'refused')) await removeWatch(watchId);
@@ -121,7 +122,7 @@ async function sendTask(watchId: string, text: string, { model, effort, project 
     else if (job?.outcome) {
       await removeWatch(watchId);
       throw new UserError(`The task began no thread. ${explainFailure(job)}`, 'Use a new requestId for that.');
-    } else await sendReply({ id: watchId, text, requestId: 'task', model, effort, project });
+    } else if (!job) await sendReply({ id: watchId, text, requestId: TASK, model, effort, project });
   }
 }
 
@@ -144,10 +145,7 @@ export async function supervise(input: SuperviseRequest): Promise<Supervision> {
     const hint = 'Use a new id for a new request.';
     throw new UserError(`The requestId "${requestId}" was used for other input, in watch ${watchId}.`, hint);
   }
-  await editWatch(watchId, (watch) => {
-    watch.supervisor = supervisor ?? watch.supervisor;
-    if (watch.threadId === undefined) Object.assign(watch, { state: 'active', reason: undefined });
-  });
+  if (earlier && supervisor) await editWatch(watchId, (watch) => Object.assign(watch, { supervisor }));
   if (task !== undefined) await sendTask(watchId, task, request);
   await startWatcher();
   return { ...viewWatch(requireWatch(watchId)), warning };

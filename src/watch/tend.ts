@@ -7,9 +7,9 @@ import { hasWaiter } from '../watches/waiters.ts';
 import { nextToSend, pause, type Watch } from '../watches/watch.ts';
 import { readActivity, stateOf } from './activity.ts';
 import { runCheck } from './check.ts';
-import { deliveryOf } from './delivery.ts';
-import { isUnderWay, settle } from './dispatch.ts';
-import { addEvents, findNews } from './events.ts';
+import { deliveryOf, outstandingReplies } from './delivery.ts';
+import { isUnderWay, LONGEST_SENDING_MS, settle } from './dispatch.ts';
+import { addEvents, findNews, findUnsentReplies } from './events.ts';
 import { findObstacle, wake } from './wake.ts';
 
 const SOON_MS = 2 * SECOND_MS;
@@ -31,17 +31,20 @@ async function adoptThread({ watchId, receipts: [task], createdAt }: Watch): Pro
     : Date.now() - Date.parse(createdAt) < TIME_TO_BEGIN_MS;
   await editWatch(watchId, (watch) => {
     watch.threadId ??= threadId;
-    if (!watch.threadId && !isStarting) pause(watch, 'Its task never began a thread.');
+    const isSameTask = watch.receipts[0]?.pid === task?.pid;
+    if (!watch.threadId && !isStarting && isSameTask) pause(watch, 'Its task never began a thread.');
   });
   return { at: Date.now() + SOON_MS };
 }
 
-async function observe(watch: Watch, knownThreadId: string): Promise<Alarm> {
+async function observe(watch: Watch, knownThreadId: string): Promise<Alarm[]> {
   const threadId = currentThread(knownThreadId)?.threadId ?? knownThreadId;
   const activity = await readActivity(threadId);
   const { historyFile, runningJob, openTurn, changedAt } = activity;
   // Read again, since a reply may have noted meanwhile that it is the one who cancelled a job.
-  const news = findNews(requireWatch(watch.watchId), activity);
+  const latest = requireWatch(watch.watchId);
+  const replies = await outstandingReplies(latest);
+  const news = [...findNews(latest, activity), ...findUnsentReplies(latest, threadId, replies)];
   const isGone = !historyFile && !runningJob && news.length === 0 && !nextToSend(watch);
   if (news.length > 0 || isGone || threadId !== knownThreadId || watch.reason) {
     await editWatch(watch.watchId, (watch) => {
@@ -52,14 +55,13 @@ async function observe(watch: Watch, knownThreadId: string): Promise<Alarm> {
     });
   }
   const stallsAt = openTurn && stateOf(activity, watch.stallMs) === 'running' ? changedAt + watch.stallMs : undefined;
-  return {
+  const queued = latest.receipts.filter(({ jobId }) => replies.some((r) => r.jobId === jobId && r.state === 'queued'));
+  return [
+    historyFile ? { files: [historyFile], at: stallsAt } : { at: Date.now() + SOON_MS },
+    runningJob ? { files: [jobFile(runningJob.jobId)], pids: [runningJob.pid] } : {},
     // A reply's job can fail before it adds anything to the history.
-    files: [historyFile, ...[runningJob, watch.receipts.at(-1)].map((of) => of && jobFile(of.jobId))].flatMap(
-      (path) => path ?? [],
-    ),
-    pids: runningJob && [runningJob.pid],
-    at: historyFile ? stallsAt : Date.now() + SOON_MS,
-  };
+    ...queued.map(({ jobId, pid }) => ({ files: [jobFile(jobId)], pids: [pid], at: Date.now() + LONGEST_RECHECK_MS })),
+  ];
 }
 
 async function runDueChecks(watch: Watch): Promise<void> {
@@ -74,6 +76,7 @@ function alarmForSendings({ events }: Watch): Alarm {
   return {
     files: sendings.flatMap(({ jobId }) => (jobId ? jobFile(jobId) : [])),
     pids: sendings.map(({ jobId, pid }) => (jobId && readJob(jobId)?.pid) || pid),
+    at: events.some(({ state }) => state === 'dispatching') ? Date.now() + LONGEST_SENDING_MS : undefined,
   };
 }
 
@@ -104,5 +107,5 @@ export async function tend(watchId: string): Promise<Alarm[]> {
   const onThread = await observe(watch, watch.threadId);
   for (const event of watch.events.filter(isUnderWay)) await settle(event);
   await runDueChecks(requireWatch(watchId));
-  return [onThread, await send(requireWatch(watchId)), alarmForSendings(requireWatch(watchId))];
+  return [...onThread, await send(requireWatch(watchId)), alarmForSendings(requireWatch(watchId))];
 }

@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { refuseNestedTurn } from '../turns/nesting.ts';
 import { reviveWatcher } from '../watches/service.ts';
 import { editEvent, requireWatch } from '../watches/store.ts';
-import { announceWaiter } from '../watches/waiters.ts';
+import { announceWaiter, withdrawWaiter } from '../watches/waiters.ts';
 import { nextToSend, type Watch } from '../watches/watch.ts';
 import { claimEvent, isUnderWay, moveTo } from './dispatch.ts';
 
 const POLL_MS = 250;
-const REVIVE_EVERY_MS = 5000;
+const UPKEEP_MS = 5000;
 
 /** Ids only. With no event, the watch is over, paused, or the wait ran out. */
 export interface Wake extends Pick<Watch, 'watchId' | 'state' | 'reason'> {
@@ -28,9 +28,9 @@ export async function waitForEvent(id: string, options: WaitOptions): Promise<Wa
   refuseNestedTurn();
   const { watchId } = requireWatch(id);
   const end = Date.now() + waitMs;
-  const leave = announceWaiter(watchId);
+  announceWaiter(watchId);
   try {
-    for (let reviveAt = Date.now() + REVIVE_EVERY_MS; ; await sleep(POLL_MS)) {
+    for (let upkeepAt = Date.now() + UPKEEP_MS; ; await sleep(POLL_MS)) {
       const watch = requireWatch(watchId);
       const event = nextToSend(watch) && !isAbandoned() ? await claimEvent(watchId, 'waiter') : undefined;
       const { state, reason } = watch;
@@ -40,11 +40,12 @@ export async function waitForEvent(id: string, options: WaitOptions): Promise<Wa
         if (event) await editEvent(event.eventId, (event) => isUnderWay(event) && moveTo(event, 'delivered'));
         return wake;
       }
-      if (Date.now() < reviveAt) continue;
-      reviveAt = Date.now() + REVIVE_EVERY_MS;
+      if (Date.now() < upkeepAt) continue;
+      upkeepAt = Date.now() + UPKEEP_MS;
+      announceWaiter(watchId);
       reviveWatcher();
     }
   } finally {
-    leave();
+    withdrawWaiter(watchId);
   }
 }

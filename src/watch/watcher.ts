@@ -11,6 +11,8 @@ import { editWatch, listActiveIds, watchFile } from '../watches/store.ts';
 import { type Alarm, tend } from './tend.ts';
 
 const TICK_MS = 500;
+/** After the machine has slept, the lock looks abandoned until its next heartbeat. */
+const TICKS_WITHOUT_LOCK = 5;
 const RETRY_MS = 30 * SECOND_MS;
 /** A growing history is read again only after this many times the processor time that the last look took. */
 const REST_FACTOR = 10;
@@ -69,8 +71,10 @@ const hasWork = (): boolean => !isToldToStop() && listActiveIds().length > 0;
 /** Returns true when it has lost the lock, as it does when someone deletes `run/`. */
 async function follow(): Promise<boolean> {
   let followers = new Map<string, Follower>();
+  let ticksWithoutLock = 0;
   for (let ids = listActiveIds(); ids.length > 0 && !isToldToStop(); ids = listActiveIds()) {
-    if (lockHolder(WATCHER_LOCK)?.pid !== process.pid) return true;
+    ticksWithoutLock = lockHolder(WATCHER_LOCK)?.pid === process.pid ? 0 : ticksWithoutLock + 1;
+    if (ticksWithoutLock >= TICKS_WITHOUT_LOCK) return true;
     followers = new Map(ids.map((id) => [id, followers.get(id) ?? new Follower(id)]));
     for (const follower of followers.values()) follower.poll();
     await sleep(TICK_MS);

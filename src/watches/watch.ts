@@ -16,7 +16,7 @@ const eventSchema = z.looseObject({
   eventId: z.string(),
   kind: z.enum(['ended', 'failed', 'question', 'stalled']),
   threadId: z.string(),
-  /** The job's id, for a turn that failed before Codex gave it one. */
+  /** The job's id, for a turn that failed before Codex gave it one and for a reply that was never sent. */
   turnId: z.string(),
   isTurnOver: z.boolean(),
   at: timeSchema,
@@ -28,7 +28,7 @@ const eventSchema = z.looseObject({
   /** How often it was sent, or may have been. */
   wakes: z.int(),
   /** Its latest sending: the process that began it and, for a resumed supervisor, the job. */
-  dispatch: z.optional(z.object({ pid: z.int(), jobId: text, number: z.int() })),
+  dispatch: z.optional(z.object({ at: timeSchema, pid: z.int(), jobId: text, number: z.int() })),
   /** Sendings in a row that surely reached nobody, and when to try again. */
   misses: z.optional(z.int()),
   notBefore: z.optional(timeSchema),
@@ -47,6 +47,8 @@ const receiptSchema = z.looseObject({
   pid: z.int(),
   state: z.enum(['queued', 'handed-over', 'refused']),
   reason: text,
+  /** The sender was told that it is queued, and so would not hear of a refusal. */
+  wasHeld: z.optional(z.boolean()),
   /** The job that it cancelled, which is no news to the supervisor. */
   interrupted: text,
 });
@@ -84,6 +86,9 @@ export type Watch = Known<z.infer<typeof watchSchema>>;
 export type WatchEvent = Watch['events'][number];
 export type Receipt = Watch['receipts'][number];
 export type Supervisor = z.infer<typeof supervisorSchema>;
+
+/** The request id of the reply that carries the task. */
+export const TASK = 'task';
 
 /** Takes a watch's id, or the id of one of its events. */
 export const watchIdOf = (id: string): string => id.replace(/-\d+$/, '');

@@ -2,6 +2,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { acquireLock } from '../../src/system/lock.ts';
+import { listActiveIds, readWatch } from '../../src/watches/store.ts';
 import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { filesUnder, put } from '../support/scratch.ts';
@@ -73,14 +75,17 @@ test('a question is an event while the turn runs; replies queue in order, or int
   }
   expect(world.everythingStored()).not.toContain('secret');
   process.kill(world.stored(watchId).receipts[2].pid, 'SIGKILL');
-  await until(async () => (await states(world, watchId))[2] === 'lost');
+  expect(await world.json(['watch', 'handle', await world.wait(watchId)])).toMatchObject({
+    event: { kind: 'failed', errorKind: 'reply-not-sent' },
+    unsentReplies: [{ state: 'queued' }, { requestId: 'doomed', state: 'lost' }, { state: 'queued' }],
+  });
 
   await reply(world, watchId, 'urgent', '--interrupt');
-  await world.event(watchId, 4);
-  await reply(world, watchId, 'secret doomed', '--request-id=doomed');
   await world.event(watchId, 5);
+  await reply(world, watchId, 'secret doomed', '--request-id=doomed');
+  await world.event(watchId, 6);
   expect(promptsOf(codex).slice(2)).toEqual(['urgent', 'secret first', 'secret second', 'secret doomed']);
-  expect(world.stored(watchId).events.map(({ kind }) => kind)).toEqual(['question', ...Array(4).fill('ended')]);
+  expect(world.stored(watchId).events.map(({ kind }) => kind)).toEqual(['question', 'failed', ...Array(4).fill('ended')]);
   expect(await states(world, watchId)).toEqual(['failed', ...Array(4).fill('answered')]);
 });
 
@@ -114,6 +119,22 @@ test.each([
   expect(filesUnder(world.codexPath('sessions'))).toEqual([expect.stringContaining(watch.threadId)]);
   expect(codex.requests).toHaveLength(1);
   expect((await world.tandem([...args, 'and more'])).stderr).toContain('used for other input');
+});
+
+test('a task that died before it was sent pauses its watch, and the same call sends it', async () => {
+  const world = watchWorld();
+  const codex = await addCodex(world);
+  const args = ['supervise', '--goal=g', '--request-id=once', '--sandbox=workspace-write', 'task'];
+  const release = await acquireLock('leases');
+  const crashing = world.tandem(args);
+  const [watchId] = await until(() => listActiveIds().length > 0 && listActiveIds());
+  const task = await until(() => readWatch(watchId)?.receipts[0]);
+  process.kill(task.pid, 'SIGKILL');
+  await Promise.all([crashing, release()]);
+  expect((await world.tandem(['watch', 'wait', watchId])).stderr).toContain('never began a thread');
+  expect(await world.json(args)).toMatchObject({ watchId, state: 'active' });
+  await world.wait(watchId);
+  expect(codex.requests).toHaveLength(1);
 });
 
 test.skipIf(lacks('tmux'))(

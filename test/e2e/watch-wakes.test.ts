@@ -74,9 +74,10 @@ test('a saved Claude Code session takes a task through two follow-ups to complet
   expect(world.stored(watchId).events.map(({ check }) => check.exitCode)).toEqual([1, 1, 0]);
   expect(claude.wakes()).toEqual([1, 2, 3].map((number) => `Tandem: event ${watchId}-${number}`));
   const turns = claude.requests.filter(({ body }) => body.tools?.length).map(({ body }) => body);
-  expect(new Set(turns.flatMap(({ tools }) => tools.map(({ name }) => name)))).toEqual(
-    new Set(['mcp__watch__codex-watch']),
-  );
+  const offered = new Set(turns.flatMap(({ tools }) => tools.map(({ name }) => name)));
+  // Claude Code's own stand-in for tools that are not loaded, which cannot be called.
+  offered.delete('DeferredToolPlaceholder');
+  expect([...offered]).toEqual(['mcp__watch__codex-watch']);
   expect(JSON.stringify(turns[0].messages)).not.toMatch(/secret|the tests pass/);
   expect(
     await world.query("SELECT count(*) AS turns, count(DISTINCT threadId) AS threads FROM turns WHERE agent = 'codex'"),
