@@ -11,7 +11,7 @@ export interface Figure {
   against: string;
   value: number;
   target: number;
-  unit: '× CPU' | '× wall' | ' MB';
+  unit: '× CPU' | '× wall' | ' MB' | '%';
 }
 
 export interface Job {

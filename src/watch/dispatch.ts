@@ -30,7 +30,10 @@ export function claimEvent(watchId: string, by: 'waiter' | 'job'): Promise<Watch
     const number = (event.dispatch?.number ?? 0) + 1;
     const jobId = by === 'job' ? jobIdFor(wakeRequestId(event.eventId, number)) : undefined;
     moveTo(event, 'dispatching');
-    return Object.assign(event, { wakes: event.wakes + 1, dispatch: { at: isoTime(), pid: process.pid, jobId, number } });
+    return Object.assign(event, {
+      wakes: event.wakes + 1,
+      dispatch: { at: isoTime(), pid: process.pid, jobId, number },
+    });
   });
 }
 

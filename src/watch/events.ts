@@ -70,7 +70,14 @@ export const NOT_SENT = 'reply-not-sent';
 export function findUnsentReplies({ events }: Watch, threadId: string, replies: OutstandingReply[]): Sighting[] {
   return replies
     .filter((reply) => wasNotSent(reply) && !events.some(({ turnId, at }) => turnId === reply.jobId && at >= reply.at))
-    .map(({ jobId }) => ({ kind: 'failed', errorKind: NOT_SENT, threadId, turnId: jobId, isTurnOver: false, at: isoTime() }));
+    .map(({ jobId }) => ({
+      kind: 'failed',
+      errorKind: NOT_SENT,
+      threadId,
+      turnId: jobId,
+      isTurnOver: false,
+      at: isoTime(),
+    }));
 }
 
 const hitLimit = (event?: Sighting): boolean => LIMIT_KINDS.includes(event?.errorKind ?? '');

@@ -90,7 +90,11 @@ export async function handleEvent(id: string): Promise<Briefing> {
     threadState: stateOf(await readActivity(watch.threadId ?? event.threadId), watch.stallMs),
     laterEvents: watch.events.length - 1 - watch.events.indexOf(event),
     wakesLeft: Math.max(0, watch.maxWakes - countWakes(watch)),
-    unsentReplies: (await outstandingReplies(watch)).map(({ requestId, state, reason }) => ({ requestId, state, reason })),
+    unsentReplies: (await outstandingReplies(watch)).map(({ requestId, state, reason }) => ({
+      requestId,
+      state,
+      reason,
+    })),
     preview: truncate(gistOf(event, recordOf(event)) ?? "Codex's history no longer has this turn.", PREVIEW_CHARS),
     next: nextStep(event),
   };

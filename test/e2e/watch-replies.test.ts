@@ -85,7 +85,11 @@ test('a question is an event while the turn runs; replies queue in order, or int
   await reply(world, watchId, 'secret doomed', '--request-id=doomed');
   await world.event(watchId, 6);
   expect(promptsOf(codex).slice(2)).toEqual(['urgent', 'secret first', 'secret second', 'secret doomed']);
-  expect(world.stored(watchId).events.map(({ kind }) => kind)).toEqual(['question', 'failed', ...Array(4).fill('ended')]);
+  expect(world.stored(watchId).events.map(({ kind }) => kind)).toEqual([
+    'question',
+    'failed',
+    ...Array(4).fill('ended'),
+  ]);
   expect(await states(world, watchId)).toEqual(['failed', ...Array(4).fill('answered')]);
 });
 

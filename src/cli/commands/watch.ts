@@ -36,7 +36,8 @@ async function wait(id: string, { timeout, format }: Options): Promise<void> {
   const host = Number(process.env.CLAUDE_PID);
   const isAbandoned = (): boolean => host > 0 && !isAlive(host);
   for (const { eventId, state } of requireWatch(id).events) {
-    if (state === 'delivered' || state === 'uncertain') printNotice(`Event ${eventId} is ${state}, and not acknowledged.`);
+    if (state === 'delivered' || state === 'uncertain')
+      printNotice(`Event ${eventId} is ${state}, and not acknowledged.`);
   }
   if (watcherStatus().state === 'stopped') printNotice('The watcher is stopped; run "tandem watch service start".');
   const deliver = (wake: Wake): void => printAs(format, wake, ({ eventId, state }) => eventId ?? state);
