@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { DAY_MS, isoTime } from '../../src/system/time.ts';
 import { blankThread, type Thread } from '../../src/threads/thread.ts';
 import { type createScratch, repoPath } from '../../test/support/scratch.ts';
@@ -35,6 +36,8 @@ export default async function benchThreads(scratch: ReturnType<typeof createScra
   const { env } = scratch;
   const random = seededRandom('catalog');
   for (let made = 0; made < THREADS; made++) scratch.addThread(annotatedThread(random));
+  // Files that have only just been written are not cached.
+  await setTimeout(2000);
   const listed = await scratch.json(['threads', 'list', `--limit=${THREADS}`]);
   if (listed.length !== THREADS) throw new Error(`The list has ${listed.length} threads of ${THREADS}.`);
 

@@ -14,7 +14,9 @@ const threadFile = (id: string): string => tandemPath('threads', `${canonicalThr
 const tombstone = (id: string): string => tandemPath('threads', `${canonicalThreadId(id)}.removed`);
 const lockName = (id: string): string => `thread-${canonicalThreadId(id)}`;
 
-function listThreadIds(): string[] {
+export const listingCacheFile = (): string => tandemPath('cache', 'thread-listing.json');
+
+export function listThreadIds(): string[] {
   return listFolder(tandemPath('threads'))
     .filter((name) => name.endsWith('.json'))
     .map((name) => name.slice(0, -'.json'.length))
@@ -25,9 +27,14 @@ export function readThread(id: string): Thread | undefined {
   return readJson(threadFile(id), threadSchema);
 }
 
+/** By a name from `listThreadIds`, which need not be the id as Tandem would write it. */
+export function readListedThread(name: string, folder: string = tandemPath('threads')): Thread | undefined {
+  return readJson(`${folder}/${name}.json`, threadSchema);
+}
+
 export function readCatalog(): Collection<Thread> {
   const folder = tandemPath('threads');
-  const schema = z.compile(threadSchema, { strict: true });
+  const schema = z.compile(threadSchema);
   return collect(listThreadIds(), (id) => readJson(`${folder}/${id}.json`, schema));
 }
 
@@ -77,6 +84,8 @@ export function removeThread(id: string): Promise<void> {
   return withLock(lockName(id), () => {
     writeText(tombstone(id), '');
     rmSync(threadFile(id), { force: true });
+    // It holds a copy of the thread's notes.
+    rmSync(listingCacheFile(), { force: true });
   });
 }
 

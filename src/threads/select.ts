@@ -1,4 +1,7 @@
-import { lastUse, type Thread } from './thread.ts';
+import { type Collection, collect } from '../system/files.ts';
+import { readListedThread } from './catalog.ts';
+import { type Entry, folded, listCatalog } from './listing.ts';
+import type { Thread } from './thread.ts';
 
 export interface ThreadFilter {
   status?: string;
@@ -10,28 +13,20 @@ export interface ThreadFilter {
   words?: string[];
 }
 
-const folded = (text: string): string => text.normalize().toLowerCase();
-
-function searchableText({ title, tags, summaries, incidents }: Thread): string {
-  const notes = summaries.map(({ kind, text }) => `${kind} ${text}`);
-  return folded(
-    [title, ...tags, ...notes, ...incidents.map(({ issue, resolution }) => `${issue} ${resolution}`)].join('\n'),
-  );
-}
-
-/** The matching threads, the one last used first. */
-export function selectThreads(threads: Thread[], { status, tag, skill, since = 0, words }: ThreadFilter): Thread[] {
-  const wanted = words?.flatMap((word) => folded(word).split(/\s+/));
-  const matches = (thread: Thread): boolean => {
-    if ((status && thread.status !== status) || (tag && !thread.tags.includes(tag))) return false;
-    if (skill && thread.originatingSkill !== skill) return false;
-    const text = wanted ? searchableText(thread) : '';
-    return wanted?.every((word) => text.includes(word)) ?? true;
+/** The first `limit` of the `total` matching threads, the one last used first. */
+export function selectThreads(filter: ThreadFilter, limit: number): Collection<Thread> & { total: number } {
+  const { status, tag, skill, since = 0, words = [] } = filter;
+  const wanted = words.flatMap((word) => folded(word).split(/\s+/));
+  const matches = (entry: Entry): boolean => {
+    if ((status && entry.status !== status) || (tag && !entry.tags.includes(tag))) return false;
+    if ((skill && entry.skill !== skill) || entry.usedAt < since) return false;
+    return wanted.every((word) => entry.text.includes(word));
   };
-  return threads
-    .filter(matches)
-    .map((thread) => ({ thread, time: lastUse(thread) }))
-    .filter(({ time }) => time >= since)
-    .sort((a, b) => b.time - a.time)
-    .map(({ thread }) => thread);
+  const listing = listCatalog();
+  const found = listing.items.filter(matches).sort((a, b) => b.usedAt - a.usedAt);
+  const { items, problems } = collect(
+    found.slice(0, limit).map(({ name }) => name),
+    readListedThread,
+  );
+  return { items, total: found.length, problems: [...listing.problems, ...problems] };
 }

@@ -52,7 +52,7 @@ export async function indexLog(): Promise<IndexedFile[]> {
 }
 
 /** A date is as it was written, in any time zone, so the time is within a day of it. */
-export function spanOfDay(day: string): Span {
+function spanOfDay(day: string): Span {
   return { from: Date.parse(day) - DAY_MS, to: Date.parse(day) + 2 * DAY_MS };
 }
 

@@ -1,7 +1,7 @@
 import { type Database, sqlPaths } from './database.ts';
 import { filesNeededFor, filesTouching, indexLog, type Span } from './log-index.ts';
 import { mergeRows } from './merge.ts';
-import { cachedMonths } from './month-cache.ts';
+import { cachedPeriods } from './period-cache.ts';
 import { loadRows, type SkippedLine } from './rows.ts';
 
 /** Up to this size, reading the log costs little more than reading a cache would. */
@@ -28,11 +28,11 @@ export async function loadTurns(database: Database, options: TurnsOptions): Prom
   const files = await indexLog();
   const needed = filesNeededFor(files, span);
   const isLarge = needed.reduce((sum, { bytes }) => sum + bytes, 0) > uncachedBytes;
-  const months = isLarge ? await cachedMonths(database, files, span) : [];
+  const periods = isLarge ? await cachedPeriods(database, files, span) : [];
 
-  let skipped = months.flatMap((month) => month.skipped);
-  if (months.length > 0) {
-    const paths = sqlPaths(months.map(({ path }) => path));
+  let skipped = periods.flatMap((period) => period.skipped);
+  if (periods.length > 0) {
+    const paths = sqlPaths(periods.map(({ path }) => path));
     await database.sql(`SET parquet_metadata_cache = true;
       CREATE VIEW logged_turns AS FROM read_parquet(${paths}, hive_partitioning = false)`);
   } else {
@@ -46,11 +46,11 @@ export async function loadTurns(database: Database, options: TurnsOptions): Prom
     ['rows', 'keys', 'unmatched', 'earlier'].map((table) => `DROP TABLE IF EXISTS ${table};`).join(''),
   );
 
-  // Neighbouring months read some of the same files.
+  // Neighbouring periods read some of the same files.
   const reported = new Set(filesTouching(files, window).map(({ path }) => path));
   const inWindow = skipped.filter(({ file }) => reported.has(file));
   return {
     skipped: [...new Map(inWindow.map((line) => [`${line.file}:${line.line}`, line])).values()],
-    version: months.map(({ path, sources }) => `${path} ${sources}`).join() || undefined,
+    version: periods.map(({ path, sources }) => `${path} ${sources}`).join() || undefined,
   };
 }

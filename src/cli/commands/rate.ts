@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { UserError } from '../../system/errors.ts';
-import { readCatalog, requireThread, updateThread } from '../../threads/catalog.ts';
+import { requireThread, updateThread } from '../../threads/catalog.ts';
 import { selectThreads } from '../../threads/select.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { choiceOption } from '../options.ts';
@@ -11,7 +11,7 @@ const USAGE = 'Run "tandem rate [THREAD] good|bad", or pass --acted=yes|no.';
 const isRating = (word: string | undefined): word is 'good' | 'bad' => word === 'good' || word === 'bad';
 
 function latestThread(): Thread {
-  const [thread] = selectThreads(readCatalog().items, {});
+  const [thread] = selectThreads({}, 1).items;
   if (thread) return thread;
   throw new UserError('There is no thread to rate.', 'Ratings are kept in the catalog, so "threads" must not be off.');
 }

@@ -3,7 +3,7 @@ import { describeThread, threadTable } from '../../report/thread.ts';
 import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
 import { parseDuration } from '../../system/time.ts';
-import { readCatalog, requireThread } from '../../threads/catalog.ts';
+import { requireThread } from '../../threads/catalog.ts';
 import { selectThreads, type ThreadFilter } from '../../threads/select.ts';
 import { STATUSES, type Thread } from '../../threads/thread.ts';
 import { choiceOption, formatOption, time, wholeNumber } from '../options.ts';
@@ -24,16 +24,16 @@ function addFilters(command: Command): Command {
     .option('--since <when>', 'only threads used since then, such as 7d or 2026-05-20', since);
 }
 
-function find(filter: ThreadFilter): Thread[] {
-  const { items, problems } = readCatalog();
+function find(filter: ThreadFilter, limit: number): { threads: Thread[]; total: number } {
+  const { items: threads, total, problems } = selectThreads(filter, limit);
   for (const problem of problems) printNotice(problem);
-  return selectThreads(items, filter);
+  return { threads, total };
 }
 
 function list({ limit, format, ...filter }: ListOptions): void {
-  const threads = find(filter);
-  printAs(format, threads.slice(0, limit), threadTable);
-  if (threads.length > limit) printNotice(`${limit} of ${count(threads.length, 'thread')}; raise --limit for more.`);
+  const { threads, total } = find(filter, limit);
+  printAs(format, threads, threadTable);
+  if (total > limit) printNotice(`${limit} of ${count(total, 'thread')}; raise --limit for more.`);
 }
 
 export function addFindCommands(threads: Command): void {
@@ -51,7 +51,7 @@ export function addFindCommands(threads: Command): void {
     .description('print the thread last used')
     .addOption(formatOption(['id', 'json', 'text', 'table']))
     .action(({ format, ...filter }: ThreadFilter & { format: Format | 'id' | 'table' }) => {
-      const [thread] = find(filter);
+      const [thread] = find(filter, 1).threads;
       if (!thread)
         throw new UserError('No thread matches.', 'Start one with "tandem run", or look with "tandem threads list".');
       if (format === 'id') print(thread.threadId);

@@ -1,7 +1,7 @@
 import { isNarrowed } from '../../analyze/filter.ts';
 import type { Report } from '../../improve/report.ts';
 import { grouped, percent, roughly } from '../../system/numbers.ts';
-import { count } from '../../system/text.ts';
+import { count, truncate } from '../../system/text.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
 import { costText, headlines } from '../figures.ts';
@@ -33,7 +33,9 @@ function tokens({ total, withTokens, inputTokens, cacheShare, outputTokens }: Re
 
 function cost({ summary, models }: Report): string {
   if (summary.cost === null) return '';
-  const unpriced = models.flatMap(({ model, priced, withTokens }) => (model && priced < withTokens ? model : []));
+  const unpriced = models.flatMap(({ model, priced, withTokens }) =>
+    model && priced < withTokens ? truncate(model, 40) : [],
+  );
   const lack = unpriced.length > 0 ? `; a price is missing for ${unpriced.slice(0, SHOWN_MODELS).join(', ')}` : '';
   const unknown = summary.total - summary.priced;
   return `Cost at your prices: ${costText(summary)}${unknown > 0 ? `, unknown for ${count(unknown, 'turn')}${lack}` : ''}.`;
