@@ -12,7 +12,8 @@ export default {
   async find({ sql, now, appliedAt }) {
     const threads = await sql<{ threadId: string; title: string; strategy: string; incidents: number; issue: string }>(
       `SELECT threadId, title, fallbackStrategy AS strategy, count(*) AS incidents, mode(incident.issue) AS issue
-       FROM (SELECT threadId, title, fallbackStrategy, unnest(incidents) AS incident FROM threads WHERE status <> 'archived')
+       FROM (SELECT threadId, title, fallbackStrategy, unnest(incidents) AS incident FROM threads
+             WHERE status <> 'archived' AND agent IS DISTINCT FROM 'claude')
        WHERE fallbackStrategy <> 'new' AND coalesce(epoch_ms(incident.ts), 0) BETWEEN $appliedAt AND $now
        GROUP BY ALL HAVING count(*) >= ${FLOOR}`,
       { now, appliedAt },

@@ -21,7 +21,8 @@ export default {
     // A prompt that is sent again after a failure is a retry, not a habit. One with a verdict is Tandem's own.
     const repeats = await sql<Repeat>(
       `SELECT fingerprint, count(*) AS threads, mode(skill) AS skill, arg_max(threadId, ts) AS latest FROM delegations
-       WHERE newThread AND verdict IS NULL AND outcome IN ('ok', 'unknown') AND regexp_full_match(fingerprint, '\\w+')
+       WHERE agent = 'codex' AND newThread AND verdict IS NULL
+         AND outcome IN ('ok', 'unknown') AND regexp_full_match(fingerprint, '\\w+')
        GROUP BY fingerprint HAVING threads >= ${FLOOR}`,
     );
     return repeats.flatMap(({ fingerprint, threads, skill, latest }) => {

@@ -14,7 +14,7 @@ const AT_LIMIT = 0.9;
 /** The runner's kinds for a turn that it ended for its silence, which more time would not cure. */
 const HUNG = `coalesce(errorKind, '') IN ('stall', 'startup')`;
 const HANG_STEP =
-  'Codex went silent, or never started, so more time would not help. Run "tandem doctor". If the silence is normal for this work, raise stallTimeoutMs or startupTimeoutMs.';
+  'The agent went silent, or never started, so more time would not help. Run "tandem doctor". If the silence is normal for this work, raise stallTimeoutMs or startupTimeoutMs.';
 
 interface Durations extends SkillTally {
   hung: number;
