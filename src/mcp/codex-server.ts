@@ -4,7 +4,7 @@ import { codexTool, replyTool } from './tools/codex.ts';
 import { collabTool } from './tools/collab.ts';
 import { cancelTool, healthTool, waitTool } from './tools/jobs.ts';
 import { reviewTool } from './tools/review.ts';
-import { superviseTool, watchTool } from './tools/watch.ts';
+import { supervisionTools } from './tools/watch.ts';
 
 function instructions(choices: Choices | undefined): string {
   const routed = Object.entries(choices?.skills ?? {}).flatMap(([skill, { viaAgent }]) => (viaAgent ? skill : []));
@@ -26,7 +26,7 @@ export function codexServer(choices: Choices | undefined): ServerDefinition {
       waitTool,
       cancelTool,
       healthTool,
-      ...(choices?.patterns.includes('supervise') ? [superviseTool, watchTool] : []),
+      ...supervisionTools(choices),
       ...(choices?.patterns.includes('collab') ? [collabTool] : []),
     ],
   };

@@ -150,6 +150,32 @@ test.each(CODEX_VERSIONS)('a Codex %s supervisor is left alone while busy, and r
   await expectCompleted(world, watchId);
 });
 
+test('a live Codex follows a task to complete through the installed tools', async () => {
+  const world = watchWorld();
+  // Tandem's server gets only some of Codex's environment, and the task's turns must work with that.
+  const script = `
+    const call = async (tool, input) => (await tools['mcp__claude__codex_' + tool](input)).structuredContent;
+    const { watchId } = await call('supervise', { goal: 'g', task: 'secret', sandbox: 'workspace-write' });
+    for (let isDone = false; !isDone; ) {
+      const { eventId: id } = await call('watch', { action: 'wait', id: watchId });
+      isDone = (await call('watch', { action: 'handle', id })).preview === 'finished';
+      if (!isDone) await call('watch', { action: 'reply', id, text: 'Not yet' });
+      await call('watch', { action: 'ack', id, decision: isDone ? 'complete' : 'rearm' });
+    }`;
+  const input = `// @exec: {"yield_time_ms": 90000}\n${script}`;
+  const codex = await addCodex(world, {
+    script: [{ items: [{ type: 'custom_tool_call', call_id: 'c', name: 'exec', input }] }, ...THREE_TURNS],
+  });
+  await world.ok(['install', '--yes', '--target=codex', '--patterns=supervise']);
+  const approval = 'mcp_servers.claude.tools.codex-supervise.approval_mode="approve"';
+  const { stdout } = await codex.run(['exec', '--json', '--skip-git-repo-check', '-c', approval, 'follow it']);
+
+  expect(JSON.stringify(codex.requests[0].body)).toContain('codex-supervise/SKILL.md');
+  const [{ watchId, supervisor }] = await world.json(['watch', 'list']);
+  expect(supervisor).toEqual({ agent: 'codex', threadId: JSON.parse(stdout.split('\n')[0]).thread_id });
+  await expectCompleted(world, watchId);
+});
+
 test('killing the watcher at each state of an event loses none and wakes nobody twice', async () => {
   const world = watchWorld();
   await addCodex(world, { script: [{ delayMs: 2000 }] });

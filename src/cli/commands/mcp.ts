@@ -24,6 +24,7 @@ export default function mcp(command: Command): void {
     .addOption(new Option('--agent <agent>', 'the agent that does the work').choices(AGENTS).default('codex'))
     .action(({ agent }: { agent: AgentName }) => {
       tolerate(removeOldCheckpoints);
-      return serve(agent === 'claude' ? claudeServer : codexServer(tolerate(() => readConfig().choices)));
+      const choices = tolerate(() => readConfig().choices);
+      return serve(agent === 'claude' ? claudeServer(choices) : codexServer(choices));
     });
 }

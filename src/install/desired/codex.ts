@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { codexVariables } from '../../agents/codex/variables.ts';
+import type { Choices } from '../../config/choices.ts';
 import { codexPath } from '../../system/paths.ts';
 import { launcherCommand } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
@@ -12,18 +14,25 @@ const PASSED_ON = `TANDEM_HOME TANDEM_TURN CODEX_HOME CLAUDE_BIN CLAUDE_CONFIG_D
   CLAUDE_CODE_TMPDIR XDG_RUNTIME_DIR HTTP_PROXY HTTPS_PROXY NO_PROXY NODE_EXTRA_CA_CERTS`.split(/\s+/);
 
 /** The server and its skill, in this Codex home and in those that were set up before. */
-export function inCodex({ codexConfigs }: InstallRecord): Resource[] {
+export function inCodex({ codexConfigs }: InstallRecord, { patterns }: Choices): Resource[] {
+  const supervises = patterns.includes('supervise');
   const homes = new Set([codexPath(), ...Object.keys(codexConfigs).filter(existsSync).map(dirname)]);
   const entry = {
     ...launcherCommand('mcp', '--agent=claude'),
-    env_vars: PASSED_ON,
+    env_vars: supervises ? [...PASSED_ON, ...codexVariables()] : PASSED_ON,
     tool_timeout_sec: 30 * 60,
-    // This tool cannot widen the companion's rights. Codex asks the user before the two that can.
-    tools: { claude: { approval_mode: 'approve' } },
+    // These tools cannot widen anyone's rights. Codex asks the user before those that can.
+    tools: { claude: { approval_mode: 'approve' }, ...(supervises && { 'codex-watch': { approval_mode: 'approve' } }) },
   };
-  const content = renderAsset('codex/claude-companion.md', {});
+  const skills = ['claude-companion', ...(supervises ? ['codex-supervise'] : [])];
   return [...homes].flatMap((home): Resource[] => [
-    { kind: 'file', path: join(home, 'skills', 'claude-companion', 'SKILL.md'), content },
+    ...skills.map(
+      (name): Resource => ({
+        kind: 'file',
+        path: join(home, 'skills', name, 'SKILL.md'),
+        content: renderAsset(`codex/${name}.md`, {}),
+      }),
+    ),
     { kind: 'codex-server', path: join(home, 'config.toml'), entry },
   ]);
 }

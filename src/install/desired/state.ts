@@ -28,6 +28,6 @@ export function desiredState(choices: Choices, record: InstallRecord): Resource[
     { kind: 'runtime' },
     ...launchers(record),
     ...(choices.target === 'codex' ? [] : inClaude(choices, record)),
-    ...(choices.target === 'claude' ? [] : inCodex(record)),
+    ...(choices.target === 'claude' ? [] : inCodex(record, choices)),
   ];
 }

@@ -1,12 +1,13 @@
 import * as z from 'zod/mini';
+import type { Choices } from '../../config/choices.ts';
 import { turnArguments } from '../../turns/request.ts';
 import { DECISIONS } from '../../watches/watch.ts';
-import { defineTool, described } from '../tool.ts';
+import { defineTool, described, type Tool } from '../tool.ts';
 
 const { prompt, cwd, sandbox, model, effort, requestId } = turnArguments;
 const amount = z.optional(z.int().check(z.nonnegative()));
 
-export const superviseTool = defineTool({
+const superviseTool = defineTool({
   name: 'codex-supervise',
   description: 'Start a Codex task, or pick a thread, and be woken at each of its events until the goal is met.',
   input: {
@@ -46,12 +47,16 @@ const watchArguments = {
 };
 export type WatchCall = z.output<z.ZodMiniObject<typeof watchArguments, z.core.$strict>>;
 
-export const watchTool = defineTool({
+const watchTool = defineTool({
   name: 'codex-watch',
   description: `${FOLLOW_UP_USE}, or wait up to 110 s for an event.`,
   input: watchArguments,
   run: async (input, context) => (await import('../watch-call.ts')).watchCall(input, context),
 });
+
+export function supervisionTools(choices: Choices | undefined): Tool[] {
+  return choices?.patterns.includes('supervise') ? [superviseTool, watchTool] : [];
+}
 
 /** All that a woken supervisor gets. */
 export const followUpTool = defineTool({
