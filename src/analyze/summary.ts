@@ -15,6 +15,8 @@ export interface Figures {
   previous: (Totals & { from: string; firstTurnAt: string }) | null;
   skills: (Totals & { skill: string | null })[];
   models: (Totals & { model: string | null })[];
+  /** The models that lack a price for some of their tokens. Empty while no price is configured at all. */
+  unpriced: string[];
   projects: (Totals & { project: string | null })[];
   days: (Totals & { day: string })[];
 }
@@ -48,12 +50,15 @@ export async function summarize(window: Window, prices: Prices): Promise<Figures
   const groups = await window.recall<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(prices));
   const by = <Label>(wanted: Dimension, label: (name: string | null) => Label): (Label & Totals)[] =>
     groups.flatMap(({ dimension, name, ...row }) => (dimension === wanted ? { ...label(name), ...toTotals(row) } : []));
+  const models = by('model', (model) => ({ model }));
+  const unpriced = models.flatMap(({ model, priced, withTokens }) => (model && priced < withTokens ? model : []));
   const [rest] = await window.recall<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
   return {
     summary: { ...by('all', () => ({}))[0], ...rest } as Summary,
     previous: await previousTotals(window, prices),
     skills: by('skill', (skill) => ({ skill })),
-    models: by('model', (model) => ({ model })),
+    models,
+    unpriced: Object.keys(prices).length > 0 ? unpriced : [],
     projects: by('project', (project) => ({ project })),
     days: by('day', (day) => ({ day: String(day) })),
   };

@@ -45,6 +45,8 @@ interface Measure {
   isShare?: boolean;
 }
 
+/** With two figures, a rise of 9% could read as none. */
+const tokenText = (tokens: number): string => roughly(tokens, 3);
 const rate = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
 
 const MEASURES: Measure[] = [
@@ -55,9 +57,9 @@ const MEASURES: Measure[] = [
     format: rate,
     isShare: true,
   },
-  { label: 'Tokens in', value: ({ inputTokens }) => inputTokens, format: roughly },
+  { label: 'Tokens in', value: ({ inputTokens }) => inputTokens, format: tokenText },
   { label: 'Cached', value: ({ cacheShare }) => cacheShare, format: percent, isShare: true },
-  { label: 'Tokens out', value: ({ outputTokens }) => outputTokens, format: roughly },
+  { label: 'Tokens out', value: ({ outputTokens }) => outputTokens, format: tokenText },
   { label: 'Median time', value: ({ medianMs }) => medianMs, format: durationText },
   { label: 'p95 time', value: ({ p95Ms }) => p95Ms, format: durationText },
   { label: 'Cost', value: ({ cost }) => cost, format: (_, totals) => costText(totals) },

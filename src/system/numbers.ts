@@ -4,8 +4,8 @@ export function grouped(amount: number): string {
 }
 
 /** Two figures, which is all that an estimate deserves: "870", "41k", "1.2M". */
-export function roughly(amount: number): string {
-  const rounded = Number(amount.toPrecision(2));
+export function roughly(amount: number, figures = 2): string {
+  const rounded = Number(amount.toPrecision(figures));
   if (rounded >= 1e9) return `${rounded / 1e9}B`;
   if (rounded >= 1e6) return `${rounded / 1e6}M`;
   return rounded >= 1e3 ? `${rounded / 1e3}k` : String(Math.round(rounded));

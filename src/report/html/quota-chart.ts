@@ -46,7 +46,8 @@ export function quotaChart({ window }: Report, { quota }: Detail): Chart | undef
       y: { domain: [0, 100], clamp: true, ticks: 4, tickFormat: (used) => `${used}%`, ...BARE_AXIS },
       marks: [
         Plot.gridY({ ticks: 4, ...FAINT_GRID }),
-        Plot.areaY(points(area), { x: 'at', y1: 0, y2: 'used', fill: 'name', curve: 'step-after' }),
+        // The outline keeps a peak in view that is narrower than a pixel.
+        Plot.areaY(points(area), { x: 'at', y1: 0, y2: 'used', fill: 'name', stroke: 'name', curve: 'step-after' }),
         Plot.line(points(lines), { x: 'at', y: 'used', stroke: 'name', strokeWidth: 2, curve: 'step-after' }),
       ],
     }),

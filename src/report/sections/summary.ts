@@ -31,12 +31,10 @@ function tokens({ total, withTokens, inputTokens, cacheShare, outputTokens }: Re
   return `Tokens: ${roughly(inputTokens)} in${cached}${output}${coverage}.`;
 }
 
-function cost({ summary, models }: Report): string {
-  if (summary.cost === null) return '';
-  const unpriced = models.flatMap(({ model, priced, withTokens }) =>
-    model && priced < withTokens ? truncate(model, 40) : [],
-  );
-  const lack = unpriced.length > 0 ? `; a price is missing for ${unpriced.slice(0, SHOWN_MODELS).join(', ')}` : '';
+function cost({ summary, unpriced }: Report): string {
+  const models = unpriced.slice(0, SHOWN_MODELS).map((model) => truncate(model, 40));
+  const lack = models.length > 0 ? `; a price is missing for ${models.join(', ')}` : '';
+  if (summary.cost === null) return lack && `Cost is unknown${lack}.`;
   const unknown = summary.total - summary.priced;
   return `Cost at your prices: ${costText(summary)}${unknown > 0 ? `, unknown for ${count(unknown, 'turn')}${lack}` : ''}.`;
 }
