@@ -59,7 +59,12 @@ figcaption { margin-bottom: 6px; } figcaption h3 { display: inline; margin-right
 .legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin-top: 4px; font-size: 13px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 3px; }
 
-.sheet { padding: 0; overflow-x: auto; }
+/* The shade at the edge shows only while there is more to scroll to. */
+.sheet {
+  padding: 0; overflow-x: auto;
+  background: linear-gradient(var(--card), var(--card)) right / 24px 100% no-repeat local,
+    linear-gradient(to left, var(--faint), transparent) right / 18px 100% no-repeat, var(--card);
+}
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: 7px 18px 7px 0; text-align: left; white-space: nowrap; }
 th { color: var(--quiet); font-size: 12.5px; font-weight: 600; }
@@ -79,6 +84,8 @@ tr > :first-child { position: sticky; left: 0; min-width: 136px; padding-left: 1
 @media (max-width: 480px) {
   main { padding: 18px 12px 32px; }
   .card:not(.sheet) { padding-inline: 14px; }
+  .tiles .card { flex-basis: 40%; }
+  .threads li { grid-template-columns: 1fr 40px; gap: 8px; } .threads code { font-size: 12px; }
   th, td { padding-right: 12px; } tr > :first-child { padding-left: 14px; }
   .wide { display: none; } .narrow { display: block; }
 }

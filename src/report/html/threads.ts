@@ -11,10 +11,10 @@ const MAX_CHARS = 200;
 function threadHtml(thread: ThreadUse, most: number, paths: (string | null)[]): Markup {
   const { threadId, title, note, skill, project, status, turns, failed, tokens, lastUsedAt } = thread;
   const facts = [
+    utcDay(lastUsedAt),
     skill,
     project && projectLabel(project, paths),
     `${count(turns, 'turn')}${failed > 0 ? `, ${failed} failed` : ''}`,
-    utcDay(lastUsedAt),
     status,
   ];
   return html`<li><div>${title && html`<b>${truncate(title, MAX_CHARS)}</b> `}<code>${threadId}</code>
