@@ -22,29 +22,52 @@ const WRAPPERS = new Map<string, { valued?: string[]; operands?: number }>([
   ['timeout', { valued: ['-s', '--signal', '-k', '--kill-after'], operands: 1 }],
   ['gtimeout', { valued: ['-s', '--signal', '-k', '--kill-after'], operands: 1 }],
   ['nice', { valued: ['-n'] }],
+  ['watch', { valued: ['-n', '--interval'] }],
   ['stdbuf', { valued: ['-i', '-o', '-e'] }],
   ['sudo', { valued: ['-u', '-g', '-C', '-D', '-h', '-p'] }],
   ['xargs', { valued: ['-I', '-n', '-P', '-L', '-d', '-a', '-E', '-s'] }],
   ['exec', { valued: ['-a'] }],
   ['time', { valued: ['-f', '-o'] }],
-  ['npx', { valued: ['-p', '--package'] }],
+  // The package managers' options are read as npx's.
+  ['npx', { valued: ['-p', '--package', '--prefix', '--workspace', '-F', '--filter', '-C', '--dir', '--cwd'] }],
   ['node', { valued: ['-r', '--require', '--import'] }],
   ...['command', 'builtin', 'nohup', 'setsid', 'caffeinate', 'bunx', 'pnpx'].map((name) => [name, {}] as const),
 ]);
 const PACKAGE_MANAGERS = ['npm', 'pnpm', 'yarn', 'bun'];
+/** A wrapper's options whose value is a whole command line. */
+const SCRIPT_OPTIONS = new Map([
+  ['npx', ['-c', '--call']],
+  ['env', ['-S', '--split-string']],
+]);
 const SHELLS = ['sh', 'bash', 'zsh', 'dash', 'ksh', 'fish'];
 
-const programName = (word: string): string =>
-  (word.startsWith('@') ? word : word.replace(/^.*[\\/]/, '')).replace(/\.(exe|cmd|ps1)$|(?<=.)@[^@/]*$/i, '');
+function programName(word: string): string {
+  const path = word.match(/^(?:\$\(|`)(?:which|command -v) (\S+)[)`]$/)?.[1] ?? word;
+  return (path.startsWith('@') ? path : path.replace(/^.*[\\/]/, '')).replace(/\.(exe|cmd|ps1)$|(?<=.)@[^@/]*$/i, '');
+}
 
 function toWord({ value, text }: Pick<Word, 'value' | 'text'>): ShellWord {
   return { value, isLiteral: /^'[^']*'$/.test(text) || !/\$[\w{(]|`/.test(text) };
 }
 
+/** What follows `pnpm dlx` and its kin. All but npm also run a project's program by its bare name. */
+function runByPackageManager(program: string, args: ShellWord[]): ShellWord[] | undefined {
+  const rest = wrapped('npx', args) ?? [];
+  if (['dlx', 'exec', 'x'].includes(rest[0]?.value ?? '')) return wrapped('npx', rest.slice(1));
+  return program === 'npm' ? undefined : rest;
+}
+
+function runByFind(args: ShellWord[]): ShellWord[] | undefined {
+  const start = args.findIndex(({ value }) => value === '-exec' || value === '-execdir');
+  const end = args.findIndex(({ value }, index) => index > start && (value === ';' || value === '+'));
+  return start >= 0 && end >= 0 ? args.slice(start + 1, end) : undefined;
+}
+
 /** The words after a wrapper's own options and operands, or undefined if `words` is not a wrapped command. */
 function wrapped(program: string, args: ShellWord[]): ShellWord[] | undefined {
   const first = args[0]?.value ?? '';
-  if (PACKAGE_MANAGERS.includes(program) && ['dlx', 'exec', 'x'].includes(first)) return wrapped('npx', args.slice(1));
+  if (PACKAGE_MANAGERS.includes(program)) return runByPackageManager(program, args);
+  if (program === 'find') return runByFind(args);
   const wrapper = WRAPPERS.get(program);
   const onlyLooksUp = program === 'command' && /^-p?[vV]$/.test(first);
   if (!wrapper || onlyLooksUp) return undefined;
@@ -59,6 +82,9 @@ function wrapped(program: string, args: ShellWord[]): ShellWord[] | undefined {
 function innerScript(program: string, args: ShellWord[], input?: ShellWord): string | undefined {
   const values = args.map(({ value }) => value);
   if (program === 'eval') return values.join(' ');
+  const option = values.findIndex((value) => SCRIPT_OPTIONS.get(program)?.includes(value));
+  // A later one belongs to the wrapped command, as in `npx codex -c key=value`.
+  if (option >= 0 && wrapped(program, args.slice(0, option))?.length === 0) return values.slice(option + 1).join(' ');
   if (!SHELLS.includes(program)) return undefined;
   const flag = values.findIndex((value) => /^-[a-z]*c[a-z]*$/.test(value));
   if (flag >= 0) return values.slice(flag + 1).find((value) => !value.startsWith('-'));
