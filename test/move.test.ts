@@ -19,6 +19,8 @@ function oldWorld() {
       contextPolicy: 'sometimes',
       improvementLoop: 'on-demand',
       usageMode: 'max',
+      autoTier2LLMProbe: true,
+      cerberusConfig: { costCapTokens: 1000 },
       model: {
         codex: { primary: { id: 'current', reasoning: 'high' }, fallback: { id: 'retired', reasoning: 'medium' } },
       },
@@ -52,6 +54,8 @@ test('its choices become the defaults, but not a retired model or an invalid val
     contextPolicy: 'mixed',
     improvementLoop: 'manual',
     usageMode: 'auto',
+    autoTier2LLMProbe: false,
+    cerberusConfig: { costCapTokens: 1000 },
   });
   expect(choices.model.codex).toEqual({
     primary: { id: 'current', reasoning: 'high' },
@@ -61,6 +65,12 @@ test('its choices become the defaults, but not a retired model or an invalid val
     expect.stringContaining('"sometimes"'),
     expect.stringMatching(/"retired".*no longer lists/),
   ]);
+});
+
+test('the paid probe stays on for someone who was using it', async () => {
+  const world = oldWorld();
+  put(world.claudePath('codex-on-claude', 'config.json'), { choices: { usageMode: 'auto', autoTier2LLMProbe: true } });
+  expect((await world.json(['install', '--dry-run'])).choices.autoTier2LLMProbe).toBe(true);
 });
 
 test('its logs, threads and rejections come over once, and its folder stays as it is', async () => {

@@ -10,7 +10,7 @@ import { readJson } from '../../system/files.ts';
 import { claudePath } from '../../system/paths.ts';
 import { type Answers, choicesWith } from '../answers.ts';
 import { currentProfile, skillFile, subagentFile } from '../locations.ts';
-import { QUESTIONS } from '../questions.ts';
+import { QUESTIONS, type Question } from '../questions.ts';
 
 const names = z._default(z.array(z.string()), []);
 const configSchema = z.object({
@@ -47,6 +47,16 @@ export interface CarriedChoices {
   dropped: string[];
 }
 
+/** The wizard does not ask about Cerberus's tuning, but it is a choice like the others. */
+const CARRIED: Pick<Question, 'key' | 'title' | 'offered'>[] = [
+  ...QUESTIONS,
+  { key: 'cerberusConfig', title: 'Cerberus tuning' },
+];
+
+/** There the paid probe is on unless switched off, so `true` is the user's word only in the mode that runs it. */
+const isUnaskedProbe = (key: string, { usageMode }: StoredChoices): boolean =>
+  key === 'autoTier2LLMProbe' && usageMode !== 'auto';
+
 /** Its choices, where Tandem has none of its own and they still hold. */
 export function carriedChoices(
   old: OldSetup,
@@ -54,9 +64,9 @@ export function carriedChoices(
   catalog: CodexModel[] | undefined,
 ): CarriedChoices {
   const carried: CarriedChoices = { answers: {}, dropped: [] };
-  for (const { key, title, offered } of QUESTIONS) {
+  for (const { key, title, offered } of CARRIED) {
     const value = valueAt(old.choices, key);
-    if (value === undefined || valueAt(stored, key) !== undefined) continue;
+    if (value === undefined || valueAt(stored, key) !== undefined || isUnaskedProbe(key, old.choices)) continue;
     const drop = (reason: string): number =>
       carried.dropped.push(`${title} ${JSON.stringify(value)} is not carried over: ${reason}.`);
     const listed = catalog && offered?.(choicesWith(stored, carried.answers), catalog);
