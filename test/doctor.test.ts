@@ -1,8 +1,8 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { codexListing, install, runHook, settingsOf } from './support/install.ts';
-import { put } from './support/scratch.ts';
+import { filesUnder, put, readJsonFile } from './support/scratch.ts';
 import { createWorld } from './support/world.ts';
 
 async function installedWorld(...flags) {
@@ -61,6 +61,22 @@ test("an open home, the hook's faults and a retired model are warnings", async (
     Permissions: expect.stringContaining('Other users'),
     'Hook faults': expect.stringContaining('not a JSON object'),
   });
+});
+
+test('its fix repairs a DuckDB that was cut short', async () => {
+  const world = await installedWorld();
+  const files = filesUnder(world.tandemPath('runtime'));
+  truncateSync(files.find((file) => file.endsWith('duckdb.node')));
+  expect(Object.keys((await examine(world)).faults)).toEqual(['Set-up', 'DuckDB']);
+  await install(world);
+  expect((await examine(world)).faults).toEqual({});
+});
+
+test("a project's own server that hides Tandem's is named", async () => {
+  const world = await installedWorld();
+  const state = join(world.home, '.claude.json');
+  put(state, { ...readJsonFile(state), projects: { [world.project]: { mcpServers: { codex: { command: 'mine' } } } } });
+  expect((await examine(world)).faults).toEqual({ 'MCP server': expect.stringContaining(world.project) });
 });
 
 test('before an install it says what is missing', async () => {

@@ -171,6 +171,35 @@ describe('the codex server', () => {
     expect(serverOf(world)).toEqual({ type: 'stdio', command: world.tandemPath('bin', 'tandem'), args: ['mcp'] });
   });
 
+  test.each([
+    ['is slow to start', { command: 'node', args: ['-e', 'process.stdin.resume()', 'codex', 'mcp-server'] }],
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: Claude Code's own syntax
+    ['names a variable', { command: '${HOME}/bin/codex', args: ['mcp-server'] }],
+  ])('one that %s is not taken for dead', async (_, codex) => {
+    const world = createWorld();
+    put(stateFile(world), { mcpServers: { codex } });
+    expect(await world.ok(['install', '--dry-run'])).toMatch(/keep .*--replace-server/);
+  });
+
+  test("a project's own is replaced only if it is dead, and uninstall puts it back", async () => {
+    const world = createWorld();
+    const working = { command: 'node', args: [repoPath('test', 'support', 'mock-codex-mcp.mjs'), 'mcp-server'] };
+    const projects = {
+      [world.project]: { mcpServers: { codex: { command: 'codex', args: ['mcp-server'] } } },
+      [world.bin]: { mcpServers: { codex: working } },
+    };
+    put(stateFile(world), { projects });
+    const before = userFiles(world);
+    expect(await install(world)).toMatch(/keep .*bin; it hides Tandem's/);
+    expect(readJsonFile(stateFile(world)).projects).toEqual({
+      ...projects,
+      [world.project]: { mcpServers: { codex: serverOf(world) } },
+    });
+    expect((await world.json(['status'])).drift).toEqual([]);
+    await world.ok(['uninstall']);
+    expect(userFiles(world)).toEqual(before);
+  });
+
   test('a working one is replaced only on request, and uninstall puts it back', async () => {
     const world = createWorld();
     const codex = { command: 'node', args: [repoPath('test', 'support', 'mock-codex-mcp.mjs'), 'mcp-server'] };
@@ -274,6 +303,14 @@ describe('uninstall', () => {
     rmSync(world.tandemPath(), { recursive: true });
     await world.ok(['uninstall']);
     expect(userFiles(world)).toEqual({ '.claude.json': '{}\n', '.claude/settings.json': '{}\n' });
+  });
+
+  test('names the deny rules that a lost record leaves behind', async () => {
+    const world = createWorld();
+    await install(world, '--usage-mode=none');
+    rmSync(world.tandemPath('install.json'));
+    expect(await world.ok(['uninstall'])).toMatch(/keep .*deny rule mcp__codex, which blocks Codex/);
+    expect(settingsOf(world)).toEqual({ permissions: { deny: ['mcp__codex', 'Bash(codex exec:*)'] } });
   });
 
   test("--purge spares what is not Tandem's in a shared folder", async () => {

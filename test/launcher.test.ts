@@ -12,8 +12,9 @@ const launcherOf = (world) => world.tandemPath('bin', 'tandem');
 /** A copy of the package, as npx unpacks one. */
 function unpack(world, version = VERSION) {
   const folder = join(world.root, `npx-${version}`);
+  const filter = (path) => path !== repoPath('dist', 'cache');
   for (const part of ['dist', 'assets', 'package.json'])
-    cpSync(repoPath(part), join(folder, part), { recursive: true });
+    cpSync(repoPath(part), join(folder, part), { recursive: true, filter });
   symlinkSync(repoPath('node_modules'), join(folder, 'node_modules'));
   for (const file of filesUnder(join(folder, 'dist'))) {
     put(file, readFileSync(file, 'utf8').replaceAll(`"${VERSION}"`, `"${version}"`));

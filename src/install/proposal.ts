@@ -6,7 +6,7 @@ import { isDeadCodexServer } from './handshake.ts';
 import { currentProfile } from './locations.ts';
 import { carriedChoices, findOldSetup } from './move/old-setup.ts';
 import { applySetup, type Goal, planSetup } from './plan.ts';
-import { isTandemServer, registeredServer } from './planners/server.ts';
+import { hidingServers, isTandemServer, registeredServer } from './planners/server.ts';
 import { locatePrograms } from './programs.ts';
 import { readRecord } from './record.ts';
 import type { Consent, Step } from './resource.ts';
@@ -35,6 +35,13 @@ function goalOf(proposal: Proposal, choices: Choices): Goal {
   };
 }
 
+async function projectsWithDeadServer(): Promise<string[]> {
+  const checks = hidingServers().map(async ([folder, entry]) =>
+    (await isDeadCodexServer(entry, folder)) ? folder : [],
+  );
+  return (await Promise.all(checks)).flat();
+}
+
 /** Starts from the stored settings, or on a first install from codex-on-claude's, and lays `named` over them. */
 export async function propose(named: Answers, consent: Consent): Promise<Proposal> {
   const { stored } = readConfig();
@@ -46,15 +53,18 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
   const answers = { ...carried.answers, ...withPlanDefaults(withAnswers(stored, carried.answers), named) };
   if (catalog) checkAgainstCatalog(named, choicesWith(stored, answers), catalog);
 
-  const server = choicesWith(stored, answers).target === 'codex' ? undefined : registeredServer();
+  const servesClaude = choicesWith(stored, answers).target !== 'codex';
+  const server = servesClaude ? registeredServer() : undefined;
   const other = server && !isTandemServer(server) ? server : undefined;
   const isDead = other !== undefined && !consent.server && (await isDeadCodexServer(other));
+  const deadServersIn = servesClaude ? await projectsWithDeadServer() : [];
   return {
     stored,
     answers,
     consent: {
       ...consent,
       server: consent.server || isDead,
+      deadServersIn,
       supersededFiles: old?.files,
       supersededHooks: !installedVersion,
     },
@@ -63,7 +73,9 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
     oldFolder: old?.folder,
     notices: [
       ...carried.dropped,
-      ...(isDead ? ['The registered "codex mcp-server" does not start, so it is replaced.'] : []),
+      ...(isDead || deadServersIn.length > 0
+        ? ['The registered "codex mcp-server" does not start, so it is replaced.']
+        : []),
     ],
   };
 }

@@ -13,8 +13,8 @@ const editedJsonSchema = z.object({
   emptyPaths: strings,
   /** The deny rules that Tandem added. */
   denyRules: strings,
-  /** The text of the `codex` server entry that Tandem's took the place of. */
-  replacedServer: z.optional(z.string()),
+  /** The text of each `codex` server entry that Tandem's took the place of, by its path in the file. */
+  replacedServers: z._default(z.record(z.string(), z.string()), () => ({})),
 });
 
 const recordSchema = z.looseObject({

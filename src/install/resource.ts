@@ -56,6 +56,8 @@ export interface Step {
 export interface Consent {
   /** Another MCP server named `codex`. */
   server?: boolean;
+  /** Projects whose own server named `codex` is dead. */
+  deadServersIn?: string[];
   /** Any skill or subagent that the user wrote or edited. */
   editedFiles?: boolean;
   /** Skills and subagents that codex-on-claude installed. */

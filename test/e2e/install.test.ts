@@ -41,6 +41,15 @@ test('after "install --yes" alone, /codex-review runs through Codex and shows in
   expect((await world.tandem(['doctor'])).exitCode).toBe(0);
 });
 
+test('a dead server that "claude mcp add" registered for the project gives way', async () => {
+  const world = createWorld();
+  const { claude } = await hostsIn(world, { [REVIEW_SKILL]: [review()] });
+  await claude.run(['mcp', 'add', 'codex', '--', 'codex', 'mcp-server'], { reject: true });
+  await install(world);
+  await claude.ask('/codex-review a.js');
+  expect(toolResults(claude)).toMatchObject([{ text: expect.stringContaining('divides by zero') }]);
+});
+
 test('the reviewer subagent reaches Codex on its own model, and the turn is attributed to it', async () => {
   const world = createWorld();
   const agent = {

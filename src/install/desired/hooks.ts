@@ -63,7 +63,7 @@ export function gateHooks({ gate }: HookCommands): HookResource[] {
 }
 
 /** These hold even where hooks are switched off. */
-const DENY_RULES = ['mcp__codex', 'Bash(codex exec:*)'];
+export const DENY_RULES = ['mcp__codex', 'Bash(codex exec:*)'];
 
 export function settingsEntries(choices: Choices, commands: HookCommands): Resource[] {
   const { improvementLoop, threads, usageMode, bridgeOnly } = choices;

@@ -10,7 +10,7 @@ import { isTandemHook } from '../desired/hooks.ts';
 import { shakeHands } from '../handshake.ts';
 import { launcherCommand } from '../locations.ts';
 import { serverInCodex } from '../planners/codex-server.ts';
-import { isTandemServer, registeredServer, type ServerEntry } from '../planners/server.ts';
+import { hidingServers, isTandemServer, registeredServer, type ServerEntry } from '../planners/server.ts';
 import { registeredHooks } from '../planners/settings.ts';
 import { type Check, type Finding, fail, ok, REINSTALL, warn } from './check.ts';
 
@@ -74,7 +74,13 @@ async function checkServer(): Promise<Finding | undefined> {
       'Run "tandem install --replace-server".',
     );
   }
-  return checkHandshake(entry);
+  const finding = await checkHandshake(entry);
+  const folders = hidingServers().map(([folder]) => folder);
+  if (finding.status !== 'ok' || folders.length === 0) return finding;
+  return warn(
+    `Another server named "codex" hides Tandem's in ${folders.join(', ')}.`,
+    'Run "claude mcp remove codex -s local" there.',
+  );
 }
 
 /** These start what Claude Code starts. */

@@ -37,7 +37,7 @@ export function readUserJson<T>(path: string, schema: z.ZodMiniType<T>): T | und
 function edited(path: string, schema: z.ZodMiniType, edit: Edit, record: InstallRecord) {
   const holdsJson = readUserJson(path, schema) !== undefined;
   const before = readExactly(path) ?? null;
-  const notes = record.editedJson[path] ?? { emptyPaths: [], denyRules: [] };
+  const notes = record.editedJson[path] ?? { emptyPaths: [], denyRules: [], replacedServers: {} };
   if (!holdsJson) notes.blank = before;
   record.editedJson[path] = notes;
   const document = new JsonDocument(holdsJson ? (before ?? '') : EMPTY, notes.emptyPaths);

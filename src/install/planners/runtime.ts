@@ -55,7 +55,11 @@ function digestOf(root: string): string | undefined {
     for (const file of OWN_PARTS.flatMap((part) => filesIn(root, part))) {
       hash.update(file).update(readFileSync(join(root, file)));
     }
-    return hash.update([...dependenciesOf(root).keys()].join()).digest('hex');
+    // DuckDB is too large to read each time, but a file of it that is missing or cut short still shows.
+    for (const [name, folder] of dependenciesOf(root)) {
+      for (const file of filesIn(folder, '.')) hash.update(`${name}/${file} ${statSync(join(folder, file)).size}`);
+    }
+    return hash.digest('hex');
   });
 }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import { backUp } from '../backup.ts';
-import { hookGroup, isTandemHook } from '../desired/hooks.ts';
+import { DENY_RULES, hookGroup, isTandemHook } from '../desired/hooks.ts';
 import type { JsonDocument } from '../json-document.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import type { InstallRecord, UndoNotes } from '../record.ts';
@@ -81,6 +81,15 @@ function editDenyRules(document: JsonDocument, wanted: string[], notes: UndoNote
   return changes;
 }
 
+/** Hooks without notes mean that the record was lost, and then nothing says whose these rules are. */
+function orphanedRules(document: JsonDocument, wanted: string[]): Change[] {
+  const settings = settingsOf(document);
+  if (!hooksIn(settings).some(({ command }) => isTandemHook(command))) return [];
+  return DENY_RULES.filter((rule) => settings.permissions?.deny?.includes(rule) && !wanted.includes(rule)).map(
+    (rule) => ({ action: 'keep', detail: `deny rule ${rule}, which blocks Codex; remove it unless it is yours` }),
+  );
+}
+
 /** The first install keeps a copy of the file as it found it. */
 function withBackup({ apply, ...step }: Step): Step {
   const backUpAndApply = (record: InstallRecord): void | Promise<void> => {
@@ -92,11 +101,14 @@ function withBackup({ apply, ...step }: Step): Step {
 
 export const planSettings: Planner = (resources, record, consent) => {
   const rules = ofKind(resources, 'deny-rule').map(({ rule }) => rule);
-  const edit = (document: JsonDocument, notes: UndoNotes): Change[] => [
-    ...editHooks(document, ofKind(resources, 'hook'), consent),
-    ...editDenyRules(document, rules, notes),
-  ];
   return record.profiles
-    .flatMap((profile) => planJsonFile(settingsFile(profile), settingsSchema, record, edit))
+    .map(settingsFile)
+    .flatMap((path) =>
+      planJsonFile(path, settingsSchema, record, (document, notes) => [
+        ...(record.editedJson[path] ? [] : orphanedRules(document, rules)),
+        ...editHooks(document, ofKind(resources, 'hook'), consent),
+        ...editDenyRules(document, rules, notes),
+      ]),
+    )
     .map(withBackup);
 };
