@@ -149,6 +149,16 @@ describe('skills', () => {
     expect(backups.sort()).toEqual(['edited', 'mine']);
   });
 
+  test('a broken link in the place of one is named and left alone', async () => {
+    const world = createWorld();
+    put(world.claudePath('skills', 'codex-fix', 'notes.md'), '');
+    const links = [world.claudePath('skills', 'codex-fix', 'SKILL.md'), world.claudePath('skills', 'codex-log')];
+    for (const link of links) symlinkSync(join(world.home, 'dotfiles'), link);
+    expect((await install(world)).match(/^keep .* link/gm)).toHaveLength(2);
+    await world.ok(['uninstall']);
+    expect(links.map((link) => lstatSync(link).isSymbolicLink())).toEqual([true, true]);
+  });
+
   test('viaAgent routes one skill through the subagent, which is then installed', async () => {
     const world = createWorld();
     await install(world, '--context-policy=direct');

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { rmSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { readText } from '../../system/files.ts';
+import { ifExists, readText } from '../../system/files.ts';
 import { backUp } from '../backup.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
 import { type Consent, type FileResource, ofKind, type Planner, type Step } from '../resource.ts';
@@ -11,6 +11,10 @@ import { type Consent, type FileResource, ofKind, type Planner, type Step } from
 const hashOf = (text: string): string => createHash('sha256').update(text.replaceAll('\r\n', '\n')).digest('hex');
 
 const cannotRun = (path: string): boolean => process.platform !== 'win32' && !(statSync(path).mode & 0o100);
+
+/** As when the dotfiles that it points into are not checked out yet. */
+const isBehindBrokenLink = (path: string): boolean =>
+  !existsSync(path) && (ifExists(() => lstatSync(path)) !== undefined || isBehindBrokenLink(dirname(path)));
 
 function write({ path, content, isProgram }: FileResource, record: InstallRecord): void {
   makeParents(path, record);
@@ -24,6 +28,7 @@ function remove(path: string, record: InstallRecord): void {
 }
 
 function planFile(path: string, wanted: FileResource | undefined, record: InstallRecord, consent: Consent): Step[] {
+  if (wanted && isBehindBrokenLink(path)) return [{ action: 'keep', path, detail: 'your link to it is broken' }];
   const text = readText(path);
   const apply = (record: InstallRecord): void => (wanted ? write(wanted, record) : remove(path, record));
   if (text === undefined) return wanted ? [{ action: 'add', path, apply }] : [];
