@@ -26,7 +26,7 @@ export interface Job {
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Bash's `time` counts the CPU of the command and all its children. */
-export async function sample({ command, env, cwd, input = '', before }: Job): Promise<Sample> {
+async function sample({ command, env, cwd, input = '', before }: Job): Promise<Sample> {
   await before?.();
   const script = 'TIMEFORMAT="%3R %3U %3S"; time "$@" >/dev/null';
   const { stderr } = await execa('/bin/bash', ['-c', script, 'bash', ...command], {

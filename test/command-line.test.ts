@@ -67,6 +67,7 @@ test.each([
   ],
   ["codex exec - <<'E'\nfrom a here-document\nE", { action: 'start', prompt: 'from a here-document\n' }],
   ['cd /srv && codex --yolo exec go &', { sandbox: 'danger-full-access', directory: '/srv/', isDetached: true }],
+  ['codex debug app-server send-message-v2 go', { action: 'server' }],
   ['npx -y @openai/codex@latest review', { action: 'review' }],
   ['node "/a b/codex-companion.mjs" task --write go', { origin: 'plugin', sandbox: 'workspace-write' }],
 ])('%j', (script, call) => {

@@ -98,3 +98,15 @@ test('its hooks and skills are replaced, with backups', async () => {
   const backups = filesUnder(world.tandemPath('backups')).map((file) => readFileSync(file, 'utf8'));
   expect(backups).toEqual(expect.arrayContaining(['old codex-review', 'old codex-fix', 'old reviewer']));
 });
+
+test('an install into Codex alone leaves its hooks and skills until Claude Code is set up too', async () => {
+  const world = oldWorld();
+  await world.ok(['install', '--yes', '--target=codex']);
+  expect([skillText(world, 'codex-review'), settingsOf(world).hooks.PostToolUse[0].hooks.length]).toEqual([
+    'old codex-review',
+    3,
+  ]);
+  await world.ok(['install', '--yes', '--target=both']);
+  expect(skillText(world, 'codex-review')).toContain('name: codex-review');
+  expect(settingsOf(world).hooks.PostToolUse[0].hooks).toEqual([hook('mine')]);
+});

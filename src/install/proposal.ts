@@ -54,6 +54,8 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
   if (catalog) checkAgainstCatalog(named, choicesWith(stored, answers), catalog);
 
   const servesClaude = choicesWith(stored, answers).target !== 'codex';
+  // codex-on-claude's hooks and skills go only when Tandem's first take their place.
+  const supersedes = servesClaude && (!installedVersion || stored.target === 'codex');
   const server = servesClaude ? registeredServer() : undefined;
   const other = server && !isTandemServer(server) ? server : undefined;
   const isDead = other !== undefined && !consent.server && (await isDeadCodexServer(other));
@@ -65,8 +67,8 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
       ...consent,
       server: consent.server || isDead,
       deadServersIn,
-      supersededFiles: old?.files,
-      supersededHooks: !installedVersion,
+      supersededFiles: supersedes ? (old ?? findOldSetup())?.files : undefined,
+      supersededHooks: supersedes,
     },
     hasOtherServer: other !== undefined && !isDead,
     installedVersion,

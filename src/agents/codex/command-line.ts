@@ -84,8 +84,10 @@ function readCodex({ args, input }: ShellCommand): Reading | undefined {
   const take = <Name extends string>(...names: Name[]): Name | undefined =>
     names.find((name) => name === operands[0]?.value && operands.shift());
   const subcommand = operands[0]?.value ?? '';
-  if (has('-h', '--help', '-V', '--version') || HOUSEKEEPING.has(subcommand)) return undefined;
-  if (SERVERS.has(subcommand)) return { origin: 'shell', action: 'server' };
+  if (has('-h', '--help', '-V', '--version')) return undefined;
+  if (SERVERS.has(subcommand === 'debug' ? (operands[1]?.value ?? '') : subcommand))
+    return { origin: 'shell', action: 'server' };
+  if (HOUSEKEEPING.has(subcommand)) return undefined;
   if (take('exec', 'e') && take('help')) return undefined;
 
   const action = take('resume', 'fork', 'review') ?? 'start';
