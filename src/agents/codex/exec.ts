@@ -1,28 +1,11 @@
 import { createHash } from 'node:crypto';
-import { parse, stringify } from 'smol-toml';
-import * as z from 'zod/mini';
-import { readText, writeText } from '../../system/files.ts';
-import { codexPath, tandemPath } from '../../system/paths.ts';
+import { stringify } from 'smol-toml';
+import { writeText } from '../../system/files.ts';
+import { tandemPath } from '../../system/paths.ts';
 import type { Invocation } from '../../system/process-group.ts';
 import type { Launch, TurnServer } from '../agent.ts';
 import { codexProgram } from './program.ts';
-
-const writeRightsSchema = z.object({
-  writable_roots: z._default(z.array(z.string()), []),
-  network_access: z._default(z.boolean(), false),
-});
-
-/** A repository's `.codex/config.toml` could add to these, but not against the command line. So we repeat the user's. */
-export function usersWriteRights(): Record<string, unknown> {
-  let rights: unknown;
-  try {
-    rights = parse(readText(codexPath('config.toml')) ?? '').sandbox_workspace_write;
-  } catch {
-    // Codex will say what is wrong with its file.
-  }
-  const entries = Object.entries(writeRightsSchema.safeParse(rights).data ?? writeRightsSchema.parse({}));
-  return Object.fromEntries(entries.map(([key, value]) => [`sandbox_workspace_write.${key}`, value]));
-}
+import { usersWriteRights, wouldTrustUnasked } from './rights.ts';
 
 function schemaFile(schema: object): string {
   const text = JSON.stringify(schema);
@@ -36,6 +19,9 @@ const toToml = (value: unknown): string => stringify({ value }).slice('value = '
 export function configArguments(config: Record<string, unknown>): string[] {
   return Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${toToml(value)}`]);
 }
+
+/** A dotted key would split at the dots in the path. */
+const distrust = (cwd: string): string[] => ['-c', `projects={${toToml(cwd)}={trust_level="untrusted"}}`];
 
 function serverConfig({ name, command: [command, ...args] }: TurnServer): Record<string, unknown> {
   // Codex passes on only the variables that are named, and the server starts turns that need ours.
@@ -62,6 +48,7 @@ export function execInvocation(launch: Launch): Invocation {
     ...['exec', '--json', '--skip-git-repo-check', '-s', sandbox, '-C', cwd],
     ...(model ? ['-m', model] : []),
     ...configArguments(config),
+    ...(sandbox !== 'read-only' && wouldTrustUnasked(cwd) ? distrust(cwd) : []),
     ...(outputSchema ? ['--output-schema', schemaFile(outputSchema)] : []),
     ...(threadId ? ['resume', threadId] : []),
     '-',

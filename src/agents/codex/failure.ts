@@ -6,7 +6,7 @@ const CAUSES = [
   ['archived', /is archived/i],
   ['busy', /already has an active writer/i],
   ['auth', /\b401\b|unauthorized|not logged in|missing environment variable/i],
-  ['quota', /usage.?limit|quota|upgrade to plus/i],
+  ['quota', /usage.?limit|(?<!disk )quota|upgrade to plus/i],
   ['rate_limit', /rate.?limit|\b429\b/i],
   ['capacity', /at capacity|overloaded/i],
   ['context-overflow', /context.?window/i],

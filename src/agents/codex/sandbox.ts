@@ -1,8 +1,9 @@
 import { execa } from 'execa';
 import type { Invocation } from '../../system/process-group.ts';
 import type { Sandbox } from '../../system/vocabulary.ts';
-import { configArguments, usersWriteRights } from './exec.ts';
+import { configArguments } from './exec.ts';
 import { codexProgram } from './program.ts';
+import { usersWriteRights } from './rights.ts';
 
 const SYSTEM = process.platform === 'darwin' ? 'macos' : process.platform === 'win32' ? 'windows' : 'linux';
 const SHELL = process.platform === 'win32' ? ['cmd', '/d', '/c'] : ['/bin/sh', '-c'];
