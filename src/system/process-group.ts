@@ -1,6 +1,5 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { hasCode } from './errors.ts';
@@ -45,6 +44,11 @@ function guard(pid: number): () => void {
   return () => watchdog.kill('SIGKILL');
 }
 
+/** Not with `readline`: on newer Nodes it also ends a line at U+2028, which JSON leaves unescaped. */
+async function readLines(lines: AsyncIterable<string>, onLine: (line: string) => void): Promise<void> {
+  for await (const line of lines) onLine(line);
+}
+
 /** Starts a program in a process group of its own, which cannot outlive this process. Throws if it cannot start. */
 export async function startGroup(invocation: Invocation, onLine: (line: string) => void): Promise<ProcessGroup> {
   const { file, args, cwd, input, env } = invocation;
@@ -58,7 +62,7 @@ export async function startGroup(invocation: Invocation, onLine: (line: string) 
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-MAX_STDERR_CHARS);
   });
-  createInterface({ input: child.stdout }).on('line', onLine);
+  const reading = readLines(child, onLine);
 
   let killTimer: NodeJS.Timeout | undefined;
   let hasExited = false;
@@ -74,7 +78,7 @@ export async function startGroup(invocation: Invocation, onLine: (line: string) 
     signalGroup(pid, 'SIGKILL');
     dismissGuard();
     // A process that left the group may hold the pipes open for good.
-    await Promise.race([child, sleep(1000, undefined, { ref: false })]);
+    await Promise.race([reading, sleep(1000, undefined, { ref: false })]);
     child.stdout.destroy();
     child.stderr.destroy();
     return stderr;

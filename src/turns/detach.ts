@@ -1,6 +1,5 @@
 // A background turn: a detached worker gets the request through a pipe and answers with one line.
 import { spawn } from 'node:child_process';
-import { createInterface } from 'node:readline';
 import { hasEnded } from '../jobs/job.ts';
 import { describeError, UserError } from '../system/errors.ts';
 import { tandemCommand } from '../system/package.ts';
@@ -19,8 +18,10 @@ export async function askWorker<T>(command: string[], request: object): Promise<
   const worker = spawn(node, args, { detached: true, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
   worker.stdin.on('error', () => {}).end(JSON.stringify(request));
   worker.unref();
-  for await (const line of createInterface({ input: worker.stdout })) {
-    worker.stdout.destroy();
+  let line = '';
+  for await (const text of worker.stdout.setEncoding('utf8')) {
+    line += text;
+    if (!line.endsWith('\n')) continue;
     const reply: Reply<T> = JSON.parse(line);
     if ('result' in reply) return reply.result;
     throw new UserError(reply.refusal.message, reply.refusal.hint);
