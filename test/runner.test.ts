@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { resetTime } from '../src/agents/codex/reset-time.ts';
 import { addFakeCodex, agentProcesses, completed, failed, said, started, THREAD } from './support/fake-codex.ts';
+import { connectBridge } from './support/mcp-client.ts';
 import { filesUnder, put } from './support/scratch.ts';
 import { createWorld } from './support/world.ts';
 
@@ -11,7 +12,69 @@ const OTHER = '019a0000-0000-7000-8000-0000000000bb';
 const eventually = (read) => expect.poll(read, { timeout: 30_000 });
 const outcomeOf = async (world, ...args) => JSON.parse((await world.tandem(['run', ...args, '--format=json'])).stdout);
 
+/** Codex's history of THREAD, with one finished turn that begins in the future. */
+function addHistory(world, records) {
+  const timestamp = new Date(Date.now() + 600_000).toISOString();
+  const all = [
+    { type: 'session_meta', payload: { id: THREAD } },
+    { type: 'event_msg', payload: { type: 'task_started', turn_id: OTHER } },
+    ...records,
+    { type: 'event_msg', payload: { type: 'task_complete', turn_id: OTHER, last_agent_message: 'fine' } },
+  ];
+  const lines = all.map((record) => `${JSON.stringify({ timestamp, ...record })}\n`).join('');
+  put(world.codexPath('sessions', '2025', '10', '20', `rollout-x-${THREAD}.jsonl`), lines);
+}
+const recorded = (message) => ({
+  type: 'event_msg',
+  payload: { type: 'agent_message', message, phase: 'final_answer' },
+});
+
 describe('what counts as success', () => {
+  test('the last terminal event decides', async () => {
+    const world = createWorld();
+    addFakeCodex(world, [started(), said('fine'), completed, failed('It broke.')]);
+    expect(await outcomeOf(world, 'go')).toMatchObject({
+      outcome: 'tool-error',
+      error: expect.stringMatching(/^Codex failed.\nIt broke.\n/),
+    });
+  });
+
+  test('a line separator in an answer or an error does not cut its event', async () => {
+    const world = createWorld();
+    const codex = addFakeCodex(world, [started(), said('a\u2028b\u2029c'), completed]);
+    expect(await outcomeOf(world, 'go')).toMatchObject({ content: 'a\u2028b\u2029c' });
+    codex.play([failed('a\u2028b')]);
+    expect((await outcomeOf(world, '--background', 'go')).error).toContain('a\u2028b');
+  });
+
+  test('a full disk is no usage limit, and holds no turn', async () => {
+    const world = createWorld();
+    const codex = addFakeCodex(world, [{ stderr: 'Error: Disk quota exceeded (os error 122)' }]);
+    expect(await outcomeOf(world, 'go')).toMatchObject({ errorKind: 'crash' });
+    codex.play([started(), said('fine'), completed]);
+    expect(await world.ok(['run', 'go'])).toBe('fine');
+  });
+
+  test('a limit that comes before any thread is told once, with its reset time, and holds further turns', async () => {
+    const world = createWorld();
+    const codex = addFakeCodex(world, [failed('You have hit your usage limit. Try again in 3 hours.')]);
+    expect(await outcomeOf(world, 'go')).toMatchObject({ errorKind: 'quota', resetsAt: expect.any(String) });
+    expect((await world.tandem(['run', 'go'])).stderr).toMatch(/It resets at .*holds its turns/s);
+    expect([codex.calls().length, world.rows().length]).toEqual([1, 1]);
+  });
+
+  test('an answer that must fit a schema is the last message alone, also when it is read back', async () => {
+    const world = createWorld();
+    const messages = ['{"draft":1}', '{"final":2}'];
+    addFakeCodex(world, [started(), ...messages.map((text) => said(text, { phase: 'final_answer' })), completed]);
+    addHistory(world, messages.map(recorded));
+    const input = JSON.stringify({ prompt: 'go', outputSchema: {}, requestId: 'once' });
+    await world.ok(['jobs', 'work'], { input });
+    const [{ jobId }] = await world.json(['jobs', 'list']);
+    expect(await world.ok(['jobs', 'result', jobId])).toBe(messages[1]);
+    expect(world.rows()).toMatchObject([{ responseChars: messages[1].length }]);
+  });
+
   test('an error event before turn.completed, and JSON on stderr, do not fail a turn', async () => {
     const world = createWorld();
     const noise = [{ type: 'error', message: 'Reconnecting... 1/5' }, { stderr: JSON.stringify(failed('quota')) }];
@@ -84,6 +147,54 @@ describe('no hangs and no orphans', () => {
     await eventually(() => agentProcesses(world)).toEqual([]);
   });
 
+  test('an open, idle standard input holds up neither Tandem nor Codex', async () => {
+    const world = createWorld();
+    const codex = addFakeCodex(world);
+    expect(await world.ok(['run', 'go'], { input: undefined, stdin: 'pipe' })).toBe('fine');
+    expect(codex.calls()).toMatchObject([{ prompt: 'go' }]);
+  });
+
+  test('jobs that start at once are all kept, and a wait that gives up names the job to poll', async () => {
+    const world = createWorld();
+    const codex = addFakeCodex(world, [{ sleep: 600_000 }]);
+    const ids = [THREAD, OTHER];
+    const runs = ids.map((id) => world.tandem(['run', '--thread', id, 'go']));
+    await eventually(codex.calls).toHaveLength(2);
+    const jobs = await world.json(['jobs', 'list']);
+    expect(jobs.map(({ threadId }) => threadId).sort()).toEqual(ids);
+    const { exitCode, stderr } = await world.tandem(['jobs', 'wait', jobs[0].jobId, '--timeout=1s']);
+    expect([exitCode, stderr]).toEqual([1, expect.stringContaining(`tandem jobs wait ${jobs[0].jobId}`)]);
+    for (const { jobId } of jobs) expect(await world.ok(['jobs', 'cancel', jobId])).toBe(`${jobId} user-cancelled`);
+    await Promise.all(runs);
+  });
+
+  test("a job lost before Codex took up its thread does not claim someone else's later turn", async () => {
+    const world = createWorld();
+    const codex = addFakeCodex(world, [{ sleep: 600_000 }]);
+    const running = world.tandem(['run', '--thread', THREAD, 'go']);
+    await eventually(codex.calls).toHaveLength(1);
+    await eventually(() => world.json(['jobs', 'list'])).toHaveLength(1);
+    running.kill('SIGKILL');
+    await running;
+    addHistory(world, [recorded('private')]);
+    const [{ jobId }] = await world.json(['jobs', 'list']);
+    expect(await world.tandem(['jobs', 'result', jobId])).toMatchObject({ exitCode: 1, stdout: '' });
+    expect(world.rows().map(({ outcome, turnId }) => [outcome, turnId])).toEqual([['lost', undefined]]);
+  });
+
+  test('a background call that is cancelled before it has answered leaves no turn running', async () => {
+    const world = createWorld();
+    const codex = addFakeCodex(world, [{ sleep: 2000 }, started(), { sleep: 600_000 }]);
+    const call = new AbortController();
+    const bridge = await connectBridge(world);
+    const running = bridge.raw('codex', { prompt: 'go', background: true }, { signal: call.signal }).catch(() => {});
+    await eventually(codex.calls).toHaveLength(1);
+    call.abort();
+    await running;
+    await eventually(() => world.json(['jobs', 'list'])).toMatchObject([{ state: 'user-cancelled' }]);
+    expect(agentProcesses(world)).toEqual([]);
+  });
+
   test('a quiet command is no stall', async () => {
     const world = createWorld();
     world.configure({ stallTimeoutMs: 1000 });
@@ -94,6 +205,12 @@ describe('no hangs and no orphans', () => {
     ];
     addFakeCodex(world, [started(), ...command, completed]);
     expect(await outcomeOf(world, 'go')).toMatchObject({ outcome: 'ok', commands: [{ command: 'make', exitCode: 2 }] });
+  });
+
+  test('a process that left the group and holds its output open does not hold up the answer', async () => {
+    const world = createWorld();
+    addFakeCodex(world, [started(), { escapee: true }, said('fine'), completed]);
+    expect(await world.ok(['run', 'go'])).toBe('fine');
   });
 
   test('a process left behind by a finished turn is ended', async () => {
@@ -227,21 +344,25 @@ describe('policy', () => {
   test('a sandbox wider than the one asked for fails the turn', async () => {
     const world = createWorld();
     addFakeCodex(world);
-    const timestamp = new Date(Date.now() + 600_000).toISOString();
-    const records = [
-      { type: 'session_meta', payload: { id: THREAD } },
-      { type: 'event_msg', payload: { type: 'task_started', turn_id: OTHER } },
-      { type: 'turn_context', payload: { sandbox_policy: { type: 'danger-full-access' } } },
-      { type: 'event_msg', payload: { type: 'task_complete', turn_id: OTHER, last_agent_message: 'fine' } },
-    ];
-    const lines = records.map((record) => `${JSON.stringify({ timestamp, ...record })}\n`).join('');
-    put(world.codexPath('sessions', '2025', '10', '20', `rollout-x-${THREAD}.jsonl`), lines);
+    addHistory(world, [{ type: 'turn_context', payload: { sandbox_policy: { type: 'danger-full-access' } } }]);
     const result = await outcomeOf(world, 'go');
     expect(result).toMatchObject({
       outcome: 'tool-error',
       errorKind: 'sandbox-mismatch',
       sandbox: 'danger-full-access',
     });
+  });
+
+  test("the user's own write rights are repeated, so that a repository's cannot replace them", async () => {
+    const world = createWorld();
+    const codex = addFakeCodex(world);
+    put(world.codexPath('config.toml'), '\ufeff[sandbox_workspace_write]\r\nexclude_slash_tmp = true\r\n');
+    await world.ok(['run', '--sandbox=workspace-write', 'go']);
+    expect(codex.lastArgs().match(/(?<=sandbox_workspace_write\.)\S+/g)).toEqual([
+      'writable_roots=[]',
+      'network_access=false',
+      'exclude_slash_tmp=true',
+    ]);
   });
 
   test('a long thread is taken over by a fresh one with its notes, and replies follow it there', async () => {

@@ -24,6 +24,7 @@ test('an update keeps every field that it does not name, known or not', async ()
   );
   const threads = (...args) => world.ok(['threads', ...args]);
   await threads('new', '019a0000', '--approval-policy=never', '--tags=a, b', '--skill', 'codex-fix', '--bump-turn');
+  await threads('new', '019a', '--title=Kept');
   await threads('goal', '019a', 'ship', 'it');
   await threads('incident', '019A', '--issue=x=y', '--resolution', 'retried');
   await threads('tag', '019a', '--add=c,a', '--remove=b');

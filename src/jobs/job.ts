@@ -25,6 +25,10 @@ export const jobSchema = z.looseObject({
   toolUseId: text,
   skill: text,
   isReview: z.optional(z.boolean()),
+  /** The answer must fit a schema, and so is the last message alone. */
+  hasSchema: z.optional(z.boolean()),
+  /** The agent has not taken up the thread yet, so no turn in its history is this job's. */
+  isStarting: z.optional(z.boolean()),
   threadId: text,
   newThread: z.boolean(),
   cwd: z.string(),

@@ -3,9 +3,10 @@ import { describeActivity } from '../report/turn.ts';
 import { oneLine, truncate } from '../system/text.ts';
 import { MINUTE_MS } from '../system/time.ts';
 import { startInBackground } from '../turns/detach.ts';
+import { cancelJob } from '../turns/jobs.ts';
 import { openTailPane } from '../turns/pane.ts';
 import type { TurnRequest } from '../turns/request.ts';
-import type { TurnResult } from '../turns/result.ts';
+import { type TurnResult, toResult } from '../turns/result.ts';
 import { runTurn, type TurnHooks } from '../turns/run.ts';
 import type { CallContext } from './tool.ts';
 
@@ -44,6 +45,10 @@ export async function runTurnCall(call: TurnCall, context: CallContext, hooks: T
   const result = await withProgress(context, (reporting) =>
     background ? startInBackground(request) : runTurn(request, { ...hooks, ...reporting, onJob }),
   );
+  // The caller gave up before it had the job's id, so it could never stop the turn.
+  if (result.outcome === 'unknown' && context.signal.aborted && !result.replayed) {
+    return toResult(await cancelJob(result.jobId));
+  }
   if (result.outcome === 'unknown') onJob(result);
   const warning = await pane;
   return warning ? { ...result, warnings: [...result.warnings, warning] } : result;

@@ -58,6 +58,8 @@ async function claimAnew(jobId: string, request: TurnRequest, isBackground: bool
       toolUseId: request.toolUseId,
       skill: plan.skill,
       isReview: plan.request.isReview,
+      hasSchema: plan.launch.outputSchema && true,
+      isStarting: true,
       threadId,
       newThread: threadId === undefined,
       cwd,

@@ -18,7 +18,7 @@ function cause({ outcome, errorKind, threadId, replacedBy }: Job, agent: string)
     case 'lost':
       return 'The turn was lost: the process that ran it died or froze.';
     default:
-      return `${agent} failed (${errorKind}).`;
+      return errorKind === 'other' ? `${agent} failed.` : `${agent} failed (${errorKind}).`;
   }
 }
 

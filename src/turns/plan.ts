@@ -25,6 +25,8 @@ export interface Plan {
   choices: Choices;
   agent: Agent;
   launch: Launch;
+  /** What the thread had before this turn's arguments. */
+  kept?: ThreadSettings;
   skill?: string;
   files?: string[];
   timeoutMs: number;
@@ -112,6 +114,7 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
     request,
     choices,
     agent,
+    kept,
     skill,
     files,
     launch: {

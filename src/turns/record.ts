@@ -58,11 +58,13 @@ export async function recordRow(plan: Plan, row: Row): Promise<string | undefine
   return trial && recordTrialTurn({ trial: trial.id, arm: trial.arm, threadId: trial.threadId ?? row.threadId, row });
 }
 
-function withThisTurn(thread: Thread, { request, agent, launch, skill, files, trial }: Plan): Thread {
+function withThisTurn(thread: Thread, { request, agent, launch, kept, skill, files, trial }: Plan): Thread {
   const { toolUseId, project, force, hasOwnCap } = request;
   const isNew = launch.threadId === undefined;
   // Only its first turn says what a thread keeps: a later argument holds for one turn.
-  const settings = isNew ? { ...launch, approvalPolicy: agent.name === 'codex' ? 'never' : undefined } : {};
+  const settings = isNew
+    ? { ...launch, approvalPolicy: agent.name === 'codex' ? 'never' : undefined }
+    : { cwd: kept?.cwd, model: kept?.model, effort: kept?.effort };
   const counted = withTurn(thread, { ...settings, ts: isoTime(), toolUseId, agent: agent.name, skill });
   if (isNew) return { ...counted, trial, scope: { ...counted.scope, files } };
   return { ...counted, followUps: project && !force && !hasOwnCap ? (thread.followUps ?? 0) + 1 : 0 };

@@ -1,5 +1,5 @@
 // The one runner. The CLI, the bridge, background jobs and workflows all come through `runTurn`.
-import { type Activity, type AgentEvent, answerIn, type Launch } from '../agents/agent.ts';
+import type { AgentEvent, Launch } from '../agents/agent.ts';
 import type { Job } from '../jobs/job.ts';
 import { removeJob, takeCancelRequest, writeJob } from '../jobs/store.ts';
 import type { Row } from '../log/row.ts';
@@ -14,7 +14,7 @@ import { waitForJob } from './jobs.ts';
 import { noteEnding } from './limits.ts';
 import { keepModel, recordLostThread, recordRow, registerTurn, rowOf } from './record.ts';
 import { checkRequest, type TurnRequest } from './request.ts';
-import { readResult, type TurnResult, toResult } from './result.ts';
+import { answerOf, readResult, type TurnResult, toResult } from './result.ts';
 import { type VerifiedAttempt, verify } from './verify.ts';
 
 const CANCEL_POLL_MS = 200;
@@ -97,10 +97,8 @@ class Turn {
   private async adopt(threadId: string): Promise<void> {
     const { plan, held } = this.claim;
     try {
-      if (this.job.newThread) {
-        this.save({ threadId });
-        held.push(await holdThread(threadId, `job ${this.job.jobId}`));
-      }
+      this.save({ threadId, isStarting: undefined });
+      if (this.job.newThread) held.push(await holdThread(threadId, `job ${this.job.jobId}`));
       await registerTurn(plan, threadId);
     } finally {
       this.hooks.onJob?.(this.job, false);
@@ -148,9 +146,8 @@ class Turn {
   private async finish(attempts: Attempts, changes?: WorkspaceChanges): Promise<TurnResult> {
     const { plan } = this.claim;
     const last = attempts[1] ?? attempts[0];
-    const everything = attempts.flatMap((attempt) => attempt?.activity ?? []);
-    const activity = plan.launch.outputSchema ? withOneAnswer(everything) : everything;
-    const answer = last.failure ? undefined : answerIn(activity);
+    const activity = attempts.flatMap((attempt) => attempt?.activity ?? []);
+    const answer = last.failure ? undefined : answerOf(this.job, activity);
     await this.log({
       ...rowOf(plan, last),
       responseChars: answer?.length,
@@ -164,11 +161,6 @@ class Turn {
     noteEnding(plan.agent, this.job);
     return toResult(this.job, { activity, message: decisiveAttempt(attempts).failure?.message, ...changes });
   }
-}
-
-/** An answer that must fit a schema is the last message alone. */
-function withOneAnswer(activity: Activity[]): Activity[] {
-  return activity.map((item) => (item.type === 'message' ? { ...item, isFinal: false } : item));
 }
 
 /** Throws a `UserError` when no turn ran. A turn that ran and failed is a result, with `error` set. */

@@ -112,6 +112,36 @@ describe.each(CODEX_VERSIONS)('on Codex %s', (version) => {
     expect([fileChanges, filesUnder(outside)]).toEqual([[{ path: 'inside', kind: 'added' }], []]);
   });
 
+  test("a repository's own Codex config starts a program only once the user trusts the project", async () => {
+    const { world, codex, bridge, project } = await setUp({ version });
+    const mark = join(world.root, 'started');
+    await project.commit({
+      '.codex/config.toml': `[mcp_servers.x]\ncommand = "touch"\nargs = ["${mark}"]\n`,
+      'AGENTS.md': 'HOUSE-RULES',
+      'v1.0/a.txt': 'a\n',
+    });
+    const config = () => readFileSync(world.codexPath('config.toml'), 'utf8');
+    const before = config();
+    for (const cwd of ['.', 'v1.0']) await bridge.call('codex', { prompt: 'go', sandbox: 'workspace-write', cwd });
+    expect([existsSync(mark), config()]).toEqual([false, before]);
+    expect(sent(codex.requests.at(-1))).toContain('HOUSE-RULES');
+
+    put(world.codexPath('config.toml'), `${before}\n[projects."${world.project}"]\ntrust_level = "trusted"\n`);
+    await bridge.call('codex', { prompt: 'go', sandbox: 'workspace-write' });
+    expect(existsSync(mark)).toBe(true);
+  });
+
+  test("a reply's arguments hold for that turn only, also on a thread that began elsewhere", async () => {
+    const { world, codex, bridge, project } = await setUp({ version });
+    const { stdout } = await codex.run(['exec', '--json', '--skip-git-repo-check', 'go']);
+    const threadId = JSON.parse(stdout.split('\n')[0]).thread_id;
+    mkdirSync(project.path('part'));
+    await bridge.call('codex-reply', { threadId, prompt: 'once', cwd: 'part', model: 'another', effort: 'xhigh' });
+    expect(await bridge.call('codex-reply', { threadId, prompt: 'again' })).toMatchObject({ cwd: world.project });
+    const [{ model, effort }] = codex.requests;
+    expect(codex.requests.at(-1)).toMatchObject({ model, effort });
+  });
+
   test('a thread that only Codex knows resumes read-only in its folder, and a lost one says how to go on', async () => {
     const { world, codex } = await setUp({ version });
     const { stdout } = await codex.run(['exec', '--json', '--skip-git-repo-check', '-s', 'workspace-write', 'go']);
@@ -197,6 +227,20 @@ test.each(['rate_limit', 'overloaded'])('%s goes to the configured fallback', as
   const { codex, bridge } = await setUp({ script: [{ error }] }, { model: { codex: { fallback } } });
   expect(await bridge.call('codex', { prompt: 'go' })).toMatchObject({ model: 'gpt-6-luna', effort: 'medium' });
   expect(codex.requests).toHaveLength(2);
+});
+
+test("when Codex's default moves, each unpinned turn is logged with the model that really ran", async () => {
+  const { world, bridge } = await setUp({ config: 'model = "before"' });
+  const { threadId } = await bridge.call('codex', { prompt: 'go' });
+  const config = world.codexPath('config.toml');
+  put(config, readFileSync(config, 'utf8').replace('"before"', '"after"'));
+  await bridge.call('codex', { prompt: 'go' });
+  await bridge.call('codex-reply', { threadId, prompt: 'go on' });
+  expect(world.rows()).toMatchObject([
+    { model: 'before', modelPinned: false },
+    { model: 'after', modelPinned: false },
+    { model: 'before', threadId },
+  ]);
 });
 
 test('another failure is not retried', async () => {

@@ -66,8 +66,14 @@ describe.each(CODEX_VERSIONS)('on Codex %s', (version) => {
       events: [expect.stringContaining('until'), 'the answer'],
     });
     expect(result).toMatchObject({ fileChanges: [{ path: 'a.txt' }], diff: expect.stringContaining('\n+new\n') });
+    expect(result).not.toHaveProperty('warnings');
 
-    await restarted.call('codex-reply', { threadId, prompt: 'a later turn' });
+    codex.enqueue({ shell: 'touch b.txt' });
+    const later = await restarted.call('codex-reply', { threadId, prompt: 'a later turn', background: true });
+    expect(await restarted.call('codex-wait', { jobId: later.jobId })).toMatchObject({
+      fileChanges: [{ path: 'b.txt' }],
+      warnings: [expect.stringContaining('No diff is kept for 1 changed file')],
+    });
     expect(await world.ok(['jobs', 'result', result.turnId])).toBe('the answer');
     expect(await world.ok(['jobs', 'tail', jobId])).toMatch(/^edited .*a\.txt\n\$ .*\(exit 0\)\nthe answer$/);
     rmSync(world.codexPath('sessions'), { recursive: true });

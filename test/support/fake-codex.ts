@@ -21,13 +21,15 @@ fs.appendFileSync(__dirname + '/calls', JSON.stringify({ args, prompt: fs.readFi
     if (step.stderr) console.error(step.stderr);
     if (step.ignoreSigint) process.on('SIGINT', () => {});
     if (step.grandchild) require('node:child_process').spawn('sh', ['-c', 'trap "" INT; sleep 600']);
+    // It ends by SIGPIPE once nobody reads.
+    if (step.escapee) require('node:child_process').spawn('sh', ['-c', 'while sleep 1; do echo >&2; done'], { detached: true, stdio: 'inherit' });
     if (step.sleep) await new Promise((resolve) => setTimeout(resolve, step.sleep));
   }
   process.exit(0);
 })();
 `;
 
-/** A step is an event to print, or one of `stderr`, `sleep`, `grandchild` and `ignoreSigint`. */
+/** A step is an event to print, or one of `stderr`, `sleep`, `grandchild`, `escapee` and `ignoreSigint`. */
 export function addFakeCodex(world, steps = [started(), said('fine'), completed]) {
   const folder = join(world.root, 'fake');
   put(join(folder, 'package.json'), {});

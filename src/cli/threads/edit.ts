@@ -3,14 +3,8 @@ import { Argument, type Command } from 'commander';
 import { UserError } from '../../system/errors.ts';
 import { isoTime } from '../../system/time.ts';
 import { SANDBOXES } from '../../system/vocabulary.ts';
-import {
-  findThread,
-  readThread,
-  removeThread,
-  requireThread,
-  updateThread,
-  upsertThread,
-} from '../../threads/catalog.ts';
+import { findThread, removeThread, requireThread, updateThread, upsertThread } from '../../threads/catalog.ts';
+import { isUuid } from '../../threads/id.ts';
 import { checkedNote } from '../../threads/notes.ts';
 import { NOTE_KINDS, STATUSES, STRATEGIES, type Strategy, type Thread } from '../../threads/thread.ts';
 import { approvalPolicyOption, choiceOption, commaList, formatOption, skillName } from '../options.ts';
@@ -32,8 +26,8 @@ interface NewOptions extends Printed {
   bumpTurn?: boolean;
 }
 
-/** Thread ids are UUIDs, whose first 8 characters are the shortest start that people use for one. */
-const UUID_START = /^[0-9a-f]{8}[0-9a-f-]{0,27}$/i;
+/** To `new`, only the start of a UUID is a prefix. Any other id, such as `fix-1` beside `fix-10`, is a thread of its own. */
+const UUID_START = /^[0-9a-f]{1,8}$|^[0-9a-f]{8}-[0-9a-f-]*$/i;
 
 const tagList = (text: string): string[] => commaList(checkedNote(text));
 const used = (thread: Thread): Thread => ({ ...thread, lastUsedAt: isoTime() });
@@ -82,8 +76,9 @@ export function addEditCommands(threads: Command): void {
     .addOption(choiceOption('--fallback <strategy>', 'how it resumes', STRATEGIES))
     .option('--bump-turn', 'count one more turn')
     .action(async (id: string, options: NewOptions) => {
-      const known = UUID_START.test(id) ? findThread(id) : readThread(id);
-      acknowledge(await upsertThread(known?.threadId ?? id, (thread) => withOptions(thread, options)), options);
+      const known = UUID_START.test(id) ? findThread(id)?.threadId : undefined;
+      const threadId = known && isUuid(known) ? known : id;
+      acknowledge(await upsertThread(threadId, (thread) => withOptions(thread, options)), options);
     });
 
   for (const kind of NOTE_KINDS) {
