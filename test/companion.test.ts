@@ -13,7 +13,7 @@ const SESSION = '5d5f129c-1dae-4c13-8067-89b08ff535fe';
 
 describe('the guard', () => {
   const decide = (root, rules, tool_name, tool_input) =>
-    ruleOn({ root, policy: 'balanced', allowedTools: [], mayWrite: true, ...rules }, { tool_name, tool_input })
+    ruleOn({ root, policy: 'balanced', allowedTools: [], writable: root, ...rules }, { tool_name, tool_input })
       ?.decision;
 
   test.each([
@@ -52,16 +52,19 @@ describe('the guard', () => {
   });
 
   test('a read-only turn writes nothing even when the tool is listed', () => {
-    const rules = { policy: 'strict', allowedTools: ['Write'], mayWrite: false };
+    const rules = { policy: 'strict', allowedTools: ['Write'], writable: undefined };
     expect(decide(createWorld().project, rules, 'Write', { file_path: 'a' })).toBe('deny');
   });
 });
 
 test('no task but /compact reaches Claude Code as a command', () => {
-  expect(['/compact keep', '/clear', ' !ls', 'a/b'].map(asTask)).toEqual([
+  expect(['/compact keep', '/clear', ' !ls', 'exit\n', ':wq!', 'exit early', 'a/b'].map(asTask)).toEqual([
     '/compact keep',
     'Task: /clear',
     'Task:  !ls',
+    'Task: exit\n',
+    'Task: :wq!',
+    'exit early',
     'a/b',
   ]);
 });
@@ -112,6 +115,7 @@ test('a model gets no more rights than the user gave', async () => {
   expect(await server.error('claude', { prompt: 'x', sandbox: 'workspace-write' })).toContain('cannot widen');
   expect(await server.error('claude', { prompt: 'x', allowedTools: ['Bash'] })).toContain('not valid');
   expect(await open({ policy: 'trusted' })).toContain('companion.maxPolicy');
+  expect(await open({ sandbox: 'read-only', policy: 'trusted' })).toContain('companion.maxPolicy');
   expect(await open({ policy: 'bypass' })).toContain('companion.maxPolicy');
   expect(await open({ sandbox: 'danger-full-access' })).toContain('maxSandbox');
   expect(await open({ cwd: world.bin })).toContain('outside the project');
@@ -153,6 +157,11 @@ describe('the status line', () => {
     );
     const kept = filesUnder(world.tandemPath()).map((file) => JSON.parse(readFileSync(file, 'utf8')));
     expect(kept).toEqual([{ usedPercent: 31, tokens: 122_000 }]);
+  });
+
+  test("it waits for a slow line of the user's", async () => {
+    const line = await createWorld().ok(['statusline', '--wrap=sleep 6; echo late'], { input: payload(31) });
+    expect(line).toBe('late · context 31%');
   });
 
   test.each([payload(null), 'not JSON', ''])('it shows what it can for %j', async (input) => {

@@ -19,7 +19,7 @@ export default async function companion({ env, project }): Promise<Figure[]> {
       unit: '× CPU',
     };
   };
-  const rules = JSON.stringify({ root: project, policy: 'balanced', allowedTools: [], mayWrite: true });
+  const rules = JSON.stringify({ root: project, policy: 'balanced', allowedTools: [], writable: project });
   return [
     await measure('status line', ['statusline'], {
       session_id: '5d5f129c-1dae-4c13-8067-89b08ff535fe',

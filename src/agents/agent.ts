@@ -15,6 +15,8 @@ export interface Launch extends ModelChoice {
   /** The thread to resume. */
   threadId?: string;
   cwd: string;
+  /** The top level of `cwd`'s repository, for an agent whose reading Tandem confines. */
+  workspace?: string;
   sandbox: Sandbox;
   /** The agent's own settings for this turn, already checked by `checkOverrides`. */
   overrides?: Overrides;

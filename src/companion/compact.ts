@@ -22,11 +22,12 @@ export interface CompactCheck {
   advice: string;
 }
 
-/** The status line's percentage is of the window at which Claude Code compacts, which can be well below the model's. */
-function percentOf(tokens: number, threadId: string, job: Job | undefined): number | undefined {
+/** A headless turn has the model's whole window. The terminal interface, whose status line we read, can have less. */
+function percentOf(tokens: number, threadId: string, job?: Job, pane?: Pane): number | undefined {
   const reading = lastReading(threadId);
-  if (reading?.usedPercent && reading.tokens) return Math.round((tokens * reading.usedPercent) / reading.tokens);
-  return job?.contextWindow ? Math.round((100 * tokens) / job.contextWindow) : reading?.usedPercent;
+  const shownWindow = reading?.usedPercent ? (100 * reading.tokens) / reading.usedPercent : undefined;
+  const window = pane ? (shownWindow ?? job?.contextWindow) : (job?.contextWindow ?? shownWindow);
+  return window ? Math.min(100, Math.round((100 * tokens) / window)) : reading?.usedPercent;
 }
 
 function whyUnsafe(job: Job | undefined, pane: Pane | undefined): string | undefined {
@@ -40,10 +41,11 @@ export async function checkCompact({ workspace }: Place): Promise<CompactCheck> 
   const { threadId = '' } = companion;
   const job = await lastJobOf(companion);
   const { contextTokens } = readSession(threadId);
-  const obstacle = whyUnsafe(job, livePane(workspace));
+  const pane = livePane(workspace);
+  const obstacle = whyUnsafe(job, pane);
   const known = { contextTokens, isSafeMoment: !obstacle };
   // With no request since the start or the last compaction, there is nothing to compact.
-  const usedPercent = contextTokens === undefined ? undefined : percentOf(contextTokens, threadId, job);
+  const usedPercent = contextTokens === undefined ? undefined : percentOf(contextTokens, threadId, job, pane);
   if (contextTokens !== undefined && usedPercent === undefined) {
     return { pressure: 'unknown', ...known, advice: "The window's size is known after the next task." };
   }

@@ -1,5 +1,6 @@
 // Which thread the companion is on, and with which settings.
 import { claude } from '../agents/claude/agent.ts';
+import { choosePermissions } from '../agents/claude/permissions.ts';
 import { readConfig } from '../config/store.ts';
 import { UserError } from '../system/errors.ts';
 import { truncate } from '../system/text.ts';
@@ -20,6 +21,8 @@ export function openCompanion(place: Place, asked: Settings): Promise<Companion>
       requestFor(place, { ...companion, settings }, { ...named, prompt: '', force: true }),
     );
     agent.invocation(launch);
+    // A read-only turn passes over the policy, which would then block the first one that writes.
+    if (asked.policy) choosePermissions(asked, 'workspace-write', readConfig().choices);
     if (Object.keys(named).length > 0) refuseWhilePaneLives(place.workspace);
     return updateCompanion(place.workspace, { settings });
   });

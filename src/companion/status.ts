@@ -24,15 +24,17 @@ export async function lastJobOf({ lastJobId }: Companion): Promise<Job | undefin
 
 export async function companionStatus({ workspace }: Place): Promise<CompanionStatus> {
   const companion = readCompanion(workspace);
-  const { threadId, settings } = companion;
-  const { sandbox = 'read-only', policy = usualPolicy(sandbox, readConfig().choices) } = settings;
+  const { threadId } = companion;
   const [job, pane] = [await lastJobOf(companion), livePane(workspace)];
+  const settings = pane ?? companion.settings;
+  const { model, effort, sandbox = 'read-only', policy = usualPolicy(sandbox, readConfig().choices) } = settings;
   return {
     workspace,
     threadId,
     resumeCommand: threadId && resumeCommand(threadId),
     turns: threadId ? readThread(threadId)?.turnCount : 0,
-    ...settings,
+    model,
+    effort,
     sandbox,
     policy: sandbox === 'read-only' ? undefined : policy,
     lastJob: job && { jobId: job.jobId, state: job.outcome ?? 'running' },

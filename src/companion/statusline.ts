@@ -3,10 +3,7 @@ import { parseStatusPayload } from '../agents/claude/status-line.ts';
 import { latestQuota } from '../agents/codex/latest-quota.ts';
 import { windowName } from '../log/quota.ts';
 import type { QuotaReading } from '../log/row.ts';
-import { SECOND_MS } from '../system/time.ts';
 import { keepReading } from './reading.ts';
-
-const WRAPPED_TIMEOUT_MS = 5 * SECOND_MS;
 
 export interface StatusLine {
   /** What the user's own status line printed. */
@@ -26,7 +23,7 @@ function attempt<T>(work: () => T): T | undefined {
 
 /** Keeps the context reading in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
 export async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
-  const own = wrap ? execa(wrap, { shell: true, input, reject: false, timeout: WRAPPED_TIMEOUT_MS }) : undefined;
+  const own = wrap ? execa(wrap, { shell: true, input, reject: false }) : undefined;
   const { sessionId, usedPercent, tokens } = parseStatusPayload(input);
   if (sessionId && usedPercent !== undefined && tokens !== undefined) {
     attempt(() => keepReading(sessionId, { usedPercent, tokens }));

@@ -10,7 +10,7 @@ import { UserError } from '../system/errors.ts';
 import { count } from '../system/text.ts';
 import { requireThread } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
-import { realFolder } from '../workspace/root.ts';
+import { realFolder, workspaceRoot } from '../workspace/root.ts';
 import { checkWriteScope } from '../workspace/write-scope.ts';
 import { handoverPrompt } from './handover.ts';
 import { quotaWarnings, refuseWhileHeld } from './limits.ts';
@@ -121,6 +121,7 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
       prompt: withFileList(prompt, files),
       threadId: handedOver ? undefined : threadId,
       cwd,
+      workspace: agent.choosePermissions && (await workspaceRoot(cwd)),
       sandbox,
       model: request.model ?? usual.model,
       effort: request.effort ?? usual.effort,

@@ -97,6 +97,21 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
     expect(await companion('status')).toMatchObject({ threadId });
   });
 
+  test('it shows its own rights, and takes tasks that its input box would act on', async () => {
+    const { companion, refusal, lastSent } = await paneWorld({});
+    const open = ['pane', 'open', '--sandbox=workspace-write', '--policy=strict'];
+    await companion(...open);
+    expect(await companion('status')).toMatchObject({ sandbox: 'workspace-write', policy: 'strict' });
+    expect(await companion(...open)).toMatchObject({ wasOpen: true });
+    expect(await refusal('pane', 'open', '--sandbox=read-only')).toContain('replace');
+    for (const task of ['hello', 'exit', 'look in C:\\code\\']) {
+      expect(await companion('pane', 'send', task)).toMatchObject({ outcome: 'ok' });
+      expect(lastSent()).toContain(JSON.stringify(task).slice(1, -1));
+    }
+    await companion('pane', 'close');
+    expect(await companion('status')).toMatchObject({ sandbox: 'read-only' });
+  });
+
   test('a model gets no shell through it, and it cannot delegate', async () => {
     const { world, companion, lastSent } = await paneWorld((world) => ({
       write: [{ tool: 'Write', input: { file_path: join(world.project, 'written'), content: 'x' } }],
@@ -146,5 +161,7 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
     world.env.CLAUDE_BIN = join(world.root, 'missing');
     expect(await refusal('pane', 'open')).toContain('could not be started');
     expect((await companion('status')).pane).toBeUndefined();
+    world.env.TANDEM_HOME = join(world.root, 'long'.repeat(25));
+    expect(await refusal('pane', 'open')).toContain('shorter TANDEM_HOME');
   });
 });

@@ -159,6 +159,24 @@ describe('permissions', () => {
     expect(lastSent()).not.toContain('not-for-claude');
   });
 
+  test('from a subfolder it reads the workspace and its instructions, and writes only that folder', async () => {
+    const { world, companion, lastSent } = await permissiveWorld(({ project }) => [
+      { tool: 'Read', input: { file_path: join(project, 'notes') } },
+      ...['above', 'a/b/below'].map((path) => write(join(project, path))),
+    ]);
+    await world.run('git', ['init', '-q']);
+    const files = {
+      'CLAUDE.md': 'top-rule',
+      'a/CLAUDE.md': 'middle-rule',
+      'a/b/CLAUDE.md': 'own-rule',
+      notes: 'noted',
+    };
+    for (const [path, text] of Object.entries(files)) put(join(world.project, path), text);
+    await companion('send', '--cwd=a/b', '--sandbox=workspace-write', 'attempt');
+    for (const text of Object.values(files)) expect(lastSent()).toContain(text);
+    expect(['above', 'a/b/below'].filter((path) => existsSync(join(world.project, path)))).toEqual(['a/b/below']);
+  });
+
   test('strict allows the listed tools only', async () => {
     const { world, companion, wasServerCalled } = await permissiveWorld((world) => [
       ...everyWay(world),
@@ -258,6 +276,9 @@ test("bind adopts a session, /compact brings the role back, and Codex's settings
   await world.run('git', ['init', '-q']);
   expect(await companion('send', '--cwd=sub', 'large')).toMatchObject({ threadId });
   expect(lastSent()).toMatch(/mine.*You are this project's companion/);
+  // The terminal interface had a smaller window, which says nothing of headless turns.
+  const context_window = { used_percentage: 31, total_input_tokens: 122_000 };
+  await world.ok(['statusline'], { input: JSON.stringify({ session_id: threadId, context_window }) });
   expect(await companion('compact-check')).toMatchObject({ pressure: 'high', usedPercent: 76, isSafeMoment: true });
 
   await companion('compact', 'the zebra decision');

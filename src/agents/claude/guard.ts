@@ -16,11 +16,12 @@ const PROTECTED_NAMES = ['.git', '.claude', '.codex', '.agents', '.mcp.json'];
 const MAX_LINKS = 40;
 
 export const guardRulesSchema = z.object({
-  /** A real path. */
+  /** What file tools may read. A real path. */
   root: z.string(),
+  /** The part of it that they may change, if any. */
+  writable: z.optional(z.string()),
   policy: z.enum(POLICIES),
   allowedTools: z.array(z.string()),
-  mayWrite: z.boolean(),
 });
 export type GuardRules = z.infer<typeof guardRulesSchema>;
 
@@ -56,7 +57,7 @@ function placesOf(path: string, cwd: string): string[] {
   return [whole, join(whole)].map((reading) => destination(reading, cwd));
 }
 
-function ruleOnFile({ root, mayWrite }: GuardRules, payload: HookPayload): Ruling | undefined {
+function ruleOnFile({ root, writable }: GuardRules, payload: HookPayload): Ruling | undefined {
   const { tool_name: tool = '', cwd = root, transcript_path: transcript } = payload;
   const input = inputSchema.parse(payload.tool_input);
   const named = [input.file_path, input.notebook_path, input.path].flatMap((path) => path?.trim() ?? []);
@@ -71,9 +72,9 @@ function ruleOnFile({ root, mayWrite }: GuardRules, payload: HookPayload): Rulin
     const readable = [root, ...(transcript ? [destination(transcript.replace(/\.jsonl$/, ''), root)] : [])];
     return places.every((place) => readable.some((folder) => isInside(place, folder))) ? undefined : outside;
   }
-  if (!mayWrite) return deny('This turn is read-only.');
-  if (!places.every((place) => isInside(place, root))) return outside;
-  const parts = places.flatMap((place) => relative(root, place).toLowerCase().split(sep));
+  if (!writable) return deny('This turn is read-only.');
+  if (!places.every((place) => isInside(place, writable))) return deny(`This turn writes only inside ${writable}.`);
+  const parts = places.flatMap((place) => relative(writable, place).toLowerCase().split(sep));
   const guarded = PROTECTED_NAMES.find((name) => parts.includes(name));
   return guarded ? deny(`${guarded} is not open to file tools, since it can make programs run.`) : allow;
 }

@@ -30,9 +30,11 @@ export function sessionOptions(session: Session, settings: { hooks?: object; sta
 
 export const isCompactCommand = (prompt: string): boolean => /^\/compact(\s|$)/.test(prompt);
 
-/** Claude Code itself acts on a prompt that begins with `/` or `!`, and no permission rule applies to that. */
+/** Claude Code itself acts on such a prompt, and no permission rule applies to that. */
+const COMMAND = /^[\s\p{C}]*([/!#&]|(exit|quit|:w?q!?)\s*$)/iu;
+
 export function asTask(prompt: string): string {
-  return /^[\s\p{C}]*[/!#&]/u.test(prompt) && !isCompactCommand(prompt) ? `Task: ${prompt}` : prompt;
+  return COMMAND.test(prompt) && !isCompactCommand(prompt) ? `Task: ${prompt}` : prompt;
 }
 
 export function headlessInvocation(launch: Launch): Invocation {

@@ -1,4 +1,5 @@
 // What a sandbox and a policy come to for Claude Code, which has permission rules in place of a sandbox.
+import { dirname } from 'node:path';
 import type { Choices } from '../../config/choices.ts';
 import { UserError } from '../../system/errors.ts';
 import { tandemCommand } from '../../system/package.ts';
@@ -6,7 +7,7 @@ import { POLICIES, type Policy, type Sandbox } from '../../system/vocabulary.ts'
 import type { Launch, Permissions, TurnServer } from '../agent.ts';
 import { type GuardRules, READING_TOOLS, toolOfRule, WRITING_TOOLS } from './guard.ts';
 
-export type Rights = Pick<Launch, 'cwd' | 'sandbox' | 'permissions' | 'server'>;
+export type Rights = Pick<Launch, 'cwd' | 'workspace' | 'sandbox' | 'permissions' | 'server'>;
 
 export const usualPolicy = (sandbox: Sandbox, { companion }: Choices): Policy =>
   sandbox === 'danger-full-access' ? 'bypass' : companion.policy;
@@ -32,10 +33,10 @@ export function tandemHook(...args: string[]) {
   return { type: 'command', command, args: rest };
 }
 
-function builtInTools({ policy, allowedTools, mayWrite }: GuardRules): string[] {
+function builtInTools({ policy, allowedTools, writable }: GuardRules): string[] {
   const listed = allowedTools.map(toolOfRule).filter((tool) => !tool.startsWith('mcp__'));
   const tools = [...READING_TOOLS, ...(policy === 'balanced' ? [...WRITING_TOOLS, 'Bash'] : []), ...listed];
-  return [...new Set(tools)].filter((tool) => mayWrite || !WRITING_TOOLS.includes(tool));
+  return [...new Set(tools)].filter((tool) => writable || !WRITING_TOOLS.includes(tool));
 }
 
 interface Confinement {
@@ -51,13 +52,21 @@ function onlyServer({ name, command: [command, ...args], tool }: TurnServer): Co
   return { args: ['--permission-mode', 'dontAsk', '--setting-sources=user', ...tools], hooks: {}, env: {} };
 }
 
+const foldersDownTo = (folder: string, top: string): string[] =>
+  folder.length > top.length ? [...foldersDownTo(dirname(folder), top), folder] : [top];
+
 /** The guard is what grants a write, so a session in which it does not run has fewer rights, not more. */
-export function confinement({ cwd, sandbox, permissions, server }: Rights): Confinement {
+export function confinement({ cwd, workspace = cwd, sandbox, permissions, server }: Rights): Confinement {
   if (server) return onlyServer(server);
   const { policy, allowedTools } = permissions ?? { policy: 'strict', allowedTools: [] };
   if (policy === 'bypass') return { args: ['--permission-mode', 'bypassPermissions'], hooks: {}, env: {} };
 
-  const rules: GuardRules = { root: cwd, policy, allowedTools, mayWrite: sandbox !== 'read-only' };
+  const rules: GuardRules = {
+    root: workspace,
+    writable: sandbox === 'read-only' ? undefined : cwd,
+    policy,
+    allowedTools,
+  };
   const guard = { ...tandemHook('companion', 'guard', JSON.stringify(rules)), onFailure: 'block' };
   const hooks = { PreToolUse: [{ hooks: [guard] }] };
   const args = ['--permission-mode', 'dontAsk'];
@@ -65,8 +74,8 @@ export function confinement({ cwd, sandbox, permissions, server }: Rights): Conf
 
   args.push(`--tools=${builtInTools(rules).join(',')}`);
   if (!allowedTools.some((rule) => rule.startsWith('mcp__'))) args.push('--strict-mcp-config');
-  // A repository's settings can name hooks and allow rules. Leaving them out drops its CLAUDE.md too, so that comes
-  // back as an added folder's.
-  args.push('--setting-sources=user', `--add-dir=${cwd}`);
+  // A repository's settings can name hooks and allow rules. Leaving them out drops its CLAUDE.md files too, so
+  // those come back as added folders'.
+  args.push('--setting-sources=user', ...foldersDownTo(cwd, workspace).map((folder) => `--add-dir=${folder}`));
   return { args, hooks, env: { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' } };
 }

@@ -113,8 +113,10 @@ export function openPane(place: Place, options: PaneOptions, { isAttended = fals
     const chosen = chosenSession(place, options);
     const live = livePane(workspace);
     if (live && !replace) {
-      const asksForOther = (chosen && chosen !== live.threadId) || Object.values(settings).some(Boolean);
-      if (!asksForOther) return describe(workspace, live, true);
+      const isAsAsked = Object.entries({ ...settings, threadId: chosen }).every(
+        ([name, value]) => value === undefined || value === live[name as keyof Pane],
+      );
+      if (isAsAsked) return describe(workspace, live, true);
       throw new UserError('A pane is already live, and keeps its session and rights.', 'Add "replace" to end it.');
     }
     const threadId = chosen ?? companion.threadId;
@@ -134,8 +136,10 @@ const visible = (text: string): string => printable(text).replace(/[^\P{Cf}\u200
 async function enter(workspace: string, prompt: string): Promise<void> {
   // An interrupted prompt returns to the input box, and would become part of this one.
   await pressKeys(workspace, CLEAR_INPUT);
+  // Enter after a backslash would only break the line.
+  const text = prompt.replace(/\\$/, '\\ ');
   // A long paste is folded into a placeholder, which would hide the command.
-  const pieces = isCompactCommand(prompt) ? ['/compact ', prompt.replace(/^\S+\s*/, '')] : [prompt];
+  const pieces = isCompactCommand(text) ? ['/compact ', text.replace(/^\S+\s*/, '')] : [text];
   for (const piece of pieces) {
     await sleep(KEY_GAP_MS);
     await pasteText(workspace, piece);

@@ -16,7 +16,7 @@ import { type Plan, planTurn } from '../../turns/plan.ts';
 import type { TurnRequest } from '../../turns/request.ts';
 import { acquireLease } from '../../workspace/lease.ts';
 import { moveTo } from '../session.ts';
-import { type Place, readCompanion, updateCompanion } from '../store.ts';
+import { type Place, readCompanion, settingsSchema, updateCompanion } from '../store.ts';
 import { clearPane, followEvents, type Pane, type PaneEvent, type PaneTask, savePane } from './state.ts';
 import { beginJob, type Ending, endJob } from './task.ts';
 import { pressKeys, stopServer } from './tmux.ts';
@@ -41,8 +41,8 @@ class Host {
     private readonly place: Place,
     private readonly plan: Plan,
   ) {
-    const { cwd, sandbox } = plan.launch;
-    this.pane = { hostPid: process.pid, seenAt: 0, state: 'starting', cwd, sandbox };
+    const settings = settingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
+    this.pane = { hostPid: process.pid, seenAt: 0, state: 'starting', ...settings };
   }
 
   save(fields: Partial<Pane> = {}): void {

@@ -7,18 +7,17 @@ import { PRIVATE_FILE, readText, writeJson } from '../../system/files.ts';
 import { tandemPath } from '../../system/paths.ts';
 import { isAlive } from '../../system/process.ts';
 import { parseJsonAs } from '../../system/validate.ts';
-import { keyOf } from '../store.ts';
+import { keyOf, settingsSchema } from '../store.ts';
 
 const text = z.optional(z.string());
 
-const paneSchema = z.object({
+/** A pane keeps the settings that it was opened with, whatever the companion's are. */
+const paneSchema = z.extend(settingsSchema, {
   hostPid: z.int(),
   /** Moves while the host runs, since a process id can be reused. */
   seenAt: z.number(),
   state: z.enum(['starting', 'idle', 'busy']),
   threadId: text,
-  cwd: z.string(),
-  sandbox: z.string(),
   /** The task that the host has taken on. */
   jobId: text,
 });

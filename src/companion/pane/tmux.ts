@@ -14,6 +14,12 @@ async function tmux(workspace: string, args: string[], { input = '', cwd = '/' }
   const options = { input, cwd, reject: false, timeout: 10 * SECOND_MS, env: { TMUX: undefined } };
   const { failed, code, stdout, stderr } = await execa('tmux', [...serverOf(workspace), ...args], options);
   if (code === 'ENOENT') throw new UserError('The visible mode needs tmux.', 'Install it, or work headless.');
+  if (failed && stderr.includes('name too long')) {
+    throw new UserError(
+      `${panePath(workspace)} is too long for a socket.`,
+      'Use a shorter TANDEM_HOME, or work headless.',
+    );
+  }
   if (failed) throw new UserError(`tmux failed: ${stderr}.`, 'Open the pane again, with "replace" if it is stuck.');
   return stdout;
 }
