@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { weeklyReminder } from '../src/improve/reminder.ts';
+import { withLock } from '../src/system/lock.ts';
 import { filesUnder, put, readJsonFile } from './support/scratch.ts';
 import { createWorld } from './support/world.ts';
 
@@ -84,6 +85,15 @@ test('a rejection lasts until it is undone or expires', async () => {
   expect(await world.listed()).toEqual(['frequent-fallback']);
 });
 
+test('a candidate is rejected once, so that one undo reopens it', async () => {
+  const world = troubledWorld();
+  await world.listed();
+  await world.ok(['suggest', '--reject=1']);
+  expect(await world.refusal('--reject=1', '--for=2d')).toContain('already rejected');
+  await world.ok(['suggest', '--undo=frequent-fallback']);
+  expect(await world.listed()).toContain('frequent-fallback');
+});
+
 test("codex-on-claude's rejection of a rule covers its candidates", async () => {
   const world = troubledWorld();
   const decision = { ts: iso(-DAY), candidateId: 'token-efficiency-route-via-agent', decision: 'rejected' };
@@ -117,6 +127,61 @@ test('a refusal changes none of the threads, and undo keeps a routine that was f
   put(routine, { ...readJsonFile(routine), promptTemplate: 'Audit {{file}}' });
   expect(await world.refusal('--undo=tag-cluster-routine')).toContain('routine auth');
   expect(existsSync(routine)).toBe(true);
+});
+
+describe('a decision that is cut short', () => {
+  function idleWorld() {
+    const world = createWorld();
+    for (const threadId of 'abc') world.addThread({ threadId, title: 'x', lastUsedAt: '2020-01-01T00:00:00Z' });
+    const statuses = () => [...'abc'].map((id) => world.thread(id).status ?? 'active');
+    /** Holds the last thread's lock, so that the command stops before it. */
+    const stoppedAtLast = (action, reached, meanwhile) =>
+      withLock('thread-c', async () => {
+        const command = world.tandem(['suggest', `--${action}=stale-active-threads`]);
+        await vi.waitFor(() => expect(statuses()).toEqual(reached), { timeout: 20_000 });
+        await meanwhile(command);
+        return { command };
+      });
+    return { ...world, statuses, stoppedAtLast };
+  }
+  const kill = (command) => command.kill('SIGKILL') && command;
+
+  test.each([
+    ['apply', ['archived', 'archived', 'active']],
+    ['undo', ['active', 'active', 'archived']],
+  ])('by kill -9 during %s is taken back by undo', async (action, reached) => {
+    const world = idleWorld();
+    if (action === 'undo') await world.ok(['suggest', '--apply=stale-active-threads']);
+    await world.stoppedAtLast(action, reached, kill);
+    await world.ok(['suggest', '--undo=stale-active-threads']);
+    expect(world.statuses()).toEqual(['active', 'active', 'active']);
+    expect((await world.json(['suggest'])).candidates).toHaveLength(1);
+  });
+
+  test("by the user's own change leaves no trace", async () => {
+    const world = idleWorld();
+    const resolve = () => world.addThread({ threadId: 'c', status: 'resolved' });
+    const { command } = await world.stoppedAtLast('apply', ['archived', 'archived', 'active'], resolve);
+    expect((await command).stderr).toContain('thread c status has changed meanwhile');
+    expect(world.statuses()).toEqual(['active', 'active', 'resolved']);
+    expect(await world.json(['suggest', '--history'])).toEqual([]);
+  });
+});
+
+test('undo passes over a setting that is back already', async () => {
+  const world = troubledWorld();
+  await world.ok(['suggest', '--apply=frequent-fallback']);
+  await world.ok(['config', 'set', EFFORT, 'high']);
+  expect(await world.json(['suggest', '--undo=frequent-fallback'])).toMatchObject({ decision: 'undone', changes: [] });
+  expect(await world.listed()).toContain('frequent-fallback');
+});
+
+test('for lost threads that are not in the catalog, the step resumes only those that Codex has', async () => {
+  const world = createWorld();
+  world.addRows(['kept', 'gone'].flatMap((threadId) => rows(1, { threadId, outcome: 'session-not-found' })));
+  put(world.codexPath('sessions', 'rollout-2026-05-19T10-00-00-kept.jsonl'), '');
+  const { steps } = await world.json(['suggest', '--apply=resume-fallback']);
+  expect(steps).toEqual([expect.stringMatching(/Codex still has kept: .*threads resume.*tandem run/)]);
 });
 
 test('with nothing to change, apply records the decision and prints the step', async () => {

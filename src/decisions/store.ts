@@ -38,7 +38,10 @@ export function readDecisions(): Collection<Decision> {
   return { items: dated.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)), problems };
 }
 
-export function recordDecision(decision: Decision): void {
+/** Returns the file that holds it. */
+export function recordDecision(decision: Decision): string {
   const name = `${fileStamp(Date.parse(decision.ts))}-${randomBytes(3).toString('hex')}.json`;
-  writeJson(tandemPath('improvements', name), decision);
+  const file = tandemPath('improvements', name);
+  writeJson(file, decision);
+  return file;
 }

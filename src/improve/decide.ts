@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import type { Change } from '../decisions/change.ts';
 import { type Entry, inForce, readLedger } from '../decisions/ledger.ts';
 import { type Decision, recordDecision } from '../decisions/store.ts';
@@ -6,7 +7,7 @@ import { withLock } from '../system/lock.ts';
 import { shellQuote, truncate } from '../system/text.ts';
 import { isoTime } from '../system/time.ts';
 import type { Choice } from './choose.ts';
-import { checkChanges, makeChanges, reversed } from './make-changes.ts';
+import { checkChanges, makeChanges, undoing } from './make-changes.ts';
 import { refreshSetup } from './setup.ts';
 
 /** What a decision did, or would do. */
@@ -30,7 +31,7 @@ interface Options {
 type Subject = Pick<Decision, 'candidateId' | 'alsoIds' | 'rule' | 'skill' | 'measure' | 'title'>;
 
 const APPLY_HINT = 'Run "tandem suggest" for advice on the present value.';
-const UNDO_HINT = 'Keep your value, or put the earlier one back and undo again.';
+const UNDO_HINT = 'Keep your value, or put the applied one back and undo again.';
 
 /** One decision at a time, each later than the last, so that their order is never in doubt. */
 function deciding(decide: (ledger: Entry[], ts: string) => Promise<Outcome>): Promise<Outcome> {
@@ -42,12 +43,15 @@ function deciding(decide: (ledger: Entry[], ts: string) => Promise<Outcome>): Pr
   });
 }
 
+function already(decision: Decision['decision'], id: string): UserError {
+  const hint = `To take that back, run "tandem suggest --undo=${shellQuote(id)}".`;
+  return new UserError(`${id} is already ${decision}.`, hint);
+}
+
 function decisionOn({ candidate, asOf }: Choice, ledger: Entry[]): Subject {
   const { id, also, rule, skill, measure, title } = candidate;
   const applied = inForce(ledger, id, Date.now()).findLast(({ decision }) => decision === 'applied');
-  if (applied && Date.parse(applied.ts) >= asOf) {
-    throw new UserError(`${id} is already applied.`, `To take it back, run "tandem suggest --undo=${shellQuote(id)}".`);
-  }
+  if (applied && Date.parse(applied.ts) >= asOf) throw already('applied', id);
   return { candidateId: id, alsoIds: also.map((other) => other.id), rule, skill, measure, title };
 }
 
@@ -61,9 +65,12 @@ export function applyCandidate(choice: Choice, options: Options & { at?: number 
     if (dryRun) return outcome;
     // A fix that was left to the user may never be made, so there is nothing to judge.
     const measure = changes.length > 0 ? about.measure : null;
-    await makeChanges(changes, APPLY_HINT, () =>
-      recordDecision({ ts: at ? isoTime(at) : ts, decision: 'applied', ...about, measure, reason, changes }),
-    );
+    // Recorded first, so that a process killed half-way leaves no change without its undo.
+    const file = recordDecision({ ts: at ? isoTime(at) : ts, decision: 'applied', ...about, measure, reason, changes });
+    await makeChanges(changes, APPLY_HINT).catch((error: unknown) => {
+      rmSync(file);
+      throw error;
+    });
     return { ...outcome, steps: [...(await refreshSetup(changes, repairsSetup)), ...outcome.steps] };
   });
 }
@@ -73,6 +80,8 @@ export function rejectCandidate(choice: Choice, options: Options & { forMs?: num
   const { id, title } = choice.candidate;
   return deciding(async (ledger, ts) => {
     const about = decisionOn(choice, ledger);
+    // A second rejection would leave the first in force after an undo, or after its own expiry.
+    if (inForce(ledger, id, Date.now()).at(-1)?.decision === 'rejected') throw already('rejected', id);
     const expiresAt = forMs === undefined ? undefined : isoTime(Date.parse(ts) + forMs);
     if (!dryRun) recordDecision({ ts, decision: 'rejected', ...about, reason, expiresAt, changes: [] });
     return { id, decision: 'rejected', title, changes: [], steps: [], expiresAt, dryRun };
@@ -94,12 +103,12 @@ function lastInForce(ledger: Entry[], reference: string): Entry {
 export function undoDecision(id: string, { dryRun = false, reason }: Options = {}): Promise<Outcome> {
   return deciding(async (ledger, ts) => {
     const { candidateId, rule, title = candidateId, ...entry } = lastInForce(ledger, id);
-    const changes = checkChanges(reversed(entry.changes), UNDO_HINT);
+    const changes = checkChanges(undoing(entry.changes), UNDO_HINT);
     const outcome: Outcome = { id: candidateId, decision: 'undone', title, changes, steps: [], dryRun };
     if (dryRun) return outcome;
-    await makeChanges(changes, UNDO_HINT, () =>
-      recordDecision({ ts, decision: 'undone', candidateId, rule, title, undoes: entry.ts, reason, changes }),
-    );
-    return { ...outcome, steps: await refreshSetup(changes) };
+    // Recorded last, so that an undo that was killed half-way can be run again.
+    await makeChanges(changes, UNDO_HINT);
+    recordDecision({ ts, decision: 'undone', candidateId, rule, title, undoes: entry.ts, reason, changes });
+    return { ...outcome, steps: await refreshSetup(entry.changes) };
   });
 }

@@ -53,21 +53,23 @@ async function write(change: Change, hint: string): Promise<void> {
   else writeRoutine(change.to as Routine);
 }
 
-export function reversed(changes: Change[]): Change[] {
-  return changes.map((change) => ({ ...change, from: change.to, to: change.from }));
+const reversed = (change: Change): Change => ({ ...change, from: change.to, to: change.from });
+
+/** What takes the changes back. A value that is back already, as after an interrupted apply or undo, needs nothing. */
+export function undoing(changes: Change[]): Change[] {
+  return changes.filter((change) => !isDeepStrictEqual(currentValue(change), change.from)).map(reversed);
 }
 
-/** Makes the changes and then calls `record`. If anything fails, what was made is taken back. */
-export async function makeChanges(changes: Change[], hint: string, record: () => void): Promise<void> {
+/** If one change fails, those that were made are taken back. */
+export async function makeChanges(changes: Change[], hint: string): Promise<void> {
   const made: Change[] = [];
   try {
     for (const change of changes) {
       await write(change, hint);
       made.unshift(change);
     }
-    record();
   } catch (error) {
-    for (const change of reversed(made)) await write(change, hint);
+    for (const change of made) await write(reversed(change), hint);
     throw error;
   }
 }

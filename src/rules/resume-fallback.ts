@@ -1,12 +1,25 @@
 import type { Change } from '../decisions/change.ts';
-import type { Rule } from './rule.ts';
+import type { Rule, RuleContext } from './rule.ts';
 import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
 import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
 const THRESHOLD = { floor: 2, healthyRate: HEALTHY_FAILURE_RATE };
 const LOST = `outcome IN ('session-not-found', 'silent-new-session')`;
-const STEP =
-  'Some of these threads are not in the catalog. Continue them with "tandem threads resume ID", which checks first that Codex has the thread.';
+
+/** A thread that is not in the catalog has no strategy to set. */
+function stepFor(uncatalogued: (string | null)[], codexHasThread: RuleContext['codexHasThread']): string | undefined {
+  if (uncatalogued.length === 0) return undefined;
+  const kept = uncatalogued.filter((id) => id !== null && codexHasThread(id));
+  const resume = `Codex still has ${kept.join(', ')}: continue with "tandem threads resume ID PROMPT".`;
+  const restart = 'Where Codex has no history of a thread, start a fresh one with "tandem run PROMPT".';
+  return [
+    'Some of these threads are not in the catalog.',
+    kept.length > 0 && resume,
+    kept.length < uncatalogued.length && restart,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
 
 export default {
   id: 'resume-fallback',
@@ -17,19 +30,20 @@ export default {
   async find({ sql, codexHasThread }) {
     const [tally] = await sql<Tally>(`SELECT ${tallyOf(LOST)} FROM delegations WHERE agent = 'codex'`);
     if (!tally || !isExcessive(tally, THRESHOLD)) return [];
-    const threads = await sql<{ threadId: string | null; strategy: string }>(
-      `SELECT DISTINCT threads.threadId, fallbackStrategy AS strategy
+    const threads = await sql<{ threadId: string | null; strategy: string | null }>(
+      `SELECT DISTINCT coalesce(threads.threadId, delegations.threadId) AS threadId, fallbackStrategy AS strategy
        FROM delegations LEFT JOIN threads ON lower(threads.threadId) = lower(delegations.threadId)
        WHERE ${LOST} AND delegations.agent = 'codex' ORDER BY ALL`,
     );
     const changes: Change[] = [];
     for (const { threadId, strategy: from } of threads) {
       // `new` cannot lose a session, and someone chose it.
-      if (threadId === null || from === 'new') continue;
+      if (threadId === null || from === null || from === 'new') continue;
       const to = codexHasThread(threadId) ? 'auto-resume' : 'new';
       if (to !== from) changes.push({ kind: 'thread', threadId, field: 'fallbackStrategy', from, to });
     }
-    const step = threads.some(({ threadId }) => threadId === null) ? STEP : undefined;
+    const uncatalogued = threads.filter(({ strategy }) => strategy === null).map(({ threadId }) => threadId);
+    const step = stepFor(uncatalogued, codexHasThread);
     if (changes.length === 0 && !step) return [];
     return [
       {
