@@ -1,28 +1,56 @@
+import { skillSettings } from '../config/choices.ts';
 import type { Config } from '../config/store.ts';
+import { modelNameSchema } from '../system/vocabulary.ts';
 import type { Finding, Rule } from './rule.ts';
 import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
-import { oneStepDown, PRIMARY_EFFORT, PRIMARY_MODEL, setting } from './shared/settings.ts';
+import { oneStepDown, PRIMARY_EFFORT, PRIMARY_MODEL, setting, skillKey } from './shared/settings.ts';
 import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
 const THRESHOLD = { floor: 5, healthyRate: HEALTHY_FAILURE_RATE };
 const FELL_BACK = `outcome = 'fallback'`;
 
-function remedy(config: Config, observedEffort: string | null): Pick<Finding, 'title' | 'fix'> {
+/** What was most common among the turns that fell back. */
+interface Usual {
+  cause: string | null;
+  /** Null unless it has more than half of them. */
+  skill: string | null;
+  effort: string | null;
+  /** The model of the retry, which is the thread's next turn. */
+  retryModel: string | null;
+}
+
+const SELECT_USUAL = `
+  SELECT mode(errorKind) AS cause, mode(effort) AS effort, mode(nullif(nextModel, model)) AS retryModel,
+    mode(skill) FILTER (ofSkill * 2 > fallbacks) AS skill
+  FROM (
+    SELECT *, count(*) OVER (PARTITION BY skill) AS ofSkill, count(*) OVER () AS fallbacks
+    FROM (
+      SELECT outcome, errorKind, skill, effort, model,
+        CASE WHEN threadId IS NOT NULL THEN lead(model) OVER (PARTITION BY threadId ORDER BY ts) END AS nextModel
+      FROM delegations WHERE agent = 'codex'
+    ) WHERE ${FELL_BACK}
+  )`;
+
+function remedy(config: Config, usual: Usual): Pick<Finding, 'title' | 'skill' | 'fix'> {
   const { primary, fallback } = config.choices.model.codex;
-  const effort = oneStepDown(primary.reasoning ?? observedEffort);
-  if (effort) {
-    return {
-      title: `Lower the primary effort to ${effort}`,
-      fix: { changes: [setting(config, PRIMARY_EFFORT, effort)] },
-    };
+  // A skill's own setting hides the primary one from its turns.
+  const own = skillSettings(config.choices, usual.skill);
+  const [effortSkill, modelSkill] = [own.effort ? usual.skill : null, own.model ? usual.skill : null];
+  const effortKey = skillKey(effortSkill, 'effort', PRIMARY_EFFORT);
+  const modelKey = skillKey(modelSkill, 'model', PRIMARY_MODEL);
+
+  const effort = own.effort ?? primary.reasoning ?? usual.effort;
+  const lower = oneStepDown(effort);
+  if (lower) {
+    const title = `Lower the ${effortSkill ? `effort of ${effortSkill}` : 'primary effort'} to ${lower}`;
+    return { title, skill: effortSkill, fix: { changes: [setting(config, effortKey, lower)] } };
   }
-  if (fallback.id && fallback.id !== primary.id) {
-    return {
-      title: `Make ${fallback.id} the primary model`,
-      fix: { changes: [setting(config, PRIMARY_MODEL, fallback.id)] },
-    };
+  const model = fallback.id ?? modelNameSchema.safeParse(usual.retryModel).data;
+  if (model && model !== (own.model ?? primary.id)) {
+    const title = `Make ${model} the ${modelSkill ? `model of ${modelSkill}` : 'primary model'}`;
+    return { title, skill: modelSkill, fix: { changes: [setting(config, modelKey, model)] } };
   }
-  const key = (primary.reasoning ?? observedEffort) ? `${PRIMARY_MODEL} MODEL` : `${PRIMARY_EFFORT} EFFORT`;
+  const key = effort ? `${modelKey} MODEL` : `${effortKey} EFFORT`;
   return {
     title: 'Ask less of the primary model',
     fix: { changes: [], step: `Choose a lighter setting with "tandem config set ${key}".` },
@@ -36,14 +64,12 @@ export default {
   needs: ['delegations'],
   measure: 'fallbacks',
   async find({ sql, config }) {
-    const [tally] = await sql<Tally & { effort: string | null; cause: string | null }>(
-      `SELECT ${tallyOf(FELL_BACK)},
-         mode(effort) FILTER (${FELL_BACK}) AS effort, mode(errorKind) FILTER (${FELL_BACK}) AS cause
-       FROM delegations WHERE agent = 'codex'`,
-    );
+    const [tally] = await sql<Tally>(`SELECT ${tallyOf(FELL_BACK)} FROM delegations WHERE agent = 'codex'`);
     if (!tally || !isExcessive(tally, THRESHOLD)) return [];
-    const cause = tally.cause ? `; the usual cause was ${tally.cause}` : '';
-    const evidence = `${share(tally)} failed on the primary model and ran again on the fallback${cause}.`;
-    return [{ evidence, ...measuredBy(tally), ...remedy(config, tally.effort) }];
+    return (await sql<Usual>(SELECT_USUAL)).map((usual) => {
+      const cause = usual.cause ? `; the usual cause was ${usual.cause}` : '';
+      const evidence = `${share(tally)} failed on the primary model and ran again on the fallback${cause}.`;
+      return { evidence, ...measuredBy(tally), ...remedy(config, usual) };
+    });
   },
 } satisfies Rule;
