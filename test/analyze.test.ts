@@ -75,6 +75,12 @@ test('damaged files are named, and the rest is analysed', async () => {
   expect(report.problems).toEqual(damaged.map((path) => expect.stringContaining(path)));
 });
 
+test('an absurd count is unknown, and does not stop the analysis', async () => {
+  createWorld().addRows(rows(5, { outcome: 'fallback', inputTokens: 9e18, outputTokens: 9e18, elapsedMs: 9e18 }));
+  const { candidates } = await buildReport({ until });
+  expect(candidates).toMatchObject([{ id: 'frequent-fallback', weekly: { tokens: null } }]);
+});
+
 test("users' text stays text in the terminal, in Markdown and in the printed command", async () => {
   const world = createWorld();
   const tag = "<b>|$(touch pwned)'";

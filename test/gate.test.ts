@@ -53,6 +53,7 @@ test.each([
   'grep codex notes.txt',
   'cat docs/codex.md',
   'codex --version',
+  'codex execpolicy check ls',
   'which codex',
   'pnpm add -g @openai/codex',
   'yarn why codex',

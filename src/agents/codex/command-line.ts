@@ -29,7 +29,7 @@ const PLUGIN_PROGRAM = 'codex-companion.mjs';
 const SERVERS = words('app-server mcp-server exec-server remote-control agents cloud queue');
 const HOUSEKEEPING = words(`
   help login logout mcp plugin completion update doctor sandbox debug features apply a
-  archive unarchive delete migrate-rollouts migrate-nfs-db`);
+  archive unarchive delete migrate-rollouts migrate-nfs-db execpolicy app`);
 const OPTIONS_WITH_VALUE = words(`
   -c --config -m --model -s --sandbox -C --cd --cwd -p --profile -i --image -a --ask-for-approval
   -o --output-last-message --output-schema --enable --disable --add-dir --color --thread-source --local-provider

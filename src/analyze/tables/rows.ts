@@ -22,7 +22,8 @@ const SHAPE = {
 const CASTS: Record<ColumnType, (field: string) => string> = {
   // codex-on-claude stores `true` for a flag that was given without a value.
   text: (field) => `CASE WHEN ${field} NOT IN ('', 'true') THEN ${field} END`,
-  count: (field) => `try_cast(try_cast(${field} AS UBIGINT) AS BIGINT)`,
+  // No real count is this large, and arithmetic on one would overflow.
+  count: (field) => `CASE WHEN try_cast(${field} AS UBIGINT) < 1e12 THEN try_cast(${field} AS BIGINT) END`,
   amount: (field) => `try_cast(${field} AS DOUBLE)`,
   flag: (field) => `try_cast(${field} AS BOOLEAN)`,
   time: (field) =>
