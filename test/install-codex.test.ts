@@ -25,7 +25,7 @@ test.each([
   await install(world, '--target=codex');
   expect(textOf(path).startsWith(text ?? '')).toBe(true);
   expect(serverIn(path)).toMatchObject({ command: world.tandemPath('bin', 'tandem'), args: ['mcp', '--agent=claude'] });
-  expect(Object.keys(userFiles(world))).toEqual(['.codex/config.toml', '.codex/skills/claude-companion/SKILL.md']);
+  expect(Object.keys(userFiles(world))).toEqual(['.codex/config.toml', '.codex/skills/claude-companion/SKILL.md', '.codex/skills/codex-supervise/SKILL.md']);
   await world.ok(['uninstall']);
   expect(userFiles(world)).toEqual(before);
   expect(existsSync(world.codexPath())).toBe(text !== undefined);
@@ -41,7 +41,7 @@ test("a change of target keeps the user's additions, and a dotfiles link", async
   const later = '\n# trusted\n[projects."/p"]\ntrust_level = "trusted"\n';
   put(path, textOf(path).replace('1800', '99') + later);
   expect((await world.json(['install', '--yes'])).steps).toEqual([]);
-  expect((await world.tandem(['doctor'])).stdout).toMatch(/ok +Companion +answered .* 3 tools/);
+  expect((await world.tandem(['doctor'])).stdout).toMatch(/ok +Companion +answered .* 5 tools/);
 
   await install(world, '--target=codex');
   expect([serverIn(path), existsSync(world.claudePath('settings.json'))]).toMatchObject([

@@ -110,7 +110,7 @@ describe('skills', () => {
     const world = createWorld({ homeName: 'a: "b" #c' });
     await install(world, '--reviewer-model-primary=some-model[1m]', '--reviewer-reasoning-fallback=low');
     const skills = namesIn(world.claudePath('skills'));
-    expect(skills).toHaveLength(9);
+    expect(skills).toHaveLength(10);
     for (const name of skills) {
       expect(frontMatter(skillText(world, name))).toMatchObject({ name, description: expect.any(String) });
       expect(skillText(world, name)).not.toMatch(/\{\{(?!variable)/);

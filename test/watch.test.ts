@@ -83,6 +83,9 @@ test('a question, a stall and a failure each wake once', async () => {
     { kind: 'stalled' },
     { kind: 'failed', errorKind: 'network' },
   ]);
+  const nextAfter = async (number) => (await world.json(['watch', 'handle', `${watchId}-${number}`])).next;
+  expect(await nextAfter(3)).toContain('Do not reply to this one');
+  expect(await nextAfter(4)).toContain('reply with what is missing');
 });
 
 test('however often a history is looked at, each turn that is over is one event', async () => {
@@ -128,7 +131,29 @@ test('a thread is picked by exact title, in the stated project only', async () =
   expect(await refusedWatch(world, '--thread', stranger.id)).toContain(`works in ${elsewhere}`);
   expect(await world.json(['watch', 'list'])).toEqual([]);
   expect(world.stored(await world.supervise('--thread=Fix login')).threadId).toBe(thread.id);
-  expect(await refusedWatch(world, '--thread', thread.id)).toContain('already');
+});
+
+test('a thread has one active watch, whether the second comes at once, later or by a resume', async () => {
+  const { world, thread } = setUp();
+  thread.turn('x');
+  const rivals = await Promise.all([1, 2].map(() => world.tandem(['supervise', '--goal=g', '--thread', thread.id])));
+  expect(rivals.map(({ exitCode }) => exitCode).sort()).toEqual([0, 1]);
+  const first = rivals.find(({ exitCode }) => exitCode === 0).stdout;
+  expect(await refusedWatch(world, '--thread', thread.id)).toContain(`Watch ${first} follows`);
+  await world.ok(['watch', 'ack', await world.wait(first), 'complete']);
+  const second = await world.supervise('--thread', thread.id);
+  expect(await refusal(world, ['watch', 'resume', first])).toContain(`Watch ${second} follows`);
+  expect(world.stored(first).state).toBe('complete');
+});
+
+test('a thread that is not in the catalog is read-only unless the call asks for more', async () => {
+  const { world } = setUp();
+  const sandboxOf = async ({ id }, ...args) => world.stored(await world.supervise('--thread', id, ...args)).sandbox;
+  const [unknown, asked, known] = [1, 2, 3].map(() => tuiThread(world).turn('x', 'workspace-write'));
+  world.addThread({ threadId: known.id, scope: { sandbox: 'workspace-write' } });
+  expect(await sandboxOf(unknown)).toBe('read-only');
+  expect(await sandboxOf(asked, '--sandbox=workspace-write')).toBe('workspace-write');
+  expect(await sandboxOf(known)).toBe('workspace-write');
 });
 
 test('everything that is missing is named at once, and nothing is started', async () => {
@@ -221,20 +246,18 @@ test('a damaged watch is reported and left alone, and hides no other', async () 
 
 test('a model gives no check, and writes only within its project', async () => {
   const { world, thread } = setUp();
-  world.configure({ patterns: ['supervise'] });
   const bridge = await connectBridge(world);
   const elsewhere = join(world.root, 'other');
   mkdirSync(elsewhere);
   const stranger = tuiThread(world, elsewhere).turn('x', 'workspace-write');
   expect(await bridge.error('codex-supervise', { goal: 'g', task: 't', check: 'true' })).toContain('check');
-  expect(await bridge.error('codex-supervise', { goal: 'g', thread: stranger.id, cwd: elsewhere })).toContain(
-    'outside',
-  );
-  const id = await world.supervise('--thread', stranger.id, '--cwd', elsewhere);
+  const writing = { goal: 'g', thread: stranger.id, cwd: elsewhere, sandbox: 'workspace-write' };
+  expect(await bridge.error('codex-supervise', writing)).toContain('outside');
+  const id = await world.supervise('--thread', stranger.id, '--cwd', elsewhere, '--sandbox=workspace-write');
   expect(await bridge.error('codex-watch', { action: 'reply', id, text: 'go' })).toContain('outside the project');
   expect(await bridge.error('codex-watch', { action: 'ack', id })).toContain('needs "decision"');
 
-  thread.turn('x', 'danger-full-access');
+  world.addThread({ threadId: thread.turn('x').id, scope: { sandbox: 'danger-full-access' } });
   expect(await bridge.call('codex-supervise', { goal: 'g', thread: thread.id })).toMatchObject({
     sandbox: 'workspace-write',
     warning: expect.stringContaining('lowered'),

@@ -94,7 +94,7 @@ const companionSettings = group({
 export const choicesSchema = z.looseObject({
   /** The agent that leads, and so gets the other's tools. */
   target: z._default(z.enum(TARGETS), 'claude'),
-  patterns: z._default(z.array(z.enum(PATTERNS)), ['review', 'followup', 'fix', 'routine']),
+  patterns: z._default(z.array(z.enum(PATTERNS)), ['review', 'followup', 'fix', 'routine', 'supervise']),
   contextPolicy: z._default(z.enum(CONTEXT_POLICIES), 'mixed'),
   improvementLoop: z._default(
     z.pipe(

@@ -206,6 +206,8 @@ export class Courier {
       if (await queueMessage(threadId, this.reply.text)) return;
     }
     const problem = isAllowed ? "Codex's queue refused the reply" : "its sandbox there is wider than the watch's";
-    throw new UserError(`Thread ${threadId} is open in another program, and ${problem}.`, 'Answer there, or close it.');
+    const instead = !isAllowed && theirs ? ` Or remove the watch, and supervise with the sandbox ${theirs}.` : '';
+    const hint = `Answer there, or close it.${instead}`;
+    throw new UserError(`Thread ${threadId} is open in another program, and ${problem}.`, hint);
   }
 }

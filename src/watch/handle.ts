@@ -13,7 +13,7 @@ import { countWakes, type Decision, type Watch, type WatchEvent } from '../watch
 import { readActivity, stateOf } from './activity.ts';
 import { type Delivery, outstandingReplies } from './delivery.ts';
 import { moveTo } from './dispatch.ts';
-import { NOT_SENT } from './events.ts';
+import { findNews, NOT_SENT } from './events.ts';
 import { requireAccess } from './rights.ts';
 import { type EventView, viewEvent, viewWatch, type WatchView } from './views.ts';
 
@@ -54,10 +54,12 @@ function gistOf(event: WatchEvent, record: TurnRecord | undefined): string | und
   return [record.error, question, answer].filter(Boolean).join('\n\n');
 }
 
-function nextStep({ kind, errorKind = '', isTurnOver }: WatchEvent): string {
+function nextStep({ kind, errorKind = '', isTurnOver }: WatchEvent, later: WatchEvent[]): string {
   if (LIMIT_KINDS.includes(errorKind))
     return 'Codex hit a usage limit. Do not reply: ack with "rearm" and tell the user.';
   if (errorKind === NOT_SENT) return 'If the reply is still wanted, send it again. Then ack with "rearm".';
+  if (later.some((event) => event.isTurnOver))
+    return 'A turn has ended since, and has its own event. Do not reply to this one: ack with "rearm".';
   if (kind === 'stalled') return 'To let it run on, ack with "rearm". To redirect it, first reply with interrupt.';
   if (!isTurnOver)
     return 'Codex asked while still at work. Reply, with interrupt if it cannot wait; then ack with "rearm".';
@@ -82,13 +84,14 @@ export async function handleEvent(id: string): Promise<Briefing> {
     if (event.state !== 'acknowledged' && event.check !== 'due') moveTo(event, 'delivered');
     return { watch, event };
   });
+  const later = watch.events.slice(watch.events.indexOf(event) + 1);
   return {
     watchId: watch.watchId,
     event: viewEvent(event),
     goal: watch.goal,
     watchState: watch.state,
     threadState: stateOf(await readActivity(watch.threadId ?? event.threadId), watch.stallMs),
-    laterEvents: watch.events.length - 1 - watch.events.indexOf(event),
+    laterEvents: later.length,
     wakesLeft: Math.max(0, watch.maxWakes - countWakes(watch)),
     unsentReplies: (await outstandingReplies(watch)).map(({ requestId, state, reason }) => ({
       requestId,
@@ -96,7 +99,7 @@ export async function handleEvent(id: string): Promise<Briefing> {
       reason,
     })),
     preview: truncate(gistOf(event, recordOf(event)) ?? "Codex's history no longer has this turn.", PREVIEW_CHARS),
-    next: nextStep(event),
+    next: nextStep(event, later),
   };
 }
 
@@ -121,9 +124,19 @@ export function readReport(eventId: string, offset = 0): ReportPage {
   return { eventId, text, totalChars: whole.length, nextOffset: isLast ? undefined : offset + text.length };
 }
 
-function refuseUnlessCheckPassed({ check: command, events }: Watch): void {
-  const check = events.findLast(({ isTurnOver }) => isTurnOver)?.check;
-  if (command === undefined || (typeof check === 'object' && check.exitCode === 0)) return;
+/** A pass says nothing of a turn that is still running, or that the watcher has yet to see. */
+async function refuseUnlessCheckPassed(watch: Watch): Promise<void> {
+  if (watch.check === undefined || watch.threadId === undefined) return;
+  const activity = await readActivity(watch.threadId);
+  const check = watch.events.findLast(({ isTurnOver }) => isTurnOver)?.check;
+  const isCurrent = stateOf(activity, watch.stallMs) === 'idle' && findNews(watch, activity).length === 0;
+  if (!isCurrent || check === 'due') {
+    throw new UserError(
+      "The user's check has yet to run on the thread's latest turn.",
+      'Ack with "rearm", and decide at the event of that turn.',
+    );
+  }
+  if (check?.exitCode === 0) return;
   throw new UserError(
     "The user's check has not passed since the last turn, so the goal is not met.",
     'Reply with what is missing and ack with "rearm", or leave it to the user.',
@@ -131,13 +144,11 @@ function refuseUnlessCheckPassed({ check: command, events }: Watch): void {
 }
 
 /** `rearm` goes on watching, `complete` ends the watch, and `retry` sends the event again. */
-export function acknowledge(eventId: string, decision: Decision, by: 'user' | 'model'): Promise<WatchView> {
+export async function acknowledge(eventId: string, decision: Decision, by: 'user' | 'model'): Promise<WatchView> {
   requireAccess(eventId);
+  if (decision === 'complete' && (by === 'model' || isNested())) await refuseUnlessCheckPassed(requireWatch(eventId));
   return editEvent(eventId, (event, watch) => {
-    if (decision === 'complete') {
-      if (by === 'model' || isNested()) refuseUnlessCheckPassed(watch);
-      Object.assign(watch, { state: 'complete', reason: undefined });
-    }
+    if (decision === 'complete') Object.assign(watch, { state: 'complete', reason: undefined });
     moveTo(event, decision === 'retry' ? 'pending' : 'acknowledged');
     Object.assign(event, { decision, misses: undefined });
     return viewWatch(watch);

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import type { Choices } from '../config/choices.ts';
+import { codex } from '../agents/codex/agent.ts';
 import { readConfig } from '../config/store.ts';
 import { readJob } from '../jobs/store.ts';
 import { keyedHash } from '../log/fingerprint.ts';
 import { UserError } from '../system/errors.ts';
 import { isoTime, SECOND_MS } from '../system/time.ts';
 import { validate } from '../system/validate.ts';
-import { AGENTS, asSandbox, type Sandbox } from '../system/vocabulary.ts';
+import { AGENTS } from '../system/vocabulary.ts';
 import { readThread } from '../threads/catalog.ts';
 import { isUuid } from '../threads/id.ts';
 import { checkedNote } from '../threads/notes.ts';
@@ -16,13 +16,14 @@ import { explainFailure } from '../turns/explain.ts';
 import { waitForJob } from '../turns/jobs.ts';
 import { refuseNestedTurn } from '../turns/nesting.ts';
 import { turnArguments } from '../turns/request.ts';
+import { settingsOfThread } from '../turns/resumed.ts';
 import { chooseSandbox } from '../turns/sandbox.ts';
 import { startWatcher } from '../watches/service.ts';
-import { addWatch, editWatch, readWatch, readWatches, removeWatch, requireWatch } from '../watches/store.ts';
+import { addWatch, editWatch, readWatch, removeWatch, requireWatch } from '../watches/store.ts';
 import { DEFAULT_STALL_MS, DEFAULT_WAKES, MOST_WAKES, TASK, type Watch } from '../watches/watch.ts';
 import { realFolder } from '../workspace/root.ts';
 import { checkWriteScope } from '../workspace/write-scope.ts';
-import { type PickedThread, pickThread } from './pick-thread.ts';
+import { pickThread } from './pick-thread.ts';
 import { requireReadiness } from './readiness.ts';
 import { sendReply } from './reply.ts';
 import { WATCH_SKILL } from './rights.ts';
@@ -56,29 +57,13 @@ export interface Supervision extends WatchView {
   warning?: string;
 }
 
-/** For a thread that Tandem did not begin, the history tells, unless the user has locked every sandbox. */
-function sandboxOf({ threadId, turns }: PickedThread, { lockSandbox }: Choices): Sandbox {
-  const recorded = lockSandbox ? undefined : asSandbox(turns.at(-1)?.sandbox);
-  return asSandbox(readThread(threadId)?.scope.sandbox) ?? recorded ?? 'read-only';
-}
-
-/** Two supervisors would each answer every turn, and each answer is another turn. */
-function refuseSecondWatch(threadId: string, ownId: string): void {
-  const other = readWatches().items.find((watch) => watch.threadId === threadId && watch.state === 'active');
-  if (!other || other.watchId === ownId) return;
-  throw new UserError(
-    `Watch ${other.watchId} follows thread ${threadId} already.`,
-    'Use that one, or remove it first.',
-  );
-}
-
 async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<Watch, 'watchId' | 'inputHash'>) {
   const { goal, check, supervisor, project, maxWakes = DEFAULT_WAKES, stallMs = DEFAULT_STALL_MS } = request;
   const { choices } = readConfig();
   const createdAt = isoTime();
   const thread = request.thread === undefined ? undefined : await pickThread(request.thread, folder);
-  if (thread) refuseSecondWatch(thread.threadId, ids.watchId);
-  const inherited = thread && sandboxOf(thread, choices);
+  const inherited =
+    thread && (await settingsOfThread(codex, thread.threadId, readThread(thread.threadId), choices)).sandbox;
   const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited, skill: WATCH_SKILL }, choices);
   const cwd = thread?.cwd ?? folder;
   if (project && sandbox !== 'read-only') await checkWriteScope(cwd, { project, ...choices });
@@ -97,7 +82,7 @@ async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<
     supervisor,
     maxWakes,
     stallMs,
-    cursor: last && (request.task === undefined || !last.endedAt) ? last.lastSeenAt : createdAt,
+    cursor: last && request.task === undefined ? last.lastSeenAt : createdAt,
     events: [],
     receipts: [],
   };

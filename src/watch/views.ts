@@ -1,5 +1,5 @@
 // Watches and events as callers see them, without the bookkeeping.
-import { countWakes, type Watch, type WatchEvent } from '../watches/watch.ts';
+import { countWakes, type Known, type Watch, type WatchEvent } from '../watches/watch.ts';
 
 type Shown = 'watchId' | 'createdAt' | 'state' | 'reason' | 'goal' | 'check' | 'threadId' | 'cwd' | 'sandbox';
 export interface WatchView extends Pick<Watch, Shown | 'supervisor' | 'maxWakes'> {
@@ -8,10 +8,7 @@ export interface WatchView extends Pick<Watch, Shown | 'supervisor' | 'maxWakes'
   openEvents: string[];
 }
 
-type Bookkeeping = 'dispatch' | 'misses';
-export type EventView = {
-  [Key in keyof WatchEvent as string extends Key ? never : Exclude<Key, Bookkeeping>]: WatchEvent[Key];
-};
+export type EventView = Omit<Known<WatchEvent>, 'dispatch' | 'misses'>;
 
 export function viewWatch(watch: Watch): WatchView {
   const { inputHash, project, stallMs, cursor, events, receipts, ...shown } = watch;

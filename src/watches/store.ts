@@ -46,10 +46,23 @@ function unmark(watchId: string): void {
   if (listActiveIds().length === 0) rmSync(activePath(), { recursive: true, force: true });
 }
 
+/** Two supervisors would each answer every turn, and each answer is another turn. */
+function refuseSecondWatch({ watchId, threadId }: Watch): void {
+  const other = readWatches().items.find((watch) => watch.threadId === threadId && watch.state === 'active');
+  if (threadId === undefined || !other || other.watchId === watchId) return;
+  throw new UserError(
+    `Watch ${other.watchId} follows thread ${threadId} already.`,
+    'Use that one, or remove it first.',
+  );
+}
+
 /** In this order, a crash can leave a mark too many but never one too few. */
 function save(watch: Watch): void {
   const isActive = watch.state === 'active';
-  if (isActive && !existsSync(activePath(watch.watchId))) writeText(activePath(watch.watchId), '');
+  if (isActive && !existsSync(activePath(watch.watchId))) {
+    refuseSecondWatch(watch);
+    writeText(activePath(watch.watchId), '');
+  }
   writeJson(watchFile(watch.watchId), watch);
   if (!isActive) unmark(watch.watchId);
 }

@@ -81,7 +81,7 @@ export const watchSchema = z.looseObject({
   receipts: z.array(receiptSchema),
 });
 
-type Known<T> = { [Key in keyof T as string extends Key ? never : Key]: T[Key] };
+export type Known<T> = { [Key in keyof T as string extends Key ? never : Key]: T[Key] };
 export type Watch = Known<z.infer<typeof watchSchema>>;
 export type WatchEvent = Watch['events'][number];
 export type Receipt = Watch['receipts'][number];

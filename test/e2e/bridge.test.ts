@@ -163,6 +163,7 @@ test('the tool list is short, and takes the arguments of the server that Codex d
   expect(tools.map(({ name }) => name)).toEqual(
     expect.arrayContaining(['codex', 'codex-reply', 'codex-review', 'codex-wait', 'codex-cancel', 'codex-health']),
   );
+  expect(tools.map(({ name }) => name)).toEqual(expect.arrayContaining(['codex-supervise', 'codex-watch']));
   expect(JSON.stringify(tools).length).toBeLessThan(6000);
   const { model } = await bridge.call('codex', { prompt: 'go' });
   const result = await bridge.call('codex', {

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { readJob } from '../../src/jobs/store.ts';
 import { acquireLock } from '../../src/system/lock.ts';
 import { listActiveIds, readWatch } from '../../src/watches/store.ts';
 import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
@@ -24,7 +25,6 @@ test.each(CODEX_VERSIONS)("on Codex %s the check and the replies keep the thread
   expect(first).toMatchObject({ event: { kind: 'ended', check: { exitCode: 7 } }, preview: 'secret one' });
   expect([join(world.project, 'inside'), join(world.root, 'outside')].map(existsSync)).toEqual([true, false]);
 
-  world.configure({ patterns: ['supervise'] });
   const bridge = await connectBridge(world);
   const complete = { action: 'ack', id: `${watchId}-1`, decision: 'complete' };
   expect(await bridge.error('codex-watch', complete)).toContain('check has not passed');
@@ -58,6 +58,35 @@ test('a read-only thread has a read-only check, and a fallback is one event', as
   expect((await world.tandem(['watch', 'reply', watchId, 'again'])).stderr).toContain('hit a limit');
   expect(codex.requests).toHaveLength(requests);
   expect(await states(world, watchId)).toEqual(['answered', 'failed', 'refused']);
+});
+
+test('a check that passed before the latest turn lets no model complete the watch', async () => {
+  const world = watchWorld();
+  await addCodex(world, { script: [{ text: 'one' }, { hang: true }] });
+  const watchId = await world.supervise('--check=true', 'task');
+  const complete = { action: 'ack', id: await world.wait(watchId), decision: 'complete' };
+  const bridge = await connectBridge(world);
+  await world.ok(['watch', 'service', 'stop']);
+  await reply(world, watchId, 'more');
+  expect(await bridge.error('codex-watch', complete)).toContain('has yet to run');
+  await reply(world, watchId, 'enough', '--interrupt');
+  await until(async () => (await states(world, watchId)).at(-1) === 'answered');
+  expect(await bridge.error('codex-watch', complete)).toContain('has yet to run');
+  await world.ok(['watch', 'service', 'start']);
+  const id = await world.wait(watchId);
+  expect(await bridge.call('codex-watch', { ...complete, id })).toMatchObject({ state: 'complete' });
+});
+
+test('a turn that was lost before a watch began is no event of the new task', async () => {
+  const world = watchWorld();
+  const codex = await addCodex(world, { script: [{ hang: true }] });
+  const { jobId, threadId } = await world.json(['run', '--background', 'earlier']);
+  await until(() => codex.requests.length === 1);
+  process.kill(readJob(jobId).pid, 'SIGKILL');
+  await world.tandem(['jobs', 'wait', jobId]);
+  await until(() => filesUnder(world.codexPath('thread-writer-locks')).length === 1);
+  const watchId = await world.supervise('--thread', threadId, 'task');
+  expect(await world.event(watchId, 1)).toMatchObject({ kind: 'ended' });
 });
 
 test('a question is an event while the turn runs; replies queue in order, or interrupt', async () => {
@@ -156,14 +185,16 @@ test.skipIf(lacks('tmux'))(
     await until(() => codex.requests.length > 0);
     const threadId = (await until(() => filesUnder(world.codexPath('sessions'))[0])).slice(-42, -6);
 
-    const narrower = await world.supervise('--thread', threadId, '--sandbox=read-only');
+    const narrower = await world.supervise('--thread', threadId);
     await world.wait(narrower);
-    expect((await world.tandem(['watch', 'reply', narrower, 'no'])).stderr).toContain('wider');
+    expect((await world.tandem(['watch', 'reply', narrower, 'no'])).stderr).toMatch(
+      /wider.*\n.*sandbox workspace-write/,
+    );
     await world.ok(['watch', 'remove', narrower]);
 
     codex.reset();
     codex.enqueue({ text: 'the answer' });
-    const watchId = await world.supervise('--thread', threadId);
+    const watchId = await world.supervise('--thread', threadId, '--sandbox=workspace-write');
     await world.wait(watchId);
     expect((await reply(world, watchId, 'carry on')).state).toBe('handed-over');
     expect((await world.json(['watch', 'handle', await world.wait(watchId)])).preview).toBe('the answer');

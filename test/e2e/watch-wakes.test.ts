@@ -67,7 +67,7 @@ test('a saved Claude Code session takes a task through two follow-ups to complet
   const world = watchWorld();
   await addCodex(world, { script: THREE_TURNS });
   const claude = await savedClaude(world, wokenClaude);
-  await world.ok(['install', '--yes', '--patterns=supervise']);
+  await world.ok(['install', '--yes']);
   const watchId = await world.supervise(claude.flag, ...WRITING, 'secret task');
   await expectCompleted(world, watchId);
 
@@ -108,13 +108,14 @@ test('a live Claude Code does the same through the skill and a background wait, 
       ? undefined
       : { tool: 'Bash', input: { command, run_in_background: true } };
   });
-  await world.ok(['install', '--yes', '--patterns=supervise']);
+  await world.ok(['install', '--yes']);
   await claude.ask('/codex-supervise make it work', ['Bash', 'mcp__codex__codex-watch']);
 
   const [{ watchId, supervisor }] = await world.json(['watch', 'list']);
   expect(supervisor.agent).toBe('claude');
   await expectCompleted(world, watchId);
   expect(JSON.stringify(claude.requests)).not.toMatch(WAKE);
+  expect(await world.query('SELECT count(*) AS turns FROM turns')).toEqual([{ turns: 3 }]);
 });
 
 test.each(CODEX_VERSIONS)('a Codex %s supervisor is left alone while busy, and resumed when idle', async (version) => {
@@ -166,7 +167,7 @@ test('a live Codex follows a task to complete through the installed tools', asyn
   const codex = await addCodex(world, {
     script: [{ items: [{ type: 'custom_tool_call', call_id: 'c', name: 'exec', input }] }, ...THREE_TURNS],
   });
-  await world.ok(['install', '--yes', '--target=codex', '--patterns=supervise']);
+  await world.ok(['install', '--yes', '--target=codex']);
   const approval = 'mcp_servers.claude.tools.codex-supervise.approval_mode="approve"';
   const { stdout } = await codex.run(['exec', '--json', '--skip-git-repo-check', '-c', approval, 'follow it']);
 

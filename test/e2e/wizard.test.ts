@@ -63,7 +63,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     expect(await terminal.answer(REVIEW)).toMatch(/Usage mode +max/);
     await terminal.waitFor('exit 0');
     expect(storedChoices(world)).toEqual({
-      patterns: ['followup', 'fix', 'routine'],
+      patterns: ['followup', 'fix', 'routine', 'supervise'],
       usageMode: 'max',
       threads: 'basic',
       subscription: { codex: 'plus' },

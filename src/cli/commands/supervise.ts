@@ -43,7 +43,7 @@ export default function supervise(command: Command): void {
     .option('--check <command>', "a shell command to run in the thread's sandbox after each turn")
     .option('--supervisor <who>', 'claude:ID, codex:ID or none; else the session that runs this', toSupervisor)
     .option('--cwd <folder>', 'the project')
-    .addOption(choiceOption('--sandbox <mode>', "what Codex may do; else the thread's, else read-only", SANDBOXES))
+    .addOption(choiceOption('--sandbox <mode>', "what Codex may do; else the catalog's, else read-only", SANDBOXES))
     .option('--model <id>', "the task's model", modelName)
     .addOption(choiceOption('--effort <level>', "the task's reasoning effort", EFFORTS))
     .option('--max-wakes <n>', `pause after this many (default: ${DEFAULT_WAKES})`, wholeNumber(1))

@@ -9,31 +9,29 @@ const amount = z.optional(z.int().check(z.nonnegative()));
 
 const superviseTool = defineTool({
   name: 'codex-supervise',
-  description: 'Start a Codex task, or pick a thread, and be woken at each of its events until the goal is met.',
+  description: 'Follow a new Codex task, or a thread, until a goal is met. Read-only unless sandbox says otherwise.',
   input: {
-    goal: described(prompt, 'The finish condition; it is stored'),
+    goal: described(prompt, 'The finish condition'),
     task: z.optional(prompt),
-    thread: described(z.optional(prompt), "An existing thread's id or exact title"),
+    thread: described(z.optional(prompt), 'Id or exact title'),
     cwd,
     sandbox,
     model,
     effort,
-    requestId: described(requestId, 'Makes a repeated call return the first watch'),
+    requestId,
     session: described(z.optional(z.string()), 'Your Claude Code session id'),
     maxWakes: amount,
   },
+  unlisted: ['model', 'effort'],
   run: async (input, context) => (await import('../watch-call.ts')).superviseCall(input, context),
 });
 
 const FOLLOW_UPS = ['handle', 'report', 'reply', 'ack', 'delivery'] as const;
-const FOLLOW_UP_USE =
-  'Follow up a supervised task: handle an event, page through its report, reply to the thread, ack the event, ' +
-  "see a reply's delivery";
 
 const followUpArguments = {
   id: described(z.string(), "An event's id, or the watch's"),
   offset: amount,
-  text: described(z.optional(prompt), 'The reply, sent verbatim'),
+  text: z.optional(prompt),
   requestId,
   interrupt: z.optional(z.boolean()),
   decision: z.optional(z.enum(DECISIONS)),
@@ -49,7 +47,7 @@ export type WatchCall = z.output<z.ZodMiniObject<typeof watchArguments, z.core.$
 
 const watchTool = defineTool({
   name: 'codex-watch',
-  description: `${FOLLOW_UP_USE}, or wait up to 110 s for an event.`,
+  description: 'Follow up a supervised task: handle an event, reply with text, ack with a decision.',
   input: watchArguments,
   run: async (input, context) => (await import('../watch-call.ts')).watchCall(input, context),
 });
@@ -61,7 +59,7 @@ export function supervisionTools(choices: Choices | undefined): Tool[] {
 /** All that a woken supervisor gets. */
 export const followUpTool = defineTool({
   name: watchTool.name,
-  description: `${FOLLOW_UP_USE}.`,
+  description: watchTool.description,
   input: { action: z.enum(FOLLOW_UPS), ...followUpArguments },
   run: watchTool.call,
 });
