@@ -25,7 +25,11 @@ test.each([
   await install(world, '--target=codex');
   expect(textOf(path).startsWith(text ?? '')).toBe(true);
   expect(serverIn(path)).toMatchObject({ command: world.tandemPath('bin', 'tandem'), args: ['mcp', '--agent=claude'] });
-  expect(Object.keys(userFiles(world))).toEqual(['.codex/config.toml', '.codex/skills/claude-companion/SKILL.md', '.codex/skills/codex-supervise/SKILL.md']);
+  expect(Object.keys(userFiles(world))).toEqual([
+    '.codex/config.toml',
+    '.codex/skills/claude-companion/SKILL.md',
+    '.codex/skills/codex-supervise/SKILL.md',
+  ]);
   await world.ok(['uninstall']);
   expect(userFiles(world)).toEqual(before);
   expect(existsSync(world.codexPath())).toBe(text !== undefined);
