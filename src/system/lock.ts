@@ -10,6 +10,8 @@ import { parseJsonAs } from './validate.ts';
 
 const HEARTBEAT_MS = 1000;
 const DEAD_AFTER_MS = 2000;
+/** A lock names no holder just after it is taken and just before it is freed, and a busy machine can stall there. */
+const UNNAMED_AFTER_MS = 10_000;
 /** A process id can be reused, so one that seems alive protects a silent lock only this long. */
 const SILENT_AFTER_MS = 10 * 60_000;
 const PATIENCE_MS = 60_000;
@@ -18,14 +20,19 @@ const holderSchema = z.object({ pid: z.int(), purpose: z.string() });
 export type LockHolder = z.infer<typeof holderSchema>;
 export type Release = () => Promise<void>;
 
+const namedHolder = (path: string): LockHolder | undefined =>
+  parseJsonAs(holderSchema, readText(`${path}.holder`) ?? '');
+
 function liveHolder(path: string): LockHolder | undefined {
-  const holder = parseJsonAs(holderSchema, readText(`${path}.holder`) ?? '');
+  const holder = namedHolder(path);
   return holder && isAlive(holder.pid) ? holder : undefined;
 }
 
 function isAbandoned(path: string): boolean {
   const silence = Date.now() - (ifExists(() => statSync(`${path}.lock`).mtimeMs) ?? Date.now());
-  return silence > SILENT_AFTER_MS || (silence > DEAD_AFTER_MS && !liveHolder(path));
+  if (silence <= DEAD_AFTER_MS) return false;
+  const holder = namedHolder(path);
+  return holder ? !isAlive(holder.pid) || silence > SILENT_AFTER_MS : silence > UNNAMED_AFTER_MS;
 }
 
 async function attempt(path: string, purpose: string): Promise<Release | undefined> {
