@@ -152,3 +152,9 @@ test('a damaged or deleted code cache is rebuilt, and costs no row', async () =>
   await run();
   expect(world.rows()).toHaveLength(3);
 });
+
+test('a shell command past the limit is not parsed, and doctor is told why', async () => {
+  const world = createWorld();
+  await feed(world, { ...hookPayload('PostToolUse.bash'), tool_input: { command: 'codex exec go;'.repeat(40_000) } });
+  expect([world.rows(), readHookFaults()]).toMatchObject([[], [{ message: expect.stringContaining('500,000') }]]);
+});

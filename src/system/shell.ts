@@ -1,4 +1,8 @@
 import { type Command, parse, type Statement, type Word } from 'unbash';
+import { UserError } from './errors.ts';
+
+/** More than a model writes in one call. Parsing takes seconds for each megabyte. */
+const MAX_SCRIPT_CHARS = 500_000;
 
 export interface ShellWord {
   value: string;
@@ -112,6 +116,9 @@ function inputOf({ redirects }: Command): ShellWord | undefined {
 
 /** Every command that a script can run, seen through wrappers and nested shells, in the order in which they end. */
 export function commandsIn(script: string, isDetached = false): ShellCommand[] {
+  if (script.length > MAX_SCRIPT_CHARS) {
+    throw new UserError('A shell command is over the limit of 500,000 characters.', 'Pipe long text in from a file.');
+  }
   const commands: ShellCommand[] = [];
   const visit = (node: unknown, isDetached: boolean): void => {
     if (typeof node !== 'object' || node === null) return;
