@@ -88,3 +88,13 @@ test('an existing file is replaced only with --force, and history is imported fi
   await world.ok(['export', '-o', path, '--force']);
   expect(JSON.parse(readFileSync(path, 'utf8'))).toMatchObject({ origin: 'direct', inputTokens: 100 });
 });
+
+test('an output of "-" is stdout, and a missing folder is named without the draft', async () => {
+  const world = createWorld();
+  new Rollout().turn(100, 10).save(world);
+  expect(JSON.parse(await world.ok(['export', '-o', '-']))).toMatchObject({ inputTokens: 100 });
+  const { exitCode, stderr } = await world.tandem(['export', '-o', 'missing/turns.csv']);
+  expect(exitCode).toBe(1);
+  expect(stderr).toContain("no such file or directory, open 'missing/turns.csv'");
+  expect(readdirSync(world.project)).toEqual([]);
+});

@@ -1,4 +1,4 @@
-import { chmodSync, constants, copyFileSync, createReadStream, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { createReadStream, createWriteStream, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { extname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -37,14 +37,12 @@ function formatOf({ format, output = '' }: Options): ExportFormat {
   return format ?? EXPORT_FORMATS.find((name) => extname(output).toLowerCase() === `.${name}`) ?? 'jsonl';
 }
 
-function save(draft: string, output: string, force?: boolean): void {
-  chmodSync(draft, PRIVATE_FILE);
-  try {
-    copyFileSync(draft, output, force ? 0 : constants.COPYFILE_EXCL);
-  } catch (error) {
+async function save(draft: string, output: string, force?: boolean): Promise<void> {
+  const file = createWriteStream(output, { flags: force ? 'w' : 'wx', mode: PRIVATE_FILE });
+  await pipeline(createReadStream(draft), file).catch((error: unknown) => {
     if (!hasCode(error, 'EEXIST')) throw error;
     throw new UserError(`${output} already exists.`, 'Choose another name, or add --force to replace it.');
-  }
+  });
 }
 
 async function send(draft: string): Promise<void> {
@@ -55,7 +53,7 @@ async function send(draft: string): Promise<void> {
 }
 
 async function run(options: Options): Promise<void> {
-  const { output, force } = options;
+  const output = options.output === '-' ? undefined : options.output;
   const format = formatOf(options);
   if (format === 'parquet' && !output && process.stdout.isTTY) {
     throw new UserError('Parquet is not text, and this is a terminal.', 'Add --output turns.parquet.');
@@ -67,7 +65,7 @@ async function run(options: Options): Promise<void> {
     const { turns, skipped } = await exportTurns(draft, { ...options, format });
     for (const notice of describeSkipped(skipped)) printNotice(notice);
     if (!output) return await send(draft);
-    save(draft, output, force);
+    await save(draft, output, options.force);
     printNotice(`Wrote ${count(turns, 'turn')} to ${output}`);
   } finally {
     rmSync(folder, { recursive: true, force: true });
