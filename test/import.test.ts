@@ -1,5 +1,6 @@
-import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { readThreadHistory } from '../src/agents/codex/rollout/thread.ts';
 import { queryTables } from '../src/analyze/query.ts';
 import { importHistory } from '../src/history/import.ts';
 import { removeThread } from '../src/threads/catalog.ts';
@@ -122,6 +123,20 @@ describe('importing again', () => {
       await importHistory();
     }
     expect((await queryTables('select sum(inputTokens) as total from turns')).rows).toEqual([{ total: 1230 }]);
+  });
+
+  test("keeps an old fork's tokens when its parent and the cache are deleted", async () => {
+    const world = createWorld();
+    const parent = new Rollout({ style: 'bare' }).turn(1000, 0).turn(200, 0).save(world);
+    const fork = parent.fork();
+    // A copy that took seconds to write can be told only by the parent's totals.
+    for (const record of fork.records.slice(1)) record.timestamp = iso(fork.createdAt + 5000);
+    fork.turn(30, 0, { at: fork.createdAt + HOUR }).save(world);
+    expect(await imported(TOKENS)).toEqual([[1000], [200], [30]]);
+    rmSync(parent.path(world));
+    dropCache(world);
+    fork.turn(4, 0).save(world);
+    expect(await imported(TOKENS)).toEqual([[1000], [200], [30], [4]]);
   });
 
   test('counts once what the hook and the runner logged, a fallback included', async () => {
@@ -272,4 +287,28 @@ test('what cannot be read or joined is reported, and the rest is imported', asyn
     ['mcp', null],
     ['direct', 505],
   ]);
+});
+
+test('a folder or link that cannot be read is reported, and hides nothing else', async () => {
+  const world = createWorld();
+  const notFolder = put(world.codexPath('archived_sessions'), 'no folder');
+  expect((await world.tandem(['quota'])).stderr).toContain(`${notFolder} was not read`);
+  const { own } = smallHistory(world);
+  const loop = world.claudePath('projects', 'loop.jsonl');
+  symlinkSync(loop, loop);
+  const { found, problems } = await world.json(['import']);
+  expect(found).toMatchObject({ turns: 3, delegations: 2 });
+  expect(problems.map((problem) => problem.split(' was not read')[0])).toEqual([notFolder, loop]);
+  expect((await readThreadHistory(own.id)).turns).toHaveLength(1);
+});
+
+test.skipIf(process.getuid() === 0)('a forbidden subfolder is imported once it can be read', async () => {
+  const world = createWorld();
+  smallHistory(world);
+  new Rollout({ at: T0 + 24 * HOUR }).turn(1, 1).save(world);
+  const folder = world.codexPath('sessions', '2026', '05', '21');
+  chmodSync(folder, 0);
+  const summary = await importHistory().finally(() => chmodSync(folder, 0o700));
+  expect(summary).toMatchObject({ added: { turns: 3 }, problems: [expect.stringContaining(folder)] });
+  expect(await importHistory()).toMatchObject({ added: { turns: 1 }, problems: [] });
 });

@@ -15,6 +15,8 @@ export const noImportOption = (): Option => new Option('--no-import', "do not re
 export async function importFirst(options: ImportFirstOptions): Promise<void> {
   if (!options.import || readConfig().choices.improvementLoop === 'off') return;
   const summary = await withProgress((onProgress) => importHistory({ onProgress }));
-  if (summary.added.turns + summary.added.delegations === 0) return;
+  const { added, found, problems } = summary;
+  const isAllUnreadable = found.turns === 0 && problems.length > 0;
+  if (added.turns + added.delegations === 0 && !isAllUnreadable) return;
   for (const notice of describeImportGaps(summary)) printNotice(notice);
 }

@@ -5,13 +5,8 @@ import { locatorAmong } from '../agents/codex/rollout/locate.ts';
 import { type Scan, scanRollout } from '../agents/codex/rollout/scan.ts';
 import { describeError } from '../system/errors.ts';
 import { readCache, writeCache } from './cache.ts';
-import type { SourceFile, SourceFiles } from './files.ts';
+import type { SourceFile, SourceFiles, UnreadableFile } from './files.ts';
 import { type IsOff, spanOfRow, spanOfTurn } from './periods.ts';
-
-export interface UnreadableFile {
-  path: string;
-  reason: string;
-}
 
 export interface Sources {
   rollouts: Map<string, Scan>;
@@ -22,13 +17,13 @@ export interface Sources {
 interface Reader<Content> {
   cacheName: string;
   read: (path: string) => Content;
-  /** Not even the cache may hold what happened while logging was off. */
+  /** Not even the cache may hold what happened while logging was off. Nor may it hold what another file can change. */
   mayKeep: (content: Content) => boolean;
 }
 
 export function readSources(files: SourceFiles, isOff: IsOff, onRead: (done: number, total: number) => void): Sources {
   const total = [...files.rollouts, ...files.transcripts].reduce((sum, { bytes }) => sum + bytes, 0);
-  const unreadable: UnreadableFile[] = [];
+  const unreadable = [...files.unreadable];
   let done = 0;
 
   function readAll<Content>(group: SourceFile[], { cacheName, read, mayKeep }: Reader<Content>): Map<string, Content> {
@@ -55,7 +50,7 @@ export function readSources(files: SourceFiles, isOff: IsOff, onRead: (done: num
   const rollouts = readAll<Scan>(files.rollouts, {
     cacheName: 'rollouts',
     read: (path) => scanRollout(path, { locate }),
-    mayKeep: ({ turns }) => !turns.some((turn) => isOff(spanOfTurn(turn))),
+    mayKeep: ({ turns, lacksParent }) => !lacksParent && !turns.some((turn) => isOff(spanOfTurn(turn))),
   });
   const transcripts = readAll<Transcript>(files.transcripts, {
     cacheName: 'transcripts',

@@ -15,15 +15,16 @@ interface ThreadFile {
   path: string;
   meta: ThreadMeta;
   turns: ScannedTurn[];
+  lacksParent?: boolean;
 }
 
 /** A thread that is being packed or archived has two files, and one may be behind. */
 function oneOfEachThread(rollouts: Map<string, Scan>): Map<string, ThreadFile> {
   const threads = new Map<string, ThreadFile>();
-  for (const [path, { meta, turns }] of rollouts) {
+  for (const [path, { meta, turns, lacksParent }] of rollouts) {
     if (!meta) continue;
     const twin = threads.get(meta.threadId);
-    if (!twin) threads.set(meta.threadId, { path, meta, turns });
+    if (!twin) threads.set(meta.threadId, { path, meta, turns, lacksParent });
     else {
       const bySighting = [...twin.turns, ...turns].sort((a, b) => a.lastSeenAt - b.lastSeenAt);
       twin.turns = [...new Map(bySighting.map((turn) => [turn.turnId, turn])).values()];
@@ -59,7 +60,8 @@ function toRow({ threadId, isChild }: ThreadMeta, turn: HistoryTurn, index: numb
 
 /**
  * Every turn on disk, once. Files come and go between imports, so a subagent's tokens stay where the log first put
- * them: in its parent's turn if that was there, and else in a turn of its own.
+ * them: in its parent's turn if that was there, and else in a turn of its own. Nor is a fork judged anew once its parent
+ * is gone.
  */
 export function findTurns(rollouts: Map<string, Scan>, logged: Logged): FoundTurn[] {
   const threads = oneOfEachThread(rollouts);
@@ -69,10 +71,11 @@ export function findTurns(rollouts: Map<string, Scan>, logged: Logged): FoundTur
     standsAlone(thread) ? { ...thread, meta: { ...thread.meta, isChild: false } } : thread,
   );
   return foldChildren(scans).flatMap(({ meta: { threadId, isChild }, turns }) => {
-    const { meta, path } = threads.get(threadId) as ThreadFile;
+    const { meta, path, lacksParent } = threads.get(threadId) as ThreadFile;
     const found = turns.map((turn, index) => ({ row: toRow(meta, turn, index), meta, path, isReview: turn.isReview }));
     const wasCounted = ({ row }: FoundTurn): boolean =>
       logged.has(row) || logged.hasThreadAt(meta.parentId, row.startedAt ?? row.ts);
-    return isChild ? found.filter((turn) => !wasCounted(turn)) : found;
+    if (isChild) return found.filter((turn) => !wasCounted(turn));
+    return lacksParent ? found.filter(({ row }) => !logged.hasThreadAt(threadId, row.ts)) : found;
   });
 }

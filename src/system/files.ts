@@ -26,10 +26,20 @@ export function listFolder(path: string): string[] {
   return ifExists(() => readdirSync(path).sort()) ?? [];
 }
 
-/** At any depth, in order of path. */
-export function listFilesUnder(folder: string): string[] {
-  const entries = ifExists(() => readdirSync(folder, { recursive: true, withFileTypes: true })) ?? [];
-  return entries.flatMap((entry) => (entry.isDirectory() ? [] : `${entry.parentPath}${sep}${entry.name}`)).sort();
+export type OnUnreadable = (path: string, error: unknown) => void;
+
+/** At any depth, in order of path. A folder that cannot be read hides none of the others. */
+export function listFilesUnder(folder: string, onUnreadable?: OnUnreadable): string[] {
+  try {
+    const paths = readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+      const path = `${folder}${sep}${entry.name}`;
+      return entry.isDirectory() ? listFilesUnder(path, onUnreadable) : path;
+    });
+    return paths.sort();
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT')) onUnreadable?.(folder, error);
+    return [];
+  }
 }
 
 /** Clears a folder of the files and folders that have not changed for `ageMs`. */

@@ -34,6 +34,11 @@ export class Copies {
     if (time !== undefined && Math.abs(time - meta.createdAt) < MINUTE_MS) this.threadTime = time;
   }
 
+  /** Whether the copy's end had to be told by time alone, because the parent's file is gone. */
+  get lacksParent(): boolean {
+    return this.sourceTotals === null;
+  }
+
   /** A turn that is older than its thread is a copy. Undefined where the ids hold no times to compare. */
   isCopiedTurn(turnId: string | undefined): boolean | undefined {
     if (this.sourceId === undefined) return false;

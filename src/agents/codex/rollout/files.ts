@@ -1,5 +1,4 @@
-import { join } from 'node:path';
-import { listFilesUnder, listFolder } from '../../../system/files.ts';
+import { listFilesUnder, type OnUnreadable } from '../../../system/files.ts';
 import { codexPath } from '../../../system/paths.ts';
 import { DAY_MS, utcDay } from '../../../system/time.ts';
 import { isUuid } from '../../../threads/id.ts';
@@ -22,11 +21,15 @@ export function threadIdInName(path: string): string | undefined {
   return isUuid(id) ? id : undefined;
 }
 
-/** Every rollout, live or archived. One that is being packed or archived can be there twice. */
-export function listRollouts(): string[] {
-  return ['sessions', 'archived_sessions']
-    .flatMap((folder) => listFilesUnder(codexPath(folder)))
+function rolloutsIn(folders: string[], onUnreadable?: OnUnreadable): string[] {
+  return folders
+    .flatMap((folder) => listFilesUnder(codexPath(folder), onUnreadable))
     .filter((path) => ROLLOUT.test(path));
+}
+
+/** Every rollout, live or archived. One that is being packed or archived can be there twice. */
+export function listRollouts(onUnreadable?: OnUnreadable): string[] {
+  return rolloutsIn(['sessions', 'archived_sessions'], onUnreadable);
 }
 
 /** Folders are named by the local date, and the zone may have changed since: any zone is within a day of UTC. */
@@ -35,12 +38,7 @@ function rolloutsAround(spans: Span[]): string[] {
   for (const { from, to } of spans) {
     for (let day = Math.floor(from / DAY_MS) - 1; day <= to / DAY_MS + 1; day++) days.add(utcDay(day * DAY_MS));
   }
-  const folders = [...days].map((day) => codexPath('sessions', ...day.split('-')));
-  return [...folders, codexPath('archived_sessions')].flatMap((folder) =>
-    listFolder(folder)
-      .filter((name) => ROLLOUT.test(name))
-      .map((name) => join(folder, name)),
-  );
+  return rolloutsIn([...[...days].map((day) => `sessions/${day.replaceAll('-', '/')}`), 'archived_sessions']);
 }
 
 export function findRollout(threadId: string): string | undefined {

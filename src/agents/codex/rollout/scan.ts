@@ -41,6 +41,8 @@ export interface Scan {
   /** Absent when the file is no rollout that we understand. */
   meta?: ThreadMeta;
   turns: ScannedTurn[];
+  /** What it copied from its parent could only be estimated. */
+  lacksParent?: boolean;
   skippedLines: number;
 }
 
@@ -70,7 +72,7 @@ export interface ScanOptions {
 
 class TurnReader {
   private readonly drafts: Draft[] = [];
-  private readonly copies: Copies;
+  readonly copies: Copies;
   private total?: Tokens;
   private settings?: TurnSettings;
 
@@ -228,5 +230,5 @@ export function scanRollout(path: string, options: ScanOptions = {}): Scan {
     visit,
     (data, start, end) => reader !== undefined && matchRequest(data, start, end, reader),
   );
-  return { meta: reader?.meta, turns: reader?.finish() ?? [], skippedLines };
+  return { meta: reader?.meta, turns: reader?.finish() ?? [], lacksParent: reader?.copies.lacksParent, skippedLines };
 }
