@@ -77,14 +77,13 @@ test('a check that passed before the latest turn lets no model complete the watc
   expect(await bridge.call('codex-watch', { ...complete, id })).toMatchObject({ state: 'complete' });
 });
 
-test('a turn that was lost before a watch began is no event of the new task', async () => {
+test('a turn that was killed before a watch began is no event of the new task', async () => {
   const world = watchWorld();
   const codex = await addCodex(world, { script: [{ hang: true }] });
   const { jobId, threadId } = await world.json(['run', '--background', 'earlier']);
   await until(() => codex.requests.length === 1);
-  process.kill(readJob(jobId).pid, 'SIGKILL');
+  process.kill(-readJob(jobId).agentPid, 'SIGKILL');
   await world.tandem(['jobs', 'wait', jobId]);
-  await until(() => filesUnder(world.codexPath('thread-writer-locks')).length === 1);
   const watchId = await world.supervise('--thread', threadId, 'task');
   expect(await world.event(watchId, 1)).toMatchObject({ kind: 'ended' });
 });
