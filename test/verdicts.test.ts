@@ -79,6 +79,7 @@ describe('a saving does not excuse', () => {
     const world = afterApply(after);
     for (const { threadId } of after.slice(10)) world.addThread({ threadId, rating: 'bad' });
     expect(await verdict()).toMatchObject({ state: 'worse', against: ['badRatings'] });
+    expect(await verdict({ skill: 'codex-fix' })).toEqual(await verdict());
   });
 
   test('failures that come after it was called improved', async () => {

@@ -1,6 +1,7 @@
 import type { Database } from '../../src/analyze/tables/database.ts';
 import { SELECT_ROWS } from '../../src/analyze/tables/rows.ts';
 import { loadThreads } from '../../src/analyze/tables/threads.ts';
+import { ALL_THREADS } from '../../src/analyze/window.ts';
 import type { Row } from '../../src/log/row.ts';
 import type { Thread } from '../../src/threads/thread.ts';
 
@@ -10,4 +11,5 @@ export async function fillTables(database: Database, rows: Row[], catalog: Threa
   await database.sql(`CREATE OR REPLACE TABLE logged_turns AS ${SELECT_ROWS}`, { text, first: 0 });
   await database.sql('DROP TABLE IF EXISTS threads');
   await loadThreads(database, catalog);
+  await database.sql(ALL_THREADS);
 }

@@ -49,6 +49,8 @@ export function defineViews(from: number, until: number, beganAfter?: number, fi
     CREATE OR REPLACE VIEW last_week AS ${turnsFrom(until - WEEK_MS)}`;
 }
 
+export const ALL_THREADS = 'CREATE OR REPLACE VIEW all_threads AS FROM threads';
+
 const keepThreadsOf = (filter: Filter): string => `
   DELETE FROM threads WHERE (${matching(filter, { project: 'originatingCwd', skill: 'originatingSkill' })}) IS NOT TRUE
     AND lower(threadId) NOT IN (SELECT lower(threadId) FROM turns WHERE threadId IS NOT NULL)`;
@@ -98,7 +100,10 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
     await sql(`${defineViews(from, until, undefined, options)};
       CREATE VIEW previous_delegations AS FROM logged_turns
       WHERE ts >= ${sqlTime(bounds.previousFrom)} AND ts < ${sqlTime(from)} AND ${matching(options)} AND origin <> 'direct'`);
-    if (isNarrowed(options)) await sql(keepThreadsOf(options));
+    // A verdict is about the whole of a change, so it reads the catalog as it was before any filter.
+    await sql(
+      isNarrowed(options) ? `CREATE TABLE all_threads AS FROM threads; ${keepThreadsOf(options)}` : ALL_THREADS,
+    );
 
     let beganAfter: number | undefined;
     const cutAt = (time?: number): Promise<unknown> => {

@@ -38,7 +38,7 @@ function keptCondition(kept: NonNullable<Reach['kept']>): string {
 
 /** Each thread that took over from a long one, with the thread that the work began on. */
 const RENEWALS = `
-  links AS (SELECT lower(continuedAs) AS id, lower(threadId) AS root FROM threads WHERE continuedAs IS NOT NULL),
+  links AS (SELECT lower(continuedAs) AS id, lower(threadId) AS root FROM all_threads WHERE continuedAs IS NOT NULL),
   renewals AS (
     FROM links WHERE root NOT IN (SELECT id FROM links)
     UNION SELECT links.id, renewals.root FROM links JOIN renewals ON links.root = renewals.id
@@ -54,7 +54,7 @@ function reachedTurns({ unreachedTurns }: Reach, from: number, to: number): stri
     : turns;
 }
 
-/** The turns of the threads nearest to a change, on each side of it, from `logged_turns` and `threads`. */
+/** The turns of the threads nearest to a change, on each side of it, from `logged_turns` and `all_threads`. */
 export async function sampleAround(
   { sql }: Pick<Database, 'sql'>,
   reach: Reach,
@@ -82,7 +82,7 @@ export async function sampleAround(
     SELECT threadId, isAfter, nearest.isOwn, startMs, endMs, model, outcome, fingerprint, inputTokens, outputTokens,
       responseChars, viaAgent, sandbox,
       threadId IN (
-        SELECT coalesce(root, lower(rated.threadId)) FROM threads rated LEFT JOIN renewals ON id = lower(rated.threadId)
+        SELECT coalesce(root, lower(rated.threadId)) FROM all_threads rated LEFT JOIN renewals ON id = lower(rated.threadId)
         WHERE rating = 'bad'
       ) AS isRatedBad
     FROM delegations JOIN nearest USING (threadId, isAfter)
