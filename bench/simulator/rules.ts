@@ -17,7 +17,7 @@ async function adviceOn({ threads, catalog, choices }: History, database: Databa
   await fillTables(database, rowsOf(threads), catalog);
   await database.sql(defineViews(WINDOW_FROM, NOW));
   const { candidates, rules } = await advise(
-    { recall: database.sql, from: WINDOW_FROM, until: NOW },
+    { sql: database.sql, from: WINDOW_FROM, until: NOW },
     {
       config: { choices: choicesSchema.parse(choices), stored: choices, usageModeSetAt: undefined, loggingOff: [] },
       ledger: [],

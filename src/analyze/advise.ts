@@ -38,7 +38,7 @@ async function candidatesOf(
   inputs: AdviceInputs,
   firstTurnAt: number,
 ): Promise<Candidate[]> {
-  const find = (appliedAt: number) => rule.find({ ...inputs, sql: window.recall, now: window.until, appliedAt });
+  const find = (appliedAt: number) => rule.find({ ...inputs, sql: window.sql, now: window.until, appliedAt });
   const candidates: Candidate[] = [];
   for (const found of await find(0)) {
     const id = candidateId(rule, found);
@@ -55,7 +55,7 @@ async function candidatesOf(
 /** Runs every rule that has its data. One that throws does not stop the rest. */
 export async function advise(window: Window, inputs: AdviceInputs): Promise<Advice> {
   const unmet = await unmetNeeds(window, inputs.config.choices);
-  const [first] = await window.recall<{ at: number | null }>('SELECT epoch_ms(min(ts)) AS "at" FROM turns');
+  const [first] = await window.sql<{ at: number | null }>('SELECT epoch_ms(min(ts)) AS "at" FROM turns');
   const found: Candidate[] = [];
   const rules: RuleResult[] = [];
   for (const rule of inputs.rules ?? RULES) {

@@ -18,12 +18,12 @@ const IN_LOG: Record<Exclude<Need, 'threads' | 'quota' | 'logging'>, [condition:
 };
 
 /** The reason for each need that is not met. */
-export async function unmetNeeds({ recall }: Window, choices: Choices): Promise<Map<Need, string>> {
+export async function unmetNeeds({ sql }: Window, choices: Choices): Promise<Map<Need, string>> {
   const columns = Object.entries(IN_LOG).map(([need, [condition]]) => `bool_or(${condition}) AS ${need}`);
-  const [met = {}] = await recall<Partial<Record<Need, boolean>>>(
+  const [met = {}] = await sql<Partial<Record<Need, boolean>>>(
     `SELECT ${columns.join(', ')}, EXISTS (FROM threads) AS threads FROM delegations`,
   );
-  const readings = await recall('SELECT true FROM last_week WHERE len(quota) > 0 LIMIT 1');
+  const readings = await sql('SELECT true FROM last_week WHERE len(quota) > 0 LIMIT 1');
   const unmet = new Map<Need, string>();
   for (const [need, [, lack]] of Object.entries(IN_LOG)) {
     if (!met[need as Need]) unmet.set(need as Need, met.delegations ? lack : IN_LOG.delegations[1]);

@@ -36,10 +36,10 @@ const SELECT_REST = `
     {total: count(*) FILTER (origin = 'direct'), tokens: sum(inputTokens + outputTokens) FILTER (origin = 'direct')} AS direct
   FROM turns`;
 
-async function previousTotals({ recall, previousFrom }: Window, prices: Prices): Promise<Figures['previous']> {
-  const [first] = await recall<{ at: number | null }>('SELECT epoch_ms(min(ts)) AS "at" FROM previous_delegations');
+async function previousTotals({ sql, previousFrom }: Window, prices: Prices): Promise<Figures['previous']> {
+  const [first] = await sql<{ at: number | null }>('SELECT epoch_ms(min(ts)) AS "at" FROM previous_delegations');
   const [totals] = first?.at
-    ? await recall<TotalsRow>(`SELECT ${totalsColumns(prices)} FROM previous_delegations`)
+    ? await sql<TotalsRow>(`SELECT ${totalsColumns(prices)} FROM previous_delegations`)
     : [];
   return totals && first?.at
     ? { from: isoTime(previousFrom), firstTurnAt: isoTime(first.at), ...toTotals(totals) }
@@ -47,12 +47,12 @@ async function previousTotals({ recall, previousFrom }: Window, prices: Prices):
 }
 
 export async function summarize(window: Window, prices: Prices): Promise<Figures> {
-  const groups = await window.recall<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(prices));
+  const groups = await window.sql<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(prices));
   const by = <Label>(wanted: Dimension, label: (name: string | null) => Label): (Label & Totals)[] =>
     groups.flatMap(({ dimension, name, ...row }) => (dimension === wanted ? { ...label(name), ...toTotals(row) } : []));
   const models = by('model', (model) => ({ model }));
   const unpriced = models.flatMap(({ model, priced, withTokens }) => (model && priced < withTokens ? model : []));
-  const [rest] = await window.recall<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
+  const [rest] = await window.sql<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
   return {
     summary: { ...by('all', () => ({}))[0], ...rest } as Summary,
     previous: await previousTotals(window, prices),

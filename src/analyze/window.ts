@@ -1,12 +1,12 @@
 import { DAY_MS, WEEK_MS } from '../system/time.ts';
 import { readCatalog } from '../threads/catalog.ts';
 import { type Filter, isNarrowed, matching } from './filter.ts';
-import { type Contents, keptAnswers } from './tables/answers.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
+import type { OnProgress } from './tables/log-index.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
-import { type LoadedTurns, loadTurns } from './tables/turns.ts';
+import { loadTurns } from './tables/turns.ts';
 
 export const DEFAULT_DAYS = 14;
 
@@ -20,13 +20,12 @@ export interface WindowOptions extends Filter {
   exports?: string[];
   /** How much of the log is read without the cache. */
   uncachedBytes?: number;
+  onProgress?: OnProgress;
 }
 
 /** The log and the catalog in DuckDB, with views of the days that are being analysed. */
 export interface Window {
   sql: Database['sql'];
-  /** Like `sql`, for reading the views. In a large log it answers from the cache while their rows are the same. */
-  recall: Database['sql'];
   from: number;
   until: number;
   days: number;
@@ -57,33 +56,19 @@ const keepThreadsOf = (filter: Filter): string => `
 
 type Bounds = Pick<Window, 'previousFrom' | 'from' | 'until'>;
 
-/** Of the same turns, two spans hold the same ones if as many lie before each of their ends, however the clock has moved. */
-async function contentsOfViews(sql: Database['sql'], { previousFrom, from, until }: Bounds): Promise<Contents> {
-  const before = (time: number): string => `count_if(ts < ${sqlTime(time)})`;
-  const throughEnd = `count_if(ts <= ${sqlTime(until)})`;
-  const [contents = {}] = await sql(
-    `SELECT [${before(from)}, ${throughEnd}] AS turns, [${before(from)}, ${throughEnd}] AS delegations,
-       [${before(until - WEEK_MS)}, ${throughEnd}] AS last_week,
-       [${before(previousFrom)}, ${before(from)}] AS previous_delegations,
-       (SELECT sum(hash(threads))::VARCHAR FROM threads) AS threads
-     FROM logged_turns`,
-  );
-  return contents;
-}
-
 async function loadTables(
   database: Database,
   bounds: Bounds,
   options: WindowOptions,
-): Promise<LoadedTurns & { problems: string[] }> {
+): Promise<Pick<Window, 'skipped' | 'problems'>> {
   const { previousFrom, from, until } = bounds;
-  const { loadFrom = until, exports, uncachedBytes } = options;
+  const { loadFrom = until, exports, uncachedBytes, onProgress } = options;
   if (exports) {
     await loadThreads(database, []);
     return { skipped: await loadExports(database, exports), problems: [] };
   }
   const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until };
-  const turns = await loadTurns(database, { span, window: { from, to: until }, uncachedBytes });
+  const turns = await loadTurns(database, { span, window: { from, to: until }, uncachedBytes, onProgress });
   const { items, problems } = readCatalog();
   await loadThreads(database, items);
   return { ...turns, problems };
@@ -96,7 +81,7 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
   const database = await openDatabase();
   const { sql } = database;
   try {
-    const { skipped, version, problems } = await loadTables(database, bounds, options);
+    const { skipped, problems } = await loadTables(database, bounds, options);
     await sql(`${defineViews(from, until, undefined, options)};
       CREATE VIEW previous_delegations AS FROM logged_turns
       WHERE ts >= ${sqlTime(bounds.previousFrom)} AND ts < ${sqlTime(from)} AND ${matching(options)} AND origin <> 'direct'`);
@@ -105,21 +90,12 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
       isNarrowed(options) ? `CREATE TABLE all_threads AS FROM threads; ${keepThreadsOf(options)}` : ALL_THREADS,
     );
 
-    let beganAfter: number | undefined;
-    const cutAt = (time?: number): Promise<unknown> => {
-      beganAfter = time;
-      return sql(defineViews(from, until, time, options));
-    };
+    const cutAt = (time?: number): Promise<unknown> => sql(defineViews(from, until, time, options));
     const since: Window['since'] = async (time, work) => {
       await cutAt(time);
       return work().finally(cutAt);
     };
-    const answers = version
-      ? keptAnswers(sql, await contentsOfViews(sql, bounds), () => [version, matching(options), beganAfter])
-      : undefined;
-    const result = await work({ sql, recall: answers?.sql ?? sql, ...bounds, days, skipped, problems, since });
-    answers?.save();
-    return result;
+    return await work({ sql, ...bounds, days, skipped, problems, since });
   } finally {
     database.close();
   }

@@ -22,6 +22,8 @@ export async function openDatabase(): Promise<Database> {
     autoinstall_known_extensions: 'false',
     autoload_known_extensions: 'false',
     temp_directory: '',
+    // Ties and sums of fractions follow the order of the rows, which only one thread keeps.
+    threads: '1',
   });
   const connection = await instance.connect();
   await connection.run(`SET TimeZone = 'UTC'`);
@@ -48,4 +50,10 @@ export function sqlPaths(paths: string[]): string {
 
 export function sqlTime(time: number): string {
   return `epoch_ms(${Math.round(time)}::BIGINT)`;
+}
+
+/** That `ts` is in the span, to its last millisecond's end. Either end can be infinite. */
+export function sqlDuring({ from, to }: { from: number; to: number }): string {
+  const bounds = [from > -Infinity && `ts >= ${sqlTime(from)}`, to < Infinity && `ts < ${sqlTime(to + 1)}`];
+  return bounds.filter(Boolean).join(' AND ') || 'true';
 }

@@ -1,73 +1,101 @@
-import { createReadStream, statSync } from 'node:fs';
+// A file's name does not tell which turns it has rows of: people copy logs, and a turn can last over a weekend.
+import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { listLogFiles } from '../../log/store.ts';
 import { readText, writeText } from '../../system/files.ts';
 import { tandemPath } from '../../system/paths.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { parseJsonAs } from '../../system/validate.ts';
-
-// A file's name does not always tell the times of its rows: people copy logs, and a turn can last over a weekend.
+import { type Span, scanLogFile, startOfDay, unpackIds } from './log-scan.ts';
+import { UNTIMED_SLACK_MS } from './match-by-time.ts';
 
 const entrySchema = z.object({
   path: z.string(),
   bytes: z.number(),
   /** Changes whenever the file does, even if its size and modification time are put back. */
   stamp: z.string(),
-  /** The dates that the file's name and times mention, in order. */
-  days: z.array(z.string()),
+  spans: z.array(z.object({ from: z.number(), to: z.number() })),
+  ids: z.string(),
+  /** The other files that have one of its ids. */
+  linked: z.array(z.string()),
 });
 
 export type IndexedFile = z.infer<typeof entrySchema>;
 
-export interface Span {
-  from: number;
-  to: number;
-}
+export type OnProgress = (progress: { step: string; done: number; total: number }) => void;
 
-const DATES = /"(?:ts|startedAt)"\s*:\s*"(2\d{3}-\d\d-\d\d)/g;
-const OVERLAP_CHARS = 100;
+/** From a row with a tool-use id to its turn, to the turn's other tool call, to that call's last turn. */
+const LINKS_IN_A_TURN = 3;
 
-async function daysIn(path: string, ownDay: string): Promise<string[]> {
-  const days = new Set([ownDay]);
-  let text = '';
-  for await (const chunk of createReadStream(path, { encoding: 'latin1', highWaterMark: 2 ** 20 })) {
-    text = text.slice(-OVERLAP_CHARS) + chunk;
-    for (const [, day = ownDay] of text.matchAll(DATES)) days.add(day);
+function relink(files: IndexedFile[], changed: IndexedFile[]): void {
+  const holders = new Map<number, IndexedFile[]>();
+  for (const file of changed) {
+    const alone = [file];
+    for (const id of unpackIds(file)) holders.set(id, holders.get(id)?.concat(alone) ?? alone);
   }
-  return [...days].filter((day) => !Number.isNaN(Date.parse(day))).sort();
+  const unchanged = new Set(files.filter((file) => !changed.includes(file)).map(({ path }) => path));
+  for (const file of files) file.linked = file.linked.filter((path) => unchanged.has(path));
+  for (const file of files) {
+    for (const id of unpackIds(file)) {
+      const others = holders.get(id);
+      for (const other of others ?? []) {
+        if (other === file || file.linked.includes(other.path)) continue;
+        file.linked.push(other.path);
+        other.linked.push(file.path);
+      }
+    }
+  }
 }
 
-export async function indexLog(): Promise<IndexedFile[]> {
+export async function indexLog(onProgress?: OnProgress): Promise<IndexedFile[]> {
   const indexFile = tandemPath('cache', 'log-index.json');
   const stored = parseJsonAs(z.array(entrySchema), readText(indexFile) ?? '') ?? [];
   const known = new Map(stored.map((entry) => [`${entry.path} ${entry.stamp}`, entry]));
+  const logFiles = listLogFiles();
   const files: IndexedFile[] = [];
-  for (const { path, day } of listLogFiles()) {
+  for (const { path, day } of logFiles) {
     const { size, ctimeMs } = statSync(path);
     const stamp = `${size} ${ctimeMs}`;
-    files.push(known.get(`${path} ${stamp}`) ?? { path, bytes: size, stamp, days: await daysIn(path, day) });
+    files.push(
+      known.get(`${path} ${stamp}`) ?? { path, bytes: size, stamp, linked: [], ...(await scanLogFile({ path, day })) },
+    );
+    onProgress?.({ step: 'Indexing the log', done: files.length, total: logFiles.length });
   }
-  if (files.some((file, index) => file !== stored[index])) writeText(indexFile, JSON.stringify(files));
+  const changed = files.filter((file) => !stored.includes(file));
+  if (changed.length > 0 || files.length !== stored.length) {
+    relink(files, changed);
+    writeText(indexFile, JSON.stringify(files));
+  }
   return files;
-}
-
-/** A date is as it was written, in any time zone, so the time is within a day of it. */
-function spanOfDay(day: string): Span {
-  return { from: Date.parse(day) - DAY_MS, to: Date.parse(day) + 2 * DAY_MS };
-}
-
-function spanOf({ days }: IndexedFile): Span {
-  return { from: spanOfDay(days[0] ?? '').from, to: spanOfDay(days.at(-1) ?? '').to };
 }
 
 export const overlaps = (a: Span, b: Span): boolean => a.from <= b.to && b.from <= a.to;
 
+/** The files with a row that ended on a day of the span. */
 export function filesTouching(files: IndexedFile[], span: Span): IndexedFile[] {
-  return files.filter((file) => overlaps(spanOf(file), span));
+  const days = { from: span.from - DAY_MS + 1, to: span.to };
+  return files.filter(({ spans }) => spans.some(({ to }) => days.from <= startOfDay(to) && startOfDay(to) <= days.to));
 }
 
-/** The files with a row of any turn that ended in the span, however long before it began. */
+function withLinked(files: IndexedFile[], some: IndexedFile[], links: number): IndexedFile[] {
+  const paths = new Set(some.flatMap(({ path, linked }) => [path, ...linked]));
+  const more = files.filter(({ path }) => paths.has(path));
+  return links > 1 ? withLinked(files, more, links - 1) : more;
+}
+
+/** When the file's turns ran. One with rows in several files ran through all the time between them. */
+function timesOf(file: IndexedFile, files: IndexedFile[]): Span[] {
+  if (file.linked.length === 0) return file.spans;
+  const spans = withLinked(files, [file], 1).flatMap((linked) => linked.spans);
+  return [{ from: Math.min(...spans.map(({ from }) => from)), to: Math.max(...spans.map(({ to }) => to)) }];
+}
+
+/** The files with a row of any turn that ended in the span, whether it joins by id or by time. */
 export function filesNeededFor(files: IndexedFile[], span: Span): IndexedFile[] {
-  const from = Math.min(span.from, ...filesTouching(files, span).map((file) => spanOf(file).from + DAY_MS));
-  return filesTouching(files, { from, to: span.to });
+  const own = withLinked(files, filesTouching(files, span), LINKS_IN_A_TURN);
+  const times = own
+    .flatMap((file) => timesOf(file, files))
+    .map(({ from, to }) => ({ from: from - UNTIMED_SLACK_MS, to: to + UNTIMED_SLACK_MS }));
+  const near = files.filter((file) => timesOf(file, files).some((time) => times.some((other) => overlaps(time, other))));
+  return withLinked(files, near, LINKS_IN_A_TURN);
 }

@@ -13,7 +13,7 @@ export interface Sighting {
 
 const CLOCK_SLACK_MS = 5 * SECOND_MS;
 /** A row with no start was written some time after its turn, by hand or by a skill. */
-const UNTIMED_SLACK_MS = MINUTE_MS;
+export const UNTIMED_SLACK_MS = MINUTE_MS;
 
 const startOf = ({ startMs, endMs }: Sighting): number => Math.min(startMs ?? endMs, endMs);
 

@@ -5,7 +5,7 @@ import { matchByTime, type Sighting } from './match-by-time.ts';
 /** A row without a turn id belongs to the last turn of its tool call: after a fallback, the one that answered. */
 const CREATE_KEYS = `
   CREATE OR REPLACE TABLE keys AS
-  SELECT n, coalesce(turnId, lastTurnId, 'call ' || toolUseId, 'row ' || n) AS key
+  SELECT n, coalesce(turnId, lastTurnId, 'call ' || toolUseId, printf('row %015d', n)) AS key
   FROM rows LEFT JOIN (
     SELECT toolUseId, arg_max(turnId, (ts, n)) AS lastTurnId FROM rows WHERE turnId IS NOT NULL GROUP BY ALL
   ) USING (toolUseId)`;
@@ -44,18 +44,21 @@ const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
     THEN coalesce(arg_min(nullif(errorKind, 'other'), by_runner + unfinished), ${best('errorKind')}) END`,
 };
 
-const SELECT_SINGLE = `SELECT ${COLUMN_NAMES.join(', ')} FROM rows`;
-export const SELECT_MERGED = `
+/** The order is the same whichever other rows are loaded, so that no tie in a later query depends on them. */
+const inOrder = (turns: string): string => `SELECT ${COLUMN_NAMES.join(', ')} FROM (${turns}) ORDER BY ts, n, turnId`;
+
+const SELECT_SINGLE = `SELECT n, ${COLUMN_NAMES.join(', ')} FROM rows`;
+export const SELECT_MERGED = inOrder(`
   WITH shared AS (SELECT n, key FROM keys QUALIFY count(*) OVER (PARTITION BY key) > 1 OR key IN (SELECT key FROM earlier))
   ${SELECT_SINGLE} ANTI JOIN shared USING (n)
   UNION ALL
-  SELECT ${COLUMN_NAMES.map((name) => `${SPECIAL[name] ?? best(name)}`).join(', ')}
+  SELECT min(n), ${COLUMN_NAMES.map((name) => SPECIAL[name] ?? best(name)).join(', ')}
   FROM (
     SELECT *, ${UNFINISHED} AS unfinished,
       ${Object.entries(TRUST).map(([name, order]) => `${rank(order)} AS by_${name}`)}
     FROM (FROM rows JOIN shared USING (n) UNION ALL BY NAME FROM earlier)
   )
-  GROUP BY key`;
+  GROUP BY key`);
 
 async function joinByTime({ sql }: Database): Promise<void> {
   const [created] = await sql<{ Count: number }>(CREATE_UNMATCHED);
@@ -75,7 +78,7 @@ export async function mergeRows(database: Database): Promise<string> {
   const [{ isShared } = {}] = await sql<{ isShared?: boolean }>(
     'SELECT count(DISTINCT key) < count(*) AS isShared FROM keys',
   );
-  if (!isShared) return SELECT_SINGLE;
+  if (!isShared) return inOrder(SELECT_SINGLE);
   await sql(`CREATE OR REPLACE TABLE earlier AS ${EARLIER_TURNS_OF_CALLS}`);
   return SELECT_MERGED;
 }

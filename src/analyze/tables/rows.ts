@@ -62,16 +62,19 @@ export function selectRows(lines: string, extra: string[] = []): string {
     )`;
 }
 
-/** The lines of one batch of `loadRows`. */
+/** The lines of one batch of `loadRows`. A text that is not materialised is split while planning, which is slow. */
 export const BATCH_LINES = `
-  SELECT $first::BIGINT + position - 1 AS n, line
-  FROM unnest(string_split($text, chr(10))) WITH ORDINALITY AS batch(line, position)
+  WITH batch AS MATERIALIZED (SELECT $text::VARCHAR AS text)
+  FROM (
+    SELECT $first::BIGINT + generate_subscripts(lines, 1) - 1 AS n, unnest(lines) AS line
+    FROM (SELECT string_split(text, chr(10)) AS lines FROM batch)
+  )
   WHERE trim(line, chr(13) || chr(9) || ' ') <> ''`;
 
 export const SELECT_ROWS = selectRows(BATCH_LINES);
 
 /** A file's lines, a chunk at a time. It never holds more of one line than the limit. */
-async function* linesOf(path: string): AsyncGenerator<string[]> {
+export async function* linesOf(path: string): AsyncGenerator<string[]> {
   const decoder = new TextDecoder();
   let partial = '';
   for await (const chunk of createReadStream(path, { highWaterMark: MAX_LINE_BYTES })) {

@@ -12,6 +12,7 @@ import { fileStamp } from '../../system/time.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { formatOption } from '../options.ts';
 import { print, printJson, printNotice } from '../output.ts';
+import { withProgress } from '../progress.ts';
 import { addWindowOptions } from '../window-options.ts';
 
 interface Options extends Pick<WindowOptions, 'days' | 'until'>, Filter, ImportFirstOptions {
@@ -42,7 +43,8 @@ async function saveReport(report: Report): Promise<void> {
 
 async function run({ format, save, from: exports, ...options }: Options): Promise<void> {
   if (!exports) await importFirst(options);
-  const report = await buildReport({ ...options, exports, withDetail: save || format === 'html' });
+  const withDetail = save || format === 'html';
+  const report = await withProgress((onProgress) => buildReport({ ...options, exports, withDetail, onProgress }));
   if (!exports) rememberShown(report.candidates);
   if (format === 'json') printJson(report);
   else print(await REPORT_FORMATS[format].render(report));

@@ -1,0 +1,63 @@
+// When a log file's rows happened and which ids they carry: enough to know who needs the file, without parsing it.
+import { hash } from 'node:crypto';
+import type { LogFile } from '../../log/store.ts';
+import { DAY_MS, HOUR_MS } from '../../system/time.ts';
+import { linesOf } from './rows.ts';
+
+export interface Span {
+  from: number;
+  to: number;
+}
+
+export interface Scan {
+  /** For each UTC day on which a row ended, and the file's own: from the first start to the last end. */
+  spans: Span[];
+  /** Hashes of the turn ids and tool-use ids, packed. */
+  ids: string;
+}
+
+const field = (name: string): RegExp => new RegExp(`"${name}"\\s*:\\s*"?([^",}]+)`);
+const [TS, STARTED_AT, ELAPSED_MS] = [field('ts'), field('startedAt'), field('elapsedMs')];
+const IDS = [field('turnId'), field('toolUseId')];
+const EXACT_TIME = /^2\d{3}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
+
+export const startOfDay = (time: number): number => time - (time % DAY_MS);
+
+/** DuckDB reads more spellings than Node does. Any of them is within a day of its date. */
+function possibleTimes(text = ''): number[] {
+  const exact = EXACT_TIME.test(text) && Date.parse(text);
+  if (exact) return [exact];
+  const date = text.startsWith('2') && Date.parse(text.slice(0, 10));
+  return date ? [-1, 0, 1, 2].map((days) => date + days * DAY_MS) : [];
+}
+
+/** 48 bits fit a double. A collision only has one more file read. */
+const hashOf = (id: string): number => Number.parseInt(hash('md5', id).slice(0, 12), 16);
+
+export function unpackIds({ ids }: Scan): Float64Array {
+  const bytes = new Uint8Array(Buffer.from(ids, 'base64'));
+  return new Float64Array(bytes.buffer, 0, bytes.length >> 3);
+}
+
+export async function scanLogFile({ path, day }: LogFile): Promise<Scan> {
+  const spans = new Map<number, Span>();
+  const ids = new Set<string>();
+  const cover = (from: number, to: number): void => {
+    const known = spans.get(startOfDay(to)) ?? { from: to, to };
+    spans.set(startOfDay(to), { from: Math.min(known.from, from), to: Math.max(known.to, to) });
+  };
+  const noon = Date.parse(day) + 12 * HOUR_MS;
+  if (noon) cover(noon, noon);
+  for await (const lines of linesOf(path)) {
+    for (const line of lines.filter(Boolean)) {
+      const ends = possibleTimes(TS.exec(line)?.[1]);
+      const end = Math.min(...ends);
+      const elapsedMs = Number(ELAPSED_MS.exec(line)?.[1]) || 0;
+      const start = Math.max(0, Math.min(end - elapsedMs, ...possibleTimes(STARTED_AT.exec(line)?.[1])));
+      for (const time of ends) cover(start, time);
+      for (const pattern of IDS) ids.add(pattern.exec(line)?.[1]?.trim() ?? '');
+    }
+  }
+  for (const absent of ['', 'null', 'true']) ids.delete(absent);
+  return { spans: [...spans.values()], ids: Buffer.from(Float64Array.from(ids, hashOf).buffer).toString('base64') };
+}
