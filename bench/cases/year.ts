@@ -1,6 +1,7 @@
-import { cpSync, readdirSync, rmSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { appendFileSync, cpSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { DAY_MS, utcDay, WEEK_MS } from '../../src/system/time.ts';
+import { DAY_MS, isoTime, utcDay, WEEK_MS } from '../../src/system/time.ts';
 import { type createScratch, repoPath } from '../../test/support/scratch.ts';
 import { cpuRatio, type Figure, type Job, peakMemory } from '../measure.ts';
 import { writeTeamLog } from '../team-log.ts';
@@ -14,9 +15,14 @@ const READ_AND_PARSE = `
 
 type Scratch = ReturnType<typeof createScratch>;
 
-const analyze = (days: number, env: Job['env']): Job => ({
+/** Each run finds one turn more than the last did, as it would in a log that is in use. */
+const analyze = (days: number, env: Job['env'], home: string): Job => ({
   command: [process.execPath, repoPath('dist', 'tandem.js'), 'analyze', `--days=${days}`],
-  env,
+  env: { ...env, TANDEM_HOME: home },
+  before() {
+    const row = { ts: isoTime(), observer: 'runner', origin: 'tandem', turnId: randomUUID(), outcome: 'ok' };
+    appendFileSync(join(home, 'logs', `usage-${utcDay(row.ts)}.jsonl`), `${JSON.stringify(row)}\n`);
+  },
 });
 
 async function benchYear(scratch: Scratch, work: string, rowPerTurn: boolean): Promise<Figure[]> {
@@ -26,11 +32,11 @@ async function benchYear(scratch: Scratch, work: string, rowPerTurn: boolean): P
   const { summary } = await scratch.json(['analyze', `--days=${DAYS}`]);
   if (summary.total !== delegations) throw new Error(`The analysis counted ${summary.total} of ${delegations}.`);
 
-  const year = analyze(DAYS, scratch.env);
+  const year = analyze(DAYS, scratch.env, scratch.tandemPath());
   const parse: Job = { command: [process.execPath, '-e', READ_AND_PARSE], env: scratch.env, cwd: logs };
   const against = 'plain Node reading and parsing the rows';
   return [
-    { work, against, value: await cpuRatio(year, parse, 3), target: 0.4, unit: '× CPU' },
+    { work, against, value: await cpuRatio(year, parse, 5), target: 0.4, unit: '× CPU' },
     { work, against: 'peak memory', value: await peakMemory(year), target: 450, unit: ' MB' },
   ];
 }
@@ -41,13 +47,13 @@ async function benchWeek({ root, env, tandemPath }: Scratch): Promise<Figure> {
   for (const name of readdirSync(tandemPath('logs')).filter((name) => name >= first))
     cpSync(tandemPath('logs', name), join(alone, 'logs', name));
   const days = WEEK_MS / DAY_MS;
-  const value = await cpuRatio(analyze(days, env), analyze(days, { ...env, TANDEM_HOME: alone }), 7);
+  const value = await cpuRatio(analyze(days, env, tandemPath()), analyze(days, env, alone), 7);
   return { work: '`analyze --days=7` in that home', against: 'the week alone', value, target: 1.3, unit: '× CPU' };
 }
 
 export default async function benchLargeLog(scratch: Scratch): Promise<Figure[]> {
   return [
-    ...(await benchYear(scratch, 'repeat `analyze` of 1,000,000 rows over a year', false)),
+    ...(await benchYear(scratch, 'repeat `analyze` of 1,000,000 rows over a year, after a new turn', false)),
     await benchWeek(scratch),
     ...(await benchYear(scratch, 'the same, when every row is a turn of its own', true)),
   ];

@@ -19,7 +19,7 @@ export async function queryTables(query: string): Promise<QueryResult> {
     const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: Infinity } });
     const { items, problems } = readCatalog();
     await loadThreads(database, items);
-    await database.sql('CREATE VIEW turns AS FROM logged_turns');
+    await database.sql('CREATE VIEW turns AS FROM logged_turns ORDER BY ts, turnId, toolUseId, threadId');
     const rows = await database.sql(query).catch((error: unknown) => {
       throw new UserError(
         describeError(error),

@@ -31,7 +31,7 @@ export interface TotalsRow extends Omit<Totals, 'failed' | 'failures' | 'medianM
   percentiles: [median: number, p95: number] | null;
 }
 
-const CAUSE = `CASE WHEN outcome IN ('ok', 'unknown') THEN NULL
+const CAUSE = `CASE
   WHEN outcome IN ('tool-error', 'fallback') AND errorKind <> 'other' THEN outcome || ': ' || errorKind ELSE outcome END`;
 
 const charge = (tokens: string, perMillion?: number): string =>
@@ -54,7 +54,8 @@ function costOfTurn(prices: Prices): string {
 /** The SQL columns of a `TotalsRow`. */
 export function totalsColumns(prices: Prices): string {
   const cost = costOfTurn(prices);
-  return `count(*) AS total, count_if(outcome = 'ok') AS ok, histogram(${CAUSE}) AS causes,
+  return `count(*) AS total, count_if(outcome = 'ok') AS ok,
+    histogram(${CAUSE}) FILTER (outcome NOT IN ('ok', 'unknown')) AS causes,
     count(inputTokens) AS withTokens, sum(inputTokens) AS inputTokens, sum(cachedInputTokens) AS cachedInputTokens,
     sum(outputTokens) AS outputTokens,
     sum(cachedInputTokens) / nullif(sum(CASE WHEN cachedInputTokens IS NOT NULL THEN inputTokens END), 0) AS cacheShare,

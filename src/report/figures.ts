@@ -6,9 +6,11 @@ import { formatDuration, MINUTE_MS } from '../system/time.ts';
 export const ifKnown = (value: number | null, format: (value: number) => string): string | null =>
   value === null ? null : format(value);
 
-/** Whole minutes would hide a change from 90 to 140 seconds. */
+/** Whole minutes would hide a change from 90 to 140 seconds, and "2m" beside a count of tokens would read as millions. */
 export const durationText = (ms: number): string =>
-  ms >= 1.5 * MINUTE_MS && ms < 10 * MINUTE_MS ? `${Number((ms / MINUTE_MS).toFixed(1))}m` : formatDuration(ms);
+  ms >= 1.5 * MINUTE_MS && ms < 10 * MINUTE_MS
+    ? `${Number((ms / MINUTE_MS).toFixed(1))}min`
+    : formatDuration(ms).replace(/m$/, 'min');
 
 function money(amount: number): string {
   if (amount > 0 && amount < 0.005) return '<$0.01';

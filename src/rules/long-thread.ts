@@ -13,19 +13,17 @@ const NOTES_TOKENS = 2000;
 
 // A fresh start costs what this thread's first turn did, or the usual first turn if that is more.
 // A fresh thread grows too, so the saving counts from halfway between a fresh turn and a heavy one.
+// Hashes sort in half the time of ids.
 const BY_PLACE = `
-  WITH costed AS (
-    SELECT threadId, skill, origin, ts, inputTokens - coalesce(cachedInputTokens, 0) * ${1 - CACHED_PRICE}::DOUBLE AS cost
+  WITH placed AS MATERIALIZED (
+    SELECT hash(threadId) AS thread, skill, origin, row_number() OVER (PARTITION BY thread ORDER BY ts) AS place,
+      inputTokens - coalesce(cachedInputTokens, 0) * ${1 - CACHED_PRICE}::DOUBLE AS cost
     FROM delegations WHERE agent = 'codex' AND threadId IS NOT NULL AND inputTokens > 0
-  ), placed AS (
-    SELECT *, row_number() OVER thread AS place, first(cost) OVER thread AS firstCost, first(skill) OVER thread AS firstSkill
-    FROM costed WINDOW thread AS (PARTITION BY threadId ORDER BY ts)
-  ), compared AS (
-    SELECT *, greatest(firstCost, median(cost) FILTER (place = 1) OVER (PARTITION BY firstSkill)) + ${NOTES_TOKENS} AS fresh
-    FROM placed
+  ), starts AS (
+    SELECT thread, greatest(cost, median(cost) OVER (PARTITION BY skill)) + ${NOTES_TOKENS} AS fresh FROM placed WHERE place = 1
   )
   SELECT skill, place, ${tallyOf(`cost >= fresh * ${HEAVY_FACTOR}`, `cost - fresh * ${(1 + HEAVY_FACTOR) / 2}`)}
-  FROM compared WHERE place > ${SHORTEST_THREAD} GROUP BY ALL ORDER BY place`;
+  FROM placed JOIN starts USING (thread) WHERE place > ${SHORTEST_THREAD} GROUP BY ALL ORDER BY place`;
 
 export default {
   id: 'long-thread',

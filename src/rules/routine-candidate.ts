@@ -20,10 +20,11 @@ export default {
   async find({ sql, routines }) {
     // A prompt that is sent again after a failure is a retry, not a habit. One with a verdict is Tandem's own.
     const repeats = await sql<Repeat>(
-      `SELECT fingerprint, count(*) AS threads, mode(skill) AS skill, arg_max(threadId, ts) AS latest FROM delegations
-       WHERE agent = 'codex' AND newThread AND verdict IS NULL
-         AND outcome IN ('ok', 'unknown') AND regexp_full_match(fingerprint, '\\w+')
-       GROUP BY fingerprint HAVING threads >= ${FLOOR}`,
+      `WITH starts AS NOT MATERIALIZED (
+         FROM delegations WHERE agent = 'codex' AND newThread AND verdict IS NULL AND outcome IN ('ok', 'unknown')
+       ), repeated AS (SELECT fingerprint FROM starts GROUP BY fingerprint HAVING count(*) >= ${FLOOR})
+       SELECT fingerprint, count(*) AS threads, mode(skill) AS skill, arg_max(threadId, ts) AS latest
+       FROM starts SEMI JOIN repeated USING (fingerprint) WHERE regexp_full_match(fingerprint, '\\w+') GROUP BY fingerprint`,
     );
     return repeats.flatMap(({ fingerprint, threads, skill, latest }) => {
       const subject = fingerprint.slice(0, 8);

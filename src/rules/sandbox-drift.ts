@@ -12,15 +12,19 @@ async function widened({ sql, config }: RuleContext): Promise<Finding[]> {
   if (config.choices.lockSandbox) return [];
   // The catalog knows how a thread began when its first turn is not in the window.
   const [tally] = await sql<Tally & { example: string }>(
-    `WITH compared AS (
-       SELECT threadId, origin, ts, ${rights('turn.sandbox')} > ${rights(
-         'first(CASE WHEN newThread THEN turn.sandbox ELSE coalesce(threads.sandbox, turn.sandbox) END) OVER thread',
-       )} AS isWider
+    `WITH sandboxed AS NOT MATERIALIZED (
+       SELECT threadId, origin, ts, ${rights('turn.sandbox')} AS rights,
+         ${rights('CASE WHEN newThread THEN turn.sandbox ELSE coalesce(threads.sandbox, turn.sandbox) END')} AS rightsIfFirst
        FROM delegations turn LEFT JOIN threads USING (threadId)
        WHERE turn.agent = 'codex' AND threadId IS NOT NULL AND turn.sandbox IS NOT NULL
-       WINDOW thread AS (PARTITION BY threadId ORDER BY ts)
+     ), mixed AS (
+       SELECT threadId FROM sandboxed GROUP BY threadId HAVING max(rights) > min(rightsIfFirst)
+     ), compared AS (
+       SELECT *, rights > first(rightsIfFirst) OVER (PARTITION BY threadId ORDER BY ts) AS isWider
+       FROM sandboxed SEMI JOIN mixed USING (threadId)
      )
-     SELECT ${tallyOf('isWider', NO_TOKENS)}, arg_max(threadId, ts) FILTER (isWider) AS example FROM compared`,
+     SELECT * REPLACE ((SELECT count(*) FROM sandboxed) AS total)
+     FROM (SELECT ${tallyOf('isWider', NO_TOKENS)}, arg_max(threadId, ts) FILTER (isWider) AS example FROM compared)`,
   );
   if (!tally?.turns) return [];
   return [

@@ -1,8 +1,9 @@
 // What lists and searches need of each thread. Opening 10,000 files takes several times as long as checking that they
 // have not changed, so a large catalog's listing is cached.
-import { statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { type Collection, collect, readText, writeText } from '../system/files.ts';
+import { VERSION } from '../system/package.ts';
 import { tandemPath } from '../system/paths.ts';
 import { SECOND_MS } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';
@@ -44,7 +45,15 @@ function describe(thread: Thread): Omit<Entry, 'name' | 'stamp'> {
 
 function stampOf(path: string): string | null {
   const stats = statSync(path, { throwIfNoEntry: false });
-  return stats && Date.now() - stats.ctimeMs > SETTLED_MS ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : null;
+  if (!stats || Date.now() - stats.ctimeMs <= SETTLED_MS) return null;
+  return `${VERSION} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+}
+
+/** The cache copies notes, so it must not outlive a thread: not even one that was removed while it was being built. */
+function store(entries: Entry[]): void {
+  if (entries.length > 0) writeText(listingCacheFile(), JSON.stringify(entries));
+  const present = new Set(listThreadIds());
+  if (entries.length === 0 || entries.some(({ name }) => !present.has(name))) rmSync(listingCacheFile(), { force: true });
 }
 
 export function listCatalog(): Collection<Entry> {
@@ -60,8 +69,7 @@ export function listCatalog(): Collection<Entry> {
     return thread && { name, stamp, ...describe(thread) };
   });
   const settled = listing.items.filter(({ stamp }) => stamp);
-  if (settled.length !== stored.length || settled.some((entry, index) => entry !== stored[index])) {
-    writeText(listingCacheFile(), JSON.stringify(settled));
-  }
+  const isCurrent = settled.length === stored.length && settled.every((entry, index) => entry === stored[index]);
+  if (!isCurrent || settled.length === 0) store(settled);
   return listing;
 }

@@ -27,24 +27,27 @@ export type OnProgress = (progress: { step: string; done: number; total: number 
 /** From a row with a tool-use id to its turn, to the turn's other tool call, to that call's last turn. */
 const LINKS_IN_A_TURN = 3;
 
-function relink(files: IndexedFile[], changed: IndexedFile[]): void {
-  const holders = new Map<number, IndexedFile[]>();
-  for (const file of changed) {
-    const alone = [file];
-    for (const id of unpackIds(file)) holders.set(id, holders.get(id)?.concat(alone) ?? alone);
+/** Both are in order. */
+function shareAnId(a: Float64Array, b: Float64Array): boolean {
+  for (let i = 0, j = 0; i < a.length && j < b.length; ) {
+    const difference = (a[i] ?? 0) - (b[j] ?? 0);
+    if (difference === 0) return true;
+    if (difference < 0) i++;
+    else j++;
   }
-  const unchanged = new Set(files.filter((file) => !changed.includes(file)).map(({ path }) => path));
+  return false;
+}
+
+function relink(files: IndexedFile[], unchanged: Set<string>): void {
+  const unpacked = files.map((file) => ({ file, ids: unpackIds(file) }));
   for (const file of files) file.linked = file.linked.filter((path) => unchanged.has(path));
-  for (const file of files) {
-    for (const id of unpackIds(file)) {
-      const others = holders.get(id);
-      for (const other of others ?? []) {
-        if (other === file || file.linked.includes(other.path)) continue;
-        file.linked.push(other.path);
-        other.linked.push(file.path);
-      }
+  unpacked.forEach((a, index) => {
+    for (const b of unpacked.slice(0, index)) {
+      if ((unchanged.has(a.file.path) && unchanged.has(b.file.path)) || !shareAnId(a.ids, b.ids)) continue;
+      a.file.linked.push(b.file.path);
+      b.file.linked.push(a.file.path);
     }
-  }
+  });
 }
 
 export async function indexLog(onProgress?: OnProgress): Promise<IndexedFile[]> {
@@ -61,9 +64,9 @@ export async function indexLog(onProgress?: OnProgress): Promise<IndexedFile[]> 
     );
     onProgress?.({ step: 'Indexing the log', done: files.length, total: logFiles.length });
   }
-  const changed = files.filter((file) => !stored.includes(file));
-  if (changed.length > 0 || files.length !== stored.length) {
-    relink(files, changed);
+  const unchanged = new Set(stored.filter((entry) => files.includes(entry)).map(({ path }) => path));
+  if (unchanged.size < Math.max(files.length, stored.length)) {
+    relink(files, unchanged);
     writeText(indexFile, JSON.stringify(files));
   }
   return files;
@@ -73,8 +76,8 @@ export const overlaps = (a: Span, b: Span): boolean => a.from <= b.to && b.from 
 
 /** The files with a row that ended on a day of the span. */
 export function filesTouching(files: IndexedFile[], span: Span): IndexedFile[] {
-  const days = { from: span.from - DAY_MS + 1, to: span.to };
-  return files.filter(({ spans }) => spans.some(({ to }) => days.from <= startOfDay(to) && startOfDay(to) <= days.to));
+  const dayOf = ({ to }: Span): Span => ({ from: startOfDay(to), to: startOfDay(to) + DAY_MS - 1 });
+  return files.filter(({ spans }) => spans.some((rows) => overlaps(dayOf(rows), span)));
 }
 
 function withLinked(files: IndexedFile[], some: IndexedFile[], links: number): IndexedFile[] {

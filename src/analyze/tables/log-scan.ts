@@ -12,7 +12,7 @@ export interface Span {
 export interface Scan {
   /** For each UTC day on which a row ended, and the file's own: from the first start to the last end. */
   spans: Span[];
-  /** Hashes of the turn ids and tool-use ids, packed. */
+  /** Hashes of the turn ids and tool-use ids, in order and packed. */
   ids: string;
 }
 
@@ -59,5 +59,5 @@ export async function scanLogFile({ path, day }: LogFile): Promise<Scan> {
     }
   }
   for (const absent of ['', 'null', 'true']) ids.delete(absent);
-  return { spans: [...spans.values()], ids: Buffer.from(Float64Array.from(ids, hashOf).buffer).toString('base64') };
+  return { spans: [...spans.values()], ids: Buffer.from(Float64Array.from(ids, hashOf).sort().buffer).toString('base64') };
 }

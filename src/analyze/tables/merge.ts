@@ -44,8 +44,12 @@ const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
     THEN coalesce(arg_min(nullif(errorKind, 'other'), by_runner + unfinished), ${best('errorKind')}) END`,
 };
 
-/** The order is the same whichever other rows are loaded, so that no tie in a later query depends on them. */
-const inOrder = (turns: string): string => `SELECT ${COLUMN_NAMES.join(', ')} FROM (${turns}) ORDER BY ts, n, turnId`;
+/**
+ * The order does not depend on which other rows are loaded, so neither does a tie in a later query. Most queries leave out
+ * the user's own turns, and skip them faster when they lie together.
+ */
+const inOrder = (turns: string): string =>
+  `SELECT ${COLUMN_NAMES.join(', ')} FROM (${turns}) ORDER BY origin = 'direct', ts, n, turnId`;
 
 const SELECT_SINGLE = `SELECT n, ${COLUMN_NAMES.join(', ')} FROM rows`;
 export const SELECT_MERGED = inOrder(`

@@ -15,6 +15,9 @@ import { loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
 
 // A large log is kept as one Parquet file of merged turns a month, rebuilt when any file that feeds it changes.
 
+/** Compressed, every query would take an eighth longer. */
+const PARQUET = 'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed';
+
 const noteSchema = z.object({
   sources: z.string(),
   stamp: z.string(),
@@ -64,8 +67,7 @@ async function cachedMonth(database: Database, files: IndexedFile[], month: Mont
       inputs.map((file) => file.path),
     );
     const turns = `FROM (${await mergeRows(database)}) WHERE ${sqlDuring(month)}`;
-    // Every query would spend an eighth of its time decompressing.
-    await database.sql(`COPY (${turns}) TO ${sqlText(`${path}.new`)} (FORMAT parquet, COMPRESSION uncompressed)`);
+    await database.sql(`COPY (${turns}) TO ${sqlText(`${path}.new`)} (${PARQUET})`);
     chmodSync(`${path}.new`, PRIVATE_FILE);
     renameSync(`${path}.new`, path);
     writeText(`${path}.json`, JSON.stringify({ sources, stamp: stampOf(path), skipped }));

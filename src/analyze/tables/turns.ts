@@ -18,7 +18,7 @@ export interface TurnsOptions {
   onProgress?: OnProgress;
 }
 
-/** Creates `logged_turns`, with each turn of the log once, oldest first. Returns the lines that are not rows. */
+/** Creates `logged_turns`, with each turn of the log once. Returns the lines that are not rows. */
 export async function loadTurns(database: Database, options: TurnsOptions): Promise<{ skipped: SkippedLine[] }> {
   const { span, window = span, uncachedBytes = UNCACHED_BYTES, onProgress } = options;
   const files = await indexLog(onProgress);

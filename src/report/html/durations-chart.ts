@@ -3,7 +3,7 @@ import type { Detail } from '../../analyze/detail.ts';
 import type { Report } from '../../improve/report.ts';
 import { grouped } from '../../system/numbers.ts';
 import { oneLine, truncate } from '../../system/text.ts';
-import { formatDuration, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
 import { durationText, skillLabel } from '../figures.ts';
 import { BARE_AXIS, type Chart, FAINT_GRID, skillColors } from './chart.ts';
 
@@ -49,7 +49,7 @@ export function durationsChart(report: Report, { durations }: Detail): Chart | u
       color: { type: 'identity' },
       marks: [
         Plot.axisX(ticks, {
-          text: (ms) => formatDuration(ms).replace('60s', '1m'),
+          text: (ms) => durationText(ms).replace('60s', '1min'),
           ...BARE_AXIS,
         }),
         Plot.gridX(ticks, FAINT_GRID),
