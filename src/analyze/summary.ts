@@ -38,9 +38,7 @@ const SELECT_REST = `
 
 async function previousTotals({ sql, previousFrom }: Window, prices: Prices): Promise<Figures['previous']> {
   const [first] = await sql<{ at: number | null }>('SELECT epoch_ms(min(ts)) AS "at" FROM previous_delegations');
-  const [totals] = first?.at
-    ? await sql<TotalsRow>(`SELECT ${totalsColumns(prices)} FROM previous_delegations`)
-    : [];
+  const [totals] = first?.at ? await sql<TotalsRow>(`SELECT ${totalsColumns(prices)} FROM previous_delegations`) : [];
   return totals && first?.at
     ? { from: isoTime(previousFrom), firstTurnAt: isoTime(first.at), ...toTotals(totals) }
     : null;

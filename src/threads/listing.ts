@@ -53,7 +53,8 @@ function stampOf(path: string): string | null {
 function store(entries: Entry[]): void {
   if (entries.length > 0) writeText(listingCacheFile(), JSON.stringify(entries));
   const present = new Set(listThreadIds());
-  if (entries.length === 0 || entries.some(({ name }) => !present.has(name))) rmSync(listingCacheFile(), { force: true });
+  if (entries.length === 0 || entries.some(({ name }) => !present.has(name)))
+    rmSync(listingCacheFile(), { force: true });
 }
 
 export function listCatalog(): Collection<Entry> {

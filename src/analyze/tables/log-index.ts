@@ -99,6 +99,8 @@ export function filesNeededFor(files: IndexedFile[], span: Span): IndexedFile[] 
   const times = own
     .flatMap((file) => timesOf(file, files))
     .map(({ from, to }) => ({ from: from - UNTIMED_SLACK_MS, to: to + UNTIMED_SLACK_MS }));
-  const near = files.filter((file) => timesOf(file, files).some((time) => times.some((other) => overlaps(time, other))));
+  const near = files.filter((file) =>
+    timesOf(file, files).some((time) => times.some((other) => overlaps(time, other))),
+  );
   return withLinked(files, near, LINKS_IN_A_TURN);
 }

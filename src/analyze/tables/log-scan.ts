@@ -59,5 +59,8 @@ export async function scanLogFile({ path, day }: LogFile): Promise<Scan> {
     }
   }
   for (const absent of ['', 'null', 'true']) ids.delete(absent);
-  return { spans: [...spans.values()], ids: Buffer.from(Float64Array.from(ids, hashOf).sort().buffer).toString('base64') };
+  return {
+    spans: [...spans.values()],
+    ids: Buffer.from(Float64Array.from(ids, hashOf).sort().buffer).toString('base64'),
+  };
 }

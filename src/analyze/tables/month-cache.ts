@@ -52,14 +52,14 @@ function stampOf(path: string): string {
 async function cachedMonth(database: Database, files: IndexedFile[], month: Month): Promise<CachedMonth> {
   const inputs = filesNeededFor(files, month);
   const sources = createHash('sha256')
-    .update(JSON.stringify([VERSION, SELECT_ROWS, SELECT_MERGED, month, inputs.map(({ path, stamp }) => [path, stamp])]))
+    .update(
+      JSON.stringify([VERSION, SELECT_ROWS, SELECT_MERGED, month, inputs.map(({ path, stamp }) => [path, stamp])]),
+    )
     .digest('hex');
   const path = tandemPath('cache', `turns-${month.name}.parquet`);
   const current = (): CachedMonth | undefined => {
     const note = parseJsonAs(noteSchema, readText(`${path}.json`) ?? '');
-    return note?.sources === sources && note.stamp === stampOf(path)
-      ? { path, skipped: note.skipped }
-      : undefined;
+    return note?.sources === sources && note.stamp === stampOf(path) ? { path, skipped: note.skipped } : undefined;
   };
   const rebuild = async (): Promise<CachedMonth> => {
     const skipped = await loadRows(
