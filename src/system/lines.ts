@@ -31,7 +31,10 @@ class LineSplitter {
     const data = this.buffer.subarray(0, this.heldBytes + bytes);
     let start = 0;
     for (let end = data.indexOf(NEWLINE, this.heldBytes); end >= 0; end = data.indexOf(NEWLINE, start)) {
-      this.emit(start, end);
+      if (this.isStopped) return;
+      if (this.isSkipping || end - start > MAX_LINE_BYTES) this.overlong++;
+      else if (end > start) this.isStopped = this.visit(data, start, end) === 'stop';
+      this.isSkipping = false;
       start = end + 1;
     }
     this.isSkipping ||= data.length - start > MAX_LINE_BYTES;
@@ -47,15 +50,10 @@ class LineSplitter {
     this.buffer = grown;
   }
 
+  /** Ends a last line that has no newline. */
   finish(): void {
-    this.emit(0, this.heldBytes);
-  }
-
-  private emit(start: number, end: number): void {
-    if (this.isStopped) return;
-    if (this.isSkipping || end - start > MAX_LINE_BYTES) this.overlong++;
-    else if (end > start) this.isStopped = this.visit(this.buffer, start, end) === 'stop';
-    this.isSkipping = false;
+    this.room[0] = NEWLINE;
+    this.advance(1);
   }
 }
 

@@ -2,7 +2,7 @@
 import type { Tokens } from '../../../log/row.ts';
 import { MINUTE_MS, SECOND_MS } from '../../../system/time.ts';
 import { timeOfId } from './files.ts';
-import { forEachRecord } from './lines.ts';
+import { forEachRecord, SNAPSHOT } from './lines.ts';
 import type { ThreadMeta } from './records.ts';
 import { toSnapshot } from './requests.ts';
 
@@ -12,7 +12,7 @@ const keyOf = (total: Tokens): string => Object.values(total).join();
 
 function totalsIn(path: string): Set<string> {
   const totals = new Set<string>();
-  forEachRecord(path, new Set(['event_msg/token_count']), (record) => {
+  forEachRecord(path, new Set([SNAPSHOT]), (record) => {
     const { total } = toSnapshot(record);
     if (total) totals.add(keyOf(total));
   });

@@ -26,17 +26,27 @@ const HEAD_BYTES = 280;
 const HEAD =
   /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)"(?:,"thread_id":"[^"]*","turn_id":"[^"]*","item":\{"type":"(\w+)")?)?/;
 
-export const typePrefix = (text: string): Uint8Array => new TextEncoder().encode(text);
+export const SNAPSHOT = 'event_msg/token_count';
+export const RESPONSE = 'token_usage_record';
+const ANY_ITEM = 'response_item';
+
+const COMMON_KINDS = [
+  { kind: ANY_ITEM, bytes: Buffer.from('"type":"response_item"') },
+  { kind: SNAPSHOT, bytes: Buffer.from('"type":"event_msg","payload":{"type":"token_count"') },
+  { kind: RESPONSE, bytes: Buffer.from('"type":"token_usage_record"') },
+];
 
 /** For the commonest lines: compares the bytes after the timestamp and any ordinal, which needs no string. */
-export function hasType(data: Buffer, start: number, prefix: Uint8Array): boolean {
+function kindFromBytes(data: Buffer, start: number): string | undefined {
   let offset = start + AFTER_TIMESTAMP;
   if (data[offset + 1] === LETTER_O) while (offset < start + HEAD_BYTES && data[offset++] !== COMMA);
-  for (let index = 0; index < prefix.length; index++) if (data[offset + index] !== prefix[index]) return false;
-  return true;
+  for (const { kind, bytes } of COMMON_KINDS) {
+    let same = 0;
+    while (same < bytes.length && data[offset + same] === bytes[same]) same++;
+    if (same === bytes.length) return kind;
+  }
+  return undefined;
 }
-
-const RESPONSE_ITEM = typePrefix('"type":"response_item"');
 
 function kindFromHead(head: string): string | undefined {
   const match = HEAD.exec(head);
@@ -67,15 +77,17 @@ export function forEachRecord(
   path: string,
   kinds: ReadonlySet<string>,
   visit: (record: RolloutRecord) => 'stop' | undefined,
-  intercept?: (data: Buffer, start: number, end: number) => boolean,
+  intercept?: (kind: string, line: string) => boolean,
 ): number {
-  const wantsItems = [...kinds].some((kind) => kind.startsWith('response_item'));
+  const wantsItems = [...kinds].some((kind) => kind.startsWith(ANY_ITEM));
   let damaged = 0;
   const overlong = forEachLineRange(path, (data, start, end) => {
-    if ((!wantsItems && hasType(data, start, RESPONSE_ITEM)) || intercept?.(data, start, end)) return undefined;
-    const kind = kindFromHead(data.toString('latin1', start, Math.min(end, start + HEAD_BYTES)));
+    const kind =
+      (wantsItems ? undefined : kindFromBytes(data, start)) ??
+      kindFromHead(data.toString('latin1', start, Math.min(end, start + HEAD_BYTES)));
     if (kind !== undefined && !kinds.has(kind)) return undefined;
     const line = data.toString('utf8', start, end);
+    if (kind !== undefined && intercept?.(kind, line)) return undefined;
     const record = parseRecord(line, kind);
     if (!record && line.trim() !== '') damaged++;
     return record && kinds.has(record.kind) ? visit(record) : undefined;

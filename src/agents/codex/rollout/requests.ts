@@ -2,7 +2,7 @@
 import type { Tokens } from '../../../log/row.ts';
 import { asText, fieldsOf, isObject } from './fields.ts';
 import type { Limits } from './limits.ts';
-import { hasType, isRecordTime, type RolloutRecord, type Stamp, typePrefix } from './lines.ts';
+import { isRecordTime, RESPONSE, type RolloutRecord, SNAPSHOT, type Stamp } from './lines.ts';
 
 /** A `token_count` event: the thread's running total, the latest request, and the quota. */
 export interface Snapshot extends Stamp {
@@ -52,15 +52,13 @@ const USAGE = `\\{"input_tokens":${COUNT},"cached_input_tokens":${COUNT},(?:"cac
 const FLAT = '\\{[^{}]*\\}';
 const LIMITS = `\\{(?:"limit_id":"([\\w.-]+)",(?:"limit_name":(?:null|"[^"]*"),)?)?"primary":\\{[^{}]*\\}[^{}]*(?:${FLAT}[^{}]*)*\\}`;
 
-const SNAPSHOT_TYPE = typePrefix('"type":"event_msg","payload":{"type":"token_count"');
-const SNAPSHOT = new RegExp(
+const SNAPSHOT_LINE = new RegExp(
   `${START}[^{]*\\{[^{]*"info":\\{"total_token_usage":${USAGE},"last_token_usage":${USAGE}[^{}]*\\},"rate_limits":(?:null|(${LIMITS}))\\}\\}$`,
 );
-const RESPONSE_TYPE = typePrefix('"type":"token_usage_record"');
-const RESPONSE = new RegExp(
+const RESPONSE_LINE = new RegExp(
   `${START}[^{]*\\{"thread_id":"([\\w-]+)",[^{}]*?"response_id":"([\\w-]+)",[^{}]*?"usage":${USAGE}(?:,"\\w+":${FLAT})*\\}\\}$`,
 );
-const MAX_BYTES = 4096;
+const MAX_CHARS = 4096;
 
 const tokensAt = (match: string[], index: number): Tokens => ({
   inputTokens: Number(match[index]),
@@ -75,10 +73,10 @@ export interface RequestReader {
 }
 
 /** Returns false for a line that is neither record, or that needs the parser. */
-export function matchRequest(data: Buffer, start: number, end: number, reader: RequestReader): boolean {
-  const isSnapshot = hasType(data, start, SNAPSHOT_TYPE);
-  if (end - start > MAX_BYTES || !(isSnapshot || hasType(data, start, RESPONSE_TYPE))) return false;
-  const match = (isSnapshot ? SNAPSHOT : RESPONSE).exec(data.toString('latin1', start, end));
+export function matchRequest(kind: string, line: string, reader: RequestReader): boolean {
+  const isSnapshot = kind === SNAPSHOT;
+  if (line.length > MAX_CHARS || !(isSnapshot || kind === RESPONSE)) return false;
+  const match = (isSnapshot ? SNAPSHOT_LINE : RESPONSE_LINE).exec(line);
   const time = Date.parse(match?.[1] ?? '');
   if (!match || !isRecordTime(time)) return false;
   const ordinal = match[2] ? Number(match[2]) : undefined;

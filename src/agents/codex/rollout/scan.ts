@@ -5,7 +5,7 @@ import { Copies, type Locate } from './copies.ts';
 import { asAmount, asLabel, type Fields } from './fields.ts';
 import { findRollout } from './files.ts';
 import { type Limits, toQuota } from './limits.ts';
-import { forEachRecord, type RolloutRecord, type Stamp } from './lines.ts';
+import { forEachRecord, RESPONSE, type RolloutRecord, SNAPSHOT, type Stamp } from './lines.ts';
 import {
   hasReviewOutput,
   type ThreadMeta,
@@ -70,6 +70,8 @@ export interface ScanOptions {
   onPrompt?: (turnId: string, prompt: string) => void;
 }
 
+const PROMPTS = ['event_msg/user_message', 'event_msg/item_completed/UserMessage'];
+
 class TurnReader {
   private readonly drafts: Draft[] = [];
   readonly copies: Copies;
@@ -86,6 +88,11 @@ class TurnReader {
   /** A newer subagent says at which record its copy of the parent ends. */
   isBeforeOwn({ ordinal }: Stamp): boolean {
     return ordinal !== undefined && ordinal < (this.meta.firstOwnOrdinal ?? 0);
+  }
+
+  /** A prompt can be long, and has no use here unless it is asked for or is all that begins a turn. */
+  ignores(kind: string): boolean {
+    return PROMPTS.includes(kind) && !this.options.onPrompt && this.drafts.at(-1)?.isImplied === false;
   }
 
   private begin(time: number, given?: Fields): Draft {
@@ -201,10 +208,9 @@ type Step = (reader: TurnReader, record: RolloutRecord) => void;
 const STEPS = new Map<string, Step>([
   ['event_msg/task_started', (reader, record) => reader.start(record)],
   ['turn_context', (reader, record) => reader.context(record)],
-  ['event_msg/user_message', (reader, record) => reader.prompt(record)],
-  ['event_msg/item_completed/UserMessage', (reader, record) => reader.prompt(record)],
-  ['event_msg/token_count', (reader, record) => reader.snapshot(toSnapshot(record))],
-  ['token_usage_record', (reader, record) => reader.response(toResponse(record))],
+  ...PROMPTS.map((kind): [string, Step] => [kind, (reader, record) => reader.prompt(record)]),
+  [SNAPSHOT, (reader, record) => reader.snapshot(toSnapshot(record))],
+  [RESPONSE, (reader, record) => reader.response(toResponse(record))],
   ['event_msg/patch_apply_end', (reader, record) => reader.change(record)],
   ['event_msg/item_completed/FileChange', (reader, record) => reader.change(record)],
   ['event_msg/exited_review_mode', (reader, record) => reader.review(record)],
@@ -228,7 +234,7 @@ export function scanRollout(path: string, options: ScanOptions = {}): Scan {
     path,
     KINDS,
     visit,
-    (data, start, end) => reader !== undefined && matchRequest(data, start, end, reader),
+    (kind, line) => reader !== undefined && (reader.ignores(kind) || matchRequest(kind, line, reader)),
   );
   return { meta: reader?.meta, turns: reader?.finish() ?? [], lacksParent: reader?.copies.lacksParent, skippedLines };
 }
