@@ -32,10 +32,21 @@ function latestQuota(members: ScannedTurn[]): QuotaReading[] | undefined {
   return byWindow.size > 0 ? [...byWindow.values()] : undefined;
 }
 
-function combine(meta: ThreadMeta, turn: ScannedTurn, children: ScannedTurn[] = []): HistoryTurn {
+function withChildren(turn: ScannedTurn, children: ScannedTurn[] | undefined): ScannedTurn {
+  if (!children) return turn;
   const members = [turn, ...children];
-  // Only a review's child records what it ran with.
-  const settings = turn.settings ?? children[0]?.settings;
+  return {
+    ...turn,
+    // Only a review's child records what it ran with.
+    settings: turn.settings ?? children[0]?.settings,
+    tokens: members.flatMap(({ tokens }) => tokens ?? []).reduce<Tokens | undefined>(addTokens, undefined),
+    quota: latestQuota(members),
+    files: [...new Set(members.flatMap(({ files }) => files ?? []))],
+  };
+}
+
+function toHistoryTurn(meta: ThreadMeta, turn: ScannedTurn): HistoryTurn {
+  const { settings } = turn;
   const lastSeenAt = isoTime(turn.lastSeenAt);
   return {
     turnId: turn.turnId,
@@ -49,9 +60,9 @@ function combine(meta: ThreadMeta, turn: ScannedTurn, children: ScannedTurn[] = 
     sandbox: settings?.sandbox,
     outcome: turn.outcome,
     errorKind: turn.errorKind,
-    tokens: members.flatMap(({ tokens }) => tokens ?? []).reduce<Tokens | undefined>(addTokens, undefined),
-    quota: children.length > 0 ? latestQuota(members) : turn.quota,
-    filesChanged: new Set(members.flatMap(({ files }) => files ?? [])).size || undefined,
+    tokens: turn.tokens,
+    quota: turn.quota,
+    filesChanged: turn.files?.length || undefined,
     isReview: turn.isReview,
   };
 }
@@ -86,6 +97,8 @@ export function foldChildren(scans: Pick<Scan, 'meta' | 'turns'>[]): FoldedThrea
   }
   return threads.map(({ meta, turns }) => ({
     meta,
-    turns: turns.filter((turn) => !folded.has(turn)).map((turn) => combine(meta, turn, children.get(turn))),
+    turns: turns
+      .filter((turn) => !folded.has(turn))
+      .map((turn) => toHistoryTurn(meta, withChildren(turn, children.get(turn)))),
   }));
 }
