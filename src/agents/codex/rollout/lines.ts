@@ -77,7 +77,7 @@ export function forEachRecord(
   path: string,
   kinds: ReadonlySet<string>,
   visit: (record: RolloutRecord) => 'stop' | undefined,
-  intercept?: (kind: string, line: string) => boolean,
+  intercept?: (kind: string, data: Buffer, start: number, end: number) => boolean,
 ): number {
   const wantsItems = [...kinds].some((kind) => kind.startsWith(ANY_ITEM));
   let damaged = 0;
@@ -85,9 +85,8 @@ export function forEachRecord(
     const kind =
       (wantsItems ? undefined : kindFromBytes(data, start)) ??
       kindFromHead(data.toString('latin1', start, Math.min(end, start + HEAD_BYTES)));
-    if (kind !== undefined && !kinds.has(kind)) return undefined;
+    if (kind !== undefined && (!kinds.has(kind) || intercept?.(kind, data, start, end))) return undefined;
     const line = data.toString('utf8', start, end);
-    if (kind !== undefined && intercept?.(kind, line)) return undefined;
     const record = parseRecord(line, kind);
     if (!record && line.trim() !== '') damaged++;
     return record && kinds.has(record.kind) ? visit(record) : undefined;

@@ -58,7 +58,7 @@ const SNAPSHOT_LINE = new RegExp(
 const RESPONSE_LINE = new RegExp(
   `${START}[^{]*\\{"thread_id":"([\\w-]+)",[^{}]*?"response_id":"([\\w-]+)",[^{}]*?"usage":${USAGE}(?:,"\\w+":${FLAT})*\\}\\}$`,
 );
-const MAX_CHARS = 4096;
+const MAX_BYTES = 4096;
 
 const tokensAt = (match: string[], index: number): Tokens => ({
   inputTokens: Number(match[index]),
@@ -73,10 +73,10 @@ export interface RequestReader {
 }
 
 /** Returns false for a line that is neither record, or that needs the parser. */
-export function matchRequest(kind: string, line: string, reader: RequestReader): boolean {
+export function matchRequest(kind: string, data: Buffer, start: number, end: number, reader: RequestReader): boolean {
   const isSnapshot = kind === SNAPSHOT;
-  if (line.length > MAX_CHARS || !(isSnapshot || kind === RESPONSE)) return false;
-  const match = (isSnapshot ? SNAPSHOT_LINE : RESPONSE_LINE).exec(line);
+  if (end - start > MAX_BYTES || !(isSnapshot || kind === RESPONSE)) return false;
+  const match = (isSnapshot ? SNAPSHOT_LINE : RESPONSE_LINE).exec(data.toString('latin1', start, end));
   const time = Date.parse(match?.[1] ?? '');
   if (!match || !isRecordTime(time)) return false;
   const ordinal = match[2] ? Number(match[2]) : undefined;

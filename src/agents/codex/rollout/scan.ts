@@ -234,7 +234,8 @@ export function scanRollout(path: string, options: ScanOptions = {}): Scan {
     path,
     KINDS,
     visit,
-    (kind, line) => reader !== undefined && (reader.ignores(kind) || matchRequest(kind, line, reader)),
+    (kind, data, start, end) =>
+      reader !== undefined && (reader.ignores(kind) || matchRequest(kind, data, start, end, reader)),
   );
   return { meta: reader?.meta, turns: reader?.finish() ?? [], lacksParent: reader?.copies.lacksParent, skippedLines };
 }
