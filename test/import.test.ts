@@ -302,13 +302,22 @@ test('a folder or link that cannot be read is reported, and hides nothing else',
   expect((await readThreadHistory(own.id)).turns).toHaveLength(1);
 });
 
-test.skipIf(process.getuid() === 0)('a forbidden subfolder is imported once it can be read', async () => {
+/** Root may read any folder. */
+async function importUnprivileged(world) {
+  if (process.getuid() !== 0) return importHistory();
+  const nobody = 65_534;
+  await Promise.all([world.run('chown', ['-R', String(nobody), world.root]), import('../src/history/update.ts')]);
+  process.seteuid(nobody);
+  return importHistory().finally(() => process.seteuid(0));
+}
+
+test('a forbidden subfolder is imported once it can be read', async () => {
   const world = createWorld();
   smallHistory(world);
   new Rollout({ at: T0 + 24 * HOUR }).turn(1, 1).save(world);
   const folder = world.codexPath('sessions', '2026', '05', '21');
   chmodSync(folder, 0);
-  const summary = await importHistory().finally(() => chmodSync(folder, 0o700));
+  const summary = await importUnprivileged(world).finally(() => chmodSync(folder, 0o700));
   expect(summary).toMatchObject({ added: { turns: 3 }, problems: [expect.stringContaining(folder)] });
   expect(await importHistory()).toMatchObject({ added: { turns: 1 }, problems: [] });
 });
