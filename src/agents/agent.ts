@@ -60,6 +60,12 @@ export interface TurnFacts extends ModelChoice {
   quota?: QuotaReading[];
 }
 
+export interface LastQuota {
+  readAt: number;
+  /** The account's windows that have not reset since. */
+  windows: QuotaReading[];
+}
+
 export interface Failure {
   outcome: Outcome;
   errorKind: string;
@@ -110,6 +116,8 @@ export interface Agent {
   classify(message: string): Failure;
   /** The model to try once after a limit. Undefined when there is none. */
   fallback(failed: ModelChoice, choices: Choices): Promise<ModelChoice | undefined>;
+  /** Whoever ran the turn that took the reading. */
+  lastQuota?(): LastQuota | undefined;
   /** When the limit that an error tells of ends. */
   resetTime(message: string, facts: TurnFacts): number | undefined;
   /** How the user goes on with a thread in the agent's own interface. */

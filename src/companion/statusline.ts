@@ -3,6 +3,7 @@ import { parseStatusPayload } from '../agents/claude/status-line.ts';
 import { latestQuota } from '../agents/codex/latest-quota.ts';
 import { windowName } from '../log/quota.ts';
 import type { QuotaReading } from '../log/row.ts';
+import { WEEK_MS } from '../system/time.ts';
 import { keepReading } from './reading.ts';
 
 export interface StatusLine {
@@ -12,23 +13,18 @@ export interface StatusLine {
   codexQuota: QuotaReading[];
 }
 
-/** A fault in one part must not blank the others. */
-function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
-
 /** Keeps the context reading in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
 export async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
   const own = wrap ? execa(wrap, { shell: true, input, reject: false }) : undefined;
   const { sessionId, usedPercent, tokens } = parseStatusPayload(input);
   if (sessionId && usedPercent !== undefined && tokens !== undefined) {
-    attempt(() => keepReading(sessionId, { usedPercent, tokens }));
+    try {
+      keepReading(sessionId, { usedPercent, tokens });
+    } catch {
+      // A home that cannot be written must not blank the line.
+    }
   }
-  const codexQuota = attempt(latestQuota) ?? [];
+  const codexQuota = latestQuota(Date.now() - WEEK_MS)?.windows ?? [];
   return { wrapped: (await own)?.stdout.trimEnd() || undefined, contextPercent: usedPercent, codexQuota };
 }
 

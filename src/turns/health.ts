@@ -1,4 +1,5 @@
 import { codex } from '../agents/codex/agent.ts';
+import { latestQuota } from '../agents/codex/latest-quota.ts';
 import { type CodexProbe, probeCodex } from '../agents/codex/probe.ts';
 import { readConfig } from '../config/store.ts';
 import { hasEnded } from '../jobs/job.ts';
@@ -6,7 +7,7 @@ import type { QuotaReading } from '../log/row.ts';
 import { VERSION } from '../system/package.ts';
 import { isoTime } from '../system/time.ts';
 import { listJobs } from './jobs.ts';
-import { readLimits } from './limits.ts';
+import { currentHold } from './limits.ts';
 
 export interface Health {
   ok: boolean;
@@ -24,11 +25,12 @@ export interface Health {
 export async function codexHealth(): Promise<Health> {
   const { usageMode, maxSandbox } = readConfig().choices;
   const [probe, jobs] = await Promise.all([probeCodex(), listJobs()]);
-  const { quota, readAt, hold } = readLimits(codex);
+  const hold = currentHold(codex);
+  const quota = latestQuota();
   const problems = [
     ...(probe.version ? [] : [`Codex cannot be run. ${codex.installHint}`]),
     ...(usageMode === 'none' ? ['The usage mode is "none", which blocks Codex.'] : []),
-    ...(hold && hold.until > Date.now() ? [`Turns are held until ${isoTime(hold.until)} (${hold.errorKind}).`] : []),
+    ...(hold ? [`Turns are held until ${isoTime(hold.until)} (${hold.errorKind}).`] : []),
   ];
   return {
     ok: problems.length === 0,
@@ -37,8 +39,8 @@ export async function codexHealth(): Promise<Health> {
     codex: probe,
     usageMode,
     maxSandbox,
-    quota,
-    quotaReadAt: readAt === undefined ? undefined : isoTime(readAt),
+    quota: quota?.windows,
+    quotaReadAt: quota && isoTime(quota.readAt),
     runningJobs: jobs.items.filter((job) => !hasEnded(job)).map(({ jobId }) => jobId),
   };
 }

@@ -1,8 +1,9 @@
 // What earlier turns learned about an agent's usage limits.
+import { rmSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { Agent } from '../agents/agent.ts';
 import type { Job } from '../jobs/job.ts';
-import type { QuotaReading } from '../log/row.ts';
+import { windowName } from '../log/quota.ts';
 import { UserError } from '../system/errors.ts';
 import { readText, writeJson } from '../system/files.ts';
 import { tandemPath } from '../system/paths.ts';
@@ -16,22 +17,13 @@ const HOLD_WITHOUT_RESET_MS = 2 * MINUTE_MS;
 
 export const LIMIT_KINDS = ['quota', 'rate_limit', 'capacity'];
 
-const readingSchema = z.object({
-  windowMinutes: z.number(),
-  usedPercent: z.number(),
-  resetsAt: z.optional(z.string()),
-});
-const limitsSchema = z.object({
-  readAt: z.optional(z.number()),
-  quota: z.optional(z.array(readingSchema)),
-  hold: z.optional(z.object({ until: z.number(), errorKind: z.string(), resetsAt: z.optional(z.string()) })),
-});
-type Limits = z.infer<typeof limitsSchema>;
+const holdSchema = z.object({ until: z.number(), errorKind: z.string(), resetsAt: z.optional(z.string()) });
 
-const limitsFile = ({ name }: Agent): string => tandemPath('run', `${name}-limits.json`);
+const holdFile = ({ name }: Agent): string => tandemPath('run', `${name}-hold.json`);
 
-export function readLimits(agent: Agent): Limits {
-  return parseJsonAs(limitsSchema, readText(limitsFile(agent)) ?? '') ?? {};
+export function currentHold(agent: Agent): z.infer<typeof holdSchema> | undefined {
+  const hold = parseJsonAs(holdSchema, readText(holdFile(agent)) ?? '');
+  return hold && hold.until > Date.now() ? hold : undefined;
 }
 
 export function describeReset(resetsAt: string): string {
@@ -39,38 +31,31 @@ export function describeReset(resetsAt: string): string {
 }
 
 export function refuseWhileHeld(agent: Agent): void {
-  const { hold } = readLimits(agent);
-  if (!hold || hold.until <= Date.now()) return;
+  const hold = currentHold(agent);
+  if (!hold) return;
   const reset = hold.resetsAt ? ` ${describeReset(hold.resetsAt)}` : '';
   throw new UserError(
     `${agent.label} hit a limit (${hold.errorKind}) that no fallback got around.${reset}`,
-    `Tandem holds its turns until ${isoTime(hold.until)}. Go on without it, or pass "force" to try anyway.`,
+    `Tandem holds its turns until ${isoTime(hold.until)}. Go on without it; a turn with "force" tries anyway.`,
   );
 }
 
 /** For a write turn, which would leave its edits half done if the quota ran out. */
 export function quotaWarnings(agent: Agent): string[] {
-  const { quota = [], readAt = 0 } = readLimits(agent);
-  return quota.flatMap(({ windowMinutes, usedPercent, resetsAt }) => {
-    const windowMs = windowMinutes * MINUTE_MS;
-    const hasReset = (resetsAt ? Date.parse(resetsAt) : readAt + windowMs) <= Date.now();
-    if (hasReset || usedPercent < NEARLY_SPENT_PERCENT) return [];
+  const { windows = [], readAt = 0 } = agent.lastQuota?.() ?? {};
+  return windows.flatMap(({ windowMinutes, usedPercent, resetsAt }) => {
+    if (usedPercent < NEARLY_SPENT_PERCENT) return [];
     const reading = `${usedPercent}% used ${formatDuration(Date.now() - readAt)} ago`;
-    const warning = `${agent.label}'s ${formatDuration(windowMs)} quota was ${reading}, so edits may stop half done.`;
+    const warning = `${agent.label}'s ${windowName(windowMinutes)} quota was ${reading}, so edits may stop half done.`;
     return resetsAt ? `${warning} ${describeReset(resetsAt)}` : warning;
   });
 }
 
-export function noteQuota(agent: Agent, quota: QuotaReading[] | undefined): void {
-  if (quota?.length) writeJson(limitsFile(agent), { ...readLimits(agent), readAt: Date.now(), quota });
-}
-
 /** A limit that nothing got around holds further turns, and a success lifts the hold. */
 export function noteEnding(agent: Agent, { outcome, errorKind = '', resetsAt }: Job): void {
-  const { hold, ...rest } = readLimits(agent);
-  if (outcome === 'ok' && hold) writeJson(limitsFile(agent), rest);
+  if (outcome === 'ok') rmSync(holdFile(agent), { force: true });
   if (!LIMIT_KINDS.includes(errorKind)) return;
   const now = Date.now();
   const until = Math.min(resetsAt ? Date.parse(resetsAt) : now + HOLD_WITHOUT_RESET_MS, now + LONGEST_HOLD_MS);
-  writeJson(limitsFile(agent), { ...rest, hold: { until, errorKind, resetsAt } });
+  writeJson(holdFile(agent), { until, errorKind, resetsAt });
 }

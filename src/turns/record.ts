@@ -9,7 +9,6 @@ import { fileIncident, withTurn } from '../threads/activity.ts';
 import { readThread, updateThread, upsertThread } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
 import type { Attempt } from './attempt.ts';
-import { noteQuota } from './limits.ts';
 import type { Plan } from './plan.ts';
 
 const BIFURCATION_SKILL = 'codex-resume-bifurcation';
@@ -51,9 +50,8 @@ export function logRow({ choices }: Pick<Plan, 'choices'>, row: Row): void {
 
 /** Counts a turn wherever turns count. Returns a sentence for the user if a trial ends with it. */
 export async function recordRow(plan: Plan, row: Row): Promise<string | undefined> {
-  const { agent, request, trial } = plan;
+  const { request, trial } = plan;
   logRow(plan, row);
-  noteQuota(agent, row.quota);
   if (request.budget) await spend(request.budget, (row.inputTokens ?? 0) + (row.outputTokens ?? 0));
   return trial && recordTrialTurn({ trial: trial.id, arm: trial.arm, threadId: trial.threadId ?? row.threadId, row });
 }

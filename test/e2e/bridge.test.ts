@@ -253,13 +253,13 @@ test('another failure is not retried', async () => {
 test('a nearly spent weekly quota warns before a write turn, and progress follows the events', async () => {
   const headers = { 'x-codex-primary-used-percent': 94, 'x-codex-primary-window-minutes': 10_080 };
   const { codex, bridge } = await setUp({ script: [{ headers }] });
-  await bridge.call('codex', { prompt: 'go' });
+  await codex.run(['exec', '--skip-git-repo-check', "the user's own turn"]);
   expect(await bridge.call('codex', { prompt: 'go' })).not.toHaveProperty('warnings');
   codex.enqueue({ shell: 'echo hi' }, { delayMs: 200 });
   const progress = [];
   const onprogress = ({ message }) => progress.push(message);
   const { warnings } = await bridge.call('codex', { prompt: 'go', sandbox: 'workspace-write' }, { onprogress });
-  expect(warnings).toEqual([expect.stringContaining('7d quota was 94% used')]);
+  expect(warnings).toEqual([expect.stringContaining('weekly quota was 94% used')]);
   expect(progress.slice(0, 3)).toEqual([
     warnings[0],
     expect.stringMatching(/^thread /),

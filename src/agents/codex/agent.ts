@@ -3,6 +3,7 @@ import { toAgentEvents } from './events.ts';
 import { execInvocation } from './exec.ts';
 import { classifyFailure } from './failure.ts';
 import { chooseFallback } from './fallback.ts';
+import { latestQuota } from './latest-quota.ts';
 import { checkOverrides } from './overrides.ts';
 import { CODEX_INSTALL_HINT } from './program.ts';
 import { resetTime } from './reset-time.ts';
@@ -28,6 +29,7 @@ export const codex: Agent = {
   reader: (launch) => (line) => toAgentEvents(line, launch.threadId === undefined),
   classify: classifyFailure,
   fallback: chooseFallback,
+  lastQuota: latestQuota,
   resetTime,
   historyFile: findRollout,
   lastTurn,
