@@ -88,6 +88,16 @@ describe('a saving does not excuse', () => {
     expect(await verdict()).toMatchObject({ state: 'worse', against: ['failures'] });
   });
 
+  test.each([15, 100])('failures in replies to %d threads, with no new thread to bring a look', async (threads) => {
+    const first = reviews(threads, LATER, LOWERED);
+    const reply = (index) => ({ ...LOWERED, threadId: first[index].threadId, newThread: false, outcome: 'tool-error' });
+    afterApply([...first, ...reviews(threads, LATER + 3 * HOUR_MS, reply)]);
+    expect((await verdict({ until: LATER + 2 * HOUR_MS })).state).toBe('improved');
+    const { comparisons, ...change } = await verdict();
+    expect(change).toMatchObject({ state: 'worse', against: ['failures'], command: UNDO });
+    expect(comparisons[1]).toMatchObject({ measure: 'failures', before: 0, after: 0.5 });
+  });
+
   test('failures that are only doubtful', async () => {
     afterApply(reviews(10, LATER, (index) => ({ ...LOWERED, outcome: index < 2 ? 'timeout' : 'ok' })));
     expect(await verdict()).toMatchObject({ state: 'measuring', against: ['failures'] });
@@ -101,6 +111,12 @@ test.each([
 ])('the verdict is %s when tokens change by a factor of %d', async (state, factor) => {
   afterApply(reviews(100, LATER, { effort: 'medium', factor }));
   expect(await verdict()).toMatchObject({ state, needs: 0 });
+});
+
+test('turns that lack the measure do not show that it stayed the same', async () => {
+  afterApply(reviews(100, LATER, { effort: 'medium', outputTokens: undefined, reasoningTokens: undefined }));
+  expect(await verdict({ until: LATER + 59.5 * MINUTE_MS })).toMatchObject({ state: 'measuring', needs: 40 });
+  expect(await verdict()).toMatchObject({ state: 'done', note: expect.stringContaining('output tokens per turn') });
 });
 
 test('only threads that the fix could reach count, and each counts once', async () => {

@@ -70,6 +70,9 @@ export const BEFORE_AFTER: Experiment<string[]>[] = [
   ]),
   change('tokens halved', { change: { tokenFactor: 0.5 } }, [atEnd('improved')]),
   change('no effect', {}, [ever('improved'), ever('worse')]),
+  change('no effect, 20% failures and bad ratings', { base: { failureRate: 0.2, badRatingRate: 0.2 } }, [
+    ever('worse'),
+  ]),
   change(
     'no effect, applied after 5 fallbacks by bad luck (true rate 2%)',
     { measure: 'fallbacks', base: { failureKinds: ['fallback'] }, isBadWindow: hasFiveFallbacks },

@@ -54,7 +54,7 @@ export function switchModel(threads: SimulatedThread[], time: number, tokenFacto
   });
 }
 
-/** Two weeks in which nothing is wrong, but with something for every rule to be tempted by. */
+/** Two weeks in which nothing is wrong, but with the noise that the rules on rates could mistake for a fault. */
 export function healthyHistory(work: Work, turns: number, conditions?: Conditions): History {
   const { random } = work;
   const threads = work.threads(turns / TURNS_PER_THREAD, WINDOW_FROM, NOW, conditions);

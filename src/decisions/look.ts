@@ -41,7 +41,11 @@ function tailsOf(measure: MeasureName, sides: Sides, margin: number): Tails {
   return { lower: against(1 - margin).lower, higher: against(1 / (1 - margin)).higher };
 }
 
-export function takeLook(measure: MeasureName, sides: Sides, { benefit, harm, margin = 0 }: Look): Finding {
+export function takeLook(
+  measure: MeasureName,
+  sides: Sides,
+  { benefit, harm, margin = 0 }: Omit<Look, 'threads'>,
+): Finding {
   const tests = withGuards(measure).map((name) => ({ name, ...tailsOf(name, sides, margin) }));
   const risen = (level: (name: MeasureName) => number): MeasureName[] =>
     tests.filter(({ name, higher }) => higher < level(name)).map(({ name }) => name);

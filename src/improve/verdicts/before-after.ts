@@ -1,4 +1,4 @@
-import { type Comparison, MIN_THREADS } from '../../decisions/comparison.ts';
+import { type Comparison, MIN_THREADS, valuesOf } from '../../decisions/comparison.ts';
 import { compareAll, type Look, takeLook } from '../../decisions/look.ts';
 import { type MeasureName, measuredThreads } from '../../decisions/measures.ts';
 import { type Sample, type SampledTurn, THREADS_AFTER } from './sample.ts';
@@ -14,9 +14,15 @@ const LOOKS: Look[] = [
 ];
 /** Earlier looks are too weak for finding nothing to mean anything. */
 const NO_EFFECT_FROM = 50;
+/**
+ * Looks fall due with new threads, and replies can go wrong without any. So the guards are also read between looks,
+ * at a level too strict to add many false verdicts (Haybittle and Peto's boundary).
+ */
+const BETWEEN_LOOKS = { benefit: 0, harm: 0.001 };
 
 export interface Judgement {
-  state: 'measuring' | 'improved' | 'no-effect' | 'worse';
+  /** `done` when the last look has passed and too few turns had the measure. */
+  state: 'measuring' | 'improved' | 'no-effect' | 'worse' | 'done';
   comparisons: Comparison[];
   against: MeasureName[];
   /** New threads until the next look; 0 when there is none. */
@@ -41,14 +47,21 @@ export function judgeBeforeAfter(measure: MeasureName, sample: Sample): Judgemen
     if (!last) break;
     // A look sees the log as it stood when it fell due, so later turns of its threads cannot give it a second try.
     const seen = sample.after.slice(0, sample.after.indexOf(last.turns[0]) + 1);
-    const finding = takeLook(measure, { before, after: threadsOf(seen) }, look);
+    const sides = { before, after: threadsOf(seen) };
+    const finding = takeLook(measure, sides, look);
     if (finding.kind === 'harm') state = 'worse';
+    else if (!valuesOf(measure, sides)) state = look === LOOKS.at(-1) ? 'done' : 'measuring';
     else if (finding.kind === 'benefit' || (finding.kind === 'doubt' && state === 'improved')) state = 'improved';
     else if (finding.kind === 'doubt' && look !== LOOKS.at(-1)) state = 'measuring';
     else state = look.threads >= NO_EFFECT_FROM ? 'no-effect' : 'measuring';
     against = finding.against;
     used = state === 'measuring' ? sample.after : seen;
     if (state === 'worse') break;
+  }
+
+  if (state !== 'worse' && threads.length >= FIRST_LOOK) {
+    const guards = takeLook('failures', { before, after: threads }, BETWEEN_LOOKS);
+    if (guards.kind === 'harm') [state, against, used] = ['worse', guards.against, sample.after];
   }
 
   const next = state === 'worse' ? undefined : LOOKS.find((look) => look.threads > threads.length);

@@ -3,7 +3,7 @@ import type { Window } from '../../analyze/window.ts';
 import { valueAt } from '../../config/keys.ts';
 import type { Config } from '../../config/store.ts';
 import type { Entry } from '../../decisions/ledger.ts';
-import type { MeasureName } from '../../decisions/measures.ts';
+import { MEASURES, type MeasureName } from '../../decisions/measures.ts';
 import { shellQuote } from '../../system/text.ts';
 import { FIRST_LOOK, judgeBeforeAfter } from './before-after.ts';
 import { confoundersOf } from './confounders.ts';
@@ -56,6 +56,7 @@ export async function observedVerdict(entry: Entry, measure: MeasureName, eviden
   return {
     ...judgement,
     basis: 'observational',
+    note: judgement.state === 'done' ? `Too few turns recorded ${MEASURES[measure].label} to compare.` : undefined,
     confounders: confoundersOf(used, reach, others, config.choices),
     command: isHarmful ? `tandem suggest --undo=${shellQuote(entry.candidateId)}` : undefined,
   };
