@@ -29,9 +29,9 @@ const annotated =
 /** By rule. */
 export const FAULTS: Record<string, Fault> = {
   'bypassed-bridge': {
-    size: '20 more threads by shell, with 30% of their turns lost',
+    size: '20 more threads by shell, with 40% of their turns lost',
     plant(history, work) {
-      editRows(addThreads(history, work, 20, { failureRate: 0.3, failureKinds: ['lost'] }), () => ({
+      editRows(addThreads(history, work, 20, { failureRate: 0.4, failureKinds: ['lost'] }), () => ({
         origin: 'shell',
       }));
     },

@@ -38,6 +38,14 @@ const healthy = (turns: number, seeds: number): Experiment<string[][]> => ({
   causes: (advice) => advice.flat(),
 });
 
+/** Each of the four kinds of failure is at the highest rate that its rule accepts. */
+const borderline: Experiment<string[][]> = {
+  name: 'Borderline: 1,000 turns, with 4% failures',
+  seeds: 200,
+  run: (work, database) => adviceOn(healthyHistory(work, 1000, { failureRate: 0.04 }), database),
+  counts: [{ what: 'any candidate', holds: (advice) => advice.length > 0 }],
+};
+
 const planted = (rule: string): Experiment<string[][]> => ({
   name: `\`${rule}\`: ${FAULTS[rule].size}`,
   seeds: 200,
@@ -53,5 +61,6 @@ export const ADVICE = [
   healthy(100, 500),
   healthy(1000, 300),
   healthy(10_000, 100),
+  borderline,
   ...RULES.map(({ id }) => planted(id)),
 ];
