@@ -1,6 +1,6 @@
-import { rmSync, statSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import type { Row } from '../log/row.ts';
-import { listFolder, readText, writeJson } from '../system/files.ts';
+import { readText, removeOlderThan, writeJson } from '../system/files.ts';
 import { tandemPath } from '../system/paths.ts';
 import { DAY_MS } from '../system/time.ts';
 
@@ -19,8 +19,5 @@ export function takeTask(taskId: string): Row | undefined {
 
 /** A task dies with its session, and then no notification comes. */
 export function forgetOldTasks(): void {
-  for (const path of listFolder(pendingPath()).map((name) => pendingPath(name))) {
-    const modified = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (Date.now() - modified > DAY_MS) rmSync(path, { force: true });
-  }
+  removeOlderThan(pendingPath(), DAY_MS);
 }

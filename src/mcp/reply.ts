@@ -2,7 +2,7 @@
 import { NOT_RUN } from '../agents/claude/mcp-call.ts';
 import { withReview } from '../flows/review/result.ts';
 import { describeTurn } from '../report/turn.ts';
-import { count, oneLine, truncate } from '../system/text.ts';
+import { count, oneLine, pageOf, truncate } from '../system/text.ts';
 import type { TurnResult } from '../turns/result.ts';
 import type { Reply } from './tool.ts';
 
@@ -17,18 +17,13 @@ export interface ReplyOptions {
   waitTool?: string;
 }
 
-function page(text: string, offset: number): string {
-  const slice = text.slice(offset, offset + PAGE_CHARS);
-  return offset + slice.length < text.length ? slice.replace(/[\ud800-\udbff]$/, '') : slice;
-}
-
 const unlessEmpty = <T>(items: T[] | undefined): T[] | undefined => (items?.length ? items : undefined);
 
 export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' }: ReplyOptions = {}): Reply {
   const result = withReview(turn);
   const { agent, isReview, startedAt, endedAt, commands, fileChanges, violations, warnings, ...rest } = result;
   const { jobId, outcome, error, replayed, diff, isDiffCut } = result;
-  const content = page(result.content, offset);
+  const content = pageOf(result.content, offset, PAGE_CHARS);
   const nextOffset = offset + content.length < result.content.length ? offset + content.length : undefined;
   const isListCut = commands.length > MAX_COMMANDS || (fileChanges?.length ?? 0) > MAX_PATHS;
   const more = [

@@ -1,11 +1,10 @@
 import { renderTable } from '../system/table.ts';
 import { count, oneLine } from '../system/text.ts';
-import { formatDuration, isoTime } from '../system/time.ts';
+import { isoTime, timeAgo } from '../system/time.ts';
 import { lastUse, strategyOf, type Thread } from '../threads/thread.ts';
 
 const minute = (time: string | undefined): string => (time ? `${isoTime(Date.parse(time)).slice(0, 16)}Z ` : '');
-const idleFor = (thread: Thread): string | null =>
-  lastUse(thread) ? `${formatDuration(Math.max(0, Date.now() - lastUse(thread)))} ago` : null;
+const idleFor = (thread: Thread): string | null => (lastUse(thread) ? timeAgo(lastUse(thread)) : null);
 
 export function threadTable(threads: Thread[]): string {
   if (threads.length === 0) return 'No threads.';

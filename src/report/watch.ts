@@ -1,12 +1,12 @@
 import { renderTable } from '../system/table.ts';
 import { count } from '../system/text.ts';
-import { formatDuration } from '../system/time.ts';
+import { timeAgo } from '../system/time.ts';
 import type { Delivery } from '../watch/delivery.ts';
 import type { Briefing } from '../watch/handle.ts';
 import type { EventView, WatchView } from '../watch/views.ts';
 import type { WatcherStatus } from '../watches/service.ts';
 
-const ago = (time: string): string => `${formatDuration(Math.max(0, Date.now() - Date.parse(time)))} ago`;
+const ago = (time: string): string => timeAgo(Date.parse(time));
 const kindOf = ({ kind, errorKind }: EventView): string => (errorKind ? `${kind} (${errorKind})` : kind);
 
 function checkOf({ check }: EventView): string | undefined {

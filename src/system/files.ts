@@ -1,4 +1,14 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod/mini';
@@ -52,6 +62,17 @@ export function removeOlderThan(folder: string, ageMs: number): void {
 
 export function readText(path: string): string | undefined {
   return ifExists(() => readFileSync(path, 'utf8'))?.replace(/^\ufeff/, '');
+}
+
+export function readTail(path: string, maxBytes: number): Buffer {
+  const file = openSync(path, 'r');
+  try {
+    const { size } = fstatSync(file);
+    const tail = Buffer.allocUnsafe(Math.min(size, maxBytes));
+    return tail.subarray(0, readSync(file, tail, { position: size - tail.length }));
+  } finally {
+    closeSync(file);
+  }
 }
 
 /** Undefined only when the file is missing: a damaged file must never pass for an empty one. */

@@ -12,7 +12,13 @@ export function oneLine(text: string): string {
 }
 
 export function truncate(text: string, maxLength: number): string {
-  return text.length <= maxLength ? text : `${text.slice(0, maxLength - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+  return text.length <= maxLength ? text : `${pageOf(text, 0, maxLength - 1)}…`;
+}
+
+/** Up to `length` characters from `offset`. A page that another follows never ends in half a character. */
+export function pageOf(text: string, offset: number, length: number): string {
+  const page = text.slice(offset, offset + length);
+  return offset + length < text.length ? page.replace(/[\ud800-\udbff]$/, '') : page;
 }
 
 /** `count(3, 'turn')` is "3 turns". */

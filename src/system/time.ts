@@ -21,6 +21,10 @@ export function formatDuration(ms: number): string {
   return `${Math.round(ms / DAY_MS)}d`;
 }
 
+export function timeAgo(time: number): string {
+  return `${formatDuration(Math.max(0, Date.now() - time))} ago`;
+}
+
 export function isoTime(time: number | Date = Date.now()): string {
   return new Date(time).toISOString();
 }

@@ -7,7 +7,7 @@ import { windowName } from '../log/quota.ts';
 import { UserError } from '../system/errors.ts';
 import { readText, writeJson } from '../system/files.ts';
 import { tandemPath } from '../system/paths.ts';
-import { formatDuration, HOUR_MS, isoTime, MINUTE_MS } from '../system/time.ts';
+import { formatDuration, HOUR_MS, isoTime, MINUTE_MS, timeAgo } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';
 
 const NEARLY_SPENT_PERCENT = 90;
@@ -45,7 +45,7 @@ export function quotaWarnings(agent: Agent): string[] {
   const { windows = [], readAt = 0 } = agent.lastQuota?.() ?? {};
   return windows.flatMap(({ windowMinutes, usedPercent, resetsAt }) => {
     if (usedPercent < NEARLY_SPENT_PERCENT) return [];
-    const reading = `${usedPercent}% used ${formatDuration(Date.now() - readAt)} ago`;
+    const reading = `${usedPercent}% used ${timeAgo(readAt)}`;
     const warning = `${agent.label}'s ${windowName(windowMinutes)} quota was ${reading}, so edits may stop half done.`;
     return resetsAt ? `${warning} ${describeReset(resetsAt)}` : warning;
   });

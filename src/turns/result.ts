@@ -4,9 +4,8 @@ import { hasEnded, type Job } from '../jobs/job.ts';
 import type { Outcome } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
 import { count } from '../system/text.ts';
+import { MAX_DIFF_BYTES } from '../workspace/changes.ts';
 import { explainFailure } from './explain.ts';
-
-const MAX_DIFF_BYTES = 64 * 1024;
 
 type Bookkeeping =
   | 'pid'

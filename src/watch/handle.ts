@@ -3,7 +3,7 @@ import { answerIn, type TurnRecord } from '../agents/agent.ts';
 import { codex } from '../agents/codex/agent.ts';
 import { readJob } from '../jobs/store.ts';
 import { UserError } from '../system/errors.ts';
-import { truncate } from '../system/text.ts';
+import { pageOf, truncate } from '../system/text.ts';
 import { explainFailure } from '../turns/explain.ts';
 import { LIMIT_KINDS } from '../turns/limits.ts';
 import { isNested, refuseNestedTurn } from '../turns/nesting.ts';
@@ -119,8 +119,7 @@ export function readReport(eventId: string, offset = 0): ReportPage {
   });
   const whole = [gist, work.join('\n')].filter(Boolean).join('\n\n');
   const isLast = offset + PAGE_CHARS >= whole.length;
-  const slice = whole.slice(offset, offset + PAGE_CHARS);
-  const text = isLast ? slice : slice.replace(/[\ud800-\udbff]$/, '');
+  const text = pageOf(whole, offset, PAGE_CHARS);
   return { eventId, text, totalChars: whole.length, nextOffset: isLast ? undefined : offset + text.length };
 }
 

@@ -6,7 +6,7 @@ import { type Stamps, takeStamps } from './stamps.ts';
 
 export { outsideList } from './file-list.ts';
 
-const MAX_DIFF_BYTES = 64 * 1024;
+export const MAX_DIFF_BYTES = 64 * 1024;
 // Uncommitted files past these bounds are compared by their stamps, and so have no diff.
 const MAX_STORED_FILES = 10_000;
 const MAX_STORED_FILE_BYTES = 2 * 2 ** 20;

@@ -1,6 +1,7 @@
-import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import { readTail } from '../../system/files.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import type { HookPayload } from './hook-payload.ts';
 
@@ -10,15 +11,8 @@ const assistantSchema = z.object({ type: z.literal('assistant'), attributionSkil
 
 function tailLines(path: string): string[] {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return [];
-  const file = openSync(path, 'r');
-  try {
-    const { size } = fstatSync(file);
-    const tail = Buffer.allocUnsafe(Math.min(size, TAIL_BYTES));
-    // Latin-1 is a plain copy; only the line that gets parsed is worth decoding.
-    return tail.toString('latin1', 0, readSync(file, tail, { position: size - tail.length })).split('\n');
-  } finally {
-    closeSync(file);
-  }
+  // Latin-1 is a plain copy; only the line that gets parsed is worth decoding.
+  return readTail(path, TAIL_BYTES).toString('latin1').split('\n');
 }
 
 function lastRecordWith(lines: string[], marker: string): z.infer<typeof assistantSchema> | undefined {

@@ -1,6 +1,7 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { QuotaReading } from '../../log/row.ts';
+import { readTail } from '../../system/files.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import type { LastQuota } from '../agent.ts';
@@ -14,16 +15,6 @@ const snapshotSchema = z.object({
   timestamp: z.string(),
   payload: z.object({ rate_limits: z.looseObject({ limit_id: lenient(z.string()) }) }),
 });
-
-function tailOf(path: string, size: number): string {
-  const file = openSync(path, 'r');
-  try {
-    const tail = Buffer.allocUnsafe(Math.min(size, TAIL_BYTES));
-    return tail.toString('utf8', 0, readSync(file, tail, { position: size - tail.length }));
-  } finally {
-    closeSync(file);
-  }
-}
 
 function accountQuotaIn(line: string): LastQuota | undefined {
   const snapshot = line.includes('"rate_limits"') ? parseJsonAs(snapshotSchema, line) : undefined;
@@ -43,8 +34,8 @@ function lastQuotaIn(paths: string[]): LastQuota | undefined {
     .filter((path) => path.endsWith('.jsonl'))
     .map((path) => ({ path, stats: statSync(path) }))
     .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs);
-  for (const { path, stats } of newest.slice(0, MAX_FILES)) {
-    for (const line of tailOf(path, stats.size).split('\n').reverse()) {
+  for (const { path } of newest.slice(0, MAX_FILES)) {
+    for (const line of readTail(path, TAIL_BYTES).toString().split('\n').reverse()) {
       const quota = accountQuotaIn(line);
       if (quota) return quota;
     }

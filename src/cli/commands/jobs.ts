@@ -7,7 +7,7 @@ import { describeActivity, describeTurn } from '../../report/turn.ts';
 import { UserError } from '../../system/errors.ts';
 import { terminationSignal } from '../../system/signals.ts';
 import { renderTable } from '../../system/table.ts';
-import { formatDuration } from '../../system/time.ts';
+import { timeAgo } from '../../system/time.ts';
 import { work } from '../../turns/detach.ts';
 import { cancelJob, listJobs, lookAtJob, waitForJob } from '../../turns/jobs.ts';
 import { readResult, toResult } from '../../turns/result.ts';
@@ -23,7 +23,7 @@ function jobTable(jobs: Job[]): string {
   return renderTable(jobs, [
     { title: 'job', cell: (job) => job.jobId },
     { title: 'state', cell: stateOf },
-    { title: 'began', cell: (job) => `${formatDuration(Date.now() - Date.parse(job.startedAt))} ago`, align: 'right' },
+    { title: 'began', cell: (job) => timeAgo(Date.parse(job.startedAt)), align: 'right' },
     { title: 'skill', cell: (job) => job.skill, maxWidth: 20 },
     { title: 'thread', cell: (job) => job.threadId },
   ]);

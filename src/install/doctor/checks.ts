@@ -7,7 +7,7 @@ import { listLogFiles } from '../../log/store.ts';
 import { readText } from '../../system/files.ts';
 import { tandemPath } from '../../system/paths.ts';
 import { count, shellQuote } from '../../system/text.ts';
-import { formatDuration, WEEK_MS } from '../../system/time.ts';
+import { timeAgo, WEEK_MS } from '../../system/time.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import { watcherStatus } from '../../watches/service.ts';
@@ -18,8 +18,6 @@ import { type Check, type Finding, fail, ok, REINSTALL, warn } from './check.ts'
 import { CLAUDE_SETTINGS } from './claude-settings.ts';
 import { INSTALLED_COMMANDS } from './installed-commands.ts';
 import { PREFLIGHT } from './preflight.ts';
-
-const ago = (time: number): string => `${formatDuration(Math.max(0, Date.now() - time))} ago`;
 
 async function checkConfig(): Promise<Finding> {
   const { codex } = readConfig().choices.model;
@@ -61,7 +59,7 @@ function checkHookFaults(): Finding {
   const last = recent.at(-1);
   if (!last) return ok('none in the last week');
   const fix = `Put that right, then delete ${tandemPath('run', 'hook-faults.jsonl')}.`;
-  return warn(`${recent.length} in the last week. The latest, ${ago(Date.parse(last.ts))}: ${last.message}`, fix);
+  return warn(`${recent.length} in the last week. The latest, ${timeAgo(Date.parse(last.ts))}: ${last.message}`, fix);
 }
 
 function checkLastRow(): Finding {
@@ -69,7 +67,7 @@ function checkLastRow(): Finding {
   const rowSchema = z.object({ ts: timeSchema });
   for (const { path } of listLogFiles().reverse()) {
     const rows = (readText(path) ?? '').split('\n').flatMap((line) => parseJsonAs(rowSchema, line) ?? []);
-    if (rows.length > 0) return ok(ago(rows.reduce((latest, { ts }) => Math.max(latest, Date.parse(ts)), 0)));
+    if (rows.length > 0) return ok(timeAgo(rows.reduce((latest, { ts }) => Math.max(latest, Date.parse(ts)), 0)));
   }
   return ok('none yet; try /codex-review in Claude Code');
 }
