@@ -1,6 +1,6 @@
 import type { Database } from '../../src/analyze/tables/database.ts';
 import { choicesSchema } from '../../src/config/choices.ts';
-import type { MeasureName } from '../../src/decisions/measures.ts';
+import type { MeasureName } from '../../src/improve/statistics/measures.ts';
 import { judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
 import { reachOf } from '../../src/improve/verdicts/reach.ts';
 import { sampleAround } from '../../src/improve/verdicts/sample.ts';

@@ -3,7 +3,7 @@ import type { Database } from '../../src/analyze/tables/database.ts';
 import { defineViews } from '../../src/analyze/window.ts';
 import { choicesSchema } from '../../src/config/choices.ts';
 import { RULES } from '../../src/rules/index.ts';
-import { grouped } from '../../src/system/numbers.ts';
+import { grouped } from '../../src/system/text.ts';
 import type { Experiment } from './experiment.ts';
 import { FAULTS } from './faults.ts';
 import { type History, healthyHistory, rowsOf, WINDOW_FROM } from './history.ts';

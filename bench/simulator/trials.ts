@@ -1,5 +1,5 @@
-import { drawArm, withTrialTurn } from '../../src/decisions/trial-design.ts';
-import type { Trial } from '../../src/decisions/trial-store.ts';
+import { drawArm, withTrialTurn } from '../../src/improve/trials/design.ts';
+import type { Trial } from '../../src/improve/trials/trial.ts';
 import { DAY_MS, isoTime } from '../../src/system/time.ts';
 import type { Experiment } from './experiment.ts';
 import { type Conditions, NOW, type Work } from './work.ts';

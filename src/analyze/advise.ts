@@ -1,11 +1,10 @@
-import { type Entry, inForce } from '../decisions/ledger.ts';
+import { type Entry, inForce } from '../improve/decisions/ledger.ts';
 import { RULES } from '../rules/index.ts';
 import type { Rule, RuleContext } from '../rules/rule.ts';
 import { describeError } from '../system/errors.ts';
 import { WEEK_MS } from '../system/time.ts';
-import { type Candidate, candidateId, toCandidate } from './candidate.ts';
+import { type Candidate, candidateId, rank, toCandidate } from './candidate.ts';
 import { unmetNeeds } from './needs.ts';
-import { rank } from './rank.ts';
 import type { Window } from './window.ts';
 
 export interface RuleResult {

@@ -1,9 +1,8 @@
 import * as z from 'zod/mini';
-import { changeSchema, changesSetup } from '../decisions/change.ts';
-import { MEASURE_NAMES } from '../decisions/measures.ts';
+import { changeSchema, changesSetup } from '../config/change.ts';
+import { MEASURE_NAMES } from '../improve/statistics/measures.ts';
 import { type Finding, type Rule, SEVERITIES } from '../rules/rule.ts';
-import { grouped } from '../system/numbers.ts';
-import { count, shellQuote } from '../system/text.ts';
+import { count, grouped, shellQuote } from '../system/text.ts';
 
 /** A schema, because the list that was last shown is kept in a file. */
 export const candidateSchema = z.object({
@@ -63,4 +62,29 @@ export function toCandidate(rule: Rule, finding: Finding, weeks: number): Candid
     command: `tandem suggest --apply=${shellQuote(id)}`,
     also: [],
   };
+}
+
+function byPriority(a: Candidate, b: Candidate): number {
+  return (
+    SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+    (b.weekly.tokens ?? 0) - (a.weekly.tokens ?? 0) ||
+    (b.weekly.turns ?? 0) - (a.weekly.turns ?? 0) ||
+    b.sample.size - a.sample.size ||
+    (a.id < b.id ? -1 : 1)
+  );
+}
+
+const settingsOf = ({ changes }: Candidate): string[] =>
+  changes.flatMap((change) => (change.kind === 'setting' ? change.key : []));
+
+/** Orders and numbers the candidates. One that would change the same setting as a higher one is folded into it. */
+export function rank(candidates: Candidate[]): Candidate[] {
+  const ranked: Candidate[] = [];
+  for (const candidate of candidates.toSorted(byPriority)) {
+    const { id, rule, evidence } = candidate;
+    const higher = ranked.find((other) => settingsOf(other).some((key) => settingsOf(candidate).includes(key)));
+    if (higher) higher.also.push({ id, rule, evidence });
+    else ranked.push({ ...candidate, number: ranked.length + 1, also: [] });
+  }
+  return ranked;
 }

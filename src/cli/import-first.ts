@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { readConfig } from '../config/store.ts';
-import { importHistory } from '../history/import.ts';
+import { importHistory } from '../import/import.ts';
 import { describeImportGaps } from '../report/import.ts';
 import { printNotice } from './output.ts';
 import { withProgress } from './progress.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { hasCode, UserError } from '../system/errors.ts';
-import { tandemPath } from '../system/paths.ts';
+import { tandemPath } from '../system/home.ts';
 import { printNotice } from './output.ts';
 import { buildProgram } from './program.ts';
 

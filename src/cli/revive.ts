@@ -1,6 +1,6 @@
+import { isNested } from '../runner/nesting.ts';
 import { describeError } from '../system/errors.ts';
-import { isNested } from '../turns/nesting.ts';
-import { reviveWatcher } from '../watches/service.ts';
+import { reviveWatcher } from '../workflows/supervise/service.ts';
 import { printNotice } from './output.ts';
 
 /** Every command restarts a dead watcher, but for those that report on it or end it. */

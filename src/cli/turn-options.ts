@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import type { TurnRequest } from '../runner/request.ts';
 import { EFFORTS, SANDBOXES } from '../system/vocabulary.ts';
-import type { TurnRequest } from '../turns/request.ts';
 import { choiceOption, commaList, duration, formatOption, modelName, skillName, wholeNumber } from './options.ts';
 import type { Format } from './output.ts';
 

@@ -1,15 +1,15 @@
 // How the commands that run a turn take its prompt and show it.
 import type { AgentEvent } from '../agents/agent.ts';
-import { withReview } from '../flows/review/result.ts';
 import { describeActivity, describeTurn } from '../report/turn.ts';
+import { startInBackground } from '../runner/detach.ts';
+import { openTailPane } from '../runner/follow.ts';
+import type { TurnRequest } from '../runner/request.ts';
+import type { TurnResult } from '../runner/result.ts';
+import { runTurn, type TurnHooks } from '../runner/run.ts';
 import { UserError } from '../system/errors.ts';
-import { terminationSignal } from '../system/signals.ts';
+import { terminationSignal } from '../system/process.ts';
 import { readStdin } from '../system/stdin.ts';
-import { startInBackground } from '../turns/detach.ts';
-import { openTailPane } from '../turns/pane.ts';
-import type { TurnRequest } from '../turns/request.ts';
-import type { TurnResult } from '../turns/result.ts';
-import { runTurn, type TurnHooks } from '../turns/run.ts';
+import { withReview } from '../workflows/review/request.ts';
 import { type Format, print, printJson, printNotice } from './output.ts';
 import type { TurnOptions } from './turn-options.ts';
 

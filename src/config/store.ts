@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { readJson, writeJson } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
 import { withLock } from '../system/lock.ts';
-import { tandemPath } from '../system/paths.ts';
 import { isoTime } from '../system/time.ts';
 import { validate } from '../system/validate.ts';
 import { timeSchema } from '../system/vocabulary.ts';

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { activeSkill } from '../agents/claude/active-skill.ts';
 import { completedRow, type Delegation, delegationsIn, taskNotificationsIn } from '../agents/claude/delegation.ts';
 import { finishedCall, type HookPayload, MAX_PAYLOAD_BYTES, parseHookPayload } from '../agents/claude/hook-payload.ts';
@@ -5,10 +6,30 @@ import { readConfig } from '../config/store.ts';
 import { recordHookFault } from '../log/faults.ts';
 import type { Row } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
+import { readText, removeOlderThan, writeJson } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
 import { readStdin } from '../system/stdin.ts';
+import { DAY_MS } from '../system/time.ts';
 import { withTurn } from '../threads/activity.ts';
 import { upsertThread } from '../threads/catalog.ts';
-import { forgetOldTasks, rememberTask, takeTask } from './pending.ts';
+
+// Rows of turns that run on as background tasks. While this folder is empty, a prompt does not start the hook.
+const pendingPath = (...name: string[]): string => tandemPath('run', 'pending', ...name);
+
+export function rememberTask(taskId: string, row: Row): void {
+  if (/^\w{1,64}$/.test(taskId)) writeJson(pendingPath(taskId), row);
+}
+
+export function takeTask(taskId: string): Row | undefined {
+  const text = readText(pendingPath(taskId));
+  rmSync(pendingPath(taskId), { force: true });
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+/** A task dies with its session, and then no notification comes. */
+export function forgetOldTasks(): void {
+  removeOlderThan(pendingPath(), DAY_MS);
+}
 
 function endedTasks(prompt: string): Delegation[] {
   forgetOldTasks();

@@ -1,13 +1,13 @@
 import * as z from 'zod/mini';
 import { readConfig } from '../config/store.ts';
 import { readText, writeJson } from '../system/files.ts';
-import { tandemPath } from '../system/paths.ts';
+import { tandemPath } from '../system/home.ts';
 import { count } from '../system/text.ts';
 import { isoTime, WEEK_MS } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import { timeSchema } from '../system/vocabulary.ts';
+import { lastShown } from './decisions/choose.ts';
 import { buildReport } from './report.ts';
-import { lastShown } from './shown.ts';
 
 const reminderSchema = z.object({ checkedAt: timeSchema, mentioned: z.array(z.string()) });
 

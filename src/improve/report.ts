@@ -6,12 +6,12 @@ import { type Filter, isNarrowed } from '../analyze/filter.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
 import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
+import { readRoutines } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
-import { readLedger } from '../decisions/ledger.ts';
-import { readTrials } from '../decisions/trial-store.ts';
-import { readRoutines } from '../routines/store.ts';
 import { isoTime } from '../system/time.ts';
+import { readLedger } from './decisions/ledger.ts';
 import { adviseTeam } from './team.ts';
+import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { ifExists, writeText } from '../system/files.ts';
-import { tandemPath } from '../system/paths.ts';
+import { tandemPath } from '../system/home.ts';
 import { fileStamp } from '../system/time.ts';
 
 /** Keeps a copy of a file of the user's before it is replaced. */

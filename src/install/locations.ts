@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join, sep } from 'node:path';
-import { claudePath, tandemPath } from '../system/paths.ts';
+import { claudePath, tandemPath } from '../system/home.ts';
 import { shellQuote } from '../system/text.ts';
 
 /** One configuration of Claude Code. CLAUDE_CONFIG_DIR lets a user keep several. */

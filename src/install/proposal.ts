@@ -2,12 +2,12 @@ import { listCodexModels } from '../agents/codex/models.ts';
 import type { Choices } from '../config/choices.ts';
 import { readConfig, type StoredChoices, updateChoices } from '../config/store.ts';
 import { type Answers, checkAgainstCatalog, choicesWith, withAnswers, withPlanDefaults } from './answers.ts';
+import { locatePrograms } from './desired/launcher.ts';
 import { isDeadCodexServer } from './handshake.ts';
 import { currentProfile } from './locations.ts';
 import { carriedChoices, findOldSetup } from './move/old-setup.ts';
 import { applySetup, type Goal, planSetup } from './plan.ts';
 import { hidingServers, isTandemServer, registeredServer } from './planners/server.ts';
-import { locatePrograms } from './programs.ts';
 import { readRecord } from './record.ts';
 import type { Consent, Step } from './resource.ts';
 

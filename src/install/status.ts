@@ -1,7 +1,7 @@
 import type { Choices } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
+import { tandemPath } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
-import { tandemPath } from '../system/paths.ts';
 import { currentProfile } from './locations.ts';
 import { planSetup } from './plan.ts';
 import { readRecord } from './record.ts';

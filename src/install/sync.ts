@@ -1,4 +1,5 @@
 import { execa } from 'execa';
+import { type Change, changesSetup } from '../config/change.ts';
 import { readConfig } from '../config/store.ts';
 import { describeError, UserError } from '../system/errors.ts';
 import { VERSION } from '../system/package.ts';
@@ -32,4 +33,16 @@ export async function syncSetup(): Promise<Step[]> {
       'Then run "tandem reconfigure --yes".',
     );
   }
+}
+
+/** Brings the installed files in line with the changes. Returns what is left for the user to do. */
+export async function refreshSetup(changes: Change[], isRepair = false): Promise<string[]> {
+  if (!isRepair && !changes.some(changesSetup)) return [];
+  if (!isInstalled()) return ['Run "tandem install", so that Claude Code follows the setting.'];
+  const steps = await syncSetup();
+  const kept = steps.filter(({ action }) => action === 'keep').map(({ path }) => path);
+  return [
+    ...(kept.length > 0 ? [`Tandem left your own ${kept.join(', ')} alone; "tandem doctor" says what to do.`] : []),
+    ...(isRepair || steps.length > kept.length ? ['Restart Claude Code, so that it loads the new set-up.'] : []),
+  ];
 }

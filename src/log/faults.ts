@@ -2,7 +2,7 @@ import { appendFileSync, statSync, truncateSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { describeError } from '../system/errors.ts';
 import { makePrivateFolder, PRIVATE_FILE, readText } from '../system/files.ts';
-import { tandemPath } from '../system/paths.ts';
+import { tandemPath } from '../system/home.ts';
 import { truncate } from '../system/text.ts';
 import { isoTime } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';

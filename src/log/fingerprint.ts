@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { linkSync, rmSync } from 'node:fs';
 import { hasCode } from '../system/errors.ts';
 import { readText, writeText } from '../system/files.ts';
-import { tandemPath } from '../system/paths.ts';
+import { tandemPath } from '../system/home.ts';
 
 function readKey(): string {
   const path = tandemPath('fingerprint.key');

@@ -91,3 +91,13 @@ export interface Row extends Partial<Tokens> {
   /** Only what a person or skill passed on purpose. */
   notes?: string;
 }
+
+export function addTokens(sum: Tokens | undefined, more: Tokens): Tokens {
+  if (!sum) return more;
+  return {
+    inputTokens: sum.inputTokens + more.inputTokens,
+    cachedInputTokens: sum.cachedInputTokens + more.cachedInputTokens,
+    outputTokens: sum.outputTokens + more.outputTokens,
+    reasoningTokens: sum.reasoningTokens + more.reasoningTokens,
+  };
+}

@@ -1,7 +1,7 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
 import { UserError } from '../system/errors.ts';
 import { listFolder, makePrivateFolder, PRIVATE_FILE } from '../system/files.ts';
-import { tandemPath } from '../system/paths.ts';
+import { tandemPath } from '../system/home.ts';
 import { utcDay } from '../system/time.ts';
 import type { Row } from './row.ts';
 

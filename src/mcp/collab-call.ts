@@ -1,6 +1,6 @@
-import { restoreRun, type StepResult, startCollab, takeStep } from '../flows/collab/collab.ts';
-import { need } from '../flows/collab/step.ts';
 import { describeRestore, describeStep } from '../report/collab.ts';
+import { restoreRun, type StepResult, startCollab, takeStep } from '../workflows/collab/collab.ts';
+import { need } from '../workflows/collab/step.ts';
 import { toReply } from './reply.ts';
 import type { CallContext, Reply } from './tool.ts';
 import type { CollabCall } from './tools/collab.ts';

@@ -1,9 +1,9 @@
 import type { Activity } from '../agents/agent.ts';
-import { hasEnded } from '../jobs/job.ts';
 import { describeActivity } from '../report/turn.ts';
+import { cancelJob, waitForJob } from '../runner/follow.ts';
+import { hasEnded } from '../runner/job.ts';
+import { readResult } from '../runner/result.ts';
 import { truncate } from '../system/text.ts';
-import { cancelJob, waitForJob } from '../turns/jobs.ts';
-import { readResult } from '../turns/result.ts';
 import { type ReplyOptions, toReply } from './reply.ts';
 import type { CallContext, Reply } from './tool.ts';
 

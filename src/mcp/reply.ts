@@ -1,9 +1,9 @@
 // A turn's result as a bounded reply.
 import { NOT_RUN } from '../agents/claude/mcp-call.ts';
-import { withReview } from '../flows/review/result.ts';
 import { describeTurn } from '../report/turn.ts';
+import type { TurnResult } from '../runner/result.ts';
 import { count, oneLine, pageOf, truncate } from '../system/text.ts';
-import type { TurnResult } from '../turns/result.ts';
+import { withReview } from '../workflows/review/request.ts';
 import type { Reply } from './tool.ts';
 
 const PAGE_CHARS = 30_000;

@@ -11,7 +11,7 @@ import {
 import { NOT_RUN } from '../agents/claude/mcp-call.ts';
 import { describeError, UserError } from '../system/errors.ts';
 import { VERSION } from '../system/package.ts';
-import { terminationSignal } from '../system/signals.ts';
+import { terminationSignal } from '../system/process.ts';
 import { type CallContext, listing, type Tool } from './tool.ts';
 
 export interface ServerDefinition {

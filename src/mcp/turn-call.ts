@@ -1,13 +1,12 @@
 import type { AgentEvent } from '../agents/agent.ts';
 import { describeActivity } from '../report/turn.ts';
+import { startInBackground } from '../runner/detach.ts';
+import { cancelJob, openTailPane } from '../runner/follow.ts';
+import type { TurnRequest } from '../runner/request.ts';
+import { type TurnResult, toResult } from '../runner/result.ts';
+import { runTurn, type TurnHooks } from '../runner/run.ts';
 import { oneLine, truncate } from '../system/text.ts';
 import { MINUTE_MS } from '../system/time.ts';
-import { startInBackground } from '../turns/detach.ts';
-import { cancelJob } from '../turns/jobs.ts';
-import { openTailPane } from '../turns/pane.ts';
-import type { TurnRequest } from '../turns/request.ts';
-import { type TurnResult, toResult } from '../turns/result.ts';
-import { runTurn, type TurnHooks } from '../turns/run.ts';
 import type { CallContext } from './tool.ts';
 
 export interface TurnCall extends TurnRequest {

@@ -1,8 +1,8 @@
-import type { StepResult } from '../flows/collab/collab.ts';
-import { describePlan } from '../flows/collab/plan.ts';
-import { describeFinding } from '../flows/review/findings.ts';
+import type { Restored } from '../runner/workspace/checkpoint.ts';
 import { count } from '../system/text.ts';
-import type { Restored } from '../workspace/checkpoint.ts';
+import type { StepResult } from '../workflows/collab/collab.ts';
+import { describePlan } from '../workflows/collab/plan.ts';
+import { describeFinding } from '../workflows/review/findings.ts';
 
 export function describeStep(step: StepResult): string {
   const { verdict, reviewRounds, maxReviewRounds, findings = [], plan, question, content, instruction } = step;

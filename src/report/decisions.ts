@@ -1,7 +1,7 @@
-import { describeChange } from '../decisions/change.ts';
-import { THREADS_PER_ARM } from '../decisions/trial-design.ts';
-import type { Outcome } from '../improve/decide.ts';
-import type { HistoryEntry } from '../improve/history.ts';
+import { describeChange } from '../config/change.ts';
+import type { Outcome } from '../improve/decisions/decide.ts';
+import type { HistoryEntry } from '../improve/decisions/history.ts';
+import { THREADS_PER_ARM } from '../improve/trials/design.ts';
 import { oneLine, shellQuote } from '../system/text.ts';
 import { utcDay } from '../system/time.ts';
 import type { Block } from './blocks.ts';

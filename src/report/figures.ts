@@ -1,6 +1,6 @@
 // How the figures of a report read, in every format.
 import type { Totals } from '../analyze/totals.ts';
-import { grouped, percent, roughly } from '../system/numbers.ts';
+import { grouped, percent, roughly } from '../system/text.ts';
 import { formatDuration, MINUTE_MS } from '../system/time.ts';
 
 export const ifKnown = (value: number | null, format: (value: number) => string): string | null =>

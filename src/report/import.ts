@@ -1,4 +1,4 @@
-import type { ImportSummary } from '../history/summary.ts';
+import type { ImportSummary } from '../import/summary.ts';
 import { count } from '../system/text.ts';
 
 const SHOWN_PROBLEMS = 5;

@@ -1,6 +1,6 @@
 import { format } from 'date-fns';
 import type { QuotaReport, QuotaUser, QuotaWindow } from '../analyze/quota.ts';
-import { grouped, percent } from '../system/numbers.ts';
+import { grouped, percent } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
 import { type Block, heading, paragraph, table } from './blocks.ts';
 import { asText } from './text.ts';

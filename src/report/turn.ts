@@ -1,7 +1,7 @@
 import type { Activity } from '../agents/agent.ts';
+import type { TurnResult } from '../runner/result.ts';
 import { count, oneLine, truncate } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
-import type { TurnResult } from '../turns/result.ts';
 
 export function describeActivity(activity: Activity): string {
   if (activity.type === 'message') return activity.text;

@@ -1,10 +1,10 @@
 import { renderTable } from '../system/table.ts';
 import { count } from '../system/text.ts';
 import { timeAgo } from '../system/time.ts';
-import type { Delivery } from '../watch/delivery.ts';
-import type { Briefing } from '../watch/handle.ts';
-import type { EventView, WatchView } from '../watch/views.ts';
-import type { WatcherStatus } from '../watches/service.ts';
+import type { Delivery } from '../workflows/supervise/delivery.ts';
+import type { Briefing } from '../workflows/supervise/handle.ts';
+import type { WatcherStatus } from '../workflows/supervise/service.ts';
+import type { EventView, WatchView } from '../workflows/supervise/watch.ts';
 
 const ago = (time: string): string => timeAgo(Date.parse(time));
 const kindOf = ({ kind, errorKind }: EventView): string => (errorKind ? `${kind} (${errorKind})` : kind);

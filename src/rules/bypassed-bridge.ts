@@ -1,6 +1,6 @@
 import type { Rule } from './rule.ts';
 import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
-import { setting } from './shared/settings.ts';
+import { setting } from './shared/fixes.ts';
 import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
 /** Several kinds of failure count, so twice the rate of one kind is healthy. */

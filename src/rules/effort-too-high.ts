@@ -1,9 +1,8 @@
 import { skillSettings } from '../config/choices.ts';
-import { percent } from '../system/numbers.ts';
-import { count } from '../system/text.ts';
+import { count, percent } from '../system/text.ts';
 import { EFFORTS, type Effort } from '../system/vocabulary.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting, skillKey } from './shared/settings.ts';
+import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting, skillKey } from './shared/fixes.ts';
 import { measuredBy, type SkillTally, tallyOf } from './shared/tally.ts';
 
 const FLOOR = 10;

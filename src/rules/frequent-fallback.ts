@@ -3,7 +3,7 @@ import type { Config } from '../config/store.ts';
 import { modelNameSchema } from '../system/vocabulary.ts';
 import type { Finding, Rule } from './rule.ts';
 import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
-import { oneStepDown, PRIMARY_EFFORT, PRIMARY_MODEL, setting, skillKey } from './shared/settings.ts';
+import { oneStepDown, PRIMARY_EFFORT, PRIMARY_MODEL, setting, skillKey } from './shared/fixes.ts';
 import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
 const THRESHOLD = { floor: 5, healthyRate: HEALTHY_FAILURE_RATE };

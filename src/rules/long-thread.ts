@@ -1,7 +1,7 @@
 import { skillSettings } from '../config/choices.ts';
 import { count } from '../system/text.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, setting, skillKey } from './shared/settings.ts';
+import { canHaveSettings, setting, skillKey } from './shared/fixes.ts';
 import { isExcessive, measuredBy, type SkillTally, share, sumOf, tallyOf } from './shared/tally.ts';
 
 const SHORTEST_THREAD = 3;

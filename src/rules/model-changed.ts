@@ -1,12 +1,11 @@
 import { errorFunction } from 'simple-statistics';
 import { skillSettings } from '../config/choices.ts';
-import { percent } from '../system/numbers.ts';
-import { count } from '../system/text.ts';
+import { count, percent } from '../system/text.ts';
 import { utcDay } from '../system/time.ts';
 import { modelNameSchema } from '../system/vocabulary.ts';
 import type { Rule, RuleContext } from './rule.ts';
 import { binomialTail, isBeyondChance } from './shared/chance.ts';
-import { PRIMARY_MODEL, setting } from './shared/settings.ts';
+import { PRIMARY_MODEL, setting } from './shared/fixes.ts';
 
 const FLOOR = 8;
 const TOKEN_FACTOR = 1.3;

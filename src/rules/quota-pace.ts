@@ -1,11 +1,11 @@
 import { skillSettings } from '../config/choices.ts';
 import type { Config } from '../config/store.ts';
 import { type Pace, paceOf, type TimedReading, windowName } from '../log/quota.ts';
-import { percent } from '../system/numbers.ts';
+import { percent } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
 import { EFFORTS, type Effort } from '../system/vocabulary.ts';
 import type { Finding, Rule, RuleContext } from './rule.ts';
-import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting, skillKey } from './shared/settings.ts';
+import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting, skillKey } from './shared/fixes.ts';
 import { measuredBy, type SkillTally, sumOf, tallyOf } from './shared/tally.ts';
 
 /** Use comes in bursts, so a projection counts only from this far in, and with a margin. */

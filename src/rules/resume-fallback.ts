@@ -1,4 +1,4 @@
-import type { Change } from '../decisions/change.ts';
+import type { Change } from '../config/change.ts';
 import type { Rule, RuleContext } from './rule.ts';
 import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
 import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';

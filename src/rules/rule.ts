@@ -1,7 +1,7 @@
+import type { Change } from '../config/change.ts';
+import type { Routine } from '../config/routines.ts';
 import type { Config } from '../config/store.ts';
-import type { Change } from '../decisions/change.ts';
-import type { MeasureName } from '../decisions/measures.ts';
-import type { Routine } from '../routines/store.ts';
+import type { MeasureName } from '../improve/statistics/measures.ts';
 
 /** From the most pressing to the least. */
 export const SEVERITIES = ['high', 'medium', 'low'] as const;

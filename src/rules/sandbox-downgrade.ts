@@ -1,6 +1,6 @@
 import { skillSettings } from '../config/choices.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, setting, skillKey } from './shared/settings.ts';
+import { canHaveSettings, setting, skillKey } from './shared/fixes.ts';
 import { measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
 
 const FLOOR = 3;

@@ -1,7 +1,7 @@
 import type { Config } from '../config/store.ts';
 import { SANDBOXES } from '../system/vocabulary.ts';
 import type { Finding, Rule, RuleContext } from './rule.ts';
-import { setting } from './shared/settings.ts';
+import { setting } from './shared/fixes.ts';
 import { measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
 const NO_TOKENS = 'NULL::BIGINT';

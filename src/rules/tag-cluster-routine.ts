@@ -1,6 +1,6 @@
 import { count } from '../system/text.ts';
 import type { Rule } from './rule.ts';
-import { blankRoutine } from './shared/routine.ts';
+import { blankRoutine } from './shared/fixes.ts';
 
 const FLOOR = 5;
 

@@ -4,7 +4,7 @@ import type { Config } from '../config/store.ts';
 import { formatDuration, MINUTE_MS } from '../system/time.ts';
 import type { Finding, Rule } from './rule.ts';
 import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
-import { canHaveSettings, setting, skillKey } from './shared/settings.ts';
+import { canHaveSettings, setting, skillKey } from './shared/fixes.ts';
 import { type Excess, excessBySkill, measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
 
 const THRESHOLD = { floor: 2, healthyRate: HEALTHY_FAILURE_RATE };

@@ -1,7 +1,7 @@
 import { skillSettings } from '../config/choices.ts';
-import { grouped } from '../system/numbers.ts';
+import { grouped } from '../system/text.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, setting, skillKey } from './shared/settings.ts';
+import { canHaveSettings, setting, skillKey } from './shared/fixes.ts';
 import { excessBySkill, measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
 
 const THRESHOLD = { floor: 3, healthyRate: 0.04 };

@@ -1,7 +1,7 @@
 import { count } from '../system/text.ts';
 import { DAY_MS } from '../system/time.ts';
 import type { Finding, Rule, RuleContext } from './rule.ts';
-import { setting } from './shared/settings.ts';
+import { setting } from './shared/fixes.ts';
 import { measuredBy, type Tally, tallyOf } from './shared/tally.ts';
 
 const IDLE_DAYS = 3;

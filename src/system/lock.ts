@@ -4,7 +4,7 @@ import { lock } from 'proper-lockfile';
 import * as z from 'zod/mini';
 import { hasCode, UserError } from './errors.ts';
 import { ifExists, makePrivateFolder, PRIVATE_FILE, readText } from './files.ts';
-import { tandemPath } from './paths.ts';
+import { tandemPath } from './home.ts';
 import { isAlive } from './process.ts';
 import { parseJsonAs } from './validate.ts';
 

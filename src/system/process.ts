@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { hasCode } from './errors.ts';
 
@@ -12,4 +13,23 @@ export function isAlive(pid: number): boolean {
   } catch (error) {
     return hasCode(error, 'EPERM');
   }
+}
+
+/** Undefined at the top of the tree, and where the system does not tell. */
+export function parentOf(pid: number): number | undefined {
+  try {
+    if (process.platform === 'linux') {
+      return Number(readFileSync(`/proc/${pid}/stat`, 'latin1').match(/\) \S (\d+) [^)]*$/)?.[1]) || undefined;
+    }
+    return Number(spawnSync('ps', ['-o', 'ppid=', '-p', String(pid)], { encoding: 'utf8' }).stdout) || undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Aborts when this process is told to end, which then is up to the caller: stop the turn, record it, exit. */
+export function terminationSignal(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => controller.abort());
+  return controller.signal;
 }

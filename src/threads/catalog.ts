@@ -2,8 +2,8 @@ import { existsSync, rmSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { UserError } from '../system/errors.ts';
 import { type Collection, collect, listFolder, readJson, writeJson, writeText } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
 import { withLock } from '../system/lock.ts';
-import { tandemPath } from '../system/paths.ts';
 import { canonicalThreadId, isThreadId } from './id.ts';
 import { blankThread, type Thread, threadSchema } from './thread.ts';
 

@@ -1,10 +1,11 @@
 // What lists and searches need of each thread. Opening 10,000 files takes several times as long as checking that they
 // have not changed, so a large catalog's listing is cached.
+
 import { rmSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { type Collection, collect, readText, writeText } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
-import { tandemPath } from '../system/paths.ts';
 import { SECOND_MS } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import { listingCacheFile, listThreadIds, readListedThread } from './catalog.ts';
@@ -73,4 +74,32 @@ export function listCatalog(): Collection<Entry> {
   const isCurrent = settled.length === stored.length && settled.every((entry, index) => entry === stored[index]);
   if (!isCurrent || settled.length === 0) store(settled);
   return listing;
+}
+
+export interface ThreadFilter {
+  status?: string;
+  tag?: string;
+  skill?: string;
+  /** In milliseconds since the epoch. */
+  since?: number;
+  /** Every one of them must occur in what people wrote about the thread. */
+  words?: string[];
+}
+
+/** The first `limit` of the `total` matching threads, the one last used first. */
+export function selectThreads(filter: ThreadFilter, limit: number): Collection<Thread> & { total: number } {
+  const { status, tag, skill, since = 0, words = [] } = filter;
+  const wanted = words.flatMap((word) => folded(word).split(/\s+/));
+  const matches = (entry: Entry): boolean => {
+    if ((status && entry.status !== status) || (tag && !entry.tags.includes(tag))) return false;
+    if ((skill && entry.skill !== skill) || entry.usedAt < since) return false;
+    return wanted.every((word) => entry.text.includes(word));
+  };
+  const listing = listCatalog();
+  const found = listing.items.filter(matches).sort((a, b) => b.usedAt - a.usedAt);
+  const { items, problems } = collect(
+    found.slice(0, limit).map(({ name }) => name),
+    readListedThread,
+  );
+  return { items, total: found.length, problems: [...listing.problems, ...problems] };
 }

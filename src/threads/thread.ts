@@ -1,4 +1,6 @@
 import * as z from 'zod/mini';
+import { UserError } from '../system/errors.ts';
+import { count } from '../system/text.ts';
 import { isoTime } from '../system/time.ts';
 import { timeSchema } from '../system/vocabulary.ts';
 
@@ -68,4 +70,15 @@ export function strategyOf({ fallbackStrategy }: Thread): Strategy {
 
 export function lastUse({ lastUsedAt, createdAt }: Thread): number {
   return Date.parse(lastUsedAt ?? createdAt ?? '') || 0;
+}
+
+const MAX_NOTE_CHARS = 10_000;
+
+/** For every text that a person or skill stores on purpose: a title, note, goal or reason. */
+export function checkedNote(text: string): string {
+  if (text.length <= MAX_NOTE_CHARS) return text;
+  throw new UserError(
+    `The text has ${count(text.length, 'character')}, over the limit of ${count(MAX_NOTE_CHARS, 'character')}.`,
+    'Nothing was stored; shorten it.',
+  );
 }

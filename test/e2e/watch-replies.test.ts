@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readJob } from '../../src/jobs/store.ts';
+import { readJob } from '../../src/runner/job.ts';
 import { acquireLock } from '../../src/system/lock.ts';
-import { listActiveIds, readWatch } from '../../src/watches/store.ts';
+import { listActiveIds, readWatch } from '../../src/workflows/supervise/store.ts';
 import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { filesUnder, put } from '../support/scratch.ts';

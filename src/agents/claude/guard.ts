@@ -2,7 +2,7 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import { dirname, isAbsolute, join, parse, relative, sep } from 'node:path';
 import * as z from 'zod/mini';
-import { isInside } from '../../system/paths.ts';
+import { isInside } from '../../system/home.ts';
 import { lenient } from '../../system/validate.ts';
 import { POLICIES } from '../../system/vocabulary.ts';
 import type { HookPayload } from './hook-payload.ts';

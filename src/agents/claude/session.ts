@@ -2,10 +2,10 @@
 import { existsSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { Tokens } from '../../log/row.ts';
-import { addTokens } from '../../log/tokens.ts';
+import { addTokens } from '../../log/row.ts';
 import { listFolder } from '../../system/files.ts';
+import { claudePath } from '../../system/home.ts';
 import { forEachLine, parseLine } from '../../system/lines.ts';
-import { claudePath } from '../../system/paths.ts';
 import { lenient } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
 import type { TurnFacts, TurnRecord } from '../agent.ts';

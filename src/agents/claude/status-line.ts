@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { readText } from '../../system/files.ts';
-import { claudePath } from '../../system/paths.ts';
+import { claudePath } from '../../system/home.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
 

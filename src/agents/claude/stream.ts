@@ -1,7 +1,7 @@
 // Reads `claude -p --output-format=stream-json`.
 import * as z from 'zod/mini';
 import type { Tokens } from '../../log/row.ts';
-import { addTokens } from '../../log/tokens.ts';
+import { addTokens } from '../../log/row.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import type { AgentEvent, TurnFacts } from '../agent.ts';
 import { messageReader, messageSchema, usageSchema } from './messages.ts';

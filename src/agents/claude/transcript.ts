@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { Row } from '../../log/row.ts';
-import { readText } from '../../system/files.ts';
+import { listFilesUnder, type OnUnreadable, readText } from '../../system/files.ts';
+import { claudePath } from '../../system/home.ts';
 import { forEachLine, parseLine } from '../../system/lines.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { skillNameSchema } from '../../system/vocabulary.ts';
@@ -119,4 +120,11 @@ export function readTranscript(path: string): Transcript {
     return undefined;
   });
   return { calls: reader.finish(), skippedLines: damaged + overlong };
+}
+
+/** Sessions and their subagents. */
+export function listTranscripts(onUnreadable: OnUnreadable): string[] {
+  return listFilesUnder(claudePath('projects'), onUnreadable).filter((path) =>
+    /(?<!\/tool-results\/[^/]*)\.jsonl$/.test(path),
+  );
 }

@@ -1,12 +1,11 @@
 import type { Agent, TurnFacts } from '../agent.ts';
 import { toAgentEvents } from './events.ts';
 import { execInvocation } from './exec.ts';
-import { classifyFailure } from './failure.ts';
-import { chooseFallback } from './fallback.ts';
+import { classifyFailure, resetTime } from './failure.ts';
 import { latestQuota } from './latest-quota.ts';
+import { chooseFallback } from './models.ts';
 import { checkOverrides } from './overrides.ts';
 import { CODEX_INSTALL_HINT } from './program.ts';
-import { resetTime } from './reset-time.ts';
 import { findRollout } from './rollout/files.ts';
 import { readTurnRecords } from './rollout/messages.ts';
 import { readThreadHistory } from './rollout/thread.ts';

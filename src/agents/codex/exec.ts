@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { stringify } from 'smol-toml';
 import { writeText } from '../../system/files.ts';
-import { tandemPath } from '../../system/paths.ts';
+import { tandemPath } from '../../system/home.ts';
 import type { Invocation } from '../../system/process-group.ts';
 import type { Launch, TurnServer } from '../agent.ts';
 import { codexProgram } from './program.ts';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { execa } from 'execa';
 import * as z from 'zod/mini';
 import { readText } from '../../system/files.ts';
-import { codexPath } from '../../system/paths.ts';
+import { codexPath } from '../../system/home.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { codexProgram } from './program.ts';
 

@@ -5,7 +5,7 @@ import { execaSync } from 'execa';
 import { parse } from 'smol-toml';
 import * as z from 'zod/mini';
 import { readText } from '../../system/files.ts';
-import { codexPath } from '../../system/paths.ts';
+import { codexPath } from '../../system/home.ts';
 import { codexProgram } from './program.ts';
 
 /** The first version seen to leave a project's trust alone. */

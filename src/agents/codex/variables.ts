@@ -1,7 +1,7 @@
 import { parse } from 'smol-toml';
 import * as z from 'zod/mini';
 import { readText } from '../../system/files.ts';
-import { codexPath } from '../../system/paths.ts';
+import { codexPath } from '../../system/home.ts';
 
 const providersSchema = z.record(z.string(), z.object({ env_key: z.optional(z.string()) }));
 

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { listLogFiles } from '../../log/store.ts';
 import { readText, writeText } from '../../system/files.ts';
-import { tandemPath } from '../../system/paths.ts';
+import { tandemPath } from '../../system/home.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { type Span, scanLogFile, startOfDay, unpackIds } from './log-scan.ts';

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { renderConsensus } from '../../flows/consensus/markdown.ts';
-import { listRuns, type Merged, mergeRun, type Run, startRun } from '../../flows/consensus/runs.ts';
 import { readStdin } from '../../system/stdin.ts';
 import { renderTable } from '../../system/table.ts';
 import { count } from '../../system/text.ts';
+import { renderConsensus } from '../../workflows/consensus/markdown.ts';
+import { listRuns, type Merged, mergeRun, type Run, startRun } from '../../workflows/consensus/runs.ts';
 import { formatOption, wholeNumber } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 

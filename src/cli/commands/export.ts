@@ -11,7 +11,7 @@ import {
   PRIVATE_PARTS,
   type PrivatePart,
 } from '../../analyze/export.ts';
-import { describeSkipped } from '../../report/skipped.ts';
+import { describeSkipped } from '../../report/sections/gaps.ts';
 import { hasCode, UserError } from '../../system/errors.ts';
 import { PRIVATE_FILE } from '../../system/files.ts';
 import { count } from '../../system/text.ts';

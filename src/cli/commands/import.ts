@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { importHistory } from '../../history/import.ts';
+import { importHistory } from '../../import/import.ts';
 import { describeImport, describeImportGaps } from '../../report/import.ts';
 import { formatOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';

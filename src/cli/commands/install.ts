@@ -1,5 +1,74 @@
 import type { Command } from 'commander';
-import { defineSetup } from '../setup/command.ts';
+import { runChecks } from '../../install/doctor/check.ts';
+import { PREFLIGHT } from '../../install/doctor/preflight.ts';
+import { acceptProposal, type Proposal, planProposal, propose, proposedChoices } from '../../install/proposal.ts';
+import type { Step } from '../../install/resource.ts';
+import { UserError } from '../../system/errors.ts';
+import { VERSION } from '../../system/package.ts';
+import { formatOption } from '../options.ts';
+import { type Format, print, printJson, printNotice } from '../output.ts';
+import { describeChecks, describeChoices, describeSteps, describeVersion, summarizeSteps } from '../setup/describe.ts';
+import { answersIn, questionOptions } from '../setup/flags.ts';
+import { runWizard } from '../setup/wizard.ts';
+
+interface Options extends Record<string, unknown> {
+  yes?: boolean;
+  dryRun?: boolean;
+  force?: boolean;
+  replaceServer?: boolean;
+  format: Format;
+}
+
+const HOSTS = { claude: 'Claude Code', codex: 'Codex', both: 'Claude Code and Codex' };
+
+function printResult(proposal: Proposal, steps: Step[], { dryRun, yes, format }: Options): void {
+  const { installedVersion: previousVersion = null, notices } = proposal;
+  const choices = proposedChoices(proposal);
+  if (format === 'json') printJson({ version: VERSION, previousVersion, choices, steps, notices });
+  else if (dryRun) print([describeChoices(choices), describeSteps(steps)].filter(Boolean).join('\n\n'));
+  else if (yes && steps.length > 0) print(summarizeSteps(steps));
+  if (dryRun || yes) for (const notice of notices) printNotice(notice);
+
+  if (dryRun) printNotice('Nothing was changed.');
+  else if (steps.every(({ action }) => action === 'keep'))
+    printNotice(`${HOSTS[choices.target]}'s set-up needed no change.`);
+  else printNotice(`Done. Restart ${HOSTS[choices.target]}; "tandem doctor" tests the set-up.`);
+}
+
+async function setUp(isReconfigure: boolean, options: Options): Promise<void> {
+  const { yes, dryRun, force, replaceServer } = options;
+  const isInteractive = !yes && !dryRun;
+  if (isInteractive && !(process.stdin.isTTY && process.stderr.isTTY)) {
+    throw new UserError(
+      'There is no terminal to ask questions on.',
+      'Add --yes to apply, or --dry-run to see the plan.',
+    );
+  }
+  const named = answersIn(options);
+  const proposal = await propose(named, { server: replaceServer, editedFiles: force });
+  // Planning finds a file that cannot be edited, before anything is asked or started.
+  const planned = planProposal(proposal);
+  printNotice(describeVersion(proposal.installedVersion));
+  if (dryRun) return printResult(proposal, planned, options);
+  if (!isReconfigure || isInteractive) printNotice(describeChecks(await runChecks(PREFLIGHT)));
+
+  const questionsFirst = isReconfigure && Object.keys(named).length === 0;
+  const accepted = isInteractive ? await runWizard(proposal, { questionsFirst }) : proposal;
+  if (!accepted) throw new UserError('Cancelled.', 'Nothing was changed.');
+  printResult(accepted, await acceptProposal(accepted), options);
+}
+
+/** `install` and `reconfigure` differ only in where the wizard starts. */
+export function defineSetup(command: Command, { isReconfigure }: { isReconfigure: boolean }): void {
+  command
+    .option('-y, --yes', 'apply without asking')
+    .option('--dry-run', 'print the plan and change nothing')
+    .option('--replace-server', 'replace another MCP server named "codex"; uninstall puts it back')
+    .option('--force', 'replace skills and subagents that you wrote or edited; backups are kept')
+    .addOption(formatOption())
+    .action((options: Options) => setUp(isReconfigure, options));
+  for (const option of questionOptions()) command.addOption(option);
+}
 
 export default function install(command: Command): void {
   defineSetup(command.description('set up Claude Code, or repair or upgrade the set-up'), { isReconfigure: false });

@@ -6,7 +6,7 @@ import { appendRows } from '../../log/store.ts';
 import { isoTime } from '../../system/time.ts';
 import { SANDBOXES } from '../../system/vocabulary.ts';
 import { canonicalThreadId } from '../../threads/id.ts';
-import { checkedNote } from '../../threads/notes.ts';
+import { checkedNote } from '../../threads/thread.ts';
 import { approvalPolicyOption, choiceOption, skillName, wholeNumber } from '../options.ts';
 import { printNotice } from '../output.ts';
 

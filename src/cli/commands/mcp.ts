@@ -3,9 +3,9 @@ import { readConfig } from '../../config/store.ts';
 import { claudeServer } from '../../mcp/claude-server.ts';
 import { codexServer } from '../../mcp/codex-server.ts';
 import { serve } from '../../mcp/server.ts';
+import { removeOldCheckpoints } from '../../runner/workspace/checkpoint.ts';
 import { describeError } from '../../system/errors.ts';
 import { AGENTS, type AgentName } from '../../system/vocabulary.ts';
-import { removeOldCheckpoints } from '../../workspace/checkpoint-store.ts';
 import { printNotice } from '../output.ts';
 
 /** The server must start even so: its tools can say what is wrong. */

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { queryTables } from '../../analyze/query.ts';
-import { describeSkipped } from '../../report/skipped.ts';
+import { describeSkipped } from '../../report/sections/gaps.ts';
 import { renderTable } from '../../system/table.ts';
 import { formatOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { readQuota } from '../../analyze/quota.ts';
 import { describeQuota } from '../../report/quota.ts';
-import { describeSkipped } from '../../report/skipped.ts';
+import { describeSkipped } from '../../report/sections/gaps.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { formatOption, time } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';

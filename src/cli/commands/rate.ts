@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { UserError } from '../../system/errors.ts';
 import { requireThread, updateThread } from '../../threads/catalog.ts';
-import { selectThreads } from '../../threads/select.ts';
+import { selectThreads } from '../../threads/listing.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { choiceOption } from '../options.ts';
 import { printNotice } from '../output.ts';

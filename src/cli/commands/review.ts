@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { type ReviewTarget, reviewRequest } from '../../flows/review/request.ts';
-import { reviewHooks } from '../../flows/review/result.ts';
-import { realFolder } from '../../workspace/root.ts';
+import { realFolder } from '../../runner/workspace/root.ts';
+import { type ReviewTarget, reviewHooks, reviewRequest } from '../../workflows/review/request.ts';
 import { runAndPrint } from '../turn.ts';
 import { addTurnOptions, requestFrom, type TurnOptions } from '../turn-options.ts';
 

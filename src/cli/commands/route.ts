@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { type Route, routeTask } from '../../flows/route/route.ts';
-import type { Task } from '../../flows/route/signals.ts';
-import { terminationSignal } from '../../system/signals.ts';
+import { terminationSignal } from '../../system/process.ts';
 import { USAGE_MODES, type UsageMode } from '../../system/vocabulary.ts';
+import { type Route, routeTask } from '../../workflows/route/route.ts';
+import type { Task } from '../../workflows/route/signals.ts';
 import { choiceOption, formatOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 import { readPrompt } from '../turn.ts';

@@ -1,10 +1,18 @@
 import type { Command } from 'commander';
-import { renderRoutine, requireRoutine, variablesOf } from '../../routines/render.ts';
-import { type Routine, readRoutine, readRoutines, removeRoutine, writeRoutine } from '../../routines/store.ts';
+import {
+  type Routine,
+  readRoutine,
+  readRoutines,
+  removeRoutine,
+  renderRoutine,
+  requireRoutine,
+  variablesOf,
+  writeRoutine,
+} from '../../config/routines.ts';
 import { renderTable } from '../../system/table.ts';
 import { isoTime } from '../../system/time.ts';
 import { SANDBOXES, type Sandbox } from '../../system/vocabulary.ts';
-import { checkedNote } from '../../threads/notes.ts';
+import { checkedNote } from '../../threads/thread.ts';
 import { choiceOption, formatOption, variableOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { renderRoutine, requireRoutine } from '../../routines/render.ts';
+import { renderRoutine, requireRoutine } from '../../config/routines.ts';
+import type { TurnRequest } from '../../runner/request.ts';
 import { UserError } from '../../system/errors.ts';
-import type { TurnRequest } from '../../turns/request.ts';
 import { variableOption } from '../options.ts';
 import { readPrompt, runAndPrint } from '../turn.ts';
 import { addTurnOptions, addWriteOptions, requestFrom, type TurnOptions } from '../turn-options.ts';

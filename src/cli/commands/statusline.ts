@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { describeStatusLine, readStatusLine } from '../../companion/statusline.ts';
 import { readStdin } from '../../system/stdin.ts';
+import { describeStatusLine, readStatusLine } from '../../workflows/companion/context.ts';
 import { formatOption } from '../options.ts';
 import { type Format, printJson } from '../output.ts';
 

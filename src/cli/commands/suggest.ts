@@ -1,13 +1,18 @@
 import { type Command, Option } from 'commander';
 import type { WindowOptions } from '../../analyze/window.ts';
-import { readLedger } from '../../decisions/ledger.ts';
-import { type Choice, chooseByNumber, chooseCandidate, isNumber } from '../../improve/choose.ts';
-import { applyCandidate, type Outcome, rejectCandidate, undoDecision } from '../../improve/decide.ts';
-import { historyOf } from '../../improve/history.ts';
+import {
+  type Choice,
+  chooseByNumber,
+  chooseCandidate,
+  isNumber,
+  rememberShown,
+} from '../../improve/decisions/choose.ts';
+import { applyCandidate, type Outcome, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
+import { historyOf } from '../../improve/decisions/history.ts';
+import { readLedger } from '../../improve/decisions/ledger.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
 import { buildReport } from '../../improve/report.ts';
-import { rememberShown } from '../../improve/shown.ts';
-import { chooseConfirmed, startTrial, stopTrial } from '../../improve/trials.ts';
+import { chooseConfirmed, startTrial, stopTrial } from '../../improve/trials/control.ts';
 import { recordHookFault } from '../../log/faults.ts';
 import { historyText, outcomeText } from '../../report/decisions.ts';
 import { candidatesSection } from '../../report/sections/candidates.ts';
@@ -15,7 +20,7 @@ import { undoSection } from '../../report/sections/changes.ts';
 import { faultsIn } from '../../report/sections/gaps.ts';
 import { asText } from '../../report/text.ts';
 import { UserError } from '../../system/errors.ts';
-import { checkedNote } from '../../threads/notes.ts';
+import { checkedNote } from '../../threads/thread.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { duration, formatOption } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';

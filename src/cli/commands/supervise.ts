@@ -1,9 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { formatDuration } from '../../system/time.ts';
 import { AGENTS, EFFORTS, SANDBOXES } from '../../system/vocabulary.ts';
-import { callingSupervisor } from '../../watch/caller.ts';
-import { supervise as begin, type SuperviseRequest } from '../../watch/supervise.ts';
-import { DEFAULT_STALL_MS, DEFAULT_WAKES, type Supervisor } from '../../watches/watch.ts';
+import { supervise as begin, callingSupervisor, type SuperviseRequest } from '../../workflows/supervise/supervise.ts';
+import { DEFAULT_STALL_MS, DEFAULT_WAKES, type Supervisor } from '../../workflows/supervise/watch.ts';
 import { choiceOption, duration, formatOption, modelName, wholeNumber } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 import { readPrompt } from '../turn.ts';

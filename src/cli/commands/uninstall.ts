@@ -2,7 +2,7 @@ import { confirm } from '@clack/prompts';
 import type { Command } from 'commander';
 import { uninstall as takeOut } from '../../install/uninstall.ts';
 import { UserError } from '../../system/errors.ts';
-import { tandemPath } from '../../system/paths.ts';
+import { tandemPath } from '../../system/home.ts';
 import { formatOption } from '../options.ts';
 import { type Format, print, printJson, printNotice } from '../output.ts';
 import { describeSteps, shortPath, summarizeSteps } from '../setup/describe.ts';

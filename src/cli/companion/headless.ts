@@ -1,16 +1,16 @@
 import type { Activity } from '../../agents/agent.ts';
-import { checkCompact, startCompact } from '../../companion/compact.ts';
-import { initInstructions } from '../../companion/init.ts';
-import { bindCompanion, openCompanion, resetCompanion } from '../../companion/session.ts';
-import { type CompanionStatus, companionStatus } from '../../companion/status.ts';
-import { type Place, placeOf, type Settings, settingsSchema } from '../../companion/store.ts';
-import { latestJobId, startTask, type Task } from '../../companion/tasks.ts';
-import { hasEnded } from '../../jobs/job.ts';
 import { describeActivity } from '../../report/turn.ts';
+import { cancelJob, lookAtJob, waitForJob } from '../../runner/follow.ts';
+import { hasEnded } from '../../runner/job.ts';
+import { readJobTurns, readResult, type TurnResult } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
-import { terminationSignal } from '../../system/signals.ts';
-import { cancelJob, lookAtJob, waitForJob } from '../../turns/jobs.ts';
-import { readJobTurns, readResult, type TurnResult } from '../../turns/result.ts';
+import { terminationSignal } from '../../system/process.ts';
+import { checkCompact, startCompact } from '../../workflows/companion/compact.ts';
+import { initInstructions } from '../../workflows/companion/init.ts';
+import { bindCompanion, openCompanion, resetCompanion } from '../../workflows/companion/session.ts';
+import { type CompanionStatus, companionStatus } from '../../workflows/companion/status.ts';
+import { type Place, placeOf, type Settings, settingsSchema } from '../../workflows/companion/store.ts';
+import { latestJobId, startTask, type Task } from '../../workflows/companion/tasks.ts';
 import { type Format, print, printAs, printJson, printNotice } from '../output.ts';
 import { printResult, readPrompt } from '../turn.ts';
 

@@ -1,3 +1,5 @@
+import { UserError } from '../../system/errors.ts';
+import { terminationSignal } from '../../system/process.ts';
 import {
   closePane,
   type OpenPane,
@@ -6,12 +8,10 @@ import {
   readScreen,
   sendRaw,
   startPaneTask,
-} from '../../companion/pane/control.ts';
-import { hostPane } from '../../companion/pane/host.ts';
-import { attach } from '../../companion/pane/tmux.ts';
-import { placeOf } from '../../companion/store.ts';
-import { UserError } from '../../system/errors.ts';
-import { terminationSignal } from '../../system/signals.ts';
+} from '../../workflows/companion/pane/control.ts';
+import { hostPane } from '../../workflows/companion/pane/host.ts';
+import { attach } from '../../workflows/companion/pane/tmux.ts';
+import { placeOf } from '../../workflows/companion/store.ts';
 import { printAs } from '../output.ts';
 import { printResult, readPrompt } from '../turn.ts';
 import { finish, type Options } from './headless.ts';

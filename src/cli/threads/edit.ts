@@ -5,8 +5,7 @@ import { isoTime } from '../../system/time.ts';
 import { SANDBOXES } from '../../system/vocabulary.ts';
 import { findThread, removeThread, requireThread, updateThread, upsertThread } from '../../threads/catalog.ts';
 import { isUuid } from '../../threads/id.ts';
-import { checkedNote } from '../../threads/notes.ts';
-import { NOTE_KINDS, STATUSES, STRATEGIES, type Strategy, type Thread } from '../../threads/thread.ts';
+import { checkedNote, NOTE_KINDS, STATUSES, STRATEGIES, type Strategy, type Thread } from '../../threads/thread.ts';
 import { approvalPolicyOption, choiceOption, commaList, formatOption, skillName } from '../options.ts';
 import { type Format, printJson, printNotice } from '../output.ts';
 

@@ -4,7 +4,7 @@ import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
 import { parseDuration } from '../../system/time.ts';
 import { requireThread } from '../../threads/catalog.ts';
-import { selectThreads, type ThreadFilter } from '../../threads/select.ts';
+import { selectThreads, type ThreadFilter } from '../../threads/listing.ts';
 import { STATUSES, type Thread } from '../../threads/thread.ts';
 import { choiceOption, formatOption, time, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';

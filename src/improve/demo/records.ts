@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import type { Row } from '../../log/row.ts';
 import { appendRows } from '../../log/store.ts';
 import { makePrivateFolder } from '../../system/files.ts';
-import { claudePath, codexPath } from '../../system/paths.ts';
+import { claudePath, codexPath } from '../../system/home.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import type { SampleTurn } from './week.ts';
 

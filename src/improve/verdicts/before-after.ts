@@ -1,6 +1,6 @@
-import { type Comparison, MIN_THREADS, valuesOf } from '../../decisions/comparison.ts';
-import { compareAll, type Look, takeLook } from '../../decisions/look.ts';
-import { type MeasureName, measuredThreads } from '../../decisions/measures.ts';
+import { type Comparison, MIN_THREADS, valuesOf } from '../statistics/comparison.ts';
+import { compareAll, type Look, takeLook } from '../statistics/look.ts';
+import { type MeasureName, measuredThreads } from '../statistics/measures.ts';
 import { type Sample, type SampledTurn, THREADS_AFTER } from './sample.ts';
 
 /** The work drifts from week to week, and a change in tokens this small is more often that than the setting. */

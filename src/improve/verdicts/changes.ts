@@ -1,13 +1,13 @@
 import type { Candidate } from '../../analyze/candidate.ts';
-import { describeChange } from '../../decisions/change.ts';
-import type { Entry } from '../../decisions/ledger.ts';
-import type { MeasureName } from '../../decisions/measures.ts';
-import type { Trial } from '../../decisions/trial-store.ts';
+import { describeChange } from '../../config/change.ts';
 import { utcDay } from '../../system/time.ts';
+import type { Entry } from '../decisions/ledger.ts';
+import type { MeasureName } from '../statistics/measures.ts';
+import { endedVerdict, keeps, trialVerdict } from '../trials/control.ts';
+import type { Trial } from '../trials/trial.ts';
 import { type Evidence, endingOf, observedVerdict } from './observed.ts';
 import { settingChanges } from './reach.ts';
 import { BEFORE_MS } from './sample.ts';
-import { endedVerdict, keeps, trialVerdict } from './tried.ts';
 import { bareVerdict, type JudgedChange, type Verdict } from './verdict.ts';
 
 /** A fix of single threads or routines reaches no run of turns that could be compared. */

@@ -1,6 +1,6 @@
 import type { Choices } from '../../config/choices.ts';
-import type { Entry } from '../../decisions/ledger.ts';
 import { utcDay } from '../../system/time.ts';
+import type { Entry } from '../decisions/ledger.ts';
 import { overlap, type Reach, reachOf, settingChanges } from './reach.ts';
 import type { Sample, SampledTurn } from './sample.ts';
 

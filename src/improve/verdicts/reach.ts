@@ -1,8 +1,8 @@
+import { type Change, changesSetup, unreachedTurns } from '../../config/change.ts';
 import type { Choices, SkillSettings } from '../../config/choices.ts';
 import { findSetting } from '../../config/keys.ts';
-import { type Change, changesSetup, unreachedTurns } from '../../decisions/change.ts';
-import { reaches } from '../../decisions/trial.ts';
 import { collect } from '../../system/files.ts';
+import { reaches } from '../trials/arms.ts';
 
 /** The turns that a change of settings can affect. */
 export interface Reach {

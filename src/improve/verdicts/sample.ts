@@ -1,6 +1,6 @@
 import { type Database, sqlText, sqlTime } from '../../analyze/tables/database.ts';
-import type { MeasuredTurn } from '../../decisions/measures.ts';
 import { DAY_MS } from '../../system/time.ts';
+import type { MeasuredTurn } from '../statistics/measures.ts';
 import type { Reach } from './reach.ts';
 
 export const BEFORE_MS = 90 * DAY_MS;

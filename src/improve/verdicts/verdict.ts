@@ -1,6 +1,6 @@
-import type { Change } from '../../decisions/change.ts';
-import type { Comparison } from '../../decisions/comparison.ts';
-import type { MeasureName } from '../../decisions/measures.ts';
+import type { Change } from '../../config/change.ts';
+import type { Comparison } from '../statistics/comparison.ts';
+import type { MeasureName } from '../statistics/measures.ts';
 
 export type VerdictState = 'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'worse' | 'undone' | 'done';
 

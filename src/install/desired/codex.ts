@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { codexVariables } from '../../agents/codex/variables.ts';
 import type { Choices } from '../../config/choices.ts';
-import { codexPath } from '../../system/paths.ts';
+import { codexPath } from '../../system/home.ts';
 import { launcherCommand } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { Resource } from '../resource.ts';

@@ -1,5 +1,6 @@
-import { delimiter } from 'node:path';
-import { tandemPath } from '../../system/paths.ts';
+import { existsSync } from 'node:fs';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { tandemPath } from '../../system/home.ts';
 import { launcherFile, runtimePath, shellPath } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { FileResource } from '../resource.ts';
@@ -25,4 +26,17 @@ export function launchers({ node = process.execPath, agentFolders }: Programs): 
   if (process.platform !== 'win32') return [script];
   const batch = render('tandem.cmd', (path) => path.replaceAll('%', '%%'), agentFolders.join(delimiter));
   return [script, program(`${launcherFile()}.cmd`, batch.replaceAll('\n', '\r\n'))];
+}
+
+function folderOnPath(program: string): string | undefined {
+  const names = process.platform === 'win32' ? [`${program}.exe`, `${program}.cmd`] : [program];
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .find((folder) => isAbsolute(folder) && names.some((name) => existsSync(join(folder, name))));
+}
+
+/** Where Node and the agents are now, for the launcher to remember. */
+export function locatePrograms(): Programs {
+  const folders = ['codex', 'claude'].flatMap((agent) => folderOnPath(agent) ?? []);
+  return { node: process.execPath, agentFolders: [...new Set(folders)] };
 }

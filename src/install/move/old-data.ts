@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
 import { appendLines } from '../../log/store.ts';
 import { listFolder, readText, writeText } from '../../system/files.ts';
-import { tandemPath } from '../../system/paths.ts';
+import { tandemPath } from '../../system/home.ts';
 import { count } from '../../system/text.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { wasRemoved } from '../../threads/catalog.ts';

@@ -7,7 +7,7 @@ import { choicesSchema } from '../../config/choices.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import type { StoredChoices } from '../../config/store.ts';
 import { readJson } from '../../system/files.ts';
-import { claudePath } from '../../system/paths.ts';
+import { claudePath } from '../../system/home.ts';
 import { type Answers, choicesWith } from '../answers.ts';
 import { currentProfile, skillFile, subagentFile } from '../locations.ts';
 import { QUESTIONS, type Question } from '../questions.ts';

@@ -5,7 +5,7 @@ import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
 import { ifExists, PRIVATE_FILE, readText } from '../../system/files.ts';
-import { codexPath } from '../../system/paths.ts';
+import { codexPath } from '../../system/home.ts';
 import { validate } from '../../system/validate.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
 import { type CodexServerResource, ofKind, type Planner, type Step } from '../resource.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { turnArguments } from '../../turns/request.ts';
+import { turnArguments } from '../../runner/request.ts';
 import { described } from '../tool.ts';
 
 const { skill, model, effort, cwd, timeoutMs, requestId, force, budget } = turnArguments;

@@ -1,8 +1,8 @@
 // Codex approves tools one by one. So everything that can give Claude Code more rights is kept out of the first.
 // It also turns a hyphen in a tool's name into an underscore.
 import * as z from 'zod/mini';
+import { turnArguments } from '../../runner/request.ts';
 import { POLICIES } from '../../system/vocabulary.ts';
-import { turnArguments } from '../../turns/request.ts';
 import { defineTool, described } from '../tool.ts';
 import { waitArguments } from './jobs.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { checkOverrides } from '../../agents/codex/overrides.ts';
+import { turnArguments } from '../../runner/request.ts';
 import { UserError } from '../../system/errors.ts';
-import { turnArguments } from '../../turns/request.ts';
 import { type CallContext, defineTool, type Reply } from '../tool.ts';
 import type { TurnCall } from '../turn-call.ts';
 import { callArguments, writeArguments } from './arguments.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { WORKFLOWS } from '../../config/choices.ts';
-import { planSchema } from '../../flows/collab/plan.ts';
-import { findingSchema } from '../../flows/review/findings.ts';
-import { turnArguments } from '../../turns/request.ts';
+import { turnArguments } from '../../runner/request.ts';
+import { planSchema } from '../../workflows/collab/plan.ts';
+import { findingSchema } from '../../workflows/review/findings.ts';
 import { defineTool, described } from '../tool.ts';
 
 const { prompt, files, cwd, model, force } = turnArguments;

@@ -38,5 +38,5 @@ export const healthTool = defineTool({
   description: 'Whether Codex can take a turn: version, login, usage mode, quota, running jobs. Free.',
   input: {},
   isReadOnly: true,
-  run: async () => ({ data: { ...(await (await import('../../turns/health.ts')).codexHealth()) } }),
+  run: async () => ({ data: { ...(await (await import('../../runner/health.ts')).codexHealth()) } }),
 });

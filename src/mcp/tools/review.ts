@@ -13,9 +13,9 @@ export const reviewTool = defineTool({
   unlisted: ['uncommitted', 'budget', 'terminal', 'requestId', 'force'],
   async run({ base, commit, focus, uncommitted, skill = 'codex-review', cwd = '', ...rest }, context) {
     const [{ reviewRequest }, { reviewHooks }, { realFolder }, { runTurnCall }, { toReply }] = await Promise.all([
-      import('../../flows/review/request.ts'),
-      import('../../flows/review/result.ts'),
-      import('../../workspace/root.ts'),
+      import('../../workflows/review/request.ts'),
+      import('../../workflows/review/request.ts'),
+      import('../../runner/workspace/root.ts'),
       import('../turn-call.ts'),
       import('../reply.ts'),
     ]);

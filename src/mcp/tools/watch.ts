@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Choices } from '../../config/choices.ts';
-import { turnArguments } from '../../turns/request.ts';
-import { DECISIONS } from '../../watches/watch.ts';
+import { turnArguments } from '../../runner/request.ts';
+import { DECISIONS } from '../../workflows/supervise/watch.ts';
 import { defineTool, described, type Tool } from '../tool.ts';
 
 const { prompt, cwd, sandbox, model, effort, requestId } = turnArguments;

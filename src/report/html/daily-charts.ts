@@ -1,8 +1,7 @@
 import * as Plot from '@observablehq/plot';
 import type { DayOfSkill, Detail } from '../../analyze/detail.ts';
 import type { Report } from '../../improve/report.ts';
-import { roughly } from '../../system/numbers.ts';
-import { count, oneLine } from '../../system/text.ts';
+import { count, oneLine, roughly } from '../../system/text.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { skillLabel } from '../figures.ts';
 import { BARE_AXIS, type Chart, FAINT_GRID, type Legend, PIXELS_PER_DATE, shortDay, skillColors } from './chart.ts';

@@ -1,8 +1,7 @@
 import * as Plot from '@observablehq/plot';
 import type { Detail } from '../../analyze/detail.ts';
 import type { Report } from '../../improve/report.ts';
-import { grouped } from '../../system/numbers.ts';
-import { oneLine, truncate } from '../../system/text.ts';
+import { grouped, oneLine, truncate } from '../../system/text.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
 import { durationText, skillLabel } from '../figures.ts';
 import { BARE_AXIS, type Chart, FAINT_GRID, skillColors } from './chart.ts';

@@ -1,7 +1,6 @@
 import type { ThreadUse } from '../../analyze/detail.ts';
 import type { Report } from '../../improve/report.ts';
-import { roughly } from '../../system/numbers.ts';
-import { count, truncate } from '../../system/text.ts';
+import { count, roughly, truncate } from '../../system/text.ts';
 import { utcDay } from '../../system/time.ts';
 import { ifKnown, projectLabel } from '../figures.ts';
 import { type Content, html, type Markup } from './markup.ts';

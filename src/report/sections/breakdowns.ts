@@ -1,8 +1,7 @@
 import type { Totals } from '../../analyze/totals.ts';
 import type { Report } from '../../improve/report.ts';
-import { grouped, percent, roughly } from '../../system/numbers.ts';
 import type { Column } from '../../system/table.ts';
-import { count } from '../../system/text.ts';
+import { count, grouped, percent, roughly } from '../../system/text.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
 import { costText, durationText, ifKnown, projectLabel, skillLabel } from '../figures.ts';
 

@@ -1,8 +1,7 @@
 import type { Candidate } from '../../analyze/candidate.ts';
-import { type Change, describeChange } from '../../decisions/change.ts';
+import { type Change, describeChange } from '../../config/change.ts';
 import type { Report } from '../../improve/report.ts';
-import { roughly } from '../../system/numbers.ts';
-import { count } from '../../system/text.ts';
+import { count, roughly } from '../../system/text.ts';
 import { type Block, heading, paragraph } from '../blocks.ts';
 
 const SHOWN_CHANGES = 3;

@@ -1,9 +1,8 @@
-import { describeComparison } from '../../decisions/comparison.ts';
-import { MEASURES } from '../../decisions/measures.ts';
 import type { Report } from '../../improve/report.ts';
+import { describeComparison } from '../../improve/statistics/comparison.ts';
+import { MEASURES } from '../../improve/statistics/measures.ts';
 import type { JudgedChange } from '../../improve/verdicts/verdict.ts';
-import { percent } from '../../system/numbers.ts';
-import { count } from '../../system/text.ts';
+import { count, percent } from '../../system/text.ts';
 import { utcDay } from '../../system/time.ts';
 import { type Block, heading } from '../blocks.ts';
 import { changeLines } from './candidates.ts';

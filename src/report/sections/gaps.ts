@@ -1,6 +1,7 @@
+import type { SkippedLine } from '../../analyze/tables/rows.ts';
 import type { Report } from '../../improve/report.ts';
+import { count } from '../../system/text.ts';
 import { type Block, heading } from '../blocks.ts';
-import { describeSkipped } from '../skipped.ts';
 
 function rulesThat(outcome: 'skipped' | 'failed', { rules }: Report): string[] {
   const idsByReason = new Map<string, string[]>();
@@ -23,4 +24,13 @@ export function faultsIn(report: Report): string[] {
 export function gapsSection(report: Report): Block[] {
   const items = [...rulesThat('skipped', report), ...faultsIn(report)];
   return items.length === 0 ? [] : [heading('Not checked'), { kind: 'list', items }];
+}
+
+const SHOWN = 3;
+
+/** A sentence on the log's bad lines, or none if it has none. */
+export function describeSkipped(skipped: SkippedLine[], total = skipped.length): string[] {
+  if (total === 0) return [];
+  const places = skipped.slice(0, SHOWN).map(({ file, line }) => `${file}:${line}`);
+  return [`Skipped ${count(total, 'unreadable line')} of the log: ${places.join(', ')}${total > SHOWN ? ', …' : ''}`];
 }

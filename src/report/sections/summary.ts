@@ -1,7 +1,6 @@
 import { isNarrowed } from '../../analyze/filter.ts';
 import type { Report } from '../../improve/report.ts';
-import { grouped, percent, roughly } from '../../system/numbers.ts';
-import { count, truncate } from '../../system/text.ts';
+import { count, grouped, percent, roughly, truncate } from '../../system/text.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
 import { costText, headlines } from '../figures.ts';

@@ -1,5 +1,4 @@
-import { grouped } from '../../system/numbers.ts';
-import { count } from '../../system/text.ts';
+import { count, grouped } from '../../system/text.ts';
 import type { Finding, Toll } from '../rule.ts';
 import { binomialTail, isBeyondChance } from './chance.ts';
 

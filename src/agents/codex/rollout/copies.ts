@@ -1,9 +1,9 @@
 // A fork or subagent may begin with a copy of its parent's records, under new timestamps and with nothing to mark it.
 import type { Tokens } from '../../../log/row.ts';
 import { MINUTE_MS, SECOND_MS } from '../../../system/time.ts';
-import { timeOfId } from './files.ts';
+import { threadIdInName, timeOfId } from './files.ts';
 import { forEachRecord, SNAPSHOT } from './lines.ts';
-import type { ThreadMeta } from './records.ts';
+import { readMeta, type ThreadMeta } from './records.ts';
 import { toSnapshot } from './requests.ts';
 
 export type Locate = (threadId: string) => string | undefined;
@@ -63,4 +63,22 @@ export class Copies {
     this.isPast = !isCopy;
     return isCopy;
   }
+}
+
+function threadIdOf(path: string): string | undefined {
+  try {
+    return threadIdInName(path) ?? readMeta(path)?.threadId;
+  } catch {
+    // Whoever reads the whole file reports it.
+    return undefined;
+  }
+}
+
+/** Finds threads among these files, even in one that was renamed. */
+export function locatorAmong(paths: string[]): Locate {
+  let byThreadId: Map<string | undefined, string> | undefined;
+  return (threadId) => {
+    byThreadId ??= new Map(paths.map((path) => [threadIdOf(path), path]));
+    return byThreadId.get(threadId);
+  };
 }

@@ -1,5 +1,5 @@
 import type { Outcome, QuotaReading, Tokens } from '../../../log/row.ts';
-import { addTokens } from '../../../log/tokens.ts';
+import { addTokens } from '../../../log/row.ts';
 import { isoTime } from '../../../system/time.ts';
 import type { ThreadMeta, TurnSettings } from './records.ts';
 import type { Scan, ScannedTurn } from './scan.ts';

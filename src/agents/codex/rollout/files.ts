@@ -1,5 +1,5 @@
 import { listFilesUnder, type OnUnreadable } from '../../../system/files.ts';
-import { codexPath } from '../../../system/paths.ts';
+import { codexPath } from '../../../system/home.ts';
 import { DAY_MS, utcDay } from '../../../system/time.ts';
 import { isUuid } from '../../../threads/id.ts';
 

@@ -1,5 +1,5 @@
 import type { Outcome, QuotaReading, Tokens } from '../../../log/row.ts';
-import { addTokens } from '../../../log/tokens.ts';
+import { addTokens } from '../../../log/row.ts';
 import { isUuid } from '../../../threads/id.ts';
 import { Copies, type Locate } from './copies.ts';
 import { asAmount, asLabel, type Fields } from './fields.ts';
@@ -16,8 +16,7 @@ import {
   toPrompt,
   toSettings,
 } from './records.ts';
-import { matchRequest, type Response, type Snapshot, toResponse, toSnapshot } from './requests.ts';
-import { isEmpty, spentSince } from './usage.ts';
+import { isEmpty, matchRequest, type Response, type Snapshot, spentSince, toResponse, toSnapshot } from './requests.ts';
 
 /** A turn as one file shows it, without its children. Times are in milliseconds. */
 export interface ScannedTurn {

@@ -1,0 +1,80 @@
+import { rmSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { UserError } from '../system/errors.ts';
+import { type Collection, collect, listFolder, readJson, writeJson } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
+import { validate } from '../system/validate.ts';
+import { SANDBOXES, skillNameSchema } from '../system/vocabulary.ts';
+
+const routineSchema = z.looseObject({
+  /** Also the skill that its turns are logged under. */
+  name: skillNameSchema,
+  /** The prompt, with `{{variable}}` placeholders. Empty until the user fills it in. */
+  promptTemplate: z._default(z.string(), ''),
+  sandbox: z.optional(z.enum(SANDBOXES)),
+  createdAt: z.optional(z.string()),
+  /** The repeated prompt or the tag that a rule made this routine for. */
+  fingerprint: z.optional(z.string()),
+  tag: z.optional(z.string()),
+});
+
+export type Routine = z.infer<typeof routineSchema>;
+
+export function routineFile(name: string): string {
+  validate(skillNameSchema, name, "The routine's name", 'Choose another.');
+  return tandemPath('routines', `${name}.json`);
+}
+
+export function readRoutine(name: string): Routine | undefined {
+  return readJson(routineFile(name), routineSchema);
+}
+
+export function readRoutines(): Collection<Routine> {
+  const files = listFolder(tandemPath('routines')).filter((name) => name.endsWith('.json'));
+  return collect(files, (name) => readJson(tandemPath('routines', name), routineSchema));
+}
+
+export function writeRoutine(routine: Routine): void {
+  writeJson(routineFile(routine.name), routine);
+}
+
+export function removeRoutine(name: string): void {
+  rmSync(routineFile(name), { force: true });
+}
+
+const VARIABLE = /\{\{\s*([\p{L}\p{N}_-]+)\s*\}\}/gu;
+
+export function requireRoutine(name: string): Routine {
+  const routine = readRoutine(name);
+  if (routine) return routine;
+  throw new UserError(`There is no routine "${name}".`, '"tandem routines list" shows the saved ones.');
+}
+
+export function variablesOf({ promptTemplate }: Routine): string[] {
+  return [...new Set([...promptTemplate.matchAll(VARIABLE)].map(([, name = '']) => name))];
+}
+
+/** Values are put in once, so one that looks like a variable stays as it is. */
+export function renderRoutine(routine: Routine, values: Map<string, string>): string {
+  const { name, promptTemplate } = routine;
+  if (promptTemplate.trim() === '') {
+    throw new UserError(
+      `The routine "${name}" has no text yet.`,
+      `Run "tandem routines save ${name} --template TEXT".`,
+    );
+  }
+  const variables = variablesOf(routine);
+  const missing = variables.filter((variable) => !values.has(variable));
+  if (missing.length > 0) {
+    const flags = missing.map((variable) => `--var ${variable}=VALUE`).join(' ');
+    throw new UserError(`The routine "${name}" needs ${missing.join(', ')}.`, `Add ${flags}.`);
+  }
+  const unknown = [...values.keys()].find((variable) => !variables.includes(variable));
+  if (unknown !== undefined) {
+    throw new UserError(
+      `The routine "${name}" has no variable "${unknown}".`,
+      `It takes ${variables.join(', ') || 'none'}.`,
+    );
+  }
+  return promptTemplate.replace(VARIABLE, (_, variable: string) => values.get(variable) ?? '');
+}

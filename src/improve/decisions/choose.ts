@@ -1,0 +1,78 @@
+import * as z from 'zod/mini';
+import { type Candidate, candidateSchema } from '../../analyze/candidate.ts';
+import type { WindowOptions } from '../../analyze/window.ts';
+import { UserError } from '../../system/errors.ts';
+import { readText, writeJson } from '../../system/files.ts';
+import { tandemPath } from '../../system/home.ts';
+import { count, shellQuote, truncate } from '../../system/text.ts';
+import { isoTime, utcDay } from '../../system/time.ts';
+import { parseJsonAs } from '../../system/validate.ts';
+import { timeSchema } from '../../system/vocabulary.ts';
+import { buildReport } from '../report.ts';
+import { inForce, readLedger } from './ledger.ts';
+
+const LIST_HINT = 'Run "tandem suggest" to see the list.';
+
+/** A candidate, and when the evidence for it was read. */
+export interface Choice {
+  candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'command'>;
+  asOf: number;
+}
+
+export const isNumber = (reference: string): boolean => /^\d+$/.test(reference);
+
+export function chooseByNumber(number: number): Choice {
+  const shown = lastShown();
+  if (!shown) throw new UserError('A number means the list that you last saw, and none has been shown.', LIST_HINT);
+  const candidate = shown.candidates.find((listed) => listed.number === number);
+  if (candidate) return { candidate, asOf: Date.parse(shown.shownAt) };
+  const size = count(shown.candidates.length, 'candidate');
+  throw new UserError(`There is no number ${number} in the list that you last saw, which had ${size}.`, LIST_HINT);
+}
+
+/** A rule's name will do for an id while the rule has one candidate. */
+function withId(candidates: Candidate[], id: string): Candidate | undefined {
+  const named = (field: 'id' | 'rule'): Candidate[] =>
+    candidates.filter((candidate) => [candidate, ...candidate.also].some((advice) => advice[field] === id));
+  const [first, ...others] = named('id').length > 0 ? named('id') : named('rule');
+  if (!first || others.length === 0) return first;
+  const ids = [first, ...others].map((candidate) => candidate.id).join(', ');
+  throw new UserError(`${id} has several candidates: ${ids}.`, 'Give one of these ids.');
+}
+
+/** The candidate as the user last saw it. An id that was not in that list, or was applied since, is analysed afresh. */
+export async function chooseCandidate(
+  reference: string,
+  window: WindowOptions,
+  beforeAnalysis?: () => Promise<void>,
+): Promise<Choice> {
+  if (isNumber(reference)) return chooseByNumber(Number(reference));
+  const shown = lastShown();
+  const asOf = Date.parse(shown?.shownAt ?? '');
+  const seen = withId(shown?.candidates ?? [], reference);
+  const decided = inForce(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
+  if (seen && !(decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf)) return { candidate: seen, asOf };
+
+  await beforeAnalysis?.();
+  const candidate = withId((await buildReport(window)).candidates, reference);
+  if (candidate) return { candidate, asOf: Date.now() };
+  if (!decided) throw new UserError(`No candidate has the id "${truncate(reference, 80)}".`, LIST_HINT);
+  throw new UserError(
+    `${decided.candidateId} was ${decided.decision} on ${utcDay(decided.ts)}.`,
+    `To take that back, run "tandem suggest --undo=${shellQuote(decided.candidateId)}".`,
+  );
+}
+
+const shownSchema = z.object({ shownAt: timeSchema, candidates: z.array(candidateSchema) });
+export type ShownList = z.infer<typeof shownSchema>;
+
+const shownFile = (): string => tandemPath('run', 'shown-candidates.json');
+
+/** Call it whenever the user is shown a numbered list: from then on, that is what the numbers mean. */
+export function rememberShown(candidates: Candidate[]): void {
+  writeJson(shownFile(), { shownAt: isoTime(), candidates } satisfies ShownList);
+}
+
+export function lastShown(): ShownList | undefined {
+  return parseJsonAs(shownSchema, readText(shownFile()) ?? '');
+}

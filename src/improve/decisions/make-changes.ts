@@ -1,0 +1,75 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Change, changeTarget, describeValue } from '../../config/change.ts';
+import { valueAt, withValue } from '../../config/keys.ts';
+import { type Routine, readRoutine, removeRoutine, writeRoutine } from '../../config/routines.ts';
+import { readConfig, updateChoices } from '../../config/store.ts';
+import { UserError } from '../../system/errors.ts';
+import { readThread, updateThread } from '../../threads/catalog.ts';
+import { strategyOf, type Thread, threadSchema } from '../../threads/thread.ts';
+
+type ThreadChange = Extract<Change, { kind: 'thread' }>;
+
+const fieldOf = (thread: Thread, { field }: ThreadChange): string =>
+  field === 'status' ? thread.status : strategyOf(thread);
+
+function currentValue(change: Change): unknown {
+  if (change.kind === 'setting') return valueAt(readConfig().stored, change.key) ?? null;
+  if (change.kind === 'routine') return readRoutine(change.name) ?? null;
+  const thread = readThread(change.threadId);
+  return thread ? fieldOf(thread, change) : null;
+}
+
+function expectUnchanged(change: Change, current: unknown, hint: string): void {
+  if (isDeepStrictEqual(current, change.from)) return;
+  const [now, before] = [current, change.from].map((value) => describeValue(change, value));
+  const how = now === before ? '' : `: it is now ${now}, and was ${before}`;
+  throw new UserError(`${changeTarget(change)} has changed meanwhile${how}.`, `Nothing was changed. ${hint}`);
+}
+
+/** The changes that are left to make. Refuses them all if someone changed one of the values meanwhile. */
+export function checkChanges(changes: Change[], hint: string): Change[] {
+  return changes.filter((change) => {
+    const current = currentValue(change);
+    // One thread that is gone, or already as it should be, must not hold up the rest.
+    if (change.kind === 'thread' && (current === null || current === change.to)) return false;
+    expectUnchanged(change, current, hint);
+    return true;
+  });
+}
+
+/** Looks again under the store's own lock. */
+async function write(change: Change, hint: string): Promise<void> {
+  if (change.kind === 'setting') {
+    await updateChoices((stored) => {
+      expectUnchanged(change, valueAt(stored, change.key) ?? null, hint);
+      return withValue(stored, change.key, change.to ?? undefined);
+    });
+  } else if (change.kind === 'thread') {
+    await updateThread(change.threadId, (thread) => {
+      expectUnchanged(change, fieldOf(thread, change), hint);
+      return threadSchema.parse({ ...thread, [change.field]: change.to });
+    });
+  } else if (change.to === null) removeRoutine(change.name);
+  else writeRoutine(change.to as Routine);
+}
+
+const reversed = (change: Change): Change => ({ ...change, from: change.to, to: change.from });
+
+/** What takes the changes back. A value that is back already, as after an interrupted apply or undo, needs nothing. */
+export function undoing(changes: Change[]): Change[] {
+  return changes.filter((change) => !isDeepStrictEqual(currentValue(change), change.from)).map(reversed);
+}
+
+/** If one change fails, those that were made are taken back. */
+export async function makeChanges(changes: Change[], hint: string): Promise<void> {
+  const made: Change[] = [];
+  try {
+    for (const change of changes) {
+      await write(change, hint);
+      made.unshift(change);
+    }
+  } catch (error) {
+    for (const change of made) await write(reversed(change), hint);
+    throw error;
+  }
+}

@@ -1,0 +1,54 @@
+// How a job ends, given its attempts and what changed in the workspace.
+
+import { addTokens } from '../log/row.ts';
+import { isoTime } from '../system/time.ts';
+import type { Claim } from './claim.ts';
+import type { Job } from './job.ts';
+import { hitLimit } from './limits.ts';
+import type { VerifiedAttempt } from './verify.ts';
+import { outsideList, type WorkspaceChanges } from './workspace/changes.ts';
+
+/** The turn, and the retry on the fallback if there was one. */
+export type Attempts = [VerifiedAttempt, VerifiedAttempt?];
+
+const DEGRADED = 'The sandbox could not start, so no command ran and the answer may be a guess.';
+
+/** The fallback's own error, such as a model that the plan lacks, would hide the limit that led to it. */
+export function decisiveAttempt([first, second]: Attempts): VerifiedAttempt {
+  const { outcome, errorKind } = second?.failure ?? {};
+  return !second || (outcome === 'tool-error' && errorKind !== 'sandbox-mismatch') ? first : second;
+}
+
+export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, changes?: WorkspaceChanges): Job {
+  const { agent, launch, files } = plan;
+  const [first, second] = attempts;
+  const last = second ?? first;
+  const decisive = decisiveAttempt(attempts);
+  const { failure } = decisive;
+  const reset = hitLimit(decisive) ? agent.resetTime(failure?.message ?? '', decisive.facts) : undefined;
+  const { model, effort, sandbox = launch.sandbox, costUsd } = last.facts;
+  const violations = files && changes && root ? outsideList(changes.files, files, root, launch.cwd) : [];
+  return {
+    ...job,
+    endedAt: isoTime(),
+    outcome: failure?.outcome ?? 'ok',
+    errorKind: failure?.errorKind,
+    resetsAt: reset === undefined ? undefined : isoTime(reset),
+    replacedBy: last.replacedBy,
+    model,
+    effort,
+    sandbox,
+    tokens: second?.facts.tokens ? addTokens(first.facts.tokens, second.facts.tokens) : first.facts.tokens,
+    costUsd,
+    contextWindow: last.contextWindow,
+    degraded: last.isDegraded || undefined,
+    fileChanges: changes?.files,
+    violations: violations.length > 0 ? violations : undefined,
+    warnings: [
+      ...job.warnings,
+      ...(last.warnings ?? []),
+      ...(last.isDegraded ? [DEGRADED] : []),
+      ...(sandbox !== launch.sandbox && !failure ? [`${agent.label} ran with ${sandbox}, not ${launch.sandbox}.`] : []),
+    ],
+  };
+}

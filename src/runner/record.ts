@@ -1,0 +1,104 @@
+// What a turn leaves in the log and the catalog.
+
+import { recordTrialTurn } from '../improve/trials/arms.ts';
+import { promptFingerprint } from '../log/fingerprint.ts';
+import type { Row } from '../log/row.ts';
+import { appendRows } from '../log/store.ts';
+import { isoTime } from '../system/time.ts';
+import { fileIncident, withTurn } from '../threads/activity.ts';
+import { readThread, updateThread, upsertThread } from '../threads/catalog.ts';
+import type { Thread } from '../threads/thread.ts';
+import type { Attempt } from './attempt.ts';
+import { spend } from './budget.ts';
+import type { Plan } from './plan.ts';
+
+const BIFURCATION_SKILL = 'codex-resume-bifurcation';
+
+export function rowOf({ request, choices, agent, skill, trial, launch }: Plan, attempt: Attempt): Row {
+  const { startedAt, endedAt, threadId, failure, facts } = attempt;
+  const { tokens, ...settings } = facts;
+  const newThread = attempt.launch.threadId === undefined;
+  return {
+    ts: isoTime(endedAt),
+    observer: 'runner',
+    startedAt: isoTime(startedAt),
+    agent: agent.name,
+    origin: 'tandem',
+    tool: request.tool,
+    toolUseId: request.toolUseId,
+    threadId,
+    newThread,
+    skill,
+    ...settings,
+    ...tokens,
+    modelPinned: newThread ? launch.model !== undefined : undefined,
+    approvalPolicy: agent.name === 'codex' ? 'never' : undefined,
+    usageMode: choices.usageMode,
+    promptChars: request.prompt.length,
+    // A fallback's second turn is no repeat of the user's.
+    fingerprint: attempt.launch === launch ? promptFingerprint(request.prompt) : undefined,
+    elapsedMs: endedAt - startedAt,
+    outcome: failure?.outcome ?? 'ok',
+    errorKind: failure?.errorKind,
+    trial: trial?.id,
+    arm: trial?.arm,
+  };
+}
+
+export function logRow({ choices }: Pick<Plan, 'choices'>, row: Row): void {
+  if (choices.improvementLoop !== 'off') appendRows([row]);
+}
+
+/** Counts a turn wherever turns count. Returns a sentence for the user if a trial ends with it. */
+export async function recordRow(plan: Plan, row: Row): Promise<string | undefined> {
+  const { request, trial } = plan;
+  logRow(plan, row);
+  if (request.budget) await spend(request.budget, (row.inputTokens ?? 0) + (row.outputTokens ?? 0));
+  return trial && recordTrialTurn({ trial: trial.id, arm: trial.arm, threadId: trial.threadId ?? row.threadId, row });
+}
+
+function withThisTurn(thread: Thread, { request, agent, launch, kept, skill, files, trial }: Plan): Thread {
+  const { toolUseId, project, force, hasOwnCap } = request;
+  const isNew = launch.threadId === undefined;
+  // Only its first turn says what a thread keeps: a later argument holds for one turn.
+  const settings = isNew
+    ? { ...launch, approvalPolicy: agent.name === 'codex' ? 'never' : undefined }
+    : { cwd: kept?.cwd, model: kept?.model, effort: kept?.effort };
+  const counted = withTurn(thread, { ...settings, ts: isoTime(), toolUseId, agent: agent.name, skill });
+  if (isNew) return { ...counted, trial, scope: { ...counted.scope, files } };
+  return { ...counted, followUps: project && !force && !hasOwnCap ? (thread.followUps ?? 0) + 1 : 0 };
+}
+
+/** Call as soon as the id is known, so that an interrupted turn can be resumed. */
+export async function registerTurn(plan: Plan, threadId: string): Promise<void> {
+  if (plan.choices.threads === 'off') return;
+  const earlier = plan.continuedFrom === undefined ? undefined : readThread(plan.continuedFrom);
+  const carried = earlier && { title: earlier.title, tags: earlier.tags, summaries: earlier.summaries };
+  await upsertThread(threadId, (thread) => ({ ...withThisTurn(thread, plan), ...carried }));
+  if (earlier && !plan.request.afresh)
+    await updateThread(earlier.threadId, (thread) => ({ ...thread, continuedAs: threadId, status: 'resolved' }));
+}
+
+/** A new thread keeps the model that the agent chose for it, even if the agent's default moves. */
+export async function keepModel({ launch, choices }: Plan, { threadId, facts }: Attempt): Promise<void> {
+  const learned = facts.model !== launch.model || facts.effort !== launch.effort;
+  if (!threadId || launch.threadId || !learned || choices.threads === 'off') return;
+  await upsertThread(threadId, (thread) => ({ ...thread, model: facts.model, effort: facts.effort }));
+}
+
+export async function recordLostThread(plan: Plan, { threadId, replacedBy, failure }: Attempt): Promise<void> {
+  const { choices, agent, launch } = plan;
+  if (!threadId || choices.threads === 'off') return;
+  if (replacedBy) {
+    const sighting = { ...launch, ts: isoTime(), agent: agent.name, skill: BIFURCATION_SKILL };
+    await upsertThread(replacedBy, (thread) => ({ ...withTurn(thread, sighting), bifurcatedFrom: threadId }));
+  }
+  if (choices.threads !== 'full') return;
+  if (replacedBy) {
+    const resolution = `Stopped the turn; ${agent.label} had started thread ${replacedBy} instead.`;
+    await fileIncident(threadId, { issue: 'silent-new-session', resolution, outcome: 'lost-context' });
+  } else if (failure?.outcome === 'session-not-found' && readThread(threadId)) {
+    const resolution = `${agent.label} has no history of this thread; only a fresh one can go on.`;
+    await fileIncident(threadId, { issue: 'session-not-found', resolution, outcome: 'open' });
+  }
+}

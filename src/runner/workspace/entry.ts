@@ -1,0 +1,28 @@
+import { lstatSync, type Stats } from 'node:fs';
+import { hasCode } from '../../system/errors.ts';
+
+/**
+ * A path below a workspace's root, with forward slashes and one character for each byte (Latin-1), so that a name
+ * which is not UTF-8 survives the trip between git and the disk. A folder's entry ends with a slash.
+ */
+export type Entry = string;
+
+export const toEntry = (path: string): Entry => Buffer.from(path).toString('latin1');
+export const toText = (entry: Entry): string => Buffer.from(entry, 'latin1').toString();
+export const onDisk = (root: string, entry: Entry): Buffer => Buffer.from(`${toEntry(root)}/${entry}`, 'latin1');
+export const isFolder = (entry: Entry): boolean => entry.endsWith('/');
+
+/** `a/b/c` lies in `a/` and `a/b/`. */
+export function foldersAbove(entry: Entry): Entry[] {
+  return [...entry.matchAll(/\/(?!$)/g)].map(({ index }) => entry.slice(0, index + 1));
+}
+
+/** Describes a link itself, not its target. Undefined when nothing is there. */
+export function inspect(root: string, entry: Entry): Stats | undefined {
+  try {
+    return lstatSync(onDisk(root, entry.replace(/\/$/, '')));
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,43 @@
+import { execa } from 'execa';
+import { UserError } from '../../system/errors.ts';
+import { oneLine } from '../../system/text.ts';
+
+export interface GitOptions {
+  env?: Record<string, string>;
+  /** Sent to standard input, each ended by a NUL. */
+  records?: string[];
+  /** Output past this many bytes is dropped. */
+  maxBytes?: number;
+}
+
+/** Inside a git hook, variables such as GIT_INDEX_FILE would point us at another repository. */
+function inheritedEnvironment(): NodeJS.ProcessEnv {
+  const steersGit = /^GIT_(?!EXEC_PATH$|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$)/;
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !steersGit.test(name)));
+}
+
+function spawnGit(cwd: string, args: string[], { env, records = [], maxBytes }: GitOptions = {}) {
+  return execa('git', args, {
+    cwd,
+    env: { ...inheritedEnvironment(), ...env },
+    extendEnv: false,
+    input: Buffer.from(records.map((record) => `${record}\0`).join(''), 'latin1'),
+    encoding: 'buffer',
+    stripFinalNewline: false,
+    maxBuffer: maxBytes ?? 2 ** 29,
+    reject: false,
+  });
+}
+
+export async function git(cwd: string, args: string[], options?: GitOptions): Promise<Buffer> {
+  const result = await spawnGit(cwd, args, options);
+  if (!result.failed || (result.isMaxBuffer && options?.maxBytes)) return Buffer.from(result.stdout);
+  const cause = oneLine(Buffer.from(result.stderr ?? '').toString() || String(result.shortMessage));
+  throw new UserError(`git could not read ${cwd}: ${cause}.`, 'Check that git is installed and may read the folder.');
+}
+
+/** For a question to which git may have no answer, as outside a repository. */
+export async function askGit(cwd: string, args: string[]): Promise<string | undefined> {
+  const result = await spawnGit(cwd, args);
+  return result.failed ? undefined : Buffer.from(result.stdout).toString().replace(/\n$/, '');
+}

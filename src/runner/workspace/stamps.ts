@@ -1,0 +1,45 @@
+import { readdirSync } from 'node:fs';
+import { hasCode } from '../../system/errors.ts';
+import { type Entry, inspect, isFolder, onDisk } from './entry.ts';
+import { foreignTo } from './listing.ts';
+
+const MAX_WALKED = 20_000;
+
+/** What the disk says of files whose content is not compared. */
+export interface Stamps {
+  /** Files, and the folders past the bound, each of which stands for all that it holds. */
+  byEntry: Map<Entry, string>;
+  opened: Set<Entry>;
+}
+
+function childrenOf(root: string, folder: Entry): Entry[] | undefined {
+  try {
+    const names = readdirSync(onDisk(root, folder), 'latin1');
+    return names.filter((name) => name !== '.git').map((name) => folder + name);
+  } catch (error) {
+    if (hasCode(error, 'EACCES', 'EPERM', 'ENOENT')) return undefined;
+    throw error;
+  }
+}
+
+/** Walks breadth first, so that a huge tree uses up the bound last. A second walk goes as deep as the `earlier` one. */
+export function takeStamps(root: string, entries: Entry[], earlier?: Stamps): Stamps {
+  const stamps: Stamps = { byEntry: new Map(), opened: new Set() };
+  const isForeign = foreignTo(root);
+  const queue = new Set([...entries, ...[...(earlier?.byEntry.keys() ?? [])].filter(isFolder)]);
+  const limit = queue.size + MAX_WALKED;
+  const mayOpen = (folder: Entry): boolean =>
+    earlier?.opened.has(folder) || (!earlier?.byEntry.has(folder) && queue.size < limit);
+
+  for (const path of queue) {
+    const stats = inspect(root, path);
+    if (!stats) continue;
+    const entry = path.replace(/\/?$/, stats.isDirectory() ? '/' : '');
+    if (isForeign(entry)) continue;
+    const children = isFolder(entry) && mayOpen(entry) ? childrenOf(root, entry) : undefined;
+    if (children) stamps.opened.add(entry);
+    else stamps.byEntry.set(entry, `${stats.mode} ${stats.size} ${stats.mtimeMs} ${stats.ino}`);
+    for (const child of children ?? []) queue.add(child);
+  }
+  return stamps;
+}

@@ -1,0 +1,88 @@
+import { resolve } from 'node:path';
+import { execa } from 'execa';
+import { CODEX_INSTALL_HINT, codexProgram } from '../../agents/codex/program.ts';
+import { readConfig } from '../../config/store.ts';
+import { type Restored, restoreCheckpoint } from '../../runner/workspace/checkpoint.ts';
+import { askGit } from '../../runner/workspace/git.ts';
+import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
+import { UserError } from '../../system/errors.ts';
+import { count } from '../../system/text.ts';
+import { SECOND_MS } from '../../system/time.ts';
+import { CLAUDE_LEADS, checkMayWrite } from './claude-leads.ts';
+import { CODEX_LEADS } from './codex-leads.ts';
+import { afterStart, alone, claudeLeads, type Direction } from './instructions.ts';
+import { reviewCap } from './rounds.ts';
+import { createRun, type Run, withRun } from './run.ts';
+import { type CallSettings, type CollabSettings, resolveSettings } from './settings.ts';
+import type { Action, Caller, Step, StepInput } from './step.ts';
+
+export interface Started extends Direction {
+  run?: string;
+  settings?: CollabSettings;
+  notices?: string[];
+}
+
+export interface StepResult extends Step {
+  run: string;
+  threadId?: string;
+  planRounds: number;
+  reviewRounds: number;
+  maxReviewRounds: number;
+  checkpoint?: string;
+}
+
+async function whyNoCodex(): Promise<string | undefined> {
+  if (readConfig().choices.usageMode === 'none') return 'the usage mode is "none".';
+  const { failed } = await execa(codexProgram(), ['--version'], {
+    reject: false,
+    stdio: 'ignore',
+    timeout: 30 * SECOND_MS,
+  });
+  return failed ? `it does not start. ${CODEX_INSTALL_HINT}` : undefined;
+}
+
+export async function startCollab(
+  { cwd = '', ...call }: CallSettings & { cwd?: string },
+  { project = '' }: Caller = {},
+): Promise<Started> {
+  const folder = realFolder(resolve(project, cwd));
+  const { settings, notices } = resolveSettings(await workspaceRoot(folder), call, folder);
+  const cause = await whyNoCodex();
+  if (cause) return alone(cause);
+  const run = createRun({ cwd: folder, settings, base: await askGit(folder, ['rev-parse', '--verify', 'HEAD']) });
+  return { run: run.id, ...afterStart(run), settings, notices };
+}
+
+function refuseOutOfTurn(run: Run, action: Action): void {
+  if (run.ended)
+    throw new UserError(`Run ${run.id} is over: ${run.ended}.`, 'Report to the user, who can ask for a new run.');
+  if (action !== 'plan' && !run.hasPlan)
+    throw new UserError(`Run ${run.id} has no complete plan yet.`, 'Call "plan" first.');
+  if (action === 'plan' && run.planRounds >= run.settings.maxPlanRounds) {
+    throw new UserError(
+      `Planning has had ${count(run.planRounds, 'round')}, which is its cap.`,
+      'Go on with the last plan, amended as the user wishes.',
+    );
+  }
+}
+
+export function takeStep(id: string, action: Action, input: StepInput, caller: Caller = {}): Promise<StepResult> {
+  return withRun(id, async (run) => {
+    refuseOutOfTurn(run, action);
+    const step = await (claudeLeads(run) ? CLAUDE_LEADS : CODEX_LEADS)[action](run, input, caller);
+    const { threadId, planRounds, reviewRounds, checkpoint } = run;
+    return { run: id, ...step, threadId, planRounds, reviewRounds, maxReviewRounds: reviewCap(run), checkpoint };
+  });
+}
+
+/** Puts the workspace back as it was before Codex first wrote, and ends the run. */
+export function restoreRun(id: string, caller: Caller = {}): Promise<Restored> {
+  return withRun(id, async (run) => {
+    if (!run.checkpoint)
+      throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
+    await checkMayWrite(run, caller);
+    const restored = await restoreCheckpoint(run.checkpoint);
+    run.ended = 'its checkpoint was restored';
+    return restored;
+  });
+}

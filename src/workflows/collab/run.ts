@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import * as z from 'zod/mini';
+import { collabSettingsSchema } from '../../config/choices.ts';
+import { UserError } from '../../system/errors.ts';
+import { readJson, removeOlderThan, writeJson } from '../../system/files.ts';
+import { tandemPath } from '../../system/home.ts';
+import { withLock } from '../../system/lock.ts';
+import { WEEK_MS } from '../../system/time.ts';
+import type { CollabSettings } from './settings.ts';
+
+/** Counts, ids and keyed hashes: no task, plan, question or finding is stored. */
+const runSchema = z.object({
+  id: z.string(),
+  cwd: z.string(),
+  settings: collabSettingsSchema,
+  threadId: z.optional(z.string()),
+  /** The last turn in which Codex wrote, to which Claude's verdict belongs. */
+  lastWork: z.optional(z.object({ turnId: z.optional(z.string()), ts: z.string() })),
+  /** The commit that the work began from, so that a review covers what was committed since. */
+  base: z.optional(z.string()),
+  /** The file lists of the tasks so far, which a fix may touch too. */
+  files: z._default(z.array(z.string()), []),
+  checkpoint: z.optional(z.string()),
+  hasPlan: z._default(z.boolean(), false),
+  /** One for each file of Claude's plan. Further tasks have no cap but the one on follow-ups. */
+  tasksLeft: z._default(z.int(), 0),
+  planRounds: z._default(z.int(), 0),
+  reviewRounds: z._default(z.int(), 0),
+  /** The questions and findings of earlier rounds. */
+  seen: z._default(z.array(z.string()), []),
+  /** Why the run is over. */
+  ended: z.optional(z.string()),
+});
+
+export type Run = z.infer<typeof runSchema>;
+
+const runPath = (...name: string[]): string => tandemPath('run', 'collab', ...name);
+const save = (run: Run): void => writeJson(runPath(`${run.id}.json`), run);
+
+export function createRun(start: { cwd: string; settings: CollabSettings; base?: string }): Run {
+  removeOlderThan(runPath(), 2 * WEEK_MS);
+  const run = runSchema.parse({ id: randomBytes(4).toString('hex'), ...start });
+  save(run);
+  return run;
+}
+
+function readRun(id: string): Run {
+  const run = /^[0-9a-f]{8}$/.test(id) && readJson(runPath(`${id}.json`), runSchema);
+  if (run) return run;
+  throw new UserError(`There is no run "${id}".`, 'Pass the id that "start" returned.');
+}
+
+/** One step at a time, or two could both take the last round. What `step` changes is saved even if it throws. */
+export function withRun<T>(id: string, step: (run: Run) => Promise<T>): Promise<T> {
+  const whenHeld = (): UserError => new UserError(`Run ${id} is in the middle of a step.`, 'Wait for its result.');
+  const work = (): Promise<T> => {
+    const run = readRun(id);
+    return step(run).finally(() => save(run));
+  };
+  return withLock(`collab-${readRun(id).id}`, work, { whenHeld });
+}

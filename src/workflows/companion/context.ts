@@ -1,0 +1,57 @@
+// How full a session's context was when its status line last ran. Numbers only.
+
+import { execa } from 'execa';
+import * as z from 'zod/mini';
+import { parseStatusPayload } from '../../agents/claude/status-line.ts';
+import { latestQuota } from '../../agents/codex/latest-quota.ts';
+import { windowName } from '../../log/quota.ts';
+import type { QuotaReading } from '../../log/row.ts';
+import { readText, removeOlderThan, writeJson } from '../../system/files.ts';
+import { tandemPath } from '../../system/home.ts';
+import { WEEK_MS } from '../../system/time.ts';
+import { parseJsonAs } from '../../system/validate.ts';
+
+const readingSchema = z.object({ usedPercent: z.number(), tokens: z.number() });
+export type ContextReading = z.infer<typeof readingSchema>;
+
+const readingFile = (sessionId: string): string => tandemPath('run', 'context', `${sessionId}.json`);
+
+export function lastReading(sessionId: string): ContextReading | undefined {
+  return parseJsonAs(readingSchema, readText(readingFile(sessionId)) ?? '');
+}
+
+export function keepReading(sessionId: string, reading: ContextReading): void {
+  const last = lastReading(sessionId);
+  if (!last) removeOlderThan(tandemPath('run', 'context'), WEEK_MS);
+  if (last?.tokens !== reading.tokens || last.usedPercent !== reading.usedPercent) {
+    writeJson(readingFile(sessionId), reading);
+  }
+}
+
+export interface StatusLine {
+  /** What the user's own status line printed. */
+  wrapped?: string;
+  contextPercent?: number;
+  codexQuota: QuotaReading[];
+}
+
+/** Keeps the context reading in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
+export async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
+  const own = wrap ? execa(wrap, { shell: true, input, reject: false }) : undefined;
+  const { sessionId, usedPercent, tokens } = parseStatusPayload(input);
+  if (sessionId && usedPercent !== undefined && tokens !== undefined) {
+    try {
+      keepReading(sessionId, { usedPercent, tokens });
+    } catch {
+      // A home that cannot be written must not blank the line.
+    }
+  }
+  const codexQuota = latestQuota(Date.now() - WEEK_MS)?.windows ?? [];
+  return { wrapped: (await own)?.stdout.trimEnd() || undefined, contextPercent: usedPercent, codexQuota };
+}
+
+export function describeStatusLine({ wrapped, contextPercent, codexQuota }: StatusLine): string {
+  const quota = codexQuota.map((window) => `${windowName(window.windowMinutes)} ${Math.round(window.usedPercent)}%`);
+  const context = contextPercent === undefined ? undefined : `context ${Math.round(contextPercent)}%`;
+  return [wrapped, context, quota.length > 0 && `Codex ${quota.join(', ')}`].filter(Boolean).join(' · ');
+}

@@ -1,0 +1,194 @@
+// Opening, driving and closing the visible pane, from any process.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { asTask, isCompactCommand } from '../../../agents/claude/headless.ts';
+import { latestSessionIn } from '../../../agents/claude/session.ts';
+import { readConfig } from '../../../config/store.ts';
+import { askToCancel, jobIdFor, readJob } from '../../../runner/job.ts';
+import { refuseNestedTurn } from '../../../runner/nesting.ts';
+import { planTurn } from '../../../runner/plan.ts';
+import { checkRequest } from '../../../runner/request.ts';
+import { type TurnResult, toResult } from '../../../runner/result.ts';
+import { UserError } from '../../../system/errors.ts';
+import { tandemCommand } from '../../../system/package.ts';
+import { isAlive } from '../../../system/process.ts';
+import { printable } from '../../../system/text.ts';
+import { SECOND_MS } from '../../../system/time.ts';
+import { knownSession, refuseWhileInUse } from '../session.ts';
+import { type Place, type Settings, updateCompanion, withCompanion } from '../store.ts';
+import { requestFor, type Task, withRole } from '../tasks.ts';
+import { appendEvent, clearPane, livePane, type Pane, requirePane } from './state.ts';
+import {
+  attachCommand,
+  captureScreen,
+  hasExited,
+  pasteText,
+  pressKeys,
+  startServer,
+  stopServer,
+  typeText,
+} from './tmux.ts';
+
+const START_MS = 15 * SECOND_MS;
+const PATIENCE_MS = 10 * SECOND_MS;
+/** Claude Code takes keys that arrive together for one paste, in which Enter submits nothing. */
+const KEY_GAP_MS = 200;
+/** Two presses clear one line of the input box. Many more at once would be taken for a paste. */
+const CLEAR_INPUT = Array<string>(24).fill('C-u');
+/** These only stop things. Any other key could run a shell command or change the permission mode. */
+const STOPPING_KEYS = ['Escape', 'C-c'];
+
+export interface PaneOptions extends Settings {
+  /** A session's id, which becomes the companion's thread. */
+  resume?: string;
+  /** The same for the latest session in the folder. */
+  continue?: boolean;
+  replace?: boolean;
+}
+
+export interface OpenPane extends Pick<Pane, 'state' | 'threadId' | 'sandbox'> {
+  attachCommand: string;
+  wasOpen: boolean;
+  /** Shown while Claude Code waits at a dialog that only the user should answer. */
+  screen?: string;
+}
+
+async function until<T>(look: () => T | Promise<T>, ms: number): Promise<T> {
+  const end = Date.now() + ms;
+  for (;;) {
+    const seen = await look();
+    if (seen || Date.now() > end) return seen;
+    await sleep(50);
+  }
+}
+
+async function shutDown(workspace: string): Promise<boolean> {
+  const pane = livePane(workspace);
+  await stopServer(workspace);
+  if (pane && !(await until(() => !isAlive(pane.hostPid), PATIENCE_MS))) {
+    throw new UserError(`The pane's host (pid ${pane.hostPid}) did not end.`, 'End it, then try again.');
+  }
+  clearPane(workspace);
+  return pane !== undefined;
+}
+
+/** Returns whether a pane was live. */
+export function closePane({ workspace }: Place): Promise<boolean> {
+  refuseNestedTurn();
+  return withCompanion(workspace, () => shutDown(workspace));
+}
+
+function chosenSession({ cwd }: Place, options: PaneOptions): string | undefined {
+  if (options.resume !== undefined && options.continue) {
+    throw new UserError('"resume" and "continue" each choose a session.', 'Give one of them.');
+  }
+  if (options.resume !== undefined) return knownSession(options.resume);
+  const latest = options.continue ? latestSessionIn(cwd) : undefined;
+  if (!options.continue || latest) return latest;
+  throw new UserError(`Claude Code has no session in ${cwd} to continue.`, 'Leave "continue" out.');
+}
+
+async function describe(workspace: string, { state, threadId, sandbox }: Pane, wasOpen: boolean): Promise<OpenPane> {
+  const screen = state === 'starting' ? await captureScreen(workspace) : undefined;
+  return { state, threadId, sandbox, attachCommand: attachCommand(workspace), wasOpen, screen };
+}
+
+async function awaitStart(workspace: string, isAttended: boolean): Promise<Pane> {
+  // Someone who is about to see the pane need not wait for a dialog to time out.
+  const isUp = (pane?: Pane): boolean => pane !== undefined && (isAttended || pane.state !== 'starting');
+  await until(async () => isUp(livePane(workspace)) || (await hasExited(workspace)), START_MS);
+  const pane = livePane(workspace);
+  if (pane) return pane;
+  const screen = (await captureScreen(workspace, 50)).replace(/\s*Pane is dead.*/s, '');
+  await stopServer(workspace);
+  throw new UserError(`Claude Code did not start in the pane:\n${screen}`, 'Put that right, then open it again.');
+}
+
+/** Opens a pane on the companion's thread, or finds the one that is live. */
+export function openPane(place: Place, options: PaneOptions, { isAttended = false } = {}): Promise<OpenPane> {
+  const { workspace, cwd } = place;
+  const { resume, continue: _, replace, ...settings } = options;
+  refuseNestedTurn();
+  return withCompanion(workspace, async (companion) => {
+    const chosen = chosenSession(place, options);
+    const live = livePane(workspace);
+    if (live && !replace) {
+      const isAsAsked = Object.entries({ ...settings, threadId: chosen }).every(
+        ([name, value]) => value === undefined || value === live[name as keyof Pane],
+      );
+      if (isAsAsked) return describe(workspace, live, true);
+      throw new UserError('A pane is already live, and keeps its session and rights.', 'Add "replace" to end it.');
+    }
+    const threadId = chosen ?? companion.threadId;
+    const request = requestFor(place, { ...companion, threadId }, { ...settings, prompt: '', force: true });
+    // Whatever can be refused is refused before the live pane goes.
+    await planTurn(request);
+    await shutDown(workspace);
+    await refuseWhileInUse(companion);
+    await startServer(workspace, tandemCommand('companion', 'host', JSON.stringify({ place, request })), cwd);
+    return describe(workspace, await awaitStart(workspace, isAttended), false);
+  });
+}
+
+/** Claude Code holds back a prompt with invisible characters for review. Joiners are part of scripts and emoji. */
+const visible = (text: string): string => printable(text).replace(/[^\P{Cf}\u200c\u200d]/gu, '');
+
+async function enter(workspace: string, prompt: string): Promise<void> {
+  // An interrupted prompt returns to the input box, and would become part of this one.
+  await pressKeys(workspace, CLEAR_INPUT);
+  // Enter after a backslash would only break the line.
+  const text = prompt.replace(/\\$/, '\\ ');
+  // A long paste is folded into a placeholder, which would hide the command.
+  const pieces = isCompactCommand(text) ? ['/compact ', text.replace(/^\S+\s*/, '')] : [text];
+  for (const piece of pieces) {
+    await sleep(KEY_GAP_MS);
+    await pasteText(workspace, piece);
+  }
+  await sleep(KEY_GAP_MS);
+  await pressKeys(workspace, ['Enter']);
+}
+
+/** The task is a job like any other, and the pane's host owns it. */
+export function startPaneTask(place: Place, task: Omit<Task, keyof Settings>): Promise<TurnResult> {
+  const { workspace } = place;
+  const { prompt, skill, tool, timeoutMs } = checkRequest(task);
+  refuseNestedTurn();
+  return withCompanion(workspace, async () => {
+    const { state, threadId } = requirePane(workspace);
+    if (state === 'busy') throw new UserError('Claude Code is at work in the pane.', 'Wait for it, or cancel it.');
+    if (state === 'starting') {
+      throw new UserError('Claude Code waits at a dialog.', `The user can answer it: ${attachCommand(workspace)}`);
+    }
+    const jobId = jobIdFor();
+    const text = asTask(withRole(visible(prompt), threadId));
+    appendEvent(workspace, { type: 'task', jobId, isCompact: isCompactCommand(text), skill, tool, timeoutMs });
+    const job = await until(() => livePane(workspace)?.jobId === jobId && readJob(jobId), PATIENCE_MS);
+    if (!job) throw new UserError('The pane did not take the task.', 'Read its screen, then try again.');
+    await updateCompanion(workspace, { lastJobId: jobId });
+    await enter(workspace, text).catch((error) => {
+      askToCancel(jobId);
+      throw error;
+    });
+    return toResult(job);
+  });
+}
+
+/** Types the text as it is, then presses the keys, which have tmux's names. */
+export async function sendRaw({ workspace, project }: Place, text = '', keys: string[] = []): Promise<void> {
+  refuseNestedTurn();
+  requirePane(workspace);
+  const onlyStops = text === '' && keys.every((key) => STOPPING_KEYS.includes(key));
+  if (project && !onlyStops && !readConfig().choices.companion.allowRawInput) {
+    throw new UserError(
+      `Raw input could run any command, so a model may press only ${STOPPING_KEYS.join(' and ')}.`,
+      'Send a task instead. Only the user should allow more, with "tandem config set companion.allowRawInput true".',
+    );
+  }
+  await typeText(workspace, text);
+  if (text && keys.length > 0) await sleep(KEY_GAP_MS);
+  if (keys.length > 0) await pressKeys(workspace, keys);
+}
+
+export function readScreen({ workspace }: Place, scrollback?: number): Promise<string> {
+  requirePane(workspace);
+  return captureScreen(workspace, scrollback);
+}

@@ -1,0 +1,72 @@
+// Which thread the companion is on, and with which settings.
+import { claude } from '../../agents/claude/agent.ts';
+import { choosePermissions } from '../../agents/claude/permissions.ts';
+import { readConfig } from '../../config/store.ts';
+import { holdThread } from '../../runner/claim.ts';
+import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { planTurn } from '../../runner/plan.ts';
+import { UserError } from '../../system/errors.ts';
+import { truncate } from '../../system/text.ts';
+import { upsertThread } from '../../threads/catalog.ts';
+import { refuseWhilePaneLives } from './pane/state.ts';
+import { type Companion, type Place, type Settings, updateCompanion, withCompanion } from './store.ts';
+import { requestFor } from './tasks.ts';
+
+/** Sets what later tasks get. A setting that is not named stays, and one that no turn could have is refused now. */
+export function openCompanion(place: Place, asked: Settings): Promise<Companion> {
+  return withCompanion(place.workspace, async (companion) => {
+    const named = Object.fromEntries(Object.entries(asked).filter(([, value]) => value !== undefined));
+    const settings = { ...companion.settings, ...named };
+    const { agent, launch } = await planTurn(
+      requestFor(place, { ...companion, settings }, { ...named, prompt: '', force: true }),
+    );
+    agent.invocation(launch);
+    // A read-only turn passes over the policy, which would then block the first one that writes.
+    if (asked.policy) choosePermissions(asked, 'workspace-write', readConfig().choices);
+    if (Object.keys(named).length > 0) refuseWhilePaneLives(place.workspace);
+    return updateCompanion(place.workspace, { settings });
+  });
+}
+
+/** A turn that is running would go on unseen. */
+export async function refuseWhileInUse({ workspace, threadId }: Companion): Promise<void> {
+  refuseNestedTurn();
+  refuseWhilePaneLives(workspace);
+  const release = threadId ? await holdThread(threadId, 'a change of thread') : undefined;
+  await release?.();
+}
+
+/** The old thread stays in the catalog and in Claude Code's history. */
+export function resetCompanion({ workspace }: Place): Promise<Companion> {
+  return withCompanion(workspace, async (companion) => {
+    await refuseWhileInUse(companion);
+    return updateCompanion(workspace, { threadId: undefined, lastJobId: undefined, settings: {} });
+  });
+}
+
+export function knownSession(sessionId: string): string {
+  const threadId = sessionId.trim().toLowerCase();
+  if (claude.historyFile(threadId)) return threadId;
+  throw new UserError(
+    `Claude Code has no session "${truncate(sessionId, 60)}".`,
+    'Give its whole id, which /status shows inside it.',
+  );
+}
+
+export async function moveTo({ workspace, cwd }: Place, threadId: string): Promise<Companion> {
+  if (readConfig().choices.threads !== 'off') {
+    await upsertThread(threadId, (thread) => ({
+      ...thread,
+      agent: 'claude',
+      originatingCwd: thread.originatingCwd ?? cwd,
+    }));
+  }
+  return updateCompanion(workspace, { threadId, lastJobId: undefined });
+}
+
+export function bindCompanion(place: Place, sessionId: string): Promise<Companion> {
+  return withCompanion(place.workspace, async (companion) => {
+    await refuseWhileInUse(companion);
+    return moveTo(place, knownSession(sessionId));
+  });
+}

@@ -1,0 +1,60 @@
+// A companion is a workspace's default thread: this is the pointer to it, and the settings that its turns get.
+import { createHash } from 'node:crypto';
+import * as z from 'zod/mini';
+import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
+import { readJson, writeJson } from '../../system/files.ts';
+import { tandemPath } from '../../system/home.ts';
+import { withLock } from '../../system/lock.ts';
+import { EFFORTS, modelNameSchema, POLICIES, SANDBOXES } from '../../system/vocabulary.ts';
+
+export const settingsSchema = z.object({
+  sandbox: z.optional(z.enum(SANDBOXES)),
+  policy: z.optional(z.enum(POLICIES)),
+  model: z.optional(modelNameSchema),
+  effort: z.optional(z.enum(EFFORTS)),
+});
+export type Settings = z.infer<typeof settingsSchema>;
+
+const companionSchema = z.looseObject({
+  workspace: z.string(),
+  /** Absent until the first turn. */
+  threadId: z.optional(z.string()),
+  lastJobId: z.optional(z.string()),
+  settings: z.prefault(settingsSchema, {}),
+});
+export type Companion = z.infer<typeof companionSchema>;
+
+export interface Place {
+  /** The repository's top level, which has one companion. */
+  workspace: string;
+  /** Where its turns run. */
+  cwd: string;
+  /** Set when the caller is a model: the folder that its host works in. */
+  project?: string;
+}
+
+export async function placeOf(cwd: string, project?: string): Promise<Place> {
+  return { workspace: await workspaceRoot(cwd), cwd: realFolder(cwd), project };
+}
+
+/** Short, since it also names a socket, whose whole path may have about 100 bytes. */
+export const keyOf = (workspace: string): string => createHash('sha256').update(workspace).digest('hex').slice(0, 16);
+
+const companionFile = (workspace: string): string => tandemPath('companions', `${keyOf(workspace)}.json`);
+
+export function readCompanion(workspace: string): Companion {
+  return readJson(companionFile(workspace), companionSchema) ?? { workspace, settings: {} };
+}
+
+export function updateCompanion(workspace: string, fields: Partial<Companion>): Promise<Companion> {
+  return withLock(`companion-${keyOf(workspace)}`, () => {
+    const companion = { ...readCompanion(workspace), ...fields };
+    writeJson(companionFile(workspace), companion);
+    return companion;
+  });
+}
+
+/** For work that decides which thread the companion is on, or who writes to it. */
+export function withCompanion<T>(workspace: string, work: (companion: Companion) => Promise<T>): Promise<T> {
+  return withLock(`companion-use-${keyOf(workspace)}`, () => work(readCompanion(workspace)));
+}

@@ -1,0 +1,103 @@
+import { randomBytes } from 'node:crypto';
+import * as z from 'zod/mini';
+import { DEFAULT_COST_CAP_TOKENS } from '../../config/choices.ts';
+import { readConfig } from '../../config/store.ts';
+import { createBudget, readBudget } from '../../runner/budget.ts';
+import { UserError } from '../../system/errors.ts';
+import { type Collection, collect, listFolder, readJson, writeJson } from '../../system/files.ts';
+import { tandemPath } from '../../system/home.ts';
+import { printable } from '../../system/text.ts';
+import { isoTime } from '../../system/time.ts';
+import { type Consensus, LABELS, mergePlans } from './merge.ts';
+import { HEADS, type Head, type Plan } from './topics.ts';
+
+/** Ids and scores only: neither the task nor a plan is stored. */
+const runSchema = z.object({
+  runId: z.string(),
+  createdAt: z.string(),
+  heads: z.array(z.object({ head: z.enum(HEADS), nonce: z.string(), budget: z.optional(z.string()) })),
+  capTokens: z.number(),
+  result: z.optional(
+    z.object({ heads: z.array(z.enum(HEADS)), score: z.number(), label: z.enum(LABELS), codexTokens: z.number() }),
+  ),
+});
+
+export type Run = z.infer<typeof runSchema>;
+
+const CODEX_HEADS: Head[] = ['h2', 'h3'];
+/** Where `cat` joined files that end in no newline, the next plan's heading is on the same line. */
+const NONCE_LINE = /^[ \t*`_]*cerberus-nonce[*`_]*:[ \t*`_]*(\w+)[ \t*`_]*(?:$|(?=#))/im;
+
+const runPath = (...name: string[]): string => tandemPath('consensus', ...name);
+
+export function startRun(): Run {
+  const { usageMode, cerberusConfig } = readConfig().choices;
+  if (usageMode === 'none') {
+    throw new UserError('Two of the three heads need Codex, and the usage mode is "none".', 'Plan without Cerberus.');
+  }
+  const capTokens = cerberusConfig.costCapTokens || DEFAULT_COST_CAP_TOKENS;
+  const heads = HEADS.map((head) => ({
+    head,
+    nonce: randomBytes(3).toString('hex'),
+    // A share each, so that the faster head cannot leave the other with nothing.
+    budget: CODEX_HEADS.includes(head) ? createBudget(Math.ceil(capTokens / CODEX_HEADS.length)) : undefined,
+  }));
+  const run: Run = { runId: randomBytes(4).toString('hex'), createdAt: isoTime(), heads, capTokens };
+  writeJson(runPath(`${run.runId}.json`), run);
+  return run;
+}
+
+function readRun(runId: string): Run {
+  const run = /^[0-9a-f]{8}$/.test(runId) && readJson(runPath(`${runId}.json`), runSchema);
+  if (run) return run;
+  throw new UserError(`There is no run "${runId}".`, 'Run "tandem consensus list" to see them.');
+}
+
+/** Newest first. */
+export function listRuns(): Collection<Run> {
+  const names = listFolder(runPath()).filter((name) => name.endsWith('.json'));
+  const { items, problems } = collect(names, (name) => readJson(runPath(name), runSchema));
+  return { items: items.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), problems };
+}
+
+/** A nonce line ends each plan and says whose it is. */
+function splitPlans(input: string, run: Run): Plan[] {
+  const parts = printable(input.replace(/\r\n?|\ufeff/g, '\n')).split(NONCE_LINE);
+  if (parts.pop()?.replace(/[-`~\s]/g, '')) {
+    throw new UserError(
+      'The last plan does not end with a "cerberus-nonce:" line.',
+      'Pass each plan whole, or leave it out.',
+    );
+  }
+  const plans: Plan[] = [];
+  for (let index = 0; index < parts.length; index += 2) {
+    const [text = '', nonce = ''] = parts.slice(index, index + 2);
+    const head = run.heads.find((issued) => issued.nonce === nonce.toLowerCase())?.head;
+    const hint = 'Leave that plan out, or run its head again.';
+    if (!head) throw new UserError(`Run ${run.runId} did not issue the nonce of plan ${plans.length + 1}.`, hint);
+    if (plans.some((plan) => plan.head === head)) throw new UserError(`Two plans carry the nonce of ${head}.`, hint);
+    plans.push({ head, text });
+  }
+  return plans;
+}
+
+export interface Merged extends Consensus {
+  runId: string;
+  codexTokens: number;
+  capTokens: number;
+  /** Heads that were to ask Codex, and whose budget shows no turn. */
+  withoutCodex: Head[];
+}
+
+export function mergeRun(runId: string, input: string): Merged {
+  const run = readRun(runId);
+  const consensus = mergePlans(splitPlans(input, run), readConfig().choices.cerberusConfig);
+  const { heads, score, label } = consensus;
+  const spent = run.heads.flatMap(({ head, budget }) =>
+    budget ? { head, tokens: readBudget(budget)?.spentTokens } : [],
+  );
+  const codexTokens = spent.reduce((total, { tokens = 0 }) => total + tokens, 0);
+  writeJson(runPath(`${runId}.json`), { ...run, result: { heads, score, label, codexTokens } });
+  const withoutCodex = spent.filter(({ head, tokens }) => tokens === 0 && heads.includes(head)).map(({ head }) => head);
+  return { runId, ...consensus, codexTokens, capTokens: run.capTokens, withoutCodex };
+}

@@ -1,0 +1,213 @@
+// A detached process that keeps one reply in memory until its thread is free, and then runs the turn.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codex } from '../../agents/codex/agent.ts';
+import { queueMessage } from '../../agents/codex/open-threads.ts';
+import { readConfig } from '../../config/store.ts';
+import { keyedHash } from '../../log/fingerprint.ts';
+import { cancelJob } from '../../runner/follow.ts';
+import type { Job } from '../../runner/job.ts';
+import { jobIdFor, readJob, removeJob } from '../../runner/job.ts';
+import { refuseWhileHeld } from '../../runner/limits.ts';
+import { allowAnswerTo, wokenFor } from '../../runner/nesting.ts';
+import { runTurn } from '../../runner/run.ts';
+import { checkWriteScope } from '../../runner/workspace/write-scope.ts';
+import { describeError, UserError } from '../../system/errors.ts';
+import { acquireLock, type Release, withLock } from '../../system/lock.ts';
+import { count } from '../../system/text.ts';
+import { isoTime } from '../../system/time.ts';
+import { asSandbox, isWider } from '../../system/vocabulary.ts';
+import { readActivity, stateOf } from './activity.ts';
+import { courierLock, type Delivery, deliveryOf, wasNotSent } from './delivery.ts';
+import type { checkReply } from './reply.ts';
+import { requireAccess, sandboxNow, WATCH_SKILL } from './rights.ts';
+import { editWatch, requireWatch } from './store.ts';
+import { type Receipt, TASK, type Watch } from './watch.ts';
+
+const FIRST_POLL_MS = 200;
+const SLOWEST_POLL_MS = 5000;
+
+type Reply = ReturnType<typeof checkReply>;
+
+function requireActive(watchId: string): Watch {
+  const watch = requireWatch(watchId);
+  if (watch.state === 'active') return watch;
+  const why = watch.reason ? ` ${watch.reason}` : '';
+  throw new UserError(
+    `Watch ${watchId} is ${watch.state}.${why}`,
+    `The user can take it up again with "tandem watch resume ${watchId}".`,
+  );
+}
+
+export class Courier {
+  private readonly watchId: string;
+  private readonly turnRequestId: string;
+  /** Confines a write turn that a model asks for. */
+  private readonly project?: string;
+  private release?: Release;
+
+  constructor(
+    private readonly reply: Reply,
+    private readonly signal: AbortSignal,
+    /** Only its first call reaches the sender. */
+    private readonly tell: (delivery: Delivery) => void,
+  ) {
+    requireAccess(reply.id);
+    const { watchId, project, cwd } = requireWatch(reply.id);
+    this.watchId = watchId;
+    this.turnRequestId = `reply ${watchId} ${keyedHash(reply.requestId)}`;
+    this.project = wokenFor() === undefined ? reply.project : (project ?? cwd);
+  }
+
+  async carry(): Promise<void> {
+    const earlier = await withLock(`reply-${this.watchId}`, () => this.accept());
+    if (earlier) return this.tell(earlier);
+    try {
+      await this.waitUntilFree();
+      await this.run();
+    } catch (error) {
+      const job = readJob(jobIdFor(this.turnRequestId));
+      if (!job || job.errorKind === 'busy') await this.note({ state: 'refused', reason: describeError(error) });
+      throw error;
+    } finally {
+      await this.release?.();
+    }
+    await this.report();
+  }
+
+  private receiptIn({ receipts }: Watch): Receipt | undefined {
+    return receipts.find(({ requestId }) => requestId === this.reply.requestId);
+  }
+
+  private async note(fields: Partial<Receipt>): Promise<void> {
+    await editWatch(this.watchId, (watch) => Object.assign(this.receiptIn(watch) ?? {}, fields));
+  }
+
+  private async report(): Promise<void> {
+    const receipt = this.receiptIn(requireWatch(this.watchId));
+    if (receipt) this.tell(await deliveryOf(this.watchId, receipt));
+  }
+
+  /** Files the receipt, or returns what became of an earlier call under this request id. */
+  private async accept(): Promise<Delivery | undefined> {
+    const { watchId, project } = this;
+    const { requestId, text } = this.reply;
+    const inputHash = keyedHash(text);
+    const earlier = this.receiptIn(requireWatch(watchId));
+    const delivery = earlier && (await deliveryOf(watchId, earlier));
+    if (delivery && !wasNotSent(delivery)) {
+      if (earlier.inputHash === inputHash) return delivery;
+      throw new UserError(`The requestId "${requestId}" was used for another reply.`, 'Use a new id for a new reply.');
+    }
+
+    const hasThread = requireWatch(watchId).threadId !== undefined;
+    if (!hasThread && requestId !== TASK) {
+      throw new UserError(`Watch ${watchId} has no thread yet.`, 'Repeat the "supervise" call that made it.');
+    }
+    const watch = hasThread ? requireActive(watchId) : requireWatch(watchId);
+    const counted = watch.receipts.filter(({ state }) => state !== 'refused').length;
+    if (project && counted > watch.maxWakes) {
+      const hint = 'Tell the user where the work stands.';
+      throw new UserError(`Watch ${watchId} has had ${count(counted, 'message')}, which is its cap.`, hint);
+    }
+    if (project && sandboxNow(watch) !== 'read-only') {
+      await checkWriteScope(watch.cwd, { project, ...readConfig().choices });
+    }
+    const jobId = jobIdFor(this.turnRequestId);
+    // What was not sent can have left only a job that found the thread in use.
+    if (earlier) removeJob(jobId);
+    this.release = await acquireLock(courierLock(jobId));
+    await editWatch(watchId, (watch) => {
+      // The watcher pauses a watch whose task was lost.
+      if (!hasThread) Object.assign(watch, { state: 'active', reason: undefined });
+      const others = watch.receipts.filter((receipt) => receipt.requestId !== requestId);
+      watch.receipts = [...others, { requestId, jobId, inputHash, at: isoTime(), pid: process.pid, state: 'queued' }];
+    });
+    return undefined;
+  }
+
+  private async isFirstInLine(watch: Watch): Promise<boolean> {
+    const place = watch.receipts.findIndex(({ requestId }) => requestId === this.reply.requestId);
+    const ahead = watch.receipts.slice(0, place);
+    const deliveries = await Promise.all(ahead.map((receipt) => deliveryOf(this.watchId, receipt)));
+    return !deliveries.some(({ state }) => state === 'queued' || state === 'running');
+  }
+
+  private async isFree(watch: Watch, threadId: string): Promise<boolean> {
+    const isFirst = this.reply.interrupt || (await this.isFirstInLine(watch));
+    const activity = await readActivity(threadId);
+    const state = stateOf(activity, watch.stallMs);
+    if (!this.reply.interrupt) return isFirst && state === 'idle' && !(await this.isOvertaken());
+    if (activity.runningJob) {
+      refuseWhileHeld(codex);
+      await this.note({ interrupted: activity.runningJob.jobId });
+      await cancelJob(activity.runningJob.jobId);
+    } else if (state === 'running') {
+      throw new UserError(
+        `Tandem did not start the turn that is running on thread ${threadId}, and cannot stop it.`,
+        'Stop it where it runs, or send the reply without interrupting.',
+      );
+    }
+    return true;
+  }
+
+  /** A reply that has interrupted a turn goes before those that were waiting for that turn's end. */
+  private async isOvertaken(): Promise<boolean> {
+    const interrupting = requireWatch(this.watchId).receipts.filter(({ interrupted }) => interrupted);
+    const deliveries = await Promise.all(interrupting.map((receipt) => deliveryOf(this.watchId, receipt)));
+    return deliveries.some(({ state }) => state === 'queued' || state === 'running');
+  }
+
+  private async waitUntilFree(): Promise<void> {
+    for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 1.1, SLOWEST_POLL_MS)) {
+      if (this.signal.aborted) throw new UserError('The process that held it was told to end.', 'Send it again.');
+      const watch = requireActive(this.watchId);
+      if (watch.threadId === undefined || (await this.isFree(watch, watch.threadId))) return;
+      if (pause === FIRST_POLL_MS) await this.note({ wasHeld: true });
+      await this.report();
+      await sleep(pause);
+    }
+  }
+
+  private async run(): Promise<void> {
+    const watch = requireActive(this.watchId);
+    const { threadId, cwd } = watch;
+    const { text: prompt, model, effort } = this.reply;
+    const request = { prompt, threadId, cwd, model, effort, sandbox: sandboxNow(watch), skill: WATCH_SKILL };
+    if (threadId) allowAnswerTo(threadId);
+    // `force` is for the follow-up cap and the renewal of a long thread, which the watch's own cap replaces.
+    refuseWhileHeld(codex);
+    let adopting: Promise<void> | undefined;
+    const onJob = (job: Job): void => {
+      adopting = editWatch(this.watchId, (watch) => {
+        if (watch.threadId === undefined) Object.assign(watch, { threadId: job.threadId, cursor: job.startedAt });
+      })
+        .then(() => this.report())
+        // The turn goes on although its watch was removed.
+        .catch(() => {});
+    };
+    const result = await runTurn(
+      { ...request, project: this.project, requestId: this.turnRequestId, force: true },
+      { signal: this.signal, isBackground: true, onJob },
+    );
+    await adopting;
+    if (threadId && result.errorKind === 'busy') await this.handOver(watch, threadId);
+  }
+
+  /** The thread is open in Codex's TUI or app. That runs the reply with its own sandbox, which must be no wider. */
+  private async handOver(watch: Watch, threadId: string): Promise<void> {
+    const theirs = asSandbox((await codex.lastTurn(threadId))?.sandbox);
+    const isAllowed = theirs !== undefined && !isWider(theirs, sandboxNow(watch));
+    if (isAllowed) {
+      // Noted first, so that a crash cannot lead to a second copy in the queue.
+      await this.note({
+        state: 'handed-over',
+        reason: "It is in Codex's queue, for the program that has the thread open.",
+      });
+      if (await queueMessage(threadId, this.reply.text)) return;
+    }
+    const problem = isAllowed ? "Codex's queue refused the reply" : "its sandbox there is wider than the watch's";
+    const instead = !isAllowed && theirs ? ` Or remove the watch, and supervise with the sandbox ${theirs}.` : '';
+    const hint = `Answer there, or close it.${instead}`;
+    throw new UserError(`Thread ${threadId} is open in another program, and ${problem}.`, hint);
+  }
+}

@@ -1,0 +1,82 @@
+// An event's way from pending to delivered. Each step is on disk before the next is taken.
+
+import { lookAtJob } from '../../runner/follow.ts';
+import { hasEnded, type Job, jobIdFor, readJob } from '../../runner/job.ts';
+import { LIMIT_KINDS } from '../../runner/limits.ts';
+import { readJobTurns } from '../../runner/result.ts';
+import { isAlive } from '../../system/process.ts';
+import { count } from '../../system/text.ts';
+import { isoTime, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
+import { editEvent, editWatch } from './store.ts';
+import { countWakes, nextToSend, pause, type Watch, type WatchEvent } from './watch.ts';
+
+const LONGEST_BACKOFF_MS = 5 * MINUTE_MS;
+const MAX_FAILED_STARTS = 6;
+/** A process id can be reused, so a sender that seems alive is believed only this long. */
+export const LONGEST_SENDING_MS = 2 * MINUTE_MS;
+
+/** It makes a job's receipt, so the runner cannot run one sending twice either. */
+export const wakeRequestId = (eventId: string, number: number): string => `wake ${eventId} ${number}`;
+
+/** Takes the next event for this process to send. Of several who try, one gets it. */
+export function claimEvent(watchId: string, by: 'waiter' | 'job'): Promise<WatchEvent | undefined> {
+  return editWatch(watchId, (watch) => {
+    const event = nextToSend(watch);
+    if (!event) return undefined;
+    if (countWakes(watch) >= watch.maxWakes) {
+      pause(watch, `It has had ${count(watch.maxWakes, 'wake')}, which is its cap.`);
+      return undefined;
+    }
+    const number = (event.dispatch?.number ?? 0) + 1;
+    const jobId = by === 'job' ? jobIdFor(wakeRequestId(event.eventId, number)) : undefined;
+    moveTo(event, 'dispatching');
+    return Object.assign(event, {
+      wakes: event.wakes + 1,
+      dispatch: { at: isoTime(), pid: process.pid, jobId, number },
+    });
+  });
+}
+
+export function moveTo(event: WatchEvent, state: WatchEvent['state'], reason?: string): void {
+  Object.assign(event, { state, reason, notBefore: undefined }, state === 'delivered' && { misses: undefined });
+}
+
+export function backOff(event: WatchEvent, reason: string): void {
+  if (event.state === 'delivered' || event.state === 'acknowledged') return;
+  if (event.state !== 'pending') event.wakes--;
+  moveTo(event, 'pending', reason);
+  event.misses = (event.misses ?? 0) + 1;
+  event.notBefore = isoTime(Date.now() + Math.min(2 ** event.misses * SECOND_MS, LONGEST_BACKOFF_MS));
+}
+
+function settleByJob(event: WatchEvent, watch: Watch, job: Job, tookPrompt: boolean): void {
+  const cause = job.errorKind ?? job.outcome ?? '';
+  if (job.outcome === 'ok') moveTo(event, 'delivered');
+  else if (tookPrompt || job.outcome === 'lost') {
+    moveTo(event, 'uncertain', `The supervisor's turn failed (${cause}) before it read the event.`);
+  } else if (cause === 'busy') backOff(event, 'The supervisor is open in another program.');
+  else {
+    backOff(event, `The supervisor could not be resumed (${cause}).`);
+    if (LIMIT_KINDS.includes(cause) || (event.misses ?? 0) >= MAX_FAILED_STARTS) pause(watch, event.reason ?? '');
+  }
+}
+
+export const isUnderWay = ({ state }: WatchEvent): boolean => state === 'dispatching' || state === 'uncertain';
+
+/**
+ * Finds out what became of a sending. A wake's job outlives the watcher, so after a crash only a sending with neither
+ * a job nor a live sender is in doubt.
+ */
+export async function settle({ eventId, dispatch }: WatchEvent): Promise<void> {
+  if (!dispatch) return;
+  const job = dispatch.jobId && readJob(dispatch.jobId) ? await lookAtJob(dispatch.jobId) : undefined;
+  // The watcher settles nothing while it sends, so a sending under its own process id is one that it gave up on.
+  const hasSender = dispatch.pid !== process.pid && isAlive(dispatch.pid);
+  if (job ? !hasEnded(job) : hasSender && Date.now() - Date.parse(dispatch.at) < LONGEST_SENDING_MS) return;
+  const tookPrompt = job !== undefined && readJobTurns(job).some((turn) => turn.tookPrompt);
+  await editEvent(eventId, (event, watch) => {
+    if (!isUnderWay(event) || event.dispatch?.number !== dispatch.number) return;
+    if (job) settleByJob(event, watch, job, tookPrompt);
+    else moveTo(event, 'uncertain', 'The process that was sending it died.');
+  });
+}

@@ -1,0 +1,98 @@
+// Turns a thread's activity into events. Looking twice, or again after a crash, finds the same ones.
+import { answerIn } from '../../agents/agent.ts';
+import { codex } from '../../agents/codex/agent.ts';
+import type { HistoryTurn } from '../../agents/codex/rollout/thread.ts';
+import { hasEnded } from '../../runner/job.ts';
+import { LIMIT_KINDS } from '../../runner/limits.ts';
+import { isoTime } from '../../system/time.ts';
+import { isOfJob, stateOf, type ThreadActivity } from './activity.ts';
+import { type OutstandingReply, wasNotSent } from './delivery.ts';
+import { pause, type Watch, type WatchEvent } from './watch.ts';
+
+export type Sighting = Pick<WatchEvent, 'kind' | 'threadId' | 'turnId' | 'isTurnOver' | 'at' | 'errorKind'>;
+
+interface Ending extends Pick<HistoryTurn, 'turnId' | 'outcome' | 'errorKind'> {
+  at: string;
+}
+
+/** A job ends once, though a fallback gives it two turns, and it knows why better than the history does. */
+function endingsIn({ turns, jobs }: ThreadActivity, { receipts, cursor }: Watch): Ending[] {
+  const ofJobs = jobs
+    .filter((job) => hasEnded(job) && !receipts.some(({ interrupted }) => interrupted === job.jobId))
+    .map(({ jobId, turnIds, outcome = 'unknown', errorKind, startedAt, endedAt }) => ({
+      turnId: turnIds.at(-1) ?? jobId,
+      outcome,
+      errorKind,
+      at: endedAt ?? startedAt,
+    }));
+  const ofOthers = turns.flatMap((turn, index): Ending[] => {
+    // A turn that was killed has no end, and is known to be over only when the next begins.
+    const at = turn.endedAt ?? turns[index + 1]?.startedAt;
+    if (!at || jobs.some((job) => isOfJob(turn, job))) return [];
+    return [{ ...turn, at, outcome: turn.endedAt ? turn.outcome : 'lost' }];
+  });
+  return [...ofJobs, ...ofOthers].filter(({ at }) => at >= cursor).sort((a, b) => a.at.localeCompare(b.at));
+}
+
+/** What has happened that the watch has no event for. */
+export function findNews(watch: Watch, activity: ThreadActivity): Sighting[] {
+  const { threadId, openTurn } = activity;
+  const has = (turnId: string, test: (event: WatchEvent) => boolean): boolean =>
+    watch.events.some((event) => event.turnId === turnId && test(event));
+  const wasAsked = (turnId: string): boolean => has(turnId, ({ kind }) => kind === 'question');
+  const endings = endingsIn(activity, watch).filter(({ turnId }) => !has(turnId, ({ isTurnOver }) => isTurnOver));
+  const unread = [...endings, ...(openTurn ? [openTurn] : [])]
+    .map(({ turnId }) => turnId)
+    .filter((id) => !wasAsked(id));
+  const records = unread.length > 0 ? codex.readTurns(threadId, (turnId) => unread.includes(turnId)) : [];
+  const recordOf = (turnId: string) => records.find((record) => record.turnId === turnId);
+
+  const news = endings.map(({ turnId, outcome, errorKind, at }): Sighting => {
+    const ending = { threadId, turnId, at, isTurnOver: true };
+    if (outcome !== 'ok') return { ...ending, kind: 'failed', errorKind: errorKind ?? outcome };
+    const record = recordOf(turnId);
+    // An older Codex has no tool for asking.
+    const asks = record && (record.question !== undefined || /[?？]\s*$/.test(answerIn(record.activity)));
+    return { ...ending, kind: asks ? 'question' : 'ended' };
+  });
+  if (!openTurn) return news;
+
+  const { turnId } = openTurn;
+  const running = { threadId, turnId, at: isoTime(), isTurnOver: false };
+  if (recordOf(turnId)?.question !== undefined) return [...news, { ...running, kind: 'question' }];
+  const hasStalled = stateOf(activity, watch.stallMs) === 'stalled' && !has(turnId, ({ kind }) => kind === 'stalled');
+  return hasStalled ? [...news, { ...running, kind: 'stalled' }] : news;
+}
+
+export const NOT_SENT = 'reply-not-sent';
+
+/** Whoever sent such a reply is waiting for a turn that will never come. */
+export function findUnsentReplies({ events }: Watch, threadId: string, replies: OutstandingReply[]): Sighting[] {
+  return replies
+    .filter((reply) => wasNotSent(reply) && !events.some(({ turnId, at }) => turnId === reply.jobId && at >= reply.at))
+    .map(({ jobId }) => ({
+      kind: 'failed',
+      errorKind: NOT_SENT,
+      threadId,
+      turnId: jobId,
+      isTurnOver: false,
+      at: isoTime(),
+    }));
+}
+
+const hitLimit = (event?: Sighting): boolean => LIMIT_KINDS.includes(event?.errorKind ?? '');
+
+export function addEvents(watch: Watch, news: Sighting[]): void {
+  for (const sighting of news) {
+    const { kind, isTurnOver, at } = sighting;
+    if (hitLimit(sighting) && hitLimit(watch.events.at(-1))) pause(watch, 'Two turns in a row hit a usage limit.');
+    watch.events.push({
+      eventId: `${watch.watchId}-${watch.events.length + 1}`,
+      ...sighting,
+      check: watch.check !== undefined && isTurnOver && kind !== 'failed' ? 'due' : undefined,
+      state: 'pending',
+      wakes: 0,
+    });
+    if (isTurnOver) watch.cursor = at;
+  }
+}

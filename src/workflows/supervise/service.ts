@@ -1,0 +1,74 @@
+// Starting, stopping and finding the one process that follows all watches.
+import { spawn } from 'node:child_process';
+import { existsSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { UserError } from '../../system/errors.ts';
+import { writeText } from '../../system/files.ts';
+import { tandemPath } from '../../system/home.ts';
+import { lockHolder } from '../../system/lock.ts';
+import { tandemCommand } from '../../system/package.ts';
+import { SECOND_MS } from '../../system/time.ts';
+import { listActiveIds } from './store.ts';
+
+export const WATCHER_LOCK = 'watcher';
+const PATIENCE_MS = 15 * SECOND_MS;
+
+export interface WatcherStatus {
+  /** `idle`: there is nothing to follow. `stopped`: on request. `dead`: it should be running. */
+  state: 'running' | 'idle' | 'stopped' | 'dead';
+  pid?: number;
+  activeWatches: number;
+}
+
+// A signal would not do for stopping: a process id can be reused, and the next command would revive the watcher.
+const stopMark = (): string => tandemPath('watches', 'stopped');
+export const isToldToStop = (): boolean => existsSync(stopMark());
+
+export function watcherStatus(): WatcherStatus {
+  const activeWatches = listActiveIds().length;
+  const pid = lockHolder(WATCHER_LOCK)?.pid;
+  if (pid !== undefined) return { state: 'running', pid, activeWatches };
+  return { state: activeWatches === 0 ? 'idle' : isToldToStop() ? 'stopped' : 'dead', activeWatches };
+}
+
+/** The watcher outlives the caller's folder, so no path may stay relative to that. */
+function watcherEnvironment(): NodeJS.ProcessEnv {
+  const { env } = process;
+  const folders = ['TANDEM_HOME', 'CODEX_HOME', 'CLAUDE_CONFIG_DIR'].filter((name) => env[name]);
+  const programs = ['CODEX_BIN', 'CLAUDE_BIN'].filter((name) => /[\\/]/.test(env[name] ?? ''));
+  return { ...env, ...Object.fromEntries([...folders, ...programs].map((name) => [name, resolve(env[name] ?? '')])) };
+}
+
+/** Does not wait. Of two that start together, one finds the lock taken and exits. */
+export function reviveWatcher(): void {
+  if (watcherStatus().state !== 'dead') return;
+  const [node, ...args] = tandemCommand('watch', 'service', 'run');
+  spawn(node, args, { cwd: homedir(), env: watcherEnvironment(), detached: true, stdio: 'ignore', windowsHide: true })
+    // "tandem doctor" reports a watcher that could not start.
+    .on('error', () => {})
+    .unref();
+}
+
+async function leaveState(state: WatcherStatus['state'], failure: UserError): Promise<WatcherStatus> {
+  for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(50)) {
+    const status = watcherStatus();
+    if (status.state !== state) return status;
+  }
+  throw failure;
+}
+
+export function startWatcher(): Promise<WatcherStatus> {
+  rmSync(stopMark(), { force: true });
+  reviveWatcher();
+  return leaveState('dead', new UserError('The watcher did not start.', 'Run "tandem watch service run" to see why.'));
+}
+
+/** It stays stopped until it is started by name, or for a new watch. Turns that are running run on. */
+export async function stopWatcher(): Promise<WatcherStatus> {
+  const status = watcherStatus();
+  if (status.state === 'idle') return status;
+  writeText(stopMark(), '');
+  return leaveState('running', new UserError('The watcher did not stop.', `End its process, ${status.pid}.`));
+}

@@ -1,0 +1,109 @@
+import { existsSync, rmSync } from 'node:fs';
+import { UserError } from '../../system/errors.ts';
+import { type Collection, collect, listFolder, readJson, writeJson, writeText } from '../../system/files.ts';
+import { tandemPath } from '../../system/home.ts';
+import { withLock } from '../../system/lock.ts';
+import { truncate } from '../../system/text.ts';
+import { type Watch, type WatchEvent, watchIdOf, watchSchema } from './watch.ts';
+
+const WATCH_ID = /^w[0-9a-f]{12}$/;
+
+export const watchFile = (watchId: string): string => tandemPath('watches', `${watchId}.json`);
+/** An empty file for each active watch. The folder exists only while there is one, which every command looks for. */
+const activePath = (...watchId: string[]): string => tandemPath('watches', 'active', ...watchId);
+
+export const listActiveIds = (): string[] => listFolder(activePath()).filter((name) => WATCH_ID.test(name));
+
+export function readWatch(watchId: string): Watch | undefined {
+  return WATCH_ID.test(watchId) ? readJson(watchFile(watchId), watchSchema) : undefined;
+}
+
+const unknownWatch = (id: string): UserError =>
+  new UserError(`There is no watch "${truncate(id, 60)}".`, '"tandem watch list" shows the known ones.');
+
+/** By its own id, or by one of its events'. */
+export function requireWatch(id: string): Watch {
+  const watch = readWatch(watchIdOf(id));
+  if (!watch) throw unknownWatch(id);
+  return watch;
+}
+
+export function requireEvent({ watchId, events }: Watch, eventId: string): WatchEvent {
+  const event = events.find((event) => event.eventId === eventId);
+  if (event) return event;
+  throw new UserError(`"${eventId}" is no event of watch ${watchId}.`, `"tandem watch events ${watchId}" lists them.`);
+}
+
+/** Newest first. */
+export function readWatches(): Collection<Watch> {
+  const ids = listFolder(tandemPath('watches')).map((name) => name.replace(/\.json$/, ''));
+  const { items, problems } = collect(ids, readWatch);
+  return { items: items.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), problems };
+}
+
+function unmark(watchId: string): void {
+  rmSync(activePath(watchId), { force: true });
+  if (listActiveIds().length === 0) rmSync(activePath(), { recursive: true, force: true });
+}
+
+/** Two supervisors would each answer every turn, and each answer is another turn. */
+function refuseSecondWatch({ watchId, threadId }: Watch): void {
+  const other = readWatches().items.find((watch) => watch.threadId === threadId && watch.state === 'active');
+  if (threadId === undefined || !other || other.watchId === watchId) return;
+  throw new UserError(
+    `Watch ${other.watchId} follows thread ${threadId} already.`,
+    'Use that one, or remove it first.',
+  );
+}
+
+/** In this order, a crash can leave a mark too many but never one too few. */
+function save(watch: Watch): void {
+  const isActive = watch.state === 'active';
+  if (isActive && !existsSync(activePath(watch.watchId))) {
+    refuseSecondWatch(watch);
+    writeText(activePath(watch.watchId), '');
+  }
+  writeJson(watchFile(watch.watchId), watch);
+  if (!isActive) unmark(watch.watchId);
+}
+
+const exclusively = <T>(work: () => T): Promise<T> => withLock('watches', work);
+
+/** Returns the watch that has this id already, if there is one. */
+export function addWatch(watch: Watch): Promise<Watch> {
+  return exclusively(() => {
+    const earlier = readWatch(watch.watchId);
+    if (!earlier) save(watch);
+    return earlier ?? watch;
+  });
+}
+
+/** `edit` changes the watch in place, and its result is returned. */
+export function editWatch<T>(id: string, edit: (watch: Watch) => T): Promise<T> {
+  return exclusively(() => {
+    const watch = requireWatch(id);
+    const before = JSON.stringify(watch);
+    const result = edit(watch);
+    if (JSON.stringify(watch) !== before) save(watch);
+    return result;
+  });
+}
+
+export function editEvent<T>(eventId: string, edit: (event: WatchEvent, watch: Watch) => T): Promise<T> {
+  return editWatch(eventId, (watch) => edit(requireEvent(watch, eventId), watch));
+}
+
+export function dropStaleMark(watchId: string): Promise<void> {
+  return exclusively(() => {
+    if (readWatch(watchId)?.state !== 'active') unmark(watchId);
+  });
+}
+
+/** Does not read the file, so it removes a damaged one too. */
+export function removeWatch(watchId: string): Promise<void> {
+  return exclusively(() => {
+    if (!WATCH_ID.test(watchId) || !existsSync(watchFile(watchId))) throw unknownWatch(watchId);
+    rmSync(watchFile(watchId));
+    unmark(watchId);
+  });
+}

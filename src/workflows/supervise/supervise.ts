@@ -1,0 +1,152 @@
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import * as z from 'zod/mini';
+import { codex } from '../../agents/codex/agent.ts';
+import { readConfig } from '../../config/store.ts';
+import { keyedHash } from '../../log/fingerprint.ts';
+import { explainFailure } from '../../runner/explain.ts';
+import { waitForJob } from '../../runner/follow.ts';
+import { readJob } from '../../runner/job.ts';
+import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { turnArguments } from '../../runner/request.ts';
+import { settingsOfThread } from '../../runner/resumed.ts';
+import { chooseSandbox } from '../../runner/sandbox.ts';
+import { realFolder } from '../../runner/workspace/root.ts';
+import { checkWriteScope } from '../../runner/workspace/write-scope.ts';
+import { UserError } from '../../system/errors.ts';
+import { isoTime, SECOND_MS } from '../../system/time.ts';
+import { validate } from '../../system/validate.ts';
+import { AGENTS } from '../../system/vocabulary.ts';
+import { readThread } from '../../threads/catalog.ts';
+import { isUuid } from '../../threads/id.ts';
+import { checkedNote } from '../../threads/thread.ts';
+import { pickThread } from './pick-thread.ts';
+import { requireReadiness } from './readiness.ts';
+import { sendReply } from './reply.ts';
+import { WATCH_SKILL } from './rights.ts';
+import { startWatcher } from './service.ts';
+import { addWatch, editWatch, readWatch, removeWatch, requireWatch } from './store.ts';
+import {
+  DEFAULT_STALL_MS,
+  DEFAULT_WAKES,
+  MOST_WAKES,
+  type Supervisor,
+  TASK,
+  viewWatch,
+  type Watch,
+  type WatchView,
+} from './watch.ts';
+
+const { prompt, cwd, sandbox, model, effort, requestId } = turnArguments;
+const uuid = z.string().check(z.refine(isUuid, 'expected a whole UUID'), z.toLowerCase());
+
+const requestSchema = z.object({
+  goal: prompt,
+  /** Begins the thread, or is sent to the one that `thread` names. */
+  task: z.optional(prompt),
+  /** An id or an exact title. */
+  thread: z.optional(prompt),
+  /** A shell command. No model may supply it. */
+  check: z.optional(prompt),
+  supervisor: z.optional(z.object({ agent: z.enum(AGENTS), threadId: uuid })),
+  maxWakes: z.optional(z.int().check(z.minimum(1), z.maximum(MOST_WAKES))),
+  stallMs: z.optional(z.int().check(z.minimum(SECOND_MS))),
+  cwd,
+  sandbox,
+  model,
+  effort,
+  requestId,
+  /** Set when the caller is a model: the folder that its host works in. */
+  project: cwd,
+});
+export type SuperviseRequest = z.infer<typeof requestSchema>;
+
+export interface Supervision extends WatchView {
+  warning?: string;
+}
+
+async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<Watch, 'watchId' | 'inputHash'>) {
+  const { goal, check, supervisor, project, maxWakes = DEFAULT_WAKES, stallMs = DEFAULT_STALL_MS } = request;
+  const { choices } = readConfig();
+  const createdAt = isoTime();
+  const thread = request.thread === undefined ? undefined : await pickThread(request.thread, folder);
+  const inherited =
+    thread && (await settingsOfThread(codex, thread.threadId, readThread(thread.threadId), choices)).sandbox;
+  const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited, skill: WATCH_SKILL }, choices);
+  const cwd = thread?.cwd ?? folder;
+  if (project && sandbox !== 'read-only') await checkWriteScope(cwd, { project, ...choices });
+  // An idle thread that gets no task would never be heard from, so its last turn is the first event.
+  const last = thread?.turns.at(-1);
+  const watch: Watch = {
+    ...ids,
+    createdAt,
+    state: 'active',
+    goal: checkedNote(goal),
+    check: check && checkedNote(check),
+    threadId: thread?.threadId,
+    cwd,
+    sandbox,
+    project,
+    supervisor,
+    maxWakes,
+    stallMs,
+    cursor: last && request.task === undefined ? last.lastSeenAt : createdAt,
+    events: [],
+    receipts: [],
+  };
+  await requireReadiness(watch);
+  return { watch: await addWatch(watch), warning };
+}
+
+/** The task is the watch's first reply, under a fixed request id, so no repeat of the call can send it twice. */
+async function sendTask(watchId: string, text: string, { model, effort, project }: SuperviseRequest): Promise<void> {
+  try {
+    await sendReply({ id: watchId, text, requestId: TASK, model, effort, project });
+  } catch (error) {
+    const { receipts, events } = requireWatch(watchId);
+    if (events.length === 0 && receipts.every(({ state }) => state === 'refused')) await removeWatch(watchId);
+    throw error;
+  }
+  // An earlier call may have left the task on its way.
+  for (let watch = requireWatch(watchId); watch.threadId === undefined; watch = requireWatch(watchId)) {
+    const { jobId } = watch.receipts[0] ?? {};
+    const job = jobId && readJob(jobId) ? await waitForJob(jobId, { waitMs: 100 }) : undefined;
+    if (job?.threadId) await editWatch(watchId, (watch) => Object.assign(watch, { threadId: job.threadId }));
+    else if (job?.outcome) {
+      await removeWatch(watchId);
+      throw new UserError(`The task began no thread. ${explainFailure(job)}`, 'Use a new requestId for that.');
+    } else if (!job) await sendReply({ id: watchId, text, requestId: TASK, model, effort, project });
+  }
+}
+
+export async function supervise(input: SuperviseRequest): Promise<Supervision> {
+  const request = validate(requestSchema, input, 'The request', 'Correct it and call again.');
+  const { requestId = randomUUID(), supervisor, project, cwd, task, ...rest } = request;
+  refuseNestedTurn();
+  if (task === undefined && request.thread === undefined) {
+    throw new UserError('There is nothing to follow.', 'Give a task, or name an existing thread.');
+  }
+  const folder = realFolder(resolve(project ?? '', cwd ?? ''));
+  const watchId = `w${keyedHash(`watch ${requestId}`).slice(0, 12)}`;
+  // Who asks makes no other request: after a crash it may be a new session.
+  const inputHash = keyedHash(JSON.stringify([rest, task, folder]));
+  const earlier = readWatch(watchId);
+  const { watch, warning } = earlier
+    ? { watch: earlier, warning: undefined }
+    : await createWatch(request, folder, { watchId, inputHash });
+  if (watch.inputHash !== inputHash) {
+    const hint = 'Use a new id for a new request.';
+    throw new UserError(`The requestId "${requestId}" was used for other input, in watch ${watchId}.`, hint);
+  }
+  if (earlier && supervisor) await editWatch(watchId, (watch) => Object.assign(watch, { supervisor }));
+  if (task !== undefined) await sendTask(watchId, task, request);
+  await startWatcher();
+  return { ...viewWatch(requireWatch(watchId)), warning };
+}
+
+/** The session whose shell or MCP server this process is. */
+export function callingSupervisor(): Supervisor | undefined {
+  const { CLAUDE_CODE_SESSION_ID: session, CODEX_THREAD_ID: thread } = process.env;
+  if (session) return { agent: 'claude', threadId: session };
+  return thread ? { agent: 'codex', threadId: thread } : undefined;
+}

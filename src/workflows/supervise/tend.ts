@@ -1,0 +1,111 @@
+// One look at one watch: store what is new, run the check, wake the supervisor.
+import { jobFile, readJob } from '../../runner/job.ts';
+import { currentThread } from '../../runner/resumed.ts';
+import { SECOND_MS } from '../../system/time.ts';
+import { readActivity, stateOf } from './activity.ts';
+import { runCheck } from './check.ts';
+import { deliveryOf, outstandingReplies } from './delivery.ts';
+import { isUnderWay, LONGEST_SENDING_MS, settle } from './dispatch.ts';
+import { addEvents, findNews, findUnsentReplies } from './events.ts';
+import { dropStaleMark, editEvent, editWatch, readWatch, requireWatch } from './store.ts';
+import { hasWaiter } from './waiters.ts';
+import { findObstacle, wake } from './wake.ts';
+import { nextToSend, pause, type Watch } from './watch.ts';
+
+const SOON_MS = 2 * SECOND_MS;
+const LONGEST_RECHECK_MS = 60 * SECOND_MS;
+const TIME_TO_BEGIN_MS = 60 * SECOND_MS;
+
+/** What calls for the next look, besides a change to the watch itself: a file that changes, a death, or the time. */
+export interface Alarm {
+  files?: string[];
+  pids?: number[];
+  at?: number;
+}
+
+/** For a watch whose task has not reported its thread, perhaps because "supervise" crashed. */
+async function adoptThread({ watchId, receipts: [task], createdAt }: Watch): Promise<Alarm> {
+  const threadId = task && readJob(task.jobId)?.threadId;
+  const isStarting = task
+    ? ['queued', 'running'].includes((await deliveryOf(watchId, task)).state)
+    : Date.now() - Date.parse(createdAt) < TIME_TO_BEGIN_MS;
+  await editWatch(watchId, (watch) => {
+    watch.threadId ??= threadId;
+    const isSameTask = watch.receipts[0]?.pid === task?.pid;
+    if (!watch.threadId && !isStarting && isSameTask) pause(watch, 'Its task never began a thread.');
+  });
+  return { at: Date.now() + SOON_MS };
+}
+
+async function observe(watch: Watch, knownThreadId: string): Promise<Alarm[]> {
+  const threadId = currentThread(knownThreadId)?.threadId ?? knownThreadId;
+  const activity = await readActivity(threadId);
+  const { historyFile, runningJob, openTurn, changedAt } = activity;
+  // Read again, since a reply may have noted meanwhile that it is the one who cancelled a job.
+  const latest = requireWatch(watch.watchId);
+  const replies = await outstandingReplies(latest);
+  const news = [...findNews(latest, activity), ...findUnsentReplies(latest, threadId, replies)];
+  const isGone = !historyFile && !runningJob && news.length === 0 && !nextToSend(watch);
+  if (news.length > 0 || isGone || threadId !== knownThreadId || watch.reason) {
+    await editWatch(watch.watchId, (watch) => {
+      if (watch.state !== 'active') return;
+      Object.assign(watch, { threadId, reason: undefined });
+      addEvents(watch, news);
+      if (isGone) pause(watch, `Codex has no history of thread ${threadId}.`);
+    });
+  }
+  const stallsAt = openTurn && stateOf(activity, watch.stallMs) === 'running' ? changedAt + watch.stallMs : undefined;
+  const queued = latest.receipts.filter(({ jobId }) => replies.some((r) => r.jobId === jobId && r.state === 'queued'));
+  return [
+    historyFile ? { files: [historyFile], at: stallsAt } : { at: Date.now() + SOON_MS },
+    runningJob ? { files: [jobFile(runningJob.jobId)], pids: [runningJob.pid] } : {},
+    // A reply's job can fail before it adds anything to the history.
+    ...queued.map(({ jobId, pid }) => ({ files: [jobFile(jobId)], pids: [pid], at: Date.now() + LONGEST_RECHECK_MS })),
+  ];
+}
+
+async function runDueChecks(watch: Watch): Promise<void> {
+  const due = watch.events.filter(({ check }) => check === 'due');
+  if (watch.check === undefined || due.length === 0) return;
+  const check = await runCheck(watch.check, watch);
+  for (const { eventId } of due) await editEvent(eventId, (event) => Object.assign(event, { check }));
+}
+
+function alarmForSendings({ events }: Watch): Alarm {
+  const sendings = events.filter(isUnderWay).flatMap(({ dispatch }) => dispatch ?? []);
+  return {
+    files: sendings.flatMap(({ jobId }) => (jobId ? jobFile(jobId) : [])),
+    pids: sendings.map(({ jobId, pid }) => (jobId && readJob(jobId)?.pid) || pid),
+    at: events.some(({ state }) => state === 'dispatching') ? Date.now() + LONGEST_SENDING_MS : undefined,
+  };
+}
+
+async function send(watch: Watch): Promise<Alarm> {
+  const { watchId, supervisor } = watch;
+  const event = nextToSend(watch);
+  if (!event || !supervisor) return {};
+  const now = Date.now();
+  if (event.notBefore && Date.parse(event.notBefore) > now) return { at: Date.parse(event.notBefore) };
+  if (hasWaiter(watchId)) return { at: now + SOON_MS };
+  const reason = await findObstacle(supervisor, event);
+  if (reason === undefined) {
+    await wake(watchId, supervisor);
+    return {};
+  }
+  await editEvent(event.eventId, (event) => event.state === 'pending' && Object.assign(event, { reason }));
+  // Asking Claude Code starts a process, so the longer an event has waited the less often we ask.
+  return { at: now + Math.min(Math.max(SOON_MS, (now - Date.parse(event.at)) / 4), LONGEST_RECHECK_MS) };
+}
+
+export async function tend(watchId: string): Promise<Alarm[]> {
+  const watch = readWatch(watchId);
+  if (watch?.state !== 'active') {
+    await dropStaleMark(watchId);
+    return [];
+  }
+  if (watch.threadId === undefined) return [await adoptThread(watch)];
+  const onThread = await observe(watch, watch.threadId);
+  for (const event of watch.events.filter(isUnderWay)) await settle(event);
+  await runDueChecks(requireWatch(watchId));
+  return [...onThread, await send(requireWatch(watchId)), alarmForSendings(requireWatch(watchId))];
+}

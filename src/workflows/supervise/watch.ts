@@ -1,0 +1,125 @@
+import * as z from 'zod/mini';
+import { MINUTE_MS } from '../../system/time.ts';
+import { AGENTS, SANDBOXES, timeSchema } from '../../system/vocabulary.ts';
+
+export const DEFAULT_WAKES = 10;
+export const MOST_WAKES = 100;
+export const DEFAULT_STALL_MS = 10 * MINUTE_MS;
+
+export const DECISIONS = ['rearm', 'complete', 'retry'] as const;
+export type Decision = (typeof DECISIONS)[number];
+
+const text = z.optional(z.string());
+
+const eventSchema = z.looseObject({
+  /** The watch's id, a dash and a number. */
+  eventId: z.string(),
+  kind: z.enum(['ended', 'failed', 'question', 'stalled']),
+  threadId: z.string(),
+  /** The job's id, for a turn that failed before Codex gave it one and for a reply that was never sent. */
+  turnId: z.string(),
+  isTurnOver: z.boolean(),
+  at: timeSchema,
+  errorKind: text,
+  /** Nobody is woken while the check is `due`. */
+  check: z.optional(z.union([z.literal('due'), z.object({ exitCode: z.optional(z.int()), problem: text })])),
+
+  state: z.enum(['pending', 'dispatching', 'delivered', 'acknowledged', 'uncertain']),
+  /** How often it was sent, or may have been. */
+  wakes: z.int(),
+  /** Its latest sending: the process that began it and, for a resumed supervisor, the job. */
+  dispatch: z.optional(z.object({ at: timeSchema, pid: z.int(), jobId: text, number: z.int() })),
+  /** Sendings in a row that surely reached nobody, and when to try again. */
+  misses: z.optional(z.int()),
+  notBefore: z.optional(timeSchema),
+  /** Why it waits, or is uncertain. */
+  reason: text,
+  decision: z.optional(z.enum(DECISIONS)),
+});
+
+/** What is known of a reply before it has a job. It holds none of the reply's text. */
+const receiptSchema = z.looseObject({
+  requestId: z.string(),
+  jobId: z.string(),
+  inputHash: z.string(),
+  at: timeSchema,
+  /** The process that holds the text. */
+  pid: z.int(),
+  state: z.enum(['queued', 'handed-over', 'refused']),
+  reason: text,
+  /** The sender was told that it is queued, and so would not hear of a refusal. */
+  wasHeld: z.optional(z.boolean()),
+  /** The job that it cancelled, which is no news to the supervisor. */
+  interrupted: text,
+});
+
+const supervisorSchema = z.object({ agent: z.enum(AGENTS), threadId: z.string() });
+
+export const watchSchema = z.looseObject({
+  watchId: z.string(),
+  createdAt: timeSchema,
+  inputHash: z.string(),
+  state: z.enum(['active', 'paused', 'complete']),
+  /** Why it is paused, or what keeps the watcher from following it. */
+  reason: text,
+  /** The finish condition. */
+  goal: z.string(),
+  check: text,
+  /** Absent until the task has begun it. */
+  threadId: text,
+  cwd: z.string(),
+  sandbox: z.enum(SANDBOXES),
+  /** Set when a model asked for the watch: the folder that its host works in. */
+  project: text,
+  /** Without one, events wait for "watch wait". */
+  supervisor: z.optional(supervisorSchema),
+  maxWakes: z.int(),
+  stallMs: z.int(),
+  /** Turns that ended before this are dealt with. */
+  cursor: timeSchema,
+  events: z.array(eventSchema),
+  receipts: z.array(receiptSchema),
+});
+
+export type Known<T> = { [Key in keyof T as string extends Key ? never : Key]: T[Key] };
+export type Watch = Known<z.infer<typeof watchSchema>>;
+export type WatchEvent = Watch['events'][number];
+export type Receipt = Watch['receipts'][number];
+export type Supervisor = z.infer<typeof supervisorSchema>;
+
+/** The request id of the reply that carries the task. */
+export const TASK = 'task';
+
+/** Takes a watch's id, or the id of one of its events. */
+export const watchIdOf = (id: string): string => id.replace(/-\d+$/, '');
+
+export const countWakes = ({ events }: Watch): number => events.reduce((sum, { wakes }) => sum + wakes, 0);
+
+/** Events go out in order, so one whose check still runs holds back those after it. */
+export function nextToSend({ events, state }: Watch): WatchEvent | undefined {
+  const event = events.find(({ state }) => state === 'pending');
+  return state === 'active' && event?.check !== 'due' ? event : undefined;
+}
+
+export function pause(watch: Watch, reason: string): void {
+  if (watch.state === 'active') Object.assign(watch, { state: 'paused', reason });
+}
+
+// Watches and events as callers see them, without the bookkeeping.
+
+type Shown = 'watchId' | 'createdAt' | 'state' | 'reason' | 'goal' | 'check' | 'threadId' | 'cwd' | 'sandbox';
+export interface WatchView extends Pick<Watch, Shown | 'supervisor' | 'maxWakes'> {
+  wakes: number;
+  /** The ids of those not yet acknowledged. */
+  openEvents: string[];
+}
+
+export type EventView = Omit<Known<WatchEvent>, 'dispatch' | 'misses'>;
+
+export function viewWatch(watch: Watch): WatchView {
+  const { inputHash, project, stallMs, cursor, events, receipts, ...shown } = watch;
+  const openEvents = events.filter(({ state }) => state !== 'acknowledged').map(({ eventId }) => eventId);
+  return { ...shown, wakes: countWakes(watch), openEvents };
+}
+
+export const viewEvent = ({ dispatch, misses, ...shown }: WatchEvent): EventView => shown;

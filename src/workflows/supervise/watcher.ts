@@ -1,0 +1,96 @@
+// The one process that follows every active watch. It keeps nothing that is not on disk, so it can die at any moment.
+import { statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { describeError, UserError } from '../../system/errors.ts';
+import { acquireLock, lockHolder } from '../../system/lock.ts';
+import { isAlive } from '../../system/process.ts';
+import { SECOND_MS } from '../../system/time.ts';
+import { isToldToStop, WATCHER_LOCK } from './service.ts';
+import { editWatch, listActiveIds, watchFile } from './store.ts';
+import { type Alarm, tend } from './tend.ts';
+
+const TICK_MS = 500;
+/** After the machine has slept, the lock looks abandoned until its next heartbeat. */
+const TICKS_WITHOUT_LOCK = 5;
+const RETRY_MS = 30 * SECOND_MS;
+/** A growing history is read again only after this many times the processor time that the last look took. */
+const REST_FACTOR = 10;
+
+function stampOf(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : '';
+}
+
+/** Between looks, it costs a `stat` for each file that matters to the watch. */
+class Follower {
+  private readonly file: string;
+  private alarms: Alarm[] = [];
+  private stamp?: string;
+  private restsUntil = 0;
+  private isLooking = false;
+
+  constructor(private readonly watchId: string) {
+    this.file = watchFile(watchId);
+  }
+
+  poll(): void {
+    const now = Date.now();
+    if (this.isLooking || now < this.restsUntil) return;
+    const others = this.alarms.flatMap(({ files = [], pids = [] }) => [...files.map(stampOf), ...pids.map(isAlive)]);
+    // Taken before the look, so that whatever changes during it calls for another.
+    const stamp = [stampOf(this.file), ...others].join();
+    if (stamp === this.stamp && !this.alarms.some(({ at }) => at !== undefined && at <= now)) return;
+    this.stamp = stamp;
+    void this.look();
+  }
+
+  private async look(): Promise<void> {
+    this.isLooking = true;
+    const start = performance.now();
+    const looking = tend(this.watchId);
+    // `tend` reads the history before it first waits, so this times that and none of a check.
+    this.restsUntil = Date.now() + (performance.now() - start) * REST_FACTOR;
+    try {
+      this.alarms = await looking;
+    } catch (error) {
+      this.alarms = [{ at: Date.now() + RETRY_MS }];
+      const reason = describeError(error);
+      // If the watch's own file is the trouble, "watch list" says so.
+      await editWatch(this.watchId, (watch) => watch.state === 'active' && Object.assign(watch, { reason })).catch(
+        () => {},
+      );
+    } finally {
+      this.isLooking = false;
+    }
+  }
+}
+
+const hasWork = (): boolean => !isToldToStop() && listActiveIds().length > 0;
+
+/** Returns true when it has lost the lock, as it does when someone deletes `run/`. */
+async function follow(): Promise<boolean> {
+  let followers = new Map<string, Follower>();
+  let ticksWithoutLock = 0;
+  for (let ids = listActiveIds(); ids.length > 0 && !isToldToStop(); ids = listActiveIds()) {
+    ticksWithoutLock = lockHolder(WATCHER_LOCK)?.pid === process.pid ? 0 : ticksWithoutLock + 1;
+    if (ticksWithoutLock >= TICKS_WITHOUT_LOCK) return true;
+    followers = new Map(ids.map((id) => [id, followers.get(id) ?? new Follower(id)]));
+    for (const follower of followers.values()) follower.poll();
+    await sleep(TICK_MS);
+  }
+  return false;
+}
+
+/** Returns when no watch is active, or when told to stop. */
+export async function runWatcher(): Promise<void> {
+  refuseNestedTurn();
+  // A watch that was added while the lock was still held started no other watcher, so look again after releasing it.
+  while (hasWork()) {
+    const release = await acquireLock(WATCHER_LOCK, {
+      whenHeld: ({ pid }) => new UserError(`The watcher is running already, as process ${pid}.`, 'One is enough.'),
+    });
+    const hasLostLock = await follow();
+    if (!hasLostLock) await release();
+  }
+}

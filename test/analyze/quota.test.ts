@@ -1,0 +1,87 @@
+import { expect, test } from 'vitest';
+import { iso, Rollout, T0 } from '../support/history.ts';
+import { createWorld } from '../support/world.ts';
+
+const HOUR = 3_600_000;
+const UNTIL = `--until=${iso(T0)}`;
+const reading = (windowMinutes, usedPercent, resetsIn, limit?) => ({
+  windowMinutes,
+  usedPercent,
+  resetsAt: iso(T0 + resetsIn * HOUR),
+  limit,
+});
+const turn = (hoursAgo, tokens, fields) => ({
+  ts: iso(T0 - hoursAgo * HOUR),
+  observer: 'runner',
+  origin: 'tandem',
+  cwd: '/work/app',
+  inputTokens: tokens,
+  outputTokens: 0,
+  ...fields,
+});
+
+test('each window has its last reading, its pace and its users', async () => {
+  const world = createWorld();
+  world.addRows([
+    turn(30, 6000, { skill: 'codex-fix', quota: [reading(300, 99, -28), reading(10080, 5, 84)] }),
+    turn(1.5, 3000, { skill: 'codex-review', quota: [reading(300, 40, 3), reading(10080, 9, 84)] }),
+    turn(0.5, 1000, { origin: 'direct', cwd: '/work/site', quota: [reading(10080, 10, 84), reading(300, 50, 3)] }),
+    turn(0.2, 9000, { agent: 'claude' }),
+    turn(-1, 9000, { quota: [reading(300, 90, 3)] }),
+  ]);
+  const { windows } = await world.json(['quota', UNTIL]);
+  expect(windows).toMatchObject([
+    {
+      name: '5-hour',
+      usedPercent: 50,
+      ageMs: HOUR / 2,
+      resetsAt: iso(T0 + 3 * HOUR),
+      runsOutAt: iso(T0 + 2 * HOUR),
+      skills: [
+        { name: 'codex-review', turns: 1, tokens: 3000, share: 0.75 },
+        { isDirect: true, share: 0.25 },
+      ],
+      projects: [{ name: '/work/app' }, { name: '/work/site' }],
+    },
+    { name: 'weekly', usedPercent: 10, projectedPercent: 20, runsOutAt: null, projects: [{ tokens: 9000 }, {}] },
+  ]);
+  const text = await world.ok(['quota', UNTIL], { env: { TZ: 'Asia/Tokyo' } });
+  expect(text).toContain('50% used, as read 30m ago.');
+  expect(text).toContain('At this pace it runs out in 2h (Wed 20 May 21:00).');
+  expect(text).toMatch(/\(your own use\) +1 +1,000 +25%/);
+});
+
+test("a window that has reset predicts nothing, and a model's own limit has its own users", async () => {
+  const world = createWorld();
+  const cwd = `/${'deep/'.repeat(30)}\x1b[31mapp`;
+  world.addRows([
+    turn(24 * 60, 1, { quota: [reading(60, 1, -24 * 60)] }),
+    turn(6, 5000, { skill: 'codex-fix', quota: [reading(300, 95, -2)] }),
+    turn(1, 100, { skill: 'codex-review', cwd, quota: [reading(10080, 100, 1, 'fast')] }),
+  ]);
+  expect((await world.json(['quota', UNTIL])).windows).toMatchObject([
+    { windowMinutes: 300, hasReset: true, runsOutAt: null, skills: [] },
+    { limit: 'fast', skills: [{ name: 'codex-review', share: 1 }] },
+  ]);
+  const text = await world.ok(['quota', UNTIL]);
+  for (const part of ['It has reset since, 2h ago', 'It has run out.']) expect(text).toContain(part);
+  expect(text).not.toContain('\x1b');
+  expect(Math.max(...text.split('\n').map((line) => line.length))).toBeLessThanOrEqual(80);
+});
+
+test('it imports first unless told not to, and knows a window by its length in either position', async () => {
+  const world = createWorld();
+  const window = (window_minutes, used_percent) => ({ window_minutes, used_percent, resets_in_seconds: 600 });
+  new Rollout({ at: T0 - 60_000 })
+    .turn(10, 1, { limits: { primary: window(300, 20), secondary: window(10080, 3) } })
+    .turn(10, 1, { limits: { primary: window(10080, 4), secondary: null } })
+    .save(world);
+  expect(await world.ok(['quota', UNTIL, '--no-import'])).toContain('No quota reading yet.');
+  world.configure({ improvementLoop: 'off' }, { updatedAt: iso(T0) });
+  expect((await world.json(['quota', UNTIL])).windows).toEqual([]);
+  world.configure({});
+  expect((await world.json(['quota', UNTIL])).windows).toMatchObject([
+    { name: '5-hour', usedPercent: 20 },
+    { name: 'weekly', usedPercent: 4 },
+  ]);
+});

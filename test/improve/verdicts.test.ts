@@ -1,0 +1,217 @@
+import { describe, expect, test } from 'vitest';
+import { recordDecision } from '../../src/improve/decisions/ledger.ts';
+import { buildReport } from '../../src/improve/report.ts';
+import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS } from '../../src/system/time.ts';
+import { ADVICE, reviews, SKILL } from '../support/reviews.ts';
+import { createWorld } from '../support/world.ts';
+
+const APPLIED = Date.now() - 2 * DAY_MS;
+const EARLIER = APPLIED - DAY_MS;
+const LATER = APPLIED + MINUTE_MS;
+const LOWERED = { effort: 'medium', factor: 0.5 };
+const UNDO = `tandem suggest --undo=${ADVICE}`;
+
+function decide(ts, candidateId, measure, key, from, to) {
+  const changes = [{ kind: 'setting', key, from, to }];
+  recordDecision({
+    ts: isoTime(ts),
+    decision: 'applied',
+    candidateId,
+    rule: candidateId.split(':')[0],
+    measure,
+    changes,
+  });
+}
+
+/** A home in which the effort of a skill was lowered two days ago. */
+function afterApply(after, before = reviews(50, EARLIER)) {
+  const world = createWorld();
+  world.configure({ skills: { [SKILL]: { effort: 'medium' } } });
+  decide(APPLIED, ADVICE, 'outputTokens', `skills.${SKILL}.effort`, null, 'medium');
+  world.addRows([...before, ...after]);
+  return world;
+}
+
+const verdict = async (options?) => (await buildReport(options)).changes.at(-1);
+
+test('a change is measured, improves, and can be undone', async () => {
+  const world = afterApply(reviews(20, LATER, LOWERED));
+  const asOf = async (time) => (await world.json(['analyze', `--until=${isoTime(time)}`])).changes[0];
+  expect(await asOf(LATER + 2.5 * MINUTE_MS)).toMatchObject({ id: ADVICE, state: 'measuring', needs: 7 });
+
+  const [change] = await world.json(['suggest', '--history']);
+  expect(change).toMatchObject({ state: 'improved', basis: 'observational', confounders: [], needs: 30 });
+  const [{ measure, before, after, interval, threads }] = change.comparisons;
+  expect([measure, before, after, threads]).toEqual(['outputTokens', 4000, 2000, { before: 50, after: 20 }]);
+  expect(interval).toEqual([expect.closeTo(-0.566, 2), expect.closeTo(-0.425, 2)]);
+  expect(await world.ok(['analyze'])).toMatch(
+    /improved \(observational\)[^$]+4,000 → 2,000 \(-50%, 95% interval -57% to\s+-4\d%; 50 and 20 threads\)/,
+  );
+
+  await world.ok(['suggest', `--undo=${ADVICE}`]);
+  expect(await verdict()).toMatchObject({ state: 'undone', stateAtUndo: 'improved', needs: 0 });
+  expect((await asOf(APPLIED + DAY_MS)).state).toBe('improved');
+});
+
+test('a harmful change leads the report with its undo, and its advice remembers', async () => {
+  const world = afterApply(reviews(20, LATER, (index) => ({ ...LOWERED, outcome: index % 2 ? 'tool-error' : 'ok' })));
+  for (const command of ['analyze', 'suggest']) {
+    const [top] = (await world.ok([command])).split('\n\n');
+    expect(top).toMatch(/^Undo this.*failures 0% → 50%/s);
+    expect(top).toContain(`$ ${UNDO}`);
+  }
+  await world.ok(['suggest', `--undo=${ADVICE}`]);
+  expect(await world.ok(['analyze'])).not.toContain('Undo this');
+
+  world.addRows(reviews(10, Date.now() - HOUR_MS));
+  const { candidates } = await buildReport({ days: 1 });
+  expect(candidates.find(({ id }) => id === ADVICE).caveat).toMatch(/the verdict was worse/);
+});
+
+describe('a saving does not excuse', () => {
+  test('retries', async () => {
+    afterApply(reviews(20, LATER, (index) => ({ ...LOWERED, fingerprint: `prompt${index >> 1}` })));
+    expect(await verdict()).toMatchObject({ state: 'worse', against: ['retries'], command: UNDO });
+  });
+
+  test('bad ratings', async () => {
+    const after = reviews(20, LATER, LOWERED);
+    const world = afterApply(after);
+    for (const { threadId } of after.slice(10)) world.addThread({ threadId, rating: 'bad' });
+    expect(await verdict()).toMatchObject({ state: 'worse', against: ['badRatings'] });
+    expect(await verdict({ skill: 'codex-fix' })).toEqual(await verdict());
+  });
+
+  test('failures that come after it was called improved', async () => {
+    afterApply(reviews(100, LATER, (index) => ({ ...LOWERED, outcome: index > 60 ? 'timeout' : 'ok' })));
+    expect((await verdict({ until: LATER + HOUR_MS })).state).toBe('improved');
+    expect(await verdict()).toMatchObject({ state: 'worse', against: ['failures'] });
+  });
+
+  test.each([15, 100])('failures in replies to %d threads, with no new thread to bring a look', async (threads) => {
+    const first = reviews(threads, LATER, LOWERED);
+    const reply = (index) => ({ ...LOWERED, threadId: first[index].threadId, newThread: false, outcome: 'tool-error' });
+    afterApply([...first, ...reviews(threads, LATER + 3 * HOUR_MS, reply)]);
+    expect((await verdict({ until: LATER + 2 * HOUR_MS })).state).toBe('improved');
+    const { comparisons, ...change } = await verdict();
+    expect(change).toMatchObject({ state: 'worse', against: ['failures'], command: UNDO });
+    expect(comparisons[1]).toMatchObject({ measure: 'failures', before: 0, after: 0.5 });
+  });
+
+  test('failures that are only doubtful', async () => {
+    afterApply(reviews(10, LATER, (index) => ({ ...LOWERED, outcome: index < 2 ? 'timeout' : 'ok' })));
+    expect(await verdict()).toMatchObject({ state: 'measuring', against: ['failures'] });
+  });
+});
+
+test.each([
+  ['no-effect', 1],
+  ['no-effect', 0.93],
+  ['worse', 2],
+])('the verdict is %s when tokens change by a factor of %d', async (state, factor) => {
+  afterApply(reviews(100, LATER, { effort: 'medium', factor }));
+  expect(await verdict()).toMatchObject({ state, needs: 0 });
+});
+
+test('turns that lack the measure do not show that it stayed the same', async () => {
+  afterApply(reviews(100, LATER, { effort: 'medium', outputTokens: undefined, reasoningTokens: undefined }));
+  expect(await verdict({ until: LATER + 59.5 * MINUTE_MS })).toMatchObject({ state: 'measuring', needs: 40 });
+  expect(await verdict()).toMatchObject({ state: 'done', note: expect.stringContaining('output tokens per turn') });
+});
+
+test('only threads that the fix could reach count, and each counts once', async () => {
+  const before = reviews(50, EARLIER);
+  const unreached = [
+    { skill: 'codex-fix' },
+    { origin: 'shell' },
+    { origin: 'direct' },
+    { effort: 'high' },
+    { newThread: false },
+    { threadId: before[0].threadId },
+    { trial: 'another', arm: 'new' },
+  ];
+  const oneThread = reviews(30, LATER, (index) => ({ ...LOWERED, threadId: 'long', newThread: index === 0 }));
+  afterApply([...oneThread, ...unreached.flatMap((fields) => reviews(10, LATER, { ...LOWERED, ...fields }))], before);
+  expect(await verdict()).toMatchObject({ state: 'measuring', needs: 9 });
+});
+
+test('later turns of its threads give a look no second try', async () => {
+  const first = reviews(10, LATER, { effort: 'medium' });
+  const replies = (index) => ({ effort: 'medium', factor: 0.01, threadId: first[index].threadId, newThread: false });
+  afterApply([...first, ...reviews(10, LATER + HOUR_MS, replies)]);
+  expect(await verdict()).toMatchObject({ state: 'measuring', needs: 10 });
+});
+
+test('a new model, a second change and foreign threads are named as confounders', async () => {
+  const before = reviews(50, EARLIER, { origin: 'mcp' });
+  afterApply(reviews(20, LATER, { ...LOWERED, model: 'next-model' }), before);
+  decide(LATER + 5 * MINUTE_MS, `timeout-tuning:${SKILL}`, 'timeouts', `skills.${SKILL}.timeoutMs`, null, HOUR_MS);
+  decide(LATER + 6 * MINUTE_MS, 'timeout-tuning:codex-fix', 'timeouts', 'skills.codex-fix.timeoutMs', null, HOUR_MS);
+  expect((await verdict()).confounders).toEqual([
+    'the model changed from usual-model to next-model',
+    expect.stringContaining(`timeout-tuning:${SKILL} was applied on`),
+    'Tandem did not run all of the threads before the change',
+  ]);
+});
+
+test('a timeout reaches replies to older threads, and a global one spares a skill with its own', async () => {
+  const world = createWorld();
+  world.configure({ timeoutMs: HOUR_MS, skills: { 'codex-fix': { timeoutMs: MINUTE_MS } } });
+  decide(APPLIED, 'timeout-tuning', 'timeouts', 'timeoutMs', null, HOUR_MS);
+  const before = reviews(20, EARLIER, { outcome: 'timeout' });
+  world.addRows([
+    ...before,
+    ...reviews(10, LATER, (index) => ({ threadId: before[index].threadId, newThread: false })),
+    ...reviews(10, LATER, { skill: 'codex-fix', outcome: 'timeout' }),
+  ]);
+  const { state, comparisons } = await verdict();
+  expect(state).toBe('improved');
+  expect(comparisons[0]).toMatchObject({
+    measure: 'timeouts',
+    before: 1,
+    after: 0,
+    threads: { before: 20, after: 10 },
+  });
+});
+
+test('a cap on threads is judged on the turns past it, with a thread and its renewals as one', async () => {
+  const world = createWorld();
+  world.configure({ freshThreadAfterTurns: 3 });
+  decide(APPLIED, 'long-thread', 'inputTokens', 'freshThreadAfterTurns', null, 3);
+  const turnsOf = (work, from, cap) =>
+    reviews(9, from + work * HOUR_MS, (turn) => ({
+      threadId: `${cap}-${work}-${Math.floor(turn / cap)}`,
+      inputTokens: 10_000 * (1 + (turn % cap)),
+    }));
+  for (let work = 0; work < 10; work++) {
+    world.addRows([...turnsOf(work, EARLIER, 9), ...turnsOf(work, LATER, 3)]);
+    for (const part of [0, 1]) world.addThread({ threadId: `3-${work}-${part}`, continuedAs: `3-${work}-${part + 1}` });
+  }
+  world.addThread({ threadId: '3-0-2', rating: 'bad' });
+  world.addRows([...reviews(50, EARLIER), ...reviews(50, LATER)]);
+  const { state, comparisons } = await verdict();
+  expect(state).toBe('improved');
+  expect(comparisons[0]).toMatchObject({ before: 62_652, threads: { before: 10, after: 10 } });
+  expect(comparisons.at(-1)).toMatchObject({ measure: 'badRatings', after: 0.1 });
+});
+
+test('the threads before a change count even when they are long before the window', async () => {
+  afterApply(reviews(10, LATER, LOWERED), reviews(50, APPLIED - 80 * DAY_MS));
+  expect((await verdict({ days: 1 })).state).toBe('improved');
+});
+
+test('a setting that the user changed by hand is not offered for undo', async () => {
+  const world = afterApply(reviews(20, LATER, { effort: 'medium', factor: 3 }));
+  world.configure({ skills: { [SKILL]: { effort: 'low' } } });
+  expect(await verdict()).toMatchObject({ state: 'worse', command: undefined });
+  world.configure({});
+  expect((await verdict()).state).toBe('undone');
+});
+
+test('a fix with nothing to measure, or nothing to compare with, is done', async () => {
+  afterApply(reviews(20, LATER, LOWERED), []);
+  const changes = [{ kind: 'thread', threadId: 'lost', field: 'fallbackStrategy', from: 'ask', to: 'new' }];
+  recordDecision({ ts: isoTime(), decision: 'applied', candidateId: 'resume-fallback', measure: 'failures', changes });
+  decide(Date.now(), 'edited', 'tokens', 'no.such.setting', 1, 2);
+  expect((await buildReport()).changes.map(({ state }) => state)).toEqual(['done', 'done', 'done']);
+});

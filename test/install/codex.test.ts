@@ -1,0 +1,92 @@
+import { existsSync, lstatSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parseToml, withoutTable, withTable } from '../../src/install/toml-table.ts';
+import { install, userFiles } from '../support/install.ts';
+import { put } from '../support/scratch.ts';
+import { createWorld } from '../support/world.ts';
+
+const CONFIG = '# mine\nmodel = "m" # why\n\n[mcp_servers.other]\ncommand = "ünï"\n\n# the end\n';
+const textOf = (path) => readFileSync(path, 'utf8');
+const serverIn = (path) => (parseToml(textOf(path)).mcp_servers as Record<string, object>).claude;
+
+test.each([
+  ['comments', CONFIG],
+  ['a BOM and CRLF', `\ufeff${CONFIG.replaceAll('\n', '\r\n')}`],
+  ['no final line break', 'model = "m"'],
+  ['nothing', ''],
+  ['no file', undefined],
+])('a config.toml with %s gets the server, and is as before after an uninstall', async (_, text) => {
+  const world = createWorld();
+  const path = world.codexPath('config.toml');
+  if (text !== undefined) put(path, text);
+  const before = userFiles(world);
+  await install(world, '--target=codex');
+  expect(textOf(path).startsWith(text ?? '')).toBe(true);
+  expect(serverIn(path)).toMatchObject({ command: world.tandemPath('bin', 'tandem'), args: ['mcp', '--agent=claude'] });
+  expect(Object.keys(userFiles(world))).toEqual([
+    '.codex/config.toml',
+    '.codex/skills/claude-companion/SKILL.md',
+    '.codex/skills/codex-supervise/SKILL.md',
+  ]);
+  await world.ok(['uninstall']);
+  expect(userFiles(world)).toEqual(before);
+  expect(existsSync(world.codexPath())).toBe(text !== undefined);
+});
+
+test("a change of target keeps the user's additions, and a dotfiles link", async () => {
+  const world = createWorld();
+  const path = put(join(world.home, 'dotfiles', 'codex.toml'), CONFIG);
+  put(world.codexPath('keep'), '');
+  symlinkSync(path, world.codexPath('config.toml'));
+  await install(world, '--target=both');
+  expect(existsSync(world.claudePath('settings.json'))).toBe(true);
+  const later = '\n# trusted\n[projects."/p"]\ntrust_level = "trusted"\n';
+  put(path, textOf(path).replace('1800', '99') + later);
+  expect((await world.json(['install', '--yes'])).steps).toEqual([]);
+  expect((await world.tandem(['doctor'])).stdout).toMatch(/ok +Companion +answered .* 5 tools/);
+
+  await install(world, '--target=codex');
+  expect([serverIn(path), existsSync(world.claudePath('settings.json'))]).toMatchObject([
+    { tool_timeout_sec: 99 },
+    false,
+  ]);
+  await world.ok(['config', 'set', 'target', 'claude']);
+  expect([textOf(path), lstatSync(world.codexPath('config.toml')).isSymbolicLink()]).toEqual([CONFIG + later, true]);
+});
+
+test.each([
+  ['model = ', 'not valid TOML at line 1'],
+  ['mcp_servers = { a = { command = "x" } }\n', 'inline'],
+])('%j is refused before anything changes, and does not hinder the other target', async (text, cause) => {
+  const world = createWorld();
+  put(world.codexPath('config.toml'), text);
+  const before = userFiles(world);
+  expect((await world.tandem(['install', '--yes', '--target=both'])).stderr).toContain(cause);
+  expect(userFiles(world)).toEqual(before);
+  await install(world);
+});
+
+test('another server named claude is left alone', async () => {
+  const world = createWorld();
+  const text = '[mcp_servers.claude]\ncommand = "claude"\n';
+  const path = put(world.codexPath('config.toml'), text);
+  expect(await install(world, '--target=codex')).toMatch(/keep .*another MCP server "claude"/);
+  await world.ok(['uninstall']);
+  expect(textOf(path)).toBe(text);
+});
+
+test('taking a table out undoes adding it, whatever stands before and after', () => {
+  const piece = fc.constantFrom('', '# [a.b]', 'K = 1 # c', 'K = """\n[a.b]\n"""', 'K = [\n["a"]\n]', '[K]', '[a.K]');
+  const document = (prefix) =>
+    fc.array(piece).map((pieces) => pieces.map((text, index) => text.replace('K', `${prefix}${index}`)).join('\n'));
+  const property = fc.property(document('x'), document('y'), (before, more) => {
+    const added = withTable(before, ['a', 'b'], { list: ['1'], below: { key: 2 } });
+    expect(withoutTable(added, ['a', 'b'])).toBe(before);
+    const after = `\n# next\n[z]\n${more}`;
+    const left = withoutTable(added + after, ['a', 'b']);
+    expect([parseToml(left), left.endsWith(after)]).toEqual([parseToml(before + after), true]);
+  });
+  fc.assert(property, { seed: 7, numRuns: 300 });
+});

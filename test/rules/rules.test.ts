@@ -1,0 +1,91 @@
+// A case is a folder: usage.jsonl, threads.jsonl, config.json and rollouts.json (the threads that Codex has), each
+// optional, and expected.json, which maps every candidate of every rule to its changes.
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { describeChange } from '../../src/config/change.ts';
+import { readConfig } from '../../src/config/store.ts';
+import { applyCandidate, undoDecision } from '../../src/improve/decisions/decide.ts';
+import { buildReport } from '../../src/improve/report.ts';
+import { candidatesSection } from '../../src/report/sections/candidates.ts';
+import { asText } from '../../src/report/text.ts';
+import { RULES } from '../../src/rules/index.ts';
+import { put, readJsonFile, repoPath } from '../support/scratch.ts';
+import { createWorld } from '../support/world.ts';
+
+const until = Date.parse('2026-05-20T00:00:00Z');
+const fixture = (...parts) => repoPath('fixtures', 'analyze-rules', ...parts);
+const expectedOf = (rule, name) => readJsonFile(fixture(rule, name, 'expected.json'));
+const fires = (rule, name) => Object.keys(expectedOf(rule, name)).length > 0;
+
+function load(rule, name) {
+  const world = createWorld();
+  const read = (file) => (existsSync(fixture(rule, name, file)) ? readFileSync(fixture(rule, name, file), 'utf8') : '');
+  put(world.tandemPath('logs', 'usage-2026-05-19.jsonl'), read('usage.jsonl'));
+  put(world.tandemPath('config.json'), read('config.json') || {});
+  for (const line of read('threads.jsonl').split('\n').filter(Boolean)) world.addThread(JSON.parse(line));
+  for (const id of JSON.parse(read('rollouts.json') || '[]')) {
+    put(world.codexPath('sessions', '2026', '05', '19', `rollout-2026-05-19T10-00-00-${id}.jsonl`), '');
+  }
+  return world;
+}
+
+async function advice() {
+  const { candidates, rules } = await buildReport({ until });
+  expect(rules.filter(({ state }) => state === 'failed')).toEqual([]);
+  return candidates;
+}
+
+const outline = (candidates) =>
+  Object.fromEntries(
+    candidates.map(({ id, also, changes }) => [
+      [id, ...also.map((other) => other.id)].join(' + '),
+      changes.map(describeChange),
+    ]),
+  );
+
+test('every rule has a module, fixtures and a page of its name, and a line in the manual', () => {
+  const ids = RULES.map(({ id }) => id).sort();
+  expect(readdirSync(fixture()).sort()).toEqual(ids);
+  expect(readdirSync(repoPath('docs', 'rules')).sort()).toEqual(ids.map((id) => `${id}.md`));
+  const manual = readFileSync(repoPath('docs', 'analyze.md'), 'utf8');
+  for (const { id, severity, title } of RULES) {
+    expect(existsSync(repoPath('src', 'rules', `${id}.ts`))).toBe(true);
+    expect(manual).toContain(`| [\`${id}\`](rules/${id}.md) | ${severity} | ${title} |`);
+  }
+});
+
+describe.each(RULES.map(({ id }) => id))('%s', (rule) => {
+  const names = readdirSync(fixture(rule));
+
+  test('has a case that fires and a near miss', () => {
+    expect(new Set(names.map((name) => fires(rule, name)))).toEqual(new Set([true, false]));
+  });
+
+  test.each(names)('%s', async (name) => {
+    load(rule, name);
+    const { stored } = readConfig();
+    const candidates = await advice();
+    expect(outline(candidates)).toEqual(expectedOf(rule, name));
+    for (const candidate of candidates) {
+      await applyCandidate({ candidate, asOf: Date.now() });
+      expect(await advice()).toEqual([]);
+      await undoDecision(candidate.id);
+      expect(readConfig().stored).toEqual(stored);
+      // A mode that is set again gets three days to be used.
+      expect(await advice()).toEqual(candidate.id === 'usage-mode-drift:max' ? [] : candidates);
+    }
+  });
+
+  test('does not advise what was set by hand, and its page shows real output', async () => {
+    const page = readFileSync(repoPath('docs', 'rules', `${rule}.md`), 'utf8');
+    const world = load(rule, page.match(/fixtures\/analyze-rules\/[\w-]+\/([\w-]+)/)[1]);
+    const [candidate] = await advice();
+    const [, item] = candidatesSection({ candidates: [candidate], rejected: [] });
+    expect(page).toContain(asText([item]).replaceAll(world.home, '~'));
+
+    await applyCandidate({ candidate, asOf: Date.now() });
+    rmSync(world.tandemPath('improvements'), { recursive: true });
+    const again = (await advice()).flatMap(({ changes }) => changes.map(({ to }) => to));
+    for (const { to } of candidate.changes) expect(again).not.toContainEqual(to);
+  });
+});
