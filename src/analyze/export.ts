@@ -1,3 +1,5 @@
+import type { Row } from '../log/row.ts';
+import { describeError, WriteError } from '../system/errors.ts';
 import { DAY_MS } from '../system/time.ts';
 import { COLUMN_NAMES, COLUMNS } from './tables/columns.ts';
 import { openDatabase, sqlText, sqlTime } from './tables/database.ts';
@@ -26,6 +28,7 @@ export interface ExportOptions {
   include?: PrivatePart[];
   days?: number;
   until?: number;
+  unstored?: Row[];
 }
 
 function columnsWith(include: PrivatePart[]): ColumnName[] {
@@ -51,20 +54,28 @@ function cell(name: ColumnName, format: ExportFormat): string {
 /** Writes each turn once, oldest first, to a new file. */
 export async function exportTurns(
   path: string,
-  { format, include = [], days, until }: ExportOptions,
+  { format, include = [], days, until, unstored }: ExportOptions,
 ): Promise<{ turns: number; skipped: SkippedLine[] }> {
   const from = days === undefined ? 0 : Math.max(0, (until ?? Date.now()) - days * DAY_MS);
   const cells = columnsWith(include).map((name) => `${cell(name, format)} AS ${name}`);
   const database = await openDatabase();
   try {
-    const { skipped } = await loadTurns(database, { span: { from, to: until ?? Infinity } });
-    const [copied] = await database.sql<{ Count: number }>(
-      `COPY (
+    const { skipped } = await loadTurns(database, { span: { from, to: until ?? Infinity }, unstored });
+    const [copied] = await database
+      .sql<{ Count: number }>(
+        `COPY (
          SELECT ${cells.join(', ')}, ${ROW_ID} AS rowId FROM logged_turns
          WHERE ts >= ${sqlTime(from)} ${until === undefined ? '' : `AND ts <= ${sqlTime(until)}`}
          ORDER BY logged_turns.ts, logged_turns.turnId, logged_turns.toolUseId, rowId
        ) TO ${sqlText(path)} (${COPY_OPTIONS[format]})`,
-    );
+      )
+      .catch((error: unknown) => {
+        if (!describeError(error).startsWith('IO Error')) throw error;
+        throw new WriteError(
+          `The export could not be written: ${describeError(error)}.`,
+          'Make room there, or set TMPDIR to another folder.',
+        );
+      });
     return { turns: copied?.Count ?? 0, skipped };
   } finally {
     database.close();

@@ -1,5 +1,5 @@
 import { describeError, UserError } from '../system/errors.ts';
-import { readCatalog } from '../threads/catalog.ts';
+import { threadStore } from '../threads/catalog.ts';
 import { openDatabase } from './tables/database.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
@@ -17,7 +17,7 @@ export async function queryTables(query: string): Promise<QueryResult> {
   const database = await openDatabase();
   try {
     const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: Infinity } });
-    const { items, problems } = readCatalog();
+    const { items, problems } = threadStore.list();
     await loadThreads(database, items);
     await database.sql('CREATE VIEW turns AS FROM logged_turns ORDER BY ts, turnId, toolUseId, threadId');
     const rows = await database.sql(query).catch((error: unknown) => {

@@ -1,4 +1,5 @@
 import { paceOf, type TimedReading, windowName } from '../log/quota.ts';
+import type { Row } from '../log/row.ts';
 import { isoTime, MINUTE_MS } from '../system/time.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
 import type { SkippedLine } from './tables/rows.ts';
@@ -91,10 +92,13 @@ async function describeWindow(database: Database, reading: TimedReading, now: nu
 }
 
 /** Each of Codex's quota windows as the log last saw it before `now`. */
-export async function readQuota(now: number): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
+export async function readQuota(
+  now: number,
+  unstored?: Row[],
+): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
   const database = await openDatabase();
   try {
-    const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: now } });
+    const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: now }, unstored });
     await database.sql(`CREATE VIEW codex_turns AS FROM logged_turns WHERE agent = 'codex' AND ts <= ${sqlTime(now)}`);
     const windows: QuotaWindow[] = [];
     for (const reading of await database.sql<TimedReading>(SELECT_LAST_READINGS)) {

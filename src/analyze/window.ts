@@ -1,5 +1,6 @@
+import type { Unstored } from '../import/summary.ts';
 import { DAY_MS, WEEK_MS } from '../system/time.ts';
-import { readCatalog } from '../threads/catalog.ts';
+import { threadStore } from '../threads/catalog.ts';
 import { type Filter, isNarrowed, matching } from './filter.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
@@ -18,6 +19,7 @@ export interface WindowOptions extends Filter {
   loadFrom?: number;
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
+  unstored?: Unstored;
   /** How much of the log is read without the cache. */
   uncachedBytes?: number;
   onProgress?: OnProgress;
@@ -62,15 +64,23 @@ async function loadTables(
   options: WindowOptions,
 ): Promise<Pick<Window, 'skipped' | 'problems'>> {
   const { previousFrom, from, until } = bounds;
-  const { loadFrom = until, exports, uncachedBytes, onProgress } = options;
+  const { loadFrom = until, exports, unstored, uncachedBytes, onProgress } = options;
   if (exports) {
     await loadThreads(database, []);
     return { skipped: await loadExports(database, exports), problems: [] };
   }
   const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until };
-  const turns = await loadTurns(database, { span, window: { from, to: until }, uncachedBytes, onProgress });
-  const { items, problems } = readCatalog();
-  await loadThreads(database, items);
+  const turns = await loadTurns(database, {
+    span,
+    window: { from, to: until },
+    unstored: unstored?.rows,
+    uncachedBytes,
+    onProgress,
+  });
+  const { items, problems } = threadStore.list();
+  const newer = unstored?.threads ?? [];
+  const replaced = new Set(newer.map(({ threadId }) => threadId));
+  await loadThreads(database, [...items.filter(({ threadId }) => !replaced.has(threadId)), ...newer]);
   return { ...turns, problems };
 }
 

@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { sweep } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
 
 /** A module in `commands/` gives its command a description, options and an action. */
@@ -38,6 +39,9 @@ const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   watch: () => import('./commands/watch.ts'),
 };
 
+/** An agent or a shell waits for these, so they leave the housekeeping to other commands. */
+const IN_A_HURRY = ['log', 'gate', 'guard', 'signal', 'statusline', 'completions'];
+
 /** Loads only the command that is about to run. Help, and a mistyped name, need them all. */
 export async function buildProgram(wanted?: string): Promise<Command> {
   const program = new Command('tandem')
@@ -45,6 +49,9 @@ export async function buildProgram(wanted?: string): Promise<Command> {
     .version(VERSION)
     .enablePositionalOptions()
     .showHelpAfterError('Add --help to see the usage.');
+  program.hook('preAction', (_, command) => {
+    if (!IN_A_HURRY.includes(command.name()) && !command.opts().dryRun) sweep();
+  });
   const all = Object.entries(COMMANDS);
   const named = all.filter(([name]) => name === wanted);
   for (const [name, load] of named.length > 0 ? named : all) (await load()).default(program.command(name));

@@ -1,8 +1,6 @@
-import { rmSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { UserError } from '../system/errors.ts';
-import { type Collection, collect, listFolder, readJson, writeJson } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
+import { Store } from '../system/store.ts';
 import { validate } from '../system/validate.ts';
 import { SANDBOXES, skillNameSchema } from '../system/vocabulary.ts';
 
@@ -20,32 +18,20 @@ const routineSchema = z.looseObject({
 
 export type Routine = z.infer<typeof routineSchema>;
 
-export function routineFile(name: string): string {
-  validate(skillNameSchema, name, "The routine's name", 'Choose another.');
-  return tandemPath('routines', `${name}.json`);
-}
-
-export function readRoutine(name: string): Routine | undefined {
-  return readJson(routineFile(name), routineSchema);
-}
-
-export function readRoutines(): Collection<Routine> {
-  const files = listFolder(tandemPath('routines')).filter((name) => name.endsWith('.json'));
-  return collect(files, (name) => readJson(tandemPath('routines', name), routineSchema));
-}
+export const routineStore = new Store(
+  'routines',
+  { test: (name) => skillNameSchema.safeParse(name).success },
+  routineSchema,
+);
 
 export function writeRoutine(routine: Routine): void {
-  writeJson(routineFile(routine.name), routine);
-}
-
-export function removeRoutine(name: string): void {
-  rmSync(routineFile(name), { force: true });
+  routineStore.write(validate(skillNameSchema, routine.name, "The routine's name", 'Choose another.'), routine);
 }
 
 const VARIABLE = /\{\{\s*([\p{L}\p{N}_-]+)\s*\}\}/gu;
 
 export function requireRoutine(name: string): Routine {
-  const routine = readRoutine(name);
+  const routine = routineStore.read(name);
   if (routine) return routine;
   throw new UserError(`There is no routine "${name}".`, '"tandem routines list" shows the saved ones.');
 }

@@ -1,10 +1,11 @@
 import * as z from 'zod/mini';
-import { readJson, writeJson } from '../system/files.ts';
+import { readJson } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
 import { withLock } from '../system/lock.ts';
 import { isoTime } from '../system/time.ts';
 import { validate } from '../system/validate.ts';
 import { timeSchema } from '../system/vocabulary.ts';
+import { writeJson } from '../system/write.ts';
 import { type Choices, choicesSchema } from './choices.ts';
 
 const periodSchema = z.object({ from: timeSchema, to: z.optional(timeSchema) });

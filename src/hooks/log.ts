@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import * as z from 'zod/mini';
 import { activeSkill } from '../agents/claude/active-skill.ts';
 import { completedRow, type Delegation, delegationsIn, taskNotificationsIn } from '../agents/claude/delegation.ts';
 import { finishedCall, type HookPayload, MAX_PAYLOAD_BYTES, parseHookPayload } from '../agents/claude/hook-payload.ts';
@@ -6,35 +6,20 @@ import { readConfig } from '../config/store.ts';
 import { recordHookFault } from '../log/faults.ts';
 import type { Row } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
-import { readText, removeOlderThan, writeJson } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
+import { sweep } from '../system/home.ts';
 import { readStdin } from '../system/stdin.ts';
-import { DAY_MS } from '../system/time.ts';
+import { Store } from '../system/store.ts';
 import { withTurn } from '../threads/activity.ts';
 import { upsertThread } from '../threads/catalog.ts';
 
 // Rows of turns that run on as background tasks. While this folder is empty, a prompt does not start the hook.
-const pendingPath = (...name: string[]): string => tandemPath('run', 'pending', ...name);
-
-export function rememberTask(taskId: string, row: Row): void {
-  if (/^\w{1,64}$/.test(taskId)) writeJson(pendingPath(taskId), row);
-}
-
-export function takeTask(taskId: string): Row | undefined {
-  const text = readText(pendingPath(taskId));
-  rmSync(pendingPath(taskId), { force: true });
-  return text === undefined ? undefined : JSON.parse(text);
-}
-
-/** A task dies with its session, and then no notification comes. */
-export function forgetOldTasks(): void {
-  removeOlderThan(pendingPath(), DAY_MS);
-}
+const pending = new Store('run/pending', /^\w{1,64}$/, z.custom<Row>());
 
 function endedTasks(prompt: string): Delegation[] {
-  forgetOldTasks();
+  sweep(['run/pending']);
   return taskNotificationsIn(prompt).flatMap((notification) => {
-    const launched = takeTask(notification.taskId);
+    const launched = pending.read(notification.taskId);
+    if (launched) pending.remove(notification.taskId);
     return launched ? { row: completedRow(launched, notification, Date.now()) } : [];
   });
 }
@@ -70,7 +55,7 @@ async function record(text: string): Promise<void> {
 
   if (logs) appendRows(delegations.map(({ row }) => ({ ...row, usageMode })));
   for (const { row, taskId } of delegations) {
-    if (taskId) rememberTask(taskId, row);
+    if (taskId) pending.write(taskId, row);
     if (threads !== 'off') await touchThread(row);
   }
 }

@@ -2,6 +2,7 @@ import { SANDBOXES } from '../system/vocabulary.ts';
 import { withTurn } from '../threads/activity.ts';
 import { readThread, upsertThread, wasRemoved } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
+import { blankThread } from '../threads/thread.ts';
 import type { FoundCall } from './calls.ts';
 
 const showsThread = ({ row }: FoundCall): boolean => row.outcome !== 'session-not-found';
@@ -35,4 +36,11 @@ export async function catalogThread(threadId: string, calls: FoundCall[]): Promi
   const isNew = readThread(threadId) === undefined;
   await upsertThread(threadId, (thread) => withCalls(thread, calls, isNew), calls[0]?.row.startedAt);
   return isNew;
+}
+
+/** The thread as `catalogThread` would leave it. */
+export function threadAfter(threadId: string, calls: FoundCall[]): Thread | undefined {
+  if (wasRemoved(threadId)) return undefined;
+  const stored = readThread(threadId);
+  return withCalls(stored ?? blankThread(threadId, calls[0]?.row.startedAt), calls, !stored);
 }

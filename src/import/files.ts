@@ -3,6 +3,7 @@ import { listTranscripts } from '../agents/claude/transcript.ts';
 import { listRollouts } from '../agents/codex/rollout/files.ts';
 import { describeError } from '../system/errors.ts';
 import type { OnUnreadable } from '../system/files.ts';
+import { stampOf } from '../system/files.ts';
 
 export interface SourceFile {
   path: string;
@@ -26,8 +27,7 @@ function describeFiles(paths: string[], onUnreadable: OnUnreadable): SourceFile[
   return paths.flatMap((path) => {
     try {
       const stats = statSync(path, { throwIfNoEntry: false });
-      if (stats?.isFile() && stats.size > 0)
-        return { path, bytes: stats.size, stamp: `${stats.size} ${stats.ctimeMs}` };
+      if (stats?.isFile() && stats.size > 0) return { path, bytes: stats.size, stamp: stampOf(stats) };
     } catch (error) {
       onUnreadable(path, error);
     }

@@ -1,10 +1,10 @@
 // Finds the Codex turn that each of Claude Code's calls started. Few calls name their turn, and many not even the thread.
+
 import type { Span } from '../agents/codex/rollout/files.ts';
 import { scanRollout } from '../agents/codex/rollout/scan.ts';
 import { promptFingerprint } from '../log/fingerprint.ts';
 import type { Origin, Row } from '../log/row.ts';
-import { ifExists } from '../system/files.ts';
-import { isInside } from '../system/home.ts';
+import { ifExists, isInside } from '../system/files.ts';
 import { SECOND_MS } from '../system/time.ts';
 import { spanOfRow } from './sources.ts';
 import type { FoundTurn } from './turns.ts';

@@ -1,4 +1,5 @@
 // Reads the agents' files. What a file held is cached, so that only new and changed ones are opened.
+
 import * as z from 'zod/mini';
 import { readTranscript, type Transcript } from '../agents/claude/transcript.ts';
 import { locatorAmong } from '../agents/codex/rollout/copies.ts';
@@ -6,8 +7,8 @@ import type { Span } from '../agents/codex/rollout/files.ts';
 import { type Scan, type ScannedTurn, scanRollout } from '../agents/codex/rollout/scan.ts';
 import type { Period } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
+import { Cache } from '../system/cache.ts';
 import { describeError } from '../system/errors.ts';
-import { readCache, writeCache } from './cache.ts';
 import type { SourceFile, SourceFiles, UnreadableFile } from './files.ts';
 
 export interface Sources {
@@ -29,7 +30,8 @@ export function readSources(files: SourceFiles, isOff: IsOff, onRead: (done: num
   let done = 0;
 
   function readAll<Content>(group: SourceFile[], { cacheName, read, mayKeep }: Reader<Content>): Map<string, Content> {
-    const known = new Map(readCache(cacheName, z.array(z.tuple([z.string(), z.custom<Content>()]))));
+    const cache = new Cache(`import/${cacheName}`, z.array(z.tuple([z.string(), z.custom<Content>()])));
+    const known = new Map(cache.read());
     const kept = new Map<string, Content>();
     const contents = new Map<string, Content>();
     for (const { path, stamp, bytes } of group) {
@@ -44,7 +46,7 @@ export function readSources(files: SourceFiles, isOff: IsOff, onRead: (done: num
       done += bytes;
       onRead(done, total);
     }
-    if (kept.size !== known.size || [...kept.keys()].some((key) => !known.has(key))) writeCache(cacheName, [...kept]);
+    if (kept.size !== known.size || [...kept.keys()].some((key) => !known.has(key))) cache.write([...kept]);
     return contents;
   }
 

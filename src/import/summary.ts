@@ -1,4 +1,6 @@
 import * as z from 'zod/mini';
+import type { Row } from '../log/row.ts';
+import type { Thread } from '../threads/thread.ts';
 
 export const summarySchema = z.object({
   /** New to the log and the catalog. A delegation is also a turn, if Codex has a record of it. */
@@ -23,3 +25,9 @@ export const summarySchema = z.object({
 });
 
 export type ImportSummary = z.infer<typeof summarySchema>;
+
+/** History that was read and could not be stored. The tables take it in all the same. */
+export interface Unstored {
+  rows: Row[];
+  threads: Thread[];
+}

@@ -2,13 +2,14 @@ import type { Span } from '../agents/codex/rollout/files.ts';
 import type { Period } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
-import { describeError, UserError } from '../system/errors.ts';
+import { describeError, UserError, WriteError } from '../system/errors.ts';
+import { collect } from '../system/files.ts';
 import { type FoundCall, findCalls } from './calls.ts';
-import { callsByThread, catalogThread } from './catalog.ts';
+import { callsByThread, catalogThread, threadAfter } from './catalog.ts';
 import type { SourceFiles } from './files.ts';
 import { Logged } from './logged.ts';
 import { offDuring, readSources, type Sources, spanOfRow, spanOfTurn } from './sources.ts';
-import type { ImportSummary } from './summary.ts';
+import type { ImportSummary, Unstored } from './summary.ts';
 import { findTurns } from './turns.ts';
 
 export type OnProgress = (progress: { step: string; done: number; total: number }) => void;
@@ -21,9 +22,12 @@ export interface ImportInputs {
   fillsCatalog: boolean;
 }
 
-interface CatalogResult {
-  added: number;
-  problems: string[];
+/** What the agents' histories know and the log does not. */
+export interface News {
+  rows: Row[];
+  /** The calls of each thread that the catalog must hear of. */
+  threads: [threadId: string, calls: FoundCall[]][];
+  summary: ImportSummary;
 }
 
 function spansIn({ rollouts, transcripts }: Sources): Span[] {
@@ -32,26 +36,8 @@ function spansIn({ rollouts, transcripts }: Sources): Span[] {
   return [...turns.map(spanOfTurn), ...calls.map(({ row }) => spanOfRow(row))];
 }
 
-async function updateCatalog(calls: FoundCall[], news: Set<Row>, onProgress?: OnProgress): Promise<CatalogResult> {
-  const threads = [...callsByThread(calls)].filter(([, own]) => own.some(({ row }) => news.has(row)));
-  const result: CatalogResult = { added: 0, problems: [] };
-  for (const [index, [threadId, own]] of threads.entries()) {
-    try {
-      if (await catalogThread(threadId, own)) result.added++;
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      result.problems.push(describeError(error));
-    }
-    onProgress?.({ step: 'Cataloguing threads', done: index + 1, total: threads.length });
-  }
-  return result;
-}
-
-/** Appends the rows that the log lacks. The caller holds the import lock. */
-export async function updateLog(
-  { files, periods, fillsCatalog }: ImportInputs,
-  onProgress?: OnProgress,
-): Promise<ImportSummary> {
+/** Writes nothing but caches. */
+export function findNews({ files, periods, fillsCatalog }: ImportInputs, onProgress?: OnProgress): News {
   const isOff = offDuring(periods);
   const sources = readSources(files, isOff, (done, total) => onProgress?.({ step: 'Reading history', done, total }));
   const logged = new Logged(spansIn(sources));
@@ -69,14 +55,14 @@ export async function updateLog(
   const turns = foundTurns.map(({ row }) => row).filter((row) => isAllowed(row) && !barredTurns.has(row));
   const news = new Set([...turns, ...calls.map(({ row }) => row)].filter((row) => logged.isNews(row)));
 
-  // The catalog goes first: after a kill, rows that are still missing make the next import do both again.
-  const catalog = await updateCatalog(fillsCatalog ? calls : [], news, onProgress);
-  appendRows([...news]);
+  const threads = [...callsByThread(fillsCatalog ? calls : [])].filter(([, own]) =>
+    own.some(({ row }) => news.has(row)),
+  );
 
   const added = [...news].filter((row) => !logged.has(row));
   const addedTurns = added.filter(({ observer }) => observer === 'history').length;
-  return {
-    added: { turns: addedTurns, delegations: added.length - addedTurns, threads: catalog.added },
+  const summary = {
+    added: { turns: addedTurns, delegations: added.length - addedTurns, threads: 0 },
     updated: news.size - added.length,
     found: {
       rollouts: files.rollouts.length,
@@ -91,9 +77,30 @@ export async function updateLog(
       (sum, { skippedLines }) => sum + skippedLines,
       0,
     ),
-    problems: [
-      ...sources.unreadable.map(({ path, reason }) => `${path} was not read: ${reason}.`),
-      ...catalog.problems,
-    ],
+    problems: sources.unreadable.map(({ path, reason }) => `${path} was not read: ${reason}.`),
   };
+  return { rows: [...news], threads, summary };
+}
+
+/** The caller holds the import lock. */
+export async function storeNews({ rows, threads, summary }: News, onProgress?: OnProgress): Promise<ImportSummary> {
+  const added = { ...summary.added };
+  const problems = [...summary.problems];
+  // The catalog goes first: after a kill, rows that are still missing make the next import do both again.
+  for (const [index, [threadId, calls]] of threads.entries()) {
+    try {
+      if (await catalogThread(threadId, calls)) added.threads++;
+    } catch (error) {
+      if (!(error instanceof UserError) || error instanceof WriteError) throw error;
+      problems.push(describeError(error));
+    }
+    onProgress?.({ step: 'Cataloguing threads', done: index + 1, total: threads.length });
+  }
+  appendRows(rows);
+  return { ...summary, added, problems };
+}
+
+export function unstoredOf({ rows, threads }: News): Unstored {
+  const calls = new Map(threads);
+  return { rows, threads: collect([...calls.keys()], (id) => threadAfter(id, calls.get(id) ?? [])).items };
 }

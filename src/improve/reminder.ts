@@ -1,28 +1,27 @@
 import * as z from 'zod/mini';
 import { readConfig } from '../config/store.ts';
-import { readText, writeJson } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
+import { Store } from '../system/store.ts';
 import { count } from '../system/text.ts';
 import { isoTime, WEEK_MS } from '../system/time.ts';
-import { parseJsonAs } from '../system/validate.ts';
 import { timeSchema } from '../system/vocabulary.ts';
 import { lastShown } from './decisions/choose.ts';
 import { buildReport } from './report.ts';
 
 const reminderSchema = z.object({ checkedAt: timeSchema, mentioned: z.array(z.string()) });
 
+const reminders = new Store('run', /^reminder$/, reminderSchema);
+
 /** Looks at most once a week. One line if there is advice that the user has neither seen nor been told of. */
 export async function weeklyReminder(now = Date.now()): Promise<string | undefined> {
   if (readConfig().choices.improvementLoop !== 'periodic') return undefined;
-  const file = tandemPath('run', 'reminder.json');
-  const last = parseJsonAs(reminderSchema, readText(file) ?? '');
+  const last = reminders.read('reminder');
   if (last && Math.abs(now - Date.parse(last.checkedAt)) < WEEK_MS) return undefined;
   // Written first, so that an analysis that fails does not slow every session of the week.
   const mentioned = last?.mentioned ?? [];
-  writeJson(file, { checkedAt: isoTime(now), mentioned });
+  reminders.write('reminder', { checkedAt: isoTime(now), mentioned });
 
   const { candidates } = await buildReport({ until: now });
-  writeJson(file, { checkedAt: isoTime(now), mentioned: candidates.map(({ id }) => id) });
+  reminders.write('reminder', { checkedAt: isoTime(now), mentioned: candidates.map(({ id }) => id) });
   const known = [...mentioned, ...(lastShown()?.candidates.map(({ id }) => id) ?? [])];
   const [first, ...rest] = candidates.filter(({ id }) => !known.includes(id));
   if (!first) return undefined;

@@ -6,7 +6,7 @@ import { type Filter, isNarrowed } from '../analyze/filter.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
 import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
-import { readRoutines } from '../config/routines.ts';
+import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
 import { readLedger } from './decisions/ledger.ts';
@@ -71,7 +71,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
     return analyse(options, async (window) => ({ ...(await adviseTeam(window)), changes: [], problems: [] }));
   const config = readConfig();
   const decisions = readLedger();
-  const routines = readRoutines();
+  const routines = routineStore.list();
   const trials = readTrials();
   const ledger = decisions.items;
   const codexHasThread = (threadId: string): boolean => findRollout(threadId) !== undefined;

@@ -3,6 +3,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
 import { describeError } from '../system/errors.ts';
 import { VERSION } from '../system/package.ts';
+import { steadyNow } from '../system/time.ts';
 import type { ServerEntry } from './planners/server.ts';
 
 const timeout = 10_000;
@@ -11,7 +12,7 @@ export type Handshake = { elapsedMs: number; tools: string[] } | { failure: stri
 
 /** Starts a server as Claude Code would and asks for its tools. Being registered says nothing about starting. */
 export async function shakeHands({ command = '', args, env }: ServerEntry, cwd?: string): Promise<Handshake> {
-  const startedAt = Date.now();
+  const startedAt = steadyNow();
   const client = new Client({ name: 'tandem', version: VERSION });
   const environment = { ...(process.env as Record<string, string>), ...env };
   try {
@@ -19,7 +20,7 @@ export async function shakeHands({ command = '', args, env }: ServerEntry, cwd?:
       timeout,
     });
     const { tools } = await client.listTools(undefined, { timeout });
-    return { elapsedMs: Date.now() - startedAt, tools: tools.map(({ name }) => name) };
+    return { elapsedMs: steadyNow() - startedAt, tools: tools.map(({ name }) => name) };
   } catch (error) {
     return {
       failure: describeError(error),

@@ -1,8 +1,10 @@
 import { existsSync, rmdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Choices } from '../config/choices.ts';
 import { listFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
+import { clearDrafts } from '../system/write.ts';
 import type { Programs } from './desired/launcher.ts';
 import { desiredState } from './desired/state.ts';
 import type { ClaudeProfile } from './locations.ts';
@@ -53,6 +55,7 @@ export function planSetup(goal: Goal): Step[] {
 
 function removeEmptyFolders(record: InstallRecord): void {
   for (const folder of record.createdFolders.toReversed()) {
+    clearDrafts(folder);
     if (existsSync(folder) && listFolder(folder).length === 0) rmdirSync(folder);
   }
   record.createdFolders = record.createdFolders.filter(existsSync);
@@ -63,6 +66,7 @@ export function applySetup(goal: Goal): Promise<Step[]> {
   return withLock('install', async () => {
     const record = readRecord();
     const steps = planAgainst(record, goal);
+    for (const folder of new Set(steps.map(({ path }) => dirname(path)))) clearDrafts(folder);
     for (const { apply } of steps) {
       await apply?.(record);
       if (apply) saveRecord(record);

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod/mini';
-import { readJson, writeJson } from '../system/files.ts';
+import { readJson } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
+import { makePrivateFolder, removePath, writeJson } from '../system/write.ts';
 
 const strings = z._default(z.array(z.string()), () => []);
 
@@ -48,14 +49,14 @@ export function saveRecord(record: InstallRecord): void {
 }
 
 export function removeRecord(): void {
-  rmSync(recordFile(), { force: true });
+  removePath(recordFile());
 }
 
-/** Makes the folders above `path`, and notes them so that they go once they are empty again. */
+/** Makes the folders above `path`. They are noted first, so that even after a kill they go once they are empty again. */
 export function makeParents(path: string, record: InstallRecord): void {
-  const folder = dirname(path);
-  if (existsSync(folder)) return;
-  makeParents(folder, record);
-  mkdirSync(folder, { mode: 0o700 });
-  record.createdFolders.push(folder);
+  const missing: string[] = [];
+  for (let folder = dirname(path); !existsSync(folder); folder = dirname(folder)) missing.unshift(folder);
+  record.createdFolders = [...new Set([...record.createdFolders, ...missing])];
+  saveRecord(record);
+  makePrivateFolder(dirname(path));
 }

@@ -1,17 +1,13 @@
-import { existsSync, rmSync } from 'node:fs';
-import { basename } from 'node:path';
+import { existsSync } from 'node:fs';
 import { type Choices, choicesSchema } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
 import { listFolder } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
+import { purgeHome, sweep, tandemPath } from '../system/home.ts';
+import { removePath } from '../system/write.ts';
 import { stopWatcher, watcherStatus } from '../workflows/supervise/service.ts';
 import { currentProfile } from './locations.ts';
 import { applySetup, planSetup } from './plan.ts';
 import type { Step } from './resource.ts';
-
-export const DATA_NAMES =
-  `config.json logs threads companions improvements routines watches receipts reports checkpoints consensus
-  jobs fingerprint.key backups cache run`.split(/\s+/);
 
 /** A damaged config must not stand in the way of leaving. */
 function lastChoices(): Choices {
@@ -22,12 +18,15 @@ function lastChoices(): Choices {
   }
 }
 
-/** TANDEM_HOME may name a folder that holds other things too, and then only what Tandem writes is removed. */
-function purge(): void {
-  const home = tandemPath();
-  const names = basename(home) === '.tandem' ? listFolder(home) : DATA_NAMES;
-  for (const name of names) rmSync(tandemPath(name), { recursive: true, force: true });
-  if (listFolder(home).length === 0) rmSync(home, { recursive: true, force: true });
+/** Checkpoints, and what a killed turn left, hold copies of the user's files. */
+function removeWorkspaceCopies(dryRun: boolean): Step[] {
+  const path = tandemPath('checkpoints');
+  const steps: Step[] =
+    listFolder(path).length > 0 ? [{ action: 'remove', path, detail: 'copies of workspace files' }] : [];
+  if (dryRun) return steps;
+  removePath(path);
+  sweep(['run/shadows']);
+  return steps;
 }
 
 /** Comes first, since the watcher runs from the files that are about to go. */
@@ -42,8 +41,12 @@ export async function uninstall({ purge: purges = false, dryRun = false }): Prom
   const planned = planSetup(goal);
   const hasHome = existsSync(tandemPath());
   const stopped = await endWatcher(dryRun);
-  const steps = [...stopped, ...(dryRun || !(hasHome || planned.length > 0) ? planned : await applySetup(goal))];
+  const steps = [
+    ...stopped,
+    ...(dryRun || !(hasHome || planned.length > 0) ? planned : await applySetup(goal)),
+    ...removeWorkspaceCopies(dryRun),
+  ];
   if (!purges || !hasHome) return steps;
-  if (!dryRun) purge();
+  if (!dryRun) purgeHome();
   return [...steps, { action: 'remove', path: tandemPath(), detail: 'your logs, threads and settings' }];
 }

@@ -1,24 +1,24 @@
-import { createHmac, randomBytes } from 'node:crypto';
-import { linkSync, rmSync } from 'node:fs';
-import { hasCode } from '../system/errors.ts';
-import { readText, writeText } from '../system/files.ts';
+import { createHmac } from 'node:crypto';
+import { readText } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
+import { randomId } from '../system/store.ts';
+import { createFile, makePrivateFolder, tryWriting } from '../system/write.ts';
+
+/** Offered to a home that has no key. Where it cannot be stored, it still serves this process. */
+let newKey: string | undefined;
 
 function readKey(): string {
   const path = tandemPath('fingerprint.key');
   const key = readText(path);
   if (key !== undefined) return key;
-  // A link fails where a rename would overwrite, so processes that start together agree on one key.
-  const draft = `${path}.${process.pid}`;
-  writeText(draft, randomBytes(32).toString('hex'));
-  try {
-    linkSync(draft, path);
-  } catch (error) {
-    if (!hasCode(error, 'EEXIST')) throw error;
-  } finally {
-    rmSync(draft);
-  }
-  return readKey();
+  const offered = newKey ?? randomId(32);
+  // Of several processes that start together, one makes the file, and all then read its key.
+  const failure = tryWriting(() => {
+    makePrivateFolder(tandemPath());
+    createFile(path, offered);
+  });
+  newKey = failure && offered;
+  return readText(path) ?? offered;
 }
 
 /** Tells equal texts from different ones. Without this home's key, a guess at the text cannot be tested. */

@@ -1,8 +1,8 @@
-import { closeSync, openSync, writeSync } from 'node:fs';
 import { UserError } from '../system/errors.ts';
-import { listFolder, makePrivateFolder, PRIVATE_FILE } from '../system/files.ts';
+import { listFolder } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
 import { utcDay } from '../system/time.ts';
+import { appendLines } from '../system/write.ts';
 import type { Row } from './row.ts';
 
 export const MAX_LINE_BYTES = 2 ** 20;
@@ -19,21 +19,7 @@ export function listLogFiles(): LogFile[] {
   });
 }
 
-/**
- * One write to a file opened for appending needs no lock. The leading newline ends any line that a killed writer left
- * torn; checking for one first would race.
- */
-export function appendLines(day: string, lines: string[]): void {
-  const bytes = Buffer.from(`\n${lines.join('\n')}\n`);
-  const path = tandemPath('logs', `usage-${day}.jsonl`);
-  makePrivateFolder(tandemPath('logs'));
-  const file = openSync(path, 'a', PRIVATE_FILE);
-  try {
-    if (writeSync(file, bytes) < bytes.length) throw new UserError(`${path} could not grow.`, 'Free some disk space.');
-  } finally {
-    closeSync(file);
-  }
-}
+export const logFileOf = (day: string): string => tandemPath('logs', `usage-${day}.jsonl`);
 
 export function appendRows(rows: Row[]): void {
   const linesByDay = new Map<string, string[]>();
@@ -45,5 +31,5 @@ export function appendRows(rows: Row[]): void {
     const day = utcDay(ts);
     if (!linesByDay.get(day)?.push(line)) linesByDay.set(day, [line]);
   }
-  for (const [day, lines] of linesByDay) appendLines(day, lines);
+  for (const [day, lines] of linesByDay) appendLines(logFileOf(day), lines);
 }

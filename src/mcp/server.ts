@@ -1,4 +1,5 @@
 // A stdio MCP server for any list of tools.
+
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import {
@@ -10,6 +11,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { NOT_RUN } from '../agents/claude/mcp-call.ts';
 import { describeError, UserError } from '../system/errors.ts';
+import { sweep } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
 import { terminationSignal } from '../system/process.ts';
 import { type CallContext, listing, type Tool } from './tool.ts';
@@ -56,7 +58,11 @@ export async function serve({ name, instructions, tools }: ServerDefinition): Pr
     const codexThreadId = typeof threadId === 'string' ? threadId : undefined;
     const reply = call(tool, params.arguments ?? {}, { signal, progress, caller, codexThreadId });
     running.add(reply);
-    return reply.finally(() => running.delete(reply));
+    return reply.finally(() => {
+      running.delete(reply);
+      // A server can live for weeks.
+      setImmediate(sweep);
+    });
   });
 
   const hostGone = new Promise((resolve) => {

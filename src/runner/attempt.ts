@@ -1,9 +1,10 @@
 // One run of an agent's program, held to its time limits.
+
 import type { Activity, Agent, AgentEvent, Failure, Launch, TurnFacts } from '../agents/agent.ts';
 import type { Choices } from '../config/choices.ts';
 import { describeError, UserError } from '../system/errors.ts';
 import { type ProcessGroup, startGroup } from '../system/process-group.ts';
-import { formatDuration, SECOND_MS } from '../system/time.ts';
+import { formatDuration, SECOND_MS, steadyNow } from '../system/time.ts';
 import { isThreadId } from '../threads/id.ts';
 import { markAgent, nestingMark } from './nesting.ts';
 
@@ -12,6 +13,7 @@ const LINGER_MS = 10 * SECOND_MS;
 
 export interface AttemptOptions {
   limits: Pick<Choices, 'startupTimeoutMs' | 'stallTimeoutMs'>;
+  /** On the steady clock. */
   deadline: number;
   /** The watch whose supervisor this run wakes. */
   wakesFor?: string;
@@ -24,6 +26,7 @@ export interface Attempt {
   launch: Launch;
   startedAt: number;
   endedAt: number;
+  elapsedMs: number;
   threadId?: string;
   /** The thread that the agent reported in place of the one to resume. */
   replacedBy?: string;
@@ -56,10 +59,12 @@ export async function runAttempt(agent: Agent, launch: Launch, options: AttemptO
     launch,
     startedAt: Date.now(),
     endedAt: 0,
+    elapsedMs: 0,
     threadId: launch.threadId,
     activity: [],
     facts: {},
   };
+  const steadyStart = steadyNow();
   let group: ProcessGroup;
   /** What the agent said last of its turn, and why we stopped it if we did so before that. */
   let reported: Ending | undefined;
@@ -119,7 +124,7 @@ export async function runAttempt(agent: Agent, launch: Launch, options: AttemptO
   }
 
   const cancel = (): void => stop({ failure: { outcome: 'user-cancelled', errorKind: 'cancelled' } });
-  const total = setTimeout(() => stop(timedOut('timeout', 'It reached its time limit.')), deadline - Date.now());
+  const total = setTimeout(() => stop(timedOut('timeout', 'It reached its time limit.')), deadline - steadyNow());
   const { startupTimeoutMs } = limits;
   allowSilence(startupTimeoutMs, timedOut('startup', `It did not start within ${formatDuration(startupTimeoutMs)}.`));
   signal.addEventListener('abort', cancel);
@@ -130,7 +135,7 @@ export async function runAttempt(agent: Agent, launch: Launch, options: AttemptO
     onStart(group.pid);
     const stderr = await group.ended;
     const { failure } = imposed ?? reported ?? { failure: crashOf(agent, stderr) };
-    return { ...attempt, failure, endedAt: Date.now() };
+    return { ...attempt, failure, endedAt: Date.now(), elapsedMs: steadyNow() - steadyStart };
   } finally {
     group.stop();
     unmark?.();

@@ -1,34 +1,23 @@
-import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { UserError } from '../system/errors.ts';
-import { readJson, removeOlderThan, writeJson } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
-import { withLock } from '../system/lock.ts';
+import { randomId, Store } from '../system/store.ts';
 import { count } from '../system/text.ts';
-import { WEEK_MS } from '../system/time.ts';
-
-const budgetSchema = z.object({ maxTokens: z.number(), spentTokens: z.number() });
 
 /** A token allowance that several turns share, in whatever processes they run. */
-export type Budget = z.infer<typeof budgetSchema>;
+const budgetSchema = z.object({ maxTokens: z.number(), spentTokens: z.number() });
 
-const budgetFile = (id: string): string => tandemPath('run', 'budgets', `${id}.json`);
+export const budgetStore = new Store('run/budgets', /^[0-9a-f]{12}$/, budgetSchema);
 
 /** Returns the id by which turns draw on the new budget. */
 export function createBudget(maxTokens: number): string {
-  removeOlderThan(tandemPath('run', 'budgets'), WEEK_MS);
-  const id = randomBytes(6).toString('hex');
-  writeJson(budgetFile(id), { maxTokens, spentTokens: 0 });
+  const id = randomId(6);
+  budgetStore.write(id, { maxTokens, spentTokens: 0 });
   return id;
-}
-
-export function readBudget(id: string): Budget | undefined {
-  return /^[0-9a-f]{12}$/.test(id) ? readJson(budgetFile(id), budgetSchema) : undefined;
 }
 
 /** Call before a turn starts. An agent reports tokens only as a turn ends, so the last turn can overdraw. */
 export function requireBudget(id: string): void {
-  const budget = readBudget(id);
+  const budget = budgetStore.read(id);
   if (!budget) throw new UserError(`There is no budget "${id}".`, 'Pass the id exactly as it was issued.');
   if (budget.spentTokens < budget.maxTokens) return;
   throw new UserError(
@@ -38,8 +27,8 @@ export function requireBudget(id: string): void {
 }
 
 export function spend(id: string, tokens: number): Promise<void> {
-  return withLock('budgets', () => {
-    const budget = readBudget(id);
-    if (budget) writeJson(budgetFile(id), { ...budget, spentTokens: budget.spentTokens + tokens });
+  return budgetStore.locked(id, () => {
+    const budget = budgetStore.read(id);
+    if (budget) budgetStore.write(id, { ...budget, spentTokens: budget.spentTokens + tokens });
   });
 }

@@ -2,10 +2,9 @@
 
 import { keyedHash } from '../log/fingerprint.ts';
 import { UserError } from '../system/errors.ts';
-import { acquireLock, type Release, withLock } from '../system/lock.ts';
-import { isoTime } from '../system/time.ts';
+import { acquireLock, type Release } from '../system/lock.ts';
 import type { Job } from './job.ts';
-import { jobIdFor, readJob, writeJob } from './job.ts';
+import { beginsNow, jobIdFor, jobStore, writeJob } from './job.ts';
 import { type Plan, planTurn } from './plan.ts';
 import type { TurnRequest } from './request.ts';
 import { acquireLease } from './workspace/lease.ts';
@@ -51,9 +50,7 @@ async function claimAnew(jobId: string, request: TurnRequest, isBackground: bool
     const job: Job = {
       jobId,
       agent: plan.agent.name,
-      pid: process.pid,
-      startedAt: isoTime(),
-      deadline: isoTime(Date.now() + plan.timeoutMs),
+      ...beginsNow(plan.timeoutMs),
       isBackground,
       inputHash: request.requestId && inputHash(request),
       toolUseId: request.toolUseId,
@@ -71,8 +68,8 @@ async function claimAnew(jobId: string, request: TurnRequest, isBackground: bool
       warnings: plan.warnings,
       continuedFrom: plan.continuedFrom,
     };
-    // A receipt must be there before anything runs. Other jobs are first written while the agent starts.
-    return { plan, root, held, job: request.requestId ? writeJob(job) : job };
+    // A home that cannot hold the job refuses the turn here, before anything is paid for.
+    return { plan, root, held, job: writeJob(job) };
   } catch (error) {
     await releaseAll(held);
     throw error;
@@ -83,8 +80,8 @@ async function claimAnew(jobId: string, request: TurnRequest, isBackground: bool
 export function claimTurn(request: TurnRequest, isBackground: boolean): Promise<Claim | { earlier: Job }> {
   const jobId = jobIdFor(request.requestId);
   if (request.requestId === undefined) return claimAnew(jobId, request, isBackground);
-  return withLock(`job-${jobId}`, async () => {
-    const earlier = readJob(jobId);
+  return jobStore.locked(jobId, async () => {
+    const earlier = jobStore.read(jobId);
     if (!earlier) return claimAnew(jobId, request, isBackground);
     if (earlier.inputHash === inputHash(request)) return { earlier };
     throw new UserError(

@@ -1,17 +1,20 @@
 // Looking at turns that another process owns.
-import { statSync } from 'node:fs';
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import type { Activity } from '../agents/agent.ts';
 import { agentNamed } from '../agents/registry.ts';
 import { readConfig } from '../config/store.ts';
+import type { Row } from '../log/row.ts';
+import { WriteError } from '../system/errors.ts';
 import type { Collection } from '../system/files.ts';
+import { stampOfFile } from '../system/files.ts';
 import { codexPath, tandemPath } from '../system/home.ts';
 import { withLock } from '../system/lock.ts';
 import { tandemCommand } from '../system/package.ts';
-import { isAlive } from '../system/process.ts';
+import { livenessOf } from '../system/process.ts';
 import { signalGroup } from '../system/process-group.ts';
-import { isoTime, MINUTE_MS, SECOND_MS } from '../system/time.ts';
+import { isoTime, MINUTE_MS, SECOND_MS, steadyNow } from '../system/time.ts';
 import { askToCancel, hasEnded, type Job, readRecentJobs, requireJob, takeCancelRequest, writeJob } from './job.ts';
 import { logRow } from './record.ts';
 import { readJobTurns } from './result.ts';
@@ -21,45 +24,52 @@ const POLL_MS = 100;
 const OVERDUE_MS = MINUTE_MS;
 const CANCEL_PATIENCE_MS = 15 * SECOND_MS;
 
-/** Ends a job for an owner that cannot, with what the agent's history knows of the turn. */
+/** The end of a job whose owner cannot end it, with what the agent's history knows of the turn. */
+async function endOf(job: Job, outcome: 'lost' | 'user-cancelled'): Promise<{ ended: Job; row: Row }> {
+  const { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort } = job;
+  const [turn] = readJobTurns(job).filter(({ turnId }) => !job.turnIds.includes(turnId));
+  const last = threadId && turn ? await agentNamed(agent).lastTurn(threadId, turn.startedAt) : undefined;
+  const { tokens, ...facts } = last?.turnId === turn?.turnId ? (last ?? {}) : {};
+  const ts = isoTime(Math.min(Date.now(), Date.parse(job.deadline)));
+  const known = { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort };
+  return {
+    ended: { ...job, outcome, tokens, endedAt: ts, turnIds: [...job.turnIds, ...(turn ? [turn.turnId] : [])] },
+    row: { ts, observer: 'runner', origin: 'tandem', ...known, ...facts, ...tokens, turnId: turn?.turnId, outcome },
+  };
+}
+
 function endFor(jobId: string, outcome: 'lost' | 'user-cancelled'): Promise<Job> {
   return withLock(`job-end-${jobId}`, async () => {
     const job = requireJob(jobId);
     if (hasEnded(job)) return job;
     // A dead owner's watchdog has ended the group, whose id may be another's by now. A frozen owner still holds it.
-    if (job.agentPid && isAlive(job.pid) && Date.now() < Date.parse(job.deadline) + 60 * MINUTE_MS) {
-      signalGroup(job.agentPid, 'SIGKILL');
-    }
-    const { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort } = job;
-    const [turn] = readJobTurns(job).filter(({ turnId }) => !job.turnIds.includes(turnId));
-    const last = threadId && turn ? await agentNamed(agent).lastTurn(threadId, turn.startedAt) : undefined;
-    const { tokens, ...facts } = last?.turnId === turn?.turnId ? (last ?? {}) : {};
-    const ts = isoTime(Math.min(Date.now(), Date.parse(job.deadline)));
-    const known = { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort };
-    logRow(readConfig(), {
-      ts,
-      observer: 'runner',
-      origin: 'tandem',
-      ...known,
-      ...facts,
-      ...tokens,
-      turnId: turn?.turnId,
-      outcome,
-    });
+    if (job.agentPid && livenessOf(job) === 'alive') signalGroup(job.agentPid, 'SIGKILL');
+    const { ended, row } = await endOf(job, outcome);
+    logRow(readConfig(), row);
     takeCancelRequest(jobId);
-    return writeJob({
-      ...job,
-      outcome,
-      tokens,
-      endedAt: ts,
-      turnIds: [...job.turnIds, ...(turn ? [turn.turnId] : [])],
-    });
+    return writeJob(ended);
   });
 }
 
-async function settled(job: Job): Promise<Job> {
-  const isLost = !hasEnded(job) && (!isAlive(job.pid) || Date.now() > Date.parse(job.deadline) + OVERDUE_MS);
-  return isLost ? endFor(job.jobId, 'lost') : job;
+/** Both clocks must say so: the wall clock jumps when a laptop wakes, and the steady one starts anew at each boot. */
+function isOverdue({ deadline, steady }: Job): boolean {
+  const isInTime = steady && steady.start <= steadyNow() && steadyNow() <= steady.deadline + OVERDUE_MS;
+  return !isInTime && Date.now() > Date.parse(deadline) + OVERDUE_MS;
+}
+
+async function settled(seen: Job): Promise<Job> {
+  const liveness = hasEnded(seen) ? undefined : livenessOf(seen);
+  if (!liveness || (liveness !== 'dead' && !isOverdue(seen))) return seen;
+  const withoutMarking = async (): Promise<Job> => {
+    // The owner may have ended the job, and exited, since it was read.
+    const job = requireJob(seen.jobId);
+    return hasEnded(job) ? job : (await endOf(job, 'lost')).ended;
+  };
+  if (liveness === 'unknown') return withoutMarking();
+  return endFor(seen.jobId, 'lost').catch((error: unknown) => {
+    if (error instanceof WriteError) return withoutMarking();
+    throw error;
+  });
 }
 
 /** The job as it stands. One whose owner has died or frozen is marked lost by this look. */
@@ -81,31 +91,31 @@ export interface WaitOptions {
   cursor?: number;
 }
 
-function historySize({ agent, threadId }: Job): number | undefined {
+function historyStamp({ agent, threadId }: Job): string | undefined {
   const path = threadId && agentNamed(agent).historyFile(threadId);
-  return path ? statSync(path, { throwIfNoEntry: false })?.size : undefined;
+  return path ? stampOfFile(path) : undefined;
 }
 
 /** Returns the job once it has ended, or as it stands when the wait is over. */
 export async function waitForJob(name: string, options: WaitOptions = {}): Promise<Job> {
   const { waitMs = Number.POSITIVE_INFINITY, signal, onActivity } = options;
-  const end = Date.now() + waitMs;
+  const end = steadyNow() + waitMs;
   const { jobId } = requireJob(name);
   let cursor = options.cursor ?? 0;
-  let readSize: number | undefined;
+  let readStamp: string | undefined;
   for (let pause = POLL_MS; ; pause = Math.min(pause * 1.2, 5 * POLL_MS)) {
     const job = await lookAtJob(jobId);
-    const size = onActivity && historySize(job);
-    if (size !== readSize) {
-      readSize = size;
+    const stamp = onActivity && historyStamp(job);
+    if (stamp !== readStamp) {
+      readStamp = stamp;
       const fresh = readJobTurns(job)
         .flatMap((turn) => turn.activity)
         .slice(cursor);
       cursor += fresh.length;
       for (const activity of fresh) onActivity?.(activity);
     }
-    if (hasEnded(job) || signal?.aborted || Date.now() >= end) return job;
-    await sleep(Math.min(pause, end - Date.now()));
+    if (hasEnded(job) || signal?.aborted || steadyNow() >= end) return job;
+    await sleep(Math.min(pause, end - steadyNow()));
   }
 }
 

@@ -1,14 +1,17 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync, rmSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { keyedHash } from '../log/fingerprint.ts';
 import { OUTCOMES } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
-import { type Collection, collect, listFolder, readJson, writeJson, writeText } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
+import type { Collection } from '../system/files.ts';
+import { ageOf } from '../system/files.ts';
+import { PLACES, tandemPath } from '../system/home.ts';
+import { processSchema, thisProcess } from '../system/process.ts';
+import { randomId, Store } from '../system/store.ts';
 import { truncate } from '../system/text.ts';
-import { DAY_MS } from '../system/time.ts';
+import { isoTime, steadyNow } from '../system/time.ts';
 import { AGENTS, timeSchema } from '../system/vocabulary.ts';
+import { removePath, tryWriting, writeText } from '../system/write.ts';
 
 const text = z.optional(z.string());
 const tokensSchema = z.object({
@@ -23,10 +26,12 @@ export const jobSchema = z.looseObject({
   jobId: z.string(),
   agent: z.enum(AGENTS),
   /** The process that owns the turn, and the agent's process group. */
-  pid: z.int(),
+  ...processSchema.shape,
   agentPid: z.optional(z.int()),
   startedAt: timeSchema,
   deadline: timeSchema,
+  /** The same two on the steady clock, which alone decides whether the turn is overdue. */
+  steady: z.optional(z.object({ start: z.number(), deadline: z.number() })),
   isBackground: z.boolean(),
   /** A keyed hash of the input, which tells a repeated request from another under the same id. */
   inputHash: text,
@@ -75,47 +80,37 @@ export type Job = Known<z.infer<typeof jobSchema>>;
 
 export const hasEnded = (job: Job): boolean => job.outcome !== undefined;
 
-const KEPT_MS = 14 * DAY_MS;
-const JOB_FILE = /^[jr][0-9a-f]{8,16}(?=\.json$)/;
+export const jobStore: Store<Job> = new Store('jobs', /^[jr][0-9a-f]{8,16}$/, jobSchema);
 
-export const jobFile = (jobId: string): string => tandemPath('jobs', `${jobId}.json`);
-const cancelMark = (jobId: string): string => tandemPath('run', 'cancel', jobId);
-const listJobIds = (): string[] => listFolder(tandemPath('jobs')).flatMap((name) => name.match(JOB_FILE) ?? []);
+const cancelMark = (jobId: string): string => tandemPath('run/cancel', jobId);
 
 /** A job that a request id names is that request's receipt, and is kept for good. */
 export function jobIdFor(requestId?: string): string {
-  return requestId === undefined ? `j${randomBytes(5).toString('hex')}` : `r${keyedHash(`request ${requestId}`)}`;
+  return requestId === undefined ? `j${randomId(5)}` : `r${keyedHash(`request ${requestId}`)}`;
 }
 
-export function readJob(jobId: string): Job | undefined {
-  return JOB_FILE.test(`${jobId}.json`) ? readJson(jobFile(jobId), jobSchema) : undefined;
+/** The owner and the times of a job that this process begins now. */
+export function beginsNow(timeoutMs: number): Pick<Job, 'pid' | 'birth' | 'startedAt' | 'deadline' | 'steady'> {
+  const [now, start] = [Date.now(), steadyNow()];
+  const steady = { start, deadline: start + timeoutMs };
+  return { ...thisProcess(), startedAt: isoTime(now), deadline: isoTime(now + timeoutMs), steady };
 }
 
-export function writeJob(job: Job): Job {
-  writeJson(jobFile(job.jobId), job);
-  return job;
-}
+export const writeJob = (job: Job): Job => jobStore.write(job.jobId, job);
 
-export function removeJob(jobId: string): void {
-  rmSync(jobFile(jobId), { force: true });
-}
-
-/** Newest first. Older ones are forgotten on the way; their turns stay in the log. */
+/** Those of the last two weeks, newest first. Older ones are forgotten, and their turns stay in the log. */
 export function readRecentJobs(): Collection<Job> {
-  const { items, problems } = collect(listJobIds(), (jobId) => {
-    const age = Date.now() - (statSync(jobFile(jobId), { throwIfNoEntry: false })?.mtimeMs ?? 0);
-    if (age < KEPT_MS) return readJob(jobId);
-    if (jobId.startsWith('j')) removeJob(jobId);
-    return undefined;
-  });
+  const { items, problems } = jobStore.list(
+    jobStore.ids().filter((id) => ageOf(jobStore.path(id)) < PLACES.jobs.forMs),
+  );
   return { items: items.sort((a, b) => b.startedAt.localeCompare(a.startedAt)), problems };
 }
 
 /** By its id or the start of it, or by the id of one of its turns. */
 export function requireJob(name: string): Job {
-  const ids = name === '' ? [] : listJobIds().filter((jobId) => jobId.startsWith(name));
+  const ids = name === '' ? [] : jobStore.ids().filter((jobId) => jobId.startsWith(name));
   if (ids.length > 1) throw new UserError(`${ids.length} jobs start with "${name}".`, 'Give more of the id.');
-  const job = ids[0] ? readJob(ids[0]) : readRecentJobs().items.find(({ turnIds }) => turnIds.includes(name));
+  const job = ids[0] ? jobStore.read(ids[0]) : readRecentJobs().items.find(({ turnIds }) => turnIds.includes(name));
   if (job) return job;
   throw new UserError(
     `Tandem ran no job or turn "${truncate(name, 60)}".`,
@@ -131,6 +126,6 @@ export function askToCancel(jobId: string): void {
 
 export function takeCancelRequest(jobId: string): boolean {
   if (!existsSync(cancelMark(jobId))) return false;
-  rmSync(cancelMark(jobId), { force: true });
+  tryWriting(() => removePath(cancelMark(jobId)));
   return true;
 }

@@ -1,14 +1,11 @@
 // What earlier turns learned about an agent's usage limits.
 
-import { rmSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { Agent, Launch } from '../agents/agent.ts';
 import { windowName } from '../log/quota.ts';
 import { UserError } from '../system/errors.ts';
-import { readText, writeJson } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
-import { formatDuration, HOUR_MS, isoTime, MINUTE_MS, timeAgo } from '../system/time.ts';
-import { parseJsonAs } from '../system/validate.ts';
+import { Store } from '../system/store.ts';
+import { formatDuration, HOUR_MS, isoTime, isRecent, MINUTE_MS, timeAgo } from '../system/time.ts';
 import type { Job } from './job.ts';
 import type { Plan } from './plan.ts';
 import type { VerifiedAttempt } from './verify.ts';
@@ -20,13 +17,17 @@ const HOLD_WITHOUT_RESET_MS = 2 * MINUTE_MS;
 
 export const LIMIT_KINDS = ['quota', 'rate_limit', 'capacity'];
 
-const holdSchema = z.object({ until: z.number(), errorKind: z.string(), resetsAt: z.optional(z.string()) });
+const holdSchema = z.object({
+  since: z.number(),
+  until: z.number(),
+  errorKind: z.string(),
+  resetsAt: z.optional(z.string()),
+});
+const holds = new Store('run', /^\w+-hold$/, holdSchema);
 
-const holdFile = ({ name }: Agent): string => tandemPath('run', `${name}-hold.json`);
-
-export function currentHold(agent: Agent): z.infer<typeof holdSchema> | undefined {
-  const hold = parseJsonAs(holdSchema, readText(holdFile(agent)) ?? '');
-  return hold && hold.until > Date.now() ? hold : undefined;
+export function currentHold({ name }: Agent): z.infer<typeof holdSchema> | undefined {
+  const hold = holds.read(`${name}-hold`);
+  return hold && isRecent(hold.since, hold.until - hold.since) ? hold : undefined;
 }
 
 export function describeReset(resetsAt: string): string {
@@ -56,11 +57,11 @@ export function quotaWarnings(agent: Agent): string[] {
 
 /** A limit that nothing got around holds further turns, and a success lifts the hold. */
 export function noteEnding(agent: Agent, { outcome, errorKind = '', resetsAt }: Job): void {
-  if (outcome === 'ok') rmSync(holdFile(agent), { force: true });
+  if (outcome === 'ok') holds.remove(`${agent.name}-hold`);
   if (!LIMIT_KINDS.includes(errorKind)) return;
   const now = Date.now();
   const until = Math.min(resetsAt ? Date.parse(resetsAt) : now + HOLD_WITHOUT_RESET_MS, now + LONGEST_HOLD_MS);
-  writeJson(holdFile(agent), { until, errorKind, resetsAt });
+  holds.write(`${agent.name}-hold`, { since: now, until, errorKind, resetsAt });
 }
 
 const CARRY_ON =

@@ -1,40 +1,36 @@
 // Two agents that could call each other could loop, or lend each other rights.
-import { rmSync } from 'node:fs';
+
 import * as z from 'zod/mini';
 import type { TurnServer } from '../agents/agent.ts';
 import { UserError } from '../system/errors.ts';
-import { listFolder, readText, writeJson } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
 import { tandemCommand } from '../system/package.ts';
-import { isAlive, parentOf } from '../system/process.ts';
-import { parseJsonAs } from '../system/validate.ts';
+import { isDead, parentOf, processSchema, processTag, thisProcess } from '../system/process.ts';
+import { Store } from '../system/store.ts';
+import { tryWriting } from '../system/write.ts';
 
 /** In the environment of every agent that Tandem starts. */
 export const NESTING_MARK = { TANDEM_TURN: '1' };
 
-const noteSchema = z.object({ owner: z.int(), mark: z.string() });
-const notePath = (...pid: string[]): string => tandemPath('run', 'agents', ...pid);
-const readNote = (pid: string) => parseJsonAs(noteSchema, readText(notePath(pid)) ?? '');
+/** Named after the process that started the agent, and then the agent's id. */
+const marks = new Store('run/agents', /^[\w.-]+$/, z.object({ owner: processSchema, pid: z.int(), mark: z.string() }));
 
 /**
  * Codex filters the environment of its MCP servers, so the mark is also filed under the agent's process id, where its
  * descendants find it. Call the result once the agent has ended.
  */
 export function markAgent(pid: number, mark: string = NESTING_MARK.TANDEM_TURN): () => void {
-  writeJson(notePath(String(pid)), { owner: process.pid, mark });
-  return () => rmSync(notePath(String(pid)), { force: true });
+  const id = `${processTag()}-${pid}`;
+  marks.write(id, { owner: thisProcess(), pid, mark });
+  return () => tryWriting(() => marks.remove(id));
 }
 
 function markOfAncestor(): string | undefined {
-  for (const pid of listFolder(notePath())) {
-    if (/^\d+$/.test(pid) && !isAlive(Number(pid))) rmSync(notePath(pid), { force: true });
-  }
-  if (listFolder(notePath()).length === 0) return undefined;
-  for (let pid: number | undefined = process.pid; pid; ) {
-    const note = readNote(String(pid));
-    pid = parentOf(pid);
-    // A process id can be reused, but hardly together with its parent's.
-    if (note && note.owner === pid) return note.mark;
+  const live = marks.list().items.filter(({ owner }) => !isDead(owner));
+  for (let pid: number | undefined = process.pid; pid && live.length > 0; ) {
+    const parent = parentOf(pid);
+    const found = live.find((note) => note.pid === pid && note.owner.pid === parent);
+    if (found) return found.mark;
+    pid = parent;
   }
   return undefined;
 }

@@ -15,7 +15,7 @@ import type { Plan } from './plan.ts';
 const BIFURCATION_SKILL = 'codex-resume-bifurcation';
 
 export function rowOf({ request, choices, agent, skill, trial, launch }: Plan, attempt: Attempt): Row {
-  const { startedAt, endedAt, threadId, failure, facts } = attempt;
+  const { startedAt, endedAt, elapsedMs, threadId, failure, facts } = attempt;
   const { tokens, ...settings } = facts;
   const newThread = attempt.launch.threadId === undefined;
   return {
@@ -37,7 +37,7 @@ export function rowOf({ request, choices, agent, skill, trial, launch }: Plan, a
     promptChars: request.prompt.length,
     // A fallback's second turn is no repeat of the user's.
     fingerprint: attempt.launch === launch ? promptFingerprint(request.prompt) : undefined,
-    elapsedMs: endedAt - startedAt,
+    elapsedMs,
     outcome: failure?.outcome ?? 'ok',
     errorKind: failure?.errorKind,
     trial: trial?.id,

@@ -9,6 +9,8 @@ import { MAX_DIFF_BYTES } from './workspace/changes.ts';
 
 type Bookkeeping =
   | 'pid'
+  | 'birth'
+  | 'steady'
   | 'agentPid'
   | 'deadline'
   | 'inputHash'
@@ -52,6 +54,8 @@ export function answerOf({ hasSchema }: Job, activity: Activity[]): string {
 export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnText = { activity: [] }): TurnResult {
   const {
     pid,
+    birth,
+    steady,
     agentPid,
     deadline,
     inputHash,

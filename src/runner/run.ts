@@ -1,4 +1,5 @@
 // The one runner. The CLI, the bridge, background jobs and workflows all come through `runTurn`.
+
 import type { AgentEvent, Launch } from '../agents/agent.ts';
 import type { Row } from '../log/row.ts';
 import { describeError } from '../system/errors.ts';
@@ -8,7 +9,7 @@ import { type Claim, claimTurn, holdThread, releaseAll } from './claim.ts';
 import { type Attempts, conclude, decisiveAttempt } from './conclude.ts';
 import { waitForJob } from './follow.ts';
 import type { Job } from './job.ts';
-import { removeJob, takeCancelRequest, writeJob } from './job.ts';
+import { jobStore, takeCancelRequest, writeJob } from './job.ts';
 import { fallbackLaunch, noteEnding } from './limits.ts';
 import { keepModel, recordLostThread, recordRow, registerTurn, rowOf } from './record.ts';
 import { checkRequest, type TurnRequest } from './request.ts';
@@ -17,6 +18,7 @@ import { type VerifiedAttempt, verify } from './verify.ts';
 import { type WorkspaceChanges, type WorkspaceWatch, watchWorkspace } from './workspace/changes.ts';
 
 const CANCEL_POLL_MS = 200;
+const SAVE_RETRY_MS = 2000;
 
 export interface TurnHooks {
   signal?: AbortSignal;
@@ -30,6 +32,7 @@ export interface TurnHooks {
 
 class Turn {
   private job: Job;
+  private isSaved = true;
   private readonly cancelled = new AbortController();
   private bookkeeping: Promise<void> | undefined;
 
@@ -55,19 +58,38 @@ class Turn {
       return await this.finish(attempts, await this.tolerate('The workspace could not be compared', watch?.finish));
     } catch (error) {
       // With no agent started there was no turn, and its request id is free again.
-      if (this.job.agentPid === undefined) removeJob(this.job.jobId);
+      if (this.job.agentPid === undefined) jobStore.remove(this.job.jobId);
       else this.save({ outcome: 'tool-error', errorKind: 'other', endedAt: isoTime() });
       throw error;
     } finally {
       clearInterval(poll);
       signal?.removeEventListener('abort', cancel);
-      await watch?.dispose();
+      await this.tolerate('The copy of the workspace could not be removed', watch?.dispose);
       await releaseAll(held);
+      this.keepSaving();
     }
   }
 
+  /** A job that cannot be written must not cost the user an answer that is already paid for. */
   private save(fields: Partial<Job>): void {
-    this.job = writeJob({ ...this.job, ...fields });
+    this.job = { ...this.job, ...fields };
+    try {
+      writeJob(this.job);
+      this.isSaved = true;
+    } catch (error) {
+      const warning = `The job could not be saved: ${describeError(error)}`;
+      if (!this.job.warnings.includes(warning)) this.warn(warning);
+      this.isSaved = false;
+    }
+  }
+
+  /** Until the job is on the disk, other processes take it for running, so a server that lives on keeps trying. */
+  private keepSaving(): void {
+    const retry = (): void => {
+      this.save({});
+      this.keepSaving();
+    };
+    if (!this.isSaved) setTimeout(retry, SAVE_RETRY_MS).unref();
   }
 
   private warn(warning: string): void {
@@ -109,7 +131,7 @@ class Turn {
     const attempt = await runAttempt(agent, launch, {
       limits: choices,
       wakesFor: request.wakesFor,
-      deadline: Date.parse(this.job.deadline),
+      deadline: this.job.steady?.deadline ?? 0,
       signal: this.cancelled.signal,
       onStart: (agentPid) => this.save({ agentPid }),
       onEvent: (event) => this.onEvent(event),
@@ -157,7 +179,7 @@ class Turn {
     // Whoever sees the job end may start the next turn at once.
     await releaseAll(this.claim.held);
     this.save(conclude(this.claim, this.job, attempts, changes));
-    noteEnding(plan.agent, this.job);
+    await this.tolerate('The limit could not be noted', () => noteEnding(plan.agent, this.job));
     return toResult(this.job, { activity, message: decisiveAttempt(attempts).failure?.message, ...changes });
   }
 }

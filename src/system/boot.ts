@@ -1,6 +1,6 @@
 // Starts a bundle from V8's code cache, since compiling takes longer than most commands do. From Node 22 on,
 // `module.enableCompileCache` could do this.
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 
@@ -25,8 +25,12 @@ function saveCache(): void {
   // Not recursive: `uninstall` may just have removed this very package.
   attempt(() => mkdirSync(dirname(cacheFile), 0o700));
   const draft = `${cacheFile}.${process.pid}`;
-  writeFileSync(draft, script.createCachedData(), { mode: 0o600, flush: true });
-  renameSync(draft, cacheFile);
+  try {
+    writeFileSync(draft, script.createCachedData(), { mode: 0o600, flush: true });
+    renameSync(draft, cacheFile);
+  } finally {
+    rmSync(draft, { force: true });
+  }
 }
 
 const cachedData = attempt(() => readFileSync(cacheFile));

@@ -1,22 +1,9 @@
-import {
-  closeSync,
-  fstatSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readSync,
-  rmSync,
-  statSync,
-} from 'node:fs';
-import { dirname, join, sep } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
+import type { Stats } from 'node:fs';
+import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
+import { isAbsolute, relative, sep } from 'node:path';
 import type * as z from 'zod/mini';
 import { describeError, hasCode, UserError } from './errors.ts';
 import { validate } from './validate.ts';
-
-export const PRIVATE_FILE = 0o600;
-const PRIVATE_FOLDER = 0o700;
 
 /** Runs a file operation for which a missing path is an answer, not a fault. */
 export function ifExists<T>(operation: () => T): T | undefined {
@@ -26,10 +13,6 @@ export function ifExists<T>(operation: () => T): T | undefined {
     if (hasCode(error, 'ENOENT')) return undefined;
     throw error;
   }
-}
-
-export function makePrivateFolder(path: string): void {
-  mkdirSync(path, { recursive: true, mode: PRIVATE_FOLDER });
 }
 
 export function listFolder(path: string): string[] {
@@ -52,12 +35,32 @@ export function listFilesUnder(folder: string, onUnreadable?: OnUnreadable): str
   }
 }
 
-/** Clears a folder of the files and folders that have not changed for `ageMs`. */
-export function removeOlderThan(folder: string, ageMs: number): void {
-  for (const path of listFolder(folder).map((name) => join(folder, name))) {
-    const changedAt = ifExists(() => statSync(path).mtimeMs) ?? Date.now();
-    if (Date.now() - changedAt > ageMs) rmSync(path, { recursive: true, force: true });
-  }
+/** How long ago a file or folder last changed, by the wall clock. 0 for a missing one. */
+export function ageOf(path: string): number {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? Date.now() - stats.mtimeMs : 0;
+}
+
+/** The one answer to "has this file changed?". It changes even if the size and the modification time are put back. */
+export function stampOf({
+  ino,
+  mode,
+  size,
+  mtimeMs,
+  ctimeMs,
+}: Pick<Stats, 'ino' | 'mode' | 'size' | 'mtimeMs' | 'ctimeMs'>): string {
+  return `${ino} ${mode} ${size} ${mtimeMs} ${ctimeMs}`;
+}
+
+export function stampOfFile(path: string): string | undefined {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats && stampOf(stats);
+}
+
+/** True for the folder itself too. Resolve symlinks first where they matter. */
+export function isInside(path: string, folder: string): boolean {
+  const route = relative(folder, path);
+  return route.split(sep)[0] !== '..' && !isAbsolute(route);
 }
 
 export function readText(path: string): string | undefined {
@@ -89,16 +92,6 @@ export function readJson<T>(path: string, schema: z.ZodMiniType<T>): T | undefin
     throw new UserError(`${path} is not valid JSON${position}.`, hint);
   }
   return validate(schema, value, path, hint);
-}
-
-/** Replaces the file in one step, so a reader or a crash sees the old content or the new. */
-export function writeText(path: string, text: string): void {
-  makePrivateFolder(dirname(path));
-  writeFileAtomic.sync(path, text, { mode: PRIVATE_FILE });
-}
-
-export function writeJson(path: string, value: unknown): void {
-  writeText(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
 export interface Collection<T> {

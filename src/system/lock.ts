@@ -1,69 +1,80 @@
-import { rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { lock } from 'proper-lockfile';
 import * as z from 'zod/mini';
-import { hasCode, UserError } from './errors.ts';
-import { ifExists, makePrivateFolder, PRIVATE_FILE, readText } from './files.ts';
+import { asWriteError, hasCode, UserError } from './errors.ts';
+import { ageOf, readText, stampOfFile } from './files.ts';
 import { tandemPath } from './home.ts';
-import { isAlive } from './process.ts';
+import type { Liveness } from './process.ts';
+import { livenessOf, processSchema, thisProcess } from './process.ts';
+import { MINUTE_MS, SECOND_MS, steadyNow } from './time.ts';
 import { parseJsonAs } from './validate.ts';
+import { makePrivateFolder, PRIVATE_FILE, removePath, tryWriting } from './write.ts';
 
 const HEARTBEAT_MS = 1000;
-const DEAD_AFTER_MS = 2000;
-/** A lock names no holder just after it is taken and just before it is freed, and a busy machine can stall there. */
-const UNNAMED_AFTER_MS = 10_000;
-/** A process id can be reused, so one that seems alive protects a silent lock only this long. */
-const SILENT_AFTER_MS = 10 * 60_000;
-const PATIENCE_MS = 60_000;
+/** How long a waiter watches a silent lock before it believes the silence. A jump of the clock looks the same at first. */
+const WATCHED_MS = 3 * HEARTBEAT_MS;
+/** How long a lock may miss its heartbeat, by what is known of its holder. */
+const SILENCE_MS = {
+  // For a moment, a new lock can still name the holder before it.
+  dead: 2 * SECOND_MS,
+  // A lock names no holder just after it is taken and just before it is freed, and a busy machine can stall there.
+  unnamed: 10 * SECOND_MS,
+  unknown: 30 * SECOND_MS,
+  alive: 10 * MINUTE_MS,
+};
+const PATIENCE_MS = MINUTE_MS;
 
-const holderSchema = z.object({ pid: z.int(), purpose: z.string() });
+const holderSchema = z.extend(processSchema, { purpose: z.string() });
 export type LockHolder = z.infer<typeof holderSchema>;
 export type Release = () => Promise<void>;
 
-const namedHolder = (path: string): LockHolder | undefined =>
-  parseJsonAs(holderSchema, readText(`${path}.holder`) ?? '');
-
-function liveHolder(path: string): LockHolder | undefined {
-  const holder = namedHolder(path);
-  return holder && isAlive(holder.pid) ? holder : undefined;
+interface Sighting {
+  holder?: LockHolder;
+  liveness: Liveness | 'unnamed';
+  /** Changes with each heartbeat, and with the holder. */
+  stamp?: string;
+  looksSilent: boolean;
 }
 
-function isAbandoned(path: string): boolean {
-  const silence = Date.now() - (ifExists(() => statSync(`${path}.lock`).mtimeMs) ?? Date.now());
-  if (silence <= DEAD_AFTER_MS) return false;
-  const holder = namedHolder(path);
-  return holder ? !isAlive(holder.pid) || silence > SILENT_AFTER_MS : silence > UNNAMED_AFTER_MS;
+const lockPath = (name: string): string => tandemPath('run/locks', name);
+
+function lookAt(path: string): Sighting {
+  // Taken first: a holder that is found dead afterwards cannot have given way to another under the same stamp.
+  const stamp = stampOfFile(`${path}.lock`);
+  const holder = parseJsonAs(holderSchema, readText(`${path}.holder`) ?? '');
+  const liveness = holder ? livenessOf(holder) : 'unnamed';
+  const looksSilent = Math.abs(ageOf(`${path}.lock`)) > SILENCE_MS[liveness];
+  return { holder, liveness, stamp, looksSilent };
 }
 
-async function attempt(path: string, purpose: string): Promise<Release | undefined> {
+async function tryLock(path: string, purpose: string): Promise<Release | undefined> {
+  // The library's own takeover is off: two waiters can both find a lock stale, and one removes the other's new lock.
+  const options = { realpath: false, stale: Number.MAX_SAFE_INTEGER, update: HEARTBEAT_MS, onCompromised: () => {} };
+  const unlock = await lock(path, options).catch((error: unknown) => {
+    if (!hasCode(error, 'ELOCKED')) throw asWriteError(error, tandemPath());
+  });
+  if (!unlock) return undefined;
+  const release = async (): Promise<void> => {
+    tryWriting(() => removePath(`${path}.holder`));
+    // Someone may have deleted run/ meanwhile, which leaves nothing to release.
+    await unlock().catch(() => {});
+  };
   try {
-    // The library's own takeover is off: two waiters can both find a lock stale, and one removes the other's new lock.
-    const options = { realpath: false, stale: 2 ** 30, update: HEARTBEAT_MS, onCompromised: () => {} };
-    const unlock = await lock(path, options);
-    writeFileSync(`${path}.holder`, JSON.stringify({ pid: process.pid, purpose }), { mode: PRIVATE_FILE });
-    return async () => {
-      rmSync(`${path}.holder`, { force: true });
-      // Someone may have deleted run/ meanwhile, which leaves nothing to release.
-      await unlock().catch(() => {});
-    };
+    writeFileSync(`${path}.holder`, JSON.stringify({ ...thisProcess(), purpose }), { mode: PRIVATE_FILE });
+    return release;
   } catch (error) {
-    if (!hasCode(error, 'ELOCKED')) throw error;
-    if (isAbandoned(path)) await clearAbandoned(path);
-    return undefined;
+    await release();
+    throw asWriteError(error, tandemPath());
   }
 }
 
-/** Only the holder of a second lock may remove an abandoned one, and it looks again first. */
-async function clearAbandoned(path: string): Promise<void> {
-  const release = await attempt(`${path}.takeover`, 'takeover');
-  if (!release) return;
-  try {
-    if (!isAbandoned(path)) return;
-    rmSync(`${path}.holder`, { force: true });
-    rmdirSync(`${path}.lock`);
-  } finally {
-    await release();
-  }
+/** Only the holder of a second lock may remove an abandoned one, and only if it is still the same. */
+function clearAbandoned(name: string, { stamp }: Sighting): Promise<void> {
+  return withLock(`${name}.takeover`, () => {
+    if (stamp === undefined || stampOfFile(`${lockPath(name)}.lock`) !== stamp) return;
+    for (const part of ['holder', 'lock']) removePath(`${lockPath(name)}.${part}`);
+  });
 }
 
 export interface LockOptions {
@@ -75,14 +86,19 @@ export interface LockOptions {
 
 /** Takes a lock that holds across processes. `name` becomes a file name. A dead holder's lock is taken over. */
 export async function acquireLock(name: string, { purpose = name, whenHeld }: LockOptions = {}): Promise<Release> {
-  const path = tandemPath('run', 'locks', name);
+  const path = lockPath(name);
   makePrivateFolder(dirname(path));
-  const deadline = Date.now() + PATIENCE_MS;
-  for (let pause = 5; Date.now() < deadline; pause = Math.min(pause * 1.3, 50)) {
-    const release = await attempt(path, purpose);
+  const deadline = steadyNow() + PATIENCE_MS;
+  let watched: { stamp?: string; since: number } | undefined;
+  for (let pause = 5; steadyNow() < deadline; pause = Math.min(pause * 1.3, 50)) {
+    const release = await tryLock(path, purpose);
     if (release) return release;
-    const holder = whenHeld && liveHolder(path);
-    if (holder) throw whenHeld(holder);
+    const seen = lookAt(path);
+    const hasMoved = watched !== undefined && watched.stamp !== seen.stamp;
+    if (!watched || hasMoved) watched = { stamp: seen.stamp, since: steadyNow() };
+    const isGone = seen.liveness === 'dead';
+    if (seen.looksSilent && (isGone || steadyNow() - watched.since > WATCHED_MS)) await clearAbandoned(name, seen);
+    else if (whenHeld && seen.holder && !isGone && (hasMoved || !seen.looksSilent)) throw whenHeld(seen.holder);
     await new Promise((resolve) => setTimeout(resolve, pause * (1 + Math.random())));
   }
   throw new UserError(`Another Tandem process has held ${path}.lock for a minute.`, 'Try again once it has finished.');
@@ -90,8 +106,8 @@ export async function acquireLock(name: string, { purpose = name, whenHeld }: Lo
 
 /** Who holds the lock now, without taking it. */
 export function lockHolder(name: string): LockHolder | undefined {
-  const path = tandemPath('run', 'locks', name);
-  return isAbandoned(path) ? undefined : liveHolder(path);
+  const { holder, liveness, looksSilent } = lookAt(lockPath(name));
+  return liveness === 'alive' || (liveness === 'unknown' && !looksSilent) ? holder : undefined;
 }
 
 export async function withLock<T>(name: string, work: () => T | Promise<T>, options?: LockOptions): Promise<T> {

@@ -34,6 +34,20 @@ export function utcDay(time: number | string | Date): string {
 }
 
 /** A time that can be part of a file name on every system. */
-export function fileStamp(time: number | Date = Date.now()): string {
+export function timeInFileName(time: number | Date = Date.now()): string {
   return isoTime(time).replace(/[:.]/g, '-');
+}
+
+/**
+ * For deadlines and durations. All processes of a machine share this clock, and setting the time of day does not move it.
+ * It starts anew at each boot.
+ */
+export function steadyNow(): number {
+  return Number(process.hrtime.bigint() / 1_000_000n);
+}
+
+/** Whether a stored time is at most `ms` ago. One in the future is from a wrong clock, and is not. */
+export function isRecent(time: number, ms: number): boolean {
+  const age = Date.now() - time;
+  return age >= 0 && age < ms;
 }

@@ -1,49 +1,26 @@
-import { existsSync, rmSync } from 'node:fs';
-import * as z from 'zod/mini';
+import { existsSync } from 'node:fs';
 import { UserError } from '../system/errors.ts';
-import { type Collection, collect, listFolder, readJson, writeJson, writeText } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
-import { withLock } from '../system/lock.ts';
+import { Store } from '../system/store.ts';
+import { clearDrafts, removePath, writeText } from '../system/write.ts';
 import { canonicalThreadId, isThreadId } from './id.ts';
 import { blankThread, type Thread, threadSchema } from './thread.ts';
 
 const LIST_HINT = 'Run "tandem threads list" to see the known ones.';
 
-const threadFile = (id: string): string => tandemPath('threads', `${canonicalThreadId(id)}.json`);
+export const threadStore = new Store('threads', { test: isThreadId }, threadSchema);
+
 /** Left by `removeThread`, so that an import does not bring the thread back. */
 const tombstone = (id: string): string => tandemPath('threads', `${canonicalThreadId(id)}.removed`);
-const lockName = (id: string): string => `thread-${canonicalThreadId(id)}`;
 
-export const listingCacheFile = (): string => tandemPath('cache', 'thread-listing.json');
-
-export function listThreadIds(): string[] {
-  return listFolder(tandemPath('threads'))
-    .filter((name) => name.endsWith('.json'))
-    .map((name) => name.slice(0, -'.json'.length))
-    .filter(isThreadId);
-}
-
-export function readThread(id: string): Thread | undefined {
-  return readJson(threadFile(id), threadSchema);
-}
-
-/** By a name from `listThreadIds`, which need not be the id as Tandem would write it. */
-export function readListedThread(name: string, folder: string = tandemPath('threads')): Thread | undefined {
-  return readJson(`${folder}/${name}.json`, threadSchema);
-}
-
-export function readCatalog(): Collection<Thread> {
-  const folder = tandemPath('threads');
-  const schema = z.compile(threadSchema);
-  return collect(listThreadIds(), (id) => readJson(`${folder}/${id}.json`, schema));
-}
+export const readThread = (id: string): Thread | undefined => threadStore.read(canonicalThreadId(id));
 
 /** The thread with this id, or the only one whose id starts so. */
 export function findThread(idOrPrefix: string): Thread | undefined {
   const exact = readThread(idOrPrefix);
   if (exact) return exact;
   const prefix = idOrPrefix.toLowerCase();
-  const matches = listThreadIds().filter((id) => id.toLowerCase().startsWith(prefix));
+  const matches = threadStore.ids().filter((id) => id.toLowerCase().startsWith(prefix));
   if (matches.length > 1) {
     const examples = matches.slice(0, 3).join(', ');
     throw new UserError(
@@ -60,35 +37,29 @@ export function requireThread(idOrPrefix: string): Thread {
   return thread;
 }
 
-function save(id: string, thread: Thread): Thread {
-  writeJson(threadFile(id), thread);
-  return thread;
-}
-
 export function updateThread(id: string, change: (thread: Thread) => Thread): Promise<Thread> {
-  return withLock(lockName(id), () => {
-    const thread = readThread(id);
+  return threadStore.update(canonicalThreadId(id), (thread) => {
     if (!thread) throw new UserError(`Thread ${id} is not in the catalog.`, LIST_HINT);
-    return save(id, change(thread));
+    return change(thread);
   });
 }
 
 /** Like `updateThread`, but a thread that is not there yet starts blank, as of `createdAt`. */
 export function upsertThread(id: string, change: (thread: Thread) => Thread, createdAt?: string): Promise<Thread> {
-  return withLock(lockName(id), () =>
-    save(id, change(readThread(id) ?? blankThread(canonicalThreadId(id), createdAt))),
-  );
+  const threadId = canonicalThreadId(id);
+  return threadStore.update(threadId, (thread) => change(thread ?? blankThread(threadId, createdAt)));
 }
 
 export function removeThread(id: string): Promise<void> {
-  return withLock(lockName(id), () => {
+  return threadStore.locked(canonicalThreadId(id), () => {
     writeText(tombstone(id), '');
-    rmSync(threadFile(id), { force: true });
-    // It holds a copy of the thread's notes.
-    rmSync(listingCacheFile(), { force: true });
+    threadStore.remove(canonicalThreadId(id));
+    // A killed writer's draft, and the listing that version 0.1 cached, can hold a copy of its notes.
+    clearDrafts(tandemPath('threads'));
+    removePath(tandemPath('cache', 'thread-listing.json'));
   });
 }
 
 export function wasRemoved(id: string): boolean {
-  return existsSync(tombstone(id)) && !existsSync(threadFile(id));
+  return existsSync(tombstone(id)) && !threadStore.has(canonicalThreadId(id));
 }

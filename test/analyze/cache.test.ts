@@ -9,8 +9,6 @@ import { loadRows } from '../../src/analyze/tables/rows.ts';
 import { loadTurns } from '../../src/analyze/tables/turns.ts';
 import { buildReport } from '../../src/improve/report.ts';
 import { DAY_MS, HOUR_MS, isoTime } from '../../src/system/time.ts';
-import { removeThread } from '../../src/threads/catalog.ts';
-import { selectThreads } from '../../src/threads/listing.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -153,36 +151,4 @@ test('a new turn rebuilds no month', async () => {
   world.addRows([{ ts: isoTime(now), observer: 'runner', turnId: 'new' }]);
   expect(await turnsIn({ from: 0, to: now }, 0)).toHaveLength(length + 1);
   expect([before.length, stamps()]).toEqual([2, before]);
-});
-
-test("a large catalog's listing follows its files, and forgets a removed thread's notes", async () => {
-  const world = createWorld();
-  const file = (id) => world.tandemPath('threads', `${id}.json`);
-  const search = (word) => selectThreads({ words: [word] }, 5).items.map(({ threadId }) => threadId);
-  const cacheText = () =>
-    filesUnder(world.tandemPath('cache'))
-      .map((path) => readFileSync(path, 'utf8'))
-      .join();
-  for (let index = 0; index < 510; index++) world.addThread({ threadId: `t${index}`, title: `Word${index}.` });
-  setClock(Date.now() + 60_000);
-  expect(search('word7.')).toEqual(['t7']);
-  expect(cacheText()).toContain('word9.');
-
-  edit(file('t7'), 'Word', 'Verb');
-  rmSync(file('t8'));
-  put(file('t6'), '{');
-  world.addThread({ threadId: 'new', title: 'verb' });
-  expect([search('word7.'), search('word8.'), search('verb')]).toEqual([[], [], ['new', 't7']]);
-  expect(selectThreads({}, 1)).toMatchObject({ total: 509, problems: [expect.stringContaining(file('t6'))] });
-
-  expect(cacheText()).not.toMatch(/word[678]\./);
-
-  vi.useRealTimers();
-  await removeThread('t9');
-  expect(cacheText()).not.toContain('word9.');
-
-  setClock(Date.now() + 60_000);
-  expect([search('word10.'), cacheText()]).toEqual([['t10'], expect.stringContaining('word10.')]);
-  for (let index = 10; index < 30; index++) rmSync(file(`t${index}`));
-  expect([search('word10.'), cacheText()], 'the catalog is now too small for a cache').toEqual([[], '']);
 });

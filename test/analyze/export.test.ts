@@ -95,6 +95,6 @@ test('an output of "-" is stdout, and a missing folder is named without the draf
   expect(JSON.parse(await world.ok(['export', '-o', '-']))).toMatchObject({ inputTokens: 100 });
   const { exitCode, stderr } = await world.tandem(['export', '-o', 'missing/turns.csv']);
   expect(exitCode).toBe(1);
-  expect(stderr).toContain("no such file or directory, open 'missing/turns.csv'");
+  expect(stderr).toContain('missing/turns.csv cannot be written: its folder does not exist');
   expect(readdirSync(world.project)).toEqual([]);
 });

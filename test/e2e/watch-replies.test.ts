@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readJob } from '../../src/runner/job.ts';
+import { jobStore } from '../../src/runner/job.ts';
 import { acquireLock } from '../../src/system/lock.ts';
-import { listActiveIds, readWatch } from '../../src/workflows/supervise/store.ts';
+import { listActiveIds, watchStore } from '../../src/workflows/supervise/store.ts';
 import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { filesUnder, put } from '../support/scratch.ts';
@@ -82,7 +82,7 @@ test('a turn that was killed before a watch began is no event of the new task', 
   const codex = await addCodex(world, { script: [{ hang: true }] });
   const { jobId, threadId } = await world.json(['run', '--background', 'earlier']);
   await until(() => codex.requests.length === 1);
-  process.kill(-readJob(jobId).agentPid, 'SIGKILL');
+  process.kill(-jobStore.read(jobId).agentPid, 'SIGKILL');
   await world.tandem(['jobs', 'wait', jobId]);
   const watchId = await world.supervise('--thread', threadId, 'task');
   expect(await world.event(watchId, 1)).toMatchObject({ kind: 'ended' });
@@ -160,7 +160,7 @@ test('a task that died before it was sent pauses its watch, and the same call se
   const release = await acquireLock('leases');
   const crashing = world.tandem(args);
   const [watchId] = await until(() => listActiveIds().length > 0 && listActiveIds());
-  const task = await until(() => readWatch(watchId)?.receipts[0]);
+  const task = await until(() => watchStore.read(watchId)?.receipts[0]);
   process.kill(task.pid, 'SIGKILL');
   await Promise.all([crashing, release()]);
   expect((await world.tandem(['watch', 'wait', watchId])).stderr).toContain('never began a thread');

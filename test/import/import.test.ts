@@ -8,6 +8,8 @@ import { idAt, iso, Rollout, T0, Transcript } from '../support/history.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
+const runImport = async (options?) => (await importHistory(options)).summary;
+
 const select = async (columns) =>
   (await queryTables(`select ${columns} from turns order by startedAt, ts`)).rows.map(Object.values);
 const TOKENS = 'inputTokens + outputTokens';
@@ -15,7 +17,7 @@ const HOUR = 3_600_000;
 const dropCache = (world) => rmSync(world.tandemPath('cache'), { recursive: true, force: true });
 
 async function imported(columns, options?) {
-  await importHistory(options);
+  await runImport(options);
   return select(columns);
 }
 
@@ -66,9 +68,9 @@ describe('importing again', () => {
     expect(rows).toHaveLength(5);
     expect(await world.ok(['import'])).toContain('Nothing is new.');
     for (const file of filesUnder(world.tandemPath('cache'))) put(file, readFileSync(file).subarray(0, 60));
-    await importHistory();
+    await runImport();
     dropCache(world);
-    await importHistory();
+    await runImport();
     expect([world.rows(), world.thread(delegated.id)]).toEqual([rows, thread]);
   });
 
@@ -92,7 +94,7 @@ describe('importing again', () => {
     expect(await imported(`origin, outcome, ${TOKENS}`)).toEqual([['shell', 'unknown', 110]]);
     rollout.respond(200, 20).end().save(world);
     transcript.result(rollout.now + 50, 'fine').save(world);
-    expect(await importHistory()).toMatchObject({ added: { turns: 0, delegations: 0 }, updated: 2 });
+    expect(await runImport()).toMatchObject({ added: { turns: 0, delegations: 0 }, updated: 2 });
     expect(await select(`origin, outcome, responseChars, ${TOKENS}`)).toEqual([['shell', 'ok', 4, 330]]);
     expect(world.thread(rollout.id).turnCount).toBe(1);
   });
@@ -104,7 +106,7 @@ describe('importing again', () => {
     transcript.save(world, 'forked');
     delegated.records.splice(-3);
     delegated.save(world, 'archived_sessions');
-    expect(await importHistory()).toMatchObject({ found: { turns: 3, delegations: 2, tokens: 3535 }, updated: 0 });
+    expect(await runImport()).toMatchObject({ found: { turns: 3, delegations: 2, tokens: 3535 }, updated: 0 });
     expect(await select('*')).toEqual(before);
   });
 
@@ -120,7 +122,7 @@ describe('importing again', () => {
     for (const names of stages) {
       rmSync(world.codexPath(), { recursive: true, force: true });
       for (const name of names) rollouts[name].save(world);
-      await importHistory();
+      await runImport();
     }
     expect((await queryTables('select sum(inputTokens) as total from turns')).rows).toEqual([{ total: 1230 }]);
   });
@@ -153,7 +155,7 @@ describe('importing again', () => {
       { ...call, ts: iso(rollout.now + 30), observer: 'hook', origin: 'mcp', outcome: 'ok' },
     ]);
     world.addThread({ threadId: rollout.id, title: 'Mine', turnCount: 2 });
-    expect((await importHistory()).unjoined).toBe(0);
+    expect((await runImport()).unjoined).toBe(0);
     expect(await select(`origin, outcome, responseChars, ${TOKENS}`)).toEqual([
       ['tandem', 'fallback', null, null],
       ['tandem', 'ok', 4, 110],
@@ -261,12 +263,12 @@ test('a removed thread stays removed, and no thread is added while the catalog i
   const world = createWorld();
   const { transcript, delegated } = smallHistory(world);
   world.configure({ threads: 'off' });
-  await importHistory();
+  await runImport();
   expect(filesUnder(world.tandemPath('threads'))).toEqual([]);
   world.configure({});
   await removeThread(delegated.id);
   transcript.delegate(delegated.turn(1, 1).save(world)).save(world);
-  expect((await importHistory()).added).toEqual({ turns: 1, delegations: 1, threads: 0 });
+  expect((await runImport()).added).toEqual({ turns: 1, delegations: 1, threads: 0 });
   expect(existsSync(world.tandemPath('threads', `${delegated.id}.json`))).toBe(false);
 });
 
@@ -304,11 +306,11 @@ test('a folder or link that cannot be read is reported, and hides nothing else',
 
 /** Root may read any folder. */
 async function importUnprivileged(world) {
-  if (process.getuid() !== 0) return importHistory();
+  if (process.getuid() !== 0) return runImport();
   const nobody = 65_534;
   await Promise.all([world.run('chown', ['-R', String(nobody), world.root]), import('../../src/import/update.ts')]);
   process.seteuid(nobody);
-  return importHistory().finally(() => process.seteuid(0));
+  return runImport().finally(() => process.seteuid(0));
 }
 
 test('a forbidden subfolder is imported once it can be read', async () => {
@@ -319,5 +321,5 @@ test('a forbidden subfolder is imported once it can be read', async () => {
   chmodSync(folder, 0);
   const summary = await importUnprivileged(world).finally(() => chmodSync(folder, 0o700));
   expect(summary).toMatchObject({ added: { turns: 3 }, problems: [expect.stringContaining(folder)] });
-  expect(await importHistory()).toMatchObject({ added: { turns: 1 }, problems: [] });
+  expect(await runImport()).toMatchObject({ added: { turns: 1 }, problems: [] });
 });

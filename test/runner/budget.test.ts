@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createBudget, readBudget, requireBudget, spend } from '../../src/runner/budget.ts';
+import { budgetStore, createBudget, requireBudget, spend } from '../../src/runner/budget.ts';
 import { createWorld } from '../support/world.ts';
 
 test('turns that end together are all counted, and the next one is refused', async () => {
@@ -8,7 +8,7 @@ test('turns that end together are all counted, and the next one is refused', asy
   await Promise.all([333, 333, 333].map((tokens) => spend(id, tokens)));
   requireBudget(id);
   await spend(id, 1);
-  expect(readBudget(id)).toEqual({ maxTokens: 1000, spentTokens: 1000 });
+  expect(budgetStore.read(id)).toEqual({ maxTokens: 1000, spentTokens: 1000 });
   expect(() => requireBudget(id)).toThrow('The budget of 1,000 tokens is spent');
 });
 

@@ -246,7 +246,13 @@ describe('no hangs and no orphans', () => {
     const [job] = await world.json(['jobs', 'list']);
     process.kill(job.pid, 'SIGSTOP');
     world.cleanups.push(() => process.kill(job.pid, 'SIGKILL'));
-    put(world.tandemPath('jobs', `${jobId}.json`), { ...job, deadline: new Date(Date.now() - 120_000).toISOString() });
+    const overdue = { ...job, deadline: new Date(Date.now() - 120_000).toISOString() };
+    put(world.tandemPath('jobs', `${jobId}.json`), overdue);
+    expect(await world.json(['jobs', 'list']), 'the wall clock alone decides nothing').toMatchObject([
+      { state: 'running' },
+    ]);
+    const steady = { start: job.steady.start - 240_000, deadline: job.steady.start - 120_000 };
+    put(world.tandemPath('jobs', `${jobId}.json`), { ...overdue, steady });
     expect(await world.json(['jobs', 'list'])).toMatchObject([{ state: 'lost' }]);
     await eventually(() => agentProcesses(world)).toEqual([]);
   });

@@ -1,7 +1,7 @@
 // A stand-in for the Codex program, for streams that the real one cannot be made to print.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isAlive } from '../../src/system/process.ts';
+import { isDead } from '../../src/system/process.ts';
 import { put } from './scratch.ts';
 
 export const THREAD = '019a0000-0000-7000-8000-0000000000aa';
@@ -54,7 +54,8 @@ export function agentProcesses(world) {
     .flatMap((pid) => {
       try {
         const env = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0');
-        const isOurs = env.includes(`HOME=${world.home}`) && env.includes('TANDEM_TURN=1') && isAlive(Number(pid));
+        const isOurs =
+          env.includes(`HOME=${world.home}`) && env.includes('TANDEM_TURN=1') && !isDead({ pid: Number(pid) });
         return isOurs ? readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').trim() : [];
       } catch {
         return [];

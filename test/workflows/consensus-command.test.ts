@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { readBudget, spend } from '../../src/runner/budget.ts';
+import { budgetStore, spend } from '../../src/runner/budget.ts';
 import { filesUnder } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -11,7 +11,11 @@ test('two plans merge when a head fails, and only ids and scores are stored', as
   world.configure({ cerberusConfig: { costCapTokens: 1000 } });
   const { runId, heads } = await world.json(['consensus', 'start']);
   const [h1, h2, h3] = heads;
-  expect([h1.budget, readBudget(h2.budget).maxTokens, readBudget(h3.budget).maxTokens]).toEqual([undefined, 500, 500]);
+  expect([h1.budget, budgetStore.read(h2.budget).maxTokens, budgetStore.read(h3.budget).maxTokens]).toEqual([
+    undefined,
+    500,
+    500,
+  ]);
   const input =
     `\ufeff${plan(h3.nonce).replace('Use', '\x1b[1mUse\x1b[0m')}\n---\n${plan(`\`${h1.nonce}\``)}`.replaceAll(
       '\n',

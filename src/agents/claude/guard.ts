@@ -1,8 +1,9 @@
 // Decides each tool call of a Claude Code that Tandem started. It runs as a PreToolUse hook.
+
 import { lstatSync, readlinkSync } from 'node:fs';
 import { dirname, isAbsolute, join, parse, relative, sep } from 'node:path';
 import * as z from 'zod/mini';
-import { isInside } from '../../system/home.ts';
+import { isInside } from '../../system/files.ts';
 import { lenient } from '../../system/validate.ts';
 import { POLICIES } from '../../system/vocabulary.ts';
 import type { HookPayload } from './hook-payload.ts';

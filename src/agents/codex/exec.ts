@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { stringify } from 'smol-toml';
-import { writeText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import type { Invocation } from '../../system/process-group.ts';
+import { writeText } from '../../system/write.ts';
 import type { Launch, TurnServer } from '../agent.ts';
 import { codexProgram } from './program.ts';
 import { usersWriteRights, wouldTrustUnasked } from './rights.ts';

@@ -1,18 +1,18 @@
 // A file's name does not tell which turns it has rows of: people copy logs, and a turn can last over a weekend.
+
 import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { listLogFiles } from '../../log/store.ts';
-import { readText, writeText } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
+import { Cache } from '../../system/cache.ts';
+import { stampOf } from '../../system/files.ts';
 import { DAY_MS } from '../../system/time.ts';
-import { parseJsonAs } from '../../system/validate.ts';
 import { type Span, scanLogFile, startOfDay, unpackIds } from './log-scan.ts';
 import { UNTIMED_SLACK_MS } from './match-by-time.ts';
 
 const entrySchema = z.object({
   path: z.string(),
   bytes: z.number(),
-  /** Changes whenever the file does, even if its size and modification time are put back. */
+
   stamp: z.string(),
   spans: z.array(z.object({ from: z.number(), to: z.number() })),
   ids: z.string(),
@@ -51,23 +51,29 @@ function relink(files: IndexedFile[], unchanged: Set<string>): void {
 }
 
 export async function indexLog(onProgress?: OnProgress): Promise<IndexedFile[]> {
-  const indexFile = tandemPath('cache', 'log-index.json');
-  const stored = parseJsonAs(z.array(entrySchema), readText(indexFile) ?? '') ?? [];
+  const cache = new Cache('log-index', z.array(entrySchema));
+  const stored = cache.read() ?? [];
   const known = new Map(stored.map((entry) => [`${entry.path} ${entry.stamp}`, entry]));
   const logFiles = listLogFiles();
   const files: IndexedFile[] = [];
   for (const { path, day } of logFiles) {
-    const { size, ctimeMs } = statSync(path);
-    const stamp = `${size} ${ctimeMs}`;
+    const stats = statSync(path);
+    const stamp = stampOf(stats);
     files.push(
-      known.get(`${path} ${stamp}`) ?? { path, bytes: size, stamp, linked: [], ...(await scanLogFile({ path, day })) },
+      known.get(`${path} ${stamp}`) ?? {
+        path,
+        bytes: stats.size,
+        stamp,
+        linked: [],
+        ...(await scanLogFile({ path, day })),
+      },
     );
     onProgress?.({ step: 'Indexing the log', done: files.length, total: logFiles.length });
   }
   const unchanged = new Set(stored.filter((entry) => files.includes(entry)).map(({ path }) => path));
   if (unchanged.size < Math.max(files.length, stored.length)) {
     relink(files, unchanged);
-    writeText(indexFile, JSON.stringify(files));
+    cache.write(files);
   }
   return files;
 }

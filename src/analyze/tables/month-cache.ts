@@ -1,12 +1,15 @@
 import { createHash } from 'node:crypto';
-import { chmodSync, renameSync, statSync } from 'node:fs';
+import { chmodSync } from 'node:fs';
+import { dirname } from 'node:path';
 import * as z from 'zod/mini';
-import { PRIVATE_FILE, readText, writeText } from '../../system/files.ts';
+import { Cache } from '../../system/cache.ts';
+import { describeError, WriteError } from '../../system/errors.ts';
+import { stampOfFile } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { withLock } from '../../system/lock.ts';
 import { VERSION } from '../../system/package.ts';
 import { utcDay } from '../../system/time.ts';
-import { parseJsonAs } from '../../system/validate.ts';
+import { flush, makePrivateFolder, PRIVATE_FILE, removePath, renameOver, tryWriting } from '../../system/write.ts';
 import { type Database, sqlDuring, sqlText } from './database.ts';
 import { filesNeededFor, type IndexedFile, type OnProgress, overlaps } from './log-index.ts';
 import type { Span } from './log-scan.ts';
@@ -20,7 +23,7 @@ const PARQUET = 'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed';
 
 const noteSchema = z.object({
   sources: z.string(),
-  stamp: z.string(),
+  stamp: z.optional(z.string()),
   skipped: z.array(z.object({ file: z.string(), line: z.number() })),
 });
 
@@ -44,11 +47,6 @@ function monthsOf(files: IndexedFile[], end: number): Month[] {
   });
 }
 
-function stampOf(path: string): string {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return `${stats?.size} ${stats?.ctimeMs}`;
-}
-
 async function cachedMonth(database: Database, files: IndexedFile[], month: Month): Promise<CachedMonth> {
   const inputs = filesNeededFor(files, month);
   const sources = createHash('sha256')
@@ -57,9 +55,10 @@ async function cachedMonth(database: Database, files: IndexedFile[], month: Mont
     )
     .digest('hex');
   const path = tandemPath('cache', `turns-${month.name}.parquet`);
+  const notes = new Cache(`turns-${month.name}.parquet`, noteSchema);
   const current = (): CachedMonth | undefined => {
-    const note = parseJsonAs(noteSchema, readText(`${path}.json`) ?? '');
-    return note?.sources === sources && note.stamp === stampOf(path) ? { path, skipped: note.skipped } : undefined;
+    const note = notes.read();
+    return note?.sources === sources && note.stamp === stampOfFile(path) ? { path, skipped: note.skipped } : undefined;
   };
   const rebuild = async (): Promise<CachedMonth> => {
     const skipped = await loadRows(
@@ -67,26 +66,48 @@ async function cachedMonth(database: Database, files: IndexedFile[], month: Mont
       inputs.map((file) => file.path),
     );
     const turns = `FROM (${await mergeRows(database)}) WHERE ${sqlDuring(month)}`;
-    await database.sql(`COPY (${turns}) TO ${sqlText(`${path}.new`)} (${PARQUET})`);
-    chmodSync(`${path}.new`, PRIVATE_FILE);
-    renameSync(`${path}.new`, path);
-    writeText(`${path}.json`, JSON.stringify({ sources, stamp: stampOf(path), skipped }));
+    const draft = `${path}.new`;
+    try {
+      makePrivateFolder(dirname(path));
+      await database.sql(`COPY (${turns}) TO ${sqlText(draft)} (${PARQUET})`);
+      chmodSync(draft, PRIVATE_FILE);
+      flush(draft);
+      renameOver(draft, path);
+    } catch (error) {
+      tryWriting(() => removePath(draft));
+      throw new WriteError(describeError(error), 'The log is read without this cache.');
+    }
+    notes.write({ sources, stamp: stampOfFile(path), skipped });
     return { path, skipped };
   };
   return current() ?? withLock(`cache-${month.name}`, () => current() ?? rebuild());
 }
 
-/** The months of the span, as far as they lie before `end`. */
+function ifUnwritable(error: unknown): undefined {
+  if (!(error instanceof WriteError)) throw error;
+}
+
+interface MonthsOptions {
+  span: Span;
+  end: number;
+  /** A month that reaches this time is not taken from the cache. */
+  staleFrom: number;
+  onProgress?: OnProgress;
+}
+
+/** The months of the span before `end`. The `end` that it returns is earlier if a month cannot be cached. */
 export async function cachedMonths(
   database: Database,
   files: IndexedFile[],
-  { span, end, onProgress }: { span: Span; end: number; onProgress?: OnProgress },
-): Promise<CachedMonth[]> {
-  const months = monthsOf(files, end).filter((month) => overlaps(month, span));
-  const cached: CachedMonth[] = [];
-  for (const month of months) {
-    onProgress?.({ step: 'Merging the log', done: cached.length, total: months.length });
-    cached.push(await cachedMonth(database, files, month));
+  { span, end, staleFrom, onProgress }: MonthsOptions,
+): Promise<{ months: CachedMonth[]; end: number }> {
+  const wanted = monthsOf(files, end).filter((month) => overlaps(month, span));
+  const months: CachedMonth[] = [];
+  for (const month of wanted) {
+    onProgress?.({ step: 'Merging the log', done: months.length, total: wanted.length });
+    const cached = month.to < staleFrom && (await cachedMonth(database, files, month).catch(ifUnwritable));
+    if (!cached) return { months, end: Math.min(month.from, staleFrom) };
+    months.push(cached);
   }
-  return cached;
+  return { months, end: Math.min(end, staleFrom) };
 }

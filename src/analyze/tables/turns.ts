@@ -1,10 +1,11 @@
+import type { Row } from '../../log/row.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { type Database, sqlDuring, sqlPaths } from './database.ts';
 import { filesNeededFor, filesTouching, indexLog, type OnProgress } from './log-index.ts';
 import { type Span, startOfDay } from './log-scan.ts';
 import { mergeRows } from './merge.ts';
 import { cachedMonths } from './month-cache.ts';
-import { loadRows, type SkippedLine } from './rows.ts';
+import { loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
 
 /** Up to this size, reading the log costs little more than reading a cache would. */
 const UNCACHED_BYTES = 8 * 2 ** 20;
@@ -14,24 +15,35 @@ export interface TurnsOptions {
   span: Span;
   /** Where bad lines are worth reporting. */
   window?: Span;
+  /** Rows that belong in the log, and could not be written to it. */
+  unstored?: Row[];
   uncachedBytes?: number;
   onProgress?: OnProgress;
 }
 
 /** Creates `logged_turns`, with each turn of the log once. Returns the lines that are not rows. */
 export async function loadTurns(database: Database, options: TurnsOptions): Promise<{ skipped: SkippedLine[] }> {
-  const { span, window = span, uncachedBytes = UNCACHED_BYTES, onProgress } = options;
+  const { span, window = span, unstored = [], uncachedBytes = UNCACHED_BYTES, onProgress } = options;
   const files = await indexLog(onProgress);
   const isLarge = filesNeededFor(files, span).reduce((sum, { bytes }) => sum + bytes, 0) > uncachedBytes;
   // Today's file can hold rows of yesterday's turns. With neither day in the cache, a new turn rebuilds nothing.
-  const end = isLarge ? startOfDay(Date.now()) - DAY_MS : -Infinity;
-  const months = await cachedMonths(database, files, { span, end, onProgress });
+  const cacheEnd = isLarge ? startOfDay(Date.now()) - DAY_MS : -Infinity;
+  const staleFrom = unstored.reduce(
+    (first, row) => Math.min(first, Date.parse(row.startedAt ?? row.ts) - DAY_MS),
+    Infinity,
+  );
+  const { months, end } = await cachedMonths(database, files, { span, end: cacheEnd, staleFrom, onProgress });
 
   const rest = { from: Math.max(span.from, end), to: span.to };
   const skippedInRest = await loadRows(
     database,
     filesNeededFor(files, rest).map(({ path }) => path),
   );
+  if (unstored.length > 0) {
+    // They are numbered after every line of the log, since the later row wins a tie.
+    const text = unstored.map((row) => JSON.stringify(row)).join('\n');
+    await database.sql(`INSERT INTO rows ${SELECT_ROWS}`, { text, first: 2 ** 39 });
+  }
   const cached = `FROM read_parquet(${sqlPaths(months.map(({ path }) => path))}, hive_partitioning = false)
     WHERE ${sqlDuring({ from: span.from, to: Math.min(span.to, end - 1) })} UNION ALL`;
   await database.sql(`

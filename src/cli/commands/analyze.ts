@@ -6,9 +6,9 @@ import type { WindowOptions } from '../../analyze/window.ts';
 import { rememberShown } from '../../improve/decisions/choose.ts';
 import { buildReport, type Report } from '../../improve/report.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../../report/render.ts';
-import { writeText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
-import { fileStamp } from '../../system/time.ts';
+import { timeInFileName } from '../../system/time.ts';
+import { writeText } from '../../system/write.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { formatOption } from '../options.ts';
 import { print, printJson, printNotice } from '../output.ts';
@@ -33,7 +33,7 @@ function project(text: string): string {
 }
 
 async function saveReport(report: Report): Promise<void> {
-  const stamp = fileStamp();
+  const stamp = timeInFileName();
   for (const { extension, render } of [REPORT_FORMATS.markdown, REPORT_FORMATS.json, REPORT_FORMATS.html]) {
     const path = tandemPath('reports', `${stamp}.${extension}`);
     writeText(path, `${await render(report)}\n`);
@@ -42,10 +42,13 @@ async function saveReport(report: Report): Promise<void> {
 }
 
 async function run({ format, save, from: exports, ...options }: Options): Promise<void> {
-  if (!exports) await importFirst(options);
+  const unstored = exports ? undefined : await importFirst(options);
   const withDetail = save || format === 'html';
-  const report = await withProgress((onProgress) => buildReport({ ...options, exports, withDetail, onProgress }));
-  if (!exports) rememberShown(report.candidates);
+  const report = await withProgress((onProgress) =>
+    buildReport({ ...options, exports, unstored, withDetail, onProgress }),
+  );
+  const warning = exports ? undefined : rememberShown(report.candidates);
+  if (warning) printNotice(warning);
   if (format === 'json') printJson(report);
   else print(await REPORT_FORMATS[format].render(report));
   if (save) await saveReport(report);

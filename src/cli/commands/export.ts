@@ -1,4 +1,4 @@
-import { createReadStream, createWriteStream, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { createReadStream, createWriteStream, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { extname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -13,8 +13,8 @@ import {
 } from '../../analyze/export.ts';
 import { describeSkipped } from '../../report/sections/gaps.ts';
 import { hasCode, UserError } from '../../system/errors.ts';
-import { PRIVATE_FILE } from '../../system/files.ts';
 import { count } from '../../system/text.ts';
+import { createFile, replaceFile } from '../../system/write.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { choiceOption, commaList, time, wholeNumber } from '../options.ts';
 import { print, printNotice } from '../output.ts';
@@ -38,11 +38,12 @@ function formatOf({ format, output = '' }: Options): ExportFormat {
 }
 
 async function save(draft: string, output: string, force?: boolean): Promise<void> {
-  const file = createWriteStream(output, { flags: force ? 'w' : 'wx', mode: PRIVATE_FILE });
-  await pipeline(createReadStream(draft), file).catch((error: unknown) => {
-    if (!hasCode(error, 'EEXIST')) throw error;
+  const isStream = statSync(output, { throwIfNoEntry: false })?.isFile() === false;
+  if (force && isStream) await pipeline(createReadStream(draft), createWriteStream(output));
+  else if (force) replaceFile(output, { copyOf: draft });
+  else if (!createFile(output, { copyOf: draft })) {
     throw new UserError(`${output} already exists.`, 'Choose another name, or add --force to replace it.');
-  });
+  }
 }
 
 async function send(draft: string): Promise<void> {
@@ -58,11 +59,11 @@ async function run(options: Options): Promise<void> {
   if (format === 'parquet' && !output && process.stdout.isTTY) {
     throw new UserError('Parquet is not text, and this is a terminal.', 'Add --output turns.parquet.');
   }
-  await importFirst(options);
+  const unstored = await importFirst(options);
   const folder = mkdtempSync(join(tmpdir(), 'tandem-export-'));
   try {
     const draft = join(folder, 'turns');
-    const { turns, skipped } = await exportTurns(draft, { ...options, format });
+    const { turns, skipped } = await exportTurns(draft, { ...options, format, unstored: unstored?.rows });
     for (const notice of describeSkipped(skipped)) printNotice(notice);
     if (!output) return await send(draft);
     await save(draft, output, options.force);

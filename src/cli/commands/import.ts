@@ -11,7 +11,8 @@ export default function importCommand(command: Command): void {
     .option('--include-off', 'also import the periods when logging was off')
     .addOption(formatOption())
     .action(async ({ includeOff, format }: { includeOff?: boolean; format: Format }) => {
-      const summary = await withProgress((onProgress) => importHistory({ includeOff, onProgress }));
+      const { summary, failure } = await withProgress((onProgress) => importHistory({ includeOff, onProgress }));
+      if (failure) throw failure.error;
       printAs(format, summary, describeImport);
       for (const notice of describeImportGaps(summary)) printNotice(notice);
     });

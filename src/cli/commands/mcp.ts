@@ -3,7 +3,6 @@ import { readConfig } from '../../config/store.ts';
 import { claudeServer } from '../../mcp/claude-server.ts';
 import { codexServer } from '../../mcp/codex-server.ts';
 import { serve } from '../../mcp/server.ts';
-import { removeOldCheckpoints } from '../../runner/workspace/checkpoint.ts';
 import { describeError } from '../../system/errors.ts';
 import { AGENTS, type AgentName } from '../../system/vocabulary.ts';
 import { printNotice } from '../output.ts';
@@ -23,7 +22,6 @@ export default function mcp(command: Command): void {
     .description("serve one agent's tools to the other over stdio")
     .addOption(new Option('--agent <agent>', 'the agent that does the work').choices(AGENTS).default('codex'))
     .action(({ agent }: { agent: AgentName }) => {
-      tolerate(removeOldCheckpoints);
       const choices = tolerate(() => readConfig().choices);
       return serve(agent === 'claude' ? claudeServer(choices) : codexServer(choices));
     });

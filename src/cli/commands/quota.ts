@@ -18,8 +18,8 @@ export default function quota(command: Command): void {
     .addOption(noImportOption())
     .addOption(formatOption())
     .action(async (options: Options) => {
-      await importFirst(options);
-      const { report, skipped } = await readQuota(options.until?.getTime() ?? Date.now());
+      const unstored = await importFirst(options);
+      const { report, skipped } = await readQuota(options.until?.getTime() ?? Date.now(), unstored?.rows);
       for (const notice of describeSkipped(skipped)) printNotice(notice);
       printAs(options.format, report, describeQuota);
     });

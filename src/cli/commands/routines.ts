@@ -1,11 +1,9 @@
 import type { Command } from 'commander';
 import {
   type Routine,
-  readRoutine,
-  readRoutines,
-  removeRoutine,
   renderRoutine,
   requireRoutine,
+  routineStore,
   variablesOf,
   writeRoutine,
 } from '../../config/routines.ts';
@@ -26,7 +24,7 @@ function routineTable(routines: Routine[]): string {
 }
 
 function save(name: string, { template, sandbox }: { template?: string; sandbox?: Sandbox }): void {
-  const routine = readRoutine(name) ?? { name, promptTemplate: '', createdAt: isoTime() };
+  const routine = routineStore.read(name) ?? { name, promptTemplate: '', createdAt: isoTime() };
   writeRoutine({ ...routine, promptTemplate: template ?? routine.promptTemplate, sandbox: sandbox ?? routine.sandbox });
   printNotice(`Saved. Run it with "tandem run --routine ${name}".`);
 }
@@ -38,7 +36,7 @@ export default function routines(command: Command): void {
     .description('list the routines')
     .addOption(formatOption())
     .action(({ format }: { format: Format }) => {
-      const { items, problems } = readRoutines();
+      const { items, problems } = routineStore.list();
       for (const problem of problems) printNotice(problem);
       printAs(format, items, routineTable);
     });
@@ -68,7 +66,7 @@ export default function routines(command: Command): void {
     .description('delete a routine')
     .action((name: string) => {
       requireRoutine(name);
-      removeRoutine(name);
+      routineStore.remove(name);
       printNotice('Removed.');
     });
 }

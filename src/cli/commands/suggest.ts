@@ -73,15 +73,15 @@ async function decide(options: Options): Promise<Outcome | undefined> {
 }
 
 async function list(options: Options): Promise<void> {
-  await importFirst(options);
-  const report = await buildReport(options);
+  const report = await buildReport({ ...options, unstored: await importFirst(options) });
   for (const fault of faultsIn(report)) printNotice(fault);
   if (options.history) {
     const history = historyOf(readLedger().items, report.changes, Date.parse(report.window.until));
     return printAs(options.format, history, historyText);
   }
   const { candidates, rejected } = report;
-  rememberShown(candidates);
+  const warning = rememberShown(candidates);
+  if (warning) printNotice(warning);
   printAs(options.format, { candidates, rejected }, (advice) =>
     asText([...undoSection(report), ...candidatesSection(advice)]),
   );

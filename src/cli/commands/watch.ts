@@ -2,7 +2,7 @@ import { Argument, type Command } from 'commander';
 import { deliveryTable, describeBriefing, describeWatcher, eventTable, watchTable } from '../../report/watch.ts';
 import { beWorker } from '../../runner/detach.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
-import { isAlive, terminationSignal } from '../../system/process.ts';
+import { isDead, terminationSignal } from '../../system/process.ts';
 import { Courier } from '../../workflows/supervise/courier.ts';
 import { type Delivery, listDeliveries } from '../../workflows/supervise/delivery.ts';
 import { acknowledge, handleEvent, readReport, resumeWatch } from '../../workflows/supervise/handle.ts';
@@ -31,8 +31,9 @@ function subcommand(parent: Command, usage: string, description: string): Comman
 
 async function wait(id: string, { timeout, format }: Options): Promise<void> {
   // A background command can outlive the Claude Code that started it, and must not swallow an event then.
-  const host = Number(process.env.CLAUDE_PID);
-  const isAbandoned = (): boolean => host > 0 && !isAlive(host);
+  // Inside its sandbox no other process can be seen, and the sandbox ends with it.
+  const host = process.env.SANDBOX_RUNTIME ? 0 : Number(process.env.CLAUDE_PID);
+  const isAbandoned = (): boolean => host > 0 && isDead({ pid: host });
   for (const { eventId, state } of requireWatch(id).events) {
     if (state === 'delivered' || state === 'uncertain')
       printNotice(`Event ${eventId} is ${state}, and not acknowledged.`);

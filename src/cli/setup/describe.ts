@@ -5,7 +5,7 @@ import { currentAnswer, UNSET } from '../../install/answers.ts';
 import type { CheckResult } from '../../install/doctor/check.ts';
 import { QUESTIONS } from '../../install/questions.ts';
 import type { Step } from '../../install/resource.ts';
-import { isInside } from '../../system/home.ts';
+import { isInside } from '../../system/files.ts';
 import { VERSION } from '../../system/package.ts';
 import { count } from '../../system/text.ts';
 

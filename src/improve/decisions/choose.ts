@@ -1,13 +1,13 @@
 import * as z from 'zod/mini';
 import { type Candidate, candidateSchema } from '../../analyze/candidate.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
+import type { Unstored } from '../../import/summary.ts';
 import { UserError } from '../../system/errors.ts';
-import { readText, writeJson } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
+import { Store } from '../../system/store.ts';
 import { count, shellQuote, truncate } from '../../system/text.ts';
 import { isoTime, utcDay } from '../../system/time.ts';
-import { parseJsonAs } from '../../system/validate.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
+import { tryWriting } from '../../system/write.ts';
 import { buildReport } from '../report.ts';
 import { inForce, readLedger } from './ledger.ts';
 
@@ -44,7 +44,7 @@ function withId(candidates: Candidate[], id: string): Candidate | undefined {
 export async function chooseCandidate(
   reference: string,
   window: WindowOptions,
-  beforeAnalysis?: () => Promise<void>,
+  importFirst?: () => Promise<Unstored | undefined>,
 ): Promise<Choice> {
   if (isNumber(reference)) return chooseByNumber(Number(reference));
   const shown = lastShown();
@@ -53,8 +53,8 @@ export async function chooseCandidate(
   const decided = inForce(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
   if (seen && !(decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf)) return { candidate: seen, asOf };
 
-  await beforeAnalysis?.();
-  const candidate = withId((await buildReport(window)).candidates, reference);
+  const unstored = await importFirst?.();
+  const candidate = withId((await buildReport({ ...window, unstored })).candidates, reference);
   if (candidate) return { candidate, asOf: Date.now() };
   if (!decided) throw new UserError(`No candidate has the id "${truncate(reference, 80)}".`, LIST_HINT);
   throw new UserError(
@@ -64,15 +64,21 @@ export async function chooseCandidate(
 }
 
 const shownSchema = z.object({ shownAt: timeSchema, candidates: z.array(candidateSchema) });
-export type ShownList = z.infer<typeof shownSchema>;
 
-const shownFile = (): string => tandemPath('run', 'shown-candidates.json');
+const SHOWN = 'shown-candidates';
+const shownStore = new Store('run', new RegExp(SHOWN), shownSchema);
 
-/** Call it whenever the user is shown a numbered list: from then on, that is what the numbers mean. */
-export function rememberShown(candidates: Candidate[]): void {
-  writeJson(shownFile(), { shownAt: isoTime(), candidates } satisfies ShownList);
+/**
+ * Call it whenever the user is shown a numbered list: from then on, that is what the numbers mean. Returns a warning if
+ * the list cannot be kept.
+ */
+export function rememberShown(candidates: Candidate[]): string | undefined {
+  if (!tryWriting(() => shownStore.write(SHOWN, { shownAt: isoTime(), candidates }))) return undefined;
+  // A number must not choose from an older list.
+  tryWriting(() => shownStore.remove(SHOWN));
+  return candidates.length > 0
+    ? 'This list could not be kept, so name advice by its id and not by its number.'
+    : undefined;
 }
 
-export function lastShown(): ShownList | undefined {
-  return parseJsonAs(shownSchema, readText(shownFile()) ?? '');
-}
+export const lastShown = (): z.infer<typeof shownSchema> | undefined => shownStore.read(SHOWN);

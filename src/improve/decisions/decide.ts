@@ -1,12 +1,11 @@
-import { rmSync } from 'node:fs';
 import type { Change } from '../../config/change.ts';
 import { refreshSetup } from '../../install/sync.ts';
-import { UserError } from '../../system/errors.ts';
+import { UserError, WriteError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { shellQuote, truncate } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
 import type { Choice } from './choose.ts';
-import { type Decision, type Entry, inForce, readLedger, recordDecision } from './ledger.ts';
+import { type Decision, decisionStore, type Entry, inForce, readLedger, recordDecision } from './ledger.ts';
 import { checkChanges, makeChanges, undoing } from './make-changes.ts';
 
 /** What a decision did, or would do. */
@@ -65,9 +64,17 @@ export function applyCandidate(choice: Choice, options: Options & { at?: number 
     // A fix that was left to the user may never be made, so there is nothing to judge.
     const measure = changes.length > 0 ? about.measure : null;
     // Recorded first, so that a process killed half-way leaves no change without its undo.
-    const file = recordDecision({ ts: at ? isoTime(at) : ts, decision: 'applied', ...about, measure, reason, changes });
+    const recordId = recordDecision({
+      ts: at ? isoTime(at) : ts,
+      decision: 'applied',
+      ...about,
+      measure,
+      reason,
+      changes,
+    });
     await makeChanges(changes, APPLY_HINT).catch((error: unknown) => {
-      rmSync(file);
+      // A change that could not be taken back must keep its undo.
+      if (undoing(changes).length === 0 || !(error instanceof WriteError)) decisionStore.remove(recordId);
       throw error;
     });
     return { ...outcome, steps: [...(await refreshSetup(changes, repairsSetup)), ...outcome.steps] };

@@ -1,9 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { changeSchema } from '../../config/change.ts';
-import { type Collection, collect, listFolder, readJson, writeJson } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
-import { fileStamp } from '../../system/time.ts';
+import type { Collection } from '../../system/files.ts';
+import { randomId, Store } from '../../system/store.ts';
+import { timeInFileName } from '../../system/time.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import { MEASURE_NAMES } from '../statistics/measures.ts';
 
@@ -30,20 +29,20 @@ const decisionSchema = z.looseObject({
 
 export type Decision = z.infer<typeof decisionSchema> & { ts: string };
 
+export const decisionStore = new Store('improvements', /^[^/\\]+$/, decisionSchema);
+
 /** Oldest first. A decision is never rewritten: an undo is one more. */
-export function readDecisions(): Collection<Decision> {
-  const names = listFolder(tandemPath('improvements')).filter((name) => name.endsWith('.json'));
-  const { items, problems } = collect(names, (name) => readJson(tandemPath('improvements', name), decisionSchema));
+function readDecisions(): Collection<Decision> {
+  const { items, problems } = decisionStore.list();
   const dated = items.filter((decision): decision is Decision => decision.ts !== undefined);
   return { items: dated.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)), problems };
 }
 
-/** Returns the file that holds it. */
+/** Returns its id in the store. */
 export function recordDecision(decision: Decision): string {
-  const name = `${fileStamp(Date.parse(decision.ts))}-${randomBytes(3).toString('hex')}.json`;
-  const file = tandemPath('improvements', name);
-  writeJson(file, decision);
-  return file;
+  const id = `${timeInFileName(Date.parse(decision.ts))}-${randomId(3)}`;
+  decisionStore.write(id, decision);
+  return id;
 }
 
 /** An apply or a rejection, with what became of it. */
@@ -52,13 +51,9 @@ export type Entry = Decision & { undoneAt?: string };
 /** Folds each undo into the decision that it takes back. Oldest first. */
 export function readLedger(): Collection<Entry> {
   const { items: decisions, problems } = readDecisions();
-  const entries: Entry[] = [];
-  for (const decision of decisions) {
-    if (decision.decision !== 'undone') {
-      entries.push(decision);
-      continue;
-    }
-    const { candidateId, undoes, ts } = decision;
+  const entries: Entry[] = decisions.filter(({ decision }) => decision !== 'undone');
+  // After the clock was set back, an undo is dated before the decision that it names.
+  for (const { candidateId, undoes, ts } of decisions.filter(({ decision }) => decision === 'undone')) {
     const undone = entries.findLast((entry) => entry.candidateId === candidateId && entry.ts === undoes);
     if (undone) undone.undoneAt = ts;
   }

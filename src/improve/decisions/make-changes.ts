@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Change, changeTarget, describeValue } from '../../config/change.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
-import { type Routine, readRoutine, removeRoutine, writeRoutine } from '../../config/routines.ts';
+import { type Routine, routineStore, writeRoutine } from '../../config/routines.ts';
 import { readConfig, updateChoices } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { readThread, updateThread } from '../../threads/catalog.ts';
@@ -14,7 +14,7 @@ const fieldOf = (thread: Thread, { field }: ThreadChange): string =>
 
 function currentValue(change: Change): unknown {
   if (change.kind === 'setting') return valueAt(readConfig().stored, change.key) ?? null;
-  if (change.kind === 'routine') return readRoutine(change.name) ?? null;
+  if (change.kind === 'routine') return routineStore.read(change.name) ?? null;
   const thread = readThread(change.threadId);
   return thread ? fieldOf(thread, change) : null;
 }
@@ -49,7 +49,7 @@ async function write(change: Change, hint: string): Promise<void> {
       expectUnchanged(change, fieldOf(thread, change), hint);
       return threadSchema.parse({ ...thread, [change.field]: change.to });
     });
-  } else if (change.to === null) removeRoutine(change.name);
+  } else if (change.to === null) routineStore.remove(change.name);
   else writeRoutine(change.to as Routine);
 }
 

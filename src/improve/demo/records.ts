@@ -1,11 +1,12 @@
 // Leaves what each observer would have left of a sample turn, for the real import to read and the tables to merge.
+
 import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Row } from '../../log/row.ts';
 import { appendRows } from '../../log/store.ts';
-import { makePrivateFolder } from '../../system/files.ts';
 import { claudePath, codexPath } from '../../system/home.ts';
 import { SECOND_MS } from '../../system/time.ts';
+import { makePrivateFolder } from '../../system/write.ts';
 import type { SampleTurn } from './week.ts';
 
 const cwd = '/sample/project';

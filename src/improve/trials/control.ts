@@ -1,10 +1,10 @@
-import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { readConfig } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
+import { randomId } from '../../system/store.ts';
 import { shellQuote } from '../../system/text.ts';
-import { fileStamp, isoTime } from '../../system/time.ts';
+import { isoTime, timeInFileName } from '../../system/time.ts';
 import type { Choice } from '../decisions/choose.ts';
 import type { Outcome } from '../decisions/decide.ts';
 import { type Entry, readLedger } from '../decisions/ledger.ts';
@@ -40,7 +40,7 @@ function plannedTrial({ id, title, measure, changes }: Choice['candidate'], reas
   checkChanges(settings, 'Run "tandem suggest" for advice on the present value.');
   const { skill, exceptSkills } = reachOf(settings, readConfig().choices);
   return {
-    id: `${fileStamp()}-${randomBytes(3).toString('hex')}`,
+    id: `${timeInFileName()}-${randomId(3)}`,
     candidateId: id,
     title,
     startedAt: isoTime(),

@@ -1,7 +1,6 @@
-import { existsSync, rmSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { type Collection, collect, listFolder, readJson, writeJson } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
+import type { Collection } from '../../system/files.ts';
+import { Store } from '../../system/store.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import { comparisonSchema } from '../statistics/comparison.ts';
 import { MEASURE_NAMES } from '../statistics/measures.ts';
@@ -61,25 +60,21 @@ export type TrialTurn = z.infer<typeof turnSchema>;
 export type Trial = z.infer<typeof trialSchema>;
 
 // The name tells a running trial from an ended one, so the runner opens no file while none runs.
-const RUNNING = '.running.json';
-const trialFile = (name: string): string => tandemPath('improvements', 'trials', name);
+const RUNNING = '.running';
+const trials = new Store('improvements/trials', /^[\w-]+(\.running)?$/, trialSchema);
 
-function readFiles(isWanted: (name: string) => boolean): Collection<Trial> {
-  // A crash can leave the running file beside the ended one.
-  const isLeftOver = (name: string): boolean =>
-    name.endsWith(RUNNING) && existsSync(trialFile(name.replace(RUNNING, '.json')));
-  const names = listFolder(trialFile('')).filter((name) => isWanted(name) && !isLeftOver(name));
-  return collect(names, (name) => readJson(trialFile(name), trialSchema));
-}
+/** A crash can leave the running file beside the ended one. */
+const currentIds = (): string[] =>
+  trials.ids().filter((id) => !id.endsWith(RUNNING) || !trials.has(id.replace(RUNNING, '')));
 
 /** Oldest first. */
-export const readTrials = (): Collection<Trial> => readFiles((name) => name.endsWith('.json'));
+export const readTrials = (): Collection<Trial> => trials.list(currentIds());
 
 /** A damaged file stops no turn; `analyze` reports it. */
-export const readRunningTrials = (): Trial[] => readFiles((name) => name.endsWith(RUNNING)).items;
+export const readRunningTrials = (): Trial[] => trials.list(currentIds().filter((id) => id.endsWith(RUNNING))).items;
 
 /** Call it under the lock `trials`. */
 export function saveTrial(trial: Trial): void {
-  writeJson(trialFile(`${trial.id}${trial.end ? '.json' : RUNNING}`), trial);
-  if (trial.end) rmSync(trialFile(`${trial.id}${RUNNING}`), { force: true });
+  trials.write(trial.end ? trial.id : trial.id + RUNNING, trial);
+  if (trial.end) trials.remove(trial.id + RUNNING);
 }

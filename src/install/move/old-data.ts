@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod/mini';
-import { appendLines } from '../../log/store.ts';
-import { listFolder, readText, writeText } from '../../system/files.ts';
+import { logFileOf } from '../../log/store.ts';
+import { listFolder, readText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { count } from '../../system/text.ts';
 import { parseJsonAs } from '../../system/validate.ts';
+import { appendLines, writeText } from '../../system/write.ts';
 import { wasRemoved } from '../../threads/catalog.ts';
 import { canonicalThreadId, isThreadId } from '../../threads/id.ts';
 import type { Step } from '../resource.ts';
@@ -28,11 +29,11 @@ function rowCopies(folder: string): Copy[] {
     const day = name.match(/^usage-(\d{4}-\d\d-\d\d)\.jsonl$/)?.[1];
     if (!day) return [];
     const missingLines = (): string[] => {
-      const present = new Set(linesOf(tandemPath('logs', name)));
+      const present = new Set(linesOf(logFileOf(day)));
       return linesOf(join(folder, name)).filter((line) => !present.has(line));
     };
     const size = missingLines().length;
-    return size > 0 ? { size, run: () => appendLines(day, missingLines()) } : [];
+    return size > 0 ? { size, run: () => appendLines(logFileOf(day), missingLines()) } : [];
   });
 }
 
@@ -59,7 +60,7 @@ const KINDS = [
   { folder: 'logs', noun: 'log row', copiesFrom: rowCopies },
   { folder: 'threads', noun: 'thread', copiesFrom: threadCopies },
   { folder: 'improvements', noun: 'rejection', copiesFrom: rejectionCopies },
-];
+] as const;
 
 export function planOldData(oldFolder: string): Step[] {
   return KINDS.flatMap(({ folder, noun, copiesFrom }) => {

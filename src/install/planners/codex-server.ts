@@ -1,16 +1,17 @@
-import { accessSync, constants, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { TomlError } from 'smol-toml';
-import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
-import { ifExists, PRIVATE_FILE, readText } from '../../system/files.ts';
+import { readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { validate } from '../../system/validate.ts';
+import { targetOf } from '../../system/write.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
 import { type CodexServerResource, ofKind, type Planner, type Step } from '../resource.ts';
 import { parseToml, withoutTable, withTable } from '../toml-table.ts';
-import { type Change, readExactly, targetOf } from './json-file.ts';
+import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
+import type { Change } from './json-file.ts';
 import { entrySchema, isTandemServer, type ServerEntry } from './server.ts';
 
 const TABLE = ['mcp_servers', 'claude'];
@@ -74,20 +75,17 @@ function edit(path: string, wanted: CodexServerResource['entry'] | undefined): {
 function planConfig(path: string, wanted: CodexServerResource['entry'] | undefined): Step[] {
   const { change } = edit(path, wanted);
   if (!change || change.action === 'keep') return change ? [{ ...change, path }] : [];
-  // A rename would get past a file that was made read-only on purpose.
-  ifExists(() => accessSync(path, constants.W_OK));
+  refuseReadOnly(path);
   const apply = (record: InstallRecord): void => {
     // A running Codex may have changed the file since the plan.
     const { text } = edit(path, wanted);
     if (text === undefined) return;
-    const target = targetOf(path);
-    const isNew = readExactly(target) === undefined;
-    const { wasCreated } = record.codexConfigs[path] ?? { wasCreated: isNew };
-    makeParents(target, record);
-    if (text === '' && wasCreated) rmSync(target);
-    else writeFileAtomic.sync(target, text, isNew ? { mode: PRIVATE_FILE } : {});
-    if (wanted) record.codexConfigs[path] = { wasCreated };
-    else delete record.codexConfigs[path];
+    const { wasCreated } = record.codexConfigs[path] ?? { wasCreated: !existsSync(path) };
+    // `makeParents` saves the record, so this is known even if the process is killed just after the write.
+    record.codexConfigs[path] = { wasCreated };
+    makeParents(targetOf(path), record);
+    rewriteUserFile(path, text === '' && wasCreated ? null : text);
+    if (!wanted) delete record.codexConfigs[path];
   };
   return [{ ...change, path, apply }];
 }

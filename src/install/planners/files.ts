@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { existsSync, lstatSync, rmSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { ifExists, readText } from '../../system/files.ts';
-import { backUp } from '../backup.ts';
+import { removePath, replaceFile } from '../../system/write.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
 import { type Consent, type FileResource, ofKind, type Planner, type Step } from '../resource.ts';
+import { backUp } from '../user-file.ts';
 
 /** Line ends do not count as an edit: git changes them in a dotfiles checkout. */
 const hashOf = (text: string): string => createHash('sha256').update(text.replaceAll('\r\n', '\n')).digest('hex');
@@ -18,12 +18,12 @@ const isBehindBrokenLink = (path: string): boolean =>
 
 function write({ path, content, isProgram }: FileResource, record: InstallRecord): void {
   makeParents(path, record);
-  writeFileAtomic.sync(path, content, isProgram ? { mode: 0o700 } : {});
+  replaceFile(path, content, isProgram ? 0o700 : undefined);
   record.files[path] = hashOf(content);
 }
 
 function remove(path: string, record: InstallRecord): void {
-  rmSync(path, { force: true });
+  removePath(path);
   delete record.files[path];
 }
 

@@ -1,33 +1,20 @@
-import { isUtf8 } from 'node:buffer';
-import { accessSync, constants, lstatSync, readFileSync, readlinkSync, realpathSync, rmSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import { lock } from 'proper-lockfile';
-import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod/mini';
-import { UserError } from '../../system/errors.ts';
-import { ifExists, PRIVATE_FILE, readJson } from '../../system/files.ts';
+import { asWriteError } from '../../system/errors.ts';
+import { readJson } from '../../system/files.ts';
+import { targetOf } from '../../system/write.ts';
 import { JsonDocument } from '../json-document.ts';
-import { type InstallRecord, makeParents, type UndoNotes } from '../record.ts';
+import { type InstallRecord, makeParents, saveRecord, type UndoNotes } from '../record.ts';
 import type { Step } from '../resource.ts';
+import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
 
 const EMPTY = '{}\n';
+const NO_NOTES: UndoNotes = { emptyPaths: [], denyRules: [], replacedServers: {} };
 
 export type Change = Pick<Step, 'action' | 'detail'>;
 
 /** Makes its changes to the document and the notes, and says what they were. */
 type Edit = (document: JsonDocument, notes: UndoNotes) => Change[];
-
-/** Writing beside the link's target keeps a dotfiles symlink, even one whose target is not there yet. */
-export function targetOf(path: string): string {
-  const isLink = ifExists(() => lstatSync(path).isSymbolicLink());
-  return isLink ? (ifExists(() => realpathSync(path)) ?? resolve(dirname(path), readlinkSync(path))) : path;
-}
-
-export function readExactly(path: string): string | undefined {
-  const bytes = ifExists(() => readFileSync(path));
-  if (bytes && !isUtf8(bytes)) throw new UserError(`${path} is not UTF-8.`, 'Nothing was changed; save it as UTF-8.');
-  return bytes?.toString();
-}
 
 /** Undefined for a missing or blank file. Throws for one that does not fit the schema. */
 export function readUserJson<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {
@@ -37,12 +24,21 @@ export function readUserJson<T>(path: string, schema: z.ZodMiniType<T>): T | und
 function edited(path: string, schema: z.ZodMiniType, edit: Edit, record: InstallRecord) {
   const holdsJson = readUserJson(path, schema) !== undefined;
   const before = readExactly(path) ?? null;
-  const notes = record.editedJson[path] ?? { emptyPaths: [], denyRules: [], replacedServers: {} };
+  const notes = record.editedJson[path] ?? structuredClone(NO_NOTES);
   if (!holdsJson) notes.blank = before;
   record.editedJson[path] = notes;
   const document = new JsonDocument(holdsJson ? (before ?? '') : EMPTY, notes.emptyPaths);
   const changes = edit(document, notes);
   return { changes, text: document.text === EMPTY && notes.blank !== undefined ? notes.blank : document.text };
+}
+
+/** Saved before the file is written: a kill can leave it old or new, and these notes undo either. */
+function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOTES): UndoNotes {
+  return {
+    ...after,
+    denyRules: [...new Set([...(before?.denyRules ?? []), ...after.denyRules])],
+    replacedServers: { ...before?.replacedServers, ...after.replacedServers },
+  };
 }
 
 /** The steps for a JSON file that belongs to the user, of which Tandem edits a few entries. */
@@ -53,18 +49,24 @@ export function planJsonFile(path: string, schema: z.ZodMiniType, record: Instal
   }));
   const first = steps.find(({ action }) => action !== 'keep');
   if (!first) return steps;
-  // A rename would get past a file that was made read-only on purpose.
-  ifExists(() => accessSync(path, constants.W_OK));
+  refuseReadOnly(path);
   // The first step writes them all, and reads the file afresh: a running Claude Code may have changed it since.
   first.apply = async (record) => {
-    const target = targetOf(path);
-    makeParents(target, record);
-    const release = await lock(path, { realpath: false, retries: { retries: 60, maxTimeout: 250, minTimeout: 20 } });
+    makeParents(targetOf(path), record);
+    const release = await lock(path, {
+      realpath: false,
+      retries: { retries: 60, maxTimeout: 250, minTimeout: 20 },
+    }).catch((error: unknown) => {
+      throw asWriteError(error, path);
+    });
     try {
+      const before = structuredClone(record.editedJson[path]);
       const { text } = edited(path, schema, edit, record);
-      const isNew = readExactly(target) === undefined;
-      if (text === null) rmSync(target, { force: true });
-      else writeFileAtomic.sync(target, text, isNew ? { mode: PRIVATE_FILE } : {});
+      saveRecord({
+        ...record,
+        editedJson: { ...record.editedJson, [path]: forEitherState(before, record.editedJson[path]) },
+      });
+      rewriteUserFile(path, text);
     } finally {
       await release();
     }

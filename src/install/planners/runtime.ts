@@ -1,20 +1,12 @@
 import { createHash } from 'node:crypto';
-import {
-  constants,
-  cpSync,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-} from 'node:fs';
+import { constants, cpSync, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { ifExists, readJson } from '../../system/files.ts';
+import { asWriteError } from '../../system/errors.ts';
+import { ifExists, listFilesUnder, readJson } from '../../system/files.ts';
 import { packagePath, VERSION } from '../../system/package.ts';
+import { flush, removePath, renameOver } from '../../system/write.ts';
 import { runtimePath } from '../locations.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
 import { ofKind, type Planner } from '../resource.ts';
@@ -63,21 +55,40 @@ function digestOf(root: string): string | undefined {
   });
 }
 
-const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
+/** The copy, and what a killed install can leave beside it. */
+const copies = (): [current: string, draft: string, retired: string] => [
+  runtimePath(),
+  `${runtimePath()}.new`,
+  `${runtimePath()}.old`,
+];
 
-/** Builds the copy beside its place and swaps it in, so that a hook never starts half of one. */
-function copyRuntime(record: InstallRecord): void {
-  const [draft, retired] = [`${runtimePath()}.new`, `${runtimePath()}.old`];
+function fill(draft: string): void {
   const options = { recursive: true, dereference: true, mode: constants.COPYFILE_FICLONE };
-  for (const leftover of [draft, retired]) remove(leftover);
-  makeParents(draft, record);
   const filter = (path: string): boolean => path !== packagePath(CODE_CACHE);
   for (const part of OWN_PARTS) cpSync(packagePath(part), join(draft, part), { ...options, filter });
   for (const [name, folder] of dependenciesOf(packagePath()))
     cpSync(folder, join(draft, 'node_modules', name), options);
-  ifExists(() => renameSync(runtimePath(), retired));
-  renameSync(draft, runtimePath());
-  remove(retired);
+  for (const file of listFilesUnder(draft)) flush(file);
+}
+
+/** Builds the copy beside its place and swaps it in, so that a hook never starts half of one. */
+function copyRuntime(record: InstallRecord): void {
+  const [current, draft, retired] = copies();
+  removePath(draft);
+  makeParents(draft, record);
+  try {
+    fill(draft);
+    if (existsSync(current)) {
+      removePath(retired);
+      renameOver(current, retired);
+    }
+    renameOver(draft, current);
+  } catch (error) {
+    if (!existsSync(current) && existsSync(retired)) renameOver(retired, current);
+    removePath(draft);
+    throw asWriteError(error, current);
+  }
+  removePath(retired);
 }
 
 /** Claude Code runs a copy of Tandem, because the one that npx unpacked can vanish at any time. */
@@ -85,7 +96,9 @@ export const planRuntime: Planner = (resources) => {
   const path = runtimePath();
   const exists = existsSync(path);
   if (ofKind(resources, 'runtime').length === 0) {
-    return exists ? [{ action: 'remove', path, apply: () => remove(path) }] : [];
+    return copies()
+      .filter(existsSync)
+      .map((path) => ({ action: 'remove', path, apply: () => removePath(path) }));
   }
   if (exists && digestOf(path) === digestOf(packagePath())) return [];
   return [{ action: exists ? 'update' : 'add', path, detail: `a copy of Tandem ${VERSION}`, apply: copyRuntime }];

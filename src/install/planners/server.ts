@@ -76,6 +76,7 @@ function addServer(document: JsonDocument, notes: UndoNotes, slot: Slot, { comma
   const text = document.textAt(path);
   const entry = { type: 'stdio', command, args };
   if (text === undefined) {
+    delete notes.replacedServers[path.join()];
     document.add(path, entry);
     return [{ action: 'add', detail: name }];
   }

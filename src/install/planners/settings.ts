@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
-import { backUp } from '../backup.ts';
 import { DENY_RULES, hookGroup, isTandemHook } from '../desired/hooks.ts';
 import type { JsonDocument } from '../json-document.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
-import type { InstallRecord, UndoNotes } from '../record.ts';
-import { type Consent, type HookResource, ofKind, type Planner, type Step } from '../resource.ts';
+import type { UndoNotes } from '../record.ts';
+import { type Consent, type HookResource, ofKind, type Planner } from '../resource.ts';
 import { type Change, planJsonFile, readUserJson } from './json-file.ts';
 
 const hookSchema = z.looseObject({ command: z.optional(z.string()) });
@@ -90,15 +89,6 @@ function orphanedRules(document: JsonDocument, wanted: string[]): Change[] {
   );
 }
 
-/** The first install keeps a copy of the file as it found it. */
-function withBackup({ apply, ...step }: Step): Step {
-  const backUpAndApply = (record: InstallRecord): void | Promise<void> => {
-    if (!record.editedJson[step.path]) backUp(step.path);
-    return apply?.(record);
-  };
-  return apply ? { ...step, apply: backUpAndApply } : step;
-}
-
 export const planSettings: Planner = (resources, record, consent) => {
   const rules = ofKind(resources, 'deny-rule').map(({ rule }) => rule);
   return record.profiles
@@ -109,6 +99,5 @@ export const planSettings: Planner = (resources, record, consent) => {
         ...editHooks(document, ofKind(resources, 'hook'), consent),
         ...editDenyRules(document, rules, notes),
       ]),
-    )
-    .map(withBackup);
+    );
 };

@@ -1,6 +1,7 @@
 import type { Change } from '../../config/change.ts';
 import { valueAt } from '../../config/keys.ts';
-import { type Routine, routineFile } from '../../config/routines.ts';
+import type { Routine } from '../../config/routines.ts';
+import { routineStore } from '../../config/routines.ts';
 import type { Config } from '../../config/store.ts';
 import { EFFORTS, type Effort, skillNameSchema } from '../../system/vocabulary.ts';
 import type { Fix } from '../rule.ts';
@@ -33,6 +34,6 @@ export function oneStepDown(effort: string | null | undefined): Effort | undefin
 export function blankRoutine(routine: Pick<Routine, 'name' | 'fingerprint' | 'tag'>): Fix {
   return {
     changes: [{ kind: 'routine', name: routine.name, from: null, to: { ...routine, promptTemplate: '' } }],
-    step: `Write the prompt into "promptTemplate" in ${routineFile(routine.name)}.`,
+    step: `Write the prompt into "promptTemplate" in ${routineStore.path(routine.name)}.`,
   };
 }

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
-import { readJson, removeOlderThan, writeJson } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
-import { WEEK_MS } from '../../system/time.ts';
+import { readJson } from '../../system/files.ts';
+import { sweep, tandemPath } from '../../system/home.ts';
+import { writeJson } from '../../system/write.ts';
 import type { FileChange } from './changes.ts';
 import { type Entry, foldersAbove, inspect, onDisk, toText } from './entry.ts';
 import { acquireLease } from './lease.ts';
@@ -89,7 +89,7 @@ async function save(root: string, alsoStore: Entry[] = []): Promise<Snapshot & {
 
 /** Saves every file that git does not ignore, tracked or not, outside the repository. Returns the checkpoint's id. */
 export async function createCheckpoint(root: string): Promise<string> {
-  removeOldCheckpoints();
+  sweep(['checkpoints']);
   const release = await acquireLease(root, 'a checkpoint');
   return (await save(realFolder(root)).finally(release)).id;
 }
@@ -146,10 +146,4 @@ export async function restoreCheckpoint(id: string): Promise<Restored> {
   return restore(id, saved).finally(release);
 }
 
-/** A checkpoint borrows the repository's objects, and git keeps an unreachable one for this long. */
-const KEPT_MS = 2 * WEEK_MS;
-
 export const checkpointPath = (...parts: string[]): string => tandemPath('checkpoints', ...parts);
-
-/** They hold copies of the user's files, so they must go even if no other is ever taken. */
-export const removeOldCheckpoints = (): void => removeOlderThan(checkpointPath(), KEPT_MS);

@@ -1,14 +1,15 @@
 import { createHash } from 'node:crypto';
-import { rmSync } from 'node:fs';
+import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
-import { listFolder, readText, writeText } from '../../system/files.ts';
-import { isInside, tandemPath } from '../../system/home.ts';
+import { isInside } from '../../system/files.ts';
 import { acquireLock, type Release, withLock } from '../../system/lock.ts';
+import { Store } from '../../system/store.ts';
+import { tryWriting } from '../../system/write.ts';
 import { isWorktreeWithin, realFolder } from './root.ts';
 
 // A lease is a lock named after the root, and a note of that root by which a folder above or below finds it.
 
-const notePath = (...name: string[]): string => tandemPath('run', 'leases', ...name);
+const leases = new Store('run/leases', /^workspace-\w+$/, z.object({ root: z.string() }));
 const nameOf = (root: string): string => `workspace-${createHash('sha256').update(root).digest('hex').slice(0, 32)}`;
 const covers = (outer: string, inner: string): boolean => isInside(inner, outer) && !isWorktreeWithin(inner, outer);
 
@@ -23,7 +24,7 @@ async function take(root: string, purpose: string): Promise<Release> {
       ),
   });
   return () => {
-    rmSync(notePath(name), { force: true });
+    tryWriting(() => leases.remove(name));
     return unlock();
   };
 }
@@ -32,13 +33,13 @@ async function take(root: string, purpose: string): Promise<Release> {
 export function acquireLease(root: string, purpose: string): Promise<Release> {
   const folder = realFolder(root);
   return withLock('leases', async () => {
-    const leased = listFolder(notePath()).flatMap((name) => readText(notePath(name)) || []);
+    const leased = leases.list().items.map((lease) => lease.root);
     for (const other of leased.filter((other) => covers(other, folder) || covers(folder, other))) {
       // This fails while the holder lives, and otherwise clears what it left.
       const release = await take(other, purpose);
       await release();
     }
-    writeText(notePath(nameOf(folder)), folder);
+    leases.write(nameOf(folder), { root: folder });
     return take(folder, purpose);
   });
 }

@@ -1,8 +1,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { UserError } from '../../system/errors.ts';
-import { readText } from '../../system/files.ts';
-import { isInside } from '../../system/home.ts';
+import { isInside, readText } from '../../system/files.ts';
 import { askGit } from './git.ts';
 
 export function realFolder(path: string): string {

@@ -1,9 +1,10 @@
 import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { UserError } from '../../system/errors.ts';
-import { ifExists, listFolder, makePrivateFolder, writeText } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
-import { isAlive } from '../../system/process.ts';
+import { ifExists, listFolder } from '../../system/files.ts';
+import { sweep, tandemPath } from '../../system/home.ts';
+import { processTag } from '../../system/process.ts';
+import { makePrivateFolder, writeText } from '../../system/write.ts';
 import type { Entry } from './entry.ts';
 import { askGit, type GitOptions, git } from './git.ts';
 
@@ -36,12 +37,10 @@ export class Shadow {
 
   /** What the shadow stores goes with it, unless `objects` names a folder to keep it in. */
   static async open(root: string, objects?: string): Promise<Shadow> {
-    const parent = tandemPath('run', 'shadows');
+    const parent = tandemPath('run/shadows');
     makePrivateFolder(parent);
-    for (const name of listFolder(parent)) {
-      if (!isAlive(Number.parseInt(name, 10))) rmSync(join(parent, name), { recursive: true, force: true });
-    }
-    const shadow = new Shadow(root, mkdtempSync(join(parent, `${process.pid}-`)), objects);
+    sweep(['run/shadows']);
+    const shadow = new Shadow(root, mkdtempSync(join(parent, `${processTag()}-`)), objects);
     try {
       await shadow.seed();
       return shadow;

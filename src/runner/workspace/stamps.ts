@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { hasCode } from '../../system/errors.ts';
+import { stampOf } from '../../system/files.ts';
 import { type Entry, inspect, isFolder, onDisk } from './entry.ts';
 import { foreignTo } from './listing.ts';
 
@@ -38,7 +39,8 @@ export function takeStamps(root: string, entries: Entry[], earlier?: Stamps): St
     if (isForeign(entry)) continue;
     const children = isFolder(entry) && mayOpen(entry) ? childrenOf(root, entry) : undefined;
     if (children) stamps.opened.add(entry);
-    else stamps.byEntry.set(entry, `${stats.mode} ${stats.size} ${stats.mtimeMs} ${stats.ino}`);
+    // A package manager that links a file into another project moves its ctime, which is no change of this one.
+    else stamps.byEntry.set(entry, stampOf({ ...stats, ctimeMs: 0 }));
     for (const child of children ?? []) queue.add(child);
   }
   return stamps;

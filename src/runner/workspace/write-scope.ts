@@ -2,7 +2,8 @@ import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { UserError } from '../../system/errors.ts';
-import { claudePath, codexPath, isInside, tandemPath } from '../../system/home.ts';
+import { isInside } from '../../system/files.ts';
+import { claudePath, codexPath, tandemPath } from '../../system/home.ts';
 import { askGit } from './git.ts';
 import { realFolder, workspaceRoot } from './root.ts';
 

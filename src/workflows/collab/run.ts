@@ -1,11 +1,7 @@
-import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { collabSettingsSchema } from '../../config/choices.ts';
 import { UserError } from '../../system/errors.ts';
-import { readJson, removeOlderThan, writeJson } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
-import { withLock } from '../../system/lock.ts';
-import { WEEK_MS } from '../../system/time.ts';
+import { randomId, Store } from '../../system/store.ts';
 import type { CollabSettings } from './settings.ts';
 
 /** Counts, ids and keyed hashes: no task, plan, question or finding is stored. */
@@ -34,18 +30,15 @@ const runSchema = z.object({
 
 export type Run = z.infer<typeof runSchema>;
 
-const runPath = (...name: string[]): string => tandemPath('run', 'collab', ...name);
-const save = (run: Run): void => writeJson(runPath(`${run.id}.json`), run);
+const runs = new Store('run/collab', /^[0-9a-f]{8}$/, runSchema);
 
 export function createRun(start: { cwd: string; settings: CollabSettings; base?: string }): Run {
-  removeOlderThan(runPath(), 2 * WEEK_MS);
-  const run = runSchema.parse({ id: randomBytes(4).toString('hex'), ...start });
-  save(run);
-  return run;
+  const id = randomId(4);
+  return runs.write(id, runSchema.parse({ id, ...start }));
 }
 
 function readRun(id: string): Run {
-  const run = /^[0-9a-f]{8}$/.test(id) && readJson(runPath(`${id}.json`), runSchema);
+  const run = runs.read(id);
   if (run) return run;
   throw new UserError(`There is no run "${id}".`, 'Pass the id that "start" returned.');
 }
@@ -55,7 +48,7 @@ export function withRun<T>(id: string, step: (run: Run) => Promise<T>): Promise<
   const whenHeld = (): UserError => new UserError(`Run ${id} is in the middle of a step.`, 'Wait for its result.');
   const work = (): Promise<T> => {
     const run = readRun(id);
-    return step(run).finally(() => save(run));
+    return step(run).finally(() => runs.write(id, run));
   };
-  return withLock(`collab-${readRun(id).id}`, work, { whenHeld });
+  return runs.locked(readRun(id).id, work, { whenHeld });
 }

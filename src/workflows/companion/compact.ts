@@ -3,7 +3,7 @@ import { hasEnded, type Job } from '../../runner/job.ts';
 import type { TurnResult } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
 import { oneLine } from '../../system/text.ts';
-import { lastReading } from './context.ts';
+import { contextReadings } from './context.ts';
 import { startPaneTask } from './pane/control.ts';
 import { livePane, type Pane } from './pane/state.ts';
 import { lastJobOf } from './status.ts';
@@ -24,7 +24,7 @@ export interface CompactCheck {
 
 /** A headless turn has the model's whole window. The terminal interface, whose status line we read, can have less. */
 function percentOf(tokens: number, threadId: string, job?: Job, pane?: Pane): number | undefined {
-  const reading = lastReading(threadId);
+  const reading = contextReadings.read(threadId);
   const shownWindow = reading?.usedPercent ? (100 * reading.tokens) / reading.usedPercent : undefined;
   const window = pane ? (shownWindow ?? job?.contextWindow) : (job?.contextWindow ?? shownWindow);
   return window ? Math.min(100, Math.round((100 * tokens) / window)) : reading?.usedPercent;

@@ -1,32 +1,19 @@
 // How full a session's context was when its status line last ran. Numbers only.
 
+import { isDeepStrictEqual } from 'node:util';
 import { execa } from 'execa';
 import * as z from 'zod/mini';
 import { parseStatusPayload } from '../../agents/claude/status-line.ts';
 import { latestQuota } from '../../agents/codex/latest-quota.ts';
 import { windowName } from '../../log/quota.ts';
 import type { QuotaReading } from '../../log/row.ts';
-import { readText, removeOlderThan, writeJson } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
+import { collect } from '../../system/files.ts';
+import { Store } from '../../system/store.ts';
 import { WEEK_MS } from '../../system/time.ts';
-import { parseJsonAs } from '../../system/validate.ts';
+import { isUuid } from '../../threads/id.ts';
 
 const readingSchema = z.object({ usedPercent: z.number(), tokens: z.number() });
-export type ContextReading = z.infer<typeof readingSchema>;
-
-const readingFile = (sessionId: string): string => tandemPath('run', 'context', `${sessionId}.json`);
-
-export function lastReading(sessionId: string): ContextReading | undefined {
-  return parseJsonAs(readingSchema, readText(readingFile(sessionId)) ?? '');
-}
-
-export function keepReading(sessionId: string, reading: ContextReading): void {
-  const last = lastReading(sessionId);
-  if (!last) removeOlderThan(tandemPath('run', 'context'), WEEK_MS);
-  if (last?.tokens !== reading.tokens || last.usedPercent !== reading.usedPercent) {
-    writeJson(readingFile(sessionId), reading);
-  }
-}
+export const contextReadings = new Store('run/context', { test: isUuid }, readingSchema);
 
 export interface StatusLine {
   /** What the user's own status line printed. */
@@ -40,11 +27,10 @@ export async function readStatusLine(input: string, wrap?: string): Promise<Stat
   const own = wrap ? execa(wrap, { shell: true, input, reject: false }) : undefined;
   const { sessionId, usedPercent, tokens } = parseStatusPayload(input);
   if (sessionId && usedPercent !== undefined && tokens !== undefined) {
-    try {
-      keepReading(sessionId, { usedPercent, tokens });
-    } catch {
-      // A home that cannot be written must not blank the line.
-    }
+    const reading = { usedPercent, tokens };
+    const isNew = !isDeepStrictEqual(contextReadings.read(sessionId), reading);
+    // A home that cannot be written must not blank the line.
+    if (isNew) collect([sessionId], (id) => contextReadings.write(id, reading));
   }
   const codexQuota = latestQuota(Date.now() - WEEK_MS)?.windows ?? [];
   return { wrapped: (await own)?.stdout.trimEnd() || undefined, contextPercent: usedPercent, codexQuota };

@@ -1,10 +1,9 @@
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readConfig } from '../../config/store.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { checkWriteScope } from '../../runner/workspace/write-scope.ts';
-import { hasCode } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
+import { createFile } from '../../system/write.ts';
 import type { Place } from './store.ts';
 
 const AGENTS_MD = `# Instructions for coding agents
@@ -21,25 +20,14 @@ export interface InitResult {
   step?: string;
 }
 
-/** The flag refuses a link as well, even one that leads nowhere. */
-function create(path: string, text: string): boolean {
-  try {
-    writeFileSync(path, text, { flag: 'wx' });
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'EEXIST')) return false;
-    throw error;
-  }
-}
-
 /** Gives both agents one file of instructions, and overwrites nothing. */
 export async function initInstructions({ workspace, project }: Place): Promise<InitResult> {
   refuseNestedTurn();
   if (project) await checkWriteScope(workspace, { project, ...readConfig().choices });
   const [agents, claude] = [join(workspace, 'AGENTS.md'), join(workspace, 'CLAUDE.md')];
   const result: InitResult = { created: [], kept: [] };
-  result[create(agents, AGENTS_MD) ? 'created' : 'kept'].push(agents);
-  result[create(claude, CLAUDE_MD) ? 'created' : 'kept'].push(claude);
+  result[createFile(agents, AGENTS_MD, 0o644) ? 'created' : 'kept'].push(agents);
+  result[createFile(claude, CLAUDE_MD, 0o644) ? 'created' : 'kept'].push(claude);
   const isShared = readText(claude)?.includes('AGENTS.md') || readText(claude) === readText(agents);
   return isShared
     ? result

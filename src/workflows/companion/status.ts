@@ -3,7 +3,7 @@ import { resumeCommand } from '../../agents/claude/program.ts';
 import { readConfig } from '../../config/store.ts';
 import { lookAtJob } from '../../runner/follow.ts';
 import type { Job } from '../../runner/job.ts';
-import { readJob } from '../../runner/job.ts';
+import { jobStore } from '../../runner/job.ts';
 import { readThread } from '../../threads/catalog.ts';
 import { livePane, type Pane } from './pane/state.ts';
 import { attachCommand } from './pane/tmux.ts';
@@ -19,7 +19,7 @@ export interface CompanionStatus extends Settings {
 }
 
 export async function lastJobOf({ lastJobId }: Companion): Promise<Job | undefined> {
-  return lastJobId && readJob(lastJobId) ? lookAtJob(lastJobId) : undefined;
+  return lastJobId && jobStore.read(lastJobId) ? lookAtJob(lastJobId) : undefined;
 }
 
 export async function companionStatus({ workspace }: Place): Promise<CompanionStatus> {

@@ -1,10 +1,10 @@
 // A companion is a workspace's default thread: this is the pointer to it, and the settings that its turns get.
+
 import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
-import { readJson, writeJson } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
 import { withLock } from '../../system/lock.ts';
+import { Store } from '../../system/store.ts';
 import { EFFORTS, modelNameSchema, POLICIES, SANDBOXES } from '../../system/vocabulary.ts';
 
 export const settingsSchema = z.object({
@@ -40,18 +40,14 @@ export async function placeOf(cwd: string, project?: string): Promise<Place> {
 /** Short, since it also names a socket, whose whole path may have about 100 bytes. */
 export const keyOf = (workspace: string): string => createHash('sha256').update(workspace).digest('hex').slice(0, 16);
 
-const companionFile = (workspace: string): string => tandemPath('companions', `${keyOf(workspace)}.json`);
+const companions = new Store('companions', /^[0-9a-f]{16}$/, companionSchema);
 
 export function readCompanion(workspace: string): Companion {
-  return readJson(companionFile(workspace), companionSchema) ?? { workspace, settings: {} };
+  return companions.read(keyOf(workspace)) ?? { workspace, settings: {} };
 }
 
 export function updateCompanion(workspace: string, fields: Partial<Companion>): Promise<Companion> {
-  return withLock(`companion-${keyOf(workspace)}`, () => {
-    const companion = { ...readCompanion(workspace), ...fields };
-    writeJson(companionFile(workspace), companion);
-    return companion;
-  });
+  return companions.update(keyOf(workspace), (companion) => ({ workspace, settings: {}, ...companion, ...fields }));
 }
 
 /** For work that decides which thread the companion is on, or who writes to it. */

@@ -1,11 +1,10 @@
-import { randomBytes } from 'node:crypto';
 import * as z from 'zod/mini';
 import { DEFAULT_COST_CAP_TOKENS } from '../../config/choices.ts';
 import { readConfig } from '../../config/store.ts';
-import { createBudget, readBudget } from '../../runner/budget.ts';
+import { budgetStore, createBudget } from '../../runner/budget.ts';
 import { UserError } from '../../system/errors.ts';
-import { type Collection, collect, listFolder, readJson, writeJson } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
+import type { Collection } from '../../system/files.ts';
+import { randomId, Store } from '../../system/store.ts';
 import { printable } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
 import { type Consensus, LABELS, mergePlans } from './merge.ts';
@@ -28,7 +27,7 @@ const CODEX_HEADS: Head[] = ['h2', 'h3'];
 /** Where `cat` joined files that end in no newline, the next plan's heading is on the same line. */
 const NONCE_LINE = /^[ \t*`_]*cerberus-nonce[*`_]*:[ \t*`_]*(\w+)[ \t*`_]*(?:$|(?=#))/im;
 
-const runPath = (...name: string[]): string => tandemPath('consensus', ...name);
+const runs = new Store('consensus', /^[0-9a-f]{8}$/, runSchema);
 
 export function startRun(): Run {
   const { usageMode, cerberusConfig } = readConfig().choices;
@@ -38,25 +37,23 @@ export function startRun(): Run {
   const capTokens = cerberusConfig.costCapTokens || DEFAULT_COST_CAP_TOKENS;
   const heads = HEADS.map((head) => ({
     head,
-    nonce: randomBytes(3).toString('hex'),
+    nonce: randomId(3),
     // A share each, so that the faster head cannot leave the other with nothing.
     budget: CODEX_HEADS.includes(head) ? createBudget(Math.ceil(capTokens / CODEX_HEADS.length)) : undefined,
   }));
-  const run: Run = { runId: randomBytes(4).toString('hex'), createdAt: isoTime(), heads, capTokens };
-  writeJson(runPath(`${run.runId}.json`), run);
-  return run;
+  const run: Run = { runId: randomId(4), createdAt: isoTime(), heads, capTokens };
+  return runs.write(run.runId, run);
 }
 
 function readRun(runId: string): Run {
-  const run = /^[0-9a-f]{8}$/.test(runId) && readJson(runPath(`${runId}.json`), runSchema);
+  const run = runs.read(runId);
   if (run) return run;
   throw new UserError(`There is no run "${runId}".`, 'Run "tandem consensus list" to see them.');
 }
 
 /** Newest first. */
 export function listRuns(): Collection<Run> {
-  const names = listFolder(runPath()).filter((name) => name.endsWith('.json'));
-  const { items, problems } = collect(names, (name) => readJson(runPath(name), runSchema));
+  const { items, problems } = runs.list();
   return { items: items.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), problems };
 }
 
@@ -94,10 +91,10 @@ export function mergeRun(runId: string, input: string): Merged {
   const consensus = mergePlans(splitPlans(input, run), readConfig().choices.cerberusConfig);
   const { heads, score, label } = consensus;
   const spent = run.heads.flatMap(({ head, budget }) =>
-    budget ? { head, tokens: readBudget(budget)?.spentTokens } : [],
+    budget ? { head, tokens: budgetStore.read(budget)?.spentTokens } : [],
   );
   const codexTokens = spent.reduce((total, { tokens = 0 }) => total + tokens, 0);
-  writeJson(runPath(`${runId}.json`), { ...run, result: { heads, score, label, codexTokens } });
+  runs.write(runId, { ...run, result: { heads, score, label, codexTokens } });
   const withoutCodex = spent.filter(({ head, tokens }) => tokens === 0 && heads.includes(head)).map(({ head }) => head);
   return { runId, ...consensus, codexTokens, capTokens: run.capTokens, withoutCodex };
 }

@@ -1,14 +1,16 @@
 // What a thread is doing, from Tandem's jobs and from Codex's history, which also has the turns that others began.
-import { statSync } from 'node:fs';
+
 import { codex } from '../../agents/codex/agent.ts';
 import { type HistoryTurn, readThreadHistory } from '../../agents/codex/rollout/thread.ts';
 import { listJobs } from '../../runner/follow.ts';
 import { hasEnded, type Job } from '../../runner/job.ts';
+import { ageOf, stampOfFile } from '../../system/files.ts';
+import { steadyNow } from '../../system/time.ts';
 
 export interface ThreadActivity {
   threadId: string;
   historyFile?: string;
-  /** When the history last grew. */
+  /** When the history last grew, on the steady clock. */
   changedAt: number;
   /** Both oldest first. */
   turns: HistoryTurn[];
@@ -20,6 +22,18 @@ export interface ThreadActivity {
 
 export function isOfJob({ turnId, startedAt }: HistoryTurn, job: Job): boolean {
   return job.turnIds.includes(turnId) || (startedAt >= job.startedAt && (!job.endedAt || startedAt <= job.endedAt));
+}
+
+const changes = new Map<string, { stamp?: string; at: number }>();
+
+/** The wall clock dates a change only when it is first seen, so the hours that a laptop sleeps are no silence. */
+function lastChangeOf(path: string): number {
+  const stamp = stampOfFile(path);
+  const known = changes.get(path);
+  if (known && known.stamp === stamp) return known.at;
+  const at = steadyNow() - (known ? 0 : Math.max(0, ageOf(path)));
+  changes.set(path, { stamp, at });
+  return at;
 }
 
 export async function readActivity(threadId: string): Promise<ThreadActivity> {
@@ -35,7 +49,7 @@ export async function readActivity(threadId: string): Promise<ThreadActivity> {
   return {
     threadId,
     historyFile,
-    changedAt: (historyFile && statSync(historyFile, { throwIfNoEntry: false })?.mtimeMs) || Date.now(),
+    changedAt: historyFile ? lastChangeOf(historyFile) : steadyNow(),
     turns,
     jobs,
     runningJob: jobs.find((job) => !hasEnded(job)),
@@ -44,6 +58,6 @@ export async function readActivity(threadId: string): Promise<ThreadActivity> {
 }
 
 export function stateOf(activity: ThreadActivity, stallMs: number): 'idle' | 'running' | 'stalled' {
-  if (activity.openTurn && Date.now() - activity.changedAt >= stallMs) return 'stalled';
+  if (activity.openTurn && steadyNow() - activity.changedAt >= stallMs) return 'stalled';
   return activity.openTurn || activity.runningJob ? 'running' : 'idle';
 }

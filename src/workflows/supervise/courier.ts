@@ -1,4 +1,5 @@
 // A detached process that keeps one reply in memory until its thread is free, and then runs the turn.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codex } from '../../agents/codex/agent.ts';
 import { queueMessage } from '../../agents/codex/open-threads.ts';
@@ -6,13 +7,14 @@ import { readConfig } from '../../config/store.ts';
 import { keyedHash } from '../../log/fingerprint.ts';
 import { cancelJob } from '../../runner/follow.ts';
 import type { Job } from '../../runner/job.ts';
-import { jobIdFor, readJob, removeJob } from '../../runner/job.ts';
+import { jobIdFor, jobStore } from '../../runner/job.ts';
 import { refuseWhileHeld } from '../../runner/limits.ts';
 import { allowAnswerTo, wokenFor } from '../../runner/nesting.ts';
 import { runTurn } from '../../runner/run.ts';
 import { checkWriteScope } from '../../runner/workspace/write-scope.ts';
 import { describeError, UserError } from '../../system/errors.ts';
 import { acquireLock, type Release, withLock } from '../../system/lock.ts';
+import { thisProcess } from '../../system/process.ts';
 import { count } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
 import { asSandbox, isWider } from '../../system/vocabulary.ts';
@@ -65,7 +67,7 @@ export class Courier {
       await this.waitUntilFree();
       await this.run();
     } catch (error) {
-      const job = readJob(jobIdFor(this.turnRequestId));
+      const job = jobStore.read(jobIdFor(this.turnRequestId));
       if (!job || job.errorKind === 'busy') await this.note({ state: 'refused', reason: describeError(error) });
       throw error;
     } finally {
@@ -114,13 +116,13 @@ export class Courier {
     }
     const jobId = jobIdFor(this.turnRequestId);
     // What was not sent can have left only a job that found the thread in use.
-    if (earlier) removeJob(jobId);
+    if (earlier) jobStore.remove(jobId);
     this.release = await acquireLock(courierLock(jobId));
     await editWatch(watchId, (watch) => {
       // The watcher pauses a watch whose task was lost.
       if (!hasThread) Object.assign(watch, { state: 'active', reason: undefined });
       const others = watch.receipts.filter((receipt) => receipt.requestId !== requestId);
-      watch.receipts = [...others, { requestId, jobId, inputHash, at: isoTime(), pid: process.pid, state: 'queued' }];
+      watch.receipts = [...others, { requestId, jobId, inputHash, at: isoTime(), ...thisProcess(), state: 'queued' }];
     });
     return undefined;
   }

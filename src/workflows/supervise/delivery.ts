@@ -1,7 +1,7 @@
 // What became of a reply. Once it has a job, the job is its receipt.
 
 import { lookAtJob } from '../../runner/follow.ts';
-import { hasEnded, readJob } from '../../runner/job.ts';
+import { hasEnded, jobStore } from '../../runner/job.ts';
 import { UserError } from '../../system/errors.ts';
 import { lockHolder } from '../../system/lock.ts';
 import { requireAccess } from './rights.ts';
@@ -31,7 +31,7 @@ export async function deliveryOf(watchId: string, receipt: Receipt): Promise<Del
   const delivery = { watchId, requestId, at, state, reason };
   if (state !== 'queued') return delivery;
   const isHeld = lockHolder(courierLock(jobId)) !== undefined;
-  const job = readJob(jobId) && (await lookAtJob(jobId));
+  const job = jobStore.read(jobId) && (await lookAtJob(jobId));
   if (!job || job.errorKind === 'busy') {
     return isHeld
       ? delivery

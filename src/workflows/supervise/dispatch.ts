@@ -1,18 +1,18 @@
 // An event's way from pending to delivered. Each step is on disk before the next is taken.
 
 import { lookAtJob } from '../../runner/follow.ts';
-import { hasEnded, type Job, jobIdFor, readJob } from '../../runner/job.ts';
+import { hasEnded, type Job, jobIdFor, jobStore } from '../../runner/job.ts';
 import { LIMIT_KINDS } from '../../runner/limits.ts';
 import { readJobTurns } from '../../runner/result.ts';
-import { isAlive } from '../../system/process.ts';
+import { livenessOf, thisProcess } from '../../system/process.ts';
 import { count } from '../../system/text.ts';
-import { isoTime, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
+import { isoTime, isRecent, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
 import { editEvent, editWatch } from './store.ts';
 import { countWakes, nextToSend, pause, type Watch, type WatchEvent } from './watch.ts';
 
-const LONGEST_BACKOFF_MS = 5 * MINUTE_MS;
+export const LONGEST_BACKOFF_MS = 5 * MINUTE_MS;
 const MAX_FAILED_STARTS = 6;
-/** A process id can be reused, so a sender that seems alive is believed only this long. */
+/** A sender that cannot be seen is believed to be at work only this long. */
 export const LONGEST_SENDING_MS = 2 * MINUTE_MS;
 
 /** It makes a job's receipt, so the runner cannot run one sending twice either. */
@@ -32,7 +32,7 @@ export function claimEvent(watchId: string, by: 'waiter' | 'job'): Promise<Watch
     moveTo(event, 'dispatching');
     return Object.assign(event, {
       wakes: event.wakes + 1,
-      dispatch: { at: isoTime(), pid: process.pid, jobId, number },
+      dispatch: { at: isoTime(), ...thisProcess(), jobId, number },
     });
   });
 }
@@ -69,10 +69,12 @@ export const isUnderWay = ({ state }: WatchEvent): boolean => state === 'dispatc
  */
 export async function settle({ eventId, dispatch }: WatchEvent): Promise<void> {
   if (!dispatch) return;
-  const job = dispatch.jobId && readJob(dispatch.jobId) ? await lookAtJob(dispatch.jobId) : undefined;
+  const job = dispatch.jobId && jobStore.read(dispatch.jobId) ? await lookAtJob(dispatch.jobId) : undefined;
   // The watcher settles nothing while it sends, so a sending under its own process id is one that it gave up on.
-  const hasSender = dispatch.pid !== process.pid && isAlive(dispatch.pid);
-  if (job ? !hasEnded(job) : hasSender && Date.now() - Date.parse(dispatch.at) < LONGEST_SENDING_MS) return;
+  const sender = dispatch.pid === process.pid ? 'dead' : livenessOf(dispatch);
+  const hasSender =
+    sender === 'alive' || (sender === 'unknown' && isRecent(Date.parse(dispatch.at), LONGEST_SENDING_MS));
+  if (job ? !hasEnded(job) : hasSender) return;
   const tookPrompt = job !== undefined && readJobTurns(job).some((turn) => turn.tookPrompt);
   await editEvent(eventId, (event, watch) => {
     if (!isUnderWay(event) || event.dispatch?.number !== dispatch.number) return;

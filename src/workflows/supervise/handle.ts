@@ -1,8 +1,9 @@
 // What a supervisor does with an event: read it, and say what follows.
+
 import { answerIn, type TurnRecord } from '../../agents/agent.ts';
 import { codex } from '../../agents/codex/agent.ts';
 import { explainFailure } from '../../runner/explain.ts';
-import { readJob } from '../../runner/job.ts';
+import { jobStore } from '../../runner/job.ts';
 import { LIMIT_KINDS } from '../../runner/limits.ts';
 import { isNested, refuseNestedTurn } from '../../runner/nesting.ts';
 import { UserError } from '../../system/errors.ts';
@@ -55,7 +56,7 @@ function recordOf({ threadId, turnId }: WatchEvent): TurnRecord | undefined {
 /** What the turn came to. Undefined when the history no longer has it. */
 function gistOf(event: WatchEvent, record: TurnRecord | undefined): string | undefined {
   if (event.errorKind === NOT_SENT) return 'A queued reply was not sent.';
-  const job = readJob(event.turnId);
+  const job = jobStore.read(event.turnId);
   if (!record) return job && explainFailure(job);
   const answer = answerIn(record.activity);
   const question = record.question && !answer.includes(record.question) ? record.question : undefined;

@@ -4,9 +4,9 @@ import { readThreadHistory, type ThreadHistory } from '../../agents/codex/rollou
 import { currentThread } from '../../runner/resumed.ts';
 import { realFolder } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
-import { isInside } from '../../system/home.ts';
+import { isInside } from '../../system/files.ts';
 import { truncate } from '../../system/text.ts';
-import { readCatalog } from '../../threads/catalog.ts';
+import { threadStore } from '../../threads/catalog.ts';
 import { isUuid } from '../../threads/id.ts';
 
 export interface PickedThread extends ThreadHistory {
@@ -15,7 +15,7 @@ export interface PickedThread extends ThreadHistory {
 
 /** A title is the catalog's, or the name that the thread has in Codex. */
 function idsTitled(title: string): string[] {
-  const catalog = readCatalog().items.map((thread): [string, string] => [thread.threadId, thread.title]);
+  const catalog = threadStore.list().items.map((thread): [string, string] => [thread.threadId, thread.title]);
   return [...catalog, ...readThreadNames()].flatMap(([id, name]) => (name === title ? id : []));
 }
 

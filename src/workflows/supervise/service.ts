@@ -1,15 +1,16 @@
 // Starting, stopping and finding the one process that follows all watches.
+
 import { spawn } from 'node:child_process';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../../system/errors.ts';
-import { writeText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { lockHolder } from '../../system/lock.ts';
 import { tandemCommand } from '../../system/package.ts';
-import { SECOND_MS } from '../../system/time.ts';
+import { SECOND_MS, steadyNow } from '../../system/time.ts';
+import { removePath, writeText } from '../../system/write.ts';
 import { listActiveIds } from './store.ts';
 
 export const WATCHER_LOCK = 'watcher';
@@ -52,7 +53,7 @@ export function reviveWatcher(): void {
 }
 
 async function leaveState(state: WatcherStatus['state'], failure: UserError): Promise<WatcherStatus> {
-  for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(50)) {
+  for (const end = steadyNow() + PATIENCE_MS; steadyNow() < end; await sleep(50)) {
     const status = watcherStatus();
     if (status.state !== state) return status;
   }
@@ -60,7 +61,7 @@ async function leaveState(state: WatcherStatus['state'], failure: UserError): Pr
 }
 
 export function startWatcher(): Promise<WatcherStatus> {
-  rmSync(stopMark(), { force: true });
+  removePath(stopMark());
   reviveWatcher();
   return leaveState('dead', new UserError('The watcher did not start.', 'Run "tandem watch service run" to see why.'));
 }

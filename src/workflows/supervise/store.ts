@@ -1,29 +1,27 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { UserError } from '../../system/errors.ts';
-import { type Collection, collect, listFolder, readJson, writeJson, writeText } from '../../system/files.ts';
+import { type Collection, listFolder } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { withLock } from '../../system/lock.ts';
+import { Store } from '../../system/store.ts';
 import { truncate } from '../../system/text.ts';
+import { removePath, writeText } from '../../system/write.ts';
 import { type Watch, type WatchEvent, watchIdOf, watchSchema } from './watch.ts';
 
 const WATCH_ID = /^w[0-9a-f]{12}$/;
 
-export const watchFile = (watchId: string): string => tandemPath('watches', `${watchId}.json`);
+export const watchStore: Store<Watch> = new Store('watches', WATCH_ID, watchSchema);
 /** An empty file for each active watch. The folder exists only while there is one, which every command looks for. */
 const activePath = (...watchId: string[]): string => tandemPath('watches', 'active', ...watchId);
 
 export const listActiveIds = (): string[] => listFolder(activePath()).filter((name) => WATCH_ID.test(name));
-
-export function readWatch(watchId: string): Watch | undefined {
-  return WATCH_ID.test(watchId) ? readJson(watchFile(watchId), watchSchema) : undefined;
-}
 
 const unknownWatch = (id: string): UserError =>
   new UserError(`There is no watch "${truncate(id, 60)}".`, '"tandem watch list" shows the known ones.');
 
 /** By its own id, or by one of its events'. */
 export function requireWatch(id: string): Watch {
-  const watch = readWatch(watchIdOf(id));
+  const watch = watchStore.read(watchIdOf(id));
   if (!watch) throw unknownWatch(id);
   return watch;
 }
@@ -36,14 +34,13 @@ export function requireEvent({ watchId, events }: Watch, eventId: string): Watch
 
 /** Newest first. */
 export function readWatches(): Collection<Watch> {
-  const ids = listFolder(tandemPath('watches')).map((name) => name.replace(/\.json$/, ''));
-  const { items, problems } = collect(ids, readWatch);
+  const { items, problems } = watchStore.list();
   return { items: items.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), problems };
 }
 
 function unmark(watchId: string): void {
-  rmSync(activePath(watchId), { force: true });
-  if (listActiveIds().length === 0) rmSync(activePath(), { recursive: true, force: true });
+  removePath(activePath(watchId));
+  if (listActiveIds().length === 0) removePath(activePath());
 }
 
 /** Two supervisors would each answer every turn, and each answer is another turn. */
@@ -63,7 +60,7 @@ function save(watch: Watch): void {
     refuseSecondWatch(watch);
     writeText(activePath(watch.watchId), '');
   }
-  writeJson(watchFile(watch.watchId), watch);
+  watchStore.write(watch.watchId, watch);
   if (!isActive) unmark(watch.watchId);
 }
 
@@ -72,7 +69,7 @@ const exclusively = <T>(work: () => T): Promise<T> => withLock('watches', work);
 /** Returns the watch that has this id already, if there is one. */
 export function addWatch(watch: Watch): Promise<Watch> {
   return exclusively(() => {
-    const earlier = readWatch(watch.watchId);
+    const earlier = watchStore.read(watch.watchId);
     if (!earlier) save(watch);
     return earlier ?? watch;
   });
@@ -95,15 +92,15 @@ export function editEvent<T>(eventId: string, edit: (event: WatchEvent, watch: W
 
 export function dropStaleMark(watchId: string): Promise<void> {
   return exclusively(() => {
-    if (readWatch(watchId)?.state !== 'active') unmark(watchId);
+    if (watchStore.read(watchId)?.state !== 'active') unmark(watchId);
   });
 }
 
 /** Does not read the file, so it removes a damaged one too. */
 export function removeWatch(watchId: string): Promise<void> {
   return exclusively(() => {
-    if (!WATCH_ID.test(watchId) || !existsSync(watchFile(watchId))) throw unknownWatch(watchId);
-    rmSync(watchFile(watchId));
+    if (!watchStore.has(watchId)) throw unknownWatch(watchId);
+    watchStore.remove(watchId);
     unmark(watchId);
   });
 }

@@ -6,7 +6,7 @@ import { readConfig } from '../../config/store.ts';
 import { keyedHash } from '../../log/fingerprint.ts';
 import { explainFailure } from '../../runner/explain.ts';
 import { waitForJob } from '../../runner/follow.ts';
-import { readJob } from '../../runner/job.ts';
+import { jobStore } from '../../runner/job.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { turnArguments } from '../../runner/request.ts';
 import { settingsOfThread } from '../../runner/resumed.ts';
@@ -25,7 +25,7 @@ import { requireReadiness } from './readiness.ts';
 import { sendReply } from './reply.ts';
 import { WATCH_SKILL } from './rights.ts';
 import { startWatcher } from './service.ts';
-import { addWatch, editWatch, readWatch, removeWatch, requireWatch } from './store.ts';
+import { addWatch, editWatch, removeWatch, requireWatch, watchStore } from './store.ts';
 import {
   DEFAULT_STALL_MS,
   DEFAULT_WAKES,
@@ -110,7 +110,7 @@ async function sendTask(watchId: string, text: string, { model, effort, project 
   // An earlier call may have left the task on its way.
   for (let watch = requireWatch(watchId); watch.threadId === undefined; watch = requireWatch(watchId)) {
     const { jobId } = watch.receipts[0] ?? {};
-    const job = jobId && readJob(jobId) ? await waitForJob(jobId, { waitMs: 100 }) : undefined;
+    const job = jobId && jobStore.read(jobId) ? await waitForJob(jobId, { waitMs: 100 }) : undefined;
     if (job?.threadId) await editWatch(watchId, (watch) => Object.assign(watch, { threadId: job.threadId }));
     else if (job?.outcome) {
       await removeWatch(watchId);
@@ -130,7 +130,7 @@ export async function supervise(input: SuperviseRequest): Promise<Supervision> {
   const watchId = `w${keyedHash(`watch ${requestId}`).slice(0, 12)}`;
   // Who asks makes no other request: after a crash it may be a new session.
   const inputHash = keyedHash(JSON.stringify([rest, task, folder]));
-  const earlier = readWatch(watchId);
+  const earlier = watchStore.read(watchId);
   const { watch, warning } = earlier
     ? { watch: earlier, warning: undefined }
     : await createWatch(request, folder, { watchId, inputHash });

@@ -1,14 +1,16 @@
 // One look at one watch: store what is new, run the check, wake the supervisor.
-import { jobFile, readJob } from '../../runner/job.ts';
+
+import { jobStore } from '../../runner/job.ts';
 import { currentThread } from '../../runner/resumed.ts';
-import { SECOND_MS } from '../../system/time.ts';
+import type { ProcessRef } from '../../system/process.ts';
+import { isRecent, SECOND_MS, steadyNow } from '../../system/time.ts';
 import { readActivity, stateOf } from './activity.ts';
 import { runCheck } from './check.ts';
 import { deliveryOf, outstandingReplies } from './delivery.ts';
-import { isUnderWay, LONGEST_SENDING_MS, settle } from './dispatch.ts';
+import { isUnderWay, LONGEST_BACKOFF_MS, LONGEST_SENDING_MS, settle } from './dispatch.ts';
 import { addEvents, findNews, findUnsentReplies } from './events.ts';
-import { dropStaleMark, editEvent, editWatch, readWatch, requireWatch } from './store.ts';
-import { hasWaiter } from './waiters.ts';
+import { dropStaleMark, editEvent, editWatch, requireWatch, watchStore } from './store.ts';
+import { hasWaiter } from './wait.ts';
 import { findObstacle, wake } from './wake.ts';
 import { nextToSend, pause, type Watch } from './watch.ts';
 
@@ -19,22 +21,23 @@ const TIME_TO_BEGIN_MS = 60 * SECOND_MS;
 /** What calls for the next look, besides a change to the watch itself: a file that changes, a death, or the time. */
 export interface Alarm {
   files?: string[];
-  pids?: number[];
+  processes?: ProcessRef[];
+  /** On the steady clock. */
   at?: number;
 }
 
 /** For a watch whose task has not reported its thread, perhaps because "supervise" crashed. */
 async function adoptThread({ watchId, receipts: [task], createdAt }: Watch): Promise<Alarm> {
-  const threadId = task && readJob(task.jobId)?.threadId;
+  const threadId = task && jobStore.read(task.jobId)?.threadId;
   const isStarting = task
     ? ['queued', 'running'].includes((await deliveryOf(watchId, task)).state)
-    : Date.now() - Date.parse(createdAt) < TIME_TO_BEGIN_MS;
+    : isRecent(Date.parse(createdAt), TIME_TO_BEGIN_MS);
   await editWatch(watchId, (watch) => {
     watch.threadId ??= threadId;
     const isSameTask = watch.receipts[0]?.pid === task?.pid;
     if (!watch.threadId && !isStarting && isSameTask) pause(watch, 'Its task never began a thread.');
   });
-  return { at: Date.now() + SOON_MS };
+  return { at: steadyNow() + SOON_MS };
 }
 
 async function observe(watch: Watch, knownThreadId: string): Promise<Alarm[]> {
@@ -57,10 +60,14 @@ async function observe(watch: Watch, knownThreadId: string): Promise<Alarm[]> {
   const stallsAt = openTurn && stateOf(activity, watch.stallMs) === 'running' ? changedAt + watch.stallMs : undefined;
   const queued = latest.receipts.filter(({ jobId }) => replies.some((r) => r.jobId === jobId && r.state === 'queued'));
   return [
-    historyFile ? { files: [historyFile], at: stallsAt } : { at: Date.now() + SOON_MS },
-    runningJob ? { files: [jobFile(runningJob.jobId)], pids: [runningJob.pid] } : {},
+    historyFile ? { files: [historyFile], at: stallsAt } : { at: steadyNow() + SOON_MS },
+    runningJob ? { files: [jobStore.path(runningJob.jobId)], processes: [runningJob] } : {},
     // A reply's job can fail before it adds anything to the history.
-    ...queued.map(({ jobId, pid }) => ({ files: [jobFile(jobId)], pids: [pid], at: Date.now() + LONGEST_RECHECK_MS })),
+    ...queued.map((receipt) => ({
+      files: [jobStore.path(receipt.jobId)],
+      processes: [receipt],
+      at: steadyNow() + LONGEST_RECHECK_MS,
+    })),
   ];
 }
 
@@ -74,9 +81,9 @@ async function runDueChecks(watch: Watch): Promise<void> {
 function alarmForSendings({ events }: Watch): Alarm {
   const sendings = events.filter(isUnderWay).flatMap(({ dispatch }) => dispatch ?? []);
   return {
-    files: sendings.flatMap(({ jobId }) => (jobId ? jobFile(jobId) : [])),
-    pids: sendings.map(({ jobId, pid }) => (jobId && readJob(jobId)?.pid) || pid),
-    at: events.some(({ state }) => state === 'dispatching') ? Date.now() + LONGEST_SENDING_MS : undefined,
+    files: sendings.flatMap(({ jobId }) => (jobId ? jobStore.path(jobId) : [])),
+    processes: sendings.map((sending) => jobStore.read(sending.jobId ?? '') ?? sending),
+    at: events.some(({ state }) => state === 'dispatching') ? steadyNow() + LONGEST_SENDING_MS : undefined,
   };
 }
 
@@ -84,8 +91,10 @@ async function send(watch: Watch): Promise<Alarm> {
   const { watchId, supervisor } = watch;
   const event = nextToSend(watch);
   if (!event || !supervisor) return {};
-  const now = Date.now();
-  if (event.notBefore && Date.parse(event.notBefore) > now) return { at: Date.parse(event.notBefore) };
+  const now = steadyNow();
+  const backOffMs = Date.parse(event.notBefore ?? '') - Date.now();
+  // A longer wait was dated by a wrong clock.
+  if (backOffMs > 0 && backOffMs <= LONGEST_BACKOFF_MS) return { at: now + backOffMs };
   if (hasWaiter(watchId)) return { at: now + SOON_MS };
   const reason = await findObstacle(supervisor, event);
   if (reason === undefined) {
@@ -94,11 +103,11 @@ async function send(watch: Watch): Promise<Alarm> {
   }
   await editEvent(event.eventId, (event) => event.state === 'pending' && Object.assign(event, { reason }));
   // Asking Claude Code starts a process, so the longer an event has waited the less often we ask.
-  return { at: now + Math.min(Math.max(SOON_MS, (now - Date.parse(event.at)) / 4), LONGEST_RECHECK_MS) };
+  return { at: now + Math.min(Math.max(SOON_MS, (Date.now() - Date.parse(event.at)) / 4), LONGEST_RECHECK_MS) };
 }
 
 export async function tend(watchId: string): Promise<Alarm[]> {
-  const watch = readWatch(watchId);
+  const watch = watchStore.read(watchId);
   if (watch?.state !== 'active') {
     await dropStaleMark(watchId);
     return [];

@@ -1,13 +1,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod/mini';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { ageOf } from '../../system/files.ts';
+import { livenessOf, processSchema, processTag, thisProcess } from '../../system/process.ts';
+import { Store } from '../../system/store.ts';
+import { MINUTE_MS, steadyNow } from '../../system/time.ts';
 import { claimEvent, isUnderWay, moveTo } from './dispatch.ts';
 import { reviveWatcher } from './service.ts';
 import { editEvent, requireWatch } from './store.ts';
-import { announceWaiter, withdrawWaiter } from './waiters.ts';
 import { nextToSend, type Watch } from './watch.ts';
 
 const POLL_MS = 250;
 const UPKEEP_MS = 5000;
+
+/** Who is waiting for a watch's next event. While someone is, the watcher resumes no supervisor. */
+const waiters = new Store('run/waiters', /^[\w.-]+$/, z.extend(processSchema, { watchId: z.string() }));
+
+export function hasWaiter(watchId: string): boolean {
+  // One that cannot be seen counts for as long as it keeps renewing its record.
+  const isRenewed = (id: string): boolean => Math.abs(ageOf(waiters.path(id))) < MINUTE_MS;
+  return waiters.ids().some((id) => {
+    const waiter = waiters.read(id);
+    const liveness = waiter?.watchId === watchId ? livenessOf(waiter) : 'dead';
+    return liveness === 'alive' || (liveness === 'unknown' && isRenewed(id));
+  });
+}
 
 /** Ids only. With no event, the watch is over, paused, or the wait ran out. */
 export interface Wake extends Pick<Watch, 'watchId' | 'state' | 'reason'> {
@@ -27,25 +44,27 @@ export async function waitForEvent(id: string, options: WaitOptions): Promise<Wa
   const { waitMs = Number.POSITIVE_INFINITY, isAbandoned, deliver } = options;
   refuseNestedTurn();
   const { watchId } = requireWatch(id);
-  const end = Date.now() + waitMs;
-  announceWaiter(watchId);
+  const end = steadyNow() + waitMs;
+  const waiterId = `${processTag()}-${watchId}`;
+  const announce = (): unknown => waiters.write(waiterId, { ...thisProcess(), watchId });
+  announce();
   try {
-    for (let upkeepAt = Date.now() + UPKEEP_MS; ; await sleep(POLL_MS)) {
+    for (let upkeepAt = steadyNow() + UPKEEP_MS; ; await sleep(POLL_MS)) {
       const watch = requireWatch(watchId);
       const event = nextToSend(watch) && !isAbandoned() ? await claimEvent(watchId, 'waiter') : undefined;
       const { state, reason } = watch;
-      if (event || state !== 'active' || isAbandoned() || Date.now() >= end) {
+      if (event || state !== 'active' || isAbandoned() || steadyNow() >= end) {
         const wake = { watchId, state, reason, eventId: event?.eventId };
         deliver?.(wake);
         if (event) await editEvent(event.eventId, (event) => isUnderWay(event) && moveTo(event, 'delivered'));
         return wake;
       }
-      if (Date.now() < upkeepAt) continue;
-      upkeepAt = Date.now() + UPKEEP_MS;
-      announceWaiter(watchId);
+      if (steadyNow() < upkeepAt) continue;
+      upkeepAt = steadyNow() + UPKEEP_MS;
+      announce();
       reviveWatcher();
     }
   } finally {
-    withdrawWaiter(watchId);
+    waiters.remove(waiterId);
   }
 }

@@ -1,12 +1,13 @@
 // Resumes a saved supervisor for one event.
+
 import { liveSessionIds } from '../../agents/claude/live-sessions.ts';
 import { mayBeOpen } from '../../agents/codex/open-threads.ts';
 import { agentNamed } from '../../agents/registry.ts';
 import { startInBackground } from '../../runner/detach.ts';
-import { readJob } from '../../runner/job.ts';
+import { jobStore } from '../../runner/job.ts';
 import { refuseWhileHeld } from '../../runner/limits.ts';
 import { describeError, UserError } from '../../system/errors.ts';
-import { HOUR_MS, MINUTE_MS } from '../../system/time.ts';
+import { HOUR_MS, isRecent, MINUTE_MS } from '../../system/time.ts';
 import { readActivity, stateOf } from './activity.ts';
 import { backOff, claimEvent, wakeRequestId } from './dispatch.ts';
 import { editEvent } from './store.ts';
@@ -22,8 +23,8 @@ const wakePrompt = (eventId: string): string =>
 
 /** Trying is the only sure test of Codex's lock, and each try is a failed turn in the log. */
 function wasJustFoundOpen(threadId: string, { dispatch }: WatchEvent): boolean {
-  const job = dispatch?.jobId ? readJob(dispatch.jobId) : undefined;
-  return job?.errorKind === 'busy' && Date.now() - Date.parse(job.startedAt) < HOUR_MS && mayBeOpen(threadId);
+  const job = dispatch?.jobId ? jobStore.read(dispatch.jobId) : undefined;
+  return job?.errorKind === 'busy' && isRecent(Date.parse(job.startedAt), HOUR_MS) && mayBeOpen(threadId);
 }
 
 /** Why the supervisor must not be resumed now, if there is a reason. */
@@ -59,7 +60,7 @@ export async function wake(watchId: string, supervisor: Supervisor): Promise<voi
     });
   } catch (error) {
     // The runner files a job before it starts an agent, so with no job nothing was sent.
-    if (!(error instanceof UserError) || readJob(dispatch.jobId ?? '')) return;
+    if (!(error instanceof UserError) || jobStore.read(dispatch.jobId ?? '')) return;
     await editEvent(eventId, (event) => backOff(event, describeError(error)));
   }
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { processSchema } from '../../system/process.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 import { AGENTS, SANDBOXES, timeSchema } from '../../system/vocabulary.ts';
 
@@ -28,7 +29,7 @@ const eventSchema = z.looseObject({
   /** How often it was sent, or may have been. */
   wakes: z.int(),
   /** Its latest sending: the process that began it and, for a resumed supervisor, the job. */
-  dispatch: z.optional(z.object({ at: timeSchema, pid: z.int(), jobId: text, number: z.int() })),
+  dispatch: z.optional(z.extend(processSchema, { at: timeSchema, jobId: text, number: z.int() })),
   /** Sendings in a row that surely reached nobody, and when to try again. */
   misses: z.optional(z.int()),
   notBefore: z.optional(timeSchema),
@@ -44,7 +45,7 @@ const receiptSchema = z.looseObject({
   inputHash: z.string(),
   at: timeSchema,
   /** The process that holds the text. */
-  pid: z.int(),
+  ...processSchema.shape,
   state: z.enum(['queued', 'handed-over', 'refused']),
   reason: text,
   /** The sender was told that it is queued, and so would not hear of a refusal. */

@@ -1,26 +1,22 @@
 // The one process that follows every active watch. It keeps nothing that is not on disk, so it can die at any moment.
-import { statSync } from 'node:fs';
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { describeError, UserError } from '../../system/errors.ts';
+import { stampOfFile } from '../../system/files.ts';
 import { acquireLock, lockHolder } from '../../system/lock.ts';
-import { isAlive } from '../../system/process.ts';
-import { SECOND_MS } from '../../system/time.ts';
+import { isDead } from '../../system/process.ts';
+import { SECOND_MS, steadyNow } from '../../system/time.ts';
 import { isToldToStop, WATCHER_LOCK } from './service.ts';
-import { editWatch, listActiveIds, watchFile } from './store.ts';
+import { editWatch, listActiveIds, watchStore } from './store.ts';
 import { type Alarm, tend } from './tend.ts';
 
 const TICK_MS = 500;
-/** After the machine has slept, the lock looks abandoned until its next heartbeat. */
+/** Where its holder cannot be seen, a lock looks abandoned from a jump of the clock until its next heartbeat. */
 const TICKS_WITHOUT_LOCK = 5;
 const RETRY_MS = 30 * SECOND_MS;
 /** A growing history is read again only after this many times the processor time that the last look took. */
 const REST_FACTOR = 10;
-
-function stampOf(path: string): string {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : '';
-}
 
 /** Between looks, it costs a `stat` for each file that matters to the watch. */
 class Follower {
@@ -31,15 +27,18 @@ class Follower {
   private isLooking = false;
 
   constructor(private readonly watchId: string) {
-    this.file = watchFile(watchId);
+    this.file = watchStore.path(watchId);
   }
 
   poll(): void {
-    const now = Date.now();
+    const now = steadyNow();
     if (this.isLooking || now < this.restsUntil) return;
-    const others = this.alarms.flatMap(({ files = [], pids = [] }) => [...files.map(stampOf), ...pids.map(isAlive)]);
+    const others = this.alarms.flatMap(({ files = [], processes = [] }) => [
+      ...files.map(stampOfFile),
+      ...processes.map(isDead),
+    ]);
     // Taken before the look, so that whatever changes during it calls for another.
-    const stamp = [stampOf(this.file), ...others].join();
+    const stamp = [stampOfFile(this.file), ...others].join();
     if (stamp === this.stamp && !this.alarms.some(({ at }) => at !== undefined && at <= now)) return;
     this.stamp = stamp;
     void this.look();
@@ -50,11 +49,11 @@ class Follower {
     const start = performance.now();
     const looking = tend(this.watchId);
     // `tend` reads the history before it first waits, so this times that and none of a check.
-    this.restsUntil = Date.now() + (performance.now() - start) * REST_FACTOR;
+    this.restsUntil = steadyNow() + (performance.now() - start) * REST_FACTOR;
     try {
       this.alarms = await looking;
     } catch (error) {
-      this.alarms = [{ at: Date.now() + RETRY_MS }];
+      this.alarms = [{ at: steadyNow() + RETRY_MS }];
       const reason = describeError(error);
       // If the watch's own file is the trouble, "watch list" says so.
       await editWatch(this.watchId, (watch) => watch.state === 'active' && Object.assign(watch, { reason })).catch(

@@ -1,18 +1,19 @@
 // Opening, driving and closing the visible pane, from any process.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { asTask, isCompactCommand } from '../../../agents/claude/headless.ts';
 import { latestSessionIn } from '../../../agents/claude/session.ts';
 import { readConfig } from '../../../config/store.ts';
-import { askToCancel, jobIdFor, readJob } from '../../../runner/job.ts';
+import { askToCancel, jobIdFor, jobStore } from '../../../runner/job.ts';
 import { refuseNestedTurn } from '../../../runner/nesting.ts';
 import { planTurn } from '../../../runner/plan.ts';
 import { checkRequest } from '../../../runner/request.ts';
 import { type TurnResult, toResult } from '../../../runner/result.ts';
 import { UserError } from '../../../system/errors.ts';
 import { tandemCommand } from '../../../system/package.ts';
-import { isAlive } from '../../../system/process.ts';
+import { isDead } from '../../../system/process.ts';
 import { printable } from '../../../system/text.ts';
-import { SECOND_MS } from '../../../system/time.ts';
+import { SECOND_MS, steadyNow } from '../../../system/time.ts';
 import { knownSession, refuseWhileInUse } from '../session.ts';
 import { type Place, type Settings, updateCompanion, withCompanion } from '../store.ts';
 import { requestFor, type Task, withRole } from '../tasks.ts';
@@ -53,10 +54,10 @@ export interface OpenPane extends Pick<Pane, 'state' | 'threadId' | 'sandbox'> {
 }
 
 async function until<T>(look: () => T | Promise<T>, ms: number): Promise<T> {
-  const end = Date.now() + ms;
+  const end = steadyNow() + ms;
   for (;;) {
     const seen = await look();
-    if (seen || Date.now() > end) return seen;
+    if (seen || steadyNow() > end) return seen;
     await sleep(50);
   }
 }
@@ -64,8 +65,8 @@ async function until<T>(look: () => T | Promise<T>, ms: number): Promise<T> {
 async function shutDown(workspace: string): Promise<boolean> {
   const pane = livePane(workspace);
   await stopServer(workspace);
-  if (pane && !(await until(() => !isAlive(pane.hostPid), PATIENCE_MS))) {
-    throw new UserError(`The pane's host (pid ${pane.hostPid}) did not end.`, 'End it, then try again.');
+  if (pane && !(await until(() => isDead(pane.host), PATIENCE_MS))) {
+    throw new UserError(`The pane's host (pid ${pane.host.pid}) did not end.`, 'End it, then try again.');
   }
   clearPane(workspace);
   return pane !== undefined;
@@ -161,7 +162,7 @@ export function startPaneTask(place: Place, task: Omit<Task, keyof Settings>): P
     const jobId = jobIdFor();
     const text = asTask(withRole(visible(prompt), threadId));
     appendEvent(workspace, { type: 'task', jobId, isCompact: isCompactCommand(text), skill, tool, timeoutMs });
-    const job = await until(() => livePane(workspace)?.jobId === jobId && readJob(jobId), PATIENCE_MS);
+    const job = await until(() => livePane(workspace)?.jobId === jobId && jobStore.read(jobId), PATIENCE_MS);
     if (!job) throw new UserError('The pane did not take the task.', 'Read its screen, then try again.');
     await updateCompanion(workspace, { lastJobId: jobId });
     await enter(workspace, text).catch((error) => {

@@ -1,5 +1,5 @@
 // The process in the pane. It runs Claude Code, holds its thread and workspace, and follows its hooks.
-import { statSync } from 'node:fs';
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { interactiveInvocation } from '../../../agents/claude/interactive.ts';
@@ -13,8 +13,10 @@ import { type Plan, planTurn } from '../../../runner/plan.ts';
 import type { TurnRequest } from '../../../runner/request.ts';
 import { acquireLease } from '../../../runner/workspace/lease.ts';
 import { UserError } from '../../../system/errors.ts';
+import { stampOfFile } from '../../../system/files.ts';
 import type { Release } from '../../../system/lock.ts';
-import { MINUTE_MS, SECOND_MS } from '../../../system/time.ts';
+import { thisProcess } from '../../../system/process.ts';
+import { SECOND_MS, steadyNow } from '../../../system/time.ts';
 import { moveTo } from '../session.ts';
 import { type Place, readCompanion, settingsSchema, updateCompanion } from '../store.ts';
 import { clearPane, followEvents, type Pane, type PaneEvent, type PaneTask, savePane } from './state.ts';
@@ -35,18 +37,18 @@ class Host {
   private releaseThread: Release | undefined;
   private running: { task: PaneTask; job: Job; hasBegun?: boolean } | undefined;
   private compactingSince: number | undefined;
-  private transcriptSize = 0;
+  private transcriptStamp: string | undefined;
 
   constructor(
     private readonly place: Place,
     private readonly plan: Plan,
   ) {
     const settings = settingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
-    this.pane = { hostPid: process.pid, seenAt: 0, state: 'starting', ...settings };
+    this.pane = { host: thisProcess(), state: 'starting', ...settings };
   }
 
   save(fields: Partial<Pane> = {}): void {
-    this.pane = { ...this.pane, ...fields, seenAt: Date.now() };
+    this.pane = { ...this.pane, ...fields };
     savePane(this.place.workspace, this.pane);
   }
 
@@ -107,23 +109,23 @@ class Host {
   private commandFailedSince(time: number): boolean {
     const { threadId = '' } = this.pane;
     const path = findTranscript(threadId);
-    const size = path ? statSync(path).size : 0;
-    const hasGrown = size !== this.transcriptSize;
-    this.transcriptSize = size;
+    const stamp = path && stampOfFile(path);
+    const hasGrown = stamp !== this.transcriptStamp;
+    this.transcriptStamp = stamp;
     return hasGrown && (readSession(threadId).commandFailedAt ?? 0) >= time;
   }
 
   /** What no hook tells. */
   async check(): Promise<void> {
-    const { running, compactingSince, pane } = this;
-    if (Date.now() - pane.seenAt > MINUTE_MS) this.save();
+    const { running, compactingSince } = this;
+
     if (compactingSince && this.commandFailedSince(compactingSince)) {
       return this.end(failed('compaction'));
     }
     if (!running) return;
     const { job, hasBegun } = running;
-    if (!hasBegun && Date.now() > Date.parse(job.startedAt) + SUBMIT_MS) return this.end(failed('not-submitted'));
-    const isOverdue = Date.now() > Date.parse(job.deadline);
+    if (!hasBegun && steadyNow() > (job.steady?.start ?? 0) + SUBMIT_MS) return this.end(failed('not-submitted'));
+    const isOverdue = steadyNow() > (job.steady?.deadline ?? 0);
     if (!isOverdue && !takeCancelRequest(job.jobId)) return;
     await pressKeys(this.place.workspace, ['Escape']);
     await sleep(SETTLE_MS);

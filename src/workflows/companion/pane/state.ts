@@ -1,21 +1,21 @@
 // What is known of a workspace's visible pane. Its host alone writes the state; everyone else appends events.
-import { appendFileSync, rmSync } from 'node:fs';
+
 import * as z from 'zod/mini';
 import { signalSchema } from '../../../agents/claude/interactive.ts';
 import { UserError } from '../../../system/errors.ts';
-import { PRIVATE_FILE, readText, writeJson } from '../../../system/files.ts';
+import { readText } from '../../../system/files.ts';
 import { tandemPath } from '../../../system/home.ts';
-import { isAlive } from '../../../system/process.ts';
+import { isDead, processSchema } from '../../../system/process.ts';
+import { Store } from '../../../system/store.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
+import { appendLines, removePath } from '../../../system/write.ts';
 import { keyOf, settingsSchema } from '../store.ts';
 
 const text = z.optional(z.string());
 
 /** A pane keeps the settings that it was opened with, whatever the companion's are. */
 const paneSchema = z.extend(settingsSchema, {
-  hostPid: z.int(),
-  /** Moves while the host runs, since a process id can be reused. */
-  seenAt: z.number(),
+  host: processSchema,
   state: z.enum(['starting', 'idle', 'busy']),
   threadId: text,
   /** The task that the host has taken on. */
@@ -36,14 +36,14 @@ export type PaneTask = z.infer<typeof taskSchema>;
 const eventSchema = z.union([signalSchema, taskSchema]);
 export type PaneEvent = z.infer<typeof eventSchema>;
 
-const SILENT_AFTER_MS = 10 * 60_000;
+const panes = new Store('run/panes', /^[0-9a-f]{16}$/, paneSchema);
 
 export const panePath = (workspace: string, extension = ''): string =>
-  tandemPath('run', 'panes', keyOf(workspace) + extension);
+  tandemPath('run/panes', keyOf(workspace) + extension);
 
 export function livePane(workspace: string): Pane | undefined {
-  const pane = parseJsonAs(paneSchema, readText(panePath(workspace, '.json')) ?? '');
-  return pane && isAlive(pane.hostPid) && Date.now() - pane.seenAt < SILENT_AFTER_MS ? pane : undefined;
+  const pane = panes.read(keyOf(workspace));
+  return pane && !isDead(pane.host) ? pane : undefined;
 }
 
 export function requirePane(workspace: string): Pane {
@@ -58,15 +58,16 @@ export function refuseWhilePaneLives(workspace: string): void {
 }
 
 export function savePane(workspace: string, pane: Pane): void {
-  writeJson(panePath(workspace, '.json'), pane);
+  panes.write(keyOf(workspace), pane);
 }
 
 export function clearPane(workspace: string): void {
-  for (const extension of ['.json', '.events']) rmSync(panePath(workspace, extension), { force: true });
+  panes.remove(keyOf(workspace));
+  removePath(panePath(workspace, '.events'));
 }
 
 export function appendEvent(workspace: string, event: PaneEvent): void {
-  appendFileSync(panePath(workspace, '.events'), `${JSON.stringify(event)}\n`, { mode: PRIVATE_FILE });
+  appendLines(panePath(workspace, '.events'), [JSON.stringify(event)]);
 }
 
 /** Returns a function that gives the events that are new since its last call. */

@@ -1,15 +1,16 @@
 // A task in the pane, recorded with the runner's own parts: one job, one row, one turn of the thread.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { answerIn } from '../../../agents/agent.ts';
 import { readSession, type SessionTurn } from '../../../agents/claude/session.ts';
 import type { Attempt } from '../../../runner/attempt.ts';
 import { conclude } from '../../../runner/conclude.ts';
 import type { Job } from '../../../runner/job.ts';
-import { writeJob } from '../../../runner/job.ts';
+import { beginsNow, writeJob } from '../../../runner/job.ts';
 import type { Plan } from '../../../runner/plan.ts';
 import { recordRow, registerTurn, rowOf } from '../../../runner/record.ts';
 import { verify } from '../../../runner/verify.ts';
-import { isoTime, SECOND_MS } from '../../../system/time.ts';
+import { SECOND_MS, steadyNow } from '../../../system/time.ts';
 import type { PaneTask } from './state.ts';
 
 const FLUSH_MS = 3 * SECOND_MS;
@@ -19,9 +20,7 @@ export function beginJob(plan: Plan, task: PaneTask, threadId: string): Job {
   return writeJob({
     jobId: task.jobId,
     agent: 'claude',
-    pid: process.pid,
-    startedAt: isoTime(),
-    deadline: isoTime(Date.now() + (task.timeoutMs ?? plan.timeoutMs)),
+    ...beginsNow(task.timeoutMs ?? plan.timeoutMs),
     isBackground: true,
     skill: task.skill ?? plan.skill,
     threadId,
@@ -44,12 +43,12 @@ export interface Ending {
 
 /** A hook can fire before the transcript has the turn's end. */
 async function writtenTurn(job: Job, { failure, answerChars }: Ending): Promise<SessionTurn | undefined> {
-  for (const end = Date.now() + FLUSH_MS; ; await sleep(50)) {
+  for (const end = steadyNow() + FLUSH_MS; ; await sleep(50)) {
     const turn = turnOf(job);
     const isWhole = failure
       ? failure.outcome !== 'tool-error' || turn?.error
       : turn && answerIn(turn.activity).trim().length >= (answerChars ?? 0);
-    if (isWhole || Date.now() > end) return turn;
+    if (isWhole || steadyNow() > end) return turn;
   }
 }
 
@@ -67,7 +66,16 @@ export async function endJob(hostPlan: Plan, task: PaneTask, job: Job, ending: E
   const { failure } = ending;
   const activity = turn?.activity ?? [];
   const startedAt = Date.parse(job.startedAt);
-  const attempt = await verify(plan.agent, { launch, startedAt, endedAt, threadId, activity, failure, facts: {} });
+  const attempt = await verify(plan.agent, {
+    launch,
+    startedAt,
+    endedAt,
+    elapsedMs: endedAt - startedAt,
+    threadId,
+    activity,
+    failure,
+    facts: {},
+  });
   try {
     if (!turn) return;
     await registerTurn(plan, threadId);

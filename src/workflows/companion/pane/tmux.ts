@@ -1,10 +1,11 @@
 // Each pane has a tmux server of its own, which starts with its opener's environment and none of the user's config.
+
 import { dirname } from 'node:path';
 import { execa } from 'execa';
 import { UserError } from '../../../system/errors.ts';
-import { makePrivateFolder } from '../../../system/files.ts';
 import { printable, shellQuote } from '../../../system/text.ts';
 import { SECOND_MS } from '../../../system/time.ts';
+import { makePrivateFolder } from '../../../system/write.ts';
 import { panePath } from './state.ts';
 
 const SIZE = ['-x', '160', '-y', '50'];

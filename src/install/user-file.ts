@@ -1,0 +1,43 @@
+// Changing a file that is not Tandem's own.
+
+import { isUtf8 } from 'node:buffer';
+import { accessSync, constants, existsSync, readFileSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { asWriteError, hasCode, UserError } from '../system/errors.ts';
+import { ifExists } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
+import { timeInFileName } from '../system/time.ts';
+import { clearDrafts, removePath, replaceFile, targetOf, writeText } from '../system/write.ts';
+
+/** Keeps a private copy, byte for byte. */
+export function backUp(path: string): void {
+  if (!existsSync(path)) return;
+  writeText(tandemPath('backups', `${timeInFileName()}-${basename(dirname(path))}-${basename(path)}`), {
+    copyOf: path,
+  });
+}
+
+export function readExactly(path: string): string | undefined {
+  const bytes = ifExists(() => readFileSync(path));
+  if (bytes && !isUtf8(bytes)) throw new UserError(`${path} is not UTF-8.`, 'Nothing was changed; save it as UTF-8.');
+  return bytes?.toString();
+}
+
+/** A rename would get past a file that was made read-only on purpose. */
+export function refuseReadOnly(path: string): void {
+  // In a sandbox the whole home is read-only, and "status" must still be able to plan.
+  try {
+    accessSync(path, constants.W_OK);
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT', 'EROFS')) throw asWriteError(error, path);
+  }
+}
+
+/** Backs the file up, and then replaces it or, with no text, removes it. A symlink to it stays. */
+export function rewriteUserFile(path: string, text: string | null): void {
+  const target = targetOf(path);
+  backUp(path);
+  clearDrafts(dirname(target));
+  if (text === null) removePath(target);
+  else replaceFile(target, text);
+}
