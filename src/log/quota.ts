@@ -1,3 +1,6 @@
+import { createHash } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { ifExists } from '../system/files.ts';
 import { MINUTE_MS } from '../system/time.ts';
 import type { QuotaReading } from './row.ts';
 
@@ -39,4 +42,12 @@ export function paceOf(reading: TimedReading, now: number, earlier?: TimedReadin
   const leftMs = reading.usedPercent >= 100 ? 0 : (100 - reading.usedPercent) / percentPerMs;
   const runsOutAt = now + leftMs < resetsAt ? now + leftMs : undefined;
   return { startsAt, resetsAt, observed: (now - base.at) / lengthMs, projectedPercent, runsOutAt };
+}
+
+/** An agent keeps one login in each of its homes, and each provider has limits of its own. It names no path. */
+export function accountId(home: string, provider: string): string {
+  return `${provider}:${createHash('sha256')
+    .update(ifExists(() => realpathSync(home)) ?? home)
+    .digest('hex')
+    .slice(0, 8)}`;
 }

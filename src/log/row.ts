@@ -33,6 +33,8 @@ export interface QuotaReading {
   windowMinutes: number;
   usedPercent: number;
   resetsAt?: string;
+  /** When the agent recorded it. A row without this dates its readings by its own end. */
+  readAt?: string;
   /** Set for a limit that covers one model rather than the account. */
   limit?: string;
 }
@@ -44,6 +46,8 @@ export interface Row extends Partial<Tokens> {
   observer: Observer;
   startedAt?: string;
   agent?: AgentName;
+  /** Whose limits the turn drew on. See `accountId`. */
+  account?: string;
   origin?: Origin;
   tool?: string;
   threadId?: string;

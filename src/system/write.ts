@@ -32,7 +32,7 @@ const DRAFT = '.tandem-draft-';
 const RENAME_PATIENCE_MS = 2000;
 
 /** Runs a write, and names the path and the cause if the system refuses it. */
-export function writing<T>(path: string, write: () => T): T {
+function writing<T>(path: string, write: () => T): T {
   try {
     return write();
   } catch (error) {

@@ -15,6 +15,7 @@ export const COLUMNS: Record<Exclude<keyof Row, 'observer'>, [ColumnType, keyof 
   ts: ['time', 'runner'],
   startedAt: ['time', 'runner'],
   agent: ['text', 'runner'],
+  account: ['text', 'runner'],
   origin: ['text', 'starter'],
   tool: ['text', 'caller'],
   threadId: ['text', 'runner'],

@@ -146,4 +146,4 @@ export async function restoreCheckpoint(id: string): Promise<Restored> {
   return restore(id, saved).finally(release);
 }
 
-export const checkpointPath = (...parts: string[]): string => tandemPath('checkpoints', ...parts);
+const checkpointPath = (...parts: string[]): string => tandemPath('checkpoints', ...parts);

@@ -1,0 +1,23 @@
+// What Tandem reads from the user's own config.toml.
+
+import { parse } from 'smol-toml';
+import * as z from 'zod/mini';
+import { accountId } from '../../log/quota.ts';
+import { readText } from '../../system/files.ts';
+import { codexPath } from '../../system/home.ts';
+
+const configSchema = z.object({
+  model_provider: z._default(z.string(), 'openai'),
+});
+
+function usersConfig(): z.infer<typeof configSchema> {
+  try {
+    return configSchema.parse(parse(readText(codexPath('config.toml')) ?? ''));
+  } catch {
+    // Codex will say what is wrong with its file.
+    return configSchema.parse({});
+  }
+}
+
+/** The account that a turn started now would draw on. */
+export const currentAccount = (): string => accountId(codexPath(), usersConfig().model_provider);
