@@ -8,11 +8,14 @@ import { put, repoPath } from './scratch.ts';
 const pinned = (...parts) => repoPath('test', 'hosts', 'node_modules', ...parts);
 const CODEX = {
   '0.177.4': pinned('codex-current', 'bin', 'codex.js'),
+  '0.154.0': pinned('codex-middle', 'bin', 'codex.js'),
   '0.132.0': pinned('codex-oldest', 'bin', 'codex.js'),
 };
 const CLAUDE = pinned('@anthropic-ai', `claude-code-${process.platform}-${process.arch}`, 'claude');
 
-export const CODEX_VERSIONS = Object.keys(CODEX);
+/** The two ends of the supported range. The bridge's own tests also run the version between them. */
+export const CODEX_VERSIONS = ['0.177.4', '0.132.0'];
+export const ALL_CODEX_VERSIONS = Object.keys(CODEX);
 
 function link(world, name, target) {
   rmSync(join(world.bin, name));
