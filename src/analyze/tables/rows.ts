@@ -13,6 +13,8 @@ const BATCH_CHARS = 8 * 2 ** 20;
 const TOO_LONG = '?';
 
 const QUOTA = [{ windowMinutes: 'BIGINT', usedPercent: 'DOUBLE', resetsAt: 'VARCHAR', limit: 'VARCHAR' }];
+/** A quota that is unknown, but has the column's type. */
+export const NO_QUOTA = `json_transform(NULL, ${sqlText(JSON.stringify(QUOTA))})`;
 // Everything is read as text first: DuckDB would turn `true` into 1 and drop a time's offset.
 const SHAPE = {
   observer: 'VARCHAR',
@@ -49,20 +51,16 @@ const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
   elapsedMs: unlessZero('elapsedMs'),
 };
 
-/** Types each `line` of a query that also numbers them in `n`. `extra` names further text fields to keep. */
-export function selectRows(lines: string, extra: string[] = []): string {
-  const shape = { ...SHAPE, ...Object.fromEntries(extra.map((name) => [name, 'VARCHAR'])) };
+/** Types the text fields in the struct `r` of a query that also numbers them in `n`. `extra` names further ones to keep. */
+export function selectRows(records: string, extra: string[] = []): string {
   const columns = COLUMN_NAMES.map((name) => `${SPECIAL[name] ?? typed(name)} AS ${name}`);
   return `
     SELECT n, coalesce(r.observer, CASE r.skill WHEN 'auto-hook' THEN 'auto-hook' ELSE 'manual' END) AS observer,
       ${[...columns, ...extra.map((name) => `r.${name}`)].join(', ')}
-    FROM (
-      SELECT n, CASE WHEN json_valid(line) THEN json_transform(line, ${sqlText(JSON.stringify(shape))}) END AS r
-      FROM (${lines})
-    )`;
+    FROM (${records})`;
 }
 
-/** The lines of one batch of `loadRows`. A text that is not materialised is split while planning, which is slow. */
+/** The lines of one batch of `loadLines`. A text that is not materialised is split while planning, which is slow. */
 export const BATCH_LINES = `
   WITH batch AS MATERIALIZED (SELECT $text::VARCHAR AS text)
   FROM (
@@ -71,7 +69,9 @@ export const BATCH_LINES = `
   )
   WHERE trim(line, chr(13) || chr(9) || ' ') <> ''`;
 
-export const SELECT_ROWS = selectRows(BATCH_LINES);
+export const SELECT_ROWS = selectRows(`
+  SELECT n, CASE WHEN json_valid(line) THEN json_transform(line, ${sqlText(JSON.stringify(SHAPE))}) END AS r
+  FROM (${BATCH_LINES})`);
 
 /** A file's lines, a chunk at a time. It never holds more of one line than the limit. */
 export async function* linesOf(path: string): AsyncGenerator<string[]> {
@@ -85,14 +85,25 @@ export async function* linesOf(path: string): AsyncGenerator<string[]> {
   yield [partial];
 }
 
-/** Fills the table `rows` from log files, numbering the lines in `n`. Returns the lines that are not rows. */
-export async function loadRows({ sql }: Database, paths: string[], select = SELECT_ROWS): Promise<SkippedLine[]> {
-  const starts: { file: string; first: number }[] = [];
+interface FileStart {
+  file: string;
+  /** The `n` of its first line. */
+  first: number;
+}
+
+/** Fills a table with a query over `BATCH_LINES`, which numbers the lines of all the files from 0. */
+export async function loadLines(
+  { sql }: Database,
+  table: string,
+  paths: string[],
+  select: string,
+): Promise<FileStart[]> {
+  const starts: FileStart[] = [];
   let batch: string[] = [];
   let batchChars = 0;
   let first = 0;
   const flush = async (): Promise<void> => {
-    const statement = first === 0 ? 'CREATE OR REPLACE TABLE rows AS' : 'INSERT INTO rows';
+    const statement = first === 0 ? `CREATE OR REPLACE TABLE ${table} AS` : `INSERT INTO ${table}`;
     await sql(`${statement} ${select}`, { text: batch.join('\n'), first });
     first += batch.length;
     batch = [];
@@ -109,8 +120,13 @@ export async function loadRows({ sql }: Database, paths: string[], select = SELE
     }
   }
   await flush();
+  return starts;
+}
 
-  const skipped = await sql<{ n: number }>('DELETE FROM rows WHERE ts IS NULL RETURNING n');
+/** Fills the table `rows` from log files, numbering the lines in `n`. Returns the lines that are not rows. */
+export async function loadRows(database: Database, paths: string[]): Promise<SkippedLine[]> {
+  const starts = await loadLines(database, 'rows', paths, SELECT_ROWS);
+  const skipped = await database.sql<{ n: number }>('DELETE FROM rows WHERE ts IS NULL RETURNING n');
   return skipped
     .sort((a, b) => a.n - b.n)
     .map(({ n }) => {
