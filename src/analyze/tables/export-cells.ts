@@ -1,6 +1,6 @@
 // Every format of export is first read into the table `cells`: each value as text, and its row's number in `n`.
 import { UserError } from '../../system/errors.ts';
-import { COLUMN_NAMES } from './columns.ts';
+import { COLUMN_NAMES, COLUMNS } from './columns.ts';
 import type { Database } from './database.ts';
 
 /** The file that `cells` holds. */
@@ -28,6 +28,7 @@ export interface Fault {
 export const USE_ORIGINAL = 'Use the file as "tandem export" wrote it';
 
 export const CELL_NAMES = [...COLUMN_NAMES.filter((name) => name !== 'quota'), 'rowId', 'observer'];
+export const NUMBER_COLUMNS = COLUMN_NAMES.filter((name) => ['count', 'amount'].includes(COLUMNS[name][0]));
 
 const SHOWN_CHARS = 60;
 const letters = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');

@@ -3,9 +3,15 @@ import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { UserError } from '../../system/errors.ts';
-import { COLUMN_NAMES, COLUMNS } from './columns.ts';
 import { type Database, sqlPaths, sqlText } from './database.ts';
-import { cellsUnder, columnCalled, type Reader, removeOtherRows, USE_ORIGINAL } from './export-cells.ts';
+import {
+  cellsUnder,
+  columnCalled,
+  NUMBER_COLUMNS,
+  type Reader,
+  removeOtherRows,
+  USE_ORIGINAL,
+} from './export-cells.ts';
 
 interface Header {
   /** How many lines are above it. */
@@ -16,7 +22,6 @@ interface Header {
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const HEAD_BYTES = 2 ** 16;
-const NUMBER_COLUMNS = COLUMN_NAMES.filter((name) => ['count', 'amount'].includes(COLUMNS[name][0]));
 
 /** A separator between quotes is part of its heading. */
 const split = (line: string, separator: string): string[] =>

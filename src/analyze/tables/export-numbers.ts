@@ -1,7 +1,7 @@
 // Reads the numbers of an export in any locale. Each cell is read with either decimal mark, and its column picks one.
-import { COLUMN_NAMES, COLUMNS } from './columns.ts';
+import { COLUMNS } from './columns.ts';
 import { type Database, sqlText } from './database.ts';
-import { type Fault, refusal, type Source, USE_ORIGINAL } from './export-cells.ts';
+import { type Fault, NUMBER_COLUMNS, refusal, type Source, USE_ORIGINAL } from './export-cells.ts';
 
 type Mark = '.' | ',';
 type Kind = 'count' | 'amount';
@@ -11,7 +11,6 @@ type Cell = Pick<Fault, 'n' | 'cell'>;
 interface Survey {
   column: string;
   kind: Kind;
-  isPlain: boolean;
   unreadable: Cell | null;
   needsPoint: Cell | null;
   needsComma: Cell | null;
@@ -28,13 +27,15 @@ const HINT = `${USE_ORIGINAL}, or save the column as plain numbers, with no thou
 const groupedBy = (separator: string): string =>
   String.raw`[1-9]\d{0,2}(${separator}\d{3})+|[1-9]\d?(${separator}\d{2})+${separator}\d{3}`;
 
+const groupMarkOf = (mark: Mark): Mark => (mark === '.' ? ',' : '.');
+const digitsWith = (mark: Mark, cell: string): string =>
+  `translate(${cell}, ${sqlText(mark + groupMarkOf(mark) + SPACES_AND_APOSTROPHES)}, '.')`;
+
 /** The cell's value if `mark` is its decimal mark, and null if it is then no number of this kind. */
 function numberWith(mark: Mark, kind: Kind, cell: string): string {
-  const groupMark = mark === '.' ? ',' : '.';
-  const whole = String.raw`\d+|${groupedBy(`[${groupMark}]`)}|${groupedBy(`[${SPACES_AND_APOSTROPHES}]`)}`;
+  const whole = String.raw`\d+|${groupedBy(`[${groupMarkOf(mark)}]`)}|${groupedBy(`[${SPACES_AND_APOSTROPHES}]`)}`;
   const pattern = String.raw`\+?((${whole})([${mark}]\d+)?|[${mark}]\d+|\d([${mark}]\d+)?[eE][+-]?\d{1,2})`;
-  const digits = `translate(${cell}, ${sqlText(mark + groupMark + SPACES_AND_APOSTROPHES)}, '.')`;
-  const value = `try_cast(${digits} AS DOUBLE)`;
+  const value = `try_cast(${digitsWith(mark, cell)} AS DOUBLE)`;
   // 1.23E+04 has lost its last digits, and 1.2345E+04 has not.
   const hasEveryDigit = String.raw`length(regexp_extract(${cell}, '[.,](\d+)[eE]', 1))
     >= coalesce(try_cast(regexp_extract(${cell}, '[eE](.+)', 1) AS INTEGER), 0)`;
@@ -53,8 +54,7 @@ async function survey({ sql }: Database, column: string, kind: Kind): Promise<Su
       SELECT n, cell, ${numberWith('.', kind, 'cell')} AS byPoint, ${numberWith(',', kind, 'cell')} AS byComma
       FROM (SELECT min(n) AS n, trim(${column}) AS cell FROM cells WHERE NOT regexp_full_match(${column}, ${PLAIN}) GROUP BY cell)
     )
-    SELECT count(*) = 0 AS isPlain,
-      ${first(`byPoint IS NULL AND byComma IS NULL AND cell <> ''`)} AS unreadable,
+    SELECT ${first(`byPoint IS NULL AND byComma IS NULL AND cell <> ''`)} AS unreadable,
       ${first('byPoint IS NOT NULL AND byComma IS NULL')} AS needsPoint,
       ${first('byPoint IS NULL AND byComma IS NOT NULL')} AS needsComma,
       ${first('byPoint <> byComma')} AS ambiguous
@@ -92,20 +92,22 @@ function settleMark(source: Source, found: Survey, markOfFile: Mark | undefined)
   return mark ?? '.';
 }
 
-/** For each number column of `cells`, the SQL that gives it as plain text. Refuses a cell that has no one value. */
+/** For each number column of `cells` that is not plain, the SQL that makes it so. Refuses a cell with no one value. */
 export async function checkedNumbers(database: Database, source: Source): Promise<Record<string, string>> {
+  const [isPlain = {}] = await database.sql<Record<string, boolean | null>>(
+    `SELECT ${NUMBER_COLUMNS.map((name) => `bool_and(regexp_full_match(${name}, ${PLAIN})) AS ${name}`)} FROM cells`,
+  );
   const surveys: Survey[] = [];
-  for (const column of COLUMN_NAMES) {
-    const [kind] = COLUMNS[column];
-    if (kind === 'count' || kind === 'amount') surveys.push(await survey(database, column, kind));
+  for (const column of NUMBER_COLUMNS.filter((name) => isPlain[name] === false)) {
+    surveys.push(await survey(database, column, COLUMNS[column][0] === 'count' ? 'count' : 'amount'));
   }
   // A spreadsheet with decimal commas keeps a cost of 0.25 as text, so a point there says nothing about the counts.
   const markOfFile = markOf(surveys.filter(({ kind, needsComma }) => kind === 'count' || needsComma));
   return Object.fromEntries(
     surveys.map((found) => {
-      const { column, kind, isPlain } = found;
-      const value = numberWith(settleMark(source, found, markOfFile), kind, `trim(${column})`);
-      return [column, isPlain ? column : `(${value})${kind === 'count' ? '::BIGINT' : ''}::VARCHAR`];
+      const { column, kind } = found;
+      const value = `try_cast(${digitsWith(settleMark(source, found, markOfFile), `trim(${column})`)} AS DOUBLE)`;
+      return [column, `${value}${kind === 'count' ? '::BIGINT' : ''}::VARCHAR`];
     }),
   );
 }

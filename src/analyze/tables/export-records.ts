@@ -33,9 +33,10 @@ export const readJsonLines: Reader = async (database, file) => {
 };
 
 export const readJson: Reader = async (database, file) => {
-  await database.sql(
-    `CREATE TABLE records AS SELECT row_number() OVER () AS n, json AS record FROM ${scan('read_json_objects', file)}`,
-  );
+  // After a byte-order mark, DuckDB gives the whole array as one value.
+  await database.sql(`CREATE TABLE records AS SELECT row_number() OVER () AS n, record FROM (
+    SELECT unnest(CASE WHEN json LIKE '[%' THEN json_extract(json, '$[*]') ELSE [json] END) AS record
+    FROM ${scan('read_json_objects', file)})`);
   await splitRecords(database, file);
   return sourceOf(database, file, 'record');
 };
