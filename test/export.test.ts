@@ -254,9 +254,10 @@ describe('an export that was saved again', () => {
   });
 
   test.each([
+    ['row 3: the row ends before', 'a.csv', () => csv().replace(/17500,.*/, '17')],
     ['row 3: there are more cells', 'a.csv', () => csv().replace('17500', '17,500')],
-    ['row 4: the file ends before', 'a.csv', () => csv().replace(/567,,5000.*\n/, '')],
-    ['row 4: the file ends before', 'a.csv', () => csv().replace(/1234567,.*\n/, '"1234')],
+    ['row 4: the row ends before', 'a.csv', () => csv().replace(/567,,5000.*\n/, '')],
+    ['row 4: the row ends before', 'a.csv', () => csv().replace(/1234567,.*\n/, '"1234')],
     ['row 3, column costUsd: "0,5" does not have the decimal mark', 'a.csv', () => csv(withCell('costUsd', '0,5'))],
     ['row 2, column costUsd: "1,125" is ambiguous', 'a.csv', () => csv(change(['costUsd'], () => '1,125'))],
     ['has the column inputTokens twice', 'a.csv', () => csv(change(['Input tokens'], () => 1))],

@@ -56,15 +56,15 @@ function refuseRenamed(file: string, headings: string[]): void {
   );
 }
 
-/** An extra cell shifts all those after it. Spreadsheets do leave out empty cells, but not in the last row alone. */
+/** An extra cell shifts all those after it. Spreadsheets do leave out empty cells, but not in one row alone. */
 async function refuseRagged({ sql }: Database, file: string): Promise<void> {
   const [{ long, cut } = {}] = await sql<{ long?: number; cut?: number }>(`
-    SELECT min(n) FILTER (isLong) AS long, CASE WHEN min(n) FILTER (isShort) = max(n) THEN max(n) END AS cut FROM cells`);
+    SELECT min(n) FILTER (isLong) AS long, CASE WHEN count_if(isShort) = 1 THEN min(n) FILTER (isShort) END AS cut FROM cells`);
   if (long) {
     const hint = `${USE_ORIGINAL}, or put quotes around the values that hold a separator.`;
     throw new UserError(`${file}, row ${long}: there are more cells than the header has columns.`, hint);
   }
-  if (cut) throw new UserError(`${file}, row ${cut}: the file ends before the row's last column.`, `${USE_ORIGINAL}.`);
+  if (cut) throw new UserError(`${file}, row ${cut}: the row ends before its last column.`, `${USE_ORIGINAL}.`);
 }
 
 /** The export puts an apostrophe before a cell that a spreadsheet would run. */
