@@ -1,7 +1,6 @@
-// What the runner needs of an agent. Only `agents/` knows an agent's flags, streams and files.
+// The one interface to an agent. Only `agents/` knows an agent's flags, streams and files.
 import type { Choices } from '../config/choices.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
-import type { Invocation } from '../system/process-group.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
 
 export interface ModelChoice {
@@ -12,13 +11,15 @@ export interface ModelChoice {
 /** One run of the agent's program, with every question of policy settled. */
 export interface Launch extends ModelChoice {
   prompt: string;
+  /** Absolute paths of images that go with the prompt. */
+  images?: string[];
   /** The thread to resume. */
   threadId?: string;
   cwd: string;
   /** The top level of `cwd`'s repository, for an agent whose reading Tandem confines. */
   workspace?: string;
   sandbox: Sandbox;
-  /** The agent's own settings for this turn, already checked by `checkOverrides`. */
+  /** The agent's own settings for this turn, already checked by `refuseUnsupported`. */
   overrides?: Overrides;
   /** A JSON schema for the answer. */
   outputSchema?: object;
@@ -26,6 +27,8 @@ export interface Launch extends ModelChoice {
   /** For this turn alone. */
   maxBudgetUsd?: number;
   server?: TurnServer;
+  /** Added to the program's environment. */
+  env?: Record<string, string>;
 }
 
 /** An MCP server for one turn, whose tool needs no approval. It is all that Claude Code gets in that turn. */
@@ -55,6 +58,8 @@ export interface TurnFacts extends ModelChoice {
   turnId?: string;
   cwd?: string;
   sandbox?: string;
+  approvalPolicy?: string;
+  account?: string;
   tokens?: Tokens;
   costUsd?: number;
   quota?: QuotaReading[];
@@ -66,21 +71,41 @@ export interface LastQuota {
   windows: QuotaReading[];
 }
 
+/** Whose limit a turn ran into. Another model gets around `model` alone. */
+export const LIMITS = ['model', 'account', 'credits', 'spend-cap'] as const;
+
 export interface Failure {
   outcome: Outcome;
   errorKind: string;
+  limit?: (typeof LIMITS)[number];
+  /** When that limit ends, if the agent said so. */
+  resetsAt?: number;
+  /** The agent's own words, which Tandem never stores. */
+  message?: string;
 }
 
 export type AgentEvent =
   | Activity
+  /** The program has started, as the leader of this process group. */
+  | { type: 'process'; pid: number }
   | { type: 'thread'; threadId: string }
   | { type: 'command-started'; command: string }
   /** A sign of life with nothing to show. */
   | { type: 'working' }
   /** No progress, such as a retry. */
   | { type: 'notice'; text: string }
-  | { type: 'completed'; facts?: TurnFacts; warnings?: string[]; contextWindow?: number }
-  | { type: 'failed'; message: string; facts?: TurnFacts };
+  /** Without a failure, the turn succeeded. If there are several of these, the last one counts. */
+  | { type: 'ended'; failure?: Failure; facts?: TurnFacts; warnings?: string[]; contextWindow?: number };
+
+export interface Run {
+  /** Ends once nothing of the turn runs. It throws a `UserError` if the turn was refused before its prompt was sent. */
+  events: AsyncIterable<AgentEvent>;
+  /** Adds a message to the running turn. Absent where the agent takes none. */
+  steer?: (text: string) => Promise<void>;
+}
+
+/** A way to run a turn: an agent's headless mode, or its terminal interface in a pane. Aborting stops the turn. */
+export type Transport = (launch: Launch, signal: AbortSignal) => Run;
 
 /** A turn as the agent's own history has it. */
 export interface TurnRecord {
@@ -96,38 +121,73 @@ export interface TurnRecord {
   isSandboxBroken?: boolean;
 }
 
+/** What the agent's own history says of its threads. */
+export interface AgentThreads {
+  /** The file that grows with the thread. Undefined when the agent has no history of it. */
+  file(threadId: string): string | undefined;
+  /** The facts of the thread's latest turn, if that began at or after `since`. */
+  lastTurn(threadId: string, since?: number): Promise<TurnFacts | undefined>;
+  /** The turns that `wants` picks, with their text, oldest first. */
+  readTurns(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[];
+  /** How the user goes on with a thread in the agent's own interface. */
+  resumeCommand?(threadId: string): string;
+  /** What to do about a thread that is gone, or whose context is full. */
+  startOverHint(threadId: string, cause: 'gone' | 'full'): string;
+}
+
+export interface LiveQuota {
+  windows: QuotaReading[];
+  /** Absent when the account has no credits to speak of. */
+  credits?: { balance?: string; isUnlimited: boolean; isSpent: boolean };
+  plan?: string;
+}
+
+export interface AgentQuota {
+  /** The account that a turn started now would draw on. */
+  account(): string;
+  /** Changes when the user logs in again, perhaps as someone else. */
+  loginStamp(): string | undefined;
+  /** The latest reading, whoever ran the turn that took it. */
+  last(since?: number): LastQuota | undefined;
+  /** Asks the service, with no model request. */
+  live?(): Promise<LiveQuota>;
+}
+
+export interface AgentSettings {
+  /** The configured model and effort for a new thread. */
+  defaults(choices: Choices): ModelChoice;
+  /** Refuses, by name, what the agent does not take, and any override that could widen its rights. */
+  refuseUnsupported(asked: Pick<Launch, 'effort' | 'images'> & { overrides?: Record<string, unknown> }): void;
+  /** Refuses a policy above the user's cap. Absent for an agent with a sandbox of its own. */
+  choosePermissions?(asked: Partial<Permissions>, sandbox: Sandbox, choices: Choices): Permissions;
+  /** The model to try once after a limit. Absent for an agent that changes models by itself. */
+  fallback?(failed: ModelChoice, choices: Choices): Promise<ModelChoice | undefined>;
+}
+
+export interface Probe {
+  /** Absent when the program cannot be run. */
+  version?: string;
+  /** False also for an API key in the environment or another provider, with which turns do work. */
+  loggedIn: boolean;
+}
+
 export interface Agent {
   name: AgentName;
   /** As people call it. */
   label: string;
   installHint: string;
-  /** Its stream counts all of a turn's tokens, and its history only some. */
-  streamCountsTokens?: boolean;
-  /** The configured model and effort for a new thread. */
-  defaults(choices: Choices): ModelChoice;
-  /** Refuses, by name, a setting that could widen the sandbox or start a program. */
-  checkOverrides(overrides: Overrides): void;
-  /** Refuses a policy above the user's cap. Absent for an agent with a sandbox of its own. */
-  choosePermissions?(asked: Partial<Permissions>, sandbox: Sandbox, choices: Choices): Permissions;
-  invocation(launch: Launch): Invocation;
-  /** Returns a reader for the lines of one run's standard output. */
-  reader(launch: Launch): (line: string) => AgentEvent[];
-  /** Give it an error's text only. */
-  classify(message: string): Failure;
-  /** The model to try once after a limit. Undefined when there is none. */
-  fallback(failed: ModelChoice, choices: Choices): Promise<ModelChoice | undefined>;
-  /** Whoever ran the turn that took the reading. */
-  lastQuota?(): LastQuota | undefined;
-  /** When the limit that an error tells of ends. */
-  resetTime(message: string, facts: TurnFacts): number | undefined;
-  /** How the user goes on with a thread in the agent's own interface. */
-  resumeCommand?(threadId: string): string;
-  /** Undefined when the agent has no history of the thread. */
-  historyFile(threadId: string): string | undefined;
-  /** The facts of the thread's latest turn, if that began at or after `since`. */
-  lastTurn(threadId: string, since?: number): Promise<TurnFacts | undefined>;
-  /** The turns that `wants` picks, with their text, oldest first. */
-  readTurns(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[];
+  loginHint: string;
+  /**
+   * Whether the usage mode, the caps on a thread's length, a skill's model and trials apply. They are there to tune the
+   * agent that work is delegated to, not a companion whose one session lasts.
+   */
+  isTuned: boolean;
+  run: Transport;
+  threads: AgentThreads;
+  quota: AgentQuota;
+  settings: AgentSettings;
+  /** Makes no model request. */
+  probe(): Promise<Probe>;
 }
 
 /** A question to the user is final too, yet need not be the last message. */
@@ -138,3 +198,6 @@ export function answerIn(activity: Activity[]): string {
     .map(({ text }) => text)
     .join('\n\n');
 }
+
+/** How the bridge begins an error for a call that started no turn. Whoever reads a host's history looks for it. */
+export const NOT_RUN = 'Not run:';

@@ -1,14 +1,16 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { TurnRequest } from '../runner/request.ts';
+import { forced, USER } from '../runner/request.ts';
 import { EFFORTS, SANDBOXES } from '../system/vocabulary.ts';
 import { choiceOption, commaList, duration, formatOption, modelName, skillName, wholeNumber } from './options.ts';
 import type { Format } from './output.ts';
 
-type Passed =
-  'cwd' | 'sandbox' | 'model' | 'effort' | 'skill' | 'timeoutMs' | 'files' | 'requestId' | 'force' | 'budget';
+type Passed = 'cwd' | 'sandbox' | 'model' | 'effort' | 'skill' | 'timeoutMs' | 'files' | 'requestId' | 'budget';
 export interface TurnOptions extends Pick<TurnRequest, Passed> {
   timeout?: number;
+  force?: boolean;
+  image?: string[];
   background?: boolean;
   terminal?: boolean;
   format: Format;
@@ -22,6 +24,10 @@ export function addTurnOptions(command: Command): Command {
     .addOption(choiceOption('--effort <level>', 'the reasoning effort', EFFORTS))
     .option('--timeout <duration>', 'the time limit, such as 90s or 45m (at most 2h)', duration)
     .option('--timeout-ms <n>', 'the same in milliseconds', wholeNumber(1))
+    .option('--image <file>', 'an image to send with the prompt; repeat for more', (file, files: string[] = []) => [
+      ...files,
+      resolve(file),
+    ])
     .option('--background', 'print a job id and return; see "tandem jobs"')
     .option('--terminal', 'open a live view in a tmux pane')
     .option('--request-id <id>', 'makes the call safe to repeat')
@@ -36,7 +42,33 @@ export function addWriteOptions(command: Command): Command {
     .option('--files <list>', 'report any change outside these files and folders', commaList);
 }
 
-export function requestFrom(options: TurnOptions): Pick<TurnRequest, Passed> {
-  const { cwd, sandbox, model, effort, skill, timeout, timeoutMs = timeout, files, requestId, force, budget } = options;
-  return { cwd, sandbox, model, effort, skill, timeoutMs, files, requestId, force, budget };
+export function requestFrom(options: TurnOptions): Omit<TurnRequest, 'prompt'> {
+  const {
+    cwd,
+    sandbox,
+    model,
+    effort,
+    skill,
+    timeout,
+    timeoutMs = timeout,
+    files,
+    requestId,
+    force,
+    budget,
+    image: images,
+  } = options;
+  return {
+    cwd,
+    sandbox,
+    model,
+    effort,
+    skill,
+    timeoutMs,
+    files,
+    requestId,
+    budget,
+    images,
+    caller: USER,
+    ...forced(force),
+  };
 }

@@ -1,14 +1,15 @@
 // How the commands that run a turn take its prompt and show it.
+
 import type { AgentEvent } from '../agents/agent.ts';
 import { describeActivity, describeTurn } from '../report/turn.ts';
 import { startInBackground } from '../runner/detach.ts';
 import { openTailPane } from '../runner/follow.ts';
 import type { TurnRequest } from '../runner/request.ts';
 import type { TurnResult } from '../runner/result.ts';
-import { runTurn, type TurnHooks } from '../runner/run.ts';
 import { UserError } from '../system/errors.ts';
 import { terminationSignal } from '../system/process.ts';
 import { readStdin } from '../system/stdin.ts';
+import { delegate } from '../workflows/delegate.ts';
 import { withReview } from '../workflows/review/request.ts';
 import { type Format, print, printJson, printNotice } from './output.ts';
 import type { TurnOptions } from './turn-options.ts';
@@ -40,11 +41,7 @@ export function printResult(turn: TurnResult, format: Format, alreadyShown: stri
 }
 
 /** Runs the turn as the options say, and prints it: the answer on stdout, the rest on stderr. */
-export async function runAndPrint(
-  request: TurnRequest,
-  options: TurnOptions,
-  hooks: TurnHooks = {},
-): Promise<TurnResult> {
+export async function runAndPrint(request: TurnRequest, options: TurnOptions): Promise<TurnResult> {
   const shown: string[] = [];
   const onEvent = (event: AgentEvent): void => {
     if (event.type === 'notice') shown.push(event.text);
@@ -58,7 +55,7 @@ export async function runAndPrint(
   };
   const result = options.background
     ? await startInBackground(request)
-    : await runTurn(request, { ...hooks, signal: terminationSignal(), onEvent, onJob });
+    : await delegate(request, { signal: terminationSignal(), onEvent, onJob });
   if (result.outcome === 'unknown') await onJob(result);
   printResult(result, options.format, shown);
   return result;

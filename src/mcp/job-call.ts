@@ -1,14 +1,32 @@
+import * as z from 'zod/mini';
 import type { Activity } from '../agents/agent.ts';
 import { describeActivity } from '../report/turn.ts';
 import { cancelJob, waitForJob } from '../runner/follow.ts';
 import { hasEnded } from '../runner/job.ts';
 import { readResult } from '../runner/result.ts';
 import { truncate } from '../system/text.ts';
+import { SECOND_MS } from '../system/time.ts';
 import { type ReplyOptions, toReply } from './reply.ts';
 import type { CallContext, Reply } from './tool.ts';
+import { described } from './tool.ts';
 
 const MAX_EVENTS = 30;
 const MAX_EVENT_CHARS = 300;
+
+const DEFAULT_WAIT_MS = 50 * SECOND_MS;
+
+/** At 120 seconds Claude Code moves a call to the background. */
+const LONGEST_WAIT_MS = 110 * SECOND_MS;
+
+export const position = z.optional(z.int().check(z.nonnegative()));
+
+export const waitArguments = {
+  cursor: described(position, 'From the last reply'),
+  waitMs: position,
+  offset: described(position, 'Where to go on in a long answer'),
+};
+
+export const boundedWait = (waitMs: number = DEFAULT_WAIT_MS): number => Math.min(waitMs, LONGEST_WAIT_MS);
 
 export interface WaitCall extends ReplyOptions {
   jobId: string;
@@ -46,6 +64,7 @@ export async function cancelCall(jobId: string): Promise<Reply> {
     data: {
       jobId: job.jobId,
       threadId: job.threadId,
+      cwd: job.cwd,
       outcome: job.outcome,
       fileChanges: job.fileChanges?.slice(0, 100),
     },

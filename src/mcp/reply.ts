@@ -1,5 +1,5 @@
 // A turn's result as a bounded reply.
-import { NOT_RUN } from '../agents/claude/mcp-call.ts';
+import { NOT_RUN } from '../agents/agent.ts';
 import { describeTurn } from '../report/turn.ts';
 import type { TurnResult } from '../runner/result.ts';
 import { count, oneLine, pageOf, truncate } from '../system/text.ts';
@@ -56,7 +56,7 @@ export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' 
   };
   if (error === undefined) {
     const alerts = [...warnings, ...(bounded.violations ?? []).map((path) => `Violation: ${path} changed.`)];
-    return { data, text: [content, ...alerts, ...more].filter(Boolean).join('\n\n') };
+    return { data, text: [content, ...alerts, ...more, `Folder: ${result.cwd}`].filter(Boolean).join('\n\n') };
   }
   const repeated = replayed ? `${NOT_RUN} this requestId has already run, and failed.\n` : '';
   return { data, isError: true, text: [repeated + error, ...describeTurn(bounded), ...more].join('\n') };

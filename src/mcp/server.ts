@@ -9,7 +9,7 @@ import {
   ListToolsRequestSchema,
   McpError,
 } from '@modelcontextprotocol/sdk/types.js';
-import { NOT_RUN } from '../agents/claude/mcp-call.ts';
+import { NOT_RUN } from '../agents/agent.ts';
 import { describeError, UserError } from '../system/errors.ts';
 import { sweep } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
@@ -51,6 +51,7 @@ export async function serve({ name, instructions, tools }: ServerDefinition): Pr
       sendNotification({ method: 'notifications/progress', params }).catch(() => {});
     };
     const caller = {
+      kind: 'model' as const,
       project,
       tool: `mcp__${name}__${tool.name}`,
       toolUseId: typeof toolUseId === 'string' ? toolUseId : undefined,

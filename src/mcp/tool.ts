@@ -1,5 +1,7 @@
 import type { Tool as ListedTool } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod/mini';
+import type { Caller } from '../runner/request.ts';
+import { UserError } from '../system/errors.ts';
 import { validate } from '../system/validate.ts';
 
 /** Replies are bounded below this, so Claude Code need not move one to a file. */
@@ -10,7 +12,7 @@ export interface CallContext {
   signal: AbortSignal;
   progress: (message: string) => void;
   /** Goes into the request of any turn that the call runs. */
-  caller: { project: string; tool: string; toolUseId?: string };
+  caller: Extract<Caller, { kind: 'model' }>;
   /** The calling thread, which only Codex names. */
   codexThreadId?: string;
 }
@@ -34,8 +36,8 @@ export interface Tool {
 
 interface ToolDefinition<Shape extends z.core.$ZodLooseShape> extends Omit<Tool, 'input' | 'call'> {
   input: Shape;
-  /** Imports what it needs when called, which keeps the handshake quick. */
-  run: (input: z.output<z.ZodMiniObject<Shape, z.core.$strict>>, context: CallContext) => Promise<Reply>;
+
+  run: (input: Input<Shape>, context: CallContext) => Promise<Reply>;
 }
 
 /** Hosts do not check arguments, and a misspelt one that was passed over could run a turn with the wrong rights. */
@@ -48,6 +50,15 @@ export function defineTool<Shape extends z.core.$ZodLooseShape>({ run, input, ..
     input: schema,
     call: (value, context) => run(validate(schema, given(value), 'The call', 'Correct it and call again.'), context),
   };
+}
+
+/** The checked input of a tool with these arguments. */
+export type Input<Shape extends z.core.$ZodLooseShape> = z.output<z.ZodMiniObject<Shape, z.core.$strict>>;
+
+/** For an argument that only some of a tool's actions need. */
+export function required<T>(value: T | undefined, name: string, action: string): T {
+  if (value !== undefined) return value;
+  throw new UserError(`The action "${action}" needs "${name}".`, 'Add it and call again.');
 }
 
 export function described<Schema extends z.ZodMiniType>(schema: Schema, description: string): Schema {

@@ -14,7 +14,15 @@ export function describeTurn(result: TurnResult): string[] {
   const { threadId, model, effort, sandbox, tokens, elapsedMs, fileChanges = [], violations = [], warnings } = result;
   const used = tokens && count(tokens.inputTokens + tokens.outputTokens, 'token');
   const cost = result.costUsd && `$${result.costUsd.toFixed(result.costUsd < 0.1 ? 4 : 2)}`;
-  const summary = [threadId && `thread ${threadId}`, model, effort, sandbox, used, cost, formatDuration(elapsedMs)];
+  const summary = [
+    threadId && `thread ${threadId}`,
+    model,
+    effort,
+    `${sandbox} in ${result.cwd}`,
+    used,
+    cost,
+    formatDuration(elapsedMs),
+  ];
   return [
     ...warnings,
     ...fileChanges.map(({ kind, path }) => `${kind} ${oneLine(path)}`),

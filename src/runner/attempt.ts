@@ -1,12 +1,12 @@
-// One run of an agent's program, held to its time limits.
+// One run of an agent, held to its time limits, and then checked against the agent's own history.
 
-import type { Activity, Agent, AgentEvent, Failure, Launch, TurnFacts } from '../agents/agent.ts';
+import type { Activity, Agent, AgentEvent, Failure, Launch, Run, Transport, TurnFacts } from '../agents/agent.ts';
+import { onAbort } from '../agents/program.ts';
 import type { Choices } from '../config/choices.ts';
-import { describeError, UserError } from '../system/errors.ts';
-import { type ProcessGroup, startGroup } from '../system/process-group.ts';
 import { formatDuration, SECOND_MS, steadyNow } from '../system/time.ts';
+import { asSandbox, isWider } from '../system/vocabulary.ts';
 import { isThreadId } from '../threads/id.ts';
-import { markAgent, nestingMark } from './nesting.ts';
+import { markAgent } from './nesting.ts';
 
 /** How long a program may take to exit once its turn has ended. */
 const LINGER_MS = 10 * SECOND_MS;
@@ -15,10 +15,8 @@ export interface AttemptOptions {
   limits: Pick<Choices, 'startupTimeoutMs' | 'stallTimeoutMs'>;
   /** On the steady clock. */
   deadline: number;
-  /** The watch whose supervisor this run wakes. */
-  wakesFor?: string;
   signal: AbortSignal;
-  onStart: (pid: number) => void;
+  onRun: (run: Run) => void;
   onEvent: (event: AgentEvent) => void;
 }
 
@@ -32,115 +30,115 @@ export interface Attempt {
   replacedBy?: string;
   activity: Activity[];
   /** Absent when the turn succeeded. */
-  failure?: Failure & { message?: string };
+  failure?: Failure;
   facts: TurnFacts;
   warnings?: string[];
   contextWindow?: number;
+  /** The prompt is in the thread, so sending it again would repeat it. */
+  tookPrompt?: boolean;
+  /** The sandbox could not start, so no command ran. */
+  isDegraded?: boolean;
 }
 
-type Ending = Pick<Attempt, 'failure'>;
+const timedOut = (errorKind: string, message: string): Failure => ({ outcome: 'timeout', errorKind, message });
 
-const timedOut = (errorKind: string, message: string): Ending => ({
-  failure: { outcome: 'timeout', errorKind, message },
-});
-
-/** Start-up errors come on standard error alone, often after warnings. */
-function crashOf(agent: Agent, stderr: string): Attempt['failure'] {
-  const lines = stderr.trim().split('\n');
-  const firstError = lines.findIndex((line) => /^error\b/i.test(line));
-  const message = lines.slice(firstError < 0 ? -3 : firstError).join('\n') || undefined;
-  const failure = agent.classify(message ?? '');
-  return { ...failure, errorKind: failure.errorKind === 'other' ? 'crash' : failure.errorKind, message };
-}
-
-export async function runAttempt(agent: Agent, launch: Launch, options: AttemptOptions): Promise<Attempt> {
-  const { limits, deadline, signal, onStart, onEvent } = options;
-  const attempt: Attempt = {
-    launch,
-    startedAt: Date.now(),
-    endedAt: 0,
-    elapsedMs: 0,
-    threadId: launch.threadId,
-    activity: [],
-    facts: {},
-  };
-  const steadyStart = steadyNow();
-  let group: ProcessGroup;
-  /** What the agent said last of its turn, and why we stopped it if we did so before that. */
-  let reported: Ending | undefined;
-  let imposed: Ending | undefined;
+export async function runAttempt(transport: Transport, launch: Launch, options: AttemptOptions): Promise<Attempt> {
+  const { limits, deadline, signal, onRun, onEvent } = options;
+  const [startedAt, steadyStart] = [Date.now(), steadyNow()];
+  const seen: Pick<Attempt, 'threadId' | 'replacedBy' | 'activity'> = { threadId: launch.threadId, activity: [] };
+  const stopper = new AbortController();
+  /** What the agent said last of its turn, and why Tandem stopped it if it did so before that. */
+  let reported: Extract<AgentEvent, { type: 'ended' }> | undefined;
+  let imposed: Failure | undefined;
   let runningCommands = 0;
   let silence: NodeJS.Timeout | undefined;
+  let unmark: (() => void) | undefined;
 
-  const stop = (reason?: Ending): void => {
+  const stop = (reason?: Failure): void => {
     if (!reported) imposed ??= reason;
-    group.stop();
+    stopper.abort();
   };
-  const allowSilence = (ms: number, reason?: Ending): void => {
+  const allowSilence = (ms: number, reason?: Failure): void => {
     clearTimeout(silence);
     // A command may be quiet for as long as the whole turn may last.
     if (runningCommands === 0 || reported) silence = setTimeout(() => stop(reason), ms);
   };
-  const stalled = timedOut('stall', `It was silent for ${formatDuration(limits.stallTimeoutMs)}.`);
+  const { startupTimeoutMs, stallTimeoutMs } = limits;
+  const stalled = timedOut('stall', `It was silent for ${formatDuration(stallTimeoutMs)}.`);
 
   const follow = (event: AgentEvent): void => {
-    if (attempt.replacedBy) return;
     if (event.type === 'thread') {
       const threadId = event.threadId.toLowerCase();
       if (!isThreadId(threadId)) return;
       if (launch.threadId && threadId !== launch.threadId) {
-        attempt.replacedBy = threadId;
-        stop({ failure: { outcome: 'silent-new-session', errorKind: 'silent-new-session' } });
+        seen.replacedBy = threadId;
+        stop({ outcome: 'silent-new-session', errorKind: 'silent-new-session' });
         return;
       }
-      attempt.threadId = threadId;
+      seen.threadId = threadId;
     }
+    if (event.type === 'process') unmark = markAgent(event.pid, launch.env?.TANDEM_TURN);
     if (event.type === 'command-started') runningCommands++;
     if (event.type === 'command') runningCommands = Math.max(0, runningCommands - 1);
-    if (event.type === 'message' || event.type === 'command' || event.type === 'files') attempt.activity.push(event);
-    if (event.type === 'completed') {
-      attempt.warnings = event.warnings;
-      attempt.contextWindow = event.contextWindow;
-    }
-    if (event.type === 'completed' || event.type === 'failed') {
-      attempt.facts = event.facts ?? {};
-      reported =
-        event.type === 'failed' ? { failure: { ...agent.classify(event.message), message: event.message } } : {};
-    }
+    if (event.type === 'message' || event.type === 'command' || event.type === 'files') seen.activity.push(event);
+    if (event.type === 'ended') reported = event;
     if (reported) allowSilence(LINGER_MS);
-    else if (event.type !== 'notice') allowSilence(limits.stallTimeoutMs, stalled);
+    else if (event.type !== 'notice' && event.type !== 'process') allowSilence(stallTimeoutMs, stalled);
     onEvent(event);
   };
 
-  const mark = nestingMark(options.wakesFor);
-  const read = agent.reader(launch);
-  const invocation = agent.invocation(launch);
-  try {
-    group = await startGroup({ ...invocation, env: { ...invocation.env, ...mark } }, (line) => {
-      for (const event of read(line)) follow(event);
-    });
-  } catch (error) {
-    throw new UserError(`${agent.label} could not be started (${describeError(error)}).`, agent.installHint);
-  }
-
-  const cancel = (): void => stop({ failure: { outcome: 'user-cancelled', errorKind: 'cancelled' } });
+  const cancel = (): void => stop({ outcome: 'user-cancelled', errorKind: 'cancelled' });
   const total = setTimeout(() => stop(timedOut('timeout', 'It reached its time limit.')), deadline - steadyNow());
-  const { startupTimeoutMs } = limits;
   allowSilence(startupTimeoutMs, timedOut('startup', `It did not start within ${formatDuration(startupTimeoutMs)}.`));
-  signal.addEventListener('abort', cancel);
-  let unmark: (() => void) | undefined;
+  onAbort(signal, cancel);
   try {
-    if (signal.aborted) cancel();
-    unmark = markAgent(group.pid, mark.TANDEM_TURN);
-    onStart(group.pid);
-    const stderr = await group.ended;
-    const { failure } = imposed ?? reported ?? { failure: crashOf(agent, stderr) };
-    return { ...attempt, failure, endedAt: Date.now(), elapsedMs: steadyNow() - steadyStart };
+    const run = transport(launch, stopper.signal);
+    onRun(run);
+    for await (const event of run.events) if (!seen.replacedBy) follow(event);
   } finally {
-    group.stop();
+    stopper.abort();
     unmark?.();
     signal.removeEventListener('abort', cancel);
     clearTimeout(total);
     clearTimeout(silence);
   }
+  const { failure, facts = {}, warnings, contextWindow } = reported ?? {};
+  const times = { startedAt, endedAt: Date.now(), elapsedMs: steadyNow() - steadyStart };
+  return { launch, ...times, ...seen, failure: imposed ?? failure, facts, warnings, contextWindow };
+}
+
+const known = (facts: TurnFacts = {}): TurnFacts =>
+  Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
+
+function sandboxFailure({ sandbox }: Launch, facts: TurnFacts): Failure | undefined {
+  const used = asSandbox(facts.sandbox);
+  if (!used || !isWider(used, sandbox)) return undefined;
+  return {
+    outcome: 'tool-error',
+    errorKind: 'sandbox-mismatch',
+    message: `It ran with ${used} although ${sandbox} was asked for.`,
+  };
+}
+
+/** Adds what only the agent's history knows of the attempt. */
+export async function withHistory({ threads }: Agent, attempt: Attempt): Promise<Attempt> {
+  const { threadId, launch, startedAt, failure, activity, facts: streamed } = attempt;
+  const { model, effort, cwd, sandbox } = launch;
+  const hasHistory = threadId !== undefined && failure?.outcome !== 'session-not-found' && !attempt.replacedBy;
+  const last = hasHistory ? await threads.lastTurn(threadId, streamed.turnId ? 0 : startedAt) : undefined;
+  const recorded = streamed.turnId && last?.turnId !== streamed.turnId ? undefined : last;
+  // Each can leave out subagents: Codex's stream does, and so does Claude Code's history.
+  const tokens =
+    (streamed.tokens?.inputTokens ?? -1) > (recorded?.tokens?.inputTokens ?? -1) ? streamed.tokens : recorded?.tokens;
+  const facts = { model, effort, cwd, sandbox, ...known(streamed), ...known(recorded), ...known({ tokens }) };
+  const ranCommand = activity.some((item) => item.type === 'command' && item.exitCode === 0);
+  const [record] =
+    threadId && recorded && !ranCommand ? threads.readTurns(threadId, (id) => id === recorded.turnId) : [];
+  return {
+    ...attempt,
+    facts,
+    failure: sandboxFailure(launch, facts) ?? failure,
+    tookPrompt: activity.length > 0 || record?.tookPrompt === true,
+    isDegraded: record?.isSandboxBroken === true,
+  };
 }

@@ -1,14 +1,32 @@
 // What a turn takes for itself before it starts: its request id, its thread and, to write, its workspace.
 
 import { keyedHash } from '../log/fingerprint.ts';
+import type { Row } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
 import { acquireLock, type Release } from '../system/lock.ts';
 import type { Job } from './job.ts';
 import { beginsNow, jobIdFor, jobStore, writeJob } from './job.ts';
-import { type Plan, planTurn } from './plan.ts';
+import type { Target, ThreadArm } from './plan.ts';
+import { findTarget, type Plan, planTurn } from './plan.ts';
 import type { TurnRequest } from './request.ts';
+import { callOf, folderOf } from './request.ts';
 import { acquireLease } from './workspace/lease.ts';
 import { workspaceRoot } from './workspace/root.ts';
+
+/** All that the runner knows of trials. Whoever starts a turn supplies it. */
+export interface Trials {
+  /** Calls `claim` with the arm that the turn's thread is on, if any. A new thread's is kept only if the claim succeeds. */
+  withArm: (request: TurnRequest, target: Target, claim: (arm?: ThreadArm) => Promise<Claim>) => Promise<Claim>;
+  /** Counts a turn of a thread that has an arm. Returns a sentence for the user if the trial ends with it. */
+  count: (trial: ThreadArm['trial'], row: Row) => Promise<string | undefined>;
+}
+
+export interface ClaimOptions {
+  trials: Trials;
+  isBackground?: boolean;
+  /** The calling process holds the thread and the workspace already, as a pane's host does. */
+  isHeldByCaller?: boolean;
+}
 
 export interface Claim {
   plan: Plan;
@@ -32,30 +50,32 @@ export async function releaseAll(held: Release[]): Promise<void> {
   await Promise.all(held.splice(0).map((release) => release()));
 }
 
-/** How long to wait, and who is asking, make no other request. */
+/** Tells a repeated request from a new one. A repeat may come from another session, with more time or with `force`. */
 function inputHash(request: TurnRequest): string {
-  const { timeoutMs, force, tool, toolUseId, project, cwd, ...input } = request;
-  return keyedHash(JSON.stringify([input, cwd ?? (input.threadId ? null : (project ?? process.cwd()))]));
+  const { timeoutMs, staysOnThread, despiteHold, caller, cwd, ...input } = request;
+  return keyedHash(JSON.stringify([input, cwd ?? (input.threadId ? null : folderOf(caller))]));
 }
 
-async function claimAnew(jobId: string, request: TurnRequest, isBackground: boolean): Promise<Claim> {
-  const plan = await planTurn(request);
+async function claimPlanned(jobId: string, plan: Plan, options: ClaimOptions): Promise<Claim> {
+  const { isBackground = false, isHeldByCaller } = options;
+  const { request } = plan;
   const { threadId, cwd, sandbox, model, effort } = plan.launch;
   const holder = `job ${jobId}${plan.skill ? ` (${plan.skill})` : ''}`;
   const held: Release[] = [];
   try {
-    if (threadId) held.push(await holdThread(threadId, holder));
+    if (threadId && !isHeldByCaller) held.push(await holdThread(threadId, holder));
     const root = sandbox === 'read-only' ? undefined : await workspaceRoot(cwd);
-    if (root) held.push(await acquireLease(root, holder));
+    if (root && !isHeldByCaller) held.push(await acquireLease(root, holder));
     const job: Job = {
       jobId,
       agent: plan.agent.name,
       ...beginsNow(plan.timeoutMs),
       isBackground,
       inputHash: request.requestId && inputHash(request),
-      toolUseId: request.toolUseId,
+      toolUseId: callOf(request).toolUseId,
       skill: plan.skill,
-      isReview: plan.request.isReview,
+      isReview: request.isReview,
+      reviewed: request.reviewed,
       hasSchema: plan.launch.outputSchema && true,
       isStarting: true,
       threadId,
@@ -77,12 +97,16 @@ async function claimAnew(jobId: string, request: TurnRequest, isBackground: bool
 }
 
 /** Refuses, or claims, or finds the job that an earlier call with this request id began. */
-export function claimTurn(request: TurnRequest, isBackground: boolean): Promise<Claim | { earlier: Job }> {
+export function claimTurn(request: TurnRequest, options: ClaimOptions): Promise<Claim | { earlier: Job }> {
   const jobId = jobIdFor(request.requestId);
-  if (request.requestId === undefined) return claimAnew(jobId, request, isBackground);
+  const claimAnew = (): Promise<Claim> =>
+    options.trials.withArm(request, findTarget(request), async (arm) =>
+      claimPlanned(jobId, await planTurn(request, arm), options),
+    );
+  if (request.requestId === undefined) return claimAnew();
   return jobStore.locked(jobId, async () => {
     const earlier = jobStore.read(jobId);
-    if (!earlier) return claimAnew(jobId, request, isBackground);
+    if (!earlier) return claimAnew();
     if (earlier.inputHash === inputHash(request)) return { earlier };
     throw new UserError(
       `The requestId "${request.requestId}" was used for other input, in job ${jobId}.`,

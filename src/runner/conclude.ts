@@ -2,19 +2,18 @@
 
 import { addTokens } from '../log/row.ts';
 import { isoTime } from '../system/time.ts';
+import type { Attempt } from './attempt.ts';
 import type { Claim } from './claim.ts';
 import type { Job } from './job.ts';
-import { hitLimit } from './limits.ts';
-import type { VerifiedAttempt } from './verify.ts';
 import { outsideList, type WorkspaceChanges } from './workspace/changes.ts';
 
 /** The turn, and the retry on the fallback if there was one. */
-export type Attempts = [VerifiedAttempt, VerifiedAttempt?];
+export type Attempts = [Attempt, Attempt?];
 
 const DEGRADED = 'The sandbox could not start, so no command ran and the answer may be a guess.';
 
 /** The fallback's own error, such as a model that the plan lacks, would hide the limit that led to it. */
-export function decisiveAttempt([first, second]: Attempts): VerifiedAttempt {
+export function decisiveAttempt([first, second]: Attempts): Attempt {
   const { outcome, errorKind } = second?.failure ?? {};
   return !second || (outcome === 'tool-error' && errorKind !== 'sandbox-mismatch') ? first : second;
 }
@@ -25,7 +24,7 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
   const last = second ?? first;
   const decisive = decisiveAttempt(attempts);
   const { failure } = decisive;
-  const reset = hitLimit(decisive) ? agent.resetTime(failure?.message ?? '', decisive.facts) : undefined;
+  const reset = failure?.resetsAt;
   const { model, effort, sandbox = launch.sandbox, costUsd } = last.facts;
   const violations = files && changes && root ? outsideList(changes.files, files, root, launch.cwd) : [];
   return {
@@ -33,6 +32,8 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
     endedAt: isoTime(),
     outcome: failure?.outcome ?? 'ok',
     errorKind: failure?.errorKind,
+    limit: failure?.limit,
+    inbox: undefined,
     resetsAt: reset === undefined ? undefined : isoTime(reset),
     replacedBy: last.replacedBy,
     model,

@@ -1,3 +1,4 @@
+import type { Agent } from '../agents/agent.ts';
 import { agentNamed } from '../agents/registry.ts';
 import { truncate } from '../system/text.ts';
 import type { Job } from './job.ts';
@@ -22,21 +23,24 @@ function cause({ outcome, errorKind, threadId, replacedBy }: Job, agent: string)
   }
 }
 
-function nextStep({ outcome, errorKind = '', threadId, resetsAt, agent }: Job): string {
+const LIMIT_STEPS = {
+  credits: 'The account is out of credits: its owner can add some. Go on without it for now, and do not retry.',
+  'spend-cap':
+    'The account has reached its spend cap: its owner can raise it. Go on without it for now, and do not retry.',
+  account: 'The limit covers every model of the account. Go on without it for now, and do not retry.',
+  model: 'Name another model, or go on without it for now; do not retry this one.',
+};
+
+function nextStep({ outcome, errorKind = '', limit = 'model', threadId, resetsAt }: Job, agent: Agent): string {
   if (errorKind === 'not-submitted') return 'Something else has the keyboard in the pane; read its screen.';
-  if (outcome === 'session-not-found' || outcome === 'silent-new-session' || errorKind === 'context-overflow') {
-    if (agent === 'claude') {
-      return errorKind === 'context-overflow'
-        ? 'Compact the session, or start a new one.'
-        : 'Start a new session and give it the context. For a companion, reset it ("tandem companion reset").';
-    }
-    const withNotes = `tandem threads resume ${threadId} --strategy=new "PROMPT"`;
-    return `Start a new thread and give it the context. For a thread in the catalog, this carries its notes over: ${withNotes}`;
-  }
-  if (LIMIT_KINDS.includes(errorKind)) {
-    return `${resetsAt ? `${describeReset(resetsAt)} ` : ''}Go on without it for now, and do not retry.`;
-  }
-  if (errorKind === 'auth') return `Log in with "${agent === 'codex' ? 'codex login' : 'claude auth login'}".`;
+  if (errorKind === 'context-overflow') return agent.threads.startOverHint(threadId ?? '', 'full');
+  if (outcome === 'session-not-found' || outcome === 'silent-new-session')
+    return agent.threads.startOverHint(threadId ?? '', 'gone');
+  const reset = resetsAt ? `${describeReset(resetsAt)} ` : '';
+  if (errorKind === 'quota') return reset + LIMIT_STEPS[limit];
+  if (LIMIT_KINDS.includes(errorKind))
+    return `${reset}This passes by itself. Do other work, and try again in a few minutes.`;
+  if (errorKind === 'auth') return `The login is missing or has expired. ${agent.loginHint}`;
   if (errorKind === 'model-not-found') return 'Name another model, or change the setting that names this one.';
   if (errorKind === 'sandbox-mismatch') return 'Check the workspace for changes, and the agent for a managed config.';
   if (!threadId) return 'Check the set-up with "tandem doctor", then try again.';
@@ -48,5 +52,6 @@ export function explainFailure(job: Job, message?: string): string | undefined {
   if (job.outcome === undefined || job.outcome === 'ok') return undefined;
   const detail = message && job.outcome !== 'session-not-found' ? [truncate(message.trim(), MAX_MESSAGE_CHARS)] : [];
   const fallback = job.fallbackFrom && LIMIT_KINDS.includes(job.errorKind ?? '') ? ['The fallback failed too.'] : [];
-  return [cause(job, agentNamed(job.agent).label), ...detail, ...fallback, nextStep(job)].join('\n');
+  const agent = agentNamed(job.agent);
+  return [cause(job, agent.label), ...detail, ...fallback, nextStep(job, agent)].join('\n');
 }

@@ -6,10 +6,11 @@ import type { Activity } from '../agents/agent.ts';
 import { agentNamed } from '../agents/registry.ts';
 import { readConfig } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
-import { WriteError } from '../system/errors.ts';
+import { UserError, WriteError } from '../system/errors.ts';
 import type { Collection } from '../system/files.ts';
 import { stampOfFile } from '../system/files.ts';
 import { codexPath, tandemPath } from '../system/home.ts';
+import { post } from '../system/inbox.ts';
 import { withLock } from '../system/lock.ts';
 import { tandemCommand } from '../system/package.ts';
 import { livenessOf } from '../system/process.ts';
@@ -17,6 +18,8 @@ import { signalGroup } from '../system/process-group.ts';
 import { isoTime, MINUTE_MS, SECOND_MS, steadyNow } from '../system/time.ts';
 import { askToCancel, hasEnded, type Job, readRecentJobs, requireJob, takeCancelRequest, writeJob } from './job.ts';
 import { logRow } from './record.ts';
+import type { Caller } from './request.ts';
+import { checkMayWrite } from './request.ts';
 import { readJobTurns } from './result.ts';
 
 const POLL_MS = 100;
@@ -28,7 +31,7 @@ const CANCEL_PATIENCE_MS = 15 * SECOND_MS;
 async function endOf(job: Job, outcome: 'lost' | 'user-cancelled'): Promise<{ ended: Job; row: Row }> {
   const { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort } = job;
   const [turn] = readJobTurns(job).filter(({ turnId }) => !job.turnIds.includes(turnId));
-  const last = threadId && turn ? await agentNamed(agent).lastTurn(threadId, turn.startedAt) : undefined;
+  const last = threadId && turn ? await agentNamed(agent).threads.lastTurn(threadId, turn.startedAt) : undefined;
   const { tokens, ...facts } = last?.turnId === turn?.turnId ? (last ?? {}) : {};
   const ts = isoTime(Math.min(Date.now(), Date.parse(job.deadline)));
   const known = { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort };
@@ -92,7 +95,7 @@ export interface WaitOptions {
 }
 
 function historyStamp({ agent, threadId }: Job): string | undefined {
-  const path = threadId && agentNamed(agent).historyFile(threadId);
+  const path = threadId && agentNamed(agent).threads.file(threadId);
   return path ? stampOfFile(path) : undefined;
 }
 
@@ -140,4 +143,17 @@ export async function openTailPane(jobId: string): Promise<string | undefined> {
   const args = ['split-window', '-d', '-h', ...target, ...env, ...tandemCommand('jobs', 'tail', '--hold', jobId)];
   const { failed, stderr } = await execa('tmux', args, { reject: false, stdin: 'ignore', timeout: 5000 });
   return failed ? `tmux opened no pane (${stderr || 'it could not be run'}). ${instead}` : undefined;
+}
+
+/** Adds a message to a turn that is running in any process. The text goes over a socket, and so is on no disk. */
+export async function steerJob(name: string, text: string, caller: Caller): Promise<Job> {
+  const job = await lookAtJob(name);
+  const over = new UserError(
+    `Job ${job.jobId} is not running, so there is nothing to steer.`,
+    job.threadId ? `Send it as a reply to thread ${job.threadId}.` : 'Start the task again.',
+  );
+  if (hasEnded(job) || !job.inbox) throw over;
+  if (job.sandbox !== 'read-only') await checkMayWrite(caller, job.cwd);
+  await post(job.inbox, text, over);
+  return job;
 }

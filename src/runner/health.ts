@@ -1,19 +1,18 @@
-import { codex } from '../agents/codex/agent.ts';
-import { latestQuota } from '../agents/codex/latest-quota.ts';
-import { type CodexProbe, probeCodex } from '../agents/codex/probe.ts';
+import type { Probe } from '../agents/agent.ts';
+import { agents } from '../agents/registry.ts';
 import { readConfig } from '../config/store.ts';
 import type { QuotaReading } from '../log/row.ts';
 import { VERSION } from '../system/package.ts';
 import { isoTime } from '../system/time.ts';
 import { listJobs } from './follow.ts';
 import { hasEnded } from './job.ts';
-import { currentHold } from './limits.ts';
+import { currentHolds, describeHold } from './limits.ts';
 
 export interface Health {
   ok: boolean;
   problems: string[];
   tandem: string;
-  codex: CodexProbe;
+  codex: Probe;
   usageMode: string;
   maxSandbox: string;
   quota?: QuotaReading[];
@@ -23,14 +22,14 @@ export interface Health {
 
 /** Makes no model request. */
 export async function codexHealth(): Promise<Health> {
+  const { codex } = agents;
   const { usageMode, maxSandbox } = readConfig().choices;
-  const [probe, jobs] = await Promise.all([probeCodex(), listJobs()]);
-  const hold = currentHold(codex);
-  const quota = latestQuota();
+  const [probe, jobs] = await Promise.all([codex.probe(), listJobs()]);
+  const quota = codex.quota.last();
   const problems = [
     ...(probe.version ? [] : [`Codex cannot be run. ${codex.installHint}`]),
     ...(usageMode === 'none' ? ['The usage mode is "none", which blocks Codex.'] : []),
-    ...(hold ? [`Turns are held until ${isoTime(hold.until)} (${hold.errorKind}).`] : []),
+    ...currentHolds(codex).map((hold) => describeHold(codex, hold)),
   ];
   return {
     ok: problems.length === 0,

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
+import { LIMITS } from '../agents/agent.ts';
 import { keyedHash } from '../log/fingerprint.ts';
 import { OUTCOMES } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
@@ -33,11 +34,14 @@ export const jobSchema = z.looseObject({
   /** The same two on the steady clock, which alone decides whether the turn is overdue. */
   steady: z.optional(z.object({ start: z.number(), deadline: z.number() })),
   isBackground: z.boolean(),
+  /** Where the owner takes corrections while the turn runs. */
+  inbox: text,
   /** A keyed hash of the input, which tells a repeated request from another under the same id. */
   inputHash: text,
   toolUseId: text,
   skill: text,
   isReview: z.optional(z.boolean()),
+  reviewed: text,
   /** The answer must fit a schema, and so is the last message alone. */
   hasSchema: z.optional(z.boolean()),
   /** The agent has not taken up the thread yet, so no turn in its history is this job's. */
@@ -61,6 +65,7 @@ export const jobSchema = z.looseObject({
   endedAt: z.optional(timeSchema),
   outcome: z.optional(z.enum(OUTCOMES)),
   errorKind: text,
+  limit: z.optional(z.enum(LIMITS)),
   resetsAt: z.optional(timeSchema),
   /** The new thread that the agent reported in place of the one to resume. */
   replacedBy: text,

@@ -1,14 +1,16 @@
 // What earlier turns learned about an agent's usage limits.
 
+import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import type { Agent, Launch } from '../agents/agent.ts';
+import { agents } from '../agents/registry.ts';
 import { windowName } from '../log/quota.ts';
 import { UserError } from '../system/errors.ts';
 import { Store } from '../system/store.ts';
 import { formatDuration, HOUR_MS, isoTime, isRecent, MINUTE_MS, timeAgo } from '../system/time.ts';
+import type { Attempt } from './attempt.ts';
 import type { Job } from './job.ts';
 import type { Plan } from './plan.ts';
-import type { VerifiedAttempt } from './verify.ts';
 
 const NEARLY_SPENT_PERCENT = 90;
 /** A plan can be upgraded or topped up, so even a weekly limit is tried again after this long. */
@@ -18,35 +20,59 @@ const HOLD_WITHOUT_RESET_MS = 2 * MINUTE_MS;
 export const LIMIT_KINDS = ['quota', 'rate_limit', 'capacity'];
 
 const holdSchema = z.object({
+  account: z.string(),
+  login: z.optional(z.string()),
+  /** Set when the limit is one model's: its name, or empty for the agent's default. */
+  model: z.optional(z.string()),
   since: z.number(),
   until: z.number(),
   errorKind: z.string(),
   resetsAt: z.optional(z.string()),
 });
-const holds = new Store('run', /^\w+-hold$/, holdSchema);
+export type Hold = z.infer<typeof holdSchema>;
 
-export function currentHold({ name }: Agent): z.infer<typeof holdSchema> | undefined {
-  const hold = holds.read(`${name}-hold`);
-  return hold && isRecent(hold.since, hold.until - hold.since) ? hold : undefined;
+const holds = new Store('run/holds', /^[0-9a-f]{16}$/, holdSchema);
+const holdId = ({ account, model }: Pick<Hold, 'account' | 'model'>): string =>
+  createHash('sha256')
+    .update(JSON.stringify([account, model]))
+    .digest('hex')
+    .slice(0, 16);
+
+/** The holds on the account that the agent would use now. A new login may be another account, and lifts them. */
+export function currentHolds({ quota }: Agent): Hold[] {
+  const live = holds.list().items.filter(({ since, until }) => isRecent(since, until - since));
+  return live.filter(({ account, login }) => account === quota.account() && login === quota.loginStamp());
 }
+
+const holdsOn = (agent: Agent, model = ''): Hold[] =>
+  currentHolds(agent).filter((hold) => (hold.model ?? model) === model);
+
+export function describeHold({ label }: Agent, { model, until, errorKind }: Hold): string {
+  const whose = model === undefined ? '' : ` on ${model || 'its default model'}`;
+  return `${label}'s turns${whose} are held until ${isoTime(until)} (${errorKind}).`;
+}
+
+/** A sentence for each hold, of either agent. */
+export const describeHolds = (): string[] =>
+  Object.values(agents).flatMap((agent) => currentHolds(agent).map((hold) => describeHold(agent, hold)));
 
 export function describeReset(resetsAt: string): string {
   return `It resets at ${resetsAt}, in ${formatDuration(Math.max(0, Date.parse(resetsAt) - Date.now()))}.`;
 }
 
-export function refuseWhileHeld(agent: Agent): void {
-  const hold = currentHold(agent);
+export function refuseWhileHeld(agent: Agent, model?: string): void {
+  const [hold] = holdsOn(agent, model);
   if (!hold) return;
   const reset = hold.resetsAt ? ` ${describeReset(hold.resetsAt)}` : '';
   throw new UserError(
     `${agent.label} hit a limit (${hold.errorKind}) that no fallback got around.${reset}`,
-    `Tandem holds its turns until ${isoTime(hold.until)}. Go on without it; a turn with "force" tries anyway.`,
+    `Tandem holds its turns until ${isoTime(hold.until)}. Go on without it${hold.model === undefined ? '' : ', or name another model'}; a turn with "force" tries anyway.`,
   );
 }
 
 /** For a write turn, which would leave its edits half done if the quota ran out. */
 export function quotaWarnings(agent: Agent): string[] {
-  const { windows = [], readAt = 0 } = agent.lastQuota?.() ?? {};
+  const { windows = [], readAt = 0 } = agent.quota.last() ?? {};
   return windows.flatMap(({ windowMinutes, usedPercent, resetsAt }) => {
     if (usedPercent < NEARLY_SPENT_PERCENT) return [];
     const reading = `${usedPercent}% used ${timeAgo(readAt)}`;
@@ -56,23 +82,37 @@ export function quotaWarnings(agent: Agent): string[] {
 }
 
 /** A limit that nothing got around holds further turns, and a success lifts the hold. */
-export function noteEnding(agent: Agent, { outcome, errorKind = '', resetsAt }: Job): void {
-  if (outcome === 'ok') holds.remove(`${agent.name}-hold`);
-  if (!LIMIT_KINDS.includes(errorKind)) return;
-  const now = Date.now();
-  const until = Math.min(resetsAt ? Date.parse(resetsAt) : now + HOLD_WITHOUT_RESET_MS, now + LONGEST_HOLD_MS);
-  holds.write(`${agent.name}-hold`, { since: now, until, errorKind, resetsAt });
+export function noteEnding(
+  { agent, launch }: Plan,
+  { outcome, errorKind = '', limit, resetsAt, model: used, fallbackFrom }: Job,
+): void {
+  if (outcome === 'ok') for (const hold of holdsOn(agent, launch.model)) holds.remove(holdId(hold));
+  if (!limit) return;
+  const since = Date.now();
+  const until = Math.min(resetsAt ? Date.parse(resetsAt) : since + HOLD_WITHOUT_RESET_MS, since + LONGEST_HOLD_MS);
+  // A reply names the model that the agent chose for its thread, and a new thread may leave that open.
+  const models = limit === 'model' ? new Set([launch.model ?? '', fallbackFrom ?? used ?? '']) : [undefined];
+  for (const model of models) {
+    const hold = {
+      account: agent.quota.account(),
+      login: agent.quota.loginStamp(),
+      model,
+      since,
+      until,
+      errorKind,
+      resetsAt,
+    };
+    holds.write(holdId(hold), hold);
+  }
 }
 
 const CARRY_ON =
   'Your last turn was cut off by a usage limit. Carry on with the request above from where it stopped, ' +
   'without redoing finished work, and answer it in full.';
 
-export const hitLimit = ({ failure }: VerifiedAttempt): boolean => LIMIT_KINDS.includes(failure?.errorKind ?? '');
-
-/** The one retry after a limit: on the same thread, with another model. Undefined when there is none to make. */
-export async function fallbackLaunch({ agent, choices }: Plan, first: VerifiedAttempt): Promise<Launch | undefined> {
+/** The one retry after a model's limit: on the same thread, with another model. Undefined when there is none to make. */
+export async function fallbackLaunch({ agent, choices }: Plan, first: Attempt): Promise<Launch | undefined> {
   const { launch, threadId, facts, tookPrompt } = first;
-  const choice = hitLimit(first) ? await agent.fallback(facts, choices) : undefined;
-  return choice && { ...launch, ...choice, threadId, prompt: tookPrompt ? CARRY_ON : launch.prompt };
+  const choice = first.failure?.limit === 'model' ? await agent.settings.fallback?.(facts, choices) : undefined;
+  return choice && { ...launch, ...choice, threadId, ...(tookPrompt && { prompt: CARRY_ON, images: undefined }) };
 }

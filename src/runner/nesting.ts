@@ -45,7 +45,6 @@ export const isNested = (): boolean => enclosingMark() !== undefined;
 // The one exception: a supervisor that Tandem woke may answer the thread of the watch that it was woken for.
 
 const WAKE = 'wake:';
-let answerable: string | undefined;
 
 export function nestingMark(wakesFor: string | undefined): typeof NESTING_MARK {
   return wakesFor === undefined ? NESTING_MARK : { TANDEM_TURN: WAKE + wakesFor };
@@ -61,13 +60,7 @@ export function wokenFor(): string | undefined {
   return mark?.startsWith(WAKE) ? mark.slice(WAKE.length) : undefined;
 }
 
-/** Only for the process that carries a watch's reply, which takes thread, folder and sandbox from the watch. */
-export function allowAnswerTo(threadId: string): void {
-  answerable = threadId;
-}
-
-/** `threadId` is the thread that the caller wants to resume. */
-export function refuseNestedTurn(threadId?: string): void {
-  if (!isNested() || (threadId !== undefined && threadId === answerable)) return;
-  throw new UserError('A turn that Tandem started cannot delegate through Tandem.', 'Do this work yourself.');
+export function refuseNestedTurn(): void {
+  if (isNested())
+    throw new UserError('A turn that Tandem started cannot delegate through Tandem.', 'Do this work yourself.');
 }

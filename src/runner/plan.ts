@@ -1,23 +1,30 @@
-// Policy: turns a request into the one launch that the settings allow, or refuses it.
-import { existsSync } from 'node:fs';
+// Policy: turns a request into the one launch that the settings allow, or refuses it. Planning writes nothing.
+
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Agent, Launch } from '../agents/agent.ts';
 import { agentNamed } from '../agents/registry.ts';
 import { type Choices, skillSettings } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
-import { joinTrial, stayInTrial } from '../improve/trials/arms.ts';
 import { UserError } from '../system/errors.ts';
+import { readHead } from '../system/files.ts';
 import { count } from '../system/text.ts';
 import { requireThread } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
 import { requireBudget } from './budget.ts';
 import { quotaWarnings, refuseWhileHeld } from './limits.ts';
-import { followUpServer, refuseNestedTurn } from './nesting.ts';
+import { followUpServer, nestingMark } from './nesting.ts';
 import type { TurnRequest } from './request.ts';
+import { checkMayWrite, folderOf } from './request.ts';
 import { currentThread, handoverPrompt, resumableId, settingsOfThread, type ThreadSettings } from './resumed.ts';
 import { chooseSandbox } from './sandbox.ts';
 import { realFolder, workspaceRoot } from './workspace/root.ts';
-import { checkWriteScope } from './workspace/write-scope.ts';
+
+/** The side of a trial that a thread is on, and the settings that this gives it. */
+export interface ThreadArm {
+  trial: NonNullable<Thread['trial']>;
+  choices: Choices;
+}
 
 export interface Plan {
   request: TurnRequest;
@@ -35,17 +42,16 @@ export interface Plan {
   warnings: string[];
 }
 
+const IMAGE_SIGNATURE = /^(\x89PNG|\xff\xd8\xff|GIF8|RIFF.{4}WEBP)/s;
+
 function refuseUnlessAllowed(agent: Agent, request: TurnRequest, choices: Choices): void {
-  refuseNestedTurn(request.threadId);
-  if (agent.name === 'codex' && choices.usageMode === 'none') {
+  if (agent.isTuned && choices.usageMode === 'none') {
     throw new UserError(
-      'The usage mode is "none", which blocks Codex.',
+      `The usage mode is "none", which blocks ${agent.label}.`,
       'Go on without it. The user can change this with "tandem config set usageMode synergy".',
     );
   }
-  agent.checkOverrides(request.overrides ?? {});
   if (request.budget) requireBudget(request.budget);
-  if (!request.force) refuseWhileHeld(agent);
 }
 
 function refuseOverCap({ followUps = 0 }: Thread, { guardrails: { maxFollowUps } }: Choices): void {
@@ -56,8 +62,8 @@ function refuseOverCap({ followUps = 0 }: Thread, { guardrails: { maxFollowUps }
   );
 }
 
-function chooseFolder({ cwd, project }: TurnRequest, kept?: ThreadSettings): string {
-  if (cwd !== undefined || !kept?.cwd) return realFolder(resolve(project ?? '', cwd ?? ''));
+function chooseFolder({ cwd, caller }: TurnRequest, kept?: ThreadSettings): string {
+  if (cwd !== undefined || !kept?.cwd) return realFolder(resolve(folderOf(caller), cwd ?? ''));
   if (existsSync(kept.cwd)) return realFolder(kept.cwd);
   throw new UserError(`The thread's folder ${kept.cwd} is gone.`, 'Name another with "cwd".');
 }
@@ -68,41 +74,52 @@ function withFileList(prompt: string, files: string[] | undefined): string {
   return `${prompt}\n\nChange only these files and folders:\n${list}If the task needs more, stop and say so.`;
 }
 
-/** A fresh start needs only the catalog, so any id in it will do. */
-function findAsked({ threadId, afresh }: TurnRequest): { threadId?: string; thread?: Thread } {
-  if (threadId === undefined) return {};
-  if (afresh) return { thread: requireThread(threadId), threadId };
-  const thread = currentThread(resumableId(threadId));
-  return { thread, threadId: resumableId(thread?.threadId ?? threadId) };
+/** Codex would pass over a file that it cannot read as an image, and the model would answer without it. */
+function locateImage(path: string): string {
+  const head = statSync(path, { throwIfNoEntry: false })?.isFile() ? readHead(path, 12).toString('latin1') : undefined;
+  if (head && IMAGE_SIGNATURE.test(head)) return path;
+  throw new UserError(
+    `${path} ${head === undefined ? 'is not a file' : 'is no PNG, JPEG, GIF or WebP image'}.`,
+    'Name an image file.',
+  );
 }
 
-export async function planTurn(request: TurnRequest): Promise<Plan> {
-  const config = readConfig();
-  const { thread, threadId } = findAsked(request);
-  const agent = agentNamed(request.agent ?? thread?.agent);
-  if (thread && agent.name !== (thread.agent ?? 'codex')) {
-    throw new UserError(
-      `Thread ${threadId} is not one of ${agent.label}'s.`,
-      'Resume it with "tandem threads resume".',
-    );
-  }
-  refuseUnlessAllowed(agent, request, config.choices);
-  // Caps, trials, renewal and a skill's model are there to tune Codex. A session of Claude's lasts, and compacts itself.
-  const isTuned = agent.name === 'codex';
-  const isLimited = isTuned && !request.force && !request.hasOwnCap;
-  if (isLimited && thread && request.project) refuseOverCap(thread, config.choices);
+export interface Target {
+  agent: Agent;
+  /** The thread to resume, and the catalog's record of it. */
+  threadId?: string;
+  thread?: Thread;
+}
 
-  const mayJoinTrial = threadId === undefined && isTuned;
-  const { choices, trial } = mayJoinTrial ? await joinTrial(config, request) : stayInTrial(config, thread);
+export function findTarget({ threadId: asked, afresh, agent: name }: TurnRequest): Target {
+  if (asked === undefined) return { agent: agentNamed(name) };
+  // A fresh start needs only the catalog, so any id in it will do.
+  const thread = afresh ? requireThread(asked) : currentThread(resumableId(asked));
+  const threadId = afresh ? asked : resumableId(thread?.threadId ?? asked);
+  const agent = agentNamed(name ?? thread?.agent);
+  if (!thread || agent === agentNamed(thread.agent)) return { agent, threadId, thread };
+  throw new UserError(`Thread ${threadId} is not one of ${agent.label}'s.`, 'Resume it with "tandem threads resume".');
+}
+
+export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<Plan> {
+  const { agent, thread, threadId } = findTarget(request);
+  const { choices, trial } = arm ?? { choices: readConfig().choices };
+  const { caller } = request;
+  refuseUnlessAllowed(agent, request, choices);
+  const isLimited = agent.isTuned && !request.staysOnThread;
+  if (isLimited && thread && caller.kind === 'model') refuseOverCap(thread, choices);
   const kept = threadId === undefined ? undefined : await settingsOfThread(agent, threadId, thread, choices);
   const skill = request.skill ?? kept?.skill;
   const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited: kept?.sandbox, skill }, choices);
   const cwd = chooseFolder(request, kept);
   const writes = sandbox !== 'read-only';
-  if (writes && request.project) await checkWriteScope(cwd, { project: request.project, ...choices });
+  if (writes) await checkMayWrite(caller, cwd);
 
   const forSkill = skillSettings(choices, skill);
-  const usual = kept ?? { ...agent.defaults(choices), ...(isTuned && forSkill) };
+  const usual = kept ?? { ...agent.settings.defaults(choices), ...(agent.isTuned && forSkill) };
+  const [model, effort] = [request.model ?? usual.model, request.effort ?? usual.effort];
+  agent.settings.refuseUnsupported({ ...request, effort });
+  if (!request.despiteHold) refuseWhileHeld(agent, model);
   const files = writes ? (request.files ?? kept?.files) : undefined;
   const longest = forSkill.freshThreadAfterTurns ?? choices.freshThreadAfterTurns ?? Number.POSITIVE_INFINITY;
   const outgrown = isLimited && thread && !request.afresh && thread.turnCount >= longest ? thread : undefined;
@@ -118,17 +135,19 @@ export async function planTurn(request: TurnRequest): Promise<Plan> {
     files,
     launch: {
       prompt: withFileList(prompt, files),
+      images: request.images?.map((path) => locateImage(resolve(folderOf(caller), path))),
       threadId: handedOver ? undefined : threadId,
       cwd,
-      workspace: agent.choosePermissions && (await workspaceRoot(cwd)),
+      workspace: agent.settings.choosePermissions && (await workspaceRoot(cwd)),
       sandbox,
-      model: request.model ?? usual.model,
-      effort: request.effort ?? usual.effort,
+      model,
+      effort,
       overrides: request.overrides,
       outputSchema: request.outputSchema,
-      permissions: agent.choosePermissions?.(request, sandbox, choices),
+      permissions: agent.settings.choosePermissions?.(request, sandbox, choices),
       maxBudgetUsd: request.maxBudgetUsd,
       server: request.wakesFor === undefined ? undefined : followUpServer(),
+      env: nestingMark(request.wakesFor),
     },
     timeoutMs: request.timeoutMs ?? forSkill.timeoutMs ?? choices.timeoutMs,
     trial,

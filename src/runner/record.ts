@@ -1,6 +1,5 @@
 // What a turn leaves in the log and the catalog.
 
-import { recordTrialTurn } from '../improve/trials/arms.ts';
 import { promptFingerprint } from '../log/fingerprint.ts';
 import type { Row } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
@@ -10,7 +9,9 @@ import { readThread, updateThread, upsertThread } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
 import type { Attempt } from './attempt.ts';
 import { spend } from './budget.ts';
+import type { Trials } from './claim.ts';
 import type { Plan } from './plan.ts';
+import { callOf } from './request.ts';
 
 const BIFURCATION_SKILL = 'codex-resume-bifurcation';
 
@@ -24,15 +25,14 @@ export function rowOf({ request, choices, agent, skill, trial, launch }: Plan, a
     startedAt: isoTime(startedAt),
     agent: agent.name,
     origin: 'tandem',
-    tool: request.tool,
-    toolUseId: request.toolUseId,
+    ...callOf(request),
     threadId,
     newThread,
     skill,
+    account: agent.quota.account(),
     ...settings,
     ...tokens,
     modelPinned: newThread ? launch.model !== undefined : undefined,
-    approvalPolicy: agent.name === 'codex' ? 'never' : undefined,
     usageMode: choices.usageMode,
     promptChars: request.prompt.length,
     // A fallback's second turn is no repeat of the user's.
@@ -50,23 +50,24 @@ export function logRow({ choices }: Pick<Plan, 'choices'>, row: Row): void {
 }
 
 /** Counts a turn wherever turns count. Returns a sentence for the user if a trial ends with it. */
-export async function recordRow(plan: Plan, row: Row): Promise<string | undefined> {
+export async function recordRow(plan: Plan, row: Row, trials: Trials): Promise<string | undefined> {
   const { request, trial } = plan;
   logRow(plan, row);
   if (request.budget) await spend(request.budget, (row.inputTokens ?? 0) + (row.outputTokens ?? 0));
-  return trial && recordTrialTurn({ trial: trial.id, arm: trial.arm, threadId: trial.threadId ?? row.threadId, row });
+  return trial && trials.count(trial, row);
 }
 
 function withThisTurn(thread: Thread, { request, agent, launch, kept, skill, files, trial }: Plan): Thread {
-  const { toolUseId, project, force, hasOwnCap } = request;
+  const { toolUseId } = callOf(request);
   const isNew = launch.threadId === undefined;
   // Only its first turn says what a thread keeps: a later argument holds for one turn.
-  const settings = isNew
-    ? { ...launch, approvalPolicy: agent.name === 'codex' ? 'never' : undefined }
-    : { cwd: kept?.cwd, model: kept?.model, effort: kept?.effort };
+  const settings = isNew ? launch : { cwd: kept?.cwd, model: kept?.model, effort: kept?.effort };
   const counted = withTurn(thread, { ...settings, ts: isoTime(), toolUseId, agent: agent.name, skill });
   if (isNew) return { ...counted, trial, scope: { ...counted.scope, files } };
-  return { ...counted, followUps: project && !force && !hasOwnCap ? (thread.followUps ?? 0) + 1 : 0 };
+  return {
+    ...counted,
+    followUps: request.caller.kind === 'model' && !request.staysOnThread ? (thread.followUps ?? 0) + 1 : 0,
+  };
 }
 
 /** Call as soon as the id is known, so that an interrupted turn can be resumed. */
@@ -79,11 +80,11 @@ export async function registerTurn(plan: Plan, threadId: string): Promise<void> 
     await updateThread(earlier.threadId, (thread) => ({ ...thread, continuedAs: threadId, status: 'resolved' }));
 }
 
-/** A new thread keeps the model that the agent chose for it, even if the agent's default moves. */
-export async function keepModel({ launch, choices }: Plan, { threadId, facts }: Attempt): Promise<void> {
-  const learned = facts.model !== launch.model || facts.effort !== launch.effort;
-  if (!threadId || launch.threadId || !learned || choices.threads === 'off') return;
-  await upsertThread(threadId, (thread) => ({ ...thread, model: facts.model, effort: facts.effort }));
+/** A new thread keeps what the agent chose for it, even if the agent's default moves. */
+export async function keepChosen({ launch, choices }: Plan, { threadId, facts }: Attempt): Promise<void> {
+  if (!threadId || launch.threadId || choices.threads === 'off') return;
+  const { model, effort, approvalPolicy } = facts;
+  await upsertThread(threadId, (thread) => ({ ...thread, model, effort, scope: { ...thread.scope, approvalPolicy } }));
 }
 
 export async function recordLostThread(plan: Plan, { threadId, replacedBy, failure }: Attempt): Promise<void> {

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { timeoutSchema } from '../config/choices.ts';
+import { readConfig } from '../config/store.ts';
 import { validate } from '../system/validate.ts';
 import {
   AGENTS,
@@ -10,6 +11,7 @@ import {
   skillNameSchema,
   toolRuleSchema,
 } from '../system/vocabulary.ts';
+import { checkWriteScope } from './workspace/write-scope.ts';
 
 /** Codex refuses more. */
 const MAX_PROMPT_CHARS = 1_000_000;
@@ -39,10 +41,40 @@ export const turnArguments = {
   force: z.optional(z.boolean()),
   /** The id of a token budget to draw on. */
   budget: z.optional(word),
+  /** Image files that go with the prompt. */
+  images: z.optional(z.array(path).check(z.maxLength(20))),
 };
 
+export const callerSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('user') }),
+  z.object({
+    kind: z.literal('model'),
+    /** The folder that the model's host works in. Its write turns are confined to that project. */
+    project: path,
+    /** The host's name and id for the call, which join this turn to the hook's row. */
+    tool: z.optional(word),
+    toolUseId: z.optional(word),
+  }),
+]);
+
+/** Who asks for a turn. A model is held to limits that the user is not. */
+export type Caller = z.infer<typeof callerSchema>;
+
+export const USER: Caller = { kind: 'user' };
+
+/** The folder from which the caller's relative paths start. */
+export const folderOf = (caller: Caller): string => (caller.kind === 'model' ? caller.project : process.cwd());
+
+/** Refuses a folder in which this caller may not have files written. */
+export async function checkMayWrite(caller: Caller, folder: string): Promise<void> {
+  if (caller.kind === 'model') await checkWriteScope(folder, { ...readConfig().choices, project: caller.project });
+}
+
+const { force: _, ...passedOn } = turnArguments;
+
+// A receipt's hash covers these fields in this order, so new ones go at the end.
 const requestSchema = z.object({
-  ...turnArguments,
+  ...passedOn,
   /** For a new thread. Codex unless named. */
   agent: z.optional(z.enum(AGENTS)),
   /** The thread to resume, by its whole id. */
@@ -54,8 +86,6 @@ const requestSchema = z.object({
   ),
   /** The answer is a review's findings, from which whoever reads the result computes a verdict. */
   isReview: z.optional(z.boolean()),
-  /** A workflow counts this turn against a cap of its own, so its thread is neither capped nor renewed. */
-  hasOwnCap: z.optional(z.boolean()),
   outputSchema: z.optional(z.record(z.string(), z.unknown())),
   /** These three are Claude Code's. A read-only turn gets the listed tools too, so no model may supply the list. */
   policy: z.optional(z.enum(POLICIES)),
@@ -63,11 +93,19 @@ const requestSchema = z.object({
   maxBudgetUsd: z.optional(z.number().check(z.positive())),
   /** The watch whose supervisor this turn wakes. It gets that watch's follow-up tool. */
   wakesFor: z.optional(word),
-  /** Set when the caller is a model: the folder that its host works in. Confines write turns and caps follow-ups. */
-  project: z.optional(path),
-  /** The caller's name and id for the call, which join this turn to the hook's row. */
-  tool: z.optional(word),
-  toolUseId: z.optional(word),
+  /** What a review is of, in Tandem's own words. */
+  reviewed: z.optional(word),
+  caller: callerSchema,
+  /** Neither the cap on follow-ups nor the renewal of a long thread applies, as when a workflow has a cap of its own. */
+  staysOnThread: z.optional(z.boolean()),
+  /** Runs although a usage limit holds other turns. */
+  despiteHold: z.optional(z.boolean()),
+});
+
+/** What the `force` of a command or a tool stands for. */
+export const forced = (force: boolean | undefined): Pick<TurnRequest, 'staysOnThread' | 'despiteHold'> => ({
+  staysOnThread: force,
+  despiteHold: force,
 });
 
 export type TurnRequest = z.infer<typeof requestSchema>;
@@ -75,3 +113,7 @@ export type TurnRequest = z.infer<typeof requestSchema>;
 export function checkRequest(request: unknown): TurnRequest {
   return validate(requestSchema, request, 'The request', 'Correct it and call again.');
 }
+
+/** The tool call behind a request. The user's own command is none. */
+export const callOf = ({ caller }: TurnRequest): { tool?: string; toolUseId?: string } =>
+  caller.kind === 'model' ? { tool: caller.tool, toolUseId: caller.toolUseId } : {};

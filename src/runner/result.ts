@@ -11,6 +11,7 @@ type Bookkeeping =
   | 'pid'
   | 'birth'
   | 'steady'
+  | 'inbox'
   | 'agentPid'
   | 'deadline'
   | 'inputHash'
@@ -29,6 +30,8 @@ export interface TurnResult extends Omit<Job, Bookkeeping | 'outcome'> {
   elapsedMs: number;
   /** The answer. Empty while the turn runs. */
   content: string;
+  /** What the agent said before an answer that must fit a schema. A review's verdict also depends on it. */
+  earlierMessages?: { text: string; isFinal?: boolean }[];
   /** The cause and the next step, unless the turn succeeded. */
   error?: string;
   commands: { command: string; exitCode?: number }[];
@@ -47,8 +50,15 @@ export interface TurnText {
   isDiffCut?: boolean;
 }
 
-export function answerOf({ hasSchema }: Job, activity: Activity[]): string {
-  return answerIn(hasSchema ? activity.filter(({ type }) => type === 'message').slice(-1) : activity);
+export type Answer = Pick<TurnResult, 'content' | 'earlierMessages' | 'degraded'>;
+
+export function answerOf({ hasSchema }: Job, activity: Activity[]): Answer {
+  if (!hasSchema) return { content: answerIn(activity) };
+  const messages = activity.filter((item) => item.type === 'message');
+  return {
+    content: messages.at(-1)?.text ?? '',
+    earlierMessages: messages.length > 1 ? messages.slice(0, -1) : undefined,
+  };
 }
 
 export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnText = { activity: [] }): TurnResult {
@@ -56,6 +66,7 @@ export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnT
     pid,
     birth,
     steady,
+    inbox,
     agentPid,
     deadline,
     inputHash,
@@ -70,10 +81,10 @@ export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnT
   return {
     ...shown,
     turnId: turnIds.at(-1),
-    resumeCommand: job.threadId && agentNamed(job.agent).resumeCommand?.(job.threadId),
+    resumeCommand: job.threadId && agentNamed(job.agent).threads.resumeCommand?.(job.threadId),
     outcome: job.outcome ?? 'unknown',
     elapsedMs: (job.endedAt ? Date.parse(job.endedAt) : Date.now()) - Date.parse(job.startedAt),
-    content: hasEnded(job) ? answerOf(job, activity) : '',
+    ...(hasEnded(job) ? answerOf(job, activity) : { content: '' }),
     error: explainFailure(job, message),
     commands: activity.flatMap((item) =>
       item.type === 'command' ? { command: item.command, exitCode: item.exitCode } : [],
@@ -89,7 +100,7 @@ export function readJobTurns(job: Job): TurnRecord[] {
   if (!threadId) return [];
   const isOwn = (turnId: string, time: number): boolean =>
     hasEnded(job) ? turnIds.includes(turnId) : !isStarting && time >= Date.parse(startedAt);
-  return agentNamed(agent).readTurns(threadId, isOwn);
+  return agentNamed(agent).threads.readTurns(threadId, isOwn);
 }
 
 /** Tandem stores no diff, so afterwards there is one only for the patches in the agent's history. */

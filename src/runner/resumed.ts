@@ -64,7 +64,7 @@ export async function settingsOfThread(
   choices: Choices,
 ): Promise<ThreadSettings> {
   const known = thread ? settingsInCatalog(thread) : choices.threads === 'off' ? settingsFromJob(threadId) : {};
-  const history = known.cwd && known.model ? undefined : await agent.lastTurn(threadId);
+  const history = known.cwd && known.model ? undefined : await agent.threads.lastTurn(threadId);
   const effort = known.effort ?? history?.effort;
   return {
     ...known,
@@ -81,8 +81,8 @@ const MAX_ANSWER_CHARS = 4000;
 /** A prompt for a fresh thread that takes over from `thread`: its notes and its last answer come first. */
 export async function handoverPrompt(thread: Thread, prompt: string): Promise<string> {
   const agent = agentNamed(thread.agent);
-  const last = await agent.lastTurn(thread.threadId);
-  const [turn] = last ? agent.readTurns(thread.threadId, (turnId) => turnId === last.turnId) : [];
+  const last = await agent.threads.lastTurn(thread.threadId);
+  const [turn] = last ? agent.threads.readTurns(thread.threadId, (turnId) => turnId === last.turnId) : [];
   const answer = turn && answerIn(turn.activity);
   // A goal holds however long ago it was set.
   const notes = thread.summaries.filter(({ kind }, index, all) => kind === 'goal' || index >= all.length - MAX_NOTES);

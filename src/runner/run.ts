@@ -1,68 +1,82 @@
-// The one runner. The CLI, the bridge, background jobs and workflows all come through `runTurn`.
+// The one runner. Every turn of either agent, headless or in a pane, comes through `runTurn`.
 
-import type { AgentEvent, Launch } from '../agents/agent.ts';
+import type { AgentEvent, Launch, Run, Transport } from '../agents/agent.ts';
 import type { Row } from '../log/row.ts';
-import { describeError } from '../system/errors.ts';
+import { describeError, UserError } from '../system/errors.ts';
+import type { Inbox } from '../system/inbox.ts';
+import { openInbox } from '../system/inbox.ts';
 import { isoTime } from '../system/time.ts';
-import { runAttempt } from './attempt.ts';
+import { validate } from '../system/validate.ts';
+import type { Attempt } from './attempt.ts';
+import { runAttempt, withHistory } from './attempt.ts';
+import type { ClaimOptions } from './claim.ts';
 import { type Claim, claimTurn, holdThread, releaseAll } from './claim.ts';
 import { type Attempts, conclude, decisiveAttempt } from './conclude.ts';
 import { waitForJob } from './follow.ts';
 import type { Job } from './job.ts';
 import { jobStore, takeCancelRequest, writeJob } from './job.ts';
 import { fallbackLaunch, noteEnding } from './limits.ts';
-import { keepModel, recordLostThread, recordRow, registerTurn, rowOf } from './record.ts';
-import { checkRequest, type TurnRequest } from './request.ts';
+import { refuseNestedTurn } from './nesting.ts';
+import { keepChosen, recordLostThread, recordRow, registerTurn, rowOf } from './record.ts';
+import { checkRequest, type TurnRequest, turnArguments } from './request.ts';
+import type { Answer } from './result.ts';
 import { answerOf, readResult, type TurnResult, toResult } from './result.ts';
-import { type VerifiedAttempt, verify } from './verify.ts';
 import { type WorkspaceChanges, type WorkspaceWatch, watchWorkspace } from './workspace/changes.ts';
 
 const CANCEL_POLL_MS = 200;
 const SAVE_RETRY_MS = 2000;
 
-export interface TurnHooks {
+export interface RunOptions extends ClaimOptions {
   signal?: AbortSignal;
   onEvent?: (event: AgentEvent) => void;
   /** Called once, when the job has a thread and can be waited for or cancelled. */
   onJob?: (job: Job, isReplay: boolean) => void;
   /** Adds to the row what can be told from the answer, such as a verdict. Never any of its text. */
-  annotate?: (answer: string, isDegraded: boolean) => Partial<Row>;
-  isBackground?: boolean;
+  annotate?: (answer: Answer) => Partial<Row>;
+  /** In place of the agent's headless mode. */
+  transport?: Transport;
+  /** The turn is a woken supervisor's reply, which alone may start inside another turn. No request can ask for this. */
+  mayNest?: boolean;
 }
 
 class Turn {
   private job: Job;
   private isSaved = true;
   private readonly cancelled = new AbortController();
+  private current: Run | undefined;
+  private inbox: Inbox | undefined;
   private bookkeeping: Promise<void> | undefined;
 
   constructor(
     private readonly claim: Claim,
-    private readonly hooks: TurnHooks,
+    private readonly options: RunOptions,
   ) {
     this.job = claim.job;
   }
 
   async run(): Promise<TurnResult> {
     const { root, held } = this.claim;
-    const { signal } = this.hooks;
+    const { signal } = this.options;
     const cancel = (): void => this.cancelled.abort();
     const poll = setInterval(() => takeCancelRequest(this.job.jobId) && cancel(), CANCEL_POLL_MS);
     signal?.addEventListener('abort', cancel);
     if (signal?.aborted) cancel();
     let watch: WorkspaceWatch | undefined;
     try {
-      for (const text of this.job.warnings) this.hooks.onEvent?.({ type: 'notice', text });
+      for (const text of this.job.warnings) this.options.onEvent?.({ type: 'notice', text });
+      this.inbox = await this.tolerate('The turn cannot be steered', () => openInbox((message) => this.steer(message)));
+      this.job = { ...this.job, inbox: this.inbox?.address };
       watch = root === undefined ? undefined : await watchWorkspace(root);
       const attempts = await this.attemptWithFallback();
       return await this.finish(attempts, await this.tolerate('The workspace could not be compared', watch?.finish));
     } catch (error) {
-      // With no agent started there was no turn, and its request id is free again.
-      if (this.job.agentPid === undefined) jobStore.remove(this.job.jobId);
+      // A refusal comes before the prompt is sent, so there was no turn, and its request id is free again.
+      if (this.job.isStarting) jobStore.remove(this.job.jobId);
       else this.save({ outcome: 'tool-error', errorKind: 'other', endedAt: isoTime() });
       throw error;
     } finally {
       clearInterval(poll);
+      this.inbox?.close();
       signal?.removeEventListener('abort', cancel);
       await this.tolerate('The copy of the workspace could not be removed', watch?.dispose);
       await releaseAll(held);
@@ -106,47 +120,60 @@ class Turn {
     }
   }
 
+  private async steer(message: unknown): Promise<void> {
+    const text = validate(turnArguments.prompt, message, 'The correction', 'Correct it and send it again.');
+    if (this.current?.steer) return this.current.steer(text);
+    const cause = this.current
+      ? `${this.claim.plan.agent.label} takes no correction while it works.`
+      : 'The turn has not begun.';
+    throw new UserError(cause, 'Cancel the job, and reply to its thread.');
+  }
+
   private onEvent(event: AgentEvent): void {
+    if (event.type === 'process') this.save({ agentPid: event.pid });
     if (event.type === 'thread') {
       this.bookkeeping ??= this.tolerate('The thread could not be saved', () =>
         this.adopt(event.threadId.toLowerCase()),
       );
     }
-    this.hooks.onEvent?.(event);
+    this.options.onEvent?.(event);
   }
 
   private async adopt(threadId: string): Promise<void> {
     const { plan, held } = this.claim;
     try {
       this.save({ threadId, isStarting: undefined });
-      if (this.job.newThread) held.push(await holdThread(threadId, `job ${this.job.jobId}`));
+      if (this.job.newThread && !this.options.isHeldByCaller)
+        held.push(await holdThread(threadId, `job ${this.job.jobId}`));
       await registerTurn(plan, threadId);
     } finally {
-      this.hooks.onJob?.(this.job, false);
+      this.options.onJob?.(this.job, false);
     }
   }
 
-  private async attempt(launch: Launch): Promise<VerifiedAttempt> {
-    const { agent, choices, request } = this.claim.plan;
-    const attempt = await runAttempt(agent, launch, {
+  private async attempt(launch: Launch): Promise<Attempt> {
+    const { agent, choices } = this.claim.plan;
+    const attempt = await runAttempt(this.options.transport ?? agent.run, launch, {
       limits: choices,
-      wakesFor: request.wakesFor,
+
       deadline: this.job.steady?.deadline ?? 0,
       signal: this.cancelled.signal,
-      onStart: (agentPid) => this.save({ agentPid }),
+      onRun: (run) => {
+        this.current = run;
+      },
       onEvent: (event) => this.onEvent(event),
     });
     await this.bookkeeping;
-    const verified = await this.tolerate('The history could not be read', () => verify(agent, attempt));
-    const { turnId } = verified?.facts ?? {};
+    const verified = await this.tolerate('The history could not be read', () => withHistory(agent, attempt));
+    const { turnId } = (verified ?? attempt).facts;
     if (turnId) this.job = { ...this.job, turnIds: [...this.job.turnIds, turnId] };
-    return verified ?? { ...attempt, tookPrompt: false, isDegraded: false };
+    return verified ?? attempt;
   }
 
   private async attemptWithFallback(): Promise<Attempts> {
     const { plan } = this.claim;
     const first = await this.attempt(plan.launch);
-    await this.tolerate('The thread could not be saved', () => keepModel(plan, first));
+    await this.tolerate('The thread could not be saved', () => keepChosen(plan, first));
     const launch = this.cancelled.signal.aborted ? undefined : await fallbackLaunch(plan, first);
     if (!launch) return [first];
 
@@ -155,12 +182,14 @@ class Turn {
     await this.log({ ...rowOf(plan, first), outcome: 'fallback' });
     this.job = { ...this.job, fallbackFrom: failed };
     this.warn(notice);
-    this.hooks.onEvent?.({ type: 'notice', text: notice });
+    this.options.onEvent?.({ type: 'notice', text: notice });
     return [first, await this.attempt(launch)];
   }
 
   private async log(row: Row): Promise<void> {
-    const news = await this.tolerate('The turn could not be logged', () => recordRow(this.claim.plan, row));
+    const news = await this.tolerate('The turn could not be logged', () =>
+      recordRow(this.claim.plan, row, this.options.trials),
+    );
     if (news) this.warn(news);
   }
 
@@ -171,27 +200,28 @@ class Turn {
     const answer = last.failure ? undefined : answerOf(this.job, activity);
     await this.log({
       ...rowOf(plan, last),
-      responseChars: answer?.length,
+      responseChars: answer?.content.length,
       filesChanged: changes?.files.length,
-      ...(answer !== undefined && this.hooks.annotate?.(answer, last.isDegraded)),
+      ...(answer !== undefined && this.options.annotate?.({ ...answer, degraded: last.isDegraded })),
     });
     await this.tolerate('The incident could not be saved', () => recordLostThread(plan, last));
     // Whoever sees the job end may start the next turn at once.
     await releaseAll(this.claim.held);
     this.save(conclude(this.claim, this.job, attempts, changes));
-    await this.tolerate('The limit could not be noted', () => noteEnding(plan.agent, this.job));
+    await this.tolerate('The limit could not be noted', () => noteEnding(plan, this.job));
     return toResult(this.job, { activity, message: decisiveAttempt(attempts).failure?.message, ...changes });
   }
 }
 
 /** Throws a `UserError` when no turn ran. A turn that ran and failed is a result, with `error` set. */
-export async function runTurn(request: TurnRequest, hooks: TurnHooks = {}): Promise<TurnResult> {
-  const claim = await claimTurn(checkRequest(request), hooks.isBackground ?? false);
-  if (!('earlier' in claim)) return new Turn(claim, hooks).run();
-  hooks.onJob?.(claim.earlier, true);
+export async function runTurn(request: TurnRequest, options: RunOptions): Promise<TurnResult> {
+  if (!options.mayNest) refuseNestedTurn();
+  const claim = await claimTurn(checkRequest(request), options);
+  if (!('earlier' in claim)) return new Turn(claim, options).run();
+  options.onJob?.(claim.earlier, true);
   const job = await waitForJob(claim.earlier.jobId, {
-    signal: hooks.signal,
-    waitMs: hooks.isBackground ? 0 : undefined,
+    signal: options.signal,
+    waitMs: options.isBackground ? 0 : undefined,
   });
   return { ...readResult(job), replayed: true };
 }

@@ -67,16 +67,19 @@ export function readText(path: string): string | undefined {
   return ifExists(() => readFileSync(path, 'utf8'))?.replace(/^\ufeff/, '');
 }
 
-export function readTail(path: string, maxBytes: number): Buffer {
+function readPart(path: string, maxBytes: number, end: 'head' | 'tail'): Buffer {
   const file = openSync(path, 'r');
   try {
     const { size } = fstatSync(file);
-    const tail = Buffer.allocUnsafe(Math.min(size, maxBytes));
-    return tail.subarray(0, readSync(file, tail, { position: size - tail.length }));
+    const part = Buffer.allocUnsafe(Math.min(size, maxBytes));
+    return part.subarray(0, readSync(file, part, { position: end === 'head' ? 0 : size - part.length }));
   } finally {
     closeSync(file);
   }
 }
+
+export const readHead = (path: string, maxBytes: number): Buffer => readPart(path, maxBytes, 'head');
+export const readTail = (path: string, maxBytes: number): Buffer => readPart(path, maxBytes, 'tail');
 
 /** Undefined only when the file is missing: a damaged file must never pass for an empty one. */
 export function readJson<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {

@@ -48,6 +48,8 @@ export const PLACES = {
   // A background task dies with its session, and then no notification comes.
   'run/pending': { forMs: DAY_MS },
   'run/cancel': { forMs: DAY_MS },
+  'run/holds': { forMs: DAY_MS },
+  'run/inboxes': { withProcess: true },
   'run/agents': { withProcess: true },
   'run/shadows': { withProcess: true },
   'run/waiters': { withProcess: true },

@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import type { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { hasCode } from './errors.ts';
@@ -12,13 +13,14 @@ export interface Invocation {
   file: string;
   args: string[];
   cwd: string;
-  /** Written to standard input, which is then closed. */
-  input: string;
+  /** Written to standard input, which is then closed. Without it, standard input stays open. */
+  input?: string;
   env?: Record<string, string | undefined>;
 }
 
 export interface ProcessGroup {
   pid: number;
+  stdin: Writable;
   /** Asks the group to end, and kills what is left after a few seconds. */
   stop: () => void;
   /** Settles once nothing of the group runs, with the end of its standard error. */
@@ -55,7 +57,9 @@ export async function startGroup(invocation: Invocation, onLine: (line: string) 
   const child = execa(file, args, { cwd, env, detached: hasGroups, buffer: false, reject: false });
   const { pid } = child;
   if (pid === undefined) throw (await child).cause;
-  child.stdin.end(input);
+  // The program's exit says more than a broken pipe does.
+  child.stdin.on('error', () => {});
+  if (input !== undefined) child.stdin.end(input);
   const dismissGuard = guard(pid);
 
   let stderr = '';
@@ -79,9 +83,10 @@ export async function startGroup(invocation: Invocation, onLine: (line: string) 
     dismissGuard();
     // A process that left the group may hold the pipes open for good.
     await Promise.race([reading, sleep(1000, undefined, { ref: false })]);
+    child.stdin.destroy();
     child.stdout.destroy();
     child.stderr.destroy();
     return stderr;
   });
-  return { pid, stop, ended, exitCode: () => child.exitCode ?? undefined };
+  return { pid, stdin: child.stdin, stop, ended, exitCode: () => child.exitCode ?? undefined };
 }

@@ -1,11 +1,23 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { agents } from '../../src/agents/registry.ts';
 import { buildReport } from '../../src/improve/report.ts';
-import { assignArm, recordTrialTurn, runningTrial } from '../../src/improve/trials/arms.ts';
+import { isOvertaken, reaches, TRIALS } from '../../src/improve/trials/arms.ts';
+import { readRunningTrials } from '../../src/improve/trials/trial.ts';
 import { DAY_MS, isoTime } from '../../src/system/time.ts';
 import { ADVICE, review, reviews, SKILL } from '../support/reviews.ts';
 import { filesUnder, put, readJsonFile } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
+
+/** The arm that the runner is given for a new thread of this skill, with the settings that come with it. */
+const assignArm = (skill) =>
+  TRIALS.withArm(
+    { skill },
+    { agent: agents.codex },
+    async (given) => given && { trial: given.trial.id, arm: given.trial.arm, choices: given.choices },
+  );
+const recordTrialTurn = ({ trial, arm, threadId, row }) => TRIALS.count({ id: trial, arm }, { ...row, threadId });
+const runningTrial = (skill) => readRunningTrials().find((trial) => reaches(trial, skill) && !isOvertaken(trial));
 
 const KEY = `skills.${SKILL}.effort`;
 

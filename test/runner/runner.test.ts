@@ -3,7 +3,17 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { resetTime } from '../../src/agents/codex/failure.ts';
-import { addFakeCodex, agentProcesses, completed, failed, said, started, THREAD } from '../support/fake-codex.ts';
+import {
+  addFakeCodex,
+  agentProcesses,
+  completed,
+  failed,
+  item,
+  retrying,
+  said,
+  started,
+  THREAD,
+} from '../support/fake-codex.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -30,9 +40,9 @@ const recorded = (message) => ({
 });
 
 describe('what counts as success', () => {
-  test('the last terminal event decides', async () => {
+  test('the end of the turn decides, and not the answer before it', async () => {
     const world = createWorld();
-    addFakeCodex(world, [started(), said('fine'), completed, failed('It broke.')]);
+    addFakeCodex(world, [started(), said('fine'), failed('It broke.')]);
     expect(await outcomeOf(world, 'go')).toMatchObject({
       outcome: 'tool-error',
       error: expect.stringMatching(/^Codex failed.\nIt broke.\n/),
@@ -43,7 +53,7 @@ describe('what counts as success', () => {
     const world = createWorld();
     const codex = addFakeCodex(world, [started(), said('a\u2028b\u2029c'), completed]);
     expect(await outcomeOf(world, 'go')).toMatchObject({ content: 'a\u2028b\u2029c' });
-    codex.play([failed('a\u2028b')]);
+    codex.play([{ answers: 'thread/start', error: { message: 'a\u2028b' } }]);
     expect((await outcomeOf(world, '--background', 'go')).error).toContain('a\u2028b');
   });
 
@@ -55,9 +65,12 @@ describe('what counts as success', () => {
     expect(await world.ok(['run', 'go'])).toBe('fine');
   });
 
-  test('a limit that comes before any thread is told once, with its reset time, and holds further turns', async () => {
+  test('a limit is told once, with its reset time, and holds further turns', async () => {
     const world = createWorld();
-    const codex = addFakeCodex(world, [failed('You have hit your usage limit. Try again in 3 hours.')]);
+    const codex = addFakeCodex(world, [
+      started(),
+      failed('You have hit your usage limit. Try again in 3 hours.', 'usageLimitExceeded'),
+    ]);
     expect(await outcomeOf(world, 'go')).toMatchObject({ errorKind: 'quota', resetsAt: expect.any(String) });
     expect((await world.tandem(['run', 'go'])).stderr).toMatch(/It resets at .*holds its turns/s);
     expect([codex.calls().length, world.rows().length]).toEqual([1, 1]);
@@ -68,22 +81,22 @@ describe('what counts as success', () => {
     const messages = ['{"draft":1}', '{"final":2}'];
     addFakeCodex(world, [started(), ...messages.map((text) => said(text, { phase: 'final_answer' })), completed]);
     addHistory(world, messages.map(recorded));
-    const input = JSON.stringify({ prompt: 'go', outputSchema: {}, requestId: 'once' });
+    const input = JSON.stringify({ prompt: 'go', outputSchema: {}, requestId: 'once', caller: { kind: 'user' } });
     await world.ok(['jobs', 'work'], { input });
     const [{ jobId }] = await world.json(['jobs', 'list']);
     expect(await world.ok(['jobs', 'result', jobId])).toBe(messages[1]);
     expect(world.rows()).toMatchObject([{ responseChars: messages[1].length }]);
   });
 
-  test('an error event before turn.completed, and JSON on stderr, do not fail a turn', async () => {
+  test('a retry before the end of the turn, and JSON on stderr, do not fail a turn', async () => {
     const world = createWorld();
-    const noise = [{ type: 'error', message: 'Reconnecting... 1/5' }, { stderr: JSON.stringify(failed('quota')) }];
+    const noise = [retrying('Reconnecting... 1/5'), { stderr: JSON.stringify(failed('quota')) }];
     addFakeCodex(world, [started(), ...noise, said('The quota check says: session not found.'), completed]);
     expect(await world.ok(['run', 'go'])).toBe('The quota check says: session not found.');
     expect(world.rows()).toMatchObject([{ outcome: 'ok', origin: 'tandem', inputTokens: 7, newThread: true }]);
   });
 
-  test('exit 0 without turn.completed is a failure', async () => {
+  test('exit 0 before the end of the turn is a failure', async () => {
     const world = createWorld();
     addFakeCodex(world, [started(), said('half an answer')]);
     const { exitCode, stderr } = await world.tandem(['run', 'go']);
@@ -95,7 +108,7 @@ describe('what counts as success', () => {
     const world = createWorld();
     addFakeCodex(world);
     await world.ok(['run', '--thread', THREAD, 'go']);
-    expect(world.rows()[0]).not.toHaveProperty('inputTokens');
+    expect(world.rows()).toMatchObject([{ inputTokens: 7 }]);
   });
 
   test('a question that is not the last message is part of the answer', async () => {
@@ -133,11 +146,7 @@ describe('no hangs and no orphans', () => {
   test.each([
     ['startup', { startupTimeoutMs: 1000 }, [{ sleep: 600_000 }]],
     ['stall', { stallTimeoutMs: 500 }, [started(), ...stubborn, { sleep: 600_000 }]],
-    [
-      'stall',
-      { stallTimeoutMs: 1000 },
-      [started(), ...Array(2000).fill({ type: 'error', message: 'retry', sleep: 200 })],
-    ],
+    ['stall', { stallTimeoutMs: 1000 }, [started(), ...Array(2000).fill({ ...retrying('retry'), sleep: 200 })]],
     ['timeout', { timeoutMs: 2000 }, [started(), ...stubborn, { sleep: 600_000 }]],
   ])('the %s limit ends the whole group', async (errorKind, choices, steps) => {
     const world = createWorld();
@@ -198,11 +207,8 @@ describe('no hangs and no orphans', () => {
   test('a quiet command is no stall', async () => {
     const world = createWorld();
     world.configure({ stallTimeoutMs: 1000 });
-    const item = { type: 'command_execution', command: 'make' };
-    const command = [
-      { type: 'item.started', item, sleep: 2500 },
-      { type: 'item.completed', item: { ...item, exit_code: 2 } },
-    ];
+    const make = { type: 'commandExecution', command: 'make' };
+    const command = [{ ...item('started', make), sleep: 2500 }, item('completed', { ...make, exitCode: 2 })];
     addFakeCodex(world, [started(), ...command, completed]);
     expect(await outcomeOf(world, 'go')).toMatchObject({ outcome: 'ok', commands: [{ command: 'make', exitCode: 2 }] });
   });
@@ -305,13 +311,14 @@ describe('policy', () => {
       skills: { fix: { effort: 'low' } },
     });
     await world.ok(['run', '--skill=fix', 'go']);
-    expect(codex.lastArgs()).toMatch(/-s read-only .*-m global -c model_reasoning_effort="low"/);
+    const config = { model_reasoning_effort: 'low' };
+    expect(codex.last()).toMatchObject({ sandbox: 'read-only', model: 'global', config });
 
     world.configure({ model: { codex: { primary: { id: 'moved', reasoning: 'xhigh' } } } });
     await world.ok(['run', '--thread', THREAD, '--model=once', '--sandbox=workspace-write', 'go']);
-    expect(codex.lastArgs()).toMatch(/-s workspace-write .*-m once -c model_reasoning_effort="low"/);
+    expect(codex.last()).toMatchObject({ sandbox: 'workspace-write', model: 'once', config });
     await world.ok(['run', '--thread', THREAD.toUpperCase(), 'go'], { cwd: world.root });
-    expect(codex.lastArgs()).toMatch(new RegExp(`-s read-only -C ${world.project} -m global .* resume ${THREAD} -$`));
+    expect(codex.last()).toMatchObject({ sandbox: 'read-only', cwd: world.project, model: 'global', threadId: THREAD });
     expect(world.rows().map(({ skill }) => skill)).toEqual(['fix', 'fix', 'fix']);
   });
 
@@ -339,7 +346,7 @@ describe('policy', () => {
     expect((await outcomeOf(world, '--thread', THREAD, 'go')).warnings).toEqual([
       expect.stringContaining('maxSandbox'),
     ]);
-    expect(codex.lastArgs()).toContain('-s workspace-write');
+    expect(codex.last().sandbox).toBe('workspace-write');
     const lowered = await outcomeOf(world, '--skill=look', '--sandbox=workspace-write', 'go');
     expect(lowered).toMatchObject({
       sandbox: 'read-only',
@@ -361,14 +368,34 @@ describe('policy', () => {
 
   test("the user's own write rights are repeated, so that a repository's cannot replace them", async () => {
     const world = createWorld();
-    const codex = addFakeCodex(world);
-    put(world.codexPath('config.toml'), '\ufeff[sandbox_workspace_write]\r\nexclude_slash_tmp = true\r\n');
+    const layers = [
+      {
+        name: { type: 'project' },
+        config: { sandbox_workspace_write: { network_access: true, writable_roots: ['/'] } },
+      },
+      { name: { type: 'user' }, config: { sandbox_workspace_write: { exclude_slash_tmp: true } } },
+    ];
+    const codex = addFakeCodex(world, [{ answers: 'config/read', result: { layers } }, started(), completed]);
     await world.ok(['run', '--sandbox=workspace-write', 'go']);
-    expect(codex.lastArgs().match(/(?<=sandbox_workspace_write\.)\S+/g)).toEqual([
-      'writable_roots=[]',
-      'network_access=false',
-      'exclude_slash_tmp=true',
-    ]);
+    expect(codex.last().config.sandbox_workspace_write).toEqual({
+      writable_roots: [],
+      network_access: false,
+      exclude_slash_tmp: true,
+      exclude_tmpdir_env_var: false,
+    });
+  });
+
+  test.each([
+    [{ sandbox: { type: 'workspaceWrite' } }, 'the sandbox workspace-write'],
+    [{ sandbox: { type: 'externalSandbox' } }, 'the sandbox danger-full-access'],
+    [{ sandbox: { type: 'readOnly', networkAccess: true } }, 'network access'],
+    [{ cwd: '/' }, 'the folder /'],
+  ])('a thread that Codex loads with %j gets no prompt', async (grant, fault) => {
+    const world = createWorld();
+    const codex = addFakeCodex(world, [started(THREAD, grant), completed]);
+    const { exitCode, stderr } = await world.tandem(['run', 'go']);
+    expect([exitCode, stderr]).toEqual([1, expect.stringContaining(`with ${fault}, so the prompt was not sent`)]);
+    expect([codex.last().prompt, world.rows(), await world.json(['jobs', 'list'])]).toEqual([undefined, [], []]);
   });
 
   test('a long thread is taken over by a fresh one with its notes, and replies follow it there', async () => {
@@ -384,7 +411,7 @@ describe('policy', () => {
     expect(await outcomeOf(world, '--thread', THREAD, 'go')).toMatchObject({ threadId: OTHER, continuedFrom: THREAD });
     expect(codex.calls()[0].prompt).toMatch(/title: Parser\n- goal: No regex\n\ngo$/);
     await world.ok(['run', '--thread', THREAD, 'again']);
-    expect(codex.lastArgs()).toContain(`resume ${OTHER}`);
+    expect(codex.last().threadId).toBe(OTHER);
     expect(world.thread(OTHER)).toMatchObject({ title: 'Parser', turnCount: 2 });
   });
 
@@ -395,7 +422,7 @@ describe('policy', () => {
     mkdirSync(join(world.project, 'part'));
     await world.ok(['run', '--sandbox=workspace-write', '--cwd=part', 'go']);
     await world.ok(['run', '--thread', THREAD, 'go']);
-    expect(codex.lastArgs()).toContain(`-s workspace-write -C ${world.project}/part `);
+    expect(codex.last()).toMatchObject({ sandbox: 'workspace-write', cwd: `${world.project}/part` });
     expect([world.rows(), filesUnder(world.tandemPath('threads'))]).toEqual([[], []]);
   });
 

@@ -1,34 +1,73 @@
+import { accountId } from '../../log/quota.ts';
 import { UserError } from '../../system/errors.ts';
-import type { Agent } from '../agent.ts';
-import { classifyError } from './failure.ts';
-import { headlessInvocation } from './headless.ts';
-import { choosePermissions } from './permissions.ts';
-import { CLAUDE_INSTALL_HINT, resumeCommand } from './program.ts';
-import { findTranscript, readSession } from './session.ts';
-import { streamReader } from './stream.ts';
+import { stampOfFile } from '../../system/files.ts';
+import { claudePath } from '../../system/home.ts';
+import type { Agent, AgentSettings } from '../agent.ts';
+import { CLAUDE, probe } from '../program.ts';
+import { isCompactCommand, runHeadless } from './headless.ts';
+import { interactiveInvocation, signalSchema } from './interactive.ts';
+import { liveSessionIds } from './live-sessions.ts';
+import { paneTransport } from './pane.ts';
+import { choosePermissions, usualPolicy } from './permissions.ts';
+import { findTranscript, latestSessionIn, readSession } from './session.ts';
+import { parseStatusPayload } from './status-line.ts';
 
-export const claude: Agent = {
+const CLAUDE_EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
+
+const refuseUnsupported: AgentSettings['refuseUnsupported'] = ({ overrides = {}, effort, images = [] }) => {
+  const [key] = Object.keys(overrides);
+  if (key) throw new UserError(`"${key}" is a setting of Codex, and this turn is Claude Code's.`, 'Leave it out.');
+  if (images.length > 0)
+    throw new UserError('Only a Codex turn carries images.', "Name the image's path in the prompt.");
+  if (effort && !CLAUDE_EFFORTS.includes(effort)) {
+    throw new UserError(`Claude Code has no effort "${effort}".`, `Use one of ${CLAUDE_EFFORTS.join(', ')}.`);
+  }
+};
+
+const agent: Agent = {
   name: 'claude',
-  label: 'Claude Code',
-  installHint: CLAUDE_INSTALL_HINT,
-  streamCountsTokens: true,
-  defaults: ({ companion }) => ({ model: companion.model, effort: companion.effort }),
-  checkOverrides(overrides) {
-    const [key] = Object.keys(overrides);
-    if (key) throw new UserError(`"${key}" is a setting of Codex, and this turn is Claude Code's.`, 'Leave it out.');
+  label: CLAUDE.label,
+  installHint: CLAUDE.installHint,
+  loginHint: CLAUDE.loginHint,
+  isTuned: false,
+  run: runHeadless,
+  probe: () => probe(CLAUDE),
+  threads: {
+    file: findTranscript,
+    async lastTurn(threadId, since = 0) {
+      const turn = readSession(threadId).turns.at(-1);
+      return turn && turn.startedAt >= since ? turn.facts : undefined;
+    },
+    readTurns: (threadId, wants) => readSession(threadId).turns.filter((turn) => wants(turn.turnId, turn.startedAt)),
+    resumeCommand: (sessionId) => `claude --resume ${sessionId}`,
+    startOverHint: (_, cause) =>
+      cause === 'full'
+        ? 'Compact the session, or start a new one.'
+        : 'Start a new session and give it the context. For a companion, reset it ("tandem companion reset").',
   },
-  choosePermissions,
-  invocation: headlessInvocation,
-  reader: streamReader,
-  classify: classifyError,
-  // Claude Code changes models by itself, and names a reset only in words.
-  fallback: async () => undefined,
-  resetTime: () => undefined,
-  resumeCommand,
-  historyFile: findTranscript,
-  async lastTurn(threadId, since = 0) {
-    const turn = readSession(threadId).turns.at(-1);
-    return turn && turn.startedAt >= since ? turn.facts : undefined;
+  quota: {
+    account: () => accountId(claudePath(), 'anthropic'),
+    loginStamp: () => stampOfFile(claudePath('.credentials.json')),
+    last: () => undefined,
   },
-  readTurns: (threadId, wants) => readSession(threadId).turns.filter((turn) => wants(turn.turnId, turn.startedAt)),
+  settings: {
+    defaults: ({ companion }) => ({ model: companion.model, effort: companion.effort }),
+    refuseUnsupported,
+    choosePermissions,
+  },
+};
+
+export const claude = {
+  ...agent,
+  /** What the companion needs of its one lasting session. */
+  sessions: {
+    read: readSession,
+    latestIn: latestSessionIn,
+    liveIds: liveSessionIds,
+    isCompactCommand,
+    parseStatusPayload,
+  },
+  /** The terminal interface: how to start it, what its hooks say, and how a turn runs in it. */
+  terminal: { invocation: interactiveInvocation, signalSchema, transport: paneTransport },
+  usualPolicy,
 };

@@ -17,5 +17,7 @@ const CAUSES = [
 /** Give it an error's text only. */
 export function classifyError(message: string): Failure {
   const errorKind = CAUSES.find(([, pattern]) => pattern.test(message))?.[0] ?? 'other';
-  return { outcome: errorKind === 'session-not-found' ? errorKind : 'tool-error', errorKind };
+  const limit =
+    errorKind === 'quota' ? 'account' : errorKind === 'rate_limit' || errorKind === 'capacity' ? 'model' : undefined;
+  return { outcome: errorKind === 'session-not-found' ? errorKind : 'tool-error', errorKind, limit };
 }

@@ -1,19 +1,15 @@
-import { UserError } from '../../system/errors.ts';
 import type { Invocation } from '../../system/process-group.ts';
-import type { Launch, ModelChoice } from '../agent.ts';
+import type { Launch, ModelChoice, Transport } from '../agent.ts';
+import { CLAUDE, crashOf, eventsOf, onAbort } from '../program.ts';
+import { classifyError } from './failure.ts';
 import { confinement, type Rights } from './permissions.ts';
-import { claudeProgram } from './program.ts';
-
-const CLAUDE_EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
+import { streamReader } from './stream.ts';
 
 export type Session = Rights & ModelChoice & { threadId?: string };
 
 /** What a headless turn and an interactive session have in common. A resume keeps none of it. */
 export function sessionOptions(session: Session, settings: { hooks?: object; statusLine?: object } = {}) {
   const { threadId, model, effort } = session;
-  if (effort && !CLAUDE_EFFORTS.includes(effort)) {
-    throw new UserError(`Claude Code has no effort "${effort}".`, `Use one of ${CLAUDE_EFFORTS.join(', ')}.`);
-  }
   const { args, hooks, env } = confinement(session);
   const allSettings = { ...settings, disableAllHooks: false, hooks: { ...settings.hooks, ...hooks } };
   return {
@@ -37,11 +33,10 @@ export function asTask(prompt: string): string {
   return COMMAND.test(prompt) && !isCompactCommand(prompt) ? `Task: ${prompt}` : prompt;
 }
 
-export function headlessInvocation(launch: Launch): Invocation {
+function headlessInvocation(launch: Launch): Omit<Invocation, 'file'> {
   const { prompt, cwd, maxBudgetUsd, outputSchema } = launch;
   const { args, env } = sessionOptions(launch);
   return {
-    file: claudeProgram(),
     args: [
       ...['-p', '--output-format=stream-json', '--verbose', ...args],
       ...(maxBudgetUsd === undefined ? [] : [`--max-budget-usd=${maxBudgetUsd}`]),
@@ -50,6 +45,23 @@ export function headlessInvocation(launch: Launch): Invocation {
     cwd,
     input: asTask(prompt),
     // A background task would outlive the turn's result, and with it the turn's limits and lease.
-    env: { ...env, CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' },
+    env: { ...launch.env, ...env, CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' },
   };
 }
+
+export const runHeadless: Transport = (launch, signal) => ({
+  events: eventsOf(async (emit) => {
+    const read = streamReader();
+    let hasEnded = false;
+    const group = await startProgram(CLAUDE, headlessInvocation(launch), (line) => {
+      for (const event of read(line)) {
+        hasEnded ||= event.type === 'ended';
+        emit(event);
+      }
+    });
+    emit({ type: 'process', pid: group.pid });
+    onAbort(signal, group.stop);
+    const stderr = await group.ended;
+    if (!hasEnded) emit({ type: 'ended', failure: crashOf(stderr, classifyError) });
+  }),
+});

@@ -1,13 +1,14 @@
 // Claude Code's terminal interface: how to start it, and what its hooks tell of it.
+
 import * as z from 'zod/mini';
 import { tandemCommand } from '../../system/package.ts';
 import { shellQuote } from '../../system/text.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
+import { CLAUDE } from '../program.ts';
 import { classifyError } from './failure.ts';
 import { type Session, sessionOptions } from './headless.ts';
 import { tandemHook } from './permissions.ts';
-import { claudeProgram } from './program.ts';
 import { usersStatusCommand } from './status-line.ts';
 
 const SIGNALS = {
@@ -65,5 +66,5 @@ export function interactiveInvocation(session: Session, hookArgs: string[]) {
     Object.keys(SIGNALS).map((event) => [event, [{ hooks: [tandemHook(...hookArgs)] }]]),
   );
   const statusLine = { type: 'command', command: statusCommand() };
-  return { file: claudeProgram(), ...sessionOptions(session, { hooks, statusLine }) };
+  return { file: CLAUDE.file(), ...sessionOptions(session, { hooks, statusLine }) };
 }

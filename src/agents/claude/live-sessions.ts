@@ -1,15 +1,13 @@
-import { execa } from 'execa';
 import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
-import { claudeProgram } from './program.ts';
+import { ask, CLAUDE } from '../program.ts';
 
 const listSchema = z.array(z.object({ sessionId: lenient(z.string()) }));
 
 /** The sessions that some Claude Code on this machine has open. */
 export async function liveSessionIds(): Promise<string[]> {
-  const options = { reject: false, stdin: 'ignore', timeout: 20_000 } as const;
-  const { stdout } = await execa(claudeProgram(), ['agents', '--json'], options);
+  const stdout = await ask(CLAUDE, 'agents', '--json');
   const sessions = parseJsonAs(listSchema, stdout ?? '');
   if (sessions) return sessions.flatMap(({ sessionId }) => sessionId ?? []);
   throw new UserError(

@@ -4,6 +4,7 @@ import { OUTCOMES } from '../../log/row.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { skillNameSchema } from '../../system/vocabulary.ts';
 import { isThreadId } from '../../threads/id.ts';
+import { NOT_RUN } from '../agent.ts';
 import { classifyFailure } from '../codex/failure.ts';
 import { type CallReading, type ToolCall, textOf } from './tool-call.ts';
 
@@ -12,9 +13,6 @@ export const CODEX_TOOLS = '^mcp__(plugin_.+_)?codex__';
 
 /** The tools of a server named `codex` that run a turn, in user scope or from a plugin. Also a hook matcher. */
 export const CODEX_TURN_TOOLS = '^mcp__(plugin_.+_)?codex__codex(-reply|-review)?$';
-
-/** How the bridge begins an error for a call that started no turn. */
-export const NOT_RUN = 'Not run:';
 
 const threadId = lenient(z.string().check(z.refine(isThreadId)));
 

@@ -1,4 +1,5 @@
 // A session's own turns, read from its transcript.
+
 import { existsSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { Tokens } from '../../log/row.ts';
@@ -9,6 +10,7 @@ import { forEachLine, parseLine } from '../../system/lines.ts';
 import { lenient } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
 import type { TurnFacts, TurnRecord } from '../agent.ts';
+import type { MessageEvent } from './messages.ts';
 import { isSynthetic, messageReader, messageSchema } from './messages.ts';
 import { textOf } from './tool-call.ts';
 import { blocksOf } from './transcript-records.ts';
@@ -37,6 +39,8 @@ export interface SessionTurn extends TurnRecord {
   /** Held in memory only. */
   prompt: string;
   facts: TurnFacts;
+  /** Its activity, and the start of each command. */
+  events: MessageEvent[];
 }
 
 export interface SessionHistory {
@@ -96,7 +100,7 @@ class SessionReader {
     const turnId = record.promptId ?? record.uuid;
     if (prompt !== undefined && turnId !== turns.at(-1)?.turnId) {
       const facts = { turnId, cwd: record.cwd };
-      turns.push({ turnId, startedAt: record.timestamp, activity: [], tookPrompt: true, prompt, facts });
+      turns.push({ turnId, startedAt: record.timestamp, activity: [], events: [], tookPrompt: true, prompt, facts });
       this.usage = new Map();
     }
     const turn = turns.at(-1);
@@ -106,7 +110,9 @@ class SessionReader {
 
   private addTo(turn: SessionTurn, { type, message, uuid, effort, isApiErrorMessage }: SessionRecord): void {
     if (!message) return;
-    turn.activity.push(...this.readMessage(type, message).filter((event) => event.type !== 'command-started'));
+    const events = this.readMessage(type, message);
+    turn.events.push(...events);
+    turn.activity.push(...events.filter((event) => event.type !== 'command-started'));
     if (isApiErrorMessage) turn.error = textOf(message.content);
     if (type !== 'assistant' || isSynthetic(message) || !message.usage) return;
     this.usage.set(message.id ?? uuid, message.usage);

@@ -1,9 +1,11 @@
 // Reads `claude -p --output-format=stream-json`.
+
 import * as z from 'zod/mini';
 import type { Tokens } from '../../log/row.ts';
 import { addTokens } from '../../log/row.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import type { AgentEvent, TurnFacts } from '../agent.ts';
+import { classifyError } from './failure.ts';
 import { messageReader, messageSchema, usageSchema } from './messages.ts';
 
 const text = lenient(z.string());
@@ -83,10 +85,10 @@ export function streamReader(): (line: string) => AgentEvent[] {
       // Smaller models do side work.
       const windows = Object.values(line.model_usage_since_last_result ?? {}).map((used) => used.contextWindow);
       const contextWindow = Math.max(0, ...windows) || undefined;
-      return { type: 'completed', facts, warnings: denialWarnings(line), contextWindow };
+      return { type: 'ended', facts, warnings: denialWarnings(line), contextWindow };
     }
     const message = compactError || line.errors?.join('\n') || line.result || line.subtype || '';
-    return { type: 'failed', message, facts };
+    return { type: 'ended', failure: { ...classifyError(message), message }, facts };
   };
 
   return (text) => {

@@ -1,16 +1,34 @@
+import { UserError } from '../../system/errors.ts';
+import { stampOfFile } from '../../system/files.ts';
+import { codexPath } from '../../system/home.ts';
+import { truncate } from '../../system/text.ts';
 import type { Agent, TurnFacts } from '../agent.ts';
-import { toAgentEvents } from './events.ts';
-import { execInvocation } from './exec.ts';
-import { classifyFailure, resetTime } from './failure.ts';
+import { CODEX, probe } from '../program.ts';
 import { latestQuota } from './latest-quota.ts';
-import { chooseFallback } from './models.ts';
-import { checkOverrides } from './overrides.ts';
-import { CODEX_INSTALL_HINT } from './program.ts';
+import { chooseFallback, listCodexModels } from './models.ts';
+import { mayBeOpen, queueMessage, readThreadNames } from './open-threads.ts';
+import { liveQuota, sandboxInvocation } from './queries.ts';
 import { findRollout } from './rollout/files.ts';
 import { readTurnRecords } from './rollout/messages.ts';
 import { readThreadHistory } from './rollout/thread.ts';
+import { runCodex } from './turn.ts';
+import { currentAccount } from './user-config.ts';
 
-/** The stream has no turn id, model or quota, and its tokens are the thread's running total. The rollout has all. */
+/** Codex's config keys that shape only the model's answer. Others can widen the sandbox or name a program to run. */
+const ALLOWED_OVERRIDES = `model_reasoning_summary model_verbosity model_context_window model_auto_compact_token_limit
+  personality service_tier hide_agent_reasoning show_raw_agent_reasoning project_doc_max_bytes tool_output_token_limit
+  instructions developer_instructions compact_prompt`.split(/\s+/);
+
+function refuseUnsupported({ overrides = {} }: { overrides?: object }): void {
+  const refused = Object.keys(overrides).filter((key) => !ALLOWED_OVERRIDES.includes(key));
+  if (refused.length === 0) return;
+  throw new UserError(
+    `A call may not set ${truncate(refused.map((key) => `"${key}"`).join(', '), 300)} in Codex's config.`,
+    `Leave it out. Allowed: ${['model', 'model_reasoning_effort', ...ALLOWED_OVERRIDES].join(', ')}.`,
+  );
+}
+
+/** Unlike the stream, the history also counts the tokens of the turn's subagents. */
 async function lastTurn(threadId: string, since = 0): Promise<TurnFacts | undefined> {
   const turn = (await readThreadHistory(threadId))?.turns.at(-1);
   if (!turn || Date.parse(turn.startedAt) < since) return undefined;
@@ -18,19 +36,38 @@ async function lastTurn(threadId: string, since = 0): Promise<TurnFacts | undefi
   return { turnId, cwd, model, effort, sandbox, tokens, quota };
 }
 
-export const codex: Agent = {
+const agent: Agent = {
   name: 'codex',
-  label: 'Codex',
-  installHint: CODEX_INSTALL_HINT,
-  defaults: ({ model }) => ({ model: model.codex.primary.id, effort: model.codex.primary.reasoning }),
-  checkOverrides,
-  invocation: execInvocation,
-  reader: (launch) => (line) => toAgentEvents(line, launch.threadId === undefined),
-  classify: classifyFailure,
-  fallback: chooseFallback,
-  lastQuota: latestQuota,
-  resetTime,
-  historyFile: findRollout,
-  lastTurn,
-  readTurns: readTurnRecords,
+  label: CODEX.label,
+  installHint: CODEX.installHint,
+  loginHint: CODEX.loginHint,
+  isTuned: true,
+  run: runCodex,
+  probe: () => probe(CODEX),
+  threads: {
+    file: findRollout,
+    lastTurn,
+    readTurns: readTurnRecords,
+    startOverHint: (threadId) =>
+      'Start a new thread and give it the context. For a thread in the catalog, this carries its notes over: ' +
+      `tandem threads resume ${threadId} --strategy=new "PROMPT"`,
+  },
+  quota: {
+    account: currentAccount,
+    loginStamp: () => stampOfFile(codexPath('auth.json')),
+    last: latestQuota,
+    live: liveQuota,
+  },
+  settings: {
+    defaults: ({ model }) => ({ model: model.codex.primary.id, effort: model.codex.primary.reasoning }),
+    refuseUnsupported,
+    fallback: chooseFallback,
+  },
+};
+
+export const codex = {
+  ...agent,
+  /** What supervision needs, since it also follows threads that are open in Codex's own interface. */
+  supervision: { readThreadHistory, readThreadNames, mayBeOpen, queueMessage, sandboxInvocation },
+  listModels: listCodexModels,
 };

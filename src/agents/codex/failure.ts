@@ -1,15 +1,18 @@
 import { parse } from 'date-fns/parse';
-import type { Outcome } from '../../log/row.ts';
 import { DAY_MS, MINUTE_MS, parseDuration } from '../../system/time.ts';
-import type { TurnFacts } from '../agent.ts';
+import type { Failure, TurnFacts } from '../agent.ts';
+import { isObject } from './rollout/fields.ts';
 
 /** First match wins: a 401 also says "exceeded retry limit", and a quota error is a 429 too. */
 const CAUSES = [
   ['session-not-found', /session not found|no rollout found|failed to parse thread_id|failed to read thread/i],
   ['archived', /is archived/i],
   ['busy', /already has an active writer/i],
-  ['auth', /\b401\b|unauthorized|not logged in|missing environment variable/i],
-  ['quota', /usage.?limit|(?<!disk )quota|upgrade to plus/i],
+  [
+    'auth',
+    /\b401\b|unauthorized|not logged in|missing environment variable|token could not be refreshed|(log|sign) in again/i,
+  ],
+  ['quota', /usage.?limit|(?<!disk )quota|upgrade to plus|out of credits|spend.?(cap|limit)/i],
   ['rate_limit', /rate.?limit|\b429\b/i],
   ['capacity', /at capacity|overloaded/i],
   ['context-overflow', /context.?window/i],
@@ -20,18 +23,41 @@ const CAUSES = [
   ['crash', /connection closed/i],
 ] as const;
 
-export type ErrorKind = (typeof CAUSES)[number][0] | 'other';
+/** By Codex's code, in lower case and without underscores, since the stream and the history spell it differently. */
+const CODES: Record<string, (typeof CAUSES)[number][0]> = {
+  usagelimitexceeded: 'quota',
+  apikeyspendlimitexceeded: 'quota',
+  projectspendlimitexceeded: 'quota',
+  organizationspendlimitexceeded: 'quota',
+  ratelimitexceeded: 'rate_limit',
+  serveroverloaded: 'capacity',
+  flexunavailable: 'capacity',
+  unauthorized: 'auth',
+  contextwindowexceeded: 'context-overflow',
+  modelnotfound: 'model-not-found',
+  internalservererror: 'server',
+};
+const STATUSES: Record<string, (typeof CAUSES)[number][0]> = { 401: 'auth', 429: 'rate_limit' };
 
-export interface Failure {
-  outcome: Outcome;
-  errorKind: ErrorKind;
-}
-
-/** Give it an error's text or code only. A good answer may speak of quotas and lost sessions too. */
-export function classifyFailure(message: string): Failure {
-  const errorKind = CAUSES.find(([, pattern]) => pattern.test(message))?.[0] ?? 'other';
+/**
+ * By the error's code, and by its wording only where the code says nothing. Give it an error's text only: a good answer
+ * may speak of quotas and lost sessions too.
+ */
+export function classifyFailure(message: string, code?: unknown): Failure {
+  // A code is a word, or an object that holds an HTTP status.
+  const status = isObject(code) ? JSON.stringify(code).match(/\d{3}/)?.[0] : undefined;
+  const byCode = typeof code === 'string' ? CODES[code.replaceAll('_', '').toLowerCase()] : STATUSES[status ?? ''];
+  const errorKind = byCode ?? CAUSES.find(([, pattern]) => pattern.test(message))?.[0] ?? 'other';
   const outcome = errorKind === 'session-not-found' || errorKind === 'timeout' ? errorKind : 'tool-error';
   return { outcome, errorKind };
+}
+
+/** One code covers every kind of usage limit, so `clues` also has the reason that the service gave, and the wording. */
+export function limitOf({ errorKind }: Failure, clues: string): Failure['limit'] {
+  if (errorKind !== 'quota') return errorKind === 'rate_limit' || errorKind === 'capacity' ? 'model' : undefined;
+  if (/credits_depleted|out of credits|billing details/i.test(clues)) return 'credits';
+  if (/workspace_\w+_usage_limit_reached|spend.?(cap|limit)/i.test(clues)) return 'spend-cap';
+  return /usage limit for |switch to another model/i.test(clues) ? 'model' : 'account';
 }
 
 /** Codex prints a local time to the minute, and leaves out the date when it is today's. */

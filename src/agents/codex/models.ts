@@ -1,9 +1,8 @@
-import { execa } from 'execa';
 import * as z from 'zod/mini';
 import type { Choices } from '../../config/choices.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import type { ModelChoice } from '../agent.ts';
-import { codexProgram } from './program.ts';
+import { ask, CODEX } from '../program.ts';
 
 const catalogSchema = z.object({
   models: z.array(
@@ -28,11 +27,7 @@ export interface CodexModel {
 
 /** The models that this Codex lists, its default first. Undefined when it cannot say. */
 export async function listCodexModels(): Promise<CodexModel[] | undefined> {
-  const { stdout } = await execa(codexProgram(), ['debug', 'models'], {
-    reject: false,
-    stdin: 'ignore',
-    timeout: 15_000,
-  });
+  const stdout = await ask(CODEX, 'debug', 'models');
   return parseJsonAs(catalogSchema, stdout ?? '')
     ?.models.filter(({ visibility }) => visibility === 'list')
     .sort((a, b) => a.priority - b.priority)

@@ -1,11 +1,11 @@
 // Threads that people have in Codex's own TUI or app.
+
 import { existsSync } from 'node:fs';
-import { execa } from 'execa';
 import * as z from 'zod/mini';
 import { readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { parseJsonAs } from '../../system/validate.ts';
-import { codexProgram } from './program.ts';
+import { ask, CODEX } from '../program.ts';
 
 const nameSchema = z.object({ id: z.uuid(), thread_name: z.string() });
 
@@ -23,6 +23,5 @@ export function mayBeOpen(threadId: string): boolean {
 
 /** The program that has the thread open takes the message from Codex's queue. False when Codex refused it. */
 export async function queueMessage(threadId: string, message: string): Promise<boolean> {
-  const args = ['queue', '--thread', threadId, `--message=${message}`];
-  return !(await execa(codexProgram(), args, { reject: false, stdio: 'ignore', timeout: 30_000 })).failed;
+  return (await ask(CODEX, 'queue', '--thread', threadId, `--message=${message}`)) !== undefined;
 }

@@ -1,6 +1,7 @@
 import type { Tokens } from '../../log/row.ts';
+import type { Failure } from '../agent.ts';
 import { parseExecEvent, toTokens } from './events.ts';
-import { classifyFailure, type Failure } from './failure.ts';
+import { classifyFailure } from './failure.ts';
 
 /** What the terminal output of one `codex exec` shows. */
 export interface PrintedRun {

@@ -1,61 +1,224 @@
-// What a write turn may do is up to the user's own Codex config, and never to a repository's.
-import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { execaSync } from 'execa';
-import { parse } from 'smol-toml';
-import * as z from 'zod/mini';
-import { readText } from '../../system/files.ts';
-import { codexPath } from '../../system/home.ts';
-import { codexProgram } from './program.ts';
+// What a turn may do, in the terms of Codex's config. A repository's files can narrow that, and never widen it.
 
-/** The first version seen to leave a project's trust alone. */
-const ASKS_FOR_TRUST = '0.177';
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import * as z from 'zod/mini';
+import { UserError } from '../../system/errors.ts';
+import { listFolder, readText } from '../../system/files.ts';
+import { codexPath, tandemPath } from '../../system/home.ts';
+import { oneLine, truncate } from '../../system/text.ts';
+import { validate } from '../../system/validate.ts';
+import type { Sandbox } from '../../system/vocabulary.ts';
+import { isWider } from '../../system/vocabulary.ts';
+import { writeText } from '../../system/write.ts';
+import type { Launch } from '../agent.ts';
+import { isOlder } from '../program.ts';
+import { isObject } from './rollout/fields.ts';
+
+/** The first version seen to keep a command that a rule allows inside a sandbox that denies some path. */
+const CONFINES_ALLOWED_COMMANDS = '0.154';
+const PROFILE = 'tandem';
+
+type Access = string | number | { [path: string]: Access };
+const accessSchema: z.ZodMiniType<Access> = z.lazy(() =>
+  z.union([z.string(), z.number(), z.record(z.string(), accessSchema)]),
+);
+
+const profileSchema = z.looseObject({
+  extends: z.optional(z.string()),
+  filesystem: z.optional(z.record(z.string(), accessSchema)),
+  network: z.optional(z.looseObject({ enabled: z.optional(z.boolean()) })),
+});
+type Profile = z.infer<typeof profileSchema>;
 
 const configSchema = z.object({
+  default_permissions: z.optional(z.string()),
+  permissions: z._default(z.record(z.string(), profileSchema), {}),
   sandbox_workspace_write: z.prefault(
     z.object({
       writable_roots: z._default(z.array(z.string()), []),
       network_access: z._default(z.boolean(), false),
-      exclude_slash_tmp: z.optional(z.boolean()),
-      exclude_tmpdir_env_var: z.optional(z.boolean()),
+      exclude_slash_tmp: z._default(z.boolean(), false),
+      exclude_tmpdir_env_var: z._default(z.boolean(), false),
     }),
     {},
   ),
-  projects: z._default(z.record(z.string(), z.object({ trust_level: z.optional(z.string()) })), {}),
+});
+type CodexConfig = z.infer<typeof configSchema>;
+
+/** Codex's answer to `config/read`: each file that it reads, the one that wins first. */
+export const layersSchema = z.object({
+  layers: z.array(
+    z.object({
+      name: z.object({ type: z.string(), file: z.optional(z.string()), dotCodexFolder: z.optional(z.string()) }),
+      config: z.unknown(),
+      disabledReason: z.nullish(z.string()),
+    }),
+  ),
+});
+type Layer = z.infer<typeof layersSchema>['layers'][number];
+
+const isTable = (value: unknown): value is Record<string, unknown> => isObject(value) && !Array.isArray(value);
+
+function merged<T>(under: T, over: T): T {
+  if (!isTable(under) || !isTable(over)) return over ?? under;
+  return Object.fromEntries(Object.keys({ ...under, ...over }).map((key) => [key, merged(under[key], over[key])])) as T;
+}
+
+function configOf(layers: Layer[]): CodexConfig {
+  const config = layers.map((layer) => layer.config).reduceRight(merged, {});
+  return validate(configSchema, config, "Codex's config", 'Correct it in config.toml.');
+}
+
+/** The selected profile with all that it inherits. Its `extends` is then one of Codex's own profiles, or absent. */
+function profileIn({ permissions, default_permissions }: CodexConfig): Profile | undefined {
+  const chain: Profile[] = [];
+  let name = default_permissions;
+  for (let profile = permissions[name ?? '']; profile && !chain.includes(profile); profile = permissions[name ?? '']) {
+    chain.push(profile);
+    name = profile.extends;
+  }
+  return chain.length > 0 ? { ...chain.reduceRight(merged), extends: name } : undefined;
+}
+
+type Filesystem = Record<string, Access>;
+
+/** A copy with each path's access changed, or left out where `change` gives undefined. */
+function mapAccess(filesystem: Filesystem, change: (access: string) => string | undefined): Filesystem {
+  const entries = Object.entries(filesystem).flatMap(([path, access]): [string, Access][] => {
+    const next =
+      typeof access === 'object' ? mapAccess(access, change) : typeof access === 'string' ? change(access) : access;
+    return next === undefined || (typeof next === 'object' && Object.keys(next).length === 0) ? [] : [[path, next]];
+  });
+  return Object.fromEntries(entries);
+}
+
+const denialsIn = (profile?: Profile): Filesystem =>
+  mapAccess(profile?.filesystem ?? {}, (access) => (access === 'deny' || access === 'none' ? access : undefined));
+
+/** Codex runs a command that such a rule matches outside its sandbox. A rule with no decision allows. */
+function firstAllowRule(layers: Layer[]): string | undefined {
+  const folders = layers.flatMap(({ name }) => name.dotCodexFolder ?? (name.file ? dirname(name.file) : []));
+  for (const folder of new Set([codexPath(), ...folders])) {
+    for (const name of listFolder(join(folder, 'rules')).filter((name) => name.endsWith('.rules'))) {
+      const path = join(folder, 'rules', name);
+      const calls = (readText(path) ?? '').replace(/^\s*#.*/gm, '').split(/(?=\b\w+_rule\s*\()/);
+      const rule = calls.find(
+        (call) => call.startsWith('prefix_rule') && !/^[^#\n]*decision\s*=\s*["'](forbidden|prompt)["']/m.test(call),
+      );
+      if (rule) return `${truncate(oneLine(rule), 160)} in ${path}`;
+    }
+  }
+  return undefined;
+}
+
+/** A sandbox that denies some path cannot be left, since the path would then be readable. This one is denied for that alone. */
+function decoyDenial(): Filesystem {
+  const path = tandemPath('run', 'denied');
+  if (!existsSync(path)) writeText(path, '');
+  return { [path]: 'deny' };
+}
+
+function writableIn({ sandbox_workspace_write: own }: CodexConfig, profile?: Profile): Filesystem {
+  const hasTemporary = !profile || profile.extends === ':workspace';
+  const paths = [
+    ...(profile ? [] : own.writable_roots),
+    ...(hasTemporary && !own.exclude_tmpdir_env_var ? [':tmpdir'] : []),
+    ...(hasTemporary && !own.exclude_slash_tmp && process.platform !== 'win32' ? ['/tmp'] : []),
+  ];
+  return Object.fromEntries(paths.map((path) => [path, 'write']));
+}
+
+/** The user's own profile, or Codex's usual rights, made to fit the sandbox. */
+function profileFor(sandbox: Sandbox, config: CodexConfig): Profile {
+  const profile = profileIn(config);
+  const { extends: base, filesystem: own = {}, network, ...rest } = profile ?? {};
+  if (sandbox === 'danger-full-access')
+    return { filesystem: { ':root': 'write' }, network: { ...network, enabled: true } };
+  // A profile that extends none of Codex's own can read only what it lists.
+  const readsAll = !profile || base !== undefined || own[':root'] === 'write';
+  const root: Filesystem = readsAll && (own[':root'] ?? 'write') === 'write' ? { ':root': 'read' } : {};
+  if (sandbox === 'read-only') {
+    const readable = mapAccess(own, (access) => (access === 'write' ? 'read' : access));
+    return { ...rest, filesystem: { ...readable, ...root }, network: { enabled: false } };
+  }
+  return {
+    ...rest,
+    filesystem: merged({ ...writableIn(config, profile), ...own, ...root }, { ':workspace_roots': { '.': 'write' } }),
+    network: network ?? { enabled: !profile && config.sandbox_workspace_write.network_access },
+  };
+}
+
+export interface CodexRights {
+  /** For `thread/start` and `thread/resume`. */
+  sandbox?: Sandbox;
+  config: Record<string, unknown>;
+  hasNetwork: boolean;
+  /**
+   * Set when the turn runs under a profile of Tandem's. Codex saves that name with the thread and cannot resume it
+   * without the profile, so the thread is given this one afterwards.
+   */
+  profileAfter?: string;
+}
+
+/** Throws when this Codex cannot hold the turn to its sandbox. */
+export function chooseRights(sandbox: Sandbox, allLayers: Layer[], version: string): CodexRights {
+  const layers = allLayers.filter(({ disabledReason }) => !disabledReason);
+  const own = configOf(layers.filter(({ name }) => name.type !== 'project'));
+  const effective = configOf(layers);
+  const denials = merged(denialsIn(profileIn(effective)), denialsIn(profileIn(own)));
+  const allowRule = sandbox === 'danger-full-access' ? undefined : firstAllowRule(layers);
+  if (allowRule && isOlder(version, CONFINES_ALLOWED_COMMANDS)) {
+    throw new UserError(
+      `Codex ${version} runs a command outside the ${sandbox} sandbox when a saved rule allows it: ${allowRule}.`,
+      `Update Codex to ${CONFINES_ALLOWED_COMMANDS} or later, or remove the rules that allow commands.`,
+    );
+  }
+  const needsProfile =
+    allowRule || Object.keys(denials).length > 0 || (profileIn(own) && sandbox !== 'danger-full-access');
+  if (!needsProfile) {
+    // Repeating the user's own values keeps a repository's config from adding to them.
+    const { sandbox_workspace_write } = own;
+    const hasNetwork =
+      sandbox === 'danger-full-access' || (sandbox === 'workspace-write' && sandbox_workspace_write.network_access);
+    return { sandbox, config: { sandbox_workspace_write }, hasNetwork };
+  }
+  if (Object.hasOwn(effective.permissions, PROFILE)) {
+    throw new UserError(
+      `Codex's config has a permission profile named "${PROFILE}", which would change the turn's rights.`,
+      'Give it another name.',
+    );
+  }
+  const profile = merged(profileFor(sandbox, own), { filesystem: { ...denials, ...(allowRule && decoyDenial()) } });
+  return {
+    config: { default_permissions: PROFILE, permissions: { [PROFILE]: profile } },
+    hasNetwork: profile.network?.enabled === true,
+    profileAfter: profileIn(own) ? own.default_permissions : sandbox === 'read-only' ? ':read-only' : ':workspace',
+  };
+}
+
+const SANDBOX_NAMES: Record<string, Sandbox> = { readOnly: 'read-only', workspaceWrite: 'workspace-write' };
+
+/** What Codex says that a thread has, once it is loaded. */
+export const grantSchema = z.object({
+  cwd: z.string(),
+  approvalPolicy: z.unknown(),
+  sandbox: z.object({ type: z.string(), networkAccess: z.optional(z.unknown()) }),
+  activePermissionProfile: z.nullish(z.object({ id: z.string() })),
 });
 
-function usersConfig(): z.infer<typeof configSchema> {
-  try {
-    return configSchema.parse(parse(readText(codexPath('config.toml')) ?? ''));
-  } catch {
-    // Codex will say what is wrong with its file.
-    return configSchema.parse({});
-  }
-}
-
-/** A repository's `.codex/config.toml` could add to these, but not against the command line. So we repeat the user's. */
-export function usersWriteRights(): Record<string, unknown> {
-  const rights = Object.entries(usersConfig().sandbox_workspace_write);
-  return Object.fromEntries(rights.map(([key, value]) => [`sandbox_workspace_write.${key}`, value]));
-}
-
-/** From `folder` up to its repository's top level. Undefined outside a repository. */
-function foldersToTop(folder: string): string[] | undefined {
-  if (existsSync(join(folder, '.git'))) return [folder];
-  const above = dirname(folder) === folder ? undefined : foldersToTop(dirname(folder));
-  return above && [folder, ...above];
-}
-
-/**
- * An older Codex takes a write turn as the user's trust in the project, and then starts the programs that its `.codex`
- * names, outside the sandbox. A newer one must not be told "untrusted", since it would then skip AGENTS.md.
- */
-export function wouldTrustUnasked(cwd: string): boolean {
-  const folders = foldersToTop(cwd) ?? [cwd];
-  if (!folders.some((folder) => existsSync(join(folder, '.codex')))) return false;
-  const { projects } = usersConfig();
-  if (projects[cwd]?.trust_level ?? projects[folders.at(-1) ?? cwd]?.trust_level) return false;
-  const { stdout } = execaSync(codexProgram(), ['--version'], { reject: false, stdin: 'ignore', timeout: 10_000 });
-  const version = stdout?.match(/\d+\.\d+/)?.[0] ?? '0';
-  return version.localeCompare(ASKS_FOR_TRUST, 'en', { numeric: true }) < 0;
+/** Managed settings outrank Tandem's, so the prompt waits for Codex's own word. Returns the sandbox that it names. */
+export function checkGrant(grant: z.infer<typeof grantSchema>, rights: CodexRights, { sandbox, cwd }: Launch): Sandbox {
+  const granted = SANDBOX_NAMES[grant.sandbox.type] ?? 'danger-full-access';
+  const faults = [
+    isWider(granted, sandbox) && `the sandbox ${granted}`,
+    grant.sandbox.networkAccess === true && !rights.hasNetwork && 'network access',
+    rights.profileAfter && grant.activePermissionProfile?.id !== PROFILE && 'another permission profile',
+    relative(realpathSync.native(grant.cwd), cwd) !== '' && `the folder ${grant.cwd}`,
+  ].filter(Boolean);
+  if (faults.length === 0) return sandbox === 'danger-full-access' && rights.profileAfter ? sandbox : granted;
+  throw new UserError(
+    `Codex would run this ${sandbox} turn with ${faults.join(' and ')}, so the prompt was not sent.`,
+    "Look for a managed config or requirements that overrule Codex's own settings.",
+  );
 }

@@ -8,6 +8,7 @@ import { codexPath } from '../../system/home.ts';
 
 const configSchema = z.object({
   model_provider: z._default(z.string(), 'openai'),
+  model_providers: z._default(z.record(z.string(), z.object({ env_key: z.optional(z.string()) })), {}),
 });
 
 function usersConfig(): z.infer<typeof configSchema> {
@@ -21,3 +22,9 @@ function usersConfig(): z.infer<typeof configSchema> {
 
 /** The account that a turn started now would draw on. */
 export const currentAccount = (): string => accountId(codexPath(), usersConfig().model_provider);
+
+/** The names of the variables that a process needs in order to run Codex as the user does. */
+export function codexVariables(): string[] {
+  const providerKeys = Object.values(usersConfig().model_providers).flatMap(({ env_key }) => env_key ?? []);
+  return [...new Set(['CODEX_BIN', 'CODEX_API_KEY', 'OPENAI_API_KEY', ...providerKeys])];
+}

@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { WORKFLOWS } from '../../config/choices.ts';
 import { describeRestore, describeStep } from '../../report/collab.ts';
 import { describeTurn } from '../../report/turn.ts';
+import { USER } from '../../runner/request.ts';
 import { restoreCheckpoint } from '../../runner/workspace/checkpoint.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { parseJsonAs } from '../../system/validate.ts';
@@ -38,8 +39,8 @@ function addStep(parent: Command, action: Action, description: string): Command 
     .addOption(formatOption())
     .action(async (run: string, words: string[], options: StepInput & { force?: boolean; format: Format }) => {
       const prompt = words.length > 0 ? await readPrompt(words) : undefined;
-      const caller = { force: options.force, hooks: { signal: terminationSignal() } };
-      const step = await takeStep(run, action, { ...options, prompt }, caller);
+      const call = { caller: USER, force: options.force, options: { signal: terminationSignal() } };
+      const step = await takeStep(run, action, { ...options, prompt }, call);
       printAs(options.format, step, describeStep);
       if (step.turn && options.format === 'text') printNotice(describeTurn(step.turn).join('\n'));
       if (step.turn?.error) process.exitCode = 1;
@@ -60,7 +61,7 @@ export default function collab(command: Command): void {
     .option('--cwd <folder>', 'where the work is')
     .addOption(formatOption())
     .action(async ({ format, ...call }: CallSettings & { cwd?: string; format: Format }) => {
-      printAs(format, await startCollab(call), showStart);
+      printAs(format, await startCollab(call, USER), showStart);
     });
   addStep(command, 'plan', 'have Codex plan the task; when Claude leads, submit --plan').option(
     '--plan <json>',
@@ -82,7 +83,7 @@ export default function collab(command: Command): void {
     .description('put the files back as they were before Codex first wrote')
     .addOption(formatOption())
     .action(async (run: string, { format }: { format: Format }) =>
-      printAs(format, await restoreRun(run), describeRestore),
+      printAs(format, await restoreRun(run, USER), describeRestore),
     );
   command
     .command('undo <checkpoint>')

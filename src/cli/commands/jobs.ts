@@ -2,18 +2,19 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { Activity } from '../../agents/agent.ts';
 import { describeActivity, describeTurn } from '../../report/turn.ts';
-import { work } from '../../runner/detach.ts';
-import { cancelJob, listJobs, lookAtJob, waitForJob } from '../../runner/follow.ts';
+import { cancelJob, listJobs, lookAtJob, steerJob, waitForJob } from '../../runner/follow.ts';
 import { hasEnded, type Job } from '../../runner/job.ts';
+import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { USER } from '../../runner/request.ts';
 import { readResult, toResult } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { renderTable } from '../../system/table.ts';
 import { timeAgo } from '../../system/time.ts';
-import { reviewHooks } from '../../workflows/review/request.ts';
+import { workInBackground } from '../../workflows/delegate.ts';
 import { duration, formatOption, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
-import { printResult } from '../turn.ts';
+import { printResult, readPrompt } from '../turn.ts';
 
 const stateOf = (job: Job): string => job.outcome ?? 'running';
 const withState = (job: Job): Job & { state: string } => ({ ...job, state: stateOf(job) });
@@ -49,7 +50,7 @@ async function tail(name: string, { format, hold }: { format: Format; hold?: boo
 }
 
 export default function jobs(command: Command): void {
-  command.description('follow, read and cancel turns that run in the background');
+  command.description('follow, read, steer, cancel and undo turns');
   const onJob = (name: string, description: string): Command =>
     command
       .command(name)
@@ -78,6 +79,17 @@ export default function jobs(command: Command): void {
   onJob('cancel', 'stop a job and everything it started').action(async (name: string, { format }: { format: Format }) =>
     printAs(format, withState(await cancelJob(name)), (job) => `${job.jobId} ${job.state}`),
   );
+  onJob('steer', 'correct a running turn')
+    .argument('[text...]', 'the correction; read from standard input if absent')
+    .action(async (name: string, words: string[], { format }: { format: Format }) => {
+      refuseNestedTurn();
+      const { jobId, threadId } = await steerJob(name, await readPrompt(words), USER);
+      printAs(
+        format,
+        { jobId, threadId, steered: true },
+        () => `Job ${jobId} gets the correction with its next request.`,
+      );
+    });
   onJob('tail', 'show what a job does, as it does it').option('--hold', 'wait for Enter at the end').action(tail);
-  command.command('work', { hidden: true }).action(() => work(terminationSignal(), reviewHooks));
+  command.command('work', { hidden: true }).action(() => workInBackground(terminationSignal()));
 }

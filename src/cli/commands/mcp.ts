@@ -1,8 +1,7 @@
 import { type Command, Option } from 'commander';
 import { readConfig } from '../../config/store.ts';
-import { claudeServer } from '../../mcp/claude-server.ts';
-import { codexServer } from '../../mcp/codex-server.ts';
 import { serve } from '../../mcp/server.ts';
+import { claudeServer, codexServer } from '../../mcp/servers.ts';
 import { describeError } from '../../system/errors.ts';
 import { AGENTS, type AgentName } from '../../system/vocabulary.ts';
 import { printNotice } from '../output.ts';

@@ -1,6 +1,9 @@
 import type { Command } from 'commander';
 import { realFolder } from '../../runner/workspace/root.ts';
-import { type ReviewTarget, reviewHooks, reviewRequest } from '../../workflows/review/request.ts';
+import { PRIORITIES } from '../../workflows/review/findings.ts';
+import { reviewRequest, withReview } from '../../workflows/review/request.ts';
+import type { ReviewTarget } from '../../workflows/review/target.ts';
+import { choiceOption } from '../options.ts';
 import { runAndPrint } from '../turn.ts';
 import { addTurnOptions, requestFrom, type TurnOptions } from '../turn-options.ts';
 
@@ -11,11 +14,25 @@ export default function review(command: Command): void {
     .option('--uncommitted', 'review staged, unstaged and untracked changes (the default)')
     .option('--base <branch>', 'review the changes since this branch')
     .option('--commit <id>', 'review one commit')
-    .option('--focus <text>', 'what to look for');
-  addTurnOptions(command).action(async (words: string[], options: TurnOptions & ReviewTarget) => {
-    const { skill = 'codex-review', cwd = process.cwd() } = options;
-    const focus = [options.focus ?? '', ...words].join(' ').trim();
-    const request = await reviewRequest(realFolder(cwd), { ...options, focus });
-    await runAndPrint({ ...requestFrom(options), ...request, skill }, options, reviewHooks(request));
-  });
+    .option('--focus <text>', 'what to look for')
+    .addOption(
+      choiceOption(
+        '--fail-on <priority>',
+        'exit 1 on a finding this bad or worse, or when there is no verdict',
+        PRIORITIES,
+      ).conflicts('background'),
+    );
+  addTurnOptions(command).action(
+    async (words: string[], options: TurnOptions & ReviewTarget & { focus?: string; failOn?: string }) => {
+      const { skill = 'codex-review', cwd = process.cwd() } = options;
+      const focus = [options.focus ?? '', ...words].join(' ').trim();
+      const request = await reviewRequest(realFolder(cwd), { ...options, focus });
+      const { verdict, findings = [] } = withReview(
+        await runAndPrint({ ...requestFrom(options), ...request, skill }, options),
+      );
+      const { failOn } = options;
+      if (failOn && (verdict === 'unknown' || findings.some(({ priority }) => priority <= failOn)))
+        process.exitCode = 1;
+    },
+  );
 }

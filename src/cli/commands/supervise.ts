@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { USER } from '../../runner/request.ts';
 import { formatDuration } from '../../system/time.ts';
 import { AGENTS, EFFORTS, SANDBOXES } from '../../system/vocabulary.ts';
 import { supervise as begin, callingSupervisor, type SuperviseRequest } from '../../workflows/supervise/supervise.ts';
@@ -7,7 +8,7 @@ import { choiceOption, duration, formatOption, modelName, wholeNumber } from '..
 import { type Format, printAs, printNotice } from '../output.ts';
 import { readPrompt } from '../turn.ts';
 
-interface Options extends Omit<SuperviseRequest, 'supervisor'> {
+interface Options extends Omit<SuperviseRequest, 'supervisor' | 'caller'> {
   supervisor?: Supervisor | 'none';
   stall?: number;
   format: Format;
@@ -26,6 +27,7 @@ async function run(words: string[], { supervisor = callingSupervisor(), stall, f
     task: words.length === 0 && options.thread !== undefined ? undefined : await readPrompt(words),
     supervisor: supervisor === 'none' ? undefined : supervisor,
     stallMs: stall,
+    caller: USER,
   });
   printAs(format, watch, ({ watchId }) => watchId);
   if (format === 'json') return;

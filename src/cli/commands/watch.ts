@@ -1,7 +1,8 @@
-import { Argument, type Command } from 'commander';
+import { Argument, type Command, Option } from 'commander';
 import { deliveryTable, describeBriefing, describeWatcher, eventTable, watchTable } from '../../report/watch.ts';
 import { beWorker } from '../../runner/detach.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { USER } from '../../runner/request.ts';
 import { isDead, terminationSignal } from '../../system/process.ts';
 import { Courier } from '../../workflows/supervise/courier.ts';
 import { type Delivery, listDeliveries } from '../../workflows/supervise/delivery.ts';
@@ -23,6 +24,7 @@ interface Options {
   wakes: number;
   requestId?: string;
   interrupt?: boolean;
+  steer?: boolean;
 }
 
 function subcommand(parent: Command, usage: string, description: string): Command {
@@ -91,8 +93,16 @@ function addFollowUpCommands(command: Command): void {
   subcommand(command, 'reply <watch> [text...]', 'send the thread a message; read from standard input if absent')
     .option('--request-id <id>', 'makes the call safe to repeat')
     .option('--interrupt', 'cancel a running turn instead of waiting for its end')
-    .action(async (id: string, words: string[], { requestId, interrupt, format }: Options) => {
-      const delivery = await sendReply({ id, text: await readPrompt(words), requestId, interrupt });
+    .addOption(new Option('--steer', 'add it to a running turn instead').conflicts('interrupt'))
+    .action(async (id: string, words: string[], { requestId, interrupt, steer, format }: Options) => {
+      const delivery = await sendReply({
+        id,
+        text: await readPrompt(words),
+        requestId,
+        interrupt,
+        steer,
+        caller: USER,
+      });
       printAs(format, delivery, (delivery) => deliveryTable([delivery]));
       if (delivery.state === 'failed') process.exitCode = 1;
     });
@@ -144,7 +154,7 @@ export default function watch(command: Command): void {
   command.command('serve', { hidden: true }).action(async () => {
     const [{ serve }, { followUpTool }] = await Promise.all([
       import('../../mcp/server.ts'),
-      import('../../mcp/tools/watch.ts'),
+      import('../../mcp/tools/codex-watch.ts'),
     ]);
     await serve({
       name: 'watch',

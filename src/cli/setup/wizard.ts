@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as prompts from '@clack/prompts';
-import { type CodexModel, listCodexModels } from '../../agents/codex/models.ts';
+import type { CodexModel } from '../../agents/codex/models.ts';
+import { agents } from '../../agents/registry.ts';
 import type { Choices } from '../../config/choices.ts';
 import { currentAnswer, toValue, UNSET, withAnswers, withPlanDefaults } from '../../install/answers.ts';
 import { type Proposal, planProposal, proposedChoices } from '../../install/proposal.ts';
@@ -42,7 +43,7 @@ async function ask(
 }
 
 async function askAll(proposal: Proposal): Promise<Proposal | undefined> {
-  const catalog = await listCodexModels();
+  const catalog = await agents.codex.listModels();
   let { answers } = proposal;
   for (const question of QUESTIONS) {
     const choices = proposedChoices({ ...proposal, answers });

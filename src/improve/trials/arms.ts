@@ -1,35 +1,25 @@
-// What the runner calls. While no trial runs, each call costs one look at a folder.
+// Puts threads on the arms of a running trial, and counts their turns. With no trial, that costs one look at a folder.
+
 import { randomUUID } from 'node:crypto';
 import type { Change } from '../../config/change.ts';
 import { type Choices, choicesSchema } from '../../config/choices.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import { type Config, readConfig } from '../../config/store.ts';
 import type { Row } from '../../log/row.ts';
+import type { Trials } from '../../runner/claim.ts';
+import type { ThreadArm } from '../../runner/plan.ts';
 import type { TurnRequest } from '../../runner/request.ts';
 import { collect } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { oneLine, shellQuote } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
+import { tryWriting } from '../../system/write.ts';
 import { readThread } from '../../threads/catalog.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { describeComparison } from '../statistics/comparison.ts';
 import { compareAll } from '../statistics/look.ts';
 import { armsOf, drawArm, withTrialTurn } from './design.ts';
-import { type Arm, readRunningTrials, saveTrial, type Trial, type TrialTurn } from './trial.ts';
-
-export interface RunningTrial {
-  trial: string;
-  /** Settings only. The old arm runs with each `from` and the new arm with each `to`; null means not set. */
-  changes: Change[];
-}
-
-export interface TrialSighting {
-  trial: string;
-  arm: Arm;
-  /** Undefined when the turn failed before it had a thread. */
-  threadId: string | undefined;
-  row: Row;
-}
+import { readRunningTrials, saveTrial, type Trial, type TrialTurn } from './trial.ts';
 
 /** A rating may be on a thread that took over from this one. */
 export function isRatedBad({ threadId }: TrialTurn): boolean {
@@ -61,24 +51,6 @@ export function stopped(trial: Trial): Trial {
 const trialFor = (skill: string | undefined): Trial | undefined =>
   readRunningTrials().find((trial) => reaches(trial, skill));
 
-export function runningTrial(skill: string | undefined): RunningTrial | undefined {
-  const trial = trialFor(skill);
-  return trial && !isOvertaken(trial) ? { trial: trial.id, changes: trial.changes } : undefined;
-}
-
-/** Puts a new thread of this skill on an arm of its trial, if one runs. */
-export async function assignArm(skill: string | undefined): Promise<(RunningTrial & { arm: Arm }) | undefined> {
-  if (!trialFor(skill)) return undefined;
-  return withLock('trials', () => {
-    const running = trialFor(skill);
-    if (!running) return undefined;
-    if (isOvertaken(running)) return void saveTrial(stopped(running));
-    const { arm, trial } = drawArm(running, Math.random);
-    saveTrial(trial);
-    return { trial: trial.id, arm, changes: trial.changes };
-  });
-}
-
 export const keepCommand = ({ candidateId }: Trial): string => `tandem suggest --apply=${shellQuote(candidateId)}`;
 
 function announcement(trial: Trial): string | undefined {
@@ -93,14 +65,16 @@ function announcement(trial: Trial): string | undefined {
   return oneLine(`The trial of ${candidateId} has ended as ${end.state}: ${figures}. ${next}`);
 }
 
-/** Counts a turn of a thread that has an arm. Returns a sentence for the user if the trial ends with it. */
-export async function recordTrialTurn({ trial: id, arm, threadId, row }: TrialSighting): Promise<string | undefined> {
+async function recordTrialTurn(
+  { id, arm, threadId: rootId }: ThreadArm['trial'],
+  row: Row,
+): Promise<string | undefined> {
   const find = (): Trial | undefined => readRunningTrials().find((trial) => trial.id === id);
   if (!find()) return undefined;
   const { outcome, fingerprint, inputTokens, outputTokens } = row;
   const endMs = Date.parse(row.ts);
   const startMs = row.startedAt ? Date.parse(row.startedAt) : endMs - (row.elapsedMs ?? 0);
-  const turn = { threadId: threadId ?? randomUUID(), arm, startMs, endMs, outcome, fingerprint };
+  const turn = { threadId: rootId ?? row.threadId ?? randomUUID(), arm, startMs, endMs, outcome, fingerprint };
   return withLock('trials', () => {
     const running = find();
     if (!running) return undefined;
@@ -109,11 +83,6 @@ export async function recordTrialTurn({ trial: id, arm, threadId, row }: TrialSi
     saveTrial(trial);
     return announcement(trial);
   });
-}
-
-export interface TrialChoices {
-  choices: Choices;
-  trial?: Thread['trial'];
 }
 
 /** The argument that outranks a setting, by the last part of the setting's key. */
@@ -134,21 +103,36 @@ function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choic
   return choicesSchema.parse(choices);
 }
 
-/** A new thread joins its skill's trial, unless the caller's own argument decides what the trial would. */
-export async function joinTrial(config: Config, request: TurnRequest): Promise<TrialChoices> {
-  const isOutranked = runningTrial(request.skill)?.changes.some((change) => {
-    const argument = change.kind === 'setting' && OUTRANKED_BY[change.key.split('.').at(-1) ?? ''];
-    return argument && request[argument] !== undefined;
+/** The caller's own argument decides what the trial would. */
+const isOutranked = ({ changes }: Trial, request: TurnRequest): boolean =>
+  changes.some((change) => {
+    const argument = OUTRANKED_BY[change.key.split('.').at(-1) ?? ''];
+    return argument !== undefined && request[argument] !== undefined;
   });
-  const drawn = isOutranked === false ? await assignArm(request.skill) : undefined;
-  if (!drawn) return { choices: config.choices };
-  return { choices: onArm(config, drawn.changes, drawn.arm), trial: { id: drawn.trial, arm: drawn.arm } };
-}
 
 /** A thread stays on its arm for as long as the trial runs. */
-export function stayInTrial(config: Config, thread: Thread | undefined): TrialChoices {
-  const running = thread?.trial && runningTrial(thread.originatingSkill ?? undefined);
-  if (!thread?.trial || running?.trial !== thread.trial.id) return { choices: config.choices };
+function armOfThread(thread: Thread | undefined): ThreadArm | undefined {
+  const running = thread?.trial && trialFor(thread.originatingSkill ?? undefined);
+  if (!thread?.trial || running?.id !== thread.trial.id || isOvertaken(running)) return undefined;
   const trial = { ...thread.trial, threadId: thread.trial.threadId ?? thread.threadId };
-  return { choices: onArm(config, running.changes, trial.arm), trial };
+  return { trial, choices: onArm(readConfig(), running.changes, trial.arm) };
 }
+
+export const TRIALS: Trials = {
+  count: recordTrialTurn,
+  withArm(request, { agent, threadId, thread }, claim) {
+    if (threadId !== undefined) return claim(armOfThread(thread));
+    if (!agent.isTuned || !trialFor(request.skill)) return claim();
+    // The lock lasts through the claim, so that two threads that start together get the two arms of a pair.
+    return withLock('trials', async () => {
+      const running = trialFor(request.skill);
+      if (running && isOvertaken(running)) saveTrial(stopped(running));
+      if (!running || isOvertaken(running) || isOutranked(running, request)) return claim();
+      const { arm, trial } = drawArm(running, Math.random);
+      const claimed = await claim({ trial: { id: trial.id, arm }, choices: onArm(readConfig(), trial.changes, arm) });
+      // A pair that cannot be noted costs the trial a little balance, and no turn.
+      tryWriting(() => saveTrial(trial));
+      return claimed;
+    });
+  },
+};

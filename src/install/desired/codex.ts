@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codexVariables } from '../../agents/codex/variables.ts';
+import { codexVariables } from '../../agents/codex/user-config.ts';
 import type { Choices } from '../../config/choices.ts';
 import { codexPath } from '../../system/home.ts';
 import { launcherCommand } from '../locations.ts';

@@ -1,27 +1,25 @@
-// Codex approves tools one by one. So everything that can give Claude Code more rights is kept out of the first.
-// It also turns a hyphen in a tool's name into an underscore.
 import * as z from 'zod/mini';
 import { turnArguments } from '../../runner/request.ts';
-import { POLICIES } from '../../system/vocabulary.ts';
-import { defineTool, described } from '../tool.ts';
-import { waitArguments } from './jobs.ts';
+import { MINUTE_MS } from '../../system/time.ts';
+import { checkCompact, startCompact } from '../../workflows/companion/compact.ts';
+import { companionStatus } from '../../workflows/companion/status.ts';
+import { latestJobId, startTask } from '../../workflows/companion/tasks.ts';
+import { answerTo, LONGEST_TASK_WAIT_MS, placeFor, settingArguments, WAIT_HINT } from '../companion-call.ts';
+import { cancelCall, waitArguments, waitCall } from '../job-call.ts';
+import type { CallContext, Input, Reply } from '../tool.ts';
+import { defineTool, described, required } from '../tool.ts';
 
-const { cwd, sandbox, model, effort, skill, timeoutMs, force } = turnArguments;
-const prompt = z.optional(turnArguments.prompt);
-const text = z.optional(z.string());
-const flag = z.optional(z.boolean());
-const settings = { sandbox, policy: z.optional(z.enum(POLICIES)), model, effort };
-const calls = () => import('../companion-call.ts');
+const { cwd, skill, timeoutMs, force } = turnArguments;
 
 const taskInput = {
   action: z._default(
     z.enum(['send', 'start', 'wait', 'events', 'result', 'cancel', 'status', 'compact-check', 'compact']),
     'send',
   ),
-  prompt: described(prompt, 'The task; for compact, what to keep'),
-  jobId: described(text, 'The latest unless named'),
+  prompt: described(z.optional(turnArguments.prompt), 'The task; for compact, what to keep'),
+  jobId: described(z.optional(z.string()), 'The latest unless named'),
   ...waitArguments,
-  ...settings,
+  ...settingArguments,
   timeoutMs,
   maxBudgetUsd: described(z.optional(z.number().check(z.positive())), 'For this task only'),
   skill,
@@ -29,26 +27,32 @@ const taskInput = {
   cwd,
 };
 
-const sessionInput = { action: z.enum(['open', 'reset', 'bind', 'init']), ...settings, sessionId: text, cwd };
-
-const paneInput = {
-  action: z.enum(['open', 'send', 'start', 'keys', 'screen', 'close']),
-  prompt,
-  text: described(text, 'Typed as it is, before keys'),
-  keys: described(z.optional(z.array(z.string()).check(z.maxLength(100))), 'tmux names, such as Escape'),
-  ...settings,
-  resume: described(text, 'A session id'),
-  continue: flag,
-  replace: described(flag, 'End a live pane first'),
-  timeoutMs,
-  waitMs: waitArguments.waitMs,
-  cwd,
-};
-
-type Input<Shape extends z.core.$ZodLooseShape> = z.output<z.ZodMiniObject<Shape, z.core.$strict>>;
-export type TaskInput = Input<typeof taskInput>;
-export type SessionInput = Input<typeof sessionInput>;
-export type PaneInput = Input<typeof paneInput>;
+async function taskCall(input: Input<typeof taskInput>, context: CallContext): Promise<Reply> {
+  const { action, cwd, prompt, jobId, cursor, offset, waitMs, ...task } = input;
+  const place = await placeFor(cwd, context);
+  const look = (waitMs: number): Promise<Reply> =>
+    waitCall({ jobId: jobId ?? latestJobId(place), cursor, offset, waitMs, waitTool: WAIT_HINT }, context);
+  switch (action) {
+    case 'send':
+    case 'start': {
+      const started = await startTask(place, { ...task, prompt: required(prompt, 'prompt', action) });
+      return answerTo(started, context, action === 'start' ? 0 : waitMs);
+    }
+    case 'wait':
+      return look(Math.min(waitMs ?? 5 * MINUTE_MS, LONGEST_TASK_WAIT_MS));
+    case 'events':
+    case 'result':
+      return look(0);
+    case 'cancel':
+      return cancelCall(jobId ?? latestJobId(place));
+    case 'status':
+      return { data: { ...(await companionStatus(place)) } };
+    case 'compact-check':
+      return { data: { ...(await checkCompact(place)) } };
+    case 'compact':
+      return answerTo(await startCompact(place, prompt), context, waitMs);
+  }
+}
 
 export const claudeTool = defineTool({
   name: 'claude',
@@ -56,21 +60,5 @@ export const claudeTool = defineTool({
     'Give Claude Code a task in its lasting session. send returns the answer; start returns a jobId for wait. ' +
     'Read-only unless claude_session opened it with more.',
   input: taskInput,
-  run: async (input, context) => (await calls()).taskCall(input, context),
-});
-
-export const sessionTool = defineTool({
-  name: 'claude_session',
-  description:
-    'open sets the rights and model of later tasks. reset forgets the session. bind adopts sessionId. ' +
-    'init creates AGENTS.md and CLAUDE.md.',
-  input: sessionInput,
-  run: async (input, context) => (await calls()).sessionCall(input, context),
-});
-
-export const paneTool = defineTool({
-  name: 'claude_pane',
-  description: 'The same session in tmux, for the user to watch. Wait for or cancel its tasks with the claude tool.',
-  input: paneInput,
-  run: async (input, context) => (await calls()).paneCall(input, context),
+  run: taskCall,
 });

@@ -1,10 +1,13 @@
 import * as z from 'zod/mini';
-import { checkOverrides } from '../../agents/codex/overrides.ts';
+import type { Overrides } from '../../agents/agent.ts';
+import { agents } from '../../agents/registry.ts';
 import { turnArguments } from '../../runner/request.ts';
 import { UserError } from '../../system/errors.ts';
+import { toReply } from '../reply.ts';
+import type { Input } from '../tool.ts';
 import { type CallContext, defineTool, type Reply } from '../tool.ts';
 import type { TurnCall } from '../turn-call.ts';
-import { callArguments, writeArguments } from './arguments.ts';
+import { callArguments, runTurnCall, writeArguments } from '../turn-call.ts';
 
 const text = z.optional(z.string());
 
@@ -16,7 +19,7 @@ const serverArguments = {
   'compact-prompt': text,
   config: z.optional(z.looseObject({ model: turnArguments.model, model_reasoning_effort: turnArguments.effort })),
 };
-type ServerArguments = z.output<z.ZodMiniObject<typeof serverArguments, z.core.$strict>>;
+type ServerArguments = Input<typeof serverArguments>;
 
 async function run(input: TurnCall & ServerArguments, context: CallContext): Promise<Reply> {
   const { model, model_reasoning_effort: effort, ...config } = input.config ?? {};
@@ -26,9 +29,8 @@ async function run(input: TurnCall & ServerArguments, context: CallContext): Pro
     ...(input['developer-instructions'] && { developer_instructions: input['developer-instructions'] }),
     ...(input['compact-prompt'] && { compact_prompt: input['compact-prompt'] }),
   };
-  checkOverrides(settings);
-  const [{ runTurnCall }, { toReply }] = await Promise.all([import('../turn-call.ts'), import('../reply.ts')]);
-  const result = await runTurnCall({ model, effort, ...input, overrides: settings }, context);
+  agents.codex.settings.refuseUnsupported({ overrides: settings });
+  const result = await runTurnCall({ model, effort, ...input, overrides: settings as Overrides }, context);
   if ((input['approval-policy'] ?? 'never') === 'never') return toReply(result);
   return toReply({ ...result, warnings: [...result.warnings, 'The approval policy is always "never" here.'] });
 }

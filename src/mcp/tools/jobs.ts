@@ -1,20 +1,10 @@
 import * as z from 'zod/mini';
-import { SECOND_MS } from '../../system/time.ts';
-import { defineTool, described } from '../tool.ts';
-
-const DEFAULT_WAIT_MS = 50 * SECOND_MS;
-/** At 120 seconds Claude Code moves a call to the background. */
-const LONGEST_WAIT_MS = 110 * SECOND_MS;
-
-const position = z.optional(z.int().check(z.nonnegative()));
-
-export const waitArguments = {
-  cursor: described(position, 'From the last reply'),
-  waitMs: position,
-  offset: described(position, 'Where to go on in a long answer'),
-};
-
-export const boundedWait = (waitMs: number = DEFAULT_WAIT_MS): number => Math.min(waitMs, LONGEST_WAIT_MS);
+import { steerJob } from '../../runner/follow.ts';
+import { codexHealth } from '../../runner/health.ts';
+import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { turnArguments } from '../../runner/request.ts';
+import { boundedWait, cancelCall, position, waitArguments, waitCall } from '../job-call.ts';
+import { defineTool } from '../tool.ts';
 
 export const waitTool = defineTool({
   name: 'codex-wait',
@@ -22,15 +12,26 @@ export const waitTool = defineTool({
   input: { jobId: z.string(), ...waitArguments, timeoutMs: position },
   unlisted: ['timeoutMs'],
   isReadOnly: true,
-  run: async ({ timeoutMs, waitMs = timeoutMs, ...rest }, context) =>
-    (await import('../job-call.ts')).waitCall({ ...rest, waitMs: boundedWait(waitMs) }, context),
+  run: ({ timeoutMs, waitMs = timeoutMs, ...rest }, context) =>
+    waitCall({ ...rest, waitMs: boundedWait(waitMs) }, context),
 });
 
 export const cancelTool = defineTool({
   name: 'codex-cancel',
   description: 'Stop a job and all its processes. Its thread can be continued.',
   input: { jobId: z.string() },
-  run: async ({ jobId }) => (await import('../job-call.ts')).cancelCall(jobId),
+  run: ({ jobId }) => cancelCall(jobId),
+});
+
+export const steerTool = defineTool({
+  name: 'codex-steer',
+  description: 'Correct a running job. Codex reads the text before its next step.',
+  input: { jobId: z.string(), text: turnArguments.prompt },
+  async run({ jobId, text }, { caller }) {
+    refuseNestedTurn();
+    const job = await steerJob(jobId, text, caller);
+    return { data: { jobId: job.jobId, threadId: job.threadId, cwd: job.cwd, steered: true } };
+  },
 });
 
 export const healthTool = defineTool({
@@ -38,5 +39,5 @@ export const healthTool = defineTool({
   description: 'Whether Codex can take a turn: version, login, usage mode, quota, running jobs. Free.',
   input: {},
   isReadOnly: true,
-  run: async () => ({ data: { ...(await (await import('../../runner/health.ts')).codexHealth()) } }),
+  run: async () => ({ data: { ...(await codexHealth()) } }),
 });

@@ -1,10 +1,11 @@
 // Claude plans and reviews; Codex implements.
+
 import { readConfig } from '../../config/store.ts';
 import { logRow } from '../../runner/record.ts';
 import type { TurnRequest } from '../../runner/request.ts';
+import { checkMayWrite } from '../../runner/request.ts';
 import { createCheckpoint } from '../../runner/workspace/checkpoint.ts';
 import { workspaceRoot } from '../../runner/workspace/root.ts';
-import { checkWriteScope } from '../../runner/workspace/write-scope.ts';
 import { UserError } from '../../system/errors.ts';
 import { isoTime } from '../../system/time.ts';
 import { describeFinding, type Finding, judgeFindings } from '../review/findings.ts';
@@ -12,12 +13,13 @@ import { afterGaps, afterPlan, afterReview, afterWork, mustAskBeforeFixing, retr
 import { describePlan, gapsIn } from './plan.ts';
 import { countPlan, countReview, roundFields } from './rounds.ts';
 import type { Run } from './run.ts';
-import { askCodex, type Caller, need, type Step, type StepInput, type Workflow } from './step.ts';
+import type { StepCall } from './step.ts';
+import { askCodex, need, type Step, type StepInput, type Workflow } from './step.ts';
 
 const CONSULTATION =
   'You will implement this plan later. For now change nothing: read the code, and say briefly what is wrong, missing or unclear.';
 
-async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+async function plan(run: Run, input: StepInput, call: StepCall): Promise<Step> {
   const plan = need(input.plan, 'plan', 'your plan: files (path, change, reason), risks and tests');
   const gaps = gapsIn(plan);
   run.tasksLeft = plan.files.length;
@@ -27,27 +29,23 @@ async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
     return gaps.length > 0 ? afterGaps(gaps) : afterPlan(run);
   }
   const prompt = [input.prompt, describePlan(plan), CONSULTATION].filter(Boolean).join('\n\n');
-  const turn = await askCodex(run, { prompt, sandbox: 'read-only' }, caller);
+  const turn = await askCodex(run, { prompt, sandbox: 'read-only' }, call);
   if (turn.error) return { ...retry(turn.error), turn };
   countPlan(run, true);
   return { ...afterPlan(run, true), content: turn.content, turn };
 }
 
-/** The runner checks this too, but only once a checkpoint would already have read the folder. */
-export async function checkMayWrite({ cwd }: Run, { project }: Caller): Promise<void> {
-  if (project) await checkWriteScope(cwd, { project, ...readConfig().choices });
-}
-
 async function haveCodexWrite(
   run: Run,
-  task: Pick<TurnRequest, 'prompt' | 'files' | 'hasOwnCap'>,
-  caller: Caller,
+  task: Pick<TurnRequest, 'prompt' | 'files' | 'staysOnThread'>,
+  call: StepCall,
 ): Promise<Step> {
-  await checkMayWrite(run, caller);
+  // The runner checks this too, but only once a checkpoint would already have read the folder.
+  await checkMayWrite(call.caller, run.cwd);
   if (run.settings.checkpoint) run.checkpoint ??= await createCheckpoint(await workspaceRoot(run.cwd));
   // With this setting, the consultation's thread stays read-only for good.
   if (readConfig().choices.lockSandbox && !run.lastWork) run.threadId = undefined;
-  const turn = await askCodex(run, { ...task, sandbox: run.settings.implementSandbox }, caller);
+  const turn = await askCodex(run, { ...task, sandbox: run.settings.implementSandbox }, call);
   run.files = [...new Set([...run.files, ...(task.files ?? [])])];
   // Even a failed turn may have changed files.
   run.lastWork = { turnId: turn.turnId, ts: turn.endedAt ?? isoTime() };
@@ -55,28 +53,28 @@ async function haveCodexWrite(
   return { ...afterWork(run.reviewRounds > 0), content: turn.content, turn };
 }
 
-async function implement(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+async function implement(run: Run, input: StepInput, call: StepCall): Promise<Step> {
   const prompt = need(input.prompt, 'prompt', 'one task of the plan');
   const files = need(input.files, 'files', 'the files and folders that the task may change');
-  const step = await haveCodexWrite(run, { prompt, files, hasOwnCap: run.tasksLeft > 0 }, caller);
+  const step = await haveCodexWrite(run, { prompt, files, staysOnThread: run.tasksLeft > 0 }, call);
   run.tasksLeft = Math.max(0, run.tasksLeft - 1);
   return step;
 }
 
-function fixFindings(run: Run, findings: Finding[], remark: string | undefined, caller: Caller): Promise<Step> {
+function fixFindings(run: Run, findings: Finding[], remark: string | undefined, call: StepCall): Promise<Step> {
   const prompt = ['Fix these findings of the review.', ...findings.map(describeFinding), remark ?? ''].join('\n');
   const files = [...new Set([...run.files, ...findings.map(({ file }) => file).filter(Boolean)])];
-  return haveCodexWrite(run, { prompt, files }, caller);
+  return haveCodexWrite(run, { prompt, files }, call);
 }
 
-async function review(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+async function review(run: Run, input: StepInput, call: StepCall): Promise<Step> {
   const findings = need(input.findings, 'findings', 'what you found, or an empty list');
   if (!run.lastWork) throw new UserError('Codex has done no work to review.', 'Call "implement" first.');
   const { turnId, ts } = run.lastWork;
   const review = judgeFindings(findings);
   const fields = roundFields(run, review);
   const goesBack = review.verdict === 'fail' && !fields.reviewEnd && !mustAskBeforeFixing(run, review);
-  const fix = goesBack ? await fixFindings(run, findings, input.prompt, caller) : undefined;
+  const fix = goesBack ? await fixFindings(run, findings, input.prompt, call) : undefined;
   // Findings that never reached Codex would otherwise count as having come back.
   if (fix?.turn?.error) return { ...review, ...fix };
 

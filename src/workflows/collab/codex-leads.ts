@@ -1,17 +1,19 @@
 // Codex plans and reviews; Claude implements.
+
 import { UserError } from '../../system/errors.ts';
 import { REVIEW_FORMAT, REVIEW_SCHEMA, readReview } from '../review/findings.ts';
 import { afterPlan, afterQuestion, afterReview, retry, stop } from './instructions.ts';
 import { gapsIn, PLAN_SCHEMA, readPlan } from './plan.ts';
 import { countPlan, countReview, questionSignature, roundFields } from './rounds.ts';
 import type { Run } from './run.ts';
-import { askCodex, type Caller, need, type Step, type StepInput, type Workflow } from './step.ts';
+import type { StepCall } from './step.ts';
+import { askCodex, need, type Step, type StepInput, type Workflow } from './step.ts';
 
 const PLAN_FORMAT = `Read the code and plan this work. Change nothing: someone else will implement it. Answer in JSON alone:
 "files" (each with "path", "change" and "reason"), "risks", "tests" and "question".
 If you cannot plan without an answer, ask in "question"; otherwise that is null.`;
 
-async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
+async function plan(run: Run, input: StepInput, call: StepCall): Promise<Step> {
   let message = need(input.prompt, 'prompt', "the task, or the answer to Codex's question");
   for (;;) {
     const request = {
@@ -19,7 +21,7 @@ async function plan(run: Run, input: StepInput, caller: Caller): Promise<Step> {
       sandbox: run.settings.planSandbox,
       outputSchema: PLAN_SCHEMA,
     };
-    const turn = await askCodex(run, request, caller);
+    const turn = await askCodex(run, request, call);
     if (turn.error) return { ...retry(turn.error), turn };
     const { plan, question } = readPlan(turn.content);
     const gaps = gapsIn(plan);
@@ -44,13 +46,11 @@ function reviewPrompt({ base, reviewRounds }: Run, report = ''): string {
   return [task, report && `The implementer says:\n${report}`, REVIEW_FORMAT].filter(Boolean).join('\n\n');
 }
 
-async function review(run: Run, { prompt }: StepInput, caller: Caller): Promise<Step> {
+async function review(run: Run, { prompt }: StepInput, call: StepCall): Promise<Step> {
   const request = { prompt: reviewPrompt(run, prompt), sandbox: 'read-only', outputSchema: REVIEW_SCHEMA } as const;
-  const turn = await askCodex(run, request, caller, (answer, degraded) =>
-    roundFields(run, readReview(answer, degraded)),
-  );
+  const turn = await askCodex(run, request, call, (answer) => roundFields(run, readReview(answer)));
   if (turn.error) return { ...retry(turn.error), verdict: 'unknown', turn };
-  const review = readReview(turn.content, turn.degraded);
+  const review = readReview(turn);
   countReview(run, review);
   return { ...afterReview(run, review), ...review, content: review.findings ? undefined : turn.content, turn };
 }

@@ -1,20 +1,20 @@
 import { resolve } from 'node:path';
-import { execa } from 'execa';
-import { CODEX_INSTALL_HINT, codexProgram } from '../../agents/codex/program.ts';
+import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
+import type { Caller } from '../../runner/request.ts';
+import { checkMayWrite, folderOf } from '../../runner/request.ts';
 import { type Restored, restoreCheckpoint } from '../../runner/workspace/checkpoint.ts';
 import { askGit } from '../../runner/workspace/git.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
-import { SECOND_MS } from '../../system/time.ts';
-import { CLAUDE_LEADS, checkMayWrite } from './claude-leads.ts';
+import { CLAUDE_LEADS } from './claude-leads.ts';
 import { CODEX_LEADS } from './codex-leads.ts';
 import { afterStart, alone, claudeLeads, type Direction } from './instructions.ts';
 import { reviewCap } from './rounds.ts';
 import { createRun, type Run, withRun } from './run.ts';
 import { type CallSettings, type CollabSettings, resolveSettings } from './settings.ts';
-import type { Action, Caller, Step, StepInput } from './step.ts';
+import type { Action, Step, StepCall, StepInput } from './step.ts';
 
 export interface Started extends Direction {
   run?: string;
@@ -33,19 +33,15 @@ export interface StepResult extends Step {
 
 async function whyNoCodex(): Promise<string | undefined> {
   if (readConfig().choices.usageMode === 'none') return 'the usage mode is "none".';
-  const { failed } = await execa(codexProgram(), ['--version'], {
-    reject: false,
-    stdio: 'ignore',
-    timeout: 30 * SECOND_MS,
-  });
-  return failed ? `it does not start. ${CODEX_INSTALL_HINT}` : undefined;
+  const { version } = await agents.codex.probe();
+  return version ? undefined : `it does not start. ${agents.codex.installHint}`;
 }
 
 export async function startCollab(
   { cwd = '', ...call }: CallSettings & { cwd?: string },
-  { project = '' }: Caller = {},
+  caller: Caller,
 ): Promise<Started> {
-  const folder = realFolder(resolve(project, cwd));
+  const folder = realFolder(resolve(folderOf(caller), cwd));
   const { settings, notices } = resolveSettings(await workspaceRoot(folder), call, folder);
   const cause = await whyNoCodex();
   if (cause) return alone(cause);
@@ -66,21 +62,21 @@ function refuseOutOfTurn(run: Run, action: Action): void {
   }
 }
 
-export function takeStep(id: string, action: Action, input: StepInput, caller: Caller = {}): Promise<StepResult> {
+export function takeStep(id: string, action: Action, input: StepInput, call: StepCall): Promise<StepResult> {
   return withRun(id, async (run) => {
     refuseOutOfTurn(run, action);
-    const step = await (claudeLeads(run) ? CLAUDE_LEADS : CODEX_LEADS)[action](run, input, caller);
+    const step = await (claudeLeads(run) ? CLAUDE_LEADS : CODEX_LEADS)[action](run, input, call);
     const { threadId, planRounds, reviewRounds, checkpoint } = run;
     return { run: id, ...step, threadId, planRounds, reviewRounds, maxReviewRounds: reviewCap(run), checkpoint };
   });
 }
 
 /** Puts the workspace back as it was before Codex first wrote, and ends the run. */
-export function restoreRun(id: string, caller: Caller = {}): Promise<Restored> {
+export function restoreRun(id: string, caller: Caller): Promise<Restored> {
   return withRun(id, async (run) => {
     if (!run.checkpoint)
       throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
-    await checkMayWrite(run, caller);
+    await checkMayWrite(caller, run.cwd);
     const restored = await restoreCheckpoint(run.checkpoint);
     run.ended = 'its checkpoint was restored';
     return restored;

@@ -1,17 +1,20 @@
 // What the steps of a run share: their input, their result, and the way they reach Codex.
 
-import type { TurnRequest } from '../../runner/request.ts';
+import type { Caller, TurnRequest } from '../../runner/request.ts';
 import type { TurnResult } from '../../runner/result.ts';
-import { runTurn, type TurnHooks } from '../../runner/run.ts';
 import { UserError } from '../../system/errors.ts';
+import type { DelegateOptions } from '../delegate.ts';
+import { delegate } from '../delegate.ts';
 import type { Finding, Review } from '../review/findings.ts';
 import type { Direction } from './instructions.ts';
 import type { Plan } from './plan.ts';
 import type { Run } from './run.ts';
 
 /** What a front end knows of the call. */
-export interface Caller extends Pick<TurnRequest, 'project' | 'tool' | 'toolUseId' | 'force'> {
-  hooks?: TurnHooks;
+export interface StepCall {
+  caller: Caller;
+  force?: boolean;
+  options?: DelegateOptions;
 }
 
 export interface StepInput {
@@ -30,7 +33,7 @@ export interface Step extends Direction, Partial<Review> {
 }
 
 export type Action = 'plan' | 'implement' | 'review';
-export type Workflow = Record<Action, (run: Run, input: StepInput, caller: Caller) => Promise<Step>>;
+export type Workflow = Record<Action, (run: Run, input: StepInput, call: StepCall) => Promise<Step>>;
 
 export function need<T>(value: T | undefined, name: string, what: string): T {
   if (value !== undefined) return value;
@@ -40,13 +43,14 @@ export function need<T>(value: T | undefined, name: string, what: string): T {
 /** One turn on the run's thread. */
 export async function askCodex(
   run: Run,
-  request: Pick<TurnRequest, 'prompt' | 'sandbox' | 'files' | 'outputSchema' | 'hasOwnCap'>,
-  { hooks, ...caller }: Caller,
-  annotate?: TurnHooks['annotate'],
+  request: Pick<TurnRequest, 'prompt' | 'sandbox' | 'files' | 'outputSchema' | 'staysOnThread'>,
+  { caller, force, options }: StepCall,
+  annotate?: DelegateOptions['annotate'],
 ): Promise<TurnResult> {
   const { cwd, threadId, settings } = run;
-  const shared = { cwd, threadId, model: settings.model, skill: 'codex-collab', hasOwnCap: true };
-  const turn = await runTurn({ ...caller, ...shared, ...request }, { ...hooks, annotate });
+  const shared = { cwd, threadId, model: settings.model, skill: 'codex-collab', caller, despiteHold: force };
+  const staysOnThread = force || (request.staysOnThread ?? true);
+  const turn = await delegate({ ...shared, ...request, staysOnThread }, { ...options, annotate });
   // A thread that Codex has lost cannot be resumed, so the next step starts another.
   const isLost = turn.outcome === 'session-not-found' || turn.outcome === 'silent-new-session';
   run.threadId = isLost ? undefined : (turn.threadId ?? threadId);

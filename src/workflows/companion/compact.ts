@@ -1,4 +1,4 @@
-import { readSession } from '../../agents/claude/session.ts';
+import { agents } from '../../agents/registry.ts';
 import { hasEnded, type Job } from '../../runner/job.ts';
 import type { TurnResult } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
@@ -40,7 +40,7 @@ export async function checkCompact({ workspace }: Place): Promise<CompactCheck> 
   const companion = readCompanion(workspace);
   const { threadId = '' } = companion;
   const job = await lastJobOf(companion);
-  const { contextTokens } = readSession(threadId);
+  const { contextTokens } = agents.claude.sessions.read(threadId);
   const pane = livePane(workspace);
   const obstacle = whyUnsafe(job, pane);
   const known = { contextTokens, isSafeMoment: !obstacle };
@@ -58,10 +58,10 @@ export async function checkCompact({ workspace }: Place): Promise<CompactCheck> 
 }
 
 /** Sends `/compact` to the live pane, or else runs it headless. */
-export function startCompact(place: Place, keep: string = USUALLY_KEPT, tool?: string): Promise<TurnResult> {
-  if (readSession(readCompanion(place.workspace).threadId ?? '').contextTokens === undefined) {
+export function startCompact(place: Place, keep: string = USUALLY_KEPT): Promise<TurnResult> {
+  if (agents.claude.sessions.read(readCompanion(place.workspace).threadId ?? '').contextTokens === undefined) {
     throw new UserError('The companion has nothing to compact.', 'Send it a task first.');
   }
-  const task = { prompt: `/compact Keep: ${oneLine(keep)}`, skill: 'claude-compact', tool };
+  const task = { prompt: `/compact Keep: ${oneLine(keep)}`, skill: 'claude-compact' };
   return livePane(place.workspace) ? startPaneTask(place, task) : startTask(place, { ...task, sandbox: 'read-only' });
 }

@@ -3,8 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { execa } from 'execa';
 import * as z from 'zod/mini';
-import { parseStatusPayload } from '../../agents/claude/status-line.ts';
-import { latestQuota } from '../../agents/codex/latest-quota.ts';
+import { agents } from '../../agents/registry.ts';
 import { windowName } from '../../log/quota.ts';
 import type { QuotaReading } from '../../log/row.ts';
 import { collect } from '../../system/files.ts';
@@ -25,14 +24,14 @@ export interface StatusLine {
 /** Keeps the context reading in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
 export async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
   const own = wrap ? execa(wrap, { shell: true, input, reject: false }) : undefined;
-  const { sessionId, usedPercent, tokens } = parseStatusPayload(input);
+  const { sessionId, usedPercent, tokens } = agents.claude.sessions.parseStatusPayload(input);
   if (sessionId && usedPercent !== undefined && tokens !== undefined) {
     const reading = { usedPercent, tokens };
     const isNew = !isDeepStrictEqual(contextReadings.read(sessionId), reading);
     // A home that cannot be written must not blank the line.
     if (isNew) collect([sessionId], (id) => contextReadings.write(id, reading));
   }
-  const codexQuota = latestQuota(Date.now() - WEEK_MS)?.windows ?? [];
+  const codexQuota = agents.codex.quota.last(Date.now() - WEEK_MS)?.windows ?? [];
   return { wrapped: (await own)?.stdout.trimEnd() || undefined, contextPercent: usedPercent, codexQuota };
 }
 

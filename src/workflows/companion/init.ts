@@ -1,7 +1,6 @@
 import { join } from 'node:path';
-import { readConfig } from '../../config/store.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
-import { checkWriteScope } from '../../runner/workspace/write-scope.ts';
+import { checkMayWrite } from '../../runner/request.ts';
 import { readText } from '../../system/files.ts';
 import { createFile } from '../../system/write.ts';
 import type { Place } from './store.ts';
@@ -21,9 +20,9 @@ export interface InitResult {
 }
 
 /** Gives both agents one file of instructions, and overwrites nothing. */
-export async function initInstructions({ workspace, project }: Place): Promise<InitResult> {
+export async function initInstructions({ workspace, caller }: Place): Promise<InitResult> {
   refuseNestedTurn();
-  if (project) await checkWriteScope(workspace, { project, ...readConfig().choices });
+  await checkMayWrite(caller, workspace);
   const [agents, claude] = [join(workspace, 'AGENTS.md'), join(workspace, 'CLAUDE.md')];
   const result: InitResult = { created: [], kept: [] };
   result[createFile(agents, AGENTS_MD, 0o644) ? 'created' : 'kept'].push(agents);

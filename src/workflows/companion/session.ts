@@ -1,6 +1,5 @@
 // Which thread the companion is on, and with which settings.
-import { claude } from '../../agents/claude/agent.ts';
-import { choosePermissions } from '../../agents/claude/permissions.ts';
+import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { holdThread } from '../../runner/claim.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
@@ -17,12 +16,11 @@ export function openCompanion(place: Place, asked: Settings): Promise<Companion>
   return withCompanion(place.workspace, async (companion) => {
     const named = Object.fromEntries(Object.entries(asked).filter(([, value]) => value !== undefined));
     const settings = { ...companion.settings, ...named };
-    const { agent, launch } = await planTurn(
-      requestFor(place, { ...companion, settings }, { ...named, prompt: '', force: true }),
-    );
-    agent.invocation(launch);
+    refuseNestedTurn();
+    await planTurn(requestFor(place, { ...companion, settings }, { ...named, prompt: '', force: true }));
+
     // A read-only turn passes over the policy, which would then block the first one that writes.
-    if (asked.policy) choosePermissions(asked, 'workspace-write', readConfig().choices);
+    if (asked.policy) agents.claude.settings.choosePermissions?.(asked, 'workspace-write', readConfig().choices);
     if (Object.keys(named).length > 0) refuseWhilePaneLives(place.workspace);
     return updateCompanion(place.workspace, { settings });
   });
@@ -46,7 +44,7 @@ export function resetCompanion({ workspace }: Place): Promise<Companion> {
 
 export function knownSession(sessionId: string): string {
   const threadId = sessionId.trim().toLowerCase();
-  if (claude.historyFile(threadId)) return threadId;
+  if (agents.claude.threads.file(threadId)) return threadId;
   throw new UserError(
     `Claude Code has no session "${truncate(sessionId, 60)}".`,
     'Give its whole id, which /status shows inside it.',

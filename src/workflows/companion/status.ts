@@ -1,5 +1,4 @@
-import { usualPolicy } from '../../agents/claude/permissions.ts';
-import { resumeCommand } from '../../agents/claude/program.ts';
+import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { lookAtJob } from '../../runner/follow.ts';
 import type { Job } from '../../runner/job.ts';
@@ -27,11 +26,16 @@ export async function companionStatus({ workspace }: Place): Promise<CompanionSt
   const { threadId } = companion;
   const [job, pane] = [await lastJobOf(companion), livePane(workspace)];
   const settings = pane ?? companion.settings;
-  const { model, effort, sandbox = 'read-only', policy = usualPolicy(sandbox, readConfig().choices) } = settings;
+  const {
+    model,
+    effort,
+    sandbox = 'read-only',
+    policy = agents.claude.usualPolicy(sandbox, readConfig().choices),
+  } = settings;
   return {
     workspace,
     threadId,
-    resumeCommand: threadId && resumeCommand(threadId),
+    resumeCommand: threadId && agents.claude.threads.resumeCommand?.(threadId),
     turns: threadId ? readThread(threadId)?.turnCount : 0,
     model,
     effort,

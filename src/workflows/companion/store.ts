@@ -2,6 +2,8 @@
 
 import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
+import type { Caller } from '../../runner/request.ts';
+import { USER } from '../../runner/request.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
 import { withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';
@@ -29,12 +31,11 @@ export interface Place {
   workspace: string;
   /** Where its turns run. */
   cwd: string;
-  /** Set when the caller is a model: the folder that its host works in. */
-  project?: string;
+  caller: Caller;
 }
 
-export async function placeOf(cwd: string, project?: string): Promise<Place> {
-  return { workspace: await workspaceRoot(cwd), cwd: realFolder(cwd), project };
+export async function placeOf(cwd: string, caller: Caller = USER): Promise<Place> {
+  return { workspace: await workspaceRoot(cwd), cwd: realFolder(cwd), caller };
 }
 
 /** Short, since it also names a socket, whose whole path may have about 100 bytes. */

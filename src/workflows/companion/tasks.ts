@@ -1,5 +1,4 @@
-import { isCompactCommand } from '../../agents/claude/headless.ts';
-import { readSession } from '../../agents/claude/session.ts';
+import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { startInBackground } from '../../runner/detach.ts';
 import { checkRequest, type TurnRequest } from '../../runner/request.ts';
@@ -22,7 +21,7 @@ Task:
 
 /** The transcript decides, so a `/clear` or a compaction counts whoever caused it. */
 function knowsRole(threadId: string): boolean {
-  const { turns, compactedAt = 0 } = readSession(threadId);
+  const { turns, compactedAt = 0 } = agents.claude.sessions.read(threadId);
   // A prompt that was interrupted before any answer is taken back.
   return turns.some(
     ({ prompt, startedAt, facts }) => startedAt > compactedAt && facts.tokens && prompt.includes(OPENING),
@@ -30,14 +29,15 @@ function knowsRole(threadId: string): boolean {
 }
 
 export function withRole(task: string, threadId: string | undefined): string {
-  return isCompactCommand(task) || (threadId && knowsRole(threadId)) ? task : ROLE + task;
+  return agents.claude.sessions.isCompactCommand(task) || (threadId && knowsRole(threadId)) ? task : ROLE + task;
 }
 
 // The companion's headless turns. Each is a background job of the one runner.
 
 const SKILL = 'claude-companion';
 
-export type Task = Settings & Pick<TurnRequest, 'prompt' | 'skill' | 'timeoutMs' | 'maxBudgetUsd' | 'force' | 'tool'>;
+export type Task = Settings &
+  Pick<TurnRequest, 'prompt' | 'skill' | 'timeoutMs' | 'maxBudgetUsd'> & { force?: boolean };
 
 /** Codex asks the user before it opens a companion, but not before each task. So a model's task cannot widen it. */
 function refuseWider(
@@ -53,7 +53,11 @@ function refuseWider(
 }
 
 /** The request for a task, with the companion's settings where the task names none. */
-export function requestFor({ cwd, project }: Place, { threadId, settings }: Companion, task: Task): TurnRequest {
+export function requestFor(
+  { cwd, caller }: Place,
+  { threadId, settings }: Companion,
+  { force, ...task }: Task,
+): TurnRequest {
   const { maxSandbox } = readConfig().choices;
   const { sandbox = 'read-only' } = settings;
   return {
@@ -61,7 +65,8 @@ export function requestFor({ cwd, project }: Place, { threadId, settings }: Comp
     agent: 'claude',
     threadId,
     cwd,
-    project,
+    caller,
+    despiteHold: force,
     skill: task.skill ?? SKILL,
     sandbox: task.sandbox ?? (isWider(sandbox, maxSandbox) ? maxSandbox : sandbox),
     policy: task.policy ?? settings.policy,
@@ -72,10 +77,10 @@ export function requestFor({ cwd, project }: Place, { threadId, settings }: Comp
 
 /** Returns once the turn has its thread. */
 export function startTask(place: Place, task: Task): Promise<TurnResult> {
-  const { workspace, project } = place;
+  const { workspace, caller } = place;
   return withCompanion(workspace, async (companion) => {
     refuseWhilePaneLives(workspace);
-    if (project) refuseWider(task, companion.settings);
+    if (caller.kind === 'model') refuseWider(task, companion.settings);
     const request = checkRequest(requestFor(place, companion, task));
     const result = await startInBackground({ ...request, prompt: withRole(task.prompt, companion.threadId) });
     await updateCompanion(workspace, { threadId: companion.threadId ?? result.threadId, lastJobId: result.jobId });

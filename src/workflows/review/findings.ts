@@ -1,9 +1,13 @@
 import * as z from 'zod/mini';
 import type { ReviewVerdict, Row } from '../../log/row.ts';
+import type { Answer } from '../../runner/result.ts';
 import { outputSchemaOf, readAnswer } from '../answer.ts';
 
+/** The worst first. */
+export const PRIORITIES = ['P1', 'P2', 'P3', 'P4'] as const;
+
 export const findingSchema = z.object({
-  priority: z.enum(['P1', 'P2', 'P3', 'P4']),
+  priority: z.enum(PRIORITIES),
   file: z.string(),
   line: z._default(z.nullable(z.number()), null),
   explanation: z.string(),
@@ -40,12 +44,20 @@ export function judgeFindings(found: Finding[], question?: string): Review {
   return { verdict: findings.length > 0 ? 'conditional' : 'pass', findings };
 }
 
-/** A degraded turn could run no command, so it has read nothing that it could approve. */
-export function readReview(answer: string, isDegraded = false): Review {
-  const parsed = readAnswer(answerSchema, answer);
-  if (!parsed) return { verdict: 'unknown' };
-  const review = judgeFindings(parsed.findings, parsed.question?.trim() || undefined);
-  return isDegraded && review.verdict !== 'fail' ? { ...review, verdict: 'unknown' } : review;
+/** A turn can answer more than once, as after a correction. It passes only if every answer is clean. */
+export function readReview({ content, earlierMessages = [], degraded }: Answer): Review {
+  const messages = [...earlierMessages, { text: content, isFinal: true }].map(({ text, isFinal }) => ({
+    isFinal,
+    parsed: readAnswer(answerSchema, text),
+  }));
+  const finals = messages.filter(({ isFinal }) => isFinal).map(({ parsed }) => parsed);
+  const found = messages.flatMap(({ parsed }) => parsed?.findings ?? []);
+  if (!finals.at(-1) && !found.some(isBlocking)) return { verdict: 'unknown' };
+  const distinct = [...new Map(found.map((finding) => [describeFinding(finding), finding])).values()];
+  const review = judgeFindings(distinct, finals.map((parsed) => parsed?.question?.trim()).findLast(Boolean));
+  // A degraded turn could run no command, so it has read nothing that it could approve.
+  const isDoubtful = degraded || finals.includes(undefined);
+  return isDoubtful && review.verdict !== 'fail' ? { ...review, verdict: 'unknown' } : review;
 }
 
 export function reviewFields({ verdict, findings }: Review): Partial<Row> {

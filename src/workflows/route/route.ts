@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
 import { readConfig } from '../../config/store.ts';
-import { runTurn } from '../../runner/run.ts';
+import { USER } from '../../runner/request.ts';
 import { describeError } from '../../system/errors.ts';
 import { truncate } from '../../system/text.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import type { UsageMode } from '../../system/vocabulary.ts';
 import { outputSchemaOf, readAnswer } from '../answer.ts';
+import { delegate } from '../delegate.ts';
 import { chooseRecipe, type Decision, METHODS, strictChainRecipe } from './recipes.ts';
 import { readSignals, type Signals, type Task } from './signals.ts';
 
@@ -32,8 +33,9 @@ export interface Route extends Decision {
 }
 
 async function probe(prompt: string, signal?: AbortSignal): Promise<TaskType> {
-  const { content, error } = await runTurn(
+  const { content, error } = await delegate(
     {
+      caller: USER,
       prompt: `${PROBE_PROMPT}\n\n${truncate(prompt, PROBE_CHARS)}`,
       skill: 'codex-route',
       sandbox: 'read-only',

@@ -1,7 +1,8 @@
 // What a thread is doing, from Tandem's jobs and from Codex's history, which also has the turns that others began.
 
-import { codex } from '../../agents/codex/agent.ts';
-import { type HistoryTurn, readThreadHistory } from '../../agents/codex/rollout/thread.ts';
+import type { HistoryTurn } from '../../agents/registry.ts';
+import { agents } from '../../agents/registry.ts';
+
 import { listJobs } from '../../runner/follow.ts';
 import { hasEnded, type Job } from '../../runner/job.ts';
 import { ageOf, stampOfFile } from '../../system/files.ts';
@@ -38,12 +39,12 @@ function lastChangeOf(path: string): number {
 
 export async function readActivity(threadId: string): Promise<ThreadActivity> {
   // The history comes first: a job is on file before its turn is, so no turn of Tandem's passes for someone else's.
-  const turns = (await readThreadHistory(threadId))?.turns ?? [];
+  const turns = (await agents.codex.supervision.readThreadHistory(threadId))?.turns ?? [];
   // A job that found the thread in use ran no turn.
   const jobs = (await listJobs()).items
     .filter((job) => job.threadId === threadId && job.errorKind !== 'busy')
     .reverse();
-  const historyFile = codex.historyFile(threadId);
+  const historyFile = agents.codex.threads.file(threadId);
   const last = turns.at(-1);
   const isOpen = last && !last.endedAt && !jobs.some((job) => hasEnded(job) && isOfJob(last, job));
   return {

@@ -1,4 +1,4 @@
-import { sandboxInvocation } from '../../agents/codex/sandbox.ts';
+import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { NESTING_MARK } from '../../runner/nesting.ts';
 import { describeError } from '../../system/errors.ts';
@@ -17,7 +17,7 @@ export interface CheckResult {
 export async function runCheck(command: string, watch: Pick<Watch, 'cwd' | 'sandbox'>): Promise<CheckResult> {
   try {
     const { timeoutMs } = readConfig().choices;
-    const invocation = await sandboxInvocation(command, watch.cwd, sandboxNow(watch));
+    const invocation = await agents.codex.supervision.sandboxInvocation(command, watch.cwd, sandboxNow(watch));
     const group = await startGroup({ ...invocation, env: NESTING_MARK }, () => {});
     let problem: string | undefined;
     const timer = setTimeout(() => {

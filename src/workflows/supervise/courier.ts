@@ -1,23 +1,22 @@
 // A detached process that keeps one reply in memory until its thread is free, and then runs the turn.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codex } from '../../agents/codex/agent.ts';
-import { queueMessage } from '../../agents/codex/open-threads.ts';
-import { readConfig } from '../../config/store.ts';
+import { agents } from '../../agents/registry.ts';
 import { keyedHash } from '../../log/fingerprint.ts';
-import { cancelJob } from '../../runner/follow.ts';
+import { cancelJob, steerJob } from '../../runner/follow.ts';
 import type { Job } from '../../runner/job.ts';
 import { jobIdFor, jobStore } from '../../runner/job.ts';
 import { refuseWhileHeld } from '../../runner/limits.ts';
-import { allowAnswerTo, wokenFor } from '../../runner/nesting.ts';
-import { runTurn } from '../../runner/run.ts';
-import { checkWriteScope } from '../../runner/workspace/write-scope.ts';
+import { wokenFor } from '../../runner/nesting.ts';
+import type { Caller } from '../../runner/request.ts';
+import { checkMayWrite } from '../../runner/request.ts';
 import { describeError, UserError } from '../../system/errors.ts';
 import { acquireLock, type Release, withLock } from '../../system/lock.ts';
 import { thisProcess } from '../../system/process.ts';
 import { count } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
 import { asSandbox, isWider } from '../../system/vocabulary.ts';
+import { delegate } from '../delegate.ts';
 import { readActivity, stateOf } from './activity.ts';
 import { courierLock, type Delivery, deliveryOf, wasNotSent } from './delivery.ts';
 import type { checkReply } from './reply.ts';
@@ -43,8 +42,7 @@ function requireActive(watchId: string): Watch {
 export class Courier {
   private readonly watchId: string;
   private readonly turnRequestId: string;
-  /** Confines a write turn that a model asks for. */
-  private readonly project?: string;
+  private readonly caller: Caller;
   private release?: Release;
 
   constructor(
@@ -57,15 +55,20 @@ export class Courier {
     const { watchId, project, cwd } = requireWatch(reply.id);
     this.watchId = watchId;
     this.turnRequestId = `reply ${watchId} ${keyedHash(reply.requestId)}`;
-    this.project = wokenFor() === undefined ? reply.project : (project ?? cwd);
+    // A woken supervisor has no host of its own, and is held to the project in which the watch was made.
+    const caller: Caller = wokenFor() === undefined ? reply.caller : { kind: 'model', project: project ?? cwd };
+    // The tool call that sent the reply has returned before the turn runs, so the turn is not that call's.
+    this.caller = caller.kind === 'model' ? { kind: 'model', project: caller.project } : caller;
   }
 
   async carry(): Promise<void> {
     const earlier = await withLock(`reply-${this.watchId}`, () => this.accept());
     if (earlier) return this.tell(earlier);
     try {
-      await this.waitUntilFree();
-      await this.run();
+      if (!(this.reply.steer && (await this.steer()))) {
+        await this.waitUntilFree();
+        await this.run();
+      }
     } catch (error) {
       const job = jobStore.read(jobIdFor(this.turnRequestId));
       if (!job || job.errorKind === 'busy') await this.note({ state: 'refused', reason: describeError(error) });
@@ -91,7 +94,7 @@ export class Courier {
 
   /** Files the receipt, or returns what became of an earlier call under this request id. */
   private async accept(): Promise<Delivery | undefined> {
-    const { watchId, project } = this;
+    const { watchId, caller } = this;
     const { requestId, text } = this.reply;
     const inputHash = keyedHash(text);
     const earlier = this.receiptIn(requireWatch(watchId));
@@ -107,13 +110,11 @@ export class Courier {
     }
     const watch = hasThread ? requireActive(watchId) : requireWatch(watchId);
     const counted = watch.receipts.filter(({ state }) => state !== 'refused').length;
-    if (project && counted > watch.maxWakes) {
+    if (caller.kind === 'model' && counted > watch.maxWakes) {
       const hint = 'Tell the user where the work stands.';
       throw new UserError(`Watch ${watchId} has had ${count(counted, 'message')}, which is its cap.`, hint);
     }
-    if (project && sandboxNow(watch) !== 'read-only') {
-      await checkWriteScope(watch.cwd, { project, ...readConfig().choices });
-    }
+    if (sandboxNow(watch) !== 'read-only') await checkMayWrite(caller, watch.cwd);
     const jobId = jobIdFor(this.turnRequestId);
     // What was not sent can have left only a job that found the thread in use.
     if (earlier) jobStore.remove(jobId);
@@ -125,6 +126,23 @@ export class Courier {
       watch.receipts = [...others, { requestId, jobId, inputHash, at: isoTime(), ...thisProcess(), state: 'queued' }];
     });
     return undefined;
+  }
+
+  /** False when no turn of Tandem's took the message, which is then sent as a turn of its own. */
+  private async steer(): Promise<boolean> {
+    const { threadId } = requireActive(this.watchId);
+    const job = threadId === undefined ? undefined : (await readActivity(threadId)).runningJob;
+    if (!job) return false;
+    // Noted first, so that a crash cannot lead to a second copy in the turn.
+    await this.note({ state: 'handed-over', reason: `It steers the running turn, job ${job.jobId}.` });
+    try {
+      await steerJob(job.jobId, this.reply.text, this.caller);
+      return true;
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      await this.note({ state: 'queued', reason: undefined });
+      return false;
+    }
   }
 
   private async isFirstInLine(watch: Watch): Promise<boolean> {
@@ -140,7 +158,7 @@ export class Courier {
     const state = stateOf(activity, watch.stallMs);
     if (!this.reply.interrupt) return isFirst && state === 'idle' && !(await this.isOvertaken());
     if (activity.runningJob) {
-      refuseWhileHeld(codex);
+      refuseWhileHeld(agents.codex, activity.runningJob.model);
       await this.note({ interrupted: activity.runningJob.jobId });
       await cancelJob(activity.runningJob.jobId);
     } else if (state === 'running') {
@@ -175,9 +193,7 @@ export class Courier {
     const { threadId, cwd } = watch;
     const { text: prompt, model, effort } = this.reply;
     const request = { prompt, threadId, cwd, model, effort, sandbox: sandboxNow(watch), skill: WATCH_SKILL };
-    if (threadId) allowAnswerTo(threadId);
-    // `force` is for the follow-up cap and the renewal of a long thread, which the watch's own cap replaces.
-    refuseWhileHeld(codex);
+
     let adopting: Promise<void> | undefined;
     const onJob = (job: Job): void => {
       adopting = editWatch(this.watchId, (watch) => {
@@ -187,9 +203,9 @@ export class Courier {
         // The turn goes on although its watch was removed.
         .catch(() => {});
     };
-    const result = await runTurn(
-      { ...request, project: this.project, requestId: this.turnRequestId, force: true },
-      { signal: this.signal, isBackground: true, onJob },
+    const result = await delegate(
+      { ...request, caller: this.caller, requestId: this.turnRequestId, staysOnThread: true },
+      { signal: this.signal, isBackground: true, mayNest: threadId !== undefined, onJob },
     );
     await adopting;
     if (threadId && result.errorKind === 'busy') await this.handOver(watch, threadId);
@@ -197,7 +213,7 @@ export class Courier {
 
   /** The thread is open in Codex's TUI or app. That runs the reply with its own sandbox, which must be no wider. */
   private async handOver(watch: Watch, threadId: string): Promise<void> {
-    const theirs = asSandbox((await codex.lastTurn(threadId))?.sandbox);
+    const theirs = asSandbox((await agents.codex.threads.lastTurn(threadId))?.sandbox);
     const isAllowed = theirs !== undefined && !isWider(theirs, sandboxNow(watch));
     if (isAllowed) {
       // Noted first, so that a crash cannot lead to a second copy in the queue.
@@ -205,7 +221,7 @@ export class Courier {
         state: 'handed-over',
         reason: "It is in Codex's queue, for the program that has the thread open.",
       });
-      if (await queueMessage(threadId, this.reply.text)) return;
+      if (await agents.codex.supervision.queueMessage(threadId, this.reply.text)) return;
     }
     const problem = isAllowed ? "Codex's queue refused the reply" : "its sandbox there is wider than the watch's";
     const instead = !isAllowed && theirs ? ` Or remove the watch, and supervise with the sandbox ${theirs}.` : '';

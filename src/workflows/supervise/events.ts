@@ -1,7 +1,8 @@
 // Turns a thread's activity into events. Looking twice, or again after a crash, finds the same ones.
+
 import { answerIn } from '../../agents/agent.ts';
-import { codex } from '../../agents/codex/agent.ts';
-import type { HistoryTurn } from '../../agents/codex/rollout/thread.ts';
+import type { HistoryTurn } from '../../agents/registry.ts';
+import { agents } from '../../agents/registry.ts';
 import { hasEnded } from '../../runner/job.ts';
 import { LIMIT_KINDS } from '../../runner/limits.ts';
 import { isoTime } from '../../system/time.ts';
@@ -44,7 +45,8 @@ export function findNews(watch: Watch, activity: ThreadActivity): Sighting[] {
   const unread = [...endings, ...(openTurn ? [openTurn] : [])]
     .map(({ turnId }) => turnId)
     .filter((id) => !wasAsked(id));
-  const records = unread.length > 0 ? codex.readTurns(threadId, (turnId) => unread.includes(turnId)) : [];
+  const records =
+    unread.length > 0 ? agents.codex.threads.readTurns(threadId, (turnId) => unread.includes(turnId)) : [];
   const recordOf = (turnId: string) => records.find((record) => record.turnId === turnId);
 
   const news = endings.map(({ turnId, outcome, errorKind, at }): Sighting => {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readThreadNames } from '../../agents/codex/open-threads.ts';
-import { readThreadHistory, type ThreadHistory } from '../../agents/codex/rollout/thread.ts';
+import type { ThreadHistory } from '../../agents/registry.ts';
+import { agents } from '../../agents/registry.ts';
 import { currentThread } from '../../runner/resumed.ts';
 import { realFolder } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
@@ -20,7 +21,7 @@ function idsTitled(title: string): string[] {
 }
 
 async function locate(threadId: string): Promise<PickedThread[]> {
-  const history = await readThreadHistory(threadId);
+  const history = await agents.codex.supervision.readThreadHistory(threadId);
   const cwd = history?.turns.at(-1)?.cwd ?? history?.cwd;
   return history && cwd ? [{ ...history, cwd: existsSync(cwd) ? realFolder(cwd) : cwd }] : [];
 }

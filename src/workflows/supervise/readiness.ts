@@ -1,6 +1,4 @@
-import { liveSessionIds } from '../../agents/claude/live-sessions.ts';
-import { codex } from '../../agents/codex/agent.ts';
-import { agentNamed } from '../../agents/registry.ts';
+import { agentNamed, agents } from '../../agents/registry.ts';
 import { codexHealth } from '../../runner/health.ts';
 import { describeError, UserError } from '../../system/errors.ts';
 import { runCheck } from './check.ts';
@@ -12,8 +10,8 @@ async function supervisorProblems({ supervisor, threadId }: Watch): Promise<stri
   const agent = agentNamed(supervisor.agent);
   try {
     // An open session may not be on disk yet.
-    const isOpen = agent !== codex && (await liveSessionIds()).includes(supervisor.threadId);
-    const isKnown = isOpen || agent.historyFile(supervisor.threadId) !== undefined;
+    const isOpen = agent === agents.claude && (await agents.claude.sessions.liveIds()).includes(supervisor.threadId);
+    const isKnown = isOpen || agent.threads.file(supervisor.threadId) !== undefined;
     return isKnown ? [] : [`${agent.label} has no thread ${supervisor.threadId} to wake as the supervisor.`];
   } catch (error) {
     return [describeError(error)];

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod/mini';
 import { askWorker } from '../../runner/detach.ts';
-import { turnArguments } from '../../runner/request.ts';
+import { callerSchema, turnArguments } from '../../runner/request.ts';
 import { validate } from '../../system/validate.ts';
 import type { Delivery } from './delivery.ts';
 
-const { prompt, requestId, model, effort, cwd } = turnArguments;
+const { prompt, requestId, model, effort } = turnArguments;
 
 const replySchema = z.object({
   /** The watch's id, or one of its events'. */
@@ -14,10 +14,11 @@ const replySchema = z.object({
   requestId,
   /** Cancel a running turn, instead of waiting for its end. */
   interrupt: z.optional(z.boolean()),
+  /** Add it to a running turn, instead of waiting for its end. */
+  steer: z.optional(z.boolean()),
   model,
   effort,
-  /** Set when the caller is a model: the folder that its host works in. */
-  project: cwd,
+  caller: callerSchema,
 });
 export type ReplyRequest = z.infer<typeof replySchema>;
 

@@ -1,18 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { codex } from '../../agents/codex/agent.ts';
+import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { keyedHash } from '../../log/fingerprint.ts';
 import { explainFailure } from '../../runner/explain.ts';
 import { waitForJob } from '../../runner/follow.ts';
 import { jobStore } from '../../runner/job.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
-import { turnArguments } from '../../runner/request.ts';
+import { callerSchema, checkMayWrite, folderOf, turnArguments } from '../../runner/request.ts';
 import { settingsOfThread } from '../../runner/resumed.ts';
 import { chooseSandbox } from '../../runner/sandbox.ts';
 import { realFolder } from '../../runner/workspace/root.ts';
-import { checkWriteScope } from '../../runner/workspace/write-scope.ts';
 import { UserError } from '../../system/errors.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';
 import { validate } from '../../system/validate.ts';
@@ -56,8 +55,7 @@ const requestSchema = z.object({
   model,
   effort,
   requestId,
-  /** Set when the caller is a model: the folder that its host works in. */
-  project: cwd,
+  caller: callerSchema,
 });
 export type SuperviseRequest = z.infer<typeof requestSchema>;
 
@@ -66,15 +64,15 @@ export interface Supervision extends WatchView {
 }
 
 async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<Watch, 'watchId' | 'inputHash'>) {
-  const { goal, check, supervisor, project, maxWakes = DEFAULT_WAKES, stallMs = DEFAULT_STALL_MS } = request;
+  const { goal, check, supervisor, caller, maxWakes = DEFAULT_WAKES, stallMs = DEFAULT_STALL_MS } = request;
   const { choices } = readConfig();
   const createdAt = isoTime();
   const thread = request.thread === undefined ? undefined : await pickThread(request.thread, folder);
   const inherited =
-    thread && (await settingsOfThread(codex, thread.threadId, readThread(thread.threadId), choices)).sandbox;
+    thread && (await settingsOfThread(agents.codex, thread.threadId, readThread(thread.threadId), choices)).sandbox;
   const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited, skill: WATCH_SKILL }, choices);
   const cwd = thread?.cwd ?? folder;
-  if (project && sandbox !== 'read-only') await checkWriteScope(cwd, { project, ...choices });
+  if (sandbox !== 'read-only') await checkMayWrite(caller, cwd);
   // An idle thread that gets no task would never be heard from, so its last turn is the first event.
   const last = thread?.turns.at(-1);
   const watch: Watch = {
@@ -86,7 +84,7 @@ async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<
     threadId: thread?.threadId,
     cwd,
     sandbox,
-    project,
+    project: caller.kind === 'model' ? caller.project : undefined,
     supervisor,
     maxWakes,
     stallMs,
@@ -99,9 +97,9 @@ async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<
 }
 
 /** The task is the watch's first reply, under a fixed request id, so no repeat of the call can send it twice. */
-async function sendTask(watchId: string, text: string, { model, effort, project }: SuperviseRequest): Promise<void> {
+async function sendTask(watchId: string, text: string, { model, effort, caller }: SuperviseRequest): Promise<void> {
   try {
-    await sendReply({ id: watchId, text, requestId: TASK, model, effort, project });
+    await sendReply({ id: watchId, text, requestId: TASK, model, effort, caller });
   } catch (error) {
     const { receipts, events } = requireWatch(watchId);
     if (events.length === 0 && receipts.every(({ state }) => state === 'refused')) await removeWatch(watchId);
@@ -115,20 +113,20 @@ async function sendTask(watchId: string, text: string, { model, effort, project 
     else if (job?.outcome) {
       await removeWatch(watchId);
       throw new UserError(`The task began no thread. ${explainFailure(job)}`, 'Use a new requestId for that.');
-    } else if (!job) await sendReply({ id: watchId, text, requestId: TASK, model, effort, project });
+    } else if (!job) await sendReply({ id: watchId, text, requestId: TASK, model, effort, caller });
   }
 }
 
 export async function supervise(input: SuperviseRequest): Promise<Supervision> {
   const request = validate(requestSchema, input, 'The request', 'Correct it and call again.');
-  const { requestId = randomUUID(), supervisor, project, cwd, task, ...rest } = request;
+  const { requestId = randomUUID(), supervisor, caller, cwd, task, ...rest } = request;
   refuseNestedTurn();
   if (task === undefined && request.thread === undefined) {
     throw new UserError('There is nothing to follow.', 'Give a task, or name an existing thread.');
   }
-  const folder = realFolder(resolve(project ?? '', cwd ?? ''));
+  const folder = realFolder(resolve(folderOf(caller), cwd ?? ''));
   const watchId = `w${keyedHash(`watch ${requestId}`).slice(0, 12)}`;
-  // Who asks makes no other request: after a crash it may be a new session.
+  // The caller is left out of the hash, since after a crash a new session may repeat the call.
   const inputHash = keyedHash(JSON.stringify([rest, task, folder]));
   const earlier = watchStore.read(watchId);
   const { watch, warning } = earlier

@@ -1,13 +1,13 @@
 // Resumes a saved supervisor for one event.
 
-import { liveSessionIds } from '../../agents/claude/live-sessions.ts';
-import { mayBeOpen } from '../../agents/codex/open-threads.ts';
-import { agentNamed } from '../../agents/registry.ts';
+import { agentNamed, agents } from '../../agents/registry.ts';
 import { startInBackground } from '../../runner/detach.ts';
 import { jobStore } from '../../runner/job.ts';
 import { refuseWhileHeld } from '../../runner/limits.ts';
+import { USER } from '../../runner/request.ts';
 import { describeError, UserError } from '../../system/errors.ts';
 import { HOUR_MS, isRecent, MINUTE_MS } from '../../system/time.ts';
+import { readThread } from '../../threads/catalog.ts';
 import { readActivity, stateOf } from './activity.ts';
 import { backOff, claimEvent, wakeRequestId } from './dispatch.ts';
 import { editEvent } from './store.ts';
@@ -24,15 +24,19 @@ const wakePrompt = (eventId: string): string =>
 /** Trying is the only sure test of Codex's lock, and each try is a failed turn in the log. */
 function wasJustFoundOpen(threadId: string, { dispatch }: WatchEvent): boolean {
   const job = dispatch?.jobId ? jobStore.read(dispatch.jobId) : undefined;
-  return job?.errorKind === 'busy' && isRecent(Date.parse(job.startedAt), HOUR_MS) && mayBeOpen(threadId);
+  return (
+    job?.errorKind === 'busy' &&
+    isRecent(Date.parse(job.startedAt), HOUR_MS) &&
+    agents.codex.supervision.mayBeOpen(threadId)
+  );
 }
 
 /** Why the supervisor must not be resumed now, if there is a reason. */
 export async function findObstacle({ agent, threadId }: Supervisor, event: WatchEvent): Promise<string | undefined> {
   try {
-    refuseWhileHeld(agentNamed(agent));
+    refuseWhileHeld(agentNamed(agent), readThread(threadId)?.model ?? undefined);
     if (agent === 'claude') {
-      const isLive = (await liveSessionIds()).includes(threadId);
+      const isLive = (await agents.claude.sessions.liveIds()).includes(threadId);
       return isLive ? 'The supervisor is open in Claude Code, and is not waiting for it.' : undefined;
     }
     if (wasJustFoundOpen(threadId, event)) return 'The supervisor is open in another program.';
@@ -55,8 +59,8 @@ export async function wake(watchId: string, supervisor: Supervisor): Promise<voi
       skill: 'codex-supervise-wake',
       requestId: wakeRequestId(eventId, dispatch.number),
       wakesFor: watchId,
-      // A long thread must not be swapped for a fresh one. `findObstacle` has seen to the hold after a limit.
-      force: true,
+      caller: USER,
+      staysOnThread: true,
     });
   } catch (error) {
     // The runner files a job before it starts an agent, so with no job nothing was sent.

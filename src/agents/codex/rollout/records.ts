@@ -1,6 +1,8 @@
 // The parts of a rollout's payloads that we use.
+
 import { canonicalThreadId, isThreadId } from '../../../threads/id.ts';
-import { classifyFailure, type Failure } from '../failure.ts';
+import type { Failure } from '../../agent.ts';
+import { classifyFailure } from '../failure.ts';
 import { asAmount, asLabel, asText, type Fields, fieldsOf, isObject } from './fields.ts';
 import { forEachRecord, type RolloutRecord } from './lines.ts';
 
@@ -63,7 +65,7 @@ export function toSettings({ cwd, model, effort, sandbox_policy }: Fields): Turn
 
 /** The error's code and its message both tell the cause, and either may be missing. */
 export function toFailure({ error }: Fields): Failure | undefined {
-  return error ? classifyFailure(JSON.stringify(error)) : undefined;
+  return error ? classifyFailure(JSON.stringify(error), fieldsOf(error).codex_error_info) : undefined;
 }
 
 /** Newer files wrap an event's fields in an item. */

@@ -1,40 +1,26 @@
 // Opening, driving and closing the visible pane, from any process.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { asTask, isCompactCommand } from '../../../agents/claude/headless.ts';
-import { latestSessionIn } from '../../../agents/claude/session.ts';
+import { agents } from '../../../agents/registry.ts';
 import { readConfig } from '../../../config/store.ts';
-import { askToCancel, jobIdFor, jobStore } from '../../../runner/job.ts';
 import { refuseNestedTurn } from '../../../runner/nesting.ts';
 import { planTurn } from '../../../runner/plan.ts';
-import { checkRequest } from '../../../runner/request.ts';
-import { type TurnResult, toResult } from '../../../runner/result.ts';
+import type { TurnResult } from '../../../runner/result.ts';
 import { UserError } from '../../../system/errors.ts';
+import { post } from '../../../system/inbox.ts';
 import { tandemCommand } from '../../../system/package.ts';
 import { isDead } from '../../../system/process.ts';
-import { printable } from '../../../system/text.ts';
 import { SECOND_MS, steadyNow } from '../../../system/time.ts';
 import { knownSession, refuseWhileInUse } from '../session.ts';
 import { type Place, type Settings, updateCompanion, withCompanion } from '../store.ts';
-import { requestFor, type Task, withRole } from '../tasks.ts';
-import { appendEvent, clearPane, livePane, type Pane, requirePane } from './state.ts';
-import {
-  attachCommand,
-  captureScreen,
-  hasExited,
-  pasteText,
-  pressKeys,
-  startServer,
-  stopServer,
-  typeText,
-} from './tmux.ts';
+import { requestFor, type Task } from '../tasks.ts';
+import { clearPane, livePane, type Pane, requirePane } from './state.ts';
+import { attachCommand, captureScreen, hasExited, pressKeys, startServer, stopServer, typeText } from './tmux.ts';
 
 const START_MS = 15 * SECOND_MS;
 const PATIENCE_MS = 10 * SECOND_MS;
 /** Claude Code takes keys that arrive together for one paste, in which Enter submits nothing. */
 const KEY_GAP_MS = 200;
-/** Two presses clear one line of the input box. Many more at once would be taken for a paste. */
-const CLEAR_INPUT = Array<string>(24).fill('C-u');
 /** These only stop things. Any other key could run a shell command or change the permission mode. */
 const STOPPING_KEYS = ['Escape', 'C-c'];
 
@@ -83,7 +69,7 @@ function chosenSession({ cwd }: Place, options: PaneOptions): string | undefined
     throw new UserError('"resume" and "continue" each choose a session.', 'Give one of them.');
   }
   if (options.resume !== undefined) return knownSession(options.resume);
-  const latest = options.continue ? latestSessionIn(cwd) : undefined;
+  const latest = options.continue ? agents.claude.sessions.latestIn(cwd) : undefined;
   if (!options.continue || latest) return latest;
   throw new UserError(`Claude Code has no session in ${cwd} to continue.`, 'Leave "continue" out.');
 }
@@ -130,55 +116,26 @@ export function openPane(place: Place, options: PaneOptions, { isAttended = fals
   });
 }
 
-/** Claude Code holds back a prompt with invisible characters for review. Joiners are part of scripts and emoji. */
-const visible = (text: string): string => printable(text).replace(/[^\P{Cf}\u200c\u200d]/gu, '');
-
-async function enter(workspace: string, prompt: string): Promise<void> {
-  // An interrupted prompt returns to the input box, and would become part of this one.
-  await pressKeys(workspace, CLEAR_INPUT);
-  // Enter after a backslash would only break the line.
-  const text = prompt.replace(/\\$/, '\\ ');
-  // A long paste is folded into a placeholder, which would hide the command.
-  const pieces = isCompactCommand(text) ? ['/compact ', text.replace(/^\S+\s*/, '')] : [text];
-  for (const piece of pieces) {
-    await sleep(KEY_GAP_MS);
-    await pasteText(workspace, piece);
-  }
-  await sleep(KEY_GAP_MS);
-  await pressKeys(workspace, ['Enter']);
-}
-
-/** The task is a job like any other, and the pane's host owns it. */
-export function startPaneTask(place: Place, task: Omit<Task, keyof Settings>): Promise<TurnResult> {
-  const { workspace } = place;
-  const { prompt, skill, tool, timeoutMs } = checkRequest(task);
+/** The task is a job like any other, and the pane's host owns it. Returns once it has begun. */
+export function startPaneTask(
+  { workspace, caller }: Place,
+  { prompt, skill, timeoutMs }: Omit<Task, keyof Settings>,
+): Promise<TurnResult> {
   refuseNestedTurn();
   return withCompanion(workspace, async () => {
-    const { state, threadId } = requirePane(workspace);
-    if (state === 'busy') throw new UserError('Claude Code is at work in the pane.', 'Wait for it, or cancel it.');
-    if (state === 'starting') {
-      throw new UserError('Claude Code waits at a dialog.', `The user can answer it: ${attachCommand(workspace)}`);
-    }
-    const jobId = jobIdFor();
-    const text = asTask(withRole(visible(prompt), threadId));
-    appendEvent(workspace, { type: 'task', jobId, isCompact: isCompactCommand(text), skill, tool, timeoutMs });
-    const job = await until(() => livePane(workspace)?.jobId === jobId && jobStore.read(jobId), PATIENCE_MS);
-    if (!job) throw new UserError('The pane did not take the task.', 'Read its screen, then try again.');
-    await updateCompanion(workspace, { lastJobId: jobId });
-    await enter(workspace, text).catch((error) => {
-      askToCancel(jobId);
-      throw error;
-    });
-    return toResult(job);
+    const gone = new UserError('The pane did not take the task.', 'Read its screen, then try again.');
+    const started = await post<TurnResult>(requirePane(workspace).inbox, { prompt, skill, timeoutMs, caller }, gone);
+    await updateCompanion(workspace, { lastJobId: started.jobId });
+    return started;
   });
 }
 
 /** Types the text as it is, then presses the keys, which have tmux's names. */
-export async function sendRaw({ workspace, project }: Place, text = '', keys: string[] = []): Promise<void> {
+export async function sendRaw({ workspace, caller }: Place, text = '', keys: string[] = []): Promise<void> {
   refuseNestedTurn();
   requirePane(workspace);
   const onlyStops = text === '' && keys.every((key) => STOPPING_KEYS.includes(key));
-  if (project && !onlyStops && !readConfig().choices.companion.allowRawInput) {
+  if (caller.kind === 'model' && !onlyStops && !readConfig().choices.companion.allowRawInput) {
     throw new UserError(
       `Raw input could run any command, so a model may press only ${STOPPING_KEYS.join(' and ')}.`,
       'Send a task instead. Only the user should allow more, with "tandem config set companion.allowRawInput true".',

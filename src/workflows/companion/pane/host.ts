@@ -1,41 +1,43 @@
-// The process in the pane. It runs Claude Code, holds its thread and workspace, and follows its hooks.
+// The process in the pane. It runs Claude Code, holds its thread and workspace, follows its hooks, and runs its tasks.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
-import { interactiveInvocation } from '../../../agents/claude/interactive.ts';
-import { CLAUDE_INSTALL_HINT } from '../../../agents/claude/program.ts';
-import { findTranscript, readSession } from '../../../agents/claude/session.ts';
+import type { AgentEvent, Transport } from '../../../agents/agent.ts';
+import type { Signal } from '../../../agents/registry.ts';
+import { agents } from '../../../agents/registry.ts';
 import { holdThread } from '../../../runner/claim.ts';
 import type { Job } from '../../../runner/job.ts';
-import { takeCancelRequest } from '../../../runner/job.ts';
-import { markAgent, NESTING_MARK } from '../../../runner/nesting.ts';
-import { type Plan, planTurn } from '../../../runner/plan.ts';
+import { markAgent, refuseNestedTurn } from '../../../runner/nesting.ts';
+import type { Plan } from '../../../runner/plan.ts';
+import { planTurn } from '../../../runner/plan.ts';
 import type { TurnRequest } from '../../../runner/request.ts';
+import { checkRequest } from '../../../runner/request.ts';
+import type { TurnResult } from '../../../runner/result.ts';
+import { toResult } from '../../../runner/result.ts';
 import { acquireLease } from '../../../runner/workspace/lease.ts';
 import { UserError } from '../../../system/errors.ts';
 import { stampOfFile } from '../../../system/files.ts';
+import { openInbox } from '../../../system/inbox.ts';
 import type { Release } from '../../../system/lock.ts';
 import { thisProcess } from '../../../system/process.ts';
-import { SECOND_MS, steadyNow } from '../../../system/time.ts';
+import { delegate } from '../../delegate.ts';
 import { moveTo } from '../session.ts';
-import { type Place, readCompanion, settingsSchema, updateCompanion } from '../store.ts';
-import { clearPane, followEvents, type Pane, type PaneEvent, type PaneTask, savePane } from './state.ts';
-import { beginJob, type Ending, endJob } from './task.ts';
-import { pressKeys, stopServer } from './tmux.ts';
+import type { Place } from '../store.ts';
+import { readCompanion, settingsSchema, updateCompanion } from '../store.ts';
+import { withRole } from '../tasks.ts';
+import type { Pane } from './state.ts';
+import { clearPane, followEvents, savePane } from './state.ts';
+import { attachCommand, pasteText, pressKeys, stopServer } from './tmux.ts';
 
 const POLL_MS = 100;
 const HOLDER = 'a visible pane';
-const SUBMIT_MS = 15 * SECOND_MS;
 /** The input box takes keys only a moment after the session has started. */
 const SETTLE_MS = 500;
-const CANCELLED: Ending = { failure: { outcome: 'user-cancelled', errorKind: 'cancelled' } };
-const TIMED_OUT: Ending = { failure: { outcome: 'timeout', errorKind: 'timeout' } };
-const failed = (errorKind = 'other'): Ending => ({ failure: { outcome: 'tool-error', errorKind } });
 
 class Host {
   private pane: Pane;
   private releaseThread: Release | undefined;
-  private running: { task: PaneTask; job: Job; hasBegun?: boolean } | undefined;
+  private task: { signals: Signal[]; stop: AbortController; done: Promise<unknown> } | undefined;
   private compactingSince: number | undefined;
   private transcriptStamp: string | undefined;
 
@@ -44,10 +46,10 @@ class Host {
     private readonly plan: Plan,
   ) {
     const settings = settingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
-    this.pane = { host: thisProcess(), state: 'starting', ...settings };
+    this.pane = { host: thisProcess(), inbox: '', state: 'starting', ...settings };
   }
 
-  save(fields: Partial<Pane> = {}): void {
+  save(fields: Partial<Pane>): void {
     this.pane = { ...this.pane, ...fields };
     savePane(this.place.workspace, this.pane);
   }
@@ -62,105 +64,139 @@ class Host {
   }
 
   /** A session in which nothing was said has no transcript, and could not be resumed. */
-  private async bind(): Promise<void> {
+  private async bind(isTask: boolean): Promise<void> {
     const { threadId } = this.pane;
     const { workspace } = this.place;
     if (!threadId || readCompanion(workspace).threadId === threadId) return;
-    if (this.running) await updateCompanion(workspace, { threadId });
-    else if (findTranscript(threadId)) await moveTo(this.place, threadId);
+    if (isTask) await updateCompanion(workspace, { threadId });
+    else if (agents.claude.threads.file(threadId)) await moveTo(this.place, threadId);
     else await updateCompanion(workspace, { threadId: undefined, lastJobId: undefined });
   }
 
-  private async end(ending: Ending): Promise<void> {
-    const { running } = this;
-    if (!running || running.hasBegun) await this.bind();
-    this.running = this.compactingSince = undefined;
+  private becomeIdle(): void {
+    this.compactingSince = undefined;
+    this.save({ state: 'idle' });
+  }
+
+  private refuseUnlessIdle(): string {
+    const { state, threadId } = this.pane;
+    if (state === 'busy') throw new UserError('Claude Code is at work in the pane.', 'Wait for it, or cancel it.');
+    if (state === 'idle' && threadId) return threadId;
+    throw new UserError(
+      'Claude Code waits at a dialog.',
+      `The user can answer it: ${attachCommand(this.place.workspace)}`,
+    );
+  }
+
+  /** Runs a task through the one runner, with the pane as its transport. Returns once the task has a job. */
+  async take(message: unknown): Promise<TurnResult> {
+    this.refuseUnlessIdle();
+    // The task before may still be writing its records.
+    await this.task?.done;
+    const threadId = this.refuseUnlessIdle();
+    const { workspace } = this.place;
+    const { prompt, skill = this.plan.skill, timeoutMs, caller } = checkRequest(message);
+    const { sandbox, model, effort, policy } = this.pane;
+    const isNew = agents.claude.sessions.read(threadId).turns.length === 0;
+    const request = checkRequest({
+      ...this.plan.request,
+      ...{ sandbox, model, effort, policy, skill, timeoutMs, caller },
+      prompt: withRole(prompt, threadId),
+      threadId: isNew ? undefined : threadId,
+    });
+    const [signals, stop] = [[] as Signal[], new AbortController()];
+    const typing = agents.claude.terminal.transport({
+      threadId,
+      signals,
+      paste: (text) => pasteText(workspace, text),
+      press: (keys) => pressKeys(workspace, keys),
+    });
+    const transport: Transport = (launch, signal) => {
+      if (launch.sandbox === sandbox) return typing(launch, signal);
+      throw new UserError(
+        `The pane is ${sandbox}, and this task may only be ${launch.sandbox}.`,
+        'Send it headless, or open the pane again.',
+      );
+    };
     // Whoever sees the job end may send the next task at once.
-    this.save({ state: 'idle', jobId: undefined });
-    if (running) await endJob(this.plan, running.task, running.job, ending);
+    const onEvent = ({ type }: AgentEvent): unknown => type === 'ended' && this.becomeIdle();
+    this.save({ state: 'busy' });
+    return new Promise((resolve, reject) => {
+      const onJob = (job: Job): void => resolve(toResult(job));
+      const done = delegate(request, {
+        transport,
+        signal: stop.signal,
+        onEvent,
+        onJob,
+        isBackground: true,
+        isHeldByCaller: true,
+      })
+        .then(resolve, (error: unknown) => {
+          reject(error);
+          this.becomeIdle();
+        })
+        .finally(() => {
+          this.task = undefined;
+        });
+      this.task = { signals, stop, done };
+    });
   }
 
   async leave(): Promise<void> {
-    if (this.running) await this.end(CANCELLED);
+    this.task?.stop.abort();
+    await this.task?.done;
     await this.hold(undefined);
   }
 
-  async follow(event: PaneEvent): Promise<void> {
-    if (event.type === 'task') {
-      if (this.pane.state !== 'idle' || !this.pane.threadId) return;
-      this.running = { task: event, job: beginJob(this.plan, event, this.pane.threadId) };
-      this.compactingSince = event.isCompact ? Date.now() : undefined;
-      return this.save({ state: 'busy', jobId: event.jobId });
-    }
-    await this.hold(event.threadId);
-    if (event.type === 'began' || event.type === 'compacting') {
-      if (this.running) this.running.hasBegun = true;
-      if (event.type === 'compacting') this.compactingSince ??= Date.now();
-      await this.bind();
-      return this.save({ state: 'busy' });
-    }
-    if (event.type === 'session') await sleep(SETTLE_MS);
-    // The end of what we stopped earlier can come after the next task was taken on.
-    else if (this.running && !this.running.hasBegun) return;
-    if (event.type === 'ended') return this.end({ answerChars: event.answerChars });
-    return this.end(event.type === 'failed' ? failed(event.errorKind) : CANCELLED);
+  async follow(signal: Signal): Promise<void> {
+    const { type, threadId } = signal;
+    const task = this.pane.state === 'busy' ? this.task : undefined;
+    await this.hold(threadId);
+    const isBeginning = type === 'began' || type === 'compacting';
+    if (type === 'session') await sleep(SETTLE_MS);
+    if (isBeginning || !task || type === 'session') await this.bind(task !== undefined && isBeginning);
+    if (task) task.signals.push(signal);
+    else if (isBeginning) this.save({ state: 'busy' });
+    else this.becomeIdle();
+    if (type === 'compacting' && !task) this.compactingSince ??= Date.now();
   }
 
-  private commandFailedSince(time: number): boolean {
-    const { threadId = '' } = this.pane;
-    const path = findTranscript(threadId);
-    const stamp = path && stampOfFile(path);
-    const hasGrown = stamp !== this.transcriptStamp;
-    this.transcriptStamp = stamp;
-    return hasGrown && (readSession(threadId).commandFailedAt ?? 0) >= time;
-  }
-
-  /** What no hook tells. */
-  async check(): Promise<void> {
-    const { running, compactingSince } = this;
-
-    if (compactingSince && this.commandFailedSince(compactingSince)) {
-      return this.end(failed('compaction'));
-    }
-    if (!running) return;
-    const { job, hasBegun } = running;
-    if (!hasBegun && steadyNow() > (job.steady?.start ?? 0) + SUBMIT_MS) return this.end(failed('not-submitted'));
-    const isOverdue = steadyNow() > (job.steady?.deadline ?? 0);
-    if (!isOverdue && !takeCancelRequest(job.jobId)) return;
-    await pressKeys(this.place.workspace, ['Escape']);
-    await sleep(SETTLE_MS);
-    await this.end(isOverdue ? TIMED_OUT : CANCELLED);
+  /** No hook tells that a compaction which the user typed has failed. */
+  check(): void {
+    const { compactingSince, pane } = this;
+    const path = compactingSince && agents.claude.threads.file(pane.threadId ?? '');
+    if (!path || stampOfFile(path) === this.transcriptStamp) return;
+    this.transcriptStamp = stampOfFile(path);
+    if ((agents.claude.sessions.read(pane.threadId ?? '').commandFailedAt ?? 0) >= compactingSince) this.becomeIdle();
   }
 }
 
 /** Returns when Claude Code has exited, or has been ended because `signal` aborted. */
 export async function hostPane(place: Place, request: TurnRequest, signal: AbortSignal): Promise<void> {
+  refuseNestedTurn();
   const { workspace } = place;
   const plan = await planTurn(request);
   const { launch } = plan;
   const host = new Host(place, plan);
-  const { file, args, env } = interactiveInvocation(launch, ['companion', 'signal', workspace]);
+  const { file, args, env } = agents.claude.terminal.invocation(launch, ['companion', 'signal', workspace]);
   await host.hold(launch.threadId);
   const releaseLease = launch.sandbox === 'read-only' ? undefined : await acquireLease(workspace, HOLDER);
-  host.save();
+  const inbox = await openInbox((message) => host.take(message));
+  host.save({ inbox: inbox.address });
 
-  const options = {
-    cwd: launch.cwd,
-    env: { ...env, ...NESTING_MARK },
-    cancelSignal: signal,
-    forceKillAfterDelay: 3000,
-  };
+  const options = { cwd: launch.cwd, env: { ...env, ...launch.env }, cancelSignal: signal, forceKillAfterDelay: 3000 };
   const claude = execa(file, args, { ...options, stdio: 'inherit', reject: false });
   const unmark = claude.pid === undefined ? undefined : markAgent(claude.pid);
-  const freshEvents = followEvents(workspace);
+  const freshSignals = followEvents(workspace);
   try {
     for (let hasExited = false; !hasExited; ) {
       await sleep(POLL_MS);
       hasExited = claude.pid === undefined || claude.exitCode !== null || claude.signalCode !== null;
-      for (const event of freshEvents()) await host.follow(event);
-      if (!hasExited && !signal.aborted) await host.check();
+      for (const fresh of freshSignals()) await host.follow(fresh);
+      host.check();
     }
   } finally {
+    inbox.close();
     claude.kill();
     await claude;
     unmark?.();
@@ -169,7 +205,7 @@ export async function hostPane(place: Place, request: TurnRequest, signal: Abort
     clearPane(workspace);
   }
   const { exitCode } = await claude;
-  if (claude.pid === undefined) throw new UserError('Claude Code could not be started.', CLAUDE_INSTALL_HINT);
+  if (claude.pid === undefined) throw new UserError('Claude Code could not be started.', agents.claude.installHint);
   // After a failure the window stays, to show it.
   if (exitCode === 0 && !signal.aborted) await stopServer(workspace);
 }

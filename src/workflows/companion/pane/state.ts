@@ -1,7 +1,8 @@
-// What is known of a workspace's visible pane. Its host alone writes the state; everyone else appends events.
+// What is known of a workspace's visible pane. Its host alone writes the state, and Claude Code's hooks append events.
 
 import * as z from 'zod/mini';
-import { signalSchema } from '../../../agents/claude/interactive.ts';
+import type { Signal } from '../../../agents/registry.ts';
+import { agents } from '../../../agents/registry.ts';
 import { UserError } from '../../../system/errors.ts';
 import { readText } from '../../../system/files.ts';
 import { tandemPath } from '../../../system/home.ts';
@@ -18,23 +19,10 @@ const paneSchema = z.extend(settingsSchema, {
   host: processSchema,
   state: z.enum(['starting', 'idle', 'busy']),
   threadId: text,
-  /** The task that the host has taken on. */
-  jobId: text,
+  /** Where the host takes tasks. */
+  inbox: z.string(),
 });
 export type Pane = z.infer<typeof paneSchema>;
-
-const taskSchema = z.object({
-  type: z.literal('task'),
-  jobId: z.string(),
-  isCompact: z.boolean(),
-  skill: text,
-  tool: text,
-  timeoutMs: z.optional(z.number()),
-});
-export type PaneTask = z.infer<typeof taskSchema>;
-
-const eventSchema = z.union([signalSchema, taskSchema]);
-export type PaneEvent = z.infer<typeof eventSchema>;
 
 const panes = new Store('run/panes', /^[0-9a-f]{16}$/, paneSchema);
 
@@ -66,17 +54,17 @@ export function clearPane(workspace: string): void {
   removePath(panePath(workspace, '.events'));
 }
 
-export function appendEvent(workspace: string, event: PaneEvent): void {
+export function appendEvent(workspace: string, event: Signal): void {
   appendLines(panePath(workspace, '.events'), [JSON.stringify(event)]);
 }
 
 /** Returns a function that gives the events that are new since its last call. */
-export function followEvents(workspace: string): () => PaneEvent[] {
+export function followEvents(workspace: string): () => Signal[] {
   let seen = 0;
   return () => {
     const all = readText(panePath(workspace, '.events')) ?? '';
     const fresh = all.slice(seen, all.lastIndexOf('\n') + 1);
     seen += fresh.length;
-    return fresh.split('\n').flatMap((line) => (line && parseJsonAs(eventSchema, line)) || []);
+    return fresh.split('\n').flatMap((line) => (line && parseJsonAs(agents.claude.terminal.signalSchema, line)) || []);
   };
 }

@@ -1,10 +1,15 @@
 import type { Choices } from '../config/choices.ts';
 import type { ServerDefinition } from './server.ts';
+import type { Tool } from './tool.ts';
+import { claudeTool } from './tools/claude.ts';
+import { paneTool } from './tools/claude-pane.ts';
+import { sessionTool } from './tools/claude-session.ts';
 import { codexTool, replyTool } from './tools/codex.ts';
-import { collabTool } from './tools/collab.ts';
-import { cancelTool, healthTool, waitTool } from './tools/jobs.ts';
-import { reviewTool } from './tools/review.ts';
-import { supervisionTools } from './tools/watch.ts';
+import { collabTool } from './tools/codex-collab.ts';
+import { reviewTool } from './tools/codex-review.ts';
+import { superviseTool } from './tools/codex-supervise.ts';
+import { watchTool } from './tools/codex-watch.ts';
+import { cancelTool, healthTool, steerTool, waitTool } from './tools/jobs.ts';
 
 function instructions(choices: Choices | undefined): string {
   const routed = Object.entries(choices?.skills ?? {}).flatMap(([skill, { viaAgent }]) => (viaAgent ? skill : []));
@@ -25,9 +30,21 @@ export function codexServer(choices: Choices | undefined): ServerDefinition {
       reviewTool,
       waitTool,
       cancelTool,
+      steerTool,
       healthTool,
       ...supervisionTools(choices),
       ...(choices?.patterns.includes('collab') ? [collabTool] : []),
     ],
   };
+}
+
+export const claudeServer = (choices: Choices | undefined): ServerDefinition => ({
+  name: 'claude',
+  instructions:
+    "Hands work to Claude Code, this project's companion. It remembers earlier tasks, so send only what is new.",
+  tools: [claudeTool, sessionTool, paneTool, ...supervisionTools(choices)],
+});
+
+function supervisionTools(choices: Choices | undefined): Tool[] {
+  return choices?.patterns.includes('supervise') ? [superviseTool, watchTool] : [];
 }

@@ -1,0 +1,116 @@
+// A turn in Claude Code's terminal interface: the prompt is typed in, hooks tell of its end, and the transcript of the rest.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stampOfFile } from '../../system/files.ts';
+import { printable } from '../../system/text.ts';
+import { SECOND_MS, steadyNow } from '../../system/time.ts';
+import type { Failure, Transport } from '../agent.ts';
+import { answerIn } from '../agent.ts';
+import type { Emit } from '../program.ts';
+import { eventsOf } from '../program.ts';
+import { asTask, isCompactCommand } from './headless.ts';
+import type { Signal } from './interactive.ts';
+import type { SessionHistory, SessionTurn } from './session.ts';
+import { findTranscript, readSession } from './session.ts';
+
+const POLL_MS = 100;
+const SUBMIT_MS = 15 * SECOND_MS;
+/** A hook can fire before the transcript has the turn's end. */
+const FLUSH_MS = 3 * SECOND_MS;
+/** Claude Code takes keys that arrive together for one paste, in which Enter submits nothing. */
+const KEY_GAP_MS = 200;
+/** Two presses clear one line of the input box. Many more at once would be taken for a paste. */
+const CLEAR_INPUT = Array<string>(24).fill('C-u');
+
+/** A Claude Code that is running, with its session open. */
+export interface Terminal {
+  threadId: string;
+  paste: (text: string) => Promise<void>;
+  /** By tmux's names. */
+  press: (keys: string[]) => Promise<void>;
+  /** What its hooks have said since the turn was asked for. */
+  signals: Signal[];
+}
+
+/** Claude Code holds back a prompt with invisible characters for review. Joiners are part of scripts and emoji. */
+const visible = (text: string): string => printable(text).replace(/[^\P{Cf}\u200c\u200d]/gu, '');
+
+async function enter({ paste, press }: Terminal, prompt: string): Promise<void> {
+  // An interrupted prompt returns to the input box, and would become part of this one.
+  await press(CLEAR_INPUT);
+  // Enter after a backslash would only break the line.
+  const text = asTask(visible(prompt)).replace(/\\$/, '\\ ');
+  // A long paste is folded into a placeholder, which would hide the command.
+  const pieces = isCompactCommand(text) ? ['/compact ', text.replace(/^\S+\s*/, '')] : [text];
+  for (const piece of pieces) {
+    await sleep(KEY_GAP_MS);
+    await paste(piece);
+  }
+  await sleep(KEY_GAP_MS);
+  await press(['Enter']);
+}
+
+const failed = (errorKind = 'other'): Failure => ({ outcome: 'tool-error', errorKind });
+const CANCELLED: Failure = { outcome: 'user-cancelled', errorKind: 'cancelled' };
+
+/** Emits what the transcript gains, and returns the session as it stands with the turn that began after `since`. */
+function transcriptFollower(
+  threadId: string,
+  since: number,
+  emit: Emit,
+): () => SessionHistory & { turn?: SessionTurn } {
+  let stamp: string | undefined;
+  let session: SessionHistory & { turn?: SessionTurn } = { turns: [] };
+  return () => {
+    const path = findTranscript(threadId);
+    const now = path && stampOfFile(path);
+    if (now === stamp) return session;
+    const seen = session.turn?.events.length ?? 0;
+    const history = readSession(threadId);
+    [stamp, session] = [now, { ...history, turn: history.turns.findLast(({ startedAt }) => startedAt >= since) }];
+    for (const event of [{ type: 'working' } as const, ...(session.turn?.events.slice(seen) ?? [])]) emit(event);
+    return session;
+  };
+}
+
+async function follow(terminal: Terminal, prompt: string, signal: AbortSignal, emit: Emit): Promise<void> {
+  const { threadId, signals } = terminal;
+  const since = Date.now();
+  const look = transcriptFollower(threadId, since, emit);
+  emit({ type: 'thread', threadId });
+  await enter(terminal, prompt);
+
+  const submitBy = steadyNow() + SUBMIT_MS;
+  let failure: Failure | undefined;
+  let end: Signal | undefined;
+  while (!failure && !end) {
+    await sleep(POLL_MS);
+    // The end of a turn that was stopped earlier can arrive after this one was asked for.
+    const begin = signals.findIndex(({ type }) => type === 'began' || type === 'compacting');
+    end = signals.find(
+      ({ type }, index) =>
+        type === 'session' || (begin >= 0 && index > begin && type !== 'began' && type !== 'compacting'),
+    );
+    // No hook tells of a compaction that fails.
+    if ((look().commandFailedAt ?? 0) >= since && isCompactCommand(prompt)) failure = failed('compaction');
+    else if (end)
+      failure = end.type === 'ended' ? undefined : end.type === 'failed' ? failed(end.errorKind) : CANCELLED;
+    else if (signal.aborted)
+      failure = await terminal.press(['Escape']).then(
+        () => sleep(500, CANCELLED),
+        () => CANCELLED,
+      );
+    else if (begin < 0 && steadyNow() > submitBy) failure = failed('not-submitted');
+  }
+
+  const isWritten = ({ turn }: ReturnType<typeof look>): unknown =>
+    failure
+      ? end?.type !== 'failed' || turn?.error
+      : turn && answerIn(turn.activity).trim().length >= (end?.answerChars ?? 0);
+  for (const flushBy = steadyNow() + FLUSH_MS; !isWritten(look()) && steadyNow() < flushBy; ) await sleep(50);
+  emit({ type: 'ended', failure: failure && { ...failure, message: look().turn?.error } });
+}
+
+export const paneTransport =
+  (terminal: Terminal): Transport =>
+  ({ prompt }, signal) => ({ events: eventsOf((emit) => follow(terminal, prompt, signal, emit)) });

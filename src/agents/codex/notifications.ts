@@ -1,0 +1,171 @@
+// The parts of the app server's notifications that Tandem uses.
+
+import * as z from 'zod/mini';
+import type { QuotaReading, Tokens } from '../../log/row.ts';
+import { addTokens } from '../../log/row.ts';
+import { isoTime, SECOND_MS } from '../../system/time.ts';
+import type { AgentEvent, Failure, TurnFacts } from '../agent.ts';
+import { classifyFailure, limitOf, resetTime } from './failure.ts';
+
+const itemSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('agentMessage'), text: z.string(), phase: z.nullish(z.string()) }),
+  z.object({
+    type: z.literal('commandExecution'),
+    command: z.string(),
+    status: z.optional(z.string()),
+    exitCode: z.nullish(z.number()),
+  }),
+  z.object({ type: z.literal('fileChange'), changes: z.array(z.object({ path: z.string() })), status: z.string() }),
+  z.object({
+    type: z.literal('mcpToolCall'),
+    server: z.string(),
+    tool: z.string(),
+    error: z.nullish(z.object({ message: z.string() })),
+  }),
+]);
+type Item = z.infer<typeof itemSchema>;
+
+const errorSchema = z.object({ message: z.string(), codexErrorInfo: z.optional(z.unknown()) });
+const usageSchema = z.object({
+  inputTokens: z.number(),
+  cachedInputTokens: z.number(),
+  outputTokens: z.number(),
+  reasoningOutputTokens: z.number(),
+});
+const windowSchema = z.nullish(
+  z.object({ usedPercent: z.number(), windowDurationMins: z.nullish(z.number()), resetsAt: z.nullish(z.number()) }),
+);
+
+export const rateLimitsSchema = z.object({
+  limitId: z.nullish(z.string()),
+  primary: windowSchema,
+  secondary: windowSchema,
+  credits: z.nullish(z.object({ hasCredits: z.boolean(), unlimited: z.boolean(), balance: z.nullish(z.string()) })),
+  planType: z.nullish(z.string()),
+  rateLimitReachedType: z.nullish(z.string()),
+});
+type RateLimits = z.infer<typeof rateLimitsSchema>;
+
+const ofTurn = { threadId: z.string(), turnId: z.string() };
+
+export const NOTIFICATIONS = {
+  'item/started': z.object({ ...ofTurn, item: itemSchema }),
+  'item/completed': z.object({ ...ofTurn, item: itemSchema }),
+  'thread/tokenUsage/updated': z.object({ ...ofTurn, tokenUsage: z.object({ total: usageSchema, last: usageSchema }) }),
+  'account/rateLimits/updated': z.object({ rateLimits: rateLimitsSchema }),
+  error: z.object({ ...ofTurn, error: errorSchema, willRetry: z.boolean() }),
+  'turn/completed': z.object({
+    threadId: z.string(),
+    turn: z.object({ id: z.string(), status: z.string(), error: z.nullish(errorSchema) }),
+  }),
+};
+
+export function toReadings({ limitId, primary, secondary }: RateLimits): QuotaReading[] {
+  return [primary, secondary].flatMap((window) => {
+    if (!window?.windowDurationMins) return [];
+    const { windowDurationMins: windowMinutes, usedPercent, resetsAt } = window;
+    const limit = limitId && limitId !== 'codex' ? limitId : undefined;
+    return {
+      windowMinutes,
+      usedPercent,
+      resetsAt: resetsAt ? isoTime(resetsAt * SECOND_MS) : undefined,
+      readAt: isoTime(),
+      limit,
+    };
+  });
+}
+
+function toActivity(item: Item): AgentEvent {
+  if (item.type === 'agentMessage') return { type: 'message', text: item.text, isFinal: item.phase === 'final_answer' };
+  if (item.type === 'commandExecution')
+    return { type: 'command', command: item.command, exitCode: item.exitCode ?? undefined };
+  const isEdit = item.type === 'fileChange' && item.status === 'completed';
+  return isEdit ? { type: 'files', paths: item.changes.map(({ path }) => path) } : { type: 'working' };
+}
+
+function refusedIn(item: Item): string | undefined {
+  if (item.type === 'agentMessage') return undefined;
+  if (item.type !== 'mcpToolCall')
+    return item.status === 'declined' ? (item.type === 'fileChange' ? 'an edit' : 'a command') : undefined;
+  return /requires approval|user (rejected|cancelled)/.test(item.error?.message ?? '')
+    ? `${item.server}.${item.tool}`
+    : undefined;
+}
+
+/** Turns the notifications of one turn into events. Those of its subagents count only as signs of life. */
+export class TurnFollower {
+  private readonly refused = new Set<string>();
+  private readonly limits = new Map<unknown, QuotaReading[]>();
+  private reachedType?: string | null;
+  private tokens?: Tokens;
+  private total?: string;
+
+  constructor(
+    private readonly turnId: string,
+    private readonly facts: TurnFacts,
+  ) {}
+
+  read(method: string, params: unknown): AgentEvent | undefined {
+    const as = <Method extends keyof typeof NOTIFICATIONS>(name: Method) =>
+      (method === name ? NOTIFICATIONS[name].safeParse(params).data : undefined) as
+        | z.infer<(typeof NOTIFICATIONS)[Method]>
+        | undefined;
+
+    const retry = as('error');
+    if (retry) return retry.willRetry ? { type: 'notice', text: retry.error.message } : undefined;
+    const { rateLimits } = as('account/rateLimits/updated') ?? {};
+    if (rateLimits) {
+      this.limits.set(rateLimits.limitId, toReadings(rateLimits));
+      this.reachedType = rateLimits.rateLimitReachedType ?? this.reachedType;
+    }
+    const usage = as('thread/tokenUsage/updated');
+    if (usage?.turnId === this.turnId) this.count(usage.tokenUsage);
+    const begun = as('item/started');
+    if (begun?.turnId === this.turnId && begun.item.type === 'commandExecution')
+      return { type: 'command-started', command: begun.item.command };
+    const done = as('item/completed');
+    const refused = done && refusedIn(done.item);
+    if (refused) this.refused.add(refused);
+    if (done?.turnId === this.turnId) return toActivity(done.item);
+    const { turn } = as('turn/completed') ?? {};
+    if (turn?.id === this.turnId)
+      return this.ended(turn.status === 'completed' ? undefined : this.failureOf(turn.error));
+    return /^(item|turn)\//.test(method) ? { type: 'working' } : undefined;
+  }
+
+  /** Codex repeats its last reading when a request fails. */
+  private count({ total, last }: { total: object; last: z.infer<typeof usageSchema> }): void {
+    if (JSON.stringify(total) === this.total) return;
+    this.total = JSON.stringify(total);
+    const { reasoningOutputTokens: reasoningTokens, ...counts } = last;
+    this.tokens = addTokens(this.tokens, { ...counts, reasoningTokens });
+  }
+
+  private get quota(): QuotaReading[] {
+    return [...this.limits.values()].flat();
+  }
+
+  private failureOf(error?: z.infer<typeof errorSchema> | null): Failure {
+    if (!error) return { outcome: 'user-cancelled', errorKind: 'cancelled' };
+    const { message, codexErrorInfo } = error;
+    const failure = classifyFailure(message, codexErrorInfo);
+    const limit = limitOf(failure, `${JSON.stringify(codexErrorInfo)} ${this.reachedType} ${message}`);
+    return { ...failure, message, limit, resetsAt: limit && resetTime(message, { quota: this.quota }) };
+  }
+
+  ended(failure?: Failure): AgentEvent {
+    const { turnId, tokens, quota, refused } = this;
+    return {
+      type: 'ended',
+      failure,
+      // A failed turn's first reading can be the previous turn's, so only the history can say what it used.
+      facts: {
+        ...this.facts,
+        turnId,
+        tokens: failure ? undefined : tokens,
+        quota: quota.length > 0 ? quota : undefined,
+      },
+      warnings: refused.size > 0 ? [`Codex refused for lack of approval: ${[...refused].join(', ')}.`] : [],
+    };
+  }
+}

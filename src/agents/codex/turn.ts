@@ -1,0 +1,163 @@
+// One turn on an app server of its own: load the thread, check its rights, and only then send the prompt.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod/mini';
+import { accountId } from '../../log/quota.ts';
+import { describeError, UserError } from '../../system/errors.ts';
+import { codexPath } from '../../system/home.ts';
+import { SECOND_MS } from '../../system/time.ts';
+import type { Launch, Transport, TurnServer } from '../agent.ts';
+import type { Emit } from '../program.ts';
+import { crashOf, eventsOf, onAbort } from '../program.ts';
+import type { AppServer } from './app-server.ts';
+import { ServerError, startAppServer } from './app-server.ts';
+import { classifyFailure } from './failure.ts';
+import { TurnFollower } from './notifications.ts';
+import type { CodexRights } from './rights.ts';
+import { checkGrant, chooseRights, grantSchema, layersSchema } from './rights.ts';
+
+/** How long Codex gets for a request that is made while the turn is being ended. */
+const LAST_WORD_MS = SECOND_MS;
+
+export const loadedSchema = z.extend(grantSchema, {
+  thread: z.object({ id: z.string() }),
+  model: z.string(),
+  modelProvider: z.string(),
+  reasoningEffort: z.nullish(z.string()),
+});
+const startedSchema = z.object({ turn: z.object({ id: z.string() }) });
+
+const textInput = (text: string): object => ({ type: 'text', text, text_elements: [] });
+
+function serverConfig({ name, command: [command, ...args] }: TurnServer, env: object = {}): object {
+  // Codex passes on only the variables that are named, and the server starts turns that need ours.
+  const env_vars = Object.keys({ ...process.env, ...env });
+  return {
+    [`mcp_servers.${name}`]: { command, args, env_vars, default_tools_approval_mode: 'approve', required: true },
+  };
+}
+
+/** A resumed thread keeps none of these reliably, so every turn names them all. */
+function threadParameters({ model, effort, overrides, server, env }: Launch, rights: CodexRights): object {
+  return {
+    model,
+    sandbox: rights.sandbox,
+    approvalPolicy: 'never',
+    // Where managed settings insist on approvals, they come to Tandem, which declines them, and not to a reviewing model.
+    approvalsReviewer: 'user',
+    config: {
+      ...overrides,
+      ...(server && serverConfig(server, env)),
+      ...(effort && { model_reasoning_effort: effort }),
+      ...rights.config,
+      // Otherwise a refused connection is retried for ever.
+      'features.unbounded_connection_retries': false,
+    },
+  };
+}
+
+class CodexTurn {
+  private server?: AppServer;
+  private ids?: { threadId: string; turnId: string };
+  private follower?: TurnFollower;
+  /** Notifications can arrive before the answer that says which turn is ours. */
+  private readonly early: [method: string, params: unknown][] = [];
+  private restoreProfile?: () => Promise<unknown>;
+  private hasEnded = false;
+  private onEnd = (): void => {};
+  private readonly ended = new Promise<void>((resolve) => {
+    this.onEnd = resolve;
+  });
+  private started?: Promise<unknown>;
+
+  constructor(
+    private readonly launch: Launch,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async run(emit: Emit): Promise<void> {
+    const receive = (method: string, params: unknown): void => {
+      if (!this.follower) this.early.push([method, params]);
+      const event = this.hasEnded ? undefined : this.follower?.read(method, params);
+      if (event) emit(event);
+      if (event?.type !== 'ended') return;
+      this.hasEnded = true;
+      this.onEnd();
+    };
+    const server = await startAppServer(this.launch, receive);
+    this.server = server;
+    emit({ type: 'process', pid: server.pid });
+    const aborted = new Promise<void>((resolve) => onAbort(this.signal, resolve));
+    let refusal = '';
+    let stderr = '';
+    try {
+      this.started = this.begin(server, emit).then(() => {
+        for (const [method, params] of this.early.splice(0)) receive(method, params);
+      });
+      await Promise.race([this.started.then(() => this.ids && this.ended), aborted, server.ended]);
+    } catch (error) {
+      if (!(error instanceof ServerError)) throw error;
+      refusal = error.message;
+    } finally {
+      await Promise.race([this.windDown(server).catch(() => {}), sleep(LAST_WORD_MS, undefined, { ref: false })]);
+      stderr = await server.close();
+    }
+    if (this.hasEnded) return;
+    const failure = refusal ? { ...classifyFailure(refusal), message: refusal } : crashOf(stderr, classifyFailure);
+    emit(this.follower?.ended(failure) ?? { type: 'ended', failure });
+  }
+
+  private async begin(server: AppServer, emit: Emit): Promise<void> {
+    const { launch, signal } = this;
+    const { threadId: asked, cwd, prompt, images = [], outputSchema } = launch;
+    const version = await server.initialize();
+    const { layers } = await server.request('config/read', { includeLayers: true, cwd }, layersSchema);
+    const rights = chooseRights(launch.sandbox, layers, version);
+    const parameters = threadParameters(launch, rights);
+    // A new thread takes the process's folder. Naming a folder in which it may write would make Codex trust the project.
+    const loaded = await (asked
+      ? server.request('thread/resume', { ...parameters, threadId: asked, cwd, excludeTurns: true }, loadedSchema)
+      : server.request('thread/start', parameters, loadedSchema));
+    const threadId = loaded.thread.id;
+    const { profileAfter: permissions } = rights;
+    if (permissions)
+      this.restoreProfile = () => server.request('thread/settings/update', { threadId, permissions }, z.unknown());
+    const sandbox = checkGrant(loaded, rights, launch);
+    emit({ type: 'thread', threadId });
+    if (signal.aborted || (asked && threadId.toLowerCase() !== asked)) return;
+
+    const input = [textInput(prompt), ...images.map((path) => ({ type: 'localImage', path }))];
+    const { turn } = await server.request('turn/start', { threadId, input, outputSchema }, startedSchema);
+    this.ids = { threadId, turnId: turn.id };
+    this.follower = new TurnFollower(turn.id, {
+      model: loaded.model,
+      effort: loaded.reasoningEffort ?? undefined,
+      sandbox,
+      approvalPolicy: typeof loaded.approvalPolicy === 'string' ? loaded.approvalPolicy : undefined,
+      account: accountId(codexPath(), loaded.modelProvider),
+    });
+  }
+
+  private async windDown(server: AppServer): Promise<void> {
+    const interrupting = this.ids && !this.hasEnded && server.request('turn/interrupt', this.ids, z.unknown());
+    await Promise.all([interrupting, this.restoreProfile?.()]);
+  }
+
+  async steer(text: string): Promise<void> {
+    await this.started?.catch(() => {});
+    const over = (cause: string): UserError =>
+      new UserError(`The turn did not take the message${cause}.`, 'Send it as a reply to the thread.');
+    if (!this.server || !this.ids || this.hasEnded) throw over(', since it is not running');
+    const { threadId, turnId: expectedTurnId } = this.ids;
+    await this.server
+      .request('turn/steer', { threadId, expectedTurnId, input: [textInput(text)] }, z.unknown())
+      .catch((error: unknown) => {
+        throw over(`: ${describeError(error) || 'Codex has exited'}`);
+      });
+  }
+}
+
+export const runCodex: Transport = (launch, signal) => {
+  const turn = new CodexTurn(launch, signal);
+  return { events: eventsOf((emit) => turn.run(emit)), steer: (text) => turn.steer(text) };
+};

@@ -1,0 +1,85 @@
+import * as z from 'zod/mini';
+import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { turnArguments } from '../../runner/request.ts';
+import { truncate } from '../../system/text.ts';
+import { listDeliveries } from '../../workflows/supervise/delivery.ts';
+import { acknowledge, handleEvent, readReport } from '../../workflows/supervise/handle.ts';
+import { sendReply } from '../../workflows/supervise/reply.ts';
+import { readWatches, removeWatch } from '../../workflows/supervise/store.ts';
+import { waitForEvent } from '../../workflows/supervise/wait.ts';
+import { DECISIONS, viewWatch } from '../../workflows/supervise/watch.ts';
+import { boundedWait, position } from '../job-call.ts';
+import type { Input } from '../tool.ts';
+import { type CallContext, defineTool, described, required } from '../tool.ts';
+
+const { prompt, requestId } = turnArguments;
+
+const FOLLOW_UPS = ['handle', 'report', 'reply', 'ack', 'delivery'] as const;
+
+const followUpArguments = {
+  id: described(z.string(), "An event's id, or the watch's"),
+  offset: position,
+  text: z.optional(prompt),
+  requestId,
+  interrupt: z.optional(z.boolean()),
+  steer: z.optional(z.boolean()),
+  decision: z.optional(z.enum(DECISIONS)),
+};
+
+const watchArguments = {
+  action: z.enum([...FOLLOW_UPS, 'wait', 'list', 'remove']),
+  ...followUpArguments,
+  id: z.optional(followUpArguments.id),
+  waitMs: position,
+};
+type WatchCall = Input<typeof watchArguments>;
+
+export const watchTool = defineTool({
+  name: 'codex-watch',
+  description: 'Follow up a supervised task: handle an event, reply with text, ack with a decision.',
+  input: watchArguments,
+  run: async (input, context) => ({ data: { ...(await perform(input, context)) } }),
+});
+
+/** All that a woken supervisor gets. */
+export const followUpTool = defineTool({
+  name: watchTool.name,
+  description: watchTool.description,
+  input: { action: z.enum(FOLLOW_UPS), ...followUpArguments },
+  run: watchTool.call,
+});
+
+const MAX_LISTED = 20;
+
+function listWatches(): object {
+  const { items, problems } = readWatches();
+  const open = items.filter(({ state }) => state !== 'complete');
+  const watches = open.slice(0, MAX_LISTED).map((watch) => viewWatch({ ...watch, goal: truncate(watch.goal, 200) }));
+  return { watches, leftOut: open.length - watches.length || undefined, problems };
+}
+
+async function perform(call: WatchCall, { caller, signal }: CallContext): Promise<object> {
+  const { action, offset, requestId, interrupt, steer, waitMs } = call;
+  const need = <Name extends keyof WatchCall>(name: Name) =>
+    required(call[name], name, action) as NonNullable<WatchCall[Name]>;
+  switch (action) {
+    case 'handle':
+      return handleEvent(need('id'));
+    case 'report':
+      return readReport(need('id'), offset);
+    case 'reply':
+      return sendReply({ id: need('id'), text: need('text'), requestId, interrupt, steer, caller });
+    case 'ack':
+      return acknowledge(need('id'), need('decision'), 'model');
+    case 'delivery':
+      return { deliveries: (await listDeliveries(need('id'), requestId)).slice(-MAX_LISTED) };
+    case 'wait':
+      return waitForEvent(need('id'), { waitMs: boundedWait(waitMs), isAbandoned: () => signal.aborted });
+    case 'list':
+      return listWatches();
+    case 'remove':
+      refuseNestedTurn();
+      await removeWatch(need('id'));
+      return { removed: call.id };
+  }
+}

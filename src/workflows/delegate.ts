@@ -1,0 +1,28 @@
+// How every command, tool and workflow runs a turn: the runner, with trials and the verdict of a review.
+
+import { TRIALS } from '../improve/trials/arms.ts';
+import { beWorker } from '../runner/detach.ts';
+import { hasEnded } from '../runner/job.ts';
+import type { TurnRequest } from '../runner/request.ts';
+import { checkRequest } from '../runner/request.ts';
+import type { TurnResult } from '../runner/result.ts';
+import { toResult } from '../runner/result.ts';
+import type { RunOptions } from '../runner/run.ts';
+import { runTurn } from '../runner/run.ts';
+import { readReview, reviewFields } from './review/findings.ts';
+
+export type DelegateOptions = Omit<RunOptions, 'trials'>;
+
+/** Throws a `UserError` when no turn ran. A turn that ran and failed is a result, with `error` set. */
+export function delegate(request: TurnRequest, options: DelegateOptions = {}): Promise<TurnResult> {
+  const annotate: RunOptions['annotate'] = (answer) => reviewFields(readReview(answer));
+  return runTurn(request, { trials: TRIALS, ...(request.isReview && { annotate }), ...options });
+}
+
+/** The worker's side of `startInBackground`. */
+export function workInBackground(signal: AbortSignal): Promise<void> {
+  return beWorker<TurnResult>(async (input, answer) => {
+    const onJob: RunOptions['onJob'] = (job, isReplay) => !isReplay && !hasEnded(job) && answer(toResult(job));
+    answer(await delegate(checkRequest(input), { signal, isBackground: true, onJob }));
+  });
+}
