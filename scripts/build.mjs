@@ -2,6 +2,7 @@ import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { licenceNotices } from './licence-notices.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const shared = {
@@ -16,6 +17,10 @@ const shared = {
   target: 'node20.19',
   // The CommonJS build of jsonc-parser cannot be bundled.
   mainFields: ['module', 'main'],
+  // src/system/boot.ts reads the maps, and only to print the stack of a bug.
+  sourcemap: 'external',
+  sourcesContent: false,
+  metafile: true,
   logLevel: 'warning',
 };
 
@@ -34,28 +39,30 @@ const withoutPage = {
 
 /** One bundle, in which a module that is imported on demand also runs on demand, and the small file that starts it. */
 async function buildProgram(entry, starter, options) {
-  const { metafile } = await build({
+  const program = await build({
     ...shared,
     entryPoints: [entry],
     outdir: 'dist',
     entryNames: `${starter.split('.')[0]}-[hash]`,
-    metafile: true,
     // Code from a cache cannot `import()`, so this turns it into `require`.
     supported: { 'dynamic-import': false },
     ...options,
   });
+  const bundle = Object.keys(program.metafile.outputs).find((file) => file.endsWith('.js'));
   await build({
     ...shared,
+    sourcemap: false,
     entryPoints: ['src/system/boot.ts'],
     outfile: join('dist', starter),
     banner: { js: '#!/usr/bin/env node' },
-    define: { BUNDLE: JSON.stringify(basename(Object.keys(metafile.outputs)[0])) },
+    define: { BUNDLE: JSON.stringify(basename(bundle)) },
   });
   chmodSync(join(root, 'dist', starter), 0o755);
+  return program;
 }
 
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-await Promise.all([
+const bundles = await Promise.all([
   buildProgram('src/cli/main.ts', 'tandem.js', {
     external: ['@duckdb/node-api'],
     plugins: [withoutAjv, withoutPage],
@@ -70,3 +77,10 @@ await Promise.all([
   }),
 ]);
 writeFileSync(join(root, 'dist', 'package.json'), '{ "type": "commonjs" }\n');
+writeFileSync(
+  join(root, 'dist', 'THIRD-PARTY-NOTICES.txt'),
+  licenceNotices(
+    root,
+    bundles.map(({ metafile }) => metafile),
+  ),
+);

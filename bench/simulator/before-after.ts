@@ -1,9 +1,9 @@
 import type { Database } from '../../src/analyze/tables/database.ts';
 import { choicesSchema } from '../../src/config/choices.ts';
-import type { MeasureName } from '../../src/improve/statistics/measures.ts';
 import { judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
 import { reachOf } from '../../src/improve/verdicts/reach.ts';
 import { sampleAround } from '../../src/improve/verdicts/sample.ts';
+import type { MeasureName } from '../../src/rules/rule.ts';
 import { DAY_MS } from '../../src/system/time.ts';
 import type { Experiment } from './experiment.ts';
 import { catalogOf, rowsOf } from './history.ts';

@@ -20,7 +20,6 @@ async function adviceOn({ threads, catalog, choices }: History, database: Databa
     { sql: database.sql, from: WINDOW_FROM, until: NOW },
     {
       config: { choices: choicesSchema.parse(choices), stored: choices, usageModeSetAt: undefined, loggingOff: [] },
-      ledger: [],
       routines: [],
       codexHasThread: () => true,
     },

@@ -1,5 +1,4 @@
-import { type Entry, inForce } from '../improve/decisions/ledger.ts';
-import { RULES } from '../rules/index.ts';
+import { RISK_PER_RULE, RULES } from '../rules/index.ts';
 import type { Rule, RuleContext } from '../rules/rule.ts';
 import { describeError } from '../system/errors.ts';
 import { WEEK_MS } from '../system/time.ts';
@@ -22,7 +21,8 @@ export interface Advice {
 }
 
 export interface AdviceInputs extends Pick<RuleContext, 'config' | 'routines' | 'codexHasThread'> {
-  ledger: Entry[];
+  /** What the user has decided about a candidate. Without this, nothing counts as decided. */
+  decided?: (id: string) => { appliedAt?: number; isRejected: boolean };
   rules?: Rule[];
 }
 
@@ -37,14 +37,14 @@ async function candidatesOf(
   inputs: AdviceInputs,
   firstTurnAt: number,
 ): Promise<Candidate[]> {
-  const find = (appliedAt: number) => rule.find({ ...inputs, sql: window.sql, now: window.until, appliedAt });
+  const find = (appliedAt: number) =>
+    rule.find({ ...inputs, sql: window.sql, now: window.until, appliedAt, risk: RISK_PER_RULE });
   const candidates: Candidate[] = [];
   for (const found of await find(0)) {
     const id = candidateId(rule, found);
-    const applied = inForce(inputs.ledger, id, window.until).findLast(({ decision }) => decision === 'applied');
-    const appliedAt = applied ? Date.parse(applied.ts) : 0;
+    const appliedAt = inputs.decided?.(id).appliedAt ?? 0;
     // Advice that was applied returns only if the turns since then raise it again.
-    const findings = applied ? await window.since(appliedAt, () => find(appliedAt)) : [found];
+    const findings = appliedAt ? await window.since(appliedAt, () => find(appliedAt)) : [found];
     const finding = findings.find((again) => candidateId(rule, again) === id);
     if (finding) candidates.push(toCandidate(rule, finding, weeksCovered(window, Math.max(firstTurnAt, appliedAt))));
   }
@@ -71,8 +71,7 @@ export async function advise(window: Window, inputs: AdviceInputs): Promise<Advi
       rules.push({ id: rule.id, state: 'failed', reason: describeError(error).split('\n')[0] });
     }
   }
-  const isRejected = ({ id }: Candidate): boolean =>
-    inForce(inputs.ledger, id, window.until).at(-1)?.decision === 'rejected';
+  const isRejected = ({ id }: Candidate): boolean => inputs.decided?.(id).isRejected ?? false;
   return {
     candidates: rank(found.filter((candidate) => !isRejected(candidate))),
     rejected: found.filter(isRejected).map(({ id }) => id),

@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
 import { changeSchema, changesSetup } from '../config/change.ts';
-import { MEASURE_NAMES } from '../improve/statistics/measures.ts';
-import { type Finding, type Rule, SEVERITIES } from '../rules/rule.ts';
+import { type Diagnosis, MEASURE_NAMES, type Rule, SEVERITIES } from '../rules/rule.ts';
 import { count, grouped, shellQuote } from '../system/text.ts';
 
 /** A schema, because the list that was last shown is kept in a file. */
@@ -30,11 +29,11 @@ export const candidateSchema = z.object({
 
 export type Candidate = z.infer<typeof candidateSchema>;
 
-export function candidateId(rule: Rule, { subject }: Finding): string {
+export function candidateId(rule: Rule, { subject }: Diagnosis): string {
   return subject ? `${rule.id}:${subject}` : rule.id;
 }
 
-function caveatOf({ toll, fix }: Finding): string | undefined {
+function caveatOf({ toll, fix }: Diagnosis): string | undefined {
   const needsRunner = fix.changes.some((change) => change.kind === 'setting' && !changesSetup(change));
   if (!toll?.foreignTurns || !needsRunner) return undefined;
   const whose = `${grouped(toll.foreignTurns)} of the ${count(toll.turns, 'turn')} behind this`;
@@ -42,7 +41,7 @@ function caveatOf({ toll, fix }: Finding): string | undefined {
 }
 
 /** `weeks` is the time over which the finding's toll was taken. */
-export function toCandidate(rule: Rule, finding: Finding, weeks: number): Candidate {
+export function toCandidate(rule: Rule, finding: Diagnosis, weeks: number): Candidate {
   const { title, evidence, sample, toll, fix } = finding;
   const id = candidateId(rule, finding);
   const perWeek = (amount?: number | null): number | null => (amount ? Number((amount / weeks).toPrecision(2)) : null);

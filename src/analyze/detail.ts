@@ -1,4 +1,5 @@
 import { windowName } from '../log/quota.ts';
+import { IS_FAILURE } from '../log/row.ts';
 import { isoTime } from '../system/time.ts';
 import { sqlTime } from './tables/database.ts';
 import type { Window } from './window.ts';
@@ -68,7 +69,7 @@ const SELECT_THREADS = `
   SELECT threadId, nullif(title, '') AS title, status, summaries[-1].text AS note, used.* EXCLUDE (threadId), turns, tokens
   FROM largest JOIN (
     SELECT threadId, arg_min(skill, (ts, skill)) AS skill, arg_min(cwd, (ts, cwd)) AS project,
-      count(*) FILTER (outcome NOT IN ('ok', 'unknown')) AS failed, strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt
+      count(*) FILTER (${IS_FAILURE}) AS failed, strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt
     FROM delegations SEMI JOIN largest USING (threadId) GROUP BY threadId
   ) used USING (threadId) LEFT JOIN threads USING (threadId)
   ORDER BY tokens DESC NULLS LAST, turns DESC, threadId`;

@@ -1,4 +1,5 @@
 import type { Choices } from '../config/choices.ts';
+import { IS_FAILURE } from '../log/row.ts';
 import { sqlText } from './tables/database.ts';
 
 export type Prices = Choices['prices'];
@@ -55,7 +56,7 @@ function costOfTurn(prices: Prices): string {
 export function totalsColumns(prices: Prices): string {
   const cost = costOfTurn(prices);
   return `count(*) AS total, count_if(outcome = 'ok') AS ok,
-    histogram(${CAUSE}) FILTER (outcome NOT IN ('ok', 'unknown')) AS causes,
+    histogram(${CAUSE}) FILTER (${IS_FAILURE}) AS causes,
     count(inputTokens) AS withTokens, sum(inputTokens) AS inputTokens, sum(cachedInputTokens) AS cachedInputTokens,
     sum(outputTokens) AS outputTokens,
     sum(cachedInputTokens) / nullif(sum(CASE WHEN cachedInputTokens IS NOT NULL THEN inputTokens END), 0) AS cacheShare,

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { truncate } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
+import { findSetting } from './keys.ts';
 
 /** Null means that the value is not set, or that the routine does not exist. */
 const values = { from: z._default(z.unknown(), null), to: z._default(z.unknown(), null) };
@@ -24,15 +25,22 @@ export function changeTarget(change: Change): string {
   return change.kind === 'thread' ? `thread ${change.threadId} ${change.field}` : `routine ${change.name}`;
 }
 
-/** True for a setting that takes effect through the files that Tandem installs in Claude Code, not in the runner. */
-export function changesSetup(change: Change): boolean {
-  return change.kind === 'setting' && /^(usageMode|bridgeOnly|contextPolicy|skills\..*\.viaAgent)$/.test(change.key);
-}
+export type SettingChange = Extract<Change, { kind: 'setting' }>;
 
-/** How many turns at the start of a thread the changes leave as they were. */
+/** The table's entry for the setting that a change is of. Undefined for a thread, a routine or an unknown key. */
+export const settingOf = (change: Change): ReturnType<typeof findSetting> =>
+  change.kind === 'setting' ? findSetting(change.key) : undefined;
+
+/** The changes of known settings. Leaving out the rest means that one edited decision cannot stop the report. */
+export const settingChanges = (changes: Change[]): SettingChange[] =>
+  changes.filter((change): change is SettingChange => settingOf(change) !== undefined);
+
+/** True for a setting that takes effect through the files that Tandem installs in Claude Code, not in the runner. */
+export const changesSetup = (change: Change): boolean => settingOf(change)?.isInstalled === true;
+
+/** How many turns at the start of a thread the changes do not affect. */
 export function unreachedTurns(changes: Change[]): number {
-  const cap = changes.find((change) => change.kind === 'setting' && /(^|\.)freshThreadAfterTurns$/.test(change.key));
-  return Number(cap?.to ?? 0);
+  return Number(changes.find((change) => settingOf(change)?.sparesFirstTurns)?.to ?? 0);
 }
 
 export function describeValue(change: Change, value: unknown): string {
@@ -41,7 +49,7 @@ export function describeValue(change: Change, value: unknown): string {
     return value === null ? 'absent' : template ? `"${truncate(template, 40)}"` : 'blank';
   }
   if (value === null) return 'not set';
-  return typeof value === 'number' && changeTarget(change).endsWith('Ms') ? formatDuration(value) : String(value);
+  return typeof value === 'number' && settingOf(change)?.isDuration ? formatDuration(value) : String(value);
 }
 
 export function describeChange(change: Change): string {

@@ -1,5 +1,7 @@
+// Every setting. To add one, add an entry to SETTINGS and run `npm run docs`.
 import { isAbsolute } from 'node:path';
 import * as z from 'zod/mini';
+import { withOlderLoopName } from '../system/older-spellings.ts';
 import { HOUR_MS, MINUTE_MS } from '../system/time.ts';
 import {
   EFFORTS,
@@ -10,130 +12,248 @@ import {
   toolRuleSchema,
   USAGE_MODES,
 } from '../system/vocabulary.ts';
+import {
+  baseSchema,
+  nest,
+  type SettingsTable,
+  type SkillValues,
+  schemaOf,
+  type Values,
+  withSkillForms,
+} from './setting.ts';
 
-export const PATTERNS = ['review', 'followup', 'fix', 'routine', 'collab', 'supervise'] as const;
-export const CONTEXT_POLICIES = ['direct', 'summarize', 'mixed'] as const;
-export const IMPROVEMENT_LOOPS = ['off', 'manual', 'auto-on-skill', 'periodic'] as const;
-export const THREAD_MODES = ['off', 'basic', 'full'] as const;
-export const CLAUDE_PLANS = ['free', 'pro', 'max', 'team', 'enterprise'] as const;
-export const CODEX_PLANS = ['free', 'plus', 'pro', 'team'] as const;
 export const WORKFLOWS = ['codex-leads', 'claude-leads'] as const;
-export const TARGETS = ['claude', 'codex', 'both'] as const;
 export const MAX_TIMEOUT_MS = 2 * HOUR_MS;
 export const DEFAULT_COST_CAP_TOKENS = 50_000;
-
 export const timeoutSchema = z.int().check(z.positive(), z.maximum(MAX_TIMEOUT_MS));
 
-/** A group of settings that may be left out as a whole. Keys that we do not know are kept. */
-function group<Shape extends z.core.$ZodLooseShape>(shape: Shape) {
-  const schema = z.looseObject(shape);
-  return z.prefault(schema, {} as z.input<typeof schema>);
-}
+const ASK = ['always', 'on_important', 'never'] as const;
+const model = z.optional(modelNameSchema);
+const effort = z.optional(z.enum(EFFORTS));
+const amount = z.number().check(z.nonnegative());
+const share = z.number().check(z.minimum(0), z.maximum(1));
+const multiplier = z.number().check(z.minimum(1));
+const rounds = z.int().check(z.positive(), z.maximum(20));
+const or = z._default;
+const flag = (fallback: boolean) => or(z.boolean(), fallback);
+const oneOf = <const Value extends string>(values: readonly Value[], fallback: NoInfer<Value>) =>
+  or(z.enum(values), fallback as never);
 
-const modelChoice = group({ id: z.optional(modelNameSchema), reasoning: z.optional(z.enum(EFFORTS)) });
-const modelPair = group({ primary: modelChoice, fallback: modelChoice });
-const turnCount = z.optional(z.int().check(z.positive()));
-const price = z.optional(z.number().check(z.nonnegative()));
+export const SETTINGS = {
+  target: {
+    schema: oneOf(['claude', 'codex', 'both'], 'claude'),
+    help: "The agent that leads, and so gets the other's tools",
+    hints: {
+      claude: 'Claude Code leads, and hands work to Codex',
+      codex: 'Codex leads, with Claude Code as its companion',
+      both: 'either can lead',
+    },
+  },
+  patterns: {
+    schema: or(z.array(z.enum(['review', 'followup', 'fix', 'routine', 'collab', 'supervise'])), [
+      'review',
+      'followup',
+      'fix',
+      'routine',
+      'supervise',
+    ]),
+    help: 'The [skills](install.md#skills) to install',
+    hints: {
+      review: 'read-only reviews',
+      followup: 'continue and resume threads',
+      fix: 'edits within a list of files',
+      routine: 'saved prompts',
+      collab: 'plan, implement and review to a verdict',
+      supervise: 'follow a long task until its goal is met',
+    },
+  },
+  contextPolicy: {
+    schema: oneOf(['direct', 'summarize', 'mixed'], 'mixed'),
+    help: "Whether the reviewer subagent sums up Codex's answers (for one skill, `on` or `off`)",
+    hints: {
+      direct: "Codex's whole answer enters the conversation",
+      summarize: 'a subagent always sums it up',
+      mixed: 'a subagent sums up long answers',
+    },
+    perSkill: { name: 'viaAgent', schema: z.boolean() },
+    isInstalled: true,
+  },
+  improvementLoop: {
+    schema: or(withOlderLoopName(z.enum(['off', 'manual', 'auto-on-skill', 'periodic'])), 'auto-on-skill'),
+    help: 'What is logged',
+    hints: {
+      off: 'log nothing',
+      manual: 'log only the turns that Tandem runs',
+      'auto-on-skill': 'log every delegation, without its text',
+      periodic: 'also mention new advice, at most once a week',
+    },
+  },
+  threads: {
+    schema: oneOf(['off', 'basic', 'full'], 'full'),
+    help: 'What [the catalog](threads.md) keeps',
+    hints: { basic: 'ids, titles and tags', full: 'also notes and incidents' },
+  },
+  usageMode: {
+    schema: oneOf(USAGE_MODES, 'synergy'),
+    help: '[How much work goes to Codex](usage-modes.md)',
+    hints: {
+      none: 'block Codex',
+      synergy: 'Codex when you ask, and for defect hunts',
+      auto: 'signals in the task decide',
+      max: 'Codex reviews every substantial change',
+    },
+    isInstalled: true,
+  },
+  'subscription.claude': {
+    schema: z.optional(z.enum(['free', 'pro', 'max', 'team', 'enterprise'])),
+    help: "Your Claude plan, from which the installer suggests the reviewer's effort",
+    unset: 'not given',
+  },
+  'subscription.codex': {
+    schema: z.optional(z.enum(['free', 'plus', 'pro', 'team'])),
+    help: "Your ChatGPT plan, from which the installer suggests Codex's effort",
+    unset: 'not given',
+  },
 
-const skillSettingsSchema = z.looseObject({
-  model: z.optional(modelNameSchema),
-  effort: z.optional(z.enum(EFFORTS)),
-  maxSandbox: z.optional(z.enum(SANDBOXES)),
-  timeoutMs: z.optional(timeoutSchema),
-  /** Send this skill's work through the reviewer subagent, which returns only a summary. */
-  viaAgent: z.optional(z.boolean()),
-  freshThreadAfterTurns: turnCount,
-});
+  'model.codex.primary.id': {
+    schema: model,
+    help: 'The model of a new thread',
+    unset: "Codex's default",
+    perSkill: { name: 'model' },
+    agent: 'codex',
+    keptAs: 'model',
+    trial: { unless: 'model' },
+  },
+  'model.codex.primary.reasoning': {
+    schema: effort,
+    help: 'The effort of a new thread',
+    unset: "Codex's default",
+    perSkill: { name: 'effort' },
+    agent: 'codex',
+    keptAs: 'effort',
+    trial: { unless: 'effort' },
+  },
+  'model.codex.fallback.id': {
+    schema: model,
+    help: 'The model of the [retry after a limit](bridge.md#limits-and-fallback)',
+    unset: "from Codex's catalog",
+    agent: 'codex',
+  },
+  'model.codex.fallback.reasoning': {
+    schema: effort,
+    help: 'The effort of that retry',
+    unset: "from Codex's catalog",
+    agent: 'codex',
+  },
+  'model.reviewer.primary.id': { schema: model, help: "The reviewer subagent's model", unset: "the conversation's" },
+  'model.reviewer.primary.reasoning': { schema: effort, help: 'Its effort', unset: "the conversation's" },
+  'model.reviewer.fallback.id': { schema: model, help: "The fallback reviewer's model", unset: "the conversation's" },
+  'model.reviewer.fallback.reasoning': { schema: effort, help: 'Its effort', unset: "the conversation's" },
+  autoTier2LLMProbe: {
+    schema: flag(false),
+    help: 'A paid probe for [routing](route.md) in the mode `auto`',
+    hints: { on: 'a short Codex turn decides when the signals are unsure' },
+  },
 
-const weight = (fallback: number) => z._default(z.number().check(z.nonnegative()), fallback);
-const share = (fallback: number) => z._default(z.number().check(z.minimum(0), z.maximum(1)), fallback);
-const multiplier = (fallback: number) => z._default(z.number().check(z.minimum(1)), fallback);
+  cerberus: {
+    schema: oneOf(['off', 'on'], 'off'),
+    help: 'Installs [Cerberus](cerberus.md)',
+    hints: { on: 'three planners and a merged plan' },
+  },
+  'cerberusConfig.headWeights.h1': { schema: or(amount, 1), help: "The weight of Claude's plan" },
+  'cerberusConfig.headWeights.h2': { schema: or(amount, 1), help: "The weight of Codex's plan" },
+  'cerberusConfig.headWeights.h3': { schema: or(amount, 1.5), help: 'The weight of their joint plan' },
+  'cerberusConfig.jaccardGroupThreshold': {
+    schema: or(share, 0.6),
+    help: 'The share of shared words that makes a group',
+  },
+  'cerberusConfig.bodyMergeThreshold': { schema: or(share, 0.8), help: 'The share that counts as saying the same' },
+  'cerberusConfig.decisionMultiplier': { schema: or(multiplier, 1.5), help: 'The gain when all heads decide the same' },
+  'cerberusConfig.decisionPartialMultiplier': { schema: or(multiplier, 1.2), help: 'The gain when they nearly agree' },
+  'cerberusConfig.costCapTokens': {
+    schema: or(amount, DEFAULT_COST_CAP_TOKENS),
+    help: "The most tokens for a run's Codex turns; 0 stands for the default",
+  },
 
-const cerberusSettings = group({
-  headWeights: group({ h1: weight(1), h2: weight(1), h3: weight(1.5) }),
-  jaccardGroupThreshold: share(0.6),
-  bodyMergeThreshold: share(0.8),
-  decisionMultiplier: multiplier(1.5),
-  decisionPartialMultiplier: multiplier(1.2),
-  /** 0 stands for the default, as in codex-on-claude. */
-  costCapTokens: weight(DEFAULT_COST_CAP_TOKENS),
-});
+  'collab.workflow': { schema: oneOf(WORKFLOWS, 'codex-leads'), help: 'Who leads a [workflow](workflows.md)' },
+  'collab.model': { schema: model, help: "Codex's model in a workflow", unset: 'the usual one' },
+  'collab.maxPlanRounds': { schema: or(rounds, 3), help: 'The most rounds of planning' },
+  'collab.maxReviewRounds': { schema: or(rounds, 5), help: 'The most reviews when Codex leads' },
+  'collab.maxClaudeReviewRounds': { schema: or(rounds, 3), help: 'The most reviews when Claude leads' },
+  'collab.confirmPlan': { schema: flag(true), help: 'Ask you before the work begins' },
+  'collab.askOnQuestions': { schema: oneOf(ASK, 'on_important'), help: "When Codex's questions come to you" },
+  'collab.askOnFixes': { schema: oneOf(ASK, 'never'), help: "When to ask you before fixing a review's findings" },
+  'collab.planSandbox': { schema: oneOf(SANDBOXES, 'read-only'), help: "The sandbox of Codex's plans" },
+  'collab.implementSandbox': { schema: oneOf(SANDBOXES, 'workspace-write'), help: "Codex's sandbox when Claude leads" },
+  'collab.consult': { schema: flag(true), help: "When Claude leads, Codex comments on Claude's plan" },
+  'collab.checkpoint': { schema: flag(true), help: 'When Claude leads, take a checkpoint before Codex writes' },
 
-const rounds = (fallback: number) => z._default(z.int().check(z.positive(), z.maximum(20)), fallback);
-const askSchema = z.enum(['always', 'on_important', 'never']);
+  'companion.model': {
+    schema: model,
+    help: 'The model of a new [companion](companion.md) thread',
+    unset: "Claude Code's",
+  },
+  'companion.effort': { schema: effort, help: 'Its effort', unset: "Claude Code's" },
+  'companion.policy': { schema: oneOf(POLICIES, 'balanced'), help: 'The policy of a write turn that names none' },
+  'companion.maxPolicy': { schema: oneOf(POLICIES, 'balanced'), help: 'The widest policy that a turn may name' },
+  'companion.allowedTools': {
+    schema: or(z.array(toolRuleSchema), []),
+    help: 'The tools that `strict` allows besides reading, and that `balanced` allows besides its own',
+  },
+  'companion.allowRawInput': { schema: flag(false), help: 'A model may type into the pane, and so run any command' },
 
-export const collabSettingsSchema = group({
-  workflow: z._default(z.enum(WORKFLOWS), 'codex-leads'),
-  model: z.optional(modelNameSchema),
-  maxPlanRounds: rounds(3),
-  maxReviewRounds: rounds(5),
-  maxClaudeReviewRounds: rounds(3),
-  confirmPlan: z._default(z.boolean(), true),
-  askOnQuestions: z._default(askSchema, 'on_important'),
-  askOnFixes: z._default(askSchema, 'never'),
-  planSandbox: z._default(z.enum(SANDBOXES), 'read-only'),
-  /** These three apply when Claude leads. */
-  implementSandbox: z._default(z.enum(SANDBOXES), 'workspace-write'),
-  consult: z._default(z.boolean(), true),
-  checkpoint: z._default(z.boolean(), true),
-});
+  'guardrails.maxFollowUps': {
+    schema: or(z.int().check(z.nonnegative()), 10),
+    help: 'The most replies in a row that a model may send to one thread; 0 is no cap',
+  },
+  maxSandbox: {
+    schema: oneOf(SANDBOXES, 'workspace-write'),
+    help: 'Caps every turn of either agent',
+    perSkill: { name: 'maxSandbox' },
+  },
+  lockSandbox: { schema: flag(false), help: 'No turn gets more rights than its thread began with' },
+  bridgeOnly: {
+    schema: flag(false),
+    help: '[The gate](usage-modes.md#the-gate) denies delegations by shell or plugin',
+    isInstalled: true,
+  },
+  freshThreadAfterTurns: {
+    schema: z.optional(z.int().check(z.positive())),
+    help: '[Renew a thread](threads.md#resuming) that has this many turns',
+    perSkill: { name: 'freshThreadAfterTurns' },
+    sparesFirstTurns: true,
+    trial: {},
+  },
+  writableRoots: {
+    schema: or(z.array(z.string().check(z.refine(isAbsolute, 'expected an absolute path'))), []),
+    help: 'Folders outside the project in which a model may ask for a write turn',
+  },
+  timeoutMs: {
+    schema: or(timeoutSchema, 30 * MINUTE_MS),
+    help: 'The [time limit](bridge.md#no-hangs-no-orphans) of a turn',
+    isDuration: true,
+    perSkill: { name: 'timeoutMs' },
+    trial: { unless: 'timeoutMs' },
+  },
+  startupTimeoutMs: { schema: or(timeoutSchema, MINUTE_MS), help: 'The time to start a turn', isDuration: true },
+  stallTimeoutMs: { schema: or(timeoutSchema, 15 * MINUTE_MS), help: 'The longest silence in one', isDuration: true },
 
-/** For every turn that Claude Code runs. */
-const companionSettings = group({
-  model: z.optional(modelNameSchema),
-  effort: z.optional(z.enum(EFFORTS)),
-  /** The policy of a write turn that names none, and the widest that one may name. */
-  policy: z._default(z.enum(POLICIES), 'balanced'),
-  maxPolicy: z._default(z.enum(POLICIES), 'balanced'),
-  /** All that `strict` allows besides reading, and what `balanced` allows on top of its own. */
-  allowedTools: z._default(z.array(toolRuleSchema), []),
-  /** A model may type anything into the visible pane, which gives it a shell. */
-  allowRawInput: z._default(z.boolean(), false),
-});
+  'prices.*.input': { schema: z.optional(amount), help: 'The price of a million input tokens', unset: 'unknown' },
+  'prices.*.cachedInput': { schema: z.optional(amount), help: 'The same for cached input', unset: 'unknown' },
+  'prices.*.output': { schema: z.optional(amount), help: 'The same for output', unset: 'unknown' },
+} as const satisfies SettingsTable;
 
-export const choicesSchema = z.looseObject({
-  /** The agent that leads, and so gets the other's tools. */
-  target: z._default(z.enum(TARGETS), 'claude'),
-  patterns: z._default(z.array(z.enum(PATTERNS)), ['review', 'followup', 'fix', 'routine', 'supervise']),
-  contextPolicy: z._default(z.enum(CONTEXT_POLICIES), 'mixed'),
-  improvementLoop: z._default(
-    z.pipe(
-      // codex-on-claude's earlier name for `manual`.
-      z.transform((value) => (value === 'on-demand' ? 'manual' : value)),
-      z.enum(IMPROVEMENT_LOOPS),
-    ),
-    'auto-on-skill',
-  ),
-  threads: z._default(z.enum(THREAD_MODES), 'full'),
-  usageMode: z._default(z.enum(USAGE_MODES), 'synergy'),
-  subscription: group({ claude: z.optional(z.enum(CLAUDE_PLANS)), codex: z.optional(z.enum(CODEX_PLANS)) }),
-  model: group({ codex: modelPair, reviewer: modelPair }),
-  autoTier2LLMProbe: z._default(z.boolean(), false),
-  cerberus: z._default(z.enum(['on', 'off']), 'off'),
-  cerberusConfig: cerberusSettings,
-  collab: collabSettingsSchema,
-  companion: companionSettings,
-  /** Follow-ups in a row that a model may send to one thread without an override. 0 is no cap. */
-  guardrails: group({ maxFollowUps: z._default(z.int().check(z.nonnegative()), 10) }),
-  maxSandbox: z._default(z.enum(SANDBOXES), 'workspace-write'),
-  /** No turn may have more rights than its thread began with. */
-  lockSandbox: z._default(z.boolean(), false),
-  /** The gate denies delegations by shell or by OpenAI's plugin. */
-  bridgeOnly: z._default(z.boolean(), false),
-  /** A reply to a thread with this many turns starts a fresh thread with its notes. */
-  freshThreadAfterTurns: turnCount,
-  /** Folders outside the host's project in which a write turn may run over MCP. */
-  writableRoots: z._default(z.array(z.string().check(z.refine(isAbsolute, 'expected an absolute path'))), []),
-  timeoutMs: z._default(timeoutSchema, 30 * MINUTE_MS),
-  startupTimeoutMs: z._default(timeoutSchema, MINUTE_MS),
-  stallTimeoutMs: z._default(timeoutSchema, 15 * MINUTE_MS),
-  skills: z._default(z.record(skillNameSchema, skillSettingsSchema), {}),
-  /** By model, for a million tokens. */
-  prices: z._default(z.record(modelNameSchema, z.looseObject({ input: price, cachedInput: price, output: price })), {}),
-});
+export type SettingKey = keyof typeof SETTINGS;
+export type SkillSettings = SkillValues<typeof SETTINGS>;
+export type Choices = Values<typeof SETTINGS> & { skills: Record<string, SkillSettings> };
 
-export type Choices = z.infer<typeof choicesSchema>;
-export type SkillSettings = z.infer<typeof skillSettingsSchema>;
+export const SETTING_TREE = nest(withSkillForms(SETTINGS));
+const schema = schemaOf(SETTING_TREE, { skills: skillNameSchema, prices: modelNameSchema });
+
+export const choicesSchema = schema as z.ZodMiniType<Choices>;
+export const collabSettingsSchema = (baseSchema(schema) as z.ZodMiniObject).shape.collab as z.ZodMiniType<
+  Choices['collab']
+>;
 
 export function skillSettings({ skills }: Choices, skill: string | null | undefined): SkillSettings {
   return (skill && Object.hasOwn(skills, skill) && skills[skill]) || {};

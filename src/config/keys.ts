@@ -1,42 +1,42 @@
-import type * as z from 'zod/mini';
 import { UserError } from '../system/errors.ts';
-import { choicesSchema } from './choices.ts';
+import { collect } from '../system/files.ts';
+import { SETTING_TREE, SETTINGS, type SettingKey } from './choices.ts';
+import type { Setting, SettingGroup } from './setting.ts';
 
 type Tree = Record<string, unknown>;
 
-export interface Setting {
-  path: string[];
-  schema: z.core.$ZodTypes;
-}
-
-function unwrap(schema: z.core.$ZodType): z.core.$ZodTypes {
-  const { def } = (schema as z.core.$ZodTypes)._zod;
-  return 'innerType' in def ? unwrap(def.innerType) : (schema as z.core.$ZodTypes);
-}
-
-/** Finds a dotted key in the schema, and refuses one that is not there. */
-export function findSetting(key: string): Setting {
+/** Finds the setting or the group that a dotted key names, and refuses a key that names neither. */
+export function locate(key: string): { path: string[]; node: Setting | SettingGroup } {
   const rest = key.split('.');
   const path: string[] = [];
-  let schema = unwrap(choicesSchema);
+  let node: Setting | SettingGroup = SETTING_TREE;
   while (rest.length > 0) {
-    const { def } = schema._zod;
-    const shape = def.type === 'object' ? def.shape : {};
-    const name = rest[0] ?? '';
-    const field = Object.hasOwn(shape, name) ? shape[name] : undefined;
-    if (def.type === 'record' && name !== '__proto__') {
-      // A skill's or model's name can have dots of its own; only the last part is the setting.
-      path.push(rest.splice(0, Math.max(1, rest.length - 1)).join('.'));
-      schema = unwrap(def.valueType);
-    } else if (field) {
-      path.push(...rest.splice(0, 1));
-      schema = unwrap(field);
-    } else {
-      const known = Object.keys(shape).map((name) => [...path, name].join('.'));
+    const group: SettingGroup = node instanceof Map ? node : new Map();
+    const takesAnyName: boolean = group.has('*') && rest[0] !== '__proto__';
+    // A skill's or model's name can have dots of its own; only the last part is the setting.
+    const name: string = rest.splice(0, takesAnyName ? Math.max(1, rest.length - 1) : 1).join('.');
+    const next: Setting | SettingGroup | undefined = group.get(takesAnyName ? '*' : name);
+    if (!next) {
+      const known = [...group.keys()].flatMap((other) => (other === '*' ? [] : [...path, other].join('.')));
       throw new UserError(`There is no setting "${key}".`, `Use ${known.join(', ') || path.join('.')}.`);
     }
+    path.push(name);
+    node = next;
   }
-  return { path, schema };
+  return { path, node };
+}
+
+/** The table's entry for a key, and the skill if the key is one skill's own. Undefined for any other text. */
+export function findSetting(key: string): (Setting & { skill?: string }) | undefined {
+  const [found] = collect([key], locate).items;
+  if (!found || found.node instanceof Map) return undefined;
+  return { ...found.node, skill: found.path[0] === 'skills' ? found.path[1] : undefined };
+}
+
+/** The key of the skill's own form of a setting. It is the global key if there is no skill, or no such form. */
+export function keyForSkill(key: SettingKey, skill: string | null): string {
+  const { perSkill }: Setting = SETTINGS[key];
+  return skill !== null && perSkill ? `skills.${skill}.${perSkill.name}` : key;
 }
 
 const isTree = (value: unknown): value is Tree => typeof value === 'object' && value !== null;
@@ -44,7 +44,7 @@ const child = (tree: unknown, name: string): unknown =>
   isTree(tree) && Object.hasOwn(tree, name) ? tree[name] : undefined;
 
 export function valueAt(choices: object, key: string): unknown {
-  return findSetting(key).path.reduce<unknown>(child, choices);
+  return locate(key).path.reduce<unknown>(child, choices);
 }
 
 function replaced(tree: unknown, [name, ...rest]: string[], value: unknown): unknown {
@@ -56,5 +56,5 @@ function replaced(tree: unknown, [name, ...rest]: string[], value: unknown): unk
 
 /** A copy with one key set. `undefined` removes the key, and any group that this leaves empty. */
 export function withValue(choices: Tree, key: string, value: unknown): Tree {
-  return (replaced(choices, findSetting(key).path, value) ?? {}) as Tree;
+  return (replaced(choices, locate(key).path, value) ?? {}) as Tree;
 }

@@ -5,7 +5,7 @@ import { validate } from '../system/validate.ts';
 import { SANDBOXES, skillNameSchema } from '../system/vocabulary.ts';
 
 const routineSchema = z.looseObject({
-  /** Also the skill that its turns are logged under. */
+  /** The routine's turns are logged with this name as their skill. */
   name: skillNameSchema,
   /** The prompt, with `{{variable}}` placeholders. Empty until the user fills it in. */
   promptTemplate: z._default(z.string(), ''),
@@ -40,7 +40,7 @@ export function variablesOf({ promptTemplate }: Routine): string[] {
   return [...new Set([...promptTemplate.matchAll(VARIABLE)].map(([, name = '']) => name))];
 }
 
-/** Values are put in once, so one that looks like a variable stays as it is. */
+/** Fills in the template in one pass, so a value that itself contains `{{…}}` is not expanded. */
 export function renderRoutine(routine: Routine, values: Map<string, string>): string {
   const { name, promptTemplate } = routine;
   if (promptTemplate.trim() === '') {

@@ -33,14 +33,14 @@ export interface Config {
 const configFile = (): string => tandemPath('config.json');
 const readConfigFile = (): ConfigFile => readJson(configFile(), fileSchema) ?? { choices: {} };
 
-/** Opens or closes the last period to match `isOff`. */
+/** Starts a period without logging when logging goes off, and ends it when logging comes back on. */
 function periodsAsOf(periods: Period[], isOff: boolean, time: string): Period[] {
   const open = periods.find(({ to }) => to === undefined);
   if (isOff) return open ? periods : [...periods, { from: time }];
   return periods.map((period) => (period === open ? { ...period, to: time } : period));
 }
 
-/** A file written by hand or by codex-on-claude has only `updatedAt` to say when its choices were made. */
+/** In a file that Tandem did not write, `updatedAt` is the only sign of when the settings were made. */
 function timesOf(file: ConfigFile): Pick<Config, 'usageModeSetAt' | 'loggingOff'> {
   const isOff = file.choices.improvementLoop === 'off';
   return {

@@ -11,7 +11,7 @@ const reminderSchema = z.object({ checkedAt: timeSchema, mentioned: z.array(z.st
 
 const reminders = new Store('run', /^reminder$/, reminderSchema);
 
-/** Looks at most once a week. One line if there is advice that the user has neither seen nor been told of. */
+/** Analyses the log at most once a week, and returns one line if there is advice that is new to the user. */
 export async function weeklyReminder(now = Date.now()): Promise<string | undefined> {
   if (readConfig().choices.improvementLoop !== 'periodic') return undefined;
   const last = reminders.read('reminder');

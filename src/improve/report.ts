@@ -9,16 +9,19 @@ import { type Window, type WindowOptions, withWindow } from '../analyze/window.t
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
-import { readLedger } from './decisions/ledger.ts';
+import { readLedger, standingOf } from './decisions/ledger.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
+const REPORT_VERSION = 1;
 const MAX_LOCATED_LINES = 100;
 
 /** The whole result of an analysis. Every format is a pure function of it, and the JSON format is the thing itself. */
 export interface Report extends Figures, Advice {
+  /** Of the JSON format. It rises when a key is removed or changes its meaning, and not when one is added. */
+  version: number;
   window: { from: string; until: string; days: number };
   filter: Filter;
   /** The files that were read in place of the log. */
@@ -37,7 +40,7 @@ export interface ReportOptions extends WindowOptions {
   withDetail?: boolean;
 }
 
-type Judgement = Advice & Pick<Report, 'changes' | 'problems'>;
+type Assessment = Advice & Pick<Report, 'changes' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
   const reachesFurther = project !== undefined || candidate.skill !== skill;
@@ -46,18 +49,19 @@ function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): C
   return { ...candidate, caveat: [candidate.caveat, warning].filter(Boolean).join(' ') };
 }
 
-async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Judgement>): Promise<Report> {
+async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Assessment>): Promise<Report> {
   const { project, skill, exports, withDetail } = options;
   const { prices } = readConfig().choices;
   return withWindow(options, async (window) => {
-    const { candidates, problems, ...judgement } = await judge(window);
+    const { candidates, problems, ...assessment } = await judge(window);
     return {
+      version: REPORT_VERSION,
       window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
       filter: { project, skill },
       exports,
       ...(await summarize(window, prices)),
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
-      ...judgement,
+      ...assessment,
       detail: withDetail ? await detailOf(window) : undefined,
       skippedLines: window.skipped.length,
       skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
@@ -76,7 +80,8 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const ledger = decisions.items;
   const codexHasThread = (threadId: string): boolean => findRollout(threadId) !== undefined;
   return analyse({ ...options, loadFrom: evidenceFrom(ledger) }, async (window) => {
-    const advice = await advise(window, { config, ledger, routines: routines.items, codexHasThread });
+    const decided = (id: string) => standingOf(ledger, id, window.until);
+    const advice = await advise(window, { config, decided, routines: routines.items, codexHasThread });
     const changes = await judgeChanges(trials.items, { window, config, ledger });
     return {
       ...advice,

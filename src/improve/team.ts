@@ -7,10 +7,10 @@ import { RULES } from '../rules/index.ts';
 import type { Need } from '../rules/rule.ts';
 import { shellQuote } from '../system/text.ts';
 
-/** A catalog, a quota and a usage mode are one person's. */
+/** Rules that need these cannot run on a team's exports, because each belongs to one person. */
 const PERSONAL: Need[] = ['threads', 'quota', 'logging'];
 
-/** `suggest --apply` goes by one's own log, so each teammate is given the setting to make. */
+/** Gives `config set` as the command, because `suggest --apply` only knows advice from the user's own log. */
 function forEveryone(candidate: Candidate): Candidate {
   const settings = candidate.changes.filter((change) => change.kind === 'setting');
   const commands = settings.map(({ key, to }) => `tandem config set ${shellQuote(key)} ${shellQuote(String(to))}`);
@@ -21,7 +21,7 @@ function forEveryone(candidate: Candidate): Candidate {
 export async function adviseTeam(window: Window): Promise<Advice> {
   const config: Config = { choices: choicesSchema.parse({}), stored: {}, usageModeSetAt: undefined, loggingOff: [] };
   const rules = RULES.filter(({ needs }) => !needs.some((need) => PERSONAL.includes(need)));
-  const advice = await advise(window, { config, ledger: [], routines: [], codexHasThread: () => false, rules });
+  const advice = await advise(window, { config, routines: [], codexHasThread: () => false, rules });
   const personal = RULES.filter((rule) => !rules.includes(rule));
   const reason = "it needs one person's own threads, quota or settings";
   return {

@@ -1,6 +1,7 @@
 import type { CodexModel } from '../agents/codex/models.ts';
-import { type Choices, choicesSchema } from '../config/choices.ts';
-import { findSetting, valueAt, withValue } from '../config/keys.ts';
+import { type Choices, choicesSchema, SETTINGS } from '../config/choices.ts';
+import { valueAt, withValue } from '../config/keys.ts';
+import { baseSchema } from '../config/setting.ts';
 import type { StoredChoices } from '../config/store.ts';
 import { UserError } from '../system/errors.ts';
 import { validate } from '../system/validate.ts';
@@ -38,7 +39,7 @@ export function choicesWith(stored: StoredChoices, answers: Answers): Choices {
   );
 }
 
-/** A plan that is newly named suggests an effort where none is chosen. It never limits or replaces one. */
+/** When the answers name a new subscription plan and no effort is set, adds the effort that suits that plan. */
 export function withPlanDefaults(stored: StoredChoices, answers: Answers): Answers {
   const defaults = Object.entries(PLAN_SETS)
     .filter(([plan, effort]) => answers[plan] && answers[plan] !== valueAt(stored, plan) && !valueAt(stored, effort))
@@ -49,7 +50,7 @@ export function withPlanDefaults(stored: StoredChoices, answers: Answers): Answe
 /** The setting's value for what was typed or picked. */
 export function toValue({ key }: Question, answer: string | string[]): unknown {
   if (answer === UNSET) return undefined;
-  return findSetting(key).schema._zod.def.type === 'boolean' ? answer === 'on' : answer;
+  return baseSchema(SETTINGS[key].schema)._zod.def.type === 'boolean' ? answer === 'on' : answer;
 }
 
 export function currentAnswer({ key }: Question, choices: Choices): string | string[] {

@@ -37,6 +37,6 @@ export async function isDeadCodexServer(entry: ServerEntry, cwd?: string): Promi
   // Only Claude Code fills in variables, so such an entry cannot be tried here.
   if (!/codex.* mcp-server\b/.test(words) || /\$\{/.test(JSON.stringify(entry))) return false;
   const handshake = await shakeHands(entry, cwd);
-  // A slow start, as when npx downloads, is no proof.
+  // A timeout does not show that the server is dead: npx may still be downloading it.
   return 'failure' in handshake && !handshake.timedOut;
 }

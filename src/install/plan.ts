@@ -15,16 +15,16 @@ import { planRuntime } from './planners/runtime.ts';
 import { planServer } from './planners/server.ts';
 import { planSettings } from './planners/settings.ts';
 import { type InstallRecord, readRecord, removeRecord, saveRecord } from './record.ts';
-import { type Consent, ofKind, type Planner, type Step } from './resource.ts';
+import { type Consent, ofKind, type Planner, type SetupStep } from './resource.ts';
 
-/** In the order of an install: nothing points at a program before it is there. An uninstall goes backwards. */
+/** Programs are installed before the settings that name them. An uninstall runs these in reverse. */
 const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer, planCodexServer];
 
 export interface Goal {
   choices: Choices;
   /** Take everything out, instead of putting it in. */
   isRemoval?: boolean;
-  /** Without this, the launcher keeps looking where it does now. */
+  /** Where Node and the agents are. Without this, the launcher keeps the paths that it has. */
   programs?: Programs;
   /** A profile to cover besides those that were set up before. */
   profile?: ClaudeProfile;
@@ -36,7 +36,7 @@ export interface Goal {
 function planAgainst(
   record: InstallRecord,
   { choices, isRemoval, programs, profile, consent = {}, oldFolder }: Goal,
-): Step[] {
+): SetupStep[] {
   Object.assign(record, programs);
   const earlier = record.profiles.filter(({ folder }) => existsSync(folder));
   const isKnown = !profile || earlier.some(({ stateFile }) => stateFile === profile.stateFile);
@@ -48,8 +48,8 @@ function planAgainst(
   return oldFolder ? [...steps, ...planOldData(oldFolder)] : steps;
 }
 
-/** What stands between the machine and the goal. It changes nothing. */
-export function planSetup(goal: Goal): Step[] {
+/** The steps that would bring this machine to the goal. It changes nothing. */
+export function planSetup(goal: Goal): SetupStep[] {
   return planAgainst(readRecord(), goal);
 }
 
@@ -62,7 +62,7 @@ function removeEmptyFolders(record: InstallRecord): void {
 }
 
 /** Plans afresh under a lock and applies that plan. A run that is cut short is finished by the next. */
-export function applySetup(goal: Goal): Promise<Step[]> {
+export function applySetup(goal: Goal): Promise<SetupStep[]> {
   return withLock('install', async () => {
     const record = readRecord();
     const steps = planAgainst(record, goal);

@@ -9,7 +9,7 @@ import { carriedChoices, findOldSetup } from './move/old-setup.ts';
 import { applySetup, type Goal, planSetup } from './plan.ts';
 import { hidingServers, isTandemServer, registeredServer } from './planners/server.ts';
 import { readRecord } from './record.ts';
-import type { Consent, Step } from './resource.ts';
+import type { Consent, SetupStep } from './resource.ts';
 
 /** A set-up that the user has yet to accept. Making and changing one writes nothing. */
 export interface Proposal {
@@ -82,11 +82,11 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
   };
 }
 
-export function planProposal(proposal: Proposal): Step[] {
+export function planProposal(proposal: Proposal): SetupStep[] {
   return planSetup(goalOf(proposal, proposedChoices(proposal)));
 }
 
-export async function acceptProposal(proposal: Proposal): Promise<Step[]> {
+export async function acceptProposal(proposal: Proposal): Promise<SetupStep[]> {
   // A file that cannot be edited stops this here, before any setting is stored.
   planProposal(proposal);
   const choices = await updateChoices((stored) => withAnswers(stored, proposal.answers));

@@ -1,23 +1,14 @@
+import type * as z from 'zod/mini';
 import type { CodexModel } from '../agents/codex/models.ts';
-import {
-  type Choices,
-  CLAUDE_PLANS,
-  CODEX_PLANS,
-  CONTEXT_POLICIES,
-  IMPROVEMENT_LOOPS,
-  PATTERNS,
-  TARGETS,
-  THREAD_MODES,
-} from '../config/choices.ts';
-import { EFFORTS, USAGE_MODES } from '../system/vocabulary.ts';
+import { type Choices, SETTINGS, type SettingKey } from '../config/choices.ts';
+import { baseSchema, type Setting } from '../config/setting.ts';
 
 export const ROLES = ['primary', 'fallback'] as const;
 export type Role = (typeof ROLES)[number];
 
-/** One choice of the set-up: a question in the wizard, a flag, and a line on the review screen. */
+/** A setting that the installer offers: as a question in the wizard, a flag, and a line on the review screen. */
 export interface Question {
-  /** The setting, as `tandem config` names it. */
-  key: string;
+  key: SettingKey;
   flag: string;
   title: string;
   /** A `model` is free text where no catalog lists the models. */
@@ -40,162 +31,58 @@ export function effortsFor(role: Role, { model }: Choices, catalog: CodexModel[]
   return catalog.find(({ id }) => wanted === undefined || id === wanted)?.efforts;
 }
 
+/** The kind, the values and the hints come from the table of settings, unless `own` gives others. */
+function question(key: SettingKey, flag: string, title: string, own: Partial<Question> = {}): Question {
+  const { schema, hints, unset }: Setting = SETTINGS[key];
+  return { key, flag, title, hints, unset, ...answersTo(schema), ...own };
+}
+
+function answersTo(schema: z.core.$ZodType): Pick<Question, 'kind' | 'values'> {
+  const { def } = baseSchema(schema)._zod;
+  if (def.type === 'array') return { ...answersTo(def.element), kind: 'many' };
+  if (def.type === 'boolean') return { kind: 'switch', values: ['off', 'on'] };
+  return def.type === 'enum' ? { kind: 'one', values: Object.keys(def.entries) } : { kind: 'model', values: [] };
+}
+
 function codexQuestions(role: Role): Question[] {
   const title = role === 'primary' ? 'Codex' : 'Codex fallback';
-  const unset = role === 'primary' ? "Codex's default" : 'none';
   return [
-    {
-      key: `model.codex.${role}.id`,
-      flag: `codex-model-${role}`,
-      title: `${title} model`,
-      kind: 'model',
-      values: [],
+    question(`model.codex.${role}.id`, `codex-model-${role}`, `${title} model`, {
       offered: (_, catalog) => catalog.map(({ id }) => id),
-      unset,
-    },
-    {
-      key: `model.codex.${role}.reasoning`,
-      flag: `codex-reasoning-${role}`,
-      title: `${title} effort`,
-      kind: 'one',
-      values: EFFORTS,
+      ...(role === 'fallback' && { unset: 'none' }),
+    }),
+    question(`model.codex.${role}.reasoning`, `codex-reasoning-${role}`, `${title} effort`, {
       offered: (choices, catalog) => effortsFor(role, choices, catalog),
-      unset: role === 'primary' ? unset : 'not set',
-    },
+      ...(role === 'fallback' && { unset: 'not set' }),
+    }),
   ];
 }
 
 function reviewerQuestions(role: Role): Question[] {
   const title = role === 'primary' ? 'Reviewer' : 'Reviewer fallback';
-  const shared = { unset: "the conversation's", isRelevant: hasReviewer };
   return [
-    {
-      key: `model.reviewer.${role}.id`,
-      flag: `reviewer-model-${role}`,
-      title: `${title} model`,
-      kind: 'model',
-      values: [],
-      ...shared,
-    },
-    {
-      key: `model.reviewer.${role}.reasoning`,
-      flag: `reviewer-reasoning-${role}`,
-      title: `${title} effort`,
-      kind: 'one',
+    question(`model.reviewer.${role}.id`, `reviewer-model-${role}`, `${title} model`, { isRelevant: hasReviewer }),
+    question(`model.reviewer.${role}.reasoning`, `reviewer-reasoning-${role}`, `${title} effort`, {
       values: REVIEWER_EFFORTS,
-      ...shared,
-    },
+      isRelevant: hasReviewer,
+    }),
   ];
 }
 
+/** The settings that the installer asks about, in the order in which it asks. */
 export const QUESTIONS: Question[] = [
-  {
-    key: 'target',
-    flag: 'target',
-    title: 'Install into',
-    kind: 'one',
-    values: TARGETS,
-    hints: {
-      claude: 'Claude Code leads, and hands work to Codex',
-      codex: 'Codex leads, with Claude Code as its companion',
-      both: 'either can lead',
-    },
-  },
-  {
-    key: 'patterns',
-    flag: 'patterns',
-    title: 'Skills',
-    kind: 'many',
-    values: PATTERNS,
-    hints: {
-      review: 'read-only reviews',
-      followup: 'continue and resume threads',
-      fix: 'edits within a list of files',
-      routine: 'saved prompts',
-      collab: 'plan, implement and review to a verdict',
-      supervise: 'follow a long task until its goal is met',
-    },
-  },
-  {
-    key: 'usageMode',
-    flag: 'usage-mode',
-    title: 'Usage mode',
-    kind: 'one',
-    values: USAGE_MODES,
-    hints: {
-      none: 'block Codex',
-      synergy: 'Codex when you ask, and for defect hunts',
-      auto: 'signals in the task decide',
-      max: 'Codex reviews every substantial change',
-    },
-  },
-  {
-    key: 'autoTier2LLMProbe',
-    flag: 'auto-tier2-llm-probe',
-    title: 'Paid routing probe',
-    kind: 'switch',
-    values: ['off', 'on'],
-    hints: { on: 'a short Codex turn decides when the signals are unsure' },
+  question('target', 'target', 'Install into'),
+  question('patterns', 'patterns', 'Skills'),
+  question('usageMode', 'usage-mode', 'Usage mode'),
+  question('autoTier2LLMProbe', 'auto-tier2-llm-probe', 'Paid routing probe', {
     isRelevant: ({ usageMode }) => usageMode === 'auto',
-  },
-  {
-    key: 'contextPolicy',
-    flag: 'context-policy',
-    title: 'Context policy',
-    kind: 'one',
-    values: CONTEXT_POLICIES,
-    hints: {
-      direct: "Codex's whole answer enters the conversation",
-      summarize: 'a subagent always sums it up',
-      mixed: 'a subagent sums up long answers',
-    },
-  },
-  {
-    key: 'improvementLoop',
-    flag: 'improvement-loop',
-    title: 'Improvement loop',
-    kind: 'one',
-    values: IMPROVEMENT_LOOPS,
-    hints: {
-      off: 'log nothing',
-      manual: 'log only the turns that Tandem runs',
-      'auto-on-skill': 'log every delegation, without its text',
-      periodic: 'also mention new advice, at most once a week',
-    },
-  },
-  {
-    key: 'threads',
-    flag: 'threads',
-    title: 'Thread catalog',
-    kind: 'one',
-    values: THREAD_MODES,
-    hints: { basic: 'ids, titles and tags', full: 'also notes and incidents' },
-  },
-  {
-    key: 'subscription.codex',
-    flag: 'subscription-codex',
-    title: 'ChatGPT plan',
-    kind: 'one',
-    values: CODEX_PLANS,
-    unset: 'not given',
-  },
+  }),
+  question('contextPolicy', 'context-policy', 'Context policy'),
+  question('improvementLoop', 'improvement-loop', 'Improvement loop'),
+  question('threads', 'threads', 'Thread catalog'),
+  question('subscription.codex', 'subscription-codex', 'ChatGPT plan'),
   ...ROLES.flatMap(codexQuestions),
-  {
-    key: 'subscription.claude',
-    flag: 'subscription-claude',
-    title: 'Claude plan',
-    kind: 'one',
-    values: CLAUDE_PLANS,
-    unset: 'not given',
-    isRelevant: hasReviewer,
-  },
+  question('subscription.claude', 'subscription-claude', 'Claude plan', { isRelevant: hasReviewer }),
   ...ROLES.flatMap(reviewerQuestions),
-  {
-    key: 'cerberus',
-    flag: 'cerberus',
-    title: 'Cerberus',
-    kind: 'switch',
-    values: ['off', 'on'],
-    hints: { on: 'three planners and a merged plan' },
-  },
+  question('cerberus', 'cerberus', 'Cerberus', { kind: 'switch' }),
 ];

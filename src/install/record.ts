@@ -52,7 +52,7 @@ export function removeRecord(): void {
   removePath(recordFile());
 }
 
-/** Makes the folders above `path`. They are noted first, so that even after a kill they go once they are empty again. */
+/** Makes the folders above `path`. They are recorded first, so that an uninstall finds them even after a crash. */
 export function makeParents(path: string, record: InstallRecord): void {
   const missing: string[] = [];
   for (let folder = dirname(path); !existsSync(folder); folder = dirname(folder)) missing.unshift(folder);

@@ -43,7 +43,7 @@ export function ofKind<Kind extends Resource['kind']>(resources: Resource[], kin
   return resources.filter((resource): resource is Extract<Resource, { kind: Kind }> => resource.kind === kind);
 }
 
-export interface Step {
+export interface SetupStep {
   /** `keep` marks something of the user's that stands in the way and is left alone. */
   action: 'add' | 'update' | 'remove' | 'keep';
   path: string;
@@ -67,4 +67,4 @@ export interface Consent {
 }
 
 /** Compares the resources of its kinds with the disk. It changes nothing, and throws if a file cannot be edited. */
-export type Planner = (resources: Resource[], record: InstallRecord, consent: Consent) => Step[];
+export type Planner = (resources: Resource[], record: InstallRecord, consent: Consent) => SetupStep[];

@@ -5,7 +5,7 @@ import { VERSION } from '../system/package.ts';
 import { currentProfile } from './locations.ts';
 import { planSetup } from './plan.ts';
 import { readRecord } from './record.ts';
-import type { Step } from './resource.ts';
+import type { SetupStep } from './resource.ts';
 
 export interface Status {
   installed: boolean;
@@ -15,9 +15,9 @@ export interface Status {
   home: string;
   choices: Choices;
   /** What an install would change. */
-  drift: Step[];
+  drift: SetupStep[];
   /** Things of the user's that stand where Tandem's would. */
-  kept: Step[];
+  kept: SetupStep[];
 }
 
 export function readStatus(): Status {

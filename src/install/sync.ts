@@ -1,18 +1,18 @@
 import { execa } from 'execa';
-import { type Change, changesSetup } from '../config/change.ts';
 import { readConfig } from '../config/store.ts';
 import { describeError, UserError } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
 import { launcherCommand } from './locations.ts';
 import { applySetup } from './plan.ts';
 import { readRecord } from './record.ts';
-import type { Step } from './resource.ts';
+import type { SetupStep } from './resource.ts';
 
 export function isInstalled(): boolean {
   return readRecord().version !== undefined;
 }
 
-async function applyStoredChoices(): Promise<Step[]> {
+async function applyStoredChoices(): Promise<SetupStep[]> {
   if (readRecord().version === VERSION) return applySetup({ choices: readConfig().choices });
   // Another version is installed, and changing a setting must neither upgrade nor downgrade it.
   const { command, args } = launcherCommand('reconfigure', '--yes', '--format=json');
@@ -23,10 +23,11 @@ async function applyStoredChoices(): Promise<Step[]> {
  * Brings hooks, rules and skills in line with the stored settings, and returns what that took.
  * It does nothing where Tandem is not installed, and replaces nothing of the user's.
  */
-export async function syncSetup(): Promise<Step[]> {
+export async function syncSetup(): Promise<SetupStep[]> {
   if (!isInstalled()) return [];
   try {
-    return await applyStoredChoices();
+    // Without the lock, a process that read the settings earlier could write its files last.
+    return await withLock('sync-setup', applyStoredChoices);
   } catch (error) {
     throw new UserError(
       `The setting is stored, but Claude Code's set-up does not follow it yet. ${describeError(error)}`,
@@ -35,9 +36,8 @@ export async function syncSetup(): Promise<Step[]> {
   }
 }
 
-/** Brings the installed files in line with the changes. Returns what is left for the user to do. */
-export async function refreshSetup(changes: Change[], isRepair = false): Promise<string[]> {
-  if (!isRepair && !changes.some(changesSetup)) return [];
+/** Brings the installed files in line with a decision. Returns what is left for the user to do. */
+export async function refreshSetup(isRepair: boolean): Promise<string[]> {
   if (!isInstalled()) return ['Run "tandem install", so that Claude Code follows the setting.'];
   const steps = await syncSetup();
   const kept = steps.filter(({ action }) => action === 'keep').map(({ path }) => path);

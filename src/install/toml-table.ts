@@ -1,4 +1,5 @@
 // Adds and removes one table of a TOML file as text, so that every other byte stays, comments included.
+// The libraries that patch TOML do not: on removing an entry they also drop blank lines or the comment above it.
 import { parse, stringify } from 'smol-toml';
 
 export const parseToml = (text: string): Record<string, unknown> => parse(text.replace(/^\ufeff/, ''));

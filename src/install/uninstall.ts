@@ -7,9 +7,9 @@ import { removePath } from '../system/write.ts';
 import { stopWatcher, watcherStatus } from '../workflows/supervise/service.ts';
 import { currentProfile } from './locations.ts';
 import { applySetup, planSetup } from './plan.ts';
-import type { Step } from './resource.ts';
+import type { SetupStep } from './resource.ts';
 
-/** A damaged config must not stand in the way of leaving. */
+/** Falls back to the defaults, so that a damaged config.json cannot prevent an uninstall. */
 function lastChoices(): Choices {
   try {
     return readConfig().choices;
@@ -19,9 +19,9 @@ function lastChoices(): Choices {
 }
 
 /** Checkpoints, and what a killed turn left, hold copies of the user's files. */
-function removeWorkspaceCopies(dryRun: boolean): Step[] {
+function removeWorkspaceCopies(dryRun: boolean): SetupStep[] {
   const path = tandemPath('checkpoints');
-  const steps: Step[] =
+  const steps: SetupStep[] =
     listFolder(path).length > 0 ? [{ action: 'remove', path, detail: 'copies of workspace files' }] : [];
   if (dryRun) return steps;
   removePath(path);
@@ -30,13 +30,13 @@ function removeWorkspaceCopies(dryRun: boolean): Step[] {
 }
 
 /** Comes first, since the watcher runs from the files that are about to go. */
-async function endWatcher(dryRun: boolean): Promise<Step[]> {
+async function endWatcher(dryRun: boolean): Promise<SetupStep[]> {
   const { pid } = watcherStatus();
   if (!dryRun) await stopWatcher();
   return pid === undefined ? [] : [{ action: 'remove', path: `process ${pid}`, detail: 'the watcher' }];
 }
 
-export async function uninstall({ purge: purges = false, dryRun = false }): Promise<Step[]> {
+export async function uninstall({ purge: purges = false, dryRun = false }): Promise<SetupStep[]> {
   const goal = { choices: lastChoices(), isRemoval: true, profile: currentProfile() };
   const planned = planSetup(goal);
   const hasHome = existsSync(tandemPath());

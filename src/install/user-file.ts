@@ -23,7 +23,7 @@ export function readExactly(path: string): string | undefined {
   return bytes?.toString();
 }
 
-/** A rename would get past a file that was made read-only on purpose. */
+/** Refuses a read-only file. Files are replaced by renaming, which would otherwise ignore that protection. */
 export function refuseReadOnly(path: string): void {
   // In a sandbox the whole home is read-only, and "status" must still be able to plan.
   try {

@@ -13,6 +13,14 @@ export const OUTCOMES = [
 ] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
+const NOT_FAILURES: Outcome[] = ['ok', 'unknown'];
+
+/** A turn failed if it is known to have ended in any way but `ok`. That includes a fallback and a cancelled turn. */
+export const isFailure = (outcome?: string | null): boolean =>
+  !NOT_FAILURES.includes((outcome ?? 'unknown') as Outcome);
+/** The same test in SQL. */
+export const IS_FAILURE = `(outcome NOT IN ('${NOT_FAILURES.join("', '")}'))`;
+
 export type ReviewVerdict = 'pass' | 'conditional' | 'fail' | 'unknown';
 
 export type Origin = 'tandem' | 'mcp' | 'shell' | 'plugin' | 'manual' | 'direct';

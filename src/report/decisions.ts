@@ -1,6 +1,6 @@
 import { describeChange } from '../config/change.ts';
-import type { Outcome } from '../improve/decisions/decide.ts';
-import type { HistoryEntry } from '../improve/decisions/history.ts';
+import type { DecisionResult } from '../improve/decisions/decide.ts';
+import type { HistoryEntry } from '../improve/decisions/ledger.ts';
 import { THREADS_PER_ARM } from '../improve/trials/design.ts';
 import { oneLine, shellQuote } from '../system/text.ts';
 import { utcDay } from '../system/time.ts';
@@ -19,7 +19,16 @@ const VERBS = {
 
 const HOW_TRIALS_RUN = `Each new thread that Tandem runs gets the old or the new value at random, until each has ${THREADS_PER_ARM}.`;
 
-export function outcomeText({ id, decision, title, changes, steps, caveat, expiresAt, dryRun }: Outcome): string {
+export function outcomeText({
+  id,
+  decision,
+  title,
+  changes,
+  steps,
+  caveat,
+  expiresAt,
+  dryRun,
+}: DecisionResult): string {
   const until = expiresAt ? ` until ${utcDay(expiresAt)}` : '';
   const details = [
     ...changes.map(describeChange),

@@ -1,9 +1,8 @@
 import type { Rule } from './rule.ts';
-import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
 import { setting } from './shared/fixes.ts';
-import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
+import { HEALTHY_FAILURE_RATE, isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
-/** Several kinds of failure count, so twice the rate of one kind is healthy. */
+/** This rule counts several kinds of failure together, so it accepts twice the usual rate. */
 const THRESHOLD = { floor: 3, healthyRate: 2 * HEALTHY_FAILURE_RATE };
 
 /** The bridge detaches long turns, checks a thread before resuming it, locks it, and has a fallback. */
@@ -16,14 +15,15 @@ export default {
   severity: 'high',
   needs: ['delegations'],
   measure: 'failures',
-  async find({ sql, config }) {
+  testsRates: true,
+  async find({ sql, config, risk }) {
     if (config.choices.bridgeOnly) return [];
     const [tally] = await sql<Tally & { cause: string }>(
       `SELECT ${tallyOf(PREVENTABLE)},
          mode(CASE outcome WHEN 'tool-error' THEN errorKind ELSE outcome END) FILTER (${PREVENTABLE}) AS cause
        FROM delegations WHERE origin IN ('shell', 'plugin')`,
     );
-    if (!tally || !isExcessive(tally, THRESHOLD)) return [];
+    if (!tally || !isExcessive(tally, THRESHOLD, risk)) return [];
     return [
       {
         title: 'Send every delegation through the bridge',

@@ -2,19 +2,19 @@ import { skillSettings } from '../config/choices.ts';
 import { count, percent } from '../system/text.ts';
 import { EFFORTS, type Effort } from '../system/vocabulary.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting, skillKey } from './shared/fixes.ts';
+import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting } from './shared/fixes.ts';
 import { measuredBy, type SkillTally, tallyOf } from './shared/tally.ts';
 
 const FLOOR = 10;
 const REASONING_SHARE = 0.7;
-/** Work that goes wrong more often than this may be hard. */
+/** A skill that goes wrong more often than this may need its effort, so it gets no advice. */
 const TROUBLE_RATE = 0.1;
-/** An assumption, for the estimate alone. A verdict measures the real figure. */
+/** The share of reasoning that one step less is assumed to save. It affects only the estimated saving. */
 const SAVED_REASONING = 1 / 3;
 
 interface AtEffort extends SkillTally {
   effort: Effort;
-  /** The lesser of the share in all output and in the median turn, so that a few long turns cannot make it. */
+  /** Reasoning's share of all output, or of the median turn's if that is less, so a few long turns cannot raise it. */
   reasoningShare: number | null;
   troubled: number;
 }
@@ -52,7 +52,7 @@ export default {
         title: `Lower ${skill ? `the effort of ${skill}` : 'the primary effort'} to ${to}`,
         evidence: `Reasoning was ${percent(reasoningShare ?? 0)} of the output of ${count(turns, 'turn')} at ${effort} effort, and few failed or were rated bad.`,
         ...measuredBy(tally),
-        fix: { changes: [setting(config, skillKey(skill, 'effort', PRIMARY_EFFORT), to)] },
+        fix: { changes: [setting(config, PRIMARY_EFFORT, to, skill)] },
       };
     });
   },

@@ -1,10 +1,10 @@
 import { skillSettings } from '../config/choices.ts';
+import { keyForSkill } from '../config/keys.ts';
 import type { Config } from '../config/store.ts';
 import { modelNameSchema } from '../system/vocabulary.ts';
-import type { Finding, Rule } from './rule.ts';
-import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
-import { oneStepDown, PRIMARY_EFFORT, PRIMARY_MODEL, setting, skillKey } from './shared/fixes.ts';
-import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
+import type { Diagnosis, Rule } from './rule.ts';
+import { oneStepDown, PRIMARY_EFFORT, PRIMARY_MODEL, setting } from './shared/fixes.ts';
+import { HEALTHY_FAILURE_RATE, isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
 const THRESHOLD = { floor: 5, healthyRate: HEALTHY_FAILURE_RATE };
 const FELL_BACK = `outcome = 'fallback'`;
@@ -12,7 +12,7 @@ const FELL_BACK = `outcome = 'fallback'`;
 /** What was most common among the turns that fell back. */
 interface Usual {
   cause: string | null;
-  /** Null unless it has more than half of them. */
+  /** Null unless one skill had more than half of the fallbacks. */
   skill: string | null;
   effort: string | null;
   /** The model of the retry, which is the thread's next turn. */
@@ -31,26 +31,26 @@ const SELECT_USUAL = `
     ) WHERE ${FELL_BACK}
   )`;
 
-function remedy(config: Config, usual: Usual): Pick<Finding, 'title' | 'skill' | 'fix'> {
+function remedy(config: Config, usual: Usual): Pick<Diagnosis, 'title' | 'skill' | 'fix'> {
   const { primary, fallback } = config.choices.model.codex;
-  // A skill's own setting hides the primary one from its turns.
+  // If the skill has its own model or effort, changing the primary one would not affect its turns.
   const own = skillSettings(config.choices, usual.skill);
   const [effortSkill, modelSkill] = [own.effort ? usual.skill : null, own.model ? usual.skill : null];
-  const effortKey = skillKey(effortSkill, 'effort', PRIMARY_EFFORT);
-  const modelKey = skillKey(modelSkill, 'model', PRIMARY_MODEL);
 
   const effort = own.effort ?? primary.reasoning ?? usual.effort;
   const lower = oneStepDown(effort);
   if (lower) {
     const title = `Lower the ${effortSkill ? `effort of ${effortSkill}` : 'primary effort'} to ${lower}`;
-    return { title, skill: effortSkill, fix: { changes: [setting(config, effortKey, lower)] } };
+    return { title, skill: effortSkill, fix: { changes: [setting(config, PRIMARY_EFFORT, lower, effortSkill)] } };
   }
   const model = fallback.id ?? modelNameSchema.safeParse(usual.retryModel).data;
   if (model && model !== (own.model ?? primary.id)) {
     const title = `Make ${model} the ${modelSkill ? `model of ${modelSkill}` : 'primary model'}`;
-    return { title, skill: modelSkill, fix: { changes: [setting(config, modelKey, model)] } };
+    return { title, skill: modelSkill, fix: { changes: [setting(config, PRIMARY_MODEL, model, modelSkill)] } };
   }
-  const key = effort ? `${modelKey} MODEL` : `${effortKey} EFFORT`;
+  const key = effort
+    ? `${keyForSkill(PRIMARY_MODEL, modelSkill)} MODEL`
+    : `${keyForSkill(PRIMARY_EFFORT, effortSkill)} EFFORT`;
   return {
     title: 'Ask less of the primary model',
     fix: { changes: [], step: `Choose a lighter setting with "tandem config set ${key}".` },
@@ -63,9 +63,10 @@ export default {
   severity: 'high',
   needs: ['delegations'],
   measure: 'fallbacks',
-  async find({ sql, config }) {
+  testsRates: true,
+  async find({ sql, config, risk }) {
     const [tally] = await sql<Tally>(`SELECT ${tallyOf(FELL_BACK)} FROM delegations WHERE agent = 'codex'`);
-    if (!tally || !isExcessive(tally, THRESHOLD)) return [];
+    if (!tally || !isExcessive(tally, THRESHOLD, risk)) return [];
     return (await sql<Usual>(SELECT_USUAL)).map((usual) => {
       const cause = usual.cause ? `; the usual cause was ${usual.cause}` : '';
       const evidence = `${share(tally)} failed on the primary model and ran again on the fallback${cause}.`;

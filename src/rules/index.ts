@@ -36,3 +36,6 @@ export const RULES: Rule[] = [
   tokenEfficiencyRouteViaAgent,
   usageModeDrift,
 ];
+
+/** The rules that test rates share a 5% risk of giving advice on a healthy history. */
+export const RISK_PER_RULE = 0.05 / RULES.filter(({ testsRates }) => testsRates).length;

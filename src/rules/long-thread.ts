@@ -1,7 +1,7 @@
 import { skillSettings } from '../config/choices.ts';
 import { count } from '../system/text.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, setting, skillKey } from './shared/fixes.ts';
+import { canHaveSettings, setting } from './shared/fixes.ts';
 import { isExcessive, measuredBy, type SkillTally, share, sumOf, tallyOf } from './shared/tally.ts';
 
 const SHORTEST_THREAD = 3;
@@ -13,7 +13,7 @@ const NOTES_TOKENS = 2000;
 
 // A fresh start costs what this thread's first turn did, or the usual first turn if that is more.
 // A fresh thread grows too, so the saving counts from halfway between a fresh turn and a heavy one.
-// Hashes sort in half the time of ids.
+// Threads are keyed by a hash of their id, which sorts twice as fast as the id.
 const BY_PLACE = `
   WITH placed AS MATERIALIZED (
     SELECT hash(threadId) AS thread, skill, origin, row_number() OVER (PARTITION BY thread ORDER BY ts) AS place,
@@ -31,7 +31,8 @@ export default {
   severity: 'medium',
   needs: ['tokens'],
   measure: 'inputTokens',
-  async find({ sql, config }) {
+  testsRates: true,
+  async find({ sql, config, risk }) {
     const places = (await sql<SkillTally & { place: number }>(BY_PLACE)).filter(canHaveSettings);
     const skills = [...new Set(places.map(({ skill }) => skill))];
     return skills.flatMap((skill) => {
@@ -39,7 +40,7 @@ export default {
       const starts = own.filter(({ turns, total }) => turns * 2 >= total);
       for (const { place } of starts) {
         const tally = sumOf(own.filter((later) => later.place >= place));
-        if (tally.turns * 2 < tally.total || !isExcessive(tally, THRESHOLD, skills.length)) continue;
+        if (tally.turns * 2 < tally.total || !isExcessive(tally, THRESHOLD, risk / skills.length)) continue;
         const after = place - 1;
         const inForce =
           skillSettings(config.choices, skill).freshThreadAfterTurns ?? config.choices.freshThreadAfterTurns;
@@ -50,7 +51,7 @@ export default {
           title: `Start a fresh ${skill ? `${skill} ` : ''}thread after ${count(after, 'turn')}`,
           evidence: `From turn ${place} of a thread on, ${share(tally)} took at least ${HEAVY_FACTOR} times the input of a fresh start, with cached input counted at a tenth.`,
           ...measuredBy(tally),
-          fix: { changes: [setting(config, skillKey(skill, 'freshThreadAfterTurns'), after)] },
+          fix: { changes: [setting(config, 'freshThreadAfterTurns', after, skill)] },
         };
       }
       return [];

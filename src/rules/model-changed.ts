@@ -1,26 +1,29 @@
 import { errorFunction } from 'simple-statistics';
 import { skillSettings } from '../config/choices.ts';
+import { IS_FAILURE } from '../log/row.ts';
 import { count, percent } from '../system/text.ts';
 import { utcDay } from '../system/time.ts';
 import { modelNameSchema } from '../system/vocabulary.ts';
 import type { Rule, RuleContext } from './rule.ts';
-import { binomialTail, isBeyondChance } from './shared/chance.ts';
 import { PRIMARY_MODEL, setting } from './shared/fixes.ts';
+import { binomialTail } from './shared/tally.ts';
 
 const FLOOR = 8;
 const TOKEN_FACTOR = 1.3;
-/** Tokens and failures. */
+/** The rule makes two tests, one of tokens and one of failures, which share its risk. */
 const TESTS = 2;
+/** A failure that the model may have caused, which a turn that the user cancelled is not. */
+const BROKE_DOWN = `${IS_FAILURE} AND outcome <> 'user-cancelled'`;
 
 /** The first turns of one skill's threads on one model. Later turns depend on them, and keep the thread's model. */
 interface Group {
   model: string;
   skill: string | null;
   threads: number;
-  failed: number;
+  breakdowns: number;
   foreignTurns: number;
   tokens: number | null;
-  /** Of the logarithm of the tokens, over the `counted` turns that ended well. */
+  /** The number of turns that ended well, and the mean and summed squared deviations of their tokens' logarithm. */
   counted: number;
   mean: number;
   squares: number;
@@ -35,14 +38,14 @@ const GROUPS = `
     FROM delegations WHERE agent = 'codex' AND model IS NOT NULL AND modelPinned IS NOT TRUE AND newThread IS NOT FALSE
   ), models AS (SELECT model, quantile_disc("at", [0, 0.1, 0.9, 1]) AS times FROM firsts GROUP BY model)
   SELECT model, skill, times, count(*) AS threads, count(*) FILTER (origin <> 'tandem') AS foreignTurns,
-    count(*) FILTER (outcome NOT IN ('ok', 'unknown', 'user-cancelled')) AS failed, sum(tokens) AS tokens,
+    count(*) FILTER (${BROKE_DOWN}) AS breakdowns, sum(tokens) AS tokens,
     count(size) AS counted, avg(size) AS mean, var_pop(size) * count(size) AS squares
   FROM firsts JOIN models USING (model) GROUP BY ALL`;
 
 const total = (groups: Group[], field: Exclude<keyof Group, 'model' | 'skill' | 'times'>): number =>
   groups.reduce((sum, group) => sum + (group[field] ?? 0), 0);
 
-/** The two latest defaults. Models that were used side by side are a choice, not a change. */
+/** The groups of the two latest default models. Undefined if their use overlapped, since the default did not move then. */
 async function lastSwitch({ sql, config }: RuleContext): Promise<[before: Group[], after: Group[]] | undefined> {
   const groups = (await sql<Group>(GROUPS)).filter(({ skill }) => !skillSettings(config.choices, skill).model);
   const [after, before] = [...new Set(groups.toSorted((a, b) => b.times[3] - a.times[3]).map(({ model }) => model))]
@@ -52,7 +55,7 @@ async function lastSwitch({ sql, config }: RuleContext): Promise<[before: Group[
 }
 
 /** Compares each skill with itself, so that a new mix of work is not blamed on the model. */
-function tokenFactor(before: Group[], after: Group[]): number | undefined {
+function tokenFactor(before: Group[], after: Group[], risk: number): number | undefined {
   const pairs = after.flatMap((now) => {
     const then = before.find(({ skill }) => skill === now.skill);
     return then?.counted && now.counted ? [{ then, now, weight: 1 / (1 / then.counted + 1 / now.counted) }] : [];
@@ -66,18 +69,18 @@ function tokenFactor(before: Group[], after: Group[]): number | undefined {
   // Student's t as a normal deviate, by Wallace's approximation.
   const z = Math.sqrt(freedom * Math.log1p(t ** 2 / freedom)) * (1 - 2 / (8 * freedom + 3));
   const chance = (1 - errorFunction(z / Math.SQRT2)) / 2;
-  return Math.exp(shift) >= TOKEN_FACTOR && isBeyondChance(chance, TESTS) ? Math.exp(shift) : undefined;
+  return Math.exp(shift) >= TOKEN_FACTOR && chance < risk ? Math.exp(shift) : undefined;
 }
 
 /** If the model made no difference, failures would fall on each side in proportion to its threads. */
-function failsMore(before: Group[], after: Group[]): boolean {
+function failsMore(before: Group[], after: Group[], risk: number): boolean {
   const both = [...before, ...after];
   const chance = binomialTail(
-    total(after, 'failed'),
-    total(both, 'failed'),
+    total(after, 'breakdowns'),
+    total(both, 'breakdowns'),
     total(after, 'threads') / total(both, 'threads'),
   );
-  return isBeyondChance(chance, TESTS);
+  return chance < risk;
 }
 
 export default {
@@ -86,16 +89,17 @@ export default {
   severity: 'medium',
   needs: ['models'],
   measure: 'tokens',
+  testsRates: true,
   async find(context) {
     const [before = [], after = []] =
       (!context.config.choices.model.codex.primary.id && (await lastSwitch(context))) || [];
     const [old, current] = [before[0], after[0]];
     if (!old || !current || !modelNameSchema.safeParse(old.model).success) return [];
-    const factor = tokenFactor(before, after);
-    const fails = failsMore(before, after);
+    const factor = tokenFactor(before, after, context.risk / TESTS);
+    const fails = failsMore(before, after, context.risk / TESTS);
     if (!factor && !fails) return [];
 
-    const failureRate = (groups: Group[]): string => percent(total(groups, 'failed') / total(groups, 'threads'));
+    const failureRate = (groups: Group[]): string => percent(total(groups, 'breakdowns') / total(groups, 'threads'));
     const effects = [
       factor && `takes ${factor.toFixed(1)} times the tokens`,
       fails && `fails in ${failureRate(after)} of threads, up from ${failureRate(before)}`,

@@ -4,17 +4,17 @@ import { type Pace, paceOf, type TimedReading, windowName } from '../log/quota.t
 import { percent } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
 import { EFFORTS, type Effort } from '../system/vocabulary.ts';
-import type { Finding, Rule, RuleContext } from './rule.ts';
-import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting, skillKey } from './shared/fixes.ts';
+import type { Diagnosis, Rule, RuleContext } from './rule.ts';
+import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting } from './shared/fixes.ts';
 import { measuredBy, type SkillTally, sumOf, tallyOf } from './shared/tally.ts';
 
-/** Use comes in bursts, so a projection counts only from this far in, and with a margin. */
+/** Use comes in bursts, so a projection counts only once enough of the window is known, and only if it is well over. */
 const MIN_USED_PERCENT = 50;
 const MIN_OBSERVED = 0.1;
 const MIN_PROJECTED_PERCENT = 110;
-/** Lowering a smaller user would not close the gap. */
+/** A skill with a smaller share of the tokens cannot save enough to matter. */
 const MIN_USER_SHARE = 0.2;
-/** An assumption, for the estimate alone: one step of effort less saves a fifth of a turn's tokens. */
+/** The share of a turn's tokens that one step of effort less is assumed to save. It affects only the estimate. */
 const SAVED_SHARE = 0.2;
 
 type Shortfall = Pace & { reading: TimedReading; runsOutAt: number };
@@ -43,7 +43,7 @@ async function firstShortfall({ sql, now, appliedAt }: RuleContext): Promise<Sho
 const nameOf = ({ isDirect, skill }: User): string =>
   isDirect ? 'your own use of Codex' : (skill ?? 'work with no skill');
 
-function remedy(config: Config, user: User): Omit<Finding, 'evidence'> | undefined {
+function remedy(config: Config, user: User): Omit<Diagnosis, 'evidence'> | undefined {
   const { skill, effort } = user;
   const inForce = skillSettings(config.choices, skill).effort ?? config.choices.model.codex.primary.reasoning;
   const wasLowered = inForce && effort && EFFORTS.indexOf(inForce) < EFFORTS.indexOf(effort);
@@ -53,7 +53,7 @@ function remedy(config: Config, user: User): Omit<Finding, 'evidence'> | undefin
     skill,
     title: `Lower ${skill ? `the effort of ${skill}` : 'the primary effort'} to ${to}, to stay within the quota`,
     ...measuredBy({ ...user, tokens: user.tokens && user.tokens * SAVED_SHARE }),
-    fix: { changes: [setting(config, skillKey(skill, 'effort', PRIMARY_EFFORT), to)] },
+    fix: { changes: [setting(config, PRIMARY_EFFORT, to, skill)] },
   };
 }
 

@@ -1,12 +1,11 @@
 import type { Change } from '../config/change.ts';
 import type { Rule, RuleContext } from './rule.ts';
-import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
-import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
+import { HEALTHY_FAILURE_RATE, isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
 const THRESHOLD = { floor: 2, healthyRate: HEALTHY_FAILURE_RATE };
 const LOST = `outcome IN ('session-not-found', 'silent-new-session')`;
 
-/** A thread that is not in the catalog has no strategy to set. */
+/** Tells the user what to do about threads that are not in the catalog, for which Tandem can set no strategy. */
 function stepFor(uncatalogued: (string | null)[], codexHasThread: RuleContext['codexHasThread']): string | undefined {
   if (uncatalogued.length === 0) return undefined;
   const kept = uncatalogued.filter((id) => id !== null && codexHasThread(id));
@@ -27,9 +26,10 @@ export default {
   severity: 'high',
   needs: ['delegations'],
   measure: 'failures',
-  async find({ sql, codexHasThread }) {
+  testsRates: true,
+  async find({ sql, codexHasThread, risk }) {
     const [tally] = await sql<Tally>(`SELECT ${tallyOf(LOST)} FROM delegations WHERE agent = 'codex'`);
-    if (!tally || !isExcessive(tally, THRESHOLD)) return [];
+    if (!tally || !isExcessive(tally, THRESHOLD, risk)) return [];
     const threads = await sql<{ threadId: string | null; strategy: string | null }>(
       `SELECT DISTINCT coalesce(threads.threadId, delegations.threadId) AS threadId, fallbackStrategy AS strategy
        FROM delegations LEFT JOIN threads ON lower(threads.threadId) = lower(delegations.threadId)
@@ -37,7 +37,7 @@ export default {
     );
     const changes: Change[] = [];
     for (const { threadId, strategy: from } of threads) {
-      // `new` cannot lose a session, and someone chose it.
+      // The strategy `new` is left alone: the user chose it, and it never resumes a session.
       if (threadId === null || from === null || from === 'new') continue;
       const to = codexHasThread(threadId) ? 'auto-resume' : 'new';
       if (to !== from) changes.push({ kind: 'thread', threadId, field: 'fallbackStrategy', from, to });

@@ -10,13 +10,14 @@ export default {
   severity: 'medium',
   needs: ['delegations'],
   measure: null,
-  async find({ sql }) {
-    // A cap of one round asks for a single review, which is no loop. What a better plan would save is unknown.
+  testsRates: true,
+  async find({ sql, risk }) {
+    // Runs capped at one round are left out, since they are single reviews. The saving cannot be estimated.
     const [tally] = await sql<Tally & { failing: number }>(
       `SELECT ${tallyOf(REACHED_CAP, 'NULL::BIGINT')}, count(*) FILTER (${REACHED_CAP} AND verdict = 'fail') AS failing
        FROM delegations WHERE reviewEnd IS NOT NULL AND NOT (${REACHED_CAP} AND reviewRound = 1)`,
     );
-    if (!tally || !isExcessive(tally, THRESHOLD)) return [];
+    if (!tally || !isExcessive(tally, THRESHOLD, risk)) return [];
     const evidence = `${share(tally, 'review loop')} reached the cap, ${tally.failing} of them with a P1 or P2 finding still open.`;
     const [title, step] =
       tally.failing * 2 >= tally.turns

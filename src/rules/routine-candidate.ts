@@ -1,3 +1,4 @@
+import { IS_FAILURE } from '../log/row.ts';
 import { count } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { blankRoutine } from './shared/fixes.ts';
@@ -18,10 +19,10 @@ export default {
   needs: ['fingerprints'],
   measure: null,
   async find({ sql, routines }) {
-    // A prompt that is sent again after a failure is a retry, not a habit. One with a verdict is Tandem's own.
+    // Failed turns are left out because their prompts get retried, and reviews because Tandem wrote their prompts.
     const repeats = await sql<Repeat>(
       `WITH starts AS NOT MATERIALIZED (
-         FROM delegations WHERE agent = 'codex' AND newThread AND verdict IS NULL AND outcome IN ('ok', 'unknown')
+         FROM delegations WHERE agent = 'codex' AND newThread AND verdict IS NULL AND NOT ${IS_FAILURE}
        ), repeated AS (SELECT fingerprint FROM starts GROUP BY fingerprint HAVING count(*) >= ${FLOOR})
        SELECT fingerprint, count(*) AS threads, mode(skill) AS skill, arg_max(threadId, ts) AS latest
        FROM starts SEMI JOIN repeated USING (fingerprint) WHERE regexp_full_match(fingerprint, '\\w+') GROUP BY fingerprint`,

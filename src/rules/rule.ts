@@ -1,11 +1,26 @@
 import type { Change } from '../config/change.ts';
 import type { Routine } from '../config/routines.ts';
 import type { Config } from '../config/store.ts';
-import type { MeasureName } from '../improve/statistics/measures.ts';
 
 /** From the most pressing to the least. */
 export const SEVERITIES = ['high', 'medium', 'low'] as const;
 export type Severity = (typeof SEVERITIES)[number];
+
+/** What a fix can aim to lower. A verdict compares it before and after the change. */
+export const MEASURE_NAMES = [
+  'tokens',
+  'inputTokens',
+  'outputTokens',
+  'failures',
+  'fallbacks',
+  'timeouts',
+  'longReplies',
+  'writeRights',
+  'excessRights',
+  'retries',
+  'badRatings',
+] as const;
+export type MeasureName = (typeof MEASURE_NAMES)[number];
 
 /** The data without which a rule is skipped. */
 export type Need =
@@ -21,7 +36,7 @@ export type Need =
   | 'quota'
   | 'logging';
 
-/** All that a rule may read. It writes nothing, and never asks the clock. */
+/** All that a rule may read. A rule writes nothing, and takes the time from `now`. */
 export interface RuleContext {
   /**
    * Over `turns` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
@@ -31,7 +46,7 @@ export interface RuleContext {
   config: Config;
   routines: Routine[];
   now: number;
-  /** When this advice was last applied, or 0. The views of turns start there; a rule on threads must do so itself. */
+  /** When this advice was last applied, or 0. The views omit earlier turns; a rule must omit earlier threads itself. */
   appliedAt: number;
   codexHasThread: (threadId: string) => boolean;
 }
@@ -44,7 +59,7 @@ export interface Fix {
   repairsSetup?: boolean;
 }
 
-/** What a fault took, over all the turns that the rule saw. */
+/** What the problem cost, summed over the turns that the rule saw. */
 export interface Toll {
   turns: number;
   /** How many of those turns something other than Tandem ran. */
@@ -53,8 +68,9 @@ export interface Toll {
   tokens: number | null;
 }
 
-export interface Finding {
-  /** Tells this finding from the rule's others, and stays the same from one analysis to the next. */
+/** One problem that a rule found, with its fix. The analysis turns it into a candidate. */
+export interface Diagnosis {
+  /** Tells this diagnosis from the rule's others, and stays the same from one analysis to the next. */
   subject?: string | null;
   /** The skill whose turns the fix reaches, if only one. */
   skill?: string | null;
@@ -63,12 +79,12 @@ export interface Finding {
   sample: { size: number; unit: 'turn' | 'thread' };
   toll?: Toll;
   fix: Fix;
-  /** In place of the rule's own. */
+  /** These two override the rule's severity and measure. */
   severity?: Severity;
   measure?: MeasureName;
 }
 
-export interface Rule {
+export type Rule = {
   id: string;
   /** What the rule looks for. */
   title: string;
@@ -76,5 +92,8 @@ export interface Rule {
   needs: Need[];
   /** What its fix should lower. Null when there is nothing to measure. */
   measure: MeasureName | null;
-  find: (context: RuleContext) => Promise<Finding[]>;
-}
+} & (
+  | { testsRates?: undefined; find: (context: RuleContext) => Promise<Diagnosis[]> }
+  // A rule that tests a rate against chance must say so to be given `risk`, its allowed chance of a false alarm.
+  | { testsRates: true; find: (context: RuleContext & { risk: number }) => Promise<Diagnosis[]> }
+);

@@ -1,6 +1,7 @@
 import { skillSettings } from '../config/choices.ts';
+import { IS_FAILURE } from '../log/row.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, setting, skillKey } from './shared/fixes.ts';
+import { canHaveSettings, setting } from './shared/fixes.ts';
 import { measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
 
 const FLOOR = 3;
@@ -13,10 +14,10 @@ export default {
   needs: ['filesChanged'],
   measure: 'writeRights',
   async find({ sql, config }) {
-    // A turn that failed before it could write says nothing either way.
+    // A failed turn that changed no file is left out, since it may have failed before it could write.
     const tallies = await sql<SkillTally>(
       `SELECT skill, ${tallyOf('filesChanged = 0', 'NULL::BIGINT')} FROM delegations
-       WHERE sandbox IN ('workspace-write', 'danger-full-access') AND (outcome IN ('ok', 'unknown') OR filesChanged > 0)
+       WHERE sandbox IN ('workspace-write', 'danger-full-access') AND (NOT ${IS_FAILURE} OR filesChanged > 0)
        GROUP BY skill`,
     );
     const isCapped = (skill: string | null): boolean =>
@@ -32,7 +33,7 @@ export default {
         title: `Make ${skill ?? 'every turn'} read-only`,
         evidence: `${share(tally)} that could write changed no file.`,
         ...measuredBy(tally),
-        fix: { changes: [setting(config, skillKey(skill, 'maxSandbox'), 'read-only')] },
+        fix: { changes: [setting(config, 'maxSandbox', 'read-only', skill)] },
       }));
   },
 } satisfies Rule;

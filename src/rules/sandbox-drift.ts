@@ -1,6 +1,6 @@
 import type { Config } from '../config/store.ts';
 import { SANDBOXES } from '../system/vocabulary.ts';
-import type { Finding, Rule, RuleContext } from './rule.ts';
+import type { Diagnosis, Rule, RuleContext } from './rule.ts';
 import { setting } from './shared/fixes.ts';
 import { measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
@@ -8,7 +8,7 @@ const NO_TOKENS = 'NULL::BIGINT';
 const FULL = `sandbox = 'danger-full-access'`;
 const rights = (sandbox: string): string => `list_position(['${SANDBOXES.join("', '")}'], ${sandbox})`;
 
-async function widened({ sql, config }: RuleContext): Promise<Finding[]> {
+async function widened({ sql, config }: RuleContext): Promise<Diagnosis[]> {
   if (config.choices.lockSandbox) return [];
   // The catalog knows how a thread began when its first turn is not in the window.
   const [tally] = await sql<Tally & { example: string }>(
@@ -38,7 +38,7 @@ async function widened({ sql, config }: RuleContext): Promise<Finding[]> {
   ];
 }
 
-function fullAccessRemedy(config: Config, tally: Tally, byShell: number): Pick<Finding, 'title' | 'fix'> | undefined {
+function fullAccessRemedy(config: Config, tally: Tally, byShell: number): Pick<Diagnosis, 'title' | 'fix'> | undefined {
   if (config.choices.maxSandbox === 'danger-full-access') {
     return { title: 'Stop allowing full access', fix: { changes: [setting(config, 'maxSandbox', 'workspace-write')] } };
   }
@@ -54,7 +54,7 @@ function fullAccessRemedy(config: Config, tally: Tally, byShell: number): Pick<F
   return { title: 'Find what runs Codex with full access', fix: { changes: [], step } };
 }
 
-async function fullAccess({ sql, config }: RuleContext): Promise<Finding[]> {
+async function fullAccess({ sql, config }: RuleContext): Promise<Diagnosis[]> {
   const [tally] = await sql<Tally & { byShell: number }>(
     `SELECT ${tallyOf(FULL, NO_TOKENS)}, count(*) FILTER (${FULL} AND origin IN ('shell', 'plugin')) AS byShell
      FROM delegations WHERE agent = 'codex' AND sandbox IS NOT NULL`,

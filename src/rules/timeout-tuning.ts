@@ -1,17 +1,24 @@
 import { MAX_TIMEOUT_MS, skillSettings } from '../config/choices.ts';
-import { valueAt } from '../config/keys.ts';
+import { keyForSkill, valueAt } from '../config/keys.ts';
 import type { Config } from '../config/store.ts';
 import { formatDuration, MINUTE_MS } from '../system/time.ts';
-import type { Finding, Rule } from './rule.ts';
-import { HEALTHY_FAILURE_RATE } from './shared/chance.ts';
-import { canHaveSettings, setting, skillKey } from './shared/fixes.ts';
-import { type Excess, excessBySkill, measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
+import type { Diagnosis, Rule } from './rule.ts';
+import { canHaveSettings, setting } from './shared/fixes.ts';
+import {
+  type Excess,
+  excessBySkill,
+  HEALTHY_FAILURE_RATE,
+  measuredBy,
+  type SkillTally,
+  share,
+  tallyOf,
+} from './shared/tally.ts';
 
 const THRESHOLD = { floor: 2, healthyRate: HEALTHY_FAILURE_RATE };
-/** A turn that ends this near its limit was ended by it. */
+/** A turn that ran for this share of the time limit is taken to have been ended by that limit. */
 const AT_LIMIT = 0.9;
 
-/** The runner's kinds for a turn that it ended for its silence, which more time would not cure. */
+/** True for a turn that was ended because the agent was silent. A longer time limit would not help it. */
 const HUNG = `coalesce(errorKind, '') IN ('stall', 'startup')`;
 const HANG_STEP =
   'The agent went silent, or never started, so more time would not help. Run "tandem doctor". If the silence is normal for this work, raise stallTimeoutMs or startupTimeoutMs.';
@@ -24,7 +31,7 @@ interface Durations extends SkillTally {
   slowMs: number | null;
 }
 
-function advise(config: Config, { skill, parts, ...tally }: Excess<Durations>): Finding[] {
+function advise(config: Config, { skill, parts, ...tally }: Excess<Durations>): Diagnosis[] {
   const longest = (field: 'cutMs' | 'slowMs'): number => Math.max(...parts.map((part) => part[field] ?? 0));
   const who = skill ?? 'turns';
   const about = { subject: skill, skill, ...measuredBy(tally) };
@@ -33,25 +40,24 @@ function advise(config: Config, { skill, parts, ...tally }: Excess<Durations>): 
     return [{ ...about, title: `Find what makes ${who} hang`, evidence, fix: { changes: [], step: HANG_STEP } }];
   }
 
-  const key = skillKey(skill, 'timeoutMs');
   const limitMs = skillSettings(config.choices, skill).timeoutMs ?? config.choices.timeoutMs;
   const cutMs = longest('cutMs') || limitMs;
-  const wasRaised = valueAt(config.stored, key) !== undefined && cutMs < limitMs * AT_LIMIT;
+  const wasRaised = valueAt(config.stored, keyForSkill('timeoutMs', skill)) !== undefined && cutMs < limitMs * AT_LIMIT;
   if (wasRaised) return [];
 
   const wantedMs = Math.ceil((2 * Math.max(cutMs, longest('slowMs'))) / MINUTE_MS) * MINUTE_MS;
   const toMs = Math.min(wantedMs, MAX_TIMEOUT_MS);
   const after = longest('cutMs') ? `, after at most ${formatDuration(cutMs)}` : '';
-  const finding = { ...about, evidence: `${share(tally)} timed out${after}.` };
+  const diagnosis = { ...about, evidence: `${share(tally)} timed out${after}.` };
   if (toMs > limitMs) {
     const title = `Raise the timeout of ${who} to ${formatDuration(toMs)}`;
-    return [{ ...finding, title, fix: { changes: [setting(config, key, toMs)] } }];
+    return [{ ...diagnosis, title, fix: { changes: [setting(config, 'timeoutMs', toMs, skill)] } }];
   }
   const step =
     wantedMs > limitMs
       ? `The timeout is at its most, ${formatDuration(limitMs)}. Split the work into smaller turns.`
       : `Tandem allows ${formatDuration(limitMs)}, so a shorter limit ended these turns. Allow ${formatDuration(toMs)} or more where they are started, or send them through Tandem's codex tool with no timeout of their own.`;
-  return [{ ...finding, title: `Give ${who} time to finish`, fix: { changes: [], step } }];
+  return [{ ...diagnosis, title: `Give ${who} time to finish`, fix: { changes: [], step } }];
 }
 
 export default {
@@ -60,13 +66,14 @@ export default {
   severity: 'high',
   needs: ['delegations'],
   measure: 'timeouts',
-  async find({ sql, config }) {
+  testsRates: true,
+  async find({ sql, config, risk }) {
     const tallies = await sql<Durations>(
       `SELECT skill, ${tallyOf(`outcome = 'timeout'`)}, count(*) FILTER (outcome = 'timeout' AND ${HUNG}) AS hung,
          max(elapsedMs) FILTER (outcome = 'timeout' AND NOT ${HUNG}) AS cutMs,
          quantile_disc(elapsedMs, 0.95) FILTER (outcome = 'ok') AS slowMs
        FROM delegations GROUP BY skill`,
     );
-    return excessBySkill(tallies.filter(canHaveSettings), THRESHOLD).flatMap((excess) => advise(config, excess));
+    return excessBySkill(tallies.filter(canHaveSettings), THRESHOLD, risk).flatMap((excess) => advise(config, excess));
   },
 } satisfies Rule;

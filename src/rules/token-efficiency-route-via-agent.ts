@@ -1,7 +1,7 @@
 import { skillSettings } from '../config/choices.ts';
 import { grouped } from '../system/text.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, setting, skillKey } from './shared/fixes.ts';
+import { canHaveSettings, setting } from './shared/fixes.ts';
 import { excessBySkill, measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
 
 const THRESHOLD = { floor: 3, healthyRate: 0.04 };
@@ -15,7 +15,8 @@ export default {
   severity: 'medium',
   needs: ['replies'],
   measure: 'longReplies',
-  async find({ sql, config }) {
+  testsRates: true,
+  async find({ sql, config, risk }) {
     const saving = `(responseChars - ${SUMMARY_CHARS}) // ${CHARS_PER_TOKEN}`;
     const tallies = await sql<SkillTally>(
       `SELECT skill, ${tallyOf(`responseChars >= ${LONG_CHARS}`, saving)}
@@ -24,7 +25,7 @@ export default {
     const isRouted = (skill: string | null): boolean =>
       skillSettings(config.choices, skill).viaAgent ?? config.choices.contextPolicy === 'summarize';
     const open = tallies.filter((tally) => canHaveSettings(tally) && !isRouted(tally.skill));
-    return excessBySkill(open, THRESHOLD)
+    return excessBySkill(open, THRESHOLD, risk)
       .filter(({ skill }) => skill !== null || !isRouted(null))
       .map(({ skill, ...tally }) => ({
         subject: skill,
@@ -32,7 +33,7 @@ export default {
         title: `Route ${skill ?? 'replies'} through the reviewer subagent`,
         evidence: `${share(tally, 'reply', 'replies')} put ${grouped(LONG_CHARS)} characters or more into the main context.`,
         ...measuredBy(tally),
-        fix: { changes: [setting(config, skillKey(skill, 'viaAgent', 'contextPolicy'), skill ? true : 'summarize')] },
+        fix: { changes: [setting(config, 'contextPolicy', skill ? true : 'summarize', skill)] },
       }));
   },
 } satisfies Rule;

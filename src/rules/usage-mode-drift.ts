@@ -1,14 +1,14 @@
 import { count } from '../system/text.ts';
 import { DAY_MS } from '../system/time.ts';
-import type { Finding, Rule, RuleContext } from './rule.ts';
+import type { Diagnosis, Rule, RuleContext } from './rule.ts';
 import { setting } from './shared/fixes.ts';
 import { measuredBy, type Tally, tallyOf } from './shared/tally.ts';
 
 const IDLE_DAYS = 3;
 
-async function leaksThroughGate({ sql, config }: RuleContext): Promise<Finding[]> {
+async function leaksThroughGate({ sql, config }: RuleContext): Promise<Diagnosis[]> {
   const setAt = Date.parse(config.usageModeSetAt ?? '') || 0;
-  // A row that names another mode is from before the change, whatever the config's times say.
+  // A row that records another usage mode was written before the mode became `none`, even if it is dated later.
   const leaked = `epoch_ms(coalesce(startedAt, ts)) > $setAt AND coalesce(usageMode, 'none') = 'none'`;
   const [tally] = await sql<Tally>(`SELECT ${tallyOf(leaked)} FROM delegations WHERE agent = 'codex'`, { setAt });
   if (!tally?.turns) return [];
@@ -23,7 +23,7 @@ async function leaksThroughGate({ sql, config }: RuleContext): Promise<Finding[]
   ];
 }
 
-async function idleAtMax({ sql, config, now, appliedAt }: RuleContext): Promise<Finding[]> {
+async function idleAtMax({ sql, config, now, appliedAt }: RuleContext): Promise<Diagnosis[]> {
   const idleFrom = now - IDLE_DAYS * DAY_MS;
   if (Math.max(Date.parse(config.usageModeSetAt ?? '') || 0, appliedAt) > idleFrom) return [];
   const [tally] = await sql<Tally>(

@@ -1,7 +1,7 @@
 // Starts a bundle from V8's code cache, since compiling takes longer than most commands do. From Node 22 on,
 // `module.enableCompileCache` could do this.
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, sep } from 'node:path';
 import { Script } from 'node:vm';
 
 /** The bundle's file, set by the build. Its name has a hash, since V8 compares only the source's length. */
@@ -33,8 +33,26 @@ function saveCache(): void {
   }
 }
 
+/** Rewrites each place in a bundle as its place in the sources. The maps are read only now, when a bug is printed. */
+function mapStack(stack: string): string {
+  const { SourceMap } = require('node:module') as typeof import('node:module');
+  const [head = '', ...rests] = stack.split(__dirname + sep);
+  const sourceOf = (place: string, file: string, line: string, column: string): string => {
+    const map = new SourceMap(JSON.parse(readFileSync(join(__dirname, `${file}.map`), 'utf8')));
+    const found = map.findEntry(Number(line) - 1, Number(column) - 1);
+    if (!('originalSource' in found)) return place;
+    return `${found.originalSource.replace('../', '')}:${found.originalLine + 1}:${found.originalColumn + 1}`;
+  };
+  return head + rests.map((rest) => attempt(() => rest.replace(/^([\w.-]+):(\d+):(\d+)/, sourceOf)) ?? rest).join('');
+}
+
+process.on('uncaughtExceptionMonitor', (error: unknown) => {
+  if (error instanceof Error && error.stack) error.stack = mapStack(error.stack);
+});
+
 const cachedData = attempt(() => readFileSync(cacheFile));
-const source = `(function(require,__filename){${readFileSync(filename, 'utf8')}\n})`;
-const script = new Script(source, { filename, cachedData });
+// The wrapper has a line of its own, so that the bundle's lines and columns match its source map.
+const source = `(function(require,__filename){\n${readFileSync(filename, 'utf8')}\n})`;
+const script = new Script(source, { filename, cachedData, lineOffset: -1 });
 if (!cachedData || script.cachedDataRejected) process.once('exit', (code) => code === 0 && attempt(saveCache));
 script.runInThisContext()(require, filename);

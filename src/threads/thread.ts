@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { UserError } from '../system/errors.ts';
+import { textOrBareFlag } from '../system/older-spellings.ts';
 import { count } from '../system/text.ts';
 import { isoTime } from '../system/time.ts';
 import { timeSchema } from '../system/vocabulary.ts';
@@ -9,14 +10,8 @@ export const STRATEGIES = ['auto-resume', 'ask', 'new'] as const;
 export const NOTE_KINDS = ['goal', 'outcome', 'decision', 'note'] as const;
 export type Strategy = (typeof STRATEGIES)[number];
 
-/** codex-on-claude stores `true` for a flag that was given without a value. */
-const bareFlagAs = <T>(absent: T) =>
-  z.pipe(
-    z.literal(true),
-    z.transform(() => absent),
-  );
-const text = z._default(z.union([z.string(), bareFlagAs('')]), '');
-const maybeText = z.nullish(z.union([z.string(), bareFlagAs(null)]));
+const text = z._default(textOrBareFlag(''), '');
+const maybeText = z.nullish(textOrBareFlag(null));
 
 const noteSchema = z.looseObject({ ts: z.optional(timeSchema), kind: z._default(z.string(), 'note'), text });
 const incidentSchema = z.looseObject({ ts: z.optional(timeSchema), issue: text, resolution: text, outcome: maybeText });
@@ -28,8 +23,8 @@ export const threadSchema = z.looseObject({
   title: text,
   tags: z._default(z.array(z.string()), []),
   status: z._default(z.enum(STATUSES), 'active'),
-  // Any string, because codex-on-claude did not check it. Read it through `strategyOf`.
-  fallbackStrategy: z._default(z.union([z.string(), bareFlagAs('ask')]), 'ask'),
+  // A stored thread can have any text here, so read it through `strategyOf`.
+  fallbackStrategy: z._default(textOrBareFlag('ask'), 'ask'),
   turnCount: z._default(z.int(), 0),
   agent: maybeText,
   model: maybeText,

@@ -6,7 +6,7 @@ import { readConfig } from '../../src/config/store.ts';
 import { buildReport } from '../../src/improve/report.ts';
 import { paceOf } from '../../src/log/quota.ts';
 import { RULES } from '../../src/rules/index.ts';
-import { binomialTail } from '../../src/rules/shared/chance.ts';
+import { binomialTail } from '../../src/rules/shared/tally.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { syntheticHistory } from '../support/synthetic.ts';
 import { createWorld } from '../support/world.ts';
@@ -27,6 +27,7 @@ test('the summary is of delegations in the window, and unknown is neither ok nor
     { ts: '2026-05-17T23:59:59Z' },
   ]);
   expect(await world.json(['analyze', '--until', UNTIL, '--days=2'])).toMatchObject({
+    version: 1,
     summary: { total: 6, ok: 3, failed: 2, direct: { total: 4, tokens: 24 } },
     skills: [
       { skill: 'a', inputTokens: 30 },
@@ -59,7 +60,7 @@ test('a rule without its data is skipped, and one that throws does not stop the 
   world.configure({ threads: 'off' });
   world.addRows(rows(5, { outcome: 'fallback' }));
   const broken = { ...RULES[0], id: 'broken', needs: [], find: ({ sql }) => sql('SELECT nope') };
-  const inputs = { config: readConfig(), ledger: [], routines: [], codexHasThread: () => false };
+  const inputs = { config: readConfig(), routines: [], codexHasThread: () => false };
   const advice = await withWindow({ until }, (window) => advise(window, { ...inputs, rules: [broken, ...RULES] }));
   expect(idsOf(advice)).toEqual(['frequent-fallback']);
   expect(advice.rules).toContainEqual({ id: 'broken', state: 'failed', reason: expect.stringContaining('nope') });

@@ -1,4 +1,4 @@
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
@@ -48,6 +48,8 @@ test.each(Object.keys(ROUTES))(
     const run = async (program, ...args) => (await world.run(program, args, { reject: true })).stdout;
     expect(await run(join(prefix, 'bin', 'tandem'), 'demo')).toContain('--apply');
     await run(join(prefix, 'bin', 'tandem'), 'install', '--yes');
+    const notices = join(prefix, 'lib', 'node_modules', 'tandem-loop', 'dist', 'THIRD-PARTY-NOTICES.txt');
+    expect(readFileSync(notices, 'utf8')).toContain('commander');
     rmSync(prefix, { recursive: true });
 
     for (let call = 0; call < 6; call++) {

@@ -43,13 +43,16 @@ const outline = (candidates) =>
     ]),
   );
 
-test('every rule has a module, fixtures and a page of its name, and a line in the manual', () => {
+test("every rule's module is listed, and has fixtures and a page of its name, and a line in the manual", () => {
   const ids = RULES.map(({ id }) => id).sort();
   expect(readdirSync(fixture()).sort()).toEqual(ids);
   expect(readdirSync(repoPath('docs', 'rules')).sort()).toEqual(ids.map((id) => `${id}.md`));
+  const modules = readdirSync(repoPath('src', 'rules')).filter(
+    (name) => !['index.ts', 'rule.ts', 'shared'].includes(name),
+  );
+  expect(modules.sort()).toEqual(ids.map((id) => `${id}.ts`).sort());
   const manual = readFileSync(repoPath('docs', 'analyze.md'), 'utf8');
   for (const { id, severity, title } of RULES) {
-    expect(existsSync(repoPath('src', 'rules', `${id}.ts`))).toBe(true);
     expect(manual).toContain(`| [\`${id}\`](rules/${id}.md) | ${severity} | ${title} |`);
   }
 });

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { findSetting, valueAt, withValue } from '../../config/keys.ts';
+import { locate, valueAt, withValue } from '../../config/keys.ts';
+import { baseSchema } from '../../config/setting.ts';
 import { readConfig, updateChoices } from '../../config/store.ts';
 import { syncSetup } from '../../install/sync.ts';
 import { UserError } from '../../system/errors.ts';
@@ -10,21 +11,17 @@ import { summarizeSteps } from '../setup/describe.ts';
 
 const BOOLEANS: Record<string, boolean> = { true: true, on: true, false: false, off: false };
 
-/** Reads the text as the type that the setting has. What does not fit stays text, for the schema to refuse. */
+/** Reads typed text as the type that the setting has. What does not fit stays text, for the schema to refuse. */
 function parseValue(key: string, text: string): unknown {
-  switch (findSetting(key).schema._zod.def.type) {
-    case 'number':
-      return /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : (key.endsWith('Ms') && parseDuration(text)) || text;
-    case 'boolean':
-      return BOOLEANS[text] ?? text;
-    case 'array':
-      return commaList(text);
-    case 'object':
-    case 'record':
-      throw new UserError(`"${key}" is a group of settings.`, `Set one below it; "tandem config get" lists them.`);
-    default:
-      return text;
+  const { node } = locate(key);
+  if (node instanceof Map) {
+    throw new UserError(`"${key}" is a group of settings.`, `Set one below it; "tandem config get" lists them.`);
   }
+  const { type } = baseSchema(node.schema)._zod.def;
+  if (type === 'boolean') return BOOLEANS[text] ?? text;
+  if (type === 'array') return commaList(text);
+  if (type !== 'number') return text;
+  return /^-?\d+(\.\d+)?$/.test(text) ? Number(text) : (node.isDuration && parseDuration(text)) || text;
 }
 
 function show(value: unknown): string {

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { runChecks } from '../../install/doctor/check.ts';
 import { PREFLIGHT } from '../../install/doctor/preflight.ts';
 import { acceptProposal, type Proposal, planProposal, propose, proposedChoices } from '../../install/proposal.ts';
-import type { Step } from '../../install/resource.ts';
+import type { SetupStep } from '../../install/resource.ts';
 import { UserError } from '../../system/errors.ts';
 import { VERSION } from '../../system/package.ts';
 import { formatOption } from '../options.ts';
@@ -21,7 +21,7 @@ interface Options extends Record<string, unknown> {
 
 const HOSTS = { claude: 'Claude Code', codex: 'Codex', both: 'Claude Code and Codex' };
 
-function printResult(proposal: Proposal, steps: Step[], { dryRun, yes, format }: Options): void {
+function printResult(proposal: Proposal, steps: SetupStep[], { dryRun, yes, format }: Options): void {
   const { installedVersion: previousVersion = null, notices } = proposal;
   const choices = proposedChoices(proposal);
   if (format === 'json') printJson({ version: VERSION, previousVersion, choices, steps, notices });

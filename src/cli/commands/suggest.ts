@@ -1,18 +1,13 @@
 import { type Command, Option } from 'commander';
 import type { WindowOptions } from '../../analyze/window.ts';
-import {
-  type Choice,
-  chooseByNumber,
-  chooseCandidate,
-  isNumber,
-  rememberShown,
-} from '../../improve/decisions/choose.ts';
-import { applyCandidate, type Outcome, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
-import { historyOf } from '../../improve/decisions/history.ts';
-import { readLedger } from '../../improve/decisions/ledger.ts';
+import { chooseByNumber, chooseCandidate, isNumber, rememberShown } from '../../improve/decisions/choose.ts';
+import type { ChosenCandidate } from '../../improve/decisions/decide.ts';
+import { applyCandidate, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
+import { historyOf, readLedger } from '../../improve/decisions/ledger.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
 import { buildReport } from '../../improve/report.ts';
 import { chooseConfirmed, startTrial, stopTrial } from '../../improve/trials/control.ts';
+import { refreshSetup } from '../../install/sync.ts';
 import { recordHookFault } from '../../log/faults.ts';
 import { historyText, outcomeText } from '../../report/decisions.ts';
 import { candidatesSection } from '../../report/sections/candidates.ts';
@@ -46,27 +41,31 @@ function action(flags: string, description: string): Option {
   return option.conflicts(ACTIONS.filter((name) => name !== option.attributeName()));
 }
 
-async function endingItsTrial(outcome: Outcome): Promise<Outcome> {
-  if (await stopTrial(outcome.id, outcome)) printNotice(`This also stops the trial of ${outcome.id}.`);
-  return outcome;
+async function withSetupRefreshed({ setup, ...result }: DecisionResult): Promise<DecisionResult> {
+  return setup ? { ...result, steps: [...(await refreshSetup(setup === 'repair')), ...result.steps] } : result;
 }
 
-async function decide(options: Options): Promise<Outcome | undefined> {
+async function endingItsTrial(result: DecisionResult): Promise<DecisionResult> {
+  if (await stopTrial(result.id, result)) printNotice(`This also stops the trial of ${result.id}.`);
+  return result;
+}
+
+async function decide(options: Options): Promise<DecisionResult | undefined> {
   const { apply, trial, reject, undo, dryRun, reason, for: forMs } = options;
-  const choose = (reference: string): Promise<Choice> =>
+  const choose = (reference: string): Promise<ChosenCandidate> =>
     chooseCandidate(reference, options, () => importFirst(options));
   if (reject !== undefined) {
     return endingItsTrial(await rejectCandidate(await choose(reject), { dryRun, reason, forMs }));
   }
   if (forMs !== undefined) throw new UserError('--for says how long a rejection lasts.', 'Use it with --reject.');
   if (apply !== undefined) {
-    const choice = chooseConfirmed(apply) ?? (await choose(apply));
-    return endingItsTrial(await applyCandidate(choice, { dryRun, reason }));
+    const chosen = chooseConfirmed(apply) ?? (await choose(apply));
+    return endingItsTrial(await applyCandidate(chosen, { dryRun, reason }).then(withSetupRefreshed));
   }
   if (trial !== undefined) return startTrial(await choose(trial), { dryRun, reason });
   if (undo !== undefined) {
     const id = isNumber(undo) ? chooseByNumber(Number(undo)).candidate.id : undo;
-    return (await stopTrial(id, { dryRun })) ?? undoDecision(id, { dryRun, reason });
+    return (await stopTrial(id, { dryRun })) ?? undoDecision(id, { dryRun, reason }).then(withSetupRefreshed);
   }
   if (reason !== undefined) throw new UserError('--reason belongs to a decision.', 'Use it with --reject or --apply.');
   return undefined;
@@ -109,7 +108,7 @@ export default function suggest(command: Command): void {
     .addOption(formatOption())
     .action(async (options: Options) => {
       if (options.sessionStart) return remind();
-      const outcome = await decide(options);
-      return outcome ? printAs(options.format, outcome, outcomeText) : list(options);
+      const result = await decide(options);
+      return result ? printAs(options.format, result, outcomeText) : list(options);
     });
 }

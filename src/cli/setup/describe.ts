@@ -4,7 +4,7 @@ import type { Choices } from '../../config/choices.ts';
 import { currentAnswer, UNSET } from '../../install/answers.ts';
 import type { CheckResult } from '../../install/doctor/check.ts';
 import { QUESTIONS } from '../../install/questions.ts';
-import type { Step } from '../../install/resource.ts';
+import type { SetupStep } from '../../install/resource.ts';
 import { isInside } from '../../system/files.ts';
 import { VERSION } from '../../system/package.ts';
 import { count } from '../../system/text.ts';
@@ -31,15 +31,15 @@ export function describeChoices(choices: Choices): string {
   );
 }
 
-export function describeSteps(steps: Step[]): string {
+export function describeSteps(steps: SetupStep[]): string {
   return columns(
     steps.map(({ action, path, detail }) => [action, detail ? `${shortPath(path)}: ${detail}` : shortPath(path)]),
   );
 }
 
-/** For a screen that has to fit a terminal: routine skills and hooks are counted, and all else is spelled out. */
-export function summarizeSteps(steps: Step[]): string {
-  const groups = new Map<string, { step: Step; size: number; noun?: string }>();
+/** A shorter list that fits a terminal: skills, subagents and hooks are counted, and other steps are listed. */
+export function summarizeSteps(steps: SetupStep[]): string {
+  const groups = new Map<string, { step: SetupStep; size: number; noun?: string }>();
   for (const step of steps) {
     const [, folder, kind] = step.path.match(/^(.*[\\/](skill|agent)s)[\\/](?:[^\\/]+[\\/])?[^\\/]+\.md$/) ?? [];
     const isHook = step.detail?.match(/^\w+ hook$/);

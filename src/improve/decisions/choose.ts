@@ -9,19 +9,14 @@ import { isoTime, utcDay } from '../../system/time.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import { tryWriting } from '../../system/write.ts';
 import { buildReport } from '../report.ts';
+import type { ChosenCandidate } from './decide.ts';
 import { inForce, readLedger } from './ledger.ts';
 
 const LIST_HINT = 'Run "tandem suggest" to see the list.';
 
-/** A candidate, and when the evidence for it was read. */
-export interface Choice {
-  candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'command'>;
-  asOf: number;
-}
-
 export const isNumber = (reference: string): boolean => /^\d+$/.test(reference);
 
-export function chooseByNumber(number: number): Choice {
+export function chooseByNumber(number: number): ChosenCandidate {
   const shown = lastShown();
   if (!shown) throw new UserError('A number means the list that you last saw, and none has been shown.', LIST_HINT);
   const candidate = shown.candidates.find((listed) => listed.number === number);
@@ -30,7 +25,7 @@ export function chooseByNumber(number: number): Choice {
   throw new UserError(`There is no number ${number} in the list that you last saw, which had ${size}.`, LIST_HINT);
 }
 
-/** A rule's name will do for an id while the rule has one candidate. */
+/** Finds a candidate by its id, or by its rule's name if that rule has only one candidate. */
 function withId(candidates: Candidate[], id: string): Candidate | undefined {
   const named = (field: 'id' | 'rule'): Candidate[] =>
     candidates.filter((candidate) => [candidate, ...candidate.also].some((advice) => advice[field] === id));
@@ -45,7 +40,7 @@ export async function chooseCandidate(
   reference: string,
   window: WindowOptions,
   importFirst?: () => Promise<Unstored | undefined>,
-): Promise<Choice> {
+): Promise<ChosenCandidate> {
   if (isNumber(reference)) return chooseByNumber(Number(reference));
   const shown = lastShown();
   const asOf = Date.parse(shown?.shownAt ?? '');
@@ -74,7 +69,7 @@ const shownStore = new Store('run', new RegExp(SHOWN), shownSchema);
  */
 export function rememberShown(candidates: Candidate[]): string | undefined {
   if (!tryWriting(() => shownStore.write(SHOWN, { shownAt: isoTime(), candidates }))) return undefined;
-  // A number must not choose from an older list.
+  // Remove the older list, or the numbers that the user has just seen would be looked up in it.
   tryWriting(() => shownStore.remove(SHOWN));
   return candidates.length > 0
     ? 'This list could not be kept, so name advice by its id and not by its number.'

@@ -1,15 +1,29 @@
+import type { Candidate } from '../../analyze/candidate.ts';
 import type { Change } from '../../config/change.ts';
-import { refreshSetup } from '../../install/sync.ts';
+import { changesSetup } from '../../config/change.ts';
 import { UserError, WriteError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { shellQuote, truncate } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
-import type { Choice } from './choose.ts';
-import { type Decision, decisionStore, type Entry, inForce, readLedger, recordDecision } from './ledger.ts';
+import {
+  type Decision,
+  decisionStore,
+  inForce,
+  type LedgerEntry,
+  readLedger,
+  recordDecision,
+  standingOf,
+} from './ledger.ts';
 import { checkChanges, makeChanges, undoing } from './make-changes.ts';
 
+/** A candidate, and when the evidence for it was read. */
+export interface ChosenCandidate {
+  candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'command'>;
+  asOf: number;
+}
+
 /** What a decision did, or would do. */
-export interface Outcome {
+export interface DecisionResult {
   id: string;
   decision: Decision['decision'] | 'trial' | 'stopped';
   title: string;
@@ -19,6 +33,8 @@ export interface Outcome {
   caveat?: string;
   expiresAt?: string;
   dryRun: boolean;
+  /** Set when the caller must now update the installed hooks and skills, or write them again. */
+  setup?: 'update' | 'repair';
 }
 
 interface Options {
@@ -31,8 +47,8 @@ type Subject = Pick<Decision, 'candidateId' | 'alsoIds' | 'rule' | 'skill' | 'me
 const APPLY_HINT = 'Run "tandem suggest" for advice on the present value.';
 const UNDO_HINT = 'Keep your value, or put the applied one back and undo again.';
 
-/** One decision at a time, each later than the last, so that their order is never in doubt. */
-function deciding(decide: (ledger: Entry[], ts: string) => Promise<Outcome>): Promise<Outcome> {
+/** Makes one decision under a lock, and gives it a time that no other has, since decisions are ordered by time. */
+function deciding(decide: (ledger: LedgerEntry[], ts: string) => Promise<DecisionResult>): Promise<DecisionResult> {
   return withLock('decisions', () => {
     const ledger = readLedger().items;
     const now = Date.now();
@@ -41,26 +57,39 @@ function deciding(decide: (ledger: Entry[], ts: string) => Promise<Outcome>): Pr
   });
 }
 
+const setupFor = (changes: Change[]): DecisionResult['setup'] => (changes.some(changesSetup) ? 'update' : undefined);
+
 function already(decision: Decision['decision'], id: string): UserError {
   const hint = `To take that back, run "tandem suggest --undo=${shellQuote(id)}".`;
   return new UserError(`${id} is already ${decision}.`, hint);
 }
 
-function decisionOn({ candidate, asOf }: Choice, ledger: Entry[]): Subject {
+function decisionOn({ candidate, asOf }: ChosenCandidate, ledger: LedgerEntry[]): Subject {
   const { id, also, rule, skill, measure, title } = candidate;
-  const applied = inForce(ledger, id, Date.now()).findLast(({ decision }) => decision === 'applied');
-  if (applied && Date.parse(applied.ts) >= asOf) throw already('applied', id);
+  const { appliedAt } = standingOf(ledger, id, Date.now());
+  if (appliedAt !== undefined && appliedAt >= asOf) throw already('applied', id);
   return { candidateId: id, alsoIds: also.map((other) => other.id), rule, skill, measure, title };
 }
 
-export function applyCandidate(choice: Choice, options: Options & { at?: number } = {}): Promise<Outcome> {
+export function applyCandidate(
+  chosen: ChosenCandidate,
+  options: Options & { at?: number } = {},
+): Promise<DecisionResult> {
   const { dryRun = false, reason, at } = options;
-  const { id, title, step, caveat, repairsSetup } = choice.candidate;
+  const { id, title, step, caveat, repairsSetup } = chosen.candidate;
   return deciding(async (ledger, ts) => {
-    const about = decisionOn(choice, ledger);
-    const changes = checkChanges(choice.candidate.changes, APPLY_HINT);
-    const outcome: Outcome = { id, decision: 'applied', title, changes, steps: step ? [step] : [], caveat, dryRun };
-    if (dryRun) return outcome;
+    const about = decisionOn(chosen, ledger);
+    const changes = checkChanges(chosen.candidate.changes, APPLY_HINT);
+    const result: DecisionResult = {
+      id,
+      decision: 'applied',
+      title,
+      changes,
+      steps: step ? [step] : [],
+      caveat,
+      dryRun,
+    };
+    if (dryRun) return result;
     // A fix that was left to the user may never be made, so there is nothing to judge.
     const measure = changes.length > 0 ? about.measure : null;
     // Recorded first, so that a process killed half-way leaves no change without its undo.
@@ -77,26 +106,29 @@ export function applyCandidate(choice: Choice, options: Options & { at?: number 
       if (undoing(changes).length === 0 || !(error instanceof WriteError)) decisionStore.remove(recordId);
       throw error;
     });
-    return { ...outcome, steps: [...(await refreshSetup(changes, repairsSetup)), ...outcome.steps] };
+    return { ...result, setup: repairsSetup ? 'repair' : setupFor(changes) };
   });
 }
 
-export function rejectCandidate(choice: Choice, options: Options & { forMs?: number } = {}): Promise<Outcome> {
+export function rejectCandidate(
+  chosen: ChosenCandidate,
+  options: Options & { forMs?: number } = {},
+): Promise<DecisionResult> {
   const { dryRun = false, reason, forMs } = options;
-  const { id, title } = choice.candidate;
+  const { id, title } = chosen.candidate;
   return deciding(async (ledger, ts) => {
-    const about = decisionOn(choice, ledger);
+    const about = decisionOn(chosen, ledger);
     // A second rejection would leave the first in force after an undo, or after its own expiry.
-    if (inForce(ledger, id, Date.now()).at(-1)?.decision === 'rejected') throw already('rejected', id);
+    if (standingOf(ledger, id, Date.now()).isRejected) throw already('rejected', id);
     const expiresAt = forMs === undefined ? undefined : isoTime(Date.parse(ts) + forMs);
     if (!dryRun) recordDecision({ ts, decision: 'rejected', ...about, reason, expiresAt, changes: [] });
     return { id, decision: 'rejected', title, changes: [], steps: [], expiresAt, dryRun };
   });
 }
 
-function lastInForce(ledger: Entry[], reference: string): Entry {
+function lastInForce(ledger: LedgerEntry[], reference: string): LedgerEntry {
   const ofRule = new Set(ledger.filter(({ rule }) => rule === reference).map(({ candidateId }) => candidateId));
-  const latest = (id: string): Entry[] => inForce(ledger, id, Date.now()).slice(-1);
+  const latest = (id: string): LedgerEntry[] => inForce(ledger, id, Date.now()).slice(-1);
   const [entry, ...others] = latest(reference).length > 0 ? latest(reference) : [...ofRule].flatMap(latest);
   if (entry && others.length === 0) return entry;
   throw new UserError(
@@ -106,15 +138,15 @@ function lastInForce(ledger: Entry[], reference: string): Entry {
 }
 
 /** Takes back the last decision on a candidate: restores what an apply changed, or reopens a rejection. */
-export function undoDecision(id: string, { dryRun = false, reason }: Options = {}): Promise<Outcome> {
+export function undoDecision(id: string, { dryRun = false, reason }: Options = {}): Promise<DecisionResult> {
   return deciding(async (ledger, ts) => {
     const { candidateId, rule, title = candidateId, ...entry } = lastInForce(ledger, id);
     const changes = checkChanges(undoing(entry.changes), UNDO_HINT);
-    const outcome: Outcome = { id: candidateId, decision: 'undone', title, changes, steps: [], dryRun };
-    if (dryRun) return outcome;
+    const result: DecisionResult = { id: candidateId, decision: 'undone', title, changes, steps: [], dryRun };
+    if (dryRun) return result;
     // Recorded last, so that an undo that was killed half-way can be run again.
     await makeChanges(changes, UNDO_HINT);
     recordDecision({ ts, decision: 'undone', candidateId, rule, title, undoes: entry.ts, reason, changes });
-    return { ...outcome, steps: await refreshSetup(entry.changes) };
+    return { ...result, setup: setupFor(entry.changes) };
   });
 }

@@ -1,19 +1,20 @@
 import * as z from 'zod/mini';
-import { changeSchema } from '../../config/change.ts';
+import { type Change, changeSchema } from '../../config/change.ts';
+import { MEASURE_NAMES } from '../../rules/rule.ts';
 import type { Collection } from '../../system/files.ts';
+import { isOlderDecisionOn } from '../../system/older-spellings.ts';
 import { randomId, Store } from '../../system/store.ts';
 import { timeInFileName } from '../../system/time.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
-import { MEASURE_NAMES } from '../statistics/measures.ts';
+import type { JudgedChange } from '../verdicts/verdict.ts';
 
 const decisionSchema = z.looseObject({
-  /** Absent from some of codex-on-claude's files, which then have no effect. */
+  /** A file without a time is read, but has no effect. */
   ts: z.optional(timeSchema),
   candidateId: z.string(),
   decision: z.enum(['applied', 'rejected', 'undone']),
-  /** The candidates that were shown as one with it. */
+  /** Other candidates that change the same setting, and were listed together with this one. */
   alsoIds: z.optional(z.array(z.string())),
-  /** Absent from codex-on-claude's files. */
   rule: z.optional(z.string()),
   /** Null when the fix is not for one skill. */
   skill: z.nullish(z.string()),
@@ -31,7 +32,7 @@ export type Decision = z.infer<typeof decisionSchema> & { ts: string };
 
 export const decisionStore = new Store('improvements', /^[^/\\]+$/, decisionSchema);
 
-/** Oldest first. A decision is never rewritten: an undo is one more. */
+/** Oldest first. A decision's file never changes; an undo is stored as a decision of its own. */
 function readDecisions(): Collection<Decision> {
   const { items, problems } = decisionStore.list();
   const dated = items.filter((decision): decision is Decision => decision.ts !== undefined);
@@ -46,13 +47,13 @@ export function recordDecision(decision: Decision): string {
 }
 
 /** An apply or a rejection, with what became of it. */
-export type Entry = Decision & { undoneAt?: string };
+export type LedgerEntry = Decision & { undoneAt?: string };
 
 /** Folds each undo into the decision that it takes back. Oldest first. */
-export function readLedger(): Collection<Entry> {
+export function readLedger(): Collection<LedgerEntry> {
   const { items: decisions, problems } = readDecisions();
-  const entries: Entry[] = decisions.filter(({ decision }) => decision !== 'undone');
-  // After the clock was set back, an undo is dated before the decision that it names.
+  const entries: LedgerEntry[] = decisions.filter(({ decision }) => decision !== 'undone');
+  // Undos are matched by `undoes` and not by order, because the clock may have been set back in between.
   for (const { candidateId, undoes, ts } of decisions.filter(({ decision }) => decision === 'undone')) {
     const undone = entries.findLast((entry) => entry.candidateId === candidateId && entry.ts === undoes);
     if (undone) undone.undoneAt = ts;
@@ -60,17 +61,53 @@ export function readLedger(): Collection<Entry> {
   return { items: entries, problems };
 }
 
-function isAbout({ candidateId, alsoIds, rule }: Entry, id: string): boolean {
-  if (candidateId === id || alsoIds?.includes(id)) return true;
-  // codex-on-claude's ids have no subject, or a shortened one after a dash.
-  return rule === undefined && id.replace(':', '-').startsWith(candidateId);
+function isAbout(entry: LedgerEntry, id: string): boolean {
+  return entry.candidateId === id || entry.alsoIds?.includes(id) || isOlderDecisionOn(entry, id);
 }
 
-export function hasExpired({ expiresAt }: Entry, now: number): boolean {
+function hasExpired({ expiresAt }: LedgerEntry, now: number): boolean {
   return expiresAt !== undefined && Date.parse(expiresAt) <= now;
 }
 
 /** The decisions on a candidate that are neither undone nor expired, oldest first. */
-export function inForce(ledger: Entry[], id: string, now: number): Entry[] {
+export function inForce(ledger: LedgerEntry[], id: string, now: number): LedgerEntry[] {
   return ledger.filter((entry) => isAbout(entry, id) && !entry.undoneAt && !hasExpired(entry, now));
+}
+
+/** When a candidate was last applied, and whether the last decision on it is a rejection. */
+export function standingOf(
+  ledger: LedgerEntry[],
+  id: string,
+  now: number,
+): { appliedAt?: number; isRejected: boolean } {
+  const decisions = inForce(ledger, id, now);
+  const applied = decisions.findLast(({ decision }) => decision === 'applied');
+  return { appliedAt: applied && Date.parse(applied.ts), isRejected: decisions.at(-1)?.decision === 'rejected' };
+}
+
+export interface Rejection {
+  id: string;
+  state: 'rejected' | 'expired' | 'undone';
+  title: string;
+  expiresAt?: string;
+  undoneAt?: string;
+  changes: Change[];
+}
+
+export type HistoryEntry = { ts: string; reason?: string | null } & (
+  | JudgedChange
+  | ({ decision: 'rejected' } & Rejection)
+);
+
+/** Every apply, trial and rejection with what became of it, newest first. */
+export function historyOf(ledger: LedgerEntry[], changes: JudgedChange[], now: number): HistoryEntry[] {
+  const rejections = ledger
+    .filter(({ decision }) => decision === 'rejected')
+    .map((entry): HistoryEntry => {
+      const { ts, candidateId: id, title = id, reason, expiresAt, undoneAt } = entry;
+      const state = undoneAt ? 'undone' : hasExpired(entry, now) ? 'expired' : 'rejected';
+      return { ts, decision: 'rejected', id, state, title, reason, expiresAt, undoneAt, changes: [] };
+    });
+  const entries = [...changes.map((change) => ({ ts: change.appliedAt, ...change })), ...rejections];
+  return entries.sort((a, b) => Date.parse(b.ts) - Date.parse(a.ts));
 }

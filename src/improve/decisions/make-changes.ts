@@ -37,7 +37,7 @@ export function checkChanges(changes: Change[], hint: string): Change[] {
   });
 }
 
-/** Looks again under the store's own lock. */
+/** Makes one change. A setting or thread is checked again under its lock, in case it has just changed. */
 async function write(change: Change, hint: string): Promise<void> {
   if (change.kind === 'setting') {
     await updateChoices((stored) => {

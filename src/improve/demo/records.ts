@@ -1,4 +1,4 @@
-// Leaves what each observer would have left of a sample turn, for the real import to read and the tables to merge.
+// Writes each sample turn as the runner, Codex and Claude Code would record it, so that the demo runs the real import.
 
 import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
@@ -56,7 +56,7 @@ function toolCall({ startedAt, ts, threadId, toolUseId, skill, outcome, response
   ];
 }
 
-/** Tokens are left to the rollout, and the reply's size to the transcript. */
+/** The runner's row omits the tokens and the reply's size, which the import reads from the agents' files. */
 function runnerRow(turn: SampleTurn): Row {
   const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens, quota, responseChars, ...seen } = turn;
   return { ...seen, observer: 'runner', origin: 'tandem', agent: 'codex', cwd };

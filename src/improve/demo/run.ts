@@ -37,7 +37,7 @@ async function liveThrough(weekStartMs: number, days: number[]): Promise<void> {
   await importHistory();
 }
 
-/** Goes once round the loop. From then on, this process has its home in `folder`. */
+/** Imports a sample week, applies one piece of advice and reports. It moves this process's home to `folder`. */
 export async function runDemo(folder: string): Promise<Demo> {
   Object.assign(process.env, scratchHome(folder));
   const weekStartMs = Date.now() - WEEK_MS;

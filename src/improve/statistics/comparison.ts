@@ -1,8 +1,10 @@
 import { mean } from 'simple-statistics';
 import * as z from 'zod/mini';
+import type { MeasureName } from '../../rules/rule.ts';
+import { MEASURE_NAMES } from '../../rules/rule.ts';
 import { grouped, percent } from '../../system/text.ts';
 import { meanDifferenceInterval, shareDifferenceInterval } from './interval.ts';
-import { MEASURE_NAMES, MEASURES, type MeasuredThread, type MeasureName, threadValues } from './measures.ts';
+import { MEASURES, type MeasuredThread, threadValues } from './measures.ts';
 
 export const MIN_THREADS = 2;
 
@@ -13,7 +15,7 @@ export const comparisonSchema = z.object({
   after: z.number(),
   /** Relative for an amount (-0.5 is a halving), and the difference for a share. */
   change: z.number(),
-  /** 95%, for `change`. */
+  /** The 95% interval of `change`. */
   interval: z.tuple([z.number(), z.number()]),
   threads: z.object({ before: z.int(), after: z.int() }),
 });
@@ -25,7 +27,7 @@ export interface Sides {
   after: MeasuredThread[];
 }
 
-/** Undefined when a side has too few threads that tell. */
+/** Undefined when a side has too few threads that recorded the measure. */
 export function valuesOf(measure: MeasureName, sides: Sides): [before: number[], after: number[]] | undefined {
   const [before, after] = [threadValues(measure, sides.before), threadValues(measure, sides.after)];
   return Math.min(before.length, after.length) < MIN_THREADS ? undefined : [before, after];

@@ -1,5 +1,6 @@
+import type { MeasureName } from '../../rules/rule.ts';
 import { type Comparison, compare, type Sides, valuesOf } from './comparison.ts';
-import { MEASURES, type MeasureName } from './measures.ts';
+import { MEASURES } from './measures.ts';
 import { meanTails, shareTails, type Tails } from './permutation.ts';
 
 /**
@@ -16,13 +17,14 @@ export interface Look {
   margin?: number;
 }
 
-export interface Finding {
-  /** `doubt` is a benefit that a guard holds back. */
+export interface LookResult {
+  /** `doubt` means that the measure fell, but that failures, retries or bad ratings may have risen. */
   kind: 'harm' | 'benefit' | 'doubt' | 'nothing';
   /** The measures that rose, for `harm` and `doubt`. */
   against: MeasureName[];
 }
 
+/** The measures of quality that every change is also checked against. */
 const GUARDS: MeasureName[] = ['failures', 'retries', 'badRatings'];
 const DOUBT_LEVEL = 0.05;
 
@@ -45,7 +47,7 @@ export function takeLook(
   measure: MeasureName,
   sides: Sides,
   { benefit, harm, margin = 0 }: Omit<Look, 'threads'>,
-): Finding {
+): LookResult {
   const tests = withGuards(measure).map((name) => ({ name, ...tailsOf(name, sides, margin) }));
   const risen = (level: (name: MeasureName) => number): MeasureName[] =>
     tests.filter(({ name, higher }) => higher < level(name)).map(({ name }) => name);
@@ -57,7 +59,7 @@ export function takeLook(
   return { kind: doubtful.length > 0 ? 'doubt' : 'benefit', against: doubtful };
 }
 
-/** The change's own measure first, then the guards; each only where both sides tell. */
+/** The change's own measure first, then the guards; each only if both sides recorded it. */
 export function compareAll(measure: MeasureName, sides: Sides): Comparison[] {
   return withGuards(measure).flatMap((name) => compare(name, sides) ?? []);
 }

@@ -1,4 +1,6 @@
 import { mean } from 'simple-statistics';
+import { isFailure } from '../../log/row.ts';
+import type { MeasureName } from '../../rules/rule.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 import { asSandbox, isWider } from '../../system/vocabulary.ts';
 
@@ -29,7 +31,7 @@ interface Measure {
   label: string;
   /** An amount is compared by its logarithm, so that one huge turn does not decide. */
   scale: 'amount' | 'share';
-  /** Undefined where the turn does not tell. Less is always better. */
+  /** Undefined if the turn did not record it. Less is always better. */
   of: (turn: MeasuredTurn, thread: MeasuredThread) => number | boolean | undefined;
 }
 
@@ -41,11 +43,11 @@ const outcomeIs =
   ({ outcome }) =>
     outcome && outcome !== 'unknown' ? test(outcome) : undefined;
 
-/** A turn that broke off is cheap for the wrong reason. */
+/** Leaves out failed turns, which would otherwise make a change that causes failures look cheap. */
 const tokensOf =
   (count: (turn: MeasuredTurn) => number | null | undefined): Measure['of'] =>
   (turn) =>
-    (['ok', 'unknown'].includes(turn.outcome ?? 'unknown') && count(turn)) || undefined;
+    (!isFailure(turn.outcome) && count(turn)) || undefined;
 
 export const MEASURES = {
   tokens: {
@@ -55,7 +57,7 @@ export const MEASURES = {
   },
   inputTokens: { label: 'input tokens per turn', scale: 'amount', of: tokensOf((turn) => turn.inputTokens) },
   outputTokens: { label: 'output tokens per turn', scale: 'amount', of: tokensOf((turn) => turn.outputTokens) },
-  failures: { label: 'failures', scale: 'share', of: outcomeIs((outcome) => outcome !== 'ok') },
+  failures: { label: 'failures', scale: 'share', of: outcomeIs(isFailure) },
   fallbacks: { label: 'fallbacks', scale: 'share', of: outcomeIs((outcome) => outcome === 'fallback') },
   timeouts: { label: 'timeouts', scale: 'share', of: outcomeIs((outcome) => outcome === 'timeout') },
   longReplies: {
@@ -83,12 +85,9 @@ export const MEASURES = {
     of: (turn, { repeated }) => (turn.fingerprint ? turn.outcome === 'fallback' || repeated.has(turn) : undefined),
   },
   badRatings: { label: 'bad ratings', scale: 'share', of: (_, { ratedBad }) => ratedBad },
-} satisfies Record<string, Measure>;
+} satisfies Record<MeasureName, Measure>;
 
-export type MeasureName = keyof typeof MEASURES;
-export const MEASURE_NAMES = Object.keys(MEASURES) as [MeasureName, ...MeasureName[]];
-
-/** A retry counts against the earlier turn, whose answer did not do: in a trial the later one may be on the other arm. */
+/** The turns whose prompt was soon sent again. The earlier turn is blamed, as the retry may be on a trial's other arm. */
 function repeatedTurns(turns: MeasuredTurn[]): Set<MeasuredTurn> {
   const repeated = new Set<MeasuredTurn>();
   const latest = new Map<string, MeasuredTurn>();
@@ -118,7 +117,7 @@ export function measuredThreads<Turn extends MeasuredTurn>(
   return [...threads.values()];
 }
 
-/** One value for each thread that tells: the mean logarithm of an amount, or the share of its turns. */
+/** One value for each thread that recorded the measure: the mean logarithm of an amount, or the share of its turns. */
 export function threadValues(name: MeasureName, threads: MeasuredThread[]): number[] {
   const { scale, of }: Measure = MEASURES[name];
   return threads.flatMap((thread) => {

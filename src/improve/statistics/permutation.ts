@@ -11,7 +11,7 @@ const normalBelow = (z: number): number => (1 + errorFunction(z / Math.SQRT2)) /
 /** The permutation test of a difference in means, by its normal approximation. */
 export function meanTails(first: number[], second: number[]): Tails {
   const spread = Math.sqrt(sampleVariance([...first, ...second]) * (1 / first.length + 1 / second.length));
-  // Equal values can differ in their last bit.
+  // Rounding can give equal values a tiny variance, which must count as none.
   if (spread < 1e-9) return { lower: 1, higher: 1 };
   const z = (mean(second) - mean(first)) / spread;
   return { lower: normalBelow(z), higher: normalBelow(-z) };
@@ -26,7 +26,7 @@ function choose(from: number, taken: number): number {
   return ways;
 }
 
-/** By total, the number of ways to draw `size` of the scores. */
+/** For each possible total, the number of ways to draw `size` scores that add up to it. */
 function waysByTotal(scores: number[], size: number): number[] {
   const positive = scores.filter((value) => value > 0);
   const width = sum(positive) + 1;

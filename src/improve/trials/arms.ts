@@ -1,6 +1,8 @@
 // What the runner calls. While no trial runs, each call costs one look at a folder.
+
 import { randomUUID } from 'node:crypto';
 import type { Change } from '../../config/change.ts';
+import { settingOf } from '../../config/change.ts';
 import { type Choices, choicesSchema } from '../../config/choices.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import { type Config, readConfig } from '../../config/store.ts';
@@ -116,15 +118,6 @@ export interface TrialChoices {
   trial?: Thread['trial'];
 }
 
-/** The argument that outranks a setting, by the last part of the setting's key. */
-const OUTRANKED_BY: Record<string, keyof TurnRequest> = {
-  effort: 'effort',
-  reasoning: 'effort',
-  model: 'model',
-  id: 'model',
-  timeoutMs: 'timeoutMs',
-};
-
 function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choices {
   let choices = stored;
   for (const change of changes) {
@@ -137,7 +130,7 @@ function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choic
 /** A new thread joins its skill's trial, unless the caller's own argument decides what the trial would. */
 export async function joinTrial(config: Config, request: TurnRequest): Promise<TrialChoices> {
   const isOutranked = runningTrial(request.skill)?.changes.some((change) => {
-    const argument = change.kind === 'setting' && OUTRANKED_BY[change.key.split('.').at(-1) ?? ''];
+    const argument = settingOf(change)?.trial?.unless;
     return argument && request[argument] !== undefined;
   });
   const drawn = isOutranked === false ? await assignArm(request.skill) : undefined;

@@ -1,20 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
+import { settingChanges } from '../../config/change.ts';
 import { readConfig } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { randomId } from '../../system/store.ts';
 import { shellQuote } from '../../system/text.ts';
 import { isoTime, timeInFileName } from '../../system/time.ts';
-import type { Choice } from '../decisions/choose.ts';
-import type { Outcome } from '../decisions/decide.ts';
-import { type Entry, readLedger } from '../decisions/ledger.ts';
+import type { ChosenCandidate, DecisionResult } from '../decisions/decide.ts';
+import { type LedgerEntry, readLedger } from '../decisions/ledger.ts';
 import { checkChanges } from '../decisions/make-changes.ts';
 import { compareAll } from '../statistics/look.ts';
-import { overlap, reachOf, settingChanges } from '../verdicts/reach.ts';
+import { overlap, reachOf } from '../verdicts/reach.ts';
 import { bareVerdict, type Verdict } from '../verdicts/verdict.ts';
 import { isOvertaken, isRatedBad, keepCommand, stopped } from './arms.ts';
 import { armsOf, THREADS_PER_ARM } from './design.ts';
-import { readRunningTrials, readTrials, saveTrial, TRIABLE_KEY, type Trial } from './trial.ts';
+import { isTriable, readRunningTrials, readTrials, saveTrial, type Trial } from './trial.ts';
 
 interface Options {
   dryRun?: boolean;
@@ -23,14 +23,17 @@ interface Options {
 
 const ruleOf = ({ candidateId }: Trial): string => candidateId.replace(/:.*/s, '');
 
-/** A rule's name will do for an id while it names one trial. */
+/** Finds a trial by its candidate's id, or by its rule's name if that rule has only one trial. */
 function named(trials: Trial[], reference: string): Trial | undefined {
   const ofRule = trials.filter((trial) => ruleOf(trial) === reference);
   return trials.findLast(({ candidateId }) => candidateId === reference) ?? (ofRule[1] ? undefined : ofRule[0]);
 }
 
-function plannedTrial({ id, title, measure, changes }: Choice['candidate'], reason: string | undefined): Trial {
-  const settings = settingChanges(changes).filter(({ key }) => TRIABLE_KEY.test(key));
+function plannedTrial(
+  { id, title, measure, changes }: ChosenCandidate['candidate'],
+  reason: string | undefined,
+): Trial {
+  const settings = settingChanges(changes).filter(({ key }) => isTriable(key));
   if (!measure || settings.length === 0 || settings.length < changes.length) {
     throw new UserError(
       `${id} cannot be put on trial: a trial varies only a model, an effort, a timeout or the length of threads, and never a sandbox.`,
@@ -54,7 +57,10 @@ function plannedTrial({ id, title, measure, changes }: Choice['candidate'], reas
   };
 }
 
-export function startTrial({ candidate }: Choice, { dryRun = false, reason }: Options = {}): Promise<Outcome> {
+export function startTrial(
+  { candidate }: ChosenCandidate,
+  { dryRun = false, reason }: Options = {},
+): Promise<DecisionResult> {
   return withLock('trials', () => {
     const trial = plannedTrial(candidate, reason);
     const running = readRunningTrials();
@@ -72,7 +78,7 @@ export function startTrial({ candidate }: Choice, { dryRun = false, reason }: Op
 }
 
 /** Undefined when no such trial runs. */
-export function stopTrial(reference: string, { dryRun = false }: Options = {}): Promise<Outcome | undefined> {
+export function stopTrial(reference: string, { dryRun = false }: Options = {}): Promise<DecisionResult | undefined> {
   return withLock('trials', () => {
     const trial = named(readRunningTrials(), reference);
     if (!trial) return undefined;
@@ -83,8 +89,8 @@ export function stopTrial(reference: string, { dryRun = false }: Options = {}): 
   });
 }
 
-/** A confirmed trial as something to apply. With half of its threads on the new setting, its rule may have gone quiet. */
-export function chooseConfirmed(reference: string): Choice | undefined {
+/** Makes a candidate from a confirmed trial. The rule may no longer raise it, since half the threads had the fix. */
+export function chooseConfirmed(reference: string): ChosenCandidate | undefined {
   const ledger = readLedger().items;
   const isOpen = (trial: Trial): boolean =>
     trial.end?.state === 'confirmed' && !ledger.some((entry) => keeps(entry, trial)) && !isOvertaken(trial);
@@ -95,7 +101,7 @@ export function chooseConfirmed(reference: string): Choice | undefined {
 }
 
 /** True when `entry` applied what the trial had confirmed by then. */
-export function keeps({ decision, ts, changes }: Entry, { end, changes: tried }: Trial): boolean {
+export function keeps({ decision, ts, changes }: LedgerEntry, { end, changes: tried }: Trial): boolean {
   const isLater = end?.state === 'confirmed' && Date.parse(end.ts) <= Date.parse(ts);
   return decision === 'applied' && isLater && isDeepStrictEqual(changes, tried);
 }
@@ -104,7 +110,7 @@ export function endedVerdict({ state, comparisons, against }: NonNullable<Trial[
   return { ...bareVerdict(state), basis: 'trial', comparisons, against };
 }
 
-/** Of a trial whose change has not been applied. */
+/** The verdict on a trial whose change has not been applied. */
 export function trialVerdict(trial: Trial, until: number): Verdict {
   const { end, startedAt } = trial;
   if (end && (Date.parse(end.ts) <= until || Date.parse(startedAt) > until)) {

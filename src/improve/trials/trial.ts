@@ -1,13 +1,12 @@
 import * as z from 'zod/mini';
+import { findSetting } from '../../config/keys.ts';
+import { MEASURE_NAMES } from '../../rules/rule.ts';
 import type { Collection } from '../../system/files.ts';
 import { Store } from '../../system/store.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import { comparisonSchema } from '../statistics/comparison.ts';
-import { MEASURE_NAMES } from '../statistics/measures.ts';
 
-/** What the runner can vary from one thread to the next. No setting that grants rights is among them. */
-export const TRIABLE_KEY =
-  /^(skills\..+\.(model|effort)|(skills\..+\.)?(timeoutMs|freshThreadAfterTurns)|model\.codex\.primary\.(id|reasoning))$/;
+export const isTriable = (key: string): boolean => findSetting(key)?.trial !== undefined;
 
 const armSchema = z.enum(['old', 'new']);
 const measureSchema = z.enum(MEASURE_NAMES);
@@ -36,7 +35,7 @@ const trialSchema = z.looseObject({
   changes: z.array(
     z.object({
       kind: z.literal('setting'),
-      key: z.string().check(z.regex(TRIABLE_KEY, 'expected a setting that a trial may vary')),
+      key: z.string().check(z.refine(isTriable, 'expected a setting that a trial may vary')),
       from: z.unknown(),
       to: z.unknown(),
     }),
@@ -59,18 +58,18 @@ export type Arm = z.infer<typeof armSchema>;
 export type TrialTurn = z.infer<typeof turnSchema>;
 export type Trial = z.infer<typeof trialSchema>;
 
-// The name tells a running trial from an ended one, so the runner opens no file while none runs.
+// A running trial's file name has this suffix, so that a turn need open no file to learn that no trial runs.
 const RUNNING = '.running';
 const trials = new Store('improvements/trials', /^[\w-]+(\.running)?$/, trialSchema);
 
-/** A crash can leave the running file beside the ended one. */
+/** Skips the running file of a trial that also has an ended one, as a crash can leave both. */
 const currentIds = (): string[] =>
   trials.ids().filter((id) => !id.endsWith(RUNNING) || !trials.has(id.replace(RUNNING, '')));
 
 /** Oldest first. */
 export const readTrials = (): Collection<Trial> => trials.list(currentIds());
 
-/** A damaged file stops no turn; `analyze` reports it. */
+/** Skips a damaged file, so that it cannot stop a turn. `analyze` reports such files. */
 export const readRunningTrials = (): Trial[] => trials.list(currentIds().filter((id) => id.endsWith(RUNNING))).items;
 
 /** Call it under the lock `trials`. */

@@ -1,9 +1,10 @@
+import type { MeasureName } from '../../rules/rule.ts';
 import { type Comparison, MIN_THREADS, valuesOf } from '../statistics/comparison.ts';
 import { compareAll, type Look, takeLook } from '../statistics/look.ts';
-import { type MeasureName, measuredThreads } from '../statistics/measures.ts';
+import { measuredThreads } from '../statistics/measures.ts';
 import { type Sample, type SampledTurn, THREADS_AFTER } from './sample.ts';
 
-/** The work drifts from week to week, and a change in tokens this small is more often that than the setting. */
+/** A change in tokens of less than this share is ignored, because the work itself varies that much by the week. */
 const margin = 0.1;
 export const FIRST_LOOK = 10;
 const LOOKS: Look[] = [
@@ -12,11 +13,12 @@ const LOOKS: Look[] = [
   { threads: 50, benefit: 0.01, harm: 0.016, margin },
   { threads: THREADS_AFTER, benefit: 0.02, harm: 0.05, margin },
 ];
-/** Earlier looks are too weak for finding nothing to mean anything. */
+/** With fewer threads than this, a real effect is often missed, so the verdict cannot yet be `no-effect`. */
 const NO_EFFECT_FROM = 50;
 /**
- * Looks fall due with new threads, and replies can go wrong without any. So the guards are also read between looks,
- * at a level too strict to add many false verdicts (Haybittle and Peto's boundary).
+ * A look is taken only when enough new threads exist, but replies on old threads can go wrong meanwhile. So failures,
+ * retries and bad ratings are also tested between looks, at a level
+ * too strict to add many false verdicts (Haybittle and Peto's boundary).
  */
 const BETWEEN_LOOKS = { benefit: 0, harm: 0.001 };
 
@@ -45,16 +47,16 @@ export function judgeBeforeAfter(measure: MeasureName, sample: Sample): Judgemen
   for (const look of LOOKS) {
     const last = threads[look.threads - 1];
     if (!last) break;
-    // A look sees the log as it stood when it fell due, so later turns of its threads cannot give it a second try.
+    // Each look uses only the turns that existed when it fell due, so that its result never changes afterwards.
     const seen = sample.after.slice(0, sample.after.indexOf(last.turns[0]) + 1);
     const sides = { before, after: threadsOf(seen) };
-    const finding = takeLook(measure, sides, look);
-    if (finding.kind === 'harm') state = 'worse';
+    const result = takeLook(measure, sides, look);
+    if (result.kind === 'harm') state = 'worse';
     else if (!valuesOf(measure, sides)) state = look === LOOKS.at(-1) ? 'done' : 'measuring';
-    else if (finding.kind === 'benefit' || (finding.kind === 'doubt' && state === 'improved')) state = 'improved';
-    else if (finding.kind === 'doubt' && look !== LOOKS.at(-1)) state = 'measuring';
+    else if (result.kind === 'benefit' || (result.kind === 'doubt' && state === 'improved')) state = 'improved';
+    else if (result.kind === 'doubt' && look !== LOOKS.at(-1)) state = 'measuring';
     else state = look.threads >= NO_EFFECT_FROM ? 'no-effect' : 'measuring';
-    against = finding.against;
+    against = result.against;
     used = state === 'measuring' ? sample.after : seen;
     if (state === 'worse') break;
   }

@@ -1,27 +1,26 @@
 import type { Candidate } from '../../analyze/candidate.ts';
-import { describeChange } from '../../config/change.ts';
+import { describeChange, settingChanges } from '../../config/change.ts';
+import type { MeasureName } from '../../rules/rule.ts';
 import { utcDay } from '../../system/time.ts';
-import type { Entry } from '../decisions/ledger.ts';
-import type { MeasureName } from '../statistics/measures.ts';
+import type { LedgerEntry } from '../decisions/ledger.ts';
 import { endedVerdict, keeps, trialVerdict } from '../trials/control.ts';
 import type { Trial } from '../trials/trial.ts';
 import { type Evidence, endingOf, observedVerdict } from './observed.ts';
-import { settingChanges } from './reach.ts';
 import { BEFORE_MS } from './sample.ts';
 import { bareVerdict, type JudgedChange, type Verdict } from './verdict.ts';
 
-/** A fix of single threads or routines reaches no run of turns that could be compared. */
-function measureOf({ measure, changes }: Entry): MeasureName | null {
+/** Only a change of settings is measured. A fix to single threads or routines leaves nothing to compare. */
+function measureOf({ measure, changes }: LedgerEntry): MeasureName | null {
   return measure && settingChanges(changes).length > 0 ? measure : null;
 }
 
-/** From when on the verdicts need the log. */
-export function evidenceFrom(ledger: Entry[]): number | undefined {
+/** The earliest time from which the verdicts need rows of the log. */
+export function evidenceFrom(ledger: LedgerEntry[]): number | undefined {
   const oldest = ledger.find(measureOf);
   return oldest && Date.parse(oldest.ts) - BEFORE_MS;
 }
 
-async function appliedVerdict(entry: Entry, trials: Trial[], evidence: Evidence): Promise<Verdict> {
+async function appliedVerdict(entry: LedgerEntry, trials: Trial[], evidence: Evidence): Promise<Verdict> {
   const measure = measureOf(entry);
   const confirmation = trials.findLast((trial) => keeps(entry, trial))?.end;
   const verdict = confirmation
@@ -39,7 +38,7 @@ async function appliedVerdict(entry: Entry, trials: Trial[], evidence: Evidence)
   return { ...verdict, state, needs: 0, note: 'The setting has been changed again since, so the measuring is over.' };
 }
 
-/** Every apply and trial with its verdict, newest first. A confirmed trial and the apply that kept it are one. */
+/** Every apply and trial with its verdict, newest first. A confirmed trial that was then applied is listed once. */
 export async function judgeChanges(trials: Trial[], evidence: Evidence): Promise<JudgedChange[]> {
   const judged: JudgedChange[] = [];
   for (const entry of evidence.ledger.filter(({ decision }) => decision === 'applied')) {
@@ -62,7 +61,7 @@ function trackRecord({ decision, state, stateAtUndo = state, appliedAt }: Judged
   return `This change was ${how} on ${utcDay(appliedAt)}, and the verdict was ${stateAtUndo}.`;
 }
 
-/** A rule can raise again what has been tried, so its advice then says how that went. */
+/** Adds the earlier verdict to a candidate whose change has been tried before. */
 export function withTrackRecord(candidate: Candidate, judged: JudgedChange[]): Candidate {
   const edits = ({ changes }: Pick<Candidate, 'changes'>): string => changes.map(describeChange).join();
   const [record] = judged.flatMap((change) => (edits(change) === edits(candidate) && trackRecord(change)) || []);

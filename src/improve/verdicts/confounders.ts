@@ -1,13 +1,14 @@
+import { settingChanges } from '../../config/change.ts';
 import type { Choices } from '../../config/choices.ts';
 import { utcDay } from '../../system/time.ts';
-import type { Entry } from '../decisions/ledger.ts';
-import { overlap, type Reach, reachOf, settingChanges } from './reach.ts';
+import type { LedgerEntry } from '../decisions/ledger.ts';
+import { overlap, type Reach, reachOf } from './reach.ts';
 import type { Sample, SampledTurn } from './sample.ts';
 
-/** A model whose share of the threads moved by this much has come or gone. */
+/** If a model's share of the threads moved by this much, the model counts as changed. */
 const MODEL_SHIFT = 0.25;
 
-/** By the first turn of each thread, since a fallback has a model of its own. */
+/** Each model's share of the threads. A thread counts by its first turn, since a fallback may use another model. */
 function modelShares(turns: SampledTurn[]): Map<string, number> {
   const firstModels = new Map(turns.toReversed().map(({ threadId, model }) => [threadId, model]));
   const models = [...firstModels.values()].filter((model) => model !== null);
@@ -24,7 +25,7 @@ function modelChange({ before, after }: Sample): string[] {
   return from || to ? [`the model changed${from ? ` from ${from}` : ''}${to ? ` to ${to}` : ''}`] : [];
 }
 
-function otherChanges(others: Entry[], reach: Reach, { before, after }: Sample, choices: Choices): string[] {
+function otherChanges(others: LedgerEntry[], reach: Reach, { before, after }: Sample, choices: Choices): string[] {
   const [from, to] = [before[0]?.startMs ?? Infinity, after.at(-1)?.endMs ?? -Infinity];
   return others.flatMap(({ candidateId, ts, undoneAt, changes }) => {
     const settings = settingChanges(changes);
@@ -36,7 +37,7 @@ function otherChanges(others: Entry[], reach: Reach, { before, after }: Sample, 
 }
 
 /** What else differs between the two sides of `sample`. `others` is the ledger without the change itself. */
-export function confoundersOf(sample: Sample, reach: Reach, others: Entry[], choices: Choices): string[] {
+export function confoundersOf(sample: Sample, reach: Reach, others: LedgerEntry[], choices: Choices): string[] {
   return [
     ...(reach.kept?.model === undefined ? modelChange(sample) : []),
     ...otherChanges(others, reach, sample, choices),

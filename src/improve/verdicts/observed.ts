@@ -1,20 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Window } from '../../analyze/window.ts';
+import { settingChanges } from '../../config/change.ts';
 import { valueAt } from '../../config/keys.ts';
 import type { Config } from '../../config/store.ts';
+import type { MeasureName } from '../../rules/rule.ts';
 import { shellQuote } from '../../system/text.ts';
-import type { Entry } from '../decisions/ledger.ts';
-import { MEASURES, type MeasureName } from '../statistics/measures.ts';
+import type { LedgerEntry } from '../decisions/ledger.ts';
+import { MEASURES } from '../statistics/measures.ts';
 import { FIRST_LOOK, judgeBeforeAfter } from './before-after.ts';
 import { confoundersOf } from './confounders.ts';
-import { reachOf, settingChanges } from './reach.ts';
+import { reachOf } from './reach.ts';
 import { sampleAround } from './sample.ts';
 import { bareVerdict, type Verdict } from './verdict.ts';
 
 export interface Evidence {
   window: Pick<Window, 'sql' | 'until'>;
   config: Config;
-  ledger: Entry[];
+  ledger: LedgerEntry[];
 }
 
 /** How a change stopped being in force. When the user changed the value by hand, the time is unknown. */
@@ -23,7 +25,7 @@ export interface Ending {
   ts?: string;
 }
 
-export function endingOf(entry: Entry, { config, ledger }: Evidence): Ending | undefined {
+export function endingOf(entry: LedgerEntry, { config, ledger }: Evidence): Ending | undefined {
   if (entry.undoneAt) return { how: 'undone', ts: entry.undoneAt };
   const settings = settingChanges(entry.changes);
   const isAt = (side: 'from' | 'to'): boolean =>
@@ -39,7 +41,7 @@ export function endingOf(entry: Entry, { config, ledger }: Evidence): Ending | u
 }
 
 /** Compares the threads before a change with those that it reached while it was in force. */
-export async function observedVerdict(entry: Entry, measure: MeasureName, evidence: Evidence): Promise<Verdict> {
+export async function observedVerdict(entry: LedgerEntry, measure: MeasureName, evidence: Evidence): Promise<Verdict> {
   const { window, config, ledger } = evidence;
   const appliedMs = Date.parse(entry.ts);
   if (appliedMs > window.until) return { ...bareVerdict('measuring'), basis: 'observational', needs: FIRST_LOOK };

@@ -6,7 +6,7 @@ import type { Reach } from './reach.ts';
 export const BEFORE_MS = 90 * DAY_MS;
 const THREADS_BEFORE = 50;
 export const THREADS_AFTER = 100;
-/** With fewer of Tandem's own threads before a change, those that others ran stand in. */
+/** If Tandem ran fewer threads than this before a change, threads that it did not run are used as well. */
 const ENOUGH_OWN_THREADS = 10;
 
 export interface SampledTurn extends MeasuredTurn {

@@ -1,6 +1,6 @@
 import type { Change } from '../../config/change.ts';
+import type { MeasureName } from '../../rules/rule.ts';
 import type { Comparison } from '../statistics/comparison.ts';
-import type { MeasureName } from '../statistics/measures.ts';
 
 export type VerdictState = 'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'worse' | 'undone' | 'done';
 
@@ -8,7 +8,7 @@ export interface Verdict {
   state: VerdictState;
   /** Null when nothing is compared. Only a trial can say `confirmed`. */
   basis: 'observational' | 'trial' | null;
-  /** The change's own measure, then the guards. */
+  /** The change's own measure first, then the guards: the measures of quality that must not get worse. */
   comparisons: Comparison[];
   /** The measures that made it `worse`, or that hold back a benefit. */
   against: MeasureName[];
@@ -27,7 +27,7 @@ export interface Verdict {
 export interface JudgedChange extends Verdict {
   /** The candidate's id. */
   id: string;
-  /** A trial leaves the config as it is. */
+  /** With `trial`, config.json was not changed. */
   decision: 'applied' | 'trial';
   title: string;
   appliedAt: string;

@@ -5,7 +5,7 @@ import type { HookResource, Resource } from '../resource.ts';
 
 const ARGUMENTS = {
   log: 'log --from-stdin',
-  /** The launcher answers this one by itself unless a turn is running in the background. */
+  /** For this one the launcher exits without starting Node, unless a turn is running in the background. */
   pending: 'log --from-stdin --if-pending',
   gate: 'gate --from-stdin',
   advice: 'suggest --session-start',
@@ -21,7 +21,7 @@ export function hookCommands(tandem: string): HookCommands {
   ) as HookCommands;
 }
 
-/** Claude Code strips unknown keys when it rewrites its settings, so the command is the only mark that lasts. */
+/** Knows Tandem's hooks by their command, since Claude Code strips any marker key when it rewrites its settings. */
 export function isTandemHook(command: string): boolean {
   return namesLauncher(command) && Object.values(ARGUMENTS).some((args) => command.endsWith(` ${args}`));
 }
@@ -62,7 +62,7 @@ export function gateHooks({ gate }: HookCommands): HookResource[] {
   ];
 }
 
-/** These hold even where hooks are switched off. */
+/** Permission rules that block Codex even where hooks are switched off. */
 export const DENY_RULES = ['mcp__codex', 'Bash(codex exec:*)'];
 
 export function settingsEntries(choices: Choices, commands: HookCommands): Resource[] {

@@ -14,12 +14,12 @@ import { watcherStatus } from '../../workflows/supervise/service.ts';
 import { ROLES } from '../questions.ts';
 import { readStatus } from '../status.ts';
 import { isInstalled } from '../sync.ts';
-import { type Check, type Finding, fail, ok, REINSTALL, warn } from './check.ts';
+import { type Check, fail, type Health, ok, REINSTALL, warn } from './check.ts';
 import { CLAUDE_SETTINGS } from './claude-settings.ts';
 import { INSTALLED_COMMANDS } from './installed-commands.ts';
 import { PREFLIGHT } from './preflight.ts';
 
-async function checkConfig(): Promise<Finding> {
+async function checkConfig(): Promise<Health> {
   const { codex } = readConfig().choices.model;
   const pinned = ROLES.filter((role) => codex[role].id);
   const catalog = pinned.length > 0 ? await listCodexModels() : undefined;
@@ -31,7 +31,7 @@ async function checkConfig(): Promise<Finding> {
   );
 }
 
-function checkSetup(): Finding {
+function checkSetup(): Health {
   const { installedVersion, version, drift, kept } = readStatus();
   if (!installedVersion) return fail('Tandem is not installed.', 'Run "tandem install".');
   if (installedVersion !== version) return warn(`${installedVersion} is installed, and this is ${version}.`, REINSTALL);
@@ -40,7 +40,7 @@ function checkSetup(): Finding {
   return ok(`${version}, complete${kept.length > 0 ? ` but for ${count(kept.length, 'part')} of your own` : ''}`);
 }
 
-function checkPermissions(): Finding | undefined {
+function checkPermissions(): Health | undefined {
   const home = tandemPath();
   if (!existsSync(home)) return undefined;
   const folders = [home, tandemPath('logs'), tandemPath('threads')].filter(existsSync);
@@ -54,7 +54,7 @@ function checkPermissions(): Finding | undefined {
   return isOpen ? warn(`Other users can look into ${home}.`, fix) : ok('private and writable');
 }
 
-function checkHookFaults(): Finding {
+function checkHookFaults(): Health {
   const recent = readHookFaults().filter(({ ts }) => Date.now() - Date.parse(ts) < WEEK_MS);
   const last = recent.at(-1);
   if (!last) return ok('none in the last week');
@@ -62,7 +62,7 @@ function checkHookFaults(): Finding {
   return warn(`${recent.length} in the last week. The latest, ${timeAgo(Date.parse(last.ts))}: ${last.message}`, fix);
 }
 
-function checkLastRow(): Finding {
+function checkLastRow(): Health {
   if (readConfig().choices.improvementLoop === 'off') return ok('logging is off');
   const rowSchema = z.object({ ts: timeSchema });
   for (const { path } of listLogFiles().reverse()) {
@@ -72,7 +72,7 @@ function checkLastRow(): Finding {
   return ok('none yet; try /codex-review in Claude Code');
 }
 
-function checkWatcher(): Finding | undefined {
+function checkWatcher(): Health | undefined {
   const { state, activeWatches } = watcherStatus();
   const watches = count(activeWatches, 'active watch', 'active watches');
   const fix = 'Run "tandem watch service start".';

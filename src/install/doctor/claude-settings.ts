@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { readConfig } from '../../config/store.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import { readUserJson } from '../planners/json-file.ts';
-import { type Check, type Finding, fail, ok, warn } from './check.ts';
+import { type Check, fail, type Health, ok, warn } from './check.ts';
 
 /** One value of the wrong shape can make Claude Code ignore a whole settings file, with Tandem's hooks in it. */
 const strictSettingsSchema = z.object({
@@ -21,7 +21,7 @@ const strictSettingsSchema = z.object({
 
 const projectServersSchema = z.object({ mcpServers: z.optional(z.record(z.string(), z.unknown())) });
 
-function findFault(file: string): Finding | undefined {
+function findFault(file: string): Health | undefined {
   const { disableAllHooks, permissions, enabledPlugins = {} } = readUserJson(file, strictSettingsSchema) ?? {};
   if (disableAllHooks) return fail(`${file} switches every hook off.`, 'Remove "disableAllHooks" from it.');
   const rule = permissions?.deny?.find((rule) => /^mcp__codex(__(\*|codex))?$/.test(rule));
@@ -34,7 +34,7 @@ function findFault(file: string): Finding | undefined {
   return undefined;
 }
 
-function checkSettings(): Finding {
+function checkSettings(): Health {
   const files = [
     settingsFile(currentProfile()),
     resolve('.claude/settings.json'),

@@ -13,12 +13,12 @@ import { launcherCommand } from '../locations.ts';
 import { serverInCodex } from '../planners/codex-server.ts';
 import { hidingServers, isTandemServer, registeredServer, type ServerEntry } from '../planners/server.ts';
 import { registeredHooks } from '../planners/settings.ts';
-import { type Check, type Finding, fail, ok, REINSTALL, warn } from './check.ts';
+import { type Check, fail, type Health, ok, REINSTALL, warn } from './check.ts';
 
 const SAMPLE_CALL = { tool_name: 'mcp__codex__codex', tool_input: { prompt: 'sample' }, tool_response: 'sample' };
 const SHELL = process.platform === 'win32' ? 'bash' : '/bin/sh';
 
-interface Trial {
+interface SampleRun {
   home: string;
   stdout: string;
   took: string;
@@ -28,8 +28,8 @@ interface Trial {
 async function tryOut(
   { command, args }: { command: string; args: string[] },
   { input = '', choices = {} },
-  judge: (trial: Trial) => Finding,
-): Promise<Finding> {
+  judge: (run: SampleRun) => Health,
+): Promise<Health> {
   const home = mkdtempSync(join(tmpdir(), 'tandem-doctor-'));
   try {
     writeJson(join(home, 'config.json'), { choices });
@@ -42,8 +42,8 @@ async function tryOut(
 }
 
 /** Skipped where no such hook is registered: the drift check says whether one should be. */
-function hookCheck(name: string, event: string, choices: object, judge: (trial: Trial) => Finding): Check {
-  const run = (): Promise<Finding> | undefined => {
+function hookCheck(name: string, event: string, choices: object, judge: (run: SampleRun) => Health): Check {
+  const run = (): Promise<Health> | undefined => {
     const hook = registeredHooks().find((hook) => hook.event === event && isTandemHook(hook.command));
     const input = JSON.stringify({ hook_event_name: event, ...SAMPLE_CALL });
     return hook && tryOut({ command: SHELL, args: ['-c', hook.command] }, { input, choices }, judge);
@@ -51,13 +51,13 @@ function hookCheck(name: string, event: string, choices: object, judge: (trial: 
   return { name, run };
 }
 
-async function checkHandshake(entry: ServerEntry): Promise<Finding> {
+async function checkHandshake(entry: ServerEntry): Promise<Health> {
   const handshake = await shakeHands(entry);
   if ('failure' in handshake) return fail(`The handshake failed: ${handshake.failure}`, REINSTALL);
   return ok(`answered in ${formatDuration(handshake.elapsedMs)} with ${handshake.tools.length} tools`);
 }
 
-async function checkCompanionServer(): Promise<Finding | undefined> {
+async function checkCompanionServer(): Promise<Health | undefined> {
   if (readConfig().choices.target === 'claude') return undefined;
   const entry = serverInCodex();
   if (!entry) return fail('Codex has no server named "claude".', REINSTALL);
@@ -65,7 +65,7 @@ async function checkCompanionServer(): Promise<Finding | undefined> {
   return warn('Codex\'s "claude" is another server.', 'Rename it in config.toml, then run "tandem install".');
 }
 
-async function checkServer(): Promise<Finding | undefined> {
+async function checkServer(): Promise<Health | undefined> {
   if (readConfig().choices.target === 'codex') return undefined;
   const entry = registeredServer();
   if (!entry) return fail('No server named "codex" is registered.', REINSTALL);
@@ -75,16 +75,16 @@ async function checkServer(): Promise<Finding | undefined> {
       'Run "tandem install --replace-server".',
     );
   }
-  const finding = await checkHandshake(entry);
+  const health = await checkHandshake(entry);
   const folders = hidingServers().map(([folder]) => folder);
-  if (finding.status !== 'ok' || folders.length === 0) return finding;
+  if (health.status !== 'ok' || folders.length === 0) return health;
   return warn(
     `Another server named "codex" hides Tandem's in ${folders.join(', ')}.`,
     'Run "claude mcp remove codex -s local" there.',
   );
 }
 
-/** These start what Claude Code starts. */
+/** These checks run the installed hooks and servers in the way that Claude Code does. */
 export const INSTALLED_COMMANDS: Check[] = [
   hookCheck('Log hook', 'PostToolUse', {}, ({ home, took }) =>
     listFolder(join(home, 'logs')).length > 0

@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { CLAUDE_INSTALL_HINT, claudeProgram } from '../../agents/claude/program.ts';
 import { CODEX_INSTALL_HINT, codexProgram } from '../../agents/codex/program.ts';
-import { type Check, type Finding, fail, ok, warn } from './check.ts';
+import { type Check, fail, type Health, ok, warn } from './check.ts';
 
 const MIN_NODE = '20.19';
 
@@ -15,7 +15,7 @@ interface Agent {
 const run = (program: string, args: string[]) =>
   execa(program, args, { reject: false, stdin: 'ignore', timeout: 20_000 });
 
-async function checkAgent({ program, installHint, loginCheck, loginHint }: Agent): Promise<Finding> {
+async function checkAgent({ program, installHint, loginCheck, loginHint }: Agent): Promise<Health> {
   const { failed, stdout } = await run(program, ['--version']);
   if (failed) return fail(`"${program}" does not start.`, installHint);
   const version = stdout.match(/\d+\.\d+\.\d+\S*/)?.[0] ?? 'unknown version';

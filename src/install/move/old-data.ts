@@ -4,12 +4,13 @@ import * as z from 'zod/mini';
 import { logFileOf } from '../../log/store.ts';
 import { listFolder, readText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
+import { OLDER_TOOL } from '../../system/older-spellings.ts';
 import { count } from '../../system/text.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { appendLines, writeText } from '../../system/write.ts';
 import { wasRemoved } from '../../threads/catalog.ts';
 import { canonicalThreadId, isThreadId } from '../../threads/id.ts';
-import type { Step } from '../resource.ts';
+import type { SetupStep } from '../resource.ts';
 
 // Tandem reads codex-on-claude's formats as they are, so moving is copying whatever is not here yet.
 
@@ -48,7 +49,7 @@ function threadCopies(folder: string): Copy[] {
   });
 }
 
-/** Its "applied" changed nothing, so only a rejection means anything here. */
+/** Only rejections are copied, because applying advice in codex-on-claude changed no setting. */
 function rejectionCopies(folder: string): Copy[] {
   const rejection = z.object({ decision: z.literal('rejected') });
   return jsonFilesIn(folder)
@@ -62,14 +63,14 @@ const KINDS = [
   { folder: 'improvements', noun: 'rejection', copiesFrom: rejectionCopies },
 ] as const;
 
-export function planOldData(oldFolder: string): Step[] {
+export function planOldData(oldFolder: string): SetupStep[] {
   return KINDS.flatMap(({ folder, noun, copiesFrom }) => {
     const copies = copiesFrom(join(oldFolder, folder));
     const total = copies.reduce((sum, { size }) => sum + size, 0);
     const apply = (): void => {
       for (const { run } of copies) run();
     };
-    const detail = `${count(total, noun)} from codex-on-claude`;
+    const detail = `${count(total, noun)} from ${OLDER_TOOL}`;
     return total > 0 ? { action: 'add' as const, path: tandemPath(folder), detail, apply } : [];
   });
 }

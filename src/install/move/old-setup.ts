@@ -8,6 +8,7 @@ import { valueAt, withValue } from '../../config/keys.ts';
 import type { StoredChoices } from '../../config/store.ts';
 import { readJson } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
+import { OLDER_TOOL } from '../../system/older-spellings.ts';
 import { type Answers, choicesWith } from '../answers.ts';
 import { currentProfile, skillFile, subagentFile } from '../locations.ts';
 import { QUESTIONS, type Question } from '../questions.ts';
@@ -27,10 +28,8 @@ export interface OldSetup {
 }
 
 export function findOldSetup(): OldSetup | undefined {
-  // It takes no notice of CLAUDE_CONFIG_DIR.
-  const folder = [claudePath(), join(homedir(), '.claude')]
-    .map((root) => join(root, 'codex-on-claude'))
-    .find(existsSync);
+  // codex-on-claude ignores CLAUDE_CONFIG_DIR, so ~/.claude is searched too.
+  const folder = [claudePath(), join(homedir(), '.claude')].map((root) => join(root, OLDER_TOOL)).find(existsSync);
   if (!folder) return undefined;
   const { choices, installed } = readJson(join(folder, 'config.json'), configSchema) ?? configSchema.parse({});
   const plain = (list: string[]): string[] => list.flatMap((name) => name.match(/^([\w-]+)(\.md)?$/)?.[1] ?? []);
@@ -47,17 +46,17 @@ export interface CarriedChoices {
   dropped: string[];
 }
 
-/** The wizard does not ask about Cerberus's tuning, but it is a choice like the others. */
-const CARRIED: Pick<Question, 'key' | 'title' | 'offered'>[] = [
+/** The wizard does not ask about Cerberus's tuning, but it is carried over too. */
+const CARRIED: ({ key: string } & Pick<Question, 'title' | 'offered'>)[] = [
   ...QUESTIONS,
   { key: 'cerberusConfig', title: 'Cerberus tuning' },
 ];
 
-/** There the paid probe is on unless switched off, so `true` is the user's word only in the mode that runs it. */
+/** codex-on-claude turns the paid probe on by default, so it is carried over only if the user's mode ran it. */
 const isUnaskedProbe = (key: string, { usageMode }: StoredChoices): boolean =>
   key === 'autoTier2LLMProbe' && usageMode !== 'auto';
 
-/** Its choices, where Tandem has none of its own and they still hold. */
+/** The old settings that are still valid, and that Tandem has no value of its own for. */
 export function carriedChoices(
   old: OldSetup,
   stored: StoredChoices,

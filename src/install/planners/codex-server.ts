@@ -8,10 +8,10 @@ import { codexPath } from '../../system/home.ts';
 import { validate } from '../../system/validate.ts';
 import { targetOf } from '../../system/write.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
-import { type CodexServerResource, ofKind, type Planner, type Step } from '../resource.ts';
+import { type CodexServerResource, ofKind, type Planner, type SetupStep } from '../resource.ts';
 import { parseToml, withoutTable, withTable } from '../toml-table.ts';
 import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
-import type { Change } from './json-file.ts';
+import type { PlannedEdit } from './json-file.ts';
 import { entrySchema, isTandemServer, type ServerEntry } from './server.ts';
 
 const TABLE = ['mcp_servers', 'claude'];
@@ -51,7 +51,7 @@ function changesOnlyEntry(path: string, before: string, after: string, isWanted:
   }
 }
 
-function edit(path: string, wanted: CodexServerResource['entry'] | undefined): { change?: Change; text?: string } {
+function edit(path: string, wanted: CodexServerResource['entry'] | undefined): { change?: PlannedEdit; text?: string } {
   const before = readExactly(path) ?? '';
   const found = readConfigToml(path, before).entry;
   if (found && !isTandemServer(found)) {
@@ -72,7 +72,7 @@ function edit(path: string, wanted: CodexServerResource['entry'] | undefined): {
   return { text, change: { action: found ? (wanted ? 'update' : 'remove') : 'add', detail: NAME } };
 }
 
-function planConfig(path: string, wanted: CodexServerResource['entry'] | undefined): Step[] {
+function planConfig(path: string, wanted: CodexServerResource['entry'] | undefined): SetupStep[] {
   const { change } = edit(path, wanted);
   if (!change || change.action === 'keep') return change ? [{ ...change, path }] : [];
   refuseReadOnly(path);
@@ -93,7 +93,7 @@ function planConfig(path: string, wanted: CodexServerResource['entry'] | undefin
 export const planCodexServer: Planner = (resources, record) => {
   const wanted = new Map(ofKind(resources, 'codex-server').map(({ path, entry }) => [path, entry]));
   const paths = new Set([...wanted.keys(), ...Object.keys(record.codexConfigs), codexPath('config.toml')]);
-  // A file that Tandem is not in, and is not wanted in, is none of its business, even when it is broken.
+  // A file that neither has nor needs Tandem's server is not parsed, so an error in it cannot stop an install.
   const matters = (path: string): boolean => wanted.has(path) || (readText(path)?.includes('--agent=claude') ?? false);
   return [...paths].filter(matters).flatMap((path) => planConfig(path, wanted.get(path)));
 };

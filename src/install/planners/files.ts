@@ -2,9 +2,10 @@ import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { ifExists, readText } from '../../system/files.ts';
+import { OLDER_TOOL } from '../../system/older-spellings.ts';
 import { removePath, replaceFile } from '../../system/write.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
-import { type Consent, type FileResource, ofKind, type Planner, type Step } from '../resource.ts';
+import { type Consent, type FileResource, ofKind, type Planner, type SetupStep } from '../resource.ts';
 import { backUp } from '../user-file.ts';
 
 /** Line ends do not count as an edit: git changes them in a dotfiles checkout. */
@@ -12,7 +13,7 @@ const hashOf = (text: string): string => createHash('sha256').update(text.replac
 
 const cannotRun = (path: string): boolean => process.platform !== 'win32' && !(statSync(path).mode & 0o100);
 
-/** As when the dotfiles that it points into are not checked out yet. */
+/** True if the path or a folder above it is a dangling symlink, as to dotfiles that are not checked out yet. */
 const isBehindBrokenLink = (path: string): boolean =>
   !existsSync(path) && (ifExists(() => lstatSync(path)) !== undefined || isBehindBrokenLink(dirname(path)));
 
@@ -27,7 +28,12 @@ function remove(path: string, record: InstallRecord): void {
   delete record.files[path];
 }
 
-function planFile(path: string, wanted: FileResource | undefined, record: InstallRecord, consent: Consent): Step[] {
+function planFile(
+  path: string,
+  wanted: FileResource | undefined,
+  record: InstallRecord,
+  consent: Consent,
+): SetupStep[] {
   if (wanted && isBehindBrokenLink(path)) return [{ action: 'keep', path, detail: 'your link to it is broken' }];
   const text = readText(path);
   const apply = (record: InstallRecord): void => (wanted ? write(wanted, record) : remove(path, record));
@@ -41,7 +47,7 @@ function planFile(path: string, wanted: FileResource | undefined, record: Instal
     const how = Object.hasOwn(record.files, path) ? 'edited' : 'wrote';
     return [{ action: 'keep', path, detail: `you ${how} it${wanted ? '; "install --force" replaces it' : ''}` }];
   }
-  const detail = `${isSuperseded ? "codex-on-claude's" : 'yours'}; a backup is kept`;
+  const detail = `${isSuperseded ? `${OLDER_TOOL}'s` : 'yours'}; a backup is kept`;
   const backUpAndApply = (record: InstallRecord): void => {
     backUp(path);
     if (isSuperseded) record.createdFolders.push(dirname(path));
@@ -50,7 +56,7 @@ function planFile(path: string, wanted: FileResource | undefined, record: Instal
   return [{ action, path, detail, apply: backUpAndApply }];
 }
 
-/** Counts the files that already have the wanted content as Tandem's, so that a lost record heals. */
+/** Counts the files that already have the wanted content as Tandem's, which rebuilds a lost install record. */
 export function adoptFiles(files: FileResource[], record: InstallRecord): void {
   for (const { path, content } of files) {
     if (hashOf(readText(path) ?? '') === hashOf(content)) record.files[path] = hashOf(content);

@@ -5,16 +5,16 @@ import { readJson } from '../../system/files.ts';
 import { targetOf } from '../../system/write.ts';
 import { JsonDocument } from '../json-document.ts';
 import { type InstallRecord, makeParents, saveRecord, type UndoNotes } from '../record.ts';
-import type { Step } from '../resource.ts';
+import type { SetupStep } from '../resource.ts';
 import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
 
 const EMPTY = '{}\n';
 const NO_NOTES: UndoNotes = { emptyPaths: [], denyRules: [], replacedServers: {} };
 
-export type Change = Pick<Step, 'action' | 'detail'>;
+export type PlannedEdit = Pick<SetupStep, 'action' | 'detail'>;
 
 /** Makes its changes to the document and the notes, and says what they were. */
-type Edit = (document: JsonDocument, notes: UndoNotes) => Change[];
+type Edit = (document: JsonDocument, notes: UndoNotes) => PlannedEdit[];
 
 /** Undefined for a missing or blank file. Throws for one that does not fit the schema. */
 export function readUserJson<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {
@@ -32,7 +32,7 @@ function edited(path: string, schema: z.ZodMiniType, edit: Edit, record: Install
   return { changes, text: document.text === EMPTY && notes.blank !== undefined ? notes.blank : document.text };
 }
 
-/** Saved before the file is written: a kill can leave it old or new, and these notes undo either. */
+/** Notes to save before the file is written. They can undo the edit whether or not a crash prevents the write. */
 function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOTES): UndoNotes {
   return {
     ...after,
@@ -42,8 +42,8 @@ function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOT
 }
 
 /** The steps for a JSON file that belongs to the user, of which Tandem edits a few entries. */
-export function planJsonFile(path: string, schema: z.ZodMiniType, record: InstallRecord, edit: Edit): Step[] {
-  const steps: Step[] = edited(path, schema, edit, structuredClone(record)).changes.map((change) => ({
+export function planJsonFile(path: string, schema: z.ZodMiniType, record: InstallRecord, edit: Edit): SetupStep[] {
+  const steps: SetupStep[] = edited(path, schema, edit, structuredClone(record)).changes.map((change) => ({
     ...change,
     path,
   }));

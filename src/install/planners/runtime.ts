@@ -12,7 +12,7 @@ import { type InstallRecord, makeParents } from '../record.ts';
 import { ofKind, type Planner } from '../resource.ts';
 
 const OWN_PARTS = ['package.json', 'dist', 'assets'];
-/** Each copy of Tandem fills its own as it runs. */
+/** V8's code cache is not copied or compared, since each copy of Tandem writes its own. */
 const CODE_CACHE = join('dist', 'cache');
 
 const versions = z.optional(z.record(z.string(), z.string()));
@@ -40,7 +40,7 @@ function filesIn(root: string, part: string): string[] {
     .flatMap((name) => filesIn(root, join(part, name)));
 }
 
-/** Equal for two copies of one build. Undefined when a part is missing. */
+/** A hash that is equal for two copies of one build. Undefined when a part is missing. */
 function digestOf(root: string): string | undefined {
   return ifExists(() => {
     const hash = createHash('sha256');

@@ -5,7 +5,7 @@ import type { JsonDocument, JsonPath } from '../json-document.ts';
 import { currentProfile, namesLauncher } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
 import { type Consent, ofKind, type Planner, type ServerResource } from '../resource.ts';
-import { type Change, planJsonFile, readUserJson } from './json-file.ts';
+import { type PlannedEdit, planJsonFile, readUserJson } from './json-file.ts';
 
 const ENTRY = ['mcpServers', 'codex'];
 const NAME = 'MCP server "codex"';
@@ -61,7 +61,7 @@ function slotsIn(document: JsonDocument, { server, deadServersIn }: Consent): Sl
   return [{ path: ENTRY, name: NAME, mayReplace: server, advice }, ...inProjects];
 }
 
-function removeServer(document: JsonDocument, { replacedServers }: UndoNotes, { path, name }: Slot): Change[] {
+function removeServer(document: JsonDocument, { replacedServers }: UndoNotes, { path, name }: Slot): PlannedEdit[] {
   const found = entrySchema.safeParse(document.valueAt(path)).data;
   if (!found || !isTandemServer(found)) return [];
   const earlier = replacedServers[path.join()];
@@ -71,7 +71,12 @@ function removeServer(document: JsonDocument, { replacedServers }: UndoNotes, { 
   return [{ action: 'remove', detail: earlier ? `${name}; the earlier one is put back` : name }];
 }
 
-function addServer(document: JsonDocument, notes: UndoNotes, slot: Slot, { command, args }: ServerResource): Change[] {
+function addServer(
+  document: JsonDocument,
+  notes: UndoNotes,
+  slot: Slot,
+  { command, args }: ServerResource,
+): PlannedEdit[] {
   const { path, name, mayReplace, advice } = slot;
   const text = document.textAt(path);
   const entry = { type: 'stdio', command, args };

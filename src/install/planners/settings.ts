@@ -1,25 +1,23 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
+import { isOlderHook, OLDER_TOOL } from '../../system/older-spellings.ts';
 import { DENY_RULES, hookGroup, isTandemHook } from '../desired/hooks.ts';
 import type { JsonDocument } from '../json-document.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
 import { type Consent, type HookResource, ofKind, type Planner } from '../resource.ts';
-import { type Change, planJsonFile, readUserJson } from './json-file.ts';
+import { type PlannedEdit, planJsonFile, readUserJson } from './json-file.ts';
 
 const hookSchema = z.looseObject({ command: z.optional(z.string()) });
 const groupSchema = z.looseObject({ hooks: z.array(hookSchema) });
 
-/** Only the containers that Tandem adds to. Whatever else the user has in them is not for Tandem to judge. */
+/** Checks only the objects and arrays that Tandem adds to, and not the user's own entries in them. */
 const settingsSchema = z.looseObject({
   hooks: z.optional(z.record(z.string(), z.array(z.unknown()))),
   permissions: z.optional(z.looseObject({ deny: z.optional(z.array(z.unknown())) })),
 });
 
 const settingsOf = (document: JsonDocument) => settingsSchema.parse(document.valueAt([]));
-/** codex-on-claude marks its hooks, but Claude Code may have stripped the mark. */
-const isSuperseded = ({ command = '', _coc }: z.infer<typeof hookSchema>): boolean =>
-  _coc !== undefined || /codex-on-claude.* (log|gate) --from-stdin/.test(command);
 
 /** Last first, so that removing one does not move the others. */
 function hooksIn(settings: z.infer<typeof settingsSchema> | undefined) {
@@ -44,17 +42,17 @@ export function registeredHooks(): { event: string; command: string }[] {
   return hooksIn(readUserJson(settingsFile(currentProfile()), settingsSchema));
 }
 
-function editHooks(document: JsonDocument, wanted: HookResource[], { supersededHooks }: Consent): Change[] {
-  const changes: Change[] = [];
+function editHooks(document: JsonDocument, wanted: HookResource[], { supersededHooks }: Consent): PlannedEdit[] {
+  const changes: PlannedEdit[] = [];
   const missing = new Set(wanted);
   for (const { event, hook: entry, command, alone, path, index } of hooksIn(settingsOf(document))) {
     const isOurs = isTandemHook(command);
-    if (!isOurs && !(supersededHooks && isSuperseded(entry))) continue;
+    if (!isOurs && !(supersededHooks && isOlderHook(entry))) continue;
     const match = [...missing].find((hook) => hook.event === event && isDeepStrictEqual(hookGroup(hook), alone));
     if (match && missing.delete(match)) continue;
     const sharesGroup = document.textAt([...path, 'hooks', 1]) !== undefined;
     document.remove(sharesGroup ? [...path, 'hooks', index] : path);
-    changes.push({ action: 'remove', detail: `${isOurs ? '' : "codex-on-claude's "}${event} hook` });
+    changes.push({ action: 'remove', detail: `${isOurs ? '' : `${OLDER_TOOL}'s `}${event} hook` });
   }
   for (const hook of missing) {
     document.add(['hooks', hook.event, -1], hookGroup(hook));
@@ -63,9 +61,9 @@ function editHooks(document: JsonDocument, wanted: HookResource[], { supersededH
   return changes;
 }
 
-/** A rule has no command to know it by, so the notes say which are Tandem's. One that the user had stays theirs. */
-function editDenyRules(document: JsonDocument, wanted: string[], notes: UndoNotes): Change[] {
-  const changes: Change[] = [];
+/** Tandem's deny rules look like the user's, so the notes list the ones that it added. It removes only those. */
+function editDenyRules(document: JsonDocument, wanted: string[], notes: UndoNotes): PlannedEdit[] {
+  const changes: PlannedEdit[] = [];
   const positionOf = (rule: string): number => settingsOf(document).permissions?.deny?.lastIndexOf(rule) ?? -1;
   for (const rule of notes.denyRules.filter((rule) => !wanted.includes(rule) && positionOf(rule) >= 0)) {
     document.remove(['permissions', 'deny', positionOf(rule)]);
@@ -80,8 +78,8 @@ function editDenyRules(document: JsonDocument, wanted: string[], notes: UndoNote
   return changes;
 }
 
-/** Hooks without notes mean that the record was lost, and then nothing says whose these rules are. */
-function orphanedRules(document: JsonDocument, wanted: string[]): Change[] {
+/** If the install record was lost, Tandem cannot tell who added these deny rules, so it reports and keeps them. */
+function orphanedRules(document: JsonDocument, wanted: string[]): PlannedEdit[] {
   const settings = settingsOf(document);
   if (!hooksIn(settings).some(({ command }) => isTandemHook(command))) return [];
   return DENY_RULES.filter((rule) => settings.permissions?.deny?.includes(rule) && !wanted.includes(rule)).map(

@@ -1,6 +1,22 @@
+import { gammaln } from 'simple-statistics';
 import { count, grouped } from '../../system/text.ts';
-import type { Finding, Toll } from '../rule.ts';
-import { binomialTail, isBeyondChance } from './chance.ts';
+import type { Diagnosis, Toll } from '../rule.ts';
+
+/** The share of turns that may fail in any one way in a healthy history. */
+export const HEALTHY_FAILURE_RATE = 0.01;
+
+/** The chance of `hits` or more in `total` tries, each with the chance `rate`. */
+export function binomialTail(hits: number, total: number, rate: number): number {
+  if (hits <= 0) return 1;
+  const logChoose = (k: number): number => gammaln(total + 1) - gammaln(k + 1) - gammaln(total - k + 1);
+  let tail = 0;
+  for (let k = hits; k <= total; k++) {
+    const term = Math.exp(logChoose(k) + k * Math.log(rate) + (total - k) * Math.log1p(-rate));
+    tail += term;
+    if (k > total * rate && term <= tail * 1e-12) break;
+  }
+  return Math.min(tail, 1);
+}
 
 /** How often something happened: in `turns` of `total`. */
 export interface Tally extends Toll {
@@ -24,8 +40,9 @@ export function tallyOf(condition: string, tokens = 'inputTokens + outputTokens'
     sum(${tokens}) FILTER (${condition}) AS tokens`;
 }
 
-export function isExcessive({ turns, total }: Tally, { floor, healthyRate }: Threshold, tests = 1): boolean {
-  return turns >= floor && isBeyondChance(binomialTail(turns, total, healthyRate), tests);
+/** True when chance alone would give so many turns less often than `risk`. */
+export function isExcessive({ turns, total }: Tally, { floor, healthyRate }: Threshold, risk: number): boolean {
+  return turns >= floor && binomialTail(turns, total, healthyRate) < risk;
 }
 
 export function sumOf(tallies: Tally[]): Tally {
@@ -36,11 +53,11 @@ export function sumOf(tallies: Tally[]): Tally {
 
 export type Excess<T> = SkillTally & { parts: T[] };
 
-/** The skills whose rate is too high alone, and then the rest together, as the skill null. */
-export function excessBySkill<T extends SkillTally>(tallies: T[], threshold: Threshold): Excess<T>[] {
+/** Each skill whose own rate is too high. The other skills are then tested together, and given the skill null. */
+export function excessBySkill<T extends SkillTally>(tallies: T[], threshold: Threshold, risk: number): Excess<T>[] {
   const tests = tallies.length === 1 ? 1 : tallies.length + 1;
   const pool = (skill: string | null, parts: T[]): Excess<T> => ({ skill, parts, ...sumOf(parts) });
-  const isOver = (tally: Tally): boolean => isExcessive(tally, threshold, tests);
+  const isOver = (tally: Tally): boolean => isExcessive(tally, threshold, risk / tests);
   const named = tallies.filter((tally) => tally.skill !== null && isOver(tally));
   const rest = tallies.filter((tally) => !named.includes(tally));
   const unnamed = rest.filter(({ skill }) => skill === null);
@@ -53,7 +70,7 @@ export function share({ turns, total }: Tally, singular = 'turn', plural?: strin
   return `${grouped(turns)} of ${count(total, singular, plural)}`;
 }
 
-/** The parts of a finding that follow from its tally. */
-export function measuredBy({ total, turns, foreignTurns, tokens }: Tally): Pick<Finding, 'sample' | 'toll'> {
+/** The parts of a diagnosis that follow from its tally. */
+export function measuredBy({ total, turns, foreignTurns, tokens }: Tally): Pick<Diagnosis, 'sample' | 'toll'> {
   return { sample: { size: total, unit: 'turn' }, toll: { turns, foreignTurns, tokens } };
 }

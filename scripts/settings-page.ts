@@ -1,0 +1,35 @@
+import { SETTINGS } from '../src/config/choices.ts';
+import { baseSchema, type Setting } from '../src/config/setting.ts';
+import { formatDuration } from '../src/system/time.ts';
+
+const code = (value: unknown): string => `\`${value}\``;
+
+function defaultOf({ schema, unset = 'none', isDuration }: Setting): string {
+  const value = schema.parse(undefined);
+  if (value === undefined || String(value) === '') return unset;
+  return code(isDuration ? formatDuration(Number(value)) : value);
+}
+
+function meaningOf({ schema, help, hints = {} }: Setting): string {
+  const { def } = baseSchema(schema)._zod;
+  const item = def.type === 'array' ? baseSchema(def.element)._zod.def : def;
+  const values = Object.keys(item.type === 'enum' ? item.entries : hints);
+  const listed = values.map((value) => code(value) + (hints[value] ? ` (${hints[value]})` : ''));
+  return listed.length > 0 ? `${help}: ${listed.join(', ')}` : help;
+}
+
+/** The text of docs/settings.md, with its table written afresh from the table of settings. */
+export function withSettingsTable(page: string): string {
+  const rows = Object.entries<Setting>(SETTINGS).map(([key, setting]) => [
+    code(key.replace('*', 'NAME')),
+    defaultOf(setting),
+    meaningOf(setting),
+    setting.perSkill ? code(setting.perSkill.name) : '',
+    setting.trial ? 'yes' : '',
+  ]);
+  const lines = rows.map((cells) => `| ${cells.join(' | ')} |`);
+  const table = ['| Key | Default | Meaning | For one skill | Trial |', '|---|---|---|---|---|', ...lines].join('\n');
+  const [, before, after] = page.match(/^(.*<!-- "npm run docs"[^\n]*\n).*(<!-- end of the table -->.*)$/s) ?? [];
+  if (!before) throw new Error('docs/settings.md has lost the comments that mark its table.');
+  return `${before}\n${table}\n\n${after}`;
+}
