@@ -66,6 +66,7 @@ export function withSkillForms(table: SettingsTable): SettingsTable {
   for (const setting of Object.values(table)) {
     if (!setting.perSkill) continue;
     const { name, schema = baseSchema(setting.schema) } = setting.perSkill;
+    // A verdict on a skill's own value counts all of that skill's turns, whichever agent ran them.
     all[`skills.*.${name}`] = { ...setting, schema: z.optional(schema), agent: undefined };
   }
   return all;

@@ -45,7 +45,7 @@ const GROUPS = `
 const total = (groups: Group[], field: Exclude<keyof Group, 'model' | 'skill' | 'times'>): number =>
   groups.reduce((sum, group) => sum + (group[field] ?? 0), 0);
 
-/** The groups of the two latest default models. Undefined if their use overlapped, since the default did not move then. */
+/** The groups of the two latest default models. Undefined if they were in use side by side, which is no switch. */
 async function lastSwitch({ sql, config }: RuleContext): Promise<[before: Group[], after: Group[]] | undefined> {
   const groups = (await sql<Group>(GROUPS)).filter(({ skill }) => !skillSettings(config.choices, skill).model);
   const [after, before] = [...new Set(groups.toSorted((a, b) => b.times[3] - a.times[3]).map(({ model }) => model))]

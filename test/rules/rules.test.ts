@@ -48,7 +48,7 @@ test("every rule's module is listed, and has fixtures and a page of its name, an
   expect(readdirSync(fixture()).sort()).toEqual(ids);
   expect(readdirSync(repoPath('docs', 'rules')).sort()).toEqual(ids.map((id) => `${id}.md`));
   const modules = readdirSync(repoPath('src', 'rules')).filter(
-    (name) => !['index.ts', 'rule.ts', 'shared'].includes(name),
+    (name) => !['index.ts', 'list.ts', 'rule.ts', 'shared'].includes(name),
   );
   expect(modules.sort()).toEqual(ids.map((id) => `${id}.ts`).sort());
   const manual = readFileSync(repoPath('docs', 'analyze.md'), 'utf8');

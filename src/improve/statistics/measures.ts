@@ -87,7 +87,7 @@ export const MEASURES = {
   badRatings: { label: 'bad ratings', scale: 'share', of: (_, { ratedBad }) => ratedBad },
 } satisfies Record<MeasureName, Measure>;
 
-/** The turns whose prompt was soon sent again. The earlier turn is blamed, as the retry may be on a trial's other arm. */
+/** The turns whose prompt was soon sent again. The earlier turn counts, as a retry may be on a trial's other arm. */
 function repeatedTurns(turns: MeasuredTurn[]): Set<MeasuredTurn> {
   const repeated = new Set<MeasuredTurn>();
   const latest = new Map<string, MeasuredTurn>();

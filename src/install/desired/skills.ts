@@ -14,58 +14,25 @@ export interface NamedText {
   content: string;
 }
 
-/** Its text is `assets/skills/<name>.md`. */
-interface Skill {
-  name: string;
-  isWanted: (choices: Choices) => boolean;
-  /** The bridge's tools and Tandem's commands that the skill may use without asking. */
-  tools?: string[];
-  commands: string[];
-}
-
 const hasPattern = (pattern: Choices['patterns'][number]) => (choices: Choices) => choices.patterns.includes(pattern);
 const hasCerberus = ({ cerberus }: Choices): boolean => cerberus === 'on';
 const hasLoop = ({ improvementLoop }: Choices): boolean => improvementLoop !== 'off';
 
-const SKILLS: Skill[] = [
-  {
-    name: 'codex-review',
-    isWanted: hasPattern('review'),
-    tools: ['codex-review', 'codex', 'codex-wait'],
-    commands: ['rate', 'route'],
-  },
-  {
-    name: 'codex-followup',
-    isWanted: hasPattern('followup'),
-    tools: ['codex-reply', 'codex-wait'],
-    commands: ['rate', 'threads latest'],
-  },
-  {
-    name: 'codex-resume',
-    isWanted: hasPattern('followup'),
-    tools: ['codex-reply', 'codex', 'codex-wait'],
-    commands: ['rate', 'threads list', 'threads search', 'threads show'],
-  },
-  { name: 'codex-fix', isWanted: hasPattern('fix'), tools: ['codex', 'codex-reply', 'codex-wait'], commands: ['rate'] },
-  {
-    name: 'codex-routine',
-    isWanted: hasPattern('routine'),
-    tools: ['codex', 'codex-wait'],
-    commands: ['rate', 'routines list', 'routines show', 'routines render'],
-  },
-  { name: 'codex-collab', isWanted: hasPattern('collab'), tools: ['codex-collab'], commands: ['collab'] },
-  {
-    name: 'codex-supervise',
-    isWanted: hasPattern('supervise'),
-    tools: ['codex-supervise', 'codex-watch'],
-    commands: ['watch wait'],
-  },
-  { name: 'cerberus', isWanted: hasCerberus, tools: ['codex', 'codex-wait'], commands: ['consensus'] },
-  { name: 'codex-analyze', isWanted: hasLoop, commands: ['analyze', 'quota'] },
-  { name: 'codex-improve', isWanted: hasLoop, commands: ['suggest'] },
-  { name: 'codex-log', isWanted: hasLoop, commands: ['log', 'rate'] },
-  { name: 'codex-threads', isWanted: ({ threads }) => threads !== 'off', commands: ['threads'] },
-];
+/** When each skill is installed. Its text is `assets/skills/<name>.md`. */
+const SKILLS: Record<string, (choices: Choices) => boolean> = {
+  'codex-review': hasPattern('review'),
+  'codex-followup': hasPattern('followup'),
+  'codex-resume': hasPattern('followup'),
+  'codex-fix': hasPattern('fix'),
+  'codex-routine': hasPattern('routine'),
+  'codex-collab': hasPattern('collab'),
+  'codex-supervise': hasPattern('supervise'),
+  cerberus: hasCerberus,
+  'codex-analyze': hasLoop,
+  'codex-improve': hasLoop,
+  'codex-log': hasLoop,
+  'codex-threads': ({ threads }) => threads !== 'off',
+};
 
 const routedSkills = ({ skills }: Choices): string[] => Object.keys(skills).filter((name) => skills[name]?.viaAgent);
 
@@ -73,6 +40,7 @@ function sharedValues(choices: Choices, { tandem, toolPrefix, subagentPrefix }: 
   const { usageMode, threads } = choices;
   return {
     tandem,
+    tandemInJson: JSON.stringify(tandem).slice(1, -1),
     mcp: toolPrefix,
     reviewer: `${subagentPrefix}codex-reviewer`,
     cerberus: `${subagentPrefix}cerberus`,
@@ -83,7 +51,7 @@ function sharedValues(choices: Choices, { tandem, toolPrefix, subagentPrefix }: 
     catalog: threads !== 'off',
     notes: threads === 'full',
     routedRoutines: routedSkills(choices)
-      .filter((name) => !SKILLS.some((skill) => skill.name === name))
+      .filter((name) => !Object.hasOwn(SKILLS, name))
       .join(', '),
   };
 }
@@ -96,13 +64,9 @@ function policyOf(skill: string, choices: Choices): Choices['contextPolicy'] {
 }
 
 export function skillTexts(choices: Choices, naming: Naming): NamedText[] {
-  return SKILLS.filter(({ isWanted }) => isWanted(choices)).map(({ name, tools = [], commands }) => {
-    const allowed = [
-      ...tools.map((tool) => naming.toolPrefix + tool),
-      ...commands.map((command) => `Bash(${naming.tandem} ${command}:*)`),
-    ];
+  return Object.entries(SKILLS).flatMap(([name, isWanted]) => {
     const values = { ...sharedValues(choices, naming), [policyOf(name, choices)]: true };
-    return { name, content: renderAsset(`skills/${name}.md`, { ...values, allowedTools: JSON.stringify(allowed) }) };
+    return isWanted(choices) ? { name, content: renderAsset(`skills/${name}.md`, values) } : [];
   });
 }
 
