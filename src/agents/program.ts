@@ -54,7 +54,7 @@ export async function probe(program: Program): Promise<Probe> {
   };
 }
 
-export async function start(
+export async function startProgram(
   program: Program,
   invocation: Omit<Invocation, 'file'>,
   onLine: (line: string) => void,

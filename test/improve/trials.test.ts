@@ -9,12 +9,12 @@ import { ADVICE, review, reviews, SKILL } from '../support/reviews.ts';
 import { filesUnder, put, readJsonFile } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
-/** The arm that the runner is given for a new thread of this skill, with the settings that come with it. */
+/** The arm that the runner is given for a new thread of this skill. */
 const assignArm = (skill) =>
   TRIALS.withArm(
     { skill },
     { agent: agents.codex },
-    async (given) => given && { trial: given.trial.id, arm: given.trial.arm, choices: given.choices },
+    async (given) => given && { trial: given.trial.id, arm: given.trial.arm },
   );
 const recordTrialTurn = ({ trial, arm, threadId, row }) => TRIALS.count({ id: trial, arm }, { ...row, threadId });
 const runningTrial = (skill) => readRunningTrials().find((trial) => reaches(trial, skill) && !isOvertaken(trial));
@@ -100,8 +100,8 @@ test('a trial of a cap on threads counts only the threads that pass it', async (
   world.addRows(reviews(12, Date.now() - DAY_MS, growing));
   await world.ok(['suggest', '--trial=long-thread']);
   for (const length of [3, 4]) {
-    const { trial, arm, changes } = await assignArm(SKILL);
-    expect(changes).toMatchObject([{ to: 3 }]);
+    const { trial, arm } = await assignArm(SKILL);
+    expect(runningTrial(SKILL).changes).toMatchObject([{ to: 3 }]);
     const rows = reviews(length, Date.now() - DAY_MS);
     for (const row of rows) await recordTrialTurn({ trial, arm, threadId: `of-${length}`, row });
   }

@@ -1,6 +1,6 @@
 import type { Invocation } from '../../system/process-group.ts';
 import type { Launch, ModelChoice, Transport } from '../agent.ts';
-import { CLAUDE, crashOf, eventsOf, onAbort } from '../program.ts';
+import { CLAUDE, crashOf, eventsOf, onAbort, startProgram } from '../program.ts';
 import { classifyError } from './failure.ts';
 import { confinement, type Rights } from './permissions.ts';
 import { streamReader } from './stream.ts';

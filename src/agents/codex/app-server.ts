@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { VERSION } from '../../system/package.ts';
 import { parseJsonAs, validate } from '../../system/validate.ts';
 import type { Launch } from '../agent.ts';
-import { CODEX, versionIn } from '../program.ts';
+import { CODEX, startProgram, versionIn } from '../program.ts';
 
 /** Codex takes 2 s to end a command that is still running. */
 const EXIT_PATIENCE_MS = 2500;

@@ -2,6 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import type { Change } from '../../config/change.ts';
+import { settingOf } from '../../config/change.ts';
 import { type Choices, choicesSchema } from '../../config/choices.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import { type Config, readConfig } from '../../config/store.ts';
@@ -85,15 +86,6 @@ async function recordTrialTurn(
   });
 }
 
-/** The argument that outranks a setting, by the last part of the setting's key. */
-const OUTRANKED_BY: Record<string, keyof TurnRequest> = {
-  effort: 'effort',
-  reasoning: 'effort',
-  model: 'model',
-  id: 'model',
-  timeoutMs: 'timeoutMs',
-};
-
 function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choices {
   let choices = stored;
   for (const change of changes) {
@@ -106,7 +98,7 @@ function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choic
 /** The caller's own argument decides what the trial would. */
 const isOutranked = ({ changes }: Trial, request: TurnRequest): boolean =>
   changes.some((change) => {
-    const argument = OUTRANKED_BY[change.key.split('.').at(-1) ?? ''];
+    const argument = settingOf(change)?.trial?.unless;
     return argument !== undefined && request[argument] !== undefined;
   });
 

@@ -1,10 +1,10 @@
 import type { Agent } from '../../agents/agent.ts';
 import { agents } from '../../agents/registry.ts';
-import { type Check, type Finding, fail, ok, warn } from './check.ts';
+import { type Check, fail, type Health, ok, warn } from './check.ts';
 
 const MIN_NODE = '20.19';
 
-async function checkAgent({ label, probe, installHint, loginHint }: Agent): Promise<Finding> {
+async function checkAgent({ label, probe, installHint, loginHint }: Agent): Promise<Health> {
   const { version, loggedIn } = await probe();
   if (!version) return fail(`${label} does not start.`, installHint);
   return loggedIn ? ok(`${version}, logged in`) : warn(`${version}, not logged in`, loginHint);
