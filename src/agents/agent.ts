@@ -3,6 +3,7 @@ import type { Choices } from '../config/choices.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { Invocation } from '../system/process-group.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
+import type { History } from './history.ts';
 
 export interface ModelChoice {
   model?: string;
@@ -101,6 +102,7 @@ export interface Agent {
   /** As people call it. */
   label: string;
   installHint: string;
+  history: History;
   /** Its stream counts all of a turn's tokens, and its history only some. */
   streamCountsTokens?: boolean;
   /** The configured model and effort for a new thread. */

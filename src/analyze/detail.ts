@@ -1,6 +1,7 @@
 import { windowName } from '../log/quota.ts';
 import { isoTime } from '../system/time.ts';
 import { sqlTime } from './tables/database.ts';
+import { onAccount, readingsOf } from './tables/readings.ts';
 import type { Window } from './window.ts';
 
 const SHOWN_THREADS = 10;
@@ -81,15 +82,15 @@ interface Stretch {
 }
 
 /** A quota belongs to the account, so no filter narrows it. */
-async function quotaSeries({ sql, from, until }: Window): Promise<QuotaSeries[]> {
+async function quotaSeries({ sql, from, until, account }: Window): Promise<QuotaSeries[]> {
+  const turns = `FROM logged_turns WHERE agent = 'codex' AND ${onAccount(account)} AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(until)}`;
   const stretches = await sql<Stretch>(
     `WITH readings AS (
-       SELECT ts, unnest(quota, recursive := true) FROM logged_turns
-       WHERE agent = 'codex' AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(until)}
+       SELECT *, epoch_ms("at") AS ts FROM (${readingsOf(`(${turns})`)})
      ), span AS (SELECT epoch_ms(min(ts)) AS startMs, ${until} + 1 - startMs AS lengthMs FROM readings)
      SELECT windowMinutes, "limit", arg_max(usedPercent, (ts, usedPercent)) AS lastPercent,
        max({usedPercent: usedPercent, "at": ts, resetsAt: resetsAt}) AS peak
-     FROM readings, span WHERE windowMinutes > 0 AND usedPercent IS NOT NULL
+     FROM readings, span
      GROUP BY windowMinutes, "limit", (epoch_ms(ts) - startMs) * ${QUOTA_POINTS} // lengthMs
      ORDER BY "limit" NULLS FIRST, windowMinutes, min(ts)`,
   );

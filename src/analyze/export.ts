@@ -33,7 +33,7 @@ export interface ExportOptions {
 
 function columnsWith(include: PrivatePart[]): ColumnName[] {
   const hidden: ColumnName[] = PRIVATE_PARTS.filter((part) => !include.includes(part)).map((part) => PRIVATE[part]);
-  return COLUMN_NAMES.filter((name) => !hidden.includes(name));
+  return COLUMN_NAMES.filter((name) => name !== 'account' && !hidden.includes(name));
 }
 
 /** A turn with no id of its own gets one that every export of it shares. Equal turns are numbered apart. */

@@ -23,7 +23,7 @@ export async function unmetNeeds({ sql }: Window, choices: Choices): Promise<Map
   const [met = {}] = await sql<Partial<Record<Need, boolean>>>(
     `SELECT ${columns.join(', ')}, EXISTS (FROM threads) AS threads FROM delegations`,
   );
-  const readings = await sql('SELECT true FROM last_week WHERE len(quota) > 0 LIMIT 1');
+  const readings = await sql('SELECT true FROM quota_turns WHERE len(quota) > 0 LIMIT 1');
   const unmet = new Map<Need, string>();
   for (const [need, [, lack]] of Object.entries(IN_LOG)) {
     if (!met[need as Need]) unmet.set(need as Need, met.delegations ? lack : IN_LOG.delegations[1]);

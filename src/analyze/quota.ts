@@ -1,7 +1,9 @@
 import { paceOf, type TimedReading, windowName } from '../log/quota.ts';
 import type { Row } from '../log/row.ts';
-import { isoTime, MINUTE_MS } from '../system/time.ts';
+import { DAY_MS, isoTime, MINUTE_MS } from '../system/time.ts';
+import type { AgentName } from '../system/vocabulary.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
+import { onAccount, readingsOf } from './tables/readings.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadTurns } from './tables/turns.ts';
 
@@ -11,7 +13,7 @@ const FORGOTTEN_AFTER_DAYS = 35;
 export interface QuotaUser {
   /** Null for turns with no skill or no directory. */
   name: string | null;
-  /** Among the skills, the user's own use of Codex. */
+  /** Among the skills, the user's own use of the agent. */
   isDirect: boolean;
   turns: number;
   tokens: number | null;
@@ -20,6 +22,7 @@ export interface QuotaUser {
 }
 
 export interface QuotaWindow {
+  agent: AgentName;
   name: string;
   windowMinutes: number;
   /** Set for a limit that covers one model rather than the account. */
@@ -42,40 +45,41 @@ export interface QuotaReport {
   windows: QuotaWindow[];
 }
 
+type Reading = TimedReading & { agent: AgentName };
+
 const SELECT_LAST_READINGS = `
-  SELECT windowMinutes, "limit", usedPercent, resetsAt, epoch_ms(ts) AS "at"
-  FROM (SELECT ts, unnest(quota, recursive := true) FROM codex_turns)
-  WHERE windowMinutes > 0 AND usedPercent IS NOT NULL
-  QUALIFY row_number() OVER (PARTITION BY windowMinutes, "limit" ORDER BY ts DESC, usedPercent DESC) = 1
-    AND ts >= max(ts) OVER () - INTERVAL ${FORGOTTEN_AFTER_DAYS} DAY
-  ORDER BY "limit" NULLS FIRST, windowMinutes`;
+  FROM (${readingsOf('account_turns')})
+  QUALIFY row_number() OVER (PARTITION BY agent, windowMinutes, "limit" ORDER BY "at" DESC, usedPercent DESC) = 1
+    AND "at" >= max("at") OVER (PARTITION BY agent) - ${FORGOTTEN_AFTER_DAYS * DAY_MS}
+  ORDER BY agent <> 'codex', "limit" NULLS FIRST, windowMinutes`;
 
 const BY_SKILL = `CASE WHEN origin <> 'direct' THEN skill END AS name, origin = 'direct' AS isDirect`;
 const BY_PROJECT = 'cwd AS name, false AS isDirect';
 
 /** A turn that reported no quota is taken to have drawn on the account's. */
-function usersOf({ sql }: Database, grouping: string, from: number, limit: string | null): Promise<QuotaUser[]> {
+function usersOf({ sql }: Database, grouping: string, from: number, { agent, limit }: Reading): Promise<QuotaUser[]> {
   return sql(
     `SELECT *, tokens / nullif(sum(tokens) OVER (), 0) AS share
      FROM (
-       SELECT ${grouping}, count(*) AS turns, sum(inputTokens + outputTokens) AS tokens FROM codex_turns
-       WHERE ts >= ${sqlTime(from)}
+       SELECT ${grouping}, count(*) AS turns, sum(inputTokens + outputTokens) AS tokens FROM account_turns
+       WHERE agent = $agent AND ts >= ${sqlTime(from)}
          AND coalesce(list_contains([coalesce(reading."limit", '') FOR reading IN quota], $limit), $limit = '')
        GROUP BY ALL
      )
      ORDER BY tokens DESC NULLS LAST, turns DESC, name`,
-    { limit: limit ?? '' },
+    { agent, limit: limit ?? '' },
   );
 }
 
-async function describeWindow(database: Database, reading: TimedReading, now: number): Promise<QuotaWindow> {
-  const { windowMinutes, usedPercent, at, limit = null } = reading;
+async function describeWindow(database: Database, reading: Reading, now: number): Promise<QuotaWindow> {
+  const { agent, windowMinutes, usedPercent, at, limit = null } = reading;
   const lengthMs = windowMinutes * MINUTE_MS;
   const resetsAt = Date.parse(reading.resetsAt ?? '') || undefined;
   const hasReset = (resetsAt ?? at + lengthMs) <= now;
   const from = Math.max(0, (resetsAt ?? at) - lengthMs);
   const pace = paceOf(reading, now);
   return {
+    agent,
     name: windowName(windowMinutes),
     windowMinutes,
     limit,
@@ -86,22 +90,25 @@ async function describeWindow(database: Database, reading: TimedReading, now: nu
     hasReset,
     projectedPercent: pace ? Math.round(pace.projectedPercent) : null,
     runsOutAt: pace?.runsOutAt ? isoTime(pace.runsOutAt) : null,
-    skills: hasReset ? [] : await usersOf(database, BY_SKILL, from, limit),
-    projects: hasReset ? [] : await usersOf(database, BY_PROJECT, from, limit),
+    skills: hasReset ? [] : await usersOf(database, BY_SKILL, from, reading),
+    projects: hasReset ? [] : await usersOf(database, BY_PROJECT, from, reading),
   };
 }
 
-/** Each of Codex's quota windows as the log last saw it before `now`. */
+/** Each quota window as the log last saw it before `now`. Codex's come first, and are those of `account`. */
 export async function readQuota(
   now: number,
+  account: string | undefined,
   unstored?: Row[],
 ): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
   const database = await openDatabase();
   try {
     const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: now }, unstored });
-    await database.sql(`CREATE VIEW codex_turns AS FROM logged_turns WHERE agent = 'codex' AND ts <= ${sqlTime(now)}`);
+    await database.sql(
+      `CREATE VIEW account_turns AS FROM logged_turns WHERE ${onAccount(account)} AND ts <= ${sqlTime(now)}`,
+    );
     const windows: QuotaWindow[] = [];
-    for (const reading of await database.sql<TimedReading>(SELECT_LAST_READINGS)) {
+    for (const reading of await database.sql<Reading>(SELECT_LAST_READINGS)) {
       windows.push(await describeWindow(database, reading, now));
     }
     return { report: { now: isoTime(now), windows }, skipped };

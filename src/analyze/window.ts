@@ -5,6 +5,7 @@ import { type Filter, isNarrowed, matching } from './filter.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
 import type { OnProgress } from './tables/log-index.ts';
+import { onAccount, readingsOf } from './tables/readings.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
 import { loadTurns } from './tables/turns.ts';
@@ -20,6 +21,8 @@ export interface WindowOptions extends Filter {
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
   unstored?: Unstored;
+  /** Codex's current account, whose quota is meant. Without it, every account's readings count. */
+  account?: string;
   /** How much of the log is read without the cache. */
   uncachedBytes?: number;
   onProgress?: OnProgress;
@@ -33,6 +36,7 @@ export interface Window {
   days: number;
   /** The view `previous_delegations` runs from here to `from`. */
   previousFrom: number;
+  account?: string;
   skipped: SkippedLine[];
   /** Thread files that could not be read. */
   problems: string[];
@@ -40,14 +44,21 @@ export interface Window {
   since: <T>(time: number, work: () => Promise<T>) => Promise<T>;
 }
 
-/** The filter leaves `last_week` whole: what reads it is about the account, not about a skill or a project. */
-export function defineViews(from: number, until: number, beganAfter?: number, filter: Filter = {}): string {
+/** The filter does not narrow `last_week` and the quota's views, since a quota is not a skill's or a project's. */
+export function defineViews(
+  from: number,
+  until: number,
+  beganAfter?: number,
+  filter: Pick<WindowOptions, keyof Filter | 'account'> = {},
+): string {
   const cut = beganAfter === undefined ? '' : `AND coalesce(startedAt, ts) > ${sqlTime(beganAfter)}`;
   const turnsFrom = (time: number): string =>
     `FROM logged_turns WHERE ts BETWEEN ${sqlTime(time)} AND ${sqlTime(until)} ${cut}`;
   return `CREATE OR REPLACE VIEW turns AS ${turnsFrom(from)} AND ${matching(filter)};
     CREATE OR REPLACE VIEW delegations AS ${turnsFrom(from)} AND ${matching(filter)} AND origin <> 'direct';
-    CREATE OR REPLACE VIEW last_week AS ${turnsFrom(until - WEEK_MS)}`;
+    CREATE OR REPLACE VIEW last_week AS ${turnsFrom(until - WEEK_MS)};
+    CREATE OR REPLACE VIEW quota_turns AS FROM last_week WHERE agent = 'codex' AND ${onAccount(filter.account)};
+    CREATE OR REPLACE VIEW quota_readings AS ${readingsOf('quota_turns')}`;
 }
 
 export const ALL_THREADS = 'CREATE OR REPLACE VIEW all_threads AS FROM threads';
@@ -105,7 +116,7 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
       await cutAt(time);
       return work().finally(cutAt);
     };
-    return await work({ sql, ...bounds, days, skipped, problems, since });
+    return await work({ sql, ...bounds, days, account: options.account, skipped, problems, since });
   } finally {
     database.close();
   }

@@ -1,7 +1,9 @@
 import { foldChildren, type HistoryTurn } from '../agents/codex/rollout/family.ts';
 import type { ThreadMeta } from '../agents/codex/rollout/records.ts';
 import type { Scan, ScannedTurn } from '../agents/codex/rollout/scan.ts';
+import { accountId } from '../log/quota.ts';
 import type { Row } from '../log/row.ts';
+import { codexPath } from '../system/home.ts';
 import type { Logged } from './logged.ts';
 
 export interface FoundTurn {
@@ -33,12 +35,13 @@ function oneOfEachThread(rollouts: Map<string, Scan>): Map<string, ThreadFile> {
   return threads;
 }
 
-function toRow({ threadId, isChild }: ThreadMeta, turn: HistoryTurn, index: number): FoundTurn['row'] {
+function toRow({ threadId, isChild, provider }: ThreadMeta, turn: HistoryTurn, index: number): FoundTurn['row'] {
   const { turnId, startedAt, lastSeenAt, cwd, model, effort, sandbox, elapsedMs, outcome, errorKind } = turn;
   return {
     ts: lastSeenAt,
     observer: 'history',
     agent: 'codex',
+    account: provider && accountId(codexPath(), provider),
     // A caller's row for the same turn makes it a delegation.
     origin: 'direct',
     threadId,

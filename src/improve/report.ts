@@ -1,4 +1,4 @@
-import { findRollout } from '../agents/codex/rollout/files.ts';
+import { agentNamed } from '../agents/registry.ts';
 import { type Advice, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
@@ -74,15 +74,19 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const routines = routineStore.list();
   const trials = readTrials();
   const ledger = decisions.items;
-  const codexHasThread = (threadId: string): boolean => findRollout(threadId) !== undefined;
-  return analyse({ ...options, loadFrom: evidenceFrom(ledger) }, async (window) => {
-    const advice = await advise(window, { config, ledger, routines: routines.items, codexHasThread });
-    const changes = await judgeChanges(trials.items, { window, config, ledger });
-    return {
-      ...advice,
-      candidates: advice.candidates.map((candidate) => withTrackRecord(candidate, changes)),
-      changes,
-      problems: [...decisions.problems, ...trials.problems, ...routines.problems],
-    };
-  });
+  const codex = agentNamed('codex');
+  const codexHasThread = (threadId: string): boolean => codex.historyFile(threadId) !== undefined;
+  return analyse(
+    { ...options, account: codex.history.currentAccount?.(), loadFrom: evidenceFrom(ledger) },
+    async (window) => {
+      const advice = await advise(window, { config, ledger, routines: routines.items, codexHasThread });
+      const changes = await judgeChanges(trials.items, { window, config, ledger });
+      return {
+        ...advice,
+        candidates: advice.candidates.map((candidate) => withTrackRecord(candidate, changes)),
+        changes,
+        problems: [...decisions.problems, ...trials.problems, ...routines.problems],
+      };
+    },
+  );
 }

@@ -28,7 +28,7 @@ function standing(window: QuotaWindow, now: number): string[] {
   const { usedPercent, ageMs, resetsAt, hasReset } = window;
   const reading = `${percent(usedPercent / 100)} used, as read ${formatDuration(ageMs)} ago.`;
   if (hasReset) return [`It was ${reading}`, `It has reset since${resetsAt ? `, ${when(resetsAt, now)}` : ''}.`];
-  const reset = resetsAt ? `It resets ${when(resetsAt, now)}.` : 'Codex did not say when it resets.';
+  const reset = resetsAt ? `It resets ${when(resetsAt, now)}.` : 'The agent did not say when it resets.';
   return [reading, reset, ...outlook(window, now)];
 }
 
@@ -51,7 +51,9 @@ export function describeQuota({ now, windows }: QuotaReport): string {
   if (windows.length === 0) return NO_READING;
   return asText(
     windows.flatMap((window): Block[] => [
-      heading(`The ${window.name} quota${window.limit ? ` of ${window.limit}` : ''}`),
+      heading(
+        `${window.agent === 'claude' ? "Claude Code's" : 'The'} ${window.name} quota${window.limit ? ` of ${window.limit}` : ''}`,
+      ),
       { kind: 'list', items: standing(window, Date.parse(now)) },
       ...usersTable('Skill', window.skills),
       ...usersTable('Project', window.projects),

@@ -26,9 +26,8 @@ interface User extends SkillTally {
 
 async function firstShortfall({ sql, now, appliedAt }: RuleContext): Promise<Shortfall | undefined> {
   const readings = await sql<{ latest: TimedReading; earliest: TimedReading }>(
-    `SELECT arg_max(reading, ts) AS latest, arg_min(reading, ts) AS earliest
-     FROM (SELECT ts, struct_insert(unnest(quota), "at" := epoch_ms(ts)) AS reading FROM last_week WHERE agent = 'codex')
-     WHERE reading.usedPercent IS NOT NULL GROUP BY reading.windowMinutes, reading."limit"`,
+    `SELECT arg_max(reading, "at") AS latest, arg_min(reading, "at") AS earliest
+     FROM quota_readings reading GROUP BY windowMinutes, "limit"`,
   );
   const shortfalls = readings.flatMap(({ latest: reading, earliest }) => {
     // What was used before a change says nothing of the pace since.
@@ -75,7 +74,7 @@ export default {
     const users = await context.sql<User>(
       `SELECT origin = 'direct' AS isDirect, CASE WHEN origin <> 'direct' THEN skill END AS skill,
          ${tallyOf('true')}, mode(effort) AS effort
-       FROM last_week WHERE agent = 'codex' AND epoch_ms(ts) >= $startsAt
+       FROM quota_turns WHERE epoch_ms(ts) >= $startsAt
        GROUP BY ALL ORDER BY tokens DESC NULLS LAST, turns DESC, skill`,
       { startsAt: shortfall.startsAt },
     );

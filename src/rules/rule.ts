@@ -25,7 +25,8 @@ export type Need =
 export interface RuleContext {
   /**
    * Over `turns` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
-   * last 7 days, whatever the window) and `threads`. A result may be cached as JSON, so select times as numbers.
+   * last 7 days, whatever the window), `quota_turns` and `quota_readings` (those of them on Codex's current account)
+   * and `threads`. A result may be cached as JSON, so select times as numbers.
    */
   sql: <Result>(query: string, parameters?: Record<string, string | number>) => Promise<Result[]>;
   config: Config;

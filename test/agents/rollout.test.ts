@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { findRollout } from '../../src/agents/codex/rollout/files.ts';
+import { readTurnRecords } from '../../src/agents/codex/rollout/messages.ts';
 import { readThreadHistory } from '../../src/agents/codex/rollout/thread.ts';
 import { forEachLine } from '../../src/system/lines.ts';
 import { idAt, iso, Rollout, T0, toLines } from '../support/history.ts';
@@ -179,4 +180,16 @@ test('lines of any length come through whole, except those over the limit', () =
   });
   fc.assert(property, { numRuns: 20 });
   expect(read([1, 17 * 2 ** 20, 2])).toEqual({ seen: ['0', '22'], skipped: 1 });
+});
+
+test('a thread goes on in a second file after a turn is taken back', async () => {
+  const world = createWorld();
+  const first = new Rollout().turn(100, 0).save(world);
+  const second = new Rollout({ at: T0 + 3 * 86_400_000, id: first.id, history_base: {} });
+  const name = second.path(world).replace(second.id, `${first.id}_${second.id}`);
+  Object.assign(second, { id: first.id }).turn(20, 0);
+  const path = put(name, toLines(second.records));
+  expect(findRollout(first.id)).toBe(path);
+  expect(await tokensOf(first)).toEqual([100, 20]);
+  expect(readTurnRecords(first.id, () => true)).toHaveLength(2);
 });

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { latestQuota } from '../../src/agents/codex/latest-quota.ts';
 import { iso, Rollout, T0 } from '../support/history.ts';
+import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 const HOUR = 3_600_000;
@@ -84,4 +86,26 @@ test('it imports first unless told not to, and knows a window by its length in e
     { name: '5-hour', usedPercent: 20 },
     { name: 'weekly', usedPercent: 4 },
   ]);
+});
+
+test('the latest reading is told by its own time, among those of the current account', async () => {
+  const world = createWorld();
+  const limits = (used_percent) => ({
+    primary: { used_percent, window_minutes: 300, resets_at: Date.now() / 1000 + 600 },
+  });
+  const at = Date.now() - HOUR;
+  const slow = new Rollout({ at, model_provider: 'openai' }).begin().respond(10, 0, limits(40));
+  new Rollout({ at: at + 10_000 }).turn(30, 0, { limits: limits(96) }).save(world);
+  new Rollout({ at: at + 20_000, model_provider: 'other' }).turn(500, 0, { limits: limits(4) }).save(world);
+  slow.now += 60_000;
+  slow.event('turn_aborted').save(world);
+  world.addRows([{ ts: iso(at), agent: 'claude', quota: [{ windowMinutes: 60, usedPercent: 7 }] }]);
+  expect((await world.json(['quota'])).windows).toMatchObject([
+    { agent: 'codex', usedPercent: 96, readAt: iso(at + 12_100), projects: [{ tokens: 40 }] },
+    { agent: 'claude', usedPercent: 7 },
+  ]);
+  expect(latestQuota().windows).toMatchObject([{ usedPercent: 96 }]);
+  put(world.codexPath('config.toml'), 'model_provider = "other"');
+  expect(latestQuota().windows).toMatchObject([{ usedPercent: 4 }]);
+  expect(await world.ok(['export'])).not.toContain('account');
 });

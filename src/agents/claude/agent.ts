@@ -2,6 +2,7 @@ import { UserError } from '../../system/errors.ts';
 import type { Agent } from '../agent.ts';
 import { classifyError } from './failure.ts';
 import { headlessInvocation } from './headless.ts';
+import { claudeHistory } from './history.ts';
 import { choosePermissions } from './permissions.ts';
 import { CLAUDE_INSTALL_HINT, resumeCommand } from './program.ts';
 import { findTranscript, readSession } from './session.ts';
@@ -11,6 +12,7 @@ export const claude: Agent = {
   name: 'claude',
   label: 'Claude Code',
   installHint: CLAUDE_INSTALL_HINT,
+  history: claudeHistory,
   streamCountsTokens: true,
   defaults: ({ companion }) => ({ model: companion.model, effort: companion.effort }),
   checkOverrides(overrides) {

@@ -2,6 +2,7 @@ import type { Agent, TurnFacts } from '../agent.ts';
 import { toAgentEvents } from './events.ts';
 import { execInvocation } from './exec.ts';
 import { classifyFailure, resetTime } from './failure.ts';
+import { codexHistory } from './history.ts';
 import { latestQuota } from './latest-quota.ts';
 import { chooseFallback } from './models.ts';
 import { checkOverrides } from './overrides.ts';
@@ -22,6 +23,7 @@ export const codex: Agent = {
   name: 'codex',
   label: 'Codex',
   installHint: CODEX_INSTALL_HINT,
+  history: codexHistory,
   defaults: ({ model }) => ({ model: model.codex.primary.id, effort: model.codex.primary.reasoning }),
   checkOverrides,
   invocation: execInvocation,

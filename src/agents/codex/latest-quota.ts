@@ -1,15 +1,19 @@
 import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
+import { accountId } from '../../log/quota.ts';
 import type { QuotaReading } from '../../log/row.ts';
 import { readTail } from '../../system/files.ts';
+import { codexPath } from '../../system/home.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import type { LastQuota } from '../agent.ts';
 import { listRollouts, rolloutsBegunIn } from './rollout/files.ts';
 import { toQuota } from './rollout/limits.ts';
+import { readMeta } from './rollout/records.ts';
+import { currentAccount } from './user-config.ts';
 
 const TAIL_BYTES = 256 * 1024;
-const MAX_FILES = 5;
+const MAX_FILES = 20;
 
 const snapshotSchema = z.object({
   timestamp: z.string(),
@@ -29,21 +33,35 @@ function accountQuotaIn(line: string): LastQuota | undefined {
   return windows.length > 0 ? { readAt, windows: windows.filter(isOpen) } : undefined;
 }
 
-function lastQuotaIn(paths: string[]): LastQuota | undefined {
-  const newest = paths
-    .filter((path) => path.endsWith('.jsonl'))
-    .map((path) => ({ path, stats: statSync(path) }))
-    .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs);
-  for (const { path } of newest.slice(0, MAX_FILES)) {
-    for (const line of readTail(path, TAIL_BYTES).toString().split('\n').reverse()) {
-      const quota = accountQuotaIn(line);
-      if (quota) return quota;
-    }
+function lastQuotaInFile(path: string): LastQuota | undefined {
+  for (const line of readTail(path, TAIL_BYTES).toString().split('\n').reverse()) {
+    const quota = accountQuotaIn(line);
+    if (quota) return quota;
   }
   return undefined;
 }
 
-/** From the ends of the rollouts last written. Looking only at threads begun `since` is quick enough for a status line. */
+function isOfCurrentAccount(path: string): boolean {
+  const provider = readMeta(path)?.provider;
+  return provider === undefined || accountId(codexPath(), provider) === currentAccount();
+}
+
+/** The file that was written last need not hold the latest reading: its turn may have waited long since. */
+function lastQuotaIn(paths: string[]): LastQuota | undefined {
+  const newest = paths
+    .filter((path) => path.endsWith('.jsonl'))
+    .map((path) => ({ path, changedAt: statSync(path).mtimeMs }))
+    .sort((a, b) => b.changedAt - a.changedAt);
+  let latest: LastQuota | undefined;
+  for (const { path, changedAt } of newest.slice(0, MAX_FILES)) {
+    if (latest && changedAt < latest.readAt) break;
+    const quota = lastQuotaInFile(path);
+    if (quota && quota.readAt > (latest?.readAt ?? 0) && isOfCurrentAccount(path)) latest = quota;
+  }
+  return latest;
+}
+
+/** The current account's latest reading. Looking only at threads begun `since` is quick enough for a status line. */
 export function latestQuota(since?: number): LastQuota | undefined {
   try {
     return lastQuotaIn(since === undefined ? listRollouts() : rolloutsBegunIn([{ from: since, to: Date.now() }]));

@@ -12,7 +12,9 @@ const BATCH_CHARS = 8 * 2 ** 20;
 /** Stands in for a line over the limit, so that it is counted and located like any other bad line. */
 const TOO_LONG = '?';
 
-const QUOTA = [{ windowMinutes: 'BIGINT', usedPercent: 'DOUBLE', resetsAt: 'VARCHAR', limit: 'VARCHAR' }];
+const QUOTA = [
+  { windowMinutes: 'BIGINT', usedPercent: 'DOUBLE', resetsAt: 'VARCHAR', readAt: 'VARCHAR', limit: 'VARCHAR' },
+];
 /** A quota that is unknown, but has the column's type. */
 export const NO_QUOTA = `json_transform(NULL, ${sqlText(JSON.stringify(QUOTA))})`;
 // Everything is read as text first: DuckDB would turn `true` into 1 and drop a time's offset.

@@ -27,7 +27,9 @@ export interface FoldedThread {
 }
 
 function latestQuota(members: ScannedTurn[]): QuotaReading[] | undefined {
-  const readings = members.toSorted((a, b) => a.lastSeenAt - b.lastSeenAt).flatMap(({ quota }) => quota ?? []);
+  const readings = members
+    .flatMap(({ quota }) => quota ?? [])
+    .sort((a, b) => (a.readAt ?? '').localeCompare(b.readAt ?? ''));
   const byWindow = new Map(readings.map((reading) => [`${reading.limit} ${reading.windowMinutes}`, reading]));
   return byWindow.size > 0 ? [...byWindow.values()] : undefined;
 }

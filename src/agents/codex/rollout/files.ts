@@ -1,9 +1,13 @@
 import { listFilesUnder, type OnUnreadable } from '../../../system/files.ts';
 import { codexPath } from '../../../system/home.ts';
 import { DAY_MS, utcDay } from '../../../system/time.ts';
-import { isUuid } from '../../../threads/id.ts';
 
 const ROLLOUT = /\.jsonl(\.zst)?$/;
+
+const UUID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
+const IDS_IN_NAME = new RegExp(`-(${UUID})(?:_(${UUID}))?${ROLLOUT.source}`);
+/** Further back than this, listing each day's folder is no quicker than listing them all. */
+const RECENT_MS = 60 * DAY_MS;
 
 export interface Span {
   from: number;
@@ -16,10 +20,16 @@ export function timeOfId(id: string): number | undefined {
   return high === undefined ? undefined : Number.parseInt(`${high}${low}`, 16);
 }
 
-export function threadIdInName(path: string): string | undefined {
-  const id = path.replace(ROLLOUT, '').slice(-36);
-  return isUuid(id) ? id : undefined;
+/** After a turn is taken back, Codex goes on in a further file, named `rollout-TIME-THREAD_OTHER.jsonl`. */
+function idsInName(path: string): { threadId?: string; ownId?: string } {
+  const [, threadId, otherId] = path.match(IDS_IN_NAME) ?? [];
+  return { threadId, ownId: otherId ?? threadId };
 }
+
+export const threadIdInName = (path: string): string | undefined => idsInName(path).threadId;
+
+/** Tells a thread's files apart, and stays the same when a file is packed or archived. */
+export const fileIdInName = (path: string): string | undefined => idsInName(path).ownId;
 
 function rolloutsIn(folders: string[], onUnreadable?: OnUnreadable): string[] {
   return folders
@@ -41,18 +51,31 @@ function rolloutsAround(spans: Span[]): string[] {
   return rolloutsIn([...[...days].map((day) => `sessions/${day.replaceAll('-', '/')}`), 'archived_sessions']);
 }
 
-export function findRollout(threadId: string): string | undefined {
-  const id = threadId.toLowerCase();
-  const isIt = (path: string): boolean => path.replace(ROLLOUT, '').endsWith(`-${id}`);
-  const time = timeOfId(id);
-  const nearby = time === undefined ? [] : rolloutsAround([{ from: time, to: time }]);
-  return nearby.find(isIt) ?? listRollouts().find(isIt);
+function rolloutsSince(time: number | undefined): string[] {
+  const isRecent = time !== undefined && Date.now() - time < RECENT_MS;
+  return isRecent ? rolloutsAround([{ from: time, to: Math.max(time, Date.now()) }]) : [];
 }
 
-/** The rollouts of the threads that began in one of these spans, told by their names alone. */
+/** A thread's files, oldest first. Of a file that is in two places, the live one is taken. */
+export function findRollouts(threadId: string): string[] {
+  const id = threadId.toLowerCase();
+  const isOfThread = (path: string): boolean => path.includes(`-${id}.jsonl`) || path.includes(`-${id}_`);
+  // A later file lies in the folder of the day on which it was made.
+  const paths = rolloutsSince(timeOfId(id)).filter(isOfThread);
+  const found = paths.length > 0 ? paths : listRollouts().filter(isOfThread);
+  const byFileId = new Map(found.toReversed().map((path) => [fileIdInName(path) ?? '', path]));
+  return [...byFileId]
+    .sort(([a], [b]) => Number(b === id) - Number(a === id) || a.localeCompare(b))
+    .map(([, path]) => path);
+}
+
+/** The file that Codex is writing the thread to. */
+export const findRollout = (threadId: string): string | undefined => findRollouts(threadId).at(-1);
+
+/** The rollouts that were begun in one of these spans, told by their names alone. */
 export function rolloutsBegunIn(spans: Span[]): string[] {
   return rolloutsAround(spans).filter((path) => {
-    const time = timeOfId(threadIdInName(path) ?? '');
+    const time = timeOfId(fileIdInName(path) ?? '');
     return time !== undefined && spans.some(({ from, to }) => from <= time && time <= to);
   });
 }

@@ -22,6 +22,7 @@ function toReading(window: Fields, { limitId, time }: Limits): QuotaReading | un
     windowMinutes,
     usedPercent,
     resetsAt: seconds ? isoTime(seconds * SECOND_MS) : undefined,
+    readAt: isoTime(time),
     limit: limitId === ACCOUNT_LIMIT ? undefined : asLabel(limitId),
   };
 }

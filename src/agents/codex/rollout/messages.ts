@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { shellQuote } from '../../../system/text.ts';
 import { lenient, parseJsonAs } from '../../../system/validate.ts';
 import type { Activity, TurnRecord } from '../../agent.ts';
-import { findRollout } from './files.ts';
+import { findRollouts } from './files.ts';
 import { forEachRecord, type RolloutRecord } from './lines.ts';
 
 type Payload = RolloutRecord['payload'];
@@ -74,7 +74,6 @@ const OUTPUTS = ['response_item/function_call_output', 'response_item/custom_too
 const KINDS = new Set([START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)]);
 
 export function readTurnRecords(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[] {
-  const path = findRollout(threadId);
   const turns: TurnRecord[] = [];
   const calls = new Map<unknown, unknown>();
   let turn: TurnRecord | undefined;
@@ -98,7 +97,7 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     }
     if (activity) turn.activity.push(activity);
   };
-  if (path) forEachRecord(path, KINDS, visit);
+  for (const path of findRollouts(threadId)) forEachRecord(path, KINDS, visit);
 
   for (const turn of turns) {
     turn.isSandboxBroken &&= !turn.activity.some((item) => item.type === 'command' && item.exitCode === 0);

@@ -10,6 +10,8 @@ export interface ThreadMeta {
   cwd?: string;
   /** The front end that began it: `cli`, `exec`, `mcp`, or `vscode` for any client of the app server. */
   source?: string;
+  /** Absent where the file does not name its provider. */
+  provider?: string;
   /** A subagent or a review's worker. An old review's does not name its parent. */
   isChild: boolean;
   parentId?: string;
@@ -31,6 +33,7 @@ export function toMeta({ payload, time }: RolloutRecord): ThreadMeta | undefined
     createdAt: time,
     cwd: asLabel(payload.cwd),
     source: asLabel(payload.source),
+    provider: asLabel(payload.model_provider),
     isChild: payload.thread_source === 'subagent' || subagent !== undefined,
     parentId: asThreadId(payload.parent_thread_id ?? fieldsOf(fieldsOf(subagent).thread_spawn).parent_thread_id),
     forkedFrom: asThreadId(payload.forked_from_id),

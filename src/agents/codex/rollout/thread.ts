@@ -1,6 +1,6 @@
 import { SECOND_MS } from '../../../system/time.ts';
 import { foldChildren, type HistoryTurn } from './family.ts';
-import { findRollout, rolloutsBegunIn } from './files.ts';
+import { findRollouts, rolloutsBegunIn } from './files.ts';
 import { readMeta } from './records.ts';
 import { type Scan, scanRollout } from './scan.ts';
 
@@ -39,8 +39,8 @@ function addChildren({ turns }: Scan, family: Map<string, Scan>): void {
 
 /** One thread's turns, oldest first. Undefined when Codex has no history of it. */
 export async function readThreadHistory(threadId: string): Promise<ThreadHistory | undefined> {
-  const path = findRollout(threadId);
-  const scan = path === undefined ? undefined : scanRollout(path);
+  const scans = findRollouts(threadId).map((path) => scanRollout(path));
+  const scan = scans[0] && { ...scans[0], turns: scans.flatMap(({ turns }) => turns) };
   if (!scan?.meta) return undefined;
   const family = new Map([[scan.meta.threadId, scan]]);
   addChildren(scan, family);

@@ -1,0 +1,2 @@
+import type { History } from '../history.ts';
+export const claudeHistory: History = {};
