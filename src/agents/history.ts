@@ -1,6 +1,73 @@
 // What Tandem needs of an agent's own record of its work.
+import type { ModelRequest } from '../log/request.ts';
+import type { Row } from '../log/row.ts';
+import type { OnUnreadable } from '../system/files.ts';
+import type { Span } from '../system/time.ts';
+
+export type HistoryRow = Row & Required<Pick<Row, 'threadId' | 'turnId' | 'startedAt' | 'outcome'>>;
+
+/** A turn as far as one file shows it. */
+export interface SeenTurn {
+  /** Without tokens, which are the sum of the turn's requests in all files. */
+  row: HistoryRow;
+  /** Those in the part of the file that was just read. */
+  requests: ModelRequest[];
+  /** Requests that the file only copied from another thread, and that an earlier reading may have counted. */
+  copies?: Pick<ModelRequest, 'id' | 'time'>[];
+  /** It counts as a turn only if a model did work for it. */
+  needsTokens?: boolean;
+  /** Set for a subagent's turn: the turn that it works for, and the threads above it, the nearest first. */
+  parent?: { turnId?: string; threadIds: string[] };
+  /** The paths that it patched. */
+  files?: string[];
+  /** A hash of the address of the repository's remote, which its worktrees share. */
+  remote?: string;
+}
+
+/** A tool call that handed a turn to another agent. */
+export interface SeenCall {
+  row: Row;
+  /** No result shows that it ran: it may be running, or waiting for permission. Only its turn can prove it. */
+  isUnproven?: boolean;
+}
+
+/** A shell command whose words start no agent. A script or a function behind them still may have. */
+export interface ShellRun extends Span, Pick<Row, 'cwd' | 'skill' | 'viaAgent' | 'subagent'> {
+  toolUseId: string;
+  /** The threads that its output says were begun. */
+  threadIds?: string[];
+  /** Set when it was stopped, or went on in the background, so that a turn may have outlived it. */
+  cutShort?: 'timeout' | 'user-cancelled' | 'unknown';
+}
+
+/** Where a reading stopped. `state` is the reader's own, holds no text, and survives being stored as JSON. */
+export interface Position {
+  offset: number;
+  state: unknown;
+}
+
+export interface FileReading {
+  turns: SeenTurn[];
+  calls: SeenCall[];
+  shellRuns: ShellRun[];
+  position: Position;
+  skippedLines: number;
+  /** Why nothing could be made of the file. */
+  problem?: string;
+  threadId?: string;
+  /** The thread whose file is gone, and without which this file's copied part could only be estimated. */
+  missingParent?: string;
+}
+
+/** Reads up to the byte `end`, from a saved position or else from the start.  */
+export type FileReader = (path: string, end: number, from?: Position) => FileReading;
 
 export interface History {
+  listFiles(onUnreadable: OnUnreadable): string[];
+  /** `paths` are all the files that were listed, among which the reader looks for a fork's relatives. */
+  reader(paths: string[]): Promise<FileReader>;
+  /** A keyed hash of each prompt of a thread, by turn id. Absent for an agent that is not delegated to. */
+  promptFingerprints?(threadId: string): Promise<Map<string, string>>;
   /** The account that a turn started now would draw on. Absent for an agent whose history names none. */
   currentAccount?(): string;
 }

@@ -19,7 +19,10 @@ export type ExportFormat = keyof typeof COPY_OPTIONS;
 export const EXPORT_FORMATS = Object.keys(COPY_OPTIONS) as ExportFormat[];
 
 /** What an export leaves out unless asked. */
-const PRIVATE = { paths: 'cwd', notes: 'notes', fingerprints: 'fingerprint' } satisfies Record<string, ColumnName>;
+const PRIVATE = { paths: ['cwd', 'project'], notes: ['notes'], fingerprints: ['fingerprint'] } satisfies Record<
+  string,
+  ColumnName[]
+>;
 export type PrivatePart = keyof typeof PRIVATE;
 export const PRIVATE_PARTS = Object.keys(PRIVATE) as PrivatePart[];
 
@@ -32,7 +35,7 @@ export interface ExportOptions {
 }
 
 function columnsWith(include: PrivatePart[]): ColumnName[] {
-  const hidden: ColumnName[] = PRIVATE_PARTS.filter((part) => !include.includes(part)).map((part) => PRIVATE[part]);
+  const hidden: ColumnName[] = PRIVATE_PARTS.filter((part) => !include.includes(part)).flatMap((part) => PRIVATE[part]);
   return COLUMN_NAMES.filter((name) => name !== 'account' && !hidden.includes(name));
 }
 

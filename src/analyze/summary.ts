@@ -34,7 +34,7 @@ const selectGroups = (prices: Prices): string => `
 const SELECT_REST = `
   SELECT count(DISTINCT CASE WHEN origin <> 'direct' THEN threadId END) AS threads,
     {total: count(*) FILTER (origin = 'direct'), tokens: sum(inputTokens + outputTokens) FILTER (origin = 'direct')} AS direct
-  FROM turns`;
+  FROM turns WHERE agent = 'codex' OR origin <> 'direct'`;
 
 async function previousTotals({ sql, previousFrom }: Window, prices: Prices): Promise<Figures['previous']> {
   const [first] = await sql<{ at: number | null }>('SELECT epoch_ms(min(ts)) AS "at" FROM previous_delegations');

@@ -1,8 +1,10 @@
+import { spanOfRow } from '../log/row.ts';
+import { pushTo } from '../system/groups.ts';
 import { SANDBOXES } from '../system/vocabulary.ts';
 import { withTurn } from '../threads/activity.ts';
 import { readThread, upsertThread, wasRemoved } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
-import { blankThread } from '../threads/thread.ts';
+import { blankThread, lastUse } from '../threads/thread.ts';
 import type { FoundCall } from './calls.ts';
 
 const showsThread = ({ row }: FoundCall): boolean => row.outcome !== 'session-not-found';
@@ -11,7 +13,7 @@ export function callsByThread(calls: FoundCall[]): Map<string, FoundCall[]> {
   const threads = new Map<string, FoundCall[]>();
   for (const call of calls.filter(showsThread).sort((a, b) => Date.parse(a.row.ts) - Date.parse(b.row.ts))) {
     const threadId = call.turn?.threadId ?? call.row.threadId;
-    if (threadId && !threads.get(threadId)?.push(call)) threads.set(threadId, [call]);
+    if (threadId) pushTo(threads, threadId, call);
   }
   return threads;
 }
@@ -24,10 +26,10 @@ function withCalls(thread: Thread, calls: FoundCall[], isNew: boolean): Thread {
     const { ts, toolUseId, agent, skill } = row;
     return withTurn(sofar, { ts, toolUseId, agent, skill, model, effort, cwd, sandbox: isNew ? sandbox : undefined });
   }, thread);
-  const isCounted = thread.turnCount >= calls.length;
-  return isCounted
-    ? { ...filled, turnCount: thread.turnCount, lastToolUseId: thread.lastToolUseId }
-    : { ...filled, turnCount: calls.length };
+  // The hook or the runner may have counted a call already. One that began after the thread's last use is new.
+  const later = calls.filter(({ row, wasRunByTandem }) => !wasRunByTandem && spanOfRow(row).from > lastUse(thread));
+  const turnCount = Math.max(thread.turnCount + later.length, calls.length);
+  return { ...filled, turnCount, lastToolUseId: (turnCount > thread.turnCount ? filled : thread).lastToolUseId };
 }
 
 /** Returns whether the thread is new to the catalog. A removed one stays removed. */

@@ -1,46 +1,51 @@
+import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { listTranscripts } from '../agents/claude/transcript.ts';
-import { listRollouts } from '../agents/codex/rollout/files.ts';
+import { agentNamed } from '../agents/registry.ts';
 import { describeError } from '../system/errors.ts';
 import type { OnUnreadable } from '../system/files.ts';
 import { stampOf } from '../system/files.ts';
+import type { AgentName } from '../system/vocabulary.ts';
 
 export interface SourceFile {
+  agent: AgentName;
   path: string;
+  /** Stands for the path in the cache, which must not name a thread that ran while logging was off. */
+  key: string;
   bytes: number;
+  createdAt: number;
   /** Changes whenever the file does. */
   stamp: string;
 }
 
-export interface UnreadableFile {
-  path: string;
-  reason: string;
-}
-
 export interface SourceFiles {
-  rollouts: SourceFile[];
-  transcripts: SourceFile[];
-  unreadable: UnreadableFile[];
+  files: SourceFile[];
+  /** One sentence for each file or folder that could not be listed. */
+  problems: string[];
 }
 
-function describeFiles(paths: string[], onUnreadable: OnUnreadable): SourceFile[] {
-  return paths.flatMap((path) => {
-    try {
-      const stats = statSync(path, { throwIfNoEntry: false });
-      if (stats?.isFile() && stats.size > 0) return { path, bytes: stats.size, stamp: stampOf(stats) };
-    } catch (error) {
-      onUnreadable(path, error);
-    }
-    return [];
-  });
-}
+/** Callers come first, so that the turn of every call that has ended is in a file that is listed afterwards. */
+const LISTING_ORDER: AgentName[] = ['claude', 'codex'];
+
+export const notRead = (path: string, reason: string): string => `${path} was not read: ${reason}.`;
 
 export function listSourceFiles(): SourceFiles {
-  const unreadable: UnreadableFile[] = [];
-  const onUnreadable: OnUnreadable = (path, error) => unreadable.push({ path, reason: describeError(error) });
-  return {
-    rollouts: describeFiles(listRollouts(onUnreadable), onUnreadable),
-    transcripts: describeFiles(listTranscripts(onUnreadable), onUnreadable),
-    unreadable,
+  const problems: string[] = [];
+  const onUnreadable: OnUnreadable = (path, error) => problems.push(notRead(path, describeError(error)));
+  const describe = (agent: AgentName, path: string): SourceFile | undefined => {
+    try {
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats?.isFile() || stats.size === 0) return undefined;
+      const key = hash('md5', path).slice(0, 16);
+      return { agent, path, key, bytes: stats.size, createdAt: stats.birthtimeMs, stamp: stampOf(stats) };
+    } catch (error) {
+      onUnreadable(path, error);
+      return undefined;
+    }
   };
+  const files = LISTING_ORDER.flatMap((agent) =>
+    agentNamed(agent)
+      .history.listFiles(onUnreadable)
+      .flatMap((path) => describe(agent, path) ?? []),
+  );
+  return { files, problems: problems.sort() };
 }

@@ -1,14 +1,10 @@
-import { createHash } from 'node:crypto';
-import { statSync } from 'node:fs';
-import * as z from 'zod/mini';
 import { readConfig } from '../config/store.ts';
-import { listLogFiles } from '../log/store.ts';
-import { Cache } from '../system/cache.ts';
 import { WriteError } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { listSourceFiles } from './files.ts';
-import type { Unstored } from './summary.ts';
-import { type ImportSummary, summarySchema } from './summary.ts';
+import { NO_PROGRESS, readProgress } from './progress.ts';
+import type { ImportSummary, Unstored } from './summary.ts';
+import { summaryOf } from './summary.ts';
 import type { ImportInputs, News, OnProgress } from './update.ts';
 
 export interface ImportOptions {
@@ -23,51 +19,39 @@ export interface Imported {
   failure?: { error: WriteError; unstored: Unstored };
 }
 
-/** Adds to the log what Codex's rollouts and Claude Code's transcripts know and it does not. */
-export async function importHistory({ includeOff, onProgress }: ImportOptions = {}): Promise<Imported> {
+function inputsOf({ includeOff }: ImportOptions): ImportInputs {
   const { choices, loggingOff } = readConfig();
-  const inputs: ImportInputs = {
-    files: listSourceFiles(),
-    periods: includeOff ? [] : loggingOff,
-    fillsCatalog: choices.threads !== 'off',
-  };
-  const unchanged = lastSummaryFor(inputs);
-  if (unchanged) return { summary: unchanged };
-  // Most imports find nothing new, and need not load the readers.
-  const { findNews, storeNews, unstoredOf } = await import('./update.ts');
+  const periods = includeOff ? [] : loggingOff;
+  const listing = listSourceFiles();
+  const progress = readProgress();
+  const hasSamePeriods = JSON.stringify(progress?.periods) === JSON.stringify(periods);
+  const changed = listing.files.filter(({ key, stamp }) => {
+    const known = progress?.files[key];
+    return known?.stamp !== stamp || (known.whileOff !== undefined && !hasSamePeriods);
+  });
+  return { listing, changed, progress, periods, fillsCatalog: choices.threads !== 'off' };
+}
+
+/** Adds to the log and the record of requests what the agents' histories know and they do not. */
+export async function importHistory(options: ImportOptions = {}): Promise<Imported> {
   let news: News | undefined;
+  const find = async (): Promise<News | { summary: ImportSummary }> => {
+    const inputs = inputsOf(options);
+    const { changed, listing, progress = NO_PROGRESS } = inputs;
+    if (changed.length === 0) return { summary: summaryOf(listing, progress) };
+    // Most imports find nothing new, and need not load this.
+    news = await (await import('./update.ts')).findNews(inputs, options.onProgress);
+    return news;
+  };
   try {
     return await withLock('import', async () => {
-      news = findNews(inputs, onProgress);
-      return { summary: rememberSummary(inputs, await storeNews(news, onProgress)) };
+      const { summary } = await find();
+      return { summary: news ? await (await import('./update.ts')).storeNews(news, options.onProgress) : summary };
     });
   } catch (error) {
     if (!(error instanceof WriteError)) throw error;
-    news ??= findNews(inputs, onProgress);
-    return { summary: news.summary, failure: news.rows.length > 0 ? { error, unstored: unstoredOf(news) } : undefined };
+    const { summary } = news ?? (await find());
+    if (!news || news.rows.length + news.requests.length === 0) return { summary };
+    return { summary, failure: { error, unstored: (await import('./update.ts')).unstoredOf(news) } };
   }
-}
-
-/** Lets an import that has nothing to do stop after listing the files. */
-const lastImport = new Cache(
-  'import/last',
-  z.object({ digest: z.string(), logSizes: z.record(z.string(), z.number()), summary: summarySchema }),
-);
-
-const digestOf = (inputs: ImportInputs): string => createHash('sha256').update(JSON.stringify(inputs)).digest('hex');
-const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-
-/** Undefined unless the last import had the same inputs and the log has only grown since. */
-function lastSummaryFor(inputs: ImportInputs): ImportSummary | undefined {
-  const last = lastImport.read();
-  if (last?.digest !== digestOf(inputs)) return undefined;
-  const sizes = new Map(listLogFiles().map(({ day, path }) => [day, sizeOf(path)]));
-  if (Object.entries(last.logSizes).some(([day, size]) => (sizes.get(day) ?? 0) < size)) return undefined;
-  return { ...last.summary, added: { turns: 0, delegations: 0, threads: 0 }, updated: 0 };
-}
-
-function rememberSummary(inputs: ImportInputs, summary: ImportSummary): ImportSummary {
-  const logSizes = Object.fromEntries(listLogFiles().map(({ day, path }) => [day, sizeOf(path)]));
-  lastImport.write({ digest: digestOf(inputs), logSizes, summary });
-  return summary;
 }

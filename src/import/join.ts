@@ -1,33 +1,38 @@
 // Finds the Codex turn that each of Claude Code's calls started. Few calls name their turn, and many not even the thread.
 
-import type { Span } from '../agents/codex/rollout/files.ts';
-import { scanRollout } from '../agents/codex/rollout/scan.ts';
-import { promptFingerprint } from '../log/fingerprint.ts';
+import type { HistoryRow } from '../agents/history.ts';
+import { agentNamed } from '../agents/registry.ts';
 import type { Origin, Row } from '../log/row.ts';
-import { ifExists, isInside } from '../system/files.ts';
+import { spanOfRow } from '../log/row.ts';
+import { isInside } from '../system/files.ts';
+import type { Span } from '../system/time.ts';
 import { SECOND_MS } from '../system/time.ts';
-import { spanOfRow } from './sources.ts';
-import type { FoundTurn } from './turns.ts';
 
 /** Both programs read one clock, but neither writes a record at the very moment. */
-const SLACK_MS = SECOND_MS;
+export const SLACK_MS = SECOND_MS;
 /** How long after a call has returned its turn may still begin in the background. */
-const LAUNCH_MS = 30 * SECOND_MS;
+export const LAUNCH_MS = 30 * SECOND_MS;
 
-/** What Codex records as the source of a thread that each kind of call begins. */
-const SOURCES: Partial<Record<Origin, string[]>> = { shell: ['exec'], mcp: ['mcp', 'exec'], plugin: ['vscode'] };
+/** The front ends of a thread that each kind of call begins. */
+export const FRONT_ENDS: Partial<Record<Origin, string[]>> = {
+  shell: ['exec', 'review'],
+  mcp: ['mcp', 'exec', 'tandem'],
+  plugin: ['vscode', 'review'],
+};
 const STARTS_NO_TURN = new Set(['session-not-found', 'archived', 'busy']);
 
 /** From the strongest to the weakest. */
 const EVIDENCE = ['thread', 'prompt', 'circumstance'] as const;
 type Evidence = (typeof EVIDENCE)[number];
-type PromptReader = (turn: FoundTurn) => string | undefined;
+type PromptReader = (turn: HistoryRow) => Promise<string | undefined>;
 
-interface Candidate extends FoundTurn, Span {}
+export interface Candidate extends Span {
+  row: HistoryRow;
+}
 
 interface Match {
   call: Row;
-  turn: FoundTurn;
+  turn: HistoryRow;
   /** Compared in order; lower is better. */
   doubts: number[];
 }
@@ -35,7 +40,7 @@ interface Match {
 const namedThread = (call: Row): string | undefined =>
   call.outcome === 'silent-new-session' ? undefined : call.threadId;
 
-function beginningIn(sorted: Candidate[], { from, to }: Span): Candidate[] {
+export function beginningIn(sorted: Candidate[], { from, to }: Span): Candidate[] {
   const firstFrom = (time: number): number => {
     let [low, high] = [0, sorted.length];
     while (low < high) {
@@ -48,46 +53,46 @@ function beginningIn(sorted: Candidate[], { from, to }: Span): Candidate[] {
   return sorted.slice(firstFrom(from), firstFrom(to + 1));
 }
 
-/** Prompts are hashed only for the few turns that need telling apart, and the hashes are not kept. */
+/** Prompts are hashed only for the few threads that need telling apart, and the hashes are not kept. */
 function promptReader(): PromptReader {
-  const fingerprints = new Map<string, string>();
-  const read = new Set<string>();
-  const onPrompt = (turnId: string, prompt: string): void => {
-    if (prompt) fingerprints.set(turnId, promptFingerprint(prompt));
-  };
-  return ({ path, row }) => {
-    if (!read.has(path)) ifExists(() => scanRollout(path, { onPrompt }));
-    read.add(path);
-    return fingerprints.get(row.turnId);
+  const threads = new Map<string, Map<string, string> | undefined>();
+  return async ({ agent, threadId, turnId }) => {
+    if (!threads.has(threadId)) threads.set(threadId, await agentNamed(agent).history.promptFingerprints?.(threadId));
+    return threads.get(threadId)?.get(turnId);
   };
 }
+
+export const isNearby = (a: string, b: string): boolean => isInside(a, b) || isInside(b, a);
 
 /** Without a thread id or the same prompt, a turn must look in every way like one that this call would start. */
-function looksStartedBy(call: Row, { row, meta, to }: Candidate): boolean {
+function looksStartedBy(call: Row, { row, to }: Candidate): boolean {
   const isNew = call.newThread || call.outcome === 'silent-new-session';
-  const isNearby = !call.cwd || !row.cwd || isInside(call.cwd, row.cwd) || isInside(row.cwd, call.cwd);
+  const isInFolder = !call.cwd || !row.cwd || isNearby(call.cwd, row.cwd);
   const outlivedCall = call.outcome === 'ok' && to > Date.parse(call.ts) + SLACK_MS;
-  const hasSource = SOURCES[call.origin ?? 'manual']?.includes(meta.source ?? '') === true;
-  return hasSource && isNearby && !outlivedCall && (row.newThread === true || !isNew);
+  const hasFrontEnd = FRONT_ENDS[call.origin ?? 'manual']?.includes(row.frontEnd ?? '') === true;
+  return hasFrontEnd && isInFolder && !outlivedCall && (row.newThread === true || !isNew);
 }
 
-function evidenceWithoutThread(call: Row, turn: Candidate, fingerprintOf: PromptReader): Evidence | undefined {
-  const fingerprint = call.fingerprint && fingerprintOf(turn);
+async function evidenceFor(call: Row, turn: Candidate, fingerprintOf: PromptReader): Promise<Evidence | undefined> {
+  const threadId = namedThread(call);
+  if (threadId === turn.row.threadId) return 'thread';
+  // A review's worker has a thread of its own, which its caller is never told.
+  if (threadId && !(call.isReview && turn.row.frontEnd === 'review')) return undefined;
+  const fingerprint = call.fingerprint && (await fingerprintOf(turn.row));
   if (fingerprint && fingerprint === call.fingerprint) return 'prompt';
   // A review and the plugin put the caller's words into a prompt of their own.
-  const hasOtherPrompt = fingerprint && !turn.isReview && call.origin !== 'plugin';
+  const hasOtherPrompt = fingerprint && !turn.row.isReview && call.origin !== 'plugin';
   return !hasOtherPrompt && looksStartedBy(call, turn) ? 'circumstance' : undefined;
 }
 
-function matchesOf(call: Row, turns: Candidate[], fingerprintOf: PromptReader): Match[] {
+async function matchesOf(call: Row, turns: Candidate[], fingerprintOf: PromptReader): Promise<Match[]> {
   if (STARTS_NO_TURN.has(call.errorKind ?? '')) return [];
   const { from, to } = spanOfRow(call);
   const runsOn = call.outcome === 'unknown' && call.elapsedMs === undefined;
-  const threadId = namedThread(call);
-  return beginningIn(turns, { from: from - SLACK_MS, to: to + (runsOn ? LAUNCH_MS : SLACK_MS) }).flatMap((turn) => {
-    if (threadId && turn.row.threadId !== threadId) return [];
-    const evidence = threadId ? 'thread' : evidenceWithoutThread(call, turn, fingerprintOf);
-    if (!evidence) return [];
+  const matches: Match[] = [];
+  for (const turn of beginningIn(turns, { from: from - SLACK_MS, to: to + (runsOn ? LAUNCH_MS : SLACK_MS) })) {
+    const evidence = await evidenceFor(call, turn, fingerprintOf);
+    if (!evidence) continue;
     const isOutside = turn.from < from || (turn.from > to && !runsOn);
     const doubts = [
       EVIDENCE.indexOf(evidence),
@@ -95,25 +100,31 @@ function matchesOf(call: Row, turns: Candidate[], fingerprintOf: PromptReader): 
       Number(call.cwd !== turn.row.cwd),
       Math.abs(turn.from - from),
     ];
-    return { call, turn, doubts };
-  });
+    matches.push({ call, turn: turn.row, doubts });
+  }
+  return matches;
 }
 
 function byDoubt(a: Match, b: Match): number {
   return a.doubts.map((doubt, index) => doubt - (b.doubts[index] ?? 0)).find(Boolean) ?? 0;
 }
 
-/** Pairs calls with turns, the surest first. No call gets two turns, and no turn two calls. */
-export function joinCalls(calls: Row[], turns: FoundTurn[]): Map<Row, FoundTurn> {
-  if (calls.length === 0) return new Map();
-  const candidates = turns
-    .filter(({ meta }) => !meta.isChild)
-    .map((turn) => ({ ...turn, ...spanOfRow(turn.row) }))
+/** The turns that a call may have started, in the order in which they began. */
+export function candidatesAmong(turns: HistoryRow[]): Candidate[] {
+  return turns
+    .filter(({ agent, frontEnd, withdrawn }) => agent === 'codex' && frontEnd !== 'subagent' && !withdrawn)
+    .map((row) => ({ row, ...spanOfRow(row) }))
     .sort((a, b) => a.from - b.from);
+}
+
+/** Pairs calls with turns, the surest first. No call gets two turns, and no turn two calls. */
+export async function joinCalls(calls: Row[], candidates: Candidate[]): Promise<Map<Row, HistoryRow>> {
   const fingerprintOf = promptReader();
-  const joined = new Map<Row, FoundTurn>();
-  const taken = new Set<FoundTurn>();
-  for (const { call, turn } of calls.flatMap((call) => matchesOf(call, candidates, fingerprintOf)).sort(byDoubt)) {
+  const matches: Match[] = [];
+  for (const call of calls) matches.push(...(await matchesOf(call, candidates, fingerprintOf)));
+  const joined = new Map<Row, HistoryRow>();
+  const taken = new Set<HistoryRow>();
+  for (const { call, turn } of matches.sort(byDoubt)) {
     if (joined.has(call) || taken.has(turn)) continue;
     joined.set(call, turn);
     taken.add(turn);

@@ -1,82 +1,131 @@
-// Reads the agents' files. What a file held is cached, so that only new and changed ones are opened.
+// Reads what is new in the agents' files, and notes how far it got.
 
-import * as z from 'zod/mini';
-import { readTranscript, type Transcript } from '../agents/claude/transcript.ts';
-import { locatorAmong } from '../agents/codex/rollout/copies.ts';
-import type { Span } from '../agents/codex/rollout/files.ts';
-import { type Scan, type ScannedTurn, scanRollout } from '../agents/codex/rollout/scan.ts';
+import type { FileReader, FileReading } from '../agents/history.ts';
+import { agentNamed } from '../agents/registry.ts';
 import type { Period } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
-import { Cache } from '../system/cache.ts';
+import { spanOfRow } from '../log/row.ts';
 import { describeError } from '../system/errors.ts';
-import type { SourceFile, SourceFiles, UnreadableFile } from './files.ts';
+import type { Span } from '../system/time.ts';
+import { HOUR_MS, overlaps } from '../system/time.ts';
+import type { AgentName } from '../system/vocabulary.ts';
+import type { SourceFile } from './files.ts';
+import { notRead } from './files.ts';
+import { LAUNCH_MS } from './join.ts';
+import type { FileProgress, Progress } from './progress.ts';
+import { Positions } from './progress.ts';
 
-export interface Sources {
-  rollouts: Map<string, Scan>;
-  transcripts: Map<string, Transcript>;
-  unreadable: UnreadableFile[];
+export type OnRead = (done: number, total: number) => void;
+
+/** How long a call with no result may have waited for permission before its turn began. */
+const UNANSWERED_MS = HOUR_MS;
+
+function withoutPeriods(reading: FileReading, periods: Period[]): { kept: FileReading; whileOff?: number } {
+  if (periods.length === 0) return { kept: reading };
+  const spans = periods.map(({ from, to }) => ({ from: Date.parse(from), to: to ? Date.parse(to) - 1 : Infinity }));
+  const isOn = (span: Span): boolean => !spans.some((off) => overlaps(off, span));
+  const isRowOn = ({ row }: { row: Row }): boolean => isOn(spanOfRow(row));
+  const { turns, calls, shellRuns } = reading;
+  if ([...turns, ...calls].every(isRowOn) && shellRuns.every(isOn)) return { kept: reading };
+  const leftOut = turns.filter(
+    (turn) => !isRowOn(turn) && !turn.parent && (turn.requests.length > 0 || !turn.needsTokens),
+  );
+  return {
+    kept: { ...reading, turns: turns.filter(isRowOn), calls: calls.filter(isRowOn), shellRuns: shellRuns.filter(isOn) },
+    whileOff: leftOut.length,
+  };
 }
 
-interface Reader<Content> {
-  cacheName: string;
-  read: (path: string) => Content;
-  /** Not even the cache may hold what happened while logging was off. Nor may it hold what another file can change. */
-  mayKeep: (content: Content) => boolean;
+/** The time in which a turn of one of the file's calls could have begun. */
+function spanOfCalls({ calls, shellRuns }: FileReading, earlier?: Span): Span | undefined {
+  const waits = calls.map(({ row, isUnproven }) => {
+    const { from, to } = spanOfRow(row);
+    return { from, to: to + (isUnproven ? UNANSWERED_MS : LAUNCH_MS) };
+  });
+  return [...waits, ...shellRuns].reduce<Span | undefined>(
+    (all, { from, to }) => ({ from: Math.min(from, all?.from ?? from), to: Math.max(to, all?.to ?? to) }),
+    earlier,
+  );
 }
 
-export function readSources(files: SourceFiles, isOff: IsOff, onRead: (done: number, total: number) => void): Sources {
-  const total = [...files.rollouts, ...files.transcripts].reduce((sum, { bytes }) => sum + bytes, 0);
-  const unreadable = [...files.unreadable];
-  let done = 0;
+export class Sources {
+  /** What this import has read, by file. */
+  readonly readings = new Map<SourceFile, FileReading>();
+  readonly positions = new Positions();
+  /** One sentence for each file that the system would not let us read. Such a file is tried again next time. */
+  readonly problems: string[] = [];
+  private readonly readers = new Map<AgentName, FileReader>();
+  private readonly readWhole = new Set<SourceFile>();
 
-  function readAll<Content>(group: SourceFile[], { cacheName, read, mayKeep }: Reader<Content>): Map<string, Content> {
-    const cache = new Cache(`import/${cacheName}`, z.array(z.tuple([z.string(), z.custom<Content>()])));
-    const known = new Map(cache.read());
-    const kept = new Map<string, Content>();
-    const contents = new Map<string, Content>();
-    for (const { path, stamp, bytes } of group) {
-      const key = `${path} ${stamp}`;
-      try {
-        const content = known.get(key) ?? read(path);
-        contents.set(path, content);
-        if (mayKeep(content)) kept.set(key, content);
-      } catch (error) {
-        unreadable.push({ path, reason: describeError(error) });
-      }
-      done += bytes;
-      onRead(done, total);
-    }
-    if (kept.size !== known.size || [...kept.keys()].some((key) => !known.has(key))) cache.write([...kept]);
-    return contents;
+  /** `progress` is brought up to date. */
+  constructor(
+    private readonly files: SourceFile[],
+    private readonly progress: Progress,
+  ) {}
+
+  private async readerOf(agent: AgentName): Promise<FileReader> {
+    const paths = (): string[] => this.files.flatMap((file) => (file.agent === agent ? file.path : []));
+    const reader = this.readers.get(agent) ?? (await agentNamed(agent).history.reader(paths()));
+    this.readers.set(agent, reader);
+    return reader;
   }
 
-  const locate = locatorAmong(files.rollouts.map(({ path }) => path));
-  const rollouts = readAll<Scan>(files.rollouts, {
-    cacheName: 'rollouts',
-    read: (path) => scanRollout(path, { locate }),
-    mayKeep: ({ turns, lacksParent }) => !lacksParent && !turns.some((turn) => isOff(spanOfTurn(turn))),
-  });
-  const transcripts = readAll<Transcript>(files.transcripts, {
-    cacheName: 'transcripts',
-    read: readTranscript,
-    mayKeep: ({ calls }) => !calls.some(({ row }) => isOff(spanOfRow(row))),
-  });
-  for (const [path, { meta }] of rollouts) if (!meta) unreadable.push({ path, reason: 'it names no thread' });
-  return { rollouts, transcripts, unreadable };
-}
+  private readFile(file: SourceFile, read: FileReader, mayResume: boolean): void {
+    const known = this.progress.files[file.key];
+    const from = mayResume && known ? this.positions.get(file, known.offset) : undefined;
+    const earlier = from && known;
+    const { kept, whileOff } = withoutPeriods(read(file.path, file.bytes, from), this.progress.periods);
+    // A reader's state tells of its last turn, and not even the cache may hold what happened while logging was off.
+    const canResume = whileOff === undefined && (from || kept.turns.length > 0) && !file.path.endsWith('.zst');
+    this.positions.set(file, canResume ? kept.position : undefined);
+    this.progress.files[file.key] = {
+      stamp: file.stamp,
+      offset: canResume ? kept.position.offset : undefined,
+      skippedLines: kept.skippedLines + (earlier?.skippedLines ?? 0) || undefined,
+      whileOff,
+      calls: spanOfCalls(kept, earlier?.calls),
+      problem: kept.problem,
+      missingParent: kept.missingParent,
+    };
+    this.readings.set(file, kept);
+    if (!from) this.readWhole.add(file);
+  }
 
-/** Whether logging was off at any moment of a span. */
-export type IsOff = (span: Span) => boolean;
+  /** The oldest file goes first, so that what a fork copied is credited to the original. */
+  private async readFiles(files: SourceFile[], mayResume: boolean, onRead?: OnRead): Promise<void> {
+    const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
+    let done = 0;
+    for (const file of files.toSorted((a, b) => a.createdAt - b.createdAt)) {
+      const read = await this.readerOf(file.agent);
+      try {
+        this.readFile(file, read, mayResume);
+      } catch (error) {
+        delete this.progress.files[file.key];
+        this.problems.push(notRead(file.path, describeError(error)));
+      }
+      done += file.bytes;
+      onRead?.(done, total);
+    }
+  }
 
-export function offDuring(periods: Period[]): IsOff {
-  const spans = periods.map(({ from, to }) => ({ from: Date.parse(from), to: to ? Date.parse(to) : Infinity }));
-  return ({ from, to }) => spans.some((off) => from < off.to && off.from <= to);
-}
+  async readChanged(changed: SourceFile[], onRead?: OnRead): Promise<void> {
+    await this.readFiles(changed, true, onRead);
+    // A fork's parent or sibling that turns up settles what the fork copied.
+    const arrived = new Set(
+      [...this.readWhole].flatMap((file) => {
+        const { threadId, missingParent } = this.readings.get(file) ?? {};
+        return [threadId, missingParent];
+      }),
+    );
+    await this.readAgain(({ missingParent }) => missingParent !== undefined && arrived.has(missingParent));
+  }
 
-export function spanOfRow({ startedAt, ts }: Row): Span {
-  return { from: Date.parse(startedAt ?? ts), to: Date.parse(ts) };
-}
-
-export function spanOfTurn({ startedAt, lastSeenAt }: ScannedTurn): Span {
-  return { from: startedAt, to: lastSeenAt };
+  /** Reads some files from their start, unless this import has done so already. */
+  readAgain(isWanted: (known: FileProgress, file: SourceFile) => boolean): Promise<void> {
+    const wanted = this.files.filter((file) => {
+      const known = this.progress.files[file.key];
+      return known && !this.readWhole.has(file) && isWanted(known, file);
+    });
+    return this.readFiles(wanted, false);
+  }
 }

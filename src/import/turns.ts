@@ -1,84 +1,101 @@
-import { foldChildren, type HistoryTurn } from '../agents/codex/rollout/family.ts';
-import type { ThreadMeta } from '../agents/codex/rollout/records.ts';
-import type { Scan, ScannedTurn } from '../agents/codex/rollout/scan.ts';
-import { accountId } from '../log/quota.ts';
-import type { Row } from '../log/row.ts';
-import { codexPath } from '../system/home.ts';
+// Makes one row of all that is known of a turn: its sightings in any files, its subagents, and its row in the log.
+
+import { groupByOwner, withFamily } from '../agents/family.ts';
+import type { FileReading, HistoryRow, SeenTurn } from '../agents/history.ts';
+import type { ModelRequest } from '../log/request.ts';
+import type { Tokens } from '../log/row.ts';
+import { spanOfRow, totalTokens } from '../log/row.ts';
 import type { Logged } from './logged.ts';
+import type { Recorded } from './recorded.ts';
 
-export interface FoundTurn {
-  row: Row & { threadId: string; turnId: string };
-  meta: ThreadMeta;
-  path: string;
-  isReview?: boolean;
+interface Family {
+  row: HistoryRow;
+  needsTokens: boolean;
+  /** The log may have counted copied requests for it, so its tokens may go down. */
+  hasCopies: boolean;
 }
 
-interface ThreadFile {
-  path: string;
-  meta: ThreadMeta;
-  turns: ScannedTurn[];
-  lacksParent?: boolean;
+const isSubagent = ({ frontEnd }: HistoryRow): boolean => frontEnd === 'subagent' || frontEnd === 'review';
+
+/** A review and its worker share one id, and a turn that is still running is in a copy only in part. */
+function isBetter(row: HistoryRow, than: HistoryRow): boolean {
+  if (isSubagent(row) !== isSubagent(than)) return isSubagent(than);
+  return row.ts === than.ts ? row.outcome !== 'unknown' || than.outcome === 'unknown' : row.ts > than.ts;
 }
 
-/** A thread that is being packed or archived has two files, and one may be behind. */
-function oneOfEachThread(rollouts: Map<string, Scan>): Map<string, ThreadFile> {
-  const threads = new Map<string, ThreadFile>();
-  for (const [path, { meta, turns, lacksParent }] of rollouts) {
-    if (!meta) continue;
-    const twin = threads.get(meta.threadId);
-    if (!twin) threads.set(meta.threadId, { path, meta, turns, lacksParent });
-    else {
-      const bySighting = [...twin.turns, ...turns].sort((a, b) => a.lastSeenAt - b.lastSeenAt);
-      twin.turns = [...new Map(bySighting.map((turn) => [turn.turnId, turn])).values()];
-    }
-  }
-  return threads;
-}
-
-function toRow({ threadId, isChild, provider }: ThreadMeta, turn: HistoryTurn, index: number): FoundTurn['row'] {
-  const { turnId, startedAt, lastSeenAt, cwd, model, effort, sandbox, elapsedMs, outcome, errorKind } = turn;
+function rowOf(turnId: string, members: SeenTurn[], earlier: HistoryRow | undefined): HistoryRow {
+  const rows = [...(earlier ? [earlier] : []), ...members.flatMap(({ row }) => (row.turnId === turnId ? row : []))];
+  const [first = (members[0] as SeenTurn).row] = rows;
+  const best = rows.reduce((sofar, row) => (isBetter(row, sofar) ? row : sofar), first);
+  // A fork's copy of a turn names the fork's thread, and a deleted worktree no longer tells its repository.
+  const { threadId, newThread } = isSubagent(first) ? best : first;
   return {
-    ts: lastSeenAt,
-    observer: 'history',
-    agent: 'codex',
-    account: provider && accountId(codexPath(), provider),
-    // A caller's row for the same turn makes it a delegation.
-    origin: 'direct',
+    ...withFamily(best, earlier ? [{ row: earlier }, ...members] : members),
+    // A later line of the log replaces an earlier one only if it is filed no earlier.
+    ts: earlier && earlier.ts > best.ts ? earlier.ts : best.ts,
     threadId,
     turnId,
-    newThread: index === 0 && !isChild,
-    startedAt,
-    cwd,
-    model,
-    effort,
-    sandbox,
-    elapsedMs,
-    outcome,
-    errorKind,
-    ...turn.tokens,
-    filesChanged: turn.filesChanged,
-    quota: turn.quota,
+    newThread,
+    project: first.project ?? best.project,
+    outcome: earlier?.outcome === 'silent-new-session' ? earlier.outcome : best.outcome,
+    withdrawn: undefined,
   };
 }
 
-/**
- * Every turn on disk, once. Files come and go between imports, so a subagent's tokens stay where the log first put
- * them: in its parent's turn if that was there, and else in a turn of its own. Nor is a fork judged anew once its parent
- * is gone.
- */
-export function findTurns(rollouts: Map<string, Scan>, logged: Logged): FoundTurn[] {
-  const threads = oneOfEachThread(rollouts);
-  const standsAlone = ({ meta, turns }: ThreadFile): boolean =>
-    meta.isChild && turns.some(({ turnId }) => logged.hasTurn(meta.threadId, turnId));
-  const scans = [...threads.values()].map((thread) =>
-    standsAlone(thread) ? { ...thread, meta: { ...thread.meta, isChild: false } } : thread,
+/** Without its parent's file a fork's copy is only estimated, so what an earlier import made of it stands. */
+function withoutRejudged(turn: SeenTurn, logged: Logged, recorded: Recorded): SeenTurn {
+  const isOpen = (request: ModelRequest): boolean => !logged.hasThreadAt(turn.row.threadId, request.time);
+  return {
+    ...turn,
+    needsTokens: true,
+    requests: turn.requests.filter((request) => isOpen(request) || recorded.find(request)),
+    copies: turn.copies?.filter((copy) => recorded.find(copy)),
+  };
+}
+
+function withTokens(
+  { row, needsTokens, hasCopies }: Family,
+  sum: Tokens | undefined,
+  earlier?: HistoryRow,
+): HistoryRow | undefined {
+  // The log can know of more than the files still do, as when a subagent's file was deleted.
+  const source = !hasCopies && totalTokens(earlier) > totalTokens(sum) ? earlier : sum;
+  const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens } = source ?? {};
+  const counted = { ...row, inputTokens, cachedInputTokens, outputTokens, reasoningTokens };
+  if (source || !needsTokens) return counted;
+  return earlier && { ...counted, withdrawn: true };
+}
+
+/** Records the requests of these readings, and returns the row that each turn they touch should now have. */
+export function settleTurns(readings: FileReading[], logged: Logged, recorded: Recorded): HistoryRow[] {
+  const turns = readings.flatMap(({ turns, missingParent }) =>
+    missingParent ? turns.map((turn) => withoutRejudged(turn, logged, recorded)) : turns,
   );
-  return foldChildren(scans).flatMap(({ meta: { threadId, isChild }, turns }) => {
-    const { meta, path, lacksParent } = threads.get(threadId) as ThreadFile;
-    const found = turns.map((turn, index) => ({ row: toRow(meta, turn, index), meta, path, isReview: turn.isReview }));
-    const wasCounted = ({ row }: FoundTurn): boolean =>
-      logged.has(row) || logged.hasThreadAt(meta.parentId, row.startedAt ?? row.ts);
-    if (isChild) return found.filter((turn) => !wasCounted(turn));
-    return lacksParent ? found.filter(({ row }) => !logged.hasThreadAt(threadId, row.ts)) : found;
-  });
+  const known = [...logged.turns.values()].filter(({ withdrawn }) => !withdrawn);
+  const families = new Map<string, Family>();
+  const owners = new Map<SeenTurn, HistoryRow>();
+  for (const [turnId, members] of groupByOwner(turns, known)) {
+    const row = rowOf(turnId, members, logged.turns.get(turnId));
+    const own = members.filter((member) => member.row.turnId === turnId);
+    const needsTokens = own.length > 0 && own.every((member) => member.needsTokens);
+    families.set(turnId, { row, needsTokens, hasCopies: members.some(({ copies }) => copies?.length) });
+    for (const member of members) owners.set(member, row);
+  }
+  for (const turn of turns) {
+    const { agent = 'codex', threadId, turnId } = owners.get(turn) ?? turn.row;
+    for (const copy of turn.copies ?? []) recorded.withdraw(copy);
+    for (const request of turn.requests) {
+      // A copy can show more of a request that is in another turn, whose tokens then change too.
+      const holder = logged.turns.get(recorded.add(request, { agent, threadId, turnId })?.turnId ?? turnId);
+      if (holder && !families.has(holder.turnId))
+        families.set(holder.turnId, { row: holder, needsTokens: false, hasCopies: false });
+    }
+  }
+  // A subagent can work on after its turn has ended, and the sum needs every day on which it did.
+  const spans = [...families.values()].map(({ row }) => spanOfRow(row));
+  const reaches = [...owners].map(([turn, owner]) => ({ from: Date.parse(owner.ts), to: Date.parse(turn.row.ts) }));
+  const sums = recorded.tokensByTurn([...spans, ...reaches]);
+  return [...families].flatMap(
+    ([turnId, family]) => withTokens(family, sums.get(turnId), logged.turns.get(turnId)) ?? [],
+  );
 }

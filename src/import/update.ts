@@ -1,92 +1,163 @@
-import type { Span } from '../agents/codex/rollout/files.ts';
+import { isDeepStrictEqual } from 'node:util';
 import type { Period } from '../config/store.ts';
+import type { RecordedRequest } from '../log/request.ts';
+import { appendRequests } from '../log/request-lines.ts';
 import type { Row } from '../log/row.ts';
+import { spanOfRow, totalTokens } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
 import { describeError, UserError, WriteError } from '../system/errors.ts';
 import { collect } from '../system/files.ts';
-import { type FoundCall, findCalls } from './calls.ts';
+import type { Span } from '../system/time.ts';
+import type { FoundCall } from './calls.ts';
+import { addsTo, findCalls } from './calls.ts';
 import { callsByThread, catalogThread, threadAfter } from './catalog.ts';
-import type { SourceFiles } from './files.ts';
+import type { SourceFile, SourceFiles } from './files.ts';
+import { beginningIn, candidatesAmong } from './join.ts';
 import { Logged } from './logged.ts';
-import { offDuring, readSources, type Sources, spanOfRow, spanOfTurn } from './sources.ts';
+import type { Positions, Progress } from './progress.ts';
+import { NO_PROGRESS, writeProgress } from './progress.ts';
+import { assignProjects } from './projects.ts';
+import { Recorded } from './recorded.ts';
+import { Sources } from './sources.ts';
 import type { ImportSummary, Unstored } from './summary.ts';
-import { findTurns } from './turns.ts';
+import { summaryOf } from './summary.ts';
+import { settleTurns } from './turns.ts';
 
 export type OnProgress = (progress: { step: string; done: number; total: number }) => void;
 
-/** All that decides what an import finds. */
 export interface ImportInputs {
-  files: SourceFiles;
+  listing: SourceFiles;
+  changed: SourceFile[];
+  /** Absent for a first import, or when the cache is lost. */
+  progress?: Progress;
   /** The periods to leave out. */
   periods: Period[];
   fillsCatalog: boolean;
 }
 
-/** What the agents' histories know and the log does not. */
+/** What the agents' histories know and Tandem's records do not. */
 export interface News {
   rows: Row[];
+  requests: RecordedRequest[];
   /** The calls of each thread that the catalog must hear of. */
   threads: [threadId: string, calls: FoundCall[]][];
   summary: ImportSummary;
+  progress: Progress;
+  positions: Positions;
 }
 
-function spansIn({ rollouts, transcripts }: Sources): Span[] {
-  const turns = [...rollouts.values()].flatMap(({ turns }) => turns);
-  const calls = [...transcripts.values()].flatMap(({ calls }) => calls);
-  return [...turns.map(spanOfTurn), ...calls.map(({ row }) => spanOfRow(row))];
+/** A row as it should be now, and as the log has it. */
+interface Update {
+  row: Row;
+  earlier?: Row;
 }
 
-/** Writes nothing but caches. */
-export function findNews({ files, periods, fillsCatalog }: ImportInputs, onProgress?: OnProgress): News {
-  const isOff = offDuring(periods);
-  const sources = readSources(files, isOff, (done, total) => onProgress?.({ step: 'Reading history', done, total }));
-  const logged = new Logged(spansIn(sources));
-  const foundTurns = findTurns(sources.rollouts, logged);
-  const foundCalls = findCalls(sources.transcripts.values(), foundTurns, logged);
-  for (const { row, turn } of foundCalls) {
-    // Codex's own record of such a turn looks like any success.
-    if (turn && row.outcome === 'silent-new-session') turn.outcome = row.outcome;
+function spansIn({ readings }: Sources): Span[] {
+  return [...readings.values()].flatMap(({ turns, calls, shellRuns }) => [
+    ...[...turns, ...calls].map(({ row }) => spanOfRow(row)),
+    ...shellRuns,
+  ]);
+}
+
+/** Reads the changed files, and again the transcripts whose calls may have started a turn that is only now seen. */
+async function readSources(
+  sources: Sources,
+  logged: Logged,
+  { changed, progress }: ImportInputs,
+  onProgress?: OnProgress,
+): Promise<void> {
+  // Reading moves a file's entry on, and the question is what had been read before.
+  const callsBefore = new Map(changed.map(({ key }) => [key, progress?.files[key]?.calls]));
+  await sources.readChanged(changed, (done, total) => onProgress?.({ step: 'Reading history', done, total }));
+  logged.load(spansIn(sources));
+  if (!progress) return;
+  const rows = [...sources.readings.values()].flatMap(({ turns }) => turns.map(({ row }) => row));
+  const unclaimed = candidatesAmong(
+    rows.filter(({ turnId }) => !logged.turns.has(turnId) && !logged.isClaimed(turnId)),
+  );
+  await sources.readAgain((known, { key }) => {
+    const calls = callsBefore.has(key) ? callsBefore.get(key) : known.calls;
+    return calls !== undefined && beginningIn(unclaimed, calls).length > 0;
+  });
+  logged.load(spansIn(sources));
+}
+
+/** The totals with these updates. With no earlier totals to add to, all that was read counts, logged or not. */
+function totalsAfter(before: Progress['totals'] | undefined, updates: Update[], logged: Logged): Progress['totals'] {
+  const totals = { ...(before ?? NO_PROGRESS.totals) };
+  const count = (row: Row | undefined, sign: number): void => {
+    if (!row || row.withdrawn) return;
+    if (row.observer === 'history') {
+      totals.turns += sign;
+      totals.tokens += sign * totalTokens(row);
+    } else {
+      totals.delegations += sign;
+      if (!row.turnId && !logged.wasRunByTandem(row)) totals.unjoined += sign;
+    }
+  };
+  for (const { row, earlier } of updates) {
+    count(row, 1);
+    if (before) count(earlier, -1);
   }
+  return totals;
+}
 
-  const isAllowed = (row?: Row): boolean => !row || periods.length === 0 || !isOff(spanOfRow(row));
-  const calls = foundCalls.filter(({ row, turn }) => isAllowed(row) && isAllowed(turn));
-  const barredCalls = foundCalls.filter(({ row, turn }) => !isAllowed(row) || !isAllowed(turn));
-  const barredTurns = new Set(barredCalls.map(({ turn }) => turn));
-  const turns = foundTurns.map(({ row }) => row).filter((row) => isAllowed(row) && !barredTurns.has(row));
-  const news = new Set([...turns, ...calls.map(({ row }) => row)].filter((row) => logged.isNews(row)));
+function isNews({ row, earlier }: Update): boolean {
+  if (!earlier) return true;
+  if (row.observer !== 'history') return addsTo(earlier, row);
+  // JSON drops the fields that are undefined, as the log does.
+  return !(row.withdrawn && earlier.withdrawn) && !isDeepStrictEqual(JSON.parse(JSON.stringify(row)), earlier);
+}
 
+/** Writes nothing. */
+export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): Promise<News> {
+  const { listing, periods, fillsCatalog } = inputs;
+  const progress = { ...(inputs.progress ?? structuredClone(NO_PROGRESS)), periods };
+  const sources = new Sources(listing.files, progress);
+  const logged = new Logged();
+  const recorded = new Recorded();
+  await readSources(sources, logged, inputs, onProgress);
+
+  const readings = [...sources.readings.values()];
+  assignProjects(
+    readings.flatMap(({ turns }) => turns),
+    progress.repositories,
+  );
+  const turns = new Map(settleTurns(readings, logged, recorded).map((row) => [row.turnId, row]));
+  const calls = await findCalls(readings, new Map([...logged.turns, ...turns]), logged);
+  for (const { row, turn } of calls) {
+    // Codex's own record of such a turn looks like any success.
+    if (turn && row.outcome === 'silent-new-session') turns.set(turn.turnId, { ...turn, outcome: row.outcome });
+  }
+  const updates: Update[] = [
+    ...[...turns].map(([turnId, row]) => ({ row, earlier: logged.turns.get(turnId) })),
+    ...calls.map(({ row }) => ({ row, earlier: logged.calls.get(row.toolUseId) })),
+  ];
+  const news = updates.filter(isNews);
+  const rows = new Set(news.map(({ row }) => row));
   const threads = [...callsByThread(fillsCatalog ? calls : [])].filter(([, own]) =>
-    own.some(({ row }) => news.has(row)),
+    own.some(({ row }) => rows.has(row)),
   );
 
-  const added = [...news].filter((row) => !logged.has(row));
-  const addedTurns = added.filter(({ observer }) => observer === 'history').length;
+  progress.totals = totalsAfter(inputs.progress?.totals, inputs.progress ? news : updates, logged);
+  const listed = new Set(listing.files.map(({ key }) => key));
+  for (const key in progress.files) if (!listed.has(key)) delete progress.files[key];
+  const added = news.filter(({ earlier }) => !earlier);
+  const addedTurns = added.filter(({ row }) => row.observer === 'history').length;
   const summary = {
-    added: { turns: addedTurns, delegations: added.length - addedTurns, threads: 0 },
-    updated: news.size - added.length,
-    found: {
-      rollouts: files.rollouts.length,
-      transcripts: files.transcripts.length,
-      turns: turns.length,
-      delegations: calls.length,
-      tokens: turns.reduce((sum, { inputTokens = 0, outputTokens = 0 }) => sum + inputTokens + outputTokens, 0),
-    },
-    unjoined: calls.filter(({ row }) => !row.turnId && !logged.wasRunByTandem(row)).length,
-    whileOff: foundTurns.length - turns.length + barredCalls.filter(({ turn }) => !turn).length,
-    skippedLines: [...sources.rollouts.values(), ...sources.transcripts.values()].reduce(
-      (sum, { skippedLines }) => sum + skippedLines,
-      0,
-    ),
-    problems: sources.unreadable.map(({ path, reason }) => `${path} was not read: ${reason}.`),
+    ...summaryOf({ ...listing, problems: [...listing.problems, ...sources.problems] }, progress),
+    added: { turns: addedTurns, requests: recorded.added, delegations: added.length - addedTurns, threads: 0 },
+    updated: news.length - added.length,
   };
-  return { rows: [...news], threads, summary };
+  return { rows: [...rows], requests: recorded.news, threads, summary, progress, positions: sources.positions };
 }
 
 /** The caller holds the import lock. */
-export async function storeNews({ rows, threads, summary }: News, onProgress?: OnProgress): Promise<ImportSummary> {
+export async function storeNews(news: News, onProgress?: OnProgress): Promise<ImportSummary> {
+  const { rows, requests, threads, summary, progress, positions } = news;
   const added = { ...summary.added };
   const problems = [...summary.problems];
-  // The catalog goes first: after a kill, rows that are still missing make the next import do both again.
+  // Rows follow the catalog and the requests, and progress comes last, so the next import finishes what a kill cut off.
   for (const [index, [threadId, calls]] of threads.entries()) {
     try {
       if (await catalogThread(threadId, calls)) added.threads++;
@@ -96,11 +167,14 @@ export async function storeNews({ rows, threads, summary }: News, onProgress?: O
     }
     onProgress?.({ step: 'Cataloguing threads', done: index + 1, total: threads.length });
   }
+  appendRequests(requests);
   appendRows(rows);
+  positions.write(progress);
+  writeProgress(progress);
   return { ...summary, added, problems };
 }
 
-export function unstoredOf({ rows, threads }: News): Unstored {
+export function unstoredOf({ rows, requests, threads }: News): Unstored {
   const calls = new Map(threads);
-  return { rows, threads: collect([...calls.keys()], (id) => threadAfter(id, calls.get(id) ?? [])).items };
+  return { rows, requests, threads: collect([...calls.keys()], (id) => threadAfter(id, calls.get(id) ?? [])).items };
 }

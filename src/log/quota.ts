@@ -51,3 +51,10 @@ export function accountId(home: string, provider: string): string {
     .digest('hex')
     .slice(0, 8)}`;
 }
+
+/** The latest reading of each window. Of two with the same time, the one that comes later in the list wins. */
+export function latestReadings(readings: QuotaReading[]): QuotaReading[] | undefined {
+  const inOrder = readings.toSorted((a, b) => Date.parse(a.readAt ?? '1970') - Date.parse(b.readAt ?? '1970'));
+  const byWindow = new Map(inOrder.map((reading) => [`${reading.limit} ${reading.windowMinutes}`, reading]));
+  return byWindow.size > 0 ? [...byWindow.values()] : undefined;
+}

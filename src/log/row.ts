@@ -1,3 +1,4 @@
+import type { Span } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 
 export const OUTCOMES = [
@@ -61,6 +62,12 @@ export interface Row extends Partial<Tokens> {
   viaAgent?: boolean;
   subagent?: string;
   cwd?: string;
+  /** The repository that `cwd` is in, with all its worktrees. Left out where that is `cwd` itself. */
+  project?: string;
+  /** What began the thread, in the agent's own words, such as `cli` or `exec`. */
+  frontEnd?: string;
+  /** The turn ran Codex's own review. */
+  isReview?: boolean;
   model?: string;
   /** False when the agent was left to choose its default model. */
   modelPinned?: boolean;
@@ -94,6 +101,8 @@ export interface Row extends Partial<Tokens> {
   reviewEnd?: 'pass' | 'cap' | 'repeat';
   /** Only what a person or skill passed on purpose. */
   notes?: string;
+  /** Takes back the turn's earlier rows: it proved to be a copy of another turn, or no work of a model. */
+  withdrawn?: true;
 }
 
 export function addTokens(sum: Tokens | undefined, more: Tokens): Tokens {
@@ -104,4 +113,18 @@ export function addTokens(sum: Tokens | undefined, more: Tokens): Tokens {
     outputTokens: sum.outputTokens + more.outputTokens,
     reasoningTokens: sum.reasoningTokens + more.reasoningTokens,
   };
+}
+
+export const totalTokens = ({ inputTokens = 0, outputTokens = 0 }: Partial<Tokens> = {}): number =>
+  inputTokens + outputTokens;
+
+/** Undefined when there is nothing to add up. */
+export function sumTokens(parts: Tokens[]): Tokens | undefined {
+  return parts.length > 0 ? parts.reduce(addTokens, NO_TOKENS) : undefined;
+}
+
+export const NO_TOKENS: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0, reasoningTokens: 0 };
+
+export function spanOfRow({ startedAt, ts }: Row): Span {
+  return { from: Date.parse(startedAt ?? ts), to: Date.parse(ts) };
 }

@@ -1,8 +1,10 @@
 import { UserError } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
+import { pushTo } from '../system/groups.ts';
 import { tandemPath } from '../system/home.ts';
 import { utcDay } from '../system/time.ts';
 import { appendLines } from '../system/write.ts';
+import { repositoryOf } from './project.ts';
 import type { Row } from './row.ts';
 
 export const MAX_LINE_BYTES = 2 ** 20;
@@ -12,24 +14,34 @@ export interface LogFile {
   day: string;
 }
 
-export function listLogFiles(): LogFile[] {
-  return listFolder(tandemPath('logs')).flatMap((name) => {
-    const day = name.match(/^usage-(\d{4}-\d\d-\d\d)\.jsonl$/)?.[1];
-    return day ? [{ path: tandemPath('logs', name), day }] : [];
+function listDayFiles(place: 'logs' | 'requests', prefix: string): LogFile[] {
+  const pattern = new RegExp(String.raw`^${prefix}-(\d{4}-\d\d-\d\d)\.jsonl$`);
+  return listFolder(tandemPath(place)).flatMap((name) => {
+    const day = name.match(pattern)?.[1];
+    return day ? [{ path: tandemPath(place, name), day }] : [];
   });
 }
 
+export const listLogFiles = (): LogFile[] => listDayFiles('logs', 'usage');
+export const listRequestFiles = (): LogFile[] => listDayFiles('requests', 'requests');
+
+export const requestFileOf = (day: string): string => tandemPath('requests', `requests-${day}.jsonl`);
+
 export const logFileOf = (day: string): string => tandemPath('logs', `usage-${day}.jsonl`);
+
+/** It is looked up now, because a worktree may be gone by the time of an analysis. */
+function projectField({ cwd, project = cwd && repositoryOf(cwd) }: Pick<Row, 'cwd' | 'project'>): string | undefined {
+  return project === cwd ? undefined : project;
+}
 
 export function appendRows(rows: Row[]): void {
   const linesByDay = new Map<string, string[]>();
   for (const { ts, ...fields } of rows) {
-    const line = JSON.stringify({ ts, ...fields });
+    const line = JSON.stringify({ ts, ...fields, project: projectField(fields) });
     if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
       throw new UserError('A log line would be over the limit of 1 MiB.', 'Nothing was logged; shorten its values.');
     }
-    const day = utcDay(ts);
-    if (!linesByDay.get(day)?.push(line)) linesByDay.set(day, [line]);
+    pushTo(linesByDay, utcDay(ts), line);
   }
   for (const [day, lines] of linesByDay) appendLines(logFileOf(day), lines);
 }

@@ -4,8 +4,8 @@ import { count } from '../system/text.ts';
 const SHOWN_PROBLEMS = 5;
 
 export function describeImport({ added, updated, found }: ImportSummary): string {
-  const additions = `${count(added.turns, 'Codex turn')}, ${count(added.delegations, 'delegation')} and ${count(added.threads, 'thread')}`;
-  const hasAdded = added.turns + added.delegations > 0;
+  const additions = `${count(added.turns, 'turn')}, ${count(added.requests, 'request')}, ${count(added.delegations, 'delegation')} and ${count(added.threads, 'thread')}`;
+  const hasAdded = added.turns + added.requests + added.delegations > 0;
   return [
     `Found ${count(found.rollouts, 'Codex rollout')} and ${count(found.transcripts, 'Claude Code transcript')}.`,
     `They hold ${count(found.turns, 'turn')}, ${count(found.tokens, 'token')} and ${count(found.delegations, 'delegation')}.`,

@@ -67,10 +67,11 @@ export function readText(path: string): string | undefined {
   return ifExists(() => readFileSync(path, 'utf8'))?.replace(/^\ufeff/, '');
 }
 
-export function readTail(path: string, maxBytes: number): Buffer {
+/** The last bytes of a file, or the last before the offset `end`. */
+export function readTail(path: string, maxBytes: number, end?: number): Buffer {
   const file = openSync(path, 'r');
   try {
-    const { size } = fstatSync(file);
+    const size = end ?? fstatSync(file).size;
     const tail = Buffer.allocUnsafe(Math.min(size, maxBytes));
     return tail.subarray(0, readSync(file, tail, { position: size - tail.length }));
   } finally {

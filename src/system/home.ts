@@ -24,6 +24,7 @@ export const PLACES = {
   'config.json': FOR_GOOD,
   'fingerprint.key': FOR_GOOD,
   logs: FOR_GOOD,
+  requests: FOR_GOOD,
   threads: FOR_GOOD,
   improvements: FOR_GOOD,
   'improvements/trials': FOR_GOOD,

@@ -5,8 +5,23 @@ const MAX_LINE_BYTES = 16 * 2 ** 20;
 const CHUNK_BYTES = 128 * 1024;
 const NEWLINE = 10;
 
-/** The buffer is reused after the call. Returning `stop` ends the reading. */
-type RangeVisitor = (data: Buffer, start: number, end: number) => 'stop' | undefined;
+/** The line's buffer is reused after the call. Returning `stop` ends the reading. */
+type LineVisitor = (line: Buffer, offset: number) => 'stop' | undefined;
+
+/** A stretch of a plain file, in bytes. It must begin at the start of a line. */
+export interface ByteRange {
+  from: number;
+  to: number;
+}
+
+export interface LinesRead {
+  /** How many lines were skipped for being over 16 MiB. */
+  overlong: number;
+  /** Where the first line that was not read begins. */
+  offset: number;
+}
+
+const WHOLE_FILE: ByteRange = { from: 0, to: Infinity };
 
 /** Fresh memory costs more than reading into it does, so one file's buffer serves the next. */
 const spareBuffers: Buffer[] = [];
@@ -19,7 +34,19 @@ class LineSplitter {
   private heldBytes = 0;
   private isSkipping = false;
 
-  constructor(private readonly visit: RangeVisitor) {}
+  /** Where in the file the buffer begins. */
+  private bufferOffset: number;
+
+  constructor(
+    private readonly visit: LineVisitor,
+    public offset: number,
+  ) {
+    this.bufferOffset = offset;
+  }
+
+  get unendedLine(): Buffer {
+    return this.buffer.subarray(0, this.heldBytes);
+  }
 
   /** Where the next chunk goes. */
   get room(): Buffer {
@@ -33,12 +60,14 @@ class LineSplitter {
     for (let end = data.indexOf(NEWLINE, this.heldBytes); end >= 0; end = data.indexOf(NEWLINE, start)) {
       if (this.isStopped) return;
       if (this.isSkipping || end - start > MAX_LINE_BYTES) this.overlong++;
-      else if (end > start) this.isStopped = this.visit(data, start, end) === 'stop';
+      else if (end > start) this.isStopped = this.visit(data.subarray(start, end), this.offset) === 'stop';
       this.isSkipping = false;
       start = end + 1;
+      this.offset = this.bufferOffset + start;
     }
     this.isSkipping ||= data.length - start > MAX_LINE_BYTES;
     this.heldBytes = this.isSkipping ? 0 : data.length - start;
+    this.bufferOffset += data.length - this.heldBytes;
     if (start > 0) data.copyWithin(0, start);
     if (this.heldBytes + CHUNK_BYTES > this.buffer.length) this.grow();
   }
@@ -54,12 +83,13 @@ class LineSplitter {
   finish(): void {
     this.room[0] = NEWLINE;
     this.advance(1);
+    this.offset--;
   }
 }
 
-function readPlain(file: number, lines: LineSplitter): void {
-  for (let size = 1; size > 0 && !lines.isStopped; ) {
-    size = readSync(file, lines.room);
+function readPlain(file: number, lines: LineSplitter, { from, to }: ByteRange): void {
+  for (let size = 1, position = from; size > 0 && !lines.isStopped; position += size) {
+    size = readSync(file, lines.room, 0, Math.min(CHUNK_BYTES, to - position), position);
     lines.advance(size);
   }
 }
@@ -80,23 +110,28 @@ function readPacked(file: number, lines: LineSplitter): void {
   }
 }
 
-/** Streams the lines of a plain or `.zst` file of any size. Returns how many were skipped for being over 16 MiB. */
-export function forEachLineRange(path: string, visit: RangeVisitor): number {
+function readLines(path: string, visit: LineVisitor, range: ByteRange, isWhole: (line: Buffer) => boolean): LinesRead {
   const file = openSync(path, 'r');
-  const lines = new LineSplitter(visit);
+  const lines = new LineSplitter(visit, range.from);
   try {
-    (path.endsWith('.zst') ? readPacked : readPlain)(file, lines);
-    lines.finish();
-    return lines.overlong;
+    if (path.endsWith('.zst')) readPacked(file, lines);
+    else readPlain(file, lines, range);
+    if (isWhole(lines.unendedLine)) lines.finish();
+    return { overlong: lines.overlong, offset: lines.offset };
   } finally {
     spareBuffers.push(lines.buffer);
     closeSync(file);
   }
 }
 
-/** The same with a buffer for each line, which is handier and a little slower. */
-export function forEachLine(path: string, visit: (line: Buffer) => 'stop' | undefined): number {
-  return forEachLineRange(path, (data, start, end) => visit(data.subarray(start, end)));
+/** Streams the lines of a plain or `.zst` file of any size. Returns how many were skipped for being over 16 MiB. */
+export function forEachLine(path: string, visit: LineVisitor): number {
+  return readLines(path, visit, WHOLE_FILE, () => true).overlong;
+}
+
+/** For JSON lines that another program is appending to. A last line that is still being written is left unread. */
+export function forEachJsonLine(path: string, visit: LineVisitor, range = WHOLE_FILE): LinesRead {
+  return readLines(path, visit, range, (line) => line.length > 0 && parseLine(line) !== undefined);
 }
 
 /** Undefined for text that is not a JSON object. Trimming takes care of a byte order mark. */

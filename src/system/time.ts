@@ -51,3 +51,19 @@ export function isRecent(time: number, ms: number): boolean {
   const age = Date.now() - time;
   return age >= 0 && age < ms;
 }
+
+/** In milliseconds, with both ends included. */
+export interface Span {
+  from: number;
+  to: number;
+}
+
+export const overlaps = (a: Span, b: Span): boolean => a.from <= b.to && b.from <= a.to;
+
+export const startOfUtcDay = (time: number): number => time - (time % DAY_MS);
+
+/** The date on the user's own calendar. */
+export function localDay(time: number | string | Date): string {
+  const date = new Date(time);
+  return utcDay(date.getTime() - date.getTimezoneOffset() * MINUTE_MS);
+}

@@ -36,7 +36,7 @@ test('delegations are joined to their turns, and only their threads enter the ca
   const { delegated, own } = smallHistory(world);
   const { stdout, stderr } = await world.tandem(['import']);
   expect(stdout).toContain('They hold 3 turns, 3,535 tokens and 2 delegations.');
-  expect(stdout).toContain('Added 3 Codex turns, 2 delegations and 1 thread.');
+  expect(stdout).toContain('Added 3 turns, 3 requests, 2 delegations and 1 thread.');
   expect(stderr).toBe('');
   expect(await select(`origin, skill, threadId, newThread, model, sandbox, elapsedMs, outcome, ${TOKENS}`)).toEqual([
     ['mcp', 'codex-review', delegated.id, true, 'model-a', 'workspace-write', 2100, 'ok', 1010],
@@ -268,7 +268,7 @@ test('a removed thread stays removed, and no thread is added while the catalog i
   world.configure({});
   await removeThread(delegated.id);
   transcript.delegate(delegated.turn(1, 1).save(world)).save(world);
-  expect((await runImport()).added).toEqual({ turns: 1, delegations: 1, threads: 0 });
+  expect((await runImport()).added).toEqual({ turns: 1, requests: 1, delegations: 1, threads: 0 });
   expect(existsSync(world.tandemPath('threads', `${delegated.id}.json`))).toBe(false);
 });
 
@@ -300,7 +300,7 @@ test('a folder or link that cannot be read is reported, and hides nothing else',
   symlinkSync(loop, loop);
   const { found, problems } = await world.json(['import']);
   expect(found).toMatchObject({ turns: 3, delegations: 2 });
-  expect(problems.map((problem) => problem.split(' was not read')[0])).toEqual([notFolder, loop]);
+  expect(problems.map((problem) => problem.split(' was not read')[0])).toEqual([loop, notFolder]);
   expect((await readThreadHistory(own.id)).turns).toHaveLength(1);
 });
 

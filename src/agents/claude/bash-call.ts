@@ -4,6 +4,8 @@ import { lenient } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
 import { type CodexCall, codexCallsIn } from '../codex/command-line.ts';
 import { type PrintedRun, printedFailure, readPrintedRuns } from '../codex/printed.ts';
+import { asThreadId } from '../fields.ts';
+import type { ShellRun } from '../history.ts';
 import { type CallReading, type ToolCall, textOf } from './tool-call.ts';
 
 const inputSchema = z.object({ command: z.string() });
@@ -52,6 +54,7 @@ function readTurn(call: CodexCall, run: PrintedRun, result: ScriptResult, cwd?: 
     origin: call.origin,
     threadId: resumeId && isUuid(resumeId) ? resumeId : run.threadId,
     newThread: call.action !== 'resume',
+    isReview: call.action === 'review' || undefined,
     cwd: cwd && directory !== null ? resolve(cwd, directory ?? '') : undefined,
     sandbox: call.sandbox,
     model: call.model,
@@ -83,4 +86,13 @@ export function readBashCall(call: ToolCall): CallReading[] {
       taskId: turn.ownsExitStatus ? result.taskId : undefined,
     };
   });
+}
+
+/** What the result of a command that does not name Codex tells of any turn that ran behind it. */
+export function readShellResult(call: ToolCall): Pick<ShellRun, 'threadIds' | 'cutShort'> {
+  const { output, status } = readResult(call);
+  const threadIds = readPrintedRuns(output).flatMap(({ threadId }) => asThreadId(threadId) ?? []);
+  if (call.wasInterrupted || status === 'interrupted') return { threadIds, cutShort: 'user-cancelled' };
+  if (status === 'timed-out') return { threadIds, cutShort: 'timeout' };
+  return { threadIds, cutShort: status === 'running' ? 'unknown' : undefined };
 }

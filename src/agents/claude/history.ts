@@ -1,2 +1,12 @@
+import { listFilesUnder } from '../../system/files.ts';
+import { claudePath } from '../../system/home.ts';
 import type { History } from '../history.ts';
-export const claudeHistory: History = {};
+
+export const claudeHistory: History = {
+  listFiles: (onUnreadable) =>
+    listFilesUnder(claudePath('projects'), onUnreadable).filter((path) =>
+      /(?<![\\/]tool-results[\\/][^\\/]*)\.jsonl$/.test(path),
+    ),
+  // Most imports find nothing new, and need not load the reader.
+  reader: async () => (await import('./transcript/reader.ts')).readTranscript,
+};

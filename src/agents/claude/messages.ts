@@ -1,31 +1,17 @@
 // The stream and the transcript carry the same messages, so one reader turns both into activity.
+
 import * as z from 'zod/mini';
-import type { Tokens } from '../../log/row.ts';
 import { lenient } from '../../system/validate.ts';
 import type { Activity } from '../agent.ts';
 import { WRITING_TOOLS } from './guard.ts';
 import { textOf } from './tool-call.ts';
-import { type Block, blocksOf } from './transcript-records.ts';
+import { type Block, blocksOf, toClaudeTokens } from './transcript-records.ts';
 
 const text = lenient(z.string());
-const amount = z.catch(z.number(), 0);
 
 export const usageSchema = z.pipe(
-  z.object({
-    input_tokens: z.number(),
-    cache_creation_input_tokens: amount,
-    cache_read_input_tokens: amount,
-    output_tokens: amount,
-    output_tokens_details: lenient(z.object({ thinking_tokens: amount })),
-  }),
-  z.transform(
-    (usage): Tokens => ({
-      inputTokens: usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens,
-      cachedInputTokens: usage.cache_read_input_tokens,
-      outputTokens: usage.output_tokens,
-      reasoningTokens: usage.output_tokens_details?.thinking_tokens ?? 0,
-    }),
-  ),
+  z.looseObject({ input_tokens: z.number() }),
+  z.transform((usage) => toClaudeTokens(usage)),
 );
 
 export const messageSchema = z.object({

@@ -1,4 +1,5 @@
 // A session's own turns, read from its transcript.
+
 import { existsSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { Tokens } from '../../log/row.ts';
@@ -11,7 +12,7 @@ import { isUuid } from '../../threads/id.ts';
 import type { TurnFacts, TurnRecord } from '../agent.ts';
 import { isSynthetic, messageReader, messageSchema } from './messages.ts';
 import { textOf } from './tool-call.ts';
-import { blocksOf } from './transcript-records.ts';
+import { blocksOf, isTypedPrompt } from './transcript-records.ts';
 
 const text = lenient(z.string());
 const flag = lenient(z.boolean());
@@ -72,7 +73,7 @@ function promptIn(record: SessionRecord): string | undefined {
   if (record.type !== 'user' || record.isMeta || record.isCompactSummary) return undefined;
   if (blocksOf(record, 'tool_result').length > 0) return undefined;
   const prompt = textOf(record.message?.content) ?? '';
-  return /^(<task-notification>|<local-command-|\[Request interrupted)/.test(prompt) ? undefined : prompt;
+  return isTypedPrompt(prompt) ? prompt : undefined;
 }
 
 class SessionReader {

@@ -1,7 +1,11 @@
 // The parts of a transcript's records that we use. The format is internal to Claude Code, so most fields may be absent.
+
 import * as z from 'zod/mini';
+import type { Tokens } from '../../log/row.ts';
 import { lenient } from '../../system/validate.ts';
 import { skillNameSchema } from '../../system/vocabulary.ts';
+import type { Fields } from '../fields.ts';
+import { asCount, fieldsOf } from '../fields.ts';
 import { type ToolCall, textOf } from './tool-call.ts';
 
 const text = lenient(z.string());
@@ -71,4 +75,18 @@ export function readEnding(tool: string, block: Block, record: TranscriptRecord)
   // A subagent's transcript has only what the model was shown.
   const fromShown = tool === 'Bash' ? { stdout: shown, backgroundTaskId: shown.match(SHELL_TASK)?.[1] } : shown;
   return { response: record.mcpMeta?.structuredContent ?? record.toolUseResult ?? fromShown };
+}
+
+/** Claude Code files more than prompts as the user's: a command's output, an interruption, the end of a background task. */
+export const isTypedPrompt = (text: string): boolean =>
+  !/^(<task-notification>|<local-command-|\[Request interrupted)/.test(text);
+
+export function toClaudeTokens(usage: Fields): Tokens {
+  const cachedInputTokens = asCount(usage.cache_read_input_tokens);
+  return {
+    inputTokens: asCount(usage.input_tokens) + asCount(usage.cache_creation_input_tokens) + cachedInputTokens,
+    cachedInputTokens,
+    outputTokens: asCount(usage.output_tokens),
+    reasoningTokens: asCount(fieldsOf(usage.output_tokens_details).thinking_tokens),
+  };
 }

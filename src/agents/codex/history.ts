@@ -1,3 +1,21 @@
 import type { History } from '../history.ts';
+import { listRollouts } from './rollout/files.ts';
 import { currentAccount } from './user-config.ts';
-export const codexHistory: History = { currentAccount };
+
+// Most imports find nothing new, and need not load the readers.
+export const codexHistory: History = {
+  listFiles: listRollouts,
+  async reader(paths) {
+    const [{ readRollout }, { relativesAmong }] = await Promise.all([
+      import('./rollout/reader.ts'),
+      import('./rollout/copies.ts'),
+    ]);
+    const relatives = relativesAmong(paths);
+    return (path, end, from) => {
+      const reading = readRollout(path, { end, from, relatives });
+      return reading.threadId ? reading : { ...reading, problem: 'it names no thread' };
+    };
+  },
+  promptFingerprints: async (threadId) => (await import('./rollout/messages.ts')).promptFingerprints(threadId),
+  currentAccount,
+};

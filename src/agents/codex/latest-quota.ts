@@ -1,11 +1,10 @@
 import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { accountId } from '../../log/quota.ts';
 import type { QuotaReading } from '../../log/row.ts';
 import { readTail } from '../../system/files.ts';
-import { codexPath } from '../../system/home.ts';
 import { MINUTE_MS } from '../../system/time.ts';
-import { lenient, parseJsonAs } from '../../system/validate.ts';
+import { parseJsonAs } from '../../system/validate.ts';
+import { timeSchema } from '../../system/vocabulary.ts';
 import type { LastQuota } from '../agent.ts';
 import { listRollouts, rolloutsBegunIn } from './rollout/files.ts';
 import { toQuota } from './rollout/limits.ts';
@@ -16,18 +15,16 @@ const TAIL_BYTES = 256 * 1024;
 const MAX_FILES = 20;
 
 const snapshotSchema = z.object({
-  timestamp: z.string(),
-  payload: z.object({ rate_limits: z.looseObject({ limit_id: lenient(z.string()) }) }),
+  timestamp: timeSchema,
+  payload: z.object({ rate_limits: z.unknown() }),
 });
 
 function accountQuotaIn(line: string): LastQuota | undefined {
   const snapshot = line.includes('"rate_limits"') ? parseJsonAs(snapshotSchema, line) : undefined;
   if (!snapshot) return undefined;
-  const { rate_limits: limits } = snapshot.payload;
+
   const readAt = Date.parse(snapshot.timestamp);
-  const windows = toQuota({ limitId: limits.limit_id, json: JSON.stringify(limits), time: readAt }).filter(
-    ({ limit }) => !limit,
-  );
+  const windows = toQuota(snapshot.payload.rate_limits, readAt).filter(({ limit }) => !limit);
   const isOpen = ({ resetsAt, windowMinutes }: QuotaReading): boolean =>
     (resetsAt ? Date.parse(resetsAt) : readAt + windowMinutes * MINUTE_MS) > Date.now();
   return windows.length > 0 ? { readAt, windows: windows.filter(isOpen) } : undefined;
@@ -42,8 +39,8 @@ function lastQuotaInFile(path: string): LastQuota | undefined {
 }
 
 function isOfCurrentAccount(path: string): boolean {
-  const provider = readMeta(path)?.provider;
-  return provider === undefined || accountId(codexPath(), provider) === currentAccount();
+  const account = readMeta(path)?.account;
+  return account === undefined || account === currentAccount();
 }
 
 /** The file that was written last need not hold the latest reading: its turn may have waited long since. */

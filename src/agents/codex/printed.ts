@@ -14,6 +14,11 @@ export interface PrintedRun {
 
 const SESSION_LINE = /^session id: ([0-9a-f-]{36})\s*$/;
 
+const PLUGIN_LINE = /^\[codex\] Thread ready \(([0-9a-f-]{36})\)/;
+
+/** A quick test that some output may show a run. */
+export const MAY_SHOW_RUN = /session id: |thread\.started|Thread ready/;
+
 /** Splits a script's output into the runs that it shows, with or without `--json`. */
 export function readPrintedRuns(output: string): PrintedRun[] {
   const runs: PrintedRun[] = [];
@@ -29,8 +34,8 @@ export function readPrintedRuns(output: string): PrintedRun[] {
     }
     // An answer can quote a session line, so only one in the banner counts.
     inBanner ||= line.startsWith('workdir: ') && previous.startsWith('--------');
-    const threadId = inBanner ? line.match(SESSION_LINE)?.[1] : undefined;
-    if (threadId) runs.push({ threadId });
+    const threadId = line.match(inBanner ? SESSION_LINE : PLUGIN_LINE)?.[1];
+    if (threadId && (inBanner || threadId !== runs.at(-1)?.threadId)) runs.push({ threadId });
     if (line.startsWith('--------')) inBanner = false;
     previous = line;
   }

@@ -11,7 +11,7 @@ export const TRUST = {
 } satisfies Record<string, (Observer | 'auto-hook')[]>;
 
 /** The columns of `turns`: every field of a row, with its type and whose value it takes. */
-export const COLUMNS: Record<Exclude<keyof Row, 'observer'>, [ColumnType, keyof typeof TRUST]> = {
+export const COLUMNS: Record<Exclude<keyof Row, 'observer' | 'withdrawn'>, [ColumnType, keyof typeof TRUST]> = {
   ts: ['time', 'runner'],
   startedAt: ['time', 'runner'],
   agent: ['text', 'runner'],
@@ -26,6 +26,9 @@ export const COLUMNS: Record<Exclude<keyof Row, 'observer'>, [ColumnType, keyof 
   viaAgent: ['flag', 'caller'],
   subagent: ['text', 'caller'],
   cwd: ['text', 'runner'],
+  project: ['text', 'runner'],
+  frontEnd: ['text', 'history'],
+  isReview: ['flag', 'history'],
   model: ['text', 'history'],
   modelPinned: ['flag', 'runner'],
   effort: ['text', 'history'],

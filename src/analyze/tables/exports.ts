@@ -29,7 +29,9 @@ async function loadFile(database: Database, file: string, index: number): Promis
   // Each file is an observer of its own, so its turns can join another file's by time, but never each other.
   const observer = `coalesce(observer, ${sqlText(`export ${index}`)})`;
   // Several accounts' quota readings make no sense together.
-  const fields = Object.entries({ ...values, observer, quota: NO_QUOTA }).map(([name, value]) => `${name}: ${value}`);
+  const fields = Object.entries({ ...values, observer, withdrawn: 'NULL::VARCHAR', quota: NO_QUOTA }).map(
+    ([name, value]) => `${name}: ${value}`,
+  );
   await sql(`CREATE OR REPLACE TABLE rows AS ${selectRows(`SELECT n, {${fields.join(', ')}} AS r FROM cells`, ['rowId'])};
     DROP TABLE cells`);
   return source.skipped.map((line) => ({ file, line }));

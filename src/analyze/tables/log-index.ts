@@ -5,8 +5,9 @@ import * as z from 'zod/mini';
 import { listLogFiles } from '../../log/store.ts';
 import { Cache } from '../../system/cache.ts';
 import { stampOf } from '../../system/files.ts';
-import { DAY_MS } from '../../system/time.ts';
-import { type Span, scanLogFile, startOfDay, unpackIds } from './log-scan.ts';
+import type { Span } from '../../system/time.ts';
+import { DAY_MS, overlaps, startOfUtcDay } from '../../system/time.ts';
+import { scanLogFile, unpackIds } from './log-scan.ts';
 import { UNTIMED_SLACK_MS } from './match-by-time.ts';
 
 const entrySchema = z.object({
@@ -78,11 +79,9 @@ export async function indexLog(onProgress?: OnProgress): Promise<IndexedFile[]> 
   return files;
 }
 
-export const overlaps = (a: Span, b: Span): boolean => a.from <= b.to && b.from <= a.to;
-
 /** The files with a row that ended on a day of the span. */
 export function filesTouching(files: IndexedFile[], span: Span): IndexedFile[] {
-  const dayOf = ({ to }: Span): Span => ({ from: startOfDay(to), to: startOfDay(to) + DAY_MS - 1 });
+  const dayOf = ({ to }: Span): Span => ({ from: startOfUtcDay(to), to: startOfUtcDay(to) + DAY_MS - 1 });
   return files.filter(({ spans }) => spans.some((rows) => overlaps(dayOf(rows), span)));
 }
 

@@ -1,13 +1,10 @@
 // When a log file's rows happened and which ids they carry: enough to know who needs the file, without parsing it.
+
 import { hash } from 'node:crypto';
 import type { LogFile } from '../../log/store.ts';
-import { DAY_MS, HOUR_MS } from '../../system/time.ts';
+import type { Span } from '../../system/time.ts';
+import { DAY_MS, HOUR_MS, startOfUtcDay } from '../../system/time.ts';
 import { linesOf } from './rows.ts';
-
-export interface Span {
-  from: number;
-  to: number;
-}
 
 export interface Scan {
   /** For each UTC day on which a row ended, and the file's own: from the first start to the last end. */
@@ -20,8 +17,6 @@ const field = (name: string): RegExp => new RegExp(`"${name}"\\s*:\\s*"?([^",}]+
 const [TS, STARTED_AT, ELAPSED_MS] = [field('ts'), field('startedAt'), field('elapsedMs')];
 const IDS = [field('turnId'), field('toolUseId')];
 const EXACT_TIME = /^2\d{3}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
-
-export const startOfDay = (time: number): number => time - (time % DAY_MS);
 
 /** DuckDB reads more spellings than Node does. Any of them is within a day of its date. */
 function possibleTimes(text = ''): number[] {
@@ -43,8 +38,8 @@ export async function scanLogFile({ path, day }: LogFile): Promise<Scan> {
   const spans = new Map<number, Span>();
   const ids = new Set<string>();
   const cover = (from: number, to: number): void => {
-    const known = spans.get(startOfDay(to)) ?? { from: to, to };
-    spans.set(startOfDay(to), { from: Math.min(known.from, from), to: Math.max(known.to, to) });
+    const known = spans.get(startOfUtcDay(to)) ?? { from: to, to };
+    spans.set(startOfUtcDay(to), { from: Math.min(known.from, from), to: Math.max(known.to, to) });
   };
   const noon = Date.parse(day) + 12 * HOUR_MS;
   if (noon) cover(noon, noon);

@@ -2,6 +2,12 @@ import { COLUMN_NAMES, COLUMNS, KNOWN_AT_START, TRUST } from './columns.ts';
 import type { Database } from './database.ts';
 import { matchByTime, type Sighting } from './match-by-time.ts';
 
+/** An import writes all that it knows of a turn each time, so only its last row counts, and that may withdraw the turn. */
+const DROP_REPLACED = `
+  DELETE FROM rows WHERE observer = 'history' AND turnId IS NOT NULL AND (withdrawn OR n NOT IN (
+    SELECT arg_max(n, (ts, n)) FROM rows WHERE observer = 'history' GROUP BY turnId
+  ))`;
+
 /** A row without a turn id belongs to the last turn of its tool call: after a fallback, the one that answered. */
 const CREATE_KEYS = `
   CREATE OR REPLACE TABLE keys AS
@@ -49,7 +55,8 @@ const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
  * the user's own turns, and skip them faster when they lie together.
  */
 const inOrder = (turns: string): string =>
-  `SELECT ${COLUMN_NAMES.join(', ')} FROM (${turns}) ORDER BY origin = 'direct', ts, n, turnId`;
+  `SELECT ${COLUMN_NAMES.map((name) => (name === 'project' ? 'coalesce(project, cwd) AS project' : name))}
+   FROM (${turns}) ORDER BY origin = 'direct', ts, n, turnId`;
 
 const SELECT_SINGLE = `SELECT n, ${COLUMN_NAMES.join(', ')} FROM rows`;
 export const SELECT_MERGED = inOrder(`
@@ -77,7 +84,7 @@ async function joinByTime({ sql }: Database): Promise<void> {
 /** Works out which of `rows` saw the same turn, and returns the query that gives each turn once. */
 export async function mergeRows(database: Database): Promise<string> {
   const { sql } = database;
-  await sql(CREATE_KEYS);
+  await sql(`${DROP_REPLACED}; ${CREATE_KEYS}`);
   await joinByTime(database);
   const [{ isShared } = {}] = await sql<{ isShared?: boolean }>(
     'SELECT count(DISTINCT key) < count(*) AS isShared FROM keys',

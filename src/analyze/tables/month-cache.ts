@@ -8,11 +8,11 @@ import { stampOfFile } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { withLock } from '../../system/lock.ts';
 import { VERSION } from '../../system/package.ts';
-import { utcDay } from '../../system/time.ts';
+import type { Span } from '../../system/time.ts';
+import { overlaps, utcDay } from '../../system/time.ts';
 import { flush, makePrivateFolder, PRIVATE_FILE, removePath, renameOver, tryWriting } from '../../system/write.ts';
 import { type Database, sqlDuring, sqlText } from './database.ts';
-import { filesNeededFor, type IndexedFile, type OnProgress, overlaps } from './log-index.ts';
-import type { Span } from './log-scan.ts';
+import { filesNeededFor, type IndexedFile, type OnProgress } from './log-index.ts';
 import { mergeRows, SELECT_MERGED } from './merge.ts';
 import { loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
 

@@ -16,10 +16,11 @@ const QUOTA = [
   { windowMinutes: 'BIGINT', usedPercent: 'DOUBLE', resetsAt: 'VARCHAR', readAt: 'VARCHAR', limit: 'VARCHAR' },
 ];
 /** A quota that is unknown, but has the column's type. */
-export const NO_QUOTA = `json_transform(NULL, ${sqlText(JSON.stringify(QUOTA))})`;
+export const NO_QUOTA = `json_transform('null', ${sqlText(JSON.stringify(QUOTA))})`;
 // Everything is read as text first: DuckDB would turn `true` into 1 and drop a time's offset.
 const SHAPE = {
   observer: 'VARCHAR',
+  withdrawn: 'VARCHAR',
   ...Object.fromEntries(COLUMN_NAMES.map((name) => [name, COLUMNS[name][0] === 'quota' ? QUOTA : 'VARCHAR'])),
 };
 
@@ -58,6 +59,7 @@ export function selectRows(records: string, extra: string[] = []): string {
   const columns = COLUMN_NAMES.map((name) => `${SPECIAL[name] ?? typed(name)} AS ${name}`);
   return `
     SELECT n, coalesce(r.observer, CASE r.skill WHEN 'auto-hook' THEN 'auto-hook' ELSE 'manual' END) AS observer,
+      r.withdrawn = 'true' AS withdrawn,
       ${[...columns, ...extra.map((name) => `r.${name}`)].join(', ')}
     FROM (${records})`;
 }

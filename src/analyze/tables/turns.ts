@@ -1,8 +1,8 @@
 import type { Row } from '../../log/row.ts';
-import { DAY_MS } from '../../system/time.ts';
+import type { Span } from '../../system/time.ts';
+import { DAY_MS, startOfUtcDay } from '../../system/time.ts';
 import { type Database, sqlDuring, sqlPaths } from './database.ts';
 import { filesNeededFor, filesTouching, indexLog, type OnProgress } from './log-index.ts';
-import { type Span, startOfDay } from './log-scan.ts';
 import { mergeRows } from './merge.ts';
 import { cachedMonths } from './month-cache.ts';
 import { loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
@@ -27,7 +27,7 @@ export async function loadTurns(database: Database, options: TurnsOptions): Prom
   const files = await indexLog(onProgress);
   const isLarge = filesNeededFor(files, span).reduce((sum, { bytes }) => sum + bytes, 0) > uncachedBytes;
   // Today's file can hold rows of yesterday's turns. With neither day in the cache, a new turn rebuilds nothing.
-  const cacheEnd = isLarge ? startOfDay(Date.now()) - DAY_MS : -Infinity;
+  const cacheEnd = isLarge ? startOfUtcDay(Date.now()) - DAY_MS : -Infinity;
   const staleFrom = unstored.reduce(
     (first, row) => Math.min(first, Date.parse(row.startedAt ?? row.ts) - DAY_MS),
     Infinity,

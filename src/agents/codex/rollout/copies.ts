@@ -1,42 +1,55 @@
 // A fork or subagent may begin with a copy of its parent's records, under new timestamps and with nothing to mark it.
-import type { Tokens } from '../../../log/row.ts';
+
+import type { Usage } from '../../../log/request.ts';
+import { collect } from '../../../system/files.ts';
 import { MINUTE_MS, SECOND_MS } from '../../../system/time.ts';
-import { threadIdInName, timeOfId } from './files.ts';
-import { forEachRecord, SNAPSHOT } from './lines.ts';
-import { readMeta, type ThreadMeta } from './records.ts';
-import { toSnapshot } from './requests.ts';
+import { fileIdInName, timeOfId } from './files.ts';
+import type { RolloutRecord } from './lines.ts';
+import { forEachRecord, parsing, SNAPSHOT } from './lines.ts';
+import type { ThreadMeta } from './records.ts';
+import { readMeta } from './records.ts';
+import { toSnapshot } from './usage.ts';
 
-export type Locate = (threadId: string) => string | undefined;
+/** Finds the files that tell where a copy ends. */
+export interface Relatives {
+  fileOf: (threadId: string) => string | undefined;
+  /** The forks of the same parent that were made before this one. */
+  elderSiblings: (fork: ThreadMeta) => string[];
+}
 
-const keyOf = (total: Tokens): string => Object.values(total).join();
+/** What is known so far of a file's copied part. */
+export interface CopyState {
+  hasEnded?: boolean;
+  lacksParent?: boolean;
+  /** The time of the last record that followed the file's start with no pause. */
+  burstUntil?: number;
+}
 
-function totalsIn(path: string): Set<string> {
+const keyOf = (total: Usage): string => Object.values(total).join();
+
+function totalsIn(paths: string[]): Set<string> {
   const totals = new Set<string>();
-  forEachRecord(path, new Set([SNAPSHOT]), (record) => {
-    const { total } = toSnapshot(record);
+  const add = ({ payload }: RolloutRecord): undefined => {
+    const { total } = toSnapshot(payload);
     if (total) totals.add(keyOf(total));
-  });
+  };
+  for (const path of paths) forEachRecord(path, parsing(SNAPSHOT), add);
   return totals;
 }
 
 export class Copies {
-  private readonly sourceId?: string;
+  readonly sourceId?: string;
   private readonly threadTime?: number;
-  private sourceTotals?: Set<string> | null;
-  private isPast = false;
+  private sharedTotals?: Set<string>;
 
   constructor(
     private readonly meta: ThreadMeta,
-    private readonly locate: Locate,
+    private readonly state: CopyState,
+    private readonly relatives: Relatives,
   ) {
-    this.sourceId = meta.forkedFrom ?? meta.parentId;
+    this.sourceId = meta.forkedFrom ?? meta.parentIds[0];
     const time = timeOfId(meta.threadId);
     if (time !== undefined && Math.abs(time - meta.createdAt) < MINUTE_MS) this.threadTime = time;
-  }
-
-  /** Whether the copy's end had to be told by time alone, because the parent's file is gone. */
-  get lacksParent(): boolean {
-    return this.sourceTotals === null;
   }
 
   /** A turn that is older than its thread is a copy. Undefined where the ids hold no times to compare. */
@@ -47,38 +60,59 @@ export class Copies {
     return time < this.threadTime;
   }
 
-  /** The copy is written at once, faster than a model answers. */
-  isInFirstMoment(time: number): boolean {
-    return this.meta.forkedFrom !== undefined && time - this.meta.createdAt < SECOND_MS;
+  /** The copy is written in one burst, faster than a model answers. */
+  isInBurst(time: number): boolean {
+    const { forkedFrom, createdAt } = this.meta;
+    return forkedFrom !== undefined && time - Math.max(createdAt, this.state.burstUntil ?? 0) < SECOND_MS;
+  }
+
+  /** The running totals of the parent, or if that is gone, of the elder forks. Those count what all forks share. */
+  private isShared(total: Usage, sourceId: string): boolean {
+    if (!this.sharedTotals) {
+      const parent = this.relatives.fileOf(sourceId);
+      this.state.lacksParent ||= parent === undefined;
+      this.sharedTotals = totalsIn(parent === undefined ? this.relatives.elderSiblings(this.meta) : [parent]);
+    }
+    return this.sharedTotals.has(keyOf(total));
   }
 
   /** For a turn that `isCopiedTurn` cannot judge: the copy lasts while its totals are ones that the parent had. */
-  isCopiedTotal(total: Tokens | undefined, time: number): boolean {
-    if (this.isPast || this.sourceId === undefined) return false;
-    if (this.sourceTotals === undefined) {
-      const path = this.locate(this.sourceId);
-      this.sourceTotals = path === undefined ? null : totalsIn(path);
+  isCopiedTotal(total: Usage | undefined, time: number, turnStartedAt: number): boolean {
+    const { state, sourceId } = this;
+    if (state.hasEnded || sourceId === undefined) return false;
+    let isCopy = total !== undefined && this.isShared(total, sourceId);
+    if (state.lacksParent || !total) {
+      // After a burst, a request that took its time is the fork's own, even if a sibling's was just as large.
+      if (state.burstUntil !== undefined && time - turnStartedAt >= SECOND_MS) isCopy = false;
+      if (this.isInBurst(time)) [isCopy, state.burstUntil] = [true, time];
     }
-    const isCopy = total && this.sourceTotals ? this.sourceTotals.has(keyOf(total)) : this.isInFirstMoment(time);
-    this.isPast = !isCopy;
+    state.hasEnded = !isCopy;
     return isCopy;
   }
 }
 
-function threadIdOf(path: string): string | undefined {
-  try {
-    return threadIdInName(path) ?? readMeta(path)?.threadId;
-  } catch {
-    // Whoever reads the whole file reports it.
-    return undefined;
-  }
-}
-
-/** Finds threads among these files, even in one that was renamed. */
-export function locatorAmong(paths: string[]): Locate {
-  let byThreadId: Map<string | undefined, string> | undefined;
-  return (threadId) => {
-    byThreadId ??= new Map(paths.map((path) => [threadIdOf(path), path]));
-    return byThreadId.get(threadId);
+/** Looks among these files, and finds a thread even in one that was renamed. */
+export function relativesAmong(paths: string[]): Relatives {
+  let files: { path: string; meta: ThreadMeta }[] | undefined;
+  let named: Map<string | undefined, string> | undefined;
+  // Whoever reads a damaged file as a whole reports it.
+  const opened = (): { path: string; meta: ThreadMeta }[] =>
+    (files ??= collect(paths, (path) => {
+      const meta = readMeta(path);
+      return meta && { path, meta };
+    }).items);
+  const isElder = (a: ThreadMeta, b: ThreadMeta): boolean =>
+    a.createdAt === b.createdAt ? a.threadId < b.threadId : a.createdAt < b.createdAt;
+  return {
+    fileOf(threadId) {
+      named ??= new Map(paths.map((path) => [fileIdInName(path), path]));
+      return named.get(threadId) ?? opened().find(({ meta }) => meta.threadId === threadId)?.path;
+    },
+    elderSiblings: (fork) =>
+      fork.forkedFrom === undefined
+        ? []
+        : opened().flatMap(({ path, meta }) =>
+            meta.forkedFrom === fork.forkedFrom && isElder(meta, fork) ? path : [],
+          ),
   };
 }

@@ -1,5 +1,6 @@
 import { listFilesUnder, type OnUnreadable } from '../../../system/files.ts';
 import { codexPath } from '../../../system/home.ts';
+import type { Span } from '../../../system/time.ts';
 import { DAY_MS, utcDay } from '../../../system/time.ts';
 
 const ROLLOUT = /\.jsonl(\.zst)?$/;
@@ -8,11 +9,6 @@ const UUID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const IDS_IN_NAME = new RegExp(`-(${UUID})(?:_(${UUID}))?${ROLLOUT.source}`);
 /** Further back than this, listing each day's folder is no quicker than listing them all. */
 const RECENT_MS = 60 * DAY_MS;
-
-export interface Span {
-  from: number;
-  to: number;
-}
 
 /** When a version 7 UUID was made, as Codex's thread and turn ids are. */
 export function timeOfId(id: string): number | undefined {

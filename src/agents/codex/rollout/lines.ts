@@ -1,95 +1,71 @@
-import { forEachLineRange, parseObject } from '../../../system/lines.ts';
-import { asAmount, type Fields, fieldsOf, isObject } from './fields.ts';
+import { type ByteRange, forEachJsonLine, parseLine } from '../../../system/lines.ts';
+import { asAmount, asTime, type Fields, fieldsOf, isObject } from '../../fields.ts';
 
-export interface Stamp {
+/** One line of a rollout. Whoever reads a payload validates it. */
+export interface RolloutRecord {
+  /** Its nested types: `turn_context`, `event_msg/task_started`, `event_msg/item_completed/AgentMessage`. */
+  kind: string;
   /** In milliseconds. */
   time: number;
   ordinal?: number;
-}
-
-/** One line of a rollout. Whoever reads a payload validates it. */
-export interface RolloutRecord extends Stamp {
-  /** Its nested types: `turn_context`, `event_msg/task_started`, `event_msg/item_completed/AgentMessage`. */
-  kind: string;
   payload: Fields;
+  /** Valid only during the visit. */
+  line: Buffer;
 }
-
-const YEAR_3000 = Date.UTC(3000);
-export const isRecordTime = (time: number): boolean => time >= 0 && time < YEAR_3000;
-
-// Most of a rollout is tool output. A line laid out as Codex writes it tells its kind without being parsed.
-
-const AFTER_TIMESTAMP = '{"timestamp":"2000-01-01T00:00:00.000Z",'.length;
-const LETTER_O = 111;
-const COMMA = 44;
-const HEAD_BYTES = 280;
-const HEAD =
-  /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(\w+)","payload":\{(?:"type":"(\w+)"(?:,"thread_id":"[^"]*","turn_id":"[^"]*","item":\{"type":"(\w+)")?)?/;
 
 export const SNAPSHOT = 'event_msg/token_count';
 export const RESPONSE = 'token_usage_record';
-const ANY_ITEM = 'response_item';
+export const PROMPTS = ['event_msg/user_message', 'event_msg/item_completed/UserMessage'];
+export const OUTPUTS = ['response_item/function_call_output', 'response_item/custom_tool_call_output'];
 
-const COMMON_KINDS = [
-  { kind: ANY_ITEM, bytes: Buffer.from('"type":"response_item"') },
-  { kind: SNAPSHOT, bytes: Buffer.from('"type":"event_msg","payload":{"type":"token_count"') },
-  { kind: RESPONSE, bytes: Buffer.from('"type":"token_usage_record"') },
-];
+// Most of a rollout is tool output. A line laid out as Codex writes it tells its kind and time without being parsed.
+const HEAD_BYTES = 280;
+const HEAD =
+  /^\{"timestamp":"([^"]*)",(?:"ordinal":(\d+),)?"type":"(\w+)","payload":\{(?:"type":"(\w+)"(?:,"thread_id":"[^"]*","turn_id":"[^"]*","item":\{"type":"(\w+)")?)?/;
 
-/** For the commonest lines: compares the bytes after the timestamp and any ordinal, which needs no string. */
-function kindFromBytes(data: Buffer, start: number): string | undefined {
-  let offset = start + AFTER_TIMESTAMP;
-  if (data[offset + 1] === LETTER_O) while (offset < start + HEAD_BYTES && data[offset++] !== COMMA);
-  for (const { kind, bytes } of COMMON_KINDS) {
-    let same = 0;
-    while (same < bytes.length && data[offset + same] === bytes[same]) same++;
-    if (same === bytes.length) return kind;
-  }
-  return undefined;
-}
-
-function kindFromHead(head: string): string | undefined {
-  const match = HEAD.exec(head);
-  const type = match?.[1];
-  if (type !== 'event_msg' && type !== 'response_item') return type;
-  if (match?.[2] === 'item_completed') return match[3] && `${type}/item_completed/${match[3]}`;
-  return match?.[2] && `${type}/${match[2]}`;
-}
-
-function kindOf(type: unknown, payload: Fields): string {
+function kindOf(type: unknown, payloadType: unknown, itemType: unknown): string | undefined {
   if (type !== 'event_msg' && type !== 'response_item') return String(type);
-  if (payload.type !== 'item_completed') return `${type}/${payload.type}`;
-  return `${type}/item_completed/${fieldsOf(payload.item).type}`;
+  if (payloadType === 'item_completed') return itemType ? `${type}/item_completed/${itemType}` : undefined;
+  return payloadType ? `${type}/${payloadType}` : undefined;
 }
 
-function parseRecord(line: string, knownKind?: string): RolloutRecord | undefined {
-  const { type, timestamp, ordinal, payload } = fieldsOf(parseObject(line));
-  const time = typeof timestamp === 'string' ? Date.parse(timestamp) : Number.NaN;
-  if (!isObject(payload) || !isRecordTime(time)) return undefined;
-  return { kind: knownKind ?? kindOf(type, payload), time, ordinal: asAmount(ordinal), payload };
+function parseRecord(line: Buffer): RolloutRecord | undefined {
+  const { type, timestamp, ordinal, payload } = fieldsOf(parseLine(line));
+  const time = asTime(timestamp);
+  if (!isObject(payload) || time === undefined) return undefined;
+  const kind = kindOf(type, payload.type, fieldsOf(payload.item).type) ?? '';
+  return { kind, time, ordinal: asAmount(ordinal), payload, line };
 }
 
-/**
- * Streams the records of these kinds, less the lines that `intercept` says it has dealt with. Returns how many lines
- * were skipped as too long or damaged.
- */
+/** How much of a kind of record a reader needs. `skim` may give it with an empty payload. */
+export type Interest = 'parse' | 'skim' | undefined;
+
+export const parsing =
+  (...kinds: string[]) =>
+  (kind: string): Interest =>
+    kinds.includes(kind) ? 'parse' : undefined;
+
+/** Streams the records that are of interest. Lines that are too long or damaged are skipped, and counted. */
 export function forEachRecord(
   path: string,
-  kinds: ReadonlySet<string>,
+  interestIn: (kind: string) => Interest,
   visit: (record: RolloutRecord) => 'stop' | undefined,
-  intercept?: (kind: string, data: Buffer, start: number, end: number) => boolean,
-): number {
-  const wantsItems = [...kinds].some((kind) => kind.startsWith(ANY_ITEM));
+  range?: ByteRange,
+): { skippedLines: number; offset: number } {
   let damaged = 0;
-  const overlong = forEachLineRange(path, (data, start, end) => {
-    const kind =
-      (wantsItems ? undefined : kindFromBytes(data, start)) ??
-      kindFromHead(data.toString('latin1', start, Math.min(end, start + HEAD_BYTES)));
-    if (kind !== undefined && (!kinds.has(kind) || intercept?.(kind, data, start, end))) return undefined;
-    const line = data.toString('utf8', start, end);
-    const record = parseRecord(line, kind);
-    if (!record && line.trim() !== '') damaged++;
-    return record && kinds.has(record.kind) ? visit(record) : undefined;
-  });
-  return damaged + overlong;
+  const visitLine = (line: Buffer): 'stop' | undefined => {
+    const head = HEAD.exec(line.toString('latin1', 0, HEAD_BYTES));
+    const kind = head ? kindOf(head[3], head[4], head[5]) : undefined;
+    const interest = kind === undefined ? 'parse' : interestIn(kind);
+    if (!interest) return undefined;
+    const time = interest === 'skim' ? asTime(head?.[1]) : undefined;
+    if (kind && time !== undefined) {
+      return visit({ kind, time, ordinal: head?.[2] ? Number(head[2]) : undefined, payload: {}, line });
+    }
+    const record = parseRecord(line);
+    if (!record && line.toString().trim() !== '') damaged++;
+    return record && (kind || interestIn(record.kind)) ? visit(record) : undefined;
+  };
+  const { overlong, offset } = forEachJsonLine(path, visitLine, range);
+  return { skippedLines: damaged + overlong, offset };
 }

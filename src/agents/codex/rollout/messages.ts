@@ -1,10 +1,14 @@
 // A turn's text, read back from Codex's own history, since Tandem keeps none.
+
 import * as z from 'zod/mini';
+import { promptFingerprint } from '../../../log/fingerprint.ts';
+import { ifExists } from '../../../system/files.ts';
 import { shellQuote } from '../../../system/text.ts';
 import { lenient, parseJsonAs } from '../../../system/validate.ts';
 import type { Activity, TurnRecord } from '../../agent.ts';
 import { findRollouts } from './files.ts';
-import { forEachRecord, type RolloutRecord } from './lines.ts';
+import { forEachRecord, OUTPUTS, PROMPTS, parsing, type RolloutRecord } from './lines.ts';
+import { readRollout } from './reader.ts';
 
 type Payload = RolloutRecord['payload'];
 
@@ -69,9 +73,7 @@ const ACTIVITY: Record<string, (payload: Payload) => Activity | undefined> = {
 const START = 'event_msg/task_started';
 const END = 'event_msg/task_complete';
 const CALL = 'response_item/function_call';
-const PROMPTS = ['event_msg/user_message', 'event_msg/item_completed/UserMessage'];
-const OUTPUTS = ['response_item/function_call_output', 'response_item/custom_tool_call_output'];
-const KINDS = new Set([START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)]);
+const KINDS = [START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)];
 
 export function readTurnRecords(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[] {
   const turns: TurnRecord[] = [];
@@ -97,10 +99,20 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     }
     if (activity) turn.activity.push(activity);
   };
-  for (const path of findRollouts(threadId)) forEachRecord(path, KINDS, visit);
+  for (const path of findRollouts(threadId)) forEachRecord(path, parsing(...KINDS), visit);
 
   for (const turn of turns) {
     turn.isSandboxBroken &&= !turn.activity.some((item) => item.type === 'command' && item.exitCode === 0);
   }
   return turns;
+}
+
+/** A keyed hash of the prompt that began each turn, by turn id. */
+export function promptFingerprints(threadId: string): Map<string, string> {
+  const fingerprints = new Map<string, string>();
+  const onPrompt = (turnId: string, prompt: string): void => {
+    if (prompt) fingerprints.set(turnId, promptFingerprint(prompt));
+  };
+  for (const path of findRollouts(threadId)) ifExists(() => readRollout(path, { onPrompt }));
+  return fingerprints;
 }

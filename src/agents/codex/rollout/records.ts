@@ -1,43 +1,67 @@
 // The parts of a rollout's payloads that we use.
-import { canonicalThreadId, isThreadId } from '../../../threads/id.ts';
+
+import { hash } from 'node:crypto';
+import { accountId } from '../../../log/quota.ts';
+import type { Role } from '../../../log/request.ts';
+import { codexPath } from '../../../system/home.ts';
+import { asAmount, asLabel, asName, asText, asThreadId, type Fields, fieldsOf, isObject } from '../../fields.ts';
 import { classifyFailure, type Failure } from '../failure.ts';
-import { asAmount, asLabel, asText, type Fields, fieldsOf, isObject } from './fields.ts';
-import { forEachRecord, type RolloutRecord } from './lines.ts';
+import { forEachRecord, parsing, type RolloutRecord } from './lines.ts';
 
 export interface ThreadMeta {
   threadId: string;
   createdAt: number;
   cwd?: string;
-  /** The front end that began it: `cli`, `exec`, `mcp`, or `vscode` for any client of the app server. */
-  source?: string;
+  /** `cli`, `exec`, `mcp`, `tandem`, `review`, `subagent`, or `vscode` for any other client of the app server. */
+  frontEnd?: string;
   /** Absent where the file does not name its provider. */
-  provider?: string;
-  /** A subagent or a review's worker. An old review's does not name its parent. */
-  isChild: boolean;
-  parentId?: string;
+  account?: string;
+  remote?: string;
+  role: Role;
+  subagent?: string;
+  /** The threads that a subagent works for, the nearest first. An old review's worker names none. */
+  parentIds: string[];
   forkedFrom?: string;
-  /** A fork that copies no records, but goes on from its parent's running total. */
-  inheritsTotal: boolean;
+  /** It copies no records, but goes on from the conversation and the running total of another file. */
+  hasBase: boolean;
   firstOwnOrdinal?: number;
 }
 
-const asThreadId = (value: unknown): string | undefined =>
-  typeof value === 'string' && isThreadId(value) ? canonicalThreadId(value) : undefined;
+function roleOf({ source, thread_source, forked_from_id }: Fields): Role {
+  const { subagent } = fieldsOf(source);
+  if (subagent === 'review') return 'review';
+  if (subagent === 'compact') return 'compaction';
+  if (fieldsOf(subagent).other === 'guardian' || thread_source === 'guardian_review') return 'approval-review';
+  if (subagent === undefined && thread_source !== 'subagent') return 'main';
+  return forked_from_id ? 'forked-subagent' : 'subagent';
+}
+
+function frontEndOf({ source, originator }: Fields, role: Role): string | undefined {
+  if (role !== 'main') return role === 'review' ? role : 'subagent';
+  return originator === 'tandem' ? originator : asName(source);
+}
 
 export function toMeta({ payload, time }: RolloutRecord): ThreadMeta | undefined {
   const threadId = asThreadId(payload.id);
   if (!threadId) return undefined;
-  const { subagent } = fieldsOf(payload.source);
+  const spawn = fieldsOf(fieldsOf(fieldsOf(payload.source).subagent).thread_spawn);
+  const parents = [payload.parent_thread_id ?? spawn.parent_thread_id, payload.session_id];
+  const provider = asLabel(payload.model_provider);
+  const remote = asText(fieldsOf(payload.git).repository_url);
+  const role = roleOf(payload);
   return {
     threadId,
     createdAt: time,
     cwd: asLabel(payload.cwd),
-    source: asLabel(payload.source),
-    provider: asLabel(payload.model_provider),
-    isChild: payload.thread_source === 'subagent' || subagent !== undefined,
-    parentId: asThreadId(payload.parent_thread_id ?? fieldsOf(fieldsOf(subagent).thread_spawn).parent_thread_id),
+    frontEnd: frontEndOf(payload, role),
+    account: provider && accountId(codexPath(), provider),
+    // The address can hold a password.
+    remote: remote && hash('sha256', remote.replace(/\/\/[^/]*@/, '//')).slice(0, 16),
+    role,
+    subagent: asName(spawn.agent_role),
+    parentIds: parents.flatMap((id) => asThreadId(id) ?? []).filter((id) => id !== threadId),
     forkedFrom: asThreadId(payload.forked_from_id),
-    inheritsTotal: isObject(payload.history_base),
+    hasBase: isObject(payload.history_base),
     firstOwnOrdinal: asAmount(payload.subagent_history_start_ordinal),
   };
 }
@@ -45,7 +69,7 @@ export function toMeta({ payload, time }: RolloutRecord): ThreadMeta | undefined
 /** Reads no further than the file's first record. */
 export function readMeta(path: string): ThreadMeta | undefined {
   let meta: ThreadMeta | undefined;
-  forEachRecord(path, new Set(['session_meta']), (record) => {
+  forEachRecord(path, parsing('session_meta'), (record) => {
     meta = toMeta(record);
     return 'stop';
   });
@@ -86,4 +110,9 @@ export function toPrompt(payload: Fields): string {
   const { message, content } = itemOf(payload);
   const parts = Array.isArray(content) ? content.map((part) => fieldsOf(part).text) : [message];
   return parts.map(asText).join('').split('\n<stdin>\n')[0] ?? '';
+}
+
+/** Absent for the standard tier. */
+export function toServiceTier(tier: unknown): string | undefined {
+  return tier === 'default' || tier === 'auto' ? undefined : asName(tier);
 }

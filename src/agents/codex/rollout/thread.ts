@@ -1,10 +1,27 @@
-import { SECOND_MS } from '../../../system/time.ts';
-import { foldChildren, type HistoryTurn } from './family.ts';
-import { findRollouts, rolloutsBegunIn } from './files.ts';
-import { readMeta } from './records.ts';
-import { type Scan, scanRollout } from './scan.ts';
+// One thread as it stands now, for callers that follow a turn. It needs no import.
 
-export type { HistoryTurn };
+import type { Tokens } from '../../../log/row.ts';
+import { spanOfRow, sumTokens } from '../../../log/row.ts';
+import { SECOND_MS } from '../../../system/time.ts';
+import { groupByOwner, withFamily } from '../../family.ts';
+import type { HistoryRow, SeenTurn } from '../../history.ts';
+import { findRollouts, rolloutsBegunIn } from './files.ts';
+import { readRollout } from './reader.ts';
+import type { TurnSettings } from './records.ts';
+import { readMeta } from './records.ts';
+
+/** A turn with the work of the subagents and reviews that it started. */
+export interface HistoryTurn
+  extends Pick<
+      HistoryRow,
+      'turnId' | 'startedAt' | 'elapsedMs' | 'outcome' | 'errorKind' | 'quota' | 'filesChanged' | 'isReview'
+    >,
+    TurnSettings {
+  /** Absent while it has no end record. */
+  endedAt?: string;
+  lastSeenAt: string;
+  tokens?: Tokens;
+}
 
 export interface ThreadHistory {
   threadId: string;
@@ -16,34 +33,57 @@ export interface ThreadHistory {
 const MARGIN_MS = 30 * SECOND_MS;
 
 /** Someone else's damaged file must not hide this thread's turns. */
-function scanIfChild(path: string, family: Map<string, Scan>): Scan | undefined {
+function readIfChild(path: string, family: Set<string>): SeenTurn[] {
   try {
     const meta = readMeta(path);
-    const isOurs = meta?.isChild && !family.has(meta.threadId) && (!meta.parentId || family.has(meta.parentId));
-    return isOurs ? scanRollout(path) : undefined;
+    if (!meta || meta.role === 'main' || family.has(meta.threadId)) return [];
+    if (meta.parentIds[0] && !family.has(meta.parentIds[0])) return [];
+    family.add(meta.threadId);
+    return readRollout(path).turns;
   } catch {
-    return undefined;
+    return [];
   }
 }
 
 /** Only a thread that began during one of the turns can be a child, so few files are opened. */
-function addChildren({ turns }: Scan, family: Map<string, Scan>): void {
-  const spans = turns.map((turn) => ({ from: turn.startedAt - MARGIN_MS, to: turn.lastSeenAt + MARGIN_MS }));
-  for (const path of rolloutsBegunIn(spans)) {
-    const child = scanIfChild(path, family);
-    if (!child?.meta) continue;
-    family.set(child.meta.threadId, child);
-    addChildren(child, family);
-  }
+function descendantsOf(turns: SeenTurn[], family: Set<string>): SeenTurn[] {
+  if (turns.length === 0) return [];
+  const spans = turns
+    .map(({ row }) => spanOfRow(row))
+    .map(({ from, to }) => ({ from: from - MARGIN_MS, to: to + MARGIN_MS }));
+  const children = rolloutsBegunIn(spans).flatMap((path) => readIfChild(path, family));
+  return [...children, ...descendantsOf(children, family)];
+}
+
+function toHistoryTurn(own: SeenTurn, members: SeenTurn[]): HistoryTurn[] {
+  const tokens = sumTokens(members.flatMap(({ requests }) => requests.map(({ usage }) => usage)));
+  if (own.needsTokens && !tokens) return [];
+  const {
+    ts,
+    turnId,
+    startedAt,
+    elapsedMs,
+    outcome,
+    errorKind,
+    quota,
+    filesChanged,
+    isReview,
+    cwd,
+    model,
+    effort,
+    sandbox,
+  } = withFamily(own.row, members);
+  const times = { startedAt, endedAt: elapsedMs === undefined ? undefined : ts, lastSeenAt: ts, elapsedMs };
+  return [{ turnId, ...times, cwd, model, effort, sandbox, outcome, errorKind, tokens, quota, filesChanged, isReview }];
 }
 
 /** One thread's turns, oldest first. Undefined when Codex has no history of it. */
 export async function readThreadHistory(threadId: string): Promise<ThreadHistory | undefined> {
-  const scans = findRollouts(threadId).map((path) => scanRollout(path));
-  const scan = scans[0] && { ...scans[0], turns: scans.flatMap(({ turns }) => turns) };
-  if (!scan?.meta) return undefined;
-  const family = new Map([[scan.meta.threadId, scan]]);
-  addChildren(scan, family);
-  const [own] = foldChildren([...family.values()]);
-  return { threadId: scan.meta.threadId, cwd: scan.meta.cwd, turns: own?.turns ?? [] };
+  const paths = findRollouts(threadId);
+  const meta = paths[0] === undefined ? undefined : readMeta(paths[0]);
+  if (!meta) return undefined;
+  const own = paths.flatMap((path) => readRollout(path).turns);
+  const families = groupByOwner([...own, ...descendantsOf(own, new Set([meta.threadId]))]);
+  const turns = own.flatMap((turn) => toHistoryTurn(turn, families.get(turn.row.turnId) ?? [turn]));
+  return { threadId: meta.threadId, cwd: meta.cwd, turns };
 }

@@ -1,0 +1,67 @@
+// Follows what enters a model's context between its requests. It is the same for every agent.
+import { LARGE_OUTPUT_BYTES, type ModelRequest, type ToolOutput } from '../log/request.ts';
+
+const MAX_LISTED = 500;
+
+/** Plain data, so that a reader can save it with its position. */
+export interface ModelContext extends Pick<ModelRequest, 'mcpServers' | 'skills'> {
+  /** It began with no conversation of another's. */
+  isFresh: boolean;
+  last?: ModelRequest;
+  wasCompacted?: boolean;
+  /** The tool outputs that the next request will be the first to carry. */
+  outputs: ToolOutput[];
+}
+
+export interface ToolUse extends Pick<ModelRequest, 'polled' | 'waitMs'> {
+  name: string;
+}
+
+export const newContext = (isFresh: boolean): ModelContext => ({ isFresh, outputs: [] });
+
+export const skillUse = (name: string): ToolUse => ({ name: `Skill(${name})` });
+
+/** Notes what the session loaded. Only what came before its first request counts. */
+export function addLoaded(context: ModelContext, kind: 'mcpServers' | 'skills', names: string[]): void {
+  if (context.last || names.length === 0) return;
+  context[kind] = [...new Set([...(context[kind] ?? []), ...names])].slice(0, MAX_LISTED);
+}
+
+export function nextRequest(
+  context: ModelContext,
+  { id, time, source, usage }: Pick<ModelRequest, 'id' | 'time' | 'source' | 'usage'>,
+): ModelRequest {
+  const { last, outputs } = context;
+  context.last = {
+    id,
+    time,
+    source,
+    usage,
+    seq: (last?.seq ?? 0) + 1,
+    idleMs: last && time - last.time,
+    startsContext: !last && context.isFresh && !context.wasCompacted,
+    afterCompaction: context.wasCompacted,
+    polled: undefined,
+    waitMs: undefined,
+    tools: [],
+    toolOutputBytes: outputs.reduce((sum, { bytes }) => sum + bytes, 0),
+    largeOutputs: outputs.filter(({ bytes }) => bytes >= LARGE_OUTPUT_BYTES).slice(0, MAX_LISTED),
+    mcpServers: context.mcpServers,
+    skills: context.skills,
+  };
+  context.outputs = [];
+  context.wasCompacted = context.mcpServers = context.skills = undefined;
+  return context.last;
+}
+
+/** A request is a poll only while all its calls are. */
+export function addToolUse(request: ModelRequest, { name, polled, waitMs }: ToolUse): void {
+  request.polled = request.tools.length === 0 ? polled : polled && request.polled;
+  request.waitMs = request.polled && (request.waitMs ?? waitMs);
+  if (request.tools.length < MAX_LISTED) request.tools.push(name);
+}
+
+export function compact(context: ModelContext): void {
+  context.wasCompacted = true;
+  context.outputs = [];
+}

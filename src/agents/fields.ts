@@ -1,0 +1,41 @@
+// The format of an agent's history is no contract, so a field of another shape is as good as absent. These checks stand in for
+// schemas, which took a quarter of an import's time.
+import { canonicalThreadId, isThreadId } from '../threads/id.ts';
+
+export type Fields = Record<string, unknown>;
+
+const NO_FIELDS: Fields = {};
+const MAX_LABEL_CHARS = 4096;
+const MAX_AMOUNT = 2 ** 40;
+
+export const isObject = (value: unknown): value is Fields => typeof value === 'object' && value !== null;
+
+export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : NO_FIELDS);
+
+export const asText = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
+
+/** A name or a path, short enough for the log. */
+export const asLabel = (value: unknown): string | undefined =>
+  typeof value === 'string' && value.length <= MAX_LABEL_CHARS ? value : undefined;
+
+export const asAmount = (value: unknown): number | undefined =>
+  typeof value === 'number' && value >= 0 && value <= MAX_AMOUNT ? value : undefined;
+
+export const asCount = (value: unknown): number => Math.round(asAmount(value) ?? 0);
+
+/** The name of a tool, a skill, a model or the like. Its shape keeps text from being stored as one. */
+export const asName = (value: unknown): string | undefined =>
+  typeof value === 'string' && /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:/@[\]-]{0,127}$/u.test(value) ? value : undefined;
+
+export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export const asThreadId = (value: unknown): string | undefined =>
+  typeof value === 'string' && isThreadId(value) ? canonicalThreadId(value) : undefined;
+
+const YEAR_3000 = Date.UTC(3000);
+
+/** In milliseconds. */
+export function asTime(value: unknown): number | undefined {
+  const time = typeof value === 'string' ? Date.parse(value) : Number.NaN;
+  return time >= 0 && time < YEAR_3000 ? time : undefined;
+}

@@ -1,0 +1,204 @@
+// The record of requests. To keep it small, one line holds a run of requests: what they share once, then one array for
+// each figure. docs/log.md describes the format.
+
+import { existsSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { pushTo } from '../system/groups.ts';
+import { forEachLine } from '../system/lines.ts';
+import { isoTime, startOfUtcDay } from '../system/time.ts';
+import { parseJsonAs } from '../system/validate.ts';
+import { AGENTS, timeSchema } from '../system/vocabulary.ts';
+import { appendLines } from '../system/write.ts';
+import type { RecordedRequest, RequestSource } from './request.ts';
+import { ROLES } from './request.ts';
+import { requestFileOf } from './store.ts';
+
+/** Keeps a line far below the limit on its length. */
+const MAX_RUN = 250;
+
+export const FLAGS = { startsContext: 1, afterCompaction: 2, polledCommand: 4, polledSubagent: 8 };
+
+const text = z.optional(z.string());
+const names = z.optional(z.array(z.string()));
+const numbers = z.optional(z.array(z.number()));
+const lists = z.optional(z.array(z.array(z.number())));
+
+const lineSchema = z.object({
+  ts: timeSchema,
+  agent: z.enum(AGENTS),
+  threadId: z.string(),
+  turnId: z.string(),
+  contextId: text,
+  role: z.optional(z.enum(ROLES)),
+  subagent: text,
+  model: text,
+  effort: text,
+  serviceTier: text,
+  contextWindow: z.optional(z.number()),
+  seq: z.number(),
+  idleMs: z.optional(z.number()),
+  mcpServers: names,
+  skills: names,
+  ids: z.array(z.string()),
+  at: numbers,
+  uncached: numbers,
+  cached: numbers,
+  written: numbers,
+  written1h: numbers,
+  output: numbers,
+  reasoning: numbers,
+  flags: numbers,
+  waitMs: numbers,
+  outputBytes: numbers,
+  names,
+  tools: lists,
+  large: lists,
+});
+type Line = z.infer<typeof lineSchema>;
+type Run = [RecordedRequest, ...RecordedRequest[]];
+
+const flagsOf = ({ startsContext, afterCompaction, polled }: RecordedRequest): number =>
+  (startsContext ? FLAGS.startsContext : 0) |
+  (afterCompaction ? FLAGS.afterCompaction : 0) |
+  (polled === 'command' ? FLAGS.polledCommand : 0) |
+  (polled === 'subagent' ? FLAGS.polledSubagent : 0);
+
+function toLine(run: Run): Line {
+  const [{ time, agent, threadId, turnId, source, seq, idleMs, mcpServers, skills }] = run;
+  const toolNames: string[] = [];
+  const indexOf = (name: string): number =>
+    toolNames.includes(name) ? toolNames.indexOf(name) : toolNames.push(name) - 1;
+  const column = (figure: (request: RecordedRequest) => number): number[] | undefined => {
+    const figures = run.map(figure);
+    return figures.some(Boolean) ? figures : undefined;
+  };
+  const listColumn = (list: (request: RecordedRequest) => number[]): number[][] | undefined => {
+    const all = run.map(list);
+    return all.some(({ length }) => length > 0) ? all : undefined;
+  };
+  return {
+    ts: isoTime(time),
+    agent,
+    threadId,
+    turnId,
+    contextId: source.contextId === threadId ? undefined : source.contextId,
+    role: source.role === 'main' ? undefined : source.role,
+    subagent: source.subagent,
+    model: source.model,
+    effort: source.effort,
+    serviceTier: source.serviceTier,
+    contextWindow: source.contextWindow,
+    seq,
+    idleMs,
+    mcpServers,
+    skills,
+    ids: run.map(({ id }) => id),
+    at: column((request) => request.time - time),
+    uncached: column(({ usage }) => usage.inputTokens - usage.cachedInputTokens - usage.cacheWriteTokens),
+    cached: column(({ usage }) => usage.cachedInputTokens),
+    written: column(({ usage }) => usage.cacheWriteTokens - usage.cacheWrite1hTokens),
+    written1h: column(({ usage }) => usage.cacheWrite1hTokens),
+    output: column(({ usage }) => usage.outputTokens),
+    reasoning: column(({ usage }) => usage.reasoningTokens),
+    flags: column(flagsOf),
+    waitMs: column(({ waitMs }) => waitMs ?? 0),
+    outputBytes: column(({ toolOutputBytes }) => toolOutputBytes),
+    tools: listColumn(({ tools }) => tools.map(indexOf)),
+    large: listColumn(({ largeOutputs }) => largeOutputs.flatMap(({ tool, bytes }) => [indexOf(tool), bytes])),
+    names: toolNames.length > 0 ? toolNames : undefined,
+  };
+}
+
+function fromLine(line: Line): RecordedRequest[] {
+  const { agent, threadId, turnId, contextId = threadId, role = 'main', subagent, model, effort } = line;
+  const source = {
+    contextId,
+    role,
+    subagent,
+    model,
+    effort,
+    serviceTier: line.serviceTier,
+    contextWindow: line.contextWindow,
+  };
+  const nameAt = (index = 0): string => line.names?.[index] ?? '';
+  return line.ids.map((id, index) => {
+    const own = (column?: number[]): number => column?.[index] ?? 0;
+    const has = (flag: number): boolean => (own(line.flags) & flag) !== 0;
+    const cacheWriteTokens = own(line.written) + own(line.written1h);
+    const large = line.large?.[index] ?? [];
+    return {
+      id,
+      agent,
+      threadId,
+      turnId,
+      source,
+      time: Date.parse(line.ts) + own(line.at),
+      seq: line.seq + index,
+      idleMs: index === 0 ? line.idleMs : own(line.at) - (line.at?.[index - 1] ?? 0),
+      usage: {
+        inputTokens: own(line.uncached) + own(line.cached) + cacheWriteTokens,
+        cachedInputTokens: own(line.cached),
+        cacheWriteTokens,
+        cacheWrite1hTokens: own(line.written1h),
+        outputTokens: own(line.output),
+        reasoningTokens: own(line.reasoning),
+      },
+      startsContext: has(FLAGS.startsContext),
+      afterCompaction: has(FLAGS.afterCompaction),
+      polled: has(FLAGS.polledCommand) ? 'command' : has(FLAGS.polledSubagent) ? 'subagent' : undefined,
+      waitMs: own(line.waitMs),
+      tools: (line.tools?.[index] ?? []).map(nameAt),
+      toolOutputBytes: own(line.outputBytes),
+      largeOutputs: large.flatMap((bytes, at) => (at % 2 ? { tool: nameAt(large[at - 1]), bytes } : [])),
+      ...(index === 0 && { mcpServers: line.mcpServers, skills: line.skills }),
+    };
+  });
+}
+
+const isSameSource = (a: RequestSource, b: RequestSource): boolean =>
+  a.role === b.role &&
+  a.model === b.model &&
+  a.effort === b.effort &&
+  a.serviceTier === b.serviceTier &&
+  a.contextWindow === b.contextWindow;
+
+function continues(run: Run, next: RecordedRequest): boolean {
+  const last = run.at(-1) ?? run[0];
+  const isNext = next.seq === last.seq + 1 && next.idleMs === next.time - last.time;
+  const isSameDay = startOfUtcDay(next.time) === startOfUtcDay(last.time);
+  const fits = run.length < MAX_RUN && !next.mcpServers && !next.skills;
+  return isNext && isSameDay && fits && next.turnId === last.turnId && isSameSource(last.source, next.source);
+}
+
+/** The lines that hold these requests, by UTC day. */
+export function requestLines(requests: RecordedRequest[]): Map<string, string[]> {
+  const runs: Run[] = [];
+  const latestRuns = new Map<string, Run>();
+  for (const request of requests) {
+    const run = latestRuns.get(request.source.contextId);
+    if (run && continues(run, request)) run.push(request);
+    else {
+      const begun: Run = [request];
+      runs.push(begun);
+      latestRuns.set(request.source.contextId, begun);
+    }
+  }
+  const days = new Map<string, string[]>();
+  for (const line of runs.map(toLine)) pushTo(days, line.ts.slice(0, 10), JSON.stringify(line));
+  return days;
+}
+
+export function appendRequests(requests: RecordedRequest[]): void {
+  for (const [day, lines] of requestLines(requests)) appendLines(requestFileOf(day), lines);
+}
+
+/** The requests of one UTC day, by id. A later entry for an id replaces the earlier one. */
+export function readRequests(day: string): Map<string, RecordedRequest> {
+  const requests = new Map<string, RecordedRequest>();
+  const add = (bytes: Buffer): undefined => {
+    const line = parseJsonAs(lineSchema, bytes.toString());
+    for (const request of line ? fromLine(line) : []) requests.set(request.id, request);
+  };
+  if (existsSync(requestFileOf(day))) forEachLine(requestFileOf(day), add);
+  return requests;
+}

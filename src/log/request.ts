@@ -1,0 +1,80 @@
+import { hash } from 'node:crypto';
+import type { AgentName } from '../system/vocabulary.ts';
+import type { Tokens } from './row.ts';
+
+export const ROLES = [
+  'main',
+  'subagent',
+  'forked-subagent',
+  'review',
+  'approval-review',
+  'compaction',
+  'advisor',
+] as const;
+export type Role = (typeof ROLES)[number];
+
+/** A tool's output is listed on its own from this size, which is about 1,000 tokens. */
+export const LARGE_OUTPUT_BYTES = 4000;
+
+export interface ToolOutput {
+  tool: string;
+  bytes: number;
+}
+
+/** What the requests of one stretch of work have in common. */
+export interface RequestSource {
+  /** The conversation that is sent with the request: the thread's own, or one subagent's. */
+  contextId: string;
+  role: Role;
+  /** The kind of subagent. */
+  subagent?: string;
+  model?: string;
+  effort?: string;
+  /** Absent for the standard tier. */
+  serviceTier?: string;
+  contextWindow?: number;
+}
+
+export interface Usage extends Tokens {
+  /** Part of `inputTokens`. */
+  cacheWriteTokens: number;
+  /** The part of the writes that is kept for an hour. */
+  cacheWrite1hTokens: number;
+}
+
+/** One response of a model. It holds numbers and names, and no text. */
+export interface ModelRequest {
+  /** The same however often, and from whichever file, the request is read. */
+  id: string;
+  time: number;
+  source: RequestSource;
+  usage: Usage;
+  /** Its place in its context, from 1. */
+  seq: number;
+  /** The time since the context's previous request. */
+  idleMs?: number;
+  /** The first request of a context that inherited no conversation. */
+  startsContext?: boolean;
+  afterCompaction?: boolean;
+  /** Set when it did nothing but check on something that was running. */
+  polled?: 'command' | 'subagent';
+  /** How long the poll asked to wait. */
+  waitMs?: number;
+  /** One name for each call that it made. */
+  tools: string[];
+  /** Of the tool outputs that entered the context since the previous request. */
+  toolOutputBytes: number;
+  largeOutputs: ToolOutput[];
+  /** What the session had loaded, on its first request. */
+  mcpServers?: string[];
+  skills?: string[];
+}
+
+export interface RecordedRequest extends ModelRequest {
+  agent: AgentName;
+  threadId: string;
+  turnId: string;
+}
+
+/** 48 bits are plenty, since an id need only be unique within a day. */
+export const requestId = (name: string): string => hash('md5', name, 'base64url').slice(0, 8);

@@ -1,0 +1,10 @@
+/** Adds an item to the list that a map holds for a key. */
+export function pushTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
+  if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+}
+
+export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) pushTo(groups, keyOf(item), item);
+  return groups;
+}
