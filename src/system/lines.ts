@@ -135,7 +135,7 @@ export function forEachJsonLine(path: string, visit: LineVisitor, range = WHOLE_
 }
 
 /** Undefined for text that is not a JSON object. Trimming takes care of a byte order mark. */
-export function parseObject(text: string): Record<string, unknown> | undefined {
+function parseObject(text: string): Record<string, unknown> | undefined {
   try {
     const value = JSON.parse(text.trim());
     return typeof value === 'object' && value !== null ? value : undefined;

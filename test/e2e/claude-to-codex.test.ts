@@ -55,10 +55,10 @@ test('each turn is one row with its skill and its own tokens, through a resume, 
     viaAgent: false,
   });
   const expected = [turn('ok', 1000), turn('ok', 2300), turn('fallback', null), turn('ok', 4000), turn('ok', 5000)];
-  expect(await world.query(`select ${columns} from turns order by startedAt`)).toEqual(expected);
+  expect(await world.query(`select ${columns} from turns where agent = 'codex' order by startedAt`)).toEqual(expected);
   expect(new Set(world.rows().map(({ observer }) => observer))).toEqual(new Set(['runner', 'hook']));
   await world.ok(['import']);
-  expect(await world.query(`select ${columns} from turns order by startedAt`)).toEqual(expected);
+  expect(await world.query(`select ${columns} from turns where agent = 'codex' order by startedAt`)).toEqual(expected);
   expect(await world.query('select turnCount from threads')).toEqual([{ turnCount: 4 }]);
   expect(filesUnder(world.project)).toEqual([]);
 });

@@ -103,8 +103,10 @@ test("the real Claude Code's delegations are joined to the real Codex's turns", 
   await codex.run(['exec', 'hush five']);
 
   const summary = await world.json(['import']);
-  expect(summary).toMatchObject({ added: { turns: 5, delegations: 4, threads: 4 }, unjoined: 0, skippedLines: 0 });
-  const turns = await world.query('select origin, skill, subagent, outcome, inputTokens from turns order by startedAt');
+  expect(summary).toMatchObject({ added: { turns: 6, delegations: 4, threads: 4 }, unjoined: 0, skippedLines: 0 });
+  const turns = await world.query(
+    "select origin, skill, subagent, outcome, inputTokens from turns where agent = 'codex' order by startedAt",
+  );
   expect(turns.map(Object.values)).toEqual([
     ['mcp', 'second-look', null, 'ok', 1000],
     ['shell', 'second-look', null, 'ok', 2000],
@@ -132,13 +134,13 @@ test('an import changes no total of what the bridge and the hook already logged'
   await world.ok(['install', '--yes']);
   await claude.ask('go', ['Bash', 'mcp__codex__codex']);
 
-  const totals = 'select origin, threadId, outcome, inputTokens from turns order by ts';
+  const totals = "select origin, threadId, outcome, inputTokens from turns where agent = 'codex' order by ts";
   const before = await world.query(totals);
   expect(before).toMatchObject([
     { origin: 'tandem', inputTokens: 1000 },
     { origin: 'shell', inputTokens: 2000 },
   ]);
-  expect(await world.json(['import'])).toMatchObject({ added: { turns: 2, delegations: 2, threads: 0 }, unjoined: 0 });
+  expect(await world.json(['import'])).toMatchObject({ added: { turns: 3, delegations: 2, threads: 0 }, unjoined: 0 });
   expect(await world.query(totals)).toEqual(before);
   expect(before.map(({ threadId }) => world.thread(threadId).turnCount)).toEqual([1, 1]);
 });
