@@ -2,6 +2,7 @@
 import type { Choices } from '../config/choices.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
+import type { History } from './history.ts';
 
 export interface ModelChoice {
   model?: string;
@@ -183,6 +184,7 @@ export interface Agent {
    */
   isTuned: boolean;
   run: Transport;
+  history: History;
   threads: AgentThreads;
   quota: AgentQuota;
   settings: AgentSettings;

@@ -1,4 +1,4 @@
-import { findRollout } from '../agents/codex/rollout/files.ts';
+import { agents } from '../agents/registry.ts';
 import { type Advice, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
@@ -78,10 +78,15 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const routines = routineStore.list();
   const trials = readTrials();
   const ledger = decisions.items;
-  const codexHasThread = (threadId: string): boolean => findRollout(threadId) !== undefined;
-  return analyse({ ...options, loadFrom: evidenceFrom(ledger) }, async (window) => {
-    const decided = (id: string) => standingOf(ledger, id, window.until);
-    const advice = await advise(window, { config, decided, routines: routines.items, codexHasThread });
+  const { codex } = agents;
+  const codexHasThread = (threadId: string): boolean => codex.threads.file(threadId) !== undefined;
+  return analyse({ ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger) }, async (window) => {
+    const advice = await advise(window, {
+      config,
+      decided: (id) => standingOf(ledger, id, window.until),
+      routines: routines.items,
+      codexHasThread,
+    });
     const changes = await judgeChanges(trials.items, { window, config, ledger });
     return {
       ...advice,

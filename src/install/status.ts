@@ -1,5 +1,6 @@
 import type { Choices } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
+import { describeHolds } from '../runner/limits.ts';
 import { tandemPath } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
 import { currentProfile } from './locations.ts';
@@ -18,6 +19,8 @@ export interface Status {
   drift: SetupStep[];
   /** Things of the user's that stand where Tandem's would. */
   kept: SetupStep[];
+  /** A sentence for each usage limit that holds an agent's turns. */
+  holds: string[];
 }
 
 export function readStatus(): Status {
@@ -32,5 +35,6 @@ export function readStatus(): Status {
     choices,
     drift: steps.filter(({ action }) => action !== 'keep'),
     kept: steps.filter(({ action }) => action === 'keep'),
+    holds: describeHolds(),
   };
 }

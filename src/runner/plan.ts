@@ -7,7 +7,7 @@ import { agentNamed } from '../agents/registry.ts';
 import { type Choices, skillSettings } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
 import { UserError } from '../system/errors.ts';
-import { readHead } from '../system/files.ts';
+import { readTail } from '../system/files.ts';
 import { count } from '../system/text.ts';
 import { requireThread } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
@@ -76,7 +76,9 @@ function withFileList(prompt: string, files: string[] | undefined): string {
 
 /** Codex would pass over a file that it cannot read as an image, and the model would answer without it. */
 function locateImage(path: string): string {
-  const head = statSync(path, { throwIfNoEntry: false })?.isFile() ? readHead(path, 12).toString('latin1') : undefined;
+  const head = statSync(path, { throwIfNoEntry: false })?.isFile()
+    ? readTail(path, 12, 12).toString('latin1')
+    : undefined;
   if (head && IMAGE_SIGNATURE.test(head)) return path;
   throw new UserError(
     `${path} ${head === undefined ? 'is not a file' : 'is no PNG, JPEG, GIF or WebP image'}.`,

@@ -5,6 +5,7 @@ import { claudePath } from '../../system/home.ts';
 import type { Agent, AgentSettings } from '../agent.ts';
 import { CLAUDE, probe } from '../program.ts';
 import { isCompactCommand, runHeadless } from './headless.ts';
+import { claudeHistory } from './history.ts';
 import { interactiveInvocation, signalSchema } from './interactive.ts';
 import { liveSessionIds } from './live-sessions.ts';
 import { paneTransport } from './pane.ts';
@@ -31,6 +32,7 @@ const agent: Agent = {
   loginHint: CLAUDE.loginHint,
   isTuned: false,
   run: runHeadless,
+  history: claudeHistory,
   probe: () => probe(CLAUDE),
   threads: {
     file: findTranscript,

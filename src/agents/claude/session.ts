@@ -13,7 +13,7 @@ import type { TurnFacts, TurnRecord } from '../agent.ts';
 import type { MessageEvent } from './messages.ts';
 import { isSynthetic, messageReader, messageSchema } from './messages.ts';
 import { textOf } from './tool-call.ts';
-import { blocksOf } from './transcript-records.ts';
+import { blocksOf, isTypedPrompt } from './transcript-records.ts';
 
 const text = lenient(z.string());
 const flag = lenient(z.boolean());
@@ -76,7 +76,7 @@ function promptIn(record: SessionRecord): string | undefined {
   if (record.type !== 'user' || record.isMeta || record.isCompactSummary) return undefined;
   if (blocksOf(record, 'tool_result').length > 0) return undefined;
   const prompt = textOf(record.message?.content) ?? '';
-  return /^(<task-notification>|<local-command-|\[Request interrupted)/.test(prompt) ? undefined : prompt;
+  return isTypedPrompt(prompt) ? prompt : undefined;
 }
 
 class SessionReader {

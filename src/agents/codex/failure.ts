@@ -1,7 +1,7 @@
 import { parse } from 'date-fns/parse';
 import { DAY_MS, MINUTE_MS, parseDuration } from '../../system/time.ts';
 import type { Failure, TurnFacts } from '../agent.ts';
-import { isObject } from './rollout/fields.ts';
+import { isObject } from '../fields.ts';
 
 /** First match wins: a 401 also says "exceeded retry limit", and a quota error is a 429 too. */
 const CAUSES = [

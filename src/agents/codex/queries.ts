@@ -8,12 +8,12 @@ import type { Invocation } from '../../system/process-group.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import type { Sandbox } from '../../system/vocabulary.ts';
 import type { LiveQuota } from '../agent.ts';
+import { isObject } from '../fields.ts';
 import { ask, CODEX } from '../program.ts';
 import type { AppServer } from './app-server.ts';
 import { ServerError, startAppServer } from './app-server.ts';
 import { rateLimitsSchema, toReadings } from './notifications.ts';
 import { chooseRights, layersSchema } from './rights.ts';
-import { isObject } from './rollout/fields.ts';
 
 const SYSTEM = process.platform === 'darwin' ? 'macos' : process.platform === 'win32' ? 'windows' : 'linux';
 const SHELL = process.platform === 'win32' ? ['cmd', '/d', '/c'] : ['/bin/sh', '-c'];

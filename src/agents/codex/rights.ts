@@ -12,8 +12,8 @@ import type { Sandbox } from '../../system/vocabulary.ts';
 import { isWider } from '../../system/vocabulary.ts';
 import { writeText } from '../../system/write.ts';
 import type { Launch } from '../agent.ts';
+import { isObject } from '../fields.ts';
 import { isOlder } from '../program.ts';
-import { isObject } from './rollout/fields.ts';
 
 /** The first version seen to keep a command that a rule allows inside a sandbox that denies some path. */
 const CONFINES_ALLOWED_COMMANDS = '0.154';

@@ -4,6 +4,7 @@ import { listCodexModels } from '../../agents/codex/models.ts';
 import { readConfig } from '../../config/store.ts';
 import { readHookFaults } from '../../log/faults.ts';
 import { listLogFiles } from '../../log/store.ts';
+import { describeHolds } from '../../runner/limits.ts';
 import { readText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { count, shellQuote } from '../../system/text.ts';
@@ -81,6 +82,11 @@ function checkWatcher(): Health | undefined {
   return state === 'running' ? ok(`running, with ${watches}`) : undefined;
 }
 
+function checkHolds(): Health | undefined {
+  const holds = describeHolds();
+  return holds.length > 0 ? warn(holds.join(' '), 'Wait, or try one turn with --force.') : undefined;
+}
+
 const onceInstalled = ({ name, run }: Check): Check => ({ name, run: () => (isInstalled() ? run() : undefined) });
 
 export const DOCTOR_CHECKS: Check[] = [
@@ -91,5 +97,6 @@ export const DOCTOR_CHECKS: Check[] = [
   { name: 'Permissions', run: checkPermissions },
   { name: 'Hook faults', run: checkHookFaults },
   { name: 'Watcher', run: checkWatcher },
+  { name: 'Limits', run: checkHolds },
   { name: 'Last row', run: checkLastRow },
 ];
