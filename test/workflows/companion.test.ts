@@ -82,7 +82,7 @@ describe('the stream', () => {
     const read = streamReader();
     read(result(10, 0.1));
     expect(read(result(20, 0.2))).toMatchObject([
-      { type: 'completed', facts: { costUsd: 0.3, tokens: { inputTokens: 40, cachedInputTokens: 10 } } },
+      { type: 'ended', facts: { costUsd: 0.3, tokens: { inputTokens: 40, cachedInputTokens: 10 } } },
     ]);
   });
 

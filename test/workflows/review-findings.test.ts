@@ -3,6 +3,8 @@ import { expect, test } from 'vitest';
 import { PLAN_SCHEMA } from '../../src/workflows/collab/plan.ts';
 import { REVIEW_SCHEMA, readReview } from '../../src/workflows/review/findings.ts';
 
+const review = (content, degraded = false) => readReview({ content, degraded });
+
 const finding = (priority) => ({ priority, file: 'a.ts', line: 3, explanation: 'Off by one.' });
 const answer = (priorities, rest = {}) =>
   JSON.stringify({ findings: priorities.map(finding), question: null, ...rest });
@@ -23,20 +25,19 @@ test.each([
   [answer(['P0']), 'unknown'],
   [answer(['P1']).slice(0, -5), 'unknown'],
 ])('%j is %s', (text, verdict) => {
-  expect(readReview(text).verdict).toBe(verdict);
+  expect(review(text).verdict).toBe(verdict);
 });
 
 test('findings come worst first, and a turn that could run no command approves nothing', () => {
-  expect(readReview(answer(['P3', 'P1'])).findings).toEqual([finding('P1'), finding('P3')]);
-  expect([[], ['P1']].map((found) => readReview(answer(found), true).verdict)).toEqual(['unknown', 'fail']);
+  expect(review(answer(['P3', 'P1'])).findings).toEqual([finding('P1'), finding('P3')]);
+  expect([[], ['P1']].map((found) => review(answer(found), true).verdict)).toEqual(['unknown', 'fail']);
 });
 
 test('no text before or after an approval leaves it a pass', () => {
   const prose = fc.string().filter((text) => text.trim() !== '');
   fc.assert(
     fc.property(prose, (text) => {
-      for (const reply of [text, text + answer([]), answer([]) + text])
-        expect(readReview(reply).verdict).toBe('unknown');
+      for (const reply of [text, text + answer([]), answer([]) + text]) expect(review(reply).verdict).toBe('unknown');
     }),
   );
 });
@@ -50,4 +51,18 @@ test("the schemas keep to the API's strict mode: every field required, no other 
     Object.values(node).forEach(check);
   };
   check([REVIEW_SCHEMA, PLAN_SCHEMA]);
+});
+
+const CLEAN = '{"findings":[],"question":null}';
+const BUG = '{"findings":[{"priority":"P1","file":"a.ts","line":3,"explanation":"Off by one."}],"question":null}';
+
+test.each([
+  [{ text: BUG, isFinal: true }, 'fail'],
+  [{ text: BUG }, 'fail'],
+  [{ text: 'This corrupts data.', isFinal: true }, 'unknown'],
+  [{ text: '{"findings":[],"question":"Which branch?"}', isFinal: true }, 'unknown'],
+  [{ text: 'Reading the diff.' }, 'pass'],
+  [{ text: CLEAN, isFinal: true }, 'pass'],
+])('a clean last answer after %j is %s', (earlier, verdict) => {
+  expect(readReview({ content: CLEAN, earlierMessages: [earlier] }).verdict).toBe(verdict);
 });
