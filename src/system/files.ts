@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
-import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
-import { isAbsolute, relative, sep } from 'node:path';
+import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
+import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type * as z from 'zod/mini';
 import { describeError, hasCode, UserError } from './errors.ts';
 import { validate } from './validate.ts';
@@ -57,10 +57,34 @@ export function stampOfFile(path: string): string | undefined {
   return stats && stampOf(stats);
 }
 
-/** True for the folder itself too. Resolve symlinks first where they matter. */
-export function isInside(path: string, folder: string): boolean {
+function leadsDown(folder: string, path: string): boolean {
   const route = relative(folder, path);
   return route.split(sep)[0] !== '..' && !isAbsolute(route);
+}
+
+function identityOf(parts: string[]): string | undefined {
+  try {
+    const { dev, ino } = lstatSync(parts.join(sep), { bigint: true });
+    return `${dev} ${ino}`;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * True for the folder itself too. Resolve symlinks first where they matter. "é" can be one character or two: both
+ * spellings count as one name, unless the folder's own spelling leads to something else on the disk, as it can on Linux.
+ */
+export function isInside(path: string, folder: string): boolean {
+  if (leadsDown(folder, path)) return true;
+  if (!/[^ -~]/.test(path + folder) || !leadsDown(folder.normalize(), path.normalize())) return false;
+  const parts = resolve(path).split(sep);
+  return resolve(folder)
+    .split(sep)
+    .every((name, depth) => {
+      const named = name === parts[depth] ? undefined : identityOf([...parts.slice(0, depth), name]);
+      return named === undefined || named === identityOf(parts.slice(0, depth + 1));
+    });
 }
 
 export function readText(path: string): string | undefined {

@@ -11,6 +11,7 @@ import {
   lstatSync,
   mkdirSync,
   openSync,
+  type PathLike,
   readlinkSync,
   realpathSync,
   renameSync,
@@ -67,7 +68,7 @@ export function removePath(path: string): void {
   writing(path, () => rmSync(path, { recursive: true, force: true }));
 }
 
-function withOpenFile<T>(path: string, flags: string, work: (file: number) => T): T {
+function withOpenFile<T>(path: PathLike, flags: string, work: (file: number) => T): T {
   const file = openSync(path, flags, PRIVATE_FILE);
   try {
     return work(file);
@@ -82,8 +83,17 @@ export function flush(path: string): void {
   withOpenFile(path, process.platform === 'win32' ? 'r+' : 'r', fsyncSync);
 }
 
+/** Waits until a folder's names are on the disk, where the system can do that. */
+export function flushFolder(path: PathLike): void {
+  try {
+    if (process.platform !== 'win32') withOpenFile(path, 'r', fsyncSync);
+  } catch (error) {
+    if (!hasCode(error, 'EINVAL', 'ENOTSUP')) throw error;
+  }
+}
+
 /** Windows refuses a rename while another process has either file open, which is seldom for long. */
-export function renameOver(from: string, to: string): void {
+export function renameOver(from: PathLike, to: PathLike): void {
   const end = steadyNow() + RENAME_PATIENCE_MS;
   for (;;) {
     try {
@@ -103,23 +113,31 @@ export function targetOf(path: string): string {
   return ifExists(() => realpathSync(path)) ?? resolve(dirname(path), readlinkSync(path));
 }
 
-/** Text, bytes, or another file to copy. */
-export type Content = string | Buffer | { copyOf: string };
+/** Text, bytes, bytes piece by piece, or another file to copy. */
+export type Content = string | Buffer | Iterable<Buffer> | { copyOf: string };
+
+/** Where this process prepares a file or folder. `clearDrafts` removes it once the process is gone. */
+export const draftIn = (folder: string): string => join(folder, DRAFT + processTag());
+
+/** Fills a draft, which the caller then renames. */
+export function writeFlushed(draft: PathLike, chunks: Iterable<Buffer>, mode = PRIVATE_FILE): void {
+  withOpenFile(draft, 'w', (file) => {
+    // Unlike `writeSync`, this goes on after a short write, and so meets the error behind it.
+    for (const chunk of chunks) writeFileSync(file, chunk);
+    if (mode !== PRIVATE_FILE) chmodSync(draft, mode);
+    fsyncSync(file);
+  });
+}
 
 function withDraft(target: string, content: Content, finish: (draft: string) => void): void {
-  const draft = join(dirname(target), DRAFT + processTag());
+  const draft = draftIn(dirname(target));
   try {
-    if (typeof content === 'object' && 'copyOf' in content) {
+    if (typeof content === 'string' || Buffer.isBuffer(content)) writeFlushed(draft, [Buffer.from(content)]);
+    else if ('copyOf' in content) {
       copyFileSync(content.copyOf, draft);
       chmodSync(draft, PRIVATE_FILE);
       flush(draft);
-    } else {
-      withOpenFile(draft, 'w', (file) => {
-        // Unlike `writeSync`, this goes on after a short write, and so meets the error behind it.
-        writeFileSync(file, Buffer.from(content));
-        fsyncSync(file);
-      });
-    }
+    } else writeFlushed(draft, content);
     finish(draft);
   } catch (error) {
     throw asWriteError(error, target);

@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import * as z from 'zod/mini';
 import { WORKFLOWS } from '../../config/choices.ts';
-import { describeRestore, describeStep } from '../../report/collab.ts';
+import { describeCheckpoints, describeRestore, describeStep, describeUndo } from '../../report/collab.ts';
 import { describeTurn } from '../../report/turn.ts';
-import { restoreCheckpoint } from '../../runner/workspace/checkpoint.ts';
+import { restoreCheckpoint } from '../../runner/workspace/restore.ts';
+import { hasSnapshot, listCheckpoints } from '../../runner/workspace/snapshot.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { restoreRun, type Started, startCollab, takeStep } from '../../workflows/collab/collab.ts';
@@ -29,6 +30,8 @@ function json<T>(schema: z.ZodMiniType<T>, shape: string): (text: string) => T {
 function showStart({ run, instruction, notices = [] }: Started): string {
   return [...(run ? [`Run ${run}`] : []), ...notices, `Next: ${instruction}`].join('\n');
 }
+
+const printUndo = (undo: string): void => printNotice(describeUndo(undo));
 
 function addStep(parent: Command, action: Action, description: string): Command {
   return parent
@@ -79,16 +82,26 @@ export default function collab(command: Command): void {
   );
   command
     .command('restore <run>')
-    .description('put the files back as they were before Codex first wrote')
+    .description("put the files back as they were before Codex first wrote; also takes a checkpoint's id")
     .addOption(formatOption())
-    .action(async (run: string, { format }: { format: Format }) =>
-      printAs(format, await restoreRun(run), describeRestore),
-    );
+    .action(async (id: string, { format }: { format: Format }) => {
+      const restoring = hasSnapshot(id) ? restoreCheckpoint(id, printUndo) : restoreRun(id, {}, printUndo);
+      printAs(format, await restoring, describeRestore);
+    });
   command
     .command('undo <checkpoint>')
     .description('take back a restore')
     .addOption(formatOption())
     .action(async (id: string, { format }: { format: Format }) =>
-      printAs(format, await restoreCheckpoint(id), describeRestore),
+      printAs(format, await restoreCheckpoint(id, printUndo), describeRestore),
     );
+  command
+    .command('checkpoints')
+    .description('list what can be put back, and any restore that was interrupted')
+    .addOption(formatOption())
+    .action(({ format }: { format: Format }) => {
+      const { items, problems } = listCheckpoints();
+      printAs(format, items, describeCheckpoints);
+      for (const problem of problems) printNotice(problem);
+    });
 }

@@ -1,8 +1,12 @@
-import { type Entry, foldersAbove, inspect, toText } from './entry.ts';
-import { listTracked, listUntracked } from './listing.ts';
+import { describeError, explained } from '../../system/errors.ts';
+import { Disk } from './disk.ts';
+import { type Entry, foldersAbove, toText } from './entry.ts';
+import { listAndFixRules, listTracked, listUntracked } from './listing.ts';
 import { realFolder } from './root.ts';
 import { Shadow } from './shadow.ts';
-import { type Stamps, takeStamps } from './stamps.ts';
+import { type Stamps, stampOfEntry, takeStamps } from './stamps.ts';
+import { type FileChange, summarize } from './summary.ts';
+import { type Earlier, keepForUndo } from './turn-undo.ts';
 
 export { outsideList } from './write-scope.ts';
 
@@ -11,17 +15,17 @@ export const MAX_DIFF_BYTES = 64 * 1024;
 const MAX_STORED_FILES = 10_000;
 const MAX_STORED_FILE_BYTES = 2 * 2 ** 20;
 const MAX_STORED_BYTES = 64 * 2 ** 20;
-
-export interface FileChange {
-  /** Relative to the root, with forward slashes. Deep in a huge ignored tree it can be a folder, ending in a slash. */
-  path: string;
-  kind: 'added' | 'modified' | 'deleted';
-}
+/** The headers of this many new files fill the diff, so git need not look at more. */
+const MAX_ANNOUNCED = 1500;
 
 export interface WorkspaceChanges {
+  /** Every change, for counting and checking. It has no bound, so store and print `listed`. */
   files: FileChange[];
+  listed: FileChange[];
   diff: string;
   isDiffCut: boolean;
+  /** Why the turn cannot be undone, if that could not be provided for. */
+  warning?: string;
 }
 
 export interface WorkspaceWatch {
@@ -34,6 +38,8 @@ export interface WorkspaceWatch {
 interface Baseline {
   tree: string;
   stamps: Stamps;
+  /** Of the stored files, and their folders. */
+  modes: Map<Entry, number>;
 }
 
 type Kinds = Map<Entry, FileChange['kind']>;
@@ -52,11 +58,11 @@ async function forgetUnreliable(shadow: Shadow): Promise<Entry[]> {
   return entries;
 }
 
-function withinBounds(root: string, entries: Entry[]): Entry[] {
+function withinBounds(disk: Disk, entries: Entry[]): Entry[] {
   let bytes = 0;
   return entries.slice(0, MAX_STORED_FILES).filter((entry) => {
-    const size = inspect(root, entry)?.size ?? 0;
-    if (size > MAX_STORED_FILE_BYTES) return false;
+    const size = disk.file(entry)?.size;
+    if (size === undefined || size > MAX_STORED_FILE_BYTES) return false;
     bytes += size;
     return bytes <= MAX_STORED_BYTES;
   });
@@ -64,13 +70,16 @@ function withinBounds(root: string, entries: Entry[]): Entry[] {
 
 async function takeBaseline(shadow: Shadow): Promise<Baseline> {
   const unreliable = await forgetUnreliable(shadow);
-  const { visible, ignored } = await listUntracked(shadow);
+  const { visible, ignored } = await listAndFixRules(shadow);
   const stamps = takeStamps(shadow.root, [...visible, ...ignored]);
   const present = [...new Set([...unreliable, ...visible])].filter((entry) => stamps.byEntry.has(entry));
-  const stored = withinBounds(shadow.root, present);
+  const disk = new Disk(shadow.root);
+  const stored = withinBounds(disk, present);
   await shadow.store(stored);
   for (const entry of stored) stamps.byEntry.delete(entry);
-  return { tree: String(await shadow.run(['write-tree', '--missing-ok'])).trim(), stamps };
+  const modes = new Map(disk.folderModes(stored));
+  for (const entry of stored) modes.set(entry, disk.file(entry)?.mode ?? 0);
+  return { tree: String(await shadow.run(['write-tree', '--missing-ok'])).trim(), stamps, modes };
 }
 
 function compareStamps({ byEntry: before }: Stamps, { byEntry: after }: Stamps): Kinds {
@@ -84,18 +93,22 @@ function compareStamps({ byEntry: before }: Stamps, { byEntry: after }: Stamps):
   return kinds;
 }
 
-async function compareContent(shadow: Shadow, tree: string): Promise<Kinds> {
-  const fields = await shadow.list('diff-index', '--name-status', '--ignore-submodules=dirty', tree);
+async function compareContent(shadow: Shadow, tree: string): Promise<{ kinds: Kinds; earlier: Earlier[] }> {
+  const fields = await shadow.list('diff-index', '--raw', '--ignore-submodules=dirty', tree);
   const named: Record<string, FileChange['kind']> = { A: 'added', D: 'deleted' };
   const kinds: Kinds = new Map();
+  const earlier: Earlier[] = [];
   for (let index = 0; index < fields.length; index += 2) {
-    const [status = '', entry = ''] = fields.slice(index, index + 2);
+    const [record = '', entry = ''] = fields.slice(index, index + 2);
+    const [mode = '', modeNow, blob = '', , status = ''] = record.slice(1).split(' ');
     kinds.set(entry, named[status] ?? 'modified');
+    if (status !== 'A')
+      earlier.push({ entry, blob, gitMode: Number.parseInt(mode, 8), hasModeChanged: mode !== modeNow });
   }
-  return kinds;
+  return { kinds, earlier };
 }
 
-async function readDiff(shadow: Shadow, tree: string): Promise<Omit<WorkspaceChanges, 'files'>> {
+async function readDiff(shadow: Shadow, tree: string): Promise<Pick<WorkspaceChanges, 'diff' | 'isDiffCut'>> {
   const args = ['diff-index', '--patch', '--ignore-submodules=dirty', tree];
   // The cap is on the text, where a byte that is not UTF-8 takes three.
   const bytes = Buffer.from(String(await shadow.run(args, { maxBytes: 2 * MAX_DIFF_BYTES })));
@@ -103,25 +116,49 @@ async function readDiff(shadow: Shadow, tree: string): Promise<Omit<WorkspaceCha
   return { diff, isDiffCut: bytes.length > MAX_DIFF_BYTES };
 }
 
-async function changesSince(shadow: Shadow, { tree, stamps }: Baseline): Promise<WorkspaceChanges> {
+async function changesSince(
+  shadow: Shadow,
+  { tree, stamps, modes }: Baseline,
+  jobId?: string,
+): Promise<WorkspaceChanges> {
   await shadow.refresh();
   const { visible, ignored } = await listUntracked(shadow);
   const isItemised = (entry: Entry): boolean => !foldersAbove(entry).some((folder) => stamps.byEntry.has(folder));
   const now = takeStamps(shadow.root, [...visible, ...ignored].filter(isItemised), stamps);
   const byStamp = compareStamps(stamps, now);
-  await shadow.announce(visible.filter((entry) => byStamp.get(entry) === 'added'));
+  // A file that was not stored may be a secret, or the only copy. Under a new name it is neither shown nor undone.
+  const unstored = new Set([...byStamp.keys()].map((entry) => stamps.byEntry.get(entry)));
+  const added = visible.filter((entry) => byStamp.get(entry) === 'added' && !unstored.has(now.byEntry.get(entry)));
+  await shadow.announce(added.slice(0, MAX_ANNOUNCED));
   const [byContent, diff] = await Promise.all([compareContent(shadow, tree), readDiff(shadow, tree)]);
-  const kinds = [...new Map([...byStamp, ...byContent])].sort(([a], [b]) => (a < b ? -1 : 1));
-  return { files: kinds.map(([entry, kind]) => ({ path: toText(entry), kind })), ...diff };
+  const kinds = [...new Map([...byStamp, ...byContent.kinds])].sort(([a], [b]) => (a < b ? -1 : 1));
+  const files = kinds.map(([entry, kind]) => ({ path: toText(entry), kind }));
+  const changes = { files, listed: summarize(files), ...diff };
+  if (jobId === undefined) return changes;
+  try {
+    const disk = new Disk(shadow.root);
+    const earlier = byContent.earlier.filter(({ entry }) => {
+      const stats = disk.file(entry);
+      return !stats || !unstored.has(stampOfEntry(stats));
+    });
+    await keepForUndo(jobId, disk, shadow, { changed: kinds.map(([entry]) => entry), added, earlier, modes });
+    return changes;
+  } catch (error) {
+    return { ...changes, warning: `The turn cannot be undone: ${describeError(explained(error))}` };
+  }
 }
 
-/** Notes how the workspace stands. What changes from here on is read from the work tree, and never stored. */
-export async function watchWorkspace(root: string): Promise<WorkspaceWatch> {
+/**
+ * Notes how the workspace stands. What is written from here on is read from the work tree, and never stored.
+ * With a job's id, `finish` keeps what `undoTurn` needs.
+ */
+export async function watchWorkspace(root: string, jobId?: string): Promise<WorkspaceWatch> {
   const shadow = await Shadow.open(realFolder(root));
   const dispose = async (): Promise<void> => shadow.remove();
   try {
     const baseline = await takeBaseline(shadow);
-    return { finish: () => changesSince(shadow, baseline).finally(dispose), dispose };
+    if (jobId !== undefined) shadow.mark();
+    return { finish: () => changesSince(shadow, baseline, jobId).finally(dispose), dispose };
   } catch (error) {
     await dispose();
     throw error;

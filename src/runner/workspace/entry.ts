@@ -17,10 +17,18 @@ export function foldersAbove(entry: Entry): Entry[] {
   return [...entry.matchAll(/\/(?!$)/g)].map(({ index }) => entry.slice(0, index + 1));
 }
 
+/** The folder that holds an entry. That of the root is empty. */
+export const folderOf = (entry: Entry): Entry => entry.slice(0, entry.slice(0, -1).lastIndexOf('/') + 1);
+
+/** Every folder on the way to any of the entries, each before those inside it. */
+export function foldersOf(entries: Entry[]): Entry[] {
+  return [...new Set([...new Set(entries.map(folderOf))].flatMap((folder) => foldersAbove(`${folder}.`)))];
+}
+
 /** Describes a link itself, not its target. Undefined when nothing is there. */
 export function inspect(root: string, entry: Entry): Stats | undefined {
   try {
-    return lstatSync(onDisk(root, entry.replace(/\/$/, '')));
+    return lstatSync(onDisk(root, entry.replace(/\/$/, '')), { throwIfNoEntry: false });
   } catch (error) {
     if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
     throw error;

@@ -10,7 +10,13 @@ import { isWorktreeWithin, realFolder } from './root.ts';
 // A lease is a lock named after the root, and a note of that root by which a folder above or below finds it.
 
 const leases = new Store('run/leases', /^workspace-\w+$/, z.object({ root: z.string() }));
-const nameOf = (root: string): string => `workspace-${createHash('sha256').update(root).digest('hex').slice(0, 32)}`;
+
+function nameOf(root: string): string {
+  // Where both Unicode forms name one folder, they must name one lock.
+  const spelling = isInside(root.normalize(), root) ? root.normalize() : root;
+  return `workspace-${createHash('sha256').update(spelling).digest('hex').slice(0, 32)}`;
+}
+
 const covers = (outer: string, inner: string): boolean => isInside(inner, outer) && !isWorktreeWithin(inner, outer);
 
 async function take(root: string, purpose: string): Promise<Release> {

@@ -1,12 +1,15 @@
-import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { closeSync, copyFileSync, existsSync, mkdtempSync, openSync, statSync, utimesSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { UserError } from '../../system/errors.ts';
+import { asWriteError, UserError } from '../../system/errors.ts';
 import { ifExists, listFolder } from '../../system/files.ts';
 import { sweep, tandemPath } from '../../system/home.ts';
 import { processTag } from '../../system/process.ts';
-import { makePrivateFolder, writeText } from '../../system/write.ts';
+import { makePrivateFolder, PRIVATE_FILE, removePath, tryWriting, writeText } from '../../system/write.ts';
+import { readChunks } from './disk.ts';
 import type { Entry } from './entry.ts';
 import { askGit, type GitOptions, git } from './git.ts';
+import { type RuleFile, readRules } from './ignore-rules.ts';
 
 /** The settings that say how to read a work tree. No other is taken over, so no hook, filter or diff tool runs. */
 const INHERITED = '^core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$';
@@ -21,33 +24,41 @@ const FIXED = [
   'core.looseCompression=0',
   'core.bigFileThreshold=8m',
 ];
+/** More names than this may not fit on a command line. */
+const MAX_PATHS_NAMED = 50;
 
 /**
  * A throw-away repository over the user's work tree. It starts from a copy of their index and borrows their objects,
  * so their own repository is only ever read.
  */
 export class Shadow {
+  /** The ignore rules from outside the work tree: the user's own, then the repository's. */
+  outerRules: RuleFile[] = [];
   private settings = FIXED;
 
   private constructor(
     readonly root: string,
     private readonly folder: string,
-    private readonly objects = join(folder, 'objects'),
   ) {}
 
-  /** What the shadow stores goes with it, unless `objects` names a folder to keep it in. */
-  static async open(root: string, objects?: string): Promise<Shadow> {
+  static async open(root: string): Promise<Shadow> {
     const parent = tandemPath('run/shadows');
     makePrivateFolder(parent);
     sweep(['run/shadows']);
-    const shadow = new Shadow(root, mkdtempSync(join(parent, `${processTag()}-`)), objects);
+    let shadow: Shadow | undefined;
     try {
+      shadow = new Shadow(root, mkdtempSync(join(parent, `${processTag()}-`)));
       await shadow.seed();
       return shadow;
     } catch (error) {
-      shadow.remove();
-      throw error;
+      shadow?.remove();
+      throw asWriteError(error, parent);
     }
+  }
+
+  static async during<T>(root: string, work: (shadow: Shadow) => Promise<T>): Promise<T> {
+    const shadow = await Shadow.open(root);
+    return work(shadow).finally(() => shadow.remove());
   }
 
   run(args: string[], options?: GitOptions): Promise<Buffer> {
@@ -56,9 +67,9 @@ export class Shadow {
     const env = {
       GIT_DIR: this.folder,
       GIT_WORK_TREE: this.root,
-      GIT_OBJECT_DIRECTORY: this.objects,
       GIT_CONFIG_GLOBAL: join(this.folder, 'no-config'),
       GIT_CONFIG_NOSYSTEM: '1',
+      ...options?.env,
     };
     return git(this.root, [...this.settings.flatMap((setting) => ['-c', setting]), ...args], { ...options, env });
   }
@@ -68,9 +79,55 @@ export class Shadow {
     return output.toString('latin1').split('\0').slice(0, -1);
   }
 
-  /** From here on files are stored and written back byte for byte, whatever their attributes ask for. */
-  turnOffConversions(): void {
-    writeText(join(this.folder, 'info', 'attributes'), '* -text -ident -filter -working-tree-encoding\n');
+  /** From here on these rules alone say what is ignored. Until then, the work tree's ignore files count too. */
+  fixRules(rules: string): void {
+    writeText(join(this.folder, 'rules'), Buffer.from(rules, 'latin1'));
+  }
+
+  /** What the index lacks. An ignore file is never ignored itself, since a change to it must show. */
+  listOthers(...args: string[]): Promise<Entry[]> {
+    const rules = join(this.folder, 'rules');
+    const source = existsSync(rules) ? `--exclude-from=${rules}` : '--exclude-standard';
+    return this.list('ls-files', '--others', source, '--exclude=!.gitignore', ...args);
+  }
+
+  borrowFrom(objects: string): void {
+    writeText(join(this.folder, 'objects', 'info', 'alternates'), objects);
+  }
+
+  /** The content of those blobs that git still has. It can be read until the shadow is removed. */
+  async readBlobs(ids: string[]): Promise<Map<string, Iterable<Buffer>>> {
+    const blobs = new Map<string, Iterable<Buffer>>();
+    if (ids.length === 0) return blobs;
+    const [path, records] = [join(this.folder, 'blobs'), [...new Set(ids)]];
+    const output = openSync(path, 'w', PRIVATE_FILE);
+    await this.run(['cat-file', '--batch', '--buffer'], { records, separator: '\n', output }).finally(() =>
+      closeSync(output),
+    );
+    let at = 0;
+    for (const id of records) {
+      // Each answer is the line "ID blob SIZE", the content and a line break, or else the line "ID missing".
+      const [header = ''] = [...readChunks(path, at, 100)].join('').split('\n');
+      const [start, size] = [at + header.length + 1, Number(header.split(' ')[2])];
+      at = Number.isNaN(size) ? start : start + size + 1;
+      if (at > start) blobs.set(id, { [Symbol.iterator]: () => readChunks(path, start, size) });
+    }
+    return blobs;
+  }
+
+  /** Keeps the index as it is now, for `markedSizes`. */
+  mark(): void {
+    ifExists(() => copyFileSync(join(this.folder, 'index'), join(this.folder, 'marked')));
+  }
+
+  /** The size that each file had on the disk at the mark. */
+  async markedSizes(entries: Entry[]): Promise<Map<Entry, number>> {
+    if (entries.length === 0) return new Map();
+    const paths = entries.length > MAX_PATHS_NAMED || entries.some((entry) => /[^ -~]/.test(entry)) ? [] : entries;
+    const env = { GIT_INDEX_FILE: join(this.folder, 'marked'), GIT_LITERAL_PATHSPECS: '1' };
+    const listing = (await this.run(['ls-files', '-z', '--debug', '--', ...paths], { env })).toString('latin1');
+    const records = listing.matchAll(/([^\0]+)\0[^\0]*? size: (\d+)[^\n]*\n/g);
+    return new Map([...records].map(([, entry = '', size]) => [entry, Number(size)]));
   }
 
   /** Copies the files' content into the shadow. */
@@ -95,8 +152,9 @@ export class Shadow {
     await this.run(['update-index', '-q', '--unmerged', '--ignore-submodules', '--refresh']);
   }
 
+  /** What cannot be removed now goes with the next sweep. */
   remove(): void {
-    rmSync(this.folder, { recursive: true, force: true });
+    tryWriting(() => removePath(this.folder));
   }
 
   private async updateIndex(args: string[], records: string[]): Promise<void> {
@@ -113,10 +171,12 @@ export class Shadow {
     this.settings = [...FIXED, ...inherited.map((line) => line.replace(' ', '='))];
     const [format, index, objects, exclude] = layout?.split('\n') ?? [];
     await git(this.folder, ['init', '--quiet', '--bare', '--template=', `--object-format=${format || 'sha1'}`]);
-    makePrivateFolder(this.objects);
+    const named = config.match(/.*^core\.excludesfile ([^\n]*)/ms)?.[1]?.replace(/^~(?=\/)/, homedir);
+    const usersOwn = named ?? join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'ignore');
+    this.outerRules = [usersOwn, exclude].map((path) => ['', path ? readRules(resolve(this.root, path)) : '']);
     if (!index || !objects || !exclude) return;
 
-    writeText(join(this.objects, 'info', 'alternates'), resolve(this.root, objects));
+    this.borrowFrom(resolve(this.root, objects));
     makePrivateFolder(join(this.folder, 'info'));
     ifExists(() => copyFileSync(resolve(this.root, exclude), join(this.folder, 'info', 'exclude')));
     this.copyIndex(dirname(resolve(this.root, index)));

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, type Stats } from 'node:fs';
 import { hasCode } from '../../system/errors.ts';
 import { stampOf } from '../../system/files.ts';
 import { type Entry, inspect, isFolder, onDisk } from './entry.ts';
@@ -11,6 +11,11 @@ export interface Stamps {
   /** Files, and the folders past the bound, each of which stands for all that it holds. */
   byEntry: Map<Entry, string>;
   opened: Set<Entry>;
+}
+
+/** It leaves out the ctime, which moves when a file is renamed or a package manager links it into another project. */
+export function stampOfEntry({ ino, mode, size, mtimeMs }: Stats): string {
+  return stampOf({ ino, mode, size, mtimeMs, ctimeMs: 0 });
 }
 
 function childrenOf(root: string, folder: Entry): Entry[] | undefined {
@@ -39,8 +44,7 @@ export function takeStamps(root: string, entries: Entry[], earlier?: Stamps): St
     if (isForeign(entry)) continue;
     const children = isFolder(entry) && mayOpen(entry) ? childrenOf(root, entry) : undefined;
     if (children) stamps.opened.add(entry);
-    // A package manager that links a file into another project moves its ctime, which is no change of this one.
-    else stamps.byEntry.set(entry, stampOf({ ...stats, ctimeMs: 0 }));
+    else stamps.byEntry.set(entry, stampOfEntry(stats));
     for (const child of children ?? []) queue.add(child);
   }
   return stamps;

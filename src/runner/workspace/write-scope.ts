@@ -1,11 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { UserError } from '../../system/errors.ts';
 import { isInside } from '../../system/files.ts';
 import { claudePath, codexPath, tandemPath } from '../../system/home.ts';
 import { askGit } from './git.ts';
 import { realFolder, workspaceRoot } from './root.ts';
+import { summarize } from './summary.ts';
 
 export interface WriteScope {
   /** The folder that the host works in. */
@@ -24,6 +25,14 @@ function holds(folder: string, path: string): boolean {
   return isInside(realPath(path), folder) || isInside(join(realPath(dirname(path)), basename(path)), folder);
 }
 
+/** Codex keeps its worktrees among its state, each in worktrees/ID/REPOSITORY. They hold the user's work. */
+function isInCodexWorktree(folder: string): boolean {
+  const worktrees = join(realPath(codexPath()), 'worktrees');
+  const depth = worktrees.split(sep).length + 2;
+  const top = folder.split(sep).slice(0, depth);
+  return isInside(folder, worktrees) && top.length === depth && existsSync(join(top.join(sep), '.git'));
+}
+
 function refuseProtected(folder: string): void {
   const refusal = (reason: string): UserError =>
     new UserError(`A write turn cannot run in ${folder}: ${reason}.`, "Run it in a project's folder, or read-only.");
@@ -31,6 +40,7 @@ function refuseProtected(folder: string): void {
   const stateFolders = { Tandem: tandemPath(), 'Claude Code': claudePath(), Codex: codexPath() };
   for (const [owner, state] of Object.entries(stateFolders)) {
     if (holds(folder, state)) throw refusal(`it contains the state of ${owner}`);
+    if (owner === 'Codex' && isInCodexWorktree(folder)) continue;
     if (isInside(folder, realPath(state))) throw refusal(`it lies inside the state of ${owner}`);
   }
 }
@@ -74,9 +84,20 @@ function locate(path: string, root: string): string {
   return isInside(parent, root) || !existsSync(located) ? located : realpathSync.native(located);
 }
 
-/** The changed paths that no file or folder in `allowed` covers. Those are absolute, or relative to `cwd`. */
+/**
+ * The changed paths that no file or folder in `allowed` covers. Those are absolute, or relative to `cwd`.
+ * Past 200 paths, a folder stands for the ones inside it.
+ */
 export function outsideList(files: { path: string }[], allowed: string[], root: string, cwd: string): string[] {
   const base = existsSync(cwd) ? realpathSync.native(cwd) : cwd;
   const scopes = allowed.map((path) => locate(resolve(base, path), root));
-  return files.map(({ path }) => path).filter((path) => !scopes.some((scope) => isInside(join(root, path), scope)));
+  // Comparing the starts first spares nearly all of the exact checks, which are slow.
+  const loosely = (path: string): string => path.normalize().toLowerCase();
+  const starts = scopes.map((scope): [string, string] => [scope, loosely(scope)]);
+  const outside = files.filter(({ path }) => {
+    const full = join(root, path);
+    const loose = loosely(full);
+    return !starts.some(([scope, start]) => loose.startsWith(start) && isInside(full, scope));
+  });
+  return summarize(outside.map(({ path }) => ({ path, kind: 'modified' }))).map(({ path }) => path);
 }

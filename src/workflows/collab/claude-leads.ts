@@ -11,7 +11,7 @@ import { describeFinding, type Finding, judgeFindings } from '../review/findings
 import { afterGaps, afterPlan, afterReview, afterWork, mustAskBeforeFixing, retry, stop } from './instructions.ts';
 import { describePlan, gapsIn } from './plan.ts';
 import { countPlan, countReview, roundFields } from './rounds.ts';
-import type { Run } from './run.ts';
+import { type Run, saveRun } from './run.ts';
 import { askCodex, type Caller, need, type Step, type StepInput, type Workflow } from './step.ts';
 
 const CONSULTATION =
@@ -44,7 +44,11 @@ async function haveCodexWrite(
   caller: Caller,
 ): Promise<Step> {
   await checkMayWrite(run, caller);
-  if (run.settings.checkpoint) run.checkpoint ??= await createCheckpoint(await workspaceRoot(run.cwd));
+  if (run.settings.checkpoint && !run.checkpoint) {
+    run.checkpoint = await createCheckpoint(await workspaceRoot(run.cwd), `run ${run.id}`);
+    // Saved now, or a kill during the turn would leave the run without it.
+    saveRun(run);
+  }
   // With this setting, the consultation's thread stays read-only for good.
   if (readConfig().choices.lockSandbox && !run.lastWork) run.threadId = undefined;
   const turn = await askCodex(run, { ...task, sandbox: run.settings.implementSandbox }, caller);

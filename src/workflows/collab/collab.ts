@@ -2,8 +2,8 @@ import { resolve } from 'node:path';
 import { execa } from 'execa';
 import { CODEX_INSTALL_HINT, codexProgram } from '../../agents/codex/program.ts';
 import { readConfig } from '../../config/store.ts';
-import { type Restored, restoreCheckpoint } from '../../runner/workspace/checkpoint.ts';
 import { askGit } from '../../runner/workspace/git.ts';
+import { type OnUndo, type Restored, restoreCheckpoint } from '../../runner/workspace/restore.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -76,12 +76,12 @@ export function takeStep(id: string, action: Action, input: StepInput, caller: C
 }
 
 /** Puts the workspace back as it was before Codex first wrote, and ends the run. */
-export function restoreRun(id: string, caller: Caller = {}): Promise<Restored> {
+export function restoreRun(id: string, caller: Caller = {}, onUndo?: OnUndo): Promise<Restored> {
   return withRun(id, async (run) => {
     if (!run.checkpoint)
       throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
     await checkMayWrite(run, caller);
-    const restored = await restoreCheckpoint(run.checkpoint);
+    const restored = await restoreCheckpoint(run.checkpoint, onUndo);
     run.ended = 'its checkpoint was restored';
     return restored;
   });

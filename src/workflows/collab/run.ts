@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { collabSettingsSchema } from '../../config/choices.ts';
 import { UserError } from '../../system/errors.ts';
 import { randomId, Store } from '../../system/store.ts';
+import { tryWriting } from '../../system/write.ts';
 import type { CollabSettings } from './settings.ts';
 
 /** Counts, ids and keyed hashes: no task, plan, question or finding is stored. */
@@ -32,9 +33,11 @@ export type Run = z.infer<typeof runSchema>;
 
 const runs = new Store('run/collab', /^[0-9a-f]{8}$/, runSchema);
 
+export const saveRun = (run: Run): Run => runs.write(run.id, run);
+
 export function createRun(start: { cwd: string; settings: CollabSettings; base?: string }): Run {
   const id = randomId(4);
-  return runs.write(id, runSchema.parse({ id, ...start }));
+  return saveRun(runSchema.parse({ id, ...start }));
 }
 
 function readRun(id: string): Run {
@@ -46,9 +49,15 @@ function readRun(id: string): Run {
 /** One step at a time, or two could both take the last round. What `step` changes is saved even if it throws. */
 export function withRun<T>(id: string, step: (run: Run) => Promise<T>): Promise<T> {
   const whenHeld = (): UserError => new UserError(`Run ${id} is in the middle of a step.`, 'Wait for its result.');
-  const work = (): Promise<T> => {
+  const work = async (): Promise<T> => {
     const run = readRun(id);
-    return step(run).finally(() => runs.write(id, run));
+    const result = await step(run).catch((error: unknown) => {
+      // The step's own error says how to go on, and a full disk must not hide it.
+      tryWriting(() => saveRun(run));
+      throw error;
+    });
+    saveRun(run);
+    return result;
   };
   return runs.locked(readRun(id).id, work, { whenHeld });
 }

@@ -1,8 +1,9 @@
 import { chmodSync, existsSync, readlinkSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createCheckpoint, restoreCheckpoint } from '../../../src/runner/workspace/checkpoint.ts';
+import { createCheckpoint } from '../../../src/runner/workspace/checkpoint.ts';
 import { acquireLease } from '../../../src/runner/workspace/lease.ts';
+import { restoreCheckpoint } from '../../../src/runner/workspace/restore.ts';
 import { connectBridge } from '../../support/mcp-client.ts';
 import { folderIn } from '../../support/repository.ts';
 import { filesUnder, put } from '../../support/scratch.ts';
@@ -89,15 +90,15 @@ test('works in a plain folder and inside a nested repository', async () => {
 
 test('touches nothing while a writer is at work, or when the checkpoint is incomplete or gone', async () => {
   const world = createWorld();
-  const { root, write, read, path, commit } = folderIn(world);
+  const { root, write, read, commit } = folderIn(world);
   await commit({ a: 'one' });
   const id = await createCheckpoint(root);
   write({ a: 'two', b: 'new' });
   const release = await acquireLease(root, 'codex-fix');
   await expect(restoreCheckpoint(id)).rejects.toThrow('Another writer');
   await release();
-  rmSync(path('.git'), { recursive: true });
-  await expect(restoreCheckpoint(id)).rejects.toThrow('git could not read');
+  put(world.tandemPath('checkpoints', id, 'content'), 'on');
+  await expect(restoreCheckpoint(id)).rejects.toThrow('has a damaged copy of these files: a.');
   expect(['a', 'b'].map(read)).toEqual(['two', 'new']);
   utimesSync(world.tandemPath('checkpoints', id), 1, 1);
   await createCheckpoint(root);

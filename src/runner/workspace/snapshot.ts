@@ -1,0 +1,160 @@
+// A checkpoint on the disk: a folder with the list of its files, and their bytes end to end. It borrows nothing from
+// the repository, so nothing that git does can harm it.
+import { createHash } from 'node:crypto';
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import { asWriteError, UserError } from '../../system/errors.ts';
+import { type Collection, collect, listFolder, readJson, readText } from '../../system/files.ts';
+import { tandemPath } from '../../system/home.ts';
+import { truncate } from '../../system/text.ts';
+import { isoTime } from '../../system/time.ts';
+import {
+  draftIn,
+  flushFolder,
+  makePrivateFolder,
+  removePath,
+  renameOver,
+  tryWriting,
+  writeText,
+} from '../../system/write.ts';
+import { type Disk, readChunks, type Source } from './disk.ts';
+import type { Entry } from './entry.ts';
+
+const MAX_GIB = 4;
+const ID = /^[0-9a-f]{12}$/;
+/** Lies in an undo checkpoint, and names the checkpoint whose restore has begun and not ended. */
+const UNFINISHED = 'unfinished';
+
+const strings = z._default(z.array(z.string()), []);
+const aboutSchema = z.object({
+  root: z.string(),
+  takenAt: z.optional(z.string()),
+  /** What it was taken before, such as "job j1a2b". */
+  before: z._default(z.string(), 'a run'),
+});
+const fileSchema = z.object({ entry: z.string(), mode: z.int(), hash: z.string(), at: z.int(), size: z.int() });
+const snapshotSchema = z.extend(aboutSchema, {
+  files: z.array(fileSchema),
+  folders: z._default(z.array(z.tuple([z.string(), z.int()])), []),
+  /** Only for a whole workspace, where a restore removes any other file that these rules do not ignore. */
+  rules: z.optional(z.string()),
+  /** Ignored whatever the rules say. */
+  ignored: strings,
+  /** By these, an ignored file is known after a move. */
+  ignoredStamps: strings,
+  /** Only for a part of a workspace: the files that were not there. */
+  absent: strings,
+  /** Only for a turn: a hash of each file as the turn left it, and the changes that could not be kept. */
+  after: z.optional(z.array(z.tuple([z.string(), z.string()]))),
+  unkept: strings,
+});
+
+export type Snapshot = z.infer<typeof snapshotSchema>;
+export type SavedFile = z.infer<typeof fileSchema>;
+type Facts = Omit<z.input<typeof snapshotSchema>, 'files'>;
+
+export interface Checkpoint extends z.infer<typeof aboutSchema> {
+  id: string;
+  takenAt: string;
+  /** This one undoes the restore of that checkpoint, which has not ended. */
+  unfinished?: string;
+}
+
+export const checkpointPath = (...parts: string[]): string => tandemPath('checkpoints', ...parts);
+const allIds = (): string[] => listFolder(checkpointPath()).filter((name) => ID.test(name));
+export const hasSnapshot = (id: string): boolean => ID.test(id) && existsSync(checkpointPath(id, 'snapshot.json'));
+
+export function contentOf(id: string, { at, size }: SavedFile): Iterable<Buffer> {
+  return readChunks(checkpointPath(id, 'content'), at, size);
+}
+
+export function refuseHuge(disk: Disk, entries: Entry[]): void {
+  if (entries.reduce((bytes, entry) => bytes + (disk.file(entry)?.size ?? 0), 0) <= MAX_GIB * 2 ** 30) return;
+  throw new UserError(
+    `A checkpoint of ${disk.root} would hold over ${MAX_GIB} GiB of files, which is too much.`,
+    'Nothing was changed; move the large ones away, or have git ignore them before the work begins.',
+  );
+}
+
+/** The list goes last, so it never names bytes that are not there. */
+export function writeSnapshot(folder: string, facts: Facts, sources: Source[]): void {
+  const files: SavedFile[] = [];
+  function* chunks(): Generator<Buffer> {
+    let end = 0;
+    for (const { entry, mode, content } of sources) {
+      const [at, hash] = [end, createHash('sha256')];
+      for (const chunk of content) {
+        hash.update(chunk);
+        end += chunk.length;
+        yield chunk;
+      }
+      files.push({ entry, mode, hash: hash.digest('base64url'), at, size: end - at });
+    }
+  }
+  writeText(join(folder, 'content'), chunks());
+  writeText(join(folder, 'snapshot.json'), JSON.stringify({ takenAt: isoTime(), ...facts, files }));
+}
+
+/** The checkpoint appears whole or not at all, and is on the disk when this returns. */
+export function saveSnapshot(id: string, facts: Facts, sources: Source[], unfinished?: string): void {
+  const draft = draftIn(checkpointPath());
+  try {
+    makePrivateFolder(draft);
+    writeSnapshot(draft, facts, sources);
+    if (unfinished) writeText(join(draft, UNFINISHED), unfinished);
+    flushFolder(draft);
+    renameOver(draft, checkpointPath(id));
+    flushFolder(checkpointPath());
+  } catch (error) {
+    throw asWriteError(error, checkpointPath(id));
+  } finally {
+    tryWriting(() => removePath(draft));
+  }
+}
+
+export function readSnapshotAs<T>(id: string, schema: z.ZodMiniType<T>): T {
+  const snapshot = ID.test(id) && readJson(checkpointPath(id, 'snapshot.json'), schema);
+  if (snapshot) return snapshot;
+  throw new UserError(
+    `There is no checkpoint "${truncate(id, 60)}".`,
+    '"tandem collab checkpoints" lists them; each is kept for two weeks.',
+  );
+}
+
+export const readSnapshot = (id: string): Snapshot => readSnapshotAs(id, snapshotSchema);
+
+/** It is renamed first, so that a kill leaves no half of it under its id. */
+export function removeSnapshot(id: string): void {
+  const draft = draftIn(checkpointPath());
+  try {
+    renameOver(checkpointPath(id), draft);
+  } catch (error) {
+    throw asWriteError(error, checkpointPath(id));
+  }
+  removePath(draft);
+}
+
+const unfinishedIn = (undo: string): string | undefined => readText(checkpointPath(undo, UNFINISHED));
+
+/** The undo checkpoint of an earlier restore of `id` that was cut short. */
+export const unfinishedRestoreOf = (id: string): string | undefined =>
+  allIds().find((undo) => unfinishedIn(undo) === id);
+
+export const markFinished = (undo: string): void => removePath(checkpointPath(undo, UNFINISHED));
+
+export function describeCheckpoint(id: string): Checkpoint {
+  const { takenAt, ...about } = readSnapshotAs(id, aboutSchema);
+  return {
+    id,
+    takenAt: takenAt ?? isoTime(statSync(checkpointPath(id)).mtime),
+    ...about,
+    unfinished: unfinishedIn(id),
+  };
+}
+
+/** Newest first. */
+export function listCheckpoints(): Collection<Checkpoint> {
+  const { items, problems } = collect(allIds().filter(hasSnapshot), describeCheckpoint);
+  return { items: items.sort((a, b) => b.takenAt.localeCompare(a.takenAt)), problems };
+}
