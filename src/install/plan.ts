@@ -4,13 +4,14 @@ import type { Choices } from '../config/choices.ts';
 import { listFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
-import { clearDrafts } from '../system/write.ts';
+import { clearDrafts, targetOf } from '../system/write.ts';
 import type { Programs } from './desired/launcher.ts';
 import { desiredState } from './desired/state.ts';
-import type { ClaudeProfile } from './locations.ts';
+import { type ClaudeProfile, settingsFile } from './locations.ts';
 import { planOldData } from './move/old-data.ts';
 import { planCodexServer } from './planners/codex-server.ts';
 import { adoptFiles, planFiles } from './planners/files.ts';
+import { clearLeftLock } from './planners/json-file.ts';
 import { planRuntime } from './planners/runtime.ts';
 import { planServer } from './planners/server.ts';
 import { planSettings } from './planners/settings.ts';
@@ -61,12 +62,21 @@ function removeEmptyFolders(record: InstallRecord): void {
   record.createdFolders = record.createdFolders.filter(existsSync);
 }
 
+/** A killed run can leave a draft or a lock beside a file that this run has no reason to change. */
+async function clearLeftovers({ choices }: Goal, record: InstallRecord, steps: Step[]): Promise<void> {
+  const locked = record.profiles.flatMap((profile) => [profile.stateFile, settingsFile(profile)]);
+  const others = [...steps, ...ofKind(desiredState(choices, record), 'file')].map(({ path }) => path);
+  const paths = [...locked, ...others, ...Object.keys(record.codexConfigs)];
+  for (const folder of new Set(paths.map((path) => dirname(targetOf(path))))) clearDrafts(folder);
+  for (const path of locked) await clearLeftLock(path);
+}
+
 /** Plans afresh under a lock and applies that plan. A run that is cut short is finished by the next. */
 export function applySetup(goal: Goal): Promise<Step[]> {
   return withLock('install', async () => {
     const record = readRecord();
     const steps = planAgainst(record, goal);
-    for (const folder of new Set(steps.map(({ path }) => dirname(path)))) clearDrafts(folder);
+    await clearLeftovers(goal, record, steps);
     for (const { apply } of steps) {
       await apply?.(record);
       if (apply) saveRecord(record);

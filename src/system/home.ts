@@ -21,6 +21,8 @@ const FOR_GOOD: Keeping = {};
 
 /** All that Tandem keeps in its home. A path that is not listed here does not compile. */
 export const PLACES = {
+  // The home itself, where a killed writer of the next two can leave a draft.
+  '': { isShared: true },
   'config.json': FOR_GOOD,
   'fingerprint.key': FOR_GOOD,
   logs: FOR_GOOD,
@@ -41,6 +43,7 @@ export const PLACES = {
   backups: FOR_GOOD,
   // Deleting cache/ or run/ loses no record.
   cache: FOR_GOOD,
+  'cache/import': FOR_GOOD,
   run: FOR_GOOD,
   'run/collab': { forMs: 2 * WEEK_MS },
   'run/budgets': { forMs: WEEK_MS },

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { lock } from 'proper-lockfile';
 import type * as z from 'zod/mini';
 import { asWriteError } from '../../system/errors.ts';
@@ -41,6 +42,22 @@ function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOT
   };
 }
 
+/** The lock that Claude Code takes too. */
+function lockUserFile(path: string): Promise<() => Promise<void>> {
+  return lock(path, { realpath: false, retries: { retries: 60, maxTimeout: 250, minTimeout: 20 } }).catch(
+    (error: unknown) => {
+      throw asWriteError(error, path);
+    },
+  );
+}
+
+/** Removes the lock that a killed run left, or waits for a live holder to. */
+export async function clearLeftLock(path: string): Promise<void> {
+  if (!existsSync(`${path}.lock`)) return;
+  const release = await lockUserFile(path);
+  await release();
+}
+
 /** The steps for a JSON file that belongs to the user, of which Tandem edits a few entries. */
 export function planJsonFile(path: string, schema: z.ZodMiniType, record: InstallRecord, edit: Edit): Step[] {
   const steps: Step[] = edited(path, schema, edit, structuredClone(record)).changes.map((change) => ({
@@ -53,12 +70,7 @@ export function planJsonFile(path: string, schema: z.ZodMiniType, record: Instal
   // The first step writes them all, and reads the file afresh: a running Claude Code may have changed it since.
   first.apply = async (record) => {
     makeParents(targetOf(path), record);
-    const release = await lock(path, {
-      realpath: false,
-      retries: { retries: 60, maxTimeout: 250, minTimeout: 20 },
-    }).catch((error: unknown) => {
-      throw asWriteError(error, path);
-    });
+    const release = await lockUserFile(path);
     try {
       const before = structuredClone(record.editedJson[path]);
       const { text } = edited(path, schema, edit, record);

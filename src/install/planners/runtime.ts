@@ -9,7 +9,7 @@ import { packagePath, VERSION } from '../../system/package.ts';
 import { flush, removePath, renameOver } from '../../system/write.ts';
 import { runtimePath } from '../locations.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
-import { ofKind, type Planner } from '../resource.ts';
+import { ofKind, type Planner, type Step } from '../resource.ts';
 
 const OWN_PARTS = ['package.json', 'dist', 'assets'];
 /** Each copy of Tandem fills its own as it runs. */
@@ -95,11 +95,9 @@ function copyRuntime(record: InstallRecord): void {
 export const planRuntime: Planner = (resources) => {
   const path = runtimePath();
   const exists = existsSync(path);
-  if (ofKind(resources, 'runtime').length === 0) {
-    return copies()
-      .filter(existsSync)
-      .map((path) => ({ action: 'remove', path, apply: () => removePath(path) }));
-  }
-  if (exists && digestOf(path) === digestOf(packagePath())) return [];
+  const removing = (paths: string[]): Step[] =>
+    paths.filter(existsSync).map((path) => ({ action: 'remove', path, apply: () => removePath(path) }));
+  if (ofKind(resources, 'runtime').length === 0) return removing(copies());
+  if (exists && digestOf(path) === digestOf(packagePath())) return removing(copies().slice(1));
   return [{ action: exists ? 'update' : 'add', path, detail: `a copy of Tandem ${VERSION}`, apply: copyRuntime }];
 };
