@@ -212,7 +212,10 @@ export function appendLines(path: string, lines: string[]): void {
     for (let tries = 0; tries < 2; tries++) {
       const { size } = fstatSync(file);
       const written = writeSync(file, bytes);
-      if (written === bytes.length) return fsyncSync(file);
+      if (written === bytes.length) {
+        fsyncSync(file);
+        return;
+      }
       if (fstatSync(file).size === size + written) blankOut(path, size, written);
     }
     throw new WriteError(`${path} cannot grow.`, 'Free some disk space, then try again.');

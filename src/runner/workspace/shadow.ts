@@ -144,7 +144,8 @@ export class Shadow {
   }
 
   async forget(entries: Entry[]): Promise<void> {
-    await this.updateIndex(['--force-remove', '--stdin'], entries);
+    // Git moves up all later entries for each one that goes, so the last go first.
+    await this.updateIndex(['--force-remove', '--stdin'], entries.toReversed());
   }
 
   /** After this, a file that was only touched no longer counts as changed. */

@@ -1,4 +1,13 @@
-import { chmodSync, existsSync, readdirSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { outsideList, watchWorkspace } from '../../../src/runner/workspace/changes.ts';
@@ -211,4 +220,45 @@ test('a file list covers files and folders, however they are named', () => {
   const files = ['app/a.ts', 'app/a.tsx', 'app/lib/b', 'app/library', 'docs/c', 'top'].map((path) => ({ path }));
   const allowed = ['./a.ts', 'lib/', join(alias, 'docs'), 'link'];
   expect(outsideList(files, allowed, root, join(alias, 'app'))).toEqual(['app/a.tsx', 'app/library', 'top']);
+});
+
+test('a turn hides no file by ignoring it, and shows no secret by no longer ignoring it', async () => {
+  const { commit, write, during } = setUp();
+  await commit({ 'a/.gitignore': '.env\n' });
+  write({ '.git/info/exclude': 'key\n', 'a/.env': 'secret', key: 'secret' });
+  const { list, diff } = await during(() => {
+    write({ 'a/.gitignore': 'gen\n', '.git/info/exclude': 'out\n', 'a/gen/x': 'made\n', out: 'built\n' });
+    write({ 'a/b/.env': 'secret', key: 'new secret' });
+  });
+  expect(list).toEqual(['modified a/.gitignore', 'added a/b/.env', 'added a/gen/x', 'modified key', 'added out']);
+  for (const text of ['+made', '+built']) expect(diff).toContain(text);
+  expect(diff).not.toContain('secret');
+});
+
+test('a huge change is listed by its folders, and the few edits beside it by name', async () => {
+  const { root, write, path, during } = setUp();
+  for (let index = 0; index < 900; index++) write({ [`big/${index % 300}/${index}`]: '' });
+  const { files, listed } = await during(() => {
+    renameSync(path('big'), path('moved'));
+    write({ 'src/a/one': '', 'src/a/two': '' });
+  });
+  expect(files).toHaveLength(1802);
+  expect(listed).toEqual([
+    { path: 'big/', kind: 'deleted', count: 900 },
+    { path: 'moved/', kind: 'added', count: 900 },
+    { path: 'src/a/one', kind: 'added' },
+    { path: 'src/a/two', kind: 'added' },
+  ]);
+  expect(outsideList(files, ['big', 'src/a/one'], root, root)).toEqual(['moved/', 'src/a/two']);
+});
+
+test('a file list covers a name in either Unicode form, unless the two are different files', () => {
+  const { root, write, path } = setUp();
+  const [composed, decomposed] = ['caf\u00e9', 'cafe\u0301'];
+  write({ [`${decomposed}/a`]: '' });
+  const check = () => outsideList([{ path: `${decomposed}/a` }], [composed], root, root);
+  expect(check()).toEqual([]);
+  const areTwoNames = !existsSync(path(composed));
+  write({ [`${composed}/a`]: '' });
+  expect(check()).toEqual(areTwoNames ? [`${decomposed}/a`] : []);
 });

@@ -4,6 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { acquireLease } from '../../../src/runner/workspace/lease.ts';
 import { workspaceRoot } from '../../../src/runner/workspace/root.ts';
 import { checkWriteScope } from '../../../src/runner/workspace/write-scope.ts';
+import { isInside } from '../../../src/system/files.ts';
 import { folderIn } from '../../support/repository.ts';
 import { put, repoPath } from '../../support/scratch.ts';
 import { createWorld } from '../../support/world.ts';
@@ -87,3 +88,35 @@ test("the home and the tools' state are refused, whatever is configured", async 
   vi.stubEnv('TANDEM_HOME', join(world.project, 'not', 'yet'));
   await expect(check(world.project)).rejects.toThrow('contains the state of Tandem');
 });
+
+test("Codex's own worktrees are workspaces, and the rest of its state is not", async () => {
+  const world = createWorld();
+  const { commit, git } = folderIn(world);
+  await commit({ 'app/a': '' });
+  const worktree = world.codexPath('worktrees', '1a2b', 'project');
+  await git('worktree', 'add', worktree);
+  const check = (cwd, project = world.project) => checkWriteScope(cwd, { project, writableRoots: [] });
+  for (const cwd of [worktree, join(worktree, 'app')]) await check(cwd);
+  await check(worktree, worktree);
+  await expect(check(worktree, made(world.root, 'other'))).rejects.toThrow('outside the project');
+  for (const part of ['worktrees', 'worktrees/1a2b', 'worktrees/1a2b/plain', 'skills/a/b']) {
+    const folder = made(world.codexPath(part));
+    await expect(check(folder, folder)).rejects.toThrow('inside the state of Codex');
+  }
+});
+
+test.runIf(process.platform === 'linux')(
+  'either Unicode form names the project, but a sibling does not pass for it',
+  async () => {
+    const { root } = createWorld();
+    const [composed, decomposed] = [join(root, 'caf\u00e9'), made(root, 'cafe\u0301')];
+    await checkWriteScope(decomposed, { project: composed, writableRoots: [] });
+    expect(isInside(join(composed, 'new'), decomposed)).toBe(false);
+    made(composed);
+    await expect(checkWriteScope(decomposed, { project: composed, writableRoots: [] })).rejects.toThrow(
+      'outside the project',
+    );
+    const releases = [await acquireLease(composed, 'one'), await acquireLease(decomposed, 'other')];
+    for (const release of releases) await release();
+  },
+);
