@@ -7,7 +7,9 @@ import { spanOfRow, totalTokens } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
 import { describeError, UserError, WriteError } from '../system/errors.ts';
 import { collect } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
 import type { Span } from '../system/time.ts';
+import { clearDrafts } from '../system/write.ts';
 import type { FoundCall } from './calls.ts';
 import { addsTo, findCalls } from './calls.ts';
 import { callsByThread, catalogThread, threadAfter } from './catalog.ts';
@@ -157,6 +159,7 @@ export async function storeNews(news: News, onProgress?: OnProgress): Promise<Im
   const { rows, requests, threads, summary, progress, positions } = news;
   const added = { ...summary.added };
   const problems = [...summary.problems];
+  if (threads.length > 0) clearDrafts(tandemPath('threads'));
   // Rows follow the catalog and the requests, and progress comes last, so the next import finishes what a kill cut off.
   for (const [index, [threadId, calls]] of threads.entries()) {
     try {

@@ -25,7 +25,9 @@ export function describeTurn(result: TurnResult): string[] {
   ];
   return [
     ...warnings,
-    ...fileChanges.map(({ kind, path }) => `${kind} ${oneLine(path)}`),
+    ...fileChanges.map(
+      ({ kind, path, count: files }) => `${kind} ${oneLine(path)}${files ? ` (${count(files, 'file')})` : ''}`,
+    ),
     ...violations.map((path) => `Violation: ${oneLine(path)} changed, and is not in the file list.`),
     summary.filter(Boolean).join(' · '),
     ...(result.resumeCommand && result.outcome !== 'unknown' ? [`Resume it with: ${result.resumeCommand}`] : []),

@@ -66,7 +66,7 @@ class Turn {
       for (const text of this.job.warnings) this.options.onEvent?.({ type: 'notice', text });
       this.inbox = await this.tolerate('The turn cannot be steered', () => openInbox((message) => this.steer(message)));
       this.job = { ...this.job, inbox: this.inbox?.address };
-      watch = root === undefined ? undefined : await watchWorkspace(root);
+      watch = root === undefined ? undefined : await watchWorkspace(root, this.job.jobId);
       const attempts = await this.attemptWithFallback();
       return await this.finish(attempts, await this.tolerate('The workspace could not be compared', watch?.finish));
     } catch (error) {

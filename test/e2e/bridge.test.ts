@@ -1,9 +1,11 @@
 // The MCP SDK's client, through `tandem mcp`, to the real Codex and a mock of its model.
+
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
+import { ALL_CODEX_VERSIONS, addCodex } from '../support/hosts.ts';
 import { connectBridge } from '../support/mcp-client.ts';
+import { MODEL_LIMIT } from '../support/mock-openai.ts';
 import { folderIn } from '../support/repository.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -16,7 +18,7 @@ async function setUp(options = {}, choices = {}) {
 
 const sent = (request) => JSON.stringify(request.body);
 
-describe.each(CODEX_VERSIONS)('on Codex %s', (version) => {
+describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
   test("a reply after a restart keeps the thread's sandbox, folder, model and effort, and has its own tokens", async () => {
     const config = 'sandbox_mode = "danger-full-access"\nmodel_reasoning_effort = "xhigh"';
     const { world, codex, bridge, project } = await setUp({ version, config });
@@ -76,7 +78,7 @@ describe.each(CODEX_VERSIONS)('on Codex %s', (version) => {
 
   test('a limit falls back once, on the same thread, without sending the prompt again', async () => {
     const { world, codex, bridge } = await setUp({ version });
-    codex.enqueue({ shell: 'echo FINISHED-WORK' }, { error: 'usage_limit' }, { text: 'answered' });
+    codex.enqueue({ shell: 'echo FINISHED-WORK' }, MODEL_LIMIT, { text: 'answered' });
     const result = await bridge.call('codex', { prompt: 'THE-TASK' });
     const [primary, , fallback] = codex.requests;
     expect(fallback.model).not.toBe(primary.model);
@@ -214,7 +216,7 @@ test('no argument widens the sandbox or starts a program, and a refusal is no tu
 
 test('when the fallback fails too, the first error and its reset time are reported, and turns are held', async () => {
   const { world, codex, bridge } = await setUp();
-  codex.enqueue({ error: 'usage_limit' }, { status: 400, body: { detail: 'This model is not supported.' } });
+  codex.enqueue(MODEL_LIMIT, { status: 400, body: { detail: 'This model is not supported.' } });
   expect(await bridge.error('codex', { prompt: 'go' })).toMatch(/hit your usage limit.*It resets at 20/s);
   expect(await bridge.error('codex', { prompt: 'go' })).toMatch(/^Not run: .*It resets at 20.*force/s);
   expect((await world.tandem(['run', 'go'])).exitCode).toBe(1);
@@ -305,7 +307,7 @@ test('no prompt, answer, command, diff or error text reaches the disk outside Co
   const { world, codex, bridge, project } = await setUp();
   await project.commit({ 'a.txt': 'a\n' });
   for (const background of [false, true]) {
-    codex.enqueue({ shell: 'echo CANARY | tee -a a.txt' }, { error: 'usage_limit' }, { text: 'CANARY answer' });
+    codex.enqueue({ shell: 'echo CANARY | tee -a a.txt' }, MODEL_LIMIT, { text: 'CANARY answer' });
     const input = { prompt: 'CANARY prompt', 'developer-instructions': 'CANARY', requestId: `CANARY ${background}` };
     const { jobId } = await bridge.call('codex', { ...input, sandbox: 'workspace-write', background });
     expect((await bridge.call('codex-wait', { jobId })).content).toBe('CANARY answer');

@@ -11,6 +11,7 @@ import { tryWriting } from '../../system/write.ts';
 import { buildReport } from '../report.ts';
 import type { ChosenCandidate } from './decide.ts';
 import { inForce, readLedger } from './ledger.ts';
+import { unmade } from './make-changes.ts';
 
 const LIST_HINT = 'Run "tandem suggest" to see the list.';
 
@@ -46,7 +47,9 @@ export async function chooseCandidate(
   const asOf = Date.parse(shown?.shownAt ?? '');
   const seen = withId(shown?.candidates ?? [], reference);
   const decided = inForce(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
-  if (seen && !(decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf)) return { candidate: seen, asOf };
+  const wasAppliedSince =
+    decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf && unmade(decided.changes).length === 0;
+  if (seen && !wasAppliedSince) return { candidate: seen, asOf };
 
   const unstored = await importFirst?.();
   const candidate = withId((await buildReport({ ...window, unstored })).candidates, reference);

@@ -60,6 +60,11 @@ export function undoing(changes: Change[]): Change[] {
   return changes.filter((change) => !isDeepStrictEqual(currentValue(change), change.from)).map(reversed);
 }
 
+/** The changes whose values are still as they were before. */
+export function unmade(changes: Change[]): Change[] {
+  return changes.filter((change) => isDeepStrictEqual(currentValue(change), change.from));
+}
+
 /** If one change fails, those that were made are taken back. */
 export async function makeChanges(changes: Change[], hint: string): Promise<void> {
   const made: Change[] = [];
