@@ -41,7 +41,7 @@ export default async function bridge(scratch): Promise<Figure[]> {
       work: 'a turn through a running server',
       against: 'bare `codex exec`',
       value: median(ratios.slice(1)),
-      target: 1.1,
+      target: 1,
       unit: '× wall',
     },
     {

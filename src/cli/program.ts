@@ -3,7 +3,7 @@ import { sweep } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
 
 /** A module in `commands/` gives its command a description, options and an action. */
-type CommandModule = { default: (command: Command) => void };
+type CommandModule = { default: (command: Command, build: typeof buildProgram) => void };
 
 /** In the order of the help. */
 const COMMANDS: Record<string, () => Promise<CommandModule>> = {
@@ -54,6 +54,7 @@ export async function buildProgram(wanted?: string): Promise<Command> {
   });
   const all = Object.entries(COMMANDS);
   const named = all.filter(([name]) => name === wanted);
-  for (const [name, load] of named.length > 0 ? named : all) (await load()).default(program.command(name));
+  for (const [name, load] of named.length > 0 ? named : all)
+    (await load()).default(program.command(name), buildProgram);
   return program;
 }

@@ -5,7 +5,6 @@ import { listFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
 import { clearDrafts, targetOf } from '../system/write.ts';
-import type { Step } from '../workflows/collab/step.ts';
 import type { Programs } from './desired/launcher.ts';
 import { desiredState } from './desired/state.ts';
 import { type ClaudeProfile, settingsFile } from './locations.ts';
@@ -64,7 +63,7 @@ function removeEmptyFolders(record: InstallRecord): void {
 }
 
 /** A killed run can leave a draft or a lock beside a file that this run has no reason to change. */
-async function clearLeftovers({ choices }: Goal, record: InstallRecord, steps: Step[]): Promise<void> {
+async function clearLeftovers({ choices }: Goal, record: InstallRecord, steps: SetupStep[]): Promise<void> {
   const locked = record.profiles.flatMap((profile) => [profile.stateFile, settingsFile(profile)]);
   const others = [...steps, ...ofKind(desiredState(choices, record), 'file')].map(({ path }) => path);
   const paths = [...locked, ...others, ...Object.keys(record.codexConfigs)];

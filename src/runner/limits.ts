@@ -4,13 +4,13 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import type { Agent, Launch } from '../agents/agent.ts';
 import { agents } from '../agents/registry.ts';
+import type { Choices } from '../config/choices.ts';
 import { windowName } from '../log/quota.ts';
 import { UserError } from '../system/errors.ts';
 import { Store } from '../system/store.ts';
 import { formatDuration, HOUR_MS, isoTime, isRecent, MINUTE_MS, timeAgo } from '../system/time.ts';
 import type { Attempt } from './attempt.ts';
 import type { Job } from './job.ts';
-import type { Plan } from './plan.ts';
 
 const NEARLY_SPENT_PERCENT = 90;
 /** A plan can be upgraded or topped up, so even a weekly limit is tried again after this long. */
@@ -83,7 +83,8 @@ export function quotaWarnings(agent: Agent): string[] {
 
 /** A limit that nothing got around holds further turns, and a success lifts the hold. */
 export function noteEnding(
-  { agent, launch }: Plan,
+  agent: Agent,
+  launch: Launch,
   { outcome, errorKind = '', limit, resetsAt, model: used, fallbackFrom }: Job,
 ): void {
   if (outcome === 'ok') for (const hold of holdsOn(agent, launch.model)) holds.remove(holdId(hold));
@@ -111,7 +112,7 @@ const CARRY_ON =
   'without redoing finished work, and answer it in full.';
 
 /** The one retry after a model's limit: on the same thread, with another model. Undefined when there is none to make. */
-export async function fallbackLaunch({ agent, choices }: Plan, first: Attempt): Promise<Launch | undefined> {
+export async function fallbackLaunch(agent: Agent, choices: Choices, first: Attempt): Promise<Launch | undefined> {
   const { launch, threadId, facts, tookPrompt } = first;
   const choice = first.failure?.limit === 'model' ? await agent.settings.fallback?.(facts, choices) : undefined;
   return choice && { ...launch, ...choice, threadId, ...(tookPrompt && { prompt: CARRY_ON, images: undefined }) };

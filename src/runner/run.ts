@@ -174,7 +174,7 @@ class Turn {
     const { plan } = this.claim;
     const first = await this.attempt(plan.launch);
     await this.tolerate('The thread could not be saved', () => keepChosen(plan, first));
-    const launch = this.cancelled.signal.aborted ? undefined : await fallbackLaunch(plan, first);
+    const launch = this.cancelled.signal.aborted ? undefined : await fallbackLaunch(plan.agent, plan.choices, first);
     if (!launch) return [first];
 
     const failed = first.facts.model ?? 'The default model';
@@ -208,7 +208,7 @@ class Turn {
     // Whoever sees the job end may start the next turn at once.
     await releaseAll(this.claim.held);
     this.save(conclude(this.claim, this.job, attempts, changes));
-    await this.tolerate('The limit could not be noted', () => noteEnding(plan, this.job));
+    await this.tolerate('The limit could not be noted', () => noteEnding(plan.agent, plan.launch, this.job));
     return toResult(this.job, { activity, message: decisiveAttempt(attempts).failure?.message, ...changes });
   }
 }

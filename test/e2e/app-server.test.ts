@@ -69,9 +69,10 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
       put(join(world.root, 'a.png'), PIXEL),
       'look',
     ]);
-    codex.enqueue({ hang: true });
+    codex.enqueue({ hang: true, times: 'always' });
     const { jobId } = await world.json(['run', '--background', '--thread', threadId, 'more']);
     await world.ok(['jobs', 'steer', jobId, 'hurry']);
+    expect(await world.json(['jobs', 'list'])).toContainEqual(expect.objectContaining({ jobId, state: 'running' }));
     await world.ok(['jobs', 'cancel', jobId]);
     await world.tandem(['quota', '--live']);
     const requests = readFileSync(sentLog, 'utf8')
@@ -129,10 +130,8 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
   test('a correction reaches the next request of the same turn, from any process, and no disk', async () => {
     const { world, codex } = await setUp();
     const gate = join(world.root, 'gate');
-    codex.enqueue(
-      { shell: `until [ -e ${gate} ]; do sleep 0.1; done`, args: { yield_time_ms: 30_000 } },
-      { text: 'corrected' },
-    );
+    // A newer Codex stops waiting for a command when it is steered.
+    codex.enqueue({ shell: `until [ -e ${gate} ]; do sleep 0.1; done`, args: { yield_time_ms: 30_000 }, times: 3 });
     const bridge = await connectBridge(world);
     const running = bridge.call('codex', { prompt: 'go' });
     await eventually(() => codex.requests).toHaveLength(1);

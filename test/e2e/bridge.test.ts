@@ -305,9 +305,10 @@ test('a review is read-only and names its target and focus', async () => {
 
 test('no prompt, answer, command, diff or error text reaches the disk outside Codex', async () => {
   const { world, codex, bridge, project } = await setUp();
-  await project.commit({ 'a.txt': 'a\n' });
+  await project.commit({ 'false.txt': 'a\n', 'true.txt': 'a\n' });
   for (const background of [false, true]) {
-    codex.enqueue({ shell: 'echo CANARY | tee -a a.txt' }, MODEL_LIMIT, { text: 'CANARY answer' });
+    // Each turn edits a file of its own, since "jobs undo" keeps what a file held before the turn.
+    codex.enqueue({ shell: `echo CANARY | tee -a ${background}.txt` }, MODEL_LIMIT, { text: 'CANARY answer' });
     const input = { prompt: 'CANARY prompt', 'developer-instructions': 'CANARY', requestId: `CANARY ${background}` };
     const { jobId } = await bridge.call('codex', { ...input, sandbox: 'workspace-write', background });
     expect((await bridge.call('codex-wait', { jobId })).content).toBe('CANARY answer');
@@ -316,5 +317,7 @@ test('no prompt, answer, command, diff or error text reaches the disk outside Co
   expect(await bridge.error('codex', { prompt: 'CANARY prompt' })).toContain('CANARY');
   await world.ok(['analyze', '--save']);
   const others = filesUnder(world.root).filter((file) => !file.startsWith(world.codexPath()));
-  expect(others.filter((file) => readFileSync(file, 'latin1').includes('CANARY'))).toEqual([project.path('a.txt')]);
+  expect(others.filter((file) => readFileSync(file, 'latin1').includes('CANARY'))).toEqual(
+    ['false.txt', 'true.txt'].map(project.path),
+  );
 });

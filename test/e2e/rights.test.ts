@@ -17,7 +17,15 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
     const codex = await addCodex(world, { version, config });
     put(world.codexPath('config.toml'), tables, { flag: 'a' });
     await folderIn(world).commit({ 'private.txt': 'CANARY', 'AGENTS.md': 'HOUSE-RULES' });
-    return { world, codex, sent: () => JSON.stringify(codex.requests), files: () => readdirSync(world.project).sort() };
+    return {
+      world,
+      codex,
+      sent: () => JSON.stringify(codex.requests),
+      files: () =>
+        readdirSync(world.project, { withFileTypes: true })
+          .flatMap((entry) => (entry.isFile() ? entry.name : []))
+          .sort(),
+    };
   }
 
   if (!isOld)

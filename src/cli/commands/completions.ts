@@ -2,13 +2,14 @@ import { readFileSync } from 'node:fs';
 import { Argument, type Command } from 'commander';
 import { packagePath } from '../../system/package.ts';
 import { print } from '../output.ts';
-import { buildProgram } from '../program.ts';
+
+type BuildProgram = (wanted?: string) => Promise<Command>;
 
 const subcommand = (parent: Command, name: string): Command | undefined =>
   parent.commands.find((command) => command.name() === name);
 
 /** What can stand in place of the last word. It comes from the commands themselves, so it is never out of date. */
-async function candidatesFor(line: string): Promise<string[]> {
+async function candidatesFor(line: string, buildProgram: BuildProgram): Promise<string[]> {
   const words = line.trimStart().split(/\s+/).slice(1);
   const partial = words.pop() ?? '';
   const command = words.reduce((parent, word) => subcommand(parent, word) ?? parent, await buildProgram(words[0]));
@@ -29,13 +30,13 @@ async function candidatesFor(line: string): Promise<string[]> {
   return candidates.filter((candidate) => candidate.startsWith(partial));
 }
 
-export default function completions(command: Command): void {
+export default function completions(command: Command, buildProgram: BuildProgram): void {
   command
     .description('print a completion script for your shell')
     .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
     .option('--line <text>', 'print the completions of a command line; the scripts call this')
     .action(async (shell: string, { line }: { line?: string }) => {
       if (line === undefined) print(readFileSync(packagePath('assets', 'completions', `tandem.${shell}`), 'utf8'));
-      else for (const candidate of await candidatesFor(line)) print(candidate);
+      else for (const candidate of await candidatesFor(line, buildProgram)) print(candidate);
     });
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as prompts from '@clack/prompts';
-import type { CodexModel } from '../../agents/codex/models.ts';
+import type { CodexModel } from '../../agents/registry.ts';
 import { agents } from '../../agents/registry.ts';
 import type { Choices } from '../../config/choices.ts';
 import { currentAnswer, toValue, UNSET, withAnswers, withPlanDefaults } from '../../install/answers.ts';

@@ -7,9 +7,9 @@ import { asWriteError } from '../../system/errors.ts';
 import { ifExists, listFilesUnder, readJson } from '../../system/files.ts';
 import { packagePath, VERSION } from '../../system/package.ts';
 import { flush, removePath, renameOver } from '../../system/write.ts';
-import type { Step } from '../../workflows/collab/step.ts';
 import { runtimePath } from '../locations.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
+import type { SetupStep } from '../resource.ts';
 import { ofKind, type Planner } from '../resource.ts';
 
 const OWN_PARTS = ['package.json', 'dist', 'assets'];
@@ -96,7 +96,7 @@ function copyRuntime(record: InstallRecord): void {
 export const planRuntime: Planner = (resources) => {
   const path = runtimePath();
   const exists = existsSync(path);
-  const removing = (paths: string[]): Step[] =>
+  const removing = (paths: string[]): SetupStep[] =>
     paths.filter(existsSync).map((path) => ({ action: 'remove', path, apply: () => removePath(path) }));
   if (ofKind(resources, 'runtime').length === 0) return removing(copies());
   if (exists && digestOf(path) === digestOf(packagePath())) return removing(copies().slice(1));
