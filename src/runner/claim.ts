@@ -7,7 +7,7 @@ import { acquireLock, type Release } from '../system/lock.ts';
 import type { Job } from './job.ts';
 import { beginsNow, jobIdFor, jobStore, writeJob } from './job.ts';
 import type { Target, ThreadArm } from './plan.ts';
-import { findTarget, type Plan, planTurn } from './plan.ts';
+import { findTarget, planTurn, type TurnPlan } from './plan.ts';
 import type { TurnRequest } from './request.ts';
 import { callOf, folderOf } from './request.ts';
 import { acquireLease } from './workspace/lease.ts';
@@ -29,7 +29,7 @@ export interface ClaimOptions {
 }
 
 export interface Claim {
-  plan: Plan;
+  plan: TurnPlan;
   job: Job;
   /** The leased workspace of a write turn. */
   root?: string;
@@ -56,7 +56,7 @@ function inputHash(request: TurnRequest): string {
   return keyedHash(JSON.stringify([input, cwd ?? (input.threadId ? null : folderOf(caller))]));
 }
 
-async function claimPlanned(jobId: string, plan: Plan, options: ClaimOptions): Promise<Claim> {
+async function claimPlanned(jobId: string, plan: TurnPlan, options: ClaimOptions): Promise<Claim> {
   const { isBackground = false, isHeldByCaller } = options;
   const { request } = plan;
   const { threadId, cwd, sandbox, model, effort } = plan.launch;

@@ -26,7 +26,7 @@ export interface ThreadArm {
   choices: Choices;
 }
 
-export interface Plan {
+export interface TurnPlan {
   request: TurnRequest;
   choices: Choices;
   agent: Agent;
@@ -103,7 +103,7 @@ export function findTarget({ threadId: asked, afresh, agent: name }: TurnRequest
   throw new UserError(`Thread ${threadId} is not one of ${agent.label}'s.`, 'Resume it with "tandem threads resume".');
 }
 
-export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<Plan> {
+export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<TurnPlan> {
   const { agent, thread, threadId } = findTarget(request);
   const { choices, trial } = arm ?? { choices: readConfig().choices };
   const { caller } = request;

@@ -10,12 +10,12 @@ import type { Thread } from '../threads/thread.ts';
 import type { Attempt } from './attempt.ts';
 import { spend } from './budget.ts';
 import type { Trials } from './claim.ts';
-import type { Plan } from './plan.ts';
+import type { TurnPlan } from './plan.ts';
 import { callOf } from './request.ts';
 
 const BIFURCATION_SKILL = 'codex-resume-bifurcation';
 
-export function rowOf({ request, choices, agent, skill, trial, launch }: Plan, attempt: Attempt): Row {
+export function rowOf({ request, choices, agent, skill, trial, launch }: TurnPlan, attempt: Attempt): Row {
   const { startedAt, endedAt, elapsedMs, threadId, failure, facts } = attempt;
   const { tokens, ...settings } = facts;
   const newThread = attempt.launch.threadId === undefined;
@@ -45,19 +45,19 @@ export function rowOf({ request, choices, agent, skill, trial, launch }: Plan, a
   };
 }
 
-export function logRow({ choices }: Pick<Plan, 'choices'>, row: Row): void {
+export function logRow({ choices }: Pick<TurnPlan, 'choices'>, row: Row): void {
   if (choices.improvementLoop !== 'off') appendRows([row]);
 }
 
 /** Counts a turn wherever turns count. Returns a sentence for the user if a trial ends with it. */
-export async function recordRow(plan: Plan, row: Row, trials: Trials): Promise<string | undefined> {
+export async function recordRow(plan: TurnPlan, row: Row, trials: Trials): Promise<string | undefined> {
   const { request, trial } = plan;
   logRow(plan, row);
   if (request.budget) await spend(request.budget, (row.inputTokens ?? 0) + (row.outputTokens ?? 0));
   return trial && trials.count(trial, row);
 }
 
-function withThisTurn(thread: Thread, { request, agent, launch, kept, skill, files, trial }: Plan): Thread {
+function withThisTurn(thread: Thread, { request, agent, launch, kept, skill, files, trial }: TurnPlan): Thread {
   const { toolUseId } = callOf(request);
   const isNew = launch.threadId === undefined;
   // Only its first turn says what a thread keeps: a later argument holds for one turn.
@@ -71,7 +71,7 @@ function withThisTurn(thread: Thread, { request, agent, launch, kept, skill, fil
 }
 
 /** Call as soon as the id is known, so that an interrupted turn can be resumed. */
-export async function registerTurn(plan: Plan, threadId: string): Promise<void> {
+export async function registerTurn(plan: TurnPlan, threadId: string): Promise<void> {
   if (plan.choices.threads === 'off') return;
   const earlier = plan.continuedFrom === undefined ? undefined : readThread(plan.continuedFrom);
   const carried = earlier && { title: earlier.title, tags: earlier.tags, summaries: earlier.summaries };
@@ -81,13 +81,13 @@ export async function registerTurn(plan: Plan, threadId: string): Promise<void> 
 }
 
 /** A new thread keeps what the agent chose for it, even if the agent's default moves. */
-export async function keepChosen({ launch, choices }: Plan, { threadId, facts }: Attempt): Promise<void> {
+export async function keepChosen({ launch, choices }: TurnPlan, { threadId, facts }: Attempt): Promise<void> {
   if (!threadId || launch.threadId || choices.threads === 'off') return;
   const { model, effort, approvalPolicy } = facts;
   await upsertThread(threadId, (thread) => ({ ...thread, model, effort, scope: { ...thread.scope, approvalPolicy } }));
 }
 
-export async function recordLostThread(plan: Plan, { threadId, replacedBy, failure }: Attempt): Promise<void> {
+export async function recordLostThread(plan: TurnPlan, { threadId, replacedBy, failure }: Attempt): Promise<void> {
   const { choices, agent, launch } = plan;
   if (!threadId || choices.threads === 'off') return;
   if (replacedBy) {

@@ -3,11 +3,11 @@ import { readStdin } from '../../system/stdin.ts';
 import { renderTable } from '../../system/table.ts';
 import { count } from '../../system/text.ts';
 import { renderConsensus } from '../../workflows/consensus/markdown.ts';
-import { listRuns, type Merged, mergeRun, type Run, startRun } from '../../workflows/consensus/runs.ts';
+import { type ConsensusRun, listRuns, type Merged, mergeRun, startRun } from '../../workflows/consensus/runs.ts';
 import { formatOption, wholeNumber } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 
-function showStart({ runId, heads }: Run): string {
+function showStart({ runId, heads }: ConsensusRun): string {
   const lines = heads.map(({ head, nonce, budget }) => `${head}: nonce ${nonce}${budget ? `, budget ${budget}` : ''}`);
   return [`Run ${runId}`, ...lines].join('\n');
 }
@@ -22,7 +22,7 @@ function showMerged(merged: Merged): string {
   ].join('\n\n');
 }
 
-function showRuns(runs: Run[]): string {
+function showRuns(runs: ConsensusRun[]): string {
   if (runs.length === 0) return 'No runs yet. Type /cerberus head "task" in Claude Code.';
   return renderTable(runs, [
     { title: 'Run', cell: ({ runId }) => runId },

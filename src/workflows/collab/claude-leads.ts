@@ -12,14 +12,14 @@ import { describeFinding, type Finding, judgeFindings } from '../review/findings
 import { afterGaps, afterPlan, afterReview, afterWork, mustAskBeforeFixing, retry, stop } from './instructions.ts';
 import { describePlan, gapsIn } from './plan.ts';
 import { countPlan, countReview, roundFields } from './rounds.ts';
-import { type Run, saveRun } from './run.ts';
+import { type CollabRun, saveRun } from './run.ts';
 import type { StepCall } from './step.ts';
 import { askCodex, need, type Step, type StepInput, type Workflow } from './step.ts';
 
 const CONSULTATION =
   'You will implement this plan later. For now change nothing: read the code, and say briefly what is wrong, missing or unclear.';
 
-async function plan(run: Run, input: StepInput, call: StepCall): Promise<Step> {
+async function plan(run: CollabRun, input: StepInput, call: StepCall): Promise<Step> {
   const plan = need(input.plan, 'plan', 'your plan: files (path, change, reason), risks and tests');
   const gaps = gapsIn(plan);
   run.tasksLeft = plan.files.length;
@@ -36,7 +36,7 @@ async function plan(run: Run, input: StepInput, call: StepCall): Promise<Step> {
 }
 
 async function haveCodexWrite(
-  run: Run,
+  run: CollabRun,
   task: Pick<TurnRequest, 'prompt' | 'files' | 'staysOnThread'>,
   call: StepCall,
 ): Promise<Step> {
@@ -57,7 +57,7 @@ async function haveCodexWrite(
   return { ...afterWork(run.reviewRounds > 0), content: turn.content, turn };
 }
 
-async function implement(run: Run, input: StepInput, call: StepCall): Promise<Step> {
+async function implement(run: CollabRun, input: StepInput, call: StepCall): Promise<Step> {
   const prompt = need(input.prompt, 'prompt', 'one task of the plan');
   const files = need(input.files, 'files', 'the files and folders that the task may change');
   const step = await haveCodexWrite(run, { prompt, files, staysOnThread: run.tasksLeft > 0 }, call);
@@ -65,13 +65,13 @@ async function implement(run: Run, input: StepInput, call: StepCall): Promise<St
   return step;
 }
 
-function fixFindings(run: Run, findings: Finding[], remark: string | undefined, call: StepCall): Promise<Step> {
+function fixFindings(run: CollabRun, findings: Finding[], remark: string | undefined, call: StepCall): Promise<Step> {
   const prompt = ['Fix these findings of the review.', ...findings.map(describeFinding), remark ?? ''].join('\n');
   const files = [...new Set([...run.files, ...findings.map(({ file }) => file).filter(Boolean)])];
   return haveCodexWrite(run, { prompt, files }, call);
 }
 
-async function review(run: Run, input: StepInput, call: StepCall): Promise<Step> {
+async function review(run: CollabRun, input: StepInput, call: StepCall): Promise<Step> {
   const findings = need(input.findings, 'findings', 'what you found, or an empty list');
   if (!run.lastWork) throw new UserError('Codex has done no work to review.', 'Call "implement" first.');
   const { turnId, ts } = run.lastWork;

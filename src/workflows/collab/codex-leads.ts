@@ -5,7 +5,7 @@ import { REVIEW_FORMAT, REVIEW_SCHEMA, readReview } from '../review/findings.ts'
 import { afterPlan, afterQuestion, afterReview, retry, stop } from './instructions.ts';
 import { gapsIn, PLAN_SCHEMA, readPlan } from './plan.ts';
 import { countPlan, countReview, questionSignature, roundFields } from './rounds.ts';
-import type { Run } from './run.ts';
+import type { CollabRun } from './run.ts';
 import type { StepCall } from './step.ts';
 import { askCodex, need, type Step, type StepInput, type Workflow } from './step.ts';
 
@@ -13,7 +13,7 @@ const PLAN_FORMAT = `Read the code and plan this work. Change nothing: someone e
 "files" (each with "path", "change" and "reason"), "risks", "tests" and "question".
 If you cannot plan without an answer, ask in "question"; otherwise that is null.`;
 
-async function plan(run: Run, input: StepInput, call: StepCall): Promise<Step> {
+async function plan(run: CollabRun, input: StepInput, call: StepCall): Promise<Step> {
   let message = need(input.prompt, 'prompt', "the task, or the answer to Codex's question");
   for (;;) {
     const request = {
@@ -37,7 +37,7 @@ async function plan(run: Run, input: StepInput, call: StepCall): Promise<Step> {
   }
 }
 
-function reviewPrompt({ base, reviewRounds }: Run, report = ''): string {
+function reviewPrompt({ base, reviewRounds }: CollabRun, report = ''): string {
   const where = base ? `"git diff ${base}" and the untracked files in "git status"` : 'the files that the plan names';
   const task =
     reviewRounds === 0
@@ -46,7 +46,7 @@ function reviewPrompt({ base, reviewRounds }: Run, report = ''): string {
   return [task, report && `The implementer says:\n${report}`, REVIEW_FORMAT].filter(Boolean).join('\n\n');
 }
 
-async function review(run: Run, { prompt }: StepInput, call: StepCall): Promise<Step> {
+async function review(run: CollabRun, { prompt }: StepInput, call: StepCall): Promise<Step> {
   const request = { prompt: reviewPrompt(run, prompt), sandbox: 'read-only', outputSchema: REVIEW_SCHEMA } as const;
   const turn = await askCodex(run, request, call, (answer) => roundFields(run, readReview(answer)));
   if (turn.error) return { ...retry(turn.error), verdict: 'unknown', turn };

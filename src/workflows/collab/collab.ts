@@ -12,7 +12,7 @@ import { CLAUDE_LEADS } from './claude-leads.ts';
 import { CODEX_LEADS } from './codex-leads.ts';
 import { afterStart, alone, claudeLeads, type Direction } from './instructions.ts';
 import { reviewCap } from './rounds.ts';
-import { createRun, type Run, withRun } from './run.ts';
+import { type CollabRun, createRun, withRun } from './run.ts';
 import { type CallSettings, type CollabSettings, resolveSettings } from './settings.ts';
 import type { Action, Step, StepCall, StepInput } from './step.ts';
 
@@ -49,7 +49,7 @@ export async function startCollab(
   return { run: run.id, ...afterStart(run), settings, notices };
 }
 
-function refuseOutOfTurn(run: Run, action: Action): void {
+function refuseOutOfTurn(run: CollabRun, action: Action): void {
   if (run.ended)
     throw new UserError(`Run ${run.id} is over: ${run.ended}.`, 'Report to the user, who can ask for a new run.');
   if (action !== 'plan' && !run.hasPlan)

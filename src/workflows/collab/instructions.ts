@@ -1,5 +1,5 @@
 import type { Review } from '../review/findings.ts';
-import type { Run } from './run.ts';
+import type { CollabRun } from './run.ts';
 
 /** What the caller is to do now: `next` for a program, `instruction` for a model. */
 export interface Direction {
@@ -7,7 +7,7 @@ export interface Direction {
   instruction: string;
 }
 
-export const claudeLeads = ({ settings }: Run): boolean => settings.workflow === 'claude-leads';
+export const claudeLeads = ({ settings }: CollabRun): boolean => settings.workflow === 'claude-leads';
 
 export const alone = (cause: string): Direction => ({
   next: 'alone',
@@ -19,7 +19,7 @@ export const retry = (cause: string): Direction => ({
   instruction: `Codex did not finish, and no round was counted: ${cause} Tell the user. Repeat the step if the cause has passed, or go on without Codex.`,
 });
 
-export function stop(run: Run): Direction {
+export function stop(run: CollabRun): Direction {
   const undo = run.checkpoint ? ' Offer to restore the checkpoint.' : '';
   return {
     next: 'stop',
@@ -27,14 +27,14 @@ export function stop(run: Run): Direction {
   };
 }
 
-export function afterStart(run: Run): Direction {
+export function afterStart(run: CollabRun): Direction {
   const instruction = claudeLeads(run)
     ? 'You lead. Read the code, ask the user what is unclear, and call "plan" with the task and your plan.'
     : 'Codex leads. Call "plan" with the task and what you know of it.';
   return { next: 'plan', instruction };
 }
 
-export function afterQuestion({ settings }: Run, action: 'plan' | 'review'): Direction {
+export function afterQuestion({ settings }: CollabRun, action: 'plan' | 'review'): Direction {
   const who = {
     always: "Put Codex's question to the user",
     on_important: "Answer Codex's question from the code, or ask the user if it is about scope, design or risk",
@@ -48,7 +48,7 @@ export const afterGaps = (gaps: string[]): Direction => ({
   instruction: `The plan lacks ${gaps.join(', ')}. Complete it and call "plan" again.`,
 });
 
-export function afterPlan(run: Run, wasConsulted = false): Direction {
+export function afterPlan(run: CollabRun, wasConsulted = false): Direction {
   const weigh = wasConsulted ? "Weigh Codex's comments and amend the plan. " : '';
   const work = claudeLeads(run)
     ? 'Call "implement" for each task of the plan.'
@@ -68,13 +68,13 @@ export function afterWork(isFix: boolean): Direction {
   };
 }
 
-export function mustAskBeforeFixing({ settings: { askOnFixes } }: Run, { findings = [] }: Review): boolean {
+export function mustAskBeforeFixing({ settings: { askOnFixes } }: CollabRun, { findings = [] }: Review): boolean {
   return (
     askOnFixes === 'always' || (askOnFixes === 'on_important' && findings.some(({ priority }) => priority === 'P1'))
   );
 }
 
-export function afterReview(run: Run, review: Review): Direction {
+export function afterReview(run: CollabRun, review: Review): Direction {
   if (review.verdict === 'pass') return { next: 'done', instruction: 'The review passed. Report to the user.' };
   if (run.ended) return stop(run);
   if (review.verdict === 'unknown' && review.question) return afterQuestion(run, 'review');

@@ -13,14 +13,14 @@ export const planSchema = z.object({
 
 const answerSchema = z.extend(planSchema, { question: z._default(z.nullable(z.string()), null) });
 
-export type Plan = z.infer<typeof planSchema>;
+export type WorkPlan = z.infer<typeof planSchema>;
 
 export const PLAN_SCHEMA = outputSchemaOf(answerSchema);
 
 const isBlank = (value: string): boolean => value.trim() === '';
 
 /** The parts that the plan lacks. */
-export function gapsIn({ files, risks, tests }: Plan): string[] {
+export function gapsIn({ files, risks, tests }: WorkPlan): string[] {
   const lacks = {
     files: files.length === 0 || files.some(({ path }) => isBlank(path)),
     changes: files.some(({ change }) => isBlank(change)),
@@ -32,12 +32,12 @@ export function gapsIn({ files, risks, tests }: Plan): string[] {
 }
 
 /** An answer that cannot be read is a plan with nothing in it. */
-export function readPlan(answer: string): { plan: Plan; question?: string } {
+export function readPlan(answer: string): { plan: WorkPlan; question?: string } {
   const { question, ...plan } = readAnswer(answerSchema, answer) ?? answerSchema.parse({});
   return { plan, question: question?.trim() || undefined };
 }
 
-export function describePlan({ files, risks, tests }: Plan): string {
+export function describePlan({ files, risks, tests }: WorkPlan): string {
   const sections = {
     Files: files.map(({ path, change, reason }) => `${path}: ${change} (${reason})`),
     Risks: risks,

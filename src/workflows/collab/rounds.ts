@@ -2,7 +2,7 @@ import { keyedHash } from '../../log/fingerprint.ts';
 import type { Row } from '../../log/row.ts';
 import { type Finding, isBlocking, type Review, reviewFields } from '../review/findings.ts';
 import { readWording } from '../words.ts';
-import type { Run } from './run.ts';
+import type { CollabRun } from './run.ts';
 
 /** Equal for texts that differ only in case, punctuation, inflection, word order and small words. */
 function signature(text: string, file = ''): string {
@@ -14,7 +14,7 @@ export const questionSignature = (question: string): string => signature(questio
 /** The line is left out, since a fix elsewhere moves it. */
 const findingSignature = ({ file, explanation }: Finding): string => signature(explanation, file.replace(/^\.\//, ''));
 
-export function reviewCap({ settings }: Run): number {
+export function reviewCap({ settings }: CollabRun): number {
   return settings.workflow === 'claude-leads' ? settings.maxClaudeReviewRounds : settings.maxReviewRounds;
 }
 
@@ -24,19 +24,19 @@ function decisiveSignatures({ verdict, findings = [], question }: Review): strin
   return findings.filter((finding) => verdict !== 'fail' || isBlocking(finding)).map(findingSignature);
 }
 
-function endOf(run: Run, review: Review): Row['reviewEnd'] {
+function endOf(run: CollabRun, review: Review): Row['reviewEnd'] {
   if (review.verdict === 'pass') return 'pass';
   if (run.reviewRounds + 1 >= reviewCap(run)) return 'cap';
   return decisiveSignatures(review).some((one) => run.seen.includes(one)) ? 'repeat' : undefined;
 }
 
 /** What the log is to say of this review, as the run's next round. */
-export function roundFields(run: Run, review: Review): Partial<Row> {
+export function roundFields(run: CollabRun, review: Review): Partial<Row> {
   return { ...reviewFields(review), reviewRound: run.reviewRounds + 1, reviewEnd: endOf(run, review) };
 }
 
 /** Counts the round, and ends the run if it was the last. */
-export function countReview(run: Run, review: Review): void {
+export function countReview(run: CollabRun, review: Review): void {
   const end = endOf(run, review);
   const reasons = {
     pass: 'the review passed',
@@ -49,7 +49,7 @@ export function countReview(run: Run, review: Review): void {
 }
 
 /** Counts the round, and ends the run if it was the last and left no plan. */
-export function countPlan(run: Run, isComplete: boolean): void {
+export function countPlan(run: CollabRun, isComplete: boolean): void {
   run.planRounds += 1;
   run.hasPlan = isComplete;
   if (run.hasPlan || run.planRounds < run.settings.maxPlanRounds) return;

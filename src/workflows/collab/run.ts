@@ -29,25 +29,25 @@ const runSchema = z.object({
   ended: z.optional(z.string()),
 });
 
-export type Run = z.infer<typeof runSchema>;
+export type CollabRun = z.infer<typeof runSchema>;
 
 const runs = new Store('run/collab', /^[0-9a-f]{8}$/, runSchema);
 
-export const saveRun = (run: Run): Run => runs.write(run.id, run);
+export const saveRun = (run: CollabRun): CollabRun => runs.write(run.id, run);
 
-export function createRun(start: { cwd: string; settings: CollabSettings; base?: string }): Run {
+export function createRun(start: { cwd: string; settings: CollabSettings; base?: string }): CollabRun {
   const id = randomId(4);
   return saveRun(runSchema.parse({ id, ...start }));
 }
 
-function readRun(id: string): Run {
+function readRun(id: string): CollabRun {
   const run = runs.read(id);
   if (run) return run;
   throw new UserError(`There is no run "${id}".`, 'Pass the id that "start" returned.');
 }
 
 /** One step at a time, or two could both take the last round. What `step` changes is saved even if it throws. */
-export function withRun<T>(id: string, step: (run: Run) => Promise<T>): Promise<T> {
+export function withRun<T>(id: string, step: (run: CollabRun) => Promise<T>): Promise<T> {
   const whenHeld = (): UserError => new UserError(`Run ${id} is in the middle of a step.`, 'Wait for its result.');
   const work = async (): Promise<T> => {
     const run = readRun(id);

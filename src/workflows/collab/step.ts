@@ -7,8 +7,8 @@ import type { DelegateOptions } from '../delegate.ts';
 import { delegate } from '../delegate.ts';
 import type { Finding, Review } from '../review/findings.ts';
 import type { Direction } from './instructions.ts';
-import type { Plan } from './plan.ts';
-import type { Run } from './run.ts';
+import type { WorkPlan } from './plan.ts';
+import type { CollabRun } from './run.ts';
 
 /** What a front end knows of the call. */
 export interface StepCall {
@@ -19,13 +19,13 @@ export interface StepCall {
 
 export interface StepInput {
   prompt?: string;
-  plan?: Plan;
+  plan?: WorkPlan;
   files?: string[];
   findings?: Finding[];
 }
 
 export interface Step extends Direction, Partial<Review> {
-  plan?: Plan;
+  plan?: WorkPlan;
   /** Codex's own words, where they are not already in a plan or findings. */
   content?: string;
   /** The last turn of the step. */
@@ -33,7 +33,7 @@ export interface Step extends Direction, Partial<Review> {
 }
 
 export type Action = 'plan' | 'implement' | 'review';
-export type Workflow = Record<Action, (run: Run, input: StepInput, call: StepCall) => Promise<Step>>;
+export type Workflow = Record<Action, (run: CollabRun, input: StepInput, call: StepCall) => Promise<Step>>;
 
 export function need<T>(value: T | undefined, name: string, what: string): T {
   if (value !== undefined) return value;
@@ -42,7 +42,7 @@ export function need<T>(value: T | undefined, name: string, what: string): T {
 
 /** One turn on the run's thread. */
 export async function askCodex(
-  run: Run,
+  run: CollabRun,
   request: Pick<TurnRequest, 'prompt' | 'sandbox' | 'files' | 'outputSchema' | 'staysOnThread'>,
   { caller, force, options }: StepCall,
   annotate?: DelegateOptions['annotate'],

@@ -3,7 +3,7 @@ import type { Choices } from '../../config/choices.ts';
 import { UserError } from '../../system/errors.ts';
 import { areOpposed, similarity } from '../words.ts';
 import { type Group, groupTopics, leadSimilarity } from './groups.ts';
-import { HEADS, type Head, KINDS, type Kind, type Plan, readTopics, type Topic } from './topics.ts';
+import { HEADS, type Head, type HeadPlan, KINDS, type Kind, readTopics, type Topic } from './topics.ts';
 
 export type MergeSettings = Choices['cerberusConfig'];
 export const LABELS = ['high', 'moderate', 'low'] as const;
@@ -123,7 +123,7 @@ function settleConflicts(points: Point[]): Point[] {
 }
 
 /** A pure function of the plans and the settings; the order of the plans plays no part. */
-export function mergePlans(plans: Plan[], settings: MergeSettings): Consensus {
+export function mergePlans(plans: HeadPlan[], settings: MergeSettings): Consensus {
   const topics = HEADS.flatMap((head) => plans.filter((plan) => plan.head === head)).flatMap(readTopics);
   const heads = [...new Set(topics.map(({ head }) => head))];
   if (heads.length < 2) {

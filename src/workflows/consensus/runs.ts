@@ -2,13 +2,14 @@ import * as z from 'zod/mini';
 import { DEFAULT_COST_CAP_TOKENS } from '../../config/choices.ts';
 import { readConfig } from '../../config/store.ts';
 import { budgetStore, createBudget } from '../../runner/budget.ts';
+import type { Plan } from '../../runner/workspace/put-back.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Collection } from '../../system/files.ts';
 import { randomId, Store } from '../../system/store.ts';
 import { printable } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
 import { type Consensus, LABELS, mergePlans } from './merge.ts';
-import { HEADS, type Head, type Plan } from './topics.ts';
+import { HEADS, type Head, type HeadPlan } from './topics.ts';
 
 /** Ids and scores only: neither the task nor a plan is stored. */
 const runSchema = z.object({
@@ -21,7 +22,7 @@ const runSchema = z.object({
   ),
 });
 
-export type Run = z.infer<typeof runSchema>;
+export type ConsensusRun = z.infer<typeof runSchema>;
 
 const CODEX_HEADS: Head[] = ['h2', 'h3'];
 /** Where `cat` joined files that end in no newline, the next plan's heading is on the same line. */
@@ -29,7 +30,7 @@ const NONCE_LINE = /^[ \t*`_]*cerberus-nonce[*`_]*:[ \t*`_]*(\w+)[ \t*`_]*(?:$|(
 
 const runs = new Store('consensus', /^[0-9a-f]{8}$/, runSchema);
 
-export function startRun(): Run {
+export function startRun(): ConsensusRun {
   const { usageMode, cerberusConfig } = readConfig().choices;
   if (usageMode === 'none') {
     throw new UserError('Two of the three heads need Codex, and the usage mode is "none".', 'Plan without Cerberus.');
@@ -41,24 +42,24 @@ export function startRun(): Run {
     // A share each, so that the faster head cannot leave the other with nothing.
     budget: CODEX_HEADS.includes(head) ? createBudget(Math.ceil(capTokens / CODEX_HEADS.length)) : undefined,
   }));
-  const run: Run = { runId: randomId(4), createdAt: isoTime(), heads, capTokens };
+  const run: ConsensusRun = { runId: randomId(4), createdAt: isoTime(), heads, capTokens };
   return runs.write(run.runId, run);
 }
 
-function readRun(runId: string): Run {
+function readRun(runId: string): ConsensusRun {
   const run = runs.read(runId);
   if (run) return run;
   throw new UserError(`There is no run "${runId}".`, 'Run "tandem consensus list" to see them.');
 }
 
 /** Newest first. */
-export function listRuns(): Collection<Run> {
+export function listRuns(): Collection<ConsensusRun> {
   const { items, problems } = runs.list();
   return { items: items.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), problems };
 }
 
 /** A nonce line ends each plan and says whose it is. */
-function splitPlans(input: string, run: Run): Plan[] {
+function splitPlans(input: string, run: ConsensusRun): HeadPlan[] {
   const parts = printable(input.replace(/\r\n?|\ufeff/g, '\n')).split(NONCE_LINE);
   if (parts.pop()?.replace(/[-`~\s]/g, '')) {
     throw new UserError(
@@ -71,7 +72,8 @@ function splitPlans(input: string, run: Run): Plan[] {
     const [text = '', nonce = ''] = parts.slice(index, index + 2);
     const head = run.heads.find((issued) => issued.nonce === nonce.toLowerCase())?.head;
     const hint = 'Leave that plan out, or run its head again.';
-    if (!head) throw new UserError(`Run ${run.runId} did not issue the nonce of plan ${plans.length + 1}.`, hint);
+    if (!head)
+      throw new UserError(`ConsensusRun ${run.runId} did not issue the nonce of plan ${plans.length + 1}.`, hint);
     if (plans.some((plan) => plan.head === head)) throw new UserError(`Two plans carry the nonce of ${head}.`, hint);
     plans.push({ head, text });
   }

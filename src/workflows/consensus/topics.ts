@@ -1,3 +1,4 @@
+import type { Plan } from '../../runner/workspace/put-back.ts';
 import { UserError } from '../../system/errors.ts';
 import { readWording, type Wording } from '../words.ts';
 
@@ -10,7 +11,7 @@ export type Kind = (typeof KINDS)[number];
 const MAX_TOPICS = 200;
 const MAX_PLAN_CHARS = 20_000;
 
-export interface Plan {
+export interface HeadPlan {
   head: Head;
   text: string;
 }

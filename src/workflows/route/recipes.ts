@@ -13,19 +13,19 @@ export const METHODS = {
   R6: 'Ask Codex for prose only, and put that into the required format yourself.',
 } as const;
 
-export interface Decision {
+export interface RecipeChoice {
   recipe: keyof typeof METHODS;
   /** A fixed weight of the rule that matched, from 0 to 1. It is no measured probability. */
   confidence: number;
   reason: string;
 }
 
-export const strictChainRecipe = (mode: UsageMode): Decision['recipe'] => (mode === 'max' ? 'R4' : 'R6');
+export const strictChainRecipe = (mode: UsageMode): RecipeChoice['recipe'] => (mode === 'max' ? 'R4' : 'R6');
 
 /** The first rule that matches decides. */
-export function chooseRecipe(signals: Signals, mode: UsageMode): Decision {
+export function chooseRecipe(signals: Signals, mode: UsageMode): RecipeChoice {
   const isMax = mode === 'max';
-  const rules: [matches: boolean, Decision['recipe'], confidence: number, reason: string][] = [
+  const rules: [matches: boolean, RecipeChoice['recipe'], confidence: number, reason: string][] = [
     [mode === 'none', 'block', 1, 'the usage mode is "none"'],
     [signals.claudeAtCeiling && !signals.defectHunt, 'alpha', 0.9, 'Claude alone nearly always succeeds at this'],
     [

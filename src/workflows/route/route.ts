@@ -7,7 +7,7 @@ import { SECOND_MS } from '../../system/time.ts';
 import type { UsageMode } from '../../system/vocabulary.ts';
 import { outputSchemaOf, readAnswer } from '../answer.ts';
 import { delegate } from '../delegate.ts';
-import { chooseRecipe, type Decision, METHODS, strictChainRecipe } from './recipes.ts';
+import { chooseRecipe, METHODS, type RecipeChoice, strictChainRecipe } from './recipes.ts';
 import { readSignals, type Signals, type Task } from './signals.ts';
 
 const PROBE_BELOW_CONFIDENCE = 0.7;
@@ -22,7 +22,7 @@ const PROBE_PROMPT = `Classify the task below. Do not carry it out, and run no c
 chain-strict (several steps that end in a strict format), adversarial-review (a hunt for defects), tdd (make tests pass),
 reasoning (a hard problem with a checkable answer), doc-authoring (a substantial document), or other.`;
 
-export interface Route extends Decision {
+export interface Route extends RecipeChoice {
   mode: UsageMode;
   method: string;
   signals: Signals;
@@ -50,9 +50,9 @@ async function probe(prompt: string, signal?: AbortSignal): Promise<TaskType> {
   return answer.taskType;
 }
 
-function decisionFor(taskType: TaskType, mode: UsageMode): Decision | undefined {
+function decisionFor(taskType: TaskType, mode: UsageMode): RecipeChoice | undefined {
   if (taskType === 'other') return undefined;
-  const recipes: Record<typeof taskType, [Decision['recipe'], confidence: number]> = {
+  const recipes: Record<typeof taskType, [RecipeChoice['recipe'], confidence: number]> = {
     'chain-strict': [strictChainRecipe(mode), 0.85],
     'adversarial-review': ['R1', 0.85],
     tdd: ['R3', 0.8],
@@ -68,7 +68,7 @@ export async function routeTask(task: Task, askedMode?: UsageMode, signal?: Abor
   const { usageMode, autoTier2LLMProbe } = readConfig().choices;
   const mode = usageMode === 'none' ? usageMode : (askedMode ?? usageMode);
   const signals = readSignals(task);
-  const route = (decision: Decision, tier: Route['tier']): Route => ({
+  const route = (decision: RecipeChoice, tier: Route['tier']): Route => ({
     mode,
     ...decision,
     method: METHODS[decision.recipe],

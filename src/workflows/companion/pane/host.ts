@@ -8,7 +8,7 @@ import { agents } from '../../../agents/registry.ts';
 import { holdThread } from '../../../runner/claim.ts';
 import type { Job } from '../../../runner/job.ts';
 import { markAgent, refuseNestedTurn } from '../../../runner/nesting.ts';
-import type { Plan } from '../../../runner/plan.ts';
+import type { TurnPlan } from '../../../runner/plan.ts';
 import { planTurn } from '../../../runner/plan.ts';
 import type { TurnRequest } from '../../../runner/request.ts';
 import { checkRequest } from '../../../runner/request.ts';
@@ -43,7 +43,7 @@ class Host {
 
   constructor(
     private readonly place: Place,
-    private readonly plan: Plan,
+    private readonly plan: TurnPlan,
   ) {
     const settings = settingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
     this.pane = { host: thisProcess(), inbox: '', state: 'starting', ...settings };
