@@ -16,6 +16,8 @@ export interface Program {
   /** The arguments of a command that succeeds when the user is logged in. */
   loginCheck: string[];
   loginHint: string;
+  /** The oldest version that Tandem is tested with. */
+  minVersion: string;
 }
 
 export const CODEX: Program = {
@@ -24,6 +26,7 @@ export const CODEX: Program = {
   installHint: 'Install it with "npm install -g @openai/codex", or set CODEX_BIN to its path.',
   loginCheck: ['login', 'status'],
   loginHint: 'Run "codex login", unless you use CODEX_API_KEY or a provider of your own.',
+  minVersion: '0.132.0',
 };
 
 export const CLAUDE: Program = {
@@ -32,6 +35,7 @@ export const CLAUDE: Program = {
   installHint: 'Install it with "npm install -g @anthropic-ai/claude-code", or set CLAUDE_BIN to its path.',
   loginCheck: ['auth', 'status'],
   loginHint: 'Run "claude auth login".',
+  minVersion: '2.1.358',
 };
 
 /** Runs a short command of the program's. Undefined if it fails. */

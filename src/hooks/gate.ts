@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { MAX_PAYLOAD_BYTES, parseHookPayload } from '../agents/claude/hook-payload.ts';
 import { CODEX_TOOLS } from '../agents/claude/mcp-call.ts';
+import { asBash, SHELL_TOOLS } from '../agents/claude/shell-tools.ts';
 import { codexCallsIn } from '../agents/codex/command-line.ts';
 import { readConfig } from '../config/store.ts';
 import { recordHookFault } from '../log/faults.ts';
@@ -19,7 +20,7 @@ const BRIDGE_ONLY =
   'Codex runs only through Tandem here (bridgeOnly). ' +
   'Use the MCP tools mcp__codex__codex, mcp__codex__codex-reply or mcp__codex__codex-review instead.';
 
-const bashInputSchema = z.object({ command: z.string() });
+const shellInputSchema = z.object({ command: z.string() });
 
 function runsTandemTurn({ program, args }: ShellCommand): boolean {
   const words = args.map(({ value }) => value);
@@ -30,8 +31,8 @@ function runsTandemTurn({ program, args }: ShellCommand): boolean {
 function routeOf(text: string): Route | undefined {
   const { tool_name: tool = '', tool_input: input } = parseHookPayload(text);
   if (new RegExp(CODEX_TOOLS).test(tool)) return 'bridge';
-  if (tool !== 'Bash') return undefined;
-  const { command } = bashInputSchema.parse(input);
+  if (!SHELL_TOOLS.includes(tool)) return undefined;
+  const command = asBash(tool, shellInputSchema.parse(input).command);
   if (codexCallsIn(command).length > 0) return 'shell';
   return commandsIn(command).some(runsTandemTurn) ? 'bridge' : undefined;
 }
@@ -42,7 +43,7 @@ function routeOrGuess(text: string): Route | undefined {
     return routeOf(text);
   } catch {
     if (/mcp__(plugin_\S+_)?codex__/.test(text)) return 'bridge';
-    return /"Bash".*codex/s.test(text) ? 'shell' : undefined;
+    return /"(Bash|PowerShell)".*codex/s.test(text) ? 'shell' : undefined;
   }
 }
 

@@ -1,6 +1,5 @@
-import { homedir } from 'node:os';
 import { join, sep } from 'node:path';
-import { claudePath, tandemPath } from '../system/home.ts';
+import { claudePath, claudeStateFile, tandemPath } from '../system/home.ts';
 import { shellQuote } from '../system/text.ts';
 
 /** One configuration of Claude Code. CLAUDE_CONFIG_DIR lets a user keep several. */
@@ -11,8 +10,7 @@ export interface ClaudeProfile {
 }
 
 export function currentProfile(): ClaudeProfile {
-  const stateFolder = process.env.CLAUDE_CONFIG_DIR ? claudePath() : homedir();
-  return { folder: claudePath(), stateFile: join(stateFolder, '.claude.json') };
+  return { folder: claudePath(), stateFile: claudeStateFile() };
 }
 
 export const settingsFile = ({ folder }: ClaudeProfile): string => join(folder, 'settings.json');

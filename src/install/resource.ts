@@ -27,7 +27,7 @@ export interface CodexServerResource {
   kind: 'codex-server';
   /** Of a config.toml. */
   path: string;
-  entry: { command: string; args: string[] } & Record<string, unknown>;
+  entry: { command: string; args: string[]; env_vars: string[] } & Record<string, unknown>;
 }
 
 /** One thing that should exist. Whatever Tandem put in place earlier and is not in the list gets removed. */

@@ -52,6 +52,7 @@ export const PLACES = {
   // A background task dies with its session, and then no notification comes.
   'run/pending': { forMs: DAY_MS },
   'run/cancel': { forMs: DAY_MS },
+  'run/quota': { forMs: WEEK_MS },
   'run/holds': { forMs: DAY_MS },
   'run/inboxes': { withProcess: true },
   'run/agents': { withProcess: true },
@@ -74,6 +75,19 @@ export function tandemPath(...parts: [] | [HomeEntry, ...string[]]): string {
 
 export function claudePath(...parts: string[]): string {
   return join(stateFolder('CLAUDE_CONFIG_DIR', '.claude'), ...parts);
+}
+
+/** Claude Code's own state, which lies beside its folder unless that has been moved. */
+export const claudeStateFile = (): string =>
+  join(process.env.CLAUDE_CONFIG_DIR ? claudePath() : homedir(), '.claude.json');
+
+/** Where an organisation puts the settings that Claude Code's users cannot change. */
+export function claudeManagedPath(...parts: string[]): string {
+  const folders: Record<string, string> = {
+    darwin: '/Library/Application Support/ClaudeCode',
+    win32: 'C:/Program Files/ClaudeCode',
+  };
+  return join(folders[process.platform] ?? '/etc/claude-code', ...parts);
 }
 
 export function codexPath(...parts: string[]): string {

@@ -1,17 +1,19 @@
-import { accountId } from '../../log/quota.ts';
 import { UserError } from '../../system/errors.ts';
 import { stampOfFile } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
 import type { Agent, AgentSettings } from '../agent.ts';
 import { CLAUDE, probe } from '../program.ts';
+import { currentAccount } from './account.ts';
 import { isCompactCommand, runHeadless } from './headless.ts';
 import { claudeHistory } from './history.ts';
 import { interactiveInvocation, signalSchema } from './interactive.ts';
 import { liveSessionIds } from './live-sessions.ts';
 import { paneTransport } from './pane.ts';
-import { choosePermissions, usualPolicy } from './permissions.ts';
+import { choosePermissions, instructionsLeftOut, usualPolicy } from './permissions.ts';
+import { lastQuota } from './quota.ts';
 import { findTranscript, latestSessionIn, readSession } from './session.ts';
-import { parseStatusPayload } from './status-line.ts';
+import { readStatusPayload } from './status-line.ts';
+import { subagentFolder } from './subagent-folder.ts';
 
 const CLAUDE_EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
 
@@ -48,9 +50,9 @@ const agent: Agent = {
         : 'Start a new session and give it the context. For a companion, reset it ("tandem companion reset").',
   },
   quota: {
-    account: () => accountId(claudePath(), 'anthropic'),
+    account: currentAccount,
     loginStamp: () => stampOfFile(claudePath('.credentials.json')),
-    last: () => undefined,
+    last: lastQuota,
   },
   settings: {
     defaults: ({ companion }) => ({ model: companion.model, effort: companion.effort }),
@@ -67,9 +69,15 @@ export const claude = {
     latestIn: latestSessionIn,
     liveIds: liveSessionIds,
     isCompactCommand,
-    parseStatusPayload,
+    readStatusPayload,
+    subagentFolder,
   },
   /** The terminal interface: how to start it, what its hooks say, and how a turn runs in it. */
-  terminal: { invocation: interactiveInvocation, signalSchema, transport: paneTransport },
+  terminal: {
+    invocation: interactiveInvocation,
+    signalSchema,
+    transport: paneTransport,
+    outsideInstructions: instructionsLeftOut,
+  },
   usualPolicy,
 };

@@ -5,6 +5,7 @@ import { asSandbox, EFFORTS, modelNameSchema, skillNameSchema } from '../../syst
 import { canonicalThreadId, isThreadId } from '../../threads/id.ts';
 import { readBashCall } from './bash-call.ts';
 import { readMcpCall, readMcpResult } from './mcp-call.ts';
+import { asBashCall, SHELL_TOOLS } from './shell-tools.ts';
 import type { ToolCall } from './tool-call.ts';
 
 /** What the observer knows beside the call itself. */
@@ -27,7 +28,7 @@ export interface Delegation {
 /** The turns that a tool call handed to Codex: usually none or one, but a script can run several. */
 export function delegationsIn(call: ToolCall, context: CallContext): Delegation[] {
   const { observer, endedAt, durationMs, viaAgent, subagent } = context;
-  const readings = call.name === 'Bash' ? readBashCall(call) : readMcpCall(call);
+  const readings = SHELL_TOOLS.includes(call.name) ? readBashCall(asBashCall(call)) : readMcpCall(call);
   return readings.map(({ fields, prompt, isUntimed, taskId }, index) => ({
     taskId,
     row: {

@@ -1,23 +1,72 @@
+import * as z from 'zod/mini';
+import { lenient } from '../../system/validate.ts';
 import type { Failure } from '../agent.ts';
+import { type RateLimit, rateLimitSchema } from './quota.ts';
+
+export const errorParamsSchema = z.object({
+  limit_kind: lenient(z.string()),
+  rate_limit_info: lenient(rateLimitSchema),
+});
+
+/** What Claude Code says of an API error besides its text. */
+export interface ErrorCodes extends z.infer<typeof errorParamsSchema> {
+  code?: string;
+  status?: number;
+}
+
+type Cause = [errorKind: string, limit?: Failure['limit']];
+
+const THROTTLED: Cause = ['rate_limit', 'model'];
+const OVERLOADED: Cause = ['capacity', 'model'];
+
+const BY_CODE = new Map<string | undefined, Cause>([
+  ['authentication_failed', ['auth']],
+  ['oauth_org_not_allowed', ['auth']],
+  ['cloud_credential_error', ['auth']],
+  ['billing_error', ['quota', 'credits']],
+  ['overloaded', OVERLOADED],
+  ['model_not_found', ['model-not-found']],
+]);
 
 /** First match wins. */
-const CAUSES = [
-  ['session-not-found', /no conversation found/i],
-  ['budget', /maximum budget|error_max_budget/i],
-  ['auth', /\b401\b|not logged in|\/login|invalid api key|authenticat/i],
-  ['quota', /usage limit|hit your .*limit|credit balance/i],
-  ['rate_limit', /rate.?limit|\b429\b/i],
-  ['capacity', /overloaded|\b529\b/i],
-  ['context-overflow', /prompt is too long|context.?window/i],
-  ['model-not-found', /selected model|model.{0,80}(not found|not exist)/i],
-  ['server', /API Error: 5\d\d/],
-  ['network', /unable to connect|connection (error|refused)|timed out/i],
-] as const;
+const BY_WORDING: [RegExp, Cause][] = [
+  [/no conversation found/i, ['session-not-found']],
+  [/maximum budget|error_max_budget/i, ['budget']],
+  [/not your usage limit/i, THROTTLED],
+  [/credit balance|out of (usage credits|extra usage)/i, ['quota', 'credits']],
+  [/spend (limit|cap)|specified (workspace )?API usage limits/i, ['quota', 'spend-cap']],
+  [/hit your (opus|sonnet|haiku|fable)\b/i, ['quota', 'model']],
+  [/usage limit|hit your .*limit/i, ['quota', 'account']],
+  [/\b401\b|not logged in|\/login|invalid api key|authenticat/i, ['auth']],
+  [/rate.?limit|\b429\b/i, THROTTLED],
+  [/overloaded|\b529\b/i, OVERLOADED],
+  [/prompt is too long|context.?window/i, ['context-overflow']],
+  [/selected model|model.{0,80}(not found|not exist)/i, ['model-not-found']],
+  [/API Error: 5\d\d/, ['server']],
+  [/unable to connect|connection (error|refused)|timed out/i, ['network']],
+];
 
-/** Give it an error's text only. */
-export function classifyError(message: string): Failure {
-  const errorKind = CAUSES.find(([, pattern]) => pattern.test(message))?.[0] ?? 'other';
-  const limit =
-    errorKind === 'quota' ? 'account' : errorKind === 'rate_limit' || errorKind === 'capacity' ? 'model' : undefined;
-  return { outcome: errorKind === 'session-not-found' ? errorKind : 'tool-error', errorKind, limit };
+const byWording = (message: string): Cause => BY_WORDING.find(([pattern]) => pattern.test(message))?.[1] ?? ['other'];
+
+function limitOf({ rateLimitType = '', overageDisabledReason }: RateLimit, kind?: string): Failure['limit'] {
+  if (kind === 'spend_cap') return 'spend-cap';
+  if ((kind ?? overageDisabledReason) === 'out_of_credits') return 'credits';
+  return kind === 'model' || /opus|sonnet/.test(rateLimitType) ? 'model' : 'account';
+}
+
+function byCodes(message: string, codes: ErrorCodes): Cause | undefined {
+  const { code, status = 0, limit_kind: kind, rate_limit_info: info } = codes;
+  if (code !== 'rate_limit') return status === 529 ? OVERLOADED : status >= 500 ? ['server'] : BY_CODE.get(code);
+  if (kind || (info?.status === 'rejected' && info.rateLimitType)) return ['quota', limitOf(info ?? {}, kind)];
+  // One code covers a throttle and a usage limit. Claude Code words only a throttle as an API error.
+  const worded = byWording(message);
+  return worded[0] === 'quota' && !message.startsWith('API Error') ? worded : THROTTLED;
+}
+
+/** By the error's codes, and by its wording only where they say nothing. Give it an error's text only. */
+export function classifyError(message: string, codes: ErrorCodes = {}): Failure {
+  const [errorKind, limit] = byCodes(message, codes) ?? byWording(message);
+  const outcome = errorKind === 'session-not-found' ? errorKind : 'tool-error';
+  const { status, resetsAt } = codes.rate_limit_info ?? {};
+  return { outcome, errorKind, limit, ...(errorKind === 'quota' && status === 'rejected' && { resetsAt }) };
 }

@@ -1,19 +1,38 @@
 import type { Invocation } from '../../system/process-group.ts';
+import { oneLine, truncate } from '../../system/text.ts';
 import type { Launch, ModelChoice, Transport } from '../agent.ts';
 import { CLAUDE, crashOf, eventsOf, onAbort, startProgram } from '../program.ts';
+import { withoutUnapprovedKey } from './account.ts';
 import { classifyError } from './failure.ts';
+import { asExcludes } from './instructions.ts';
 import { confinement, type Rights } from './permissions.ts';
 import { streamReader } from './stream.ts';
 
 export type Session = Rights & ModelChoice & { threadId?: string };
 
-/** What a headless turn and an interactive session have in common. A resume keeps none of it. */
-export function sessionOptions(session: Session, settings: { hooks?: object; statusLine?: object } = {}) {
+export interface SessionOptions {
+  args: string[];
+  env?: Record<string, string>;
+  warnings: string[];
+}
+
+/** What a headless turn and an interactive session have in common. A resumed session needs all of it again. */
+export function sessionOptions(
+  session: Session,
+  settings: { hooks?: object; statusLine?: object } = {},
+): SessionOptions {
   const { threadId, model, effort } = session;
-  const { args, hooks, env } = confinement(session);
-  const allSettings = { ...settings, disableAllHooks: false, hooks: { ...settings.hooks, ...hooks } };
+  const { args, hooks, env, leftOut = [] } = confinement(session);
+  const allSettings = {
+    ...settings,
+    disableAllHooks: false,
+    hooks: { ...settings.hooks, ...hooks },
+    claudeMdExcludes: asExcludes(leftOut),
+  };
+  const names = truncate(oneLine(leftOut.join(', ')), 500);
   return {
     env,
+    warnings: names ? [`Instructions from outside the workspace were not loaded: ${names}.`] : [],
     args: [
       ...args,
       `--settings=${JSON.stringify(allSettings)}`,
@@ -26,16 +45,15 @@ export function sessionOptions(session: Session, settings: { hooks?: object; sta
 
 export const isCompactCommand = (prompt: string): boolean => /^\/compact(\s|$)/.test(prompt);
 
-/** Claude Code itself acts on such a prompt, and no permission rule applies to that. */
+/** Claude Code would run such a prompt as a command of its own, which no permission rule checks. */
 const COMMAND = /^[\s\p{C}]*([/!#&]|(exit|quit|:w?q!?)\s*$)/iu;
 
 export function asTask(prompt: string): string {
   return COMMAND.test(prompt) && !isCompactCommand(prompt) ? `Task: ${prompt}` : prompt;
 }
 
-function headlessInvocation(launch: Launch): Omit<Invocation, 'file'> {
+function headlessInvocation(launch: Launch, { args, env }: SessionOptions): Omit<Invocation, 'file'> {
   const { prompt, cwd, maxBudgetUsd, outputSchema } = launch;
-  const { args, env } = sessionOptions(launch);
   return {
     args: [
       ...['-p', '--output-format=stream-json', '--verbose', ...args],
@@ -44,16 +62,17 @@ function headlessInvocation(launch: Launch): Omit<Invocation, 'file'> {
     ],
     cwd,
     input: asTask(prompt),
-    // A background task would outlive the turn's result, and with it the turn's limits and lease.
-    env: { ...launch.env, ...env, CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' },
+    // A background task would run on after the turn, outside its time limits and its lease.
+    env: { ...launch.env, ...env, ...withoutUnapprovedKey(), CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1' },
   };
 }
 
 export const runHeadless: Transport = (launch, signal) => ({
   events: eventsOf(async (emit) => {
-    const read = streamReader();
+    const options = sessionOptions(launch);
+    const read = streamReader(options.warnings);
     let hasEnded = false;
-    const group = await startProgram(CLAUDE, headlessInvocation(launch), (line) => {
+    const group = await startProgram(CLAUDE, headlessInvocation(launch, options), (line) => {
       for (const event of read(line)) {
         hasEnded ||= event.type === 'ended';
         emit(event);

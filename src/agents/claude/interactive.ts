@@ -7,6 +7,7 @@ import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
 import { CLAUDE } from '../program.ts';
 import { classifyError } from './failure.ts';
+import type { SessionOptions } from './headless.ts';
 import { type Session, sessionOptions } from './headless.ts';
 import { tandemHook } from './permissions.ts';
 import { usersStatusCommand } from './status-line.ts';
@@ -48,7 +49,7 @@ export function signalIn(input: string): Signal | undefined {
   if (!payload || payload.agent_id || payload.trigger === 'auto' || payload.source === 'compact') return undefined;
   const { hook_event_name: event, session_id: threadId, error, last_assistant_message: message } = payload;
   const type = SIGNALS[event];
-  if (type === 'failed') return { type, threadId, errorKind: classifyError(`${error} ${message}`).errorKind };
+  if (type === 'failed') return { type, threadId, errorKind: classifyError(message ?? '', { code: error }).errorKind };
   return { type, threadId, answerChars: message?.trim().length };
 }
 
@@ -61,7 +62,7 @@ function statusCommand(): string {
 }
 
 /** `hookArgs` are the arguments for Tandem that take each hook's payload. */
-export function interactiveInvocation(session: Session, hookArgs: string[]) {
+export function interactiveInvocation(session: Session, hookArgs: string[]): SessionOptions & { file: string } {
   const hooks = Object.fromEntries(
     Object.keys(SIGNALS).map((event) => [event, [{ hooks: [tandemHook(...hookArgs)] }]]),
   );

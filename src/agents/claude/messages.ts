@@ -4,6 +4,7 @@ import * as z from 'zod/mini';
 import { lenient } from '../../system/validate.ts';
 import type { Activity } from '../agent.ts';
 import { WRITING_TOOLS } from './guard.ts';
+import { SHELL_TOOLS } from './shell-tools.ts';
 import { textOf } from './tool-call.ts';
 import { type Block, blocksOf, toClaudeTokens } from './transcript-records.ts';
 
@@ -29,14 +30,14 @@ const inputSchema = z.catch(z.object({ command: text, file_path: text, notebook_
 
 export type MessageEvent = Activity | { type: 'command-started'; command: string };
 
-function callStarted({ name, input }: Block): MessageEvent[] {
-  if (name === 'Bash') return [{ type: 'command-started', command: inputSchema.parse(input).command ?? '' }];
+function callStarted({ name = '', input }: Block): MessageEvent[] {
+  if (SHELL_TOOLS.includes(name)) return [{ type: 'command-started', command: inputSchema.parse(input).command ?? '' }];
   return name === 'StructuredOutput' ? [{ type: 'message', text: JSON.stringify(input) }] : [];
 }
 
 function callEnded({ name = '', input }: Block, { is_error, content }: Block): Activity[] {
   const { command = '', file_path, notebook_path } = inputSchema.parse(input);
-  if (name === 'Bash') {
+  if (SHELL_TOOLS.includes(name)) {
     const code = is_error ? textOf(content)?.match(/^Exit code (\d+)/)?.[1] : 0;
     return [{ type: 'command', command, exitCode: code === undefined ? undefined : Number(code) }];
   }

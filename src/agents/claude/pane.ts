@@ -1,7 +1,7 @@
 // A turn in Claude Code's terminal interface: the prompt is typed in, hooks tell of its end, and the transcript of the rest.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stampOfFile } from '../../system/files.ts';
+import { listFilesUnder, stampOfFile } from '../../system/files.ts';
 import { printable } from '../../system/text.ts';
 import { SECOND_MS, steadyNow } from '../../system/time.ts';
 import type { Failure, Transport } from '../agent.ts';
@@ -38,8 +38,11 @@ const visible = (text: string): string => printable(text).replace(/[^\P{Cf}\u200
 async function enter({ paste, press }: Terminal, prompt: string): Promise<void> {
   // An interrupted prompt returns to the input box, and would become part of this one.
   await press(CLEAR_INPUT);
-  // Enter after a backslash would only break the line.
-  const text = asTask(visible(prompt)).replace(/\\$/, '\\ ');
+  const text = asTask(visible(prompt))
+    // Claude Code attaches the image at a pasted path, wherever it lies, and takes the path out of the text.
+    .replace(/\S+\.(png|jpe?g|gif|webp)['"\\]*(?=\s|$)/gi, '`$&`')
+    // Enter after a backslash would only break the line, and after `@name` it would complete the name.
+    .replace(/(\\|@\S*)$/, '$1 ');
   // A long paste is folded into a placeholder, which would hide the command.
   const pieces = isCompactCommand(text) ? ['/compact ', text.replace(/^\S+\s*/, '')] : [text];
   for (const piece of pieces) {
@@ -53,31 +56,40 @@ async function enter({ paste, press }: Terminal, prompt: string): Promise<void> 
 const failed = (errorKind = 'other'): Failure => ({ outcome: 'tool-error', errorKind });
 const CANCELLED: Failure = { outcome: 'user-cancelled', errorKind: 'cancelled' };
 
-/** Emits what the transcript gains, and returns the session as it stands with the turn that began after `since`. */
-function transcriptFollower(
-  threadId: string,
-  since: number,
-  emit: Emit,
-): () => SessionHistory & { turn?: SessionTurn } {
+type FollowedSession = SessionHistory & { turn?: SessionTurn };
+
+/** Returns a function that gives the session as it stands, with the turn that began after `since`. */
+function transcriptFollower(threadId: string, since: number): () => FollowedSession {
   let stamp: string | undefined;
-  let session: SessionHistory & { turn?: SessionTurn } = { turns: [] };
+  let session: FollowedSession = { turns: [] };
   return () => {
     const path = findTranscript(threadId);
     const now = path && stampOfFile(path);
     if (now === stamp) return session;
-    const seen = session.turn?.events.length ?? 0;
     const history = readSession(threadId);
     [stamp, session] = [now, { ...history, turn: history.turns.findLast(({ startedAt }) => startedAt >= since) }];
-    for (const event of [{ type: 'working' } as const, ...(session.turn?.events.slice(seen) ?? [])]) emit(event);
     return session;
+  };
+}
+
+/** Returns a function that emits what is new in a turn. The transcript also grows with each retry, which is no progress. */
+function progressReporter(threadId: string, emit: Emit): (turn?: SessionTurn) => void {
+  let [emitted, lastProgress] = [0, ''];
+  return (turn) => {
+    if (!lastProgress) emit({ type: 'thread', threadId });
+    const subagents = findTranscript(threadId)?.replace(/\.jsonl$/, '/subagents');
+    const progress = JSON.stringify([turn?.facts.tokens, subagents && listFilesUnder(subagents).map(stampOfFile)]);
+    if (progress !== lastProgress) emit({ type: 'working' });
+    for (const event of turn?.events.slice(emitted) ?? []) emit(event);
+    [emitted, lastProgress] = [turn?.events.length ?? 0, progress];
   };
 }
 
 async function follow(terminal: Terminal, prompt: string, signal: AbortSignal, emit: Emit): Promise<void> {
   const { threadId, signals } = terminal;
   const since = Date.now();
-  const look = transcriptFollower(threadId, since, emit);
-  emit({ type: 'thread', threadId });
+  const look = transcriptFollower(threadId, since);
+  const report = progressReporter(threadId, emit);
   await enter(terminal, prompt);
 
   const submitBy = steadyNow() + SUBMIT_MS;
@@ -91,6 +103,8 @@ async function follow(terminal: Terminal, prompt: string, signal: AbortSignal, e
       ({ type }, index) =>
         type === 'session' || (begin >= 0 && index > begin && type !== 'began' && type !== 'compacting'),
     );
+    // Until Claude Code takes the prompt, the runner's limit on starting up applies.
+    if (begin >= 0) report(look().turn);
     // No hook tells of a compaction that fails.
     if ((look().commandFailedAt ?? 0) >= since && isCompactCommand(prompt)) failure = failed('compaction');
     else if (end)
@@ -103,12 +117,16 @@ async function follow(terminal: Terminal, prompt: string, signal: AbortSignal, e
     else if (begin < 0 && steadyNow() > submitBy) failure = failed('not-submitted');
   }
 
-  const isWritten = ({ turn }: ReturnType<typeof look>): unknown =>
+  const isWritten = ({ turn }: FollowedSession): unknown =>
     failure
       ? end?.type !== 'failed' || turn?.error
       : turn && answerIn(turn.activity).trim().length >= (end?.answerChars ?? 0);
   for (const flushBy = steadyNow() + FLUSH_MS; !isWritten(look()) && steadyNow() < flushBy; ) await sleep(50);
-  emit({ type: 'ended', failure: failure && { ...failure, message: look().turn?.error } });
+  const { turn } = look();
+  if (turn) report(turn);
+  // Only the transcript says which limit an API error was, and when it ends.
+  const recorded = end?.type === 'failed' ? turn?.failure : undefined;
+  emit({ type: 'ended', failure: failure && { ...failure, ...recorded, message: turn?.error } });
 }
 
 export const paneTransport =

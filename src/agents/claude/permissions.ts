@@ -1,4 +1,5 @@
 // What a sandbox and a policy come to for Claude Code, which has permission rules in place of a sandbox.
+
 import { dirname } from 'node:path';
 import type { Choices } from '../../config/choices.ts';
 import { UserError } from '../../system/errors.ts';
@@ -6,6 +7,9 @@ import { tandemCommand } from '../../system/package.ts';
 import { POLICIES, type Policy, type Sandbox } from '../../system/vocabulary.ts';
 import type { Launch, Permissions, TurnServer } from '../agent.ts';
 import { type GuardRules, READING_TOOLS, toolOfRule, WRITING_TOOLS } from './guard.ts';
+import { outsideInstructions } from './instructions.ts';
+import { managedHookBan, managedServersFile } from './managed.ts';
+import { SHELL_TOOLS } from './shell-tools.ts';
 
 export type Rights = Pick<Launch, 'cwd' | 'workspace' | 'sandbox' | 'permissions' | 'server'>;
 
@@ -35,32 +39,57 @@ export function tandemHook(...args: string[]) {
 
 function builtInTools({ policy, allowedTools, writable }: GuardRules): string[] {
   const listed = allowedTools.map(toolOfRule).filter((tool) => !tool.startsWith('mcp__'));
-  const tools = [...READING_TOOLS, ...(policy === 'balanced' ? [...WRITING_TOOLS, 'Bash'] : []), ...listed];
+  const tools = [...READING_TOOLS, ...(policy === 'balanced' ? [...WRITING_TOOLS, ...SHELL_TOOLS] : []), ...listed];
   return [...new Set(tools)].filter((tool) => writable || !WRITING_TOOLS.includes(tool));
 }
 
 interface Confinement {
   args: string[];
-  /** For `--settings`. */
-  hooks: Record<string, object[]>;
-  env: Record<string, string>;
+  hooks?: Record<string, object[]>;
+  env?: Record<string, string>;
+  /** Instruction files that must not be loaded. */
+  leftOut?: string[];
 }
 
 function onlyServer({ name, command: [command, ...args], tool }: TurnServer): Confinement {
+  const managed = managedServersFile();
+  if (managed) {
+    throw new UserError(
+      `Claude Code takes its servers from ${managed} alone, so Tandem cannot give it the tool ${tool}.`,
+      'Resume the session yourself, and have it run "tandem watch wait".',
+    );
+  }
   const servers = JSON.stringify({ mcpServers: { [name]: { command, args, alwaysLoad: true } } });
   const tools = ['--tools=', '--strict-mcp-config', `--mcp-config=${servers}`, `--allowedTools=mcp__${name}__${tool}`];
-  return { args: ['--permission-mode', 'dontAsk', '--setting-sources=user', ...tools], hooks: {}, env: {} };
+  return { args: ['--permission-mode', 'dontAsk', '--setting-sources=user', ...tools] };
 }
 
 const foldersDownTo = (folder: string, top: string): string[] =>
   folder.length > top.length ? [...foldersDownTo(dirname(folder), top), folder] : [top];
 
-/** The guard is what grants a write, so a session in which it does not run has fewer rights, not more. */
-export function confinement({ cwd, workspace = cwd, sandbox, permissions, server }: Rights): Confinement {
+/** The instruction files that a session with these rights must not load, since they lead out of its workspace. */
+export function instructionsLeftOut({ cwd, workspace = cwd, permissions }: Rights): string[] {
+  const readsAnywhere = permissions?.policy === 'trusted' || permissions?.policy === 'bypass';
+  return readsAnywhere ? [] : outsideInstructions(foldersDownTo(cwd, workspace), workspace);
+}
+
+/** Without the guard, the user's own allow rules would let a turn read and write anywhere. */
+function refuseWithoutHooks(): void {
+  const ban = managedHookBan();
+  if (!ban) return;
+  throw new UserError(
+    `${ban}, so the hook that holds Claude Code to a turn's rights would not run.`,
+    'Ask your administrator to allow hooks, or run Claude Code yourself.',
+  );
+}
+
+export function confinement(rights: Rights): Confinement {
+  const { cwd, workspace = cwd, sandbox, permissions, server } = rights;
   if (server) return onlyServer(server);
   const { policy, allowedTools } = permissions ?? { policy: 'strict', allowedTools: [] };
-  if (policy === 'bypass') return { args: ['--permission-mode', 'bypassPermissions'], hooks: {}, env: {} };
+  if (policy === 'bypass') return { args: ['--permission-mode', 'bypassPermissions'] };
 
+  refuseWithoutHooks();
   const rules: GuardRules = {
     root: workspace,
     writable: sandbox === 'read-only' ? undefined : cwd,
@@ -70,12 +99,15 @@ export function confinement({ cwd, workspace = cwd, sandbox, permissions, server
   const guard = { ...tandemHook('companion', 'guard', JSON.stringify(rules)), onFailure: 'block' };
   const hooks = { PreToolUse: [{ hooks: [guard] }] };
   const args = ['--permission-mode', 'dontAsk'];
-  if (policy === 'trusted') return { args, hooks, env: {} };
+  if (policy === 'trusted') return { args, hooks };
 
   args.push(`--tools=${builtInTools(rules).join(',')}`);
-  if (!allowedTools.some((rule) => rule.startsWith('mcp__'))) args.push('--strict-mcp-config');
-  // A repository's settings can name hooks and allow rules. Leaving them out drops its CLAUDE.md files too, so
-  // those come back as added folders'.
+  const noServers = managedServersFile() ? '--disallowedTools=mcp__*' : '--strict-mcp-config';
+  if (!allowedTools.some((rule) => rule.startsWith('mcp__'))) args.push(noServers);
+  // A repository's settings can name hooks and allow rules. Leaving them out also drops its CLAUDE.md files, which
+  // Claude Code does load from added folders.
   args.push('--setting-sources=user', ...foldersDownTo(cwd, workspace).map((folder) => `--add-dir=${folder}`));
-  return { args, hooks, env: { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1' } };
+  // Claude Code attaches the file that `@path` names without asking the guard. The model can still use Read.
+  const env = { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1', CLAUDE_CODE_DISABLE_FILE_MENTIONS: '1' };
+  return { args, hooks, env, leftOut: instructionsLeftOut(rights) };
 }

@@ -1,6 +1,7 @@
 // A session's own turns, read from its transcript.
 
 import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod/mini';
 import type { Tokens } from '../../log/row.ts';
 import { addTokens } from '../../log/row.ts';
@@ -9,11 +10,14 @@ import { claudePath } from '../../system/home.ts';
 import { forEachLine, parseLine } from '../../system/lines.ts';
 import { lenient } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
-import type { TurnFacts, TurnRecord } from '../agent.ts';
+import type { Failure, TurnFacts, TurnRecord } from '../agent.ts';
+import { classifyError, errorParamsSchema } from './failure.ts';
 import type { MessageEvent } from './messages.ts';
 import { isSynthetic, messageReader, messageSchema } from './messages.ts';
 import { textOf } from './tool-call.ts';
 import { blocksOf, isTypedPrompt } from './transcript-records.ts';
+
+const MAX_PROJECT_CHARS = 200;
 
 const text = lenient(z.string());
 const flag = lenient(z.boolean());
@@ -31,6 +35,9 @@ const recordSchema = z.object({
   isMeta: flag,
   isCompactSummary: flag,
   isApiErrorMessage: flag,
+  error: text,
+  apiErrorStatus: lenient(z.number()),
+  apiErrorParams: lenient(errorParamsSchema),
   message: lenient(messageSchema),
 });
 type SessionRecord = z.infer<typeof recordSchema>;
@@ -39,6 +46,8 @@ export interface SessionTurn extends TurnRecord {
   /** Held in memory only. */
   prompt: string;
   facts: TurnFacts;
+  /** The API error that ended it. */
+  failure?: Failure;
   /** Its activity, and the start of each command. */
   events: MessageEvent[];
 }
@@ -61,11 +70,21 @@ export function findTranscript(sessionId: string): string | undefined {
     .find(existsSync);
 }
 
+/** Where the sessions of this folder are filed. Claude Code cuts a long name, and adds a hash of its own. */
+export function projectFolder(cwd: string): string {
+  const name = cwd.normalize('NFC').replace(/[^a-zA-Z0-9]/g, '-');
+  const isCut = (other: string): boolean => other.startsWith(name.slice(0, MAX_PROJECT_CHARS));
+  return claudePath(
+    'projects',
+    (name.length > MAX_PROJECT_CHARS && listFolder(claudePath('projects')).find(isCut)) || name,
+  );
+}
+
 /** The session that `claude --continue` would take in this folder. */
 export function latestSessionIn(cwd: string): string | undefined {
-  const folder = cwd.replace(/[^a-zA-Z0-9]/g, '-');
-  const changedAt = (id: string): number => statSync(claudePath('projects', folder, `${id}.jsonl`)).mtimeMs;
-  return listFolder(claudePath('projects', folder))
+  const folder = projectFolder(cwd);
+  const changedAt = (id: string): number => statSync(join(folder, `${id}.jsonl`)).mtimeMs;
+  return listFolder(folder)
     .flatMap((name) => name.match(/^(.+)\.jsonl$/)?.[1] ?? [])
     .filter(isUuid)
     .sort((a, b) => changedAt(b) - changedAt(a))[0];
@@ -108,12 +127,16 @@ class SessionReader {
     if (turn) this.addTo(turn, record);
   }
 
-  private addTo(turn: SessionTurn, { type, message, uuid, effort, isApiErrorMessage }: SessionRecord): void {
+  private addTo(turn: SessionTurn, record: SessionRecord): void {
+    const { type, message, uuid, effort, error: code, apiErrorStatus: status, apiErrorParams } = record;
     if (!message) return;
     const events = this.readMessage(type, message);
     turn.events.push(...events);
     turn.activity.push(...events.filter((event) => event.type !== 'command-started'));
-    if (isApiErrorMessage) turn.error = textOf(message.content);
+    if (record.isApiErrorMessage) {
+      turn.error = textOf(message.content);
+      turn.failure = classifyError(turn.error ?? '', { code, status, ...apiErrorParams });
+    }
     if (type !== 'assistant' || isSynthetic(message) || !message.usage) return;
     this.usage.set(message.id ?? uuid, message.usage);
     this.history.contextTokens = message.usage.inputTokens;

@@ -1,18 +1,29 @@
 import * as z from 'zod/mini';
-import { readText } from '../../system/files.ts';
+import { ageOf, readText } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
+import { amountSchema, keepQuota, resetSchema, toReadings } from './quota.ts';
 
-const amount = lenient(z.number().check(z.nonnegative()));
+const windowSchema = z.object({ used_percentage: amountSchema, resets_at: resetSchema });
 const payloadSchema = z.object({
   session_id: lenient(z.string().check(z.refine(isUuid))),
-  context_window: lenient(z.object({ used_percentage: amount, total_input_tokens: amount })),
+  transcript_path: lenient(z.string()),
+  context_window: lenient(z.object({ used_percentage: amountSchema, total_input_tokens: amountSchema })),
+  rate_limits: lenient(z.record(z.string(), lenient(windowSchema))),
 });
 
-/** The percentage is absent until the first request. */
-export function parseStatusPayload(text: string): { sessionId?: string; usedPercent?: number; tokens?: number } {
-  const { session_id: sessionId, context_window: context } = parseJsonAs(payloadSchema, text) ?? {};
+/** Keeps the payload's quota, and returns how full the context is. That is unknown until the first request. */
+export function readStatusPayload(text: string): { sessionId?: string; usedPercent?: number; tokens?: number } {
+  const payload = parseJsonAs(payloadSchema, text) ?? {};
+  const { session_id: sessionId, context_window: context, rate_limits: limits, transcript_path: transcript } = payload;
+  // An idle session repeats the figures of its last response, which is about as old as its transcript.
+  const readAt = Math.round(Date.now() - (transcript ? ageOf(transcript) : 0));
+  const windows = toReadings((name) => ({
+    usedPercent: limits?.[name]?.used_percentage,
+    resetsAt: limits?.[name]?.resets_at,
+  }));
+  keepQuota({ readAt, windows });
   return { sessionId, usedPercent: context?.used_percentage, tokens: context?.total_input_tokens };
 }
 

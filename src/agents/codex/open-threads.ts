@@ -1,11 +1,13 @@
 // Threads that people have in Codex's own TUI or app.
 
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import * as z from 'zod/mini';
 import { readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { parseJsonAs } from '../../system/validate.ts';
-import { ask, CODEX } from '../program.ts';
+import { withAppServer } from './queries.ts';
 
 const nameSchema = z.object({ id: z.uuid(), thread_name: z.string() });
 
@@ -23,5 +25,10 @@ export function mayBeOpen(threadId: string): boolean {
 
 /** The program that has the thread open takes the message from Codex's queue. False when Codex refused it. */
 export async function queueMessage(threadId: string, message: string): Promise<boolean> {
-  return (await ask(CODEX, 'queue', '--thread', threadId, `--message=${message}`)) !== undefined;
+  // Not with `codex queue`, whose argument other users could see, and which a `.cmd` would cut at the first line.
+  const params = { threadId, clientUserMessageId: randomUUID(), input: [{ type: 'text', text: message }] };
+  return withAppServer(homedir(), (server) => server.request('thread/queue/add', params, z.unknown())).then(
+    () => true,
+    () => false,
+  );
 }

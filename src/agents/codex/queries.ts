@@ -18,7 +18,10 @@ import { chooseRights, layersSchema } from './rights.ts';
 const SYSTEM = process.platform === 'darwin' ? 'macos' : process.platform === 'win32' ? 'windows' : 'linux';
 const SHELL = process.platform === 'win32' ? ['cmd', '/d', '/c'] : ['/bin/sh', '-c'];
 
-async function withAppServer<T>(cwd: string, work: (server: AppServer, version: string) => Promise<T>): Promise<T> {
+export async function withAppServer<T>(
+  cwd: string,
+  work: (server: AppServer, version: string) => Promise<T>,
+): Promise<T> {
   const server = await startAppServer({ cwd });
   const timer = setTimeout(server.close, 30 * SECOND_MS);
   try {
@@ -66,6 +69,12 @@ function inlineToml(value: unknown): string {
 
 /** Runs a shell command with the rights of a turn's own commands, and exits with its status. */
 export async function sandboxInvocation(command: string, cwd: string, sandbox: Sandbox): Promise<Invocation> {
+  if (process.platform === 'win32' && /[\r\n]/.test(command.trim())) {
+    throw new UserError(
+      'The command has several lines, and Windows would run only the first.',
+      'Join them with &&, or put them in a script.',
+    );
+  }
   const [help = '', rights] = await Promise.all([
     ask(CODEX, 'sandbox', '--help'),
     withAppServer(cwd, async (server, version) => {

@@ -3,20 +3,21 @@ import type { Command } from 'commander';
 import type { Activity } from '../../agents/agent.ts';
 import { describeRestore, describeUndo } from '../../report/collab.ts';
 import { describeActivity, describeTurn } from '../../report/turn.ts';
-import { cancelJob, listJobs, lookAtJob, steerJob, waitForJob } from '../../runner/follow.ts';
+import { listJobs, lookAtJob, steerJob, waitForJob } from '../../runner/follow.ts';
 import { hasEnded, type Job } from '../../runner/job.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { USER } from '../../runner/request.ts';
-import { readResult, toResult } from '../../runner/result.ts';
+import { toResult } from '../../runner/result.ts';
 import { undoTurn } from '../../runner/workspace/turn-undo.ts';
 import { UserError } from '../../system/errors.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { renderTable } from '../../system/table.ts';
 import { timeAgo } from '../../system/time.ts';
 import { workInBackground } from '../../workflows/delegate.ts';
+import { cancelAndPrint, printEnded, waitAndPrint } from '../job.ts';
 import { duration, formatOption, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
-import { printResult, readPrompt } from '../turn.ts';
+import { readPrompt } from '../turn.ts';
 
 const stateOf = (job: Job): string => job.outcome ?? 'running';
 const withState = (job: Job): Job & { state: string } => ({ ...job, state: stateOf(job) });
@@ -30,11 +31,6 @@ function jobTable(jobs: Job[]): string {
     { title: 'skill', cell: (job) => job.skill, maxWidth: 20 },
     { title: 'thread', cell: (job) => job.threadId },
   ]);
-}
-
-function printEnded(job: Job, format: Format): void {
-  if (!hasEnded(job)) throw new UserError(`Job ${job.jobId} is still running.`, `Run "tandem jobs wait ${job.jobId}".`);
-  printResult(readResult(job), format);
 }
 
 async function tail(name: string, { format, hold }: { format: Format; hold?: boolean }): Promise<void> {
@@ -72,14 +68,12 @@ export default function jobs(command: Command): void {
     });
   onJob('wait', 'wait for a job to end, and print its answer')
     .option('--timeout <duration>', 'give up after this long; the job runs on', duration)
-    .action(async (name: string, { timeout, format }: { timeout?: number; format: Format }) =>
-      printEnded(await waitForJob(name, { waitMs: timeout }), format),
-    );
+    .action(waitAndPrint);
   onJob('result', "print an ended job's answer").action(async (name: string, { format }: { format: Format }) =>
     printEnded(await lookAtJob(name), format),
   );
   onJob('cancel', 'stop a job and everything it started').action(async (name: string, { format }: { format: Format }) =>
-    printAs(format, withState(await cancelJob(name)), (job) => `${job.jobId} ${job.state}`),
+    cancelAndPrint(name, format, withState),
   );
   onJob('steer', 'correct a running turn')
     .argument('[text...]', 'the correction; read from standard input if absent')

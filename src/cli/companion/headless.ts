@@ -1,9 +1,9 @@
 import type { Activity } from '../../agents/agent.ts';
 import { describeActivity } from '../../report/turn.ts';
 import { cancelJob, lookAtJob, waitForJob } from '../../runner/follow.ts';
+import type { Job } from '../../runner/job.ts';
 import { hasEnded } from '../../runner/job.ts';
 import { readJobTurns, readResult, type TurnResult } from '../../runner/result.ts';
-import { UserError } from '../../system/errors.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { checkCompact, startCompact } from '../../workflows/companion/compact.ts';
 import { initInstructions } from '../../workflows/companion/init.ts';
@@ -11,6 +11,8 @@ import { bindCompanion, openCompanion, resetCompanion } from '../../workflows/co
 import { type CompanionStatus, companionStatus } from '../../workflows/companion/status.ts';
 import { type Place, placeOf, type Settings, settingsSchema } from '../../workflows/companion/store.ts';
 import { latestJobId, startTask, type Task } from '../../workflows/companion/tasks.ts';
+import type { WaitOptions } from '../job.ts';
+import { cancelAndPrint, printEnded, waitAndPrint } from '../job.ts';
 import { type Format, print, printAs, printJson, printNotice } from '../output.ts';
 import { printResult, readPrompt } from '../turn.ts';
 
@@ -79,17 +81,8 @@ export async function start(words: string[], options: TaskOptions): Promise<void
 const jobIdOf = async (job: string | undefined, { cwd }: Options): Promise<string> =>
   job ?? latestJobId(await placeOf(cwd));
 
-export async function wait(name: string | undefined, options: Options & { cursor: number; timeout?: number }) {
-  const { format, timeout: waitMs } = options;
-  const events: Activity[] = [];
-  const onActivity = (activity: Activity): void => {
-    events.push(activity);
-    if (format === 'text') printNotice(describeActivity(activity));
-  };
-  const job = await waitForJob(await jobIdOf(name, options), { waitMs, cursor: options.cursor, onActivity });
-  const progress = { done: hasEnded(job), events, cursor: options.cursor + events.length };
-  if (format === 'text' && !progress.done) printNotice(`Still running. Go on with --cursor=${progress.cursor}.`);
-  else printResult({ ...readResult(job), ...progress }, format);
+export async function wait(name: string | undefined, options: Options & WaitOptions): Promise<void> {
+  await waitAndPrint(await jobIdOf(name, options), options);
 }
 
 export async function events(name: string | undefined, options: Options & { limit: number }): Promise<void> {
@@ -101,14 +94,12 @@ export async function events(name: string | undefined, options: Options & { limi
 }
 
 export async function result(name: string | undefined, options: Options): Promise<void> {
-  const job = await lookAtJob(await jobIdOf(name, options));
-  if (!hasEnded(job)) throw new UserError(`Job ${job.jobId} is still running.`, 'Run "tandem companion wait".');
-  printResult(readResult(job), options.format);
+  printEnded(await lookAtJob(await jobIdOf(name, options)), options.format, 'tandem companion wait');
 }
 
 export async function cancel(name: string | undefined, options: Options): Promise<void> {
-  const { jobId, threadId, outcome } = await cancelJob(await jobIdOf(name, options));
-  printAs(options.format, { jobId, threadId, outcome }, () => `${jobId} ${outcome}`);
+  const brief = ({ jobId, threadId, outcome }: Job): object => ({ jobId, threadId, outcome });
+  await cancelAndPrint(await jobIdOf(name, options), options.format, brief);
 }
 
 export async function init({ cwd, format }: Options): Promise<void> {

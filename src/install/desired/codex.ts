@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { CLAUDE_VARIABLES } from '../../agents/claude/account.ts';
 import { codexVariables } from '../../agents/codex/user-config.ts';
 import type { Choices } from '../../config/choices.ts';
 import { codexPath } from '../../system/home.ts';
@@ -9,9 +10,7 @@ import type { Resource } from '../resource.ts';
 import { renderAsset } from './template.ts';
 
 /** Codex hands its servers little of its environment. These are names only: Codex passes on the values it has. */
-const PASSED_ON = `TANDEM_HOME TANDEM_TURN CODEX_HOME CLAUDE_BIN CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN
-  ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL ANTHROPIC_MODEL CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC
-  CLAUDE_CODE_TMPDIR XDG_RUNTIME_DIR HTTP_PROXY HTTPS_PROXY NO_PROXY NODE_EXTRA_CA_CERTS`.split(/\s+/);
+const PASSED_ON = ['TANDEM_HOME', 'TANDEM_TURN', 'CODEX_HOME', ...CLAUDE_VARIABLES];
 
 /** The server and its skill, in this Codex home and in those that were set up before. */
 export function inCodex({ codexConfigs }: InstallRecord, { patterns }: Choices): Resource[] {

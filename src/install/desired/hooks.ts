@@ -1,4 +1,5 @@
 import { CODEX_TOOLS, CODEX_TURN_TOOLS } from '../../agents/claude/mcp-call.ts';
+import { SHELL_TOOLS } from '../../agents/claude/shell-tools.ts';
 import type { Choices } from '../../config/choices.ts';
 import { namesLauncher } from '../locations.ts';
 import type { HookResource, Resource } from '../resource.ts';
@@ -38,17 +39,15 @@ const onTool = (event: string, matcher: string, command: string): HookResource =
   matcher,
   command,
 });
-const onBash = (event: string, word: string, command: string): HookResource => ({
-  ...onTool(event, 'Bash', command),
-  if: `Bash(*${word}*)`,
-});
+const onShells = (event: string, word: string, command: string): HookResource[] =>
+  SHELL_TOOLS.map((shell) => ({ ...onTool(event, shell, command), if: `${shell}(*${word}*)` }));
 
 export function logHooks({ log, pending }: HookCommands): HookResource[] {
   return [
     // Only the second event sees a call that failed.
     ...['PostToolUse', 'PostToolUseFailure'].flatMap((event) => [
       onTool(event, CODEX_TURN_TOOLS, log),
-      onBash(event, 'codex', log),
+      ...onShells(event, 'codex', log),
     ]),
     { kind: 'hook', event: 'UserPromptSubmit', command: pending },
   ];
@@ -57,13 +56,13 @@ export function logHooks({ log, pending }: HookCommands): HookResource[] {
 export function gateHooks({ gate }: HookCommands): HookResource[] {
   return [
     onTool('PreToolUse', CODEX_TOOLS, gate),
-    onBash('PreToolUse', 'codex', gate),
-    onBash('PreToolUse', 'tandem', gate),
+    ...onShells('PreToolUse', 'codex', gate),
+    ...onShells('PreToolUse', 'tandem', gate),
   ];
 }
 
 /** Permission rules that block Codex even where hooks are switched off. */
-export const DENY_RULES = ['mcp__codex', 'Bash(codex exec:*)'];
+export const DENY_RULES = ['mcp__codex', ...SHELL_TOOLS.map((shell) => `${shell}(codex exec:*)`)];
 
 export function settingsEntries(choices: Choices, commands: HookCommands): Resource[] {
   const { improvementLoop, threads, usageMode, bridgeOnly } = choices;
@@ -76,6 +75,6 @@ export function settingsEntries(choices: Choices, commands: HookCommands): Resou
   }
   if (usageMode === 'none') {
     entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'deny-rule' as const, rule })));
-  } else if (bridgeOnly) entries.push(onBash('PreToolUse', 'codex', commands.gate));
+  } else if (bridgeOnly) entries.push(...onShells('PreToolUse', 'codex', commands.gate));
   return entries;
 }

@@ -16,7 +16,7 @@ import { ROLES } from '../questions.ts';
 import { readStatus } from '../status.ts';
 import { isInstalled } from '../sync.ts';
 import { type Check, fail, type Health, ok, REINSTALL, warn } from './check.ts';
-import { CLAUDE_SETTINGS } from './claude-settings.ts';
+import { CLAUDE_SETTINGS, MANAGED_SETTINGS } from './claude-settings.ts';
 import { INSTALLED_COMMANDS } from './installed-commands.ts';
 import { PREFLIGHT } from './preflight.ts';
 
@@ -93,6 +93,7 @@ export const DOCTOR_CHECKS: Check[] = [
   ...PREFLIGHT,
   { name: 'Config', run: checkConfig },
   { name: 'Set-up', run: checkSetup },
+  MANAGED_SETTINGS,
   ...[CLAUDE_SETTINGS, ...INSTALLED_COMMANDS].map(onceInstalled),
   { name: 'Permissions', run: checkPermissions },
   { name: 'Hook faults', run: checkHookFaults },

@@ -1,12 +1,16 @@
 import type { Agent } from '../../agents/agent.ts';
+import type { Program } from '../../agents/program.ts';
+import { CLAUDE, CODEX, isOlder } from '../../agents/program.ts';
 import { agents } from '../../agents/registry.ts';
 import { type Check, fail, type Health, ok, warn } from './check.ts';
 
 const MIN_NODE = '20.19';
 
-async function checkAgent({ label, probe, installHint, loginHint }: Agent): Promise<Health> {
+async function checkAgent({ label, probe, installHint, loginHint }: Agent, { minVersion }: Program): Promise<Health> {
   const { version, loggedIn } = await probe();
   if (!version) return fail(`${label} does not start.`, installHint);
+  if (isOlder(version, minVersion))
+    return warn(`${version} is older than ${minVersion}, and may not hold a turn to its rights.`, installHint);
   return loggedIn ? ok(`${version}, logged in`) : warn(`${version}, not logged in`, loginHint);
 }
 
@@ -14,9 +18,10 @@ export const PREFLIGHT: Check[] = [
   {
     name: 'Node',
     run: () =>
-      process.versions.node.localeCompare(MIN_NODE, 'en', { numeric: true }) >= 0
+      !isOlder(process.versions.node, MIN_NODE)
         ? ok(process.versions.node)
         : fail(`${process.versions.node} is too old.`, `Install Node ${MIN_NODE} or later.`),
   },
-  ...[agents.claude, agents.codex].map((agent) => ({ name: agent.label, run: () => checkAgent(agent) })),
+  { name: CLAUDE.label, run: () => checkAgent(agents.claude, CLAUDE) },
+  { name: CODEX.label, run: () => checkAgent(agents.codex, CODEX) },
 ];

@@ -18,9 +18,16 @@ const TABLE = ['mcp_servers', 'claude'];
 const NAME = 'MCP server "claude"';
 const REPAIR = 'Nothing was changed; repair it first.';
 
-const configSchema = z.looseObject({ mcp_servers: z.optional(z.looseObject({ claude: z.optional(entrySchema) })) });
+/** Codex takes a variable's name, or a table with the name and its source. */
+const variableSchema = z.union([z.string(), z.looseObject({ name: z.string() })]);
+const codexEntrySchema = z.extend(entrySchema, { env_vars: z.optional(z.array(variableSchema)) });
+type CodexEntry = z.infer<typeof codexEntrySchema>;
 
-function readConfigToml(path: string, text: string): { entry?: ServerEntry; rest: object } {
+const configSchema = z.looseObject({
+  mcp_servers: z.optional(z.looseObject({ claude: z.optional(codexEntrySchema) })),
+});
+
+function readConfigToml(path: string, text: string): { entry?: CodexEntry; rest: object } {
   try {
     const { mcp_servers: { claude: entry, ...servers } = {}, ...rest } = validate(
       configSchema,
@@ -51,16 +58,22 @@ function changesOnlyEntry(path: string, before: string, after: string, isWanted:
   }
 }
 
+/** The user may have changed the timeout, the approvals or the variables, and those changes stay. */
+function updated(found: CodexEntry | undefined, wanted: CodexServerResource['entry']): CodexEntry {
+  const listed = found?.env_vars ?? [];
+  const names = listed.map((variable) => (typeof variable === 'string' ? variable : variable.name));
+  const env_vars = [...listed, ...wanted.env_vars.filter((name) => !names.includes(name))];
+  return { ...wanted, ...found, command: wanted.command, args: wanted.args, env_vars };
+}
+
 function edit(path: string, wanted: CodexServerResource['entry'] | undefined): { change?: PlannedEdit; text?: string } {
   const before = readExactly(path) ?? '';
   const found = readConfigToml(path, before).entry;
   if (found && !isTandemServer(found)) {
     return wanted ? { change: { action: 'keep', detail: `another ${NAME}; rename it to make room` } } : {};
   }
-  // The user may have changed the timeout, the approvals or the variables.
-  const entry = wanted && { ...wanted, ...found, command: wanted.command, args: wanted.args };
-  const isRight = found && wanted && found.command === wanted.command && isDeepStrictEqual(found.args, wanted.args);
-  if (isRight || (!found && !wanted)) return {};
+  const entry = wanted && updated(found, wanted);
+  if (['command', 'args', 'env_vars'].every((key) => isDeepStrictEqual(found?.[key], entry?.[key]))) return {};
   const cleared = found ? withoutTable(before, TABLE) : before;
   const text = entry ? withTable(cleared, TABLE, entry) : cleared;
   if (!changesOnlyEntry(path, before, text, entry !== undefined)) {

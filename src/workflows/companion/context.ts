@@ -21,10 +21,10 @@ export interface StatusLine {
   codexQuota: QuotaReading[];
 }
 
-/** Keeps the context reading in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
+/** Keeps the readings in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
 export async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
   const own = wrap ? execa(wrap, { shell: true, input, reject: false }) : undefined;
-  const { sessionId, usedPercent, tokens } = agents.claude.sessions.parseStatusPayload(input);
+  const { sessionId, usedPercent, tokens } = agents.claude.sessions.readStatusPayload(input);
   if (sessionId && usedPercent !== undefined && tokens !== undefined) {
     const reading = { usedPercent, tokens };
     const isNew = !isDeepStrictEqual(contextReadings.read(sessionId), reading);

@@ -19,14 +19,14 @@ export function openCompanion(place: Place, asked: Settings): Promise<Companion>
     refuseNestedTurn();
     await planTurn(requestFor(place, { ...companion, settings }, { ...named, prompt: '', force: true }));
 
-    // A read-only turn passes over the policy, which would then block the first one that writes.
+    // A read-only turn ignores the policy, so one above the cap would otherwise be refused only at the first write.
     if (asked.policy) agents.claude.settings.choosePermissions?.(asked, 'workspace-write', readConfig().choices);
     if (Object.keys(named).length > 0) refuseWhilePaneLives(place.workspace);
     return updateCompanion(place.workspace, { settings });
   });
 }
 
-/** A turn that is running would go on unseen. */
+/** Changing the thread during a turn would leave that turn running where no command finds it. */
 export async function refuseWhileInUse({ workspace, threadId }: Companion): Promise<void> {
   refuseNestedTurn();
   refuseWhilePaneLives(workspace);

@@ -1,3 +1,5 @@
+// The companion's tasks: the role that comes before them, and the request that each becomes.
+
 import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { startInBackground } from '../../runner/detach.ts';
@@ -19,7 +21,7 @@ const ROLE = `${OPENING}. OpenAI Codex leads the work and sends you tasks throug
 Task:
 `;
 
-/** The transcript decides, so a `/clear` or a compaction counts whoever caused it. */
+/** Read from the transcript, since the user can also clear or compact the session, which drops the role. */
 function knowsRole(threadId: string): boolean {
   const { turns, compactedAt = 0 } = agents.claude.sessions.read(threadId);
   // A prompt that was interrupted before any answer is taken back.
@@ -31,8 +33,6 @@ function knowsRole(threadId: string): boolean {
 export function withRole(task: string, threadId: string | undefined): string {
   return agents.claude.sessions.isCompactCommand(task) || (threadId && knowsRole(threadId)) ? task : ROLE + task;
 }
-
-// The companion's headless turns. Each is a background job of the one runner.
 
 const SKILL = 'claude-companion';
 

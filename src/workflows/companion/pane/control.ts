@@ -107,7 +107,7 @@ export function openPane(place: Place, options: PaneOptions, { isAttended = fals
     }
     const threadId = chosen ?? companion.threadId;
     const request = requestFor(place, { ...companion, threadId }, { ...settings, prompt: '', force: true });
-    // Whatever can be refused is refused before the live pane goes.
+    // Planning comes first, so that a request that is refused does not end the live pane.
     await planTurn(request);
     await shutDown(workspace);
     await refuseWhileInUse(companion);

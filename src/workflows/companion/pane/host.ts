@@ -40,6 +40,7 @@ class Host {
   private task: { signals: Signal[]; stop: AbortController; done: Promise<unknown> } | undefined;
   private compactingSince: number | undefined;
   private transcriptStamp: string | undefined;
+  private readonly leftOut: string[];
 
   constructor(
     private readonly place: Place,
@@ -47,6 +48,7 @@ class Host {
   ) {
     const settings = settingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
     this.pane = { host: thisProcess(), inbox: '', state: 'starting', ...settings };
+    this.leftOut = agents.claude.terminal.outsideInstructions(plan.launch);
   }
 
   save(fields: Partial<Pane>): void {
@@ -88,12 +90,25 @@ class Host {
     );
   }
 
+  /** Claude Code reads its instructions again after `/clear` or a compaction, but its exclusions only at the start. */
+  private refuseNewOutsideInstructions(): void {
+    const added = agents.claude.terminal
+      .outsideInstructions(this.plan.launch)
+      .find((path) => !this.leftOut.includes(path));
+    if (!added) return;
+    throw new UserError(
+      `Since the pane opened, the project's instructions have come to include ${added}, from outside the workspace.`,
+      'Open the pane again with "replace", which leaves that out.',
+    );
+  }
+
   /** Runs a task through the one runner, with the pane as its transport. Returns once the task has a job. */
   async take(message: unknown): Promise<TurnResult> {
     this.refuseUnlessIdle();
     // The task before may still be writing its records.
     await this.task?.done;
     const threadId = this.refuseUnlessIdle();
+    this.refuseNewOutsideInstructions();
     const { workspace } = this.place;
     const { prompt, skill = this.plan.skill, timeoutMs, caller } = checkRequest(message);
     const { sandbox, model, effort, policy } = this.pane;
