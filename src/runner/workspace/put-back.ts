@@ -11,7 +11,7 @@ import { stampOfEntry } from './stamps.ts';
 /** The lease allows one restore at a time, so one name will do, and the next restore knows what a kill has left. */
 const DRAFT = '.tandem-restore-draft';
 
-export interface Plan {
+export interface PutBack {
   /** The checkpoint that holds the content. */
   id: string;
   /** The workspace as it was saved for the undo. */
@@ -45,7 +45,7 @@ function contentsAt(disk: Disk, entry: Entry): Entry[] {
 }
 
 /** What the plan would have to destroy, although it is none of the files that the plan removes or replaces. */
-export function obstaclesTo({ disk, removals, writes }: Plan): Entry[] {
+export function obstaclesTo({ disk, removals, writes }: PutBack): Entry[] {
   const entries = writes.map(({ entry }) => entry);
   const inPlaceOfFolders = foldersOf(entries).filter((folder) => disk.at(folder) && !disk.hasFolder(folder));
   const inPlaceOfFiles = entries.filter((entry) => !disk.file(entry)).flatMap((entry) => contentsAt(disk, entry));
@@ -62,7 +62,7 @@ function refuseLateEdit(disk: Disk, entry: Entry): void {
   throw new UserError(`${toText(entry)} was changed during the restore.`, 'Stop what is writing it.');
 }
 
-function writeFile({ id, disk }: Plan, file: SavedFile, path: Buffer): void {
+function writeFile({ id, disk }: PutBack, file: SavedFile, path: Buffer): void {
   const { entry, mode } = file;
   const draft = onDisk(disk.root, folderOf(entry) + DRAFT);
   try {
@@ -96,7 +96,7 @@ function removeIfEmpty(path: Buffer): void {
 }
 
 /** Each file is wholly old or wholly new at every moment. `removedEarlier` went in a restore that was cut short. */
-export async function putBack(plan: Plan, removedEarlier: Entry[]): Promise<void> {
+export async function putBack(plan: PutBack, removedEarlier: Entry[]): Promise<void> {
   const { disk, removals, writes, folderModes } = plan;
   const { root } = disk;
   for (const entry of removals) {

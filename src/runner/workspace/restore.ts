@@ -7,7 +7,7 @@ import { Disk, hashOf } from './disk.ts';
 import { type Entry, foldersAbove, toText } from './entry.ts';
 import { acquireLease } from './lease.ts';
 import { listVisible } from './listing.ts';
-import { clearRestoreDrafts, obstaclesTo, type Plan, putBack } from './put-back.ts';
+import { clearRestoreDrafts, obstaclesTo, type PutBack, putBack } from './put-back.ts';
 import { Shadow } from './shadow.ts';
 import {
   contentOf,
@@ -71,7 +71,7 @@ function refuse(entries: Entry[], problem: string, next: string): void {
     throw new UserError(`${problem}: ${nameSome(entries.map(toText))}.`, `Nothing was changed. ${next}`);
 }
 
-async function planRestore(id: string, snapshot: Snapshot, isResumed: boolean): Promise<Plan & { left: Entry[] }> {
+async function planRestore(id: string, snapshot: Snapshot, isResumed: boolean): Promise<PutBack & { left: Entry[] }> {
   const disk = new Disk(snapshot.root);
   const ignoredStamps = new Set(snapshot.ignoredStamps);
   const wasIgnored = (entry: Entry): boolean => {
@@ -111,7 +111,7 @@ async function planRestore(id: string, snapshot: Snapshot, isResumed: boolean): 
   return plan;
 }
 
-function saveUndo({ id, disk }: Plan, entries: Entry[], isFirst: boolean): string | undefined {
+function saveUndo({ id, disk }: PutBack, entries: Entry[], isFirst: boolean): string | undefined {
   if (entries.length === 0) return undefined;
   refuseHuge(disk, entries);
   const undo = randomId(6);
@@ -141,7 +141,7 @@ function interrupted(error: unknown, id: string, undo?: string): unknown {
   return new UserError(cause.message, `${cause.hint} The restore stopped part-way: ${choice}`);
 }
 
-function changesOf({ disk, removals, writes }: Plan): FileChange[] {
+function changesOf({ disk, removals, writes }: PutBack): FileChange[] {
   return [
     ...writes.map(({ entry }): FileChange => ({ path: toText(entry), kind: disk.file(entry) ? 'modified' : 'added' })),
     ...removals.map((entry): FileChange => ({ path: toText(entry), kind: 'deleted' })),

@@ -2,7 +2,6 @@ import * as z from 'zod/mini';
 import { DEFAULT_COST_CAP_TOKENS } from '../../config/choices.ts';
 import { readConfig } from '../../config/store.ts';
 import { budgetStore, createBudget } from '../../runner/budget.ts';
-import type { Plan } from '../../runner/workspace/put-back.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Collection } from '../../system/files.ts';
 import { randomId, Store } from '../../system/store.ts';
@@ -67,7 +66,7 @@ function splitPlans(input: string, run: ConsensusRun): HeadPlan[] {
       'Pass each plan whole, or leave it out.',
     );
   }
-  const plans: Plan[] = [];
+  const plans: HeadPlan[] = [];
   for (let index = 0; index < parts.length; index += 2) {
     const [text = '', nonce = ''] = parts.slice(index, index + 2);
     const head = run.heads.find((issued) => issued.nonce === nonce.toLowerCase())?.head;

@@ -1,4 +1,3 @@
-import type { Plan } from '../../runner/workspace/put-back.ts';
 import { UserError } from '../../system/errors.ts';
 import { readWording, type Wording } from '../words.ts';
 
@@ -64,7 +63,7 @@ function linesOf(text: string): string[] {
     .flatMap(splitRunIn);
 }
 
-function readItems({ head, text }: Plan): Item[] {
+function readItems({ head, text }: HeadPlan): Item[] {
   const items: Item[] = [];
   let kind: Kind = 'note';
   let open: Item | undefined;
@@ -102,7 +101,7 @@ function readItems({ head, text }: Plan): Item[] {
 }
 
 /** Each item or paragraph is a topic of its section's kind. A Decision section is one topic. */
-export function readTopics(plan: Plan): Topic[] {
+export function readTopics(plan: HeadPlan): Topic[] {
   const hint = 'Ask that head for a plan of under 400 words, or merge without it.';
   if (plan.text.length > MAX_PLAN_CHARS)
     throw new UserError(`The plan of ${plan.head} is over 20,000 characters.`, hint);
