@@ -1,9 +1,10 @@
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { companionWorld } from '../support/companion.ts';
+import { agents } from '../../src/agents/registry.ts';
+import { companionWorld, LIMIT_RESET, leadOutside, limitHeaders, limitStep } from '../support/companion.ts';
 import { connectBridge } from '../support/mcp-client.ts';
-import { filesUnder, put } from '../support/scratch.ts';
+import { filesUnder, put, readJsonFile } from '../support/scratch.ts';
 import { lacks, locate } from '../support/world.ts';
 
 const ROLE = /You are this project's companion/g;
@@ -154,6 +155,53 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
       screen: expect.stringMatching(/trust/i),
     });
     expect(await refusal('pane', 'send', 'hello')).toContain('dialog');
+  });
+
+  test('it sends no file from outside the workspace', async () => {
+    const parts = await paneWorld({});
+    const { world, claude, companion, refusal, lastSent } = parts;
+    const task = await leadOutside(parts);
+    expect(await companion('pane', 'open', '--cwd=a (1)/b')).toMatchObject({ state: 'idle' });
+    await companion('pane', 'send', task);
+    await companion('pane', 'send', 'Look at @../../doc');
+    expect(lastSent().replaceAll('`', '')).toContain(JSON.stringify(task).slice(1, -1));
+    expect(lastSent()).toContain('INSIDE-import');
+    expect(JSON.stringify(claude.requests).match(/OUTSIDE \S+|"type":"image"/g)).toBeNull();
+
+    symlinkSync(put(join(world.home, 'late.md'), 'OUTSIDE'), join(world.project, '.claude/rules/late.md'));
+    expect(await refusal('pane', 'send', 'more')).toMatch(/late\.md.*replace/s);
+  });
+
+  test('a task has the limits on silence and on starting up', async () => {
+    const { world, companion } = await paneWorld({ silent: [{ delayMs: 60_000 }], next: [{ text: 'fine' }] });
+    const send = async (task) =>
+      JSON.parse((await world.tandem(['companion', 'pane', 'send', task, '--format=json'])).stdout);
+    await companion('pane', 'open');
+    world.configure({ stallTimeoutMs: 2000 });
+    expect(await send('silent')).toMatchObject({ outcome: 'timeout', errorKind: 'stall' });
+    world.configure({});
+    expect(await send('next')).toMatchObject({ content: 'fine' });
+
+    // A frozen Claude Code takes no prompt.
+    const { pid } = readJsonFile(filesUnder(world.tandemPath('run/agents'))[0]);
+    process.kill(pid, 'SIGSTOP');
+    world.configure({ startupTimeoutMs: 2000 });
+    expect(await send('next')).toMatchObject({ outcome: 'timeout', errorKind: 'startup' });
+    process.kill(pid, 'SIGKILL');
+  });
+
+  test("it shows a subscription's quota, and tells which limit a task ran into", async () => {
+    const { world, companion, logIn } = await paneWorld({
+      spent: [limitStep('overage', 'out_of_credits')],
+      hello: [{ text: 'hi', headers: limitHeaders({ status: 'allowed' }) }],
+    });
+    logIn();
+    await companion('pane', 'open');
+    await companion('pane', 'send', 'hello');
+    await expect.poll(() => agents.claude.quota.last()?.windows, POLL).toMatchObject([{ usedPercent: 42 }]);
+    const { stdout } = await world.tandem(['companion', 'pane', 'send', 'spent', '--format=json']);
+    expect(JSON.parse(stdout)).toMatchObject({ errorKind: 'quota', error: expect.stringContaining(LIMIT_RESET) });
+    expect(JSON.parse(stdout).error).toContain('The account is out of credits');
   });
 
   test('a start that fails shows why', async () => {

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { companionWorld } from '../support/companion.ts';
+import { agents } from '../../src/agents/registry.ts';
+import { companionWorld, LIMIT_RESET, leadOutside, limitHeaders, limitStep } from '../support/companion.ts';
 import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { install } from '../support/install.ts';
 import { connectBridge } from '../support/mcp-client.ts';
@@ -62,6 +63,33 @@ describe.each(CODEX_VERSIONS)('led by the real Codex %s', (version) => {
     ]);
     const stored = filesUnder(world.tandemPath()).map((file) => readFileSync(file, 'latin1'));
     expect(stored.join()).not.toMatch(/(first|second)-(task|answer)/);
+  });
+
+  test("Claude Code gets the user's provider, proxy and SSH agent, and works in Codex's folder", async () => {
+    const { world, claude } = await companionWorld();
+    const codex = await addCodex(world, { version });
+    await install(world, '--target=codex');
+    // The server starts somewhere else, so only the call can tell where Codex is.
+    const config = readFileSync(world.codexPath('config.toml'), 'utf8');
+    put(world.codexPath('config.toml'), config.replace('tool_timeout_sec', `cwd = "${world.bin}"\ntool_timeout_sec`));
+    const seen = join(world.root, 'seen');
+    Object.assign(world.env, {
+      CLAUDE_BIN: put(
+        join(world.bin, 'noting'),
+        `#!/bin/sh\necho $no_proxy $SSH_AUTH_SOCK >${seen}\nexec claude "$@"`,
+        { mode: 0o755 },
+      ),
+      CLAUDE_CODE_USE_FOUNDRY: '1',
+      ANTHROPIC_FOUNDRY_BASE_URL: claude.url,
+      ANTHROPIC_FOUNDRY_API_KEY: 'dummy',
+      ANTHROPIC_BASE_URL: `${claude.url}/unused`,
+      no_proxy: '127.0.0.1',
+      SSH_AUTH_SOCK: join(world.root, 'agent'),
+    });
+    const [call] = await lead(codex, callClaude(version, 'claude', { prompt: 'hello' }));
+    expect(call.result.structured_content).toMatchObject({ outcome: 'ok', cwd: world.project });
+    expect(readFileSync(seen, 'utf8')).toBe(`127.0.0.1 ${world.env.SSH_AUTH_SOCK}\n`);
+    expect(world.rows()).toMatchObject([{ account: expect.stringMatching(/^foundry:/) }]);
   });
 
   test('a Codex turn that Tandem started cannot reach Claude Code, even with the mark filtered out', async () => {
@@ -175,6 +203,34 @@ describe('permissions', () => {
     await companion('send', '--cwd=a/b', '--sandbox=workspace-write', 'attempt');
     for (const text of Object.values(files)) expect(lastSent()).toContain(text);
     expect(['above', 'a/b/below'].filter((path) => existsSync(join(world.project, path)))).toEqual(['a/b/below']);
+  });
+
+  test.each([
+    ['--sandbox=read-only'],
+    ['--sandbox=workspace-write', '--policy=strict'],
+    ['--sandbox=workspace-write', '--policy=balanced'],
+  ])('no mention or instruction file sends a file from outside (%s %s)', async (...rights) => {
+    const parts = await companionWorld(({ project }) => [
+      { tool: 'Read', input: { file_path: join(project, 'deep/file') } },
+    ]);
+    const { claude, companion, lastSent } = parts;
+    const task = await leadOutside(parts);
+    const { warnings } = await companion('send', '--cwd=a (1)/b', ...rights, task);
+    expect(JSON.stringify(claude.requests).match(/OUTSIDE \S+/g)).toBeNull();
+    expect(lastSent()).toContain(JSON.stringify(task).slice(1, -1));
+    for (const name of ['top', 'import', 'rule', 'user', 'file']) expect(lastSent()).toContain(`INSIDE-${name}`);
+    expect(warnings.join()).toContain('outside the workspace were not loaded');
+
+    // The same files do get through without Tandem.
+    await claude.ask(task);
+    for (const name of ['whole.md', 'two words.md', 'bold.md']) expect(lastSent()).toContain(`OUTSIDE ${name}`);
+  });
+
+  test('a link to instructions inside the workspace loads', async () => {
+    const { world, companion, lastSent } = await companionWorld();
+    symlinkSync(put(join(world.project, 'AGENTS.md'), 'Indent with zebras.'), join(world.project, 'CLAUDE.md'));
+    expect(await companion('send', 'hello')).toMatchObject({ warnings: [] });
+    expect(lastSent()).toContain('Indent with zebras.');
   });
 
   test('strict allows the listed tools only', async () => {
@@ -308,4 +364,48 @@ test('a lost session, and one that is silently replaced, are failures that keep 
     'silent-new-session',
     'session-not-found',
   ]);
+});
+
+describe('with a subscription login', () => {
+  test('a key is used only once the user has approved it, and then with a warning', async () => {
+    const { world, claude, companion, logIn, setState } = await companionWorld(() => () => ({
+      text: 'hi',
+      headers: limitHeaders({ status: 'allowed' }),
+    }));
+    const usedLogin = () => claude.requests.at(-1).headers['anthropic-beta'].includes('oauth');
+    logIn();
+    expect([(await companion('send', 'hello')).warnings, usedLogin()]).toEqual([[], true]);
+    const quota = [{ windowMinutes: 300, usedPercent: 42, resetsAt: LIMIT_RESET }];
+    expect([world.rows()[0].quota, agents.claude.quota.last().windows]).toEqual([quota, quota]);
+
+    setState();
+    expect((await companion('send', 'hello')).warnings.join()).toContain('billed to the API key');
+    expect(usedLogin()).toBe(false);
+  });
+
+  const refused = (status, type, message) => ({ error: { status, type, message } });
+  test.each([
+    ['quota', `${LIMIT_RESET}.*covers every model`, limitStep('five_hour', 'org_level_disabled')],
+    ['quota', `${LIMIT_RESET}.*Name another model`, limitStep('seven_day_opus')],
+    ['quota', 'account is out of credits', limitStep('overage', 'out_of_credits')],
+    ['quota', 'its spend cap', limitStep('five_hour', 'org_spend_cap_reached')],
+    ['quota', 'account is out of credits', refused(400, 'invalid_request_error', 'Your credit balance is too low')],
+    [
+      'quota',
+      'its spend cap',
+      refused(400, 'invalid_request_error', 'You have reached your specified API usage limits.'),
+    ],
+    ['rate_limit', 'passes by itself', refused(429, 'rate_limit_error', 'see /login for your usage limit')],
+    ['auth', 'claude auth login', refused(401, 'authentication_error', 'expired after a usage limit')],
+    [
+      'context-overflow',
+      'Compact',
+      refused(400, 'invalid_request_error', 'prompt is too long: 2000000 tokens > 1000000 maximum'),
+    ],
+  ])('%s has the next step "%s"', async (errorKind, nextStep, step) => {
+    const { world, logIn } = await companionWorld(() => () => step);
+    logIn();
+    const { stdout } = await world.tandem(['companion', 'send', 'hello', '--format=json']);
+    expect(JSON.parse(stdout)).toMatchObject({ errorKind, error: expect.stringMatching(new RegExp(nextStep, 's')) });
+  });
 });

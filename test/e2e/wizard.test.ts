@@ -36,7 +36,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
       /ok +Node.*Recommended set-up.*settings\.json: 5 hooks.*Apply.*Edit.*Cancel/s,
     );
     await terminal.waitFor('exit 0');
-    expect(settingsOf(world).hooks.PostToolUse).toHaveLength(2);
+    expect(settingsOf(world).hooks.PostToolUse).toHaveLength(3);
   });
 
   test("reconfigure preselects the earlier answers, and offers the real Codex's models", async () => {

@@ -113,3 +113,22 @@ test('the full command line gives the same answer', async () => {
     permissionDecision: 'deny',
   });
 });
+
+test.each([
+  ['codex exec hi', true],
+  ['& "C:\\Program Files\\nodejs\\codex.cmd" exec hi', true],
+  ['C:\\tools\\codex.exe exec hi', true],
+  ['$answer = codex `\r\n  exec hi', true],
+  ["@'\nit's long\n'@ | codex exec -", true],
+  ['if (Test-Path a) { codex exec "say `"hi`"" }', true],
+  ['cd C:\\code\\; cmd /c codex exec hi', true],
+  ['pwsh -NoProfile -Command "codex exec hi"', true],
+  ["Start-Process codex -ArgumentList 'exec'", true],
+  ['.\\tandem.cmd run hi', true],
+  ['Select-String codex .\\notes.txt # codex exec', false],
+  ["Write-Output 'it''s (codex exec)'", false],
+  ['& codex --version', false],
+])('mode none, for PowerShell %j, denies: %s', async (command, isDenied) => {
+  const payload = { ...bash(command), tool_name: 'PowerShell' };
+  expect((await refusal(worldWith({ usageMode: 'none' }), payload))?.includes('"none"') ?? false).toBe(isDenied);
+});

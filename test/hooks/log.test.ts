@@ -158,3 +158,10 @@ test('a shell command past the limit is not parsed, and doctor is told why', asy
   await feed(world, { ...hookPayload('PostToolUse.bash'), tool_input: { command: 'codex exec go;'.repeat(40_000) } });
   expect([world.rows(), readHookFaults()]).toMatchObject([[], [{ message: expect.stringContaining('500,000') }]]);
 });
+
+test('a turn that the PowerShell tool ran is logged', async () => {
+  const world = createWorld();
+  const tool_input = { command: "& 'C:\\tools\\codex.cmd' exec --json `\n 'review it'" };
+  await feed(world, { ...hookPayload('PostToolUse.bash'), tool_name: 'PowerShell', tool_input });
+  expect(world.rows()).toMatchObject([{ threadId: SHELL_THREAD, outcome: 'ok', promptChars: 9 }]);
+});

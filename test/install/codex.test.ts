@@ -90,3 +90,23 @@ test('taking a table out undoes adding it, whatever stands before and after', ()
   });
   fc.assert(property, { seed: 7, numRuns: 300 });
 });
+
+test("an older entry gains the new variables, and keeps the user's own", async () => {
+  const world = createWorld();
+  await install(world, '--target=codex');
+  const path = world.codexPath('config.toml');
+  const older = 'env_vars = ["MINE", { name = "HTTP_PROXY", source = "local" }]';
+  put(
+    path,
+    textOf(path)
+      .replace(/env_vars = .*/, older)
+      .replace('1800', '99'),
+  );
+  await install(world);
+  const { env_vars: names, ...rest } = serverIn(path) as { env_vars: unknown[] };
+  expect(names.slice(0, 2)).toEqual(['MINE', { name: 'HTTP_PROXY', source: 'local' }]);
+  expect(names).toEqual(expect.arrayContaining(['CLAUDE_CODE_USE_BEDROCK', 'https_proxy', 'SSH_AUTH_SOCK']));
+  expect(names).not.toContain('HTTP_PROXY');
+  expect(rest).toMatchObject({ tool_timeout_sec: 99 });
+  expect((await world.json(['install', '--yes'])).steps).toEqual([]);
+});

@@ -38,7 +38,7 @@ test('commands that are registered but do not start fail', async () => {
 });
 
 test.each([
-  [(settings) => ({ ...settings, hooks: {} }), 'Set-up', '5 parts missing'],
+  [(settings) => ({ ...settings, hooks: {} }), 'Set-up', '7 parts missing'],
   [
     (settings) => ({ hooks: { ...settings.hooks, PreToolUse: [{ matcher: 'Bash' }] } }),
     'Claude settings',
@@ -77,6 +77,16 @@ test("a project's own server that hides Tandem's is named", async () => {
   const state = join(world.home, '.claude.json');
   put(state, { ...readJsonFile(state), projects: { [world.project]: { mcpServers: { codex: { command: 'mine' } } } } });
   expect((await examine(world)).faults).toEqual({ 'MCP server': expect.stringContaining(world.project) });
+});
+
+test('an agent that is too old is named', async () => {
+  const world = await installedWorld();
+  put(join(world.bin, 'claude'), '#!/bin/sh\necho "2.1.99 (Claude Code)"');
+  put(join(world.bin, 'codex'), '#!/bin/sh\necho codex-cli 0.98.0');
+  expect((await examine(world)).faults).toMatchObject({
+    'Claude Code': expect.stringContaining('2.1.99 is older than 2.1.358'),
+    Codex: expect.stringContaining('0.98.0 is older than 0.132.0'),
+  });
 });
 
 test('before an install it says what is missing', async () => {

@@ -276,7 +276,7 @@ describe('choices', () => {
     await world.ok(['config', 'set', 'bridgeOnly', 'true']);
     expect(userFiles(world)).toEqual({});
     await install(world);
-    expect(settingsOf(world).hooks.PreToolUse).toHaveLength(1);
+    expect(settingsOf(world).hooks.PreToolUse.map(({ matcher }) => matcher)).toEqual(['Bash', 'PowerShell']);
     await world.ok(['config', 'set', 'usageMode', 'none']);
     expect(settingsOf(world).permissions.deny).toContain('mcp__codex');
     await world.ok(['config', 'set', 'improvementLoop', 'periodic']);
@@ -322,7 +322,9 @@ describe('uninstall', () => {
     await install(world, '--usage-mode=none');
     rmSync(world.tandemPath('install.json'));
     expect(await world.ok(['uninstall'])).toMatch(/keep .*deny rule mcp__codex, which blocks Codex/);
-    expect(settingsOf(world)).toEqual({ permissions: { deny: ['mcp__codex', 'Bash(codex exec:*)'] } });
+    expect(settingsOf(world)).toEqual({
+      permissions: { deny: ['mcp__codex', 'Bash(codex exec:*)', 'PowerShell(codex exec:*)'] },
+    });
   });
 
   test("--purge spares what is not Tandem's in a shared folder", async () => {

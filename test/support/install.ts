@@ -32,5 +32,5 @@ export const codexListing = (models) => {
     visibility: 'list',
     supported_reasoning_levels: efforts.map((effort) => ({ effort })),
   }));
-  return `#!/bin/sh\n[ "$1" = debug ] && echo '${JSON.stringify({ models: catalog })}' || echo codex-cli 1.2.3\n`;
+  return `#!/bin/sh\n[ "$1" = debug ] && echo '${JSON.stringify({ models: catalog })}' || echo codex-cli 9.9.9\n`;
 };

@@ -1,10 +1,11 @@
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { ruleOn } from '../../src/agents/claude/guard.ts';
 import { asTask } from '../../src/agents/claude/headless.ts';
 import { streamReader } from '../../src/agents/claude/stream.ts';
+import { agents } from '../../src/agents/registry.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -157,6 +158,23 @@ describe('the status line', () => {
     );
     const kept = filesUnder(world.tandemPath()).map((file) => JSON.parse(readFileSync(file, 'utf8')));
     expect(kept).toEqual([{ usedPercent: 31, tokens: 122_000 }]);
+  });
+
+  test("it keeps Claude's quota for its provider, and an idle session's older figures do not replace it", async () => {
+    const world = createWorld();
+    const resets_at = Math.floor(Date.now() / 1000) + 3600;
+    const show = (used_percentage, transcript_path?) => {
+      const rate_limits = { five_hour: { used_percentage, resets_at }, seven_day: { used_percentage, resets_at: 1 } };
+      return world.ok(['statusline'], { input: JSON.stringify({ rate_limits, transcript_path }) });
+    };
+    const idle = put(join(world.root, 'idle.jsonl'), '');
+    utimesSync(idle, resets_at - 7200, resets_at - 7200);
+    await show(40);
+    await show(10, idle);
+    expect(agents.claude.quota.last().windows).toMatchObject([{ windowMinutes: 300, usedPercent: 40 }]);
+    expect(await world.ok(['quota'])).toMatch(/Claude.*40%/s);
+    put(world.claudePath('settings.json'), { env: { CLAUDE_CODE_USE_BEDROCK: '1' } });
+    expect([agents.claude.quota.account().split(':')[0], agents.claude.quota.last()]).toEqual(['bedrock', undefined]);
   });
 
   test("it waits for a slow line of the user's", async () => {

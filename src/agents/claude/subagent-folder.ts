@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import {
   ageOf,
+  collect,
   ifExists,
   isInside,
   listFilesUnder,
@@ -49,13 +50,15 @@ function isolatedIn(session: string): Isolated[] {
 /** A session that was resumed from elsewhere stays filed under its first folder, so every project is looked at. */
 function isolatedNear(root: string): Isolated[] {
   const foldersIn = (parent: string): string[] =>
-    (ifExists(() => readdirSync(parent, { withFileTypes: true })) ?? []).flatMap((entry) =>
+    readdirSync(parent, { withFileTypes: true }).flatMap((entry) =>
       entry.isDirectory() ? join(parent, entry.name) : [],
     );
-  return foldersIn(claudePath('projects'))
-    .flatMap(foldersIn)
-    .flatMap(isolatedIn)
-    .filter(({ session, worktree }) => isInside(session, projectFolder(root)) || isInside(worktree, root));
+  // A folder that cannot be read must not stop every call.
+  const each = <T>(paths: string[], read: (path: string) => T[]): T[] => collect(paths, read).items.flat();
+  const sessions = each(each([claudePath('projects')], foldersIn), foldersIn);
+  return each(sessions, isolatedIn).filter(
+    ({ session, worktree }) => isInside(session, projectFolder(root)) || isInside(worktree, root),
+  );
 }
 
 function callIn(transcript: string, toolUseId: string): z.infer<typeof callSchema> | undefined {
@@ -65,25 +68,26 @@ function callIn(transcript: string, toolUseId: string): z.infer<typeof callSchem
   return lines.flatMap((line) => (line.includes(mark) && parseJsonAs(callSchema, line)) || [])[0];
 }
 
+/** Every transcript that a call from this folder can be in. */
+function transcriptsNear(root: string, isolated: Isolated[]): string[] {
+  const filed = listFolder(projectFolder(root)).map((name) => join(projectFolder(root), name.replace(/\.jsonl$/, '')));
+  const sessions = [...isolated.map(({ session }) => session), ...filed.filter((path) => isRecent(`${path}.jsonl`))];
+  return [...new Set(sessions)]
+    .flatMap((session) => [`${session}.jsonl`, ...listFilesUnder(join(session, 'subagents'))])
+    .filter((path) => path.endsWith('.jsonl') && isRecent(path));
+}
+
 /** The worktree of the isolated subagent that made this call, if one did. `root` is the session's own folder. */
 export async function subagentFolder(toolUseId: string, root: string): Promise<string | undefined> {
   const isolated = isolatedNear(root);
-  if (isolated.length === 0) return undefined;
-  const sessions = [...new Set(isolated.map(({ session }) => session))];
-  const searchedAt = new Map<string, string | undefined>();
-  for (const end = steadyNow() + FLUSH_MS; steadyNow() < end; await sleep(15)) {
-    const nearby = listFolder(projectFolder(root)).map((name) =>
-      join(projectFolder(root), name.replace(/\.jsonl$/, '')),
-    );
-    const transcripts = [...new Set([...sessions, ...nearby])]
-      .filter((session) => sessions.includes(session) || isRecent(`${session}.jsonl`))
-      .flatMap((session) => [`${session}.jsonl`, ...listFilesUnder(join(session, 'subagents'))]);
-    for (const transcript of transcripts.filter((path) => path.endsWith('.jsonl') && isRecent(path))) {
+  const searched = new Map<string, string | undefined>();
+  for (const end = steadyNow() + FLUSH_MS; isolated.length > 0 && steadyNow() < end; await sleep(15)) {
+    for (const transcript of transcriptsNear(root, isolated)) {
       const stamp = stampOfFile(transcript);
-      const call = stamp === searchedAt.get(transcript) ? undefined : callIn(transcript, toolUseId);
-      searchedAt.set(transcript, stamp);
+      const call = stamp === searched.get(transcript) ? undefined : callIn(transcript, toolUseId);
+      searched.set(transcript, stamp);
       if (!call) continue;
-      // A shell's `cd` moves `cwd`, so it may only pick among the worktrees that Claude Code made.
+      // A subagent's own subagents share its worktree. A shell's `cd` can move `cwd`, so it only picks among those.
       const inherited = call.agentId ? isolated.find(({ worktree }) => isInside(call.cwd, worktree)) : undefined;
       return (isolated.find((agent) => agent.transcript === transcript) ?? inherited)?.worktree;
     }
