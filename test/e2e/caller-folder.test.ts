@@ -91,6 +91,11 @@ test.skipIf(lacks('tmux'))('a turn follows /cd', async () => {
     await shows(answer);
   }
   await expect.poll(folders, { timeout: 30_000 }).toEqual([other]);
+  // Claude Code writes to its home as it exits, which must be over before the home is removed.
+  await tmux('send-keys', '/exit', 'Enter');
+  await expect
+    .poll(() => tmux('send-keys', 'Enter', ';', 'list-sessions'), { timeout: 30_000, interval: 300 })
+    .toBe('');
 });
 
 test('reviews that are issued together run together', async () => {

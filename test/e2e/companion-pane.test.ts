@@ -163,8 +163,9 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
     const task = await leadOutside(parts);
     expect(await companion('pane', 'open', '--cwd=a (1)/b')).toMatchObject({ state: 'idle' });
     await companion('pane', 'send', task);
+    await companion('pane', 'send', `"${join(world.home, 'private', 'shot.png')}"`);
     await companion('pane', 'send', 'Look at @../../doc');
-    expect(lastSent().replaceAll('`', '')).toContain(JSON.stringify(task).slice(1, -1));
+    expect(lastSent()).toContain(JSON.stringify(task).slice(1, -1));
     expect(lastSent()).toContain('INSIDE-import');
     expect(JSON.stringify(claude.requests).match(/OUTSIDE \S+|"type":"image"/g)).toBeNull();
 
@@ -191,15 +192,18 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
   });
 
   test("it shows a subscription's quota, and tells which limit a task ran into", async () => {
-    const { world, companion, logIn } = await paneWorld({
-      spent: [limitStep('overage', 'out_of_credits')],
-      hello: [{ text: 'hi', headers: limitHeaders({ status: 'allowed' }) }],
-    });
+    const { world, companion, logIn } = await paneWorld(
+      () =>
+        ({ messages }) =>
+          JSON.stringify(messages).includes('use it all up')
+            ? limitStep('overage', 'out_of_credits')
+            : { text: 'hi', headers: limitHeaders({ status: 'allowed' }) },
+    );
     logIn();
     await companion('pane', 'open');
     await companion('pane', 'send', 'hello');
     await expect.poll(() => agents.claude.quota.last()?.windows, POLL).toMatchObject([{ usedPercent: 42 }]);
-    const { stdout } = await world.tandem(['companion', 'pane', 'send', 'spent', '--format=json']);
+    const { stdout } = await world.tandem(['companion', 'pane', 'send', 'use it all up', '--format=json']);
     expect(JSON.parse(stdout)).toMatchObject({ errorKind: 'quota', error: expect.stringContaining(LIMIT_RESET) });
     expect(JSON.parse(stdout).error).toContain('The account is out of credits');
   });

@@ -56,7 +56,7 @@ describe("the user's settings", () => {
     await install(world);
     expect(lstatSync(world.claudePath('settings.json')).isSymbolicLink()).toBe(true);
     expect(statSync(target).mode & 0o777).toBe(0o664);
-    expect(readJsonFile(target).hooks.PostToolUse).toMatchObject([OWN_HOOK, {}, {}]);
+    expect(readJsonFile(target).hooks.PostToolUse).toMatchObject([OWN_HOOK, {}, {}, {}]);
   });
 
   test.each(['{"model":"opus",}', '// note\n{}', '[]', '{"hooks":{"PostToolUse":{}}}'])(

@@ -39,8 +39,8 @@ async function enter({ paste, press }: Terminal, prompt: string): Promise<void> 
   // An interrupted prompt returns to the input box, and would become part of this one.
   await press(CLEAR_INPUT);
   const text = asTask(visible(prompt))
-    // Claude Code attaches the image at a pasted path, wherever it lies, and takes the path out of the text.
-    .replace(/\S+\.(png|jpe?g|gif|webp)['"\\]*(?=\s|$)/gi, '`$&`')
+    // When a paste holds only paths of images, Claude Code attaches them, wherever they lie.
+    .replace(/\S+\.(png|jpe?g|gif|webp)['"\\]*(?=\s*$)/i, '`$&`')
     // Enter after a backslash would only break the line, and after `@name` it would complete the name.
     .replace(/(\\|@\S*)$/, '$1 ');
   // A long paste is folded into a placeholder, which would hide the command.

@@ -62,7 +62,7 @@ export function keepQuota(quota: LastQuota): void {
   const id = recordId();
   const keptAt = lastReadings.read(id)?.readAt ?? 0;
   // A reading from the future was taken before the clock was set back.
-  if (quota.readAt > keptAt || keptAt > Date.now()) tryWriting(() => lastReadings.write(id, quota));
+  if (quota.readAt >= keptAt || keptAt > Date.now()) tryWriting(() => lastReadings.write(id, quota));
 }
 
 export function lastQuota(since = 0): LastQuota | undefined {

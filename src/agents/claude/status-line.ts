@@ -1,5 +1,6 @@
+import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { ageOf, readText } from '../../system/files.ts';
+import { ifExists, readText } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
@@ -18,7 +19,7 @@ export function readStatusPayload(text: string): { sessionId?: string; usedPerce
   const payload = parseJsonAs(payloadSchema, text) ?? {};
   const { session_id: sessionId, context_window: context, rate_limits: limits, transcript_path: transcript } = payload;
   // An idle session repeats the figures of its last response, which is about as old as its transcript.
-  const readAt = Math.round(Date.now() - (transcript ? ageOf(transcript) : 0));
+  const readAt = Math.floor((transcript && ifExists(() => statSync(transcript).mtimeMs)) || Date.now());
   const windows = toReadings((name) => ({
     usedPercent: limits?.[name]?.used_percentage,
     resetsAt: limits?.[name]?.resets_at,
