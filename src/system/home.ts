@@ -79,7 +79,8 @@ export function codexPath(...parts: string[]): string {
 
 function hasExpired(place: HomeEntry, name: string): boolean {
   const { forMs, only, withProcess }: Keeping = PLACES[place];
-  if (withProcess) return isLeftBehind(tandemPath(place, name), name.replace(/\.json$/, ''));
+  // A name with a leading dot is the draft of a write, which may be under way.
+  if (withProcess) return !name.startsWith('.') && isLeftBehind(tandemPath(place, name), name.replace(/\.json$/, ''));
   return forMs !== undefined && (only?.test(name) ?? true) && ageOf(tandemPath(place, name)) > forMs;
 }
 

@@ -39,9 +39,11 @@ export function signalGroup(pid: number, signal: 'SIGINT' | 'SIGKILL'): void {
 }
 
 /** Ends the group if this process dies with no chance to: the shell's `read` returns when our end of the pipe closes. */
-function guard(pid: number): () => void {
+function guard(pid: number, endsWithInput: boolean): () => void {
   if (!hasGroups) return () => {};
-  const script = `read line; kill -INT -${pid} && sleep ${GRACE_SECONDS} && kill -KILL -${pid}`;
+  // Our death also closes an open standard input. A signal would cut short the orderly end that this begins.
+  const patience = endsWithInput ? `sleep ${GRACE_SECONDS}; ` : '';
+  const script = `read line; ${patience}kill -INT -${pid} && sleep ${GRACE_SECONDS} && kill -KILL -${pid}`;
   const watchdog = spawn('/bin/sh', ['-c', script], { detached: true, stdio: ['pipe', 'ignore', 'ignore'], cwd: '/' });
   return () => watchdog.kill('SIGKILL');
 }
@@ -60,7 +62,7 @@ export async function startGroup(invocation: Invocation, onLine: (line: string) 
   // The program's exit says more than a broken pipe does.
   child.stdin.on('error', () => {});
   if (input !== undefined) child.stdin.end(input);
-  const dismissGuard = guard(pid);
+  const dismissGuard = guard(pid, input === undefined);
 
   let stderr = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => {

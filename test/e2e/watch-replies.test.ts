@@ -43,7 +43,7 @@ test.each(CODEX_VERSIONS)("on Codex %s the check and the replies keep the thread
 
 test('a read-only thread has a read-only check, and a fallback is one event', async () => {
   const world = watchWorld();
-  const codex = await addCodex(world, { script: [{ error: 'usage_limit' }, { text: 'second try' }] });
+  const codex = await addCodex(world, { script: [{ error: 'usage_limit_model' }, { text: 'second try' }] });
   const watchId = await world.supervise('--check=touch inside', 'task');
   expect(await world.json(['watch', 'handle', await world.wait(watchId)])).toMatchObject({
     event: { kind: 'ended', check: { exitCode: 1 } },
