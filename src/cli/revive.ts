@@ -3,9 +3,10 @@ import { describeError } from '../system/errors.ts';
 import { reviveWatcher } from '../workflows/supervise/service.ts';
 import { printNotice } from './output.ts';
 
-/** Every command restarts a dead watcher, but for those that report on it or end it. */
+/** Every command restarts a dead watcher, except those that report on it or end it, and the hook that must not print. */
 export function reviveFor([command, action]: string[]): void {
-  if (command === 'doctor' || command === 'uninstall' || (command === 'watch' && action === 'service')) return;
+  if (command === 'doctor' || command === 'uninstall') return;
+  if (command === 'watch' && (action === 'service' || action === 'listen')) return;
   try {
     if (!isNested()) reviveWatcher();
   } catch (error) {

@@ -11,6 +11,7 @@ import { terminationSignal } from '../system/process.ts';
 import { readStdin } from '../system/stdin.ts';
 import { delegate } from '../workflows/delegate.ts';
 import { withReview } from '../workflows/review/request.ts';
+import { awaitJob, noteResultFetched } from '../workflows/supervise/awaited-jobs.ts';
 import { type Format, print, printJson, printNotice } from './output.ts';
 import type { TurnOptions } from './turn-options.ts';
 
@@ -57,6 +58,7 @@ export async function runAndPrint(request: TurnRequest, options: TurnOptions): P
     ? await startInBackground(request)
     : await delegate(request, { signal: terminationSignal(), onEvent, onJob });
   if (result.outcome === 'unknown') await onJob(result);
+  await (result.outcome === 'unknown' ? awaitJob : noteResultFetched)(result.jobId);
   printResult(result, options.format, shown);
   return result;
 }

@@ -224,6 +224,10 @@ export const SETTINGS = {
     sparesFirstTurns: true,
     trial: {},
   },
+  watcherAutostart: {
+    schema: flag(false),
+    help: 'Starts [the watcher](supervision.md#starting-at-login) at login',
+  },
   writableRoots: {
     schema: or(z.array(z.string().check(z.refine(isAbsolute, 'expected an absolute path'))), []),
     help: 'Folders outside the project in which a model may ask for a write turn',

@@ -28,6 +28,8 @@ const recordSchema = z.looseObject({
   /** The hash of each file as Tandem wrote it, by path. */
   files: z._default(z.record(z.string(), z.string()), () => ({})),
   createdFolders: strings,
+  /** The path variables that were set when autostart was switched on, which a login would lack. */
+  loginVariables: z.optional(z.record(z.string(), z.string())),
   /** Each config.toml of Codex's that has Tandem's server, and whether Tandem made the file. */
   codexConfigs: z._default(z.record(z.string(), z.object({ wasCreated: z.boolean() })), () => ({})),
   editedJson: z._default(z.record(z.string(), editedJsonSchema), () => ({})),

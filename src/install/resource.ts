@@ -15,6 +15,8 @@ export interface HookResource {
   /** A permission rule. Claude Code starts no process for a call that does not match it. */
   if?: string;
   command: string;
+  /** It runs in the background, and can wake the model. */
+  wakes?: boolean;
 }
 
 export interface ServerResource {

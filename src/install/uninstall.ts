@@ -4,6 +4,7 @@ import { readConfig } from '../config/store.ts';
 import { listFolder } from '../system/files.ts';
 import { purgeHome, sweep, tandemPath } from '../system/home.ts';
 import { removePath } from '../system/write.ts';
+import { endListeners } from '../workflows/supervise/listen.ts';
 import { stopWatcher, watcherStatus } from '../workflows/supervise/service.ts';
 import { currentProfile } from './locations.ts';
 import { applySetup, planSetup } from './plan.ts';
@@ -32,6 +33,7 @@ function removeWorkspaceCopies(dryRun: boolean): SetupStep[] {
 /** Comes first, since the watcher runs from the files that are about to go. */
 async function endWatcher(dryRun: boolean): Promise<SetupStep[]> {
   const { pid } = watcherStatus();
+  if (!dryRun) endListeners();
   if (!dryRun) await stopWatcher();
   return pid === undefined ? [] : [{ action: 'remove', path: `process ${pid}`, detail: 'the watcher' }];
 }

@@ -6,6 +6,7 @@ import { hasEnded } from '../runner/job.ts';
 import { readResult } from '../runner/result.ts';
 import { truncate } from '../system/text.ts';
 import { SECOND_MS } from '../system/time.ts';
+import { noteResultFetched } from '../workflows/supervise/awaited-jobs.ts';
 import { type ReplyOptions, toReply } from './reply.ts';
 import type { CallContext, Reply } from './tool.ts';
 import { described } from './tool.ts';
@@ -46,6 +47,7 @@ export async function waitCall(
     context.progress(line);
   };
   const job = await waitForJob(jobId, { waitMs, cursor, signal: context.signal, onActivity });
+  if (hasEnded(job) && !context.signal.aborted) await noteResultFetched(job.jobId);
   const reply = toReply(readResult(job), options);
   const events = options.offset ? [] : seen.slice(-MAX_EVENTS);
   const progress = {
@@ -60,6 +62,7 @@ export async function waitCall(
 
 export async function cancelCall(jobId: string): Promise<Reply> {
   const job = await cancelJob(jobId);
+  await noteResultFetched(job.jobId);
   return {
     data: {
       jobId: job.jobId,

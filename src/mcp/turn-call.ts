@@ -9,6 +9,7 @@ import { oneLine, truncate } from '../system/text.ts';
 import { MINUTE_MS } from '../system/time.ts';
 import type { DelegateOptions } from '../workflows/delegate.ts';
 import { delegate } from '../workflows/delegate.ts';
+import { awaitJob, noteResultFetched } from '../workflows/supervise/awaited-jobs.ts';
 import { type CallContext, described } from './tool.ts';
 
 const { skill, model, effort, cwd, timeoutMs, requestId, force, budget } = turnArguments;
@@ -77,6 +78,7 @@ export async function runTurnCall(call: TurnCall, context: CallContext): Promise
     return toResult(await cancelJob(result.jobId));
   }
   if (result.outcome === 'unknown') onJob(result);
+  await (result.outcome === 'unknown' ? awaitJob : noteResultFetched)(result.jobId);
   const warning = await pane;
   return warning ? { ...result, warnings: [...result.warnings, warning] } : result;
 }

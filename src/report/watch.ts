@@ -1,8 +1,8 @@
 import { renderTable } from '../system/table.ts';
 import { count } from '../system/text.ts';
 import { timeAgo } from '../system/time.ts';
-import type { Delivery } from '../workflows/supervise/delivery.ts';
 import type { Briefing } from '../workflows/supervise/handle.ts';
+import type { Delivery } from '../workflows/supervise/reply.ts';
 import type { WatcherStatus } from '../workflows/supervise/service.ts';
 import type { EventView, WatchView } from '../workflows/supervise/watch.ts';
 

@@ -49,6 +49,8 @@ export const PLACES = {
   // A background task dies with its session, and then no notification comes.
   'run/pending': { forMs: DAY_MS },
   'run/cancel': { forMs: DAY_MS },
+  'run/awaited': { forMs: 2 * WEEK_MS },
+  'run/listeners': { forMs: 3 * WEEK_MS },
   'run/holds': { forMs: DAY_MS },
   'run/inboxes': { withProcess: true },
   'run/agents': { withProcess: true },

@@ -1,5 +1,5 @@
 // Tasks, replies and checks with the real Codex, whose model is scripted.
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { jobStore } from '../../src/runner/job.ts';
@@ -8,6 +8,7 @@ import { listActiveIds, watchStore } from '../../src/workflows/supervise/store.t
 import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { filesUnder, put } from '../support/scratch.ts';
+import { HELD_COMMAND } from '../support/supervisor.ts';
 import { until, watchWorld } from '../support/watch.ts';
 import { lacks } from '../support/world.ts';
 
@@ -119,6 +120,47 @@ test('a question is an event while the turn runs; replies queue in order, or int
     ...Array(4).fill('ended'),
   ]);
   expect(await states(world, watchId)).toEqual(['failed', ...Array(4).fill('answered')]);
+});
+
+test.each(CODEX_VERSIONS)('on Codex %s a reply steers the running turn once, or follows its end', async (version) => {
+  const world = watchWorld();
+  const codex = await addCodex(world, { version, script: [HELD_COMMAND] });
+  const watchId = await world.supervise('task');
+  await until(() => codex.requests.length === 1);
+  const bridge = await connectBridge(world);
+  const call = { action: 'reply', id: watchId, text: 'secret: go left', steer: true, requestId: 's1' };
+  expect(await bridge.error('codex-watch', { ...call, interrupt: true })).toContain('cannot both');
+  await Promise.all([1, 2].map(() => bridge.call('codex-watch', call)));
+  put(join(world.project, 'go'), '');
+  await world.event(watchId, 1);
+  expect(await bridge.call('codex-watch', call)).toMatchObject({ state: 'handed-over' });
+  expect(promptsOf(codex)).toEqual(['task', call.text]);
+  expect(JSON.stringify(codex.requests[1].body.input).match(/go left/g)).toHaveLength(1);
+  expect(world.rows()).toHaveLength(1);
+
+  await reply(world, watchId, 'secret: too late', '--steer');
+  await world.event(watchId, 2);
+  expect(promptsOf(codex).slice(2)).toEqual(['secret: too late']);
+  expect(await states(world, watchId)).toEqual(['answered', 'handed-over', 'answered']);
+  expect(world.everythingStored()).not.toContain('secret');
+});
+
+test.each([
+  ['has more rights than the watch', ['--sandbox=workspace-write'], () => {}],
+  ['takes no more messages', [], (job) => rmSync(job.inbox)],
+])('a steering reply is an ordinary one when the running turn %s', async (_, flags, prepare) => {
+  const world = watchWorld();
+  const codex = await addCodex(world, { script: [{}, HELD_COMMAND] });
+  const watchId = await world.supervise('task');
+  const { threadId } = await world.event(watchId, 1);
+  const { jobId } = await world.json(['run', '--background', '--thread', threadId, ...flags, 'other']);
+  await until(() => codex.requests.length === 2);
+  prepare(jobStore.read(jobId));
+  expect((await reply(world, watchId, 'go left', '--steer')).state).toBe('queued');
+  put(join(world.project, 'go'), '');
+  await world.event(watchId, 3);
+  expect(promptsOf(codex)).toEqual(['task', 'other', 'other', 'go left']);
+  expect(world.rows().at(-1).sandbox).toBe('read-only');
 });
 
 test("a turn whose process is killed is a failed event, and the thread's next reply runs", async () => {

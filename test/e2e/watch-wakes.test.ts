@@ -1,5 +1,5 @@
 // Waking the real Claude Code and the real Codex as supervisors. Their models are scripted.
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -8,33 +8,20 @@ import { acquireLock } from '../../src/system/lock.ts';
 import { wakeRequestId } from '../../src/workflows/supervise/dispatch.ts';
 import { addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { put } from '../support/scratch.ts';
+import {
+  EVENT_ID,
+  expectCompleted,
+  followUp,
+  HELD_COMMAND,
+  lastCall,
+  newsIn,
+  THREE_TURNS,
+  WAKE,
+  WRITING,
+} from '../support/supervisor.ts';
 import { until, watchWorld } from '../support/watch.ts';
 
 const SESSION = '5e551040-0000-4000-8000-000000000001';
-const EVENT_ID = /w[0-9a-f]{12}-\d+/g;
-const WAKE = /Tandem: event w[0-9a-f]{12}-\d+/g;
-/** Codex needs two follow-ups to get there. */
-const THREE_TURNS = [
-  { text: 'secret: a start' },
-  { text: 'secret: nearly' },
-  { shell: 'touch done' },
-  { text: 'finished' },
-];
-const WRITING = ['--sandbox=workspace-write', '--check=test -f done'];
-
-const blocksOf = ({ content }) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
-const lastCall = ({ messages }) => messages.flatMap(blocksOf).findLast(({ type }) => type === 'tool_use');
-/** What has come in since the model last spoke. */
-const newsIn = ({ messages }) =>
-  JSON.stringify(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1));
-
-/** What a supervisor does after an action of the follow-up tool, given that action's result. */
-function followUp({ action, id }, result) {
-  if (action === 'reply') return { action: 'ack', id, decision: 'rearm' };
-  if (action !== 'handle') return undefined;
-  if (result.includes('finished')) return { action: 'ack', id, decision: 'complete' };
-  return { action: 'reply', id, requestId: id, text: 'Not yet; go on.' };
-}
 
 function wokenClaude(body) {
   const news = newsIn(body);
@@ -51,16 +38,6 @@ async function savedClaude(world, script) {
   const wakes = () =>
     JSON.stringify(claude.requests.findLast(({ body }) => body.tools?.length)?.body.messages ?? '').match(WAKE) ?? [];
   return { ...claude, wakes, flag: `--supervisor=claude:${SESSION}` };
-}
-
-async function expectCompleted(world, watchId) {
-  await until(() => world.stored(watchId).state !== 'active');
-  expect(world.stored(watchId)).toMatchObject({
-    state: 'complete',
-    events: ['rearm', 'rearm', 'complete'].map((decision) => ({ state: 'acknowledged', decision, wakes: 1 })),
-  });
-  expect(existsSync(join(world.project, 'done'))).toBe(true);
-  expect(world.everythingStored()).not.toMatch(/secret|Not yet/);
 }
 
 test('a saved Claude Code session takes a task through two follow-ups to complete, with one tool', async () => {
@@ -149,6 +126,16 @@ test.each(CODEX_VERSIONS)('a Codex %s supervisor is left alone while busy, and r
   expect(await world.event(watchId, 1, ({ reason }) => reason)).toMatchObject({ state: 'pending', wakes: 0 });
   await world.ok(['jobs', 'cancel', busy.jobId]);
   await expectCompleted(world, watchId);
+});
+
+test('a Codex supervisor whose lock was left by a crash is resumed, and not sent a message that nobody takes', async () => {
+  const world = watchWorld();
+  const codex = await addCodex(world);
+  const { threadId } = await world.json(['run', 'I supervise']);
+  put(world.codexPath('thread-writer-locks', `${threadId}.lock`), '');
+  const watchId = await world.supervise(`--supervisor=codex:${threadId}`, 'task');
+  await world.event(watchId, 1, ({ state }) => state === 'delivered');
+  expect(JSON.stringify(codex.requests.at(-1).body.input).match(WAKE)).toHaveLength(1);
 });
 
 test('a live Codex follows a task to complete through the installed tools', async () => {
@@ -278,4 +265,22 @@ test('a supervisor that is out of quota is not woken again', async () => {
   await world.ok(['watch', 'reply', watchId, 'two']);
   expect(await world.event(watchId, 2, ({ reason }) => reason)).toMatchObject({ state: 'pending', wakes: 0 });
   expect(claude.requests).toHaveLength(requests);
+});
+
+test('a woken supervisor steers the turn that asked it a question', async () => {
+  const world = watchWorld();
+  const ask = { call: { name: 'request_user_input_async', args: { questions: [{ title: 'Which one?' }] } } };
+  const codex = await addCodex(world, { script: [ask, HELD_COMMAND, { text: 'finished' }] });
+  const claude = await savedClaude(world, (body) => {
+    const step = wokenClaude(body);
+    return step?.input.action === 'reply' ? { ...step, input: { ...step.input, steer: true } } : step;
+  });
+  const watchId = await world.supervise(claude.flag, 'task');
+  await world.event(watchId, 1, ({ state }) => state === 'acknowledged');
+  put(join(world.project, 'go'), '');
+  await until(() => world.stored(watchId).state === 'complete');
+  expect(JSON.stringify(codex.requests.at(-1).body.input).match(/Not yet; go on/g)).toHaveLength(1);
+  expect(new Set(world.stored(watchId).events.map(({ turnId }) => turnId)).size).toBe(1);
+  expect(world.stored(watchId).receipts[1].state).toBe('handed-over');
+  expect(world.everythingStored()).not.toContain('Not yet');
 });

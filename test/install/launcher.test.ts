@@ -82,6 +82,18 @@ test('a prompt starts Node only while a turn runs in the background', async () =
   expect(world.rows().map(({ outcome }) => outcome)).toEqual(['unknown', 'ok']);
 });
 
+test('the end of a turn starts Node only in a terminal session that has a watch or a background job', async () => {
+  const world = createWorld();
+  await install(world);
+  pinNode(world, put(join(world.root, 'node'), '#!/bin/sh\necho started', { mode: 0o755 }));
+  put(world.tandemPath('watches', 'active', 'w000000000000'), 'supervising');
+  put(world.tandemPath('run', 'awaited', 'j0000000000.json'), { sessionId: 'awaiting' });
+  const output = async (CLAUDE_CODE_SESSION_ID, CLAUDE_CODE_ENTRYPOINT = 'cli') =>
+    (await runHook(world, 'Stop', {}, { env: { ...BARE.env, CLAUDE_CODE_SESSION_ID, CLAUDE_CODE_ENTRYPOINT } })).stdout;
+  const runs = [output('supervising'), output('awaiting'), output('other'), output('supervising', 'sdk-cli')];
+  expect(await Promise.all(runs)).toEqual(['started', 'started', '', '']);
+});
+
 test('without its runtime, the gate still blocks Codex and nothing else', async () => {
   const world = createWorld();
   await install(world, '--usage-mode=none');

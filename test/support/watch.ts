@@ -7,8 +7,8 @@ import { createWorld } from './world.ts';
 export const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 50 });
 
 /** A scratch machine whose watcher and detached turns end with the test. */
-export function watchWorld() {
-  const world = createWorld();
+export function watchWorld(options?) {
+  const world = createWorld(options);
   world.cleanups.push(async () => {
     for (const { watchId } of await world.json(['watch', 'list'])) await world.ok(['watch', 'remove', watchId]);
     await world.ok(['watch', 'service', 'stop']);

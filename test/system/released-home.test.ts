@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { userFiles } from '../support/install.ts';
+import { settingsOf, userFiles } from '../support/install.ts';
 import { folderIn } from '../support/repository.ts';
 import { put, readJsonFile, repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -188,6 +188,7 @@ test('install upgrades it, keeps the choices, and can still be taken back', asyn
   const world = await releasedWorld();
   const { version } = readJsonFile(repoPath('package.json'));
   expect(await world.json(['install', '--yes'])).toMatchObject({ previousVersion: '0.1.0', version });
+  expect(settingsOf(world).hooks.Stop[0].hooks).toMatchObject([{ asyncRewake: true }]);
   expect(await world.json(['status'])).toMatchObject({
     installedVersion: version,
     choices: { target: 'both', patterns: ['review', 'fix'], threads: 'full' },

@@ -7,7 +7,7 @@ import { CLAUDE, probe } from '../program.ts';
 import { isCompactCommand, runHeadless } from './headless.ts';
 import { claudeHistory } from './history.ts';
 import { interactiveInvocation, signalSchema } from './interactive.ts';
-import { liveSessionIds } from './live-sessions.ts';
+import { callingSessionId, isUnderTerminal, liveSessionIds } from './live-sessions.ts';
 import { paneTransport } from './pane.ts';
 import { choosePermissions, usualPolicy } from './permissions.ts';
 import { findTranscript, latestSessionIn, readSession } from './session.ts';
@@ -66,6 +66,8 @@ export const claude = {
     read: readSession,
     latestIn: latestSessionIn,
     liveIds: liveSessionIds,
+    callingId: callingSessionId,
+    isUnderTerminal,
     isCompactCommand,
     parseStatusPayload,
   },

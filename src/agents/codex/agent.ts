@@ -8,7 +8,7 @@ import { codexHistory } from './history.ts';
 import { latestQuota } from './latest-quota.ts';
 import { chooseFallback, listCodexModels } from './models.ts';
 import { mayBeOpen, queueMessage, readThreadNames } from './open-threads.ts';
-import { liveQuota, sandboxInvocation } from './queries.ts';
+import { isOpenElsewhere, liveQuota, sandboxInvocation } from './queries.ts';
 import { findRollout } from './rollout/files.ts';
 import { readTurnRecords } from './rollout/messages.ts';
 import { readThreadHistory } from './rollout/thread.ts';
@@ -70,6 +70,6 @@ const agent: Agent = {
 export const codex = {
   ...agent,
   /** What supervision needs, since it also follows threads that are open in Codex's own interface. */
-  supervision: { readThreadHistory, readThreadNames, mayBeOpen, queueMessage, sandboxInvocation },
+  supervision: { readThreadHistory, readThreadNames, mayBeOpen, isOpenElsewhere, queueMessage, sandboxInvocation },
   listModels: listCodexModels,
 };

@@ -12,6 +12,7 @@ import { terminationSignal } from '../../system/process.ts';
 import { renderTable } from '../../system/table.ts';
 import { timeAgo } from '../../system/time.ts';
 import { workInBackground } from '../../workflows/delegate.ts';
+import { noteResultFetched } from '../../workflows/supervise/awaited-jobs.ts';
 import { duration, formatOption, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
 import { printResult, readPrompt } from '../turn.ts';
@@ -30,8 +31,9 @@ function jobTable(jobs: Job[]): string {
   ]);
 }
 
-function printEnded(job: Job, format: Format): void {
+async function printEnded(job: Job, format: Format): Promise<void> {
   if (!hasEnded(job)) throw new UserError(`Job ${job.jobId} is still running.`, `Run "tandem jobs wait ${job.jobId}".`);
+  await noteResultFetched(job.jobId);
   printResult(readResult(job), format);
 }
 
@@ -76,8 +78,12 @@ export default function jobs(command: Command): void {
   onJob('result', "print an ended job's answer").action(async (name: string, { format }: { format: Format }) =>
     printEnded(await lookAtJob(name), format),
   );
-  onJob('cancel', 'stop a job and everything it started').action(async (name: string, { format }: { format: Format }) =>
-    printAs(format, withState(await cancelJob(name)), (job) => `${job.jobId} ${job.state}`),
+  onJob('cancel', 'stop a job and everything it started').action(
+    async (name: string, { format }: { format: Format }) => {
+      const job = await cancelJob(name);
+      await noteResultFetched(job.jobId);
+      printAs(format, withState(job), ({ jobId, state }) => `${jobId} ${state}`);
+    },
   );
   onJob('steer', 'correct a running turn')
     .argument('[text...]', 'the correction; read from standard input if absent')

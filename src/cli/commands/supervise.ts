@@ -21,18 +21,21 @@ function toSupervisor(text: string): Supervisor | 'none' {
   throw new InvalidArgumentError('Give claude:SESSION_ID, codex:THREAD_ID or none.');
 }
 
-async function run(words: string[], { supervisor = callingSupervisor(), stall, format, ...options }: Options) {
+async function run(words: string[], { supervisor, stall, format, ...options }: Options): Promise<void> {
   const watch = await begin({
     ...options,
     task: words.length === 0 && options.thread !== undefined ? undefined : await readPrompt(words),
-    supervisor: supervisor === 'none' ? undefined : supervisor,
+    supervisor: supervisor === 'none' ? undefined : (supervisor ?? (await callingSupervisor())),
     stallMs: stall,
     caller: USER,
   });
   printAs(format, watch, ({ watchId }) => watchId);
   if (format === 'json') return;
   if (watch.warning) printNotice(watch.warning);
-  printNotice(`Following thread ${watch.threadId} (${watch.sandbox}). Next: tandem watch wait ${watch.watchId}`);
+  const next = watch.needsWait
+    ? `Next: tandem watch wait ${watch.watchId}`
+    : 'Where Tandem is installed, each event wakes the supervisor.';
+  printNotice(`Following thread ${watch.threadId} (${watch.sandbox}). ${next}`);
 }
 
 export default function supervise(command: Command): void {

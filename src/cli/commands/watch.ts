@@ -1,17 +1,26 @@
 import { Argument, type Command, Option } from 'commander';
+import { withValue } from '../../config/keys.ts';
+import { updateChoices } from '../../config/store.ts';
+import { runWakeHook } from '../../hooks/wake.ts';
 import { deliveryTable, describeBriefing, describeWatcher, eventTable, watchTable } from '../../report/watch.ts';
 import { beWorker } from '../../runner/detach.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { USER } from '../../runner/request.ts';
+import { UserError } from '../../system/errors.ts';
 import { isDead, terminationSignal } from '../../system/process.ts';
 import { Courier } from '../../workflows/supervise/courier.ts';
-import { type Delivery, listDeliveries } from '../../workflows/supervise/delivery.ts';
 import { acknowledge, handleEvent, readReport, resumeWatch } from '../../workflows/supervise/handle.ts';
-import { checkReply, sendReply } from '../../workflows/supervise/reply.ts';
+import { checkReply, type Delivery, listDeliveries, sendReply } from '../../workflows/supervise/reply.ts';
 import { startWatcher, stopWatcher, watcherStatus } from '../../workflows/supervise/service.ts';
 import { readWatches, removeWatch, requireWatch } from '../../workflows/supervise/store.ts';
 import { type Wake, waitForEvent } from '../../workflows/supervise/wait.ts';
-import { DECISIONS, DEFAULT_WAKES, type Decision, viewEvent, viewWatch } from '../../workflows/supervise/watch.ts';
+import {
+  ACK_DECISIONS,
+  type AckDecision,
+  DEFAULT_WAKES,
+  viewEvent,
+  viewWatch,
+} from '../../workflows/supervise/watch.ts';
 import { runWatcher } from '../../workflows/supervise/watcher.ts';
 import { duration, formatOption, wholeNumber } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
@@ -33,7 +42,7 @@ function subcommand(parent: Command, usage: string, description: string): Comman
 
 async function wait(id: string, { timeout, format }: Options): Promise<void> {
   // A background command can outlive the Claude Code that started it, and must not swallow an event then.
-  // Inside its sandbox no other process can be seen, and the sandbox ends with it.
+  // Claude Code's sandbox hides its process, but also ends with it, so no check is needed there.
   const host = process.env.SANDBOX_RUNTIME ? 0 : Number(process.env.CLAUDE_PID);
   const isAbandoned = (): boolean => host > 0 && isDead({ pid: host });
   for (const { eventId, state } of requireWatch(id).events) {
@@ -111,13 +120,30 @@ function addFollowUpCommands(command: Command): void {
       printAs(format, await listDeliveries(id, requestId), deliveryTable),
   );
   subcommand(command, 'ack <event>', 'go on watching (rearm), end the watch (complete) or send the event again (retry)')
-    .addArgument(new Argument('<decision>').choices(DECISIONS))
-    .action(async (id: string, decision: Decision, { format }: Options) =>
+    .addArgument(new Argument('<decision>').choices(ACK_DECISIONS))
+    .action(async (id: string, decision: AckDecision, { format }: Options) =>
       printAs(format, await acknowledge(id, decision, 'user'), (watch) => watchTable([watch])),
     );
 }
 
+async function setAutostart(state: 'on' | 'off', { format }: Options): Promise<void> {
+  refuseNestedTurn();
+  // Loaded on demand, since the watcher and each reply run through this command too.
+  const { isInstalled, syncSetup } = await import('../../install/sync.ts');
+  const isOn = state === 'on';
+  if (isOn && !isInstalled()) {
+    throw new UserError('Autostart needs the installed launcher, and there is none.', 'Run "tandem install" first.');
+  }
+  await updateChoices((stored) => withValue(stored, 'watcherAutostart', isOn || undefined));
+  const steps = await syncSetup();
+  const lines = steps.map(({ action, path, detail }) => `${action} ${path}${detail ? ` (${detail})` : ''}`);
+  printAs(format, { autostart: isOn, steps }, () => [...lines, `Autostart is ${state}.`].join('\n'));
+}
+
 function addServiceCommands(service: Command): void {
+  subcommand(service, 'autostart', 'whether it starts at login')
+    .addArgument(new Argument('<state>').choices(['on', 'off']))
+    .action(setAutostart);
   subcommand(service, 'status', 'whether it runs').action(({ format }: Options) =>
     printAs(format, watcherStatus(), describeWatcher),
   );
@@ -151,6 +177,7 @@ export default function watch(command: Command): void {
     .action(() =>
       beWorker<Delivery>((reply, tell) => new Courier(checkReply(reply), terminationSignal(), tell).carry()),
     );
+  command.command('listen', { hidden: true }).action(runWakeHook);
   command.command('serve', { hidden: true }).action(async () => {
     const [{ serve }, { followUpTool }] = await Promise.all([
       import('../../mcp/server.ts'),

@@ -9,8 +9,11 @@ const ARGUMENTS = {
   pending: 'log --from-stdin --if-pending',
   gate: 'gate --from-stdin',
   advice: 'suggest --session-start',
+  wake: 'watch listen',
 };
 const TIMEOUT_SECONDS = 30;
+/** The timeout is 20 days, just within what a timer holds. The two texts replace Claude Code's "blocking error". */
+const WAKING = { timeout: 1_728_000, asyncRewake: true, rewakeSummary: 'News from Tandem', rewakeMessage: 'News:' };
 
 export type HookCommands = Record<keyof typeof ARGUMENTS, string>;
 
@@ -27,9 +30,9 @@ export function isTandemHook(command: string): boolean {
 }
 
 /** The hook as `settings.json` and a plugin's `hooks.json` spell it. */
-export function hookGroup({ matcher, if: condition, command }: HookResource): object {
+export function hookGroup({ matcher, if: condition, command, wakes }: HookResource): object {
   const hook = { type: 'command', command, ...(condition && { if: condition }), timeout: TIMEOUT_SECONDS };
-  return { ...(matcher && { matcher }), hooks: [hook] };
+  return { ...(matcher && { matcher }), hooks: [{ ...hook, ...(wakes && WAKING) }] };
 }
 
 const onTool = (event: string, matcher: string, command: string): HookResource => ({
@@ -62,6 +65,15 @@ export function gateHooks({ gate }: HookCommands): HookResource[] {
   ];
 }
 
+/** A session listens after each turn. A change of session starts a listener for the new one, and ends the old one's. */
+export function wakeHooks({ wake }: HookCommands): HookResource[] {
+  const hook = { kind: 'hook', command: wake, wakes: true } as const;
+  return [
+    { ...hook, event: 'Stop' },
+    { ...hook, event: 'SessionStart', matcher: 'resume|clear|fork' },
+  ];
+}
+
 /** Permission rules that block Codex even where hooks are switched off. */
 export const DENY_RULES = ['mcp__codex', 'Bash(codex exec:*)'];
 
@@ -74,6 +86,7 @@ export function settingsEntries(choices: Choices, commands: HookCommands): Resou
   if (improvementLoop === 'periodic') {
     entries.push({ kind: 'hook', event: 'SessionStart', matcher: 'startup', command: commands.advice });
   }
+  if (choices.patterns.includes('supervise') && usageMode !== 'none') entries.push(...wakeHooks(commands));
   if (usageMode === 'none') {
     entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'deny-rule' as const, rule })));
   } else if (bridgeOnly) entries.push(onBash('PreToolUse', 'codex', commands.gate));

@@ -1,8 +1,9 @@
 import { description, license } from '../../../package.json';
 import { choicesSchema } from '../../config/choices.ts';
 import { VERSION } from '../../system/package.ts';
-import { gateHooks, hookCommands, hookGroup, logHooks } from './hooks.ts';
+import { gateHooks, hookCommands, hookGroup, logHooks, wakeHooks } from './hooks.ts';
 import { skillTexts, subagentTexts } from './skills.ts';
+import { renderAsset } from './template.ts';
 
 const NAME = 'tandem';
 const AUTHOR = { name: 'Tandem' };
@@ -12,11 +13,17 @@ const asJson = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 
 function pluginHooks(): Record<string, object[]> {
   const commands = hookCommands(NAMING.tandem);
-  // A plugin has no launcher to look for background turns, so its command does.
+  // A plugin has no launcher to look for background turns, so its commands do.
   const pending = `if [ -n "$(ls "\${TANDEM_HOME:-$HOME/.tandem}/run/pending" 2>/dev/null)" ]; then ${commands.log}; else cat >/dev/null; fi`;
+  const hasWork = renderAsset('partials/has-listener-work.md', {});
+  const wake = `home=\${TANDEM_HOME:-$HOME/.tandem}; if ${hasWork}; then ${commands.wake}; else cat >/dev/null; fi`;
   const events: Record<string, object[]> = {};
   // The gate reads the settings on every call, and denies nothing unless they say so.
-  for (const hook of [...logHooks({ ...commands, pending }), ...gateHooks(commands)]) {
+  for (const hook of [
+    ...logHooks({ ...commands, pending }),
+    ...gateHooks(commands),
+    ...wakeHooks({ ...commands, wake }),
+  ]) {
     events[hook.event] = [...(events[hook.event] ?? []), hookGroup(hook)];
   }
   return events;

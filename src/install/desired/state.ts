@@ -2,6 +2,7 @@ import type { Choices } from '../../config/choices.ts';
 import { launcherCommand, launcherFile, shellPath, skillFile, subagentFile } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { Resource } from '../resource.ts';
+import { autostart } from './autostart.ts';
 import { inCodex } from './codex.ts';
 import { hookCommands, settingsEntries } from './hooks.ts';
 import { launchers } from './launcher.ts';
@@ -27,6 +28,7 @@ export function desiredState(choices: Choices, record: InstallRecord): Resource[
   return [
     { kind: 'runtime' },
     ...launchers(record),
+    ...autostart(choices, record),
     ...(choices.target === 'codex' ? [] : inClaude(choices, record)),
     ...(choices.target === 'claude' ? [] : inCodex(record, choices)),
   ];

@@ -8,8 +8,10 @@ import { defineTool, described } from '../tool.ts';
 
 const { prompt, cwd, sandbox, model, effort, requestId } = turnArguments;
 
-/** A server's own environment names the wrong session after `/clear` and `--continue`, so the caller's word wins. */
-function supervisorOf(session: string | undefined, { codexThreadId }: CallContext): Supervisor | undefined {
+async function supervisorOf(
+  session: string | undefined,
+  { codexThreadId }: CallContext,
+): Promise<Supervisor | undefined> {
   if (codexThreadId) return { agent: 'codex', threadId: codexThreadId };
   return session ? { agent: 'claude', threadId: session } : callingSupervisor();
 }
@@ -33,7 +35,7 @@ export const superviseTool = defineTool({
   async run({ session, ...request }, context) {
     return {
       data: {
-        ...(await supervise({ ...request, supervisor: supervisorOf(session, context), caller: context.caller })),
+        ...(await supervise({ ...request, supervisor: await supervisorOf(session, context), caller: context.caller })),
       },
     };
   },

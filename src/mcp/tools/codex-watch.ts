@@ -2,12 +2,11 @@ import * as z from 'zod/mini';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { turnArguments } from '../../runner/request.ts';
 import { truncate } from '../../system/text.ts';
-import { listDeliveries } from '../../workflows/supervise/delivery.ts';
 import { acknowledge, handleEvent, readReport } from '../../workflows/supervise/handle.ts';
-import { sendReply } from '../../workflows/supervise/reply.ts';
+import { listDeliveries, sendReply } from '../../workflows/supervise/reply.ts';
 import { readWatches, removeWatch } from '../../workflows/supervise/store.ts';
 import { waitForEvent } from '../../workflows/supervise/wait.ts';
-import { DECISIONS, viewWatch } from '../../workflows/supervise/watch.ts';
+import { ACK_DECISIONS, viewWatch } from '../../workflows/supervise/watch.ts';
 import { boundedWait, position } from '../job-call.ts';
 import type { Input } from '../tool.ts';
 import { type CallContext, defineTool, described, required } from '../tool.ts';
@@ -23,7 +22,7 @@ const followUpArguments = {
   requestId,
   interrupt: z.optional(z.boolean()),
   steer: z.optional(z.boolean()),
-  decision: z.optional(z.enum(DECISIONS)),
+  decision: z.optional(z.enum(ACK_DECISIONS)),
 };
 
 const watchArguments = {

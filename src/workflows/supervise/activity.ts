@@ -27,7 +27,7 @@ export function isOfJob({ turnId, startedAt }: HistoryTurn, job: Job): boolean {
 
 const changes = new Map<string, { stamp?: string; at: number }>();
 
-/** The wall clock dates a change only when it is first seen, so the hours that a laptop sleeps are no silence. */
+/** When the file last changed, on the steady clock, so that the hours a laptop sleeps do not count towards a stall. */
 function lastChangeOf(path: string): number {
   const stamp = stampOfFile(path);
   const known = changes.get(path);
@@ -38,7 +38,7 @@ function lastChangeOf(path: string): number {
 }
 
 export async function readActivity(threadId: string): Promise<ThreadActivity> {
-  // The history comes first: a job is on file before its turn is, so no turn of Tandem's passes for someone else's.
+  // A job is saved before its turn enters the history. Reading the history first thus finds a job for each of our turns.
   const turns = (await agents.codex.supervision.readThreadHistory(threadId))?.turns ?? [];
   // A job that found the thread in use ran no turn.
   const jobs = (await listJobs()).items

@@ -18,8 +18,8 @@ import { isoTime } from '../../system/time.ts';
 import { asSandbox, isWider } from '../../system/vocabulary.ts';
 import { delegate } from '../delegate.ts';
 import { readActivity, stateOf } from './activity.ts';
-import { courierLock, type Delivery, deliveryOf, wasNotSent } from './delivery.ts';
 import type { checkReply } from './reply.ts';
+import { courierLock, type Delivery, deliveryOf, wasNotSent } from './reply.ts';
 import { requireAccess, sandboxNow, WATCH_SKILL } from './rights.ts';
 import { editWatch, requireWatch } from './store.ts';
 import { type Receipt, TASK, type Watch } from './watch.ts';
@@ -48,16 +48,16 @@ export class Courier {
   constructor(
     private readonly reply: Reply,
     private readonly signal: AbortSignal,
-    /** Only its first call reaches the sender. */
+    /** Answers the process that sent the reply. Only the first call has an effect. */
     private readonly tell: (delivery: Delivery) => void,
   ) {
     requireAccess(reply.id);
     const { watchId, project, cwd } = requireWatch(reply.id);
     this.watchId = watchId;
     this.turnRequestId = `reply ${watchId} ${keyedHash(reply.requestId)}`;
-    // A woken supervisor has no host of its own, and is held to the project in which the watch was made.
+    // Tandem itself started a woken supervisor, so its replies may write only in the project where the watch was made.
     const caller: Caller = wokenFor() === undefined ? reply.caller : { kind: 'model', project: project ?? cwd };
-    // The tool call that sent the reply has returned before the turn runs, so the turn is not that call's.
+    // The tool call that sent the reply returns before the turn ends, so the turn is not logged under that call's id.
     this.caller = caller.kind === 'model' ? { kind: 'model', project: caller.project } : caller;
   }
 
@@ -116,11 +116,11 @@ export class Courier {
     }
     if (sandboxNow(watch) !== 'read-only') await checkMayWrite(caller, watch.cwd);
     const jobId = jobIdFor(this.turnRequestId);
-    // What was not sent can have left only a job that found the thread in use.
+    // An unsent attempt may have left a job that found the thread in use. The runner would replay it instead of sending.
     if (earlier) jobStore.remove(jobId);
     this.release = await acquireLock(courierLock(jobId));
     await editWatch(watchId, (watch) => {
-      // The watcher pauses a watch whose task was lost.
+      // The watcher may have paused the watch when an earlier attempt to send its task was lost.
       if (!hasThread) Object.assign(watch, { state: 'active', reason: undefined });
       const others = watch.receipts.filter((receipt) => receipt.requestId !== requestId);
       watch.receipts = [...others, { requestId, jobId, inputHash, at: isoTime(), ...thisProcess(), state: 'queued' }];
@@ -130,9 +130,12 @@ export class Courier {
 
   /** False when no turn of Tandem's took the message, which is then sent as a turn of its own. */
   private async steer(): Promise<boolean> {
-    const { threadId } = requireActive(this.watchId);
+    const watch = requireActive(this.watchId);
+    const { threadId } = watch;
     const job = threadId === undefined ? undefined : (await readActivity(threadId)).runningJob;
-    if (!job) return false;
+    // Someone else may have given the running turn more rights than the watch has, and a reply must not borrow them.
+    const sandbox = asSandbox(job?.sandbox);
+    if (!job || !sandbox || isWider(sandbox, sandboxNow(watch))) return false;
     // Noted first, so that a crash cannot lead to a second copy in the turn.
     await this.note({ state: 'handed-over', reason: `It steers the running turn, job ${job.jobId}.` });
     try {
@@ -200,7 +203,7 @@ export class Courier {
         if (watch.threadId === undefined) Object.assign(watch, { threadId: job.threadId, cursor: job.startedAt });
       })
         .then(() => this.report())
-        // The turn goes on although its watch was removed.
+        // This fails if the watch was removed meanwhile, and the turn should go on all the same.
         .catch(() => {});
     };
     const result = await delegate(

@@ -12,14 +12,17 @@ import { countWakes, nextToSend, pause, type Watch, type WatchEvent } from './wa
 
 export const LONGEST_BACKOFF_MS = 5 * MINUTE_MS;
 const MAX_FAILED_STARTS = 6;
-/** A sender that cannot be seen is believed to be at work only this long. */
+/** A sending process that cannot be checked on, as across a sandbox, is taken for dead after this long. */
 export const LONGEST_SENDING_MS = 2 * MINUTE_MS;
 
-/** It makes a job's receipt, so the runner cannot run one sending twice either. */
+/** The runner runs a request id only once, so one attempt to send an event cannot wake the supervisor twice. */
 export const wakeRequestId = (eventId: string, number: number): string => `wake ${eventId} ${number}`;
 
-/** Takes the next event for this process to send. Of several who try, one gets it. */
-export function claimEvent(watchId: string, by: 'waiter' | 'job'): Promise<WatchEvent | undefined> {
+/**
+ * Reserves the next event for this process, which sends it directly or as a job that resumes the supervisor. If several
+ * processes try at once, one gets it.
+ */
+export function claimEvent(watchId: string, by: 'direct' | 'job'): Promise<WatchEvent | undefined> {
   return editWatch(watchId, (watch) => {
     const event = nextToSend(watch);
     if (!event) return undefined;
@@ -63,6 +66,11 @@ function settleByJob(event: WatchEvent, watch: Watch, job: Job, tookPrompt: bool
 
 export const isUnderWay = ({ state }: WatchEvent): boolean => state === 'dispatching' || state === 'uncertain';
 
+/** The supervisor may have handled the event already, and then its state stays. */
+export async function markDelivered(eventId: string, reason?: string): Promise<void> {
+  await editEvent(eventId, (event) => isUnderWay(event) && moveTo(event, 'delivered', reason));
+}
+
 /**
  * Finds out what became of a sending. A wake's job outlives the watcher, so after a crash only a sending with neither
  * a job nor a live sender is in doubt.
@@ -70,7 +78,7 @@ export const isUnderWay = ({ state }: WatchEvent): boolean => state === 'dispatc
 export async function settle({ eventId, dispatch }: WatchEvent): Promise<void> {
   if (!dispatch) return;
   const job = dispatch.jobId && jobStore.read(dispatch.jobId) ? await lookAtJob(dispatch.jobId) : undefined;
-  // The watcher settles nothing while it sends, so a sending under its own process id is one that it gave up on.
+  // The watcher never calls this while it is sending, so an attempt with its own process id is over.
   const sender = dispatch.pid === process.pid ? 'dead' : livenessOf(dispatch);
   const hasSender =
     sender === 'alive' || (sender === 'unknown' && isRecent(Date.parse(dispatch.at), LONGEST_SENDING_MS));

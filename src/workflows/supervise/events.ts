@@ -7,7 +7,7 @@ import { hasEnded } from '../../runner/job.ts';
 import { LIMIT_KINDS } from '../../runner/limits.ts';
 import { isoTime } from '../../system/time.ts';
 import { isOfJob, stateOf, type ThreadActivity } from './activity.ts';
-import { type OutstandingReply, wasNotSent } from './delivery.ts';
+import { type OutstandingReply, wasNotSent } from './reply.ts';
 import { pause, type Watch, type WatchEvent } from './watch.ts';
 
 export type Sighting = Pick<WatchEvent, 'kind' | 'threadId' | 'turnId' | 'isTurnOver' | 'at' | 'errorKind'>;
@@ -16,7 +16,7 @@ interface Ending extends Pick<HistoryTurn, 'turnId' | 'outcome' | 'errorKind'> {
   at: string;
 }
 
-/** A job ends once, though a fallback gives it two turns, and it knows why better than the history does. */
+/** Tandem's own turns are taken from their jobs: a fallback's two turns are then one ending, with an exact cause. */
 function endingsIn({ turns, jobs }: ThreadActivity, { receipts, cursor }: Watch): Ending[] {
   const ofJobs = jobs
     .filter((job) => hasEnded(job) && !receipts.some(({ interrupted }) => interrupted === job.jobId))
@@ -53,7 +53,7 @@ export function findNews(watch: Watch, activity: ThreadActivity): Sighting[] {
     const ending = { threadId, turnId, at, isTurnOver: true };
     if (outcome !== 'ok') return { ...ending, kind: 'failed', errorKind: errorKind ?? outcome };
     const record = recordOf(turnId);
-    // An older Codex has no tool for asking.
+    // An older Codex has no tool for asking, so an answer that ends in a question mark counts too.
     const asks = record && (record.question !== undefined || /[?？]\s*$/.test(answerIn(record.activity)));
     return { ...ending, kind: asks ? 'question' : 'ended' };
   });
@@ -68,7 +68,7 @@ export function findNews(watch: Watch, activity: ThreadActivity): Sighting[] {
 
 export const NOT_SENT = 'reply-not-sent';
 
-/** Whoever sent such a reply is waiting for a turn that will never come. */
+/** A dropped reply becomes an event, since otherwise its sender would wait for a turn that never comes. */
 export function findUnsentReplies({ events }: Watch, threadId: string, replies: OutstandingReply[]): Sighting[] {
   return replies
     .filter((reply) => wasNotSent(reply) && !events.some(({ turnId, at }) => turnId === reply.jobId && at >= reply.at))

@@ -9,15 +9,15 @@ import { isNested, refuseNestedTurn } from '../../runner/nesting.ts';
 import { UserError } from '../../system/errors.ts';
 import { pageOf, truncate } from '../../system/text.ts';
 import { readActivity, stateOf } from './activity.ts';
-import { type Delivery, outstandingReplies } from './delivery.ts';
 import { moveTo } from './dispatch.ts';
 import { findNews, NOT_SENT } from './events.ts';
+import { type Delivery, outstandingReplies } from './reply.ts';
 import { requireAccess } from './rights.ts';
 import { startWatcher } from './service.ts';
 import { editEvent, editWatch, requireEvent, requireWatch } from './store.ts';
 import {
+  type AckDecision,
   countWakes,
-  type Decision,
   type EventView,
   viewEvent,
   viewWatch,
@@ -53,7 +53,7 @@ function recordOf({ threadId, turnId }: WatchEvent): TurnRecord | undefined {
   return agents.codex.threads.readTurns(threadId, (id) => id === turnId)[0];
 }
 
-/** What the turn came to. Undefined when the history no longer has it. */
+/** The turn's error, question and answer. Undefined when the history no longer has it. */
 function gistOf(event: WatchEvent, record: TurnRecord | undefined): string | undefined {
   if (event.errorKind === NOT_SENT) return 'A queued reply was not sent.';
   const job = jobStore.read(event.turnId);
@@ -85,7 +85,7 @@ function chooseEvent(watch: Watch, id: string): WatchEvent {
   throw new UserError(`Watch ${id} has no event to handle.`, `Wait for one with "tandem watch wait ${id}".`);
 }
 
-/** Takes an event's id, or a watch's for its oldest open event. Whoever asks has evidently got the event. */
+/** Takes an event's id, or a watch's for its oldest open event. Asking for an event marks it as delivered. */
 export async function handleEvent(id: string): Promise<Briefing> {
   requireAccess(id);
   const { watch, event } = await editWatch(id, (watch) => {
@@ -132,7 +132,7 @@ export function readReport(eventId: string, offset = 0): ReportPage {
   return { eventId, text, totalChars: whole.length, nextOffset: isLast ? undefined : offset + text.length };
 }
 
-/** A pass says nothing of a turn that is still running, or that the watcher has yet to see. */
+/** The check must have passed after the thread's latest turn. An earlier pass does not count. */
 async function refuseUnlessCheckPassed(watch: Watch): Promise<void> {
   if (watch.check === undefined || watch.threadId === undefined) return;
   const activity = await readActivity(watch.threadId);
@@ -152,7 +152,7 @@ async function refuseUnlessCheckPassed(watch: Watch): Promise<void> {
 }
 
 /** `rearm` goes on watching, `complete` ends the watch, and `retry` sends the event again. */
-export async function acknowledge(eventId: string, decision: Decision, by: 'user' | 'model'): Promise<WatchView> {
+export async function acknowledge(eventId: string, decision: AckDecision, by: 'user' | 'model'): Promise<WatchView> {
   requireAccess(eventId);
   if (decision === 'complete' && (by === 'model' || isNested())) await refuseUnlessCheckPassed(requireWatch(eventId));
   return editEvent(eventId, (event, watch) => {

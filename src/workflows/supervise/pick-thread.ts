@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { readThreadNames } from '../../agents/codex/open-threads.ts';
 import type { ThreadHistory } from '../../agents/registry.ts';
 import { agents } from '../../agents/registry.ts';
 import { currentThread } from '../../runner/resumed.ts';
@@ -17,7 +16,9 @@ export interface PickedThread extends ThreadHistory {
 /** A title is the catalog's, or the name that the thread has in Codex. */
 function idsTitled(title: string): string[] {
   const catalog = threadStore.list().items.map((thread): [string, string] => [thread.threadId, thread.title]);
-  return [...catalog, ...readThreadNames()].flatMap(([id, name]) => (name === title ? id : []));
+  return [...catalog, ...agents.codex.supervision.readThreadNames()].flatMap(([id, name]) =>
+    name === title ? id : [],
+  );
 }
 
 async function locate(threadId: string): Promise<PickedThread[]> {

@@ -23,7 +23,7 @@ export interface WatcherStatus {
   activeWatches: number;
 }
 
-// A signal would not do for stopping: a process id can be reused, and the next command would revive the watcher.
+// A file tells the watcher to stop. A signal could hit a reused process id, and the next command would undo it.
 const stopMark = (): string => tandemPath('watches', 'stopped');
 export const isToldToStop = (): boolean => existsSync(stopMark());
 
@@ -34,19 +34,20 @@ export function watcherStatus(): WatcherStatus {
   return { state: activeWatches === 0 ? 'idle' : isToldToStop() ? 'stopped' : 'dead', activeWatches };
 }
 
-/** The watcher outlives the caller's folder, so no path may stay relative to that. */
-function watcherEnvironment(): NodeJS.ProcessEnv {
+/** The variables that move Tandem's or an agent's files, with absolute paths, since the watcher runs in another folder. */
+export function pathVariables(): Record<string, string> {
   const { env } = process;
   const folders = ['TANDEM_HOME', 'CODEX_HOME', 'CLAUDE_CONFIG_DIR'].filter((name) => env[name]);
   const programs = ['CODEX_BIN', 'CLAUDE_BIN'].filter((name) => /[\\/]/.test(env[name] ?? ''));
-  return { ...env, ...Object.fromEntries([...folders, ...programs].map((name) => [name, resolve(env[name] ?? '')])) };
+  return Object.fromEntries([...folders, ...programs].map((name) => [name, resolve(env[name] ?? '')]));
 }
 
-/** Does not wait. Of two that start together, one finds the lock taken and exits. */
+/** Starts the watcher if it should be running, without waiting for it. If two start at once, the second exits. */
 export function reviveWatcher(): void {
   if (watcherStatus().state !== 'dead') return;
   const [node, ...args] = tandemCommand('watch', 'service', 'run');
-  spawn(node, args, { cwd: homedir(), env: watcherEnvironment(), detached: true, stdio: 'ignore', windowsHide: true })
+  const env = { ...process.env, ...pathVariables() };
+  spawn(node, args, { cwd: homedir(), env, detached: true, stdio: 'ignore', windowsHide: true })
     // "tandem doctor" reports a watcher that could not start.
     .on('error', () => {})
     .unref();
@@ -66,7 +67,7 @@ export function startWatcher(): Promise<WatcherStatus> {
   return leaveState('dead', new UserError('The watcher did not start.', 'Run "tandem watch service run" to see why.'));
 }
 
-/** It stays stopped until it is started by name, or for a new watch. Turns that are running run on. */
+/** It stays stopped until "watch service start", "watch resume" or a new watch. Turns that are running run on. */
 export async function stopWatcher(): Promise<WatcherStatus> {
   const status = watcherStatus();
   if (status.state === 'idle') return status;

@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
 import { UserError } from '../../system/errors.ts';
-import { type Collection, listFolder } from '../../system/files.ts';
+import { type Collection, listFolder, readText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';
@@ -11,10 +10,16 @@ import { type Watch, type WatchEvent, watchIdOf, watchSchema } from './watch.ts'
 const WATCH_ID = /^w[0-9a-f]{12}$/;
 
 export const watchStore: Store<Watch> = new Store('watches', WATCH_ID, watchSchema);
-/** An empty file for each active watch. The folder exists only while there is one, which every command looks for. */
+/**
+ * A file for each active watch, which holds its supervisor's id for the launcher to search. The folder exists only
+ * while a watch is active, so one look tells any command whether the watcher should be running.
+ */
 const activePath = (...watchId: string[]): string => tandemPath('watches', 'active', ...watchId);
 
 export const listActiveIds = (): string[] => listFolder(activePath()).filter((name) => WATCH_ID.test(name));
+
+export const watchesSupervisedBy = (threadId: string): string[] =>
+  listActiveIds().filter((watchId) => readText(activePath(watchId)) === threadId);
 
 const unknownWatch = (id: string): UserError =>
   new UserError(`There is no watch "${truncate(id, 60)}".`, '"tandem watch list" shows the known ones.');
@@ -43,7 +48,7 @@ function unmark(watchId: string): void {
   if (listActiveIds().length === 0) removePath(activePath());
 }
 
-/** Two supervisors would each answer every turn, and each answer is another turn. */
+/** Two supervisors of one thread would keep answering the turns that each other's replies began. */
 function refuseSecondWatch({ watchId, threadId }: Watch): void {
   const other = readWatches().items.find((watch) => watch.threadId === threadId && watch.state === 'active');
   if (threadId === undefined || !other || other.watchId === watchId) return;
@@ -53,20 +58,20 @@ function refuseSecondWatch({ watchId, threadId }: Watch): void {
   );
 }
 
-/** In this order, a crash can leave a mark too many but never one too few. */
+/** The mark in active/ is written before the watch and removed after it, so no crash leaves an active watch unmarked. */
 function save(watch: Watch): void {
   const isActive = watch.state === 'active';
-  if (isActive && !existsSync(activePath(watch.watchId))) {
-    refuseSecondWatch(watch);
-    writeText(activePath(watch.watchId), '');
-  }
+  const mark = readText(activePath(watch.watchId));
+  const supervisorId = watch.supervisor?.threadId ?? '';
+  if (isActive && mark === undefined) refuseSecondWatch(watch);
+  if (isActive && mark !== supervisorId) writeText(activePath(watch.watchId), supervisorId);
   watchStore.write(watch.watchId, watch);
   if (!isActive) unmark(watch.watchId);
 }
 
 const exclusively = <T>(work: () => T): Promise<T> => withLock('watches', work);
 
-/** Returns the watch that has this id already, if there is one. */
+/** If a watch with this id exists already, that one is kept and returned. */
 export function addWatch(watch: Watch): Promise<Watch> {
   return exclusively(() => {
     const earlier = watchStore.read(watch.watchId);

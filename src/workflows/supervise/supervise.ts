@@ -1,26 +1,27 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { agents } from '../../agents/registry.ts';
+import { agentNamed, agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { keyedHash } from '../../log/fingerprint.ts';
 import { explainFailure } from '../../runner/explain.ts';
 import { waitForJob } from '../../runner/follow.ts';
+import { codexHealth } from '../../runner/health.ts';
 import { jobStore } from '../../runner/job.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { callerSchema, checkMayWrite, folderOf, turnArguments } from '../../runner/request.ts';
 import { settingsOfThread } from '../../runner/resumed.ts';
 import { chooseSandbox } from '../../runner/sandbox.ts';
 import { realFolder } from '../../runner/workspace/root.ts';
-import { UserError } from '../../system/errors.ts';
+import { describeError, UserError } from '../../system/errors.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';
 import { validate } from '../../system/validate.ts';
 import { AGENTS } from '../../system/vocabulary.ts';
 import { readThread } from '../../threads/catalog.ts';
 import { isUuid } from '../../threads/id.ts';
 import { checkedNote } from '../../threads/thread.ts';
+import { runCheck } from './check.ts';
 import { pickThread } from './pick-thread.ts';
-import { requireReadiness } from './readiness.ts';
 import { sendReply } from './reply.ts';
 import { WATCH_SKILL } from './rights.ts';
 import { startWatcher } from './service.ts';
@@ -35,6 +36,35 @@ import {
   type Watch,
   type WatchView,
 } from './watch.ts';
+
+async function supervisorProblems({ supervisor, threadId }: Watch): Promise<string[]> {
+  if (!supervisor) return [];
+  if (supervisor.threadId === threadId) return ['A thread cannot supervise itself.'];
+  const agent = agentNamed(supervisor.agent);
+  try {
+    // An open session may not be on disk yet.
+    const isOpen = agent === agents.claude && (await agents.claude.sessions.liveIds()).includes(supervisor.threadId);
+    const isKnown = isOpen || agent.threads.file(supervisor.threadId) !== undefined;
+    return isKnown ? [] : [`${agent.label} has no thread ${supervisor.threadId} to wake as the supervisor.`];
+  } catch (error) {
+    return [describeError(error)];
+  }
+}
+
+async function sandboxProblems(watch: Watch): Promise<string[]> {
+  if (watch.check === undefined || (await runCheck('exit 0', watch)).exitCode === 0) return [];
+  return ['"codex sandbox" cannot run a command here, and the check needs it.'];
+}
+
+/** Names everything that is missing at once. It makes no model request. */
+async function requireReadiness(watch: Watch): Promise<void> {
+  const health = await codexHealth();
+  const asked = [supervisorProblems(watch), ...(health.codex.version ? [sandboxProblems(watch)] : [])];
+  const problems = [...health.problems, ...(await Promise.all(asked)).flat()];
+  if (problems.length === 0) return;
+  const list = problems.map((problem) => `\n- ${problem}`).join('');
+  throw new UserError(`Not ready to supervise:${list}`, 'Nothing was started. Put that right and call again.');
+}
 
 const { prompt, cwd, sandbox, model, effort, requestId } = turnArguments;
 const uuid = z.string().check(z.refine(isUuid, 'expected a whole UUID'), z.toLowerCase());
@@ -61,9 +91,15 @@ export type SuperviseRequest = z.infer<typeof requestSchema>;
 
 export interface Supervision extends WatchView {
   warning?: string;
+  /** The caller cannot be woken while it stays open, and so has to wait for each event. */
+  needsWait: boolean;
 }
 
-async function createWatch(request: SuperviseRequest, folder: string, ids: Pick<Watch, 'watchId' | 'inputHash'>) {
+async function createWatch(
+  request: SuperviseRequest,
+  folder: string,
+  ids: Pick<Watch, 'watchId' | 'inputHash'>,
+): Promise<{ watch: Watch; warning?: string }> {
   const { goal, check, supervisor, caller, maxWakes = DEFAULT_WAKES, stallMs = DEFAULT_STALL_MS } = request;
   const { choices } = readConfig();
   const createdAt = isoTime();
@@ -117,6 +153,13 @@ async function sendTask(watchId: string, text: string, { model, effort, caller }
   }
 }
 
+function isWokenWhileOpen({ agent, threadId }: Supervisor): boolean {
+  // A Codex that does not lock its open threads is too old to have a queue.
+  if (agent === 'codex') return agents.codex.supervision.mayBeOpen(threadId);
+  // The hook that wakes Claude Code is installed with this pattern.
+  return agents.claude.sessions.isUnderTerminal() && readConfig().choices.patterns.includes('supervise');
+}
+
 export async function supervise(input: SuperviseRequest): Promise<Supervision> {
   const request = validate(requestSchema, input, 'The request', 'Correct it and call again.');
   const { requestId = randomUUID(), supervisor, caller, cwd, task, ...rest } = request;
@@ -139,12 +182,12 @@ export async function supervise(input: SuperviseRequest): Promise<Supervision> {
   if (earlier && supervisor) await editWatch(watchId, (watch) => Object.assign(watch, { supervisor }));
   if (task !== undefined) await sendTask(watchId, task, request);
   await startWatcher();
-  return { ...viewWatch(requireWatch(watchId)), warning };
+  return { ...viewWatch(requireWatch(watchId)), warning, needsWait: !supervisor || !isWokenWhileOpen(supervisor) };
 }
 
 /** The session whose shell or MCP server this process is. */
-export function callingSupervisor(): Supervisor | undefined {
-  const { CLAUDE_CODE_SESSION_ID: session, CODEX_THREAD_ID: thread } = process.env;
+export async function callingSupervisor(): Promise<Supervisor | undefined> {
+  const [session, thread] = [await agents.claude.sessions.callingId(), process.env.CODEX_THREAD_ID];
   if (session) return { agent: 'claude', threadId: session };
   return thread ? { agent: 'codex', threadId: thread } : undefined;
 }

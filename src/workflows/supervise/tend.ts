@@ -6,9 +6,9 @@ import type { ProcessRef } from '../../system/process.ts';
 import { isRecent, SECOND_MS, steadyNow } from '../../system/time.ts';
 import { readActivity, stateOf } from './activity.ts';
 import { runCheck } from './check.ts';
-import { deliveryOf, outstandingReplies } from './delivery.ts';
 import { isUnderWay, LONGEST_BACKOFF_MS, LONGEST_SENDING_MS, settle } from './dispatch.ts';
 import { addEvents, findNews, findUnsentReplies } from './events.ts';
+import { deliveryOf, outstandingReplies } from './reply.ts';
 import { dropStaleMark, editEvent, editWatch, requireWatch, watchStore } from './store.ts';
 import { hasWaiter } from './wait.ts';
 import { findObstacle, wake } from './wake.ts';
@@ -18,7 +18,7 @@ const SOON_MS = 2 * SECOND_MS;
 const LONGEST_RECHECK_MS = 60 * SECOND_MS;
 const TIME_TO_BEGIN_MS = 60 * SECOND_MS;
 
-/** What calls for the next look, besides a change to the watch itself: a file that changes, a death, or the time. */
+/** When to look at a watch again, besides when it is edited: one of these files changes, a process ends, or a time comes. */
 export interface Alarm {
   files?: string[];
   processes?: ProcessRef[];
@@ -44,7 +44,7 @@ async function observe(watch: Watch, knownThreadId: string): Promise<Alarm[]> {
   const threadId = currentThread(knownThreadId)?.threadId ?? knownThreadId;
   const activity = await readActivity(threadId);
   const { historyFile, runningJob, openTurn, changedAt } = activity;
-  // Read again, since a reply may have noted meanwhile that it is the one who cancelled a job.
+  // Read again: an interrupting reply may just have cancelled a job, and that job's end must not become an event.
   const latest = requireWatch(watch.watchId);
   const replies = await outstandingReplies(latest);
   const news = [...findNews(latest, activity), ...findUnsentReplies(latest, threadId, replies)];
@@ -93,10 +93,10 @@ async function send(watch: Watch): Promise<Alarm> {
   if (!event || !supervisor) return {};
   const now = steadyNow();
   const backOffMs = Date.parse(event.notBefore ?? '') - Date.now();
-  // A longer wait was dated by a wrong clock.
+  // A wait beyond the longest back-off means that the clock was changed, and is ignored.
   if (backOffMs > 0 && backOffMs <= LONGEST_BACKOFF_MS) return { at: now + backOffMs };
   if (hasWaiter(watchId)) return { at: now + SOON_MS };
-  const reason = await findObstacle(supervisor, event);
+  const reason = await findObstacle(supervisor);
   if (reason === undefined) {
     await wake(watchId, supervisor);
     return {};

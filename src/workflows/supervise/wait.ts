@@ -5,19 +5,19 @@ import { ageOf } from '../../system/files.ts';
 import { livenessOf, processSchema, processTag, thisProcess } from '../../system/process.ts';
 import { Store } from '../../system/store.ts';
 import { MINUTE_MS, steadyNow } from '../../system/time.ts';
-import { claimEvent, isUnderWay, moveTo } from './dispatch.ts';
+import { claimEvent, markDelivered } from './dispatch.ts';
 import { reviveWatcher } from './service.ts';
-import { editEvent, requireWatch } from './store.ts';
+import { requireWatch } from './store.ts';
 import { nextToSend, type Watch } from './watch.ts';
 
 const POLL_MS = 250;
 const UPKEEP_MS = 5000;
 
-/** Who is waiting for a watch's next event. While someone is, the watcher resumes no supervisor. */
+/** Who is waiting for a watch's next event. While someone is, the supervisor is woken in no other way. */
 const waiters = new Store('run/waiters', /^[\w.-]+$/, z.extend(processSchema, { watchId: z.string() }));
 
 export function hasWaiter(watchId: string): boolean {
-  // One that cannot be seen counts for as long as it keeps renewing its record.
+  // A waiter in a sandbox cannot be checked on, so it counts as alive while it keeps rewriting its record.
   const isRenewed = (id: string): boolean => Math.abs(ageOf(waiters.path(id))) < MINUTE_MS;
   return waiters.ids().some((id) => {
     const waiter = waiters.read(id);
@@ -39,7 +39,7 @@ export interface WaitOptions {
   deliver?: (wake: Wake) => void;
 }
 
-/** How a live supervisor is woken. Each event ends one wait. */
+/** Waits for the watch's next event. If several processes wait, each event goes to one of them. */
 export async function waitForEvent(id: string, options: WaitOptions): Promise<Wake> {
   const { waitMs = Number.POSITIVE_INFINITY, isAbandoned, deliver } = options;
   refuseNestedTurn();
@@ -51,12 +51,12 @@ export async function waitForEvent(id: string, options: WaitOptions): Promise<Wa
   try {
     for (let upkeepAt = steadyNow() + UPKEEP_MS; ; await sleep(POLL_MS)) {
       const watch = requireWatch(watchId);
-      const event = nextToSend(watch) && !isAbandoned() ? await claimEvent(watchId, 'waiter') : undefined;
+      const event = nextToSend(watch) && !isAbandoned() ? await claimEvent(watchId, 'direct') : undefined;
       const { state, reason } = watch;
       if (event || state !== 'active' || isAbandoned() || steadyNow() >= end) {
         const wake = { watchId, state, reason, eventId: event?.eventId };
         deliver?.(wake);
-        if (event) await editEvent(event.eventId, (event) => isUnderWay(event) && moveTo(event, 'delivered'));
+        if (event) await markDelivered(event.eventId);
         return wake;
       }
       if (steadyNow() < upkeepAt) continue;

@@ -1,4 +1,4 @@
-// Resumes a saved supervisor for one event.
+// How the watcher wakes a supervisor: it resumes a closed session, or queues a message for an open Codex.
 
 import { agentNamed, agents } from '../../agents/registry.ts';
 import { startInBackground } from '../../runner/detach.ts';
@@ -6,40 +6,24 @@ import { jobStore } from '../../runner/job.ts';
 import { refuseWhileHeld } from '../../runner/limits.ts';
 import { USER } from '../../runner/request.ts';
 import { describeError, UserError } from '../../system/errors.ts';
-import { HOUR_MS, isRecent, MINUTE_MS } from '../../system/time.ts';
+import { MINUTE_MS } from '../../system/time.ts';
 import { readThread } from '../../threads/catalog.ts';
 import { readActivity, stateOf } from './activity.ts';
-import { backOff, claimEvent, wakeRequestId } from './dispatch.ts';
+import { backOff, claimEvent, markDelivered, wakeRequestId } from './dispatch.ts';
 import { editEvent } from './store.ts';
-import type { Supervisor, WatchEvent } from './watch.ts';
+import { type Supervisor, wakeText } from './watch.ts';
 
 /** A turn with no end that has been silent this long is taken for dead. */
 const DEAD_TURN_MS = 30 * MINUTE_MS;
 
-/** Ids only: whatever Codex wrote reaches the supervisor as a tool's result, never in the user's voice. */
-const wakePrompt = (eventId: string): string =>
-  `Tandem: event ${eventId} happened on a Codex task that you supervise. Call the codex-watch tool of the "watch" ` +
-  `server with action "handle" and id "${eventId}", and do as its "next" says. End your turn once you have acknowledged.`;
-
-/** Trying is the only sure test of Codex's lock, and each try is a failed turn in the log. */
-function wasJustFoundOpen(threadId: string, { dispatch }: WatchEvent): boolean {
-  const job = dispatch?.jobId ? jobStore.read(dispatch.jobId) : undefined;
-  return (
-    job?.errorKind === 'busy' &&
-    isRecent(Date.parse(job.startedAt), HOUR_MS) &&
-    agents.codex.supervision.mayBeOpen(threadId)
-  );
-}
-
-/** Why the supervisor must not be resumed now, if there is a reason. */
-export async function findObstacle({ agent, threadId }: Supervisor, event: WatchEvent): Promise<string | undefined> {
+/** Why the supervisor cannot be woken by the watcher now, if there is a reason. */
+export async function findObstacle({ agent, threadId }: Supervisor): Promise<string | undefined> {
   try {
     refuseWhileHeld(agentNamed(agent), readThread(threadId)?.model ?? undefined);
     if (agent === 'claude') {
       const isLive = (await agents.claude.sessions.liveIds()).includes(threadId);
-      return isLive ? 'The supervisor is open in Claude Code, and is not waiting for it.' : undefined;
+      return isLive ? 'The supervisor is open in Claude Code, and is neither waiting nor listening for it.' : undefined;
     }
-    if (wasJustFoundOpen(threadId, event)) return 'The supervisor is open in another program.';
     const activity = await readActivity(threadId);
     const isBusy = activity.runningJob || stateOf(activity, DEAD_TURN_MS) === 'running';
     return isBusy ? 'The supervisor is in the middle of a turn.' : undefined;
@@ -48,13 +32,22 @@ export async function findObstacle({ agent, threadId }: Supervisor, event: Watch
   }
 }
 
-export async function wake(watchId: string, supervisor: Supervisor): Promise<void> {
+async function queueWake(watchId: string, threadId: string): Promise<void> {
+  const { eventId } = (await claimEvent(watchId, 'direct')) ?? {};
+  if (!eventId) return;
+  const isQueued = await agents.codex.supervision.queueMessage(threadId, wakeText(eventId));
+  if (isQueued) await markDelivered(eventId, "It went to the supervisor through Codex's queue.");
+  else
+    await editEvent(eventId, (event) => backOff(event, "The supervisor is open, and Codex's queue refused the wake."));
+}
+
+async function resume(watchId: string, supervisor: Supervisor): Promise<void> {
   const { eventId, dispatch } = (await claimEvent(watchId, 'job')) ?? {};
   if (!eventId || !dispatch) return;
   try {
     await startInBackground({
       ...supervisor,
-      prompt: wakePrompt(eventId),
+      prompt: wakeText(eventId),
       sandbox: 'read-only',
       skill: 'codex-supervise-wake',
       requestId: wakeRequestId(eventId, dispatch.number),
@@ -67,4 +60,9 @@ export async function wake(watchId: string, supervisor: Supervisor): Promise<voi
     if (!(error instanceof UserError) || jobStore.read(dispatch.jobId ?? '')) return;
     await editEvent(eventId, (event) => backOff(event, describeError(error)));
   }
+}
+
+export async function wake(watchId: string, supervisor: Supervisor): Promise<void> {
+  const isOpen = supervisor.agent === 'codex' && (await agents.codex.supervision.isOpenElsewhere(supervisor.threadId));
+  await (isOpen ? queueWake(watchId, supervisor.threadId) : resume(watchId, supervisor));
 }

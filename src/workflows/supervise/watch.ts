@@ -7,8 +7,9 @@ export const DEFAULT_WAKES = 10;
 export const MOST_WAKES = 100;
 export const DEFAULT_STALL_MS = 10 * MINUTE_MS;
 
-export const DECISIONS = ['rearm', 'complete', 'retry'] as const;
-export type Decision = (typeof DECISIONS)[number];
+/** What a supervisor can decide when it acknowledges an event. */
+export const ACK_DECISIONS = ['rearm', 'complete', 'retry'] as const;
+export type AckDecision = (typeof ACK_DECISIONS)[number];
 
 const text = z.optional(z.string());
 
@@ -28,14 +29,14 @@ const eventSchema = z.looseObject({
   state: z.enum(['pending', 'dispatching', 'delivered', 'acknowledged', 'uncertain']),
   /** How often it was sent, or may have been. */
   wakes: z.int(),
-  /** Its latest sending: the process that began it and, for a resumed supervisor, the job. */
+  /** The latest attempt to send it: the process that began it and, for a resumed supervisor, the job. */
   dispatch: z.optional(z.extend(processSchema, { at: timeSchema, jobId: text, number: z.int() })),
-  /** Sendings in a row that surely reached nobody, and when to try again. */
+  /** How many attempts in a row surely reached nobody, and when to try again. */
   misses: z.optional(z.int()),
   notBefore: z.optional(timeSchema),
   /** Why it waits, or is uncertain. */
   reason: text,
-  decision: z.optional(z.enum(DECISIONS)),
+  decision: z.optional(z.enum(ACK_DECISIONS)),
 });
 
 /** What is known of a reply before it has a job. It holds none of the reply's text. */
@@ -48,9 +49,9 @@ const receiptSchema = z.looseObject({
   ...processSchema.shape,
   state: z.enum(['queued', 'handed-over', 'refused']),
   reason: text,
-  /** The sender was told that it is queued, and so would not hear of a refusal. */
+  /** The sender was told "queued" and has gone, so a later refusal must be reported as an event. */
   wasHeld: z.optional(z.boolean()),
-  /** The job that it cancelled, which is no news to the supervisor. */
+  /** The job that this reply cancelled. That job's end is not reported as an event. */
   interrupted: text,
 });
 
@@ -76,13 +77,13 @@ export const watchSchema = z.looseObject({
   supervisor: z.optional(supervisorSchema),
   maxWakes: z.int(),
   stallMs: z.int(),
-  /** Turns that ended before this are dealt with. */
+  /** Turns that ended before this time make no new event. */
   cursor: timeSchema,
   events: z.array(eventSchema),
   receipts: z.array(receiptSchema),
 });
 
-export type Known<T> = { [Key in keyof T as string extends Key ? never : Key]: T[Key] };
+type Known<T> = { [Key in keyof T as string extends Key ? never : Key]: T[Key] };
 export type Watch = Known<z.infer<typeof watchSchema>>;
 export type WatchEvent = Watch['events'][number];
 export type Receipt = Watch['receipts'][number];
@@ -101,6 +102,11 @@ export function nextToSend({ events, state }: Watch): WatchEvent | undefined {
   const event = events.find(({ state }) => state === 'pending');
   return state === 'active' && event?.check !== 'due' ? event : undefined;
 }
+
+/** It holds only ids, so that whatever Codex wrote reaches the supervisor as a tool's result and never as a prompt. */
+export const wakeText = (eventId: string): string =>
+  `Tandem: event ${eventId} happened on a Codex task that you supervise. Call the codex-watch tool with action ` +
+  `"handle" and id "${eventId}", and do as its "next" says. End your turn once you have acknowledged.`;
 
 export function pause(watch: Watch, reason: string): void {
   if (watch.state === 'active') Object.assign(watch, { state: 'paused', reason });

@@ -12,13 +12,13 @@ import { editWatch, listActiveIds, watchStore } from './store.ts';
 import { type Alarm, tend } from './tend.ts';
 
 const TICK_MS = 500;
-/** Where its holder cannot be seen, a lock looks abandoned from a jump of the clock until its next heartbeat. */
+/** After a jump of the clock our own lock can look abandoned for a moment, so it counts as lost only after this many ticks. */
 const TICKS_WITHOUT_LOCK = 5;
 const RETRY_MS = 30 * SECOND_MS;
-/** A growing history is read again only after this many times the processor time that the last look took. */
+/** After each look, a watch rests for this many times as long as the look took, which bounds the cost of a long history. */
 const REST_FACTOR = 10;
 
-/** Between looks, it costs a `stat` for each file that matters to the watch. */
+/** Follows one watch. It polls with a `stat` of a few files, and reads them only when something has changed. */
 class Follower {
   private readonly file: string;
   private alarms: Alarm[] = [];
@@ -48,7 +48,7 @@ class Follower {
     this.isLooking = true;
     const start = performance.now();
     const looking = tend(this.watchId);
-    // `tend` reads the history before it first waits, so this times that and none of a check.
+    // This times only the synchronous start of `tend`, which reads the history, and so leaves out a slow check.
     this.restsUntil = steadyNow() + (performance.now() - start) * REST_FACTOR;
     try {
       this.alarms = await looking;
