@@ -30,7 +30,7 @@ export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' 
     outcome === 'unknown' && `Still running. Get the result from ${waitTool} with jobId "${jobId}".`,
     nextOffset !== undefined &&
       `The answer has ${count(result.content.length, 'character')}. Get more from ${waitTool} with jobId "${jobId}" and offset ${nextOffset}.`,
-    isListCut && `Lists are cut; "tandem jobs result ${jobId} --format=json" has them whole.`,
+    isListCut && `Lists are cut; "tandem jobs result ${jobId} --format=json" has more.`,
     isDiffCut && 'The diff is cut at 64 KB; read the changed files for the rest.',
   ].filter((line) => line !== false && line !== undefined);
 

@@ -6,6 +6,7 @@ import type { Attempt } from './attempt.ts';
 import type { Claim } from './claim.ts';
 import type { Job } from './job.ts';
 import { outsideList, type WorkspaceChanges } from './workspace/changes.ts';
+import { summarize } from './workspace/summary.ts';
 
 /** The turn, and the retry on the fallback if there was one. */
 export type Attempts = [Attempt, Attempt?];
@@ -43,11 +44,15 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
     costUsd,
     contextWindow: last.contextWindow,
     degraded: last.isDegraded || undefined,
-    fileChanges: changes?.files,
-    violations: violations.length > 0 ? violations : undefined,
+    fileChanges: changes?.listed,
+    violations:
+      violations.length > 0
+        ? summarize(violations.map((path) => ({ path, kind: 'modified' }))).map(({ path }) => path)
+        : undefined,
     warnings: [
       ...job.warnings,
       ...(last.warnings ?? []),
+      ...(changes?.warning ? [changes.warning] : []),
       ...(last.isDegraded ? [DEGRADED] : []),
       ...(sandbox !== launch.sandbox && !failure ? [`${agent.label} ran with ${sandbox}, not ${launch.sandbox}.`] : []),
     ],

@@ -75,7 +75,7 @@ export const jobSchema = z.looseObject({
   contextWindow: z.optional(z.number()),
   /** The sandbox could not start, so the answer rests on no command. */
   degraded: z.optional(z.boolean()),
-  fileChanges: z.optional(z.array(z.object({ path: z.string(), kind: z.string() }))),
+  fileChanges: z.optional(z.array(z.object({ path: z.string(), kind: z.string(), count: z.optional(z.int()) }))),
   /** Changed paths that the turn's file list does not cover. */
   violations: z.optional(z.array(z.string())),
 });

@@ -66,7 +66,7 @@ class Turn {
       for (const text of this.job.warnings) this.options.onEvent?.({ type: 'notice', text });
       this.inbox = await this.tolerate('The turn cannot be steered', () => openInbox((message) => this.steer(message)));
       this.job = { ...this.job, inbox: this.inbox?.address };
-      watch = root === undefined ? undefined : await watchWorkspace(root);
+      watch = root === undefined ? undefined : await watchWorkspace(root, this.job.jobId);
       const attempts = await this.attemptWithFallback();
       return await this.finish(attempts, await this.tolerate('The workspace could not be compared', watch?.finish));
     } catch (error) {
@@ -174,7 +174,7 @@ class Turn {
     const { plan } = this.claim;
     const first = await this.attempt(plan.launch);
     await this.tolerate('The thread could not be saved', () => keepChosen(plan, first));
-    const launch = this.cancelled.signal.aborted ? undefined : await fallbackLaunch(plan, first);
+    const launch = this.cancelled.signal.aborted ? undefined : await fallbackLaunch(plan.agent, plan.choices, first);
     if (!launch) return [first];
 
     const failed = first.facts.model ?? 'The default model';
@@ -208,7 +208,7 @@ class Turn {
     // Whoever sees the job end may start the next turn at once.
     await releaseAll(this.claim.held);
     this.save(conclude(this.claim, this.job, attempts, changes));
-    await this.tolerate('The limit could not be noted', () => noteEnding(plan, this.job));
+    await this.tolerate('The limit could not be noted', () => noteEnding(plan.agent, plan.launch, this.job));
     return toResult(this.job, { activity, message: decisiveAttempt(attempts).failure?.message, ...changes });
   }
 }

@@ -7,6 +7,7 @@ import { acquireLock } from '../../src/system/lock.ts';
 import { listActiveIds, watchStore } from '../../src/workflows/supervise/store.ts';
 import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { connectBridge } from '../support/mcp-client.ts';
+import { MODEL_LIMIT } from '../support/mock-openai.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { HELD_COMMAND } from '../support/supervisor.ts';
 import { until, watchWorld } from '../support/watch.ts';
@@ -44,7 +45,7 @@ test.each(CODEX_VERSIONS)("on Codex %s the check and the replies keep the thread
 
 test('a read-only thread has a read-only check, and a fallback is one event', async () => {
   const world = watchWorld();
-  const codex = await addCodex(world, { script: [{ error: 'usage_limit_model' }, { text: 'second try' }] });
+  const codex = await addCodex(world, { script: [MODEL_LIMIT, { text: 'second try' }] });
   const watchId = await world.supervise('--check=touch inside', 'task');
   expect(await world.json(['watch', 'handle', await world.wait(watchId)])).toMatchObject({
     event: { kind: 'ended', check: { exitCode: 1 } },

@@ -467,3 +467,26 @@ test.each([
   const quota = [{ windowMinutes: 10_080, usedPercent: 100, resetsAt: '2026-05-27T00:00:00Z' }];
   expect(new Date(resetTime(message, { quota }, Date.parse('2026-05-20T12:00:00Z'))).toISOString()).toBe(expected);
 });
+
+test('quota --live shows every limit and the credits that a simulated Codex reports', async () => {
+  const world = createWorld();
+  const window = (usedPercent) => ({
+    usedPercent,
+    windowDurationMins: 300,
+    resetsAt: Math.floor(Date.now() / 1000) + 3600,
+  });
+  const rateLimits = {
+    limitId: 'codex',
+    primary: window(12),
+    credits: { hasCredits: true, unlimited: false, balance: '42' },
+  };
+  const result = { rateLimits, rateLimitsByLimitId: { codex: rateLimits, spark: { primary: window(90) } } };
+  addFakeCodex(world, [{ answers: 'account/rateLimits/read', result }]);
+  expect(await world.json(['quota', '--live'])).toMatchObject({
+    windows: [
+      { limit: null, usedPercent: 12 },
+      { limit: 'spark', usedPercent: 90 },
+    ],
+    credits: { balance: '42' },
+  });
+});

@@ -1,12 +1,14 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { Activity } from '../../agents/agent.ts';
+import { describeRestore, describeUndo } from '../../report/collab.ts';
 import { describeActivity, describeTurn } from '../../report/turn.ts';
 import { cancelJob, listJobs, lookAtJob, steerJob, waitForJob } from '../../runner/follow.ts';
 import { hasEnded, type Job } from '../../runner/job.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { USER } from '../../runner/request.ts';
 import { readResult, toResult } from '../../runner/result.ts';
+import { undoTurn } from '../../runner/workspace/turn-undo.ts';
 import { UserError } from '../../system/errors.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { renderTable } from '../../system/table.ts';
@@ -96,6 +98,15 @@ export default function jobs(command: Command): void {
         () => `Job ${jobId} gets the correction with its next request.`,
       );
     });
+  onJob('undo', "take back a write turn's changes, unless one of its files was edited since").action(
+    async (name: string, { format }: { format: Format }) => {
+      refuseNestedTurn();
+      const job = await lookAtJob(name);
+      if (!hasEnded(job))
+        throw new UserError(`Job ${job.jobId} is still running.`, `Cancel it first: tandem jobs cancel ${job.jobId}`);
+      printAs(format, await undoTurn(job.jobId, (undo) => printNotice(describeUndo(undo))), describeRestore);
+    },
+  );
   onJob('tail', 'show what a job does, as it does it').option('--hold', 'wait for Enter at the end').action(tail);
   command.command('work', { hidden: true }).action(() => workInBackground(terminationSignal()));
 }

@@ -14,7 +14,7 @@ import {
   recordDecision,
   standingOf,
 } from './ledger.ts';
-import { checkChanges, makeChanges, undoing } from './make-changes.ts';
+import { checkChanges, makeChanges, undoing, unmade } from './make-changes.ts';
 
 /** A candidate, and when the evidence for it was read. */
 export interface ChosenCandidate {
@@ -78,8 +78,12 @@ export function applyCandidate(
   const { dryRun = false, reason, at } = options;
   const { id, title, step, caveat, repairsSetup } = chosen.candidate;
   return deciding(async (ledger, ts) => {
-    const about = decisionOn(chosen, ledger);
-    const changes = checkChanges(chosen.candidate.changes, APPLY_HINT);
+    // An apply that was killed half-way has its record, and only its remaining changes are left to make.
+    const earlier = inForce(ledger, id, Date.now()).at(-1);
+    const isUnfinished =
+      earlier?.decision === 'applied' && Date.parse(earlier.ts) >= chosen.asOf && unmade(earlier.changes).length > 0;
+    const about = decisionOn(chosen, isUnfinished ? [] : ledger);
+    const changes = checkChanges(isUnfinished ? unmade(earlier.changes) : chosen.candidate.changes, APPLY_HINT);
     const result: DecisionResult = {
       id,
       decision: 'applied',
@@ -93,17 +97,19 @@ export function applyCandidate(
     // A fix that was left to the user may never be made, so there is nothing to judge.
     const measure = changes.length > 0 ? about.measure : null;
     // Recorded first, so that a process killed half-way leaves no change without its undo.
-    const recordId = recordDecision({
-      ts: at ? isoTime(at) : ts,
-      decision: 'applied',
-      ...about,
-      measure,
-      reason,
-      changes,
-    });
+    const recordId =
+      !isUnfinished &&
+      recordDecision({
+        ts: at ? isoTime(at) : ts,
+        decision: 'applied',
+        ...about,
+        measure,
+        reason,
+        changes,
+      });
     await makeChanges(changes, APPLY_HINT).catch((error: unknown) => {
       // A change that could not be taken back must keep its undo.
-      if (undoing(changes).length === 0 || !(error instanceof WriteError)) decisionStore.remove(recordId);
+      if (recordId && (undoing(changes).length === 0 || !(error instanceof WriteError))) decisionStore.remove(recordId);
       throw error;
     });
     return { ...result, setup: repairsSetup ? 'repair' : setupFor(changes) };

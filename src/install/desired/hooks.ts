@@ -86,7 +86,7 @@ export function settingsEntries(choices: Choices, commands: HookCommands): Resou
   if (improvementLoop === 'periodic') {
     entries.push({ kind: 'hook', event: 'SessionStart', matcher: 'startup', command: commands.advice });
   }
-  if (choices.patterns.includes('supervise') && usageMode !== 'none') entries.push(...wakeHooks(commands));
+  if (usageMode !== 'none') entries.push(...wakeHooks(commands));
   if (usageMode === 'none') {
     entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'deny-rule' as const, rule })));
   } else if (bridgeOnly) entries.push(onBash('PreToolUse', 'codex', commands.gate));

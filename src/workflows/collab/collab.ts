@@ -3,8 +3,8 @@ import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import type { Caller } from '../../runner/request.ts';
 import { checkMayWrite, folderOf } from '../../runner/request.ts';
-import { type Restored, restoreCheckpoint } from '../../runner/workspace/checkpoint.ts';
 import { askGit } from '../../runner/workspace/git.ts';
+import { type OnUndo, type Restored, restoreCheckpoint } from '../../runner/workspace/restore.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -12,7 +12,7 @@ import { CLAUDE_LEADS } from './claude-leads.ts';
 import { CODEX_LEADS } from './codex-leads.ts';
 import { afterStart, alone, claudeLeads, type Direction } from './instructions.ts';
 import { reviewCap } from './rounds.ts';
-import { createRun, type Run, withRun } from './run.ts';
+import { type CollabRun, createRun, withRun } from './run.ts';
 import { type CallSettings, type CollabSettings, resolveSettings } from './settings.ts';
 import type { Action, Step, StepCall, StepInput } from './step.ts';
 
@@ -49,7 +49,7 @@ export async function startCollab(
   return { run: run.id, ...afterStart(run), settings, notices };
 }
 
-function refuseOutOfTurn(run: Run, action: Action): void {
+function refuseOutOfTurn(run: CollabRun, action: Action): void {
   if (run.ended)
     throw new UserError(`Run ${run.id} is over: ${run.ended}.`, 'Report to the user, who can ask for a new run.');
   if (action !== 'plan' && !run.hasPlan)
@@ -72,12 +72,12 @@ export function takeStep(id: string, action: Action, input: StepInput, call: Ste
 }
 
 /** Puts the workspace back as it was before Codex first wrote, and ends the run. */
-export function restoreRun(id: string, caller: Caller): Promise<Restored> {
+export function restoreRun(id: string, caller: Caller, onUndo?: OnUndo): Promise<Restored> {
   return withRun(id, async (run) => {
     if (!run.checkpoint)
       throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
     await checkMayWrite(caller, run.cwd);
-    const restored = await restoreCheckpoint(run.checkpoint);
+    const restored = await restoreCheckpoint(run.checkpoint, onUndo);
     run.ended = 'its checkpoint was restored';
     return restored;
   });

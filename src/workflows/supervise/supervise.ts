@@ -156,8 +156,7 @@ async function sendTask(watchId: string, text: string, { model, effort, caller }
 function isWokenWhileOpen({ agent, threadId }: Supervisor): boolean {
   // A Codex that does not lock its open threads is too old to have a queue.
   if (agent === 'codex') return agents.codex.supervision.mayBeOpen(threadId);
-  // The hook that wakes Claude Code is installed with this pattern.
-  return agents.claude.sessions.isUnderTerminal() && readConfig().choices.patterns.includes('supervise');
+  return agents.claude.sessions.isUnderTerminal();
 }
 
 export async function supervise(input: SuperviseRequest): Promise<Supervision> {
