@@ -1,6 +1,7 @@
 import { existsSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createCheckpoint } from '../../src/runner/workspace/checkpoint.ts';
+import { processTag } from '../../src/system/process.ts';
 import { addFakeCodex } from '../support/fake-codex.ts';
 import { withFault } from '../support/faults/index.ts';
 import { folderIn } from '../support/repository.ts';
@@ -31,3 +32,10 @@ test.each(['threads list', 'jobs list', 'status'])(
     expect(all.filter((path) => existsSync(path))).toEqual([checkpoint, receipt, ...recentJobs]);
   },
 );
+
+test('a record that a live process is still writing is not swept', async () => {
+  const world = createWorld();
+  const draft = put(world.tandemPath('run', 'agents', `.tandem-draft-${processTag()}`), '');
+  await world.ok(['jobs', 'list']);
+  expect(existsSync(draft)).toBe(true);
+});

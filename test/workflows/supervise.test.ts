@@ -7,7 +7,7 @@ import { readActivity } from '../../src/workflows/supervise/activity.ts';
 import { addEvents, findNews } from '../../src/workflows/supervise/events.ts';
 import { iso, toLines } from '../support/history.ts';
 import { connectBridge } from '../support/mcp-client.ts';
-import { put } from '../support/scratch.ts';
+import { filesUnder, put } from '../support/scratch.ts';
 import { addIdleCodex, tuiThread, until, watchWorld } from '../support/watch.ts';
 
 function setUp() {
@@ -288,4 +288,36 @@ test('a turn that Tandem started has no say, but for a woken supervisor on its o
   ];
   for (const args of beyond) expect(await refusal(world, args, woken)).toContain('cannot delegate');
   expect((await world.json(['watch', 'handle', own], woken)).event.state).toBe('delivered');
+});
+
+test('the wake hook leaves an event to a running wait, tells of a pause, and ends with its host', async () => {
+  const { world, thread } = setUp();
+  const sessionId = '5e551040-0000-4000-8000-000000000001';
+  put(join(world.bin, 'claude'), `#!/bin/sh\necho '[{"sessionId":"${sessionId}"}]'`);
+  const host = world.run('sleep', ['100']);
+  world.cleanups.push(() => host.kill());
+  const env = { CLAUDE_CODE_ENTRYPOINT: 'cli', CLAUDE_CODE_SESSION_ID: sessionId, CLAUDE_PID: `${host.pid}` };
+  const listen = () => world.tandem(['watch', 'listen'], { env });
+  const isListening = () => existsSync(world.tandemPath('run', 'listeners', `${host.pid}.json`));
+  thread.turn('one');
+  const watchId = await world.supervise('--thread', thread.id, `--supervisor=claude:${sessionId}`, '--max-wakes=2');
+  expect(await listen()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(`event ${watchId}-1`) });
+
+  const [listening, waiting] = [listen(), world.wait(watchId)];
+  await until(() => isListening() && filesUnder(world.tandemPath('run', 'waiters')).length > 0);
+  thread.turn('two');
+  expect(await waiting).toBe(`${watchId}-2`);
+  thread.turn('three');
+  expect(await listening).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(/^Tandem: watch \w+ is paused.*$/),
+  });
+  expect(await listen()).toMatchObject({ exitCode: 0, stderr: '' });
+
+  await world.ok(['watch', 'resume', watchId]);
+  expect((await listen()).stderr).toContain(`event ${watchId}-3`);
+  const last = listen();
+  await until(isListening);
+  host.kill('SIGKILL');
+  expect(await last).toMatchObject({ exitCode: 0, stderr: '' });
 });

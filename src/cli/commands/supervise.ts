@@ -34,7 +34,7 @@ async function run(words: string[], { supervisor, stall, format, ...options }: O
   if (watch.warning) printNotice(watch.warning);
   const next = watch.needsWait
     ? `Next: tandem watch wait ${watch.watchId}`
-    : 'Where Tandem is installed, each event wakes the supervisor.';
+    : "With Tandem's hooks or tools installed, each event wakes the supervisor.";
   printNotice(`Following thread ${watch.threadId} (${watch.sandbox}). ${next}`);
 }
 

@@ -86,7 +86,9 @@ export function settingsEntries(choices: Choices, commands: HookCommands): Resou
   if (improvementLoop === 'periodic') {
     entries.push({ kind: 'hook', event: 'SessionStart', matcher: 'startup', command: commands.advice });
   }
-  if (usageMode !== 'none') entries.push(...wakeHooks(commands));
+  // A user who has switched off every other hook, and supervision too, is left with none.
+  const wantsWakes = entries.length > 0 || choices.patterns.includes('supervise');
+  if (wantsWakes && usageMode !== 'none') entries.push(...wakeHooks(commands));
   if (usageMode === 'none') {
     entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'deny-rule' as const, rule })));
   } else if (bridgeOnly) entries.push(onBash('PreToolUse', 'codex', commands.gate));
