@@ -6,12 +6,18 @@ import { cancelJob, waitForJob } from '../runner/follow.ts';
 import { hasEnded, type Job } from '../runner/job.ts';
 import { readResult } from '../runner/result.ts';
 import { UserError } from '../system/errors.ts';
+import { noteResultFetched } from '../workflows/supervise/awaited-jobs.ts';
 import { type Format, printAs, printNotice } from './output.ts';
 import { printResult } from './turn.ts';
 
 /** `waitCommand` is what to run while the job has not ended. */
-export function printEnded(job: Job, format: Format, waitCommand = `tandem jobs wait ${job.jobId}`): void {
+export async function printEnded(
+  job: Job,
+  format: Format,
+  waitCommand = `tandem jobs wait ${job.jobId}`,
+): Promise<void> {
   if (!hasEnded(job)) throw new UserError(`Job ${job.jobId} is still running.`, `Run "${waitCommand}".`);
+  await noteResultFetched(job.jobId);
   printResult(readResult(job), format);
 }
 
@@ -37,5 +43,6 @@ export async function waitAndPrint(name: string, { format, timeout: waitMs, curs
 
 export async function cancelAndPrint(name: string, format: Format, toJson: (job: Job) => object): Promise<void> {
   const job = await cancelJob(name);
+  await noteResultFetched(job.jobId);
   printAs(format, toJson(job), () => `${job.jobId} ${job.outcome ?? 'running'}`);
 }

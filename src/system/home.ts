@@ -53,6 +53,8 @@ export const PLACES = {
   'run/pending': { forMs: DAY_MS },
   'run/cancel': { forMs: DAY_MS },
   'run/quota': { forMs: WEEK_MS },
+  'run/awaited': { forMs: 2 * WEEK_MS },
+  'run/listeners': { forMs: 3 * WEEK_MS },
   'run/holds': { forMs: DAY_MS },
   'run/inboxes': { withProcess: true },
   'run/agents': { withProcess: true },
@@ -96,7 +98,8 @@ export function codexPath(...parts: string[]): string {
 
 function hasExpired(place: HomeEntry, name: string): boolean {
   const { forMs, only, withProcess }: Keeping = PLACES[place];
-  if (withProcess) return isLeftBehind(tandemPath(place, name), name.replace(/\.json$/, ''));
+  // A name with a leading dot is the draft of a write, which may be under way.
+  if (withProcess) return !name.startsWith('.') && isLeftBehind(tandemPath(place, name), name.replace(/\.json$/, ''));
   return forMs !== undefined && (only?.test(name) ?? true) && ageOf(tandemPath(place, name)) > forMs;
 }
 

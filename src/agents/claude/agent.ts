@@ -7,7 +7,7 @@ import { currentAccount } from './account.ts';
 import { isCompactCommand, runHeadless } from './headless.ts';
 import { claudeHistory } from './history.ts';
 import { interactiveInvocation, signalSchema } from './interactive.ts';
-import { liveSessionIds } from './live-sessions.ts';
+import { callingSessionId, isUnderTerminal, liveSessionIds } from './live-sessions.ts';
 import { paneTransport } from './pane.ts';
 import { choosePermissions, instructionsLeftOut, usualPolicy } from './permissions.ts';
 import { lastQuota } from './quota.ts';
@@ -68,6 +68,8 @@ export const claude = {
     read: readSession,
     latestIn: latestSessionIn,
     liveIds: liveSessionIds,
+    callingId: callingSessionId,
+    isUnderTerminal,
     isCompactCommand,
     readStatusPayload,
     subagentFolder,

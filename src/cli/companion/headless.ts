@@ -94,7 +94,7 @@ export async function events(name: string | undefined, options: Options & { limi
 }
 
 export async function result(name: string | undefined, options: Options): Promise<void> {
-  printEnded(await lookAtJob(await jobIdOf(name, options)), options.format, 'tandem companion wait');
+  await printEnded(await lookAtJob(await jobIdOf(name, options)), options.format, 'tandem companion wait');
 }
 
 export async function cancel(name: string | undefined, options: Options): Promise<void> {
