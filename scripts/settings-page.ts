@@ -1,5 +1,5 @@
-import { SETTINGS } from '../src/config/choices.ts';
-import { baseSchema, type Setting } from '../src/config/setting.ts';
+import { SETTINGS } from '../src/config/settings.ts';
+import { baseSchema, type Setting } from '../src/config/table.ts';
 import { formatDuration } from '../src/system/time.ts';
 
 const code = (value: unknown): string => `\`${value}\``;

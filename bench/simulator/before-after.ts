@@ -1,5 +1,5 @@
 import type { Database } from '../../src/analyze/tables/database.ts';
-import { choicesSchema } from '../../src/config/choices.ts';
+import { settingsSchema } from '../../src/config/settings.ts';
 import { judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
 import { reachOf } from '../../src/improve/verdicts/reach.ts';
 import { sampleAround } from '../../src/improve/verdicts/sample.ts';
@@ -14,7 +14,7 @@ const skill = 'codex-review';
 const DAYS_AFTER = 21;
 const REACH = reachOf(
   [{ kind: 'setting', key: `skills.${skill}.effort`, from: 'high', to: 'medium' }],
-  choicesSchema.parse({}),
+  settingsSchema.parse({}),
 );
 
 interface Scenario {

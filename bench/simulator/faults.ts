@@ -105,7 +105,7 @@ export const FAULTS: Record<string, Fault> = {
   'usage-mode-drift': {
     size: 'one delegation under the mode `none`',
     plant(history, work) {
-      history.choices.usageMode = 'none';
+      history.settings.usageMode = 'none';
       editRows(addThreads(history, work, 1, { turns: 1 }), () => ({ usageMode: 'none' }));
     },
   },

@@ -1,4 +1,4 @@
-import type { StoredChoices } from '../../src/config/store.ts';
+import type { StoredSettings } from '../../src/config/store.ts';
 import type { Row } from '../../src/log/row.ts';
 import { DAY_MS, isoTime, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
 import { blankThread, type Thread } from '../../src/threads/thread.ts';
@@ -12,7 +12,7 @@ export interface History {
   threads: SimulatedThread[];
   /** Threads that someone annotated or rated. No rule reads the others. */
   catalog: Thread[];
-  choices: StoredChoices;
+  settings: StoredSettings;
 }
 
 export const rowsOf = (threads: SimulatedThread[]): Row[] => threads.flatMap(({ rows }) => rows);
@@ -69,5 +69,5 @@ export function healthyHistory(work: Work, turns: number, conditions?: Condition
   const weekGone = random.uniform();
   addQuota(threads, weekGone, weekGone * (30 + 65 * random.uniform()));
   if (random.chance(0.25)) switchModel(threads, WINDOW_FROM + random.uniform() * (NOW - WINDOW_FROM), 1);
-  return { threads, catalog: catalogOf(threads), choices: {} };
+  return { threads, catalog: catalogOf(threads), settings: {} };
 }

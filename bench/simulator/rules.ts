@@ -1,7 +1,7 @@
 import { advise } from '../../src/analyze/advise.ts';
 import type { Database } from '../../src/analyze/tables/database.ts';
 import { defineViews } from '../../src/analyze/window.ts';
-import { choicesSchema } from '../../src/config/choices.ts';
+import { settingsSchema } from '../../src/config/settings.ts';
 import { RULES } from '../../src/rules/index.ts';
 import { grouped } from '../../src/system/text.ts';
 import type { Experiment } from './experiment.ts';
@@ -13,13 +13,13 @@ import { NOW } from './work.ts';
 const TURNS_AROUND_FAULT = 200;
 
 /** The rules behind each candidate, in the order of the list. */
-async function adviceOn({ threads, catalog, choices }: History, database: Database): Promise<string[][]> {
+async function adviceOn({ threads, catalog, settings }: History, database: Database): Promise<string[][]> {
   await fillTables(database, rowsOf(threads), catalog);
   await database.sql(defineViews(WINDOW_FROM, NOW));
   const { candidates, rules } = await advise(
     { sql: database.sql, from: WINDOW_FROM, until: NOW },
     {
-      config: { choices: choicesSchema.parse(choices), stored: choices, usageModeSetAt: undefined, loggingOff: [] },
+      config: { settings: settingsSchema.parse(settings), stored: settings, usageModeSetAt: undefined, loggingOff: [] },
       routines: [],
       codexHasThread: () => true,
     },

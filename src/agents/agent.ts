@@ -1,5 +1,5 @@
 // The one interface to an agent. Only `agents/` knows an agent's flags, streams and files.
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
 import type { History } from './history.ts';
@@ -156,13 +156,13 @@ export interface AgentQuota {
 
 export interface AgentSettings {
   /** The configured model and effort for a new thread. */
-  defaults(choices: Choices): ModelChoice;
+  defaults(settings: Settings): ModelChoice;
   /** Refuses, by name, what the agent does not take, and any override that could widen its rights. */
   refuseUnsupported(asked: Pick<Launch, 'effort' | 'images'> & { overrides?: Record<string, unknown> }): void;
   /** Refuses a policy above the user's cap. Absent for an agent with a sandbox of its own. */
-  choosePermissions?(asked: Partial<Permissions>, sandbox: Sandbox, choices: Choices): Permissions;
+  choosePermissions?(asked: Partial<Permissions>, sandbox: Sandbox, settings: Settings): Permissions;
   /** The model to try once after a limit. Absent for an agent that changes models by itself. */
-  fallback?(failed: ModelChoice, choices: Choices): Promise<ModelChoice | undefined>;
+  fallback?(failed: ModelChoice, settings: Settings): Promise<ModelChoice | undefined>;
 }
 
 export interface Probe {

@@ -53,7 +53,7 @@ async function candidatesOf(
 
 /** Runs every rule that has its data. One that throws does not stop the rest. */
 export async function advise(window: Window, inputs: AdviceInputs): Promise<Advice> {
-  const unmet = await unmetNeeds(window, inputs.config.choices);
+  const unmet = await unmetNeeds(window, inputs.config.settings);
   const [first] = await window.sql<{ at: number | null }>(
     `SELECT epoch_ms(min(ts)) AS "at" FROM turns WHERE agent = 'codex' OR origin <> 'direct'`,
   );

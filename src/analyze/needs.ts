@@ -1,4 +1,4 @@
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Need } from '../rules/rule.ts';
 import type { Window } from './window.ts';
 
@@ -18,7 +18,7 @@ const IN_LOG: Record<Exclude<Need, 'threads' | 'quota' | 'logging'>, [condition:
 };
 
 /** The reason for each need that is not met. */
-export async function unmetNeeds({ sql }: Window, choices: Choices): Promise<Map<Need, string>> {
+export async function unmetNeeds({ sql }: Window, settings: Settings): Promise<Map<Need, string>> {
   const columns = Object.entries(IN_LOG).map(([need, [condition]]) => `bool_or(${condition}) AS ${need}`);
   const [met = {}] = await sql<Partial<Record<Need, boolean>>>(
     `SELECT ${columns.join(', ')}, EXISTS (FROM threads) AS threads FROM delegations`,
@@ -30,7 +30,7 @@ export async function unmetNeeds({ sql }: Window, choices: Choices): Promise<Map
   }
   if (readings.length === 0) unmet.set('quota', 'no quota reading in the last week');
   if (!met.threads) unmet.set('threads', 'the thread catalog is empty');
-  if (choices.threads === 'off') unmet.set('threads', 'the thread catalog is off');
-  if (choices.improvementLoop === 'off' && !met.delegations) unmet.set('logging', 'logging is off');
+  if (settings.threads === 'off') unmet.set('threads', 'the thread catalog is off');
+  if (settings.improvementLoop === 'off' && !met.delegations) unmet.set('logging', 'logging is off');
   return unmet;
 }

@@ -1,8 +1,8 @@
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import { IS_FAILURE } from '../log/row.ts';
 import { sqlText } from './tables/database.ts';
 
-export type Prices = Choices['prices'];
+export type Prices = Settings['prices'];
 
 /** Of a set of delegations. A sum or percentile is null when no turn has the figure. */
 export interface Totals {

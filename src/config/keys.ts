@@ -1,7 +1,7 @@
 import { UserError } from '../system/errors.ts';
 import { collect } from '../system/files.ts';
-import { SETTING_TREE, SETTINGS, type SettingKey } from './choices.ts';
-import type { Setting, SettingGroup } from './setting.ts';
+import { SETTING_TREE, SETTINGS, type SettingKey } from './settings.ts';
+import type { Setting, SettingGroup } from './table.ts';
 
 type Tree = Record<string, unknown>;
 
@@ -43,8 +43,8 @@ const isTree = (value: unknown): value is Tree => typeof value === 'object' && v
 const child = (tree: unknown, name: string): unknown =>
   isTree(tree) && Object.hasOwn(tree, name) ? tree[name] : undefined;
 
-export function valueAt(choices: object, key: string): unknown {
-  return locate(key).path.reduce<unknown>(child, choices);
+export function valueAt(settings: object, key: string): unknown {
+  return locate(key).path.reduce<unknown>(child, settings);
 }
 
 function replaced(tree: unknown, [name, ...rest]: string[], value: unknown): unknown {
@@ -55,6 +55,6 @@ function replaced(tree: unknown, [name, ...rest]: string[], value: unknown): unk
 }
 
 /** A copy with one key set. `undefined` removes the key, and any group that this leaves empty. */
-export function withValue(choices: Tree, key: string, value: unknown): Tree {
-  return (replaced(choices, locate(key).path, value) ?? {}) as Tree;
+export function withValue(settings: Tree, key: string, value: unknown): Tree {
+  return (replaced(settings, locate(key).path, value) ?? {}) as Tree;
 }

@@ -6,12 +6,13 @@ import { isoTime } from '../system/time.ts';
 import { validate } from '../system/validate.ts';
 import { timeSchema } from '../system/vocabulary.ts';
 import { writeJson } from '../system/write.ts';
-import { type Choices, choicesSchema } from './choices.ts';
+import { type Settings, settingsSchema } from './settings.ts';
 
 const periodSchema = z.object({ from: timeSchema, to: z.optional(timeSchema) });
 
 const fileSchema = z.looseObject({
   updatedAt: z.optional(timeSchema),
+  /** The settings, under the key that the file has always had. */
   choices: z._default(z.record(z.string(), z.unknown()), {}),
   usageModeSetAt: z.optional(timeSchema),
   loggingOff: z.optional(z.array(periodSchema)),
@@ -19,12 +20,12 @@ const fileSchema = z.looseObject({
 
 type ConfigFile = z.infer<typeof fileSchema>;
 export type Period = z.infer<typeof periodSchema>;
-/** The choices as the file has them: no defaults filled in, and not yet checked. */
-export type StoredChoices = ConfigFile['choices'];
+/** The settings as the file has them: no defaults filled in, and not yet checked. */
+export type StoredSettings = ConfigFile['choices'];
 
 export interface Config {
-  choices: Choices;
-  stored: StoredChoices;
+  settings: Settings;
+  stored: StoredSettings;
   usageModeSetAt: string | undefined;
   /** When `improvementLoop` was `off`. An import leaves these periods out. */
   loggingOff: Period[];
@@ -52,16 +53,20 @@ function timesOf(file: ConfigFile): Pick<Config, 'usageModeSetAt' | 'loggingOff'
 export function readConfig(): Config {
   const file = readConfigFile();
   const hint = 'Correct it with "tandem config set KEY VALUE", or in the file.';
-  return { choices: validate(choicesSchema, file.choices, configFile(), hint), stored: file.choices, ...timesOf(file) };
+  return {
+    settings: validate(settingsSchema, file.choices, configFile(), hint),
+    stored: file.choices,
+    ...timesOf(file),
+  };
 }
 
-/** Changes the stored choices under a lock. Nothing is written if `change` throws or its result is not valid. */
-export function updateChoices(change: (stored: StoredChoices) => StoredChoices): Promise<Choices> {
+/** Changes the stored settings under a lock. Nothing is written if `change` throws or its result is not valid. */
+export function updateSettings(change: (stored: StoredSettings) => StoredSettings): Promise<Settings> {
   return withLock('config', () => {
     const file = readConfigFile();
     const stored = change(file.choices);
-    const choices = validate(choicesSchema, stored, 'The setting', 'Nothing was changed; give a value that fits.');
-    if (JSON.stringify(stored) === JSON.stringify(file.choices)) return choices;
+    const settings = validate(settingsSchema, stored, 'The setting', 'Nothing was changed; give a value that fits.');
+    if (JSON.stringify(stored) === JSON.stringify(file.choices)) return settings;
 
     const now = isoTime();
     const { usageModeSetAt = now, loggingOff } = timesOf(file);
@@ -70,8 +75,8 @@ export function updateChoices(change: (stored: StoredChoices) => StoredChoices):
       updatedAt: now,
       choices: stored,
       usageModeSetAt: stored.usageMode === file.choices.usageMode ? usageModeSetAt : now,
-      loggingOff: periodsAsOf(loggingOff, choices.improvementLoop === 'off', now),
+      loggingOff: periodsAsOf(loggingOff, settings.improvementLoop === 'off', now),
     });
-    return choices;
+    return settings;
   });
 }

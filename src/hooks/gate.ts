@@ -49,7 +49,7 @@ function routeOrGuess(text: string): Route | undefined {
 
 function refusalOf(route: Route): string | undefined {
   try {
-    const { usageMode, bridgeOnly } = readConfig().choices;
+    const { usageMode, bridgeOnly } = readConfig().settings;
     if (usageMode === 'none') return MODE_NONE;
     return bridgeOnly && route === 'shell' ? BRIDGE_ONLY : undefined;
   } catch (error) {

@@ -49,7 +49,7 @@ async function touchThread(row: Row): Promise<void> {
 async function record(text: string): Promise<void> {
   const delegations = text.trim() === '' ? [] : observe(parseHookPayload(text));
   if (delegations.length === 0) return;
-  const { improvementLoop, threads, usageMode } = readConfig().choices;
+  const { improvementLoop, threads, usageMode } = readConfig().settings;
   const logs = improvementLoop === 'auto-on-skill' || improvementLoop === 'periodic';
   if (!logs && threads === 'off') return;
 

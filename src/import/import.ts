@@ -20,7 +20,7 @@ export interface Imported {
 }
 
 function inputsOf({ includeOff }: ImportOptions): ImportInputs {
-  const { choices, loggingOff } = readConfig();
+  const { settings, loggingOff } = readConfig();
   const periods = includeOff ? [] : loggingOff;
   const listing = listSourceFiles();
   const progress = readProgress();
@@ -29,7 +29,7 @@ function inputsOf({ includeOff }: ImportOptions): ImportInputs {
     const known = progress?.files[key];
     return known?.stamp !== stamp || (known.whileOff !== undefined && !hasSamePeriods);
   });
-  return { listing, changed, progress, periods, fillsCatalog: choices.threads !== 'off' };
+  return { listing, changed, progress, periods, fillsCatalog: settings.threads !== 'off' };
 }
 
 /** Adds to the log and the record of requests what the agents' histories know and they do not. */

@@ -13,7 +13,7 @@ const reminders = new Store('run', /^reminder$/, reminderSchema);
 
 /** Analyses the log at most once a week, and returns one line if there is advice that is new to the user. */
 export async function weeklyReminder(now = Date.now()): Promise<string | undefined> {
-  if (readConfig().choices.improvementLoop !== 'periodic') return undefined;
+  if (readConfig().settings.improvementLoop !== 'periodic') return undefined;
   const last = reminders.read('reminder');
   if (last && Math.abs(now - Date.parse(last.checkedAt)) < WEEK_MS) return undefined;
   // Written first, so that an analysis that fails does not slow every session of the week.

@@ -51,7 +51,7 @@ function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): C
 
 async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Assessment>): Promise<Report> {
   const { project, skill, exports, withDetail } = options;
-  const { prices } = readConfig().choices;
+  const { prices } = readConfig().settings;
   return withWindow(options, async (window) => {
     const { candidates, problems, ...assessment } = await judge(window);
     return {

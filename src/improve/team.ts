@@ -1,7 +1,7 @@
 import { type Advice, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import type { Window } from '../analyze/window.ts';
-import { choicesSchema } from '../config/choices.ts';
+import { settingsSchema } from '../config/settings.ts';
 import type { Config } from '../config/store.ts';
 import { RULES } from '../rules/index.ts';
 import type { Need } from '../rules/rule.ts';
@@ -19,7 +19,7 @@ function forEveryone(candidate: Candidate): Candidate {
 
 /** The reader's own settings and decisions say nothing of the team's, so the rules start from the defaults. */
 export async function adviseTeam(window: Window): Promise<Advice> {
-  const config: Config = { choices: choicesSchema.parse({}), stored: {}, usageModeSetAt: undefined, loggingOff: [] };
+  const config: Config = { settings: settingsSchema.parse({}), stored: {}, usageModeSetAt: undefined, loggingOff: [] };
   const rules = RULES.filter(({ needs }) => !needs.some((need) => PERSONAL.includes(need)));
   const advice = await advise(window, { config, routines: [], codexHasThread: () => false, rules });
   const personal = RULES.filter((rule) => !rules.includes(rule));

@@ -1,8 +1,8 @@
 import type { CodexModel } from '../agents/codex/models.ts';
-import { type Choices, choicesSchema, SETTINGS } from '../config/choices.ts';
 import { valueAt, withValue } from '../config/keys.ts';
-import { baseSchema } from '../config/setting.ts';
-import type { StoredChoices } from '../config/store.ts';
+import { SETTINGS, type Settings, settingsSchema } from '../config/settings.ts';
+import type { StoredSettings } from '../config/store.ts';
+import { baseSchema } from '../config/table.ts';
 import { UserError } from '../system/errors.ts';
 import { validate } from '../system/validate.ts';
 import { effortsFor, type Question, ROLES } from './questions.ts';
@@ -26,13 +26,13 @@ const PLAN_SETS = {
   'subscription.claude': 'model.reviewer.primary.reasoning',
 };
 
-export function withAnswers(stored: StoredChoices, answers: Answers): StoredChoices {
-  return Object.entries(answers).reduce((choices, [key, value]) => withValue(choices, key, value), stored);
+export function withAnswers(stored: StoredSettings, answers: Answers): StoredSettings {
+  return Object.entries(answers).reduce((settings, [key, value]) => withValue(settings, key, value), stored);
 }
 
-export function choicesWith(stored: StoredChoices, answers: Answers): Choices {
+export function settingsWith(stored: StoredSettings, answers: Answers): Settings {
   return validate(
-    choicesSchema,
+    settingsSchema,
     withAnswers(stored, answers),
     'The set-up',
     'Nothing was changed; give a value that fits.',
@@ -40,7 +40,7 @@ export function choicesWith(stored: StoredChoices, answers: Answers): Choices {
 }
 
 /** When the answers name a new subscription plan and no effort is set, adds the effort that suits that plan. */
-export function withPlanDefaults(stored: StoredChoices, answers: Answers): Answers {
+export function withPlanDefaults(stored: StoredSettings, answers: Answers): Answers {
   const defaults = Object.entries(PLAN_SETS)
     .filter(([plan, effort]) => answers[plan] && answers[plan] !== valueAt(stored, plan) && !valueAt(stored, effort))
     .map(([plan, effort]) => [effort, EFFORT_BY_PLAN[String(answers[plan])]]);
@@ -53,17 +53,17 @@ export function toValue({ key }: Question, answer: string | string[]): unknown {
   return baseSchema(SETTINGS[key].schema)._zod.def.type === 'boolean' ? answer === 'on' : answer;
 }
 
-export function currentAnswer({ key }: Question, choices: Choices): string | string[] {
-  const value = valueAt(choices, key) as string | string[] | boolean | undefined;
+export function currentAnswer({ key }: Question, settings: Settings): string | string[] {
+  const value = valueAt(settings, key) as string | string[] | boolean | undefined;
   if (typeof value === 'boolean') return value ? 'on' : 'off';
   return value ?? UNSET;
 }
 
 /** Refuses a model or effort that these answers name and Codex does not offer. */
-export function checkAgainstCatalog(answers: Answers, choices: Choices, catalog: CodexModel[]): void {
+export function checkAgainstCatalog(answers: Answers, settings: Settings, catalog: CodexModel[]): void {
   for (const role of ROLES) {
     const key = `model.codex.${role}`;
-    const { id, reasoning } = choices.model.codex[role];
+    const { id, reasoning } = settings.model.codex[role];
     const ids = catalog.map((model) => model.id);
     if (id && answers[`${key}.id`] && !ids.includes(id)) {
       throw new UserError(
@@ -71,7 +71,7 @@ export function checkAgainstCatalog(answers: Answers, choices: Choices, catalog:
         `Choose from ${ids.join(', ')}. For another provider's model, run "tandem config set ${key}.id ${id}".`,
       );
     }
-    const efforts = effortsFor(role, choices, catalog);
+    const efforts = effortsFor(role, settings, catalog);
     const isNamed = answers[`${key}.id`] || answers[`${key}.reasoning`];
     if (isNamed && reasoning && efforts && !efforts.includes(reasoning)) {
       throw new UserError(

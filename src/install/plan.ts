@@ -1,6 +1,6 @@
 import { existsSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import { listFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
@@ -22,7 +22,7 @@ import { type Consent, ofKind, type Planner, type SetupStep } from './resource.t
 const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer, planCodexServer];
 
 export interface Goal {
-  choices: Choices;
+  settings: Settings;
   /** Take everything out, instead of putting it in. */
   isRemoval?: boolean;
   /** Where Node and the agents are. Without this, the launcher keeps the paths that it has. */
@@ -36,13 +36,13 @@ export interface Goal {
 
 function planAgainst(
   record: InstallRecord,
-  { choices, isRemoval, programs, profile, consent = {}, oldFolder }: Goal,
+  { settings, isRemoval, programs, profile, consent = {}, oldFolder }: Goal,
 ): SetupStep[] {
   Object.assign(record, programs);
   const earlier = record.profiles.filter(({ folder }) => existsSync(folder));
   const isKnown = !profile || earlier.some(({ stateFile }) => stateFile === profile.stateFile);
   record.profiles = isKnown ? earlier : [...earlier, profile];
-  const resources = desiredState(choices, record);
+  const resources = desiredState(settings, record);
   adoptFiles(ofKind(resources, 'file'), record);
   if (isRemoval) return PLANNERS.toReversed().flatMap((planner) => planner([], record, consent));
   const steps = PLANNERS.flatMap((planner) => planner(resources, record, consent));
@@ -63,9 +63,9 @@ function removeEmptyFolders(record: InstallRecord): void {
 }
 
 /** A killed run can leave a draft or a lock beside a file that this run has no reason to change. */
-async function clearLeftovers({ choices }: Goal, record: InstallRecord, steps: SetupStep[]): Promise<void> {
+async function clearLeftovers({ settings }: Goal, record: InstallRecord, steps: SetupStep[]): Promise<void> {
   const locked = record.profiles.flatMap((profile) => [profile.stateFile, settingsFile(profile)]);
-  const others = [...steps, ...ofKind(desiredState(choices, record), 'file')].map(({ path }) => path);
+  const others = [...steps, ...ofKind(desiredState(settings, record), 'file')].map(({ path }) => path);
   const paths = [...locked, ...others, ...Object.keys(record.codexConfigs)];
   for (const folder of new Set(paths.map((path) => dirname(targetOf(path))))) clearDrafts(folder);
   for (const path of locked) await clearLeftLock(path);

@@ -1,11 +1,11 @@
 import { listCodexModels } from '../agents/codex/models.ts';
-import type { Choices } from '../config/choices.ts';
-import { readConfig, type StoredChoices, updateChoices } from '../config/store.ts';
-import { type Answers, checkAgainstCatalog, choicesWith, withAnswers, withPlanDefaults } from './answers.ts';
+import type { Settings } from '../config/settings.ts';
+import { readConfig, type StoredSettings, updateSettings } from '../config/store.ts';
+import { type Answers, checkAgainstCatalog, settingsWith, withAnswers, withPlanDefaults } from './answers.ts';
 import { locatePrograms } from './desired/launcher.ts';
 import { isDeadCodexServer } from './handshake.ts';
 import { currentProfile } from './locations.ts';
-import { carriedChoices, findOldSetup } from './move/old-setup.ts';
+import { carriedSettings, findOldSetup } from './move/old-setup.ts';
 import { applySetup, type Goal, planSetup } from './plan.ts';
 import { hidingServers, isTandemServer, registeredServer } from './planners/server.ts';
 import { readRecord } from './record.ts';
@@ -13,7 +13,7 @@ import type { Consent, SetupStep } from './resource.ts';
 
 /** A set-up that the user has yet to accept. Making and changing one writes nothing. */
 export interface Proposal {
-  stored: StoredChoices;
+  stored: StoredSettings;
   answers: Answers;
   consent: Consent;
   /** Another server named `codex` is registered, and nothing shows it to be dead. */
@@ -23,11 +23,11 @@ export interface Proposal {
   notices: string[];
 }
 
-export const proposedChoices = ({ stored, answers }: Proposal): Choices => choicesWith(stored, answers);
+export const proposedSettings = ({ stored, answers }: Proposal): Settings => settingsWith(stored, answers);
 
-function goalOf(proposal: Proposal, choices: Choices): Goal {
+function goalOf(proposal: Proposal, settings: Settings): Goal {
   return {
-    choices,
+    settings,
     consent: proposal.consent,
     oldFolder: proposal.oldFolder,
     programs: locatePrograms(),
@@ -49,11 +49,11 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
   const old = installedVersion ? undefined : findOldSetup();
   const namesCodexModel = Object.keys(named).some((key) => key.startsWith('model.codex.'));
   const catalog = old || namesCodexModel ? await listCodexModels() : undefined;
-  const carried = old ? carriedChoices(old, withAnswers(stored, named), catalog) : { answers: {}, dropped: [] };
+  const carried = old ? carriedSettings(old, withAnswers(stored, named), catalog) : { answers: {}, dropped: [] };
   const answers = { ...carried.answers, ...withPlanDefaults(withAnswers(stored, carried.answers), named) };
-  if (catalog) checkAgainstCatalog(named, choicesWith(stored, answers), catalog);
+  if (catalog) checkAgainstCatalog(named, settingsWith(stored, answers), catalog);
 
-  const servesClaude = choicesWith(stored, answers).target !== 'codex';
+  const servesClaude = settingsWith(stored, answers).target !== 'codex';
   // codex-on-claude's hooks and skills go only when Tandem's first take their place.
   const supersedes = servesClaude && (!installedVersion || stored.target === 'codex');
   const server = servesClaude ? registeredServer() : undefined;
@@ -83,12 +83,12 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
 }
 
 export function planProposal(proposal: Proposal): SetupStep[] {
-  return planSetup(goalOf(proposal, proposedChoices(proposal)));
+  return planSetup(goalOf(proposal, proposedSettings(proposal)));
 }
 
 export async function acceptProposal(proposal: Proposal): Promise<SetupStep[]> {
   // A file that cannot be edited stops this here, before any setting is stored.
   planProposal(proposal);
-  const choices = await updateChoices((stored) => withAnswers(stored, proposal.answers));
-  return applySetup(goalOf(proposal, choices));
+  const settings = await updateSettings((stored) => withAnswers(stored, proposal.answers));
+  return applySetup(goalOf(proposal, settings));
 }

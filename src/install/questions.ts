@@ -1,7 +1,7 @@
 import type * as z from 'zod/mini';
 import type { CodexModel } from '../agents/codex/models.ts';
-import { type Choices, SETTINGS, type SettingKey } from '../config/choices.ts';
-import { baseSchema, type Setting } from '../config/setting.ts';
+import { SETTINGS, type SettingKey, type Settings } from '../config/settings.ts';
+import { baseSchema, type Setting } from '../config/table.ts';
 
 export const ROLES = ['primary', 'fallback'] as const;
 export type Role = (typeof ROLES)[number];
@@ -16,17 +16,17 @@ export interface Question {
   values: readonly string[];
   hints?: Record<string, string>;
   /** Narrows `values` to what this Codex offers. */
-  offered?: (choices: Choices, catalog: CodexModel[]) => string[] | undefined;
+  offered?: (settings: Settings, catalog: CodexModel[]) => string[] | undefined;
   /** What it means to leave the setting out, where that is an answer. */
   unset?: string;
-  isRelevant?: (choices: Choices) => boolean;
+  isRelevant?: (settings: Settings) => boolean;
 }
 
 const REVIEWER_EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
-const hasReviewer = ({ contextPolicy }: Choices): boolean => contextPolicy !== 'direct';
+const hasReviewer = ({ contextPolicy }: Settings): boolean => contextPolicy !== 'direct';
 
 /** A fallback with no model of its own runs on the primary's. The catalog lists Codex's default first. */
-export function effortsFor(role: Role, { model }: Choices, catalog: CodexModel[]): string[] | undefined {
+export function effortsFor(role: Role, { model }: Settings, catalog: CodexModel[]): string[] | undefined {
   const wanted = model.codex[role].id ?? model.codex.primary.id;
   return catalog.find(({ id }) => wanted === undefined || id === wanted)?.efforts;
 }
@@ -52,7 +52,7 @@ function codexQuestions(role: Role): Question[] {
       ...(role === 'fallback' && { unset: 'none' }),
     }),
     question(`model.codex.${role}.reasoning`, `codex-reasoning-${role}`, `${title} effort`, {
-      offered: (choices, catalog) => effortsFor(role, choices, catalog),
+      offered: (settings, catalog) => effortsFor(role, settings, catalog),
       ...(role === 'fallback' && { unset: 'not set' }),
     }),
   ];

@@ -1,4 +1,4 @@
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import { readConfig } from '../config/store.ts';
 import { describeHolds } from '../runner/limits.ts';
 import { tandemPath } from '../system/home.ts';
@@ -14,7 +14,8 @@ export interface Status {
   /** The version that is running. */
   version: string;
   home: string;
-  choices: Choices;
+  /** The settings, under the key that the JSON output documents. */
+  choices: Settings;
   /** What an install would change. */
   drift: SetupStep[];
   /** Things of the user's that stand where Tandem's would. */
@@ -24,15 +25,15 @@ export interface Status {
 }
 
 export function readStatus(): Status {
-  const { choices } = readConfig();
+  const { settings } = readConfig();
   const installedVersion = readRecord().version ?? null;
-  const steps = installedVersion ? planSetup({ choices, profile: currentProfile() }) : [];
+  const steps = installedVersion ? planSetup({ settings, profile: currentProfile() }) : [];
   return {
     installed: installedVersion !== null,
     installedVersion,
     version: VERSION,
     home: tandemPath(),
-    choices,
+    choices: settings,
     drift: steps.filter(({ action }) => action !== 'keep'),
     kept: steps.filter(({ action }) => action === 'keep'),
     holds: describeHolds(),

@@ -12,8 +12,8 @@ export function isInstalled(): boolean {
   return readRecord().version !== undefined;
 }
 
-async function applyStoredChoices(): Promise<SetupStep[]> {
-  if (readRecord().version === VERSION) return applySetup({ choices: readConfig().choices });
+async function applyStoredSettings(): Promise<SetupStep[]> {
+  if (readRecord().version === VERSION) return applySetup({ settings: readConfig().settings });
   // Another version is installed, and changing a setting must neither upgrade nor downgrade it.
   const { command, args } = launcherCommand('reconfigure', '--yes', '--format=json');
   return JSON.parse((await execa(command, args, { stdin: 'ignore' })).stdout).steps;
@@ -27,7 +27,7 @@ export async function syncSetup(): Promise<SetupStep[]> {
   if (!isInstalled()) return [];
   try {
     // Without the lock, a process that read the settings earlier could write its files last.
-    return await withLock('sync-setup', applyStoredChoices);
+    return await withLock('sync-setup', applyStoredSettings);
   } catch (error) {
     throw new UserError(
       `The setting is stored, but Claude Code's set-up does not follow it yet. ${describeError(error)}`,

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { type Choices, choicesSchema } from '../config/choices.ts';
+import { type Settings, settingsSchema } from '../config/settings.ts';
 import { readConfig } from '../config/store.ts';
 import { listFolder } from '../system/files.ts';
 import { purgeHome, sweep, tandemPath } from '../system/home.ts';
@@ -11,11 +11,11 @@ import { applySetup, planSetup } from './plan.ts';
 import type { SetupStep } from './resource.ts';
 
 /** Falls back to the defaults, so that a damaged config.json cannot prevent an uninstall. */
-function lastChoices(): Choices {
+function lastSettings(): Settings {
   try {
-    return readConfig().choices;
+    return readConfig().settings;
   } catch {
-    return choicesSchema.parse({});
+    return settingsSchema.parse({});
   }
 }
 
@@ -39,7 +39,7 @@ async function endWatcher(dryRun: boolean): Promise<SetupStep[]> {
 }
 
 export async function uninstall({ purge: purges = false, dryRun = false }): Promise<SetupStep[]> {
-  const goal = { choices: lastChoices(), isRemoval: true, profile: currentProfile() };
+  const goal = { settings: lastSettings(), isRemoval: true, profile: currentProfile() };
   const planned = planSetup(goal);
   const hasHome = existsSync(tandemPath());
   const stopped = await endWatcher(dryRun);

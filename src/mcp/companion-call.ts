@@ -6,7 +6,7 @@ import { hasEnded } from '../runner/job.ts';
 import { readResult, type TurnResult } from '../runner/result.ts';
 import { UserError } from '../system/errors.ts';
 import { MINUTE_MS } from '../system/time.ts';
-import { type Place, placeOf, settingsSchema } from '../workflows/companion/store.ts';
+import { companionSettingsSchema, type Place, placeOf } from '../workflows/companion/store.ts';
 import { toReply } from './reply.ts';
 import type { CallContext, Reply } from './tool.ts';
 
@@ -14,14 +14,14 @@ import type { CallContext, Reply } from './tool.ts';
 export const LONGEST_TASK_WAIT_MS = 25 * MINUTE_MS;
 export const WAIT_HINT = 'the claude tool, action "wait",';
 
-export const settingArguments = settingsSchema.shape;
+export const settingArguments = companionSettingsSchema.shape;
 
 export const placeFor = (cwd: string | undefined, { caller }: CallContext): Promise<Place> =>
   placeOf(resolve(caller.project, cwd ?? ''), caller);
 
 /** Passing over a setting would leave the caller believing in rights that are not in effect. */
 export function refuseSettings(input: object, action: string): void {
-  const [name] = Object.keys(settingsSchema.parse(input));
+  const [name] = Object.keys(companionSettingsSchema.parse(input));
   if (name) throw new UserError(`The action "${action}" takes no "${name}".`, 'Give it to "open".');
 }
 

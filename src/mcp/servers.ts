@@ -1,4 +1,4 @@
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import type { ServerDefinition } from './server.ts';
 import type { Tool } from './tool.ts';
 import { claudeTool } from './tools/claude.ts';
@@ -11,19 +11,19 @@ import { superviseTool } from './tools/codex-supervise.ts';
 import { watchTool } from './tools/codex-watch.ts';
 import { cancelTool, healthTool, steerTool, waitTool } from './tools/jobs.ts';
 
-function instructions(choices: Choices | undefined): string {
-  const routed = Object.entries(choices?.skills ?? {}).flatMap(([skill, { viaAgent }]) => (viaAgent ? skill : []));
+function instructions(settings: Settings | undefined): string {
+  const routed = Object.entries(settings?.skills ?? {}).flatMap(([skill, { viaAgent }]) => (viaAgent ? skill : []));
   return [
     'Hands work to OpenAI Codex. Pass skill; leave model, effort, retries and logging to this server.',
     ...(routed.length > 0 ? [`Call it from the codex-reviewer subagent for: ${routed.join(', ')}.`] : []),
   ].join(' ');
 }
 
-/** `choices` is absent when the config cannot be read. The server still starts, so that each call can say why. */
-export function codexServer(choices: Choices | undefined): ServerDefinition {
+/** `settings` is absent when the config cannot be read. The server still starts, so that each call can say why. */
+export function codexServer(settings: Settings | undefined): ServerDefinition {
   return {
     name: 'codex',
-    instructions: instructions(choices),
+    instructions: instructions(settings),
     tools: [
       codexTool,
       replyTool,
@@ -32,19 +32,19 @@ export function codexServer(choices: Choices | undefined): ServerDefinition {
       cancelTool,
       steerTool,
       healthTool,
-      ...supervisionTools(choices),
-      ...(choices?.patterns.includes('collab') ? [collabTool] : []),
+      ...supervisionTools(settings),
+      ...(settings?.patterns.includes('collab') ? [collabTool] : []),
     ],
   };
 }
 
-export const claudeServer = (choices: Choices | undefined): ServerDefinition => ({
+export const claudeServer = (settings: Settings | undefined): ServerDefinition => ({
   name: 'claude',
   instructions:
     "Hands work to Claude Code, this project's companion. It remembers earlier tasks, so send only what is new.",
-  tools: [claudeTool, sessionTool, paneTool, ...supervisionTools(choices)],
+  tools: [claudeTool, sessionTool, paneTool, ...supervisionTools(settings)],
 });
 
-function supervisionTools(choices: Choices | undefined): Tool[] {
-  return choices?.patterns.includes('supervise') ? [superviseTool, watchTool] : [];
+function supervisionTools(settings: Settings | undefined): Tool[] {
+  return settings?.patterns.includes('supervise') ? [superviseTool, watchTool] : [];
 }

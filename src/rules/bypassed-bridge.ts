@@ -17,7 +17,7 @@ export default {
   measure: 'failures',
   testsRates: true,
   async find({ sql, config, risk }) {
-    if (config.choices.bridgeOnly) return [];
+    if (config.settings.bridgeOnly) return [];
     const [tally] = await sql<Tally & { cause: string }>(
       `SELECT ${tallyOf(PREVENTABLE)},
          mode(CASE outcome WHEN 'tool-error' THEN errorKind ELSE outcome END) FILTER (${PREVENTABLE}) AS cause

@@ -1,4 +1,4 @@
-import { skillSettings } from '../config/choices.ts';
+import { skillSettings } from '../config/settings.ts';
 import { count, percent } from '../system/text.ts';
 import { EFFORTS, type Effort } from '../system/vocabulary.ts';
 import type { Rule } from './rule.ts';
@@ -40,7 +40,7 @@ export default {
     return tallies.filter(canHaveSettings).flatMap((tally) => {
       const { skill, effort, turns, reasoningShare } = tally;
       const ofSkill = tallies.filter((other) => other.skill === skill);
-      const inForce = skillSettings(config.choices, skill).effort ?? config.choices.model.codex.primary.reasoning;
+      const inForce = skillSettings(config.settings, skill).effort ?? config.settings.model.codex.primary.reasoning;
       const isUsual = tally === ofSkill[0] && level(inForce ?? effort) >= level(effort);
       const isCostly = level(effort) >= level('high') && turns >= FLOOR && (reasoningShare ?? 0) >= REASONING_SHARE;
       const seemsNeeded = ofSkill.some((other) => level(other.effort) <= level(effort) && isTroubled(other));

@@ -1,5 +1,5 @@
-import { skillSettings } from '../config/choices.ts';
 import { keyForSkill } from '../config/keys.ts';
+import { skillSettings } from '../config/settings.ts';
 import type { Config } from '../config/store.ts';
 import { modelNameSchema } from '../system/vocabulary.ts';
 import type { Diagnosis, Rule } from './rule.ts';
@@ -32,9 +32,9 @@ const SELECT_USUAL = `
   )`;
 
 function remedy(config: Config, usual: Usual): Pick<Diagnosis, 'title' | 'skill' | 'fix'> {
-  const { primary, fallback } = config.choices.model.codex;
+  const { primary, fallback } = config.settings.model.codex;
   // If the skill has its own model or effort, changing the primary one would not affect its turns.
-  const own = skillSettings(config.choices, usual.skill);
+  const own = skillSettings(config.settings, usual.skill);
   const [effortSkill, modelSkill] = [own.effort ? usual.skill : null, own.model ? usual.skill : null];
 
   const effort = own.effort ?? primary.reasoning ?? usual.effort;

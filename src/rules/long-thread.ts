@@ -1,4 +1,4 @@
-import { skillSettings } from '../config/choices.ts';
+import { skillSettings } from '../config/settings.ts';
 import { count } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
@@ -43,7 +43,7 @@ export default {
         if (tally.turns * 2 < tally.total || !isExcessive(tally, THRESHOLD, risk / skills.length)) continue;
         const after = place - 1;
         const inForce =
-          skillSettings(config.choices, skill).freshThreadAfterTurns ?? config.choices.freshThreadAfterTurns;
+          skillSettings(config.settings, skill).freshThreadAfterTurns ?? config.settings.freshThreadAfterTurns;
         if (inForce !== undefined && inForce <= after) return [];
         return {
           subject: skill,

@@ -1,5 +1,5 @@
 import { errorFunction } from 'simple-statistics';
-import { skillSettings } from '../config/choices.ts';
+import { skillSettings } from '../config/settings.ts';
 import { IS_FAILURE } from '../log/row.ts';
 import { count, percent } from '../system/text.ts';
 import { utcDay } from '../system/time.ts';
@@ -47,7 +47,7 @@ const total = (groups: Group[], field: Exclude<keyof Group, 'model' | 'skill' | 
 
 /** The groups of the two latest default models. Undefined if they were in use side by side, which is no switch. */
 async function lastSwitch({ sql, config }: RuleContext): Promise<[before: Group[], after: Group[]] | undefined> {
-  const groups = (await sql<Group>(GROUPS)).filter(({ skill }) => !skillSettings(config.choices, skill).model);
+  const groups = (await sql<Group>(GROUPS)).filter(({ skill }) => !skillSettings(config.settings, skill).model);
   const [after, before] = [...new Set(groups.toSorted((a, b) => b.times[3] - a.times[3]).map(({ model }) => model))]
     .map((model) => groups.filter((group) => group.model === model))
     .filter((ofModel) => total(ofModel, 'threads') >= FLOOR);
@@ -92,7 +92,7 @@ export default {
   testsRates: true,
   async find(context) {
     const [before = [], after = []] =
-      (!context.config.choices.model.codex.primary.id && (await lastSwitch(context))) || [];
+      (!context.config.settings.model.codex.primary.id && (await lastSwitch(context))) || [];
     const [old, current] = [before[0], after[0]];
     if (!old || !current || !modelNameSchema.safeParse(old.model).success) return [];
     const factor = tokenFactor(before, after, context.risk / TESTS);

@@ -1,4 +1,4 @@
-import { skillSettings } from '../config/choices.ts';
+import { skillSettings } from '../config/settings.ts';
 import type { Config } from '../config/store.ts';
 import { type Pace, paceOf, type TimedReading, windowName } from '../log/quota.ts';
 import { percent } from '../system/text.ts';
@@ -44,7 +44,7 @@ const nameOf = ({ isDirect, skill }: User): string =>
 
 function remedy(config: Config, user: User): Omit<Diagnosis, 'evidence'> | undefined {
   const { skill, effort } = user;
-  const inForce = skillSettings(config.choices, skill).effort ?? config.choices.model.codex.primary.reasoning;
+  const inForce = skillSettings(config.settings, skill).effort ?? config.settings.model.codex.primary.reasoning;
   const wasLowered = inForce && effort && EFFORTS.indexOf(inForce) < EFFORTS.indexOf(effort);
   const to = oneStepDown(effort ?? inForce);
   if (user.isDirect || !canHaveSettings(user) || wasLowered || !to) return undefined;

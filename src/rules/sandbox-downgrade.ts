@@ -1,4 +1,4 @@
-import { skillSettings } from '../config/choices.ts';
+import { skillSettings } from '../config/settings.ts';
 import { IS_FAILURE } from '../log/row.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
@@ -21,7 +21,7 @@ export default {
        GROUP BY skill`,
     );
     const isCapped = (skill: string | null): boolean =>
-      [config.choices.maxSandbox, skillSettings(config.choices, skill).maxSandbox].includes('read-only');
+      [config.settings.maxSandbox, skillSettings(config.settings, skill).maxSandbox].includes('read-only');
     // The global cap would also stop every skill that does write.
     const someSkillWrites = tallies.some(({ skill, turns, total }) => skill !== null && turns < total);
     return tallies

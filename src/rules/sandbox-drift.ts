@@ -9,7 +9,7 @@ const FULL = `sandbox = 'danger-full-access'`;
 const rights = (sandbox: string): string => `list_position(['${SANDBOXES.join("', '")}'], ${sandbox})`;
 
 async function widened({ sql, config }: RuleContext): Promise<Diagnosis[]> {
-  if (config.choices.lockSandbox) return [];
+  if (config.settings.lockSandbox) return [];
   // The catalog knows how a thread began when its first turn is not in the window.
   const [tally] = await sql<Tally & { example: string }>(
     `WITH sandboxed AS NOT MATERIALIZED (
@@ -39,10 +39,10 @@ async function widened({ sql, config }: RuleContext): Promise<Diagnosis[]> {
 }
 
 function fullAccessRemedy(config: Config, tally: Tally, byShell: number): Pick<Diagnosis, 'title' | 'fix'> | undefined {
-  if (config.choices.maxSandbox === 'danger-full-access') {
+  if (config.settings.maxSandbox === 'danger-full-access') {
     return { title: 'Stop allowing full access', fix: { changes: [setting(config, 'maxSandbox', 'workspace-write')] } };
   }
-  if (byShell > 0 && !config.choices.bridgeOnly) {
+  if (byShell > 0 && !config.settings.bridgeOnly) {
     return {
       title: 'Send every delegation through the bridge, which refuses full access',
       fix: { changes: [setting(config, 'bridgeOnly', true)] },

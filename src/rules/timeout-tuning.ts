@@ -1,5 +1,5 @@
-import { MAX_TIMEOUT_MS, skillSettings } from '../config/choices.ts';
 import { keyForSkill, valueAt } from '../config/keys.ts';
+import { MAX_TIMEOUT_MS, skillSettings } from '../config/settings.ts';
 import type { Config } from '../config/store.ts';
 import { formatDuration, MINUTE_MS } from '../system/time.ts';
 import type { Diagnosis, Rule } from './rule.ts';
@@ -40,7 +40,7 @@ function advise(config: Config, { skill, parts, ...tally }: Excess<Durations>): 
     return [{ ...about, title: `Find what makes ${who} hang`, evidence, fix: { changes: [], step: HANG_STEP } }];
   }
 
-  const limitMs = skillSettings(config.choices, skill).timeoutMs ?? config.choices.timeoutMs;
+  const limitMs = skillSettings(config.settings, skill).timeoutMs ?? config.settings.timeoutMs;
   const cutMs = longest('cutMs') || limitMs;
   const wasRaised = valueAt(config.stored, keyForSkill('timeoutMs', skill)) !== undefined && cutMs < limitMs * AT_LIMIT;
   if (wasRaised) return [];

@@ -1,4 +1,4 @@
-import { skillSettings } from '../config/choices.ts';
+import { skillSettings } from '../config/settings.ts';
 import { grouped } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
@@ -23,7 +23,7 @@ export default {
        FROM delegations WHERE agent = 'codex' AND NOT viaAgent AND responseChars IS NOT NULL GROUP BY skill`,
     );
     const isRouted = (skill: string | null): boolean =>
-      skillSettings(config.choices, skill).viaAgent ?? config.choices.contextPolicy === 'summarize';
+      skillSettings(config.settings, skill).viaAgent ?? config.settings.contextPolicy === 'summarize';
     const open = tallies.filter((tally) => canHaveSettings(tally) && !isRouted(tally.skill));
     return excessBySkill(open, THRESHOLD, risk)
       .filter(({ skill }) => skill !== null || !isRouted(null))

@@ -50,7 +50,7 @@ export default {
   needs: ['logging'],
   measure: null,
   async find(context) {
-    const { usageMode } = context.config.choices;
+    const { usageMode } = context.config.settings;
     if (usageMode === 'none') return leaksThroughGate(context);
     return usageMode === 'max' ? idleAtMax(context) : [];
   },

@@ -2,7 +2,7 @@
 
 import type { Activity, Agent, AgentEvent, Failure, Launch, Run, Transport, TurnFacts } from '../agents/agent.ts';
 import { onAbort } from '../agents/program.ts';
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import { formatDuration, SECOND_MS, steadyNow } from '../system/time.ts';
 import { asSandbox, isWider } from '../system/vocabulary.ts';
 import { isThreadId } from '../threads/id.ts';
@@ -12,7 +12,7 @@ import { markAgent } from './nesting.ts';
 const LINGER_MS = 10 * SECOND_MS;
 
 export interface AttemptOptions {
-  limits: Pick<Choices, 'startupTimeoutMs' | 'stallTimeoutMs'>;
+  limits: Pick<Settings, 'startupTimeoutMs' | 'stallTimeoutMs'>;
   /** On the steady clock. */
   deadline: number;
   signal: AbortSignal;

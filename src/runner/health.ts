@@ -23,7 +23,7 @@ export interface Health {
 /** Makes no model request. */
 export async function codexHealth(): Promise<Health> {
   const { codex } = agents;
-  const { usageMode, maxSandbox } = readConfig().choices;
+  const { usageMode, maxSandbox } = readConfig().settings;
   const [probe, jobs] = await Promise.all([codex.probe(), listJobs()]);
   const quota = codex.quota.last();
   const problems = [

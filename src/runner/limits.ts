@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import type { Agent, Launch } from '../agents/agent.ts';
 import { agents } from '../agents/registry.ts';
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import { windowName } from '../log/quota.ts';
 import { UserError } from '../system/errors.ts';
 import { Store } from '../system/store.ts';
@@ -112,8 +112,8 @@ const CARRY_ON =
   'without redoing finished work, and answer it in full.';
 
 /** The one retry after a model's limit: on the same thread, with another model. Undefined when there is none to make. */
-export async function fallbackLaunch(agent: Agent, choices: Choices, first: Attempt): Promise<Launch | undefined> {
+export async function fallbackLaunch(agent: Agent, settings: Settings, first: Attempt): Promise<Launch | undefined> {
   const { launch, threadId, facts, tookPrompt } = first;
-  const choice = first.failure?.limit === 'model' ? await agent.settings.fallback?.(facts, choices) : undefined;
+  const choice = first.failure?.limit === 'model' ? await agent.settings.fallback?.(facts, settings) : undefined;
   return choice && { ...launch, ...choice, threadId, ...(tookPrompt && { prompt: CARRY_ON, images: undefined }) };
 }

@@ -4,7 +4,7 @@ import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Agent, Launch } from '../agents/agent.ts';
 import { agentNamed } from '../agents/registry.ts';
-import { type Choices, skillSettings } from '../config/choices.ts';
+import { type Settings, skillSettings } from '../config/settings.ts';
 import { readConfig } from '../config/store.ts';
 import { UserError } from '../system/errors.ts';
 import { readTail } from '../system/files.ts';
@@ -23,12 +23,12 @@ import { realFolder, workspaceRoot } from './workspace/root.ts';
 /** The side of a trial that a thread is on, and the settings that this gives it. */
 export interface ThreadArm {
   trial: NonNullable<Thread['trial']>;
-  choices: Choices;
+  settings: Settings;
 }
 
 export interface TurnPlan {
   request: TurnRequest;
-  choices: Choices;
+  settings: Settings;
   agent: Agent;
   launch: Launch;
   /** What the thread had before this turn's arguments. */
@@ -44,8 +44,8 @@ export interface TurnPlan {
 
 const IMAGE_SIGNATURE = /^(\x89PNG|\xff\xd8\xff|GIF8|RIFF.{4}WEBP)/s;
 
-function refuseUnlessAllowed(agent: Agent, request: TurnRequest, choices: Choices): void {
-  if (agent.isTuned && choices.usageMode === 'none') {
+function refuseUnlessAllowed(agent: Agent, request: TurnRequest, settings: Settings): void {
+  if (agent.isTuned && settings.usageMode === 'none') {
     throw new UserError(
       `The usage mode is "none", which blocks ${agent.label}.`,
       'Go on without it. The user can change this with "tandem config set usageMode synergy".',
@@ -54,7 +54,7 @@ function refuseUnlessAllowed(agent: Agent, request: TurnRequest, choices: Choice
   if (request.budget) requireBudget(request.budget);
 }
 
-function refuseOverCap({ followUps = 0 }: Thread, { guardrails: { maxFollowUps } }: Choices): void {
+function refuseOverCap({ followUps = 0 }: Thread, { guardrails: { maxFollowUps } }: Settings): void {
   if (maxFollowUps === 0 || followUps < maxFollowUps) return;
   throw new UserError(
     `This thread has had ${count(followUps, 'follow-up')} in a row, which is the cap.`,
@@ -105,32 +105,32 @@ export function findTarget({ threadId: asked, afresh, agent: name }: TurnRequest
 
 export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<TurnPlan> {
   const { agent, thread, threadId } = findTarget(request);
-  const { choices, trial } = arm ?? { choices: readConfig().choices };
+  const { settings, trial } = arm ?? { settings: readConfig().settings };
   const { caller } = request;
-  refuseUnlessAllowed(agent, request, choices);
+  refuseUnlessAllowed(agent, request, settings);
   const isLimited = agent.isTuned && !request.staysOnThread;
-  if (isLimited && thread && caller.kind === 'model') refuseOverCap(thread, choices);
-  const kept = threadId === undefined ? undefined : await settingsOfThread(agent, threadId, thread, choices);
+  if (isLimited && thread && caller.kind === 'model') refuseOverCap(thread, settings);
+  const kept = threadId === undefined ? undefined : await settingsOfThread(agent, threadId, thread, settings);
   const skill = request.skill ?? kept?.skill;
-  const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited: kept?.sandbox, skill }, choices);
+  const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited: kept?.sandbox, skill }, settings);
   const cwd = chooseFolder(request, kept);
   const writes = sandbox !== 'read-only';
   if (writes) await checkMayWrite(caller, cwd);
 
-  const forSkill = skillSettings(choices, skill);
-  const usual = kept ?? { ...agent.settings.defaults(choices), ...(agent.isTuned && forSkill) };
+  const forSkill = skillSettings(settings, skill);
+  const usual = kept ?? { ...agent.settings.defaults(settings), ...(agent.isTuned && forSkill) };
   const [model, effort] = [request.model ?? usual.model, request.effort ?? usual.effort];
   agent.settings.refuseUnsupported({ ...request, effort });
   if (!request.despiteHold) refuseWhileHeld(agent, model);
   const files = writes ? (request.files ?? kept?.files) : undefined;
-  const longest = forSkill.freshThreadAfterTurns ?? choices.freshThreadAfterTurns ?? Number.POSITIVE_INFINITY;
+  const longest = forSkill.freshThreadAfterTurns ?? settings.freshThreadAfterTurns ?? Number.POSITIVE_INFINITY;
   const outgrown = isLimited && thread && !request.afresh && thread.turnCount >= longest ? thread : undefined;
   const handedOver = request.afresh ? thread : outgrown;
   const prompt = handedOver ? await handoverPrompt(handedOver, request.prompt) : request.prompt;
 
   return {
     request,
-    choices,
+    settings,
     agent,
     kept,
     skill,
@@ -146,12 +146,12 @@ export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<T
       effort,
       overrides: request.overrides,
       outputSchema: request.outputSchema,
-      permissions: agent.settings.choosePermissions?.(request, sandbox, choices),
+      permissions: agent.settings.choosePermissions?.(request, sandbox, settings),
       maxBudgetUsd: request.maxBudgetUsd,
       server: request.wakesFor === undefined ? undefined : followUpServer(),
       env: nestingMark(request.wakesFor),
     },
-    timeoutMs: request.timeoutMs ?? forSkill.timeoutMs ?? choices.timeoutMs,
+    timeoutMs: request.timeoutMs ?? forSkill.timeoutMs ?? settings.timeoutMs,
     trial,
     continuedFrom: handedOver?.threadId,
     warnings: [

@@ -15,9 +15,9 @@ import { callOf } from './request.ts';
 
 const BIFURCATION_SKILL = 'codex-resume-bifurcation';
 
-export function rowOf({ request, choices, agent, skill, trial, launch }: TurnPlan, attempt: Attempt): Row {
+export function rowOf({ request, settings, agent, skill, trial, launch }: TurnPlan, attempt: Attempt): Row {
   const { startedAt, endedAt, elapsedMs, threadId, failure, facts } = attempt;
-  const { tokens, ...settings } = facts;
+  const { tokens, ...ranWith } = facts;
   const newThread = attempt.launch.threadId === undefined;
   return {
     ts: isoTime(endedAt),
@@ -30,10 +30,10 @@ export function rowOf({ request, choices, agent, skill, trial, launch }: TurnPla
     newThread,
     skill,
     account: agent.quota.account(),
-    ...settings,
+    ...ranWith,
     ...tokens,
     modelPinned: newThread ? launch.model !== undefined : undefined,
-    usageMode: choices.usageMode,
+    usageMode: settings.usageMode,
     promptChars: request.prompt.length,
     // A fallback's second turn is no repeat of the user's.
     fingerprint: attempt.launch === launch ? promptFingerprint(request.prompt) : undefined,
@@ -45,8 +45,8 @@ export function rowOf({ request, choices, agent, skill, trial, launch }: TurnPla
   };
 }
 
-export function logRow({ choices }: Pick<TurnPlan, 'choices'>, row: Row): void {
-  if (choices.improvementLoop !== 'off') appendRows([row]);
+export function logRow({ settings }: Pick<TurnPlan, 'settings'>, row: Row): void {
+  if (settings.improvementLoop !== 'off') appendRows([row]);
 }
 
 /** Counts a turn wherever turns count. Returns a sentence for the user if a trial ends with it. */
@@ -72,7 +72,7 @@ function withThisTurn(thread: Thread, { request, agent, launch, kept, skill, fil
 
 /** Call as soon as the id is known, so that an interrupted turn can be resumed. */
 export async function registerTurn(plan: TurnPlan, threadId: string): Promise<void> {
-  if (plan.choices.threads === 'off') return;
+  if (plan.settings.threads === 'off') return;
   const earlier = plan.continuedFrom === undefined ? undefined : readThread(plan.continuedFrom);
   const carried = earlier && { title: earlier.title, tags: earlier.tags, summaries: earlier.summaries };
   await upsertThread(threadId, (thread) => ({ ...withThisTurn(thread, plan), ...carried }));
@@ -81,20 +81,20 @@ export async function registerTurn(plan: TurnPlan, threadId: string): Promise<vo
 }
 
 /** A new thread keeps what the agent chose for it, even if the agent's default moves. */
-export async function keepChosen({ launch, choices }: TurnPlan, { threadId, facts }: Attempt): Promise<void> {
-  if (!threadId || launch.threadId || choices.threads === 'off') return;
+export async function keepChosen({ launch, settings }: TurnPlan, { threadId, facts }: Attempt): Promise<void> {
+  if (!threadId || launch.threadId || settings.threads === 'off') return;
   const { model, effort, approvalPolicy } = facts;
   await upsertThread(threadId, (thread) => ({ ...thread, model, effort, scope: { ...thread.scope, approvalPolicy } }));
 }
 
 export async function recordLostThread(plan: TurnPlan, { threadId, replacedBy, failure }: Attempt): Promise<void> {
-  const { choices, agent, launch } = plan;
-  if (!threadId || choices.threads === 'off') return;
+  const { settings, agent, launch } = plan;
+  if (!threadId || settings.threads === 'off') return;
   if (replacedBy) {
     const sighting = { ...launch, ts: isoTime(), agent: agent.name, skill: BIFURCATION_SKILL };
     await upsertThread(replacedBy, (thread) => ({ ...withTurn(thread, sighting), bifurcatedFrom: threadId }));
   }
-  if (choices.threads !== 'full') return;
+  if (settings.threads !== 'full') return;
   if (replacedBy) {
     const resolution = `Stopped the turn; ${agent.label} had started thread ${replacedBy} instead.`;
     await fileIncident(threadId, { issue: 'silent-new-session', resolution, outcome: 'lost-context' });

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { timeoutSchema } from '../config/choices.ts';
+import { timeoutSchema } from '../config/settings.ts';
 import { readConfig } from '../config/store.ts';
 import { validate } from '../system/validate.ts';
 import {
@@ -67,7 +67,7 @@ export const folderOf = (caller: Caller): string => (caller.kind === 'model' ? c
 
 /** Refuses a folder in which this caller may not have files written. */
 export async function checkMayWrite(caller: Caller, folder: string): Promise<void> {
-  if (caller.kind === 'model') await checkWriteScope(folder, { ...readConfig().choices, project: caller.project });
+  if (caller.kind === 'model') await checkWriteScope(folder, { ...readConfig().settings, project: caller.project });
 }
 
 const { force: _, ...passedOn } = turnArguments;

@@ -1,6 +1,6 @@
 import { type Agent, answerIn, type ModelChoice } from '../agents/agent.ts';
 import { agentNamed } from '../agents/registry.ts';
-import type { Choices } from '../config/choices.ts';
+import type { Settings } from '../config/settings.ts';
 import { UserError } from '../system/errors.ts';
 import { truncate } from '../system/text.ts';
 import { asSandbox, EFFORTS, modelNameSchema, type Sandbox } from '../system/vocabulary.ts';
@@ -61,9 +61,9 @@ export async function settingsOfThread(
   agent: Agent,
   threadId: string,
   thread: Thread | undefined,
-  choices: Choices,
+  settings: Settings,
 ): Promise<ThreadSettings> {
-  const known = thread ? settingsInCatalog(thread) : choices.threads === 'off' ? settingsFromJob(threadId) : {};
+  const known = thread ? settingsInCatalog(thread) : settings.threads === 'off' ? settingsFromJob(threadId) : {};
   const history = known.cwd && known.model ? undefined : await agent.threads.lastTurn(threadId);
   const effort = known.effort ?? history?.effort;
   return {

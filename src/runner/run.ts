@@ -152,9 +152,9 @@ class Turn {
   }
 
   private async attempt(launch: Launch): Promise<Attempt> {
-    const { agent, choices } = this.claim.plan;
+    const { agent, settings } = this.claim.plan;
     const attempt = await runAttempt(this.options.transport ?? agent.run, launch, {
-      limits: choices,
+      limits: settings,
 
       deadline: this.job.steady?.deadline ?? 0,
       signal: this.cancelled.signal,
@@ -174,7 +174,7 @@ class Turn {
     const { plan } = this.claim;
     const first = await this.attempt(plan.launch);
     await this.tolerate('The thread could not be saved', () => keepChosen(plan, first));
-    const launch = this.cancelled.signal.aborted ? undefined : await fallbackLaunch(plan.agent, plan.choices, first);
+    const launch = this.cancelled.signal.aborted ? undefined : await fallbackLaunch(plan.agent, plan.settings, first);
     if (!launch) return [first];
 
     const failed = first.facts.model ?? 'The default model';

@@ -1,4 +1,4 @@
-import { type Choices, skillSettings } from '../config/choices.ts';
+import { type Settings, skillSettings } from '../config/settings.ts';
 import { UserError } from '../system/errors.ts';
 import { isWider, type Sandbox } from '../system/vocabulary.ts';
 
@@ -10,9 +10,9 @@ interface SandboxQuestion {
 }
 
 /** Read-only unless asked, and never above a cap. A warning says when the turn got less than it came with. */
-export function chooseSandbox(question: SandboxQuestion, choices: Choices): { sandbox: Sandbox; warning?: string } {
+export function chooseSandbox(question: SandboxQuestion, settings: Settings): { sandbox: Sandbox; warning?: string } {
   const { asked, inherited, skill } = question;
-  const { maxSandbox, lockSandbox } = choices;
+  const { maxSandbox, lockSandbox } = settings;
   if (asked && isWider(asked, maxSandbox)) {
     throw new UserError(
       `The sandbox ${asked} is above the maxSandbox setting, ${maxSandbox}.`,
@@ -27,7 +27,7 @@ export function chooseSandbox(question: SandboxQuestion, choices: Choices): { sa
   }
 
   const wanted = asked ?? inherited ?? 'read-only';
-  const skillCap = skillSettings(choices, skill).maxSandbox;
+  const skillCap = skillSettings(settings, skill).maxSandbox;
   const isSkillLower = skillCap !== undefined && isWider(maxSandbox, skillCap);
   const [cap, setting] = isSkillLower ? [skillCap, `skills.${skill}.maxSandbox`] : [maxSandbox, 'maxSandbox'];
   if (!isWider(wanted, cap)) return { sandbox: wanted };

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import * as z from 'zod/mini';
 import { withSettingsTable } from '../../scripts/settings-page.ts';
-import { SETTINGS } from '../../src/config/choices.ts';
 import { findSetting } from '../../src/config/keys.ts';
-import { nest, schemaOf, withSkillForms } from '../../src/config/setting.ts';
+import { SETTINGS } from '../../src/config/settings.ts';
+import { nest, schemaOf, withSkillForms } from '../../src/config/table.ts';
 import { repoPath } from '../support/scratch.ts';
 
 test('the settings page is what "npm run docs" generates', () => {

@@ -26,7 +26,7 @@ async function openTerminal(world, ...args) {
 }
 
 const REVIEW = 'Set Tandem up like this?';
-const storedChoices = (world) => readJsonFile(world.tandemPath('config.json')).choices;
+const storedSettings = (world) => readJsonFile(world.tandemPath('config.json')).choices;
 
 describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
   test('one Enter installs the recommended set-up, after the preflight', async () => {
@@ -62,7 +62,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     }
     expect(await terminal.answer(REVIEW)).toMatch(/Usage mode +max/);
     await terminal.waitFor('exit 0');
-    expect(storedChoices(world)).toEqual({
+    expect(storedSettings(world)).toEqual({
       patterns: ['followup', 'fix', 'routine', 'supervise'],
       usageMode: 'max',
       threads: 'basic',

@@ -5,7 +5,7 @@ import { isDead } from '../../src/system/process.ts';
 import { put } from './scratch.ts';
 
 export const THREAD = '019a0000-0000-7000-8000-0000000000aa';
-export const TURN = '019a0000-0000-7000-8000-0000000000bb';
+const TURN = '019a0000-0000-7000-8000-0000000000bb';
 const ids = { threadId: THREAD, turnId: TURN };
 const turnEnd = (turn) => ({ method: 'turn/completed', params: { threadId: THREAD, turn: { id: TURN, ...turn } } });
 export const item = (phase, item) => ({ method: `item/${phase}`, params: { ...ids, item } });

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { choicesSchema } from '../../src/config/choices.ts';
+import { settingsSchema } from '../../src/config/settings.ts';
 import { renderConsensus } from '../../src/workflows/consensus/markdown.ts';
 import { mergePlans } from '../../src/workflows/consensus/merge.ts';
 import { HEADS, readTopics } from '../../src/workflows/consensus/topics.ts';
 
-const settingsWith = (cerberusConfig = {}) => choicesSchema.parse({ cerberusConfig }).cerberusConfig;
+const settingsWith = (cerberusConfig = {}) => settingsSchema.parse({ cerberusConfig }).cerberusConfig;
 const asPlans = (texts) => texts.map((text, index) => ({ head: HEADS[index], text }));
 const merge = (texts, settings?) => mergePlans(asPlans(texts), settingsWith(settings));
 const under = (heading, ...texts) => texts.map((text) => `## ${heading}\n- ${text}`);

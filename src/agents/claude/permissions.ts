@@ -1,7 +1,7 @@
 // What a sandbox and a policy come to for Claude Code, which has permission rules in place of a sandbox.
 
 import { dirname } from 'node:path';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { UserError } from '../../system/errors.ts';
 import { tandemCommand } from '../../system/package.ts';
 import { POLICIES, type Policy, type Sandbox } from '../../system/vocabulary.ts';
@@ -13,14 +13,14 @@ import { SHELL_TOOLS } from './shell-tools.ts';
 
 export type Rights = Pick<Launch, 'cwd' | 'workspace' | 'sandbox' | 'permissions' | 'server'>;
 
-export const usualPolicy = (sandbox: Sandbox, { companion }: Choices): Policy =>
+export const usualPolicy = (sandbox: Sandbox, { companion }: Settings): Policy =>
   sandbox === 'danger-full-access' ? 'bypass' : companion.policy;
 
 /** The policy that a turn gets: the one asked for, else the configured one, and never above the user's cap. */
-export function choosePermissions(asked: Partial<Permissions>, sandbox: Sandbox, choices: Choices): Permissions {
-  const { companion } = choices;
+export function choosePermissions(asked: Partial<Permissions>, sandbox: Sandbox, settings: Settings): Permissions {
+  const { companion } = settings;
   if (sandbox === 'read-only') return { policy: 'strict', allowedTools: asked.allowedTools ?? [] };
-  const policy = asked.policy ?? usualPolicy(sandbox, choices);
+  const policy = asked.policy ?? usualPolicy(sandbox, settings);
   const cap = Math.max(POLICIES.indexOf(companion.policy), POLICIES.indexOf(companion.maxPolicy));
   if (POLICIES.indexOf(policy) > cap) {
     throw new UserError(

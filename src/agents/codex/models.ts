@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import type { ModelChoice } from '../agent.ts';
 import { ask, CODEX } from '../program.ts';
@@ -40,7 +40,7 @@ export async function listCodexModels(): Promise<CodexModel[] | undefined> {
 }
 
 /** The configured fallback, else the next model in Codex's catalog that can take over the thread as it is. */
-export async function chooseFallback(failed: ModelChoice, { model }: Choices): Promise<ModelChoice | undefined> {
+export async function chooseFallback(failed: ModelChoice, { model }: Settings): Promise<ModelChoice | undefined> {
   const { id, reasoning } = model.codex.fallback;
   const effort = reasoning ?? failed.effort;
   if (id && (id !== failed.model || effort !== failed.effort)) return { model: id, effort };

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import * as z from 'zod/mini';
-import { WORKFLOWS } from '../../config/choices.ts';
+import { WORKFLOWS } from '../../config/settings.ts';
 import { describeCheckpoints, describeRestore, describeStep, describeUndo } from '../../report/collab.ts';
 import { describeTurn } from '../../report/turn.ts';
 import { USER } from '../../runner/request.ts';

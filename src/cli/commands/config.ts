@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { locate, valueAt, withValue } from '../../config/keys.ts';
-import { baseSchema } from '../../config/setting.ts';
-import { readConfig, updateChoices } from '../../config/store.ts';
+import { readConfig, updateSettings } from '../../config/store.ts';
+import { baseSchema } from '../../config/table.ts';
 import { syncSetup } from '../../install/sync.ts';
 import { UserError } from '../../system/errors.ts';
 import { parseDuration } from '../../system/time.ts';
@@ -30,8 +30,8 @@ function show(value: unknown): string {
 }
 
 async function store(key: string, value: unknown): Promise<void> {
-  const choices = await updateChoices((stored) => withValue(stored, key, value));
-  printNotice(`${key} is now ${show(valueAt(choices, key)) || 'not set'}.`);
+  const settings = await updateSettings((stored) => withValue(stored, key, value));
+  printNotice(`${key} is now ${show(valueAt(settings, key)) || 'not set'}.`);
   const steps = await syncSetup();
   if (steps.length > 0) printNotice(summarizeSteps(steps));
 }
@@ -44,8 +44,8 @@ export default function config(command: Command): void {
     .argument('[key]', 'a dotted key, such as model.codex.primary.reasoning')
     .addOption(formatOption())
     .action((key: string | undefined, { format }: { format: Format }) => {
-      const { choices } = readConfig();
-      printAs(format, key === undefined ? choices : valueAt(choices, key), show);
+      const { settings } = readConfig();
+      printAs(format, key === undefined ? settings : valueAt(settings, key), show);
     });
   command
     .command('set <key> <value>')

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import { runChecks } from '../../install/doctor/check.ts';
 import { PREFLIGHT } from '../../install/doctor/preflight.ts';
-import { acceptProposal, type Proposal, planProposal, propose, proposedChoices } from '../../install/proposal.ts';
+import { acceptProposal, type Proposal, planProposal, propose, proposedSettings } from '../../install/proposal.ts';
 import type { SetupStep } from '../../install/resource.ts';
 import { UserError } from '../../system/errors.ts';
 import { VERSION } from '../../system/package.ts';
 import { formatOption } from '../options.ts';
 import { type Format, print, printJson, printNotice } from '../output.ts';
-import { describeChecks, describeChoices, describeSteps, describeVersion, summarizeSteps } from '../setup/describe.ts';
+import { describeChecks, describeSettings, describeSteps, describeVersion, summarizeSteps } from '../setup/describe.ts';
 import { answersIn, questionOptions } from '../setup/flags.ts';
 import { runWizard } from '../setup/wizard.ts';
 
@@ -23,16 +23,16 @@ const HOSTS = { claude: 'Claude Code', codex: 'Codex', both: 'Claude Code and Co
 
 function printResult(proposal: Proposal, steps: SetupStep[], { dryRun, yes, format }: Options): void {
   const { installedVersion: previousVersion = null, notices } = proposal;
-  const choices = proposedChoices(proposal);
-  if (format === 'json') printJson({ version: VERSION, previousVersion, choices, steps, notices });
-  else if (dryRun) print([describeChoices(choices), describeSteps(steps)].filter(Boolean).join('\n\n'));
+  const settings = proposedSettings(proposal);
+  if (format === 'json') printJson({ version: VERSION, previousVersion, choices: settings, steps, notices });
+  else if (dryRun) print([describeSettings(settings), describeSteps(steps)].filter(Boolean).join('\n\n'));
   else if (yes && steps.length > 0) print(summarizeSteps(steps));
   if (dryRun || yes) for (const notice of notices) printNotice(notice);
 
   if (dryRun) printNotice('Nothing was changed.');
   else if (steps.every(({ action }) => action === 'keep'))
-    printNotice(`${HOSTS[choices.target]}'s set-up needed no change.`);
-  else printNotice(`Done. Restart ${HOSTS[choices.target]}; "tandem doctor" tests the set-up.`);
+    printNotice(`${HOSTS[settings.target]}'s set-up needed no change.`);
+  else printNotice(`Done. Restart ${HOSTS[settings.target]}; "tandem doctor" tests the set-up.`);
 }
 
 async function setUp(isReconfigure: boolean, options: Options): Promise<void> {

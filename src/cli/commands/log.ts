@@ -21,7 +21,7 @@ function trueOrFalse(text: string): boolean {
 }
 
 async function logByHand(fields: Partial<Row>): Promise<void> {
-  const { usageMode } = readConfig().choices;
+  const { usageMode } = readConfig().settings;
   appendRows([{ ts: isoTime(), observer: 'manual', origin: 'manual', agent: 'codex', usageMode, ...fields }]);
   printNotice('Logged.');
 }

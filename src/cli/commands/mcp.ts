@@ -21,7 +21,7 @@ export default function mcp(command: Command): void {
     .description("serve one agent's tools to the other over stdio")
     .addOption(new Option('--agent <agent>', 'the agent that does the work').choices(AGENTS).default('codex'))
     .action(({ agent }: { agent: AgentName }) => {
-      const choices = tolerate(() => readConfig().choices);
-      return serve(agent === 'claude' ? claudeServer(choices) : codexServer(choices));
+      const settings = tolerate(() => readConfig().settings);
+      return serve(agent === 'claude' ? claudeServer(settings) : codexServer(settings));
     });
 }

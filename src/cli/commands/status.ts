@@ -2,13 +2,13 @@ import type { Command } from 'commander';
 import { readStatus, type Status } from '../../install/status.ts';
 import { formatOption } from '../options.ts';
 import { type Format, printAs } from '../output.ts';
-import { describeChoices, describeSteps, shortPath } from '../setup/describe.ts';
+import { describeSettings, describeSteps, shortPath } from '../setup/describe.ts';
 
 function describe({ installedVersion, version, home, choices, drift, kept, holds }: Status): string {
   const headline = installedVersion
     ? `Tandem ${installedVersion} is installed in ${shortPath(home)}.`
     : 'Tandem is not installed; "tandem install" sets it up.';
-  const parts = [headline, ...holds, describeChoices(choices)];
+  const parts = [headline, ...holds, describeSettings(choices)];
   if (kept.length > 0) parts.push(describeSteps(kept));
   if (drift.length > 0)
     parts.push(`Drift, which "tandem install --yes" (${version}) would repair:\n${describeSteps(drift)}`);

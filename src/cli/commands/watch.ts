@@ -1,6 +1,6 @@
 import { Argument, type Command, Option } from 'commander';
 import { withValue } from '../../config/keys.ts';
-import { updateChoices } from '../../config/store.ts';
+import { updateSettings } from '../../config/store.ts';
 import { runWakeHook } from '../../hooks/wake.ts';
 import { deliveryTable, describeBriefing, describeWatcher, eventTable, watchTable } from '../../report/watch.ts';
 import { beWorker } from '../../runner/detach.ts';
@@ -134,7 +134,7 @@ async function setAutostart(state: 'on' | 'off', { format }: Options): Promise<v
   if (isOn && !isInstalled()) {
     throw new UserError('Autostart needs the installed launcher, and there is none.', 'Run "tandem install" first.');
   }
-  await updateChoices((stored) => withValue(stored, 'watcherAutostart', isOn || undefined));
+  await updateSettings((stored) => withValue(stored, 'watcherAutostart', isOn || undefined));
   const steps = await syncSetup();
   const lines = steps.map(({ action, path, detail }) => `${action} ${path}${detail ? ` (${detail})` : ''}`);
   printAs(format, { autostart: isOn, steps }, () => [...lines, `Autostart is ${state}.`].join('\n'));

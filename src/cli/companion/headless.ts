@@ -9,7 +9,12 @@ import { checkCompact, startCompact } from '../../workflows/companion/compact.ts
 import { initInstructions } from '../../workflows/companion/init.ts';
 import { bindCompanion, openCompanion, resetCompanion } from '../../workflows/companion/session.ts';
 import { type CompanionStatus, companionStatus } from '../../workflows/companion/status.ts';
-import { type Place, placeOf, type Settings, settingsSchema } from '../../workflows/companion/store.ts';
+import {
+  type CompanionSettings,
+  companionSettingsSchema,
+  type Place,
+  placeOf,
+} from '../../workflows/companion/store.ts';
 import { latestJobId, startTask, type Task } from '../../workflows/companion/tasks.ts';
 import type { WaitOptions } from '../job.ts';
 import { cancelAndPrint, printEnded, waitAndPrint } from '../job.ts';
@@ -48,8 +53,8 @@ export async function status({ cwd, format }: Options, change?: (place: Place) =
   printAs(format, await companionStatus(place), describeStatus);
 }
 
-export const open = (options: Options & Settings): Promise<void> =>
-  status(options, (place) => openCompanion(place, settingsSchema.parse(options)));
+export const open = (options: Options & CompanionSettings): Promise<void> =>
+  status(options, (place) => openCompanion(place, companionSettingsSchema.parse(options)));
 export const reset = (options: Options): Promise<void> => status(options, resetCompanion);
 export const bind = (session: string, options: Options): Promise<void> =>
   status(options, (place) => bindCompanion(place, session));

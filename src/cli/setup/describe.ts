@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { relative, sep } from 'node:path';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { currentAnswer, UNSET } from '../../install/answers.ts';
 import type { CheckResult } from '../../install/doctor/check.ts';
 import { QUESTIONS } from '../../install/questions.ts';
@@ -21,11 +21,11 @@ export function describeVersion(installed: string | undefined): string {
   return installed && installed !== VERSION ? `Tandem ${installed} → ${VERSION}` : `Tandem ${VERSION}`;
 }
 
-/** The choices that are in effect. Those left to an agent's default are not listed. */
-export function describeChoices(choices: Choices): string {
+/** The settings that are in effect. Those left to an agent's default are not listed. */
+export function describeSettings(settings: Settings): string {
   return columns(
-    QUESTIONS.filter(({ isRelevant }) => isRelevant?.(choices) ?? true).flatMap((question) => {
-      const answer = currentAnswer(question, choices);
+    QUESTIONS.filter(({ isRelevant }) => isRelevant?.(settings) ?? true).flatMap((question) => {
+      const answer = currentAnswer(question, settings);
       return answer === UNSET ? [] : [[question.title, [answer].flat().join(', ') || 'none']];
     }),
   );

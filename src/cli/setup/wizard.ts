@@ -2,25 +2,25 @@ import { isDeepStrictEqual } from 'node:util';
 import * as prompts from '@clack/prompts';
 import type { CodexModel } from '../../agents/registry.ts';
 import { agents } from '../../agents/registry.ts';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { currentAnswer, toValue, UNSET, withAnswers, withPlanDefaults } from '../../install/answers.ts';
-import { type Proposal, planProposal, proposedChoices } from '../../install/proposal.ts';
+import { type Proposal, planProposal, proposedSettings } from '../../install/proposal.ts';
 import { QUESTIONS, type Question } from '../../install/questions.ts';
 import { printable } from '../../system/text.ts';
 import { modelNameSchema } from '../../system/vocabulary.ts';
-import { describeChoices, summarizeSteps } from './describe.ts';
+import { describeSettings, summarizeSteps } from './describe.ts';
 
 const output = process.stderr;
 
 /** Undefined when the user cancels. */
 async function ask(
   question: Question,
-  choices: Choices,
+  settings: Settings,
   catalog?: CodexModel[],
 ): Promise<string | string[] | undefined> {
   const { title: message, kind, hints, unset } = question;
-  const current = [currentAnswer(question, choices)].flat();
-  const offered = (catalog && question.offered?.(choices, catalog)) ?? question.values;
+  const current = [currentAnswer(question, settings)].flat();
+  const offered = (catalog && question.offered?.(settings, catalog)) ?? question.values;
   // A model that was set by hand stays on offer. An effort that the chosen model does not take does not.
   const values = [...new Set([...(unset ? [UNSET] : []), ...offered, ...(kind === 'model' ? current : [])])];
   const options = values.map((value) => ({ value, label: value === UNSET ? unset : value, hint: hints?.[value] }));
@@ -46,11 +46,11 @@ async function askAll(proposal: Proposal): Promise<Proposal | undefined> {
   const catalog = await agents.codex.listModels();
   let { answers } = proposal;
   for (const question of QUESTIONS) {
-    const choices = proposedChoices({ ...proposal, answers });
-    if (question.isRelevant?.(choices) === false) continue;
-    const answer = await ask(question, choices, catalog);
+    const settings = proposedSettings({ ...proposal, answers });
+    if (question.isRelevant?.(settings) === false) continue;
+    const answer = await ask(question, settings, catalog);
     if (answer === undefined) return undefined;
-    if (isDeepStrictEqual(answer, currentAnswer(question, choices))) continue;
+    if (isDeepStrictEqual(answer, currentAnswer(question, settings))) continue;
     const named = { [question.key]: toValue(question, answer) };
     answers = { ...answers, ...withPlanDefaults(withAnswers(proposal.stored, answers), named) };
   }
@@ -68,7 +68,7 @@ async function askAboutServer(proposal: Proposal): Promise<Proposal | undefined>
 
 function review(proposal: Proposal, title: string): Promise<string | symbol> {
   const steps = planProposal(proposal);
-  const parts = [describeChoices(proposedChoices(proposal)), summarizeSteps(steps), proposal.notices.join('\n')];
+  const parts = [describeSettings(proposedSettings(proposal)), summarizeSteps(steps), proposal.notices.join('\n')];
   prompts.log.step([title, ...parts.filter(Boolean).map(printable)].join('\n\n'), { output });
   const options = [
     { value: 'apply', label: 'Apply' },

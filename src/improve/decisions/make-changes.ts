@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Change, changeTarget, describeValue } from '../../config/change.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import { type Routine, routineStore, writeRoutine } from '../../config/routines.ts';
-import { readConfig, updateChoices } from '../../config/store.ts';
+import { readConfig, updateSettings } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { readThread, updateThread } from '../../threads/catalog.ts';
 import { strategyOf, type Thread, threadSchema } from '../../threads/thread.ts';
@@ -40,7 +40,7 @@ export function checkChanges(changes: Change[], hint: string): Change[] {
 /** Makes one change. A setting or thread is checked again under its lock, in case it has just changed. */
 async function write(change: Change, hint: string): Promise<void> {
   if (change.kind === 'setting') {
-    await updateChoices((stored) => {
+    await updateSettings((stored) => {
       expectUnchanged(change, valueAt(stored, change.key) ?? null, hint);
       return withValue(stored, change.key, change.to ?? undefined);
     });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Candidate } from '../../analyze/candidate.ts';
-import { skillSettings } from '../../config/choices.ts';
-import { readConfig, updateChoices } from '../../config/store.ts';
+import { skillSettings } from '../../config/settings.ts';
+import { readConfig, updateSettings } from '../../config/store.ts';
 import { importHistory } from '../../import/import.ts';
 import { DAY_MS, WEEK_MS } from '../../system/time.ts';
 import { applyCandidate } from '../decisions/decide.ts';
@@ -29,9 +29,9 @@ export function scratchHome(folder: string): Record<string, string> {
 }
 
 async function liveThrough(weekStartMs: number, days: number[]): Promise<void> {
-  const { choices } = readConfig();
+  const { settings } = readConfig();
   for (const day of days) {
-    const turns = sampleDay(weekStartMs, day, (skill) => skillSettings(choices, skill).effort ?? SAMPLE_EFFORT);
+    const turns = sampleDay(weekStartMs, day, (skill) => skillSettings(settings, skill).effort ?? SAMPLE_EFFORT);
     leaveRecords(`day-${day}`, turns);
   }
   await importHistory();
@@ -42,7 +42,7 @@ export async function runDemo(folder: string): Promise<Demo> {
   Object.assign(process.env, scratchHome(folder));
   const weekStartMs = Date.now() - WEEK_MS;
   const midweek = weekStartMs + DAYS_BEFORE.length * DAY_MS;
-  await updateChoices(() => ({ timeoutMs: SAMPLE_TIMEOUT_MS }));
+  await updateSettings(() => ({ timeoutMs: SAMPLE_TIMEOUT_MS }));
 
   await liveThrough(weekStartMs, DAYS_BEFORE);
   const applied = (await buildReport({ until: midweek })).candidates.find(({ rule }) => rule === 'effort-too-high');

@@ -3,8 +3,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Change } from '../../config/change.ts';
 import { settingOf } from '../../config/change.ts';
-import { type Choices, choicesSchema } from '../../config/choices.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
+import { type Settings, settingsSchema } from '../../config/settings.ts';
 import { type Config, readConfig } from '../../config/store.ts';
 import type { Row } from '../../log/row.ts';
 import type { Trials } from '../../runner/claim.ts';
@@ -86,13 +86,13 @@ async function recordTrialTurn(
   });
 }
 
-function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choices {
-  let choices = stored;
+function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Settings {
+  let settings = stored;
   for (const change of changes) {
     if (change.kind === 'setting')
-      choices = withValue(choices, change.key, (arm === 'new' ? change.to : change.from) ?? undefined);
+      settings = withValue(settings, change.key, (arm === 'new' ? change.to : change.from) ?? undefined);
   }
-  return choicesSchema.parse(choices);
+  return settingsSchema.parse(settings);
 }
 
 /** The caller's own argument decides what the trial would. */
@@ -107,7 +107,7 @@ function armOfThread(thread: Thread | undefined): ThreadArm | undefined {
   const running = thread?.trial && trialFor(thread.originatingSkill ?? undefined);
   if (!thread?.trial || running?.id !== thread.trial.id || isOvertaken(running)) return undefined;
   const trial = { ...thread.trial, threadId: thread.trial.threadId ?? thread.threadId };
-  return { trial, choices: onArm(readConfig(), running.changes, trial.arm) };
+  return { trial, settings: onArm(readConfig(), running.changes, trial.arm) };
 }
 
 export const TRIALS: Trials = {
@@ -121,7 +121,7 @@ export const TRIALS: Trials = {
       if (running && isOvertaken(running)) saveTrial(stopped(running));
       if (!running || isOvertaken(running) || isOutranked(running, request)) return claim();
       const { arm, trial } = drawArm(running, Math.random);
-      const claimed = await claim({ trial: { id: trial.id, arm }, choices: onArm(readConfig(), trial.changes, arm) });
+      const claimed = await claim({ trial: { id: trial.id, arm }, settings: onArm(readConfig(), trial.changes, arm) });
       // A pair that cannot be noted costs the trial a little balance, and no turn.
       tryWriting(() => saveTrial(trial));
       return claimed;

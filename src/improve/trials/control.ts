@@ -41,7 +41,7 @@ function plannedTrial(
     );
   }
   checkChanges(settings, 'Run "tandem suggest" for advice on the present value.');
-  const { skill, exceptSkills } = reachOf(settings, readConfig().choices);
+  const { skill, exceptSkills } = reachOf(settings, readConfig().settings);
   return {
     id: `${timeInFileName()}-${randomId(3)}`,
     candidateId: id,

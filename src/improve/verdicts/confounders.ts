@@ -1,5 +1,5 @@
 import { settingChanges } from '../../config/change.ts';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { utcDay } from '../../system/time.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
 import { overlap, type Reach, reachOf } from './reach.ts';
@@ -25,11 +25,11 @@ function modelChange({ before, after }: Sample): string[] {
   return from || to ? [`the model changed${from ? ` from ${from}` : ''}${to ? ` to ${to}` : ''}`] : [];
 }
 
-function otherChanges(others: LedgerEntry[], reach: Reach, { before, after }: Sample, choices: Choices): string[] {
+function otherChanges(others: LedgerEntry[], reach: Reach, { before, after }: Sample, settings: Settings): string[] {
   const [from, to] = [before[0]?.startMs ?? Infinity, after.at(-1)?.endMs ?? -Infinity];
   return others.flatMap(({ candidateId, ts, undoneAt, changes }) => {
-    const settings = settingChanges(changes);
-    if (settings.length === 0 || !overlap(reach, reachOf(settings, choices))) return [];
+    const changed = settingChanges(changes);
+    if (changed.length === 0 || !overlap(reach, reachOf(changed, settings))) return [];
     return Object.entries({ applied: ts, undone: undoneAt }).flatMap(([verb, time]) =>
       time && Date.parse(time) > from && Date.parse(time) < to ? `${candidateId} was ${verb} on ${utcDay(time)}` : [],
     );
@@ -37,10 +37,10 @@ function otherChanges(others: LedgerEntry[], reach: Reach, { before, after }: Sa
 }
 
 /** What else differs between the two sides of `sample`. `others` is the ledger without the change itself. */
-export function confoundersOf(sample: Sample, reach: Reach, others: LedgerEntry[], choices: Choices): string[] {
+export function confoundersOf(sample: Sample, reach: Reach, others: LedgerEntry[], settings: Settings): string[] {
   return [
     ...(reach.kept?.model === undefined ? modelChange(sample) : []),
-    ...otherChanges(others, reach, sample, choices),
+    ...otherChanges(others, reach, sample, settings),
     ...(sample.before.every(({ isOwn }) => isOwn) ? [] : ['Tandem did not run all of the threads before the change']),
   ];
 }

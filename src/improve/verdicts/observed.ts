@@ -48,7 +48,7 @@ export async function observedVerdict(entry: LedgerEntry, measure: MeasureName, 
 
   const ending = endingOf(entry, evidence);
   const endMs = Math.min(window.until, ending?.ts ? Date.parse(ending.ts) : Infinity);
-  const reach = reachOf(settingChanges(entry.changes), config.choices);
+  const reach = reachOf(settingChanges(entry.changes), config.settings);
   const judged = judgeBeforeAfter(measure, await sampleAround(window, reach, appliedMs, endMs));
   if (!judged) return bareVerdict('done', 'The log has too few threads from before the change to compare with.');
 
@@ -59,7 +59,7 @@ export async function observedVerdict(entry: LedgerEntry, measure: MeasureName, 
     ...judgement,
     basis: 'observational',
     note: judgement.state === 'done' ? `Too few turns recorded ${MEASURES[measure].label} to compare.` : undefined,
-    confounders: confoundersOf(used, reach, others, config.choices),
+    confounders: confoundersOf(used, reach, others, config.settings),
     command: isHarmful ? `tandem suggest --undo=${shellQuote(entry.candidateId)}` : undefined,
   };
 }

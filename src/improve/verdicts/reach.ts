@@ -1,6 +1,6 @@
 import type { SettingChange } from '../../config/change.ts';
 import { changesSetup, settingOf, unreachedTurns } from '../../config/change.ts';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { reaches } from '../trials/arms.ts';
 
 /** The turns that a change of settings can affect. */
@@ -16,7 +16,7 @@ export interface Reach {
   kept?: { effort?: string | null; model?: string | null };
 }
 
-export function reachOf(changes: SettingChange[], { skills }: Choices): Reach {
+export function reachOf(changes: SettingChange[], { skills }: Settings): Reach {
   const settings = changes.map((change) => ({ ...settingOf(change), to: change.to }));
   const [skill, ...otherSkills] = new Set(settings.map((setting) => setting.skill));
   const kept = settings.flatMap(({ keptAs, to }) => (keptAs ? [[keptAs, to]] : []));

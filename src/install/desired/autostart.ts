@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { pathVariables } from '../../workflows/supervise/service.ts';
 import { launcherFile } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
@@ -101,7 +101,7 @@ function formOfThisSystem(): keyof typeof LOGIN_FORMS {
 }
 
 /** The record keeps the variables from when autostart was switched on, so a later run in another shell changes nothing. */
-export function autostart({ watcherAutostart }: Choices, record: InstallRecord): FileResource[] {
+export function autostart({ watcherAutostart }: Settings, record: InstallRecord): FileResource[] {
   const { XDG_CONFIG_HOME } = process.env;
   const current = { ...pathVariables(), ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }) };
   record.loginVariables = watcherAutostart ? (record.loginVariables ?? current) : undefined;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CLAUDE_VARIABLES } from '../../agents/claude/account.ts';
 import { codexVariables } from '../../agents/codex/user-config.ts';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { codexPath } from '../../system/home.ts';
 import { launcherCommand } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
@@ -13,7 +13,7 @@ import { renderAsset } from './template.ts';
 const PASSED_ON = ['TANDEM_HOME', 'TANDEM_TURN', 'CODEX_HOME', ...CLAUDE_VARIABLES];
 
 /** The server and its skill, in this Codex home and in those that were set up before. */
-export function inCodex({ codexConfigs }: InstallRecord, { patterns }: Choices): Resource[] {
+export function inCodex({ codexConfigs }: InstallRecord, { patterns }: Settings): Resource[] {
   const supervises = patterns.includes('supervise');
   const homes = new Set([codexPath(), ...Object.keys(codexConfigs).filter(existsSync).map(dirname)]);
   const entry = {

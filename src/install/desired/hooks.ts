@@ -1,6 +1,6 @@
 import { CODEX_TOOLS, CODEX_TURN_TOOLS } from '../../agents/claude/mcp-call.ts';
 import { SHELL_TOOLS } from '../../agents/claude/shell-tools.ts';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { namesLauncher } from '../locations.ts';
 import type { HookResource, Resource } from '../resource.ts';
 
@@ -76,8 +76,8 @@ export function wakeHooks({ wake }: HookCommands): HookResource[] {
 /** Permission rules that block Codex even where hooks are switched off. */
 export const DENY_RULES = ['mcp__codex', ...SHELL_TOOLS.map((shell) => `${shell}(codex exec:*)`)];
 
-export function settingsEntries(choices: Choices, commands: HookCommands): Resource[] {
-  const { improvementLoop, threads, usageMode, bridgeOnly } = choices;
+export function settingsEntries(settings: Settings, commands: HookCommands): Resource[] {
+  const { improvementLoop, threads, usageMode, bridgeOnly } = settings;
   const entries: Resource[] = [];
   if (improvementLoop === 'auto-on-skill' || improvementLoop === 'periodic' || threads !== 'off') {
     entries.push(...logHooks(commands));
@@ -86,7 +86,7 @@ export function settingsEntries(choices: Choices, commands: HookCommands): Resou
     entries.push({ kind: 'hook', event: 'SessionStart', matcher: 'startup', command: commands.advice });
   }
   // A user who has switched off every other hook, and supervision too, is left with none.
-  const wantsWakes = entries.length > 0 || choices.patterns.includes('supervise');
+  const wantsWakes = entries.length > 0 || settings.patterns.includes('supervise');
   if (wantsWakes && usageMode !== 'none') entries.push(...wakeHooks(commands));
   if (usageMode === 'none') {
     entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'deny-rule' as const, rule })));

@@ -1,5 +1,5 @@
 import { description, license } from '../../../package.json';
-import { choicesSchema } from '../../config/choices.ts';
+import { settingsSchema } from '../../config/settings.ts';
 import { VERSION } from '../../system/package.ts';
 import { gateHooks, hookCommands, hookGroup, logHooks, wakeHooks } from './hooks.ts';
 import { skillTexts, subagentTexts } from './skills.ts';
@@ -31,7 +31,7 @@ function pluginHooks(): Record<string, object[]> {
 
 /** The recommended set-up as a Claude Code plugin and its marketplace, by path in the repository. */
 export function pluginFiles(): Record<string, string> {
-  const choices = choicesSchema.parse({});
+  const settings = settingsSchema.parse({});
   const listing = { name: NAME, description };
   return Object.fromEntries([
     [
@@ -41,7 +41,7 @@ export function pluginFiles(): Record<string, string> {
     ['plugin/.claude-plugin/plugin.json', asJson({ ...listing, version: VERSION, author: AUTHOR, license })],
     ['plugin/.mcp.json', asJson({ mcpServers: { codex: { command: NAMING.tandem, args: ['mcp'] } } })],
     ['plugin/hooks/hooks.json', asJson({ hooks: pluginHooks() })],
-    ...skillTexts(choices, NAMING).map(({ name, content }) => [`plugin/skills/${name}/SKILL.md`, content]),
-    ...subagentTexts(choices, NAMING).map(({ name, content }) => [`plugin/agents/${name}.md`, content]),
+    ...skillTexts(settings, NAMING).map(({ name, content }) => [`plugin/skills/${name}/SKILL.md`, content]),
+    ...subagentTexts(settings, NAMING).map(({ name, content }) => [`plugin/agents/${name}.md`, content]),
   ]);
 }

@@ -1,4 +1,4 @@
-import { type Choices, skillSettings } from '../../config/choices.ts';
+import { type Settings, skillSettings } from '../../config/settings.ts';
 import { renderAsset, type TemplateValues } from './template.ts';
 
 /** What things are called, which differs between an install and the plugin. */
@@ -14,12 +14,13 @@ export interface NamedText {
   content: string;
 }
 
-const hasPattern = (pattern: Choices['patterns'][number]) => (choices: Choices) => choices.patterns.includes(pattern);
-const hasCerberus = ({ cerberus }: Choices): boolean => cerberus === 'on';
-const hasLoop = ({ improvementLoop }: Choices): boolean => improvementLoop !== 'off';
+const hasPattern = (pattern: Settings['patterns'][number]) => (settings: Settings) =>
+  settings.patterns.includes(pattern);
+const hasCerberus = ({ cerberus }: Settings): boolean => cerberus === 'on';
+const hasLoop = ({ improvementLoop }: Settings): boolean => improvementLoop !== 'off';
 
 /** When each skill is installed. Its text is `assets/skills/<name>.md`. */
-const SKILLS: Record<string, (choices: Choices) => boolean> = {
+const SKILLS: Record<string, (settings: Settings) => boolean> = {
   'codex-review': hasPattern('review'),
   'codex-followup': hasPattern('followup'),
   'codex-resume': hasPattern('followup'),
@@ -34,10 +35,10 @@ const SKILLS: Record<string, (choices: Choices) => boolean> = {
   'codex-threads': ({ threads }) => threads !== 'off',
 };
 
-const routedSkills = ({ skills }: Choices): string[] => Object.keys(skills).filter((name) => skills[name]?.viaAgent);
+const routedSkills = ({ skills }: Settings): string[] => Object.keys(skills).filter((name) => skills[name]?.viaAgent);
 
-function sharedValues(choices: Choices, { tandem, toolPrefix, subagentPrefix }: Naming): TemplateValues {
-  const { usageMode, threads } = choices;
+function sharedValues(settings: Settings, { tandem, toolPrefix, subagentPrefix }: Naming): TemplateValues {
+  const { usageMode, threads } = settings;
   return {
     tandem,
     tandemInJson: JSON.stringify(tandem).slice(1, -1),
@@ -50,48 +51,48 @@ function sharedValues(choices: Choices, { tandem, toolPrefix, subagentPrefix }: 
     modeMax: usageMode === 'max',
     catalog: threads !== 'off',
     notes: threads === 'full',
-    routedRoutines: routedSkills(choices)
+    routedRoutines: routedSkills(settings)
       .filter((name) => !Object.hasOwn(SKILLS, name))
       .join(', '),
   };
 }
 
 /** A skill's own `viaAgent` wins over the context policy. */
-function policyOf(skill: string, choices: Choices): Choices['contextPolicy'] {
-  const { viaAgent } = skillSettings(choices, skill);
-  if (viaAgent === undefined) return choices.contextPolicy;
+function policyOf(skill: string, settings: Settings): Settings['contextPolicy'] {
+  const { viaAgent } = skillSettings(settings, skill);
+  if (viaAgent === undefined) return settings.contextPolicy;
   return viaAgent ? 'summarize' : 'direct';
 }
 
-export function skillTexts(choices: Choices, naming: Naming): NamedText[] {
+export function skillTexts(settings: Settings, naming: Naming): NamedText[] {
   return Object.entries(SKILLS).flatMap(([name, isWanted]) => {
-    const values = { ...sharedValues(choices, naming), [policyOf(name, choices)]: true };
-    return isWanted(choices) ? { name, content: renderAsset(`skills/${name}.md`, values) } : [];
+    const values = { ...sharedValues(settings, naming), [policyOf(name, settings)]: true };
+    return isWanted(settings) ? { name, content: renderAsset(`skills/${name}.md`, values) } : [];
   });
 }
 
-function reviewerTexts(choices: Choices, naming: Naming): NamedText[] {
-  if (choices.contextPolicy === 'direct' && routedSkills(choices).length === 0) return [];
+function reviewerTexts(settings: Settings, naming: Naming): NamedText[] {
+  if (settings.contextPolicy === 'direct' && routedSkills(settings).length === 0) return [];
   return (['primary', 'fallback'] as const).map((role) => {
-    const { id, reasoning } = choices.model.reviewer[role];
+    const { id, reasoning } = settings.model.reviewer[role];
     const name = role === 'primary' ? 'codex-reviewer' : 'codex-reviewer-fallback';
     const values = { name, isFallback: role === 'fallback', model: id && JSON.stringify(id), effort: reasoning };
-    return { name, content: renderAsset('agents/codex-reviewer.md', { ...sharedValues(choices, naming), ...values }) };
+    return { name, content: renderAsset('agents/codex-reviewer.md', { ...sharedValues(settings, naming), ...values }) };
   });
 }
 
-function cerberusTexts(choices: Choices, naming: Naming): NamedText[] {
+function cerberusTexts(settings: Settings, naming: Naming): NamedText[] {
   const heads = [
     { name: 'cerberus-h1', claudeThinks: true },
     { name: 'cerberus-h2', asksCodex: true },
     { name: 'cerberus-h3', claudeThinks: true, asksCodex: true, both: true },
   ];
-  return (hasCerberus(choices) ? heads : []).map((head) => ({
+  return (hasCerberus(settings) ? heads : []).map((head) => ({
     name: head.name,
-    content: renderAsset('agents/cerberus-head.md', { ...sharedValues(choices, naming), ...head }),
+    content: renderAsset('agents/cerberus-head.md', { ...sharedValues(settings, naming), ...head }),
   }));
 }
 
-export function subagentTexts(choices: Choices, naming: Naming): NamedText[] {
-  return [...reviewerTexts(choices, naming), ...cerberusTexts(choices, naming)];
+export function subagentTexts(settings: Settings, naming: Naming): NamedText[] {
+  return [...reviewerTexts(settings, naming), ...cerberusTexts(settings, naming)];
 }

@@ -1,4 +1,4 @@
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { launcherCommand, launcherFile, shellPath, skillFile, subagentFile } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { Resource } from '../resource.ts';
@@ -9,27 +9,27 @@ import { launchers } from './launcher.ts';
 import { type NamedText, skillTexts, subagentTexts } from './skills.ts';
 
 /** Hooks, rules and the server go into every profile. */
-function inClaude(choices: Choices, record: InstallRecord): Resource[] {
+function inClaude(settings: Settings, record: InstallRecord): Resource[] {
   const naming = { tandem: shellPath(launcherFile()), toolPrefix: 'mcp__codex__', subagentPrefix: '' };
   const asFiles = (texts: NamedText[], pathOf: typeof skillFile): Resource[] =>
     record.profiles.flatMap((profile) =>
       texts.map(({ name, content }) => ({ kind: 'file', path: pathOf(profile, name), content })),
     );
   return [
-    ...asFiles(skillTexts(choices, naming), skillFile),
-    ...asFiles(subagentTexts(choices, naming), subagentFile),
-    ...settingsEntries(choices, hookCommands(naming.tandem)),
+    ...asFiles(skillTexts(settings, naming), skillFile),
+    ...asFiles(subagentTexts(settings, naming), subagentFile),
+    ...settingsEntries(settings, hookCommands(naming.tandem)),
     { kind: 'server', ...launcherCommand('mcp') },
   ];
 }
 
-/** Everything that should be on the machine for these choices. */
-export function desiredState(choices: Choices, record: InstallRecord): Resource[] {
+/** Everything that should be on the machine for these settings. */
+export function desiredState(settings: Settings, record: InstallRecord): Resource[] {
   return [
     { kind: 'runtime' },
     ...launchers(record),
-    ...autostart(choices, record),
-    ...(choices.target === 'codex' ? [] : inClaude(choices, record)),
-    ...(choices.target === 'claude' ? [] : inCodex(record, choices)),
+    ...autostart(settings, record),
+    ...(settings.target === 'codex' ? [] : inClaude(settings, record)),
+    ...(settings.target === 'claude' ? [] : inCodex(record, settings)),
   ];
 }

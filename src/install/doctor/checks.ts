@@ -21,7 +21,7 @@ import { INSTALLED_COMMANDS } from './installed-commands.ts';
 import { PREFLIGHT } from './preflight.ts';
 
 async function checkConfig(): Promise<Health> {
-  const { codex } = readConfig().choices.model;
+  const { codex } = readConfig().settings.model;
   const pinned = ROLES.filter((role) => codex[role].id);
   const catalog = pinned.length > 0 ? await listCodexModels() : undefined;
   const role = catalog && pinned.find((role) => !catalog.some(({ id }) => id === codex[role].id));
@@ -64,7 +64,7 @@ function checkHookFaults(): Health {
 }
 
 function checkLastRow(): Health {
-  if (readConfig().choices.improvementLoop === 'off') return ok('logging is off');
+  if (readConfig().settings.improvementLoop === 'off') return ok('logging is off');
   const rowSchema = z.object({ ts: timeSchema });
   for (const { path } of listLogFiles().reverse()) {
     const rows = (readText(path) ?? '').split('\n').flatMap((line) => parseJsonAs(rowSchema, line) ?? []);

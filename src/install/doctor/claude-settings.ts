@@ -28,7 +28,7 @@ function findFault(file: string): Health | undefined {
   const { disableAllHooks, permissions, enabledPlugins = {} } = readUserJson(file, strictSettingsSchema) ?? {};
   if (disableAllHooks) return fail(`${file} switches every hook off.`, 'Remove "disableAllHooks" from it.');
   const rule = permissions?.deny?.find(deniesBridge);
-  if (rule && readConfig().choices.usageMode !== 'none') {
+  if (rule && readConfig().settings.usageMode !== 'none') {
     return warn(`${file} denies ${rule}, so the skills cannot reach Codex.`, 'Remove that rule from it.');
   }
   const plugin = Object.keys(enabledPlugins).find((name) => name.startsWith('tandem@') && enabledPlugins[name]);
@@ -73,7 +73,7 @@ function managedServerBan(): string | undefined {
 
 function checkManaged(): Health | undefined {
   const hookBan = managedHookBan();
-  const serverBan = readConfig().choices.target === 'codex' ? undefined : managedServerBan();
+  const serverBan = readConfig().settings.target === 'codex' ? undefined : managedServerBan();
   const faults = [
     hookBan && `${hookBan}, so the log hook, the gate and the companion cannot run.`,
     serverBan && `${serverBan}, so Claude Code cannot reach Codex through Tandem.`,

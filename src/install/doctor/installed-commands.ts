@@ -27,12 +27,12 @@ interface SampleRun {
 /** Runs an installed command against an empty Tandem home, so that the sample stays out of the user's log. */
 async function tryOut(
   { command, args }: { command: string; args: string[] },
-  { input = '', choices = {} },
+  { input = '', settings = {} },
   judge: (run: SampleRun) => Health,
 ): Promise<Health> {
   const home = mkdtempSync(join(tmpdir(), 'tandem-doctor-'));
   try {
-    writeJson(join(home, 'config.json'), { choices });
+    writeJson(join(home, 'config.json'), { choices: settings });
     const result = await execa(command, args, { input, env: { TANDEM_HOME: home }, reject: false, timeout: 30_000 });
     if (result.failed) return fail(truncate(oneLine(result.stderr || (result.shortMessage ?? '')), 200), REINSTALL);
     return judge({ home, stdout: result.stdout, took: formatDuration(result.durationMs) });
@@ -42,11 +42,11 @@ async function tryOut(
 }
 
 /** Skipped where no such hook is registered: the drift check says whether one should be. */
-function hookCheck(name: string, event: string, choices: object, judge: (run: SampleRun) => Health): Check {
+function hookCheck(name: string, event: string, settings: object, judge: (run: SampleRun) => Health): Check {
   const run = (): Promise<Health> | undefined => {
     const hook = registeredHooks().find((hook) => hook.event === event && isTandemHook(hook.command));
     const input = JSON.stringify({ hook_event_name: event, ...SAMPLE_CALL });
-    return hook && tryOut({ command: SHELL, args: ['-c', hook.command] }, { input, choices }, judge);
+    return hook && tryOut({ command: SHELL, args: ['-c', hook.command] }, { input, settings }, judge);
   };
   return { name, run };
 }
@@ -58,7 +58,7 @@ async function checkHandshake(entry: ServerEntry): Promise<Health> {
 }
 
 async function checkCompanionServer(): Promise<Health | undefined> {
-  if (readConfig().choices.target === 'claude') return undefined;
+  if (readConfig().settings.target === 'claude') return undefined;
   const entry = serverInCodex();
   if (!entry) return fail('Codex has no server named "claude".', REINSTALL);
   if (isTandemServer(entry)) return checkHandshake(entry);
@@ -66,7 +66,7 @@ async function checkCompanionServer(): Promise<Health | undefined> {
 }
 
 async function checkServer(): Promise<Health | undefined> {
-  if (readConfig().choices.target === 'codex') return undefined;
+  if (readConfig().settings.target === 'codex') return undefined;
   const entry = registeredServer();
   if (!entry) return fail('No server named "codex" is registered.', REINSTALL);
   if (!isTandemServer(entry)) {

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { WORKFLOWS } from '../../config/choices.ts';
+import { WORKFLOWS } from '../../config/settings.ts';
 import { describeRestore, describeStep } from '../../report/collab.ts';
 import { turnArguments } from '../../runner/request.ts';
 import type { StepResult } from '../../workflows/collab/collab.ts';

@@ -1,8 +1,8 @@
 import type { Change } from '../../config/change.ts';
-import type { SettingKey } from '../../config/choices.ts';
 import { keyForSkill, valueAt } from '../../config/keys.ts';
 import type { Routine } from '../../config/routines.ts';
 import { routineStore } from '../../config/routines.ts';
+import type { SettingKey } from '../../config/settings.ts';
 import type { Config } from '../../config/store.ts';
 import { EFFORTS, type Effort, skillNameSchema } from '../../system/vocabulary.ts';
 import type { Fix } from '../rule.ts';

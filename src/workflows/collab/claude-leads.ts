@@ -48,7 +48,7 @@ async function haveCodexWrite(
     saveRun(run);
   }
   // With this setting, the consultation's thread stays read-only for good.
-  if (readConfig().choices.lockSandbox && !run.lastWork) run.threadId = undefined;
+  if (readConfig().settings.lockSandbox && !run.lastWork) run.threadId = undefined;
   const turn = await askCodex(run, { ...task, sandbox: run.settings.implementSandbox }, call);
   run.files = [...new Set([...run.files, ...(task.files ?? [])])];
   // Even a failed turn may have changed files.

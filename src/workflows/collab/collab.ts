@@ -32,7 +32,7 @@ export interface StepResult extends Step {
 }
 
 async function whyNoCodex(): Promise<string | undefined> {
-  if (readConfig().choices.usageMode === 'none') return 'the usage mode is "none".';
+  if (readConfig().settings.usageMode === 'none') return 'the usage mode is "none".';
   const { version } = await agents.codex.probe();
   return version ? undefined : `it does not start. ${agents.codex.installHint}`;
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { collabSettingsSchema } from '../../config/choices.ts';
+import { collabSettingsSchema } from '../../config/settings.ts';
 import { UserError } from '../../system/errors.ts';
 import { randomId, Store } from '../../system/store.ts';
 import { tryWriting } from '../../system/write.ts';

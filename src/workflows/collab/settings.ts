@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Choices, collabSettingsSchema } from '../../config/choices.ts';
+import { collabSettingsSchema, type Settings } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
 import { claudePath } from '../../system/home.ts';
 import { validate } from '../../system/validate.ts';
 import { isWider } from '../../system/vocabulary.ts';
 import { readSettingsFile } from './settings-file.ts';
 
-export type CollabSettings = Choices['collab'];
+export type CollabSettings = Settings['collab'];
 
 export interface CallSettings {
   workflow?: CollabSettings['workflow'];

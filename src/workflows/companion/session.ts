@@ -8,11 +8,11 @@ import { UserError } from '../../system/errors.ts';
 import { truncate } from '../../system/text.ts';
 import { upsertThread } from '../../threads/catalog.ts';
 import { refuseWhilePaneLives } from './pane/state.ts';
-import { type Companion, type Place, type Settings, updateCompanion, withCompanion } from './store.ts';
+import { type Companion, type CompanionSettings, type Place, updateCompanion, withCompanion } from './store.ts';
 import { requestFor } from './tasks.ts';
 
 /** Sets what later tasks get. A setting that is not named stays, and one that no turn could have is refused now. */
-export function openCompanion(place: Place, asked: Settings): Promise<Companion> {
+export function openCompanion(place: Place, asked: CompanionSettings): Promise<Companion> {
   return withCompanion(place.workspace, async (companion) => {
     const named = Object.fromEntries(Object.entries(asked).filter(([, value]) => value !== undefined));
     const settings = { ...companion.settings, ...named };
@@ -20,7 +20,7 @@ export function openCompanion(place: Place, asked: Settings): Promise<Companion>
     await planTurn(requestFor(place, { ...companion, settings }, { ...named, prompt: '', force: true }));
 
     // A read-only turn ignores the policy, so one above the cap would otherwise be refused only at the first write.
-    if (asked.policy) agents.claude.settings.choosePermissions?.(asked, 'workspace-write', readConfig().choices);
+    if (asked.policy) agents.claude.settings.choosePermissions?.(asked, 'workspace-write', readConfig().settings);
     if (Object.keys(named).length > 0) refuseWhilePaneLives(place.workspace);
     return updateCompanion(place.workspace, { settings });
   });
@@ -52,7 +52,7 @@ export function knownSession(sessionId: string): string {
 }
 
 export async function moveTo({ workspace, cwd }: Place, threadId: string): Promise<Companion> {
-  if (readConfig().choices.threads !== 'off') {
+  if (readConfig().settings.threads !== 'off') {
     await upsertThread(threadId, (thread) => ({
       ...thread,
       agent: 'claude',

@@ -6,9 +6,9 @@ import { jobStore } from '../../runner/job.ts';
 import { readThread } from '../../threads/catalog.ts';
 import { livePane, type Pane } from './pane/state.ts';
 import { attachCommand } from './pane/tmux.ts';
-import { type Companion, type Place, readCompanion, type Settings } from './store.ts';
+import { type Companion, type CompanionSettings, type Place, readCompanion } from './store.ts';
 
-export interface CompanionStatus extends Settings {
+export interface CompanionStatus extends CompanionSettings {
   workspace: string;
   threadId?: string;
   resumeCommand?: string;
@@ -30,7 +30,7 @@ export async function companionStatus({ workspace }: Place): Promise<CompanionSt
     model,
     effort,
     sandbox = 'read-only',
-    policy = agents.claude.usualPolicy(sandbox, readConfig().choices),
+    policy = agents.claude.usualPolicy(sandbox, readConfig().settings),
   } = settings;
   return {
     workspace,

@@ -9,20 +9,20 @@ import { withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';
 import { EFFORTS, modelNameSchema, POLICIES, SANDBOXES } from '../../system/vocabulary.ts';
 
-export const settingsSchema = z.object({
+export const companionSettingsSchema = z.object({
   sandbox: z.optional(z.enum(SANDBOXES)),
   policy: z.optional(z.enum(POLICIES)),
   model: z.optional(modelNameSchema),
   effort: z.optional(z.enum(EFFORTS)),
 });
-export type Settings = z.infer<typeof settingsSchema>;
+export type CompanionSettings = z.infer<typeof companionSettingsSchema>;
 
 const companionSchema = z.looseObject({
   workspace: z.string(),
   /** Absent until the first turn. */
   threadId: z.optional(z.string()),
   lastJobId: z.optional(z.string()),
-  settings: z.prefault(settingsSchema, {}),
+  settings: z.prefault(companionSettingsSchema, {}),
 });
 export type Companion = z.infer<typeof companionSchema>;
 

@@ -8,7 +8,14 @@ import type { TurnResult } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
 import { isWider, POLICIES } from '../../system/vocabulary.ts';
 import { refuseWhilePaneLives } from './pane/state.ts';
-import { type Companion, type Place, readCompanion, type Settings, updateCompanion, withCompanion } from './store.ts';
+import {
+  type Companion,
+  type CompanionSettings,
+  type Place,
+  readCompanion,
+  updateCompanion,
+  withCompanion,
+} from './store.ts';
 
 const OPENING = "You are this project's companion";
 const ROLE = `${OPENING}. OpenAI Codex leads the work and sends you tasks through Tandem, all in this one conversation.
@@ -36,13 +43,13 @@ export function withRole(task: string, threadId: string | undefined): string {
 
 const SKILL = 'claude-companion';
 
-export type Task = Settings &
+export type Task = CompanionSettings &
   Pick<TurnRequest, 'prompt' | 'skill' | 'timeoutMs' | 'maxBudgetUsd'> & { force?: boolean };
 
 /** Codex asks the user before it opens a companion, but not before each task. So a model's task cannot widen it. */
 function refuseWider(
-  asked: Settings,
-  { sandbox = 'read-only', policy = readConfig().choices.companion.policy }: Settings,
+  asked: CompanionSettings,
+  { sandbox = 'read-only', policy = readConfig().settings.companion.policy }: CompanionSettings,
 ): void {
   const isPolicyWider = asked.policy && POLICIES.indexOf(asked.policy) > POLICIES.indexOf(policy);
   if (!isPolicyWider && !(asked.sandbox && isWider(asked.sandbox, sandbox))) return;
@@ -58,7 +65,7 @@ export function requestFor(
   { threadId, settings }: Companion,
   { force, ...task }: Task,
 ): TurnRequest {
-  const { maxSandbox } = readConfig().choices;
+  const { maxSandbox } = readConfig().settings;
   const { sandbox = 'read-only' } = settings;
   return {
     ...task,

@@ -1,11 +1,11 @@
 import { mean, sum } from 'simple-statistics';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { UserError } from '../../system/errors.ts';
 import { areOpposed, similarity } from '../words.ts';
 import { type Group, groupTopics, leadSimilarity } from './groups.ts';
 import { HEADS, type Head, type HeadPlan, KINDS, type Kind, readTopics, type Topic } from './topics.ts';
 
-export type MergeSettings = Choices['cerberusConfig'];
+export type MergeSettings = Settings['cerberusConfig'];
 export const LABELS = ['high', 'moderate', 'low'] as const;
 
 export interface Statement {

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { DEFAULT_COST_CAP_TOKENS } from '../../config/choices.ts';
+import { DEFAULT_COST_CAP_TOKENS } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
 import { budgetStore, createBudget } from '../../runner/budget.ts';
 import { UserError } from '../../system/errors.ts';
@@ -30,7 +30,7 @@ const NONCE_LINE = /^[ \t*`_]*cerberus-nonce[*`_]*:[ \t*`_]*(\w+)[ \t*`_]*(?:$|(
 const runs = new Store('consensus', /^[0-9a-f]{8}$/, runSchema);
 
 export function startRun(): ConsensusRun {
-  const { usageMode, cerberusConfig } = readConfig().choices;
+  const { usageMode, cerberusConfig } = readConfig().settings;
   if (usageMode === 'none') {
     throw new UserError('Two of the three heads need Codex, and the usage mode is "none".', 'Plan without Cerberus.');
   }
@@ -89,7 +89,7 @@ export interface Merged extends Consensus {
 
 export function mergeRun(runId: string, input: string): Merged {
   const run = readRun(runId);
-  const consensus = mergePlans(splitPlans(input, run), readConfig().choices.cerberusConfig);
+  const consensus = mergePlans(splitPlans(input, run), readConfig().settings.cerberusConfig);
   const { heads, score, label } = consensus;
   const spent = run.heads.flatMap(({ head, budget }) =>
     budget ? { head, tokens: budgetStore.read(budget)?.spentTokens } : [],

@@ -65,7 +65,7 @@ function decisionFor(taskType: TaskType, mode: UsageMode): RecipeChoice | undefi
 
 /** Says how to use Codex for a task. `askedMode` shows what another mode would say, but cannot lift `none`. */
 export async function routeTask(task: Task, askedMode?: UsageMode, signal?: AbortSignal): Promise<Route> {
-  const { usageMode, autoTier2LLMProbe } = readConfig().choices;
+  const { usageMode, autoTier2LLMProbe } = readConfig().settings;
   const mode = usageMode === 'none' ? usageMode : (askedMode ?? usageMode);
   const signals = readSignals(task);
   const route = (decision: RecipeChoice, tier: Route['tier']): Route => ({

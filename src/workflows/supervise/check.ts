@@ -16,7 +16,7 @@ export interface CheckResult {
 /** Codex may have written what the command runs, so it gets no more rights than Codex had. Its output is dropped. */
 export async function runCheck(command: string, watch: Pick<Watch, 'cwd' | 'sandbox'>): Promise<CheckResult> {
   try {
-    const { timeoutMs } = readConfig().choices;
+    const { timeoutMs } = readConfig().settings;
     const invocation = await agents.codex.supervision.sandboxInvocation(command, watch.cwd, sandboxNow(watch));
     const group = await startGroup({ ...invocation, env: NESTING_MARK }, () => {});
     let problem: string | undefined;

@@ -9,7 +9,7 @@ export const WATCH_SKILL = 'codex-supervise';
 
 /** The watch's sandbox, or less if the user has lowered a cap since. */
 export function sandboxNow({ sandbox }: Pick<Watch, 'sandbox'>): Sandbox {
-  return chooseSandbox({ inherited: sandbox, skill: WATCH_SKILL }, readConfig().choices).sandbox;
+  return chooseSandbox({ inherited: sandbox, skill: WATCH_SKILL }, readConfig().settings).sandbox;
 }
 
 /** Of the turns that Tandem starts, only a woken supervisor may act on a watch, and only on its own. */

@@ -101,12 +101,12 @@ async function createWatch(
   ids: Pick<Watch, 'watchId' | 'inputHash'>,
 ): Promise<{ watch: Watch; warning?: string }> {
   const { goal, check, supervisor, caller, maxWakes = DEFAULT_WAKES, stallMs = DEFAULT_STALL_MS } = request;
-  const { choices } = readConfig();
+  const { settings } = readConfig();
   const createdAt = isoTime();
   const thread = request.thread === undefined ? undefined : await pickThread(request.thread, folder);
   const inherited =
-    thread && (await settingsOfThread(agents.codex, thread.threadId, readThread(thread.threadId), choices)).sandbox;
-  const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited, skill: WATCH_SKILL }, choices);
+    thread && (await settingsOfThread(agents.codex, thread.threadId, readThread(thread.threadId), settings)).sandbox;
+  const { sandbox, warning } = chooseSandbox({ asked: request.sandbox, inherited, skill: WATCH_SKILL }, settings);
   const cwd = thread?.cwd ?? folder;
   if (sandbox !== 'read-only') await checkMayWrite(caller, cwd);
   // An idle thread that gets no task would never be heard from, so its last turn is the first event.

@@ -12,7 +12,7 @@ import { tandemCommand } from '../../../system/package.ts';
 import { isDead } from '../../../system/process.ts';
 import { SECOND_MS, steadyNow } from '../../../system/time.ts';
 import { knownSession, refuseWhileInUse } from '../session.ts';
-import { type Place, type Settings, updateCompanion, withCompanion } from '../store.ts';
+import { type CompanionSettings, type Place, updateCompanion, withCompanion } from '../store.ts';
 import { requestFor, type Task } from '../tasks.ts';
 import { clearPane, livePane, type Pane, requirePane } from './state.ts';
 import { attachCommand, captureScreen, hasExited, pressKeys, startServer, stopServer, typeText } from './tmux.ts';
@@ -24,7 +24,7 @@ const KEY_GAP_MS = 200;
 /** These only stop things. Any other key could run a shell command or change the permission mode. */
 const STOPPING_KEYS = ['Escape', 'C-c'];
 
-export interface PaneOptions extends Settings {
+export interface PaneOptions extends CompanionSettings {
   /** A session's id, which becomes the companion's thread. */
   resume?: string;
   /** The same for the latest session in the folder. */
@@ -119,7 +119,7 @@ export function openPane(place: Place, options: PaneOptions, { isAttended = fals
 /** The task is a job like any other, and the pane's host owns it. Returns once it has begun. */
 export function startPaneTask(
   { workspace, caller }: Place,
-  { prompt, skill, timeoutMs }: Omit<Task, keyof Settings>,
+  { prompt, skill, timeoutMs }: Omit<Task, keyof CompanionSettings>,
 ): Promise<TurnResult> {
   refuseNestedTurn();
   return withCompanion(workspace, async () => {
@@ -135,7 +135,7 @@ export async function sendRaw({ workspace, caller }: Place, text = '', keys: str
   refuseNestedTurn();
   requirePane(workspace);
   const onlyStops = text === '' && keys.every((key) => STOPPING_KEYS.includes(key));
-  if (caller.kind === 'model' && !onlyStops && !readConfig().choices.companion.allowRawInput) {
+  if (caller.kind === 'model' && !onlyStops && !readConfig().settings.companion.allowRawInput) {
     throw new UserError(
       `Raw input could run any command, so a model may press only ${STOPPING_KEYS.join(' and ')}.`,
       'Send a task instead. Only the user should allow more, with "tandem config set companion.allowRawInput true".',

@@ -23,7 +23,7 @@ import { thisProcess } from '../../../system/process.ts';
 import { delegate } from '../../delegate.ts';
 import { moveTo } from '../session.ts';
 import type { Place } from '../store.ts';
-import { readCompanion, settingsSchema, updateCompanion } from '../store.ts';
+import { companionSettingsSchema, readCompanion, updateCompanion } from '../store.ts';
 import { withRole } from '../tasks.ts';
 import type { Pane } from './state.ts';
 import { clearPane, followEvents, savePane } from './state.ts';
@@ -46,7 +46,7 @@ class Host {
     private readonly place: Place,
     private readonly plan: TurnPlan,
   ) {
-    const settings = settingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
+    const settings = companionSettingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
     this.pane = { host: thisProcess(), inbox: '', state: 'starting', ...settings };
     this.leftOut = agents.claude.terminal.outsideInstructions(plan.launch);
   }

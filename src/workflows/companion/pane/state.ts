@@ -10,12 +10,12 @@ import { isDead, processSchema } from '../../../system/process.ts';
 import { Store } from '../../../system/store.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { appendLines, removePath } from '../../../system/write.ts';
-import { keyOf, settingsSchema } from '../store.ts';
+import { companionSettingsSchema, keyOf } from '../store.ts';
 
 const text = z.optional(z.string());
 
 /** A pane keeps the settings that it was opened with, whatever the companion's are. */
-const paneSchema = z.extend(settingsSchema, {
+const paneSchema = z.extend(companionSettingsSchema, {
   host: processSchema,
   state: z.enum(['starting', 'idle', 'busy']),
   threadId: text,

@@ -20,7 +20,7 @@ import {
   schemaOf,
   type Values,
   withSkillForms,
-} from './setting.ts';
+} from './table.ts';
 
 export const WORKFLOWS = ['codex-leads', 'claude-leads'] as const;
 export const MAX_TIMEOUT_MS = 2 * HOUR_MS;
@@ -249,16 +249,16 @@ export const SETTINGS = {
 
 export type SettingKey = keyof typeof SETTINGS;
 export type SkillSettings = SkillValues<typeof SETTINGS>;
-export type Choices = Values<typeof SETTINGS> & { skills: Record<string, SkillSettings> };
+export type Settings = Values<typeof SETTINGS> & { skills: Record<string, SkillSettings> };
 
 export const SETTING_TREE = nest(withSkillForms(SETTINGS));
 const schema = schemaOf(SETTING_TREE, { skills: skillNameSchema, prices: modelNameSchema });
 
-export const choicesSchema = schema as z.ZodMiniType<Choices>;
+export const settingsSchema = schema as z.ZodMiniType<Settings>;
 export const collabSettingsSchema = (baseSchema(schema) as z.ZodMiniObject).shape.collab as z.ZodMiniType<
-  Choices['collab']
+  Settings['collab']
 >;
 
-export function skillSettings({ skills }: Choices, skill: string | null | undefined): SkillSettings {
+export function skillSettings({ skills }: Settings, skill: string | null | undefined): SkillSettings {
   return (skill && Object.hasOwn(skills, skill) && skills[skill]) || {};
 }
