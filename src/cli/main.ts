@@ -10,6 +10,7 @@ process.stdout.on('error', (error) => {
 });
 
 async function main(): Promise<void> {
+  if (process.argv.length === 2) return (await import('./overview.ts')).printOverview();
   if (existsSync(tandemPath('watches', 'active'))) await (await import('./revive.ts')).reviveFor(process.argv.slice(2));
   const program = await buildProgram(process.argv[2]);
   await program.parseAsync();

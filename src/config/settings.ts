@@ -104,6 +104,14 @@ export const SETTINGS = {
     },
     isInstalled: true,
   },
+  allowRules: {
+    schema: flag(true),
+    help: 'Adds [allow rules](install.md#permission-prompts) for the tools that start no turn and write no workspace file',
+    hints: {
+      off: 'Claude Code asks before each use of a tool',
+      on: 'no prompt to check on work or to rate it',
+    },
+  },
   'subscription.claude': {
     schema: z.optional(z.enum(['free', 'pro', 'max', 'team', 'enterprise'])),
     help: "Your Claude plan, from which the installer suggests the reviewer's effort",

@@ -80,9 +80,15 @@ export const QUESTIONS: Question[] = [
   question('contextPolicy', 'context-policy', 'Context policy'),
   question('improvementLoop', 'improvement-loop', 'Improvement loop'),
   question('threads', 'threads', 'Thread catalog'),
+  question('allowRules', 'allow-rules', 'Allow rules', {
+    isRelevant: ({ target, usageMode }) => target !== 'codex' && usageMode !== 'none',
+  }),
   question('subscription.codex', 'subscription-codex', 'ChatGPT plan'),
   ...ROLES.flatMap(codexQuestions),
   question('subscription.claude', 'subscription-claude', 'Claude plan', { isRelevant: hasReviewer }),
   ...ROLES.flatMap(reviewerQuestions),
-  question('cerberus', 'cerberus', 'Cerberus', { kind: 'switch' }),
+  question('cerberus', 'cerberus', 'Cerberus', {
+    kind: 'switch',
+    hints: { off: 'no /cerberus skill, which merges three plans', on: '/cerberus merges three independent plans' },
+  }),
 ];

@@ -12,7 +12,8 @@ const editedJsonSchema = z.object({
   blank: z.optional(z.nullable(z.string())),
   /** Objects and arrays that were there, empty, before Tandem added to them. */
   emptyPaths: strings,
-  /** The deny rules that Tandem added. */
+  /** The permission rules that Tandem added. */
+  allowRules: strings,
   denyRules: strings,
   /** The text of each `codex` server entry that Tandem's took the place of, by its path in the file. */
   replacedServers: z._default(z.record(z.string(), z.string()), () => ({})),

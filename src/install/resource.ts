@@ -19,6 +19,13 @@ export interface HookResource {
   wakes?: boolean;
 }
 
+/** An entry in one of the lists under `permissions` in Claude Code's settings. */
+export interface RuleResource {
+  kind: 'rule';
+  list: 'allow' | 'deny';
+  rule: string;
+}
+
 export interface ServerResource {
   kind: 'server';
   command: string;
@@ -34,12 +41,7 @@ export interface CodexServerResource {
 
 /** One thing that should exist. Whatever Tandem put in place earlier and is not in the list gets removed. */
 export type Resource =
-  | FileResource
-  | HookResource
-  | ServerResource
-  | CodexServerResource
-  | { kind: 'deny-rule'; rule: string }
-  | { kind: 'runtime' };
+  FileResource | HookResource | ServerResource | CodexServerResource | RuleResource | { kind: 'runtime' };
 
 export function ofKind<Kind extends Resource['kind']>(resources: Resource[], kind: Kind) {
   return resources.filter((resource): resource is Extract<Resource, { kind: Kind }> => resource.kind === kind);

@@ -5,6 +5,7 @@ import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
 import { launcherCommand } from './locations.ts';
 import { applySetup } from './plan.ts';
+import { allowRuleNotices } from './planners/settings.ts';
 import { readRecord } from './record.ts';
 import type { SetupStep } from './resource.ts';
 
@@ -43,6 +44,7 @@ export async function refreshSetup(isRepair: boolean): Promise<string[]> {
   const kept = steps.filter(({ action }) => action === 'keep').map(({ path }) => path);
   return [
     ...(kept.length > 0 ? [`Tandem left your own ${kept.join(', ')} alone; "tandem doctor" says what to do.`] : []),
+    ...allowRuleNotices(steps),
     ...(isRepair || steps.length > kept.length ? ['Restart Claude Code, so that it loads the new set-up.'] : []),
   ];
 }

@@ -35,25 +35,28 @@ export interface WaitCall extends ReplyOptions {
   waitMs: number;
 }
 
+const eventLine = (activity: Activity): string => truncate(describeActivity(activity), MAX_EVENT_CHARS);
+
 /** The events since the cursor, and the result once there is one. */
 export async function waitCall(
   { jobId, cursor = 0, waitMs, ...options }: WaitCall,
   context: CallContext,
 ): Promise<Reply> {
-  const seen: string[] = [];
+  const seen: Activity[] = [];
   const onActivity = (activity: Activity): void => {
-    const line = truncate(describeActivity(activity), MAX_EVENT_CHARS);
-    seen.push(line);
-    context.progress(line);
+    seen.push(activity);
+    context.progress(eventLine(activity));
   };
   const job = await waitForJob(jobId, { waitMs, cursor, signal: context.signal, onActivity });
   if (hasEnded(job) && !context.signal.aborted) await noteResultFetched(job.jobId);
   const reply = toReply(readResult(job), options);
-  const events = options.offset ? [] : seen.slice(-MAX_EVENTS);
+  // A review's messages are its findings as raw JSON, and the result has those.
+  const news = options.offset ? [] : seen.filter(({ type }) => !(job.isReview && type === 'message'));
+  const events = news.slice(-MAX_EVENTS).map(eventLine);
   const progress = {
     done: hasEnded(job),
     events,
-    eventsLeftOut: (!options.offset && seen.length - events.length) || undefined,
+    eventsLeftOut: news.length - events.length || undefined,
     cursor: cursor + seen.length,
   };
   const text = progress.done ? reply.text : [...events, `cursor ${progress.cursor}`, reply.text].join('\n');

@@ -39,12 +39,13 @@ export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' 
     fileChanges: fileChanges?.slice(0, MAX_PATHS),
     violations: violations?.slice(0, MAX_PATHS),
   };
+  // A model gets each finding once: as data, or in the pages of the content where there are too many for one reply.
+  const findings = result.content.length > PAGE_CHARS ? undefined : result.findings;
   const data = {
     ...rest,
-    content,
+    content: findings ? `Verdict: ${result.verdict}, with ${count(findings.length, 'finding')}.` : content,
     nextOffset,
-    // The content lists them all, and is paged.
-    findings: result.content.length > PAGE_CHARS ? undefined : result.findings,
+    findings,
     commands: commands
       .slice(-MAX_COMMANDS)
       .map(({ command, exitCode }) => ({ command: truncate(oneLine(command), 200), exitCode })),

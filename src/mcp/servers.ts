@@ -1,6 +1,5 @@
 import type { Settings } from '../config/settings.ts';
 import type { ServerDefinition } from './server.ts';
-import type { Tool } from './tool.ts';
 import { claudeTool } from './tools/claude.ts';
 import { paneTool } from './tools/claude-pane.ts';
 import { sessionTool } from './tools/claude-session.ts';
@@ -8,7 +7,8 @@ import { codexTool, replyTool } from './tools/codex.ts';
 import { collabTool } from './tools/codex-collab.ts';
 import { reviewTool } from './tools/codex-review.ts';
 import { superviseTool } from './tools/codex-supervise.ts';
-import { watchTool } from './tools/codex-watch.ts';
+import { threadTool } from './tools/codex-thread.ts';
+import { eventTool, watchReplyTool, watchTool } from './tools/codex-watch.ts';
 import { cancelTool, healthTool, steerTool, waitTool } from './tools/jobs.ts';
 
 function instructions(settings: Settings | undefined): string {
@@ -32,7 +32,8 @@ export function codexServer(settings: Settings | undefined): ServerDefinition {
       cancelTool,
       steerTool,
       healthTool,
-      ...supervisionTools(settings),
+      ...(settings?.threads === 'off' ? [] : [threadTool]),
+      ...(supervises(settings) ? [superviseTool, eventTool, watchReplyTool] : []),
       ...(settings?.patterns.includes('collab') ? [collabTool] : []),
     ],
   };
@@ -42,9 +43,9 @@ export const claudeServer = (settings: Settings | undefined): ServerDefinition =
   name: 'claude',
   instructions:
     "Hands work to Claude Code, this project's companion. It remembers earlier tasks, so send only what is new.",
-  tools: [claudeTool, sessionTool, paneTool, ...supervisionTools(settings)],
+  tools: [claudeTool, sessionTool, paneTool, ...(supervises(settings) ? [superviseTool, watchTool] : [])],
 });
 
-function supervisionTools(settings: Settings | undefined): Tool[] {
-  return settings?.patterns.includes('supervise') ? [superviseTool, watchTool] : [];
+function supervises(settings: Settings | undefined): boolean {
+  return settings?.patterns.includes('supervise') ?? false;
 }

@@ -30,7 +30,11 @@ export interface Tool {
   input: z.ZodMiniObject;
   /** Arguments that work but are left out of the listing, which users pay for in context. */
   unlisted?: string[];
+  /** The values of `action` to list, where the others work too but are another tool's to offer. */
+  listedActions?: string[];
   isReadOnly?: boolean;
+  /** Its replies are far from the size at which Claude Code moves one to a file. */
+  repliesBriefly?: boolean;
   call: (input: unknown, context: CallContext) => Promise<Reply>;
 }
 
@@ -73,8 +77,10 @@ function brief(schema: unknown): object {
   return Object.fromEntries(entries.map(([keyword, value]) => [keyword, keyword === 'items' ? brief(value) : value]));
 }
 
-export function listing({ name, description, input, unlisted = [], isReadOnly }: Tool): ListedTool {
+export function listing(tool: Tool): ListedTool {
+  const { name, description, input, unlisted = [], listedActions, isReadOnly, repliesBriefly } = tool;
   const { properties = {}, required } = z.toJSONSchema(input, { io: 'input' });
+  if (listedActions) properties.action = { type: 'string', enum: listedActions };
   const listed = Object.entries(properties).filter(([argument]) => !unlisted.includes(argument));
   return {
     name,
@@ -85,6 +91,6 @@ export function listing({ name, description, input, unlisted = [], isReadOnly }:
       required,
     },
     annotations: isReadOnly ? { readOnlyHint: true } : undefined,
-    _meta: { 'anthropic/maxResultSizeChars': MAX_REPLY_CHARS },
+    _meta: repliesBriefly ? undefined : { 'anthropic/maxResultSizeChars': MAX_REPLY_CHARS },
   };
 }

@@ -14,6 +14,7 @@ import { lastQuota } from './quota.ts';
 import { findTranscript, latestSessionIn, readSession } from './session.ts';
 import { readStatusPayload } from './status-line.ts';
 import { subagentFolder } from './subagent-folder.ts';
+import { hasWakeHook } from './wake-hook.ts';
 
 const CLAUDE_EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
 
@@ -70,6 +71,7 @@ export const claude = {
     liveIds: liveSessionIds,
     callingId: callingSessionId,
     isUnderTerminal,
+    hasWakeHook,
     isCompactCommand,
     readStatusPayload,
     subagentFolder,

@@ -1,13 +1,21 @@
 import type { Command } from 'commander';
 import { runChecks } from '../../install/doctor/check.ts';
 import { PREFLIGHT } from '../../install/doctor/preflight.ts';
+import { allowRuleNotices } from '../../install/planners/settings.ts';
 import { acceptProposal, type Proposal, planProposal, propose, proposedSettings } from '../../install/proposal.ts';
 import type { SetupStep } from '../../install/resource.ts';
 import { UserError } from '../../system/errors.ts';
 import { VERSION } from '../../system/package.ts';
 import { formatOption } from '../options.ts';
 import { type Format, print, printJson, printNotice } from '../output.ts';
-import { describeChecks, describeSettings, describeSteps, describeVersion, summarizeSteps } from '../setup/describe.ts';
+import {
+  describeChecks,
+  describeSettings,
+  describeSteps,
+  describeVersion,
+  HOSTS,
+  summarizeSteps,
+} from '../setup/describe.ts';
 import { answersIn, questionOptions } from '../setup/flags.ts';
 import { runWizard } from '../setup/wizard.ts';
 
@@ -19,10 +27,9 @@ interface Options extends Record<string, unknown> {
   format: Format;
 }
 
-const HOSTS = { claude: 'Claude Code', codex: 'Codex', both: 'Claude Code and Codex' };
-
 function printResult(proposal: Proposal, steps: SetupStep[], { dryRun, yes, format }: Options): void {
-  const { installedVersion: previousVersion = null, notices } = proposal;
+  const previousVersion = proposal.installedVersion ?? null;
+  const notices = [...proposal.notices, ...allowRuleNotices(steps)];
   const settings = proposedSettings(proposal);
   if (format === 'json') printJson({ version: VERSION, previousVersion, choices: settings, steps, notices });
   else if (dryRun) print([describeSettings(settings), describeSteps(steps)].filter(Boolean).join('\n\n'));
@@ -32,7 +39,10 @@ function printResult(proposal: Proposal, steps: SetupStep[], { dryRun, yes, form
   if (dryRun) printNotice('Nothing was changed.');
   else if (steps.every(({ action }) => action === 'keep'))
     printNotice(`${HOSTS[settings.target]}'s set-up needed no change.`);
-  else printNotice(`Done. Restart ${HOSTS[settings.target]}; "tandem doctor" tests the set-up.`);
+  else
+    printNotice(
+      `Done. Restart ${HOSTS[settings.target]}. "tandem doctor" tests the set-up, and "tandem" shows what to do next.`,
+    );
 }
 
 async function setUp(isReconfigure: boolean, options: Options): Promise<void> {

@@ -3,6 +3,7 @@ import { readConfig } from '../../config/store.ts';
 import { runLogHook } from '../../hooks/log.ts';
 import { OUTCOMES, type Row } from '../../log/row.ts';
 import { appendRows } from '../../log/store.ts';
+import { UserError } from '../../system/errors.ts';
 import { isoTime } from '../../system/time.ts';
 import { SANDBOXES } from '../../system/vocabulary.ts';
 import { canonicalThreadId } from '../../threads/id.ts';
@@ -42,7 +43,12 @@ export default function log(command: Command): void {
     .option('--elapsed-ms <n>', 'how long it took', wholeNumber(0))
     .option('--via-agent [true|false]', 'it ran in a subagent', trueOrFalse, false)
     .option('--notes <text>', 'a remark to keep', checkedNote)
-    .action(({ fromStdin, ...fields }: Partial<Row> & { fromStdin?: boolean }) =>
-      fromStdin ? runLogHook() : logByHand(fields),
-    );
+    .action(({ fromStdin, ...fields }: Partial<Row> & { fromStdin?: boolean }) => {
+      if (fromStdin) return runLogHook();
+      if (Object.keys(fields).some((name) => command.getOptionValueSource(name) === 'cli')) return logByHand(fields);
+      throw new UserError(
+        'Nothing was logged: "tandem log" records a turn that Tandem did not see, and you described none.',
+        'Try "tandem log --skill=codex-review --outcome=ok". To read the log, run "tandem analyze" or "tandem threads".',
+      );
+    });
 }

@@ -11,14 +11,16 @@ function describe({ installedVersion, version, home, choices, drift, kept, holds
   const parts = [headline, ...holds, describeSettings(choices)];
   if (kept.length > 0) parts.push(describeSteps(kept));
   if (drift.length > 0)
-    parts.push(`Drift, which "tandem install --yes" (${version}) would repair:\n${describeSteps(drift)}`);
-  else if (installedVersion) parts.push('No drift.');
+    parts.push(
+      `The installed files differ from these settings. "tandem install --yes" (${version}) would repair this drift:\n${describeSteps(drift)}`,
+    );
+  else if (installedVersion) parts.push('No drift: the installed files match these settings.');
   return parts.join('\n\n');
 }
 
 export default function status(command: Command): void {
   command
-    .description('show the set-up, and where the machine has drifted from it')
+    .description('show the set-up, and whether the installed files match it')
     .addOption(formatOption())
     .action(({ format }: { format: Format }) => printAs(format, readStatus(), describe));
 }

@@ -32,9 +32,7 @@ async function run(words: string[], { supervisor, stall, format, ...options }: O
   printAs(format, watch, ({ watchId }) => watchId);
   if (format === 'json') return;
   if (watch.warning) printNotice(watch.warning);
-  const next = watch.needsWait
-    ? `Next: tandem watch wait ${watch.watchId}`
-    : "With Tandem's hooks or tools installed, each event wakes the supervisor.";
+  const next = watch.needsWait ? `Next: tandem watch wait ${watch.watchId}` : 'Each event wakes the supervisor.';
   printNotice(`Following thread ${watch.threadId} (${watch.sandbox}). ${next}`);
 }
 

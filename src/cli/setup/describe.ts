@@ -12,7 +12,9 @@ import { count } from '../../system/text.ts';
 export const shortPath = (path: string): string =>
   isInside(path, homedir()) ? `~${sep}${relative(homedir(), path)}` : path;
 
-function columns(rows: [string, string][]): string {
+export const HOSTS = { claude: 'Claude Code', codex: 'Codex', both: 'Claude Code and Codex' };
+
+export function columns(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([label]) => label.length));
   return rows.map(([label, text]) => `${label.padEnd(width)}  ${text}`).join('\n');
 }
@@ -21,12 +23,15 @@ export function describeVersion(installed: string | undefined): string {
   return installed && installed !== VERSION ? `Tandem ${installed} → ${VERSION}` : `Tandem ${VERSION}`;
 }
 
-/** The settings that are in effect. Those left to an agent's default are not listed. */
+/** The settings that are in effect, each with what its value means. Those left to an agent's default are not listed. */
 export function describeSettings(settings: Settings): string {
   return columns(
     QUESTIONS.filter(({ isRelevant }) => isRelevant?.(settings) ?? true).flatMap((question) => {
       const answer = currentAnswer(question, settings);
-      return answer === UNSET ? [] : [[question.title, [answer].flat().join(', ') || 'none']];
+      if (answer === UNSET) return [];
+      if (Array.isArray(answer)) return [[question.title, answer.join(', ') || 'none']];
+      const meaning = question.hints?.[answer];
+      return [[question.title, meaning ? `${answer}: ${meaning}` : answer]];
     }),
   );
 }

@@ -17,9 +17,11 @@ function parserFor({ kind, values, unset }: Question): (text: string) => string 
 }
 
 function optionFor(question: Question): Option {
-  const { flag, title, kind, values, unset } = question;
+  const { flag, title, kind, values, unset, hints = {} } = question;
+  const meanings = Object.entries(hints).map(([value, meaning]) => `\n${value}: ${meaning}`);
+  const description = (unset ? `${title}; "${UNSET}" unsets it` : title) + meanings.join('');
   const placeholder = { one: '<value>', many: '<list>', model: '<model>', switch: '[on|off]' }[kind];
-  const option = new Option(`--${flag} ${placeholder}`, unset ? `${title}; "${UNSET}" unsets it` : title);
+  const option = new Option(`--${flag} ${placeholder}`, description);
   if (kind !== 'model') option.choices(values);
   if (kind === 'switch') option.preset('on');
   return option.argParser(parserFor(question));

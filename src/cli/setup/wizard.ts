@@ -4,6 +4,7 @@ import type { CodexModel } from '../../agents/registry.ts';
 import { agents } from '../../agents/registry.ts';
 import type { Settings } from '../../config/settings.ts';
 import { currentAnswer, toValue, UNSET, withAnswers, withPlanDefaults } from '../../install/answers.ts';
+import { allowRuleNotices } from '../../install/planners/settings.ts';
 import { type Proposal, planProposal, proposedSettings } from '../../install/proposal.ts';
 import { QUESTIONS, type Question } from '../../install/questions.ts';
 import { printable } from '../../system/text.ts';
@@ -68,7 +69,8 @@ async function askAboutServer(proposal: Proposal): Promise<Proposal | undefined>
 
 function review(proposal: Proposal, title: string): Promise<string | symbol> {
   const steps = planProposal(proposal);
-  const parts = [describeSettings(proposedSettings(proposal)), summarizeSteps(steps), proposal.notices.join('\n')];
+  const notices = [...proposal.notices, ...allowRuleNotices(steps)];
+  const parts = [describeSettings(proposedSettings(proposal)), summarizeSteps(steps), notices.join('\n')];
   prompts.log.step([title, ...parts.filter(Boolean).map(printable)].join('\n\n'), { output });
   const options = [
     { value: 'apply', label: 'Apply' },

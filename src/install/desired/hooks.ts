@@ -1,5 +1,6 @@
 import { CODEX_TOOLS, CODEX_TURN_TOOLS } from '../../agents/claude/mcp-call.ts';
 import { SHELL_TOOLS } from '../../agents/claude/shell-tools.ts';
+import { WAKE_HOOK_ARGUMENTS } from '../../agents/claude/wake-hook.ts';
 import type { Settings } from '../../config/settings.ts';
 import { namesLauncher } from '../locations.ts';
 import type { HookResource, Resource } from '../resource.ts';
@@ -10,7 +11,7 @@ const ARGUMENTS = {
   pending: 'log --from-stdin --if-pending',
   gate: 'gate --from-stdin',
   advice: 'suggest --session-start',
-  wake: 'watch listen',
+  wake: WAKE_HOOK_ARGUMENTS,
 };
 const TIMEOUT_SECONDS = 30;
 /** The timeout is 20 days, just within what a timer holds. The two texts replace Claude Code's "blocking error". */
@@ -89,7 +90,7 @@ export function settingsEntries(settings: Settings, commands: HookCommands): Res
   const wantsWakes = entries.length > 0 || settings.patterns.includes('supervise');
   if (wantsWakes && usageMode !== 'none') entries.push(...wakeHooks(commands));
   if (usageMode === 'none') {
-    entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'deny-rule' as const, rule })));
+    entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'rule', list: 'deny', rule }) as const));
   } else if (bridgeOnly) entries.push(...onShells('PreToolUse', 'codex', commands.gate));
   return entries;
 }

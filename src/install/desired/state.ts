@@ -2,6 +2,7 @@ import type { Settings } from '../../config/settings.ts';
 import { launcherCommand, launcherFile, shellPath, skillFile, subagentFile } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { Resource } from '../resource.ts';
+import { allowRules } from './allow-rules.ts';
 import { autostart } from './autostart.ts';
 import { inCodex } from './codex.ts';
 import { hookCommands, settingsEntries } from './hooks.ts';
@@ -19,6 +20,7 @@ function inClaude(settings: Settings, record: InstallRecord): Resource[] {
     ...asFiles(skillTexts(settings, naming), skillFile),
     ...asFiles(subagentTexts(settings, naming), subagentFile),
     ...settingsEntries(settings, hookCommands(naming.tandem)),
+    ...allowRules(settings),
     { kind: 'server', ...launcherCommand('mcp') },
   ];
 }

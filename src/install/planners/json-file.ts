@@ -10,7 +10,7 @@ import type { SetupStep } from '../resource.ts';
 import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
 
 const EMPTY = '{}\n';
-const NO_NOTES: UndoNotes = { emptyPaths: [], denyRules: [], replacedServers: {} };
+const NO_NOTES: UndoNotes = { emptyPaths: [], allowRules: [], denyRules: [], replacedServers: {} };
 
 export type PlannedEdit = Pick<SetupStep, 'action' | 'detail'>;
 
@@ -37,6 +37,7 @@ function edited(path: string, schema: z.ZodMiniType, edit: Edit, record: Install
 function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOTES): UndoNotes {
   return {
     ...after,
+    allowRules: [...new Set([...(before?.allowRules ?? []), ...after.allowRules])],
     denyRules: [...new Set([...(before?.denyRules ?? []), ...after.denyRules])],
     replacedServers: { ...before?.replacedServers, ...after.replacedServers },
   };

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import type { JsonDocument, JsonPath } from '../json-document.ts';
-import { currentProfile, namesLauncher } from '../locations.ts';
+import { type ClaudeProfile, currentProfile, namesLauncher } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
 import { type Consent, ofKind, type Planner, type ServerResource } from '../resource.ts';
 import { type PlannedEdit, planJsonFile, readUserJson } from './json-file.ts';
@@ -39,6 +39,12 @@ export function hidingServers(): [folder: string, entry: ServerEntry][] {
 
 export function isTandemServer({ command = '', args = [] }: ServerEntry): boolean {
   return [command, ...args].some(namesLauncher);
+}
+
+/** Whether the profile's server named `codex` will still be someone else's once the plan is applied. */
+export function keepsOtherServer({ stateFile }: ClaudeProfile, consent: Consent): boolean {
+  const entry = readUserJson(stateFile, stateSchema)?.mcpServers?.codex;
+  return entry !== undefined && !isTandemServer(entry) && !(consent.server && stateFile === currentProfile().stateFile);
 }
 
 /** Somewhere in Claude Code's state that can hold a server named `codex`. */

@@ -1,20 +1,31 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import { isOlderHook, OLDER_TOOL } from '../../system/older-spellings.ts';
+import { count } from '../../system/text.ts';
+import { ALLOW_RULES } from '../desired/allow-rules.ts';
 import { DENY_RULES, hookGroup, isTandemHook } from '../desired/hooks.ts';
 import type { JsonDocument } from '../json-document.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
-import { type Consent, type HookResource, ofKind, type Planner } from '../resource.ts';
+import {
+  type Consent,
+  type HookResource,
+  ofKind,
+  type Planner,
+  type RuleResource,
+  type SetupStep,
+} from '../resource.ts';
 import { type PlannedEdit, planJsonFile, readUserJson } from './json-file.ts';
+import { keepsOtherServer } from './server.ts';
 
 const hookSchema = z.looseObject({ command: z.optional(z.string()) });
+const rulesSchema = z.optional(z.array(z.unknown()));
 const groupSchema = z.looseObject({ hooks: z.array(hookSchema) });
 
 /** Checks only the objects and arrays that Tandem adds to, and not the user's own entries in them. */
 const settingsSchema = z.looseObject({
   hooks: z.optional(z.record(z.string(), z.array(z.unknown()))),
-  permissions: z.optional(z.looseObject({ deny: z.optional(z.array(z.unknown())) })),
+  permissions: z.optional(z.looseObject({ allow: rulesSchema, deny: rulesSchema })),
 });
 
 const settingsOf = (document: JsonDocument) => settingsSchema.parse(document.valueAt([]));
@@ -61,41 +72,68 @@ function editHooks(document: JsonDocument, wanted: HookResource[], { supersededH
   return changes;
 }
 
-/** Tandem's deny rules look like the user's, so the notes list the ones that it added. It removes only those. */
-function editDenyRules(document: JsonDocument, wanted: string[], notes: UndoNotes): PlannedEdit[] {
+/** Tandem's rules look like the user's, so the notes list the ones that it added. It removes only those. */
+function editRules(
+  document: JsonDocument,
+  list: RuleResource['list'],
+  wanted: string[],
+  notes: UndoNotes,
+): PlannedEdit[] {
   const changes: PlannedEdit[] = [];
-  const positionOf = (rule: string): number => settingsOf(document).permissions?.deny?.lastIndexOf(rule) ?? -1;
-  for (const rule of notes.denyRules.filter((rule) => !wanted.includes(rule) && positionOf(rule) >= 0)) {
-    document.remove(['permissions', 'deny', positionOf(rule)]);
-    changes.push({ action: 'remove', detail: `deny rule ${rule}` });
+  const own = notes[`${list}Rules`];
+  const positionOf = (rule: string): number => settingsOf(document).permissions?.[list]?.lastIndexOf(rule) ?? -1;
+  for (const rule of own.filter((rule) => !wanted.includes(rule) && positionOf(rule) >= 0)) {
+    document.remove(['permissions', list, positionOf(rule)]);
+    changes.push({ action: 'remove', detail: `${list} rule ${rule}` });
   }
   const added = wanted.filter((rule) => positionOf(rule) < 0);
   for (const rule of added) {
-    document.add(['permissions', 'deny', -1], rule);
-    changes.push({ action: 'add', detail: `deny rule ${rule}` });
+    document.add(['permissions', list, -1], rule);
+    changes.push({ action: 'add', detail: `${list} rule ${rule}` });
   }
-  notes.denyRules = wanted.filter((rule) => added.includes(rule) || notes.denyRules.includes(rule));
+  notes[`${list}Rules`] = wanted.filter((rule) => added.includes(rule) || own.includes(rule));
   return changes;
 }
 
-/** If the install record was lost, Tandem cannot tell who added these deny rules, so it reports and keeps them. */
-function orphanedRules(document: JsonDocument, wanted: string[]): PlannedEdit[] {
+/**
+ * Tandem's hooks in a file that the install record does not know mean that the record was lost, and with it who added
+ * each rule. Either guess must not widen rights: allow rules count as Tandem's, and deny rules are reported and kept.
+ */
+function recoverRules(document: JsonDocument, wantedDenials: string[], notes: UndoNotes): PlannedEdit[] {
   const settings = settingsOf(document);
   if (!hooksIn(settings).some(({ command }) => isTandemHook(command))) return [];
-  return DENY_RULES.filter((rule) => settings.permissions?.deny?.includes(rule) && !wanted.includes(rule)).map(
+  notes.allowRules = [...ALLOW_RULES];
+  return DENY_RULES.filter((rule) => settings.permissions?.deny?.includes(rule) && !wantedDenials.includes(rule)).map(
     (rule) => ({ action: 'keep', detail: `deny rule ${rule}, which blocks Codex; remove it unless it is yours` }),
   );
 }
 
 export const planSettings: Planner = (resources, record, consent) => {
-  const rules = ofKind(resources, 'deny-rule').map(({ rule }) => rule);
-  return record.profiles
-    .map(settingsFile)
-    .flatMap((path) =>
-      planJsonFile(path, settingsSchema, record, (document, notes) => [
-        ...(record.editedJson[path] ? [] : orphanedRules(document, rules)),
-        ...editHooks(document, ofKind(resources, 'hook'), consent),
-        ...editDenyRules(document, rules, notes),
-      ]),
-    );
+  const rulesIn = (wanted: RuleResource['list']): string[] =>
+    ofKind(resources, 'rule').flatMap(({ list, rule }) => (list === wanted ? rule : []));
+  return record.profiles.flatMap((profile) => {
+    const path = settingsFile(profile);
+    const isRecorded = path in record.editedJson;
+    // A rule names a server's tools by the server's name, so it would approve the other server's.
+    const allowed = keepsOtherServer(profile, consent) ? [] : rulesIn('allow');
+    return planJsonFile(path, settingsSchema, record, (document, notes) => [
+      ...(isRecorded ? [] : recoverRules(document, rulesIn('deny'), notes)),
+      ...editHooks(document, ofKind(resources, 'hook'), consent),
+      ...editRules(document, 'deny', rulesIn('deny'), notes),
+      ...editRules(document, 'allow', allowed, notes),
+    ]);
+  });
 };
+
+/** What to tell the user, if these steps let Claude Code do more without asking. */
+export function allowRuleNotices(steps: SetupStep[]): string[] {
+  const added = ALLOW_RULES.filter((rule) =>
+    steps.some(({ action, detail }) => action === 'add' && detail === `allow rule ${rule}`),
+  );
+  if (added.length === 0) return [];
+  return [
+    `With ${count(added.length, 'new allow rule')}, Claude Code checks on Codex's work without asking.`,
+    'The allowed tools start no turn and write no file in your workspace.',
+    'To go without the rules, run "tandem reconfigure --allow-rules=off".',
+  ];
+}

@@ -28,10 +28,11 @@ export const superviseTool = defineTool({
     model,
     effort,
     requestId,
-    session: described(z.optional(z.string()), 'Your Claude Code session id'),
+    session: z.optional(z.string()),
     maxWakes: position,
   },
-  unlisted: ['model', 'effort'],
+  unlisted: ['model', 'effort', 'session'],
+  repliesBriefly: true,
   async run({ session, ...request }, context) {
     return {
       data: {

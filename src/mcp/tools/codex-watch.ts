@@ -9,7 +9,7 @@ import { waitForEvent } from '../../workflows/supervise/wait.ts';
 import { ACK_DECISIONS, viewWatch } from '../../workflows/supervise/watch.ts';
 import { boundedWait, position } from '../job-call.ts';
 import type { Input } from '../tool.ts';
-import { type CallContext, defineTool, described, required } from '../tool.ts';
+import { type CallContext, defineTool, described, required, type Tool } from '../tool.ts';
 
 const { prompt, requestId } = turnArguments;
 
@@ -37,8 +37,37 @@ export const watchTool = defineTool({
   name: 'codex-watch',
   description: 'Follow up a supervised task: handle an event, reply with text, ack with a decision.',
   input: watchArguments,
+  repliesBriefly: true,
   run: async (input, context) => ({ data: { ...(await perform(input, context)) } }),
 });
+
+/**
+ * A permission rule in Claude Code covers a whole tool. So the actions that start no turn have a tool of their own,
+ * which a rule can allow. It lacks `retry`, which wakes the supervisor again.
+ */
+export const eventTool = defineTool({
+  name: 'codex-event',
+  description: 'Handle, read or ack an event of a supervised task.',
+  input: {
+    action: z.enum(['handle', 'report', 'ack', 'delivery', 'wait', 'list']),
+    id: watchArguments.id,
+    decision: z.optional(z.enum(['rearm', 'complete'])),
+    offset: position,
+    requestId,
+    waitMs: position,
+  },
+  unlisted: ['requestId', 'waitMs'],
+  repliesBriefly: true,
+  run: watchTool.call,
+});
+
+/** `codex-watch` as it is listed beside `codex-event`. Every action still works. */
+export const watchReplyTool: Tool = {
+  ...watchTool,
+  description: 'Reply to a supervised task with text, or remove its watch.',
+  listedActions: ['reply', 'remove'],
+  unlisted: ['offset', 'decision', 'waitMs'],
+};
 
 /** All that a woken supervisor gets. */
 export const followUpTool = defineTool({

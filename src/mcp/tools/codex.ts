@@ -41,6 +41,7 @@ export const codexTool = defineTool({
   name: 'codex',
   description: 'Start a Codex thread. Read-only unless sandbox says otherwise. Returns threadId and content.',
   input,
+  unlisted: ['approval-policy'],
   run,
 });
 
@@ -48,7 +49,7 @@ export const replyTool = defineTool({
   name: 'codex-reply',
   description: 'Continue a Codex thread, which keeps its model, sandbox and folder.',
   input: { threadId: text, conversationId: text, ...input },
-  unlisted: [...Object.keys(serverArguments), 'budget'],
+  unlisted: [...Object.keys(serverArguments), 'budget', 'conversationId'],
   run: ({ conversationId, threadId = conversationId, ...rest }, context) => {
     if (threadId === undefined) throw new UserError('The call names no thread.', 'Pass threadId, or call "codex".');
     return run({ ...rest, threadId, agent: 'codex' }, context);

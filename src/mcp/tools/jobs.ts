@@ -20,6 +20,7 @@ export const cancelTool = defineTool({
   name: 'codex-cancel',
   description: 'Stop a job and all its processes. Its thread can be continued.',
   input: { jobId: z.string() },
+  repliesBriefly: true,
   run: ({ jobId }) => cancelCall(jobId),
 });
 
@@ -27,6 +28,7 @@ export const steerTool = defineTool({
   name: 'codex-steer',
   description: 'Correct a running job. Codex reads the text before its next step.',
   input: { jobId: z.string(), text: turnArguments.prompt },
+  repliesBriefly: true,
   async run({ jobId, text }, { caller }) {
     refuseNestedTurn();
     const job = await steerJob(jobId, text, caller);
@@ -39,5 +41,6 @@ export const healthTool = defineTool({
   description: 'Whether Codex can take a turn: version, login, usage mode, quota, running jobs. Free.',
   input: {},
   isReadOnly: true,
+  repliesBriefly: true,
   run: async () => ({ data: { ...(await codexHealth()) } }),
 });

@@ -15,9 +15,9 @@ export function verdictLabel({ state, stateAtUndo, basis }: JudgedChange): strin
 
 function outlook({ state, basis, needs }: JudgedChange): string | undefined {
   if (needs === 0) return undefined;
-  const turns = `${count(needs, 'more turn')}, counting one a thread`;
-  if (basis === 'trial') return `Ends after ${turns}, or sooner if it does harm.`;
-  return state === 'measuring' ? `Needs at least ${turns}.` : `Tandem looks again after ${turns}.`;
+  const threads = count(needs, 'more thread');
+  if (basis === 'trial') return `Ends after ${threads}, or sooner if it does harm.`;
+  return state === 'measuring' ? `Needs at least ${threads}.` : `Tandem looks again after ${threads}.`;
 }
 
 function doubt({ state, stateAtUndo = state, against }: JudgedChange): string | undefined {

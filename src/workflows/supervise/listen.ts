@@ -35,13 +35,13 @@ async function tellOfWatch(watchId: string, tell: Listening['tell']): Promise<bo
   if (!watch || !(nextToSend(watch) || watch.state === 'paused') || hasWaiter(watchId)) return false;
   const event = await claimEvent(watchId, 'direct');
   if (event) {
-    tell(wakeText(event.eventId));
+    tell(wakeText(event.eventId, 'codex-event'));
     await markDelivered(event.eventId);
     return true;
   }
   const isPaused = watchStore.read(watchId)?.state === 'paused';
   if (isPaused)
-    tell(`Tandem: watch ${watchId} is paused. Get the reason from codex-watch ("list"), and tell the user.`);
+    tell(`Tandem: watch ${watchId} is paused. Get the reason from codex-event ("list"), and tell the user.`);
   return isPaused;
 }
 

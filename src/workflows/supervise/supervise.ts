@@ -153,10 +153,10 @@ async function sendTask(watchId: string, text: string, { model, effort, caller }
   }
 }
 
-function isWokenWhileOpen({ agent, threadId }: Supervisor): boolean {
+function isWokenWhileOpen({ agent, threadId }: Supervisor, callerFolder: string): boolean {
   // A Codex that does not lock its open threads is too old to have a queue.
   if (agent === 'codex') return agents.codex.supervision.mayBeOpen(threadId);
-  return agents.claude.sessions.isUnderTerminal();
+  return agents.claude.sessions.isUnderTerminal() && agents.claude.sessions.hasWakeHook(callerFolder);
 }
 
 export async function supervise(input: SuperviseRequest): Promise<Supervision> {
@@ -181,7 +181,8 @@ export async function supervise(input: SuperviseRequest): Promise<Supervision> {
   if (earlier && supervisor) await editWatch(watchId, (watch) => Object.assign(watch, { supervisor }));
   if (task !== undefined) await sendTask(watchId, task, request);
   await startWatcher();
-  return { ...viewWatch(requireWatch(watchId)), warning, needsWait: !supervisor || !isWokenWhileOpen(supervisor) };
+  const needsWait = !supervisor || !isWokenWhileOpen(supervisor, folderOf(caller));
+  return { ...viewWatch(requireWatch(watchId)), warning, needsWait };
 }
 
 /** The session whose shell or MCP server this process is. */
