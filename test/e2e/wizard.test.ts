@@ -33,7 +33,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     const world = createWorld();
     const terminal = await openTerminal(world, 'install');
     expect(await terminal.answer(REVIEW)).toMatch(
-      /ok +Node.*Recommended set-up.*settings\.json: 7 hooks.*Apply.*Edit.*Cancel/s,
+      /ok +Node.*Recommended set-up.*settings\.json: 9 hooks.*Apply.*Edit.*Cancel/s,
     );
     await terminal.waitFor('exit 0');
     expect(settingsOf(world).hooks.PostToolUse).toHaveLength(3);

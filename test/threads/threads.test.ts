@@ -123,8 +123,8 @@ test('resume follows the strategy: ask runs nothing without a terminal, and new 
 
   await world.ok(['threads', 'fallback', 'by-hand', 'new']);
   await world.ok(['threads', 'resume', 'by-hand', 'go', 'on']);
-  expect(codex.lastArgs()).toContain(`-s read-only -C ${world.root} -m m`);
-  expect(codex.lastArgs()).not.toContain('resume');
+  expect(codex.last()).toMatchObject({ sandbox: 'read-only', cwd: world.root, model: 'm' });
+  expect(codex.last()).not.toHaveProperty('threadId');
   expect(codex.calls()[0].prompt).toMatch(/decision: first.*decision: fourth\n\ngo on$/s);
   expect(world.thread(OTHER).summaries).toEqual(summaries);
 });

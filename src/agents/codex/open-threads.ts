@@ -7,6 +7,8 @@ import * as z from 'zod/mini';
 import { readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { parseJsonAs } from '../../system/validate.ts';
+import { ServerError } from './app-server.ts';
+import { classifyFailure } from './failure.ts';
 import { withAppServer } from './queries.ts';
 
 const nameSchema = z.object({ id: z.uuid(), thread_name: z.string() });
@@ -31,4 +33,17 @@ export async function queueMessage(threadId: string, message: string): Promise<b
     () => true,
     () => false,
   );
+}
+
+/** Whether another program has the thread open. A lock's file outlives a crash, so this tries to load the thread. */
+export async function isOpenElsewhere(threadId: string): Promise<boolean> {
+  if (!mayBeOpen(threadId)) return false;
+  const parameters = { threadId, sandbox: 'read-only', excludeTurns: true };
+  try {
+    await withAppServer(homedir(), (server) => server.request('thread/resume', parameters, z.unknown()));
+    return false;
+  } catch (error) {
+    if (!(error instanceof ServerError)) throw error;
+    return classifyFailure(error.message).errorKind === 'busy';
+  }
 }

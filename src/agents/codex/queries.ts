@@ -12,9 +12,7 @@ import { isObject } from '../fields.ts';
 import { ask, CODEX } from '../program.ts';
 import type { AppServer } from './app-server.ts';
 import { ServerError, startAppServer } from './app-server.ts';
-import { classifyFailure } from './failure.ts';
 import { rateLimitsSchema, toReadings } from './notifications.ts';
-import { mayBeOpen } from './open-threads.ts';
 import { chooseRights, layersSchema } from './rights.ts';
 
 const SYSTEM = process.platform === 'darwin' ? 'macos' : process.platform === 'win32' ? 'windows' : 'linux';
@@ -61,19 +59,6 @@ export async function liveQuota(): Promise<LiveQuota> {
       : undefined,
     plan: planType ?? undefined,
   };
-}
-
-/** Whether another program has the thread open. A lock's file outlives a crash, so this tries to load the thread. */
-export async function isOpenElsewhere(threadId: string): Promise<boolean> {
-  if (!mayBeOpen(threadId)) return false;
-  const parameters = { threadId, sandbox: 'read-only', excludeTurns: true };
-  try {
-    await withAppServer(homedir(), (server) => server.request('thread/resume', parameters, z.unknown()));
-    return false;
-  } catch (error) {
-    if (!(error instanceof ServerError)) throw error;
-    return classifyFailure(error.message).errorKind === 'busy';
-  }
 }
 
 function inlineToml(value: unknown): string {
