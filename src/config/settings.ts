@@ -85,13 +85,13 @@ export const SETTINGS = {
       off: 'log nothing',
       manual: 'log only the turns that Tandem runs',
       'auto-on-skill': 'log every delegation, without its text',
-      periodic: 'also mention new advice, at most once a week',
+      periodic: 'log every delegation; mention new advice weekly',
     },
   },
   threads: {
     schema: oneOf(['off', 'basic', 'full'], 'full'),
     help: 'What [the catalog](threads.md) keeps',
-    hints: { basic: 'ids, titles and tags', full: 'also notes and incidents' },
+    hints: { off: 'keep nothing', basic: 'ids, titles and tags', full: 'ids, titles, tags, notes and incidents' },
   },
   usageMode: {
     schema: oneOf(USAGE_MODES, 'synergy'),
@@ -108,7 +108,7 @@ export const SETTINGS = {
     schema: flag(true),
     help: 'Adds [allow rules](install.md#permission-prompts) for the tools that start no turn and write no workspace file',
     hints: {
-      off: 'Claude Code asks before each use of a tool',
+      off: 'Claude Code also asks before it checks on work',
       on: 'no prompt to check on work or to rate it',
     },
   },

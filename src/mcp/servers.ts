@@ -5,6 +5,7 @@ import { paneTool } from './tools/claude-pane.ts';
 import { sessionTool } from './tools/claude-session.ts';
 import { codexTool, replyTool } from './tools/codex.ts';
 import { collabTool } from './tools/codex-collab.ts';
+import { mergeTool } from './tools/codex-merge.ts';
 import { reviewTool } from './tools/codex-review.ts';
 import { superviseTool } from './tools/codex-supervise.ts';
 import { threadTool } from './tools/codex-thread.ts';
@@ -35,6 +36,7 @@ export function codexServer(settings: Settings | undefined): ServerDefinition {
       ...(settings?.threads === 'off' ? [] : [threadTool]),
       ...(supervises(settings) ? [superviseTool, eventTool, watchReplyTool] : []),
       ...(settings?.patterns.includes('collab') ? [collabTool] : []),
+      ...(settings?.cerberus === 'on' ? [mergeTool] : []),
     ],
   };
 }

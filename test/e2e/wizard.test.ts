@@ -33,7 +33,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     const world = createWorld();
     const terminal = await openTerminal(world, 'install');
     expect(await terminal.answer(REVIEW)).toMatch(
-      /ok +Node.*Recommended set-up.*settings\.json: 9 hooks.*Apply.*Edit.*Cancel/s,
+      /ok +Node.*Recommended set-up.*synergy: Codex when you ask.*settings\.json: 9 hooks.*allow rule mcp__codex__codex-wait.*--allow-rules=off.*Apply.*Edit.*Cancel/s,
     );
     await terminal.waitFor('exit 0');
     expect(settingsOf(world).hooks.PostToolUse).toHaveLength(3);
@@ -50,7 +50,8 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     await terminal.answer('Install into');
     await terminal.answer('Skills', 'Space');
     expect(await terminal.answer('Usage mode', 'Down')).toContain('● auto');
-    for (const question of ['Context policy', 'Improvement loop', 'Thread catalog']) await terminal.answer(question);
+    for (const question of ['Context policy', 'Improvement loop', 'Thread catalog', 'Allow rules'])
+      await terminal.answer(question);
     await terminal.answer('ChatGPT plan', 'Down', 'Down');
     await terminal.answer('Codex model', 'Down');
     expect(await terminal.answer('Codex effort')).toContain('● medium');

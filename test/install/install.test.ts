@@ -129,6 +129,7 @@ describe('skills', () => {
       '--context-policy=direct',
       '--improvement-loop=off',
       '--threads=off',
+      '--allow-rules=off',
     );
     expect(namesIn(world.claudePath('skills'))).toEqual(['codex-followup', 'codex-resume']);
     expect(namesIn(world.claudePath())).toEqual(['skills']);
@@ -288,7 +289,7 @@ test('status shows drift, and install repairs it', async () => {
   const world = createWorld();
   await install(world);
   const settings = settingsOf(world);
-  put(world.claudePath('settings.json'), { hooks: { ...settings.hooks, UserPromptSubmit: undefined } });
+  put(world.claudePath('settings.json'), { ...settings, hooks: { ...settings.hooks, UserPromptSubmit: undefined } });
   rmSync(world.tandemPath('runtime', 'tandem-loop', 'dist', 'hook.cjs'));
   expect((await world.json(['status'])).drift).toMatchObject([
     { action: 'update' },
@@ -302,7 +303,7 @@ describe('uninstall', () => {
   test('keeps the data unless --purge', async () => {
     const world = createWorld();
     await install(world, '--threads=basic');
-    await world.ok(['log']);
+    await world.ok(['log', '--outcome=ok']);
     await world.run(world.tandemPath('bin', 'tandem'), ['uninstall'], { reject: true });
     expect(namesIn(world.tandemPath())).toEqual(['backups', 'config.json', 'logs', 'run']);
     await world.ok(['uninstall', '--purge']);

@@ -43,13 +43,12 @@ function* awaitNews({ news }, pattern) {
   while (!pattern.test(news())) yield undefined;
 }
 
-const subagent = ({ names }, type, call) => ({
+const subagent = (type, call) => ({
   tool: 'Agent',
   input: {
     subagent_type: type,
     description: type,
     prompt: `SUBAGENT ${Buffer.from(JSON.stringify(call ?? null)).toString('hex')}`,
-    ...(names('foreground') && { run_in_background: false }),
   },
 });
 
@@ -69,7 +68,7 @@ export const PATHS = {
   *'long-review'(context) {
     yield user('/codex-review');
     context.codex.enqueue(FAULTY);
-    yield subagent(context, 'codex-reviewer', mcp('codex-review', { skill: 'codex-review' }));
+    yield subagent('codex-reviewer', mcp('codex-review', { skill: 'codex-review' }));
     yield* awaitNews(context, /SUMMARY/);
     yield* rateLater(context, context.news());
   },
@@ -130,16 +129,16 @@ export const PATHS = {
   *cerberus(context) {
     yield user('/cerberus head plan it');
     const started = yield context.shell('consensus start');
-    for (const head of ['h1', 'h2', 'h3']) {
-      yield subagent(context, `cerberus-${head}`, head === 'h1' ? undefined : mcp('codex', { prompt: 'Plan' }));
-      yield* awaitNews(context, /SUMMARY/);
-    }
+    const calls = [undefined, mcp('codex', { prompt: 'Plan' }), mcp('codex', { prompt: 'Check' })];
+    let heard = yield { tools: calls.map((call, index) => subagent(`cerberus-h${index + 1}`, call)) };
+    while ((heard.match(/SUMMARY/g) ?? []).length < calls.length) heard += yield undefined;
     const plans = [...started.matchAll(/nonce (\w+)/g)].map(
       ([, nonce]) => `## Decision\nGo\n\ncerberus-nonce: ${nonce}`,
     );
-    yield context.shell(
-      `consensus merge ${started.match(/Run (\w+)/)[1]} <<'END_OF_PLANS'\n${plans.join('\n')}\nEND_OF_PLANS`,
-    );
+    const [, run] = started.match(/Run (\w+)/);
+    yield context.names('codex-merge')
+      ? mcp('codex-merge', { run, plans: plans.join('\n') })
+      : context.shell(`consensus merge ${run} <<'END_OF_PLANS'\n${plans.join('\n')}\nEND_OF_PLANS`);
   },
   *analyze({ shell }) {
     yield user('/codex-analyze');
@@ -220,7 +219,7 @@ export async function* countPrompts(world, pathNames, program) {
     try {
       const { value, done } = state.path.next(state.news);
       Object.assign(state, { done, typed: value?.typed });
-      return value?.tool ? value : undefined;
+      return value?.tool || value?.tools ? value : undefined;
     } catch (error) {
       state.fault = `${error.stack}\n${state.news}`;
     }
@@ -242,7 +241,7 @@ export async function* countPrompts(world, pathNames, program) {
       const { typed, call } = state;
       const screen = await terminal.screen();
       if (Date.now() > end) state.fault = screen;
-      if (call && /Do you want to proceed\?|Enter to select/.test(screen) && call === state.call) {
+      if (call && /Do you want to proceed\?|enter to select/.test(screen) && call === state.call) {
         if (call.tool !== 'AskUserQuestion' && !asked.includes(call)) asked.push(call);
         await sleep(500);
         await terminal.enter();

@@ -1,25 +1,14 @@
 import type { Command } from 'commander';
+import { describeMerged } from '../../report/consensus.ts';
 import { readStdin } from '../../system/stdin.ts';
 import { renderTable } from '../../system/table.ts';
-import { count } from '../../system/text.ts';
-import { renderConsensus } from '../../workflows/consensus/markdown.ts';
-import { type ConsensusRun, listRuns, type Merged, mergeRun, startRun } from '../../workflows/consensus/runs.ts';
+import { type ConsensusRun, listRuns, mergeRun, startRun } from '../../workflows/consensus/runs.ts';
 import { formatOption, wholeNumber } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 
 function showStart({ runId, heads }: ConsensusRun): string {
   const lines = heads.map(({ head, nonce, budget }) => `${head}: nonce ${nonce}${budget ? `, budget ${budget}` : ''}`);
   return [`Run ${runId}`, ...lines].join('\n');
-}
-
-function showMerged(merged: Merged): string {
-  return [
-    renderConsensus(merged),
-    `Codex used ${count(merged.codexTokens, 'token')}; the cap is ${count(merged.capTokens, 'token')}.`,
-    ...merged.withoutCodex.map(
-      (head) => `No Codex turn drew on the budget of ${head}: its plan may be Claude's alone.`,
-    ),
-  ].join('\n\n');
 }
 
 function showRuns(runs: ConsensusRun[]): string {
@@ -45,7 +34,7 @@ export default function consensus(command: Command): void {
     .description('merge two or three plans from standard input, each ended by its "cerberus-nonce:" line')
     .addOption(formatOption())
     .action(async (run: string, { format }: { format: Format }) => {
-      printAs(format, mergeRun(run, await readStdin('The input', 2 ** 20)), showMerged);
+      printAs(format, mergeRun(run, await readStdin('The input', 2 ** 20)), describeMerged);
     });
   command
     .command('list')

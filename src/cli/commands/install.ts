@@ -16,7 +16,7 @@ import {
   HOSTS,
   summarizeSteps,
 } from '../setup/describe.ts';
-import { answersIn, questionOptions } from '../setup/flags.ts';
+import { answersIn, describeValues, questionOptions } from '../setup/flags.ts';
 import { runWizard } from '../setup/wizard.ts';
 
 interface Options extends Record<string, unknown> {
@@ -76,6 +76,7 @@ export function defineSetup(command: Command, { isReconfigure }: { isReconfigure
     .option('--replace-server', 'replace another MCP server named "codex"; uninstall puts it back')
     .option('--force', 'replace skills and subagents that you wrote or edited; backups are kept')
     .addOption(formatOption())
+    .addHelpText('after', describeValues)
     .action((options: Options) => setUp(isReconfigure, options));
   for (const option of questionOptions()) command.addOption(option);
 }

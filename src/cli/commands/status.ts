@@ -7,7 +7,7 @@ import { describeSettings, describeSteps, shortPath } from '../setup/describe.ts
 function describe({ installedVersion, version, home, choices, drift, kept, holds }: Status): string {
   const headline = installedVersion
     ? `Tandem ${installedVersion} is installed in ${shortPath(home)}.`
-    : 'Tandem is not installed; "tandem install" sets it up.';
+    : 'Tandem is not installed; "tandem install" sets it up with these settings:';
   const parts = [headline, ...holds, describeSettings(choices)];
   if (kept.length > 0) parts.push(describeSteps(kept));
   if (drift.length > 0)

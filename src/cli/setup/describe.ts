@@ -48,7 +48,7 @@ export function summarizeSteps(steps: SetupStep[]): string {
   for (const step of steps) {
     const [, folder, kind] = step.path.match(/^(.*[\\/](skill|agent)s)[\\/](?:[^\\/]+[\\/])?[^\\/]+\.md$/) ?? [];
     const isHook = step.detail?.match(/^\w+ hook$/);
-    const noun = isHook ? 'hook' : step.action === 'keep' ? undefined : kind;
+    const noun = isHook ? 'hook' : step.action === 'keep' ? undefined : kind?.replace('agent', 'subagent');
     const shown = noun ? { ...step, path: folder ?? step.path, detail: isHook ? undefined : step.detail } : step;
     const key = [shown.action, shown.path, shown.detail].join();
     groups.set(key, { step: shown, noun, size: (groups.get(key)?.size ?? 0) + 1 });

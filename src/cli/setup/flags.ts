@@ -17,9 +17,8 @@ function parserFor({ kind, values, unset }: Question): (text: string) => string 
 }
 
 function optionFor(question: Question): Option {
-  const { flag, title, kind, values, unset, hints = {} } = question;
-  const meanings = Object.entries(hints).map(([value, meaning]) => `\n${value}: ${meaning}`);
-  const description = (unset ? `${title}; "${UNSET}" unsets it` : title) + meanings.join('');
+  const { flag, title, kind, values, unset } = question;
+  const description = unset ? `${title}; "${UNSET}" unsets it` : title;
   const placeholder = { one: '<value>', many: '<list>', model: '<model>', switch: '[on|off]' }[kind];
   const option = new Option(`--${flag} ${placeholder}`, description);
   if (kind !== 'model') option.choices(values);
@@ -28,6 +27,13 @@ function optionFor(question: Question): Option {
 }
 
 export const questionOptions = (): Option[] => QUESTIONS.map(optionFor);
+
+export function describeValues(): string {
+  const lines = QUESTIONS.flatMap(({ flag, hints }) =>
+    hints ? [`  --${flag}`, ...Object.entries(hints).map(([value, meaning]) => `    ${value}: ${meaning}`)] : [],
+  );
+  return ['', 'What the values mean:', ...lines].join('\n');
+}
 
 export function answersIn(options: Record<string, unknown>): Answers {
   return Object.fromEntries(

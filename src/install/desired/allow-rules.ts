@@ -10,6 +10,7 @@ const HARMLESS_TOOLS: Record<string, (settings: Settings) => boolean> = {
   'codex-health': () => true,
   'codex-thread': ({ threads }) => threads !== 'off',
   'codex-event': ({ patterns }) => patterns.includes('supervise'),
+  'codex-merge': ({ cerberus }) => cerberus === 'on',
 };
 
 const ruleFor = (tool: string): string => `mcp__codex__${tool}`;

@@ -71,8 +71,7 @@ function splitPlans(input: string, run: ConsensusRun): HeadPlan[] {
     const [text = '', nonce = ''] = parts.slice(index, index + 2);
     const head = run.heads.find((issued) => issued.nonce === nonce.toLowerCase())?.head;
     const hint = 'Leave that plan out, or run its head again.';
-    if (!head)
-      throw new UserError(`ConsensusRun ${run.runId} did not issue the nonce of plan ${plans.length + 1}.`, hint);
+    if (!head) throw new UserError(`Run ${run.runId} did not issue the nonce of plan ${plans.length + 1}.`, hint);
     if (plans.some((plan) => plan.head === head)) throw new UserError(`Two plans carry the nonce of ${head}.`, hint);
     plans.push({ head, text });
   }
