@@ -46,6 +46,15 @@ async function releasedWorld() {
     const time = new Date(Date.parse(mtime) + SHIFT);
     utimesSync(file, time, time);
   }
+  // A skill names the launcher, so the hash that the release recorded for it depends on where the home is.
+  const record = readJsonFile(world.tandemPath('install.json'));
+  for (const { path, text } of stored.files.filter(
+    ({ path, text }) => path.endsWith('SKILL.md') && text.includes('{{root}}'),
+  )) {
+    const file = join(world.home, path);
+    if (file in record.files) record.files[file] = sha256(filled(text));
+  }
+  put(world.tandemPath('install.json'), record);
   // The home's watcher was stopped, but a command that missed the mark would revive it.
   world.cleanups.push(() => world.ok(['watch', 'service', 'stop']));
   return { ...world, ...project, root: world.root };

@@ -131,9 +131,10 @@ export function allowRuleNotices(steps: SetupStep[]): string[] {
     steps.some(({ action, detail }) => action === 'add' && detail === `allow rule ${rule}`),
   );
   if (added.length === 0) return [];
-  return [
+  const lines = [
     `With ${count(added.length, 'new allow rule')}, Claude Code checks on Codex's work without asking.`,
     'The allowed tools start no turn and write no file in your workspace.',
     'To go without the rules, run "tandem reconfigure --allow-rules=off".',
   ];
+  return [lines.join('\n')];
 }
