@@ -26,10 +26,15 @@ const withoutAjv = {
     onLoad({ filter: /ajv-provider\.js$/ }, () => ({ contents: 'export class AjvJsonSchemaValidator {}' })),
 };
 
-/** With its charting library the HTML page is half of all the code, so no other command should have to read it. */
-const withoutPage = {
-  name: 'without-page',
-  setup: ({ onResolve }) => onResolve({ filter: /\/html\/page\.ts$/ }, () => ({ path: './page.js', external: true })),
+/** The HTML page's charting library and the price list are most of all the code, so only their users should read them. */
+const LARGE_PARTS = ['src/report/html/page.ts', 'src/analyze/cost/price-list.ts'];
+const withoutLargeParts = {
+  name: 'without-large-parts',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\/(html\/page|price-list)\.ts$/ }, ({ path }) => ({
+      path: `./${basename(path, '.ts')}.js`,
+      external: true,
+    })),
 };
 
 /** One bundle, in which a module that is imported on demand also runs on demand, and the small file that starts it. */
@@ -58,11 +63,11 @@ rmSync(join(root, 'dist'), { recursive: true, force: true });
 await Promise.all([
   buildProgram('src/cli/main.ts', 'tandem.js', {
     external: ['@duckdb/node-api'],
-    plugins: [withoutAjv, withoutPage],
+    plugins: [withoutAjv, withoutLargeParts],
     define: { 'import.meta.url': '__url' },
     banner: { js: '"use strict";const __url=require("node:url").pathToFileURL(__filename).href;' },
   }),
-  build({ ...shared, entryPoints: ['src/report/html/page.ts'], outdir: 'dist', external: ['@duckdb/node-api'] }),
+  build({ ...shared, entryPoints: LARGE_PARTS, entryNames: '[name]', outdir: 'dist', external: ['@duckdb/node-api'] }),
   // Claude Code waits for the hook after every delegation.
   buildProgram('src/hooks/main.ts', 'hook.cjs', {
     // It needs neither, and they make Node load its streams and assertions.

@@ -52,10 +52,10 @@ export interface Detail {
   threads: ThreadUse[];
 }
 
-const SELECT_TOKENS = `
-  SELECT (ts::DATE)::VARCHAR AS day, CASE WHEN origin <> 'direct' THEN skill END AS skill, origin = 'direct' AS isDirect,
+const selectTokens = ({ localDay }: Window): string => `
+  SELECT ${localDay}::VARCHAR AS day, CASE WHEN origin <> 'direct' THEN skill END AS skill, origin = 'direct' AS isDirect,
     sum(inputTokens + coalesce(outputTokens, 0)) AS tokens
-  FROM turns WHERE inputTokens IS NOT NULL GROUP BY ALL ORDER BY ALL`;
+  FROM turns WHERE inputTokens IS NOT NULL AND (agent = 'codex' OR origin <> 'direct') GROUP BY ALL ORDER BY ALL`;
 
 const SELECT_DURATIONS = `
   SELECT skill, count(*) AS turns, quantile_disc(elapsedMs, [0.05, 0.25, 0.5, 0.75, 0.95]) AS percentilesMs
@@ -68,7 +68,7 @@ const SELECT_THREADS = `
   )
   SELECT threadId, nullif(title, '') AS title, status, summaries[-1].text AS note, used.* EXCLUDE (threadId), turns, tokens
   FROM largest JOIN (
-    SELECT threadId, arg_min(skill, (ts, skill)) AS skill, arg_min(cwd, (ts, cwd)) AS project,
+    SELECT threadId, arg_min(skill, (ts, skill)) AS skill, arg_min(project, (ts, project)) AS project,
       count(*) FILTER (outcome NOT IN ('ok', 'unknown')) AS failed, strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt
     FROM delegations SEMI JOIN largest USING (threadId) GROUP BY threadId
   ) used USING (threadId) LEFT JOIN threads USING (threadId)
@@ -105,7 +105,7 @@ async function quotaSeries({ sql, from, until, account }: Window): Promise<Quota
 
 export async function detailOf(window: Window): Promise<Detail> {
   return {
-    tokens: await window.sql(SELECT_TOKENS),
+    tokens: await window.sql(selectTokens(window)),
     quota: await quotaSeries(window),
     durations: await window.sql(SELECT_DURATIONS),
     threads: await window.sql(SELECT_THREADS),

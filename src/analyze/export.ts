@@ -1,8 +1,16 @@
-import type { Row } from '../log/row.ts';
+import type { Unstored } from '../import/summary.ts';
 import { describeError, WriteError } from '../system/errors.ts';
+import type { Span } from '../system/time.ts';
 import { DAY_MS } from '../system/time.ts';
+import type { Prices } from './cost/prices.ts';
+import { priceRequests } from './cost/views.ts';
+import type { ColumnType } from './tables/columns.ts';
 import { COLUMN_NAMES, COLUMNS } from './tables/columns.ts';
-import { openDatabase, sqlText, sqlTime } from './tables/database.ts';
+import type { Database } from './tables/database.ts';
+import { openDatabase, sqlDuring, sqlText } from './tables/database.ts';
+import { TURN_FACTS } from './tables/export-requests.ts';
+import { REQUEST_COLUMNS } from './tables/request-rows.ts';
+import { loadRequests } from './tables/requests.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadTurns } from './tables/turns.ts';
 
@@ -26,18 +34,38 @@ const PRIVATE = { paths: ['cwd', 'project'], notes: ['notes'], fingerprints: ['f
 export type PrivatePart = keyof typeof PRIVATE;
 export const PRIVATE_PARTS = Object.keys(PRIVATE) as PrivatePart[];
 
+export const EXPORT_TABLES = ['turns', 'requests'] as const;
+export type ExportTable = (typeof EXPORT_TABLES)[number];
+
 export interface ExportOptions {
   format: ExportFormat;
   include?: PrivatePart[];
   days?: number;
   until?: number;
-  unstored?: Row[];
+  table?: ExportTable;
+  prices: Prices;
+  unstored?: Unstored;
 }
 
-function columnsWith(include: PrivatePart[]): ColumnName[] {
-  const hidden: ColumnName[] = PRIVATE_PARTS.filter((part) => !include.includes(part)).flatMap((part) => PRIVATE[part]);
-  return COLUMN_NAMES.filter((name) => name !== 'account' && !hidden.includes(name));
-}
+const TURN_TYPES: Record<ColumnType, string> = {
+  text: 'VARCHAR',
+  count: 'BIGINT',
+  amount: 'DOUBLE',
+  flag: 'BOOLEAN',
+  time: 'TIMESTAMP',
+  quota: 'STRUCT[]',
+};
+
+/** Each table's columns with their types. An account is of no use on another machine. */
+const EXPORTED: Record<ExportTable, [name: string, type: string][]> = {
+  turns: COLUMN_NAMES.filter((name) => name !== 'account').map((name) => [name, TURN_TYPES[COLUMNS[name][0]]]),
+  requests: Object.entries({
+    ...REQUEST_COLUMNS,
+    ...Object.fromEntries(TURN_FACTS.map((name) => [name, 'VARCHAR'])),
+    weight: 'DOUBLE',
+    costUsd: 'DOUBLE',
+  }),
+};
 
 /** A turn with no id of its own gets one that every export of it shares. Equal turns are numbered apart. */
 const IDENTITY = 'ts, threadId, skill, tool';
@@ -45,33 +73,51 @@ const ROW_ID = `CASE WHEN turnId IS NULL AND toolUseId IS NULL
   THEN 'row-' || md5(json_array(${IDENTITY}, row_number() OVER (PARTITION BY ${IDENTITY}, turnId, toolUseId
     ORDER BY outcome, elapsedMs, promptChars, responseChars))) END`;
 
-function cell(name: ColumnName, format: ExportFormat): string {
-  const [type] = COLUMNS[name];
-  if (type === 'time' && format !== 'parquet') return `strftime(${name}, '%Y-%m-%dT%H:%M:%S.%gZ')`;
+function cell(name: string, type: string, format: ExportFormat): string {
+  if (type === 'TIMESTAMP' && format !== 'parquet') return `strftime(${name}, '%Y-%m-%dT%H:%M:%S.%gZ')`;
   if (format !== 'csv') return name;
   // A spreadsheet runs a cell that begins like a formula. An apostrophe gets one too, so that it can be undone.
-  if (type === 'text') return `regexp_replace(${name}, ${sqlText("^([\\s=+@'-])")}, ${sqlText("'\\1")})`;
-  return type === 'quota' ? `to_json(${name})` : name;
+  if (type === 'VARCHAR') return `regexp_replace(${name}, ${sqlText("^([\\s=+@'-])")}, ${sqlText("'\\1")})`;
+  return type.endsWith('[]') ? `to_json(${name})` : name;
 }
 
-/** Writes each turn once, oldest first, to a new file. */
-export async function exportTurns(
+function selectExported({ table = 'turns', format, include = [] }: ExportOptions, span: Span): string {
+  const hidden: string[] = PRIVATE_PARTS.filter((part) => !include.includes(part)).flatMap((part) => PRIVATE[part]);
+  const cells = EXPORTED[table].flatMap(([name, type]) =>
+    hidden.includes(name) ? [] : `${cell(name, type, format)} AS ${name}`,
+  );
+  if (table === 'requests')
+    return `SELECT ${cells} FROM all_requests r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;
+  return `SELECT ${cells}, ${ROW_ID} AS rowId FROM logged_turns t WHERE ${sqlDuring(span)} ORDER BY t.ts, t.turnId, t.toolUseId, rowId`;
+}
+
+async function loadExported(
+  database: Database,
+  { table, prices, unstored }: ExportOptions,
+  span: Span,
+): Promise<SkippedLine[]> {
+  // A request's turn can end after the span does.
+  const turnSpan = table === 'requests' ? { ...span, to: Infinity } : span;
+  const { skipped } = await loadTurns(database, { span: turnSpan, unstored: unstored?.rows });
+  if (table !== 'requests') return skipped;
+  const skippedRequests = await loadRequests(database, { span, unstored: unstored?.requests });
+  await priceRequests(database, prices);
+  return [...skipped, ...skippedRequests];
+}
+
+/** Writes each turn or request once, oldest first, to a new file. */
+export async function exportTable(
   path: string,
-  { format, include = [], days, until, unstored }: ExportOptions,
-): Promise<{ turns: number; skipped: SkippedLine[] }> {
+  options: ExportOptions,
+): Promise<{ rows: number; skipped: SkippedLine[] }> {
+  const { format, days, until } = options;
   const from = days === undefined ? 0 : Math.max(0, (until ?? Date.now()) - days * DAY_MS);
-  const cells = columnsWith(include).map((name) => `${cell(name, format)} AS ${name}`);
+  const span = { from, to: until ?? Infinity };
   const database = await openDatabase();
   try {
-    const { skipped } = await loadTurns(database, { span: { from, to: until ?? Infinity }, unstored });
+    const skipped = await loadExported(database, options, span);
     const [copied] = await database
-      .sql<{ Count: number }>(
-        `COPY (
-         SELECT ${cells.join(', ')}, ${ROW_ID} AS rowId FROM logged_turns
-         WHERE ts >= ${sqlTime(from)} ${until === undefined ? '' : `AND ts <= ${sqlTime(until)}`}
-         ORDER BY logged_turns.ts, logged_turns.turnId, logged_turns.toolUseId, rowId
-       ) TO ${sqlText(path)} (${COPY_OPTIONS[format]})`,
-      )
+      .sql<{ Count: number }>(`COPY (${selectExported(options, span)}) TO ${sqlText(path)} (${COPY_OPTIONS[format]})`)
       .catch((error: unknown) => {
         if (!describeError(error).startsWith('IO Error')) throw error;
         throw new WriteError(
@@ -79,7 +125,7 @@ export async function exportTurns(
           'Make room there, or set TMPDIR to another folder.',
         );
       });
-    return { turns: copied?.Count ?? 0, skipped };
+    return { rows: copied?.Count ?? 0, skipped };
   } finally {
     database.close();
   }

@@ -1,6 +1,11 @@
 import { describeError, UserError } from '../system/errors.ts';
+import type { Span } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
+import type { Prices } from './cost/prices.ts';
+import { priceRequests, priceTurns } from './cost/views.ts';
+import type { Database } from './tables/database.ts';
 import { openDatabase } from './tables/database.ts';
+import { loadRequests } from './tables/requests.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
 import { loadTurns } from './tables/turns.ts';
@@ -12,21 +17,35 @@ export interface QueryResult {
   problems: string[];
 }
 
-/** Runs the user's SQL over `turns` and `threads`, for all time. */
-export async function queryTables(query: string): Promise<QueryResult> {
+const ALL_TIME: Span = { from: -Infinity, to: Infinity };
+/** A query that lists the tables, or that builds their names, needs them all. */
+const NEEDS_ALL = /\b(show|pragma|information_schema|duckdb_\w+|sqlite_\w+|query|query_table)\b/i;
+
+async function loadUse(database: Database, prices: Prices): Promise<SkippedLine[]> {
+  const { skipped } = await loadTurns(database, { span: ALL_TIME });
+  const skippedRequests = await loadRequests(database, { span: ALL_TIME });
+  await priceRequests(database, prices);
+  await priceTurns(database);
+  await database.sql(`CREATE VIEW turns AS SELECT * EXCLUDE (knownUsd) FROM costed_turns ORDER BY ts, turnId, toolUseId, threadId;
+    CREATE VIEW requests AS FROM all_requests ORDER BY ts, contextId, seq`);
+  return [...skipped, ...skippedRequests];
+}
+
+/** Runs the user's SQL over `turns`, `requests` and `threads`, for all time. Only the tables that it names are loaded. */
+export async function queryTables(query: string, prices: Prices = {}): Promise<QueryResult> {
+  const needs = (names: RegExp): boolean => names.test(query) || NEEDS_ALL.test(query);
   const database = await openDatabase();
   try {
-    const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: Infinity } });
-    const { items, problems } = threadStore.list();
-    await loadThreads(database, items);
-    await database.sql('CREATE VIEW turns AS FROM logged_turns ORDER BY ts, turnId, toolUseId, threadId');
+    const skipped = needs(/turns|requests|prices/i) ? await loadUse(database, prices) : [];
+    const catalog = needs(/threads/i) ? threadStore.list() : undefined;
+    if (catalog) await loadThreads(database, catalog.items);
     const rows = await database.sql(query).catch((error: unknown) => {
       throw new UserError(
         describeError(error),
-        'The tables are turns and threads; "describe turns" lists the columns.',
+        'The tables are turns, requests and threads; "describe turns" lists the columns.',
       );
     });
-    return { rows, skipped, problems };
+    return { rows, skipped, problems: catalog?.problems ?? [] };
   } finally {
     database.close();
   }

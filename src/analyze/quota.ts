@@ -1,4 +1,4 @@
-import { paceOf, type TimedReading, windowName } from '../log/quota.ts';
+import { forecastOf, type TimedReading, windowName } from '../log/quota.ts';
 import type { Row } from '../log/row.ts';
 import { DAY_MS, isoTime, MINUTE_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
@@ -34,7 +34,7 @@ export interface QuotaWindow {
   /** The reading is of a window that has ended, so it says nothing of the present one. */
   hasReset: boolean;
   projectedPercent: number | null;
-  /** Null when the quota lasts until the reset, or the pace is unknown. */
+  /** Null when the quota lasts until the reset, or too little of the window has passed to tell. */
   runsOutAt: string | null;
   skills: QuotaUser[];
   projects: QuotaUser[];
@@ -54,7 +54,7 @@ const SELECT_LAST_READINGS = `
   ORDER BY agent <> 'codex', "limit" NULLS FIRST, windowMinutes`;
 
 const BY_SKILL = `CASE WHEN origin <> 'direct' THEN skill END AS name, origin = 'direct' AS isDirect`;
-const BY_PROJECT = 'cwd AS name, false AS isDirect';
+const BY_PROJECT = 'project AS name, false AS isDirect';
 
 /** A turn that reported no quota is taken to have drawn on the account's. */
 function usersOf({ sql }: Database, grouping: string, from: number, { agent, limit }: Reading): Promise<QuotaUser[]> {
@@ -77,7 +77,7 @@ async function describeWindow(database: Database, reading: Reading, now: number)
   const resetsAt = Date.parse(reading.resetsAt ?? '') || undefined;
   const hasReset = (resetsAt ?? at + lengthMs) <= now;
   const from = Math.max(0, (resetsAt ?? at) - lengthMs);
-  const pace = paceOf(reading, now);
+  const pace = forecastOf(reading, now);
   return {
     agent,
     name: windowName(windowMinutes),

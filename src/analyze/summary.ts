@@ -1,5 +1,8 @@
+import type { Span } from '../system/time.ts';
 import { isoTime } from '../system/time.ts';
-import { type Prices, type Totals, type TotalsRow, toTotals, totalsColumns } from './totals.ts';
+import { matching } from './filter.ts';
+import { sqlDuring } from './tables/database.ts';
+import { TOTALS_COLUMNS, type Totals, type TotalsRow, toTotals } from './totals.ts';
 import type { Window } from './window.ts';
 
 export interface Summary extends Totals {
@@ -14,49 +17,63 @@ export interface Figures {
   /** The window of the same length before this one, if it has a delegation. */
   previous: (Totals & { from: string; firstTurnAt: string }) | null;
   skills: (Totals & { skill: string | null })[];
+  /** The delegations with no skill, by what is known of them: `review`, `write`, `read-only` or `other`. */
+  withoutSkill: (Totals & { work: string })[];
   models: (Totals & { model: string | null })[];
-  /** The models that lack a price for some of their tokens. Empty while no price is configured at all. */
+  /** The models that lack a price for some of their tokens.   */
   unpriced: string[];
   projects: (Totals & { project: string | null })[];
   days: (Totals & { day: string })[];
 }
 
-type Dimension = 'skill' | 'model' | 'project' | 'day' | 'all';
+type Dimension = 'skill' | 'model' | 'project' | 'day' | 'work' | 'all';
+
+const DIMENSIONS = ['skill', 'model', 'project', 'day', 'work'];
+
+const delegationsIn = ({ filter }: Window, span: Span): string =>
+  `FROM costed_turns WHERE origin <> 'direct' AND ${sqlDuring(span)} AND ${matching(filter)}`;
+
+/** What is known of a delegation that no skill names. */
+const WORK = `CASE WHEN skill IS NULL THEN CASE
+  WHEN isReview OR verdict IS NOT NULL THEN 'review'
+  WHEN filesChanged > 0 OR sandbox <> 'read-only' THEN 'write'
+  WHEN sandbox = 'read-only' THEN 'read-only' ELSE 'other' END END`;
 
 // One scan and one plan serve every breakdown.
-const selectGroups = (prices: Prices): string => `
-  SELECT ['skill', 'model', 'project', 'day', 'all'][list_position([7, 11, 13, 14, 15], grouping(skill, model, cwd, day))]
-      AS dimension,
-    coalesce(skill, model, cwd, day::VARCHAR) AS name, ${totalsColumns(prices)}
-  FROM (SELECT *, ts::DATE AS day FROM delegations)
-  GROUP BY GROUPING SETS (skill, model, cwd, day, ()) ORDER BY day, total DESC, name`;
+const selectGroups = (window: Window): string => `
+  SELECT CASE ${DIMENSIONS.map((name) => `WHEN grouping(${name}) = 0 THEN '${name}'`).join(' ')} ELSE 'all' END AS dimension,
+    coalesce(skill, model, project, day::VARCHAR, work) AS name, ${TOTALS_COLUMNS}
+  FROM (SELECT *, ${window.localDay} AS day, ${WORK} AS work ${delegationsIn(window, { from: window.from, to: window.until })})
+  GROUP BY GROUPING SETS (${DIMENSIONS}, ()) ORDER BY day, total DESC, name`;
 
 const SELECT_REST = `
   SELECT count(DISTINCT CASE WHEN origin <> 'direct' THEN threadId END) AS threads,
     {total: count(*) FILTER (origin = 'direct'), tokens: sum(inputTokens + outputTokens) FILTER (origin = 'direct')} AS direct
   FROM turns WHERE agent = 'codex' OR origin <> 'direct'`;
 
-async function previousTotals({ sql, previousFrom }: Window, prices: Prices): Promise<Figures['previous']> {
-  const [first] = await sql<{ at: number | null }>('SELECT epoch_ms(min(ts)) AS "at" FROM previous_delegations');
-  const [totals] = first?.at ? await sql<TotalsRow>(`SELECT ${totalsColumns(prices)} FROM previous_delegations`) : [];
-  return totals && first?.at
-    ? { from: isoTime(previousFrom), firstTurnAt: isoTime(first.at), ...toTotals(totals) }
-    : null;
+async function previousTotals(window: Window): Promise<Figures['previous']> {
+  const { sql, previousFrom, from } = window;
+  const [row] = await sql<TotalsRow & { firstAt: number | null }>(
+    `SELECT epoch_ms(min(ts)) AS firstAt, ${TOTALS_COLUMNS} ${delegationsIn(window, { from: previousFrom, to: from - 1 })}`,
+  );
+  if (!row?.firstAt) return null;
+  const { firstAt, ...totals } = row;
+  return { from: isoTime(previousFrom), firstTurnAt: isoTime(firstAt), ...toTotals(totals) };
 }
 
-export async function summarize(window: Window, prices: Prices): Promise<Figures> {
-  const groups = await window.sql<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(prices));
+export async function summarize(window: Window): Promise<Figures> {
+  const groups = await window.sql<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(window));
   const by = <Label>(wanted: Dimension, label: (name: string | null) => Label): (Label & Totals)[] =>
     groups.flatMap(({ dimension, name, ...row }) => (dimension === wanted ? { ...label(name), ...toTotals(row) } : []));
   const models = by('model', (model) => ({ model }));
-  const unpriced = models.flatMap(({ model, priced, withTokens }) => (model && priced < withTokens ? model : []));
   const [rest] = await window.sql<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
   return {
     summary: { ...by('all', () => ({}))[0], ...rest } as Summary,
-    previous: await previousTotals(window, prices),
+    previous: await previousTotals(window),
     skills: by('skill', (skill) => ({ skill })),
+    withoutSkill: by('work', (work) => ({ work: work ?? '' })).filter(({ work }) => work),
     models,
-    unpriced: Object.keys(prices).length > 0 ? unpriced : [],
+    unpriced: models.flatMap(({ model, priced, withTokens }) => (model && priced < withTokens ? model : [])),
     projects: by('project', (project) => ({ project })),
     days: by('day', (day) => ({ day: String(day) })),
   };

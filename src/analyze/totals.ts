@@ -1,7 +1,4 @@
-import type { Choices } from '../config/choices.ts';
-import { sqlText } from './tables/database.ts';
-
-export type Prices = Choices['prices'];
+import { sumOfUsd } from './cost/kinds.ts';
 
 /** Of a set of delegations. A sum or percentile is null when no turn has the figure. */
 export interface Totals {
@@ -21,7 +18,7 @@ export interface Totals {
   medianMs: number | null;
   p95Ms: number | null;
   medianResponseChars: number | null;
-  /** Of the `priced` turns: those with token counts, and a configured price for each kind that they used. */
+  /** At API prices, of all that has a price. The `priced` turns have one for every token. */
   cost: number | null;
   priced: number;
 }
@@ -34,34 +31,14 @@ export interface TotalsRow extends Omit<Totals, 'failed' | 'failures' | 'medianM
 const CAUSE = `CASE
   WHEN outcome IN ('tool-error', 'fallback') AND errorKind <> 'other' THEN outcome || ': ' || errorKind ELSE outcome END`;
 
-const charge = (tokens: string, perMillion?: number): string =>
-  perMillion === undefined ? `CASE WHEN ${tokens} = 0 THEN 0 END` : `${tokens} * ${perMillion}::DOUBLE`;
-
-/** In billionths, as a whole number, so that a sum does not depend on the order of its rows. */
-function costOfTurn(prices: Prices): string {
-  const cached = 'coalesce(cachedInputTokens, 0)';
-  const cases = Object.entries(prices).map(([model, { input, cachedInput, output }]) => {
-    const parts = [
-      charge(`(inputTokens - ${cached})`, input),
-      charge(cached, cachedInput),
-      charge('outputTokens', output),
-    ];
-    return `WHEN ${sqlText(model)} THEN ${parts.join(' + ')}`;
-  });
-  return cases.length > 0 ? `try_cast(1000 * CASE model ${cases.join(' ')} END AS BIGINT)` : 'NULL::BIGINT';
-}
-
-/** The SQL columns of a `TotalsRow`. */
-export function totalsColumns(prices: Prices): string {
-  const cost = costOfTurn(prices);
-  return `count(*) AS total, count_if(outcome = 'ok') AS ok,
+/** The SQL columns of a `TotalsRow`, over `costed_turns`. */
+export const TOTALS_COLUMNS = `count(*) AS total, count_if(outcome = 'ok') AS ok,
     histogram(${CAUSE}) FILTER (outcome NOT IN ('ok', 'unknown')) AS causes,
     count(inputTokens) AS withTokens, sum(inputTokens) AS inputTokens, sum(cachedInputTokens) AS cachedInputTokens,
     sum(outputTokens) AS outputTokens,
     sum(cachedInputTokens) / nullif(sum(CASE WHEN cachedInputTokens IS NOT NULL THEN inputTokens END), 0) AS cacheShare,
     quantile_disc(elapsedMs, [0.5, 0.95]) AS percentiles, quantile_disc(responseChars, 0.5) AS medianResponseChars,
-    sum(${cost}) / 1e9 AS cost, count(${cost}) AS priced`;
-}
+    ${sumOfUsd('knownUsd')} AS cost, count(costUsd) AS priced`;
 
 export function toTotals({ total, ok, causes, percentiles, ...sums }: TotalsRow): Totals {
   const failures = (causes ?? [])

@@ -1,16 +1,22 @@
 import type { Unstored } from '../import/summary.ts';
 import { DAY_MS, WEEK_MS } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
+import type { Prices } from './cost/prices.ts';
+import { priceRequests, priceTurns } from './cost/views.ts';
 import { type Filter, isNarrowed, matching } from './filter.ts';
-import { type Database, openDatabase, sqlTime } from './tables/database.ts';
+import { type Database, openDatabase, sqlDuring, sqlLocalDay, sqlTime } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
 import type { OnProgress } from './tables/log-index.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
+import { loadRequests } from './tables/requests.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
 import { loadTurns } from './tables/turns.ts';
 
 export const DEFAULT_DAYS = 14;
+
+/** How long after a request its turn may end, or after a turn its subagent may still work. */
+const TURN_REACH_MS = 3 * DAY_MS;
 
 export interface WindowOptions extends Filter {
   days?: number;
@@ -21,6 +27,8 @@ export interface WindowOptions extends Filter {
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
   unstored?: Unstored;
+  /** The user's own, which win over the list prices. */
+  prices?: Prices;
   /** Codex's current account, whose quota is meant. Without it, every account's readings count. */
   account?: string;
   /** How much of the log is read without the cache. */
@@ -34,9 +42,12 @@ export interface Window {
   from: number;
   until: number;
   days: number;
-  /** The view `previous_delegations` runs from here to `from`. */
+  /** The window before this one runs from here to `from`. */
   previousFrom: number;
   account?: string;
+  filter: Filter;
+  /** The SQL for the user's own date at `ts`. */
+  localDay: string;
   skipped: SkippedLine[];
   /** Thread files that could not be read. */
   problems: string[];
@@ -64,7 +75,7 @@ export function defineViews(
 export const ALL_THREADS = 'CREATE OR REPLACE VIEW all_threads AS FROM threads';
 
 const keepThreadsOf = (filter: Filter): string => `
-  DELETE FROM threads WHERE (${matching(filter, { project: 'originatingCwd', skill: 'originatingSkill' })}) IS NOT TRUE
+  DELETE FROM threads WHERE (${matching(filter, { folders: ['originatingCwd'], skill: 'originatingSkill' })}) IS NOT TRUE
     AND lower(threadId) NOT IN (SELECT lower(threadId) FROM turns WHERE threadId IS NOT NULL)`;
 
 type Bounds = Pick<Window, 'previousFrom' | 'from' | 'until'>;
@@ -80,7 +91,7 @@ async function loadTables(
     await loadThreads(database, []);
     return { skipped: await loadExports(database, exports), problems: [] };
   }
-  const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until };
+  const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until + TURN_REACH_MS };
   const turns = await loadTurns(database, {
     span,
     window: { from, to: until },
@@ -88,11 +99,21 @@ async function loadTables(
     uncachedBytes,
     onProgress,
   });
+  // A turn's cost needs all its requests, also those from before the windows.
+  const [first] = await database.sql<{ at: number | null }>(
+    `SELECT epoch_ms(min(startedAt)) AS "at" FROM logged_turns WHERE ts >= ${sqlTime(previousFrom)}`,
+  );
+  const skippedRequests = await loadRequests(database, {
+    span: { from: Math.min(previousFrom, first?.at ?? previousFrom), to: span.to },
+    unstored: unstored?.requests,
+    uncachedBytes,
+    onProgress,
+  });
   const { items, problems } = threadStore.list();
   const newer = unstored?.threads ?? [];
   const replaced = new Set(newer.map(({ threadId }) => threadId));
   await loadThreads(database, [...items.filter(({ threadId }) => !replaced.has(threadId)), ...newer]);
-  return { ...turns, problems };
+  return { skipped: [...turns.skipped, ...skippedRequests], problems };
 }
 
 export async function withWindow<T>(options: WindowOptions, work: (window: Window) => Promise<T>): Promise<T> {
@@ -103,20 +124,34 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
   const { sql } = database;
   try {
     const { skipped, problems } = await loadTables(database, bounds, options);
-    await sql(`${defineViews(from, until, undefined, options)};
-      CREATE VIEW previous_delegations AS FROM logged_turns
-      WHERE ts >= ${sqlTime(bounds.previousFrom)} AND ts < ${sqlTime(from)} AND ${matching(options)} AND origin <> 'direct'`);
+    const localDay = sqlLocalDay({ from, to: until });
+    await priceRequests(database, options.prices ?? {});
+    await priceTurns(database, `CASE WHEN ${sqlDuring({ from, to: until })} THEN ${localDay} END`);
+    const cutAt = (time?: number): Promise<unknown> =>
+      sql(`${defineViews(from, until, time, options)};
+        CREATE OR REPLACE VIEW requests AS FROM all_requests
+        WHERE ${sqlDuring({ from: Math.max(from, (time ?? 0) + 1), to: until })} AND ${matching(options)}`);
+    await cutAt();
     // A verdict is about the whole of a change, so it reads the catalog as it was before any filter.
     await sql(
       isNarrowed(options) ? `CREATE TABLE all_threads AS FROM threads; ${keepThreadsOf(options)}` : ALL_THREADS,
     );
 
-    const cutAt = (time?: number): Promise<unknown> => sql(defineViews(from, until, time, options));
     const since: Window['since'] = async (time, work) => {
       await cutAt(time);
       return work().finally(cutAt);
     };
-    return await work({ sql, ...bounds, days, account: options.account, skipped, problems, since });
+    return await work({
+      sql,
+      ...bounds,
+      days,
+      account: options.account,
+      filter: options,
+      localDay,
+      skipped,
+      problems,
+      since,
+    });
   } finally {
     database.close();
   }

@@ -5,6 +5,8 @@ import { type Detail, detailOf } from '../analyze/detail.ts';
 import { type Filter, isNarrowed } from '../analyze/filter.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
+import type { UsageFigures } from '../analyze/usage.ts';
+import { usageIn } from '../analyze/usage.ts';
 import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
@@ -15,10 +17,14 @@ import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
+const FORMAT_VERSION = 1;
 const MAX_LOCATED_LINES = 100;
 
 /** The whole result of an analysis. Every format is a pure function of it, and the JSON format is the thing itself. */
 export interface Report extends Figures, Advice {
+  /** Of this format. It rises only when a key changes its meaning or goes. */
+  version: number;
+  usage: UsageFigures;
   window: { from: string; until: string; days: number };
   filter: Filter;
   /** The files that were read in place of the log. */
@@ -40,22 +46,24 @@ export interface ReportOptions extends WindowOptions {
 type Judgement = Advice & Pick<Report, 'changes' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
-  const reachesFurther = project !== undefined || candidate.skill !== skill;
+  const reachesFurther = project !== undefined || (skill !== undefined && candidate.skill !== skill);
   if (!reachesFurther || !candidate.changes.some(({ kind }) => kind === 'setting')) return candidate;
   const warning = 'The setting also reaches turns that this report leaves out.';
   return { ...candidate, caveat: [candidate.caveat, warning].filter(Boolean).join(' ') };
 }
 
 async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Judgement>): Promise<Report> {
-  const { project, skill, exports, withDetail } = options;
+  const { project, skill, agent, exports, withDetail } = options;
   const { prices } = readConfig().choices;
-  return withWindow(options, async (window) => {
+  return withWindow({ ...options, prices }, async (window) => {
     const { candidates, problems, ...judgement } = await judge(window);
     return {
+      version: FORMAT_VERSION,
       window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
-      filter: { project, skill },
+      filter: { project, skill, agent },
       exports,
-      ...(await summarize(window, prices)),
+      usage: await usageIn(window),
+      ...(await summarize(window)),
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
       ...judgement,
       detail: withDetail ? await detailOf(window) : undefined,

@@ -44,6 +44,17 @@ export function paceOf(reading: TimedReading, now: number, earlier?: TimedReadin
   return { startsAt, resetsAt, observed: (now - base.at) / lengthMs, projectedPercent, runsOutAt };
 }
 
+/** Use comes in bursts, so the pace early in a window says little until much of the quota is gone. */
+const FORECAST_FROM = { observed: 0.25, usedPercent: 50 };
+
+/** The pace, once enough of the window has been seen to forecast from it. */
+export function forecastOf(reading: TimedReading, now: number): Pace | undefined {
+  const pace = paceOf(reading, now);
+  return pace && (pace.observed >= FORECAST_FROM.observed || reading.usedPercent >= FORECAST_FROM.usedPercent)
+    ? pace
+    : undefined;
+}
+
 /** An agent keeps one login in each of its homes, and each provider has limits of its own. It names no path. */
 export function accountId(home: string, provider: string): string {
   return `${provider}:${createHash('sha256')

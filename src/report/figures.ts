@@ -12,7 +12,7 @@ export const durationText = (ms: number): string =>
     ? `${Number((ms / MINUTE_MS).toFixed(1))}min`
     : formatDuration(ms).replace(/m$/, 'min');
 
-function money(amount: number): string {
+export function money(amount: number): string {
   if (amount > 0 && amount < 0.005) return '<$0.01';
   return amount < 100 ? `$${amount.toFixed(2)}` : `$${grouped(amount)}`;
 }
@@ -48,7 +48,7 @@ interface Measure {
 }
 
 /** With two figures, a rise of 9% could read as none. */
-const tokenText = (tokens: number): string => roughly(tokens, 3);
+export const tokenText = (tokens: number): string => roughly(tokens, 3);
 const rate = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
 
 const MEASURES: Measure[] = [

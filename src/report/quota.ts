@@ -18,10 +18,11 @@ function when(time: string, now: number): string {
   return `${distance} (${format(time, 'EEE d MMM HH:mm')})`;
 }
 
-function outlook({ usedPercent, runsOutAt, projectedPercent }: QuotaWindow, now: number): string[] {
+function outlook({ usedPercent, resetsAt, runsOutAt, projectedPercent }: QuotaWindow, now: number): string[] {
   if (usedPercent >= 100) return ['It has run out.'];
   if (runsOutAt) return [`At this pace it runs out ${when(runsOutAt, now)}.`];
-  return projectedPercent === null ? [] : [`At this pace it lasts, and reaches ${projectedPercent}%.`];
+  if (projectedPercent !== null) return [`At this pace it lasts, and reaches ${projectedPercent}%.`];
+  return resetsAt ? ['It is too early in the window for a forecast.'] : [];
 }
 
 function standing(window: QuotaWindow, now: number): string[] {

@@ -5,21 +5,23 @@ import { daysSection, failuresSection, modelsSection, projectsSection, skillsSec
 import { candidatesSection } from './sections/candidates.ts';
 import { changesSection, undoSection } from './sections/changes.ts';
 import { gapsSection } from './sections/gaps.ts';
-import { summarySection, trendSection } from './sections/summary.ts';
+import { delegationsSection, titleSection, trendSection } from './sections/summary.ts';
+import { usageSection } from './sections/usage.ts';
 import { asText } from './text.ts';
 
-// The advice comes last, where a terminal leaves it in view.
 const SECTIONS = [
+  titleSection,
   undoSection,
-  summarySection,
+  candidatesSection,
+  changesSection,
+  usageSection,
+  delegationsSection,
   trendSection,
   skillsSection,
   modelsSection,
   projectsSection,
   daysSection,
   failuresSection,
-  candidatesSection,
-  changesSection,
   gapsSection,
 ];
 

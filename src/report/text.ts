@@ -52,7 +52,8 @@ function blockText(block: Block): string {
 }
 
 export function asText(blocks: Block[]): string {
-  return blocks
-    .map((block, index) => `${blockText(block)}${block.kind === 'heading' || index === blocks.length - 1 ? '' : '\n'}`)
-    .join('\n');
+  // A heading's own text follows it at once, and everything else after a blank line.
+  const gapAfter = (block: Block, next?: Block): string =>
+    !next || (block.kind === 'heading' && next.kind !== 'heading') ? '' : '\n';
+  return blocks.map((block, index) => `${blockText(block)}${gapAfter(block, blocks[index + 1])}`).join('\n');
 }

@@ -24,7 +24,7 @@ export type Need =
 /** All that a rule may read. It writes nothing, and never asks the clock. */
 export interface RuleContext {
   /**
-   * Over `turns` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
+   * Over `turns` and `requests` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
    * last 7 days, whatever the window), `quota_turns` and `quota_readings` (those of them on Codex's current account)
    * and `threads`. A result may be cached as JSON, so select times as numbers.
    */

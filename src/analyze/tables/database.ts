@@ -1,4 +1,6 @@
 import type { DuckDBValue } from '@duckdb/node-api';
+import type { Span } from '../../system/time.ts';
+import { DAY_MS, MINUTE_MS } from '../../system/time.ts';
 
 export type Parameters = Record<string, DuckDBValue>;
 
@@ -53,7 +55,21 @@ export function sqlTime(time: number): string {
 }
 
 /** That `ts` is in the span, to its last millisecond's end. Either end can be infinite. */
-export function sqlDuring({ from, to }: { from: number; to: number }): string {
+export function sqlDuring({ from, to }: Span): string {
   const bounds = [from > -Infinity && `ts >= ${sqlTime(from)}`, to < Infinity && `ts < ${sqlTime(to + 1)}`];
   return bounds.filter(Boolean).join(' AND ') || 'true';
+}
+
+/** The user's own date at `ts`, for times in the span. DuckDB's time zones are far slower than these few offsets. */
+export function sqlLocalDay({ from, to }: Span): string {
+  const offsetAt = (time: number): number => -new Date(time).getTimezoneOffset();
+  const cases: string[] = [];
+  for (let day = Math.floor(from / DAY_MS) * DAY_MS; day < to; day += DAY_MS) {
+    if (offsetAt(day) === offsetAt(day + DAY_MS)) continue;
+    let change = day;
+    while (offsetAt(change) === offsetAt(day)) change += 15 * MINUTE_MS;
+    cases.push(`WHEN ts < ${sqlTime(change)} THEN ${offsetAt(day)}`);
+  }
+  const last = offsetAt(Math.ceil(to / DAY_MS) * DAY_MS);
+  return `(ts + to_minutes(${cases.length > 0 ? `CASE ${cases.join(' ')} ELSE ${last} END` : last}))::DATE`;
 }

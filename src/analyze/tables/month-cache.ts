@@ -1,36 +1,13 @@
-import { createHash } from 'node:crypto';
-import { chmodSync } from 'node:fs';
-import { dirname } from 'node:path';
-import * as z from 'zod/mini';
-import { Cache } from '../../system/cache.ts';
-import { describeError, WriteError } from '../../system/errors.ts';
-import { stampOfFile } from '../../system/files.ts';
-import { tandemPath } from '../../system/home.ts';
-import { withLock } from '../../system/lock.ts';
-import { VERSION } from '../../system/package.ts';
 import type { Span } from '../../system/time.ts';
 import { overlaps, utcDay } from '../../system/time.ts';
-import { flush, makePrivateFolder, PRIVATE_FILE, removePath, renameOver, tryWriting } from '../../system/write.ts';
-import { type Database, sqlDuring, sqlText } from './database.ts';
+import type { CachedTable } from './cached-table.ts';
+import { cachedTable } from './cached-table.ts';
+import { type Database, sqlDuring } from './database.ts';
 import { filesNeededFor, type IndexedFile, type OnProgress } from './log-index.ts';
 import { mergeRows, SELECT_MERGED } from './merge.ts';
-import { loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
+import { loadRows, SELECT_ROWS } from './rows.ts';
 
 // A large log is kept as one Parquet file of merged turns a month, rebuilt when any file that feeds it changes.
-
-/** Compressed, every query would take an eighth longer. */
-const PARQUET = 'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed';
-
-const noteSchema = z.object({
-  sources: z.string(),
-  stamp: z.optional(z.string()),
-  skipped: z.array(z.object({ file: z.string(), line: z.number() })),
-});
-
-export interface CachedMonth {
-  path: string;
-  skipped: SkippedLine[];
-}
 
 interface Month extends Span {
   /** "2026-05". */
@@ -47,44 +24,16 @@ function monthsOf(files: IndexedFile[], end: number): Month[] {
   });
 }
 
-async function cachedMonth(database: Database, files: IndexedFile[], month: Month): Promise<CachedMonth> {
+function cachedMonth(database: Database, files: IndexedFile[], month: Month): Promise<CachedTable | undefined> {
   const inputs = filesNeededFor(files, month);
-  const sources = createHash('sha256')
-    .update(
-      JSON.stringify([VERSION, SELECT_ROWS, SELECT_MERGED, month, inputs.map(({ path, stamp }) => [path, stamp])]),
-    )
-    .digest('hex');
-  const path = tandemPath('cache', `turns-${month.name}.parquet`);
-  const notes = new Cache(`turns-${month.name}.parquet`, noteSchema);
-  const current = (): CachedMonth | undefined => {
-    const note = notes.read();
-    return note?.sources === sources && note.stamp === stampOfFile(path) ? { path, skipped: note.skipped } : undefined;
-  };
-  const rebuild = async (): Promise<CachedMonth> => {
+  const sources = [SELECT_ROWS, SELECT_MERGED, month, inputs.map(({ path, stamp }) => [path, stamp])];
+  return cachedTable(database, `turns-${month.name}`, sources, async () => {
     const skipped = await loadRows(
       database,
-      inputs.map((file) => file.path),
+      inputs.map(({ path }) => path),
     );
-    const turns = `FROM (${await mergeRows(database)}) WHERE ${sqlDuring(month)}`;
-    const draft = `${path}.new`;
-    try {
-      makePrivateFolder(dirname(path));
-      await database.sql(`COPY (${turns}) TO ${sqlText(draft)} (${PARQUET})`);
-      chmodSync(draft, PRIVATE_FILE);
-      flush(draft);
-      renameOver(draft, path);
-    } catch (error) {
-      tryWriting(() => removePath(draft));
-      throw new WriteError(describeError(error), 'The log is read without this cache.');
-    }
-    notes.write({ sources, stamp: stampOfFile(path), skipped });
-    return { path, skipped };
-  };
-  return current() ?? withLock(`cache-${month.name}`, () => current() ?? rebuild());
-}
-
-function ifUnwritable(error: unknown): undefined {
-  if (!(error instanceof WriteError)) throw error;
+    return { skipped, query: `FROM (${await mergeRows(database)}) WHERE ${sqlDuring(month)}` };
+  });
 }
 
 interface MonthsOptions {
@@ -100,12 +49,12 @@ export async function cachedMonths(
   database: Database,
   files: IndexedFile[],
   { span, end, staleFrom, onProgress }: MonthsOptions,
-): Promise<{ months: CachedMonth[]; end: number }> {
+): Promise<{ months: CachedTable[]; end: number }> {
   const wanted = monthsOf(files, end).filter((month) => overlaps(month, span));
-  const months: CachedMonth[] = [];
+  const months: CachedTable[] = [];
   for (const month of wanted) {
     onProgress?.({ step: 'Merging the log', done: months.length, total: wanted.length });
-    const cached = month.to < staleFrom && (await cachedMonth(database, files, month).catch(ifUnwritable));
+    const cached = month.to < staleFrom && (await cachedMonth(database, files, month));
     if (!cached) return { months, end: Math.min(month.from, staleFrom) };
     months.push(cached);
   }

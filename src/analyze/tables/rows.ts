@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { repositoryOf } from '../../log/project.ts';
 import { MAX_LINE_BYTES } from '../../log/store.ts';
 import { COLUMN_NAMES, COLUMNS, type ColumnType } from './columns.ts';
 import { type Database, sqlText } from './database.ts';
@@ -7,6 +8,9 @@ export interface SkippedLine {
   file: string;
   line: number;
 }
+
+/** The number of the first line that could not be stored. It follows every stored line, since a later line wins. */
+export const AFTER_ALL_LINES = 2 ** 39;
 
 const BATCH_CHARS = 8 * 2 ** 20;
 /** Stands in for a line over the limit, so that it is counted and located like any other bad line. */
@@ -127,14 +131,37 @@ export async function loadLines(
   return starts;
 }
 
-/** Fills the table `rows` from log files, numbering the lines in `n`. Returns the lines that are not rows. */
-export async function loadRows(database: Database, paths: string[]): Promise<SkippedLine[]> {
-  const starts = await loadLines(database, 'rows', paths, SELECT_ROWS);
-  const skipped = await database.sql<{ n: number }>('DELETE FROM rows WHERE ts IS NULL RETURNING n');
+/** Like `loadLines`, but takes out the lines that got no `ts`, and returns where they are. */
+export async function loadDatedLines(
+  database: Database,
+  table: string,
+  paths: string[],
+  select: string,
+): Promise<SkippedLine[]> {
+  const starts = await loadLines(database, table, paths, select);
+  const skipped = await database.sql<{ n: number }>(`DELETE FROM ${table} WHERE ts IS NULL RETURNING n`);
   return skipped
     .sort((a, b) => a.n - b.n)
     .map(({ n }) => {
       const start = starts.findLast(({ first }) => first <= n);
       return { file: start?.file ?? '', line: n - (start?.first ?? 0) + 1 };
     });
+}
+
+/** Older rows, and those written by hand, name only a folder. */
+async function fillProjects({ sql }: Database): Promise<void> {
+  const folders = await sql<{ cwd: string }>('SELECT DISTINCT cwd FROM rows WHERE project IS NULL AND cwd IS NOT NULL');
+  const pairs = folders.map(({ cwd }) => [cwd, repositoryOf(cwd) ?? cwd]).filter(([cwd, project]) => project !== cwd);
+  if (pairs.length === 0) return;
+  await sql(
+    `UPDATE rows SET project = pair[2] FROM unnest(from_json($pairs, '[["VARCHAR"]]')) AS found(pair) WHERE project IS NULL AND cwd = pair[1]`,
+    { pairs: JSON.stringify(pairs) },
+  );
+}
+
+/** Fills the table `rows` from log files, numbering the lines in `n`. Returns the lines that are not rows. */
+export async function loadRows(database: Database, paths: string[]): Promise<SkippedLine[]> {
+  const skipped = await loadDatedLines(database, 'rows', paths, SELECT_ROWS);
+  await fillProjects(database);
+  return skipped;
 }

@@ -1,11 +1,12 @@
 import type { Row } from '../../log/row.ts';
 import type { Span } from '../../system/time.ts';
 import { DAY_MS, startOfUtcDay } from '../../system/time.ts';
-import { type Database, sqlDuring, sqlPaths } from './database.ts';
+import { fromTables } from './cached-table.ts';
+import { type Database, sqlDuring } from './database.ts';
 import { filesNeededFor, filesTouching, indexLog, type OnProgress } from './log-index.ts';
 import { mergeRows } from './merge.ts';
 import { cachedMonths } from './month-cache.ts';
-import { loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
+import { AFTER_ALL_LINES, loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
 
 /** Up to this size, reading the log costs little more than reading a cache would. */
 const UNCACHED_BYTES = 8 * 2 ** 20;
@@ -40,11 +41,10 @@ export async function loadTurns(database: Database, options: TurnsOptions): Prom
     filesNeededFor(files, rest).map(({ path }) => path),
   );
   if (unstored.length > 0) {
-    // They are numbered after every line of the log, since the later row wins a tie.
     const text = unstored.map((row) => JSON.stringify(row)).join('\n');
-    await database.sql(`INSERT INTO rows ${SELECT_ROWS}`, { text, first: 2 ** 39 });
+    await database.sql(`INSERT INTO rows ${SELECT_ROWS}`, { text, first: AFTER_ALL_LINES });
   }
-  const cached = `FROM read_parquet(${sqlPaths(months.map(({ path }) => path))}, hive_partitioning = false)
+  const cached = `${fromTables(months)}
     WHERE ${sqlDuring({ from: span.from, to: Math.min(span.to, end - 1) })} UNION ALL`;
   await database.sql(`
     CREATE TABLE uncached_turns AS FROM (${await mergeRows(database)}) WHERE ${sqlDuring(rest)};

@@ -5,12 +5,14 @@ import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
 import {
   EXPORT_FORMATS,
+  EXPORT_TABLES,
   type ExportFormat,
   type ExportOptions,
-  exportTurns,
+  exportTable,
   PRIVATE_PARTS,
   type PrivatePart,
 } from '../../analyze/export.ts';
+import { readConfig } from '../../config/store.ts';
 import { describeSkipped } from '../../report/sections/gaps.ts';
 import { hasCode, UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -63,11 +65,12 @@ async function run(options: Options): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'tandem-export-'));
   try {
     const draft = join(folder, 'turns');
-    const { turns, skipped } = await exportTurns(draft, { ...options, format, unstored: unstored?.rows });
+    const { prices } = readConfig().choices;
+    const { rows, skipped } = await exportTable(draft, { ...options, format, prices, unstored });
     for (const notice of describeSkipped(skipped)) printNotice(notice);
     if (!output) return await send(draft);
     await save(draft, output, options.force);
-    printNotice(`Wrote ${count(turns, 'turn')} to ${output}`);
+    printNotice(`Wrote ${count(rows, options.table === 'requests' ? 'request' : 'turn')} to ${output}`);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
@@ -75,7 +78,8 @@ async function run(options: Options): Promise<void> {
 
 export default function exportCommand(command: Command): void {
   command
-    .description('write the turns out to share, without paths, notes and fingerprints')
+    .description('write the turns or requests out to share, without paths, notes and fingerprints')
+    .addOption(choiceOption('--table <table>', 'what to export; by default the turns', EXPORT_TABLES))
     .addOption(choiceOption('--format <format>', "by default the output's extension, else jsonl", EXPORT_FORMATS))
     .option('-o, --output <file>', 'write to this file instead of stdout')
     .option('--force', 'replace the file if it exists')

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { queryTables } from '../../analyze/query.ts';
+import { readConfig } from '../../config/store.ts';
 import { describeSkipped } from '../../report/sections/gaps.ts';
 import { renderTable } from '../../system/table.ts';
 import { formatOption } from '../options.ts';
@@ -22,11 +23,11 @@ function asTable(rows: Record<string, unknown>[]): string {
 
 export default function query(command: Command): void {
   command
-    .description('run SQL over the tables turns and threads')
+    .description('run SQL over the tables turns, requests and threads')
     .argument('<sql>', 'a DuckDB query, such as "select skill, count(*) from turns group by all"')
     .addOption(formatOption())
     .action(async (sql: string, { format }: { format: Format }) => {
-      const { rows, skipped, problems } = await queryTables(sql);
+      const { rows, skipped, problems } = await queryTables(sql, readConfig().choices.prices);
       for (const notice of [...describeSkipped(skipped), ...problems]) printNotice(notice);
       printAs(format, rows, asTable);
     });

@@ -2,11 +2,13 @@ import * as Plot from '@observablehq/plot';
 import type { DayOfSkill, Detail } from '../../analyze/detail.ts';
 import type { Report } from '../../improve/report.ts';
 import { count, oneLine, roughly } from '../../system/text.ts';
-import { DAY_MS, utcDay } from '../../system/time.ts';
-import { skillLabel } from '../figures.ts';
+import { DAY_MS, localDay, utcDay } from '../../system/time.ts';
+import { money, skillLabel } from '../figures.ts';
+import { AGENT_LABELS } from '../sections/usage.ts';
 import { BARE_AXIS, type Chart, FAINT_GRID, type Legend, PIXELS_PER_DATE, shortDay, skillColors } from './chart.ts';
 
 const MAX_BARS = 62;
+const MAX_UNPRICED_SHARE = 0.2;
 const OTHER_SKILLS = 'other skills';
 const OWN_USE = 'direct use of Codex';
 
@@ -22,9 +24,10 @@ function bars(
   legend: Legend,
   format: (amount: number) => string,
   { window }: Report,
+  tick = (amount: number): string => (Number.isInteger(amount) ? roughly(amount) : ''),
 ): Omit<Chart, 'title'> {
   const first = Math.min(...new Set(parts.map(({ day }) => Date.parse(day))));
-  const last = Date.parse(utcDay(window.until));
+  const last = Date.parse(localDay(window.until));
   // A window that ends just before midnight holds next to nothing of its first day.
   const start = window.days <= MAX_BARS ? Math.min(first, last - (window.days - 1) * DAY_MS) : first;
   const days = (last - start) / DAY_MS + 1;
@@ -39,7 +42,7 @@ function bars(
   }
   const data = [...summed.values()].filter(({ amount }) => amount > 0);
   return {
-    note: `by ${daysPerBar === 1 ? 'day' : count(daysPerBar, 'day')}, UTC`,
+    note: `by ${daysPerBar === 1 ? 'day' : count(daysPerBar, 'day')}`,
     legend: new Map([...legend].filter(([name]) => data.some(({ series }) => series === name))),
     options: (width) => {
       const every = Math.ceil((starts.length * PIXELS_PER_DATE) / width);
@@ -56,7 +59,7 @@ function bars(
         },
         y: {
           ticks: 4,
-          tickFormat: (amount) => (Number.isInteger(amount) ? roughly(amount) : ''),
+          tickFormat: (amount) => tick(amount),
           ...BARE_AXIS,
           nice: 4,
         },
@@ -75,8 +78,30 @@ function bars(
   };
 }
 
+/** In dollars where nearly all the use has a price, and else in tokens. */
+export function usageChart(report: Report): Chart {
+  const { total, days } = report.usage;
+  const inDollars = total.unpricedTokens < MAX_UNPRICED_SHARE * total.tokens;
+  const legend = new Map([
+    [AGENT_LABELS.claude, 'var(--series-2)'],
+    [AGENT_LABELS.codex, 'var(--series-1)'],
+  ]);
+  const parts = days.flatMap(({ day, agents }) =>
+    agents.map(({ agent, costUsd, tokens }) => ({
+      day,
+      series: AGENT_LABELS[agent],
+      amount: inDollars ? (costUsd ?? 0) : tokens,
+    })),
+  );
+  if (!inDollars) return { title: 'All tokens', ...bars(parts, legend, (amount) => count(amount, 'token'), report) };
+  return {
+    title: 'API-equivalent cost',
+    ...bars(parts, legend, money, report, (usd) => `$${usd < 10 ? usd : roughly(usd)}`),
+  };
+}
+
 export function tokensChart(report: Report, { tokens }: Detail): Chart | undefined {
-  if (!tokens.some((day) => day.tokens > 0)) return undefined;
+  if (!tokens.some((day) => !day.isDirect && day.tokens > 0)) return undefined;
   const colors = skillColors(report);
   const seriesOf = ({ skill, isDirect }: DayOfSkill): string => {
     const name = oneLine(skillLabel(skill));

@@ -4,11 +4,12 @@ import { type Headline, headlines } from '../figures.ts';
 import { daysSection, failuresSection, modelsSection, projectsSection, skillsSection } from '../sections/breakdowns.ts';
 import { changesSection, undoSection } from '../sections/changes.ts';
 import { gapsSection } from '../sections/gaps.ts';
-import { lateStartNote, reportTitle, summaryText } from '../sections/summary.ts';
+import { delegationsSection, delegationsText, lateStartNote, reportTitle, scopeText } from '../sections/summary.ts';
+import { unpricedNote, usageLines, usageTables } from '../sections/usage.ts';
 import { adviceHtml } from './advice.ts';
 import { section } from './blocks.ts';
 import { chartHtml } from './chart.ts';
-import { outcomesChart, tokensChart } from './daily-charts.ts';
+import { outcomesChart, tokensChart, usageChart } from './daily-charts.ts';
 import { durationsChart } from './durations-chart.ts';
 import { type Content, html, Markup } from './markup.ts';
 import { quotaChart } from './quota-chart.ts';
@@ -17,7 +18,7 @@ import { threadsHtml } from './threads.ts';
 
 /** The page has no script and loads nothing, and the browser holds it to that. */
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
-const CHARTS = [tokensChart, quotaChart, outcomesChart, durationsChart];
+const DELEGATION_CHARTS = [tokensChart, outcomesChart, durationsChart];
 const TABLES = [failuresSection, skillsSection, modelsSection, projectsSection, daysSection];
 
 function tile({ label, now, before, change }: Headline): Markup {
@@ -27,12 +28,23 @@ function tile({ label, now, before, change }: Headline): Markup {
   return html`<div class="card"><dt>${label}</dt><dd>${now ?? 'unknown'}</dd>${trend}</div>`;
 }
 
-function overview(report: Report): Content {
+function usageHtml(report: Report): Content {
+  const { usage, detail } = report;
+  const charts = [usage.total.tokens > 0 && usageChart(report), detail && quotaChart(report, detail)];
+  const drawn = charts.flatMap((chart) => (chart ? chartHtml(chart) : []));
+  if (drawn.length === 0) return false;
+  const hasUse = usage.total.tokens > 0;
+  const [, ...lines] = usageLines(report);
+  return html`<section><h2>Where it goes</h2>${hasUse && lines.map((line) => html`<p>${line}</p>`)}
+<div class="charts">${drawn}</div>${hasUse && section(usageTables(report), 'charts')}${section(unpricedNote(report), 'note')}</section>\n`;
+}
+
+function delegationsHtml(report: Report): Content {
   const { summary, previous, detail, window } = report;
-  const charts = detail ? CHARTS.flatMap((chartOf) => chartOf(report, detail) ?? []) : [];
-  if (summary.total === 0 && !previous && charts.length === 0) return false;
+  if (summary.total === 0 && !previous) return section(delegationsSection(report));
+  const charts = detail ? DELEGATION_CHARTS.flatMap((chartOf) => chartOf(report, detail) ?? []) : [];
   const against = previous && html`<span class="quiet">against the ${count(window.days, 'day')} before</span>`;
-  return html`<section><h2>Use ${against}</h2>
+  return html`<section><h2>Delegations ${against}</h2><p>${delegationsText(report)}</p>
 <dl class="tiles">${headlines(summary, previous).map(tile)}</dl>${section(lateStartNote(report), 'note')}
 <div class="charts">${charts.map(chartHtml)}</div></section>\n`;
 }
@@ -51,10 +63,10 @@ export function asHtml(report: Report, notice?: string): string {
 </head>
 <body><main>
 ${notice && html`<p class="notice">${notice}</p>`}
-<header><h1>Tandem <span>${reportTitle(report)}</span></h1><p>${summaryText(report)}</p></header>
-${section(undoSection(report), 'harm')}${adviceHtml(report)}${overview(report)}${section(changesSection(report))}
+<header><h1>Tandem <span>${reportTitle(report)}</span></h1><p>${scopeText(report)} ${report.usage.total.tokens > 0 && usageLines(report)[0]}</p></header>
+${section(undoSection(report), 'harm')}${adviceHtml(report)}${section(changesSection(report))}${usageHtml(report)}${delegationsHtml(report)}
 ${TABLES.map((tableOf) => section(tableOf(report)))}${threadsHtml(report)}${section(gapsSection(report))}
-<footer class="quiet">In and Out are tokens, p50 and p95 are durations, and Reply is the median in characters. A dash is unknown.</footer>
+<footer class="quiet">A cost is what the tokens would cost at API prices, and a plus marks one that lacks a price for some. In and Out are tokens, p50 and p95 are durations, and Reply is the median in characters. A dash is unknown.</footer>
 </main></body>
 </html>`.source;
 }

@@ -52,6 +52,8 @@ h2 .quiet, time { margin-left: 6px; }
 .tiles dt + dd { font-size: 22px; font-weight: 650; line-height: 1.3; }
 .tiles .quiet { font-size: 12px; } .tiles b { color: var(--ink); }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 440px), 1fr)); gap: 10px; }
+section.charts { align-items: start; } section.charts > * { margin-top: 0; }
+section.charts tr > :first-child { overflow-wrap: anywhere; }
 figcaption { margin-bottom: 6px; } figcaption h3 { display: inline; margin-right: 4px; }
 .plot { display: block; width: 100%; height: auto; overflow: visible; font-family: inherit; font-size: 11.5px; }
 .plot text { fill: var(--quiet); }

@@ -1,7 +1,7 @@
 import type { ThreadUse } from '../../analyze/detail.ts';
 import type { Report } from '../../improve/report.ts';
 import { count, roughly, truncate } from '../../system/text.ts';
-import { utcDay } from '../../system/time.ts';
+import { localDay } from '../../system/time.ts';
 import { ifKnown, projectLabel } from '../figures.ts';
 import { type Content, html, type Markup } from './markup.ts';
 
@@ -10,7 +10,7 @@ const MAX_CHARS = 200;
 function threadHtml(thread: ThreadUse, most: number, paths: (string | null)[]): Markup {
   const { threadId, title, note, skill, project, status, turns, failed, tokens, lastUsedAt } = thread;
   const facts = [
-    utcDay(lastUsedAt),
+    localDay(lastUsedAt),
     skill,
     project && projectLabel(project, paths),
     `${count(turns, 'turn')}${failed > 0 ? `, ${failed} failed` : ''}`,
@@ -26,6 +26,6 @@ export function threadsHtml({ detail, summary, projects }: Report): Content {
   if (threads.length === 0) return false;
   const paths = projects.map(({ project }) => project);
   const rows = threads.map((thread) => threadHtml(thread, threads[0]?.tokens || 1, paths));
-  return html`<section><h2>Threads <span class="quiet">${threads.length} of ${count(summary.threads, 'thread')}, the most tokens first</span></h2>
+  return html`<section><h2>Delegated threads <span class="quiet">${threads.length} of ${count(summary.threads, 'thread')}, the most tokens first</span></h2>
 <ol class="card threads">${rows}</ol></section>\n`;
 }

@@ -32,28 +32,42 @@ function totalsTable<T extends Totals>(title: string, rows: T[], name: (row: T) 
 
 function breakdown<T extends Totals>(noun: string, title: string, rows: T[], name: (row: T) => string): Block[] {
   const shown = totalsTable(title, rows.slice(0, SHOWN_ROWS), name);
-  return [heading(`By ${noun}`), shown, ...more(rows.length - SHOWN_ROWS, `more ${noun}`)];
+  return [heading(`Delegations by ${noun}`), shown, ...more(rows.length - SHOWN_ROWS, `more ${noun}`)];
 }
 
-export function skillsSection({ skills }: Report): Block[] {
-  return skills.length === 0 ? [] : breakdown('skill', 'Skill', skills, ({ skill }) => skillLabel(skill));
+/** Work that no skill names is told apart by what is known of it. */
+export function skillsSection({ skills, withoutSkill }: Report): Block[] {
+  const rows = [
+    ...skills.flatMap((row) => (row.skill === null ? [] : { ...row, name: row.skill })),
+    ...withoutSkill.map((row) => ({ ...row, name: row.work === 'other' ? skillLabel(null) : `(${row.work})` })),
+  ];
+  return rows.length === 0
+    ? []
+    : breakdown(
+        'skill',
+        'Skill',
+        rows.sort((a, b) => b.total - a.total),
+        ({ name }) => name,
+      );
 }
+
+// A breakdown with a single row would only repeat the summary.
 
 export function modelsSection({ models }: Report): Block[] {
-  if (models.every(({ model }) => model === null)) return [];
+  if (models.length < 2) return [];
   return breakdown('model', 'Model', models, ({ model }) => model ?? '(unknown)');
 }
 
 export function projectsSection({ projects }: Report): Block[] {
   const paths = projects.map(({ project }) => project);
-  if (paths.every((path) => path === null)) return [];
+  if (paths.length < 2) return [];
   return breakdown('project', 'Project', projects, ({ project }) => projectLabel(project, paths));
 }
 
 export function daysSection({ days }: Report): Block[] {
-  if (days.length === 0) return [];
-  const shown = totalsTable('Day (UTC)', days.slice(-SHOWN_ROWS), ({ day }) => day);
-  return [heading('By day'), shown, ...more(days.length - SHOWN_ROWS, 'earlier day')];
+  if (days.length < 2) return [];
+  const shown = totalsTable('Day', days.slice(-SHOWN_ROWS), ({ day }) => day);
+  return [heading('Delegations by day'), shown, ...more(days.length - SHOWN_ROWS, 'earlier day')];
 }
 
 export function failuresSection({ summary, skills }: Report): Block[] {

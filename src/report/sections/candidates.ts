@@ -42,8 +42,9 @@ export const rejectedNote = (ids: string[]): string => `Left out because you rej
 
 export function candidatesSection({ candidates, rejected }: Pick<Report, 'candidates' | 'rejected'>): Block[] {
   return [
-    heading('What to change'),
-    ...(candidates.length > 0 ? candidates.map(candidateItem) : [paragraph('Nothing: no rule has new advice.')]),
+    ...(candidates.length > 0
+      ? [heading('What to change'), ...candidates.map(candidateItem)]
+      : [paragraph('Nothing to change: no rule has new advice.')]),
     ...(rejected.length > 0 ? [paragraph(rejectedNote(rejected))] : []),
   ];
 }

@@ -3,7 +3,7 @@ import { describeComparison } from '../../improve/statistics/comparison.ts';
 import { MEASURES } from '../../improve/statistics/measures.ts';
 import type { JudgedChange } from '../../improve/verdicts/verdict.ts';
 import { count, percent } from '../../system/text.ts';
-import { utcDay } from '../../system/time.ts';
+import { localDay } from '../../system/time.ts';
 import { type Block, heading } from '../blocks.ts';
 import { changeLines } from './candidates.ts';
 
@@ -47,7 +47,7 @@ export function verdictLines(change: JudgedChange): string[] {
 function changeItem(change: JudgedChange): Block {
   const { id, appliedAt, changes, command } = change;
   const lines = [...changeLines(changes), ...verdictLines(change)];
-  return { kind: 'item', marker: utcDay(appliedAt), title: `${id}: ${verdictLabel(change)}`, lines, command };
+  return { kind: 'item', marker: localDay(appliedAt), title: `${id}: ${verdictLabel(change)}`, lines, command };
 }
 
 const needsUndo = ({ state, command }: JudgedChange): boolean => state === 'worse' && command !== undefined;

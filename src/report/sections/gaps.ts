@@ -1,29 +1,31 @@
 import type { SkippedLine } from '../../analyze/tables/rows.ts';
 import type { Report } from '../../improve/report.ts';
+import { groupBy } from '../../system/groups.ts';
 import { count } from '../../system/text.ts';
-import { type Block, heading } from '../blocks.ts';
+import { type Block, heading, paragraph } from '../blocks.ts';
 
-function rulesThat(outcome: 'skipped' | 'failed', { rules }: Report): string[] {
-  const idsByReason = new Map<string, string[]>();
-  for (const { id, state, reason } of rules.filter((rule) => rule.state === outcome)) {
-    const why = `${state}, ${reason}`;
-    idsByReason.set(why, [...(idsByReason.get(why) ?? []), id]);
-  }
-  return [...idsByReason].map(([why, ids]) => `${ids.join(', ')}: ${why}`);
+function failedRules({ rules }: Report): string[] {
+  const failed = groupBy(
+    rules.filter(({ state }) => state === 'failed'),
+    ({ reason }) => reason,
+  );
+  return [...failed].map(([reason, same]) => `${same.map(({ id }) => id).join(', ')}: failed, ${reason}`);
 }
 
 export function faultsIn(report: Report): string[] {
-  return [
-    ...rulesThat('failed', report),
-    ...describeSkipped(report.skippedAt, report.skippedLines),
-    ...report.problems,
-  ];
+  return [...failedRules(report), ...describeSkipped(report.skippedAt, report.skippedLines), ...report.problems];
 }
 
 /** What the analysis could not see. */
 export function gapsSection(report: Report): Block[] {
-  const items = [...rulesThat('skipped', report), ...faultsIn(report)];
-  return items.length === 0 ? [] : [heading('Not checked'), { kind: 'list', items }];
+  const skipped = report.rules.filter(({ state }) => state === 'skipped').length;
+  const faults = faultsIn(report);
+  return [
+    ...(skipped > 0
+      ? [paragraph(`Skipped ${count(skipped, 'rule')} for lack of data; --format=json says which, and why.`)]
+      : []),
+    ...(faults.length > 0 ? [heading('Not checked'), { kind: 'list' as const, items: faults }] : []),
+  ];
 }
 
 const SHOWN = 3;

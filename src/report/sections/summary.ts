@@ -1,16 +1,19 @@
 import { isNarrowed } from '../../analyze/filter.ts';
 import type { Report } from '../../improve/report.ts';
 import { count, grouped, percent, roughly, truncate } from '../../system/text.ts';
-import { DAY_MS, utcDay } from '../../system/time.ts';
+import { DAY_MS, localDay } from '../../system/time.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
 import { costText, headlines } from '../figures.ts';
+import { AGENT_LABELS } from './usage.ts';
 
 /** A previous window that is empty for this share of its length may be one in which the log began. */
 const LATE_START = 0.3;
 const SHOWN_MODELS = 3;
 
-function whyEmpty({ filter, exports }: Report): string {
-  if (isNarrowed(filter)) return 'No delegation matches. Without --project and --skill, the report lists both.';
+function whyEmpty({ filter, exports, usage }: Report): string {
+  if (usage.total.tokens > 0) return 'No delegations.';
+  if (isNarrowed(filter))
+    return 'No delegation matches. Without --project, --skill and --agent, the report lists them.';
   if (exports) return 'No delegations in these days. --days and --until move the window.';
   return 'No delegations. "tandem install" records new ones, and --days looks further back.';
 }
@@ -35,48 +38,51 @@ function cost({ summary, unpriced }: Report): string {
   const lack = models.length > 0 ? `; a price is missing for ${models.join(', ')}` : '';
   if (summary.cost === null) return lack && `Cost is unknown${lack}.`;
   const unknown = summary.total - summary.priced;
-  return `Cost at your prices: ${costText(summary)}${unknown > 0 ? `, unknown for ${count(unknown, 'turn')}${lack}` : ''}.`;
+  return `API-equivalent cost: ${costText(summary)}${unknown > 0 ? `, unknown for ${count(unknown, 'turn')}${lack}` : ''}.`;
 }
 
-function ownUse({ summary: { direct }, exports }: Report): string {
-  if (direct.total === 0) return '';
-  const size = direct.tokens === null ? '' : `, ${roughly(direct.tokens)} tokens`;
-  return `${exports ? 'Direct' : 'Your own'} use of Codex: ${count(direct.total, 'turn')}${size}.`;
-}
+export const reportTitle = ({ window }: Report): string => `${count(window.days, 'day')} to ${localDay(window.until)}`;
 
-export const reportTitle = ({ window }: Report): string => `${count(window.days, 'day')} to ${utcDay(window.until)}`;
-
-export function summaryText(report: Report): string {
-  const { summary, filter, exports } = report;
-  const only = [filter.skill && `the skill ${filter.skill}`, filter.project && `the project ${filter.project}`];
+/** What the report is of, if not of all the user's own use. */
+export function scopeText({ filter, exports }: Report): string {
+  const { agent, skill, project } = filter;
+  const only = [skill && `the skill ${skill}`, agent && AGENT_LABELS[agent], project && `the project ${project}`];
   return [
     exports && `From ${count(exports.length, 'export')}.`,
     isNarrowed(filter) && `Only ${only.filter(Boolean).join(' in ')}.`,
-    summary.total === 0 ? whyEmpty(report) : outcomes(summary),
-    tokens(summary),
-    cost(report),
-    ownUse(report),
   ]
     .filter(Boolean)
     .join(' ');
 }
 
-export function summarySection(report: Report): Block[] {
-  return [heading(`Tandem: ${reportTitle(report)}`), paragraph(summaryText(report))];
+export function delegationsText(report: Report): string {
+  const { summary } = report;
+  return summary.total === 0
+    ? whyEmpty(report)
+    : [outcomes(summary), tokens(summary), cost(report)].filter(Boolean).join(' ');
+}
+
+export function titleSection(report: Report): Block[] {
+  const scope = scopeText(report);
+  return [heading(`Tandem: ${reportTitle(report)}`), ...(scope ? [paragraph(scope)] : [])];
+}
+
+export function delegationsSection(report: Report): Block[] {
+  return [...(report.summary.total > 0 ? [heading('Delegations')] : []), paragraph(delegationsText(report))];
 }
 
 export function lateStartNote({ previous, window }: Report): Block[] {
   if (!previous) return [];
   const emptyDays = (Date.parse(previous.firstTurnAt) - Date.parse(previous.from)) / DAY_MS;
   if (emptyDays < Math.max(1, window.days * LATE_START)) return [];
-  return [paragraph(`The earlier window has no delegation before ${utcDay(previous.firstTurnAt)}.`)];
+  return [paragraph(`The earlier window has no delegation before ${localDay(previous.firstTurnAt)}.`)];
 }
 
 export function trendSection(report: Report): Block[] {
   const { summary, previous, window } = report;
   if (!previous) return [];
   return [
-    heading(`Against the ${count(window.days, 'day')} before`),
+    heading(`Delegations against the ${count(window.days, 'day')} before`),
     table(headlines(summary, previous), [
       { title: 'Measure', cell: ({ label }) => label },
       { title: 'Before', cell: ({ before }) => before, align: 'right' },

@@ -1,0 +1,67 @@
+// The list prices that come with Tandem. This file is bundled on its own, since the list is large.
+import { calcPrice, type ModelInfo, type ModelPrice, type PriceOptions } from '@pydantic/genai-prices';
+import type { AgentName } from '../../system/vocabulary.ts';
+import type { Rates } from './kinds.ts';
+
+/** Rates that hold from one time until another, for requests of some size. Each range includes only its start. */
+export interface PriceBand extends Rates {
+  fromMs: number;
+  toMs: number;
+  fromTokens: number;
+  toTokens: number;
+}
+
+const PROVIDERS: Record<AgentName, string> = { codex: 'openai', claude: 'anthropic' };
+
+/** From 0, in order, each with where the next begins. */
+function ranges(starts: number[]): [from: number, to: number][] {
+  const sorted = [...new Set([0, ...starts])].sort((a, b) => a - b);
+  return sorted.map((from, index) => [from, sorted[index + 1] ?? Number.MAX_SAFE_INTEGER]);
+}
+
+function changesOf({ prices, price_variants: variants = [] }: ModelInfo): number[] {
+  return [...(Array.isArray(prices) ? prices : []), ...variants].flatMap(({ constraint }) =>
+    constraint?.type === 'start_date' ? Date.parse(constraint.start_date) : [],
+  );
+}
+
+/** A request above a tier's size pays that tier's rate for all its tokens. */
+function ratesAt(price: ModelPrice, tokens: number): Rates {
+  const rate = (key: string): number | undefined => {
+    const listed = price[key];
+    return typeof listed === 'object'
+      ? (listed.tiers.findLast(({ start }) => tokens > start)?.price ?? listed.base)
+      : listed;
+  };
+  const input = rate('input_mtok');
+  const cacheWrite = rate('cache_write_mtok') ?? input;
+  const cacheWrite1h = rate('cache_write_1h_mtok') ?? cacheWrite;
+  return {
+    input,
+    cachedInput: rate('cache_read_mtok') ?? input,
+    cacheWrite,
+    cacheWrite1h,
+    output: rate('output_mtok'),
+  };
+}
+
+/** Empty for a model that the list does not have. */
+export function listPrices(agent: AgentName, model: string, serviceTier: string | null): PriceBand[] {
+  const priceContext = serviceTier ? { service_tier: serviceTier, speed: serviceTier } : undefined;
+  const lookUp = (options: PriceOptions): ReturnType<typeof calcPrice> =>
+    calcPrice({}, model, { priceContext, ...options });
+  // Either agent can be pointed at another maker's model.
+  const found = lookUp({ providerId: PROVIDERS[agent] }) ?? lookUp({});
+  if (!found) return [];
+  return ranges(changesOf(found.model)).flatMap(([fromMs, toMs]) => {
+    const price = lookUp({ providerId: found.provider.id, timestamp: new Date(fromMs) })?.model_price ?? {};
+    const tiers = Object.values(price).flatMap((listed) => (typeof listed === 'object' ? listed.tiers : []));
+    return ranges(tiers.map(({ start }) => start + 1)).map(([fromTokens, toTokens]) => ({
+      fromMs,
+      toMs,
+      fromTokens,
+      toTokens,
+      ...ratesAt(price, fromTokens),
+    }));
+  });
+}

@@ -1,0 +1,110 @@
+// Where all the use went, in about a screen.
+
+import type { Kind } from '../../analyze/cost/kinds.ts';
+import type { CostlyThread, Use } from '../../analyze/usage.ts';
+import type { Report } from '../../improve/report.ts';
+import type { Column } from '../../system/table.ts';
+import { count, percent, shellQuote, truncate } from '../../system/text.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
+import type { Block } from '../blocks.ts';
+import { heading, paragraph, table } from '../blocks.ts';
+import { ifKnown, money, projectLabel, tokenText } from '../figures.ts';
+
+const SHOWN_ROWS = 5;
+const SHOWN_DAYS = 7;
+
+export const AGENT_LABELS: Record<AgentName, string> = { codex: 'Codex', claude: 'Claude Code' };
+
+const KIND_LABELS: Record<Kind, string> = {
+  input: 'fresh input',
+  cachedInput: 'cache reads',
+  cacheWrite: 'cache writes',
+  cacheWrite1h: 'one-hour cache writes',
+  output: 'output',
+};
+
+/** A plus marks a sum that lacks some tokens. */
+export const useCost = ({ costUsd, unpricedTokens }: Use): string | null =>
+  ifKnown(costUsd, (amount) => `${money(amount)}${unpricedTokens > 0 ? '+' : ''}`);
+
+export const shareText = (share: number): string => (share > 0 && share < 0.005 ? '<1%' : percent(share));
+
+const FIGURES: Column<Use>[] = [
+  { title: 'Tokens', align: 'right', cell: ({ tokens }) => tokenText(tokens) },
+  { title: 'Cost', align: 'right', cell: useCost },
+  { title: 'Share', align: 'right', cell: ({ share }) => shareText(share) },
+];
+
+function useTable<T extends Use>(rows: T[], columns: Column<T>[]): Block {
+  return table<T>(rows, [...columns, ...FIGURES.filter(({ cell }) => rows.some((row) => cell(row) !== null))]);
+}
+
+/** "Project (5 of 12)" when some are left to the JSON format. */
+const titleOf = (title: string, shown: unknown[], all: unknown[]): string =>
+  shown.length < all.length ? `${title} (${shown.length} of ${all.length})` : title;
+
+function topTable<T extends Use>(title: string, rows: T[], name: (row: T) => string | null): Block[] {
+  const shown = rows.slice(0, SHOWN_ROWS);
+  if (rows.every((row) => name(row) === null)) return [];
+  return [useTable(shown, [{ title: titleOf(title, shown, rows), cell: (row) => name(row) ?? '(unknown)' }])];
+}
+
+const shares = <T extends { share: number }>(rows: T[], label: (row: T) => string): string =>
+  rows.map((row) => `${label(row)} ${shareText(row.share)}`).join(', ');
+
+export function usageLines({ usage: { total, agents, kinds, origins } }: Report): string[] {
+  const requests = total.requests > 0 ? ` in ${count(total.requests, 'request')}` : '';
+  const cost = useCost(total);
+  const agentText = (use: Report['usage']['agents'][number]): string =>
+    `${AGENT_LABELS[use.agent]} ${shareText(use.share)}${agents.length > 1 ? ` (${useCost(use) ?? `${tokenText(use.tokens)} tokens`})` : ''}`;
+  return [
+    `${tokenText(total.tokens)} tokens${requests}${cost ? `, at an API-equivalent cost of ${cost}` : ''}.`,
+    `By agent: ${agents.map(agentText).join(', ')}.`,
+    `By kind of token: ${shares(kinds, ({ kind }) => KIND_LABELS[kind])}.`,
+    `Delegated or direct: ${shares(origins, ({ origin }) => origin)}.`,
+  ];
+}
+
+export function unpricedNote({ usage }: Report): Block[] {
+  const models = usage.models.flatMap(({ model, unpricedTokens }) => (model && unpricedTokens > 0 ? model : []));
+  const [first] = models;
+  if (first === undefined) return [];
+  const named = models.slice(0, SHOWN_ROWS).map((model) => truncate(model, 40));
+  const more = models.length > SHOWN_ROWS ? ` and ${models.length - SHOWN_ROWS} more` : '';
+  const key = shellQuote(`prices.${truncate(first, 40)}.input`);
+  return [
+    paragraph(
+      `No price is known for ${named.join(', ')}${more}, so shares count those tokens by weight. To set one, in dollars for a million tokens: tandem config set ${key} PRICE, and the same for cachedInput and output.`,
+    ),
+  ];
+}
+
+export function usageTables({ usage: { projects, models, days, threads } }: Report): Block[] {
+  const paths = projects.map(({ project }) => project);
+  const shownDays = days.slice(-SHOWN_DAYS);
+  const threadColumns: Column<CostlyThread>[] = [
+    { title: 'Costliest threads', cell: ({ threadId }) => threadId },
+    { title: 'Project', cell: ({ project }) => projectLabel(project, paths) },
+  ];
+  return [
+    ...topTable('Project', projects, ({ project }) => project && projectLabel(project, paths)),
+    ...topTable('Model', models, ({ model }) => model),
+    useTable(shownDays, [
+      {
+        title: shownDays.length < days.length ? `Day (last ${SHOWN_DAYS} of ${days.length})` : 'Day',
+        cell: ({ day }) => day,
+      },
+    ]),
+    ...(threads.length > 0 ? [useTable(threads.slice(0, SHOWN_ROWS), threadColumns)] : []),
+  ];
+}
+
+export function usageSection(report: Report): Block[] {
+  if (report.usage.total.tokens === 0) return [];
+  return [
+    heading('Where it goes'),
+    { kind: 'list', items: usageLines(report) },
+    ...usageTables(report),
+    ...unpricedNote(report),
+  ];
+}
