@@ -11,7 +11,7 @@ export interface Figure {
   against: string;
   value: number;
   target: number;
-  unit: '× CPU' | '× wall' | ' MB' | '%';
+  unit: '× CPU' | '× wall' | ' s CPU' | ' MB' | '%';
 }
 
 export interface Job {
@@ -46,6 +46,8 @@ export async function cpuRatio(work: Job, baseline: Job, rounds: number): Promis
     ratios.push((await sample(work)).cpuMs / (await sample(baseline)).cpuMs);
   return median(ratios.slice(1));
 }
+
+export const cpuSeconds = async (job: Job): Promise<number> => (await sample(job)).cpuMs / 1000;
 
 /** Peak resident memory of a Node command, in MB. */
 export async function peakMemory({ command: [node, ...args], env, cwd, before }: Job): Promise<number> {

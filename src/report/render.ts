@@ -10,8 +10,8 @@ import { usageSection } from './sections/usage.ts';
 import { asText } from './text.ts';
 
 const SECTIONS = [
-  titleSection,
   undoSection,
+  titleSection,
   candidatesSection,
   changesSection,
   usageSection,

@@ -154,3 +154,80 @@ export class Transcript {
     return this;
   }
 }
+
+/** A session of Claude Code's own, with its records laid out as Claude Code writes them. */
+export class Session {
+  records = [];
+
+  constructor({ at = T0, id = idAt(at), agentId, cwd = '/work/app' }: Record<string, unknown> = {}) {
+    Object.assign(this, { id, agentId, cwd, now: at });
+  }
+
+  add(record, after = {}) {
+    this.now += 1000;
+    const { id: sessionId, agentId, cwd } = this;
+    const common = { uuid: idAt(this.now), timestamp: iso(this.now), cwd, sessionId };
+    this.records.push({ parentUuid: null, isSidechain: Boolean(agentId), agentId, ...record, ...common, ...after });
+    return this;
+  }
+
+  prompt(content = 'a secret prompt', promptId = idAt(this.now)) {
+    this.promptId = promptId;
+    return this.add({ promptId, type: 'user', message: { role: 'user', content } });
+  }
+
+  /** One response: a record for its text, and one for each call, whose usage grows as the response streams in. */
+  respond(input, output, { calls = [], model = 'claude-a', usage = {} } = {}) {
+    const id = `msg_${++serial}`;
+    const uses = calls.map(([name, input = {}]) => ({ type: 'tool_use', id: `toolu_${++serial}`, name, input }));
+    this.callIds = uses.map((use) => use.id);
+    for (const [index, block] of [{ type: 'text', text: 'a secret answer' }, ...uses].entries()) {
+      const isLast = index === uses.length;
+      const stop_reason = isLast ? (uses.length > 0 ? 'tool_use' : 'end_turn') : null;
+      const tokens = { input_tokens: input, output_tokens: isLast ? output : 0, ...usage };
+      this.add({
+        message: { model, id, role: 'assistant', content: [block], stop_reason, usage: tokens },
+        type: 'assistant',
+      });
+    }
+    return this;
+  }
+
+  result(content = 'a secret output', extra = {}) {
+    const block = { tool_use_id: this.callIds.shift(), type: 'tool_result', content, ...extra };
+    return this.add({ type: 'user', message: { role: 'user', content: [block] } });
+  }
+
+  turn(input, output) {
+    return this.prompt().respond(input, output);
+  }
+
+  subagent() {
+    const child = new Session({ at: this.now, id: this.id, agentId: `a${++serial}` });
+    return child.prompt('a secret task', this.promptId);
+  }
+
+  /** Older versions repeat some of a subagent's records in its parent's file. */
+  nest({ agentId, records }, from = 0) {
+    for (const { type, message, timestamp } of records.slice(from)) {
+      this.add({ type: 'progress', data: { message: { type, message, timestamp }, type: 'agent_progress', agentId } });
+    }
+    return this;
+  }
+
+  fork() {
+    const fork = new Session({ at: this.now });
+    fork.records = this.records.map((record) => ({ ...record, sessionId: fork.id }));
+    return fork;
+  }
+
+  path(world) {
+    const name = this.agentId ? `${this.id}/subagents/agent-${this.agentId}` : this.id;
+    return world.claudePath('projects', '-work-app', `${name}.jsonl`);
+  }
+
+  save(world) {
+    put(this.path(world), toLines(this.records));
+    return this;
+  }
+}

@@ -3,15 +3,18 @@
 import type { Kind } from '../../analyze/cost/kinds.ts';
 import type { CostlyThread, Use } from '../../analyze/usage.ts';
 import type { Report } from '../../improve/report.ts';
+import { groupBy } from '../../system/groups.ts';
 import type { Column } from '../../system/table.ts';
 import { count, percent, shellQuote, truncate } from '../../system/text.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import type { Block } from '../blocks.ts';
-import { heading, paragraph, table } from '../blocks.ts';
+import { heading, table } from '../blocks.ts';
 import { ifKnown, money, projectLabel, tokenText } from '../figures.ts';
 
 const SHOWN_ROWS = 5;
 const SHOWN_DAYS = 7;
+/** A longer name would not leave the command on one line. */
+const MAX_MODEL_IN_COMMAND = 36;
 
 export const AGENT_LABELS: Record<AgentName, string> = { codex: 'Codex', claude: 'Claude Code' };
 
@@ -19,7 +22,7 @@ const KIND_LABELS: Record<Kind, string> = {
   input: 'fresh input',
   cachedInput: 'cache reads',
   cacheWrite: 'cache writes',
-  cacheWrite1h: 'one-hour cache writes',
+  cacheWrite1h: 'cache writes',
   output: 'output',
 };
 
@@ -52,6 +55,12 @@ function topTable<T extends Use>(title: string, rows: T[], name: (row: T) => str
 const shares = <T extends { share: number }>(rows: T[], label: (row: T) => string): string =>
   rows.map((row) => `${label(row)} ${shareText(row.share)}`).join(', ');
 
+function kindsByLabel(kinds: Report['usage']['kinds']): { label: string; share: number }[] {
+  return [...groupBy(kinds, ({ kind }) => KIND_LABELS[kind])]
+    .map(([label, same]) => ({ label, share: same.reduce((sum, { share }) => sum + share, 0) }))
+    .sort((a, b) => b.share - a.share);
+}
+
 export function usageLines({ usage: { total, agents, kinds, origins } }: Report): string[] {
   const requests = total.requests > 0 ? ` in ${count(total.requests, 'request')}` : '';
   const cost = useCost(total);
@@ -60,7 +69,7 @@ export function usageLines({ usage: { total, agents, kinds, origins } }: Report)
   return [
     `${tokenText(total.tokens)} tokens${requests}${cost ? `, at an API-equivalent cost of ${cost}` : ''}.`,
     `By agent: ${agents.map(agentText).join(', ')}.`,
-    `By kind of token: ${shares(kinds, ({ kind }) => KIND_LABELS[kind])}.`,
+    `By kind of token: ${shares(kindsByLabel(kinds), ({ label }) => label)}.`,
     `Delegated or direct: ${shares(origins, ({ origin }) => origin)}.`,
   ];
 }
@@ -71,11 +80,18 @@ export function unpricedNote({ usage }: Report): Block[] {
   if (first === undefined) return [];
   const named = models.slice(0, SHOWN_ROWS).map((model) => truncate(model, 40));
   const more = models.length > SHOWN_ROWS ? ` and ${models.length - SHOWN_ROWS} more` : '';
-  const key = shellQuote(`prices.${truncate(first, 40)}.input`);
+  const key = shellQuote(`prices.${first.length <= MAX_MODEL_IN_COMMAND ? first : 'MODEL'}.input`);
+  const lines = [
+    'The shares count those tokens by weight. To price a model, set its input, cachedInput and output, in dollars for a million tokens.',
+  ];
   return [
-    paragraph(
-      `No price is known for ${named.join(', ')}${more}, so shares count those tokens by weight. To set one, in dollars for a million tokens: tandem config set ${key} PRICE, and the same for cachedInput and output.`,
-    ),
+    {
+      kind: 'item',
+      marker: 'Note:',
+      title: `No price is known for ${named.join(', ')}${more}`,
+      lines,
+      command: `tandem config set ${key} PRICE`,
+    },
   ];
 }
 

@@ -32,6 +32,8 @@ export interface CallState {
 }
 
 const KEPT_STARTS = 16;
+/** Codex names its thread before it prints anything else, though a script may print a little first. */
+const BANNER_BYTES = 2048;
 
 function namesCodex({ name, input }: Fields): boolean {
   return asText(name === 'Bash' ? fieldsOf(input).command : name)?.includes('codex') === true;
@@ -78,9 +80,12 @@ export class CallReader {
   }
 
   /** Whether the call's result must be read, and not only measured. */
-  needsResult(toolUseId: string, head: string): boolean {
+  needsResult(toolUseId: string, line: Buffer): boolean {
     const call = this.open.get(toolUseId);
-    return call?.offset !== undefined || (call?.name === 'Bash' && MAY_SHOW_RUN.test(head));
+    return (
+      call?.offset !== undefined ||
+      (call?.name === 'Bash' && MAY_SHOW_RUN.test(line.toString('latin1', 0, BANNER_BYTES)))
+    );
   }
 
   /** Returns the call that ended, if it was open. `record` is absent for a result that was only measured. */

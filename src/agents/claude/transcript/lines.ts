@@ -18,37 +18,41 @@ export interface SkimmedResult {
   time: number;
 }
 
-const HEAD_BYTES = 640;
-const UNUSED = new RegExp(
-  [
-    String.raw`^\{"type":"(?!user"|assistant"|system"|progress"|attachment"|call-started"|queue-operation")`,
-    String.raw`^\{[^{]*"data":\{"type":"(?!agent_progress")`,
-    String.raw`^\{[^{]*"attachment":\{"type":"(?!skill_listing"|deferred_tools_delta"|mcp_instructions_delta"|queued_command")`,
-  ].join('|'),
-);
-/** A result whose content is text, as Claude Code lays it out. */
+const HEAD_BYTES = 512;
+/** Each is tried where the line's first nested object begins, which is after a few short fields of no interest. */
+const UNUSED_PART =
+  /"data":\{"type":"(?!agent_progress")|"attachment":\{"type":"(?!skill_listing"|deferred_tools_delta"|mcp_instructions_delta"|queued_command")/y;
 const TEXT_RESULT =
-  /^\{[^{]*"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":"/;
+  /"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":"/y;
+const UNUSED_TYPE = /^\{"type":"(?!user"|assistant"|system"|progress"|attachment"|call-started"|queue-operation")/;
 /** A quote inside a JSON string is escaped, so these never match a result's own text. */
 const MESSAGE_END = Buffer.from('}]},"uuid"');
 const TIMESTAMP = Buffer.from('"timestamp":"');
+const QUOTE = 34;
 const TAIL_OF_ERROR = '"is_error":true';
 
 export const headOf = (line: Buffer): string => line.toString('latin1', 0, HEAD_BYTES);
 
-export const isUnused = (head: string): boolean => UNUSED.test(head);
+function matchFirstPart(pattern: RegExp, head: string): RegExpExecArray | null {
+  const brace = head.indexOf('{', 1);
+  pattern.lastIndex = head.lastIndexOf('"', brace - '":{'.length);
+  return brace < 0 ? null : pattern.exec(head);
+}
+
+export const isUnused = (head: string): boolean => UNUSED_TYPE.test(head) || matchFirstPart(UNUSED_PART, head) !== null;
 
 /** The size and time of a tool's plain, successful result. Undefined for any other line, which must be parsed. */
 export function skimResult(line: Buffer, head: string): SkimmedResult | undefined {
-  const [start, toolUseId] = TEXT_RESULT.exec(head) ?? [];
-  const end = start ? line.indexOf(MESSAGE_END, start.length) : -1;
-  if (!start || !toolUseId || end < 0) return undefined;
+  const toolUseId = matchFirstPart(TEXT_RESULT, head)?.[1];
+  const start = TEXT_RESULT.lastIndex;
+  const end = toolUseId ? line.indexOf(MESSAGE_END, start) : -1;
+  if (!toolUseId || end < 0) return undefined;
   const at = line.indexOf(TIMESTAMP, end) + TIMESTAMP.length;
-  const time = asTime(line.toString('latin1', at, line.indexOf(34, at)));
+  const time = asTime(line.toString('latin1', at, line.indexOf(QUOTE, at)));
   const textEnd = line.toString('latin1', end - TAIL_OF_ERROR.length - 2, end);
   if (time === undefined || textEnd.endsWith(TAIL_OF_ERROR)) return undefined;
   const afterText = textEnd.endsWith('"') ? '"' : '","is_error":false';
-  return { toolUseId, bytes: end - start.length - afterText.length, time };
+  return { toolUseId, bytes: end - start - afterText.length, time };
 }
 
 export function toEntry(record: Fields): Entry {

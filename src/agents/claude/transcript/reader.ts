@@ -255,7 +255,7 @@ export const readTranscript: FileReader = (path, end, from) => {
     const head = headOf(line);
     if (isUnused(head)) return;
     const result = skimResult(line, head);
-    if (result && !reader.calls.needsResult(result.toolUseId, head)) {
+    if (result && !reader.calls.needsResult(result.toolUseId, line)) {
       reader.result(result.toolUseId, result.bytes, result.time);
       return;
     }

@@ -70,7 +70,8 @@ export class Copies {
   private isShared(total: Usage, sourceId: string): boolean {
     if (!this.sharedTotals) {
       const parent = this.relatives.fileOf(sourceId);
-      this.state.lacksParent ||= parent === undefined;
+      // Only a fork is sure to have copied anything.
+      this.state.lacksParent ||= parent === undefined && this.meta.forkedFrom !== undefined;
       this.sharedTotals = totalsIn(parent === undefined ? this.relatives.elderSiblings(this.meta) : [parent]);
     }
     return this.sharedTotals.has(keyOf(total));
@@ -91,28 +92,32 @@ export class Copies {
   }
 }
 
+/** Whoever reads a damaged file as a whole reports it. */
+function withMetas(paths: string[]): { path: string; meta: ThreadMeta }[] {
+  return collect(paths, (path) => {
+    const meta = readMeta(path);
+    return meta && { path, meta };
+  }).items;
+}
+
+const isElder = (a: ThreadMeta, b: ThreadMeta): boolean =>
+  a.createdAt === b.createdAt ? a.threadId < b.threadId : a.createdAt < b.createdAt;
+
 /** Looks among these files, and finds a thread even in one that was renamed. */
 export function relativesAmong(paths: string[]): Relatives {
-  let files: { path: string; meta: ThreadMeta }[] | undefined;
-  let named: Map<string | undefined, string> | undefined;
-  // Whoever reads a damaged file as a whole reports it.
-  const opened = (): { path: string; meta: ThreadMeta }[] =>
-    (files ??= collect(paths, (path) => {
-      const meta = readMeta(path);
-      return meta && { path, meta };
-    }).items);
-  const isElder = (a: ThreadMeta, b: ThreadMeta): boolean =>
-    a.createdAt === b.createdAt ? a.threadId < b.threadId : a.createdAt < b.createdAt;
+  let byId: Map<string | undefined, string> | undefined;
+  let forks: ReturnType<typeof withMetas> | undefined;
   return {
     fileOf(threadId) {
-      named ??= new Map(paths.map((path) => [fileIdInName(path), path]));
-      return named.get(threadId) ?? opened().find(({ meta }) => meta.threadId === threadId)?.path;
+      byId ??= new Map(paths.map((path) => [fileIdInName(path) ?? withMetas([path])[0]?.meta.threadId, path]));
+      return byId.get(threadId);
     },
-    elderSiblings: (fork) =>
-      fork.forkedFrom === undefined
-        ? []
-        : opened().flatMap(({ path, meta }) =>
-            meta.forkedFrom === fork.forkedFrom && isElder(meta, fork) ? path : [],
-          ),
+    elderSiblings(fork) {
+      if (fork.forkedFrom === undefined) return [];
+      forks ??= withMetas(paths).filter(({ meta }) => meta.forkedFrom);
+      return forks.flatMap(({ path, meta }) =>
+        meta.forkedFrom === fork.forkedFrom && isElder(meta, fork) ? path : [],
+      );
+    },
   };
 }
