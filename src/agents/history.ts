@@ -68,6 +68,4 @@ export interface History {
   reader(paths: string[]): Promise<FileReader>;
   /** A keyed hash of each prompt of a thread, by turn id. Absent for an agent that is not delegated to. */
   promptFingerprints?(threadId: string): Promise<Map<string, string>>;
-  /** The account that a turn started now would draw on. Absent for an agent whose history names none. */
-  currentAccount?(): string;
 }

@@ -1,7 +1,8 @@
 import { forecastOf, type TimedReading, windowName } from '../log/quota.ts';
-import type { Row } from '../log/row.ts';
+import type { QuotaReading, Row } from '../log/row.ts';
 import { DAY_MS, isoTime, MINUTE_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
+import { AGENTS } from '../system/vocabulary.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
 import type { SkippedLine } from './tables/rows.ts';
@@ -95,11 +96,17 @@ async function describeWindow(database: Database, reading: Reading, now: number)
   };
 }
 
+export interface QuotaSources {
+  account: string;
+  unstored?: Row[];
+  /** Readings that no turn took, such as a live one. */
+  fresh?: (QuotaReading & Pick<Reading, 'agent' | 'at'>)[];
+}
+
 /** Each quota window as the log last saw it before `now`. Codex's come first, and are those of `account`. */
 export async function readQuota(
   now: number,
-  account: string | undefined,
-  unstored?: Row[],
+  { account, unstored, fresh = [] }: QuotaSources,
 ): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
   const database = await openDatabase();
   try {
@@ -108,7 +115,15 @@ export async function readQuota(
       `CREATE VIEW account_turns AS FROM logged_turns WHERE ${onAccount(account)} AND ts <= ${sqlTime(now)}`,
     );
     const windows: QuotaWindow[] = [];
-    for (const reading of await database.sql<Reading>(SELECT_LAST_READINGS)) {
+    const latest = new Map<string, Reading>();
+    for (const reading of [
+      ...(await database.sql<Reading>(SELECT_LAST_READINGS)),
+      ...fresh.filter(({ at }) => at <= now),
+    ]) {
+      const key = `${reading.agent} ${reading.windowMinutes} ${reading.limit ?? ''}`;
+      if (reading.at >= (latest.get(key)?.at ?? 0)) latest.set(key, reading);
+    }
+    for (const reading of [...latest.values()].sort((a, b) => AGENTS.indexOf(a.agent) - AGENTS.indexOf(b.agent))) {
       windows.push(await describeWindow(database, reading, now));
     }
     return { report: { now: isoTime(now), windows }, skipped };

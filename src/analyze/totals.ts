@@ -1,3 +1,4 @@
+import { IS_FAILURE } from '../log/row.ts';
 import { sumOfUsd } from './cost/kinds.ts';
 
 /** Of a set of delegations. A sum or percentile is null when no turn has the figure. */
@@ -33,7 +34,7 @@ const CAUSE = `CASE
 
 /** The SQL columns of a `TotalsRow`, over `costed_turns`. */
 export const TOTALS_COLUMNS = `count(*) AS total, count_if(outcome = 'ok') AS ok,
-    histogram(${CAUSE}) FILTER (outcome NOT IN ('ok', 'unknown')) AS causes,
+    histogram(${CAUSE}) FILTER (${IS_FAILURE}) AS causes,
     count(inputTokens) AS withTokens, sum(inputTokens) AS inputTokens, sum(cachedInputTokens) AS cachedInputTokens,
     sum(outputTokens) AS outputTokens,
     sum(cachedInputTokens) / nullif(sum(CASE WHEN cachedInputTokens IS NOT NULL THEN inputTokens END), 0) AS cacheShare,

@@ -1,4 +1,4 @@
-import { agentNamed } from '../agents/registry.ts';
+import { agents } from '../agents/registry.ts';
 import { type Advice, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
@@ -11,19 +11,20 @@ import { type Window, type WindowOptions, withWindow } from '../analyze/window.t
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
-import { readLedger } from './decisions/ledger.ts';
+import { readLedger, standingOf } from './decisions/ledger.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
-const FORMAT_VERSION = 1;
+const REPORT_VERSION = 1;
 const MAX_LOCATED_LINES = 100;
 
 /** The whole result of an analysis. Every format is a pure function of it, and the JSON format is the thing itself. */
 export interface Report extends Figures, Advice {
-  /** Of this format. It rises only when a key changes its meaning or goes. */
+  /** Of the JSON format. It rises when a key is removed or changes its meaning, and not when one is added. */
   version: number;
+  /** All use, delegated or direct. The other figures are of delegations. */
   usage: UsageFigures;
   window: { from: string; until: string; days: number };
   filter: Filter;
@@ -43,7 +44,7 @@ export interface ReportOptions extends WindowOptions {
   withDetail?: boolean;
 }
 
-type Judgement = Advice & Pick<Report, 'changes' | 'problems'>;
+type Assessment = Advice & Pick<Report, 'changes' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
   const reachesFurther = project !== undefined || (skill !== undefined && candidate.skill !== skill);
@@ -52,20 +53,20 @@ function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): C
   return { ...candidate, caveat: [candidate.caveat, warning].filter(Boolean).join(' ') };
 }
 
-async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Judgement>): Promise<Report> {
+async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Assessment>): Promise<Report> {
   const { project, skill, agent, exports, withDetail } = options;
   const { prices } = readConfig().choices;
   return withWindow({ ...options, prices }, async (window) => {
-    const { candidates, problems, ...judgement } = await judge(window);
+    const { candidates, problems, ...assessment } = await judge(window);
     return {
-      version: FORMAT_VERSION,
+      version: REPORT_VERSION,
       window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
       filter: { project, skill, agent },
       exports,
       usage: await usageIn(window),
       ...(await summarize(window)),
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
-      ...judgement,
+      ...assessment,
       detail: withDetail ? await detailOf(window) : undefined,
       skippedLines: window.skipped.length,
       skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
@@ -82,19 +83,21 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const routines = routineStore.list();
   const trials = readTrials();
   const ledger = decisions.items;
-  const codex = agentNamed('codex');
-  const codexHasThread = (threadId: string): boolean => codex.historyFile(threadId) !== undefined;
-  return analyse(
-    { ...options, account: codex.history.currentAccount?.(), loadFrom: evidenceFrom(ledger) },
-    async (window) => {
-      const advice = await advise(window, { config, ledger, routines: routines.items, codexHasThread });
-      const changes = await judgeChanges(trials.items, { window, config, ledger });
-      return {
-        ...advice,
-        candidates: advice.candidates.map((candidate) => withTrackRecord(candidate, changes)),
-        changes,
-        problems: [...decisions.problems, ...trials.problems, ...routines.problems],
-      };
-    },
-  );
+  const { codex } = agents;
+  const codexHasThread = (threadId: string): boolean => codex.threads.file(threadId) !== undefined;
+  return analyse({ ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger) }, async (window) => {
+    const advice = await advise(window, {
+      config,
+      decided: (id) => standingOf(ledger, id, window.until),
+      routines: routines.items,
+      codexHasThread,
+    });
+    const changes = await judgeChanges(trials.items, { window, config, ledger });
+    return {
+      ...advice,
+      candidates: advice.candidates.map((candidate) => withTrackRecord(candidate, changes)),
+      changes,
+      problems: [...decisions.problems, ...trials.problems, ...routines.problems],
+    };
+  });
 }

@@ -4,27 +4,28 @@ import type { Choices } from '../config/choices.ts';
 import { listFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
-import { clearDrafts } from '../system/write.ts';
+import { clearDrafts, targetOf } from '../system/write.ts';
 import type { Programs } from './desired/launcher.ts';
 import { desiredState } from './desired/state.ts';
-import type { ClaudeProfile } from './locations.ts';
+import { type ClaudeProfile, settingsFile } from './locations.ts';
 import { planOldData } from './move/old-data.ts';
 import { planCodexServer } from './planners/codex-server.ts';
 import { adoptFiles, planFiles } from './planners/files.ts';
+import { clearLeftLock } from './planners/json-file.ts';
 import { planRuntime } from './planners/runtime.ts';
 import { planServer } from './planners/server.ts';
 import { planSettings } from './planners/settings.ts';
 import { type InstallRecord, readRecord, removeRecord, saveRecord } from './record.ts';
-import { type Consent, ofKind, type Planner, type Step } from './resource.ts';
+import { type Consent, ofKind, type Planner, type SetupStep } from './resource.ts';
 
-/** In the order of an install: nothing points at a program before it is there. An uninstall goes backwards. */
+/** Programs are installed before the settings that name them. An uninstall runs these in reverse. */
 const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer, planCodexServer];
 
 export interface Goal {
   choices: Choices;
   /** Take everything out, instead of putting it in. */
   isRemoval?: boolean;
-  /** Without this, the launcher keeps looking where it does now. */
+  /** Where Node and the agents are. Without this, the launcher keeps the paths that it has. */
   programs?: Programs;
   /** A profile to cover besides those that were set up before. */
   profile?: ClaudeProfile;
@@ -36,7 +37,7 @@ export interface Goal {
 function planAgainst(
   record: InstallRecord,
   { choices, isRemoval, programs, profile, consent = {}, oldFolder }: Goal,
-): Step[] {
+): SetupStep[] {
   Object.assign(record, programs);
   const earlier = record.profiles.filter(({ folder }) => existsSync(folder));
   const isKnown = !profile || earlier.some(({ stateFile }) => stateFile === profile.stateFile);
@@ -48,8 +49,8 @@ function planAgainst(
   return oldFolder ? [...steps, ...planOldData(oldFolder)] : steps;
 }
 
-/** What stands between the machine and the goal. It changes nothing. */
-export function planSetup(goal: Goal): Step[] {
+/** The steps that would bring this machine to the goal. It changes nothing. */
+export function planSetup(goal: Goal): SetupStep[] {
   return planAgainst(readRecord(), goal);
 }
 
@@ -61,12 +62,21 @@ function removeEmptyFolders(record: InstallRecord): void {
   record.createdFolders = record.createdFolders.filter(existsSync);
 }
 
+/** A killed run can leave a draft or a lock beside a file that this run has no reason to change. */
+async function clearLeftovers({ choices }: Goal, record: InstallRecord, steps: SetupStep[]): Promise<void> {
+  const locked = record.profiles.flatMap((profile) => [profile.stateFile, settingsFile(profile)]);
+  const others = [...steps, ...ofKind(desiredState(choices, record), 'file')].map(({ path }) => path);
+  const paths = [...locked, ...others, ...Object.keys(record.codexConfigs)];
+  for (const folder of new Set(paths.map((path) => dirname(targetOf(path))))) clearDrafts(folder);
+  for (const path of locked) await clearLeftLock(path);
+}
+
 /** Plans afresh under a lock and applies that plan. A run that is cut short is finished by the next. */
-export function applySetup(goal: Goal): Promise<Step[]> {
+export function applySetup(goal: Goal): Promise<SetupStep[]> {
   return withLock('install', async () => {
     const record = readRecord();
     const steps = planAgainst(record, goal);
-    for (const folder of new Set(steps.map(({ path }) => dirname(path)))) clearDrafts(folder);
+    await clearLeftovers(goal, record, steps);
     for (const { apply } of steps) {
       await apply?.(record);
       if (apply) saveRecord(record);

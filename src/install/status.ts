@@ -1,11 +1,12 @@
 import type { Choices } from '../config/choices.ts';
 import { readConfig } from '../config/store.ts';
+import { describeHolds } from '../runner/limits.ts';
 import { tandemPath } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
 import { currentProfile } from './locations.ts';
 import { planSetup } from './plan.ts';
 import { readRecord } from './record.ts';
-import type { Step } from './resource.ts';
+import type { SetupStep } from './resource.ts';
 
 export interface Status {
   installed: boolean;
@@ -15,9 +16,11 @@ export interface Status {
   home: string;
   choices: Choices;
   /** What an install would change. */
-  drift: Step[];
+  drift: SetupStep[];
   /** Things of the user's that stand where Tandem's would. */
-  kept: Step[];
+  kept: SetupStep[];
+  /** A sentence for each usage limit that holds an agent's turns. */
+  holds: string[];
 }
 
 export function readStatus(): Status {
@@ -32,5 +35,6 @@ export function readStatus(): Status {
     choices,
     drift: steps.filter(({ action }) => action !== 'keep'),
     kept: steps.filter(({ action }) => action === 'keep'),
+    holds: describeHolds(),
   };
 }

@@ -1,5 +1,5 @@
 // A turn's result as a bounded reply.
-import { NOT_RUN } from '../agents/claude/mcp-call.ts';
+import { NOT_RUN } from '../agents/agent.ts';
 import { describeTurn } from '../report/turn.ts';
 import type { TurnResult } from '../runner/result.ts';
 import { count, oneLine, pageOf, truncate } from '../system/text.ts';
@@ -30,7 +30,7 @@ export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' 
     outcome === 'unknown' && `Still running. Get the result from ${waitTool} with jobId "${jobId}".`,
     nextOffset !== undefined &&
       `The answer has ${count(result.content.length, 'character')}. Get more from ${waitTool} with jobId "${jobId}" and offset ${nextOffset}.`,
-    isListCut && `Lists are cut; "tandem jobs result ${jobId} --format=json" has them whole.`,
+    isListCut && `Lists are cut; "tandem jobs result ${jobId} --format=json" has more.`,
     isDiffCut && 'The diff is cut at 64 KB; read the changed files for the rest.',
   ].filter((line) => line !== false && line !== undefined);
 
@@ -56,7 +56,7 @@ export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' 
   };
   if (error === undefined) {
     const alerts = [...warnings, ...(bounded.violations ?? []).map((path) => `Violation: ${path} changed.`)];
-    return { data, text: [content, ...alerts, ...more].filter(Boolean).join('\n\n') };
+    return { data, text: [content, ...alerts, ...more, `Folder: ${result.cwd}`].filter(Boolean).join('\n\n') };
   }
   const repeated = replayed ? `${NOT_RUN} this requestId has already run, and failed.\n` : '';
   return { data, isError: true, text: [repeated + error, ...describeTurn(bounded), ...more].join('\n') };

@@ -14,10 +14,20 @@ export function describeTurn(result: TurnResult): string[] {
   const { threadId, model, effort, sandbox, tokens, elapsedMs, fileChanges = [], violations = [], warnings } = result;
   const used = tokens && count(tokens.inputTokens + tokens.outputTokens, 'token');
   const cost = result.costUsd && `$${result.costUsd.toFixed(result.costUsd < 0.1 ? 4 : 2)}`;
-  const summary = [threadId && `thread ${threadId}`, model, effort, sandbox, used, cost, formatDuration(elapsedMs)];
+  const summary = [
+    threadId && `thread ${threadId}`,
+    model,
+    effort,
+    `${sandbox} in ${result.cwd}`,
+    used,
+    cost,
+    formatDuration(elapsedMs),
+  ];
   return [
     ...warnings,
-    ...fileChanges.map(({ kind, path }) => `${kind} ${oneLine(path)}`),
+    ...fileChanges.map(
+      ({ kind, path, count: files }) => `${kind} ${oneLine(path)}${files ? ` (${count(files, 'file')})` : ''}`,
+    ),
     ...violations.map((path) => `Violation: ${oneLine(path)} changed, and is not in the file list.`),
     summary.filter(Boolean).join(' · '),
     ...(result.resumeCommand && result.outcome !== 'unknown' ? [`Resume it with: ${result.resumeCommand}`] : []),

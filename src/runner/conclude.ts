@@ -2,19 +2,19 @@
 
 import { addTokens } from '../log/row.ts';
 import { isoTime } from '../system/time.ts';
+import type { Attempt } from './attempt.ts';
 import type { Claim } from './claim.ts';
 import type { Job } from './job.ts';
-import { hitLimit } from './limits.ts';
-import type { VerifiedAttempt } from './verify.ts';
 import { outsideList, type WorkspaceChanges } from './workspace/changes.ts';
+import { summarize } from './workspace/summary.ts';
 
 /** The turn, and the retry on the fallback if there was one. */
-export type Attempts = [VerifiedAttempt, VerifiedAttempt?];
+export type Attempts = [Attempt, Attempt?];
 
 const DEGRADED = 'The sandbox could not start, so no command ran and the answer may be a guess.';
 
 /** The fallback's own error, such as a model that the plan lacks, would hide the limit that led to it. */
-export function decisiveAttempt([first, second]: Attempts): VerifiedAttempt {
+export function decisiveAttempt([first, second]: Attempts): Attempt {
   const { outcome, errorKind } = second?.failure ?? {};
   return !second || (outcome === 'tool-error' && errorKind !== 'sandbox-mismatch') ? first : second;
 }
@@ -25,7 +25,7 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
   const last = second ?? first;
   const decisive = decisiveAttempt(attempts);
   const { failure } = decisive;
-  const reset = hitLimit(decisive) ? agent.resetTime(failure?.message ?? '', decisive.facts) : undefined;
+  const reset = failure?.resetsAt;
   const { model, effort, sandbox = launch.sandbox, costUsd } = last.facts;
   const violations = files && changes && root ? outsideList(changes.files, files, root, launch.cwd) : [];
   return {
@@ -33,6 +33,8 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
     endedAt: isoTime(),
     outcome: failure?.outcome ?? 'ok',
     errorKind: failure?.errorKind,
+    limit: failure?.limit,
+    inbox: undefined,
     resetsAt: reset === undefined ? undefined : isoTime(reset),
     replacedBy: last.replacedBy,
     model,
@@ -42,11 +44,15 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
     costUsd,
     contextWindow: last.contextWindow,
     degraded: last.isDegraded || undefined,
-    fileChanges: changes?.files,
-    violations: violations.length > 0 ? violations : undefined,
+    fileChanges: changes?.listed,
+    violations:
+      violations.length > 0
+        ? summarize(violations.map((path) => ({ path, kind: 'modified' }))).map(({ path }) => path)
+        : undefined,
     warnings: [
       ...job.warnings,
       ...(last.warnings ?? []),
+      ...(changes?.warning ? [changes.warning] : []),
       ...(last.isDegraded ? [DEGRADED] : []),
       ...(sandbox !== launch.sandbox && !failure ? [`${agent.label} ran with ${sandbox}, not ${launch.sandbox}.`] : []),
     ],

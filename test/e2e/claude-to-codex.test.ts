@@ -1,7 +1,9 @@
 // The real Claude Code calls the real Codex through an installed Tandem. Only the two models are mocks.
+
 import { expect, test } from 'vitest';
 import { agentProcesses } from '../support/fake-codex.ts';
 import { addClaude, addCodex } from '../support/hosts.ts';
+import { MODEL_LIMIT } from '../support/mock-openai.ts';
 import { filesUnder } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -35,14 +37,7 @@ test('each turn is one row with its skill and its own tokens, through a resume, 
     (last) => ({ tool: TOOLS[2], input: { jobId: last('jobId') } }),
   ]);
   const using = (input, step = {}) => ({ ...step, usage: { input } });
-  codex.enqueue(
-    using(1000),
-    using(2000, { shell: 'touch made' }),
-    using(300),
-    { error: 'usage_limit' },
-    using(4000),
-    using(5000),
-  );
+  codex.enqueue(using(1000), using(2000, { shell: 'touch made' }), using(300), MODEL_LIMIT, using(4000), using(5000));
   await claude.ask('/codex-followup go', TOOLS);
 
   const columns = 'skill, outcome, inputTokens, sandbox, origin, viaAgent';

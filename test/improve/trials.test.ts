@@ -1,11 +1,23 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { agents } from '../../src/agents/registry.ts';
 import { buildReport } from '../../src/improve/report.ts';
-import { assignArm, recordTrialTurn, runningTrial } from '../../src/improve/trials/arms.ts';
+import { isOvertaken, reaches, TRIALS } from '../../src/improve/trials/arms.ts';
+import { readRunningTrials } from '../../src/improve/trials/trial.ts';
 import { DAY_MS, isoTime } from '../../src/system/time.ts';
 import { ADVICE, review, reviews, SKILL } from '../support/reviews.ts';
 import { filesUnder, put, readJsonFile } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
+
+/** The arm that the runner is given for a new thread of this skill. */
+const assignArm = (skill) =>
+  TRIALS.withArm(
+    { skill },
+    { agent: agents.codex },
+    async (given) => given && { trial: given.trial.id, arm: given.trial.arm },
+  );
+const recordTrialTurn = ({ trial, arm, threadId, row }) => TRIALS.count({ id: trial, arm }, { ...row, threadId });
+const runningTrial = (skill) => readRunningTrials().find((trial) => reaches(trial, skill) && !isOvertaken(trial));
 
 const KEY = `skills.${SKILL}.effort`;
 
@@ -88,8 +100,8 @@ test('a trial of a cap on threads counts only the threads that pass it', async (
   world.addRows(reviews(12, Date.now() - DAY_MS, growing));
   await world.ok(['suggest', '--trial=long-thread']);
   for (const length of [3, 4]) {
-    const { trial, arm, changes } = await assignArm(SKILL);
-    expect(changes).toMatchObject([{ to: 3 }]);
+    const { trial, arm } = await assignArm(SKILL);
+    expect(runningTrial(SKILL).changes).toMatchObject([{ to: 3 }]);
     const rows = reviews(length, Date.now() - DAY_MS);
     for (const row of rows) await recordTrialTurn({ trial, arm, threadId: `of-${length}`, row });
   }

@@ -303,3 +303,14 @@ export async function startMockOpenAi({ script = [], onRequest } = {}) {
     });
   return { port: bound, url: `http://127.0.0.1:${bound}/v1`, requests, strays, enqueue, reset, close };
 }
+
+/** A step: the usage limit of one model. Without these headers, the limit is the whole account's. */
+export const MODEL_LIMIT = {
+  error: 'usage_limit',
+  headers: {
+    'x-codex-active-limit': 'codex_other',
+    'x-codex-other-limit-name': 'this model',
+    'x-codex-other-primary-used-percent': '100',
+    'x-codex-other-primary-window-minutes': '300',
+  },
+};

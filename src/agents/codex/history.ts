@@ -1,6 +1,5 @@
 import type { History } from '../history.ts';
 import { listRollouts } from './rollout/files.ts';
-import { currentAccount } from './user-config.ts';
 
 // Most imports find nothing new, and need not load the readers.
 export const codexHistory: History = {
@@ -17,5 +16,4 @@ export const codexHistory: History = {
     };
   },
   promptFingerprints: async (threadId) => (await import('./rollout/messages.ts')).promptFingerprints(threadId),
-  currentAccount,
 };

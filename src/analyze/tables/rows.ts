@@ -12,7 +12,7 @@ export interface SkippedLine {
 /** The number of the first line that could not be stored. It follows every stored line, since a later line wins. */
 export const AFTER_ALL_LINES = 2 ** 39;
 
-const BATCH_CHARS = 8 * 2 ** 20;
+const BATCH_CHARS = 2 ** 20;
 /** Stands in for a line over the limit, so that it is counted and located like any other bad line. */
 const TOO_LONG = '?';
 

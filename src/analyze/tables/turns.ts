@@ -9,7 +9,7 @@ import { cachedMonths } from './month-cache.ts';
 import { AFTER_ALL_LINES, loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
 
 /** Up to this size, reading the log costs little more than reading a cache would. */
-const UNCACHED_BYTES = 8 * 2 ** 20;
+const UNCACHED_BYTES = 2 ** 20;
 
 export interface TurnsOptions {
   /** The turns that ended in this span are loaded. */

@@ -37,7 +37,7 @@ export function checkChanges(changes: Change[], hint: string): Change[] {
   });
 }
 
-/** Looks again under the store's own lock. */
+/** Makes one change. A setting or thread is checked again under its lock, in case it has just changed. */
 async function write(change: Change, hint: string): Promise<void> {
   if (change.kind === 'setting') {
     await updateChoices((stored) => {
@@ -58,6 +58,11 @@ const reversed = (change: Change): Change => ({ ...change, from: change.to, to: 
 /** What takes the changes back. A value that is back already, as after an interrupted apply or undo, needs nothing. */
 export function undoing(changes: Change[]): Change[] {
   return changes.filter((change) => !isDeepStrictEqual(currentValue(change), change.from)).map(reversed);
+}
+
+/** The changes whose values are still as they were before. */
+export function unmade(changes: Change[]): Change[] {
+  return changes.filter((change) => isDeepStrictEqual(currentValue(change), change.from));
 }
 
 /** If one change fails, those that were made are taken back. */

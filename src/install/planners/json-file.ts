@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { lock } from 'proper-lockfile';
 import type * as z from 'zod/mini';
 import { asWriteError } from '../../system/errors.ts';
@@ -5,16 +6,16 @@ import { readJson } from '../../system/files.ts';
 import { targetOf } from '../../system/write.ts';
 import { JsonDocument } from '../json-document.ts';
 import { type InstallRecord, makeParents, saveRecord, type UndoNotes } from '../record.ts';
-import type { Step } from '../resource.ts';
+import type { SetupStep } from '../resource.ts';
 import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
 
 const EMPTY = '{}\n';
 const NO_NOTES: UndoNotes = { emptyPaths: [], denyRules: [], replacedServers: {} };
 
-export type Change = Pick<Step, 'action' | 'detail'>;
+export type PlannedEdit = Pick<SetupStep, 'action' | 'detail'>;
 
 /** Makes its changes to the document and the notes, and says what they were. */
-type Edit = (document: JsonDocument, notes: UndoNotes) => Change[];
+type Edit = (document: JsonDocument, notes: UndoNotes) => PlannedEdit[];
 
 /** Undefined for a missing or blank file. Throws for one that does not fit the schema. */
 export function readUserJson<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {
@@ -32,7 +33,7 @@ function edited(path: string, schema: z.ZodMiniType, edit: Edit, record: Install
   return { changes, text: document.text === EMPTY && notes.blank !== undefined ? notes.blank : document.text };
 }
 
-/** Saved before the file is written: a kill can leave it old or new, and these notes undo either. */
+/** Notes to save before the file is written. They can undo the edit whether or not a crash prevents the write. */
 function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOTES): UndoNotes {
   return {
     ...after,
@@ -41,9 +42,25 @@ function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOT
   };
 }
 
+/** The lock that Claude Code takes too. */
+function lockUserFile(path: string): Promise<() => Promise<void>> {
+  return lock(path, { realpath: false, retries: { retries: 60, maxTimeout: 250, minTimeout: 20 } }).catch(
+    (error: unknown) => {
+      throw asWriteError(error, path);
+    },
+  );
+}
+
+/** Removes the lock that a killed run left, or waits for a live holder to. */
+export async function clearLeftLock(path: string): Promise<void> {
+  if (!existsSync(`${path}.lock`)) return;
+  const release = await lockUserFile(path);
+  await release();
+}
+
 /** The steps for a JSON file that belongs to the user, of which Tandem edits a few entries. */
-export function planJsonFile(path: string, schema: z.ZodMiniType, record: InstallRecord, edit: Edit): Step[] {
-  const steps: Step[] = edited(path, schema, edit, structuredClone(record)).changes.map((change) => ({
+export function planJsonFile(path: string, schema: z.ZodMiniType, record: InstallRecord, edit: Edit): SetupStep[] {
+  const steps: SetupStep[] = edited(path, schema, edit, structuredClone(record)).changes.map((change) => ({
     ...change,
     path,
   }));
@@ -53,12 +70,7 @@ export function planJsonFile(path: string, schema: z.ZodMiniType, record: Instal
   // The first step writes them all, and reads the file afresh: a running Claude Code may have changed it since.
   first.apply = async (record) => {
     makeParents(targetOf(path), record);
-    const release = await lock(path, {
-      realpath: false,
-      retries: { retries: 60, maxTimeout: 250, minTimeout: 20 },
-    }).catch((error: unknown) => {
-      throw asWriteError(error, path);
-    });
+    const release = await lockUserFile(path);
     try {
       const before = structuredClone(record.editedJson[path]);
       const { text } = edited(path, schema, edit, record);

@@ -9,10 +9,11 @@ import { packagePath, VERSION } from '../../system/package.ts';
 import { flush, removePath, renameOver } from '../../system/write.ts';
 import { runtimePath } from '../locations.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
+import type { SetupStep } from '../resource.ts';
 import { ofKind, type Planner } from '../resource.ts';
 
 const OWN_PARTS = ['package.json', 'dist', 'assets'];
-/** Each copy of Tandem fills its own as it runs. */
+/** V8's code cache is not copied or compared, since each copy of Tandem writes its own. */
 const CODE_CACHE = join('dist', 'cache');
 
 const versions = z.optional(z.record(z.string(), z.string()));
@@ -40,7 +41,7 @@ function filesIn(root: string, part: string): string[] {
     .flatMap((name) => filesIn(root, join(part, name)));
 }
 
-/** Equal for two copies of one build. Undefined when a part is missing. */
+/** A hash that is equal for two copies of one build. Undefined when a part is missing. */
 function digestOf(root: string): string | undefined {
   return ifExists(() => {
     const hash = createHash('sha256');
@@ -95,11 +96,9 @@ function copyRuntime(record: InstallRecord): void {
 export const planRuntime: Planner = (resources) => {
   const path = runtimePath();
   const exists = existsSync(path);
-  if (ofKind(resources, 'runtime').length === 0) {
-    return copies()
-      .filter(existsSync)
-      .map((path) => ({ action: 'remove', path, apply: () => removePath(path) }));
-  }
-  if (exists && digestOf(path) === digestOf(packagePath())) return [];
+  const removing = (paths: string[]): SetupStep[] =>
+    paths.filter(existsSync).map((path) => ({ action: 'remove', path, apply: () => removePath(path) }));
+  if (ofKind(resources, 'runtime').length === 0) return removing(copies());
+  if (exists && digestOf(path) === digestOf(packagePath())) return removing(copies().slice(1));
   return [{ action: exists ? 'update' : 'add', path, detail: `a copy of Tandem ${VERSION}`, apply: copyRuntime }];
 };

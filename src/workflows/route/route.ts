@@ -1,12 +1,13 @@
 import * as z from 'zod/mini';
 import { readConfig } from '../../config/store.ts';
-import { runTurn } from '../../runner/run.ts';
+import { USER } from '../../runner/request.ts';
 import { describeError } from '../../system/errors.ts';
 import { truncate } from '../../system/text.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import type { UsageMode } from '../../system/vocabulary.ts';
 import { outputSchemaOf, readAnswer } from '../answer.ts';
-import { chooseRecipe, type Decision, METHODS, strictChainRecipe } from './recipes.ts';
+import { delegate } from '../delegate.ts';
+import { chooseRecipe, METHODS, type RecipeChoice, strictChainRecipe } from './recipes.ts';
 import { readSignals, type Signals, type Task } from './signals.ts';
 
 const PROBE_BELOW_CONFIDENCE = 0.7;
@@ -21,7 +22,7 @@ const PROBE_PROMPT = `Classify the task below. Do not carry it out, and run no c
 chain-strict (several steps that end in a strict format), adversarial-review (a hunt for defects), tdd (make tests pass),
 reasoning (a hard problem with a checkable answer), doc-authoring (a substantial document), or other.`;
 
-export interface Route extends Decision {
+export interface Route extends RecipeChoice {
   mode: UsageMode;
   method: string;
   signals: Signals;
@@ -32,8 +33,9 @@ export interface Route extends Decision {
 }
 
 async function probe(prompt: string, signal?: AbortSignal): Promise<TaskType> {
-  const { content, error } = await runTurn(
+  const { content, error } = await delegate(
     {
+      caller: USER,
       prompt: `${PROBE_PROMPT}\n\n${truncate(prompt, PROBE_CHARS)}`,
       skill: 'codex-route',
       sandbox: 'read-only',
@@ -48,9 +50,9 @@ async function probe(prompt: string, signal?: AbortSignal): Promise<TaskType> {
   return answer.taskType;
 }
 
-function decisionFor(taskType: TaskType, mode: UsageMode): Decision | undefined {
+function decisionFor(taskType: TaskType, mode: UsageMode): RecipeChoice | undefined {
   if (taskType === 'other') return undefined;
-  const recipes: Record<typeof taskType, [Decision['recipe'], confidence: number]> = {
+  const recipes: Record<typeof taskType, [RecipeChoice['recipe'], confidence: number]> = {
     'chain-strict': [strictChainRecipe(mode), 0.85],
     'adversarial-review': ['R1', 0.85],
     tdd: ['R3', 0.8],
@@ -66,7 +68,7 @@ export async function routeTask(task: Task, askedMode?: UsageMode, signal?: Abor
   const { usageMode, autoTier2LLMProbe } = readConfig().choices;
   const mode = usageMode === 'none' ? usageMode : (askedMode ?? usageMode);
   const signals = readSignals(task);
-  const route = (decision: Decision, tier: Route['tier']): Route => ({
+  const route = (decision: RecipeChoice, tier: Route['tier']): Route => ({
     mode,
     ...decision,
     method: METHODS[decision.recipe],

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
-import { readThreadNames } from '../../agents/codex/open-threads.ts';
-import { readThreadHistory, type ThreadHistory } from '../../agents/codex/rollout/thread.ts';
+
+import type { ThreadHistory } from '../../agents/registry.ts';
+import { agents } from '../../agents/registry.ts';
 import { currentThread } from '../../runner/resumed.ts';
 import { realFolder } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
@@ -16,11 +17,13 @@ export interface PickedThread extends ThreadHistory {
 /** A title is the catalog's, or the name that the thread has in Codex. */
 function idsTitled(title: string): string[] {
   const catalog = threadStore.list().items.map((thread): [string, string] => [thread.threadId, thread.title]);
-  return [...catalog, ...readThreadNames()].flatMap(([id, name]) => (name === title ? id : []));
+  return [...catalog, ...agents.codex.supervision.readThreadNames()].flatMap(([id, name]) =>
+    name === title ? id : [],
+  );
 }
 
 async function locate(threadId: string): Promise<PickedThread[]> {
-  const history = await readThreadHistory(threadId);
+  const history = await agents.codex.supervision.readThreadHistory(threadId);
   const cwd = history?.turns.at(-1)?.cwd ?? history?.cwd;
   return history && cwd ? [{ ...history, cwd: existsSync(cwd) ? realFolder(cwd) : cwd }] : [];
 }

@@ -4,8 +4,9 @@ import { hash } from 'node:crypto';
 import { accountId } from '../../../log/quota.ts';
 import type { Role } from '../../../log/request.ts';
 import { codexPath } from '../../../system/home.ts';
+import type { Failure } from '../../agent.ts';
 import { asAmount, asLabel, asName, asText, asThreadId, type Fields, fieldsOf, isObject } from '../../fields.ts';
-import { classifyFailure, type Failure } from '../failure.ts';
+import { classifyFailure } from '../failure.ts';
 import { forEachRecord, parsing, type RolloutRecord } from './lines.ts';
 
 export interface ThreadMeta {
@@ -90,7 +91,7 @@ export function toSettings({ cwd, model, effort, sandbox_policy }: Fields): Turn
 
 /** The error's code and its message both tell the cause, and either may be missing. */
 export function toFailure({ error }: Fields): Failure | undefined {
-  return error ? classifyFailure(JSON.stringify(error)) : undefined;
+  return error ? classifyFailure(JSON.stringify(error), fieldsOf(error).codex_error_info) : undefined;
 }
 
 /** Newer files wrap an event's fields in an item. */
