@@ -1,4 +1,5 @@
 import type { Unstored } from '../import/summary.ts';
+import { SUBAGENT_REACH_MS } from '../log/request.ts';
 import { DAY_MS, WEEK_MS } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
 import type { Prices } from './cost/prices.ts';
@@ -14,9 +15,6 @@ import { loadThreads } from './tables/threads.ts';
 import { loadTurns } from './tables/turns.ts';
 
 export const DEFAULT_DAYS = 14;
-
-/** How long after a request its turn may end, or after a turn its subagent may still work. */
-const TURN_REACH_MS = 3 * DAY_MS;
 
 export interface WindowOptions extends Filter {
   days?: number;
@@ -91,7 +89,8 @@ async function loadTables(
     await loadThreads(database, []);
     return { skipped: await loadExports(database, exports), problems: [] };
   }
-  const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until + TURN_REACH_MS };
+  // A turn and its requests can lie on either side of the window's end.
+  const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until + SUBAGENT_REACH_MS };
   const turns = await loadTurns(database, {
     span,
     window: { from, to: until },

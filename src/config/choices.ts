@@ -238,9 +238,13 @@ export const SETTINGS = {
   startupTimeoutMs: { schema: or(timeoutSchema, MINUTE_MS), help: 'The time to start a turn', isDuration: true },
   stallTimeoutMs: { schema: or(timeoutSchema, 15 * MINUTE_MS), help: 'The longest silence in one', isDuration: true },
 
-  'prices.*.input': { schema: z.optional(amount), help: 'The price of a million input tokens', unset: 'unknown' },
-  'prices.*.cachedInput': { schema: z.optional(amount), help: 'The same for cached input', unset: 'unknown' },
-  'prices.*.output': { schema: z.optional(amount), help: 'The same for output', unset: 'unknown' },
+  'prices.*.input': {
+    schema: z.optional(amount),
+    help: 'The price of a million input tokens',
+    unset: 'the list price',
+  },
+  'prices.*.cachedInput': { schema: z.optional(amount), help: 'The same for cached input', unset: 'the list price' },
+  'prices.*.output': { schema: z.optional(amount), help: 'The same for output', unset: 'the list price' },
 } as const satisfies SettingsTable;
 
 export type SettingKey = keyof typeof SETTINGS;

@@ -2,9 +2,16 @@
 
 import type { HistoryRow, ShellRun } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
-import { isoTime } from '../system/time.ts';
+import type { Span } from '../system/time.ts';
+import { isoTime, overlaps } from '../system/time.ts';
 import type { Candidate } from './join.ts';
-import { beginningIn, FRONT_ENDS, isNearby, SLACK_MS } from './join.ts';
+import { beginningIn, FRONT_ENDS, isNearby, LAUNCH_MS, SLACK_MS } from './join.ts';
+
+/** When a turn of this command can have begun. One that went to the background returned before that. */
+export const launchSpanOf = ({ from, to, cutShort }: ShellRun): Span => ({
+  from,
+  to: to + (cutShort === 'unknown' ? LAUNCH_MS : 0),
+});
 
 /** A log that a command merely prints names its threads too, so the turn must also have begun during the command. */
 function wasStartedBy(run: ShellRun, { row, from, to }: Candidate): boolean {
@@ -12,7 +19,8 @@ function wasStartedBy(run: ShellRun, { row, from, to }: Candidate): boolean {
   const isHeadless = FRONT_ENDS.shell?.includes(row.frontEnd ?? '') === true;
   const isInFolder = run.cwd !== undefined && row.cwd !== undefined && isNearby(run.cwd, row.cwd);
   // A command that ran to its end has waited for its turn.
-  const fitsInside = from >= run.from && from <= run.to && (run.cutShort !== undefined || to <= run.to + SLACK_MS);
+  const fitsInside =
+    overlaps(launchSpanOf(run), { from, to: from }) && (run.cutShort !== undefined || to <= run.to + SLACK_MS);
   return isHeadless && isInFolder && fitsInside;
 }
 
@@ -49,7 +57,7 @@ export function findHiddenCalls(
   // Of several commands that ran at once, one that names the thread is the surest, and then the shortest.
   const doubtOf = ({ threadIds, from, to }: ShellRun): number => (threadIds?.length ? -1 : to - from);
   for (const run of candidates.length > 0 ? runs.toSorted((a, b) => doubtOf(a) - doubtOf(b)) : []) {
-    for (const turn of beginningIn(candidates, { from: run.from - SLACK_MS, to: run.to + SLACK_MS })) {
+    for (const turn of beginningIn(candidates, { from: run.from - SLACK_MS, to: launchSpanOf(run).to + SLACK_MS })) {
       if (taken.has(turn) || !wasStartedBy(run, turn)) continue;
       let toolUseId = run.toolUseId;
       for (let number = 2; rows.has(toolUseId) || isLogged(toolUseId); number++)

@@ -11,6 +11,7 @@ import { HOUR_MS, overlaps } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import type { SourceFile } from './files.ts';
 import { notRead } from './files.ts';
+import { launchSpanOf } from './hidden-calls.ts';
 import { LAUNCH_MS } from './join.ts';
 import type { FileProgress, Progress } from './progress.ts';
 import { Positions } from './progress.ts';
@@ -42,7 +43,7 @@ function spanOfCalls({ calls, shellRuns }: FileReading, earlier?: Span): Span | 
     const { from, to } = spanOfRow(row);
     return { from, to: to + (isUnproven ? UNANSWERED_MS : LAUNCH_MS) };
   });
-  return [...waits, ...shellRuns].reduce<Span | undefined>(
+  return [...waits, ...shellRuns.map(launchSpanOf)].reduce<Span | undefined>(
     (all, { from, to }) => ({ from: Math.min(from, all?.from ?? from), to: Math.max(to, all?.to ?? to) }),
     earlier,
   );

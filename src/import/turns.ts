@@ -3,8 +3,11 @@
 import { groupByOwner, withFamily } from '../agents/family.ts';
 import type { FileReading, HistoryRow, SeenTurn } from '../agents/history.ts';
 import type { ModelRequest } from '../log/request.ts';
+import { SUBAGENT_REACH_MS } from '../log/request.ts';
 import type { Tokens } from '../log/row.ts';
 import { spanOfRow, totalTokens } from '../log/row.ts';
+import type { Span } from '../system/time.ts';
+import { MINUTE_MS } from '../system/time.ts';
 import type { Logged } from './logged.ts';
 import type { Recorded } from './recorded.ts';
 
@@ -14,6 +17,9 @@ interface Family {
   /** The log may have counted copied requests for it, so its tokens may go down. */
   hasCopies: boolean;
 }
+
+/** When a turn's requests can be: a review's worker begins just before it, and a subagent can work on long after it. */
+const reachOf = ({ from, to }: Span): Span => ({ from: from - MINUTE_MS, to: to + SUBAGENT_REACH_MS });
 
 const isSubagent = ({ frontEnd }: HistoryRow): boolean => frontEnd === 'subagent' || frontEnd === 'review';
 
@@ -33,6 +39,7 @@ function rowOf(turnId: string, members: SeenTurn[], earlier: HistoryRow | undefi
     ...withFamily(best, earlier ? [{ row: earlier }, ...members] : members),
     // A later line of the log replaces an earlier one only if it is filed no earlier.
     ts: earlier && earlier.ts > best.ts ? earlier.ts : best.ts,
+    startedAt: isSubagent(first) || best.startedAt < first.startedAt ? best.startedAt : first.startedAt,
     threadId,
     turnId,
     newThread,
@@ -91,10 +98,7 @@ export function settleTurns(readings: FileReading[], logged: Logged, recorded: R
         families.set(holder.turnId, { row: holder, needsTokens: false, hasCopies: false });
     }
   }
-  // A subagent can work on after its turn has ended, and the sum needs every day on which it did.
-  const spans = [...families.values()].map(({ row }) => spanOfRow(row));
-  const reaches = [...owners].map(([turn, owner]) => ({ from: Date.parse(owner.ts), to: Date.parse(turn.row.ts) }));
-  const sums = recorded.tokensByTurn([...spans, ...reaches]);
+  const sums = recorded.tokensByTurn([...families.values()].map(({ row }) => reachOf(spanOfRow(row))));
   return [...families].flatMap(
     ([turnId, family]) => withTokens(family, sums.get(turnId), logged.turns.get(turnId)) ?? [],
   );

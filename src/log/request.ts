@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { DAY_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import type { Tokens } from './row.ts';
 
@@ -15,6 +16,9 @@ export type Role = (typeof ROLES)[number];
 
 /** A tool's output is listed on its own from this size, which is about 1,000 tokens. */
 export const LARGE_OUTPUT_BYTES = 4000;
+
+/** How long after its turn has ended a subagent is taken to go on working. */
+export const SUBAGENT_REACH_MS = 3 * DAY_MS;
 
 export interface ToolOutput {
   tool: string;

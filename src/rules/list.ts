@@ -1,5 +1,6 @@
 // One line for each rule. A test fails if a rule's file is missing here.
 export { default as bypassedBridge } from './bypassed-bridge.ts';
+export { default as callerTimeout } from './caller-timeout.ts';
 export { default as effortTooHigh } from './effort-too-high.ts';
 export { default as frequentFallback } from './frequent-fallback.ts';
 export { default as incidentRepeat } from './incident-repeat.ts';

@@ -109,3 +109,10 @@ test('the latest reading is told by its own time, among those of the current acc
   expect(latestQuota().windows).toMatchObject([{ usedPercent: 4 }]);
   expect(await world.ok(['export'])).not.toContain('account');
 });
+
+test('a forecast needs a quarter of the window, or half of the quota', async () => {
+  const world = createWorld();
+  world.addRows([turn(0, 1, { quota: [reading(300, 30, 4), reading(600, 30, 7.5), reading(1200, 50, 19)] })]);
+  const { windows } = await world.json(['quota', UNTIL]);
+  expect(windows.map(({ projectedPercent }) => projectedPercent)).toEqual([null, 120, 1000]);
+});

@@ -33,8 +33,9 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     const page = await open(path);
     expect((await page.locator('h2').allTextContents())[0]).toBe('What to change');
     expect(await page.locator('figure h3').allTextContents()).toEqual([
-      'Tokens',
+      'All tokens',
       'Quota used',
+      'Tokens',
       'Outcomes',
       'Durations',
     ]);
@@ -43,7 +44,7 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
       'tandem suggest --apply=timeout-tuning:codex-fix',
     );
 
-    const bars = await page.locator('figure:first-child svg:visible rect').evaluateAll((rects) =>
+    const bars = await page.locator('svg[aria-label=Tokens]:visible rect').evaluateAll((rects) =>
       rects.map((rect) => ({
         fill: getComputedStyle(rect).fill,
         height: rect.getBBox().height,

@@ -3,12 +3,16 @@
 import { extname, resolve } from 'node:path';
 import { NO_TOKENS } from '../../log/row.ts';
 import { readTail } from '../../system/files.ts';
+import { TOKEN_COLUMNS } from '../cost/kinds.ts';
 import type { Database } from './database.ts';
 import { sqlPaths, sqlText } from './database.ts';
 import { REQUEST_COLUMN_NAMES, REQUEST_COLUMNS } from './request-rows.ts';
 
 /** What a request's turn knows is exported with it, so that such a file can be analysed alone. */
 export const TURN_FACTS = ['origin', 'skill', 'project', 'cwd'];
+
+const HEAD_BYTES = 16_384;
+const REQUIRED = ['ts', 'agent', 'turnId', ...TOKEN_COLUMNS];
 
 const TYPES: Record<string, string> = {
   ...REQUEST_COLUMNS,
@@ -21,7 +25,9 @@ export const CREATE_EXPORTED_REQUESTS = `CREATE TABLE exported_requests (${Objec
 function recordsIn(file: string): string {
   const path = `${sqlPaths([resolve(file)])}, hive_partitioning = false`;
   const extension = extname(file).toLowerCase();
-  if (extension === '.parquet') return `SELECT to_json(request) AS json FROM read_parquet(${path}) request`;
+  // A Parquet export's times are UTC, though their type does not say so.
+  const zoned = `SELECT * REPLACE (ts::TIMESTAMPTZ AS ts) FROM read_parquet(${path})`;
+  if (extension === '.parquet') return `SELECT to_json(request) AS json FROM (${zoned}) request`;
   if (extension !== '.csv' && extension !== '.tsv') return `FROM read_json_objects(${path})`;
   // The export puts an apostrophe before a cell that a spreadsheet would run.
   return `SELECT to_json(request) AS json FROM (
@@ -29,15 +35,21 @@ function recordsIn(file: string): string {
   ) request`;
 }
 
-/** An export of requests begins with the column `requestId`. */
+/** Only an export of requests has the column `requestId`. */
 export async function holdsRequests({ sql }: Database, file: string): Promise<boolean> {
-  if (extname(file).toLowerCase() !== '.parquet') return /^\W*requestId\b/.test(readTail(file, 64, 64).toString());
-  const [first] = await sql<{ json: string }>(`${recordsIn(file)} LIMIT 1`);
-  return first?.json.startsWith('{"requestId"') === true;
+  if (extname(file).toLowerCase() === '.parquet') {
+    return (await sql(`FROM parquet_schema(${sqlPaths([resolve(file)])}) WHERE name = 'requestId'`)).length > 0;
+  }
+  const start = readTail(file, HEAD_BYTES, HEAD_BYTES).toString();
+
+  return /"requestId"\s*:|^[^\n{[]*\brequestId\b/.test(start);
 }
 
 function typed(name: string, type: string): string {
-  if (type === 'TIMESTAMP') return `make_timestamp(epoch_us(r.${name}::TIMESTAMPTZ))`;
+  const hasZone = `regexp_matches(r.${name}, ':.*(Z|[+-]\\d\\d(:?\\d\\d)?)$')`;
+  if (type === 'TIMESTAMP') {
+    return `CASE WHEN ${hasZone} THEN make_timestamp(epoch_us(r.${name}::TIMESTAMPTZ)) ELSE error('${name} has no time zone') END`;
+  }
   if (type.endsWith('[]')) return `r.${name}::JSON::${type}`;
   // A cast would round the 13.501 that a spreadsheet makes of 13501.
   const isWhole = `regexp_full_match(r.${name}, '-?\\d+') IS NOT FALSE`;
@@ -50,7 +62,9 @@ function typed(name: string, type: string): string {
 export async function loadExportedRequests({ sql }: Database, file: string): Promise<void> {
   const shape = JSON.stringify(Object.fromEntries(Object.keys(TYPES).map((name) => [name, 'VARCHAR'])));
   await sql(`INSERT INTO exported_requests SELECT ${Object.entries(TYPES).map(([name, type]) => typed(name, type))}
-    FROM (SELECT json_transform(json, ${sqlText(shape)}) AS r FROM (${recordsIn(file)})) WHERE r.requestId IS NOT NULL`);
+    FROM (SELECT json_transform(json, ${sqlText(shape)}) AS r FROM (${recordsIn(file)})) WHERE CASE
+      WHEN r.requestId IS NULL THEN false
+      ${REQUIRED.map((name) => `WHEN r.${name} IS NULL THEN error('a request lacks ${name}')`).join(' ')} ELSE true END`);
 }
 
 /** Creates `logged_requests`, with each request once, and adds to `logged_turns` the turns that only requests tell of. */

@@ -34,6 +34,7 @@ export interface CallState {
 const KEPT_STARTS = 16;
 /** Codex names its thread before it prints anything else, though a script may print a little first. */
 const BANNER_BYTES = 2048;
+const TELLS_MORE = new RegExp(`${MAY_SHOW_RUN.source}| background `);
 
 function namesCodex({ name, input }: Fields): boolean {
   return asText(name === 'Bash' ? fieldsOf(input).command : name)?.includes('codex') === true;
@@ -83,8 +84,7 @@ export class CallReader {
   needsResult(toolUseId: string, line: Buffer): boolean {
     const call = this.open.get(toolUseId);
     return (
-      call?.offset !== undefined ||
-      (call?.name === 'Bash' && MAY_SHOW_RUN.test(line.toString('latin1', 0, BANNER_BYTES)))
+      call?.offset !== undefined || (call?.name === 'Bash' && TELLS_MORE.test(line.toString('latin1', 0, BANNER_BYTES)))
     );
   }
 
