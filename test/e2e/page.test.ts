@@ -82,18 +82,18 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     const page = await open(saved, { viewport: { width: 360, height: 700 } });
     expect(await page.locator('.injected, img, script').count()).toBe(0);
     expect(await page.locator('.threads').textContent()).toContain(`title ${MARKUP} a\nnote ${MARKUP}`);
-    expect(await page.locator('figure:first-child rect').first().textContent()).toContain(MARKUP);
-    expect(await page.locator('figure').count()).toBe(4);
+    expect(await page.locator('svg[aria-label=Tokens] rect').first().textContent()).toContain(MARKUP);
+    expect(await page.locator('figure').count()).toBe(5);
     expect(await overflow(page)).toBe(0);
   });
 
   test('an empty log, and one turn in a century, give a sound page', async () => {
     const world = createWorld();
-    expect(await (await open(await pageOf(world, ['analyze']))).textContent('header')).toContain('No delegations');
+    expect(await (await open(await pageOf(world, ['analyze']))).textContent('main')).toContain('No delegations');
     const quota = [{ windowMinutes: 300, usedPercent: 0 }];
     world.addRows([{ ts: '2001-01-01T00:00:00Z', observer: 'runner', elapsedMs: 0, inputTokens: 1, quota }]);
     const page = await open(await pageOf(world, ['analyze', '--days=36500']));
-    expect(await page.locator('figure').count()).toBe(4);
+    expect(await page.locator('figure').count()).toBe(5);
     expect(await page.content()).not.toMatch(/NaN|undefined|Infinity/);
   });
 });

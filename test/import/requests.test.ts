@@ -138,13 +138,11 @@ test("only a model's work is a turn, and only evidence of failure is a failure",
     .prompt()
     .respond(10, 1, { calls: [['Read']] })
     .prompt('[Request interrupted by user]');
-  session
-    .prompt()
-    .add({
-      type: 'assistant',
-      isApiErrorMessage: true,
-      message: { model: '<synthetic>', content: 'API Error: 529 overloaded' },
-    });
+  session.prompt().add({
+    type: 'assistant',
+    isApiErrorMessage: true,
+    message: { model: '<synthetic>', content: 'API Error: 529 overloaded' },
+  });
   session.save(world);
   const rollout = new Rollout({ at: T0 + HOUR, style: 'totals' })
     .begin()

@@ -26,6 +26,8 @@ export async function openDatabase(): Promise<Database> {
     temp_directory: '',
     // Ties and sums of fractions follow the order of the rows, which only one thread keeps.
     threads: '1',
+    // DuckDB 2.0 misjudges the range of a sum over an outer join with an empty table, and then fails the query.
+    disabled_optimizers: 'statistics_propagation',
   });
   const connection = await instance.connect();
   await connection.run(`SET TimeZone = 'UTC'`);
