@@ -26,25 +26,29 @@ export interface Figures {
   days: (Totals & { day: string })[];
 }
 
-type Dimension = 'skill' | 'model' | 'project' | 'day' | 'work' | 'all';
+type Dimension = 'skill' | 'model' | 'project' | 'day' | 'all';
 
-const DIMENSIONS = ['skill', 'model', 'project', 'day', 'work'];
+const DIMENSIONS = ['skill', 'model', 'project', 'day'];
 
 const delegationsIn = ({ filter }: Window, span: Span): string =>
   `FROM costed_turns WHERE origin <> 'direct' AND ${sqlDuring(span)} AND ${matching(filter)}`;
 
 /** What is known of a delegation that no skill names. */
-const WORK = `CASE WHEN skill IS NULL THEN CASE
+const WORK = `CASE
   WHEN isReview OR verdict IS NOT NULL THEN 'review'
   WHEN filesChanged > 0 OR sandbox <> 'read-only' THEN 'write'
-  WHEN sandbox = 'read-only' THEN 'read-only' ELSE 'other' END END`;
+  WHEN sandbox = 'read-only' THEN 'read-only' ELSE 'other' END`;
 
 // One scan and one plan serve every breakdown.
 const selectGroups = (window: Window): string => `
   SELECT CASE ${DIMENSIONS.map((name) => `WHEN grouping(${name}) = 0 THEN '${name}'`).join(' ')} ELSE 'all' END AS dimension,
-    coalesce(skill, model, project, day::VARCHAR, work) AS name, ${TOTALS_COLUMNS}
-  FROM (SELECT *, ${window.localDay} AS day, ${WORK} AS work ${delegationsIn(window, { from: window.from, to: window.until })})
+    coalesce(skill, model, project, day::VARCHAR) AS name, ${TOTALS_COLUMNS}
+  FROM (SELECT *, ${window.localDay} AS day  ${delegationsIn(window, { from: window.from, to: window.until })})
   GROUP BY GROUPING SETS (${DIMENSIONS}, ()) ORDER BY day, total DESC, name`;
+
+const selectWork = (window: Window): string => `
+  SELECT ${WORK} AS work, ${TOTALS_COLUMNS} ${delegationsIn(window, { from: window.from, to: window.until })} AND skill IS NULL
+  GROUP BY work ORDER BY total DESC, work`;
 
 const SELECT_REST = `
   SELECT count(DISTINCT CASE WHEN origin <> 'direct' THEN threadId END) AS threads,
@@ -66,12 +70,16 @@ export async function summarize(window: Window): Promise<Figures> {
   const by = <Label>(wanted: Dimension, label: (name: string | null) => Label): (Label & Totals)[] =>
     groups.flatMap(({ dimension, name, ...row }) => (dimension === wanted ? { ...label(name), ...toTotals(row) } : []));
   const models = by('model', (model) => ({ model }));
+  const skills = by('skill', (skill) => ({ skill }));
+  const work = skills.some(({ skill }) => skill === null)
+    ? await window.sql<TotalsRow & { work: string }>(selectWork(window))
+    : [];
   const [rest] = await window.sql<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
   return {
     summary: { ...by('all', () => ({}))[0], ...rest } as Summary,
     previous: await previousTotals(window),
-    skills: by('skill', (skill) => ({ skill })),
-    withoutSkill: by('work', (work) => ({ work: work ?? '' })).filter(({ work }) => work),
+    skills,
+    withoutSkill: work.map(({ work, ...row }) => ({ work, ...toTotals(row) })),
     models,
     unpriced: models.flatMap(({ model, priced, withTokens }) => (model && priced < withTokens ? model : [])),
     projects: by('project', (project) => ({ project })),

@@ -93,13 +93,13 @@ const SELECT_GROUPS = `
   FROM (SELECT *, CASE WHEN origin <> 'direct' THEN 'delegated' ELSE 'direct' END AS delegated FROM usage)
   GROUP BY GROUPING SETS (${DIMENSIONS.map((name) => `(agent, ${name})`)}) ORDER BY name, agent`;
 
-/** The threads are ranked first, so that only the few costliest are described. */
+/** The threads are ranked first, by a hash that takes less memory than an id, so that only the few costliest are described. */
 const selectThreads = (rates: Record<AgentName, number>): string => `
   SELECT threadId, min(agent) AS agent, arg_max(project, (ts, project)) AS project,
     strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt, ${SUMS}
-  FROM usage WHERE threadId IN (
-    SELECT threadId FROM usage WHERE threadId IS NOT NULL GROUP BY threadId
-    ORDER BY ${sumOfUsd(`coalesce(usd, weight * CASE agent WHEN 'claude' THEN ${rates.claude} ELSE ${rates.codex} END::DOUBLE)`)} DESC, threadId
+  FROM usage WHERE hash(threadId) IN (
+    SELECT hash(threadId) AS thread FROM usage WHERE threadId IS NOT NULL GROUP BY thread
+    ORDER BY ${sumOfUsd(`coalesce(usd, weight * CASE agent WHEN 'claude' THEN ${rates.claude} ELSE ${rates.codex} END::DOUBLE)`)}  DESC, thread
     LIMIT ${SHOWN_THREADS}
   ) GROUP BY threadId ORDER BY threadId`;
 
