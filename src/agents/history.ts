@@ -62,6 +62,9 @@ export interface FileReading {
 /** Reads up to the byte `end`, from a saved position or else from the start.  */
 export type FileReader = (path: string, end: number, from?: Position) => FileReading;
 
+/** Gives a keyed hash of the prompt that began each turn of a thread, by turn id. */
+export type FingerprintReader = (threadId: string) => Map<string, string>;
+
 export interface History {
   listFiles(onUnreadable: OnUnreadable): string[];
   /** `paths` are all the files that were listed, among which the reader looks for a fork's relatives. */

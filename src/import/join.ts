@@ -1,6 +1,6 @@
 // Finds the Codex turn that each of Claude Code's calls started. Few calls name their turn, and many not even the thread.
 
-import type { HistoryRow } from '../agents/history.ts';
+import type { FingerprintReader, HistoryRow } from '../agents/history.ts';
 import { agentNamed } from '../agents/registry.ts';
 import type { Origin, Row } from '../log/row.ts';
 import { spanOfRow } from '../log/row.ts';
@@ -8,7 +8,7 @@ import { isInside } from '../system/files.ts';
 import type { Span } from '../system/time.ts';
 import { SECOND_MS } from '../system/time.ts';
 
-/** Both programs read one clock, but neither writes a record at the very moment. */
+/** The two agents can write their records of one event up to this far apart. */
 export const SLACK_MS = SECOND_MS;
 /** How long after a call has returned its turn may still begin in the background. */
 export const LAUNCH_MS = 30 * SECOND_MS;
@@ -56,8 +56,10 @@ export function beginningIn(sorted: Candidate[], { from, to }: Span): Candidate[
 /** Prompts are hashed only for the few threads that need telling apart, and the hashes are not kept. */
 function promptReader(): PromptReader {
   const threads = new Map<string, Map<string, string> | undefined>();
+  let read: FingerprintReader | undefined;
   return async ({ agent, threadId, turnId }) => {
-    if (!threads.has(threadId)) threads.set(threadId, await agentNamed(agent).history.promptFingerprints?.(threadId));
+    read ??= await agentNamed(agent).history.fingerprintReader?.();
+    if (!threads.has(threadId)) threads.set(threadId, read?.(threadId));
     return threads.get(threadId)?.get(turnId);
   };
 }

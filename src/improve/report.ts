@@ -55,7 +55,7 @@ function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): C
 
 async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Assessment>): Promise<Report> {
   const { project, skill, agent, exports, withDetail } = options;
-  const { prices } = readConfig().choices;
+  const { prices } = readConfig().settings;
   return withWindow({ ...options, prices }, async (window) => {
     const { candidates, problems, ...assessment } = await judge(window);
     return {

@@ -15,6 +15,8 @@ export interface HookResource {
   /** A permission rule. Claude Code starts no process for a call that does not match it. */
   if?: string;
   command: string;
+  /** It runs in the background, and can wake the model. */
+  wakes?: boolean;
 }
 
 export interface ServerResource {
@@ -27,7 +29,7 @@ export interface CodexServerResource {
   kind: 'codex-server';
   /** Of a config.toml. */
   path: string;
-  entry: { command: string; args: string[] } & Record<string, unknown>;
+  entry: { command: string; args: string[]; env_vars: string[] } & Record<string, unknown>;
 }
 
 /** One thing that should exist. Whatever Tandem put in place earlier and is not in the list gets removed. */

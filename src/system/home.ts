@@ -52,6 +52,9 @@ export const PLACES = {
   // A background task dies with its session, and then no notification comes.
   'run/pending': { forMs: DAY_MS },
   'run/cancel': { forMs: DAY_MS },
+  'run/quota': { forMs: WEEK_MS },
+  'run/awaited': { forMs: 2 * WEEK_MS },
+  'run/listeners': { forMs: 3 * WEEK_MS },
   'run/holds': { forMs: DAY_MS },
   'run/inboxes': { withProcess: true },
   'run/agents': { withProcess: true },
@@ -76,13 +79,27 @@ export function claudePath(...parts: string[]): string {
   return join(stateFolder('CLAUDE_CONFIG_DIR', '.claude'), ...parts);
 }
 
+/** Claude Code's own state, which lies beside its folder unless that has been moved. */
+export const claudeStateFile = (): string =>
+  join(process.env.CLAUDE_CONFIG_DIR ? claudePath() : homedir(), '.claude.json');
+
+/** Where an organisation puts the settings that Claude Code's users cannot change. */
+export function claudeManagedPath(...parts: string[]): string {
+  const folders: Record<string, string> = {
+    darwin: '/Library/Application Support/ClaudeCode',
+    win32: 'C:/Program Files/ClaudeCode',
+  };
+  return join(folders[process.platform] ?? '/etc/claude-code', ...parts);
+}
+
 export function codexPath(...parts: string[]): string {
   return join(stateFolder('CODEX_HOME', '.codex'), ...parts);
 }
 
 function hasExpired(place: HomeEntry, name: string): boolean {
   const { forMs, only, withProcess }: Keeping = PLACES[place];
-  if (withProcess) return isLeftBehind(tandemPath(place, name), name.replace(/\.json$/, ''));
+  // A name with a leading dot is the draft of a write, which may be under way.
+  if (withProcess) return !name.startsWith('.') && isLeftBehind(tandemPath(place, name), name.replace(/\.json$/, ''));
   return forMs !== undefined && (only?.test(name) ?? true) && ageOf(tandemPath(place, name)) > forMs;
 }
 

@@ -71,7 +71,7 @@ export function readBashCall(call: ToolCall): CallReading[] {
   if (calls.length === 0) return [];
   const result = readResult(call);
   const runs = readPrintedRuns(result.output);
-  // One command that shows several runs stood in a loop.
+  // If one command printed several runs, it was inside a loop.
   const turns = calls.length === 1 && runs.length > 1 ? runs.flatMap(() => calls) : calls;
   const isAlone = turns.length === 1;
   return turns.map((turn, index) => {

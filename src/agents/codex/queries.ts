@@ -12,13 +12,18 @@ import { isObject } from '../fields.ts';
 import { ask, CODEX } from '../program.ts';
 import type { AppServer } from './app-server.ts';
 import { ServerError, startAppServer } from './app-server.ts';
+import { classifyFailure } from './failure.ts';
 import { rateLimitsSchema, toReadings } from './notifications.ts';
+import { mayBeOpen } from './open-threads.ts';
 import { chooseRights, layersSchema } from './rights.ts';
 
 const SYSTEM = process.platform === 'darwin' ? 'macos' : process.platform === 'win32' ? 'windows' : 'linux';
 const SHELL = process.platform === 'win32' ? ['cmd', '/d', '/c'] : ['/bin/sh', '-c'];
 
-async function withAppServer<T>(cwd: string, work: (server: AppServer, version: string) => Promise<T>): Promise<T> {
+export async function withAppServer<T>(
+  cwd: string,
+  work: (server: AppServer, version: string) => Promise<T>,
+): Promise<T> {
   const server = await startAppServer({ cwd });
   const timer = setTimeout(server.close, 30 * SECOND_MS);
   try {
@@ -58,6 +63,19 @@ export async function liveQuota(): Promise<LiveQuota> {
   };
 }
 
+/** Whether another program has the thread open. A lock's file outlives a crash, so this tries to load the thread. */
+export async function isOpenElsewhere(threadId: string): Promise<boolean> {
+  if (!mayBeOpen(threadId)) return false;
+  const parameters = { threadId, sandbox: 'read-only', excludeTurns: true };
+  try {
+    await withAppServer(homedir(), (server) => server.request('thread/resume', parameters, z.unknown()));
+    return false;
+  } catch (error) {
+    if (!(error instanceof ServerError)) throw error;
+    return classifyFailure(error.message).errorKind === 'busy';
+  }
+}
+
 function inlineToml(value: unknown): string {
   if (!isObject(value) || Array.isArray(value)) return stringify({ value }).slice('value = '.length).trim();
   const fields = Object.entries(value).filter(([, field]) => field !== undefined);
@@ -66,6 +84,12 @@ function inlineToml(value: unknown): string {
 
 /** Runs a shell command with the rights of a turn's own commands, and exits with its status. */
 export async function sandboxInvocation(command: string, cwd: string, sandbox: Sandbox): Promise<Invocation> {
+  if (process.platform === 'win32' && /[\r\n]/.test(command.trim())) {
+    throw new UserError(
+      'The command has several lines, and Windows would run only the first.',
+      'Join them with &&, or put them in a script.',
+    );
+  }
   const [help = '', rights] = await Promise.all([
     ask(CODEX, 'sandbox', '--help'),
     withAppServer(cwd, async (server, version) => {

@@ -1,6 +1,6 @@
 // The table `prices`: the rates of each model in the log, by date and by the size of the request.
 
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { AGENTS } from '../../system/vocabulary.ts';
 import type { Database } from '../tables/database.ts';
@@ -8,7 +8,7 @@ import { sqlText } from '../tables/database.ts';
 import { KINDS, WEIGHTS } from './kinds.ts';
 import type { PriceBand } from './price-list.ts';
 
-export type Prices = Choices['prices'];
+export type Prices = Settings['prices'];
 
 interface Used {
   agent: AgentName;

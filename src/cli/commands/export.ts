@@ -65,7 +65,7 @@ async function run(options: Options): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'tandem-export-'));
   try {
     const draft = join(folder, 'turns');
-    const { prices } = readConfig().choices;
+    const { prices } = readConfig().settings;
     const { rows, skipped } = await exportTable(draft, { ...options, format, prices, unstored });
     for (const notice of describeSkipped(skipped)) printNotice(notice);
     if (!output) return await send(draft);

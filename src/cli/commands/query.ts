@@ -27,7 +27,7 @@ export default function query(command: Command): void {
     .argument('<sql>', 'a DuckDB query, such as "select skill, count(*) from turns group by all"')
     .addOption(formatOption())
     .action(async (sql: string, { format }: { format: Format }) => {
-      const { rows, skipped, problems } = await queryTables(sql, readConfig().choices.prices);
+      const { rows, skipped, problems } = await queryTables(sql, readConfig().settings.prices);
       for (const notice of [...describeSkipped(skipped), ...problems]) printNotice(notice);
       printAs(format, rows, asTable);
     });

@@ -1,5 +1,6 @@
 import { CODEX_TOOLS, CODEX_TURN_TOOLS } from '../../agents/claude/mcp-call.ts';
-import type { Choices } from '../../config/choices.ts';
+import { SHELL_TOOLS } from '../../agents/claude/shell-tools.ts';
+import type { Settings } from '../../config/settings.ts';
 import { namesLauncher } from '../locations.ts';
 import type { HookResource, Resource } from '../resource.ts';
 
@@ -9,8 +10,11 @@ const ARGUMENTS = {
   pending: 'log --from-stdin --if-pending',
   gate: 'gate --from-stdin',
   advice: 'suggest --session-start',
+  wake: 'watch listen',
 };
 const TIMEOUT_SECONDS = 30;
+/** The timeout is 20 days, just within what a timer holds. The two texts replace Claude Code's "blocking error". */
+const WAKING = { timeout: 1_728_000, asyncRewake: true, rewakeSummary: 'News from Tandem', rewakeMessage: 'News:' };
 
 export type HookCommands = Record<keyof typeof ARGUMENTS, string>;
 
@@ -27,9 +31,9 @@ export function isTandemHook(command: string): boolean {
 }
 
 /** The hook as `settings.json` and a plugin's `hooks.json` spell it. */
-export function hookGroup({ matcher, if: condition, command }: HookResource): object {
+export function hookGroup({ matcher, if: condition, command, wakes }: HookResource): object {
   const hook = { type: 'command', command, ...(condition && { if: condition }), timeout: TIMEOUT_SECONDS };
-  return { ...(matcher && { matcher }), hooks: [hook] };
+  return { ...(matcher && { matcher }), hooks: [{ ...hook, ...(wakes && WAKING) }] };
 }
 
 const onTool = (event: string, matcher: string, command: string): HookResource => ({
@@ -38,17 +42,15 @@ const onTool = (event: string, matcher: string, command: string): HookResource =
   matcher,
   command,
 });
-const onBash = (event: string, word: string, command: string): HookResource => ({
-  ...onTool(event, 'Bash', command),
-  if: `Bash(*${word}*)`,
-});
+const onShells = (event: string, word: string, command: string): HookResource[] =>
+  SHELL_TOOLS.map((shell) => ({ ...onTool(event, shell, command), if: `${shell}(*${word}*)` }));
 
 export function logHooks({ log, pending }: HookCommands): HookResource[] {
   return [
     // Only the second event sees a call that failed.
     ...['PostToolUse', 'PostToolUseFailure'].flatMap((event) => [
       onTool(event, CODEX_TURN_TOOLS, log),
-      onBash(event, 'codex', log),
+      ...onShells(event, 'codex', log),
     ]),
     { kind: 'hook', event: 'UserPromptSubmit', command: pending },
   ];
@@ -57,16 +59,25 @@ export function logHooks({ log, pending }: HookCommands): HookResource[] {
 export function gateHooks({ gate }: HookCommands): HookResource[] {
   return [
     onTool('PreToolUse', CODEX_TOOLS, gate),
-    onBash('PreToolUse', 'codex', gate),
-    onBash('PreToolUse', 'tandem', gate),
+    ...onShells('PreToolUse', 'codex', gate),
+    ...onShells('PreToolUse', 'tandem', gate),
+  ];
+}
+
+/** A session listens after each turn. A change of session starts a listener for the new one, and ends the old one's. */
+export function wakeHooks({ wake }: HookCommands): HookResource[] {
+  const hook = { kind: 'hook', command: wake, wakes: true } as const;
+  return [
+    { ...hook, event: 'Stop' },
+    { ...hook, event: 'SessionStart', matcher: 'resume|clear|fork' },
   ];
 }
 
 /** Permission rules that block Codex even where hooks are switched off. */
-export const DENY_RULES = ['mcp__codex', 'Bash(codex exec:*)'];
+export const DENY_RULES = ['mcp__codex', ...SHELL_TOOLS.map((shell) => `${shell}(codex exec:*)`)];
 
-export function settingsEntries(choices: Choices, commands: HookCommands): Resource[] {
-  const { improvementLoop, threads, usageMode, bridgeOnly } = choices;
+export function settingsEntries(settings: Settings, commands: HookCommands): Resource[] {
+  const { improvementLoop, threads, usageMode, bridgeOnly } = settings;
   const entries: Resource[] = [];
   if (improvementLoop === 'auto-on-skill' || improvementLoop === 'periodic' || threads !== 'off') {
     entries.push(...logHooks(commands));
@@ -74,8 +85,11 @@ export function settingsEntries(choices: Choices, commands: HookCommands): Resou
   if (improvementLoop === 'periodic') {
     entries.push({ kind: 'hook', event: 'SessionStart', matcher: 'startup', command: commands.advice });
   }
+  // A user who has switched off every other hook, and supervision too, is left with none.
+  const wantsWakes = entries.length > 0 || settings.patterns.includes('supervise');
+  if (wantsWakes && usageMode !== 'none') entries.push(...wakeHooks(commands));
   if (usageMode === 'none') {
     entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'deny-rule' as const, rule })));
-  } else if (bridgeOnly) entries.push(onBash('PreToolUse', 'codex', commands.gate));
+  } else if (bridgeOnly) entries.push(...onShells('PreToolUse', 'codex', commands.gate));
   return entries;
 }

@@ -16,12 +16,12 @@ import { ROLES } from '../questions.ts';
 import { readStatus } from '../status.ts';
 import { isInstalled } from '../sync.ts';
 import { type Check, fail, type Health, ok, REINSTALL, warn } from './check.ts';
-import { CLAUDE_SETTINGS } from './claude-settings.ts';
+import { CLAUDE_SETTINGS, MANAGED_SETTINGS } from './claude-settings.ts';
 import { INSTALLED_COMMANDS } from './installed-commands.ts';
 import { PREFLIGHT } from './preflight.ts';
 
 async function checkConfig(): Promise<Health> {
-  const { codex } = readConfig().choices.model;
+  const { codex } = readConfig().settings.model;
   const pinned = ROLES.filter((role) => codex[role].id);
   const catalog = pinned.length > 0 ? await listCodexModels() : undefined;
   const role = catalog && pinned.find((role) => !catalog.some(({ id }) => id === codex[role].id));
@@ -64,7 +64,7 @@ function checkHookFaults(): Health {
 }
 
 function checkLastRow(): Health {
-  if (readConfig().choices.improvementLoop === 'off') return ok('logging is off');
+  if (readConfig().settings.improvementLoop === 'off') return ok('logging is off');
   const rowSchema = z.object({ ts: timeSchema });
   for (const { path } of listLogFiles().reverse()) {
     const rows = (readText(path) ?? '').split('\n').flatMap((line) => parseJsonAs(rowSchema, line) ?? []);
@@ -93,6 +93,7 @@ export const DOCTOR_CHECKS: Check[] = [
   ...PREFLIGHT,
   { name: 'Config', run: checkConfig },
   { name: 'Set-up', run: checkSetup },
+  MANAGED_SETTINGS,
   ...[CLAUDE_SETTINGS, ...INSTALLED_COMMANDS].map(onceInstalled),
   { name: 'Permissions', run: checkPermissions },
   { name: 'Hook faults', run: checkHookFaults },

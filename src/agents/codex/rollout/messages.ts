@@ -3,10 +3,12 @@
 import * as z from 'zod/mini';
 import { promptFingerprint } from '../../../log/fingerprint.ts';
 import { ifExists } from '../../../system/files.ts';
+import { groupBy } from '../../../system/groups.ts';
 import { shellQuote } from '../../../system/text.ts';
 import { lenient, parseJsonAs } from '../../../system/validate.ts';
 import type { Activity, TurnRecord } from '../../agent.ts';
-import { findRollouts } from './files.ts';
+import type { FingerprintReader } from '../../history.ts';
+import { findRollouts, listRollouts, threadIdInName } from './files.ts';
 import { forEachRecord, OUTPUTS, PROMPTS, parsing, type RolloutRecord } from './lines.ts';
 import { readRollout } from './reader.ts';
 
@@ -107,12 +109,15 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
   return turns;
 }
 
-/** A keyed hash of the prompt that began each turn, by turn id. */
-export function promptFingerprints(threadId: string): Map<string, string> {
-  const fingerprints = new Map<string, string>();
-  const onPrompt = (turnId: string, prompt: string): void => {
-    if (prompt) fingerprints.set(turnId, promptFingerprint(prompt));
+/** The rollouts are listed once, however many threads are asked for. */
+export function fingerprintReader(): FingerprintReader {
+  const threads = groupBy(listRollouts(), threadIdInName);
+  return (threadId) => {
+    const fingerprints = new Map<string, string>();
+    const onPrompt = (turnId: string, prompt: string): void => {
+      if (prompt) fingerprints.set(turnId, promptFingerprint(prompt));
+    };
+    for (const path of threads.get(threadId) ?? []) ifExists(() => readRollout(path, { onPrompt }));
+    return fingerprints;
   };
-  for (const path of findRollouts(threadId)) ifExists(() => readRollout(path, { onPrompt }));
-  return fingerprints;
 }
