@@ -69,6 +69,6 @@ export interface History {
   listFiles(onUnreadable: OnUnreadable): string[];
   /** `paths` are all the files that were listed, among which the reader looks for a fork's relatives. */
   reader(paths: string[]): Promise<FileReader>;
-  /** A keyed hash of each prompt of a thread, by turn id. Absent for an agent that is not delegated to. */
-  promptFingerprints?(threadId: string): Promise<Map<string, string>>;
+  /** Absent for an agent that is not delegated to. */
+  fingerprintReader?(): Promise<FingerprintReader>;
 }

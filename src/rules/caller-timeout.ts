@@ -15,7 +15,7 @@ export default {
   needs: ['delegations'],
   measure: 'failures',
   async find({ sql, config }) {
-    if (config.choices.bridgeOnly) return [];
+    if (config.settings.bridgeOnly) return [];
     const [tally] = await sql<Tally>(
       `SELECT ${tallyOf(AT_DEFAULT_LIMIT)} FROM delegations WHERE origin IN ('shell', 'plugin')`,
     );

@@ -27,10 +27,10 @@ const KIND_LABELS: Record<Kind, string> = {
 };
 
 /** A plus marks a sum that lacks some tokens. */
-export const useCost = ({ costUsd, unpricedTokens }: Use): string | null =>
+const useCost = ({ costUsd, unpricedTokens }: Use): string | null =>
   ifKnown(costUsd, (amount) => `${money(amount)}${unpricedTokens > 0 ? '+' : ''}`);
 
-export const shareText = (share: number): string => (share > 0 && share < 0.005 ? '<1%' : percent(share));
+const shareText = (share: number): string => (share > 0 && share < 0.005 ? '<1%' : percent(share));
 
 const FIGURES: Column<Use>[] = [
   { title: 'Tokens', align: 'right', cell: ({ tokens }) => tokenText(tokens) },

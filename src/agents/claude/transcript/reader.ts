@@ -219,10 +219,10 @@ class TranscriptReader {
   read(entry: Entry, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { type } = fields;
-    if (type === 'assistant') return this.response(entry, time, offset);
+    if (type === 'assistant') this.response(entry, time, offset);
     const results = type === 'user' ? blocksIn(fields).filter((block) => block.type === 'tool_result') : [];
     for (const block of results) this.result(String(block.tool_use_id), resultBytes(block), time, fields);
-    if (results.length > 0) return;
+    if (type === 'assistant' || results.length > 0) return;
     if (type === 'user') this.prompt(entry, time);
     if (type === 'call-started') this.calls.noteStart(fields.toolUseId, time);
     if (type === 'attachment' && agentId === undefined) noteLoaded(this.contextOf(), fieldsOf(fields.attachment));
