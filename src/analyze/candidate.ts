@@ -23,6 +23,8 @@ export const candidateSchema = z.object({
   step: z.optional(z.string()),
   repairsSetup: z.optional(z.boolean()),
   command: z.string(),
+  /** What to run first, for a change of a review's model or effort. */
+  compareCommand: z.optional(z.string()),
   /** Other advice that would change the same setting. */
   also: z.array(z.object({ id: z.string(), rule: z.string(), evidence: z.string() })),
 });

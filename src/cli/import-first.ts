@@ -15,6 +15,7 @@ export const noImportOption = (): Option => new Option('--no-import', "do not re
 /** Brings the log up to date for a command that reads it. Gaps are told when there is news, not on every run. */
 export async function importFirst(options: ImportFirstOptions): Promise<Unstored | undefined> {
   if (!options.import || readConfig().choices.improvementLoop === 'off') return undefined;
+  await settleTraces();
   const { summary, failure } = await withProgress((onProgress) => importHistory({ onProgress }));
   const { added, found, problems } = summary;
   const isAllUnreadable = found.turns === 0 && problems.length > 0;

@@ -15,6 +15,7 @@ const COMMANDS: Record<string, () => Promise<CommandModule>> = {
   uninstall: () => import('./commands/uninstall.ts'),
   analyze: () => import('./commands/analyze.ts'),
   suggest: () => import('./commands/suggest.ts'),
+  compare: () => import('./commands/compare.ts'),
   rate: () => import('./commands/rate.ts'),
   import: () => import('./commands/import.ts'),
   quota: () => import('./commands/quota.ts'),

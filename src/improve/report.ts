@@ -77,22 +77,25 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const decisions = readLedger();
   const routines = routineStore.list();
   const trials = readTrials();
+  const compared = readComparisons();
+  const edits = readEdits();
   const ledger = decisions.items;
   const { codex } = agents;
   const codexHasThread = (threadId: string): boolean => codex.threads.file(threadId) !== undefined;
-  return analyse({ ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger) }, async (window) => {
+  return analyse({ ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger, trials.items, options.until) }, async (window) => {
     const advice = await advise(window, {
       config,
       decided: (id) => standingOf(ledger, id, window.until),
       routines: routines.items,
       codexHasThread,
     });
-    const changes = await judgeChanges(trials.items, { window, config, ledger });
+    const changes = await judgeChanges([...trials.items, ...compared.items], { window, config, ledger, edits: edits.items });
+    const candidates = await withComparisonOffers(advice.candidates, window, config.choices);
     return {
       ...advice,
-      candidates: advice.candidates.map((candidate) => withTrackRecord(candidate, changes)),
+      candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),
       changes,
-      problems: [...decisions.problems, ...trials.problems, ...routines.problems],
+      problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
     };
   });
 }

@@ -89,6 +89,6 @@ export function planProposal(proposal: Proposal): SetupStep[] {
 export async function acceptProposal(proposal: Proposal): Promise<SetupStep[]> {
   // A file that cannot be edited stops this here, before any setting is stored.
   planProposal(proposal);
-  const choices = await updateChoices((stored) => withAnswers(stored, proposal.answers));
+  const choices = await editSettings((stored) => withAnswers(stored, proposal.answers));
   return applySetup(goalOf(proposal, choices));
 }

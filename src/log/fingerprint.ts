@@ -21,10 +21,14 @@ function readKey(): string {
   return readText(path) ?? offered;
 }
 
-/** Tells equal texts from different ones. Without this home's key, a guess at the text cannot be tested. */
-export function keyedHash(text: string): string {
-  return createHmac('sha256', readKey()).update(text).digest('hex').slice(0, 16);
+/** For many texts, since it reads the key only once. */
+export function keyedHasher(): (text: string) => string {
+  const key = readKey();
+  return (text) => createHmac('sha256', key).update(text).digest('hex').slice(0, 16);
 }
+
+/** Tells equal texts from different ones. Without this home's key, a guess at the text cannot be tested. */
+export const keyedHash = (text: string): string => keyedHasher()(text);
 
 export function promptFingerprint(prompt: string): string {
   return keyedHash(prompt.trim().replace(/\s+/g, ' ').toLowerCase());

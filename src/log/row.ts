@@ -22,6 +22,11 @@ export const isFailure = (outcome?: string | null): boolean =>
 /** The same test in SQL. */
 export const IS_FAILURE = `(outcome NOT IN ('${NOT_FAILURES.join("', '")}'))`;
 
+/** The skill of the reviews that `tandem compare` runs. They are experiments, and no part of the user's own work. */
+export const COMPARE_SKILL = 'tandem-compare';
+/** In SQL, the turns that rules and verdicts may go by. */
+export const IS_EVERYDAY = `skill IS DISTINCT FROM '${COMPARE_SKILL}'`;
+
 export type ReviewVerdict = 'pass' | 'conditional' | 'fail' | 'unknown';
 
 export type Origin = 'tandem' | 'mcp' | 'shell' | 'plugin' | 'manual' | 'direct';
@@ -104,6 +109,11 @@ export interface Row extends Partial<Tokens> {
   findings?: number;
   /** Those of priority P1 or P2. */
   blockingFindings?: number;
+  /** How many of those named lines that Tandem could look at later, and how many of these then changed. */
+  followedFindings?: number;
+  actedFindings?: number;
+  /** What became of a write turn's changes: they reached a commit, were taken back, or neither yet. */
+  edits?: 'kept' | 'undone' | 'open';
   /** Which review of a workflow this was, from 1, and why it was the last. */
   reviewRound?: number;
   reviewEnd?: 'pass' | 'cap' | 'repeat';

@@ -17,7 +17,12 @@ const VERBS = {
   stopped: ['Stopped the trial of', 'Would stop the trial of'],
 } as const;
 
-const HOW_TRIALS_RUN = `Each new thread that Tandem runs gets the old or the new value at random, until each has ${THREADS_PER_ARM}.`;
+function howTrialsRun(expectedEnd: string | undefined): string[] {
+  return [
+    `Each new thread that Tandem runs gets the old or the new value at random, until the evidence is clear or each has ${THREADS_PER_ARM}.`,
+    expectedEnd ? `At your pace, that is by ${localDay(expectedEnd)}.` : 'Tandem has run no such thread lately, so it cannot say when that will be.',
+  ];
+}
 
 export function outcomeText({
   id,
@@ -27,12 +32,13 @@ export function outcomeText({
   steps,
   caveat,
   expiresAt,
+  expectedEnd,
   dryRun,
 }: DecisionResult): string {
   const until = expiresAt ? ` until ${utcDay(expiresAt)}` : '';
   const details = [
     ...changes.map(describeChange),
-    ...(decision === 'trial' ? [HOW_TRIALS_RUN] : []),
+    ...(decision === 'trial' ? howTrialsRun(expectedEnd) : []),
     ...(caveat ? [caveat] : []),
     ...steps.map((step) => `Your step: ${step}`),
     ...(dryRun || decision === 'undone' || decision === 'stopped'

@@ -6,8 +6,11 @@ import type { Config } from '../config/store.ts';
 export const SEVERITIES = ['high', 'medium', 'low'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-/** What a fix can aim to lower. A verdict compares it before and after the change. */
+/** What a verdict can compare before and after a change: what a fix aims to lower, and the guards. */
 export const MEASURE_NAMES = [
+  'costUsd',
+  'cost',
+  'time',
   'tokens',
   'inputTokens',
   'outputTokens',
@@ -19,6 +22,11 @@ export const MEASURE_NAMES = [
   'excessRights',
   'retries',
   'badRatings',
+  'blockingFindings',
+  'noVerdict',
+  'actedFindings',
+  'undoneEdits',
+  'bugsCaught',
 ] as const;
 export type MeasureName = (typeof MEASURE_NAMES)[number];
 

@@ -100,6 +100,8 @@ const requestSchema = z.object({
   staysOnThread: z.optional(z.boolean()),
   /** Runs although a usage limit holds other turns. */
   despiteHold: z.optional(z.boolean()),
+  /** The commit that a review is of, if it is not of the work tree. */
+  reviewedCommit: z.optional(z.string().check(z.regex(/^[0-9a-f]{40,64}$/))),
 });
 
 /** What the `force` of a command or a tool stands for. */

@@ -1,4 +1,4 @@
-// How every command, tool and workflow runs a turn: the runner, with trials and the verdict of a review.
+// How every command, tool and workflow runs a turn: the runner, with trials, a review's verdict and a trace of the work.
 
 import { TRIALS } from '../improve/trials/arms.ts';
 import { beWorker } from '../runner/detach.ts';
@@ -11,12 +11,15 @@ import type { RunOptions } from '../runner/run.ts';
 import { runTurn } from '../runner/run.ts';
 import { readReview, reviewFields } from './review/findings.ts';
 
-export type DelegateOptions = Omit<RunOptions, 'trials'>;
+/** `trials` takes the place of the live trials, for a turn that is an experiment of its own. */
+export type DelegateOptions = Partial<RunOptions>;
 
 /** Throws a `UserError` when no turn ran. A turn that ran and failed is a result, with `error` set. */
-export function delegate(request: TurnRequest, options: DelegateOptions = {}): Promise<TurnResult> {
+export async function delegate(request: TurnRequest, options: DelegateOptions = {}): Promise<TurnResult> {
   const annotate: RunOptions['annotate'] = (answer) => reviewFields(readReview(answer));
-  return runTurn(request, { trials: TRIALS, ...(request.isReview && { annotate }), ...options });
+  const result = await runTurn(request, { trials: TRIALS, ...(request.isReview && { annotate }), ...options });
+  if (!options.trials) await followWork(request, result);
+  return result;
 }
 
 /** The worker's side of `startInBackground`. */

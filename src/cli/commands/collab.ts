@@ -4,7 +4,6 @@ import { WORKFLOWS } from '../../config/choices.ts';
 import { describeCheckpoints, describeRestore, describeStep, describeUndo } from '../../report/collab.ts';
 import { describeTurn } from '../../report/turn.ts';
 import { USER } from '../../runner/request.ts';
-import { restoreCheckpoint } from '../../runner/workspace/restore.ts';
 import { hasSnapshot, listCheckpoints } from '../../runner/workspace/snapshot.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { parseJsonAs } from '../../system/validate.ts';
@@ -86,7 +85,7 @@ export default function collab(command: Command): void {
     .description("put the files back as they were before Codex first wrote; also takes a checkpoint's id")
     .addOption(formatOption())
     .action(async (id: string, { format }: { format: Format }) => {
-      const restoring = hasSnapshot(id) ? restoreCheckpoint(id, printUndo) : restoreRun(id, USER, printUndo);
+      const restoring = hasSnapshot(id) ? restoreAndNote(id, printUndo) : restoreRun(id, USER, printUndo);
       printAs(format, await restoring, describeRestore);
     });
   command
@@ -94,7 +93,7 @@ export default function collab(command: Command): void {
     .description('take back a restore')
     .addOption(formatOption())
     .action(async (id: string, { format }: { format: Format }) =>
-      printAs(format, await restoreCheckpoint(id, printUndo), describeRestore),
+      printAs(format, await restoreAndNote(id, printUndo), describeRestore),
     );
   command
     .command('checkpoints')

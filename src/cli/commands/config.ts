@@ -30,7 +30,7 @@ function show(value: unknown): string {
 }
 
 async function store(key: string, value: unknown): Promise<void> {
-  const choices = await updateChoices((stored) => withValue(stored, key, value));
+  const choices = await editSettings((stored) => withValue(stored, key, value));
   printNotice(`${key} is now ${show(valueAt(choices, key)) || 'not set'}.`);
   const steps = await syncSetup();
   if (steps.length > 0) printNotice(summarizeSteps(steps));

@@ -8,7 +8,6 @@ import { hasEnded, type Job } from '../../runner/job.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { USER } from '../../runner/request.ts';
 import { readResult, toResult } from '../../runner/result.ts';
-import { undoTurn } from '../../runner/workspace/turn-undo.ts';
 import { UserError } from '../../system/errors.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { renderTable } from '../../system/table.ts';
@@ -98,7 +97,7 @@ export default function jobs(command: Command): void {
       const job = await lookAtJob(name);
       if (!hasEnded(job))
         throw new UserError(`Job ${job.jobId} is still running.`, `Cancel it first: tandem jobs cancel ${job.jobId}`);
-      printAs(format, await undoTurn(job.jobId, (undo) => printNotice(describeUndo(undo))), describeRestore);
+      printAs(format, await undoAndNote(job, (undo) => printNotice(describeUndo(undo))), describeRestore);
     },
   );
   onJob('tail', 'show what a job does, as it does it').option('--hold', 'wait for Enter at the end').action(tail);

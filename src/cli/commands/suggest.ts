@@ -6,7 +6,7 @@ import { applyCandidate, type DecisionResult, rejectCandidate, undoDecision } fr
 import { historyOf, readLedger } from '../../improve/decisions/ledger.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
 import { buildReport } from '../../improve/report.ts';
-import { chooseConfirmed, startTrial, stopTrial } from '../../improve/trials/control.ts';
+import { startTrial, stopTrial } from '../../improve/trials/control.ts';
 import { refreshSetup } from '../../install/sync.ts';
 import { recordHookFault } from '../../log/faults.ts';
 import { historyText, outcomeText } from '../../report/decisions.ts';

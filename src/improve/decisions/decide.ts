@@ -32,6 +32,8 @@ export interface DecisionResult {
   steps: string[];
   caveat?: string;
   expiresAt?: string;
+  /** When a trial will have all its threads, at the user's recent pace. */
+  expectedEnd?: string;
   dryRun: boolean;
   /** Set when the caller must now update the installed hooks and skills, or write them again. */
   setup?: 'update' | 'repair';

@@ -1,35 +1,105 @@
-import { mean, sampleVariance } from 'simple-statistics';
+// The one method behind every verdict. Each side's level is put on a scale where its error is close to normal, the
+// interval is drawn there, and its ends are mapped back. A change counts exactly when that interval excludes zero.
+import { sum, sumSimple } from 'simple-statistics';
+import { criticalValue } from './boundary.ts';
 
-export type Interval = [low: number, high: number];
-
-const Z_95 = 1.96;
-
-/** Student's t for a 95% interval, by Fisher's expansion: within 1% from three degrees of freedom. */
-const student95 = (freedom: number): number =>
-  Z_95 + 2.372 / freedom + 2.823 / freedom ** 2 + 2.556 / freedom ** 3 + 1.59 / freedom ** 4;
-
-/** Welch's 95% interval for the second mean less the first. */
-export function meanDifferenceInterval(first: number[], second: number[]): Interval {
-  const difference = mean(second) - mean(first);
-  const [a, b] = [sampleVariance(first) / first.length, sampleVariance(second) / second.length];
-  if (a + b === 0) return [difference, difference];
-  const freedom = (a + b) ** 2 / (a ** 2 / (first.length - 1) + b ** 2 / (second.length - 1));
-  const reach = student95(freedom) * Math.sqrt(a + b);
-  return [difference - reach, difference + reach];
+/** One cluster of turns, such as a thread or a session: `total` events, or summed logarithms, over `size` chances. */
+export interface Unit {
+  total: number;
+  size: number;
 }
 
-/** How far Wilson's interval reaches below and above the mean share. */
-function wilsonReach(shares: number[]): { below: number; above: number } {
-  const share = mean(shares);
-  const weight = Z_95 ** 2 / shares.length;
-  const centre = (share + weight / 2) / (1 + weight);
-  const half = Math.sqrt(weight * (share * (1 - share) + weight / 4)) / (1 + weight);
-  return { below: share - centre + half, above: centre + half - share };
+/** An amount is compared by its logarithm. A share has at most one event for each chance, and a count any number. */
+export type Scale = 'amount' | 'share' | 'count';
+
+export interface Design {
+  /** How much of the planned information is in, from 0 to 1. */
+  progress: number;
+  /** The sides are from different weeks, so the work itself may have moved between them. */
+  isObservational?: boolean;
+  /** The units of the two sides are the same tasks, in the same order. */
+  isPaired?: boolean;
 }
 
-/** Newcombe's 95% interval for the second mean share less the first. It stays wide when a side has no event. */
-export function shareDifferenceInterval(first: number[], second: number[]): Interval {
-  const difference = mean(second) - mean(first);
-  const [a, b] = [wilsonReach(first), wilsonReach(second)];
-  return [difference - Math.hypot(a.above, b.below), difference + Math.hypot(a.below, b.above)];
+/** The relative standard deviation by which a level is assumed to wander between two periods. */
+const DRIFT = { amount: 0.1, share: 0.25, count: 0.25 };
+
+const FORWARD = { amount: Math.log, share: (level: number) => Math.asin(Math.sqrt(level)), count: Math.sqrt };
+const BACK: Record<Scale, (value: number) => number> = {
+  amount: Math.exp,
+  share: (angle) => Math.sin(Math.min(Math.max(angle, 0), Math.PI / 2)) ** 2,
+  count: (root) => Math.max(root, 0) ** 2,
+};
+
+interface Side {
+  level: number;
+  /** The level on the normal scale, and its variance there. */
+  centre: number;
+  variance: number;
+  residuals: number[];
+}
+
+const squares = (values: number[]): number => sumSimple(values.map((value) => value ** 2));
+
+function sideOf(scale: Scale, units: Unit[]): Side {
+  const size = sumSimple(units.map((unit) => unit.size));
+  const rate = sum(units.map(({ total }) => total)) / size;
+  const residuals = units.map((unit) => unit.total - rate * unit.size);
+  const scatter = (squares(residuals) * units.length) / (units.length - 1);
+  if (scale === 'amount') return { level: Math.exp(rate), centre: rate, variance: scatter / size ** 2, residuals };
+  // A few events cannot show how events cluster, so one more is imagined that fills a whole unit. With no event at all,
+  // each unit then counts as one chance, however long it is.
+  const typicalSize = squares(units.map((unit) => unit.size)) / size;
+  const clustering = (scatter + typicalSize) / (size * rate * (scale === 'share' ? 1 - rate : 1) + 1);
+  const chances = size / clustering;
+  // Anscombe's 3/8 keeps the error normal near zero.
+  const nudged = (rate * chances + 3 / 8) / (chances + (scale === 'share' ? 3 / 4 : 0));
+  return { level: rate, centre: FORWARD[scale](nudged), variance: 1 / (4 * chances), residuals };
+}
+
+function correlation(scale: Scale, first: number[], second: number[]): number {
+  const products = sumSimple(first.map((value, index) => value * (second[index] ?? 0)));
+  const found = products / Math.sqrt(squares(first) * squares(second)) || 0;
+  // A few events can agree by luck, so for a rate the pairing may only widen the interval.
+  return scale === 'amount' ? found : Math.min(found, 0);
+}
+
+type Sizes = Record<'before' | 'after', number>;
+
+/** The `progress` of a design that has these units on each side, of those that it will have at its end. */
+export function progressOf(units: Sizes, planned: Sizes): number {
+  const information = ({ before, after }: Sizes): number => 1 / (1 / before + 1 / after);
+  return Math.min(1, information(units) / information(planned));
+}
+
+/** A level for each side. */
+export type Levels = [before: number, after: number];
+
+export interface Estimate {
+  levels: Levels;
+  /** The rise, in standard errors. */
+  score: number;
+  /** The levels at one end of the interval, which is wrong at any time with at most this chance. */
+  end: (direction: 1 | -1, risk: number) => Levels;
+}
+
+export function estimate(scale: Scale, before: Unit[], after: Unit[], design: Design): Estimate {
+  const [old, now] = [sideOf(scale, before), sideOf(scale, after)];
+  const drifted = FORWARD[scale](BACK[scale](old.centre) * (1 - DRIFT[scale]));
+  const drift = design.isObservational ? (old.centre - drifted) ** 2 : 0;
+  const shared = design.isPaired ? correlation(scale, old.residuals, now.residuals) : 0;
+  const apart = old.variance + drift + now.variance;
+  // The floor keeps rounding from passing for a difference between equal values.
+  const error = Math.sqrt(Math.max(apart - 2 * shared * Math.sqrt(old.variance * now.variance), 1e-18));
+  const welch = apart ** 2 / (old.variance ** 2 / (before.length - 1) + now.variance ** 2 / (after.length - 1));
+  const freedom = design.isPaired && scale === 'amount' ? before.length - 1 : Math.min(welch || 1e4, 1e4);
+  const movedByNew = apart > 0 ? now.variance / apart : 1;
+  return {
+    levels: [old.level, now.level],
+    score: (now.centre - old.centre) / error,
+    end(direction, risk) {
+      const reach = direction * error * criticalValue(risk, design.progress, freedom);
+      return [BACK[scale](old.centre - reach * (1 - movedByNew)), BACK[scale](now.centre + reach * movedByNew)];
+    },
+  };
 }

@@ -17,53 +17,46 @@ import { isoTime } from '../../system/time.ts';
 import { tryWriting } from '../../system/write.ts';
 import { readThread } from '../../threads/catalog.ts';
 import type { Thread } from '../../threads/thread.ts';
-import { describeComparison } from '../statistics/comparison.ts';
-import { compareAll } from '../statistics/look.ts';
-import { armsOf, drawArm, withTrialTurn } from './design.ts';
+import { drawArm, withTrialTurn } from './design.ts';
 import { readRunningTrials, saveTrial, type Trial, type TrialTurn } from './trial.ts';
 
 /** A rating may be on a thread that took over from this one. */
-export function isRatedBad({ threadId }: TrialTurn): boolean {
+export function feedbackOn({ threadId }: TrialTurn): Feedback {
+  const feedback: Feedback = {};
   // A set visits what is added to it, and ends a cycle.
   const ids = new Set([threadId]);
   for (const id of ids) {
     const [thread] = collect([id], readThread).items;
-    if (thread?.rating === 'bad') return true;
+    feedback.isRatedBad ||= thread?.rating === 'bad';
+    feedback.acted ||= thread?.acted ?? feedback.acted;
     if (thread?.continuedAs) ids.add(thread.continuedAs);
   }
-  return false;
+  return feedback;
 }
 
 export function reaches({ skill, exceptSkills }: Pick<Trial, 'skill' | 'exceptSkills'>, name?: string): boolean {
   return skill === undefined ? !exceptSkills.includes(name ?? '') : skill === name;
 }
 
-/** A setting that the user has changed since the trial began is theirs, and no arm may override it. */
-export function isOvertaken({ changes }: Trial): boolean {
-  const { stored } = readConfig();
-  return changes.some(({ key, from }) => (valueAt(stored, key) ?? null) !== from);
-}
-
 export function stopped(trial: Trial): Trial {
-  const comparisons = compareAll(trial.measure, armsOf(trial, isRatedBad));
+  const { comparisons } = weighTrial(trial, feedbackOn);
   return { ...trial, end: { ts: isoTime(), state: 'undone', against: [], comparisons } };
 }
 
 const trialFor = (skill: string | undefined): Trial | undefined =>
   readRunningTrials().find((trial) => reaches(trial, skill));
 
-export const keepCommand = ({ candidateId }: Trial): string => `tandem suggest --apply=${shellQuote(candidateId)}`;
-
 function announcement(trial: Trial): string | undefined {
-  const { candidateId, measure, end } = trial;
+  const { candidateId, end } = trial;
   if (!end) return undefined;
-  const shown = end.comparisons.filter((entry) => entry.measure === measure || end.against.includes(entry.measure));
-  const figures = shown.map(describeComparison).join('; ') || 'too few turns had the figures';
+  const shown = end.comparisons.filter((entry, index) => index === 0 || end.against.includes(entry.measure));
+  const figures = shown.map((entry) => describeComparison(entry)).join('; ') || 'too few turns had the figures';
   const next =
     end.state === 'confirmed'
       ? `Keep the new setting with "${keepCommand(trial)}".`
       : 'New threads are back on the old setting.';
-  return oneLine(`The trial of ${candidateId} has ended as ${end.state}: ${figures}. ${next}`);
+  const caution = end.state === 'confirmed' && !hasQualityEvidence(end.comparisons) ? `${NO_QUALITY_EVIDENCE} ` : '';
+  return oneLine(`The trial of ${candidateId} has ended as ${end.state}: ${figures}. ${caution}${next}`);
 }
 
 async function recordTrialTurn(
@@ -72,27 +65,28 @@ async function recordTrialTurn(
 ): Promise<string | undefined> {
   const find = (): Trial | undefined => readRunningTrials().find((trial) => trial.id === id);
   if (!find()) return undefined;
-  const { outcome, fingerprint, inputTokens, outputTokens } = row;
+  const costUsd = (await turnPricer(readConfig().choices.prices))(row);
   const endMs = Date.parse(row.ts);
   const startMs = row.startedAt ? Date.parse(row.startedAt) : endMs - (row.elapsedMs ?? 0);
-  const turn = { threadId: rootId ?? row.threadId ?? randomUUID(), arm, startMs, endMs, outcome, fingerprint };
+  const turn = trialTurnSchema.parse({ ...row, threadId: rootId ?? row.threadId ?? randomUUID(), arm, startMs, endMs, costUsd });
   return withLock('trials', () => {
     const running = find();
     if (!running) return undefined;
     if (isOvertaken(running)) return void saveTrial(stopped(running));
-    const trial = withTrialTurn(running, { ...turn, inputTokens, outputTokens }, isRatedBad);
+    const trial = withTrialTurn(running, turn, feedbackOn);
     saveTrial(trial);
     return announcement(trial);
   });
 }
 
-function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choices {
-  let choices = stored;
-  for (const change of changes) {
-    if (change.kind === 'setting')
-      choices = withValue(choices, change.key, (arm === 'new' ? change.to : change.from) ?? undefined);
-  }
-  return choicesSchema.parse(choices);
+/** Adds what was learned later of one of a running trial's turns. It counts from the trial's next turn on. */
+export async function amendTrialTurn(turnId: string, fields: Partial<TrialTurn>): Promise<void> {
+  const find = (): Trial | undefined => readRunningTrials().find(({ turns }) => turns.some((turn) => turn.turnId === turnId));
+  if (!find()) return;
+  await withLock('trials', () => {
+    const trial = find();
+    if (trial) saveTrial({ ...trial, turns: trial.turns.map((turn) => (turn.turnId === turnId ? { ...turn, ...fields } : turn)) });
+  });
 }
 
 /** The caller's own argument decides what the trial would. */

@@ -9,24 +9,15 @@ import { isoTime, timeInFileName } from '../../system/time.ts';
 import type { ChosenCandidate, DecisionResult } from '../decisions/decide.ts';
 import { type LedgerEntry, readLedger } from '../decisions/ledger.ts';
 import { checkChanges } from '../decisions/make-changes.ts';
-import { compareAll } from '../statistics/look.ts';
 import { overlap, reachOf } from '../verdicts/reach.ts';
 import { bareVerdict, type Verdict } from '../verdicts/verdict.ts';
-import { isOvertaken, isRatedBad, keepCommand, stopped } from './arms.ts';
-import { armsOf, THREADS_PER_ARM } from './design.ts';
-import { isTriable, readRunningTrials, readTrials, saveTrial, type Trial } from './trial.ts';
+import { stopped } from './arms.ts';
+import { THREADS_PER_ARM } from './design.ts';
+import { readRunningTrials, readTrials, saveTrial, type Trial } from './trial.ts';
 
 interface Options {
   dryRun?: boolean;
   reason?: string;
-}
-
-const ruleOf = ({ candidateId }: Trial): string => candidateId.replace(/:.*/s, '');
-
-/** Finds a trial by its candidate's id, or by its rule's name if that rule has only one trial. */
-function named(trials: Trial[], reference: string): Trial | undefined {
-  const ofRule = trials.filter((trial) => ruleOf(trial) === reference);
-  return trials.findLast(({ candidateId }) => candidateId === reference) ?? (ofRule[1] ? undefined : ofRule[0]);
 }
 
 function plannedTrial(
@@ -52,17 +43,17 @@ function plannedTrial(
     skill,
     exceptSkills,
     changes: settings,
-    looksTaken: 0,
     turns: [],
   };
 }
 
-export function startTrial(
+export async function startTrial(
   { candidate }: ChosenCandidate,
   { dryRun = false, reason }: Options = {},
 ): Promise<DecisionResult> {
+  const trial = plannedTrial(candidate, reason);
+  const endsAt = await endOfNewTrial(trial);
   return withLock('trials', () => {
-    const trial = plannedTrial(candidate, reason);
     const running = readRunningTrials();
     const rival = running.find((other) => !isOvertaken(other) && overlap(other, trial));
     if (rival) {
@@ -73,7 +64,7 @@ export function startTrial(
     }
     if (!dryRun) for (const next of [...running.filter(isOvertaken).map(stopped), trial]) saveTrial(next);
     const { id, title, changes, caveat } = candidate;
-    return { id, decision: 'trial', title, changes, steps: [], caveat, dryRun };
+    return { id, decision: 'trial', title, changes, steps: [], caveat, expectedEnd: endsAt, dryRun };
   });
 }
 
@@ -89,25 +80,10 @@ export function stopTrial(reference: string, { dryRun = false }: Options = {}): 
   });
 }
 
-/** Makes a candidate from a confirmed trial. The rule may no longer raise it, since half the threads had the fix. */
-export function chooseConfirmed(reference: string): ChosenCandidate | undefined {
-  const ledger = readLedger().items;
-  const isOpen = (trial: Trial): boolean =>
-    trial.end?.state === 'confirmed' && !ledger.some((entry) => keeps(entry, trial)) && !isOvertaken(trial);
-  const trial = named(readTrials().items.filter(isOpen), reference);
-  if (!trial) return undefined;
-  const { candidateId: id, title, skill = null, measure, changes } = trial;
-  return { candidate: { id, rule: ruleOf(trial), title, skill, measure, changes, also: [] }, asOf: Date.now() };
-}
-
-/** True when `entry` applied what the trial had confirmed by then. */
-export function keeps({ decision, ts, changes }: LedgerEntry, { end, changes: tried }: Trial): boolean {
-  const isLater = end?.state === 'confirmed' && Date.parse(end.ts) <= Date.parse(ts);
-  return decision === 'applied' && isLater && isDeepStrictEqual(changes, tried);
-}
-
-export function endedVerdict({ state, comparisons, against }: NonNullable<Trial['end']>): Verdict {
-  return { ...bareVerdict(state), basis: 'trial', comparisons, against };
+/** When a trial of these changes would have all its threads, at the user's recent pace. */
+function endOfNewTrial({ changes }: Trial): Promise<string | undefined> {
+  const reach = reachOf(changes, readConfig().choices);
+  return withWindow({ days: PACE_DAYS }, (window) => expectedEnd(window, reach, 2 * THREADS_PER_ARM));
 }
 
 /** The verdict on a trial whose change has not been applied. */
@@ -116,10 +92,11 @@ export function trialVerdict(trial: Trial, until: number): Verdict {
   if (end && (Date.parse(end.ts) <= until || Date.parse(startedAt) > until)) {
     const canKeep = end.state === 'confirmed' && !isOvertaken(trial);
     const note = `The trial is over, and ${canKeep ? 'new threads have the old setting until you keep the new one' : 'it left the config as it was'}.`;
-    return { ...endedVerdict(end), note, command: canKeep ? keepCommand(trial) : undefined };
+    return { ...endedVerdict(trial, end), note, command: canKeep ? keepCommand(trial) : undefined };
   }
-  const arms = armsOf({ ...trial, turns: trial.turns.filter(({ endMs }) => endMs <= until) }, isRatedBad);
-  const soFar = { basis: 'trial', comparisons: compareAll(trial.measure, arms) } as const;
+  const turns = trial.turns.filter(({ endMs }) => endMs <= until);
+  const { comparisons, needs } = weighTrial({ ...trial, turns }, feedbackOn);
+  const soFar = { basis: 'trial', comparisons } as const;
   if (!end && isOvertaken(trial)) return { ...bareVerdict('undone', 'The setting was changed meanwhile.'), ...soFar };
-  return { ...bareVerdict('measuring'), ...soFar, needs: 2 * THREADS_PER_ARM - arms.before.length - arms.after.length };
+  return { ...bareVerdict('measuring'), ...soFar, needs };
 }

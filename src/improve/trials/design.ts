@@ -1,22 +1,11 @@
 import { unreachedTurns } from '../../config/change.ts';
 import { isoTime } from '../../system/time.ts';
-import type { Sides } from '../statistics/comparison.ts';
-import { compareAll, type Look, takeLook } from '../statistics/look.ts';
-import { type MeasuredThread, measuredThreads } from '../statistics/measures.ts';
 import type { Arm, Trial, TrialTurn } from './trial.ts';
 
 export const THREADS_PER_ARM = 50;
 
-/** Harm can stop a trial early. A benefit counts only at the end, since stopping on a good run overstates it. */
-const LOOKS: Look[] = [
-  { threads: 10, benefit: 0, harm: 0.006 },
-  { threads: 20, benefit: 0, harm: 0.01 },
-  { threads: 35, benefit: 0, harm: 0.012 },
-  { threads: THREADS_PER_ARM, benefit: 0.025, harm: 0.022 },
-];
-
-type Observed = Pick<Trial, 'turns' | 'changes'>;
-type IsRatedBad = (turn: TrialTurn) => boolean;
+type Observed = Pick<Trial, 'turns' | 'changes' | 'measure'>;
+type FeedbackOn = (turn: TrialTurn) => Feedback;
 
 /** Threads are assigned in pairs, one to each arm in random order, so both arms meet the same drift in the work. */
 export function drawArm(trial: Trial, random: () => number): { arm: Arm; trial: Trial } {
@@ -35,28 +24,24 @@ function reachedTurns({ turns, changes }: Observed): TrialTurn[] {
   });
 }
 
-function smallerArm(trial: Observed): number {
-  const turns = reachedTurns(trial);
-  const size = (arm: Arm): number => new Set(turns.flatMap((turn) => (turn.arm === arm ? turn.threadId : []))).size;
-  return Math.min(size('old'), size('new'));
+/** Weighs the first threads of each arm that the change could reach. `needs` is how many the arms still lack. */
+export function weighTrial(trial: Observed, feedbackOn: FeedbackOn): Weighing & { needs: number } {
+  const threads = measuredThreads(reachedTurns(trial), feedbackOn);
+  const on = (arm: Arm): MeasuredThread[] => threads.filter(({ turns }) => turns[0].arm === arm).slice(0, THREADS_PER_ARM);
+  const sides = { before: on('old'), after: on('new') };
+  const [before, after] = [sides.before.length, sides.after.length];
+  const progress = progressOf({ before, after }, { before: THREADS_PER_ARM, after: THREADS_PER_ARM });
+  return { ...weighThreads(trial.measure, sides, { progress }), needs: 2 * THREADS_PER_ARM - before - after };
 }
 
-/** The first `size` threads of each arm that the change could reach. */
-export function armsOf(trial: Observed, isRatedBad: IsRatedBad, size = THREADS_PER_ARM): Sides {
-  const threads = measuredThreads(reachedTurns(trial), isRatedBad);
-  const on = (arm: Arm): MeasuredThread[] => threads.filter(({ turns }) => turns[0].arm === arm).slice(0, size);
-  return { before: on('old'), after: on('new') };
-}
+const STATES = { harm: 'worse', benefit: 'confirmed', nothing: 'no-effect', doubt: 'inconclusive', unknown: 'inconclusive' } as const;
 
-/** The trial with one more turn, and with its `end` if that turn completed a look that decides it. */
-export function withTrialTurn(earlier: Trial, turn: TrialTurn, isRatedBad: IsRatedBad): Trial {
+/** The trial with one more turn, and with its `end` if the evidence now decides it. */
+export function withTrialTurn(earlier: Trial, turn: TrialTurn, feedbackOn: FeedbackOn): Trial {
   const trial = { ...earlier, turns: [...earlier.turns, turn] };
-  const look = LOOKS[trial.looksTaken];
-  if (!look || smallerArm(trial) < look.threads) return trial;
-  const arms = armsOf(trial, isRatedBad, look.threads);
-  const { kind, against } = takeLook(trial.measure, arms, look);
-  const looked = { ...trial, looksTaken: trial.looksTaken + 1 };
-  if (kind !== 'harm' && look !== LOOKS.at(-1)) return looked;
-  const state = kind === 'harm' ? 'worse' : kind === 'benefit' ? 'confirmed' : 'no-effect';
-  return { ...looked, end: { ts: isoTime(turn.endMs), state, against, comparisons: compareAll(trial.measure, arms) } };
+  const { kind, against, uncleared, comparisons, needs } = weighTrial(trial, feedbackOn);
+  // A saving shows long before a loss of quality would, so an early end also waits until the guards rule one out.
+  const isDecided = kind === 'harm' || (kind === 'benefit' && uncleared.length === 0);
+  if (!isDecided && needs > 0) return trial;
+  return { ...trial, end: { ts: isoTime(turn.endMs), state: STATES[kind], against, comparisons } };
 }

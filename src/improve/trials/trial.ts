@@ -6,56 +6,41 @@ import { Store } from '../../system/store.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import { comparisonSchema } from '../statistics/comparison.ts';
 
-export const isTriable = (key: string): boolean => findSetting(key)?.trial !== undefined;
-
 const armSchema = z.enum(['old', 'new']);
-const measureSchema = z.enum(MEASURE_NAMES);
+const text = z.optional(z.string());
+const number = z.optional(z.number());
 
-const turnSchema = z.object({
+/** Parsing a row with it keeps just the fields that a trial is judged on. */
+export const trialTurnSchema = z.object({
   threadId: z.string(),
+  turnId: text,
   arm: armSchema,
   startMs: z.number(),
   endMs: z.number(),
-  outcome: z.optional(z.string()),
-  fingerprint: z.optional(z.string()),
-  inputTokens: z.optional(z.number()),
-  outputTokens: z.optional(z.number()),
+  outcome: text,
+  fingerprint: text,
+  inputTokens: number,
+  cachedInputTokens: number,
+  outputTokens: number,
+  costUsd: number,
+  sandbox: text,
+  verdict: text,
+  blockingFindings: number,
+  followedFindings: number,
+  actedFindings: number,
+  edits: text,
 });
 
 const trialSchema = z.looseObject({
-  id: z.string().check(z.regex(/^[\w-]+$/)),
-  candidateId: z.string(),
-  title: z.string(),
-  startedAt: timeSchema,
-  reason: z.optional(z.string()),
-  measure: measureSchema,
-  /** Absent for a global setting, which reaches every skill but those that have their own. */
-  skill: z.optional(z.string()),
+  ...experimentSchema.shape,
   exceptSkills: z.array(z.string()),
-  changes: z.array(
-    z.object({
-      kind: z.literal('setting'),
-      key: z.string().check(z.refine(isTriable, 'expected a setting that a trial may vary')),
-      from: z.unknown(),
-      to: z.unknown(),
-    }),
-  ),
   /** The second thread of a pair gets the arm that the first did not. */
   nextArm: z.optional(armSchema),
-  looksTaken: z.int(),
-  turns: z.array(turnSchema),
-  end: z.optional(
-    z.object({
-      ts: timeSchema,
-      state: z.enum(['confirmed', 'no-effect', 'worse', 'undone']),
-      comparisons: z.array(comparisonSchema),
-      against: z.array(measureSchema),
-    }),
-  ),
+  turns: z.array(trialTurnSchema),
 });
 
 export type Arm = z.infer<typeof armSchema>;
-export type TrialTurn = z.infer<typeof turnSchema>;
+export type TrialTurn = z.infer<typeof trialTurnSchema>;
 export type Trial = z.infer<typeof trialSchema>;
 
 // A running trial's file name has this suffix, so that a turn need open no file to learn that no trial runs.

@@ -3,9 +3,9 @@ import { describeChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { utcDay } from '../../system/time.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
-import { endedVerdict, keeps, trialVerdict } from '../trials/control.ts';
+import { trialVerdict } from '../trials/control.ts';
 import type { Trial } from '../trials/trial.ts';
-import { type Evidence, endingOf, observedVerdict } from './observed.ts';
+import { type Evidence, observedVerdict } from './observed.ts';
 import { BEFORE_MS } from './sample.ts';
 import { bareVerdict, type JudgedChange, type Verdict } from './verdict.ts';
 
@@ -15,16 +15,20 @@ function measureOf({ measure, changes }: LedgerEntry): MeasureName | null {
 }
 
 /** The earliest time from which the verdicts need rows of the log. */
-export function evidenceFrom(ledger: LedgerEntry[]): number | undefined {
+export function evidenceFrom(ledger: LedgerEntry[], trials: Trial[], until = Date.now()): number | undefined {
   const oldest = ledger.find(measureOf);
-  return oldest && Date.parse(oldest.ts) - BEFORE_MS;
+  const times = [
+    ...(oldest ? [Date.parse(oldest.ts) - BEFORE_MS] : []),
+    ...(trials.some(({ end }) => !end) ? [until - PACE_DAYS * DAY_MS] : []),
+  ];
+  return times.length > 0 ? Math.min(...times) : undefined;
 }
 
-async function appliedVerdict(entry: LedgerEntry, trials: Trial[], evidence: Evidence): Promise<Verdict> {
+async function appliedVerdict(entry: LedgerEntry, experiments: Experiment[], evidence: Evidence): Promise<Verdict> {
   const measure = measureOf(entry);
-  const confirmation = trials.findLast((trial) => keeps(entry, trial))?.end;
-  const verdict = confirmation
-    ? endedVerdict(confirmation)
+  const confirmed = experiments.findLast((experiment) => keeps(entry, experiment));
+  const verdict = confirmed?.end
+    ? endedVerdict(confirmed, confirmed.end)
     : measure
       ? await observedVerdict(entry, measure, evidence)
       : bareVerdict('done');
@@ -32,32 +36,44 @@ async function appliedVerdict(entry: LedgerEntry, trials: Trial[], evidence: Evi
   const { until } = evidence.window;
   const ending = endingOf(entry, evidence);
   const wasStillInForce = ending?.ts && Date.parse(entry.ts) <= until && Date.parse(ending.ts) > until;
-  if (!ending || wasStillInForce) return verdict;
-  if (ending.how === 'undone') return { ...verdict, state: 'undone', stateAtUndo: verdict.state, needs: 0 };
-  const state = verdict.state === 'measuring' ? 'done' : verdict.state;
-  return { ...verdict, state, needs: 0, note: 'The setting has been changed again since, so the measuring is over.' };
+  if (!ending || wasStillInForce || (ending.isInForce && verdict.basis !== 'observational')) return verdict;
+  const over = { ...verdict, needs: 0, expectedEnd: undefined };
+  if (ending.how === 'undone') return { ...over, state: 'undone', stateAtUndo: verdict.state };
+  const what = ending.how === 'joined' ? `${ending.key} was changed` : 'The setting was changed again';
+  const note = `${what}${ending.ts ? ` on ${utcDay(ending.ts)}` : ''}, so the measuring is over.`;
+  return { ...over, state: verdict.state === 'measuring' ? 'done' : verdict.state, note };
 }
 
-/** Every apply and trial with its verdict, newest first. A confirmed trial that was then applied is listed once. */
-export async function judgeChanges(trials: Trial[], evidence: Evidence): Promise<JudgedChange[]> {
-  const judged: JudgedChange[] = [];
+async function experimentVerdict(experiment: Trial | PairedComparison, { window, config }: Evidence): Promise<Verdict> {
+  if ('tasks' in experiment) return pairedVerdict(experiment);
+  const verdict = trialVerdict(experiment, window.until);
+  const reach = reachOf(experiment.changes, config.choices);
+  return { ...verdict, expectedEnd: await expectedEnd(window, reach, verdict.needs) };
+}
+
+/** Every apply and experiment with its verdict, newest first. A confirmed one that was then applied is listed once. */
+export async function judgeChanges(experiments: (Trial | PairedComparison)[], evidence: Evidence): Promise<JudgedChange[]> {
+  const judged: Omit<JudgedChange, 'hasQualityEvidence'>[] = [];
   for (const entry of evidence.ledger.filter(({ decision }) => decision === 'applied')) {
     const { candidateId: id, title = id, ts: appliedAt, undoneAt, reason, skill = null, changes } = entry;
     const about = { id, title, appliedAt, undoneAt, reason, skill, measure: measureOf(entry), changes };
-    judged.push({ ...about, decision: 'applied', ...(await appliedVerdict(entry, trials, evidence)) });
+    judged.push({ ...about, decision: 'applied', ...(await appliedVerdict(entry, experiments, evidence)) });
   }
-  for (const trial of trials.filter((trial) => !evidence.ledger.some((entry) => keeps(entry, trial)))) {
-    const { candidateId: id, title, startedAt: appliedAt, reason, skill = null, measure, changes } = trial;
+  for (const experiment of experiments.filter((one) => !evidence.ledger.some((entry) => keeps(entry, one)))) {
+    const { candidateId: id, title, startedAt: appliedAt, reason, skill = null, measure, changes }: Experiment = experiment;
     const about = { id, title, appliedAt, reason, skill, measure, changes };
-    judged.push({ ...about, decision: 'trial', ...trialVerdict(trial, evidence.window.until) });
+    const decision = 'tasks' in experiment ? 'compared' : 'trial';
+    judged.push({ ...about, decision, ...(await experimentVerdict(experiment, evidence)) });
   }
-  return judged.sort((a, b) => Date.parse(b.appliedAt) - Date.parse(a.appliedAt));
+  return judged
+    .map((change) => ({ ...change, hasQualityEvidence: hasQualityEvidence(change.comparisons) }))
+    .sort((a, b) => Date.parse(b.appliedAt) - Date.parse(a.appliedAt));
 }
 
 function trackRecord({ decision, state, stateAtUndo = state, appliedAt }: JudgedChange): string | undefined {
   if (decision === 'trial' && state === 'measuring') return 'This change is on trial, and applying it ends the trial.';
-  if (!['worse', 'no-effect', 'confirmed'].includes(stateAtUndo)) return undefined;
-  const how = decision === 'trial' ? 'put on trial' : 'applied';
+  if (!['worse', 'no-effect', 'inconclusive', 'confirmed'].includes(stateAtUndo)) return undefined;
+  const how = { trial: 'put on trial', compared: 'compared', applied: 'applied' }[decision];
   return `This change was ${how} on ${utcDay(appliedAt)}, and the verdict was ${stateAtUndo}.`;
 }
 

@@ -1,6 +1,5 @@
 import { type Database, sqlText, sqlTime } from '../../analyze/tables/database.ts';
 import { DAY_MS } from '../../system/time.ts';
-import type { MeasuredTurn } from '../statistics/measures.ts';
 import type { Reach } from './reach.ts';
 
 export const BEFORE_MS = 90 * DAY_MS;
@@ -9,9 +8,8 @@ export const THREADS_AFTER = 100;
 /** If Tandem ran fewer threads than this before a change, threads that it did not run are used as well. */
 const ENOUGH_OWN_THREADS = 10;
 
-export interface SampledTurn extends MeasuredTurn {
+export interface SampledTurn extends MeasuredTurn, Feedback {
   model: string | null;
-  isRatedBad: boolean;
   isOwn: boolean;
   isAfter: boolean;
 }
@@ -21,7 +19,7 @@ export interface Sample {
   after: SampledTurn[];
 }
 
-function scopeCondition({ skill, exceptSkills, isCodexOnly }: Reach): string {
+export function scopeCondition({ skill, exceptSkills, isCodexOnly }: Reach): string {
   const conditions = exceptSkills.map((name) => `skill IS DISTINCT FROM ${sqlText(name)}`);
   if (skill !== undefined) conditions.push(`skill = ${sqlText(skill)}`);
   if (isCodexOnly) conditions.push(`agent = 'codex'`);
@@ -45,14 +43,17 @@ const RENEWALS = `
   )`;
 
 /** A thread and its renewals are one unit: apart, a long thread cut in four would count four times. */
-function reachedTurns({ unreachedTurns }: Reach, from: number, to: number): string {
-  const turns = `SELECT *, coalesce(root, lower(threadId), 'turn ' || row_number() OVER ()) AS unit
+export function reachedTurns({ unreachedTurns }: Reach, from: number, to: number): string {
+  const turns = `WITH RECURSIVE ${RENEWALS} SELECT *, coalesce(root, lower(threadId), 'turn ' || row_number() OVER ()) AS unit
     FROM logged_turns LEFT JOIN renewals ON id = lower(threadId)
-    WHERE origin <> 'direct' AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(to)}`;
+    WHERE origin <> 'direct' AND ${IS_EVERYDAY} AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(to)}`;
   return unreachedTurns
     ? `FROM (${turns}) QUALIFY row_number() OVER (PARTITION BY unit ORDER BY ts) > ${unreachedTurns}`
     : turns;
 }
+
+const MEASURED = `agent, model, outcome, fingerprint, inputTokens, cachedInputTokens, outputTokens, responseChars, viaAgent,
+  sandbox, isReview, verdict, blockingFindings, followedFindings, actedFindings, edits`;
 
 /** The turns of the threads nearest to a change, on each side of it, from `logged_turns` and `all_threads`. */
 export async function sampleAround(
@@ -67,8 +68,7 @@ export async function sampleAround(
     WITH RECURSIVE ${RENEWALS}, delegations AS MATERIALIZED (
       SELECT unit AS threadId, epoch_ms(ts) AS endMs,
         coalesce(epoch_ms(startedAt), endMs - elapsedMs, endMs) AS startMs, startMs >= ${changedMs} AS isAfter,
-        ${isGated} OR origin = 'tandem' AS isOwn, skill, agent, newThread, arm, effort, model,
-        outcome, fingerprint, inputTokens, outputTokens, responseChars, viaAgent, sandbox
+        ${isGated} OR origin = 'tandem' AS isOwn, skill, newThread, arm, effort, ${MEASURED}
       FROM (${reachedTurns(reach, changedMs - BEFORE_MS, endMs)})
       WHERE (isAfter AND isOwn OR endMs < ${changedMs}) AND ${kept ? 'true' : scope}
     ), firstTurns AS (
@@ -78,14 +78,12 @@ export async function sampleAround(
       WHERE arm IS DISTINCT FROM 'new' AND ${scope} AND ${kept ? keptCondition(kept) : 'true'}
       QUALIFY row_number() OVER (PARTITION BY isAfter, isOwn ORDER BY abs(endMs - ${changedMs}), threadId)
         <= if(isAfter, ${THREADS_AFTER}, ${THREADS_BEFORE})
+    ), feedback AS (
+      SELECT coalesce(root, lower(rated.threadId)) AS threadId, bool_or(rating = 'bad') AS isRatedBad, bool_or(acted) AS acted
+      FROM all_threads rated LEFT JOIN renewals ON id = lower(rated.threadId) GROUP BY ALL
     )
-    SELECT threadId, isAfter, nearest.isOwn, startMs, endMs, model, outcome, fingerprint, inputTokens, outputTokens,
-      responseChars, viaAgent, sandbox,
-      threadId IN (
-        SELECT coalesce(root, lower(rated.threadId)) FROM all_threads rated LEFT JOIN renewals ON id = lower(rated.threadId)
-        WHERE rating = 'bad'
-      ) AS isRatedBad
-    FROM delegations JOIN nearest USING (threadId, isAfter)
+    SELECT threadId, isAfter, nearest.isOwn, startMs, endMs, ${MEASURED}, isRatedBad, acted
+    FROM delegations JOIN nearest USING (threadId, isAfter) LEFT JOIN feedback USING (threadId)
     ORDER BY endMs, threadId`);
 
   const earlier = turns.filter(({ isAfter }) => !isAfter);

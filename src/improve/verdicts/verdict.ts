@@ -2,18 +2,20 @@ import type { Change } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import type { Comparison } from '../statistics/comparison.ts';
 
-export type VerdictState = 'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'worse' | 'undone' | 'done';
+export type VerdictState = 'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'inconclusive' | 'worse' | 'undone' | 'done';
 
 export interface Verdict {
   state: VerdictState;
-  /** Null when nothing is compared. Only a trial can say `confirmed`. */
-  basis: 'observational' | 'trial' | null;
-  /** The change's own measure first, then the guards: the measures of quality that must not get worse. */
+  /** Null when nothing is compared. Only a trial or a paired comparison can say `confirmed`. */
+  basis: 'observational' | 'trial' | 'comparison' | null;
+  /** The measure that decides comes first. The guards, which must not get worse, come last. */
   comparisons: Comparison[];
   /** The measures that made it `worse`, or that hold back a benefit. */
   against: MeasureName[];
-  /** How many more turns, each on a thread of its own, until the next look or a trial's end; 0 if none is to come. */
+  /** How many more threads it takes at most to reach a verdict, or to end the measuring; 0 if none is to come. */
   needs: number;
+  /** When those threads will have run, at the user's recent pace. */
+  expectedEnd?: string;
   /** What else could explain an observational verdict. */
   confounders: string[];
   /** For `undone`, where the evidence stood by then. */
@@ -27,17 +29,23 @@ export interface Verdict {
 export interface JudgedChange extends Verdict {
   /** The candidate's id. */
   id: string;
-  /** With `trial`, config.json was not changed. */
-  decision: 'applied' | 'trial';
+  /** Only with `applied` was config.json changed. */
+  decision: 'applied' | 'trial' | 'compared';
   title: string;
   appliedAt: string;
   undoneAt?: string;
   reason?: string | null;
   skill: string | null;
   measure: MeasureName | null;
+  /** Whether any comparison speaks of the work itself: findings, bugs caught or edits undone. */
+  hasQualityEvidence: boolean;
   changes: Change[];
 }
 
 export function bareVerdict(state: VerdictState, note?: string): Verdict {
   return { state, basis: null, comparisons: [], against: [], needs: 0, confounders: [], note };
+}
+
+export function endedVerdict(experiment: Experiment, { state, comparisons, against, note }: ExperimentEnd): Verdict {
+  return { ...bareVerdict(state, note), basis: 'tasks' in experiment ? 'comparison' : 'trial', comparisons, against };
 }

@@ -10,7 +10,7 @@ function card(candidate: Candidate): Markup {
 <div><h3><span class="number">${number}</span> ${title} <span class="severity">${severity}</span></h3>
 <p>${evidence}</p>${also.map((other) => html`<p>Also ${other.id}: ${other.evidence}</p>`)}
 <p class="quiet">${candidateSize(candidate)} ${caveat}</p></div>
-<div>${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
+<div>${candidate.compareCommand && html`<p>${compareOffer(candidate)}</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
 ${step && html`<p>Your step: ${step}</p>`}</div></article>\n`;
 }
 

@@ -18,6 +18,9 @@ export function candidateSize({ weekly, sample }: Candidate): string {
   return weekly.turns ? `Affects about ${count(Math.ceil(weekly.turns), 'turn')} a week. ${from}` : from;
 }
 
+export const compareOffer = ({ compareCommand }: Candidate): string | undefined =>
+  compareCommand && `First check on your past commits that reviews still catch the bugs: ${compareCommand}`;
+
 function candidateItem(candidate: Candidate): Block {
   const { number, title, severity, id, evidence, also, caveat, changes, step, command } = candidate;
   const lines = [
@@ -28,6 +31,7 @@ function candidateItem(candidate: Candidate): Block {
     caveat,
     ...changeLines(changes),
     step && `Your step: ${step}`,
+    compareOffer(candidate),
   ];
   return {
     kind: 'item',

@@ -1,43 +1,49 @@
 import type { Report } from '../../improve/report.ts';
 import { describeComparison } from '../../improve/statistics/comparison.ts';
-import { MEASURES } from '../../improve/statistics/measures.ts';
 import type { JudgedChange } from '../../improve/verdicts/verdict.ts';
 import { count, percent } from '../../system/text.ts';
 import { utcDay } from '../../system/time.ts';
 import { type Block, heading } from '../blocks.ts';
 import { changeLines } from './candidates.ts';
 
+const BASES = { observational: 'observational', trial: 'randomised trial', comparison: 'paired comparison' };
+
+type Described = Verdict & Pick<JudgedChange, 'measure' | 'hasQualityEvidence'>;
+
 /** "improved (observational)" */
 export function verdictLabel({ state, stateAtUndo, basis }: JudgedChange): string {
   const was = stateAtUndo && !['measuring', 'done'].includes(stateAtUndo) ? `, was ${stateAtUndo}` : '';
-  return `${state}${was}${basis ? ` (${basis === 'trial' ? 'randomised trial' : basis})` : ''}`;
+  return `${state}${was}${basis ? ` (${BASES[basis]})` : ''}`;
 }
 
-function outlook({ state, basis, needs }: JudgedChange): string | undefined {
+function outlook({ state, basis, needs, expectedEnd }: Verdict): string | undefined {
   if (needs === 0) return undefined;
-  const turns = `${count(needs, 'more turn')}, counting one a thread`;
-  if (basis === 'trial') return `Ends after ${turns}, or sooner if it does harm.`;
-  return state === 'measuring' ? `Needs at least ${turns}.` : `Tandem looks again after ${turns}.`;
+  const threads = `${count(needs, 'more thread')}${expectedEnd ? ` (by ${localDay(expectedEnd)} at your pace)` : ''}`;
+  if (basis === 'trial') return `Ends after ${threads}, or as soon as the evidence is clear.`;
+  return state === 'measuring' ? `Tandem can say more after ${threads}.` : `Tandem keeps measuring for ${threads}.`;
 }
 
-function doubt({ state, stateAtUndo = state, against }: JudgedChange): string | undefined {
+function doubt({ state, stateAtUndo = state, against }: Verdict): string | undefined {
   const labels = against.map((measure) => MEASURES[measure].label).join(' and ');
   if (!labels) return undefined;
-  if (stateAtUndo === 'worse') return `Worse, because ${labels} rose by more than chance explains.`;
-  return `The measure fell, but ${labels} may have risen${stateAtUndo === 'improved' ? '' : ', so that does not count'}.`;
+  if (stateAtUndo === 'worse') return `Worse, because ${labels} moved the wrong way by more than chance explains.`;
+  return `The measure fell, but that does not count while ${labels} may have got worse.`;
 }
 
-export function verdictLines(change: JudgedChange): string[] {
-  const { state, measure, comparisons, against, confounders, note } = change;
-  const shown = comparisons.filter((entry) => entry.measure === measure || against.includes(entry.measure));
+export function verdictLines(change: Described): string[] {
+  const { state, basis, measure, comparisons, against, confounders, note } = change;
+  const isPaired = basis === 'comparison';
+  const isShown = (name: MeasureName): boolean => isPaired || aimsAtCost(name) || name === measure || against.includes(name);
   const guards = comparisons
-    .filter((entry) => !shown.includes(entry))
-    .map((entry) => `${MEASURES[entry.measure].label} ${percent(entry.before)} → ${percent(entry.after)}`);
+    .filter((entry) => !isShown(entry.measure))
+    .map(({ measure, before, after }) => `${MEASURES[measure].label} ${describeLevel(measure, before)} → ${describeLevel(measure, after)}`);
+  const awaited = measure && (aimsAtCost(measure) ? 'cost per turn' : MEASURES[measure].label);
   return [
-    ...shown.map((entry) => `Measured: ${describeComparison(entry)}`),
-    state === 'measuring' && measure && shown.length === 0 && `To be measured: ${MEASURES[measure].label}`,
+    ...comparisons.filter((entry) => isShown(entry.measure)).map((entry) => `Measured: ${describeComparison(entry, isPaired)}`),
+    state === 'measuring' && awaited && comparisons.length === 0 && `To be measured: ${awaited}`,
     guards.length > 0 && `Guards: ${guards.join(', ')}`,
     doubt(change),
+    comparisons.length > 0 && !isPaired && !change.hasQualityEvidence && NO_QUALITY_EVIDENCE,
     ...confounders.map((confounder) => `Confounder: ${confounder}.`),
     outlook(change),
     note,

@@ -4,7 +4,7 @@ import { readConfig } from '../../config/store.ts';
 import type { Caller } from '../../runner/request.ts';
 import { checkMayWrite, folderOf } from '../../runner/request.ts';
 import { askGit } from '../../runner/workspace/git.ts';
-import { type OnUndo, type Restored, restoreCheckpoint } from '../../runner/workspace/restore.ts';
+import { type OnUndo, type Restored } from '../../runner/workspace/restore.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -77,7 +77,7 @@ export function restoreRun(id: string, caller: Caller, onUndo?: OnUndo): Promise
     if (!run.checkpoint)
       throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
     await checkMayWrite(caller, run.cwd);
-    const restored = await restoreCheckpoint(run.checkpoint, onUndo);
+    const restored = await restoreAndNote(run.checkpoint, onUndo);
     run.ended = 'its checkpoint was restored';
     return restored;
   });

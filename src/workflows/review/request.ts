@@ -13,7 +13,7 @@ export async function reviewRequest(
   cwd: string,
   { focus, ...target }: ReviewTarget & { focus?: string },
 ): Promise<Omit<TurnRequest, 'caller'>> {
-  const { name, commands, files } = await resolveTarget(cwd, target);
+  const { name, commands, files, commit } = await resolveTarget(cwd, target);
   const reviewed = `${name} (${count(files, 'file')})`;
   const prompt = [
     `Review ${reviewed}. Read the changes with ${commands.map((command) => `\`${command}\``).join(' and ')}.`,
@@ -21,7 +21,7 @@ export async function reviewRequest(
     ...(focus ? [`Focus: ${focus}`] : []),
     REVIEW_FORMAT,
   ].join('\n');
-  return { prompt, cwd, sandbox: 'read-only', isReview: true, reviewed, outputSchema: REVIEW_SCHEMA };
+  return { prompt, cwd, sandbox: 'read-only', isReview: true, reviewed, reviewedCommit: commit, outputSchema: REVIEW_SCHEMA };
 }
 
 /** Adds the verdict and findings to a review that has ended, and makes its content readable. */

@@ -17,6 +17,8 @@ export interface Changes {
   /** Together, these git commands show every change. */
   commands: string[];
   files: number;
+  /** Set when the changes end at a commit, and not at the work tree. */
+  commit?: string;
 }
 
 const short = (id: string): string => id.slice(0, 12);
@@ -77,6 +79,7 @@ async function ofCommit(cwd: string, name: string): Promise<Changes> {
     );
   return {
     name: parents.length > 1 ? `what the merge ${short(id)} brought into its first parent` : `commit ${short(id)}`,
+    commit: id,
     commands: [`git ${DIFF.join(' ')} ${start} ${id}`],
     files: (await listed(cwd, ...DIFF, '--name-only', '-z', start, id)).length,
   };

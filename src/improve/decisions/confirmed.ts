@@ -1,0 +1,18 @@
+// How a change that an experiment confirmed comes to be applied.
+
+/** True when `entry` applied what the experiment had confirmed by then. */
+export function keeps({ decision, ts, changes }: LedgerEntry, { end, changes: tried }: Experiment): boolean {
+  const isLater = end?.state === 'confirmed' && Date.parse(end.ts) <= Date.parse(ts);
+  return decision === 'applied' && isLater && isDeepStrictEqual(changes, tried);
+}
+
+/** Makes a candidate from a confirmed experiment, since no rule need raise its change any more. */
+export function chooseConfirmed(reference: string): ChosenCandidate | undefined {
+  const ledger = readLedger().items;
+  const isOpen = (experiment: Experiment): boolean =>
+    experiment.end?.state === 'confirmed' && !ledger.some((entry) => keeps(entry, experiment)) && !isOvertaken(experiment);
+  const found = named<Experiment>([...readTrials().items, ...readComparisons().items].filter(isOpen), reference);
+  if (!found) return undefined;
+  const { candidateId: id, title, skill = null, measure, changes } = found;
+  return { candidate: { id, rule: ruleOf(found), title, skill, measure, changes, also: [] }, asOf: Date.now() };
+}

@@ -1,0 +1,33 @@
+// Settings that the user changed by hand. Turns after such a change say nothing of the advice that was applied before it.
+import * as z from 'zod/mini';
+
+const editSchema = z.object({ ts: timeSchema, changes: z.array(changeSchema) });
+
+export type Edit = z.infer<typeof editSchema>;
+
+const edits = new Store('improvements/edits', /^[\w-]+$/, editSchema);
+
+/** Oldest first. */
+export const readEdits = (): Collection<Edit> => edits.list();
+
+function keysIn(tree: unknown, path: string[] = []): string[] {
+  if (typeof tree !== 'object' || tree === null || Array.isArray(tree)) return [path.join('.')];
+  return Object.entries(tree).flatMap(([name, child]) => keysIn(child, [...path, name]));
+}
+
+/** Changes the settings as the user asks, and records the time if some applied advice is in force. */
+export async function editSettings(change: (stored: StoredChoices) => StoredChoices): Promise<Choices> {
+  let changes: Change[] = [];
+  const settings = await updateChoices((stored) => {
+    const edited = change(stored);
+    changes = [...new Set([...keysIn(stored), ...keysIn(edited)])]
+      .filter(findSetting)
+      .map((key): Change => ({ kind: 'setting', key, from: valueAt(stored, key) ?? null, to: valueAt(edited, key) ?? null }))
+      .filter(({ from, to }) => !isDeepStrictEqual(from, to));
+    return edited;
+  });
+  if (changes.length > 0 && readLedger().items.some(({ decision, undoneAt }) => decision === 'applied' && !undoneAt)) {
+    edits.write(`${timeInFileName()}-${randomId(3)}`, { ts: isoTime(), changes });
+  }
+  return settings;
+}

@@ -1,0 +1,36 @@
+// Which measures decide the verdict on a change.
+import type { MeasureName } from '../../rules/rule.ts';
+
+/** The guards that speak of the work itself, and not of whether a turn ran to its end. */
+const QUALITY_GUARDS: MeasureName[] = ['blockingFindings', 'actedFindings', 'undoneEdits', 'bugsCaught'];
+const GUARDS: MeasureName[] = ['failures', 'fallbacks', 'retries', 'noVerdict', 'blockingFindings', 'actedFindings', 'undoneEdits', 'badRatings'];
+
+export const NO_QUALITY_EVIDENCE = 'There is no evidence on the quality of the work: too few findings or edits were seen.';
+
+/** Reviews that found nothing on either side do not show that the new setting would find a bug. */
+export function hasQualityEvidence(comparisons: Comparison[]): boolean {
+  return comparisons.some(
+    ({ measure, before, after }) => QUALITY_GUARDS.includes(measure) && (measure === 'undoneEdits' || before + after > 0),
+  );
+}
+
+/** Dollars if every turn that has a cost has a price too, and otherwise weighted tokens. */
+export function costMeasure(turns: MeasuredTurn[]): MeasureName {
+  return turns.every((turn) => turn.costUsd != null || !weightOfTurn(turn)) ? 'costUsd' : 'cost';
+}
+
+/** A fix that aims at some tokens is judged on the whole cost, since a large cut in a small part saves little. */
+export const aimsAtCost = (measure: MeasureName): boolean => MEASURES[measure].scale === 'amount';
+
+/** Weighs a change that should lower `measure`. */
+export function weighThreads(measure: MeasureName, { before, after }: Sides, design: Design): Weighing {
+  const observe = (name: MeasureName): Observations => ({
+    measure: name,
+    before: before.flatMap((thread) => unitOf(name, thread) ?? []),
+    after: after.flatMap((thread) => unitOf(name, thread) ?? []),
+  });
+  const cost = costMeasure([...before, ...after].flatMap(({ turns }) => turns));
+  const [aim, other] = aimsAtCost(measure) ? [cost, measure] : [measure, cost];
+  const shown = aimsAtCost(measure) && measure.startsWith('cost') ? [] : [observe(other)];
+  return weighAll({ aim: observe(aim), shown, guards: GUARDS.filter((name) => name !== aim).map(observe) }, design);
+}

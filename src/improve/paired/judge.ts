@@ -1,0 +1,78 @@
+// The verdict on a paired comparison: is the new setting cheaper, and does it still catch the bugs?
+import { sum } from 'simple-statistics';
+
+/** If today's setting caught fewer bugs than this, there is too little to lose for a loss to show. */
+const MIN_BUGS_CAUGHT = 5;
+
+const asTurn = (review: PairedReview): MeasuredTurn => ({ ...review, threadId: '', startMs: 0, endMs: review.elapsedMs });
+
+/** A pair counts for a measure only if both of its reviews recorded it. */
+function observe(measure: MeasureName, pairs: Pair[]): Observations {
+  const unit = ({ bugs, old }: Pair, review: PairedReview): Unit | undefined => {
+    if (measure !== 'bugsCaught') return unitOf(measure, { turns: [asTurn(review)], repeated: new Set() });
+    // A failed review on the new side has missed its bugs. One on the old side would only flatter the new.
+    return bugs > 0 && old.outcome === 'ok' ? { total: review.caught, size: bugs } : undefined;
+  };
+  const both = pairs.flatMap((pair) => {
+    const [before, after] = [unit(pair, pair.old), unit(pair, pair.new)];
+    return before && after ? { before, after } : [];
+  });
+  return { measure, before: both.map(({ before }) => before), after: both.map(({ after }) => after) };
+}
+
+const pairsOf = (tasks: PairedTask[]): Pair[] => tasks.flatMap(({ pair }) => pair ?? []);
+
+function weighPairs(tasks: PairedTask[]): Weighing {
+  const pairs = pairsOf(tasks);
+  const cost = costMeasure(pairs.flatMap((pair) => [asTurn(pair.old), asTurn(pair.new)]));
+  const guards = [observe('bugsCaught', pairs), observe('failures', pairs)];
+  const design = { progress: pairs.length / tasks.length, isPaired: true };
+  return weighAll({ aim: observe(cost, pairs), shown: [observe('time', pairs)], guards }, design);
+}
+
+/** Why the pairs cannot vouch for the new setting's reviews. Undefined if they can. */
+function doubtOnBugs(tasks: PairedTask[], { comparisons, uncleared }: Weighing): string | undefined {
+  const total = (part: (pair: Pair, kind: PairedTask['kind']) => number): number =>
+    sum(tasks.map(({ pair, kind }) => (pair?.old.outcome === 'ok' ? part(pair, kind) : 0)));
+  const caughtByOld = total(({ old }) => old.caught);
+  if (caughtByOld < MIN_BUGS_CAUGHT || !comparisons.some(({ measure }) => measure === 'bugsCaught')) {
+    return `The tasks held too few bugs to judge: today's settings caught ${count(caughtByOld, 'bug')}, and it takes ${MIN_BUGS_CAUGHT} in as many tasks.`;
+  }
+  if (uncleared.includes('bugsCaught')) return 'The pairs do not rule out that the new settings miss half of the bugs.';
+  // In an ordinary commit nobody knows the bugs, so a reviewer that invents some must not earn credit for them.
+  const vouchedFor = total((pair, kind) => (kind === 'fix' ? pair.new.caught : pair.caughtByBoth));
+  return vouchedFor > caughtByOld / 2 ? undefined : "The new settings mostly reported other lines than today's did.";
+}
+
+/** Undefined while more pairs are needed. Only harm ends a comparison early, since the guard needs every pair. */
+export function judgePairs(tasks: PairedTask[]): Omit<ExperimentEnd, 'ts'> | undefined {
+  const weighing = weighPairs(tasks);
+  const { kind, against, comparisons } = weighing;
+  if (kind === 'harm') return { state: 'worse', against, comparisons };
+  if (tasks.some(({ pair }) => !pair)) return undefined;
+  const doubt = doubtOnBugs(tasks, weighing);
+  if (kind === 'nothing') return { state: 'no-effect', against, comparisons, note: doubt };
+
+  const note = doubt ?? (kind === 'unknown' ? 'Too few pairs recorded their tokens to compare the cost.' : undefined);
+  return { state: note || kind === 'doubt' ? 'inconclusive' : 'confirmed', against, comparisons, note };
+}
+
+/** The command that runs the same comparison, and so resumes it. */
+export function compareCommand({ changes, candidateId }: Pick<PairedComparison, 'changes' | 'candidateId'>): string {
+  const words = candidateId.startsWith('compare:') ? changes.map(({ key, to }) => `${key}=${to}`) : [candidateId];
+  return `tandem compare ${words.map(shellQuote).join(' ')}`;
+}
+
+/** The verdict on a comparison whose change has not been applied. */
+export function pairedVerdict(comparison: PairedComparison): Verdict {
+  const { end, tasks, repository } = comparison;
+  const isCurrent = !isOvertaken(comparison);
+  if (end) {
+    const command = end.state === 'confirmed' && isCurrent ? keepCommand(comparison) : undefined;
+    return { ...endedVerdict(comparison, end), command };
+  }
+  const soFar = { basis: 'comparison', comparisons: weighPairs(tasks).comparisons } as const;
+  if (!isCurrent) return { ...bareVerdict('undone', 'The setting was changed meanwhile.'), ...soFar };
+  const note = `${pairsOf(tasks).length} of ${count(tasks.length, 'pair')} are done. It goes on in ${repository}.`;
+  return { ...bareVerdict('measuring', note), ...soFar, command: compareCommand(comparison) };
+}

@@ -1,0 +1,19 @@
+// Advice to change a review's model or effort can be checked on past commits before it is applied.
+
+export const REVIEW_SKILL = 'codex-review';
+
+export const isComparable = (changes: Change[]): boolean =>
+  changes.length > 0 && changes.every((change) => settingOf(change)?.keptAs !== undefined);
+
+/** Adds `compareCommand` to each candidate whose change would reach reviews. */
+export async function withComparisonOffers(candidates: Candidate[], { sql }: Pick<Window, 'sql'>, settings: Choices): Promise<Candidate[]> {
+  if (!candidates.some(({ changes }) => isComparable(changes))) return candidates;
+  const reviewers = await sql<{ skill: string | null }>(
+    `SELECT DISTINCT skill FROM delegations WHERE ${IS_OWN_REVIEW} OR isReview OR skill = ${sqlText(REVIEW_SKILL)}`,
+  );
+  return candidates.map((candidate) => {
+    const reach = isComparable(candidate.changes) && reachOf(settingChanges(candidate.changes), settings);
+    const isForReviews = reach && reviewers.some(({ skill }) => reaches(reach, skill ?? undefined));
+    return isForReviews ? { ...candidate, compareCommand: `tandem compare ${shellQuote(candidate.id)}` } : candidate;
+  });
+}

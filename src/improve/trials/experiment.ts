@@ -1,0 +1,63 @@
+// What a trial and a paired comparison have in common: a change that is tried while the config stays as it is.
+import * as z from 'zod/mini';
+
+export const isTriable = (key: string): boolean => findSetting(key)?.trial !== undefined;
+
+const measureSchema = z.enum(MEASURE_NAMES);
+
+export const experimentSchema = z.object({
+  id: z.string().check(z.regex(/^[\w-]+$/)),
+  candidateId: z.string(),
+  title: z.string(),
+  startedAt: timeSchema,
+  reason: z.optional(z.string()),
+  measure: measureSchema,
+  /** Absent for a global setting, which reaches every skill but those that have their own. */
+  skill: z.optional(z.string()),
+  changes: z.array(
+    z.object({
+      kind: z.literal('setting'),
+      key: z.string().check(z.refine(isTriable, 'expected a setting that a trial may vary')),
+      from: z.unknown(),
+      to: z.unknown(),
+    }),
+  ),
+  end: z.optional(
+    z.object({
+      ts: timeSchema,
+      state: z.enum(['confirmed', 'no-effect', 'inconclusive', 'worse', 'undone']),
+      comparisons: z.array(comparisonSchema),
+      against: z.array(measureSchema),
+      note: z.optional(z.string()),
+    }),
+  ),
+});
+
+export type Experiment = z.infer<typeof experimentSchema>;
+export type ExperimentEnd = NonNullable<Experiment['end']>;
+
+export const ruleOf = ({ candidateId }: Experiment): string => candidateId.replace(/:.*/s, '');
+
+/** Finds one by its candidate's id, or by its rule's name if that rule has only one. */
+export function named<One extends Experiment>(experiments: One[], reference: string): One | undefined {
+  const ofRule = experiments.filter((experiment) => ruleOf(experiment) === reference);
+  return experiments.findLast(({ candidateId }) => candidateId === reference) ?? (ofRule[1] ? undefined : ofRule[0]);
+}
+
+/** A setting that the user has changed since the experiment began is theirs, and no arm may override it. */
+export function isOvertaken({ changes }: Experiment): boolean {
+  const { stored } = readConfig();
+  return changes.some(({ key, from }) => (valueAt(stored, key) ?? null) !== from);
+}
+
+export const keepCommand = ({ candidateId }: Experiment): string => `tandem suggest --apply=${shellQuote(candidateId)}`;
+
+/** The settings as they are on one side of the changes. */
+export function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choices {
+  let choices = stored;
+  for (const change of changes) {
+    if (change.kind === 'setting')
+      choices = withValue(choices, change.key, (arm === 'new' ? change.to : change.from) ?? undefined);
+  }
+  return choicesSchema.parse(choices);
+}

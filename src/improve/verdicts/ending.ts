@@ -1,0 +1,56 @@
+// When and how the measuring of an applied change came to an end.
+import { isDeepStrictEqual } from 'node:util';
+
+export interface Records {
+  config: Config;
+  ledger: LedgerEntry[];
+  edits: Edit[];
+}
+
+export interface Ending {
+  /** `joined` means that the change is still in force, but another now works on the same turns. */
+  how: 'undone' | 'replaced' | 'joined';
+  /** Unknown when config.json was edited directly. */
+  ts?: string;
+  /** The setting that joined it. */
+  key?: string;
+}
+
+/** The first later change by hand of the same setting, or of another that shapes the same turns. */
+function firstEdit(entry: LedgerEntry, { config, edits }: Records): Ending | undefined {
+  const own = settingChanges(entry.changes);
+  const reach = reachOf(own, config.choices);
+  const isOwn = ({ key }: SettingChange): boolean => own.some((change) => change.key === key);
+  const shapesTurns = (change: SettingChange): boolean =>
+    settingOf(change)?.trial !== undefined && overlap(reach, reachOf([change], config.choices));
+  for (const { ts, changes } of own.length > 0 ? edits : []) {
+    if (Date.parse(ts) <= Date.parse(entry.ts)) continue;
+    if (settingChanges(changes).some(isOwn)) return { how: 'replaced', ts };
+    const other = settingChanges(changes).find(shapesTurns);
+    if (other) return { how: 'joined', ts, key: other.key };
+  }
+  return undefined;
+}
+
+function lossOfForce(entry: LedgerEntry, { config, ledger }: Records): Ending | undefined {
+  if (entry.undoneAt) return { how: 'undone', ts: entry.undoneAt };
+  const settings = settingChanges(entry.changes);
+  const isAt = (side: 'from' | 'to'): boolean =>
+    settings.every((change) => isDeepStrictEqual(valueAt(config.stored, change.key) ?? null, change[side]));
+  const successor = ledger
+    .slice(ledger.indexOf(entry) + 1)
+    .find(
+      (later) =>
+        !later.undoneAt && settingChanges(later.changes).some(({ key }) => settings.some((own) => own.key === key)),
+    );
+  if (successor) return { how: 'replaced', ts: successor.ts };
+  return isAt('to') ? undefined : { how: isAt('from') ? 'undone' : 'replaced' };
+}
+
+/** Undefined while the change is measured. `isInForce` says whether there is still something to undo. */
+export function endingOf(entry: LedgerEntry, records: Records): (Ending & { isInForce: boolean }) | undefined {
+  const [loss, edit] = [lossOfForce(entry, records), firstEdit(entry, records)];
+  if (!loss) return edit && { ...edit, isInForce: true };
+  const isEditFirst = edit?.ts && Date.parse(edit.ts) < (loss.ts ? Date.parse(loss.ts) : Infinity);
+  return { ...loss, ts: isEditFirst ? edit.ts : loss.ts, isInForce: false };
+}

@@ -1,0 +1,70 @@
+// What `tandem compare` says before, during and after its reviews.
+
+/** The result as `--format=json` gives it. */
+export interface ComparisonOutcome extends Verdict {
+  /** What `suggest --apply` takes. */
+  id: string;
+  changes: Change[];
+  pairs: { done: number; planned: number; knownBugs: number };
+  hasQualityEvidence: boolean;
+}
+
+const doneOf = ({ tasks }: PairedComparison): PairedTask[] => tasks.filter(({ pair }) => pair);
+const fixesIn = (tasks: PairedTask[]): number => tasks.filter(({ kind }) => kind === 'fix').length;
+
+export function outcomeOf({ comparison, pause }: CompareResult): ComparisonOutcome {
+  const { candidateId: id, changes, tasks } = comparison;
+  const verdict = pairedVerdict(comparison);
+  const done = doneOf(comparison);
+  return {
+    id,
+    ...verdict,
+    note: pause ? `Paused. ${pause} ${verdict.note}` : verdict.note,
+    changes,
+    pairs: { done: done.length, planned: tasks.length, knownBugs: fixesIn(done) },
+    hasQualityEvidence: hasQualityEvidence(verdict.comparisons),
+  };
+}
+
+function describeEstimate({ reviews, basedOn, tokens, costUsd, quota }: CostEstimate): string[] {
+  const basis = basedOn > 0 ? `going by your last ${count(basedOn, 'review')}` : 'at a usual size, since the log has none of your reviews';
+  const shares = quota.map(
+    ({ windowMinutes, usedPercent, takesPercent }) =>
+      `That is about ${Math.ceil(takesPercent)}% of your ${windowName(windowMinutes)} quota, of which ${usedPercent}% is used.`,
+  );
+  const money = costUsd === null ? '' : ` ($${costUsd.toFixed(2)} at API prices)`;
+  return [
+    `Estimated cost of ${count(reviews, 'review')}: about ${roughly(tokens)} tokens${money}, ${basis}.`,
+    ...(shares.length > 0 ? shares : ['Its share of your quota is unknown, since the log has no recent reading to go by.']),
+  ];
+}
+
+export function describeComparisonPlan(comparison: PairedComparison, estimate: CostEstimate): string {
+  const { changes, tasks, askedPairs, repository } = comparison;
+  const [fixes, done] = [fixesIn(tasks), doneOf(comparison).length];
+  return [
+    ...changes.map((change) => `Comparing ${describeChange(change)}`),
+    `Tasks from ${repository}: ${count(fixes, 'bug fix', 'bug fixes')} turned backwards, and ${count(tasks.length - fixes, 'ordinary commit')}.`,
+    ...(tasks.length < askedPairs ? [`The history has no more, so there are ${count(tasks.length, 'pair')} in place of ${askedPairs}.`] : []),
+    ...(done > 0 ? [`Resuming after ${count(done, 'pair')}.`] : []),
+    ...describeEstimate(estimate),
+  ].join('\n');
+}
+
+export function describeComparisonProgress(comparison: PairedComparison): string {
+  const done = doneOf(comparison);
+  const caught = (arm: Arm): number => sum(done.map(({ pair }) => pair?.[arm].caught ?? 0));
+  return `Pair ${done.length} of ${comparison.tasks.length}. Bugs caught so far: ${caught('old')} with today's settings, ${caught('new')} with the new.`;
+}
+
+const MEANINGS: Partial<Record<VerdictState, string>> = {
+  confirmed: 'The new settings cost less, and the pairs rule out that they miss half of the bugs.',
+  'no-effect': 'The pairs show no saving.',
+};
+
+export function describeComparisonOutcome(outcome: ComparisonOutcome): string {
+  const { state, pairs, changes, command } = outcome;
+  const lines = [...changeLines(changes), ...verdictLines({ ...outcome, measure: null }), MEANINGS[state] ?? []].flat();
+  const title = `${state}, after ${pairs.done} of ${count(pairs.planned, 'pair')}`;
+  return asText([{ kind: 'item', marker: 'Verdict:', title, lines, command }]);
+}

@@ -1,0 +1,88 @@
+// Runs a comparison's reviews pair by pair. The record is saved after each pair, so any interruption can be resumed.
+
+/** What is left above this is for the user's real work. */
+const STOP_AT_PERCENT = 90;
+/** A review that fails like this says nothing of how well the setting reviews, and the next would fail too. */
+const UNUSABLE_KINDS = ['auth', 'model-unavailable', 'sandbox-mismatch'];
+
+export interface CompareOptions {
+  signal?: AbortSignal;
+  /** Called with the record after each pair. */
+  onPair?: (comparison: PairedComparison) => void;
+}
+
+/** `pause` says why a comparison has no end yet. */
+export type CompareResult = { comparison: PairedComparison; pause?: string };
+
+/** Gives the runner this side's model and effort, and keeps the thread out of the catalog and out of any live trial. */
+function onSide({ id, arms, skill = REVIEW_SKILL }: PairedComparison, arm: Arm): Trials {
+  const { choices } = readConfig();
+  const { timeoutMs } = skillSettings(choices, skill);
+  const settings: Choices = { ...choices, threads: 'off', skills: { [COMPARE_SKILL]: { ...arms[arm], timeoutMs } } };
+  return { withArm: (_request, _target, claim) => claim({ trial: { id, arm }, choices: settings }), count: async () => undefined };
+}
+
+function reasonToPause({ outcome, errorKind = '', limit, fallbackFrom, degraded, error }: TurnResult): string | undefined {
+  if (outcome === 'user-cancelled') return 'It was interrupted.';
+  if (fallbackFrom) return `${fallbackFrom} hit a limit.`;
+  if (degraded) return "Codex's sandbox could not start, so the reviewer could read nothing.";
+  return limit || UNUSABLE_KINDS.includes(errorKind) ? error : undefined;
+}
+
+function nearLimit(): string | undefined {
+  const full = agents.codex.quota.last()?.windows.find(({ usedPercent }) => usedPercent >= STOP_AT_PERCENT);
+  if (!full) return undefined;
+  const reset = full.resetsAt ? ` ${describeReset(full.resetsAt)}` : '';
+  return `Codex's ${windowName(full.windowMinutes)} quota is ${full.usedPercent}% used.${reset}`;
+}
+
+/** Returns the pair, or why the comparison must pause. Findings live only here, so half a pair is run again. */
+async function runPair(comparison: PairedComparison, task: PairedTask, folder: string, signal?: AbortSignal): Promise<Pair | string> {
+  const request = { ...(await reviewRequest(folder, { commit: 'HEAD' })), skill: COMPARE_SKILL, caller: USER };
+  const results: Partial<Record<Arm, TurnResult>> = {};
+  for (const arm of shuffle<Arm[]>(['old', 'new'])) {
+    if (signal?.aborted) return 'It was interrupted.';
+    const annotate = (answer: Answer): Partial<Row> => ({ ...reviewFields(readReview(answer)), project: repositoryOf(comparison.repository) });
+    const result = await delegate(request, { signal, annotate, trials: onSide(comparison, arm) });
+    const pause = reasonToPause(result);
+    if (pause) return pause;
+    results[arm] = result;
+  }
+  const { old, new: now } = results as Record<Arm, TurnResult>;
+  if (old.error && now.error) return `Both reviews of a task failed. ${old.error}`;
+
+  const placesIn = (result: TurnResult): Place[] => (result.error ? [] : blockingPlaces(readReview(result), folder));
+  const findings = { old: placesIn(old), new: placesIn(now) };
+  const score = task.kind === 'fix' ? scoreKnownBug(await changedLines(folder), findings) : scoreByAgreement(findings);
+  const priceOf = await turnPricer(readConfig().choices.prices);
+  const review = ({ outcome, elapsedMs, model, tokens }: TurnResult, caught: number): PairedReview => {
+    const { inputTokens, cachedInputTokens, outputTokens } = tokens ?? {};
+    const used = { model, inputTokens, cachedInputTokens, outputTokens };
+    return { outcome, elapsedMs, ...used, costUsd: priceOf(used), caught };
+  };
+  return { bugs: score.bugs, caughtByBoth: score.both, old: review(old, score.old), new: review(now, score.new) };
+}
+
+async function runPairs(planned: PairedComparison, { signal, onPair }: CompareOptions): Promise<CompareResult> {
+  // Another process may have added pairs while this one waited for the user's answer.
+  let comparison = comparisonStore.read(planned.id) ?? comparisonStore.write(planned.id, planned);
+  for (const [index, task] of comparison.tasks.entries()) {
+    if (task.pair || comparison.end) continue;
+    const pair = nearLimit() ?? (await withCopy(comparison.repository, task, (folder) => runPair(comparison, task, folder, signal)).catch((error: unknown) => {
+      // Ctrl-C also reaches the git commands that make the copy.
+      if (signal?.aborted) return 'It was interrupted.';
+      throw error;
+    }));
+    if (typeof pair === 'string') return { comparison, pause: pair };
+    const tasks = comparison.tasks.with(index, { ...task, pair });
+    const end = judgePairs(tasks);
+    comparison = comparisonStore.write(comparison.id, { ...comparison, tasks, end: end && { ts: isoTime(), ...end } });
+    onPair?.(comparison);
+  }
+  return { comparison };
+}
+
+export function runComparison(planned: PairedComparison, options: CompareOptions = {}): Promise<CompareResult> {
+  const whenHeld = (): UserError => new UserError('Another comparison is running.', 'Wait for its end, or interrupt it.');
+  return withLock('compare', () => runPairs(planned, options), { whenHeld });
+}

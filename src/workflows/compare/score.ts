@@ -1,0 +1,38 @@
+// Counts the bugs of a task that each side caught, from where its blocking findings point.
+
+/** Two reviewers seldom name the same line for one bug. */
+const NEAR_LINES = 3;
+
+export interface Score {
+  bugs: number;
+  old: number;
+  new: number;
+  both: number;
+}
+
+type Findings = Record<Arm, Place[]>;
+
+/** A fix has one bug, however many lines it took. */
+export function scoreKnownBug(faulty: FileDiff[], findings: Findings): Score {
+  const isOnBug = ({ path, line }: Place): boolean =>
+    line > 0 &&
+    faulty.some((file) => file.path === path && file.spans.some(([first, last]) => line >= first - NEAR_LINES && line <= last + NEAR_LINES));
+  const [old, now] = [findings.old.some(isOnBug), findings.new.some(isOnBug)];
+  return { bugs: 1, old: Number(old), new: Number(now), both: Number(old && now) };
+}
+
+/** Findings that lie close together are one bug, whichever side made them. */
+export function scoreByAgreement(findings: Findings): Score {
+  const all = (['old', 'new'] as const).flatMap((arm) => findings[arm].map((place) => ({ ...place, arm })));
+  const bugs = [...groupBy(all, ({ path }) => path).values()].flatMap((inFile) => {
+    const groups: { line: number; arms: Set<Arm> }[] = [];
+    for (const { line, arm } of inFile.sort((a, b) => a.line - b.line)) {
+      const last = groups.at(-1);
+      if (last && line - last.line <= NEAR_LINES) Object.assign(last, { line }).arms.add(arm);
+      else groups.push({ line, arms: new Set([arm]) });
+    }
+    return groups.map(({ arms }) => arms);
+  });
+  const caughtBy = (...arms: Arm[]): number => bugs.filter((bug) => arms.every((arm) => bug.has(arm))).length;
+  return { bugs: bugs.length, old: caughtBy('old'), new: caughtBy('new'), both: caughtBy('old', 'new') };
+}
