@@ -1,13 +1,16 @@
 // `npm run simulate [-- text]` prints the table of docs/verdicts.md, or the rows whose name has that text.
 import { openDatabase } from '../src/analyze/tables/database.ts';
 import { BEFORE_AFTER } from './simulator/before-after.ts';
+import { COMPARISONS } from './simulator/comparisons.ts';
 import { seededRandom } from './simulator/random.ts';
 import { ADVICE } from './simulator/rules.ts';
 import { TRIALS } from './simulator/trials.ts';
 import { createWork } from './simulator/work.ts';
 
 const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
-const experiments = [...ADVICE, ...TRIALS, ...BEFORE_AFTER].filter(({ name }) => name.includes(process.argv[2] ?? ''));
+const experiments = [...ADVICE, ...TRIALS, ...BEFORE_AFTER, ...COMPARISONS].filter(({ name }) =>
+  name.includes(process.argv[2] ?? ''),
+);
 const database = await openDatabase();
 // The tables are tiny, so more threads would only wait for each other.
 await database.sql('SET threads = 1');

@@ -2,10 +2,9 @@ import type { StoredChoices } from '../../src/config/store.ts';
 import type { Row } from '../../src/log/row.ts';
 import { DAY_MS, isoTime, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
 import { blankThread, type Thread } from '../../src/threads/thread.ts';
-import { type Conditions, NOW, type SimulatedThread, type Work } from './work.ts';
+import { type Conditions, NOW, type SimulatedThread, TURNS_PER_THREAD, type Work } from './work.ts';
 
 export const WINDOW_FROM = NOW - 14 * DAY_MS;
-const TURNS_PER_THREAD = 2;
 
 /** All that the rules can see. */
 export interface History {
@@ -16,6 +15,19 @@ export interface History {
 }
 
 export const rowsOf = (threads: SimulatedThread[]): Row[] => threads.flatMap(({ rows }) => rows);
+
+/** The turns as a verdict reads them, in the order in which they ended. */
+export function measuredTurns(threads: SimulatedThread[]) {
+  const turns = threads.flatMap(({ rows, rating }) =>
+    rows.map((row) => ({
+      ...row,
+      startMs: Date.parse(row.startedAt),
+      endMs: Date.parse(row.ts),
+      isRatedBad: rating === 'bad',
+    })),
+  );
+  return turns.sort((a, b) => a.endMs - b.endMs);
+}
 
 export function catalogOf(threads: SimulatedThread[]): Thread[] {
   return threads.flatMap(({ rows: [{ threadId, ts }], rating }) =>
@@ -57,7 +69,7 @@ export function switchModel(threads: SimulatedThread[], time: number, tokenFacto
 /** Two weeks in which nothing is wrong, but with the noise that the rules on rates could mistake for a fault. */
 export function healthyHistory(work: Work, turns: number, conditions?: Conditions): History {
   const { random } = work;
-  const threads = work.threads(turns / TURNS_PER_THREAD, WINDOW_FROM, NOW, conditions);
+  const threads = work.threads(Math.round(turns / TURNS_PER_THREAD), WINDOW_FROM, NOW, conditions);
   editRows(threads, ({ skill }) => skill === 'codex-fix' && { effort: 'high' });
   editRows(
     threads.filter(() => random.chance(0.15)),

@@ -22,6 +22,11 @@ export function seededRandom(seed: string) {
     chance: (probability: number): boolean => uniform() < probability,
     /** A factor with median 1. */
     logNormal: (spread: number): number => Math.exp(spread * normal()),
+    poisson(mean: number): number {
+      let events = 0;
+      for (let product = uniform(); product > Math.exp(-mean); product *= uniform()) events++;
+      return events;
+    },
     pick: <T>(items: readonly T[]): T => items[Math.floor(uniform() * items.length)],
     id: (): string => `${hex()}${hex()}`,
   };

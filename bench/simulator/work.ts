@@ -12,14 +12,21 @@ const SKILLS = [
   ...Array(2).fill({ skill: 'codex-followup', input: 25_000, output: 1000, sandbox: 'read-only' }),
   { skill: 'changelog', input: 12_000, output: 600, sandbox: 'read-only' },
 ];
-const FAILURES: Outcome[] = ['fallback', 'timeout', 'session-not-found', 'tool-error'];
+/** A verdict does not count a fallback as a failure. */
+export const BREAKDOWNS: Outcome[] = ['timeout', 'session-not-found', 'tool-error'];
+const FAILURES: Outcome[] = ['fallback', ...BREAKDOWNS];
 
-const THREAD_SPREAD = 0.8;
+/** Together they give a turn the spread of 1.1 that headless turns have in published histories. */
+const THREAD_SPREAD = 1.06;
 const TURN_SPREAD = 0.3;
+/** How much threads differ in the bugs that there are to find. */
+const BUG_SPREAD = 0.5;
 const WEEKLY_SPREAD = { tokens: 0.15, failures: 0.3 };
 /** How much of one week's drift the next week keeps. */
 const DRIFT_CARRIED = 0.5;
-const ANOTHER_TURN = 0.5;
+/** The chance of another turn after each one. In those histories 70% of threads have one turn, and none more than five. */
+const ANOTHER_TURN = [0.3, 0.5, 0.5, 0.5, 0];
+export const TURNS_PER_THREAD = 1.5625;
 /** What each turn adds to the input, as a share of the first. */
 const INPUT_GROWTH = 0.15;
 /** The chance that a turn ends as the one before it did, beyond what the rate explains. */
@@ -35,6 +42,16 @@ export interface Conditions {
   badRatingRate?: number;
   turns?: number;
   inputGrowth?: number;
+  /** The mean number of blocking findings. With it, each turn is a review. */
+  findings?: number;
+  actedRate?: number;
+  /** Each turn is a review of the next diff, and so has the same prompt. */
+  isReviewLoop?: boolean;
+  /** The shares of turns that the user cancels, and that first hit a limit and then go to the fallback. */
+  cancelRate?: number;
+  fallbackRate?: number;
+  /** The share of write turns that are undone. */
+  undoneRate?: number;
 }
 
 export interface SimulatedThread {
@@ -59,11 +76,20 @@ export function createWork(random: Random) {
     };
   }
 
+  function qualityOf({ findings, actedRate = 0.6, undoneRate }: Conditions, bugginess: number): Partial<Row> {
+    if (undoneRate !== undefined) return { edits: random.chance(undoneRate) ? 'undone' : 'kept' };
+    if (findings === undefined) return {};
+    const found = random.poisson(findings * bugginess);
+    const actedFindings = Array.from({ length: found }).filter(() => random.chance(actedRate)).length;
+    return { verdict: found > 0 ? 'fail' : 'pass', blockingFindings: found, followedFindings: found, actedFindings };
+  }
+
   function thread(startMs: number, conditions: Conditions = {}): SimulatedThread {
     const { effort = 'medium', tokenFactor = 1, failureRate = 0.02, badRatingRate = 0.03 } = conditions;
     const kind = SKILLS.find(({ skill }) => skill === conditions.skill) ?? random.pick(SKILLS);
     const drift = driftAt(startMs);
     const size = tokenFactor * drift.tokens * random.logNormal(THREAD_SPREAD);
+    const bugginess = random.logNormal(BUG_SPREAD) * Math.exp(-(BUG_SPREAD ** 2) / 2);
     const threadId = random.id();
     const rows: Row[] = [];
     let time = startMs;
@@ -72,7 +98,9 @@ export function createWork(random: Random) {
       const drawn = random.chance(failureRate * drift.failures)
         ? random.pick(conditions.failureKinds ?? FAILURES)
         : 'ok';
-      const outcome = previous && random.chance(OUTCOME_REPEATED) ? previous.outcome : drawn;
+      const ending =
+        previous && previous.outcome !== 'user-cancelled' && random.chance(OUTCOME_REPEATED) ? previous.outcome : drawn;
+      const outcome = conditions.cancelRate && random.chance(conditions.cancelRate) ? 'user-cancelled' : ending;
       const turnSize = size * random.logNormal(TURN_SPREAD);
       const inputTokens = Math.round(
         kind.input * turnSize * (1 + (conditions.inputGrowth ?? INPUT_GROWTH) * rows.length),
@@ -95,7 +123,7 @@ export function createWork(random: Random) {
         sandbox: kind.sandbox,
         usageMode: 'synergy',
         viaAgent: false,
-        fingerprint: isRetry ? previous.fingerprint : random.id(),
+        fingerprint: conditions.isReviewLoop ? 'review' : isRetry ? previous.fingerprint : random.id(),
         elapsedMs,
         outcome,
         ...(outcome === 'ok' && {
@@ -107,11 +135,21 @@ export function createWork(random: Random) {
           cachedInputTokens: Math.round(inputTokens * (previous ? 0.8 : 0.5)),
           outputTokens,
           reasoningTokens: Math.round(outputTokens * (0.2 + 0.4 * random.uniform())),
+          ...qualityOf(conditions, bugginess),
         }),
       });
       time += elapsedMs + Math.round(5 * MINUTE_MS * random.logNormal(1.2));
-    } while (conditions.turns ? rows.length < conditions.turns : random.chance(ANOTHER_TURN));
-    return { rows, rating: random.chance(badRatingRate) ? 'bad' : undefined };
+    } while (conditions.turns ? rows.length < conditions.turns : random.chance(ANOTHER_TURN[rows.length - 1]));
+    const withFallbacks = rows.flatMap((row) => {
+      if (!conditions.fallbackRate || !random.chance(conditions.fallbackRate)) return row;
+      const { observer, origin, agent, newThread, skill, startedAt, fingerprint } = row;
+      const cutOff = { observer, origin, agent, threadId, newThread, skill, effort, startedAt, fingerprint };
+      return [
+        { ...cutOff, ts: startedAt, outcome: 'fallback' },
+        { ...row, newThread: false, fingerprint: undefined },
+      ];
+    });
+    return { rows: withFallbacks, rating: random.chance(badRatingRate) ? 'bad' : undefined };
   }
 
   /** In order. */

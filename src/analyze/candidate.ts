@@ -46,7 +46,8 @@ function caveatOf({ toll, fix }: Diagnosis): string | undefined {
 export function toCandidate(rule: Rule, finding: Diagnosis, weeks: number): Candidate {
   const { title, evidence, sample, toll, fix } = finding;
   const id = candidateId(rule, finding);
-  const perWeek = (amount?: number | null): number | null => (amount ? Number((amount / weeks).toPrecision(2)) : null);
+  const perWeek = (amount?: number | null): number | null =>
+    amount ? Number((amount / (finding.isOfLastWeek ? 1 : weeks)).toPrecision(2)) : null;
   return {
     number: 0,
     id,

@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import { readConfig } from '../config/store.ts';
 import { importHistory } from '../import/import.ts';
 import type { Unstored } from '../import/summary.ts';
+import { settleTraces } from '../improve/quality/settle.ts';
 import { describeImportGaps } from '../report/import.ts';
 import { printNotice } from './output.ts';
 import { withProgress } from './progress.ts';

@@ -9,7 +9,10 @@ import { type Window, type WindowOptions, withWindow } from '../analyze/window.t
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
+import { readEdits } from './decisions/edits.ts';
 import { readLedger, standingOf } from './decisions/ledger.ts';
+import { withComparisonOffers } from './paired/offer.ts';
+import { readComparisons } from './paired/record.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
@@ -82,20 +85,28 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const ledger = decisions.items;
   const { codex } = agents;
   const codexHasThread = (threadId: string): boolean => codex.threads.file(threadId) !== undefined;
-  return analyse({ ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger, trials.items, options.until) }, async (window) => {
-    const advice = await advise(window, {
-      config,
-      decided: (id) => standingOf(ledger, id, window.until),
-      routines: routines.items,
-      codexHasThread,
-    });
-    const changes = await judgeChanges([...trials.items, ...compared.items], { window, config, ledger, edits: edits.items });
-    const candidates = await withComparisonOffers(advice.candidates, window, config.choices);
-    return {
-      ...advice,
-      candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),
-      changes,
-      problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
-    };
-  });
+  return analyse(
+    { ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger, trials.items, options.until) },
+    async (window) => {
+      const advice = await advise(window, {
+        config,
+        decided: (id) => standingOf(ledger, id, window.until),
+        routines: routines.items,
+        codexHasThread,
+      });
+      const changes = await judgeChanges([...trials.items, ...compared.items], {
+        window,
+        config,
+        ledger,
+        edits: edits.items,
+      });
+      const candidates = await withComparisonOffers(advice.candidates, window, config.choices);
+      return {
+        ...advice,
+        candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),
+        changes,
+        problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
+      };
+    },
+  );
 }

@@ -1,6 +1,7 @@
 import { listCodexModels } from '../agents/codex/models.ts';
 import type { Choices } from '../config/choices.ts';
-import { readConfig, type StoredChoices, updateChoices } from '../config/store.ts';
+import { readConfig, type StoredChoices } from '../config/store.ts';
+import { editSettings } from '../improve/decisions/edits.ts';
 import { type Answers, checkAgainstCatalog, choicesWith, withAnswers, withPlanDefaults } from './answers.ts';
 import { locatePrograms } from './desired/launcher.ts';
 import { isDeadCodexServer } from './handshake.ts';

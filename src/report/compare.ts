@@ -1,5 +1,21 @@
 // What `tandem compare` says before, during and after its reviews.
 
+import { sum } from 'simple-statistics';
+import type { Change } from '../config/change.ts';
+import { describeChange } from '../config/change.ts';
+import { hasQualityEvidence } from '../improve/measures/guards.ts';
+import { pairedVerdict } from '../improve/paired/judge.ts';
+import type { PairedComparison, PairedTask } from '../improve/paired/record.ts';
+import type { Arm } from '../improve/trials/trial.ts';
+import type { Verdict, VerdictState } from '../improve/verdicts/verdict.ts';
+import { windowName } from '../log/quota.ts';
+import { count, roughly } from '../system/text.ts';
+import type { CostEstimate } from '../workflows/compare/estimate.ts';
+import type { CompareResult } from '../workflows/compare/run.ts';
+import { changeLines } from './sections/candidates.ts';
+import { verdictLines } from './sections/changes.ts';
+import { asText } from './text.ts';
+
 /** The result as `--format=json` gives it. */
 export interface ComparisonOutcome extends Verdict {
   /** What `suggest --apply` takes. */
@@ -27,7 +43,10 @@ export function outcomeOf({ comparison, pause }: CompareResult): ComparisonOutco
 }
 
 function describeEstimate({ reviews, basedOn, tokens, costUsd, quota }: CostEstimate): string[] {
-  const basis = basedOn > 0 ? `going by your last ${count(basedOn, 'review')}` : 'at a usual size, since the log has none of your reviews';
+  const basis =
+    basedOn > 0
+      ? `going by your last ${count(basedOn, 'review')}`
+      : 'at a usual size, since the log has none of your reviews';
   const shares = quota.map(
     ({ windowMinutes, usedPercent, takesPercent }) =>
       `That is about ${Math.ceil(takesPercent)}% of your ${windowName(windowMinutes)} quota, of which ${usedPercent}% is used.`,
@@ -35,7 +54,9 @@ function describeEstimate({ reviews, basedOn, tokens, costUsd, quota }: CostEsti
   const money = costUsd === null ? '' : ` ($${costUsd.toFixed(2)} at API prices)`;
   return [
     `Estimated cost of ${count(reviews, 'review')}: about ${roughly(tokens)} tokens${money}, ${basis}.`,
-    ...(shares.length > 0 ? shares : ['Its share of your quota is unknown, since the log has no recent reading to go by.']),
+    ...(shares.length > 0
+      ? shares
+      : ['Its share of your quota is unknown, since the log has no recent reading to go by.']),
   ];
 }
 
@@ -45,7 +66,9 @@ export function describeComparisonPlan(comparison: PairedComparison, estimate: C
   return [
     ...changes.map((change) => `Comparing ${describeChange(change)}`),
     `Tasks from ${repository}: ${count(fixes, 'bug fix', 'bug fixes')} turned backwards, and ${count(tasks.length - fixes, 'ordinary commit')}.`,
-    ...(tasks.length < askedPairs ? [`The history has no more, so there are ${count(tasks.length, 'pair')} in place of ${askedPairs}.`] : []),
+    ...(tasks.length < askedPairs
+      ? [`The history has no more, so there are ${count(tasks.length, 'pair')} in place of ${askedPairs}.`]
+      : []),
     ...(done > 0 ? [`Resuming after ${count(done, 'pair')}.`] : []),
     ...describeEstimate(estimate),
   ].join('\n');

@@ -3,7 +3,7 @@ import type { DecisionResult } from '../improve/decisions/decide.ts';
 import type { HistoryEntry } from '../improve/decisions/ledger.ts';
 import { THREADS_PER_ARM } from '../improve/trials/design.ts';
 import { oneLine, shellQuote } from '../system/text.ts';
-import { utcDay } from '../system/time.ts';
+import { localDay, utcDay } from '../system/time.ts';
 import type { Block } from './blocks.ts';
 import { changeLines } from './sections/candidates.ts';
 import { verdictLabel, verdictLines } from './sections/changes.ts';
@@ -20,7 +20,9 @@ const VERBS = {
 function howTrialsRun(expectedEnd: string | undefined): string[] {
   return [
     `Each new thread that Tandem runs gets the old or the new value at random, until the evidence is clear or each has ${THREADS_PER_ARM}.`,
-    expectedEnd ? `At your pace, that is by ${localDay(expectedEnd)}.` : 'Tandem has run no such thread lately, so it cannot say when that will be.',
+    expectedEnd
+      ? `At your pace, that is by ${localDay(expectedEnd)}.`
+      : 'Tandem has run no such thread lately, so it cannot say when that will be.',
   ];
 }
 

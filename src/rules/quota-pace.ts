@@ -89,6 +89,6 @@ export default {
       .find(Boolean);
     const step = `Choose a lower effort or a lighter model for ${nameOf(biggest)}, or put some of it off until the reset.`;
     const byHand = { title: 'Slow down, to stay within the quota', ...measuredBy({ ...biggest, tokens: null }) };
-    return [{ evidence, ...(lowered ?? { ...byHand, fix: { changes: [], step } }) }];
+    return [{ evidence, isOfLastWeek: true, ...(lowered ?? { ...byHand, fix: { changes: [], step } }) }];
   },
 } satisfies Rule;

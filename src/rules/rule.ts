@@ -87,6 +87,8 @@ export interface Diagnosis {
   evidence: string;
   sample: { size: number; unit: 'turn' | 'thread' };
   toll?: Toll;
+  /** The toll is from the last week alone, whatever the window. */
+  isOfLastWeek?: true;
   fix: Fix;
   /** These two override the rule's severity and measure. */
   severity?: Severity;

@@ -9,6 +9,7 @@ import type { TurnResult } from '../runner/result.ts';
 import { toResult } from '../runner/result.ts';
 import type { RunOptions } from '../runner/run.ts';
 import { runTurn } from '../runner/run.ts';
+import { followWork } from './follow-work.ts';
 import { readReview, reviewFields } from './review/findings.ts';
 
 /** `trials` takes the place of the live trials, for a turn that is an experiment of its own. */

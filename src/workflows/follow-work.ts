@@ -1,7 +1,24 @@
 // Leaves a trace of each review and write turn, from which Tandem later learns what became of the work.
 
+import { readConfig } from '../config/store.ts';
+import { currentBranch, readGit } from '../improve/quality/repository.ts';
+import { ifPossible, noteRestore, settleTraces } from '../improve/quality/settle.ts';
+import type { FindingPlace } from '../improve/quality/trace.ts';
+import { marksOfEdits, marksOfFindings, saveTrace } from '../improve/quality/trace.ts';
+import { keyedHash } from '../log/fingerprint.ts';
+import type { Job } from '../runner/job.ts';
+import type { TurnRequest } from '../runner/request.ts';
+import type { TurnResult } from '../runner/result.ts';
+import type { OnUndo, Restored } from '../runner/workspace/restore.ts';
+import { restoreCheckpoint } from '../runner/workspace/restore.ts';
+import { workspaceRoot } from '../runner/workspace/root.ts';
+import { describeCheckpoint } from '../runner/workspace/snapshot.ts';
+import { undoTurn } from '../runner/workspace/turn-undo.ts';
+import { REVIEW_SCHEMA, readReview } from './review/findings.ts';
+import { blockingPlaces } from './review/places.ts';
+
 /** A review of an older commit names that commit's lines, which are the work tree's only where the file is the same. */
-async function stillAsReviewed(root: string, places: Place[], commit?: string): Promise<Place[]> {
+async function stillAsReviewed(root: string, places: FindingPlace[], commit?: string): Promise<FindingPlace[]> {
   if (commit === undefined || places.length === 0) return places;
   const changed = (await readGit(root, ['diff-index', '--name-only', '-z', commit, '--'])).split('\0');
   return places.filter(({ path }) => !changed.includes(path));
@@ -18,7 +35,9 @@ export async function followWork(request: TurnRequest, result: TurnResult): Prom
     await settleTraces(root);
     const places = kind === 'review' ? blockingPlaces(readReview(result), root, cwd) : [];
     const marks =
-      kind === 'write' ? marksOfEdits(root, diff) : marksOfFindings(root, await stillAsReviewed(root, places, request.reviewedCommit));
+      kind === 'write'
+        ? marksOfEdits(root, diff)
+        : marksOfFindings(root, await stillAsReviewed(root, places, request.reviewedCommit));
     if (kind === 'review' && marks.length === 0) return;
     saveTrace({ turnId, kind, startedAt, endedAt, root, branch: keyedHash(await currentBranch(root)), marks });
   });

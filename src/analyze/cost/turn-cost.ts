@@ -1,4 +1,7 @@
 // The cost of one turn from its totals, for code that runs without DuckDB.
+
+import type { Choices } from '../../config/choices.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
 import { WEIGHTS } from './kinds.ts';
 
 export interface TurnTokens {

@@ -22,7 +22,17 @@ const ID_AS_NUMBER = String.raw`\d([.,]\d+)?E\+\d+|\d\.\d+e\+?\d+|\d+([.,]\d+)+`
 const FORMULA_ERROR = String.raw`#(N/A|NV|[\p{Lu}/0]+[!?]|#+)`;
 
 const IDS = ['threadId', 'turnId', 'toolUseId', 'rowId', 'fingerprint'];
-const KEYWORDS = ['outcome', 'effort', 'sandbox', 'approvalPolicy', 'usageMode', 'arm', 'verdict', 'reviewEnd', 'edits'];
+const KEYWORDS = [
+  'outcome',
+  'effort',
+  'sandbox',
+  'approvalPolicy',
+  'usageMode',
+  'arm',
+  'verdict',
+  'reviewEnd',
+  'edits',
+];
 
 const ofType = (type: ColumnType): string[] => COLUMN_NAMES.filter((name) => COLUMNS[name][0] === type);
 const matches = (cell: string, pattern: string): string => `regexp_full_match(${cell}, ${sqlText(pattern)})`;

@@ -11,6 +11,7 @@ import { restoreRun, type Started, startCollab, takeStep } from '../../workflows
 import { planSchema } from '../../workflows/collab/plan.ts';
 import type { CallSettings } from '../../workflows/collab/settings.ts';
 import type { Action, StepInput } from '../../workflows/collab/step.ts';
+import { restoreAndNote } from '../../workflows/follow-work.ts';
 import { findingSchema } from '../../workflows/review/findings.ts';
 import { choiceOption, commaList, formatOption, modelName, wholeNumber } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';

@@ -1,5 +1,25 @@
 import { confirm } from '@clack/prompts';
 import type { Command } from 'commander';
+import type { Unstored } from '../../import/summary.ts';
+import { chooseCandidate } from '../../improve/decisions/choose.ts';
+import {
+  describeComparisonOutcome,
+  describeComparisonPlan,
+  describeComparisonProgress,
+  outcomeOf,
+} from '../../report/compare.ts';
+import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { UserError } from '../../system/errors.ts';
+import { terminationSignal } from '../../system/process.ts';
+import { estimateCost } from '../../workflows/compare/estimate.ts';
+import type { Subject } from '../../workflows/compare/plan.ts';
+import { DEFAULT_PAIRS, planComparison, subjectOf, unfinishedSubject } from '../../workflows/compare/plan.ts';
+import { runComparison } from '../../workflows/compare/run.ts';
+import type { ImportFirstOptions } from '../import-first.ts';
+import { importFirst, noImportOption } from '../import-first.ts';
+import { formatOption, wholeNumber } from '../options.ts';
+import type { Format } from '../output.ts';
+import { printAs, printNotice } from '../output.ts';
 
 interface Options extends ImportFirstOptions {
   pairs?: number;
@@ -19,7 +39,8 @@ async function chooseSubject(words: string[], unstored: () => Promise<Unstored |
 }
 
 async function askToStart(): Promise<void> {
-  if (!process.stdin.isTTY) throw new UserError('Nothing was run, since there is no terminal to ask in.', 'Pass --yes to accept the cost.');
+  if (!process.stdin.isTTY)
+    throw new UserError('Nothing was run, since there is no terminal to ask in.', 'Pass --yes to accept the cost.');
   const answer = await confirm({ message: 'Run these reviews?', initialValue: false, output: process.stderr });
   if (answer !== true) throw new UserError('Cancelled.', 'Nothing was run.');
 }

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { locate, valueAt, withValue } from '../../config/keys.ts';
 import { baseSchema } from '../../config/setting.ts';
-import { readConfig, updateChoices } from '../../config/store.ts';
+import { readConfig } from '../../config/store.ts';
+import { editSettings } from '../../improve/decisions/edits.ts';
 import { syncSetup } from '../../install/sync.ts';
 import { UserError } from '../../system/errors.ts';
 import { parseDuration } from '../../system/time.ts';

@@ -13,6 +13,7 @@ import { terminationSignal } from '../../system/process.ts';
 import { renderTable } from '../../system/table.ts';
 import { timeAgo } from '../../system/time.ts';
 import { workInBackground } from '../../workflows/delegate.ts';
+import { undoAndNote } from '../../workflows/follow-work.ts';
 import { duration, formatOption, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
 import { printResult, readPrompt } from '../turn.ts';

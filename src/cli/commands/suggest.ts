@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { chooseByNumber, chooseCandidate, isNumber, rememberShown } from '../../improve/decisions/choose.ts';
+import { chooseConfirmed } from '../../improve/decisions/confirmed.ts';
 import type { ChosenCandidate } from '../../improve/decisions/decide.ts';
 import { applyCandidate, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
 import { historyOf, readLedger } from '../../improve/decisions/ledger.ts';

@@ -1,5 +1,14 @@
 // How a change that an experiment confirmed comes to be applied.
 
+import { isDeepStrictEqual } from 'node:util';
+import { readComparisons } from '../paired/record.ts';
+import type { Experiment } from '../trials/experiment.ts';
+import { isOvertaken, named, ruleOf } from '../trials/experiment.ts';
+import { readTrials } from '../trials/trial.ts';
+import type { ChosenCandidate } from './decide.ts';
+import type { LedgerEntry } from './ledger.ts';
+import { readLedger } from './ledger.ts';
+
 /** True when `entry` applied what the experiment had confirmed by then. */
 export function keeps({ decision, ts, changes }: LedgerEntry, { end, changes: tried }: Experiment): boolean {
   const isLater = end?.state === 'confirmed' && Date.parse(end.ts) <= Date.parse(ts);
@@ -10,7 +19,9 @@ export function keeps({ decision, ts, changes }: LedgerEntry, { end, changes: tr
 export function chooseConfirmed(reference: string): ChosenCandidate | undefined {
   const ledger = readLedger().items;
   const isOpen = (experiment: Experiment): boolean =>
-    experiment.end?.state === 'confirmed' && !ledger.some((entry) => keeps(entry, experiment)) && !isOvertaken(experiment);
+    experiment.end?.state === 'confirmed' &&
+    !ledger.some((entry) => keeps(entry, experiment)) &&
+    !isOvertaken(experiment);
   const found = named<Experiment>([...readTrials().items, ...readComparisons().items].filter(isOpen), reference);
   if (!found) return undefined;
   const { candidateId: id, title, skill = null, measure, changes } = found;

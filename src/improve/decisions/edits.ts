@@ -1,5 +1,18 @@
 // Settings that the user changed by hand. Turns after such a change say nothing of the advice that was applied before it.
+
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
+import type { Change } from '../../config/change.ts';
+import { changeSchema } from '../../config/change.ts';
+import type { Choices } from '../../config/choices.ts';
+import { findSetting, valueAt } from '../../config/keys.ts';
+import type { StoredChoices } from '../../config/store.ts';
+import { updateChoices } from '../../config/store.ts';
+import type { Collection } from '../../system/files.ts';
+import { randomId, Store } from '../../system/store.ts';
+import { isoTime, timeInFileName } from '../../system/time.ts';
+import { timeSchema } from '../../system/vocabulary.ts';
+import { readLedger } from './ledger.ts';
 
 const editSchema = z.object({ ts: timeSchema, changes: z.array(changeSchema) });
 
@@ -22,7 +35,14 @@ export async function editSettings(change: (stored: StoredChoices) => StoredChoi
     const edited = change(stored);
     changes = [...new Set([...keysIn(stored), ...keysIn(edited)])]
       .filter(findSetting)
-      .map((key): Change => ({ kind: 'setting', key, from: valueAt(stored, key) ?? null, to: valueAt(edited, key) ?? null }))
+      .map(
+        (key): Change => ({
+          kind: 'setting',
+          key,
+          from: valueAt(stored, key) ?? null,
+          to: valueAt(edited, key) ?? null,
+        }),
+      )
       .filter(({ from, to }) => !isDeepStrictEqual(from, to));
     return edited;
   });

@@ -1,16 +1,35 @@
 // Which measures decide the verdict on a change.
+
+import { weightOfTurn } from '../../analyze/cost/turn-cost.ts';
 import type { MeasureName } from '../../rules/rule.ts';
+import type { Comparison } from '../statistics/comparison.ts';
+import type { Design } from '../statistics/interval.ts';
+import type { Observations, Weighing } from '../statistics/weigh.ts';
+import { weighAll } from '../statistics/weigh.ts';
+import { MEASURES, unitOf } from './measures.ts';
+import type { MeasuredTurn, Sides } from './threads.ts';
 
 /** The guards that speak of the work itself, and not of whether a turn ran to its end. */
 const QUALITY_GUARDS: MeasureName[] = ['blockingFindings', 'actedFindings', 'undoneEdits', 'bugsCaught'];
-const GUARDS: MeasureName[] = ['failures', 'fallbacks', 'retries', 'noVerdict', 'blockingFindings', 'actedFindings', 'undoneEdits', 'badRatings'];
+const GUARDS: MeasureName[] = [
+  'failures',
+  'fallbacks',
+  'retries',
+  'noVerdict',
+  'blockingFindings',
+  'actedFindings',
+  'undoneEdits',
+  'badRatings',
+];
 
-export const NO_QUALITY_EVIDENCE = 'There is no evidence on the quality of the work: too few findings or edits were seen.';
+export const NO_QUALITY_EVIDENCE =
+  'There is no evidence on the quality of the work: too few findings or edits were seen.';
 
 /** Reviews that found nothing on either side do not show that the new setting would find a bug. */
 export function hasQualityEvidence(comparisons: Comparison[]): boolean {
   return comparisons.some(
-    ({ measure, before, after }) => QUALITY_GUARDS.includes(measure) && (measure === 'undoneEdits' || before + after > 0),
+    ({ measure, before, after }) =>
+      QUALITY_GUARDS.includes(measure) && (measure === 'undoneEdits' || before + after > 0),
   );
 }
 

@@ -1,6 +1,10 @@
+import { weightOfTurn } from '../../analyze/cost/turn-cost.ts';
 import { isFailure } from '../../log/row.ts';
 import type { MeasureName } from '../../rules/rule.ts';
+import { formatDuration } from '../../system/time.ts';
 import { asSandbox, isWider } from '../../system/vocabulary.ts';
+import type { Scale, Unit } from '../statistics/interval.ts';
+import type { MeasuredThread, MeasuredTurn } from './threads.ts';
 
 export interface Measure {
   label: string;
@@ -41,13 +45,21 @@ function actedOn(turn: MeasuredTurn, { acted }: MeasuredThread): Unit | undefine
   const { blockingFindings, followedFindings, actedFindings } = turn;
   if (!isOwnReview(turn) || !blockingFindings) return undefined;
   if (acted != null) return { total: acted ? blockingFindings : 0, size: blockingFindings };
-  return followedFindings ? { total: Math.min(actedFindings ?? 0, followedFindings), size: followedFindings } : undefined;
+  return followedFindings
+    ? { total: Math.min(actedFindings ?? 0, followedFindings), size: followedFindings }
+    : undefined;
 }
 
 export const MEASURES = {
-  costUsd: { ...amount('cost per turn', (turn) => turn.costUsd), format: (usd) => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}` },
+  costUsd: {
+    ...amount('cost per turn', (turn) => turn.costUsd),
+    format: (usd) => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`,
+  },
   cost: amount('cost per turn in weighted tokens', weightOfTurn),
-  tokens: amount('tokens per turn', ({ inputTokens, outputTokens }) => inputTokens && inputTokens + (outputTokens ?? 0)),
+  tokens: amount(
+    'tokens per turn',
+    ({ inputTokens, outputTokens }) => inputTokens && inputTokens + (outputTokens ?? 0),
+  ),
   inputTokens: amount('input tokens per turn', (turn) => turn.inputTokens),
   outputTokens: amount('output tokens per turn', (turn) => turn.outputTokens),
   time: { ...amount('time per turn', ({ startMs, endMs }) => endMs - startMs), format: formatDuration },
@@ -82,7 +94,8 @@ export const MEASURES = {
   retries: {
     label: 'retries',
     scale: 'share',
-    of: (turn, { repeated }) => (turn.fingerprint && turn.outcome !== 'user-cancelled' ? repeated.has(turn) : undefined),
+    of: (turn, { repeated }) =>
+      turn.fingerprint && turn.outcome !== 'user-cancelled' ? repeated.has(turn) : undefined,
   },
   badRatings: {
     label: 'bad ratings',

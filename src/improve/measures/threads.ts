@@ -1,4 +1,5 @@
 // Turns as verdicts see them, grouped into the clusters that are compared.
+import type { TurnTokens } from '../../analyze/cost/turn-cost.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 
 const REPEAT_WITHIN_MS = 30 * MINUTE_MS;

@@ -1,10 +1,29 @@
 // The verdict on a paired comparison: is the new setting cheaper, and does it still catch the bugs?
+
 import { sum } from 'simple-statistics';
+import type { MeasureName } from '../../rules/rule.ts';
+import { count, shellQuote } from '../../system/text.ts';
+import { costMeasure } from '../measures/guards.ts';
+import { unitOf } from '../measures/measures.ts';
+import type { MeasuredTurn } from '../measures/threads.ts';
+import type { Unit } from '../statistics/interval.ts';
+import type { Observations, Weighing } from '../statistics/weigh.ts';
+import { weigh, weighAll } from '../statistics/weigh.ts';
+import type { ExperimentEnd } from '../trials/experiment.ts';
+import { isOvertaken, keepCommand } from '../trials/experiment.ts';
+import type { Verdict } from '../verdicts/verdict.ts';
+import { bareVerdict, endedVerdict } from '../verdicts/verdict.ts';
+import type { Pair, PairedComparison, PairedReview, PairedTask } from './record.ts';
 
 /** If today's setting caught fewer bugs than this, there is too little to lose for a loss to show. */
 const MIN_BUGS_CAUGHT = 5;
 
-const asTurn = (review: PairedReview): MeasuredTurn => ({ ...review, threadId: '', startMs: 0, endMs: review.elapsedMs });
+const asTurn = (review: PairedReview): MeasuredTurn => ({
+  ...review,
+  threadId: '',
+  startMs: 0,
+  endMs: review.elapsedMs,
+});
 
 /** A pair counts for a measure only if both of its reviews recorded it. */
 function observe(measure: MeasureName, pairs: Pair[]): Observations {
@@ -30,18 +49,24 @@ function weighPairs(tasks: PairedTask[]): Weighing {
   return weighAll({ aim: observe(cost, pairs), shown: [observe('time', pairs)], guards }, design);
 }
 
+/** In an ordinary commit nobody knows the bugs, so a reviewer that invents some must not earn credit for them. */
+function withoutUnvouched({ pair, kind }: PairedTask): Pair[] {
+  if (!pair || kind === 'fix') return pair ? [pair] : [];
+  return [{ ...pair, bugs: pair.old.caught, new: { ...pair.new, caught: pair.caughtByBoth } }];
+}
+
 /** Why the pairs cannot vouch for the new setting's reviews. Undefined if they can. */
-function doubtOnBugs(tasks: PairedTask[], { comparisons, uncleared }: Weighing): string | undefined {
-  const total = (part: (pair: Pair, kind: PairedTask['kind']) => number): number =>
-    sum(tasks.map(({ pair, kind }) => (pair?.old.outcome === 'ok' ? part(pair, kind) : 0)));
-  const caughtByOld = total(({ old }) => old.caught);
-  if (caughtByOld < MIN_BUGS_CAUGHT || !comparisons.some(({ measure }) => measure === 'bugsCaught')) {
+function doubtOnBugs(tasks: PairedTask[], { uncleared }: Weighing): string | undefined {
+  const vouched = observe('bugsCaught', tasks.flatMap(withoutUnvouched));
+  const caughtByOld = sum(vouched.before.map(({ total }) => total));
+  const weighed = weigh(vouched, { progress: 1, isPaired: true });
+  if (caughtByOld < MIN_BUGS_CAUGHT || !weighed) {
     return `The tasks held too few bugs to judge: today's settings caught ${count(caughtByOld, 'bug')}, and it takes ${MIN_BUGS_CAUGHT} in as many tasks.`;
   }
-  if (uncleared.includes('bugsCaught')) return 'The pairs do not rule out that the new settings miss half of the bugs.';
-  // In an ordinary commit nobody knows the bugs, so a reviewer that invents some must not earn credit for them.
-  const vouchedFor = total((pair, kind) => (kind === 'fix' ? pair.new.caught : pair.caughtByBoth));
-  return vouchedFor > caughtByOld / 2 ? undefined : "The new settings mostly reported other lines than today's did.";
+  const isCleared = weighed.isCleared && !uncleared.includes('bugsCaught');
+  return isCleared
+    ? undefined
+    : "The pairs do not rule out that the new settings miss half of the bugs that today's catch.";
 }
 
 /** Undefined while more pairs are needed. Only harm ends a comparison early, since the guard needs every pair. */

@@ -1,12 +1,27 @@
 // Advice to change a review's model or effort can be checked on past commits before it is applied.
 
+import type { Candidate } from '../../analyze/candidate.ts';
+import { sqlText } from '../../analyze/tables/database.ts';
+import type { Window } from '../../analyze/window.ts';
+import type { Change } from '../../config/change.ts';
+import { settingChanges, settingOf } from '../../config/change.ts';
+import type { Choices } from '../../config/choices.ts';
+import { shellQuote } from '../../system/text.ts';
+import { IS_OWN_REVIEW } from '../measures/measures.ts';
+import { reaches } from '../trials/arms.ts';
+import { reachOf } from '../verdicts/reach.ts';
+
 export const REVIEW_SKILL = 'codex-review';
 
 export const isComparable = (changes: Change[]): boolean =>
   changes.length > 0 && changes.every((change) => settingOf(change)?.keptAs !== undefined);
 
 /** Adds `compareCommand` to each candidate whose change would reach reviews. */
-export async function withComparisonOffers(candidates: Candidate[], { sql }: Pick<Window, 'sql'>, settings: Choices): Promise<Candidate[]> {
+export async function withComparisonOffers(
+  candidates: Candidate[],
+  { sql }: Pick<Window, 'sql'>,
+  settings: Choices,
+): Promise<Candidate[]> {
   if (!candidates.some(({ changes }) => isComparable(changes))) return candidates;
   const reviewers = await sql<{ skill: string | null }>(
     `SELECT DISTINCT skill FROM delegations WHERE ${IS_OWN_REVIEW} OR isReview OR skill = ${sqlText(REVIEW_SKILL)}`,

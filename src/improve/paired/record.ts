@@ -1,5 +1,11 @@
 // The record of one `tandem compare`. It holds commit ids and counts, and no prompt or finding.
+
 import * as z from 'zod/mini';
+import type { Collection } from '../../system/files.ts';
+import { Store } from '../../system/store.ts';
+import { EFFORTS } from '../../system/vocabulary.ts';
+import type { Experiment } from '../trials/experiment.ts';
+import { experimentSchema } from '../trials/experiment.ts';
 
 const number = z.optional(z.number());
 
@@ -44,3 +50,5 @@ export const comparisonStore = new Store('improvements/comparisons', /^[\w-]+$/,
 
 /** Oldest first. */
 export const readComparisons = (): Collection<PairedComparison> => comparisonStore.list();
+
+export const isPaired = (experiment: Experiment): experiment is PairedComparison => 'tasks' in experiment;

@@ -37,9 +37,11 @@ export function parseDiff(patch: string): FileDiff[] {
       if (line.startsWith('-')) file.removed.push(line.slice(1));
       else newLeft--;
     } else if (line.startsWith('--- ')) oldPath = pathIn(line);
-    else if (line.startsWith('+++ ')) files.push({ path: pathIn(line) ?? oldPath ?? '', added: [], removed: [], spans: [] });
+    else if (line.startsWith('+++ '))
+      files.push({ path: pathIn(line) ?? oldPath ?? '', added: [], removed: [], spans: [] });
     else {
-      const [isHunk, oldCount = '1', start, newCount = '1'] = line.match(/^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/) ?? [];
+      const [isHunk, oldCount = '1', start, newCount = '1'] =
+        line.match(/^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/) ?? [];
       if (!isHunk) continue;
       [oldLeft, newLeft] = [Number(oldCount), Number(newCount)];
       file?.spans.push([Number(start), Number(start) + (newLeft === 0 ? 1 : newLeft - 1)]);

@@ -1,5 +1,12 @@
 // One look at a repository, which tells what has become of the marks of its traces.
 
+import { keyedHasher } from '../../log/fingerprint.ts';
+import { isoTime, SECOND_MS } from '../../system/time.ts';
+import { parseDiff } from './diff.ts';
+import { PLAIN_PATCH, plainLine, readGit, readLines } from './repository.ts';
+import type { Mark, Trace } from './trace.ts';
+import { passageAt } from './trace.ts';
+
 const MAX_COMMITS = 300;
 const MAX_LOG_BYTES = 4 * 2 ** 20;
 
@@ -9,7 +16,10 @@ export class WorkTree {
   private readonly paths: Map<string, string>;
   private readonly texts = new Map<string, Set<string> | undefined>();
 
-  constructor(private readonly root: string, paths: string[]) {
+  constructor(
+    private readonly root: string,
+    paths: string[],
+  ) {
     this.paths = new Map(paths.map((path) => [this.hash(path), path]));
   }
 
@@ -42,7 +52,14 @@ export async function commitsSince(root: string, traces: Trace[]): Promise<Commi
   const hash = keyedHasher();
   const wanted = new Set(traces.flatMap(({ marks }) => marks.map(({ file }) => file)));
   const since = isoTime(Math.min(...traces.map(({ startedAt }) => Date.parse(startedAt))) - SECOND_MS);
-  const range = ['--ignore-missing', '--branches', 'HEAD', '--no-merges', `--since=${since}`, `--max-count=${MAX_COMMITS}`];
+  const range = [
+    '--ignore-missing',
+    '--branches',
+    'HEAD',
+    '--no-merges',
+    `--since=${since}`,
+    `--max-count=${MAX_COMMITS}`,
+  ];
   const log = await readGit(root, ['log', ...PLAIN_PATCH, '--root', '--format=%x00%ct', ...range, '--'], MAX_LOG_BYTES);
   const commits = log.split(/^\0/m).slice(1);
   const latest = new Map<string, number>();
@@ -52,7 +69,10 @@ export async function commitsSince(root: string, traces: Trace[]): Promise<Commi
     for (const { path, added, removed } of parseDiff(commit)) {
       const file = hash(path);
       if (!wanted.has(file)) continue;
-      for (const [isRemoved, lines] of [[false, added], [true, removed]] as const) {
+      for (const [isRemoved, lines] of [
+        [false, added],
+        [true, removed],
+      ] as const) {
         for (const line of lines) {
           const key = `${file} ${hash(plainLine(line))} ${isRemoved}`;
           latest.set(key, Math.max(time, latest.get(key) ?? 0));

@@ -1,12 +1,31 @@
 // Looks into a user's repository. It only reads, and only so much.
+
 import { lstatSync, readFileSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { askGit, git } from '../../runner/workspace/git.ts';
+import { hasCode } from '../../system/errors.ts';
+import { isInside } from '../../system/files.ts';
 
 const MAX_FILE_BYTES = 2 ** 20;
 const MAX_LISTING_BYTES = 8 * 2 ** 20;
 
 /** Overrides the user's config wherever it would change a patch's form, or run a program to make it. */
-export const PLAIN_DIFF = ['--no-ext-diff', '--no-textconv', '--no-color', '--no-renames', '--no-relative', '--ignore-submodules'];
-export const PLAIN_PATCH = [...PLAIN_DIFF, '--patch', '--unified=0', '--inter-hunk-context=0', '--src-prefix=a/', '--dst-prefix=b/'];
+export const PLAIN_DIFF = [
+  '--no-ext-diff',
+  '--no-textconv',
+  '--no-color',
+  '--no-renames',
+  '--no-relative',
+  '--ignore-submodules',
+];
+export const PLAIN_PATCH = [
+  ...PLAIN_DIFF,
+  '--patch',
+  '--unified=0',
+  '--inter-hunk-context=0',
+  '--src-prefix=a/',
+  '--dst-prefix=b/',
+];
 
 /** Runs git without letting it refresh the index, start a file watcher, or fetch what a partial clone lacks. */
 export async function readGit(root: string, args: string[], maxBytes?: number): Promise<string> {
@@ -22,7 +41,8 @@ export async function listFiles(root: string): Promise<string[]> {
 }
 
 /** Empty when no branch is checked out. */
-export const currentBranch = async (root: string): Promise<string> => (await askGit(root, ['symbolic-ref', '-q', 'HEAD'])) ?? '';
+export const currentBranch = async (root: string): Promise<string> =>
+  (await askGit(root, ['symbolic-ref', '-q', 'HEAD'])) ?? '';
 
 /** Without the spaces, so that a formatter's work is not taken for a fix. */
 export const plainLine = (line: string): string => line.replace(/\s+/g, '');

@@ -1,5 +1,20 @@
 // Tells the log whether findings were acted on and edits were kept, once the repository shows it.
+
 import { existsSync } from 'node:fs';
+import { readConfig } from '../../config/store.ts';
+import { keyedHash } from '../../log/fingerprint.ts';
+import type { Row } from '../../log/row.ts';
+import { logRow } from '../../runner/record.ts';
+import type { Restored } from '../../runner/workspace/restore.ts';
+import { explained, UserError } from '../../system/errors.ts';
+import { groupBy } from '../../system/groups.ts';
+import { DAY_MS, WEEK_MS } from '../../system/time.ts';
+import { amendTrialTurn } from '../trials/arms.ts';
+import type { Commits } from './look.ts';
+import { commitsSince, WorkTree } from './look.ts';
+import { currentBranch, listFiles } from './repository.ts';
+import type { Mark, Trace } from './trace.ts';
+import { saveTrace, traceStore } from './trace.ts';
 
 /** Until then, an unchanged finding may yet be fixed, and missing edits may only be stashed. */
 const PATIENCE_MS = DAY_MS;
@@ -41,7 +56,8 @@ function ofWrite(trace: Trace, commits: Commits, tree?: WorkTree): Learned | und
   const { marks, startedAt, edits } = trace;
   if (isMost(marks, (mark) => commits.made(mark, Date.parse(startedAt)))) return { edits: 'kept' };
   if (!tree || edits === 'undone' || !commits.isComplete || ageOfTrace(trace) < PATIENCE_MS) return undefined;
-  const isGone = (mark: Mark): boolean => tree.holds(mark, 'write') === false && !commits.made(mark, Date.parse(startedAt));
+  const isGone = (mark: Mark): boolean =>
+    tree.holds(mark, 'write') === false && !commits.made(mark, Date.parse(startedAt));
   return isMost(marks, isGone) ? { edits: 'undone' } : undefined;
 }
 
@@ -86,7 +102,10 @@ export async function settleTraces(onlyIn?: string): Promise<void> {
  */
 export function noteRestore(root: string, { files }: Restored, turnId?: string): Promise<void> {
   return ifPossible(async () => {
-    const tree = new WorkTree(root, files.map(({ path }) => path));
+    const tree = new WorkTree(
+      root,
+      files.map(({ path }) => path),
+    );
     for (const trace of traceStore.list().items.filter((one) => one.root === root && one.kind === 'write')) {
       const are = (held: boolean): boolean =>
         isMost(trace.marks, (mark) => tree.names(mark) && tree.holds(mark, 'write') === held);

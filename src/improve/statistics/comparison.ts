@@ -2,6 +2,8 @@ import * as z from 'zod/mini';
 import type { MeasureName } from '../../rules/rule.ts';
 import { MEASURE_NAMES } from '../../rules/rule.ts';
 import { grouped, percent } from '../../system/text.ts';
+import type { Measure } from '../measures/measures.ts';
+import { MEASURES } from '../measures/measures.ts';
 
 export const comparisonSchema = z.object({
   measure: z.enum(MEASURE_NAMES),
@@ -29,7 +31,9 @@ export function describeComparison(comparison: Comparison, isPaired = false): st
   const { label, scale } = MEASURES[measure];
   const signed = (value: number): string => {
     const shown = scale === 'count' ? Number(value.toFixed(2)) : Math.round(value * 100);
-    return scale === 'amount' && value > 10 ? 'over +1000%' : `${shown > 0 ? '+' : ''}${shown}${scale === 'amount' ? '%' : ''}`;
+    return scale === 'amount' && value > 10
+      ? 'over +1000%'
+      : `${shown > 0 ? '+' : ''}${shown}${scale === 'amount' ? '%' : ''}`;
   };
   const size = `${signed(change)}${scale === 'share' ? ' points' : ''}, 95% interval ${interval.map(signed).join(' to ')}`;
   const sample = isPaired ? `${threads.before} pairs` : `${threads.before} and ${threads.after} threads`;

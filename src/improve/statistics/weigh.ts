@@ -1,4 +1,8 @@
 // Weighs the evidence on one change: whether its aim was met, and whether any guard speaks against it.
+import type { MeasureName } from '../../rules/rule.ts';
+import type { Measure } from '../measures/measures.ts';
+import { MEASURES } from '../measures/measures.ts';
+import type { Comparison } from './comparison.ts';
 import { type Design, estimate, type Levels, type Unit } from './interval.ts';
 
 /** With fewer units on a side, their spread says too little. */
@@ -7,10 +11,10 @@ export const MIN_UNITS = 5;
 /** Each interval misses 5% of the time. Many measures can show harm, so each gets only a small part of that for it. */
 const RISK = 0.05;
 const USUAL_HARM_RISK = 0.005;
-/** A guard is in doubt when it has moved the wrong way by this many standard errors. */
-const DOUBT_SCORE = 1.645;
-/** The harm that a guard must rule out to be cleared: a rise of 20 points, or the loss of half of something good. */
-const TOLERATED = { rise: 0.2, keptShare: 0.5 };
+/** A guard is in doubt when it has moved the wrong way by this many standard errors: fewer if the harm could be large. */
+const DOUBT_SCORE = { cleared: 1.645, uncleared: 1 };
+/** The harm that a guard must rule out to be cleared: a rise of 15 points, or the loss of half of something good. */
+const TOLERATED = { rise: 0.15, keptShare: 0.5 };
 
 /** One measure's units on each side. */
 export interface Observations {
@@ -39,7 +43,11 @@ export function weigh({ measure, before, after }: Observations, design: Design):
   const ends = [best, levels, worst].map((at) => Math.min(changeAt(at), Number.MAX_SAFE_INTEGER));
   const harms = ends.map((change) => harm * change);
   const [from = 0, to = 0] = levels.map((level) => (scale === 'amount' && level >= 100 ? Math.round(level) : level));
-  const unsure = harm * score > DOUBT_SCORE && harm * changeAt(levels) > 0 ? 'doubtful' : 'unclear';
+  const isCleared = isGood ? from === 0 || worst[1] > TOLERATED.keptShare * worst[0] : changeAt(worst) < TOLERATED.rise;
+  const unsure =
+    harm * score > DOUBT_SCORE[isCleared ? 'cleared' : 'uncleared'] && harm * changeAt(levels) > 0
+      ? 'doubtful'
+      : 'unclear';
   return {
     comparison: {
       measure,
@@ -50,7 +58,7 @@ export function weigh({ measure, before, after }: Observations, design: Design):
       threads: { before: before.length, after: after.length },
     },
     finding: Math.min(...harms) > 0 ? 'worse' : Math.max(...harms) < 0 ? 'better' : unsure,
-    isCleared: isGood ? from === 0 || worst[1] > TOLERATED.keptShare * worst[0] : changeAt(worst) < TOLERATED.rise,
+    isCleared,
   };
 }
 

@@ -1,24 +1,26 @@
 // Puts threads on the arms of a running trial, and counts their turns. With no trial, that costs one look at a folder.
 
 import { randomUUID } from 'node:crypto';
-import type { Change } from '../../config/change.ts';
+import { turnPricer } from '../../analyze/cost/turn-cost.ts';
 import { settingOf } from '../../config/change.ts';
-import { type Choices, choicesSchema } from '../../config/choices.ts';
-import { valueAt, withValue } from '../../config/keys.ts';
-import { type Config, readConfig } from '../../config/store.ts';
+import { readConfig } from '../../config/store.ts';
 import type { Row } from '../../log/row.ts';
 import type { Trials } from '../../runner/claim.ts';
 import type { ThreadArm } from '../../runner/plan.ts';
 import type { TurnRequest } from '../../runner/request.ts';
 import { collect } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
-import { oneLine, shellQuote } from '../../system/text.ts';
+import { oneLine } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
 import { tryWriting } from '../../system/write.ts';
 import { readThread } from '../../threads/catalog.ts';
 import type { Thread } from '../../threads/thread.ts';
-import { drawArm, withTrialTurn } from './design.ts';
-import { readRunningTrials, saveTrial, type Trial, type TrialTurn } from './trial.ts';
+import { hasQualityEvidence, NO_QUALITY_EVIDENCE } from '../measures/guards.ts';
+import type { Feedback } from '../measures/threads.ts';
+import { describeComparison } from '../statistics/comparison.ts';
+import { drawArm, weighTrial, withTrialTurn } from './design.ts';
+import { isOvertaken, keepCommand, onArm } from './experiment.ts';
+import { readRunningTrials, saveTrial, type Trial, type TrialTurn, trialTurnSchema } from './trial.ts';
 
 /** A rating may be on a thread that took over from this one. */
 export function feedbackOn({ threadId }: TrialTurn): Feedback {
@@ -68,7 +70,14 @@ async function recordTrialTurn(
   const costUsd = (await turnPricer(readConfig().choices.prices))(row);
   const endMs = Date.parse(row.ts);
   const startMs = row.startedAt ? Date.parse(row.startedAt) : endMs - (row.elapsedMs ?? 0);
-  const turn = trialTurnSchema.parse({ ...row, threadId: rootId ?? row.threadId ?? randomUUID(), arm, startMs, endMs, costUsd });
+  const turn = trialTurnSchema.parse({
+    ...row,
+    threadId: rootId ?? row.threadId ?? randomUUID(),
+    arm,
+    startMs,
+    endMs,
+    costUsd,
+  });
   return withLock('trials', () => {
     const running = find();
     if (!running) return undefined;
@@ -81,11 +90,16 @@ async function recordTrialTurn(
 
 /** Adds what was learned later of one of a running trial's turns. It counts from the trial's next turn on. */
 export async function amendTrialTurn(turnId: string, fields: Partial<TrialTurn>): Promise<void> {
-  const find = (): Trial | undefined => readRunningTrials().find(({ turns }) => turns.some((turn) => turn.turnId === turnId));
+  const find = (): Trial | undefined =>
+    readRunningTrials().find(({ turns }) => turns.some((turn) => turn.turnId === turnId));
   if (!find()) return;
   await withLock('trials', () => {
     const trial = find();
-    if (trial) saveTrial({ ...trial, turns: trial.turns.map((turn) => (turn.turnId === turnId ? { ...turn, ...fields } : turn)) });
+    if (trial)
+      saveTrial({
+        ...trial,
+        turns: trial.turns.map((turn) => (turn.turnId === turnId ? { ...turn, ...fields } : turn)),
+      });
   });
 }
 

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
+import { withWindow } from '../../analyze/window.ts';
 import { settingChanges } from '../../config/change.ts';
 import { readConfig } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
@@ -7,13 +7,14 @@ import { randomId } from '../../system/store.ts';
 import { shellQuote } from '../../system/text.ts';
 import { isoTime, timeInFileName } from '../../system/time.ts';
 import type { ChosenCandidate, DecisionResult } from '../decisions/decide.ts';
-import { type LedgerEntry, readLedger } from '../decisions/ledger.ts';
 import { checkChanges } from '../decisions/make-changes.ts';
+import { expectedEnd, PACE_DAYS } from '../verdicts/pace.ts';
 import { overlap, reachOf } from '../verdicts/reach.ts';
-import { bareVerdict, type Verdict } from '../verdicts/verdict.ts';
-import { stopped } from './arms.ts';
-import { THREADS_PER_ARM } from './design.ts';
-import { readRunningTrials, readTrials, saveTrial, type Trial } from './trial.ts';
+import { bareVerdict, endedVerdict, type Verdict } from '../verdicts/verdict.ts';
+import { feedbackOn, stopped } from './arms.ts';
+import { THREADS_PER_ARM, weighTrial } from './design.ts';
+import { isOvertaken, isTriable, keepCommand, named } from './experiment.ts';
+import { readRunningTrials, saveTrial, type Trial } from './trial.ts';
 
 interface Options {
   dryRun?: boolean;

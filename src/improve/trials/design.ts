@@ -1,5 +1,10 @@
 import { unreachedTurns } from '../../config/change.ts';
 import { isoTime } from '../../system/time.ts';
+import { weighThreads } from '../measures/guards.ts';
+import type { Feedback, MeasuredThread } from '../measures/threads.ts';
+import { measuredThreads } from '../measures/threads.ts';
+import { progressOf } from '../statistics/interval.ts';
+import type { Weighing } from '../statistics/weigh.ts';
 import type { Arm, Trial, TrialTurn } from './trial.ts';
 
 export const THREADS_PER_ARM = 50;
@@ -27,14 +32,21 @@ function reachedTurns({ turns, changes }: Observed): TrialTurn[] {
 /** Weighs the first threads of each arm that the change could reach. `needs` is how many the arms still lack. */
 export function weighTrial(trial: Observed, feedbackOn: FeedbackOn): Weighing & { needs: number } {
   const threads = measuredThreads(reachedTurns(trial), feedbackOn);
-  const on = (arm: Arm): MeasuredThread[] => threads.filter(({ turns }) => turns[0].arm === arm).slice(0, THREADS_PER_ARM);
+  const on = (arm: Arm): MeasuredThread[] =>
+    threads.filter(({ turns }) => turns[0].arm === arm).slice(0, THREADS_PER_ARM);
   const sides = { before: on('old'), after: on('new') };
   const [before, after] = [sides.before.length, sides.after.length];
   const progress = progressOf({ before, after }, { before: THREADS_PER_ARM, after: THREADS_PER_ARM });
   return { ...weighThreads(trial.measure, sides, { progress }), needs: 2 * THREADS_PER_ARM - before - after };
 }
 
-const STATES = { harm: 'worse', benefit: 'confirmed', nothing: 'no-effect', doubt: 'inconclusive', unknown: 'inconclusive' } as const;
+const STATES = {
+  harm: 'worse',
+  benefit: 'confirmed',
+  nothing: 'no-effect',
+  doubt: 'inconclusive',
+  unknown: 'inconclusive',
+} as const;
 
 /** The trial with one more turn, and with its `end` if the evidence now decides it. */
 export function withTrialTurn(earlier: Trial, turn: TrialTurn, feedbackOn: FeedbackOn): Trial {

@@ -1,5 +1,16 @@
 // What a trial and a paired comparison have in common: a change that is tried while the config stays as it is.
+
 import * as z from 'zod/mini';
+import type { Change } from '../../config/change.ts';
+import type { Choices } from '../../config/choices.ts';
+import { choicesSchema } from '../../config/choices.ts';
+import { findSetting, valueAt, withValue } from '../../config/keys.ts';
+import type { Config } from '../../config/store.ts';
+import { readConfig } from '../../config/store.ts';
+import { MEASURE_NAMES } from '../../rules/rule.ts';
+import { shellQuote } from '../../system/text.ts';
+import { timeSchema } from '../../system/vocabulary.ts';
+import { comparisonSchema } from '../statistics/comparison.ts';
 
 export const isTriable = (key: string): boolean => findSetting(key)?.trial !== undefined;
 

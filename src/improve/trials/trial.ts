@@ -1,10 +1,7 @@
 import * as z from 'zod/mini';
-import { findSetting } from '../../config/keys.ts';
-import { MEASURE_NAMES } from '../../rules/rule.ts';
 import type { Collection } from '../../system/files.ts';
 import { Store } from '../../system/store.ts';
-import { timeSchema } from '../../system/vocabulary.ts';
-import { comparisonSchema } from '../statistics/comparison.ts';
+import { experimentSchema } from './experiment.ts';
 
 const armSchema = z.enum(['old', 'new']);
 const text = z.optional(z.string());

@@ -1,5 +1,12 @@
 import type { MeasureName } from '../../rules/rule.ts';
+import { weighThreads } from '../measures/guards.ts';
+import type { MeasuredThread } from '../measures/threads.ts';
+import { measuredThreads } from '../measures/threads.ts';
+import { progressOf } from '../statistics/interval.ts';
+import type { Weighing } from '../statistics/weigh.ts';
+import { MIN_UNITS } from '../statistics/weigh.ts';
 import { type Sample, type SampledTurn, THREADS_AFTER } from './sample.ts';
+import type { Verdict, VerdictState } from './verdict.ts';
 
 /** The first few threads after a change tend to be one piece of work, so nothing is called before this many. */
 export const FIRST_VERDICT = 10;

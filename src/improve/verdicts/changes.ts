@@ -1,13 +1,22 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import { describeChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
-import { utcDay } from '../../system/time.ts';
+import { DAY_MS, utcDay } from '../../system/time.ts';
+import { keeps } from '../decisions/confirmed.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
+import { hasQualityEvidence } from '../measures/guards.ts';
+import { pairedVerdict } from '../paired/judge.ts';
+import type { PairedComparison } from '../paired/record.ts';
+import { isPaired } from '../paired/record.ts';
 import { trialVerdict } from '../trials/control.ts';
+import type { Experiment } from '../trials/experiment.ts';
 import type { Trial } from '../trials/trial.ts';
+import { endingOf } from './ending.ts';
 import { type Evidence, observedVerdict } from './observed.ts';
+import { expectedEnd, PACE_DAYS } from './pace.ts';
+import { reachOf } from './reach.ts';
 import { BEFORE_MS } from './sample.ts';
-import { bareVerdict, type JudgedChange, type Verdict } from './verdict.ts';
+import { bareVerdict, endedVerdict, type JudgedChange, type Verdict } from './verdict.ts';
 
 /** Only a change of settings is measured. A fix to single threads or routines leaves nothing to compare. */
 function measureOf({ measure, changes }: LedgerEntry): MeasureName | null {
@@ -45,14 +54,17 @@ async function appliedVerdict(entry: LedgerEntry, experiments: Experiment[], evi
 }
 
 async function experimentVerdict(experiment: Trial | PairedComparison, { window, config }: Evidence): Promise<Verdict> {
-  if ('tasks' in experiment) return pairedVerdict(experiment);
+  if (isPaired(experiment)) return pairedVerdict(experiment);
   const verdict = trialVerdict(experiment, window.until);
   const reach = reachOf(experiment.changes, config.choices);
   return { ...verdict, expectedEnd: await expectedEnd(window, reach, verdict.needs) };
 }
 
 /** Every apply and experiment with its verdict, newest first. A confirmed one that was then applied is listed once. */
-export async function judgeChanges(experiments: (Trial | PairedComparison)[], evidence: Evidence): Promise<JudgedChange[]> {
+export async function judgeChanges(
+  experiments: (Trial | PairedComparison)[],
+  evidence: Evidence,
+): Promise<JudgedChange[]> {
   const judged: Omit<JudgedChange, 'hasQualityEvidence'>[] = [];
   for (const entry of evidence.ledger.filter(({ decision }) => decision === 'applied')) {
     const { candidateId: id, title = id, ts: appliedAt, undoneAt, reason, skill = null, changes } = entry;
@@ -60,9 +72,9 @@ export async function judgeChanges(experiments: (Trial | PairedComparison)[], ev
     judged.push({ ...about, decision: 'applied', ...(await appliedVerdict(entry, experiments, evidence)) });
   }
   for (const experiment of experiments.filter((one) => !evidence.ledger.some((entry) => keeps(entry, one)))) {
-    const { candidateId: id, title, startedAt: appliedAt, reason, skill = null, measure, changes }: Experiment = experiment;
-    const about = { id, title, appliedAt, reason, skill, measure, changes };
-    const decision = 'tasks' in experiment ? 'compared' : 'trial';
+    const { candidateId: id, title, startedAt: appliedAt, reason, skill, measure, changes } = experiment;
+    const about = { id, title, appliedAt, reason, skill: skill ?? null, measure, changes };
+    const decision = isPaired(experiment) ? 'compared' : 'trial';
     judged.push({ ...about, decision, ...(await experimentVerdict(experiment, evidence)) });
   }
   return judged

@@ -1,5 +1,13 @@
 // When and how the measuring of an applied change came to an end.
+
 import { isDeepStrictEqual } from 'node:util';
+import type { SettingChange } from '../../config/change.ts';
+import { settingChanges, settingOf } from '../../config/change.ts';
+import { valueAt } from '../../config/keys.ts';
+import type { Config } from '../../config/store.ts';
+import type { Edit } from '../decisions/edits.ts';
+import type { LedgerEntry } from '../decisions/ledger.ts';
+import { overlap, reachOf } from './reach.ts';
 
 export interface Records {
   config: Config;

@@ -1,14 +1,19 @@
-import { isDeepStrictEqual } from 'node:util';
+import { turnPricer } from '../../analyze/cost/turn-cost.ts';
 import type { Window } from '../../analyze/window.ts';
 import { settingChanges } from '../../config/change.ts';
-import { valueAt } from '../../config/keys.ts';
-import type { Config } from '../../config/store.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { shellQuote } from '../../system/text.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
-import { judgeBeforeAfter } from './before-after.ts';
+import { aimsAtCost } from '../measures/guards.ts';
+import { MEASURES } from '../measures/measures.ts';
+import { MIN_UNITS } from '../statistics/weigh.ts';
+import { FIRST_VERDICT, judgeBeforeAfter } from './before-after.ts';
 import { confoundersOf } from './confounders.ts';
+import type { Records } from './ending.ts';
+import { endingOf } from './ending.ts';
+import { expectedEnd } from './pace.ts';
 import { reachOf } from './reach.ts';
+import type { SampledTurn } from './sample.ts';
 import { sampleAround } from './sample.ts';
 import { bareVerdict, type Verdict } from './verdict.ts';
 

@@ -1,5 +1,10 @@
 // When a verdict will have its threads, at the pace at which the user starts them.
 
+import type { Window } from '../../analyze/window.ts';
+import { DAY_MS, isoTime, WEEK_MS } from '../../system/time.ts';
+import type { Reach } from './reach.ts';
+import { reachedTurns, scopeCondition } from './sample.ts';
+
 export const PACE_DAYS = 28;
 
 /** Undefined when no thread that the change could reach has begun lately. */

@@ -1,5 +1,7 @@
 import { type Database, sqlText, sqlTime } from '../../analyze/tables/database.ts';
+import { IS_EVERYDAY } from '../../log/row.ts';
 import { DAY_MS } from '../../system/time.ts';
+import type { Feedback, MeasuredTurn } from '../measures/threads.ts';
 import type { Reach } from './reach.ts';
 
 export const BEFORE_MS = 90 * DAY_MS;

@@ -1,8 +1,11 @@
 import type { Change } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
+import { isPaired } from '../paired/record.ts';
 import type { Comparison } from '../statistics/comparison.ts';
+import type { Experiment, ExperimentEnd } from '../trials/experiment.ts';
 
-export type VerdictState = 'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'inconclusive' | 'worse' | 'undone' | 'done';
+export type VerdictState =
+  'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'inconclusive' | 'worse' | 'undone' | 'done';
 
 export interface Verdict {
   state: VerdictState;
@@ -47,5 +50,5 @@ export function bareVerdict(state: VerdictState, note?: string): Verdict {
 }
 
 export function endedVerdict(experiment: Experiment, { state, comparisons, against, note }: ExperimentEnd): Verdict {
-  return { ...bareVerdict(state, note), basis: 'tasks' in experiment ? 'comparison' : 'trial', comparisons, against };
+  return { ...bareVerdict(state, note), basis: isPaired(experiment) ? 'comparison' : 'trial', comparisons, against };
 }

@@ -1,6 +1,6 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import type { Report } from '../../improve/report.ts';
-import { candidateSize, candidatesSection, changeLines, rejectedNote } from '../sections/candidates.ts';
+import { candidateSize, candidatesSection, changeLines, compareOffer, rejectedNote } from '../sections/candidates.ts';
 import { commandBox, section } from './blocks.ts';
 import { type Content, html, type Markup } from './markup.ts';
 

@@ -1,8 +1,11 @@
+import { aimsAtCost, NO_QUALITY_EVIDENCE } from '../../improve/measures/guards.ts';
+import { MEASURES } from '../../improve/measures/measures.ts';
 import type { Report } from '../../improve/report.ts';
-import { describeComparison } from '../../improve/statistics/comparison.ts';
-import type { JudgedChange } from '../../improve/verdicts/verdict.ts';
-import { count, percent } from '../../system/text.ts';
-import { utcDay } from '../../system/time.ts';
+import { describeComparison, describeLevel } from '../../improve/statistics/comparison.ts';
+import type { JudgedChange, Verdict } from '../../improve/verdicts/verdict.ts';
+import type { MeasureName } from '../../rules/rule.ts';
+import { count } from '../../system/text.ts';
+import { localDay, utcDay } from '../../system/time.ts';
 import { type Block, heading } from '../blocks.ts';
 import { changeLines } from './candidates.ts';
 
@@ -33,13 +36,19 @@ function doubt({ state, stateAtUndo = state, against }: Verdict): string | undef
 export function verdictLines(change: Described): string[] {
   const { state, basis, measure, comparisons, against, confounders, note } = change;
   const isPaired = basis === 'comparison';
-  const isShown = (name: MeasureName): boolean => isPaired || aimsAtCost(name) || name === measure || against.includes(name);
+  const isShown = (name: MeasureName): boolean =>
+    isPaired || aimsAtCost(name) || name === measure || against.includes(name);
   const guards = comparisons
     .filter((entry) => !isShown(entry.measure))
-    .map(({ measure, before, after }) => `${MEASURES[measure].label} ${describeLevel(measure, before)} → ${describeLevel(measure, after)}`);
+    .map(
+      ({ measure, before, after }) =>
+        `${MEASURES[measure].label} ${describeLevel(measure, before)} → ${describeLevel(measure, after)}`,
+    );
   const awaited = measure && (aimsAtCost(measure) ? 'cost per turn' : MEASURES[measure].label);
   return [
-    ...comparisons.filter((entry) => isShown(entry.measure)).map((entry) => `Measured: ${describeComparison(entry, isPaired)}`),
+    ...comparisons
+      .filter((entry) => isShown(entry.measure))
+      .map((entry) => `Measured: ${describeComparison(entry, isPaired)}`),
     state === 'measuring' && awaited && comparisons.length === 0 && `To be measured: ${awaited}`,
     guards.length > 0 && `Guards: ${guards.join(', ')}`,
     doubt(change),

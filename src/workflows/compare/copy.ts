@@ -1,12 +1,28 @@
 // A throw-away repository that holds one task and nothing else: two commits, and only the objects that they need.
 
+import { resolve } from 'node:path';
+import { chunk } from 'simple-statistics';
+import type { PairedTask } from '../../improve/paired/record.ts';
+import type { FileDiff } from '../../improve/quality/diff.ts';
+import { parseDiff } from '../../improve/quality/diff.ts';
+import { PLAIN_PATCH, readGit } from '../../improve/quality/repository.ts';
+import type { GitOptions } from '../../runner/workspace/git.ts';
+import { git } from '../../runner/workspace/git.ts';
+import { realFolder } from '../../runner/workspace/root.ts';
+import { tandemPath } from '../../system/home.ts';
+import { processTag } from '../../system/process.ts';
+import { makePrivateFolder, removePath } from '../../system/write.ts';
+import { isSource } from './tasks.ts';
+
 const IDENTITY = { NAME: 'Author', EMAIL: 'author@example.invalid' };
 /** The user's config could add hooks, filters or a signature, and their name would tell whose repository this is. */
 const ISOLATED = {
   GIT_CONFIG_GLOBAL: '/dev/null',
   GIT_CONFIG_NOSYSTEM: '1',
   ...Object.fromEntries(
-    ['AUTHOR', 'COMMITTER'].flatMap((role) => Object.entries(IDENTITY).map(([part, value]) => [`GIT_${role}_${part}`, value])),
+    ['AUTHOR', 'COMMITTER'].flatMap((role) =>
+      Object.entries(IDENTITY).map(([part, value]) => [`GIT_${role}_${part}`, value]),
+    ),
   ),
 };
 
@@ -37,7 +53,9 @@ async function fill(folder: string, root: string, task: PairedTask): Promise<voi
   const run = async (args: string[], options: GitOptions = {}): Promise<string> =>
     String(await git(folder, args, { ...options, env: { ...ISOLATED, ...options.env } })).trim();
   const { tree, earlier } = await changeOf(root, task);
-  const [format, objects = ''] = (await readGit(root, ['rev-parse', '--show-object-format', '--git-path', 'objects'])).split('\n');
+  const [format, objects = ''] = (
+    await readGit(root, ['rev-parse', '--show-object-format', '--git-path', 'objects'])
+  ).split('\n');
   await run(['init', '--quiet', '--template=', '--initial-branch=main', `--object-format=${format}`]);
   await run(['config', 'core.logAllRefUpdates', 'false']);
   // A link could lead back into the original.
@@ -49,7 +67,9 @@ async function fill(folder: string, root: string, task: PairedTask): Promise<voi
     separator: '\n',
   });
   await run(['read-tree', tree]);
-  await run(['update-index', '-z', '--index-info'], { records: earlier.map(({ mode, blob, path }) => `${mode} ${blob}\t${path}`) });
+  await run(['update-index', '-z', '--index-info'], {
+    records: earlier.map(({ mode, blob, path }) => `${mode} ${blob}\t${path}`),
+  });
   const base = await run(['commit-tree', '-m', 'Start', await run(['write-tree'])]);
   await run(['update-ref', 'HEAD', await run(['commit-tree', '-m', 'Change', '-p', base, tree])]);
   await run(['read-tree', '--reset', '-u', 'HEAD']);

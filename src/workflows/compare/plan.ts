@@ -1,5 +1,26 @@
 // Settles what a comparison is of, or finds the unfinished one that it resumes. Planning writes nothing.
+
 import { isDeepStrictEqual } from 'node:util';
+import type { Change, SettingChange } from '../../config/change.ts';
+import { settingChanges, settingOf } from '../../config/change.ts';
+import type { Choices } from '../../config/choices.ts';
+import { choicesSchema, skillSettings } from '../../config/choices.ts';
+import { valueAt, withValue } from '../../config/keys.ts';
+import { readConfig } from '../../config/store.ts';
+import { checkChanges } from '../../improve/decisions/make-changes.ts';
+import { isComparable, REVIEW_SKILL } from '../../improve/paired/offer.ts';
+import type { PairedComparison } from '../../improve/paired/record.ts';
+import { readComparisons } from '../../improve/paired/record.ts';
+import type { Experiment } from '../../improve/trials/experiment.ts';
+import { isOvertaken, named } from '../../improve/trials/experiment.ts';
+import { askGit } from '../../runner/workspace/git.ts';
+import { workspaceRoot } from '../../runner/workspace/root.ts';
+import { UserError } from '../../system/errors.ts';
+import { randomId } from '../../system/store.ts';
+import { truncate } from '../../system/text.ts';
+import { isoTime, timeInFileName } from '../../system/time.ts';
+import { validate } from '../../system/validate.ts';
+import { pickTasks } from './tasks.ts';
 
 export const DEFAULT_PAIRS = 20;
 
@@ -30,7 +51,10 @@ export function subjectOf(assignments: string[]): Subject {
 
 /** The subject of an unfinished comparison, which can be resumed although its advice is no longer raised. */
 export function unfinishedSubject(reference: string): Subject | undefined {
-  return named(readComparisons().items.filter((one) => !one.end && !isOvertaken(one)), reference);
+  return named(
+    readComparisons().items.filter((one) => !one.end && !isOvertaken(one)),
+    reference,
+  );
 }
 
 function armsOf(changes: SettingChange[], skill: string | undefined): PairedComparison['arms'] {
@@ -38,8 +62,8 @@ function armsOf(changes: SettingChange[], skill: string | undefined): PairedComp
   const changed = changes.reduce((stored, { key, to }) => withValue(stored, key, to ?? undefined), config.stored);
   const next = validate(choicesSchema, changed, 'The setting', 'Nothing was run; give a value that fits.');
   const ofReviews = (settings: Choices): PairedComparison['arms']['old'] => {
-    const usual = agents.codex.settings.defaults(settings);
-    const { model = usual.model, effort = usual.effort } = skillSettings(settings, skill ?? REVIEW_SKILL);
+    const usual = settings.model.codex.primary;
+    const { model = usual.id, effort = usual.reasoning } = skillSettings(settings, skill ?? REVIEW_SKILL);
     return { ...(model && { model }), ...(effort && { effort }) };
   };
   const arms = { old: ofReviews(config.choices), new: ofReviews(next) };
@@ -50,21 +74,34 @@ function armsOf(changes: SettingChange[], skill: string | undefined): PairedComp
   );
 }
 
-export async function planComparison({ candidateId, title, ...subject }: Subject, cwd: string, pairs?: number): Promise<PairedComparison> {
+export async function planComparison(
+  { candidateId, title, ...subject }: Subject,
+  cwd: string,
+  pairs?: number,
+): Promise<PairedComparison> {
   const changes = settingChanges(subject.changes);
   const skills = new Set(changes.flatMap((change) => settingOf(change)?.skill ?? []));
   if (!isComparable(subject.changes) || skills.size > 1) {
-    throw new UserError(`${truncate(candidateId, 200)} cannot be compared: a comparison varies only the model and the effort of one skill's reviews.`, USAGE);
+    throw new UserError(
+      `${truncate(candidateId, 200)} cannot be compared: a comparison varies only the model and the effort of one skill's reviews.`,
+      USAGE,
+    );
   }
   checkChanges(changes, 'Run "tandem suggest" for advice on the present value.');
   const [skill] = skills;
   const arms = armsOf(changes, skill);
   if (!(await askGit(cwd, ['rev-parse', '--show-toplevel']))) {
-    throw new UserError(`${cwd} is in no git repository.`, 'Run it in a repository whose commits are like those that you have reviewed.');
+    throw new UserError(
+      `${cwd} is in no git repository.`,
+      'Run it in a repository whose commits are like those that you have reviewed.',
+    );
   }
   const repository = await workspaceRoot(cwd);
   const isSame = (one: PairedComparison): boolean =>
-    isDeepStrictEqual([one.candidateId, one.changes, one.arms, one.repository, one.askedPairs], [candidateId, changes, arms, repository, pairs ?? one.askedPairs]);
+    isDeepStrictEqual(
+      [one.candidateId, one.changes, one.arms, one.repository, one.askedPairs],
+      [candidateId, changes, arms, repository, pairs ?? one.askedPairs],
+    );
   const unfinished = readComparisons().items.findLast((one) => !one.end && isSame(one));
   if (unfinished) return unfinished;
   const askedPairs = pairs ?? DEFAULT_PAIRS;

@@ -1,9 +1,39 @@
 // Runs a comparison's reviews pair by pair. The record is saved after each pair, so any interruption can be resumed.
 
+import { shuffle } from 'simple-statistics';
+import { agents } from '../../agents/registry.ts';
+import { turnPricer } from '../../analyze/cost/turn-cost.ts';
+import type { Choices } from '../../config/choices.ts';
+import { skillSettings } from '../../config/choices.ts';
+import { readConfig } from '../../config/store.ts';
+import { judgePairs } from '../../improve/paired/judge.ts';
+import { REVIEW_SKILL } from '../../improve/paired/offer.ts';
+import type { Pair, PairedComparison, PairedReview, PairedTask } from '../../improve/paired/record.ts';
+import { comparisonStore } from '../../improve/paired/record.ts';
+import type { FindingPlace } from '../../improve/quality/trace.ts';
+import type { Arm } from '../../improve/trials/trial.ts';
+import { repositoryOf } from '../../log/project.ts';
+import { windowName } from '../../log/quota.ts';
+import type { Row } from '../../log/row.ts';
+import { COMPARE_SKILL } from '../../log/row.ts';
+import type { Trials } from '../../runner/claim.ts';
+import { describeReset } from '../../runner/limits.ts';
+import { USER } from '../../runner/request.ts';
+import type { Answer, TurnResult } from '../../runner/result.ts';
+import { UserError } from '../../system/errors.ts';
+import { withLock } from '../../system/lock.ts';
+import { isoTime } from '../../system/time.ts';
+import { delegate } from '../delegate.ts';
+import { readReview, reviewFields } from '../review/findings.ts';
+import { blockingPlaces } from '../review/places.ts';
+import { reviewRequest } from '../review/request.ts';
+import { changedLines, withCopy } from './copy.ts';
+import { scoreByAgreement, scoreKnownBug } from './score.ts';
+
 /** What is left above this is for the user's real work. */
 const STOP_AT_PERCENT = 90;
 /** A review that fails like this says nothing of how well the setting reviews, and the next would fail too. */
-const UNUSABLE_KINDS = ['auth', 'model-unavailable', 'sandbox-mismatch'];
+const UNUSABLE_KINDS = ['auth', 'model-not-found', 'network', 'sandbox-mismatch'];
 
 export interface CompareOptions {
   signal?: AbortSignal;
@@ -19,10 +49,20 @@ function onSide({ id, arms, skill = REVIEW_SKILL }: PairedComparison, arm: Arm):
   const { choices } = readConfig();
   const { timeoutMs } = skillSettings(choices, skill);
   const settings: Choices = { ...choices, threads: 'off', skills: { [COMPARE_SKILL]: { ...arms[arm], timeoutMs } } };
-  return { withArm: (_request, _target, claim) => claim({ trial: { id, arm }, choices: settings }), count: async () => undefined };
+  return {
+    withArm: (_request, _target, claim) => claim({ trial: { id, arm }, choices: settings }),
+    count: async () => undefined,
+  };
 }
 
-function reasonToPause({ outcome, errorKind = '', limit, fallbackFrom, degraded, error }: TurnResult): string | undefined {
+function reasonToPause({
+  outcome,
+  errorKind = '',
+  limit,
+  fallbackFrom,
+  degraded,
+  error,
+}: TurnResult): string | undefined {
   if (outcome === 'user-cancelled') return 'It was interrupted.';
   if (fallbackFrom) return `${fallbackFrom} hit a limit.`;
   if (degraded) return "Codex's sandbox could not start, so the reviewer could read nothing.";
@@ -37,12 +77,20 @@ function nearLimit(): string | undefined {
 }
 
 /** Returns the pair, or why the comparison must pause. Findings live only here, so half a pair is run again. */
-async function runPair(comparison: PairedComparison, task: PairedTask, folder: string, signal?: AbortSignal): Promise<Pair | string> {
+async function runPair(
+  comparison: PairedComparison,
+  task: PairedTask,
+  folder: string,
+  signal?: AbortSignal,
+): Promise<Pair | string> {
   const request = { ...(await reviewRequest(folder, { commit: 'HEAD' })), skill: COMPARE_SKILL, caller: USER };
   const results: Partial<Record<Arm, TurnResult>> = {};
   for (const arm of shuffle<Arm[]>(['old', 'new'])) {
     if (signal?.aborted) return 'It was interrupted.';
-    const annotate = (answer: Answer): Partial<Row> => ({ ...reviewFields(readReview(answer)), project: repositoryOf(comparison.repository) });
+    const annotate = (answer: Answer): Partial<Row> => ({
+      ...reviewFields(readReview(answer)),
+      project: repositoryOf(comparison.repository),
+    });
     const result = await delegate(request, { signal, annotate, trials: onSide(comparison, arm) });
     const pause = reasonToPause(result);
     if (pause) return pause;
@@ -51,7 +99,8 @@ async function runPair(comparison: PairedComparison, task: PairedTask, folder: s
   const { old, new: now } = results as Record<Arm, TurnResult>;
   if (old.error && now.error) return `Both reviews of a task failed. ${old.error}`;
 
-  const placesIn = (result: TurnResult): Place[] => (result.error ? [] : blockingPlaces(readReview(result), folder));
+  const placesIn = (result: TurnResult): FindingPlace[] =>
+    result.error ? [] : blockingPlaces(readReview(result), folder);
   const findings = { old: placesIn(old), new: placesIn(now) };
   const score = task.kind === 'fix' ? scoreKnownBug(await changedLines(folder), findings) : scoreByAgreement(findings);
   const priceOf = await turnPricer(readConfig().choices.prices);
@@ -68,11 +117,15 @@ async function runPairs(planned: PairedComparison, { signal, onPair }: CompareOp
   let comparison = comparisonStore.read(planned.id) ?? comparisonStore.write(planned.id, planned);
   for (const [index, task] of comparison.tasks.entries()) {
     if (task.pair || comparison.end) continue;
-    const pair = nearLimit() ?? (await withCopy(comparison.repository, task, (folder) => runPair(comparison, task, folder, signal)).catch((error: unknown) => {
-      // Ctrl-C also reaches the git commands that make the copy.
-      if (signal?.aborted) return 'It was interrupted.';
-      throw error;
-    }));
+    const pair =
+      nearLimit() ??
+      (await withCopy(comparison.repository, task, (folder) => runPair(comparison, task, folder, signal)).catch(
+        (error: unknown) => {
+          // Ctrl-C also reaches the git commands that make the copy.
+          if (signal?.aborted) return 'It was interrupted.';
+          throw error;
+        },
+      ));
     if (typeof pair === 'string') return { comparison, pause: pair };
     const tasks = comparison.tasks.with(index, { ...task, pair });
     const end = judgePairs(tasks);
@@ -83,6 +136,7 @@ async function runPairs(planned: PairedComparison, { signal, onPair }: CompareOp
 }
 
 export function runComparison(planned: PairedComparison, options: CompareOptions = {}): Promise<CompareResult> {
-  const whenHeld = (): UserError => new UserError('Another comparison is running.', 'Wait for its end, or interrupt it.');
+  const whenHeld = (): UserError =>
+    new UserError('Another comparison is running.', 'Wait for its end, or interrupt it.');
   return withLock('compare', () => runPairs(planned, options), { whenHeld });
 }

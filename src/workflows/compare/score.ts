@@ -1,5 +1,10 @@
 // Counts the bugs of a task that each side caught, from where its blocking findings point.
 
+import type { FileDiff } from '../../improve/quality/diff.ts';
+import type { FindingPlace } from '../../improve/quality/trace.ts';
+import type { Arm } from '../../improve/trials/trial.ts';
+import { groupBy } from '../../system/groups.ts';
+
 /** Two reviewers seldom name the same line for one bug. */
 const NEAR_LINES = 3;
 
@@ -10,13 +15,17 @@ export interface Score {
   both: number;
 }
 
-type Findings = Record<Arm, Place[]>;
+type Findings = Record<Arm, FindingPlace[]>;
 
 /** A fix has one bug, however many lines it took. */
 export function scoreKnownBug(faulty: FileDiff[], findings: Findings): Score {
-  const isOnBug = ({ path, line }: Place): boolean =>
+  const isOnBug = ({ path, line }: FindingPlace): boolean =>
     line > 0 &&
-    faulty.some((file) => file.path === path && file.spans.some(([first, last]) => line >= first - NEAR_LINES && line <= last + NEAR_LINES));
+    faulty.some(
+      (file) =>
+        file.path === path &&
+        file.spans.some(([first, last]) => line >= first - NEAR_LINES && line <= last + NEAR_LINES),
+    );
   const [old, now] = [findings.old.some(isOnBug), findings.new.some(isOnBug)];
   return { bugs: 1, old: Number(old), new: Number(now), both: Number(old && now) };
 }

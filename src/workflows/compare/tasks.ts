@@ -1,12 +1,18 @@
 // Picks the commits of a repository's history that make good tasks for a reviewer.
 
+import { shuffle, sum } from 'simple-statistics';
+import type { PairedTask } from '../../improve/paired/record.ts';
+import { PLAIN_DIFF, readGit } from '../../improve/quality/repository.ts';
+import { UserError } from '../../system/errors.ts';
+
 const MAX_COMMITS = 1000;
 /** In a larger fix, most of the lines are not the bug. */
 const FIX = { files: 3, lines: 60 };
 const ORDINARY = { files: 20, lines: 400 };
 
 const SAYS_FIX = /\b(fix(e[sd])?|bugs?|bugfix|hotfix|regression|crash(es)?)\b/i;
-const IS_COSMETIC = /\b(typos?|spelling|lint(er|ing)?|format(ting)?|style|docs?|comments?|readme|tests?|ci|build|warnings?|deps|revert)\b/i;
+const IS_COSMETIC =
+  /\b(typos?|spelling|lint(er|ing)?|format(ting)?|style|docs?|comments?|readme|tests?|ci|build|warnings?|deps|revert)\b/i;
 const NOT_SOURCE = [
   /(^|\/)(tests?|__tests__|specs?|testdata|fixtures?|__snapshots__|docs?|vendor|node_modules|dist|\.[^/]+)\//i,
   /(^|[/._-])(tests?|spec)[._-][^/]*$/i,

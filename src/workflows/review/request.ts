@@ -21,7 +21,15 @@ export async function reviewRequest(
     ...(focus ? [`Focus: ${focus}`] : []),
     REVIEW_FORMAT,
   ].join('\n');
-  return { prompt, cwd, sandbox: 'read-only', isReview: true, reviewed, reviewedCommit: commit, outputSchema: REVIEW_SCHEMA };
+  return {
+    prompt,
+    cwd,
+    sandbox: 'read-only',
+    isReview: true,
+    reviewed,
+    reviewedCommit: commit,
+    outputSchema: REVIEW_SCHEMA,
+  };
 }
 
 /** Adds the verdict and findings to a review that has ended, and makes its content readable. */

@@ -1,0 +1,87 @@
+import { judgePairs } from '../../src/improve/paired/judge.ts';
+import type { PairedTask } from '../../src/improve/paired/record.ts';
+import type { Experiment } from './experiment.ts';
+import type { Random } from './random.ts';
+import type { Work } from './work.ts';
+
+const PAIRS = 20;
+const OLD_CATCH = 0.8;
+/** The spread of a task's size, and of the logarithm of a pair's cost ratio. */
+const [TASK_SPREAD, RATIO_SPREAD] = [1, 0.6];
+
+interface Scenario {
+  costFactor: number;
+  catchRate: number;
+  /** How many tasks are bug fixes. The others are ordinary commits, of which 30% hold a bug. */
+  fixes?: number;
+  /** The chance that the new setting reports a bug that is not there in an ordinary commit. */
+  inventedRate?: number;
+}
+
+interface Ended {
+  state: string;
+  pairs: number;
+}
+
+/** The two sides catch a bug independently, which is the hardest case for telling them apart. */
+function drawPair(random: Random, kind: PairedTask['kind'], { costFactor, catchRate, inventedRate = 0 }: Scenario) {
+  const size = 444_000 * random.logNormal(TASK_SPREAD);
+  const hasBug = kind === 'fix' || random.chance(0.3);
+  const [old, now] = [OLD_CATCH, catchRate].map((rate) => Number(hasBug && random.chance(rate)));
+  const invented = Number(kind === 'ordinary' && random.chance(inventedRate));
+  const review = (factor: number, caught: number) => {
+    const inputTokens = size * factor * random.logNormal(RATIO_SPREAD / Math.SQRT2);
+    return { outcome: 'ok', elapsedMs: inputTokens / 3, inputTokens, outputTokens: inputTokens / 100, caught };
+  };
+  const bugs = kind === 'fix' ? 1 : Math.max(old, now) + invented;
+  return { bugs, caughtByBoth: old * now, old: review(1, old), new: review(costFactor, now + invented) };
+}
+
+/** It is judged after every pair, as the command does. */
+function runComparison({ random }: Work, scenario: Scenario): Ended {
+  const tasks: PairedTask[] = Array.from({ length: PAIRS }, (_, index) => ({
+    commit: '',
+    kind: index < (scenario.fixes ?? PAIRS) ? 'fix' : 'ordinary',
+    order: random.uniform(),
+  })).sort((a, b) => a.order - b.order);
+  for (const [index, task] of tasks.entries()) {
+    task.pair = drawPair(random, task.kind, scenario);
+    const end = judgePairs(tasks);
+    if (end) return { state: end.state, pairs: index + 1 };
+  }
+}
+
+const called = (state: string) => ({ what: `\`${state}\``, holds: (ended: Ended) => ended.state === state });
+const confirmed = called('confirmed');
+const comparison = (name: string, scenario: Scenario, counts: Experiment<Ended>['counts']) => ({
+  name: `Comparison: ${name}`,
+  seeds: 1000,
+  run: (work: Work) => runComparison(work, scenario),
+  counts,
+});
+
+export const COMPARISONS: Experiment<Ended>[] = [
+  comparison('half the cost, same catch', { costFactor: 0.5, catchRate: 0.8 }, [
+    { ...confirmed, atLeast: 0.85 },
+    called('worse'),
+  ]),
+  comparison('half the cost, half the catch', { costFactor: 0.5, catchRate: 0.4 }, [
+    { ...confirmed, atMost: 0.1 },
+    called('worse'),
+  ]),
+  comparison('same cost', { costFactor: 1, catchRate: 0.8 }, [{ ...confirmed, atMost: 0.05 }, called('worse')]),
+  comparison('half the cost, three quarters of the catch', { costFactor: 0.5, catchRate: 0.6 }, [confirmed]),
+  comparison('half the cost, no catch', { costFactor: 0.5, catchRate: 0 }, [
+    called('worse'),
+    { what: 'ended by pair 15', holds: ({ pairs }) => pairs <= 15 },
+  ]),
+  comparison('half the cost, same catch, only 8 fixes', { costFactor: 0.5, catchRate: 0.8, fixes: 8 }, [
+    confirmed,
+    called('worse'),
+  ]),
+  comparison(
+    'half the cost, half the catch, only 8 fixes, invented bugs in half of the rest',
+    { costFactor: 0.5, catchRate: 0.4, fixes: 8, inventedRate: 0.5 },
+    [confirmed],
+  ),
+];
