@@ -1,5 +1,5 @@
 import type { Database } from '../../src/analyze/tables/database.ts';
-import { choicesSchema } from '../../src/config/choices.ts';
+import { settingsSchema } from '../../src/config/settings.ts';
 import { judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
 import { observedVerdict } from '../../src/improve/verdicts/observed.ts';
 import type { MeasureName } from '../../src/rules/rule.ts';
@@ -49,7 +49,7 @@ async function stateAfterEdit(work: Work, database: Database): Promise<string[]>
   const entry = { ts: isoTime(NOW), decision: 'applied', candidateId: 'simulated', changes: [CHANGE] };
   const { state } = await observedVerdict(entry, 'tokens', {
     window: { sql: database.sql, until: NOW + DAYS_AFTER * DAY_MS },
-    config: { stored, choices: choicesSchema.parse(stored) },
+    config: { stored, settings: settingsSchema.parse(stored) },
     ledger: [entry],
     edits: [{ ts: isoTime(editedAt), changes: [{ ...CHANGE, key: `skills.${skill}.model`, to: 'dear-model' }] }],
   });

@@ -54,7 +54,7 @@ function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): C
 
 async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Assessment>): Promise<Report> {
   const { project, skill, exports, withDetail } = options;
-  const { prices } = readConfig().choices;
+  const { prices } = readConfig().settings;
   return withWindow(options, async (window) => {
     const { candidates, problems, ...assessment } = await judge(window);
     return {
@@ -100,7 +100,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         ledger,
         edits: edits.items,
       });
-      const candidates = await withComparisonOffers(advice.candidates, window, config.choices);
+      const candidates = await withComparisonOffers(advice.candidates, window, config.settings);
       return {
         ...advice,
         candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),

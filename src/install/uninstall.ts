@@ -1,20 +1,21 @@
 import { existsSync } from 'node:fs';
-import { type Choices, choicesSchema } from '../config/choices.ts';
+import { type Settings, settingsSchema } from '../config/settings.ts';
 import { readConfig } from '../config/store.ts';
 import { listFolder } from '../system/files.ts';
 import { purgeHome, sweep, tandemPath } from '../system/home.ts';
 import { removePath } from '../system/write.ts';
+import { endListeners } from '../workflows/supervise/listen.ts';
 import { stopWatcher, watcherStatus } from '../workflows/supervise/service.ts';
 import { currentProfile } from './locations.ts';
 import { applySetup, planSetup } from './plan.ts';
 import type { SetupStep } from './resource.ts';
 
 /** Falls back to the defaults, so that a damaged config.json cannot prevent an uninstall. */
-function lastChoices(): Choices {
+function lastSettings(): Settings {
   try {
-    return readConfig().choices;
+    return readConfig().settings;
   } catch {
-    return choicesSchema.parse({});
+    return settingsSchema.parse({});
   }
 }
 
@@ -32,12 +33,13 @@ function removeWorkspaceCopies(dryRun: boolean): SetupStep[] {
 /** Comes first, since the watcher runs from the files that are about to go. */
 async function endWatcher(dryRun: boolean): Promise<SetupStep[]> {
   const { pid } = watcherStatus();
+  if (!dryRun) endListeners();
   if (!dryRun) await stopWatcher();
   return pid === undefined ? [] : [{ action: 'remove', path: `process ${pid}`, detail: 'the watcher' }];
 }
 
 export async function uninstall({ purge: purges = false, dryRun = false }): Promise<SetupStep[]> {
-  const goal = { choices: lastChoices(), isRemoval: true, profile: currentProfile() };
+  const goal = { settings: lastSettings(), isRemoval: true, profile: currentProfile() };
   const planned = planSetup(goal);
   const hasHome = existsSync(tandemPath());
   const stopped = await endWatcher(dryRun);

@@ -30,7 +30,7 @@ export async function followWork(request: TurnRequest, result: TurnResult): Prom
   const kind = fileChanges.length > 0 ? 'write' : isReview ? 'review' : undefined;
   if (!kind || !turnId || !endedAt || replayed) return;
   await ifPossible(async () => {
-    if (readConfig().choices.improvementLoop === 'off') return;
+    if (readConfig().settings.improvementLoop === 'off') return;
     const root = await workspaceRoot(cwd);
     await settleTraces(root);
     const places = kind === 'review' ? blockingPlaces(readReview(result), root, cwd) : [];

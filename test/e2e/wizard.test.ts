@@ -26,17 +26,17 @@ async function openTerminal(world, ...args) {
 }
 
 const REVIEW = 'Set Tandem up like this?';
-const storedChoices = (world) => readJsonFile(world.tandemPath('config.json')).choices;
+const storedSettings = (world) => readJsonFile(world.tandemPath('config.json')).choices;
 
 describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
   test('one Enter installs the recommended set-up, after the preflight', async () => {
     const world = createWorld();
     const terminal = await openTerminal(world, 'install');
     expect(await terminal.answer(REVIEW)).toMatch(
-      /ok +Node.*Recommended set-up.*settings\.json: 5 hooks.*Apply.*Edit.*Cancel/s,
+      /ok +Node.*Recommended set-up.*settings\.json: 7 hooks.*Apply.*Edit.*Cancel/s,
     );
     await terminal.waitFor('exit 0');
-    expect(settingsOf(world).hooks.PostToolUse).toHaveLength(2);
+    expect(settingsOf(world).hooks.PostToolUse).toHaveLength(3);
   });
 
   test("reconfigure preselects the earlier answers, and offers the real Codex's models", async () => {
@@ -62,7 +62,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     }
     expect(await terminal.answer(REVIEW)).toMatch(/Usage mode +max/);
     await terminal.waitFor('exit 0');
-    expect(storedChoices(world)).toEqual({
+    expect(storedSettings(world)).toEqual({
       patterns: ['followup', 'fix', 'routine', 'supervise'],
       usageMode: 'max',
       threads: 'basic',

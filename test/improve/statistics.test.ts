@@ -1,49 +1,88 @@
 import fc from 'fast-check';
-import { combinations, sum } from 'simple-statistics';
 import { expect, test } from 'vitest';
-import { meanDifferenceInterval, shareDifferenceInterval } from '../../src/improve/statistics/interval.ts';
-import { meanTails, shareTails } from '../../src/improve/statistics/permutation.ts';
+import { seededRandom } from '../../bench/simulator/random.ts';
+import { criticalValue } from '../../src/improve/statistics/boundary.ts';
+import { estimate } from '../../src/improve/statistics/interval.ts';
+import { weigh } from '../../src/improve/statistics/weigh.ts';
 
-const events = (count, of) => Array.from({ length: of }, (_, index) => Number(index < count));
+const AT_END = { progress: 1 };
+/** The first `hit` of `count` units have `events` events each, in `size` chances. */
+const units = (hit, count, size = 1, events = 1) =>
+  Array.from({ length: count }, (_, index) => ({ total: index < hit ? events : 0, size }));
+const amounts = (...values) => values.map((value) => ({ total: Math.log(value), size: 1 }));
 
-test("with only 0 and 1, the share test is Fisher's exact test", () => {
-  // The lady tasting tea: 17 of the 70 ways to pick four cups have three or more right.
-  expect(shareTails(events(1, 4), events(3, 4)).higher).toBeCloseTo(17 / 70, 12);
-  expect(shareTails(events(1, 5), events(0, 100)).lower).toBeCloseTo(5 / 105, 12);
-  expect(shareTails(events(0, 50), events(0, 100))).toEqual({ lower: 1, higher: 1 });
-});
-
-test('the share test agrees with counting every permutation', () => {
-  const twelfths = fc.array(fc.constantFrom(0, 0, 3, 4, 6, 12), { minLength: 1, maxLength: 5 });
-  fc.assert(
-    fc.property(twelfths, twelfths, (first, second) => {
-      const totals = combinations([...first, ...second], second.length).map(sum);
-      const share = (holds) => totals.filter(holds).length / totals.length;
-      const tails = shareTails(...[first, second].map((side) => side.map((value) => value / 12)));
-      expect(tails.lower).toBeCloseTo(
-        share((total) => total <= sum(second)),
-        9,
-      );
-      expect(tails.higher).toBeCloseTo(
-        share((total) => total >= sum(second)),
-        9,
-      );
-    }),
+test('a random walk that is watched at every step crosses the boundary no more often than its risk', () => {
+  const random = seededRandom('walks');
+  const [steps, walks] = [100, 4000];
+  const bounds = Array.from(
+    { length: steps },
+    (_, step) => criticalValue(0.05, (step + 1) / steps, 1e6) * Math.sqrt(step + 1),
   );
+  let crossed = 0;
+  for (let walk = 0; walk < walks; walk++) {
+    let position = 0;
+    const crosses = (bound) => {
+      position += random.normal();
+      return position > bound;
+    };
+    if (bounds.some(crosses)) crossed++;
+  }
+  expect(crossed / walks).toBeLessThan(0.05);
+  expect(crossed / walks).toBeGreaterThan(0.035);
 });
 
-test('the mean test gives the normal tail, and finds nothing in equal values', () => {
-  // A difference of 3 over a permutation spread of sqrt(3.5 * 2 / 3) is z = 1.964.
-  expect(meanTails([1, 2, 3], [4, 5, 6]).higher).toBeCloseTo(0.0248, 4);
-  expect(meanTails([4, 5, 6], [1, 2, 3]).lower).toBeCloseTo(0.0248, 4);
-  expect(meanTails(Array(50).fill(Math.log(7)), Array(10).fill(Math.log(7)))).toEqual({ lower: 1, higher: 1 });
+test("few units widen the boundary as Student's t does", () => {
+  // At this risk the boundary ends at the normal 97.5% point, for which t is 2.776 and 2.228.
+  const risk = 0.0673;
+  expect(criticalValue(risk, 1, 1e6)).toBeCloseTo(1.96, 1);
+  expect(criticalValue(risk, 1, 4) / criticalValue(risk, 1, 1e6)).toBeCloseTo(2.776 / 1.96, 1);
+  expect(criticalValue(risk, 1, 10) / criticalValue(risk, 1, 1e6)).toBeCloseTo(2.228 / 1.96, 1);
 });
 
-test('the intervals have their known values', () => {
-  // Four degrees of freedom: t = 2.776, and the standard error is sqrt(2 / 3).
-  expect(meanDifferenceInterval([1, 2, 3], [4, 5, 6])).toEqual([expect.closeTo(0.733, 2), expect.closeTo(5.267, 2)]);
-  expect(shareDifferenceInterval(events(48, 80), events(56, 70))).toEqual([
-    expect.closeTo(0.0524, 4),
-    expect.closeTo(0.3339, 4),
-  ]);
+test("an amount's score is Welch's, or the paired one", () => {
+  const [before, after] = [amounts(...[1, 2, 3].map(Math.exp)), amounts(...[4, 5, 7].map(Math.exp))];
+  expect(estimate('amount', before, after, AT_END).score).toBeCloseTo(10 / 3 / Math.sqrt(10 / 9), 9);
+  expect(estimate('amount', before, after, { ...AT_END, isPaired: true }).score).toBeCloseTo(10, 9);
+});
+
+test('the same rate is no harm, however the threads have grown', () => {
+  const { comparison, finding } = weigh(
+    { measure: 'failures', before: units(12, 50, 12), after: units(60, 100, 30) },
+    AT_END,
+  );
+  expect(comparison).toMatchObject({ before: 0.02, after: 0.02 });
+  expect(finding).toBe('unclear');
+});
+
+test('events that crowd into a few threads are weaker evidence than as many spread out', () => {
+  const before = units(0, 50, 10);
+  expect(weigh({ measure: 'failures', before, after: units(30, 50, 10) }, AT_END).finding).toBe('worse');
+  expect(weigh({ measure: 'failures', before, after: units(3, 50, 10, 10) }, AT_END).finding).not.toBe('worse');
+});
+
+test('two threads are no baseline, and equal values no difference', () => {
+  expect(weigh({ measure: 'failures', before: units(0, 2), after: units(100, 100) }, AT_END)).toBeUndefined();
+  const sevens = (count) => amounts(...Array(count).fill(7));
+  expect(weigh({ measure: 'cost', before: sevens(50), after: sevens(10) }, AT_END).finding).toBe('unclear');
+});
+
+test('a finding is made exactly when its interval excludes zero, and the interval holds the estimate', () => {
+  const unit = fc.tuple(fc.nat(30), fc.nat(30)).map(([total, rest]) => ({ total, size: Math.max(1, total + rest) }));
+  const side = fc.oneof(
+    fc.array(unit, { minLength: 5, maxLength: 40 }),
+    fc.nat(9).map((hit) => units(hit, 9)),
+  );
+  const measure = fc.constantFrom('cost', 'failures', 'blockingFindings', 'actedFindings');
+  const design = fc.record({ progress: fc.double({ min: 0.02, max: 1, noNaN: true }), isObservational: fc.boolean() });
+  fc.assert(
+    fc.property(measure, side, side, design, (measure, before, after, design) => {
+      const { finding, comparison } = weigh({ measure, before, after }, design);
+      const [low, high] = comparison.interval;
+      const [ifUp, ifDown] = measure.endsWith('Findings') ? ['better', 'worse'] : ['worse', 'better'];
+      expect([finding === ifUp, finding === ifDown]).toEqual([low > 0, high < 0]);
+      expect([low, comparison.change, high].every(Number.isFinite)).toBe(true);
+      expect(low <= comparison.change && comparison.change <= high).toBe(true);
+    }),
+    { seed: 1, numRuns: 300 },
+  );
 });

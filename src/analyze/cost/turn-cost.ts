@@ -1,6 +1,6 @@
 // The cost of one turn from its totals, for code that runs without DuckDB.
 
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { WEIGHTS } from './kinds.ts';
 
@@ -28,7 +28,7 @@ function atRates(turn: TurnTokens, { input, cachedInput, output }: TurnRates): n
 export const weightOfTurn = (turn: TurnTokens): number | undefined => atRates(turn, WEIGHTS[agentOf(turn)]);
 
 /** Returns a function that gives a turn's cost in dollars, or undefined if its model has no price. */
-export async function turnPricer(prices: Choices['prices']): Promise<(turn: TurnTokens) => number | undefined> {
+export async function turnPricer(prices: Settings['prices']): Promise<(turn: TurnTokens) => number | undefined> {
   return (turn) => {
     const millionths = atRates(turn, prices[turn.model ?? ''] ?? {});
     return millionths && millionths / 1e6;

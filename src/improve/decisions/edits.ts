@@ -4,10 +4,10 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import type { Change } from '../../config/change.ts';
 import { changeSchema } from '../../config/change.ts';
-import type { Choices } from '../../config/choices.ts';
 import { findSetting, valueAt } from '../../config/keys.ts';
-import type { StoredChoices } from '../../config/store.ts';
-import { updateChoices } from '../../config/store.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { StoredSettings } from '../../config/store.ts';
+import { updateSettings } from '../../config/store.ts';
 import type { Collection } from '../../system/files.ts';
 import { randomId, Store } from '../../system/store.ts';
 import { isoTime, timeInFileName } from '../../system/time.ts';
@@ -29,9 +29,9 @@ function keysIn(tree: unknown, path: string[] = []): string[] {
 }
 
 /** Changes the settings as the user asks, and records the time if some applied advice is in force. */
-export async function editSettings(change: (stored: StoredChoices) => StoredChoices): Promise<Choices> {
+export async function editSettings(change: (stored: StoredSettings) => StoredSettings): Promise<Settings> {
   let changes: Change[] = [];
-  const settings = await updateChoices((stored) => {
+  const settings = await updateSettings((stored) => {
     const edited = change(stored);
     changes = [...new Set([...keysIn(stored), ...keysIn(edited)])]
       .filter(findSetting)

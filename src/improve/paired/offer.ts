@@ -5,7 +5,7 @@ import { sqlText } from '../../analyze/tables/database.ts';
 import type { Window } from '../../analyze/window.ts';
 import type { Change } from '../../config/change.ts';
 import { settingChanges, settingOf } from '../../config/change.ts';
-import type { Choices } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
 import { shellQuote } from '../../system/text.ts';
 import { IS_OWN_REVIEW } from '../measures/measures.ts';
 import { reaches } from '../trials/arms.ts';
@@ -20,7 +20,7 @@ export const isComparable = (changes: Change[]): boolean =>
 export async function withComparisonOffers(
   candidates: Candidate[],
   { sql }: Pick<Window, 'sql'>,
-  settings: Choices,
+  settings: Settings,
 ): Promise<Candidate[]> {
   if (!candidates.some(({ changes }) => isComparable(changes))) return candidates;
   const reviewers = await sql<{ skill: string | null }>(

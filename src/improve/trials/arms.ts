@@ -67,7 +67,7 @@ async function recordTrialTurn(
 ): Promise<string | undefined> {
   const find = (): Trial | undefined => readRunningTrials().find((trial) => trial.id === id);
   if (!find()) return undefined;
-  const costUsd = (await turnPricer(readConfig().choices.prices))(row);
+  const costUsd = (await turnPricer(readConfig().settings.prices))(row);
   const endMs = Date.parse(row.ts);
   const startMs = row.startedAt ? Date.parse(row.startedAt) : endMs - (row.elapsedMs ?? 0);
   const turn = trialTurnSchema.parse({
@@ -115,7 +115,7 @@ function armOfThread(thread: Thread | undefined): ThreadArm | undefined {
   const running = thread?.trial && trialFor(thread.originatingSkill ?? undefined);
   if (!thread?.trial || running?.id !== thread.trial.id || isOvertaken(running)) return undefined;
   const trial = { ...thread.trial, threadId: thread.trial.threadId ?? thread.threadId };
-  return { trial, choices: onArm(readConfig(), running.changes, trial.arm) };
+  return { trial, settings: onArm(readConfig(), running.changes, trial.arm) };
 }
 
 export const TRIALS: Trials = {
@@ -129,7 +129,7 @@ export const TRIALS: Trials = {
       if (running && isOvertaken(running)) saveTrial(stopped(running));
       if (!running || isOvertaken(running) || isOutranked(running, request)) return claim();
       const { arm, trial } = drawArm(running, Math.random);
-      const claimed = await claim({ trial: { id: trial.id, arm }, choices: onArm(readConfig(), trial.changes, arm) });
+      const claimed = await claim({ trial: { id: trial.id, arm }, settings: onArm(readConfig(), trial.changes, arm) });
       // A pair that cannot be noted costs the trial a little balance, and no turn.
       tryWriting(() => saveTrial(trial));
       return claimed;

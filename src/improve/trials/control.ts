@@ -33,7 +33,7 @@ function plannedTrial(
     );
   }
   checkChanges(settings, 'Run "tandem suggest" for advice on the present value.');
-  const { skill, exceptSkills } = reachOf(settings, readConfig().choices);
+  const { skill, exceptSkills } = reachOf(settings, readConfig().settings);
   return {
     id: `${timeInFileName()}-${randomId(3)}`,
     candidateId: id,
@@ -83,7 +83,7 @@ export function stopTrial(reference: string, { dryRun = false }: Options = {}): 
 
 /** When a trial of these changes would have all its threads, at the user's recent pace. */
 function endOfNewTrial({ changes }: Trial): Promise<string | undefined> {
-  const reach = reachOf(changes, readConfig().choices);
+  const reach = reachOf(changes, readConfig().settings);
   return withWindow({ days: PACE_DAYS }, (window) => expectedEnd(window, reach, 2 * THREADS_PER_ARM));
 }
 

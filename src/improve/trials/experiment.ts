@@ -2,9 +2,9 @@
 
 import * as z from 'zod/mini';
 import type { Change } from '../../config/change.ts';
-import type { Choices } from '../../config/choices.ts';
-import { choicesSchema } from '../../config/choices.ts';
 import { findSetting, valueAt, withValue } from '../../config/keys.ts';
+import type { Settings } from '../../config/settings.ts';
+import { settingsSchema } from '../../config/settings.ts';
 import type { Config } from '../../config/store.ts';
 import { readConfig } from '../../config/store.ts';
 import { MEASURE_NAMES } from '../../rules/rule.ts';
@@ -64,11 +64,11 @@ export function isOvertaken({ changes }: Experiment): boolean {
 export const keepCommand = ({ candidateId }: Experiment): string => `tandem suggest --apply=${shellQuote(candidateId)}`;
 
 /** The settings as they are on one side of the changes. */
-export function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Choices {
-  let choices = stored;
+export function onArm({ stored }: Config, changes: Change[], arm: 'old' | 'new'): Settings {
+  let settings = stored;
   for (const change of changes) {
     if (change.kind === 'setting')
-      choices = withValue(choices, change.key, (arm === 'new' ? change.to : change.from) ?? undefined);
+      settings = withValue(settings, change.key, (arm === 'new' ? change.to : change.from) ?? undefined);
   }
-  return choicesSchema.parse(choices);
+  return settingsSchema.parse(settings);
 }

@@ -56,7 +56,7 @@ async function appliedVerdict(entry: LedgerEntry, experiments: Experiment[], evi
 async function experimentVerdict(experiment: Trial | PairedComparison, { window, config }: Evidence): Promise<Verdict> {
   if (isPaired(experiment)) return pairedVerdict(experiment);
   const verdict = trialVerdict(experiment, window.until);
-  const reach = reachOf(experiment.changes, config.choices);
+  const reach = reachOf(experiment.changes, config.settings);
   return { ...verdict, expectedEnd: await expectedEnd(window, reach, verdict.needs) };
 }
 

@@ -27,10 +27,10 @@ export interface Ending {
 /** The first later change by hand of the same setting, or of another that shapes the same turns. */
 function firstEdit(entry: LedgerEntry, { config, edits }: Records): Ending | undefined {
   const own = settingChanges(entry.changes);
-  const reach = reachOf(own, config.choices);
+  const reach = reachOf(own, config.settings);
   const isOwn = ({ key }: SettingChange): boolean => own.some((change) => change.key === key);
   const shapesTurns = (change: SettingChange): boolean =>
-    settingOf(change)?.trial !== undefined && overlap(reach, reachOf([change], config.choices));
+    settingOf(change)?.trial !== undefined && overlap(reach, reachOf([change], config.settings));
   for (const { ts, changes } of own.length > 0 ? edits : []) {
     if (Date.parse(ts) <= Date.parse(entry.ts)) continue;
     if (settingChanges(changes).some(isOwn)) return { how: 'replaced', ts };

@@ -29,9 +29,9 @@ export async function observedVerdict(entry: LedgerEntry, measure: MeasureName, 
 
   const ending = endingOf(entry, evidence);
   const endMs = Math.min(window.until, ending?.ts ? Date.parse(ending.ts) : Infinity);
-  const reach = reachOf(settingChanges(entry.changes), config.choices);
+  const reach = reachOf(settingChanges(entry.changes), config.settings);
   const { before, after } = await sampleAround(window, reach, appliedMs, endMs);
-  const priceOf = await turnPricer(config.choices.prices);
+  const priceOf = await turnPricer(config.settings.prices);
   const priced = (turns: SampledTurn[]): SampledTurn[] => turns.map((turn) => ({ ...turn, costUsd: priceOf(turn) }));
   const sample = { before: priced(before), after: priced(after) };
   const judgement = judgeBeforeAfter(measure, sample);
@@ -47,7 +47,7 @@ export async function observedVerdict(entry: LedgerEntry, measure: MeasureName, 
     basis: 'observational',
     expectedEnd: await expectedEnd(window, reach, judgement.needs),
     note: judgement.state === 'done' ? `Too few turns recorded ${lacking} to compare.` : undefined,
-    confounders: confoundersOf(sample, reach, others, config.choices),
+    confounders: confoundersOf(sample, reach, others, config.settings),
     command: isHarmful ? `tandem suggest --undo=${shellQuote(entry.candidateId)}` : undefined,
   };
 }

@@ -42,7 +42,7 @@ export function estimateCost(
       { skill },
     );
     const review = own?.reviews ? own : { ...USUAL_REVIEW, model: null };
-    const priceOf = await turnPricer(readConfig().choices.prices);
+    const priceOf = await turnPricer(readConfig().settings.prices);
     const [old, now] = [arms.old, arms.new].map(({ model }) => priceOf({ ...review, model: model ?? review.model }));
     const tokens = Math.round(2 * pairs * totalTokens(review));
     const windows: CostEstimate['quota'] = [];

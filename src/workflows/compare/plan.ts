@@ -3,9 +3,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Change, SettingChange } from '../../config/change.ts';
 import { settingChanges, settingOf } from '../../config/change.ts';
-import type { Choices } from '../../config/choices.ts';
-import { choicesSchema, skillSettings } from '../../config/choices.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
+import type { Settings } from '../../config/settings.ts';
+import { settingsSchema, skillSettings } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
 import { checkChanges } from '../../improve/decisions/make-changes.ts';
 import { isComparable, REVIEW_SKILL } from '../../improve/paired/offer.ts';
@@ -60,13 +60,13 @@ export function unfinishedSubject(reference: string): Subject | undefined {
 function armsOf(changes: SettingChange[], skill: string | undefined): PairedComparison['arms'] {
   const config = readConfig();
   const changed = changes.reduce((stored, { key, to }) => withValue(stored, key, to ?? undefined), config.stored);
-  const next = validate(choicesSchema, changed, 'The setting', 'Nothing was run; give a value that fits.');
-  const ofReviews = (settings: Choices): PairedComparison['arms']['old'] => {
+  const next = validate(settingsSchema, changed, 'The setting', 'Nothing was run; give a value that fits.');
+  const ofReviews = (settings: Settings): PairedComparison['arms']['old'] => {
     const usual = settings.model.codex.primary;
     const { model = usual.id, effort = usual.reasoning } = skillSettings(settings, skill ?? REVIEW_SKILL);
     return { ...(model && { model }), ...(effort && { effort }) };
   };
-  const arms = { old: ofReviews(config.choices), new: ofReviews(next) };
+  const arms = { old: ofReviews(config.settings), new: ofReviews(next) };
   if (!isDeepStrictEqual(arms.old, arms.new)) return arms;
   throw new UserError(
     `Reviews would run as they do today: ${skill ?? REVIEW_SKILL} has that value already, or one of its own that outranks it.`,

@@ -3,8 +3,8 @@
 import { shuffle } from 'simple-statistics';
 import { agents } from '../../agents/registry.ts';
 import { turnPricer } from '../../analyze/cost/turn-cost.ts';
-import type { Choices } from '../../config/choices.ts';
-import { skillSettings } from '../../config/choices.ts';
+import type { Settings } from '../../config/settings.ts';
+import { skillSettings } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
 import { judgePairs } from '../../improve/paired/judge.ts';
 import { REVIEW_SKILL } from '../../improve/paired/offer.ts';
@@ -46,11 +46,11 @@ export type CompareResult = { comparison: PairedComparison; pause?: string };
 
 /** Gives the runner this side's model and effort, and keeps the thread out of the catalog and out of any live trial. */
 function onSide({ id, arms, skill = REVIEW_SKILL }: PairedComparison, arm: Arm): Trials {
-  const { choices } = readConfig();
-  const { timeoutMs } = skillSettings(choices, skill);
-  const settings: Choices = { ...choices, threads: 'off', skills: { [COMPARE_SKILL]: { ...arms[arm], timeoutMs } } };
+  const { settings } = readConfig();
+  const { timeoutMs } = skillSettings(settings, skill);
+  const onArm: Settings = { ...settings, threads: 'off', skills: { [COMPARE_SKILL]: { ...arms[arm], timeoutMs } } };
   return {
-    withArm: (_request, _target, claim) => claim({ trial: { id, arm }, choices: settings }),
+    withArm: (_request, _target, claim) => claim({ trial: { id, arm }, settings: onArm }),
     count: async () => undefined,
   };
 }
@@ -103,7 +103,7 @@ async function runPair(
     result.error ? [] : blockingPlaces(readReview(result), folder);
   const findings = { old: placesIn(old), new: placesIn(now) };
   const score = task.kind === 'fix' ? scoreKnownBug(await changedLines(folder), findings) : scoreByAgreement(findings);
-  const priceOf = await turnPricer(readConfig().choices.prices);
+  const priceOf = await turnPricer(readConfig().settings.prices);
   const review = ({ outcome, elapsedMs, model, tokens }: TurnResult, caught: number): PairedReview => {
     const { inputTokens, cachedInputTokens, outputTokens } = tokens ?? {};
     const used = { model, inputTokens, cachedInputTokens, outputTokens };

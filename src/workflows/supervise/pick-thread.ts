@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-
 import type { ThreadHistory } from '../../agents/registry.ts';
 import { agents } from '../../agents/registry.ts';
 import { currentThread } from '../../runner/resumed.ts';

@@ -23,7 +23,7 @@ import { thisProcess } from '../../../system/process.ts';
 import { delegate } from '../../delegate.ts';
 import { moveTo } from '../session.ts';
 import type { Place } from '../store.ts';
-import { readCompanion, settingsSchema, updateCompanion } from '../store.ts';
+import { companionSettingsSchema, readCompanion, updateCompanion } from '../store.ts';
 import { withRole } from '../tasks.ts';
 import type { Pane } from './state.ts';
 import { clearPane, followEvents, savePane } from './state.ts';
@@ -40,13 +40,15 @@ class Host {
   private task: { signals: Signal[]; stop: AbortController; done: Promise<unknown> } | undefined;
   private compactingSince: number | undefined;
   private transcriptStamp: string | undefined;
+  private readonly leftOut: string[];
 
   constructor(
     private readonly place: Place,
     private readonly plan: TurnPlan,
   ) {
-    const settings = settingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
+    const settings = companionSettingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
     this.pane = { host: thisProcess(), inbox: '', state: 'starting', ...settings };
+    this.leftOut = agents.claude.terminal.outsideInstructions(plan.launch);
   }
 
   save(fields: Partial<Pane>): void {
@@ -88,12 +90,25 @@ class Host {
     );
   }
 
+  /** Claude Code reads its instructions again after `/clear` or a compaction, but its exclusions only at the start. */
+  private refuseNewOutsideInstructions(): void {
+    const added = agents.claude.terminal
+      .outsideInstructions(this.plan.launch)
+      .find((path) => !this.leftOut.includes(path));
+    if (!added) return;
+    throw new UserError(
+      `Since the pane opened, the project's instructions have come to include ${added}, from outside the workspace.`,
+      'Open the pane again with "replace", which leaves that out.',
+    );
+  }
+
   /** Runs a task through the one runner, with the pane as its transport. Returns once the task has a job. */
   async take(message: unknown): Promise<TurnResult> {
     this.refuseUnlessIdle();
     // The task before may still be writing its records.
     await this.task?.done;
     const threadId = this.refuseUnlessIdle();
+    this.refuseNewOutsideInstructions();
     const { workspace } = this.place;
     const { prompt, skill = this.plan.skill, timeoutMs, caller } = checkRequest(message);
     const { sandbox, model, effort, policy } = this.pane;
