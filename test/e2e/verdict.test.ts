@@ -42,7 +42,11 @@ test('with the real Codex, advice is tried, applied, judged and undone', { timeo
   await review(9);
   const { state, comparisons } = await latestChange();
   expect(state).toBe('improved');
-  expect(comparisons[0]).toMatchObject({ change: expect.closeTo(-0.63, 1), threads: { before: 11, after: 10 } });
+  expect(comparisons[1]).toMatchObject({
+    measure: 'outputTokens',
+    change: expect.closeTo(-0.63, 1),
+    threads: { before: 11, after: 10 },
+  });
 
   await world.ok(['suggest', `--undo=${ADVICE}`]);
   expect(await review(1)).toEqual(['high']);

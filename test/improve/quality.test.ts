@@ -35,12 +35,14 @@ function age(world, days) {
   }
 }
 
+async function settled(world, columns) {
+  await world.ok(['import']);
+  return world.query(`SELECT ${columns} FROM turns ORDER BY startedAt`);
+}
+
 const acted = async (world) =>
-  Object.values(
-    (await world.query('SELECT blockingFindings, followedFindings, actedFindings FROM turns ORDER BY ts'))[0],
-  );
-const fates = async (world) =>
-  (await world.query('SELECT edits FROM turns ORDER BY startedAt')).map(({ edits }) => edits);
+  Object.values((await settled(world, 'blockingFindings, followedFindings, actedFindings'))[0]);
+const fates = async (world) => (await settled(world, 'edits')).map(({ edits }) => edits);
 const write = (world) => world.json(['run', '--sandbox=workspace-write', 'Add a line']);
 
 test('a finding counts as acted on once its lines change, and not when they only move', async () => {

@@ -30,12 +30,12 @@ async function onTrial() {
 }
 
 /** Does the runner's part for up to `limit` threads. Returns their arms, and the sentence that ended the trial. */
-async function runThreads(onNew, limit = 200) {
+async function runThreads(onNew, limit = 200, onOld = {}) {
   const arms = [];
   let ending: string;
   while (!ending && arms.length < limit) {
     const { trial, arm } = await assignArm(SKILL);
-    const row = review(Date.now() - 1000, arms.length >> 1, arm === 'new' ? onNew : {});
+    const row = review(Date.now() - 1000, arms.length >> 1, arm === 'new' ? onNew : onOld);
     arms.push(arm);
     ending = await recordTrialTurn({ trial, arm, threadId: row.threadId, row });
   }
@@ -51,17 +51,19 @@ test('with no trial, nothing is assigned and nothing is written', async () => {
   expect(existsSync(world.tandemPath())).toBe(false);
 });
 
-test('a trial runs to 50 threads an arm, is confirmed, and --apply keeps it', async () => {
+test('a trial is confirmed as soon as the guards rule out a large harm, and --apply keeps it', async () => {
   const world = await onTrial();
   expect(runningTrial(SKILL).changes).toEqual([{ kind: 'setting', key: KEY, from: null, to: 'medium' }]);
   expect(await assignArm('codex-fix')).toBeUndefined();
 
-  await runThreads({ factor: 0.5 }, 60);
+  await runThreads({ factor: 0.5 }, 20);
   const midway = Date.now();
-  expect(await changes()).toMatchObject([{ id: ADVICE, state: 'measuring', basis: 'trial', needs: 40 }]);
+  expect(await changes()).toMatchObject([{ id: ADVICE, state: 'measuring', basis: 'trial', needs: 80 }]);
+  // Twelve threads in the last week leave 80 for 47 days.
+  expect((Date.parse((await changes())[0].expectedEnd) - midway) / DAY_MS).toBeCloseTo(46.7, 1);
   const { arms, ending } = await runThreads({ factor: 0.5 });
-  expect(arms).toHaveLength(40);
-  expect(ending).toMatch(/confirmed: output tokens per turn 4,000 → 2,000 .* 50 and 50 threads.*--apply=/);
+  expect(20 + arms.length).toBeLessThan(50);
+  expect(ending).toMatch(/confirmed: cost per turn .*\(-2\d%.*no evidence on the quality.*--apply=/);
   expect(await assignArm(SKILL)).toBeUndefined();
   expect(existsSync(world.tandemPath('config.json'))).toBe(false);
   expect(await changes({ until: midway })).toMatchObject([{ state: 'measuring' }]);
@@ -86,13 +88,20 @@ test('a trial of a change that does nothing ends by itself, having drawn its arm
 test('a trial that goes badly stops early and says so', async () => {
   const world = await onTrial();
   const { arms, ending } = await runThreads({ outcome: 'tool-error' });
-  expect(arms).toHaveLength(20);
+  expect(arms.length).toBeLessThanOrEqual(20);
   expect(ending).toMatch(/worse: failures 0% → 100%.*back on the old setting/);
   expect(runningTrial(SKILL)).toBeUndefined();
   const text = await world.ok(['analyze']);
   expect(text).toContain('worse (randomised trial)');
   expect(text).toMatch(/put on trial on .*, and the verdict was worse/);
   expect(text).not.toContain('--undo');
+});
+
+test('a saving does not confirm a reviewer that finds nothing', async () => {
+  await onTrial();
+  const found = (blockingFindings) => ({ verdict: blockingFindings ? 'fail' : 'pass', blockingFindings });
+  const { ending } = await runThreads({ factor: 0.1, inputTokens: 2000, ...found(0) }, 200, found(1));
+  expect(ending).toMatch(/worse: .*blocking findings per review 1.00 → 0.00/);
 });
 
 test('a trial of a cap on threads counts only the threads that pass it', async () => {
@@ -141,7 +150,9 @@ test('a skill has one trial at a time, and a dry run starts none', async () => {
   const world = createWorld();
   world.addRows(reviews(12, Date.now() - DAY_MS));
   await world.ok(['suggest']);
-  expect(await world.ok(['suggest', '--trial=1', '--dry-run'])).toContain(`Would begin a trial of ${ADVICE}`);
+  expect(await world.ok(['suggest', '--trial=1', '--dry-run'])).toMatch(
+    /^Would begin a trial of effort.*At your pace, that is by 2\d{3}-/s,
+  );
   expect(runningTrial(SKILL)).toBeUndefined();
   await world.ok(['suggest', '--trial=1']);
   expect(await world.tandem(['suggest', '--trial=1'])).toMatchObject({

@@ -1,3 +1,4 @@
+import { geometricMean } from 'simple-statistics';
 import { describe, expect, test } from 'vitest';
 import { recordDecision } from '../../src/improve/decisions/ledger.ts';
 import { buildReport } from '../../src/improve/report.ts';
@@ -8,7 +9,13 @@ import { createWorld } from '../support/world.ts';
 const APPLIED = Date.now() - 2 * DAY_MS;
 const EARLIER = APPLIED - DAY_MS;
 const LATER = APPLIED + MINUTE_MS;
-const LOWERED = { effort: 'medium', factor: 0.5 };
+const LOWERED = { effort: 'medium', factor: 0.5, inputTokens: 10_000 };
+const found = (blockingFindings, rest = {}) => ({
+  verdict: blockingFindings ? 'fail' : 'pass',
+  blockingFindings,
+  ...rest,
+});
+const guard = ({ comparisons }, name) => comparisons.find(({ measure }) => measure === name);
 const UNDO = `tandem suggest --undo=${ADVICE}`;
 
 function decide(ts, candidateId, measure, key, from, to) {
@@ -40,12 +47,20 @@ test('a change is measured, improves, and can be undone', async () => {
   expect(await asOf(LATER + 2.5 * MINUTE_MS)).toMatchObject({ id: ADVICE, state: 'measuring', needs: 7 });
 
   const [change] = await world.json(['suggest', '--history']);
-  expect(change).toMatchObject({ state: 'improved', basis: 'observational', confounders: [], needs: 30 });
-  const [{ measure, before, after, interval, threads }] = change.comparisons;
-  expect([measure, before, after, threads]).toEqual(['outputTokens', 4000, 2000, { before: 50, after: 20 }]);
-  expect(interval).toEqual([expect.closeTo(-0.566, 2), expect.closeTo(-0.425, 2)]);
-  expect(await world.ok(['analyze'])).toMatch(
-    /improved \(observational\)[^$]+4,000 → 2,000 \(-50%, 95% interval -57% to\s+-4\d%; 50 and 20 threads\)/,
+  expect(change).toMatchObject({
+    state: 'improved',
+    basis: 'observational',
+    confounders: [],
+    needs: 80,
+    hasQualityEvidence: false,
+  });
+  const usualCost = geometricMean(reviews(5, 0).map(({ inputTokens, outputTokens }) => inputTokens + 6 * outputTokens));
+  const [{ measure, before, after, interval, threads }, output] = change.comparisons;
+  expect([measure, before, after, threads]).toEqual(['cost', Math.round(usualCost), expect.closeTo(usualCost / 2, -1), { before: 50, after: 20 }]);
+  expect(output).toMatchObject({ measure: 'outputTokens', before: 4000, after: 2000 });
+  expect(interval).toEqual([expect.closeTo(-0.63, 1), expect.closeTo(-0.33, 1)]);
+  expect((await world.ok(['analyze'])).replace(/\s+/g, ' ')).toMatch(
+    /improved \(observational\).*44,362 → 22,18\d \(-50%, 95% interval -6\d% to -3\d%; 50 and 20 threads\).*no evidence on the quality/,
   );
 
   await world.ok(['suggest', `--undo=${ADVICE}`]);
@@ -88,14 +103,53 @@ describe('a saving does not excuse', () => {
     expect(await verdict()).toMatchObject({ state: 'worse', against: ['failures'] });
   });
 
-  test.each([15, 100])('failures in replies to %d threads, with no new thread to bring a look', async (threads) => {
+  test.each([15, 100])('failures in replies to %d threads, with no new thread', async (threads) => {
     const first = reviews(threads, LATER, LOWERED);
     const reply = (index) => ({ ...LOWERED, threadId: first[index].threadId, newThread: false, outcome: 'tool-error' });
     afterApply([...first, ...reviews(threads, LATER + 3 * HOUR_MS, reply)]);
     expect((await verdict({ until: LATER + 2 * HOUR_MS })).state).toBe('improved');
     const { comparisons, ...change } = await verdict();
     expect(change).toMatchObject({ state: 'worse', against: ['failures'], command: UNDO });
-    expect(comparisons[1]).toMatchObject({ measure: 'failures', before: 0, after: 0.5 });
+    expect(guard({ comparisons }, 'failures')).toMatchObject({ before: 0, after: 0.5 });
+  });
+
+  test('a reviewer that stopped finding anything', async () => {
+    afterApply(
+      reviews(20, LATER, { ...LOWERED, ...found(0) }),
+      reviews(50, EARLIER, (index) => found(index % 3)),
+    );
+    expect(await verdict()).toMatchObject({ state: 'worse', against: ['blockingFindings'], hasQualityEvidence: true });
+  });
+
+  test('findings that nobody acts on, as the repository or the user tells', async () => {
+    const after = reviews(20, LATER, (index) => ({
+      ...LOWERED,
+      ...found(2, index < 10 && { followedFindings: 2, actedFindings: 0 }),
+    }));
+    const world = afterApply(after, reviews(50, EARLIER, found(2, { followedFindings: 2, actedFindings: 2 })));
+    for (const { threadId } of after.slice(9)) world.addThread({ threadId, acted: threadId === after[9].threadId });
+    const change = await verdict();
+    expect(change).toMatchObject({ state: 'worse', against: ['actedFindings'] });
+    expect(guard(change, 'actedFindings')).toMatchObject({ before: 1, after: 0.05, threads: { after: 20 } });
+  });
+
+  test('edits that are undone', async () => {
+    const after = reviews(30, LATER, (index) => ({ ...LOWERED, edits: ['undone', 'undone', 'open'][index % 3] }));
+    afterApply(after, reviews(50, EARLIER, { edits: 'kept' }));
+    expect(guard(await verdict(), 'undoneEdits')).toMatchObject({ before: 0, after: 1 });
+    expect((await verdict()).state).toBe('worse');
+  });
+
+  test('errors that took the place of fallbacks', async () => {
+    const before = reviews(50, EARLIER);
+    const cutOff = before
+      .slice(30)
+      .map((row) => ({ ...row, ts: row.startedAt, outcome: 'fallback', fingerprint: undefined }));
+    afterApply(
+      reviews(100, LATER, (index) => ({ ...LOWERED, outcome: index % 5 ? 'ok' : 'tool-error' })),
+      [...cutOff, ...before],
+    );
+    expect(await verdict()).toMatchObject({ state: 'worse', against: ['failures'] });
   });
 
   test('failures that are only doubtful', async () => {
@@ -105,18 +159,61 @@ describe('a saving does not excuse', () => {
 });
 
 test.each([
+  ['a review of the next diff is no retry', { ...found(1), fingerprint: 'the same' }],
+  ["the user's cancel is no failure", (index) => index % 2 && { outcome: 'user-cancelled' }],
+  ["Claude's findings on Codex's edits are not Codex's findings", found(0, { sandbox: 'workspace-write' })],
+])('%s', async (_, fields) => {
+  const after = reviews(40, LATER, (index) => ({
+    ...LOWERED,
+    ...(typeof fields === 'function' ? fields(index) : fields),
+  }));
+  afterApply(after, reviews(50, EARLIER, found(1)));
+  expect(await verdict()).toMatchObject({ state: 'improved', against: [] });
+});
+
+test('a large cut in a small part of the cost is no saving', async () => {
+  afterApply(reviews(60, LATER, { ...LOWERED, inputTokens: 1e6 }), reviews(50, EARLIER, { inputTokens: 1e6 }));
+  const { state, comparisons } = await verdict();
+  expect([state, ...comparisons.slice(0, 2).map(({ change }) => Math.round(100 * change))]).toEqual([
+    'no-effect',
+    -1,
+    -50,
+  ]);
+});
+
+test("a dearer model's fewer tokens are judged by their price", async () => {
+  const world = afterApply(reviews(20, LATER, { ...LOWERED, model: 'dear' }));
+  const price = (input) => ({ input, cachedInput: input / 10, output: 6 * input });
+  world.configure({ skills: { [SKILL]: { effort: 'medium' } }, prices: { 'usual-model': price(1), dear: price(5) } });
+  expect(await verdict()).toMatchObject({ state: 'worse', against: ['costUsd'] });
+});
+
+test.each([
+  [`skills.${SKILL}.model`, 'dear', 'improved'],
+  [`skills.${SKILL}.effort`, 'low', 'improved'],
+  ['skills.codex-fix.model', 'dear', 'worse'],
+])('after "config set %s %s", later failures leave the verdict %s', async (key, value, state) => {
+  const world = afterApply(reviews(20, LATER, LOWERED));
+  await world.ok(['config', 'set', key, value]);
+  world.addRows(reviews(40, Date.now() + MINUTE_MS, { ...LOWERED, outcome: 'tool-error' }));
+  const change = await verdict({ until: Date.now() + HOUR_MS });
+  expect(change).toMatchObject({ state, needs: 0 });
+  expect(/changed.* on .*measuring is over/.test(change.note)).toBe(state === 'improved');
+});
+
+test.each([
   ['no-effect', 1],
   ['no-effect', 0.93],
   ['worse', 2],
 ])('the verdict is %s when tokens change by a factor of %d', async (state, factor) => {
-  afterApply(reviews(100, LATER, { effort: 'medium', factor }));
+  afterApply(reviews(100, LATER, { effort: 'medium', factor, inputTokens: 20_000 * factor }));
   expect(await verdict()).toMatchObject({ state, needs: 0 });
 });
 
 test('turns that lack the measure do not show that it stayed the same', async () => {
   afterApply(reviews(100, LATER, { effort: 'medium', outputTokens: undefined, reasoningTokens: undefined }));
   expect(await verdict({ until: LATER + 59.5 * MINUTE_MS })).toMatchObject({ state: 'measuring', needs: 40 });
-  expect(await verdict()).toMatchObject({ state: 'done', note: expect.stringContaining('output tokens per turn') });
+  expect(await verdict()).toMatchObject({ state: 'done', note: expect.stringContaining('recorded their tokens') });
 });
 
 test('only threads that the fix could reach count, and each counts once', async () => {
@@ -125,6 +222,7 @@ test('only threads that the fix could reach count, and each counts once', async 
     { skill: 'codex-fix' },
     { origin: 'shell' },
     { origin: 'direct' },
+    { skill: 'tandem-compare' },
     { effort: 'high' },
     { newThread: false },
     { threadId: before[0].threadId },
@@ -133,13 +231,6 @@ test('only threads that the fix could reach count, and each counts once', async 
   const oneThread = reviews(30, LATER, (index) => ({ ...LOWERED, threadId: 'long', newThread: index === 0 }));
   afterApply([...oneThread, ...unreached.flatMap((fields) => reviews(10, LATER, { ...LOWERED, ...fields }))], before);
   expect(await verdict()).toMatchObject({ state: 'measuring', needs: 9 });
-});
-
-test('later turns of its threads give a look no second try', async () => {
-  const first = reviews(10, LATER, { effort: 'medium' });
-  const replies = (index) => ({ effort: 'medium', factor: 0.01, threadId: first[index].threadId, newThread: false });
-  afterApply([...first, ...reviews(10, LATER + HOUR_MS, replies)]);
-  expect(await verdict()).toMatchObject({ state: 'measuring', needs: 10 });
 });
 
 test('a new model, a second change and foreign threads are named as confounders', async () => {
@@ -191,7 +282,7 @@ test('a cap on threads is judged on the turns past it, with a thread and its ren
   world.addRows([...reviews(50, EARLIER), ...reviews(50, LATER)]);
   const { state, comparisons } = await verdict();
   expect(state).toBe('improved');
-  expect(comparisons[0]).toMatchObject({ before: 62_652, threads: { before: 10, after: 10 } });
+  expect(comparisons[1]).toMatchObject({ measure: 'inputTokens', before: 62_652, threads: { before: 10, after: 10 } });
   expect(comparisons.at(-1)).toMatchObject({ measure: 'badRatings', after: 0.1 });
 });
 
@@ -209,7 +300,7 @@ test('a setting that the user changed by hand is not offered for undo', async ()
 });
 
 test('a fix with nothing to measure, or nothing to compare with, is done', async () => {
-  afterApply(reviews(20, LATER, LOWERED), []);
+  afterApply(reviews(20, LATER, LOWERED), reviews(2, EARLIER));
   const changes = [{ kind: 'thread', threadId: 'lost', field: 'fallbackStrategy', from: 'ask', to: 'new' }];
   recordDecision({ ts: isoTime(), decision: 'applied', candidateId: 'resume-fallback', measure: 'failures', changes });
   decide(Date.now(), 'edited', 'tokens', 'no.such.setting', 1, 2);

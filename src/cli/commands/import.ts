@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { importHistory } from '../../import/import.ts';
+import { settleTraces } from '../../improve/quality/settle.ts';
 import { describeImport, describeImportGaps } from '../../report/import.ts';
 import { formatOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
@@ -11,6 +12,7 @@ export default function importCommand(command: Command): void {
     .option('--include-off', 'also import the periods when logging was off')
     .addOption(formatOption())
     .action(async ({ includeOff, format }: { includeOff?: boolean; format: Format }) => {
+      await settleTraces();
       const { summary, failure } = await withProgress((onProgress) => importHistory({ includeOff, onProgress }));
       if (failure) throw failure.error;
       printAs(format, summary, describeImport);

@@ -31,30 +31,51 @@ const BACK: Record<Scale, (value: number) => number> = {
   count: (root) => Math.max(root, 0) ** 2,
 };
 
-interface Side {
-  level: number;
-  /** The level on the normal scale, and its variance there. */
-  centre: number;
-  variance: number;
-  residuals: number[];
-}
-
 const squares = (values: number[]): number => sumSimple(values.map((value) => value ** 2));
 
-function sideOf(scale: Scale, units: Unit[]): Side {
+/** One side's ratio of totals, and how its units scatter around that. */
+interface Tally {
+  size: number;
+  rate: number;
+  residuals: number[];
+  scatter: number;
+  /** The scatter that a rate would have if each chance were independent. */
+  expected: number;
+  /** How many others share a unit with the usual chance. */
+  neighbours: number;
+}
+
+function tally(scale: Scale, units: Unit[]): Tally {
   const size = sumSimple(units.map((unit) => unit.size));
   const rate = sum(units.map(({ total }) => total)) / size;
   const residuals = units.map((unit) => unit.total - rate * unit.size);
-  const scatter = (squares(residuals) * units.length) / (units.length - 1);
-  if (scale === 'amount') return { level: Math.exp(rate), centre: rate, variance: scatter / size ** 2, residuals };
-  // A few events cannot show how events cluster, so one more is imagined that fills a whole unit. With no event at all,
-  // each unit then counts as one chance, however long it is.
-  const typicalSize = squares(units.map((unit) => unit.size)) / size;
-  const clustering = (scatter + typicalSize) / (size * rate * (scale === 'share' ? 1 - rate : 1) + 1);
-  const chances = size / clustering;
+  return {
+    size,
+    rate,
+    residuals,
+    scatter: (squares(residuals) * units.length) / (units.length - 1),
+    expected: size * rate * (scale === 'share' ? 1 - rate : 1),
+    neighbours: squares(units.map((unit) => unit.size)) / size - 1,
+  };
+}
+
+/** How far an event spreads through its unit, from 0 to 1. With no event to go by, it is taken to fill the unit. */
+function spreadOf(sides: Tally[]): number {
+  const total = (part: (side: Tally) => number): number => sumSimple(sides.map(part));
+  const imagined = total(({ neighbours }) => neighbours) / sides.length;
+  const seen = total(({ scatter, expected }) => Math.max(0, scatter - expected));
+  return Math.min(1, (seen + imagined) / (total(({ expected, neighbours }) => expected * neighbours) + imagined) || 0);
+}
+
+/** The side's level, and its place and variance on the normal scale. */
+function placed(scale: Scale, side: Tally, spread: number): Record<'level' | 'centre' | 'variance', number> {
+  const { size, rate, scatter, expected, neighbours } = side;
+  if (scale === 'amount') return { level: Math.exp(rate), centre: rate, variance: scatter / size ** 2 };
+  // A side with few events cannot show how they cluster, so it is given one more that spreads as those of both sides do.
+  const chances = (size * (expected + 1)) / (scatter + 1 + neighbours * spread);
   // Anscombe's 3/8 keeps the error normal near zero.
   const nudged = (rate * chances + 3 / 8) / (chances + (scale === 'share' ? 3 / 4 : 0));
-  return { level: rate, centre: FORWARD[scale](nudged), variance: 1 / (4 * chances), residuals };
+  return { level: rate, centre: FORWARD[scale](nudged), variance: 1 / (4 * chances) };
 }
 
 function correlation(scale: Scale, first: number[], second: number[]): number {
@@ -84,10 +105,12 @@ export interface Estimate {
 }
 
 export function estimate(scale: Scale, before: Unit[], after: Unit[], design: Design): Estimate {
-  const [old, now] = [sideOf(scale, before), sideOf(scale, after)];
+  const [first, second] = [tally(scale, before), tally(scale, after)];
+  const spread = spreadOf([first, second]);
+  const [old, now] = [placed(scale, first, spread), placed(scale, second, spread)];
   const drifted = FORWARD[scale](BACK[scale](old.centre) * (1 - DRIFT[scale]));
   const drift = design.isObservational ? (old.centre - drifted) ** 2 : 0;
-  const shared = design.isPaired ? correlation(scale, old.residuals, now.residuals) : 0;
+  const shared = design.isPaired ? correlation(scale, first.residuals, second.residuals) : 0;
   const apart = old.variance + drift + now.variance;
   // The floor keeps rounding from passing for a difference between equal values.
   const error = Math.sqrt(Math.max(apart - 2 * shared * Math.sqrt(old.variance * now.variance), 1e-18));

@@ -55,18 +55,13 @@ function onSide({ id, arms, skill = REVIEW_SKILL }: PairedComparison, arm: Arm):
   };
 }
 
-function reasonToPause({
-  outcome,
-  errorKind = '',
-  limit,
-  fallbackFrom,
-  degraded,
-  error,
-}: TurnResult): string | undefined {
+function reasonToPause(result: TurnResult): string | undefined {
+  const { outcome, errorKind = '', limit, resetsAt, fallbackFrom, degraded, error } = result;
   if (outcome === 'user-cancelled') return 'It was interrupted.';
   if (fallbackFrom) return `${fallbackFrom} hit a limit.`;
   if (degraded) return "Codex's sandbox could not start, so the reviewer could read nothing.";
-  return limit || UNUSABLE_KINDS.includes(errorKind) ? error : undefined;
+  if (limit) return `Codex hit a limit (${errorKind}).${resetsAt ? ` ${describeReset(resetsAt)}` : ''}`;
+  return UNUSABLE_KINDS.includes(errorKind) ? error : undefined;
 }
 
 function nearLimit(): string | undefined {
