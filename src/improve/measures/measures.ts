@@ -66,7 +66,7 @@ export const MEASURES = {
   failures: {
     label: 'failures',
     scale: 'share',
-    harmRisk: 0.025,
+    harmRisk: 0.035,
     // After a fallback, it is the second turn that answers or fails.
     of: outcomeIs((outcome) => (outcome === 'fallback' ? undefined : outcome !== 'ok')),
   },

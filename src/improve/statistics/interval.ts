@@ -21,8 +21,12 @@ export interface Design {
   isPaired?: boolean;
 }
 
-/** The relative standard deviation by which a level is assumed to wander between two periods. */
-const DRIFT = { amount: 0.1, share: 0.25, count: 0.25 };
+/** How far the work itself is assumed to wander between two periods: by 10% in an amount, and by 30% in a rate or its odds. */
+const DRIFT: Record<Scale, (level: number) => number> = {
+  amount: () => 0.1,
+  share: (level) => (0.3 * Math.sqrt(level * (1 - level))) / 2,
+  count: (level) => (0.3 * Math.sqrt(level)) / 2,
+};
 
 const FORWARD = { amount: Math.log, share: (level: number) => Math.asin(Math.sqrt(level)), count: Math.sqrt };
 const BACK: Record<Scale, (value: number) => number> = {
@@ -108,8 +112,7 @@ export function estimate(scale: Scale, before: Unit[], after: Unit[], design: De
   const [first, second] = [tally(scale, before), tally(scale, after)];
   const spread = spreadOf([first, second]);
   const [old, now] = [placed(scale, first, spread), placed(scale, second, spread)];
-  const drifted = FORWARD[scale](BACK[scale](old.centre) * (1 - DRIFT[scale]));
-  const drift = design.isObservational ? (old.centre - drifted) ** 2 : 0;
+  const drift = design.isObservational ? DRIFT[scale](old.level) ** 2 : 0;
   const shared = design.isPaired ? correlation(scale, first.residuals, second.residuals) : 0;
   const apart = old.variance + drift + now.variance;
   // The floor keeps rounding from passing for a difference between equal values.
