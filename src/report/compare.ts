@@ -42,6 +42,9 @@ export function outcomeOf({ comparison, pause }: CompareResult): ComparisonOutco
   };
 }
 
+const UNPRICED =
+  'If either model has no known price, only their tokens are compared. Give one with "tandem config set prices.MODEL.input", "cachedInput" and "output".';
+
 function describeEstimate({ reviews, basedOn, tokens, costUsd, quota }: CostEstimate): string[] {
   const basis =
     basedOn > 0
@@ -61,7 +64,7 @@ function describeEstimate({ reviews, basedOn, tokens, costUsd, quota }: CostEsti
 }
 
 export function describeComparisonPlan(comparison: PairedComparison, estimate: CostEstimate): string {
-  const { changes, tasks, askedPairs, repository } = comparison;
+  const { changes, tasks, arms, askedPairs, repository } = comparison;
   const [fixes, done] = [fixesIn(tasks), doneOf(comparison).length];
   return [
     ...changes.map((change) => `Comparing ${describeChange(change)}`),
@@ -71,6 +74,7 @@ export function describeComparisonPlan(comparison: PairedComparison, estimate: C
       : []),
     ...(done > 0 ? [`Resuming after ${count(done, 'pair')}.`] : []),
     ...describeEstimate(estimate),
+    ...(estimate.costUsd === null && arms.old.model !== arms.new.model ? [UNPRICED] : []),
   ].join('\n');
 }
 

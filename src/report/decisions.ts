@@ -15,6 +15,7 @@ const VERBS = {
   undone: ['Undid', 'Would undo'],
   trial: ['Began a trial of', 'Would begin a trial of'],
   stopped: ['Stopped the trial of', 'Would stop the trial of'],
+  dropped: ['Dropped the comparison of', 'Would drop the comparison of'],
 } as const;
 
 function howTrialsRun(expectedEnd: string | undefined): string[] {
@@ -43,7 +44,7 @@ export function outcomeText({
     ...(decision === 'trial' ? howTrialsRun(expectedEnd) : []),
     ...(caveat ? [caveat] : []),
     ...steps.map((step) => `Your step: ${step}`),
-    ...(dryRun || decision === 'undone' || decision === 'stopped'
+    ...(dryRun || ['undone', 'stopped', 'dropped'].includes(decision)
       ? []
       : [`To take it back: tandem suggest --undo=${shellQuote(id)}`]),
   ];

@@ -56,7 +56,12 @@ test('a change is measured, improves, and can be undone', async () => {
   });
   const usualCost = geometricMean(reviews(5, 0).map(({ inputTokens, outputTokens }) => inputTokens + 6 * outputTokens));
   const [{ measure, before, after, interval, threads }, output] = change.comparisons;
-  expect([measure, before, after, threads]).toEqual(['cost', Math.round(usualCost), expect.closeTo(usualCost / 2, -1), { before: 50, after: 20 }]);
+  expect([measure, before, after, threads]).toEqual([
+    'cost',
+    Math.round(usualCost),
+    expect.closeTo(usualCost / 2, -1),
+    { before: 50, after: 20 },
+  ]);
   expect(output).toMatchObject({ measure: 'outputTokens', before: 4000, after: 2000 });
   expect(interval).toEqual([expect.closeTo(-0.63, 1), expect.closeTo(-0.33, 1)]);
   expect((await world.ok(['analyze'])).replace(/\s+/g, ' ')).toMatch(

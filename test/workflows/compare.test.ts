@@ -70,7 +70,7 @@ test('advice offers a comparison, which a kill only interrupts', { timeout: 120_
 
   const running = world.tandem(['compare', ADVICE, '--yes']);
   await vi.waitFor(() => expect(codex.calls()).toHaveLength(4), { timeout: 60_000 });
-  expect((await world.tandem(['compare', ADVICE, '--yes'])).stderr).toContain('Another comparison is running');
+  expect((await world.tandem(['compare', ADVICE, '--yes'])).stderr).toContain('A comparison is running already');
   running.kill('SIGKILL');
   await running;
   expect(copiesIn(world)).toHaveLength(1);
@@ -99,6 +99,8 @@ test('a limit pauses it, and counts against neither side', async () => {
     pairs: { done: 0 },
     note: expect.stringMatching(/^Paused.*limit/),
   });
+  expect(await world.ok(['suggest', `--undo=${JSON.parse(stdout).id}`])).toMatch(/^Dropped the comparison/);
+  expect(await world.json(['suggest', '--history'])).toMatchObject([{ state: 'undone' }]);
 });
 
 test("its turns raise no advice, and are no part of a change's baseline", async () => {

@@ -2,6 +2,7 @@ import { confirm } from '@clack/prompts';
 import type { Command } from 'commander';
 import type { Unstored } from '../../import/summary.ts';
 import { chooseCandidate } from '../../improve/decisions/choose.ts';
+import { findUnfinished } from '../../improve/paired/record.ts';
 import {
   describeComparisonOutcome,
   describeComparisonPlan,
@@ -13,7 +14,7 @@ import { UserError } from '../../system/errors.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { estimateCost } from '../../workflows/compare/estimate.ts';
 import type { Subject } from '../../workflows/compare/plan.ts';
-import { DEFAULT_PAIRS, planComparison, subjectOf, unfinishedSubject } from '../../workflows/compare/plan.ts';
+import { DEFAULT_PAIRS, planComparison, subjectOf } from '../../workflows/compare/plan.ts';
 import { runComparison } from '../../workflows/compare/run.ts';
 import type { ImportFirstOptions } from '../import-first.ts';
 import { importFirst, noImportOption } from '../import-first.ts';
@@ -32,7 +33,7 @@ async function chooseSubject(words: string[], unstored: () => Promise<Unstored |
   const isId = others.length === 0 && (!reference.includes('=') || reference.startsWith('compare:'));
   if (!isId) return subjectOf(words);
   if (reference.startsWith('compare:')) return subjectOf(reference.slice('compare:'.length).split(','));
-  const unfinished = unfinishedSubject(reference);
+  const unfinished = findUnfinished(reference);
   if (unfinished) return unfinished;
   const { id, title, changes } = (await chooseCandidate(reference, {}, unstored)).candidate;
   return { candidateId: id, title, changes };

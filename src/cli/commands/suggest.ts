@@ -5,6 +5,7 @@ import { chooseConfirmed } from '../../improve/decisions/confirmed.ts';
 import type { ChosenCandidate } from '../../improve/decisions/decide.ts';
 import { applyCandidate, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
 import { historyOf, readLedger } from '../../improve/decisions/ledger.ts';
+import { dropComparison } from '../../improve/paired/drop.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
 import { buildReport } from '../../improve/report.ts';
 import { startTrial, stopTrial } from '../../improve/trials/control.ts';
@@ -66,7 +67,8 @@ async function decide(options: Options): Promise<DecisionResult | undefined> {
   if (trial !== undefined) return startTrial(await choose(trial), { dryRun, reason });
   if (undo !== undefined) {
     const id = isNumber(undo) ? chooseByNumber(Number(undo)).candidate.id : undo;
-    return (await stopTrial(id, { dryRun })) ?? undoDecision(id, { dryRun, reason }).then(withSetupRefreshed);
+    const stopped = (await stopTrial(id, { dryRun })) ?? (await dropComparison(id, dryRun));
+    return stopped ?? undoDecision(id, { dryRun, reason }).then(withSetupRefreshed);
   }
   if (reason !== undefined) throw new UserError('--reason belongs to a decision.', 'Use it with --reject or --apply.');
   return undefined;
@@ -99,7 +101,9 @@ export default function suggest(command: Command): void {
     .addOption(action('--apply <number|id>', 'make the change; a number is from the list that you last saw'))
     .addOption(action('--trial <number|id>', 'try the change on a random half of the new threads'))
     .addOption(action('--reject <number|id>', 'keep this advice out of the list'))
-    .addOption(action('--undo <id>', 'take back an applied change, stop a trial, or reopen a rejection'))
+    .addOption(
+      action('--undo <id>', 'take back an applied change, stop a trial or a comparison, or reopen a rejection'),
+    )
     .addOption(action('--history', 'list the decisions, and what became of them'))
     .addOption(action('--session-start', 'at most once a week, print one line if there is new advice').hideHelp())
     .option('--dry-run', 'show what would change, and change nothing')

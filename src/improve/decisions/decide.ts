@@ -25,7 +25,7 @@ export interface ChosenCandidate {
 /** What a decision did, or would do. */
 export interface DecisionResult {
   id: string;
-  decision: Decision['decision'] | 'trial' | 'stopped';
+  decision: Decision['decision'] | 'trial' | 'stopped' | 'dropped';
   title: string;
   changes: Change[];
   /** What is left for the user to do. */

@@ -1,11 +1,13 @@
 // The record of one `tandem compare`. It holds commit ids and counts, and no prompt or finding.
 
 import * as z from 'zod/mini';
+import { UserError } from '../../system/errors.ts';
 import type { Collection } from '../../system/files.ts';
+import { withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';
 import { EFFORTS } from '../../system/vocabulary.ts';
 import type { Experiment } from '../trials/experiment.ts';
-import { experimentSchema } from '../trials/experiment.ts';
+import { experimentSchema, isOvertaken, named } from '../trials/experiment.ts';
 
 const number = z.optional(z.number());
 
@@ -52,3 +54,18 @@ export const comparisonStore = new Store('improvements/comparisons', /^[\w-]+$/,
 export const readComparisons = (): Collection<PairedComparison> => comparisonStore.list();
 
 export const isPaired = (experiment: Experiment): experiment is PairedComparison => 'tasks' in experiment;
+
+/** It can be resumed although its advice is no longer raised. */
+export function findUnfinished(reference: string): PairedComparison | undefined {
+  return named(
+    readComparisons().items.filter((one) => !one.end && !isOvertaken(one)),
+    reference,
+  );
+}
+
+/** One comparison runs at a time, since two would spend the same quota and disturb each other's times. */
+export function whileNoneRuns<T>(work: () => Promise<T>): Promise<T> {
+  const whenHeld = (): UserError =>
+    new UserError('A comparison is running already.', 'Wait for its end, or interrupt it.');
+  return withLock('compare', work, { whenHeld });
+}

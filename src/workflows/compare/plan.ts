@@ -12,7 +12,6 @@ import { isComparable, REVIEW_SKILL } from '../../improve/paired/offer.ts';
 import type { PairedComparison } from '../../improve/paired/record.ts';
 import { readComparisons } from '../../improve/paired/record.ts';
 import type { Experiment } from '../../improve/trials/experiment.ts';
-import { isOvertaken, named } from '../../improve/trials/experiment.ts';
 import { askGit } from '../../runner/workspace/git.ts';
 import { workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
@@ -47,14 +46,6 @@ export function subjectOf(assignments: string[]): Subject {
   if (twice) throw new UserError(`${twice.key} is given twice.`, 'Give each setting one value.');
   const words = changes.map(({ key, to }) => `${key}=${to}`);
   return { candidateId: `compare:${words.join(',')}`, title: `Set ${words.join(' and ')}`, changes };
-}
-
-/** The subject of an unfinished comparison, which can be resumed although its advice is no longer raised. */
-export function unfinishedSubject(reference: string): Subject | undefined {
-  return named(
-    readComparisons().items.filter((one) => !one.end && !isOvertaken(one)),
-    reference,
-  );
 }
 
 function armsOf(changes: SettingChange[], skill: string | undefined): PairedComparison['arms'] {

@@ -9,7 +9,7 @@ import { readConfig } from '../../config/store.ts';
 import { judgePairs } from '../../improve/paired/judge.ts';
 import { REVIEW_SKILL } from '../../improve/paired/offer.ts';
 import type { Pair, PairedComparison, PairedReview, PairedTask } from '../../improve/paired/record.ts';
-import { comparisonStore } from '../../improve/paired/record.ts';
+import { comparisonStore, whileNoneRuns } from '../../improve/paired/record.ts';
 import type { FindingPlace } from '../../improve/quality/trace.ts';
 import type { Arm } from '../../improve/trials/trial.ts';
 import { repositoryOf } from '../../log/project.ts';
@@ -20,8 +20,6 @@ import type { Trials } from '../../runner/claim.ts';
 import { describeReset } from '../../runner/limits.ts';
 import { USER } from '../../runner/request.ts';
 import type { Answer, TurnResult } from '../../runner/result.ts';
-import { UserError } from '../../system/errors.ts';
-import { withLock } from '../../system/lock.ts';
 import { isoTime } from '../../system/time.ts';
 import { delegate } from '../delegate.ts';
 import { readReview, reviewFields } from '../review/findings.ts';
@@ -131,7 +129,5 @@ async function runPairs(planned: PairedComparison, { signal, onPair }: CompareOp
 }
 
 export function runComparison(planned: PairedComparison, options: CompareOptions = {}): Promise<CompareResult> {
-  const whenHeld = (): UserError =>
-    new UserError('Another comparison is running.', 'Wait for its end, or interrupt it.');
-  return withLock('compare', () => runPairs(planned, options), { whenHeld });
+  return whileNoneRuns(() => runPairs(planned, options));
 }
