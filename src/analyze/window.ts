@@ -1,11 +1,16 @@
 import type { Unstored } from '../import/summary.ts';
+import { SUBAGENT_REACH_MS } from '../log/request.ts';
+import { IS_EVERYDAY } from '../log/row.ts';
 import { DAY_MS, WEEK_MS } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
+import type { Prices } from './cost/prices.ts';
+import { priceRequests, priceTurns } from './cost/views.ts';
 import { type Filter, isNarrowed, matching } from './filter.ts';
-import { type Database, openDatabase, sqlTime } from './tables/database.ts';
+import { type Database, openDatabase, sqlDuring, sqlLocalDay, sqlTime } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
 import type { OnProgress } from './tables/log-index.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
+import { loadRequests } from './tables/requests.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
 import { loadTurns } from './tables/turns.ts';
@@ -21,6 +26,8 @@ export interface WindowOptions extends Filter {
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
   unstored?: Unstored;
+  /** The user's own, which win over the list prices. */
+  prices?: Prices;
   /** Codex's current account, whose quota is meant. Without it, every account's readings count. */
   account?: string;
   /** How much of the log is read without the cache. */
@@ -34,26 +41,39 @@ export interface Window {
   from: number;
   until: number;
   days: number;
-  /** The view `previous_delegations` runs from here to `from`. */
+  /** The window before this one runs from here to `from`. */
   previousFrom: number;
   account?: string;
+  filter: Filter;
+  /** The SQL for the user's own date at `ts`. */
+  localDay: string;
   skipped: SkippedLine[];
   /** Thread files that could not be read. */
   problems: string[];
   /** Runs `work` while the views hold only the turns that began after `time`. */
   since: <T>(time: number, work: () => Promise<T>) => Promise<T>;
+  /** Runs `work` while the views leave out the reviews that `tandem compare` ran. */
+  everyday: <T>(work: () => Promise<T>) => Promise<T>;
 }
+
+/** What the views leave out for a while. */
+interface Cut {
+  beganAfter?: number;
+  isEveryday?: boolean;
+}
+
+const keptBy = ({ isEveryday }: Cut): string => (isEveryday ? IS_EVERYDAY : 'true');
 
 /** The filter does not narrow `last_week` and the quota's views, since a quota is not a skill's or a project's. */
 export function defineViews(
   from: number,
   until: number,
-  beganAfter?: number,
+  { beganAfter, isEveryday }: Cut = {},
   filter: Pick<WindowOptions, keyof Filter | 'account'> = {},
 ): string {
   const cut = beganAfter === undefined ? '' : `AND coalesce(startedAt, ts) > ${sqlTime(beganAfter)}`;
   const turnsFrom = (time: number): string =>
-    `FROM logged_turns WHERE ts BETWEEN ${sqlTime(time)} AND ${sqlTime(until)} ${cut}`;
+    `FROM logged_turns WHERE ts BETWEEN ${sqlTime(time)} AND ${sqlTime(until)} AND ${keptBy({ isEveryday })} ${cut}`;
   return `CREATE OR REPLACE VIEW turns AS ${turnsFrom(from)} AND ${matching(filter)};
     CREATE OR REPLACE VIEW delegations AS ${turnsFrom(from)} AND ${matching(filter)} AND origin <> 'direct';
     CREATE OR REPLACE VIEW last_week AS ${turnsFrom(until - WEEK_MS)};
@@ -64,7 +84,7 @@ export function defineViews(
 export const ALL_THREADS = 'CREATE OR REPLACE VIEW all_threads AS FROM threads';
 
 const keepThreadsOf = (filter: Filter): string => `
-  DELETE FROM threads WHERE (${matching(filter, { project: 'originatingCwd', skill: 'originatingSkill' })}) IS NOT TRUE
+  DELETE FROM threads WHERE (${matching(filter, { folders: ['originatingCwd'], skill: 'originatingSkill' })}) IS NOT TRUE
     AND lower(threadId) NOT IN (SELECT lower(threadId) FROM turns WHERE threadId IS NOT NULL)`;
 
 type Bounds = Pick<Window, 'previousFrom' | 'from' | 'until'>;
@@ -80,7 +100,8 @@ async function loadTables(
     await loadThreads(database, []);
     return { skipped: await loadExports(database, exports), problems: [] };
   }
-  const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until };
+  // A turn and its requests can lie on either side of the window's end.
+  const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until + SUBAGENT_REACH_MS };
   const turns = await loadTurns(database, {
     span,
     window: { from, to: until },
@@ -88,11 +109,21 @@ async function loadTables(
     uncachedBytes,
     onProgress,
   });
+  // A turn's cost needs all its requests, also those from before the windows.
+  const [first] = await database.sql<{ at: number | null }>(
+    `SELECT epoch_ms(min(startedAt)) AS "at" FROM logged_turns WHERE ts >= ${sqlTime(previousFrom)}`,
+  );
+  const skippedRequests = await loadRequests(database, {
+    span: { from: Math.min(previousFrom, first?.at ?? previousFrom), to: span.to },
+    unstored: unstored?.requests,
+    uncachedBytes,
+    onProgress,
+  });
   const { items, problems } = threadStore.list();
   const newer = unstored?.threads ?? [];
   const replaced = new Set(newer.map(({ threadId }) => threadId));
   await loadThreads(database, [...items.filter(({ threadId }) => !replaced.has(threadId)), ...newer]);
-  return { ...turns, problems };
+  return { skipped: [...turns.skipped, ...skippedRequests], problems };
 }
 
 export async function withWindow<T>(options: WindowOptions, work: (window: Window) => Promise<T>): Promise<T> {
@@ -103,20 +134,39 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
   const { sql } = database;
   try {
     const { skipped, problems } = await loadTables(database, bounds, options);
-    await sql(`${defineViews(from, until, undefined, options)};
-      CREATE VIEW previous_delegations AS FROM logged_turns
-      WHERE ts >= ${sqlTime(bounds.previousFrom)} AND ts < ${sqlTime(from)} AND ${matching(options)} AND origin <> 'direct'`);
+    const localDay = sqlLocalDay({ from, to: until });
+    await priceRequests(database, options.prices ?? {});
+    await priceTurns(database, `CASE WHEN ${sqlDuring({ from, to: until })} THEN ${localDay} END`);
+    let current: Cut = {};
+    const cutTo = (cut: Cut): Promise<unknown> => {
+      current = cut;
+      const span = { from: Math.max(from, (cut.beganAfter ?? 0) + 1), to: until };
+      return sql(`${defineViews(from, until, cut, options)};
+        CREATE OR REPLACE VIEW requests AS FROM all_requests WHERE ${sqlDuring(span)} AND ${matching(options)} AND ${keptBy(cut)}`);
+    };
+    await cutTo({});
     // A verdict is about the whole of a change, so it reads the catalog as it was before any filter.
     await sql(
       isNarrowed(options) ? `CREATE TABLE all_threads AS FROM threads; ${keepThreadsOf(options)}` : ALL_THREADS,
     );
 
-    const cutAt = (time?: number): Promise<unknown> => sql(defineViews(from, until, time, options));
-    const since: Window['since'] = async (time, work) => {
-      await cutAt(time);
-      return work().finally(cutAt);
+    const within = async <Result>(cut: Cut, task: () => Promise<Result>): Promise<Result> => {
+      const outer = current;
+      await cutTo({ ...outer, ...cut });
+      return task().finally(() => cutTo(outer));
     };
-    return await work({ sql, ...bounds, days, account: options.account, skipped, problems, since });
+    return await work({
+      sql,
+      ...bounds,
+      days,
+      account: options.account,
+      filter: options,
+      localDay,
+      skipped,
+      problems,
+      since: (beganAfter, work) => within({ beganAfter }, work),
+      everyday: (work) => within({ isEveryday: true }, work),
+    });
   } finally {
     database.close();
   }

@@ -47,7 +47,7 @@ export type Need =
 /** All that a rule may read. A rule writes nothing, and takes the time from `now`. */
 export interface RuleContext {
   /**
-   * Over `turns` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
+   * Over `turns` and `requests` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
    * last 7 days, whatever the window), `quota_turns` and `quota_readings` (those of them on Codex's current account)
    * and `threads`. A result may be cached as JSON, so select times as numbers.
    */

@@ -131,3 +131,39 @@ test('a patch is read as git wrote it, whatever its lines and names look like', 
     }
   }
 });
+
+test('the report says what reviews and write turns cost, and what came of them', async () => {
+  const world = createWorld();
+  world.configure({ prices: { 'usual-model': { input: 10, cachedInput: 1, output: 0 } } });
+  const fields = [
+    { verdict: 'fail', blockingFindings: 3, followedFindings: 2, actedFindings: 1 },
+    { verdict: 'fail', blockingFindings: 1, threadId: 'told' },
+    { verdict: 'pass', blockingFindings: 0 },
+    { verdict: 'fail', blockingFindings: 5, skill: 'tandem-compare' },
+    { verdict: 'fail', blockingFindings: 1, model: 'unpriced' },
+    ...['kept', 'kept', 'undone', undefined].map((edits) => ({
+      skill: 'codex-fix',
+      sandbox: 'workspace-write',
+      filesChanged: 1,
+      edits,
+    })),
+  ];
+  world.addRows(reviews(fields.length, Date.now() - DAY_MS, (index) => fields[index]));
+  world.addThread({ threadId: 'told', acted: true });
+  expect((await world.json(['analyze'])).payoff).toMatchObject([
+    { skill: 'codex-fix', reviews: 0, blockingFindings: null, writeTurns: 4, kept: 2, undone: 1, writeCostUsd: 0.8 },
+    {
+      model: 'usual-model',
+      reviews: 3,
+      blockingFindings: 4,
+      followedFindings: 3,
+      actedFindings: 2,
+      reviewCostUsd: 0.6,
+      kept: null,
+    },
+    { model: 'unpriced', followedFindings: null, actedFindings: null, reviewCostUsd: null },
+  ]);
+  expect(await world.ok(['analyze'])).toMatch(
+    /Did delegating pay\?.*usual-model\W+3\W+\$0.20\W+4\W+\$0.15\W+2 of 3\W+\$0.30/s,
+  );
+});

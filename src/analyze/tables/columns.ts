@@ -63,5 +63,5 @@ export const COLUMNS: Record<Exclude<keyof Row, 'observer' | 'withdrawn'>, [Colu
 
 export const COLUMN_NAMES = Object.keys(COLUMNS) as (keyof typeof COLUMNS)[];
 
-/** For every other column, a row that saw the turn end counts before one that did not. */
+/** These are settled when a turn begins. For every other column, a row that saw the turn end is preferred. */
 export const KNOWN_AT_START = new Set<keyof Row>(['model', 'effort', 'sandbox', 'skill', 'viaAgent', 'subagent']);

@@ -7,7 +7,7 @@ import { DAY_MS, HOUR_MS, startOfUtcDay } from '../../system/time.ts';
 import { linesOf } from './rows.ts';
 
 export interface Scan {
-  /** For each UTC day on which a row ended, and the file's own: from the first start to the last end. */
+  /** One span for each UTC day on which rows ended, from their first start to their last end. The file's day has one too. */
   spans: Span[];
   /** Hashes of the turn ids and tool-use ids, in order and packed. */
   ids: string;
@@ -18,7 +18,7 @@ const [TS, STARTED_AT, ELAPSED_MS] = [field('ts'), field('startedAt'), field('el
 const IDS = [field('turnId'), field('toolUseId')];
 const EXACT_TIME = /^2\d{3}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
 
-/** DuckDB reads more spellings than Node does. Any of them is within a day of its date. */
+/** DuckDB accepts times that Node cannot parse. Such a time is taken to be anywhere within a day of its date. */
 function possibleTimes(text = ''): number[] {
   const exact = EXACT_TIME.test(text) && Date.parse(text);
   if (exact) return [exact];
@@ -26,7 +26,7 @@ function possibleTimes(text = ''): number[] {
   return date ? [-1, 0, 1, 2].map((days) => date + days * DAY_MS) : [];
 }
 
-/** 48 bits fit a double. A collision only has one more file read. */
+/** A hash of 48 bits fits a double. If two ids share one, a file is read needlessly, which does no harm. */
 const hashOf = (id: string): number => Number.parseInt(hash('md5', id).slice(0, 12), 16);
 
 export function unpackIds({ ids }: Scan): Float64Array {

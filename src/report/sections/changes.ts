@@ -5,7 +5,7 @@ import { describeComparison, describeLevel } from '../../improve/statistics/comp
 import type { JudgedChange, Verdict } from '../../improve/verdicts/verdict.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { count } from '../../system/text.ts';
-import { localDay, utcDay } from '../../system/time.ts';
+import { localDay } from '../../system/time.ts';
 import { type Block, heading } from '../blocks.ts';
 import { changeLines } from './candidates.ts';
 
@@ -62,7 +62,7 @@ export function verdictLines(change: Described): string[] {
 function changeItem(change: JudgedChange): Block {
   const { id, appliedAt, changes, command } = change;
   const lines = [...changeLines(changes), ...verdictLines(change)];
-  return { kind: 'item', marker: utcDay(appliedAt), title: `${id}: ${verdictLabel(change)}`, lines, command };
+  return { kind: 'item', marker: localDay(appliedAt), title: `${id}: ${verdictLabel(change)}`, lines, command };
 }
 
 const needsUndo = ({ state, command }: JudgedChange): boolean => state === 'worse' && command !== undefined;

@@ -219,10 +219,10 @@ class TranscriptReader {
   read(entry: Entry, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { type } = fields;
-    if (type === 'assistant') return this.response(entry, time, offset);
+    if (type === 'assistant') this.response(entry, time, offset);
     const results = type === 'user' ? blocksIn(fields).filter((block) => block.type === 'tool_result') : [];
     for (const block of results) this.result(String(block.tool_use_id), resultBytes(block), time, fields);
-    if (results.length > 0) return;
+    if (type === 'assistant' || results.length > 0) return;
     if (type === 'user') this.prompt(entry, time);
     if (type === 'call-started') this.calls.noteStart(fields.toolUseId, time);
     if (type === 'attachment' && agentId === undefined) noteLoaded(this.contextOf(), fieldsOf(fields.attachment));
@@ -255,7 +255,7 @@ export const readTranscript: FileReader = (path, end, from) => {
     const head = headOf(line);
     if (isUnused(head)) return;
     const result = skimResult(line, head);
-    if (result && !reader.calls.needsResult(result.toolUseId, head)) {
+    if (result && !reader.calls.needsResult(result.toolUseId, line)) {
       reader.result(result.toolUseId, result.bytes, result.time);
       return;
     }
