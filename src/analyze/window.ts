@@ -1,5 +1,6 @@
 import type { Unstored } from '../import/summary.ts';
 import { SUBAGENT_REACH_MS } from '../log/request.ts';
+import { IS_EVERYDAY } from '../log/row.ts';
 import { DAY_MS, WEEK_MS } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
 import type { Prices } from './cost/prices.ts';
@@ -51,18 +52,28 @@ export interface Window {
   problems: string[];
   /** Runs `work` while the views hold only the turns that began after `time`. */
   since: <T>(time: number, work: () => Promise<T>) => Promise<T>;
+  /** Runs `work` while the views leave out the reviews that `tandem compare` ran. */
+  everyday: <T>(work: () => Promise<T>) => Promise<T>;
 }
+
+/** What the views leave out for a while. */
+interface Cut {
+  beganAfter?: number;
+  isEveryday?: boolean;
+}
+
+const keptBy = ({ isEveryday }: Cut): string => (isEveryday ? IS_EVERYDAY : 'true');
 
 /** The filter does not narrow `last_week` and the quota's views, since a quota is not a skill's or a project's. */
 export function defineViews(
   from: number,
   until: number,
-  beganAfter?: number,
+  { beganAfter, isEveryday }: Cut = {},
   filter: Pick<WindowOptions, keyof Filter | 'account'> = {},
 ): string {
   const cut = beganAfter === undefined ? '' : `AND coalesce(startedAt, ts) > ${sqlTime(beganAfter)}`;
   const turnsFrom = (time: number): string =>
-    `FROM logged_turns WHERE ts BETWEEN ${sqlTime(time)} AND ${sqlTime(until)} ${cut}`;
+    `FROM logged_turns WHERE ts BETWEEN ${sqlTime(time)} AND ${sqlTime(until)} AND ${keptBy({ isEveryday })} ${cut}`;
   return `CREATE OR REPLACE VIEW turns AS ${turnsFrom(from)} AND ${matching(filter)};
     CREATE OR REPLACE VIEW delegations AS ${turnsFrom(from)} AND ${matching(filter)} AND origin <> 'direct';
     CREATE OR REPLACE VIEW last_week AS ${turnsFrom(until - WEEK_MS)};
@@ -126,19 +137,23 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
     const localDay = sqlLocalDay({ from, to: until });
     await priceRequests(database, options.prices ?? {});
     await priceTurns(database, `CASE WHEN ${sqlDuring({ from, to: until })} THEN ${localDay} END`);
-    const cutAt = (time?: number): Promise<unknown> =>
-      sql(`${defineViews(from, until, time, options)};
-        CREATE OR REPLACE VIEW requests AS FROM all_requests
-        WHERE ${sqlDuring({ from: Math.max(from, (time ?? 0) + 1), to: until })} AND ${matching(options)}`);
-    await cutAt();
+    let current: Cut = {};
+    const cutTo = (cut: Cut): Promise<unknown> => {
+      current = cut;
+      const span = { from: Math.max(from, (cut.beganAfter ?? 0) + 1), to: until };
+      return sql(`${defineViews(from, until, cut, options)};
+        CREATE OR REPLACE VIEW requests AS FROM all_requests WHERE ${sqlDuring(span)} AND ${matching(options)} AND ${keptBy(cut)}`);
+    };
+    await cutTo({});
     // A verdict is about the whole of a change, so it reads the catalog as it was before any filter.
     await sql(
       isNarrowed(options) ? `CREATE TABLE all_threads AS FROM threads; ${keepThreadsOf(options)}` : ALL_THREADS,
     );
 
-    const since: Window['since'] = async (time, work) => {
-      await cutAt(time);
-      return work().finally(cutAt);
+    const within = async <Result>(cut: Cut, task: () => Promise<Result>): Promise<Result> => {
+      const outer = current;
+      await cutTo({ ...outer, ...cut });
+      return task().finally(() => cutTo(outer));
     };
     return await work({
       sql,
@@ -149,7 +164,8 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
       localDay,
       skipped,
       problems,
-      since,
+      since: (beganAfter, work) => within({ beganAfter }, work),
+      everyday: (work) => within({ isEveryday: true }, work),
     });
   } finally {
     database.close();

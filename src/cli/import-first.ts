@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import { readConfig } from '../config/store.ts';
 import { importHistory } from '../import/import.ts';
 import type { Unstored } from '../import/summary.ts';
+import { settleTraces } from '../improve/quality/settle.ts';
 import { describeImportGaps } from '../report/import.ts';
 import { printNotice } from './output.ts';
 import { withProgress } from './progress.ts';
@@ -15,6 +16,7 @@ export const noImportOption = (): Option => new Option('--no-import', "do not re
 /** Brings the log up to date for a command that reads it. Gaps are told when there is news, not on every run. */
 export async function importFirst(options: ImportFirstOptions): Promise<Unstored | undefined> {
   if (!options.import || readConfig().settings.improvementLoop === 'off') return undefined;
+  await settleTraces();
   const { summary, failure } = await withProgress((onProgress) => importHistory({ onProgress }));
   const { added, found, problems } = summary;
   const isAllUnreadable = found.turns === 0 && problems.length > 0;

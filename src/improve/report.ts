@@ -11,7 +11,12 @@ import { type Window, type WindowOptions, withWindow } from '../analyze/window.t
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
+import { readEdits } from './decisions/edits.ts';
 import { readLedger, standingOf } from './decisions/ledger.ts';
+import { withComparisonOffers } from './paired/offer.ts';
+import { readComparisons } from './paired/record.ts';
+import type { Payoff } from './quality/payoff.ts';
+import { payoffIn } from './quality/payoff.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
@@ -32,6 +37,7 @@ export interface Report extends Figures, Advice {
   exports?: string[];
   detail?: Detail;
   changes: JudgedChange[];
+  payoff: Payoff[];
   /** How many lines of the log are not rows, and where the first of them are. */
   skippedLines: number;
   skippedAt: SkippedLine[];
@@ -57,7 +63,7 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
   const { project, skill, agent, exports, withDetail } = options;
   const { prices } = readConfig().settings;
   return withWindow({ ...options, prices }, async (window) => {
-    const { candidates, problems, ...assessment } = await judge(window);
+    const { candidates, problems, ...assessment } = await window.everyday(() => judge(window));
     return {
       version: REPORT_VERSION,
       window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
@@ -67,6 +73,7 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
       ...(await summarize(window)),
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
       ...assessment,
+      payoff: await payoffIn(window),
       detail: withDetail ? await detailOf(window) : undefined,
       skippedLines: window.skipped.length,
       skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
@@ -82,22 +89,33 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const decisions = readLedger();
   const routines = routineStore.list();
   const trials = readTrials();
+  const compared = readComparisons();
+  const edits = readEdits();
   const ledger = decisions.items;
   const { codex } = agents;
   const codexHasThread = (threadId: string): boolean => codex.threads.file(threadId) !== undefined;
-  return analyse({ ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger) }, async (window) => {
-    const advice = await advise(window, {
-      config,
-      decided: (id) => standingOf(ledger, id, window.until),
-      routines: routines.items,
-      codexHasThread,
-    });
-    const changes = await judgeChanges(trials.items, { window, config, ledger });
-    return {
-      ...advice,
-      candidates: advice.candidates.map((candidate) => withTrackRecord(candidate, changes)),
-      changes,
-      problems: [...decisions.problems, ...trials.problems, ...routines.problems],
-    };
-  });
+  return analyse(
+    { ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger, trials.items, options.until) },
+    async (window) => {
+      const advice = await advise(window, {
+        config,
+        decided: (id) => standingOf(ledger, id, window.until),
+        routines: routines.items,
+        codexHasThread,
+      });
+      const changes = await judgeChanges([...trials.items, ...compared.items], {
+        window,
+        config,
+        ledger,
+        edits: edits.items,
+      });
+      const candidates = await withComparisonOffers(advice.candidates, window, config.settings);
+      return {
+        ...advice,
+        candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),
+        changes,
+        problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
+      };
+    },
+  );
 }

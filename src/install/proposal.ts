@@ -1,6 +1,7 @@
 import { listCodexModels } from '../agents/codex/models.ts';
 import type { Settings } from '../config/settings.ts';
-import { readConfig, type StoredSettings, updateSettings } from '../config/store.ts';
+import { readConfig, type StoredSettings } from '../config/store.ts';
+import { editSettings } from '../improve/decisions/edits.ts';
 import { type Answers, checkAgainstCatalog, settingsWith, withAnswers, withPlanDefaults } from './answers.ts';
 import { locatePrograms } from './desired/launcher.ts';
 import { isDeadCodexServer } from './handshake.ts';
@@ -89,6 +90,6 @@ export function planProposal(proposal: Proposal): SetupStep[] {
 export async function acceptProposal(proposal: Proposal): Promise<SetupStep[]> {
   // A file that cannot be edited stops this here, before any setting is stored.
   planProposal(proposal);
-  const settings = await updateSettings((stored) => withAnswers(stored, proposal.answers));
+  const settings = await editSettings((stored) => withAnswers(stored, proposal.answers));
   return applySetup(goalOf(proposal, settings));
 }

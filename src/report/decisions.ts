@@ -3,7 +3,7 @@ import type { DecisionResult } from '../improve/decisions/decide.ts';
 import type { HistoryEntry } from '../improve/decisions/ledger.ts';
 import { THREADS_PER_ARM } from '../improve/trials/design.ts';
 import { oneLine, shellQuote } from '../system/text.ts';
-import { utcDay } from '../system/time.ts';
+import { localDay, utcDay } from '../system/time.ts';
 import type { Block } from './blocks.ts';
 import { changeLines } from './sections/candidates.ts';
 import { verdictLabel, verdictLines } from './sections/changes.ts';
@@ -15,9 +15,17 @@ const VERBS = {
   undone: ['Undid', 'Would undo'],
   trial: ['Began a trial of', 'Would begin a trial of'],
   stopped: ['Stopped the trial of', 'Would stop the trial of'],
+  dropped: ['Dropped the comparison of', 'Would drop the comparison of'],
 } as const;
 
-const HOW_TRIALS_RUN = `Each new thread that Tandem runs gets the old or the new value at random, until each has ${THREADS_PER_ARM}.`;
+function howTrialsRun(expectedEnd: string | undefined): string[] {
+  return [
+    `Each new thread that Tandem runs gets the old or the new value at random, until the evidence is clear or each has ${THREADS_PER_ARM}.`,
+    expectedEnd
+      ? `At your pace, that is by ${localDay(expectedEnd)}.`
+      : 'Tandem has run no such thread lately, so it cannot say when that will be.',
+  ];
+}
 
 export function outcomeText({
   id,
@@ -27,15 +35,16 @@ export function outcomeText({
   steps,
   caveat,
   expiresAt,
+  expectedEnd,
   dryRun,
 }: DecisionResult): string {
   const until = expiresAt ? ` until ${utcDay(expiresAt)}` : '';
   const details = [
     ...changes.map(describeChange),
-    ...(decision === 'trial' ? [HOW_TRIALS_RUN] : []),
+    ...(decision === 'trial' ? howTrialsRun(expectedEnd) : []),
     ...(caveat ? [caveat] : []),
     ...steps.map((step) => `Your step: ${step}`),
-    ...(dryRun || decision === 'undone' || decision === 'stopped'
+    ...(dryRun || ['undone', 'stopped', 'dropped'].includes(decision)
       ? []
       : [`To take it back: tandem suggest --undo=${shellQuote(id)}`]),
   ];

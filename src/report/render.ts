@@ -5,6 +5,7 @@ import { daysSection, failuresSection, modelsSection, projectsSection, skillsSec
 import { candidatesSection } from './sections/candidates.ts';
 import { changesSection, undoSection } from './sections/changes.ts';
 import { gapsSection } from './sections/gaps.ts';
+import { payoffSection } from './sections/payoff.ts';
 import { delegationsSection, titleSection, trendSection } from './sections/summary.ts';
 import { usageSection } from './sections/usage.ts';
 import { asText } from './text.ts';
@@ -17,6 +18,7 @@ const SECTIONS = [
   usageSection,
   delegationsSection,
   trendSection,
+  payoffSection,
   skillsSection,
   modelsSection,
   projectsSection,

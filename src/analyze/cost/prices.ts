@@ -40,6 +40,16 @@ function withOwnRates(band: PriceBand, own: Prices[string], agent: AgentName): P
   return { ...band, input, cachedInput, output, cacheWrite: write('cacheWrite'), cacheWrite1h: write('cacheWrite1h') };
 }
 
+/** The rates of one model: the user's own, or else those of the list. */
+export function bandsOf(
+  listed: PriceBand[],
+  { agent, model }: Pick<Used, 'agent' | 'model'>,
+  prices: Prices,
+): PriceBand[] {
+  const own = Object.hasOwn(prices, model) ? prices[model] : undefined;
+  return own ? (listed.length > 0 ? listed : [ALWAYS]).map((band) => withOwnRates(band, own, agent)) : listed;
+}
+
 export async function loadPrices({ sql }: Database, prices: Prices): Promise<void> {
   const used = await sql<Used>(`
     FROM (SELECT DISTINCT agent, model, serviceTier FROM logged_requests UNION SELECT DISTINCT agent, model, NULL FROM logged_turns)
@@ -47,9 +57,8 @@ export async function loadPrices({ sql }: Database, prices: Prices): Promise<voi
   const list = used.length > 0 ? await import('./price-list.ts') : undefined;
   const rows = used.flatMap(({ agent, model, serviceTier }) => {
     const listed = list?.listPrices(agent, model, serviceTier) ?? [];
-    const own = Object.hasOwn(prices, model) ? prices[model] : undefined;
-    const bands = own ? (listed.length > 0 ? listed : [ALWAYS]).map((band) => withOwnRates(band, own, agent)) : listed;
-    return bands.map((band) => ({ agent, model, serviceTier, isOwn: own !== undefined, ...band }));
+    const isOwn = Object.hasOwn(prices, model);
+    return bandsOf(listed, { agent, model }, prices).map((band) => ({ agent, model, serviceTier, isOwn, ...band }));
   });
   await sql(
     `CREATE TABLE prices AS SELECT price.* FROM unnest(json_transform($json, ${sqlText(JSON.stringify([SHAPE]))})) AS listed(price)`,

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { locate, valueAt, withValue } from '../../config/keys.ts';
-import { readConfig, updateSettings } from '../../config/store.ts';
+import { readConfig } from '../../config/store.ts';
 import { baseSchema } from '../../config/table.ts';
+import { editSettings } from '../../improve/decisions/edits.ts';
 import { syncSetup } from '../../install/sync.ts';
 import { UserError } from '../../system/errors.ts';
 import { parseDuration } from '../../system/time.ts';
@@ -30,7 +31,7 @@ function show(value: unknown): string {
 }
 
 async function store(key: string, value: unknown): Promise<void> {
-  const settings = await updateSettings((stored) => withValue(stored, key, value));
+  const settings = await editSettings((stored) => withValue(stored, key, value));
   printNotice(`${key} is now ${show(valueAt(settings, key)) || 'not set'}.`);
   const steps = await syncSetup();
   if (steps.length > 0) printNotice(summarizeSteps(steps));

@@ -25,13 +25,15 @@ export interface ChosenCandidate {
 /** What a decision did, or would do. */
 export interface DecisionResult {
   id: string;
-  decision: Decision['decision'] | 'trial' | 'stopped';
+  decision: Decision['decision'] | 'trial' | 'stopped' | 'dropped';
   title: string;
   changes: Change[];
   /** What is left for the user to do. */
   steps: string[];
   caveat?: string;
   expiresAt?: string;
+  /** When a trial will have all its threads, at the user's recent pace. */
+  expectedEnd?: string;
   dryRun: boolean;
   /** Set when the caller must now update the installed hooks and skills, or write them again. */
   setup?: 'update' | 'repair';

@@ -4,6 +4,7 @@ import { type Headline, headlines } from '../figures.ts';
 import { daysSection, failuresSection, modelsSection, projectsSection, skillsSection } from '../sections/breakdowns.ts';
 import { changesSection, undoSection } from '../sections/changes.ts';
 import { gapsSection } from '../sections/gaps.ts';
+import { payoffSection } from '../sections/payoff.ts';
 import { delegationsSection, delegationsText, lateStartNote, reportTitle, scopeText } from '../sections/summary.ts';
 import { unpricedNote, usageLines, usageTables } from '../sections/usage.ts';
 import { adviceHtml } from './advice.ts';
@@ -19,7 +20,7 @@ import { threadsHtml } from './threads.ts';
 /** The page has no script and loads nothing, and the browser holds it to that. */
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
 const DELEGATION_CHARTS = [tokensChart, outcomesChart, durationsChart];
-const TABLES = [failuresSection, skillsSection, modelsSection, projectsSection, daysSection];
+const TABLES = [payoffSection, failuresSection, skillsSection, modelsSection, projectsSection, daysSection];
 
 function tile({ label, now, before, change }: Headline): Markup {
   const trend =
