@@ -36,6 +36,17 @@ export const FAULTS: Record<string, Fault> = {
       }));
     },
   },
+  'caller-timeout': {
+    size: '2 more threads by shell, stopped after two minutes',
+    plant(history, work) {
+      editRows(addThreads(history, work, 2, {}), () => ({
+        origin: 'shell',
+        outcome: 'timeout',
+        errorKind: 'timeout',
+        elapsedMs: 120_000,
+      }));
+    },
+  },
   'effort-too-high': {
     size: 'one skill at high effort, with 70% to 90% reasoning',
     plant({ threads }, { random }) {
