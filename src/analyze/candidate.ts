@@ -23,6 +23,8 @@ export const candidateSchema = z.object({
   step: z.optional(z.string()),
   repairsSetup: z.optional(z.boolean()),
   command: z.string(),
+  /** What to run first, for a change of a review's model or effort. */
+  compareCommand: z.optional(z.string()),
   /** Other advice that would change the same setting. */
   also: z.array(z.object({ id: z.string(), rule: z.string(), evidence: z.string() })),
 });
@@ -44,7 +46,8 @@ function caveatOf({ toll, fix }: Diagnosis): string | undefined {
 export function toCandidate(rule: Rule, finding: Diagnosis, weeks: number): Candidate {
   const { title, evidence, sample, toll, fix } = finding;
   const id = candidateId(rule, finding);
-  const perWeek = (amount?: number | null): number | null => (amount ? Number((amount / weeks).toPrecision(2)) : null);
+  const perWeek = (amount?: number | null): number | null =>
+    amount ? Number((amount / (finding.isOfLastWeek ? 1 : weeks)).toPrecision(2)) : null;
   return {
     number: 0,
     id,

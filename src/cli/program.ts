@@ -13,6 +13,7 @@ const COMMANDS: Record<string, Record<string, () => Promise<CommandModule>>> = {
     threads: () => import('./commands/threads.ts'),
     quota: () => import('./commands/quota.ts'),
     rate: () => import('./commands/rate.ts'),
+    compare: () => import('./commands/compare.ts'),
   },
   'Hand work to the other agent': {
     run: () => import('./commands/run.ts'),

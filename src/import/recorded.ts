@@ -1,7 +1,7 @@
 // The record of requests, as far as one import needs it. Here each request is made to count once, however many files
 // hold it and however often they are read.
 
-import type { ModelRequest, RecordedRequest, RequestSource, Usage } from '../log/request.ts';
+import type { ModelRequest, RecordedRequest, Usage } from '../log/request.ts';
 import { readRequests } from '../log/request-lines.ts';
 import type { Tokens } from '../log/row.ts';
 import { addTokens, NO_TOKENS, totalTokens } from '../log/row.ts';
@@ -15,27 +15,25 @@ const SAME_REQUEST_MS = 10 * MINUTE_MS;
 
 const WITHDRAWN: Usage = { ...NO_TOKENS, cacheWriteTokens: 0, cacheWrite1hTokens: 0 };
 
+function tellsMore(seen: ModelRequest, known: ModelRequest): boolean {
+  if (seen.source.contextId !== known.source.contextId) return false;
+  // A subagent's own file has all its requests, where its parent's file shows only some and so numbers them too low.
+  if (seen.seq !== known.seq) return seen.source.role !== 'main' && seen.seq > known.seq;
+  const provedCompaction = seen.source.role === 'compaction' && known.source.role !== 'compaction';
+  const namesSubagent = seen.source.subagent !== undefined && known.source.subagent === undefined;
+  return provedCompaction || namesSubagent || seen.tools.length > known.tools.length;
+}
+
 /** What a second sighting of a request makes of it, or undefined if it adds nothing. It stays in its turn. */
 function improved(known: RecordedRequest, seen: ModelRequest): RecordedRequest | undefined {
   const growth = totalTokens(seen.usage) - totalTokens(known.usage);
-  if (growth < 0 || totalTokens(known.usage) === 0) return undefined;
-  // A subagent's own file has all its requests, where its parent's file shows only some.
-  const isSameContext = seen.source.contextId === known.source.contextId;
-  const isFuller =
-    seen.source.role === 'main'
-      ? seen.seq === known.seq && seen.tools.length > known.tools.length
-      : seen.seq > known.seq ||
-        seen.tools.length > known.tools.length ||
-        (seen.seq === known.seq && namesMore(seen.source, known.source));
-  if (isSameContext && isFuller) return { ...known, ...seen, time: known.time };
-  return growth > 0
-    ? { ...known, usage: seen.usage, source: { ...known.source, serviceTier: seen.source.serviceTier } }
-    : undefined;
+  const wasWithdrawn = totalTokens(known.usage) === 0;
+  if (growth < 0 || wasWithdrawn) return undefined;
+  if (tellsMore(seen, known)) return { ...known, ...seen, time: known.time };
+  if (growth === 0) return undefined;
+  // A response names its tier only once it is complete.
+  return { ...known, usage: seen.usage, source: { ...known.source, serviceTier: seen.source.serviceTier } };
 }
-
-const namesMore = (seen: RequestSource, known: RequestSource): boolean =>
-  (seen.role === 'compaction' && known.role !== 'compaction') ||
-  (seen.subagent !== undefined && known.subagent === undefined);
 
 export class Recorded {
   /** By the start of the UTC day, then by id. */

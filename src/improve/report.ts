@@ -5,11 +5,18 @@ import { type Detail, detailOf } from '../analyze/detail.ts';
 import { type Filter, isNarrowed } from '../analyze/filter.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
+import type { UsageFigures } from '../analyze/usage.ts';
+import { usageIn } from '../analyze/usage.ts';
 import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
+import { readEdits } from './decisions/edits.ts';
 import { readLedger, standingOf } from './decisions/ledger.ts';
+import { withComparisonOffers } from './paired/offer.ts';
+import { readComparisons } from './paired/record.ts';
+import type { Payoff } from './quality/payoff.ts';
+import { payoffIn } from './quality/payoff.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
@@ -22,12 +29,15 @@ const MAX_LOCATED_LINES = 100;
 export interface Report extends Figures, Advice {
   /** Of the JSON format. It rises when a key is removed or changes its meaning, and not when one is added. */
   version: number;
+  /** All use, delegated or direct. The other figures are of delegations. */
+  usage: UsageFigures;
   window: { from: string; until: string; days: number };
   filter: Filter;
   /** The files that were read in place of the log. */
   exports?: string[];
   detail?: Detail;
   changes: JudgedChange[];
+  payoff: Payoff[];
   /** How many lines of the log are not rows, and where the first of them are. */
   skippedLines: number;
   skippedAt: SkippedLine[];
@@ -43,25 +53,27 @@ export interface ReportOptions extends WindowOptions {
 type Assessment = Advice & Pick<Report, 'changes' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
-  const reachesFurther = project !== undefined || candidate.skill !== skill;
+  const reachesFurther = project !== undefined || (skill !== undefined && candidate.skill !== skill);
   if (!reachesFurther || !candidate.changes.some(({ kind }) => kind === 'setting')) return candidate;
   const warning = 'The setting also reaches turns that this report leaves out.';
   return { ...candidate, caveat: [candidate.caveat, warning].filter(Boolean).join(' ') };
 }
 
 async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Assessment>): Promise<Report> {
-  const { project, skill, exports, withDetail } = options;
+  const { project, skill, agent, exports, withDetail } = options;
   const { prices } = readConfig().settings;
-  return withWindow(options, async (window) => {
-    const { candidates, problems, ...assessment } = await judge(window);
+  return withWindow({ ...options, prices }, async (window) => {
+    const { candidates, problems, ...assessment } = await window.everyday(() => judge(window));
     return {
       version: REPORT_VERSION,
       window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
-      filter: { project, skill },
+      filter: { project, skill, agent },
       exports,
-      ...(await summarize(window, prices)),
+      usage: await usageIn(window),
+      ...(await summarize(window)),
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
       ...assessment,
+      payoff: await payoffIn(window),
       detail: withDetail ? await detailOf(window) : undefined,
       skippedLines: window.skipped.length,
       skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
@@ -77,22 +89,33 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const decisions = readLedger();
   const routines = routineStore.list();
   const trials = readTrials();
+  const compared = readComparisons();
+  const edits = readEdits();
   const ledger = decisions.items;
   const { codex } = agents;
   const codexHasThread = (threadId: string): boolean => codex.threads.file(threadId) !== undefined;
-  return analyse({ ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger) }, async (window) => {
-    const advice = await advise(window, {
-      config,
-      decided: (id) => standingOf(ledger, id, window.until),
-      routines: routines.items,
-      codexHasThread,
-    });
-    const changes = await judgeChanges(trials.items, { window, config, ledger });
-    return {
-      ...advice,
-      candidates: advice.candidates.map((candidate) => withTrackRecord(candidate, changes)),
-      changes,
-      problems: [...decisions.problems, ...trials.problems, ...routines.problems],
-    };
-  });
+  return analyse(
+    { ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger, trials.items, options.until) },
+    async (window) => {
+      const advice = await advise(window, {
+        config,
+        decided: (id) => standingOf(ledger, id, window.until),
+        routines: routines.items,
+        codexHasThread,
+      });
+      const changes = await judgeChanges([...trials.items, ...compared.items], {
+        window,
+        config,
+        ledger,
+        edits: edits.items,
+      });
+      const candidates = await withComparisonOffers(advice.candidates, window, config.settings);
+      return {
+        ...advice,
+        candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),
+        changes,
+        problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
+      };
+    },
+  );
 }

@@ -6,8 +6,11 @@ import type { Config } from '../config/store.ts';
 export const SEVERITIES = ['high', 'medium', 'low'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-/** What a fix can aim to lower. A verdict compares it before and after the change. */
+/** What a verdict can compare before and after a change: what a fix aims to lower, and the guards. */
 export const MEASURE_NAMES = [
+  'costUsd',
+  'cost',
+  'time',
   'tokens',
   'inputTokens',
   'outputTokens',
@@ -19,6 +22,11 @@ export const MEASURE_NAMES = [
   'excessRights',
   'retries',
   'badRatings',
+  'blockingFindings',
+  'noVerdict',
+  'actedFindings',
+  'undoneEdits',
+  'bugsCaught',
 ] as const;
 export type MeasureName = (typeof MEASURE_NAMES)[number];
 
@@ -39,7 +47,7 @@ export type Need =
 /** All that a rule may read. A rule writes nothing, and takes the time from `now`. */
 export interface RuleContext {
   /**
-   * Over `turns` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
+   * Over `turns` and `requests` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
    * last 7 days, whatever the window), `quota_turns` and `quota_readings` (those of them on Codex's current account)
    * and `threads`. A result may be cached as JSON, so select times as numbers.
    */
@@ -79,6 +87,8 @@ export interface Diagnosis {
   evidence: string;
   sample: { size: number; unit: 'turn' | 'thread' };
   toll?: Toll;
+  /** The toll is from the last week alone, whatever the window. */
+  isOfLastWeek?: true;
   fix: Fix;
   /** These two override the rule's severity and measure. */
   severity?: Severity;

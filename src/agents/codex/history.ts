@@ -15,5 +15,5 @@ export const codexHistory: History = {
       return reading.threadId ? reading : { ...reading, problem: 'it names no thread' };
     };
   },
-  promptFingerprints: async (threadId) => (await import('./rollout/messages.ts')).promptFingerprints(threadId),
+  fingerprintReader: async () => (await import('./rollout/messages.ts')).fingerprintReader(),
 };

@@ -1,4 +1,4 @@
-// A file's name does not tell which turns it has rows of: people copy logs, and a turn can last over a weekend.
+// Finds the log files that a period needs. Their names do not tell, since a turn's rows can be filed days apart.
 
 import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
@@ -25,10 +25,10 @@ export type IndexedFile = z.infer<typeof entrySchema>;
 
 export type OnProgress = (progress: { step: string; done: number; total: number }) => void;
 
-/** From a row with a tool-use id to its turn, to the turn's other tool call, to that call's last turn. */
+/** Rows join by turn id and by tool-use id. The longest chain is from a call to its turn, another call, and its turn. */
 const LINKS_IN_A_TURN = 3;
 
-/** Both are in order. */
+/** Both arrays must be sorted. */
 function shareAnId(a: Float64Array, b: Float64Array): boolean {
   for (let i = 0, j = 0; i < a.length && j < b.length; ) {
     const difference = (a[i] ?? 0) - (b[j] ?? 0);

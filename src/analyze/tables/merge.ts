@@ -36,7 +36,7 @@ const EARLIER_TURNS_OF_CALLS = `
   FROM rows turn JOIN rows caller USING (toolUseId)
   WHERE turn.outcome = 'fallback' AND turn.turnId IS NOT NULL AND caller.observer IN ('hook', 'transcript')`;
 
-/** Lower is better: the observer's place, then the later line. */
+/** Ranks rows by their observer's place in `order`, and then the later line first. Lower is better. */
 const rank = (order: string[]): string =>
   `coalesce(list_position(${JSON.stringify(order).replaceAll('"', "'")}, observer), 9) * (1::BIGINT << 40) - n`;
 const UNFINISHED = `(outcome = 'unknown')::BIGINT << 44`;
