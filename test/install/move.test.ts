@@ -64,7 +64,7 @@ test('its choices become the defaults, but not a retired model or an invalid val
   expect(notices).toEqual([
     expect.stringContaining('"sometimes"'),
     expect.stringMatching(/"retired".*no longer lists/),
-    expect.stringContaining('4 new allow rules'),
+    expect.stringContaining('3 new allow rules'),
   ]);
 });
 

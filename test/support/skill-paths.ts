@@ -204,7 +204,7 @@ async function openClaude(world) {
 
 /** Yields each path's name, the tools that Claude Code asked leave for, and the conversation as the model got it. */
 export async function* countPrompts(world, pathNames, program) {
-  let state: Record<string, any> = {};
+  let state = {};
   const script = (body) => {
     if (!body.tools?.length) return undefined;
     const [, call] = JSON.stringify(body.messages[0]).match(/SUBAGENT (\w+)/) ?? [];
