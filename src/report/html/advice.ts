@@ -1,6 +1,6 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import type { Report } from '../../improve/report.ts';
-import { candidateSize, candidatesSection, changeLines, compareOffer, rejectedNote } from '../sections/candidates.ts';
+import { COMPARE_FIRST, candidateSize, candidatesSection, changeLines, rejectedNote } from '../sections/candidates.ts';
 import { commandBox, section } from './blocks.ts';
 import { type Content, html, type Markup } from './markup.ts';
 
@@ -10,7 +10,7 @@ function card(candidate: Candidate): Markup {
 <div><h3><span class="number">${number}</span> ${title} <span class="severity">${severity}</span></h3>
 <p>${evidence}</p>${also.map((other) => html`<p>Also ${other.id}: ${other.evidence}</p>`)}
 <p class="quiet">${candidateSize(candidate)} ${caveat}</p></div>
-<div>${candidate.compareCommand && html`<p>${compareOffer(candidate)}</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
+<div>${candidate.compareCommand && html`<p>${COMPARE_FIRST}</p>${commandBox(candidate.compareCommand)}<p>Then apply it:</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
 ${step && html`<p>Your step: ${step}</p>`}</div></article>\n`;
 }
 

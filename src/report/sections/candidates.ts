@@ -18,8 +18,7 @@ export function candidateSize({ weekly, sample }: Candidate): string {
   return weekly.turns ? `Affects about ${count(Math.ceil(weekly.turns), 'turn')} a week. ${from}` : from;
 }
 
-export const compareOffer = ({ compareCommand }: Candidate): string | undefined =>
-  compareCommand && `First check on your past commits that reviews still catch the bugs: ${compareCommand}`;
+export const COMPARE_FIRST = 'First check on your past commits that reviews still catch the bugs:';
 
 function candidateItem(candidate: Candidate): Block {
   const { number, title, severity, id, evidence, also, caveat, changes, step, command } = candidate;
@@ -31,7 +30,7 @@ function candidateItem(candidate: Candidate): Block {
     caveat,
     ...changeLines(changes),
     step && `Your step: ${step}`,
-    compareOffer(candidate),
+    ...(candidate.compareCommand ? [COMPARE_FIRST, `$ ${candidate.compareCommand}`, 'Then apply it:'] : []),
   ];
   return {
     kind: 'item',
