@@ -37,6 +37,9 @@ test('with the real Codex, a reviewer that goes blind ends a comparison early', 
   });
   usedPercent = 5;
   await world.ok(['run', 'This turn reads the quota anew.'], { cwd: world.home });
+  expect((await world.tandem(['compare', 'effort=low'])).stderr).toMatch(
+    /Resuming after 1 pair.*about \d+% of your .* quota, of which 5% is used/s,
+  );
   const result = await compare();
   expect(result).toMatchObject({ state: 'worse', against: ['bugsCaught'] });
   expect(result.pairs.done).toBeLessThan(FIXES);

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDiff } from '../../src/improve/quality/diff.ts';
 import { PLAIN_PATCH } from '../../src/improve/quality/repository.ts';
+import { createCheckpoint } from '../../src/runner/workspace/checkpoint.ts';
 import { DAY_MS, isoTime } from '../../src/system/time.ts';
 import { folderIn } from '../support/repository.ts';
 import { addScriptedCodex, BUG_LINE, source } from '../support/reviewer.ts';
@@ -110,6 +111,15 @@ test('an undo counts at once against just its own turn, and is taken back with t
   expect(await fates(world)).toEqual([null, 'undone']);
   await world.ok(['collab', 'undo', undo]);
   expect(await fates(world)).toEqual([null, 'open']);
+});
+
+test("a checkpoint's restore undoes the turns since it was taken, and no earlier one", async () => {
+  const { world } = await working(WRITES);
+  await write(world);
+  const checkpoint = await createCheckpoint(world.project);
+  await write(world);
+  await world.ok(['collab', 'restore', checkpoint]);
+  expect(await fates(world)).toEqual([null, 'undone']);
 });
 
 test('a patch is read as git wrote it, whatever its lines and names look like', async () => {

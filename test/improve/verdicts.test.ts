@@ -227,7 +227,6 @@ test('only threads that the fix could reach count, and each counts once', async 
     { skill: 'codex-fix' },
     { origin: 'shell' },
     { origin: 'direct' },
-    { skill: 'tandem-compare' },
     { effort: 'high' },
     { newThread: false },
     { threadId: before[0].threadId },
@@ -268,6 +267,15 @@ test('a timeout reaches replies to older threads, and a global one spares a skil
     after: 0,
     threads: { before: 20, after: 10 },
   });
+});
+
+test("a comparison's turns are on neither side of a global change", async () => {
+  const world = createWorld();
+  world.configure({ timeoutMs: HOUR_MS });
+  decide(APPLIED, 'timeout-tuning', 'timeouts', 'timeoutMs', null, HOUR_MS);
+  for (const skill of [SKILL, 'tandem-compare'])
+    world.addRows([...reviews(10, EARLIER, { skill }), ...reviews(12, LATER, { skill })]);
+  expect((await verdict()).comparisons[0].threads).toEqual({ before: 10, after: 12 });
 });
 
 test('a cap on threads is judged on the turns past it, with a thread and its renewals as one', async () => {

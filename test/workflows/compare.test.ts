@@ -103,7 +103,7 @@ test('a limit pauses it, and counts against neither side', async () => {
   expect(await world.json(['suggest', '--history'])).toMatchObject([{ state: 'undone' }]);
 });
 
-test("its turns raise no advice, and are no part of a change's baseline", async () => {
+test('its turns are counted, and raise no advice', async () => {
   const world = createWorld();
   world.addRows(
     reviews(30, Date.now() - DAY_MS, (index) => ({ skill: 'tandem-compare', outcome: index % 2 ? 'ok' : 'timeout' })),
