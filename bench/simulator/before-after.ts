@@ -108,8 +108,8 @@ export const BEFORE_AFTER: Experiment<string[]>[] = [
     [50, 1],
   ].map(([from, to]) =>
     change(
-      `no effect, threads go from ${from} to ${count(to, 'turn')} of equal size`,
-      { base: { turns: from, inputGrowth: 0 }, change: { turns: to } },
+      `no effect, threads go from ${from} to ${count(to, 'turn')} of equal cost`,
+      { base: { turns: from, inputGrowth: 0, cachedShare: 0.8 }, change: { turns: to } },
       [RARELY_WORSE],
     ),
   ),

@@ -42,6 +42,8 @@ export interface Conditions {
   badRatingRate?: number;
   turns?: number;
   inputGrowth?: number;
+  /** Of every turn's input. Without it, a thread's first turn has less in the cache, and so costs more. */
+  cachedShare?: number;
   /** The mean number of blocking findings. With it, each turn is a review. */
   findings?: number;
   actedRate?: number;
@@ -132,7 +134,7 @@ export function createWork(random: Random) {
           ),
           filesChanged: kind.sandbox !== 'read-only' && random.chance(0.8) ? 2 : 0,
           inputTokens,
-          cachedInputTokens: Math.round(inputTokens * (previous ? 0.8 : 0.5)),
+          cachedInputTokens: Math.round(inputTokens * (conditions.cachedShare ?? (previous ? 0.8 : 0.5))),
           outputTokens,
           reasoningTokens: Math.round(outputTokens * (0.2 + 0.4 * random.uniform())),
           ...qualityOf(conditions, bugginess),

@@ -237,6 +237,13 @@ test('only threads that the fix could reach count, and each counts once', async 
   expect(await verdict()).toMatchObject({ state: 'measuring', needs: 9 });
 });
 
+test('threads that have grown are named as a confounder', async () => {
+  afterApply(
+    reviews(36, LATER, (index) => ({ ...LOWERED, threadId: `t${Math.floor(index / 3)}`, newThread: index % 3 === 0 })),
+  );
+  expect((await verdict()).confounders).toEqual(['threads went from 1.0 to 3.0 turns on average']);
+});
+
 test('a new model, a second change and foreign threads are named as confounders', async () => {
   const before = reviews(50, EARLIER, { origin: 'mcp' });
   afterApply(reviews(20, LATER, { ...LOWERED, model: 'next-model' }), before);

@@ -7,6 +7,7 @@ import type { Sample, SampledTurn } from './sample.ts';
 
 /** If a model's share of the threads moved by this much, the model counts as changed. */
 const MODEL_SHIFT = 0.25;
+const LENGTH_FACTOR = 2;
 
 /** Each model's share of the threads. A thread counts by its first turn, since a fallback may use another model. */
 function modelShares(turns: SampledTurn[]): Map<string, number> {
@@ -25,6 +26,15 @@ function modelChange({ before, after }: Sample): string[] {
   return from || to ? [`the model changed${from ? ` from ${from}` : ''}${to ? ` to ${to}` : ''}`] : [];
 }
 
+/** A thread's first turn has little in the cache and its later ones carry more context, so length moves a turn's cost. */
+function lengthChange({ before, after }: Sample): string[] {
+  const usualLength = (turns: SampledTurn[]): number =>
+    turns.length / new Set(turns.map(({ threadId }) => threadId)).size;
+  const [then, now] = [usualLength(before), usualLength(after)];
+  const hasMoved = Math.max(then / now, now / then) >= LENGTH_FACTOR;
+  return hasMoved ? [`threads went from ${then.toFixed(1)} to ${now.toFixed(1)} turns on average`] : [];
+}
+
 function otherChanges(others: LedgerEntry[], reach: Reach, { before, after }: Sample, settings: Settings): string[] {
   const [from, to] = [before[0]?.startMs ?? Infinity, after.at(-1)?.endMs ?? -Infinity];
   return others.flatMap(({ candidateId, ts, undoneAt, changes }) => {
@@ -40,6 +50,7 @@ function otherChanges(others: LedgerEntry[], reach: Reach, { before, after }: Sa
 export function confoundersOf(sample: Sample, reach: Reach, others: LedgerEntry[], settings: Settings): string[] {
   return [
     ...(reach.kept?.model === undefined ? modelChange(sample) : []),
+    ...lengthChange(sample),
     ...otherChanges(others, reach, sample, settings),
     ...(sample.before.every(({ isOwn }) => isOwn) ? [] : ['Tandem did not run all of the threads before the change']),
   ];
