@@ -22,6 +22,7 @@ async function adviceOn({ threads, catalog, settings }: History, database: Datab
       config: { settings: settingsSchema.parse(settings), stored: settings, usageModeSetAt: undefined, loggingOff: [] },
       routines: [],
       codexHasThread: () => true,
+      agentSetting: () => null,
     },
   );
   const failed = rules.find(({ state }) => state === 'failed');

@@ -154,7 +154,14 @@ export interface AgentQuota {
   live?(): Promise<LiveQuota>;
 }
 
+/** The file in which the user keeps the agent's own settings. */
+export interface SettingsFile {
+  path(): string;
+  syntax: 'toml' | 'json';
+}
+
 export interface AgentSettings {
+  file: SettingsFile;
   /** The configured model and effort for a new thread. */
   defaults(settings: Settings): ModelChoice;
   /** Refuses, by name, what the agent does not take, and any override that could widen its rights. */

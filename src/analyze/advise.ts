@@ -20,7 +20,7 @@ export interface Advice {
   rules: RuleResult[];
 }
 
-export interface AdviceInputs extends Pick<RuleContext, 'config' | 'routines' | 'codexHasThread'> {
+export interface AdviceInputs extends Pick<RuleContext, 'config' | 'routines' | 'codexHasThread' | 'agentSetting'> {
   /** What the user has decided about a candidate. Without this, nothing counts as decided. */
   decided?: (id: string) => { appliedAt?: number; isRejected: boolean };
   rules?: Rule[];

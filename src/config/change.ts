@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { truncate } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
+import { AGENTS } from '../system/vocabulary.ts';
 import { findSetting } from './keys.ts';
 
 /** Null means that the value is not set, or that the routine does not exist. */
@@ -16,11 +17,33 @@ export const changeSchema = z.discriminatedUnion('kind', [
     ...values,
   }),
   z.object({ kind: z.literal('routine'), name: z.string(), ...values }),
+  /** A key of Codex's config.toml or of Claude Code's settings.json. */
+  z.object({ kind: z.literal('agent'), agent: z.enum(AGENTS), path: z.array(z.string()), ...values }),
+  /** A sentence at the end of the user's standing instructions. The user's own text is never part of the change. */
+  z.object({
+    kind: z.literal('instruction'),
+    agent: z.literal('codex'),
+    from: z.nullable(z.string()),
+    to: z.nullable(z.string()),
+  }),
 ]);
 
 export type Change = z.infer<typeof changeSchema>;
 
+/** A change of an agent's own settings. */
+export type AgentChange = Extract<Change, { kind: 'agent' | 'instruction' }>;
+
+export const isAgentChange = (change: Change): change is AgentChange =>
+  change.kind === 'agent' || change.kind === 'instruction';
+
+/** The key that the change edits in the agent's file. */
+export const keyPathOf = (change: AgentChange): string[] =>
+  change.kind === 'agent' ? change.path : ['developer_instructions'];
+
+const AGENT_FILES = { codex: "Codex's config.toml", claude: "Claude Code's settings.json" };
+
 export function changeTarget(change: Change): string {
+  if (isAgentChange(change)) return `${keyPathOf(change).join('.')} in ${AGENT_FILES[change.agent]}`;
   if (change.kind === 'setting') return change.key;
   return change.kind === 'thread' ? `thread ${change.threadId} ${change.field}` : `routine ${change.name}`;
 }
@@ -48,6 +71,7 @@ export function describeValue(change: Change, value: unknown): string {
     const template = (value as { promptTemplate?: string } | null)?.promptTemplate;
     return value === null ? 'absent' : template ? `"${truncate(template, 40)}"` : 'blank';
   }
+  if (change.kind === 'instruction') return value === null ? 'your own text' : `your own text, then "${value}"`;
   if (value === null) return 'not set';
   return typeof value === 'number' && settingOf(change)?.isDuration ? formatDuration(value) : String(value);
 }

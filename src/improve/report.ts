@@ -11,6 +11,7 @@ import { type Window, type WindowOptions, withWindow } from '../analyze/window.t
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
+import { agentSetting } from './agent-settings/read.ts';
 import { readEdits } from './decisions/edits.ts';
 import { readLedger, standingOf } from './decisions/ledger.ts';
 import { withComparisonOffers } from './paired/offer.ts';
@@ -102,6 +103,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         decided: (id) => standingOf(ledger, id, window.until),
         routines: routines.items,
         codexHasThread,
+        agentSetting,
       });
       const changes = await judgeChanges([...trials.items, ...compared.items], {
         window,

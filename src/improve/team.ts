@@ -21,7 +21,13 @@ function forEveryone(candidate: Candidate): Candidate {
 export async function adviseTeam(window: Window): Promise<Advice> {
   const config: Config = { settings: settingsSchema.parse({}), stored: {}, usageModeSetAt: undefined, loggingOff: [] };
   const rules = RULES.filter(({ needs }) => !needs.some((need) => PERSONAL.includes(need)));
-  const advice = await advise(window, { config, routines: [], codexHasThread: () => false, rules });
+  const advice = await advise(window, {
+    config,
+    routines: [],
+    codexHasThread: () => false,
+    agentSetting: () => null,
+    rules,
+  });
   const personal = RULES.filter((rule) => !rules.includes(rule));
   const reason = "it needs one person's own threads, quota or settings";
   return {

@@ -1,6 +1,7 @@
 import type { Change } from '../config/change.ts';
 import type { Routine } from '../config/routines.ts';
 import type { Config } from '../config/store.ts';
+import type { AgentName } from '../system/vocabulary.ts';
 
 /** From the most pressing to the least. */
 export const SEVERITIES = ['high', 'medium', 'low'] as const;
@@ -9,6 +10,7 @@ export type Severity = (typeof SEVERITIES)[number];
 /** What a verdict can compare before and after a change: what a fix aims to lower, and the guards. */
 export const MEASURE_NAMES = [
   'costUsd',
+  'sessionCost',
   'cost',
   'time',
   'tokens',
@@ -58,6 +60,8 @@ export interface RuleContext {
   /** When this advice was last applied, or 0. The views omit earlier turns; a rule must omit earlier threads itself. */
   appliedAt: number;
   codexHasThread: (threadId: string) => boolean;
+  /** A key's present value in the user's own config.toml or settings.json. Null if unset, and for a team's exports. */
+  agentSetting: (agent: AgentName, path: string[]) => unknown;
 }
 
 export interface Fix {

@@ -60,7 +60,7 @@ test('a rule without its data is skipped, and one that throws does not stop the 
   world.configure({ threads: 'off' });
   world.addRows(rows(5, { outcome: 'fallback' }));
   const broken = { ...RULES[0], id: 'broken', needs: [], find: ({ sql }) => sql('SELECT nope') };
-  const inputs = { config: readConfig(), routines: [], codexHasThread: () => false };
+  const inputs = { config: readConfig(), routines: [], codexHasThread: () => false, agentSetting: () => null };
   const advice = await withWindow({ until }, (window) => advise(window, { ...inputs, rules: [broken, ...RULES] }));
   expect(idsOf(advice)).toEqual(['frequent-fallback']);
   expect(advice.rules).toContainEqual({ id: 'broken', state: 'failed', reason: expect.stringContaining('nope') });

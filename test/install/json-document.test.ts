@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { JsonDocument } from '../../src/install/json-document.ts';
+import { JsonDocument } from '../../src/system/documents/json-document.ts';
 
 const others = fc.dictionary(fc.constantFrom('a', 'b', 'é "c"'), fc.jsonValue({ maxDepth: 2 }));
 const settings = fc

@@ -55,6 +55,7 @@ const agent: Agent = {
     last: lastQuota,
   },
   settings: {
+    file: { path: () => claudePath('settings.json'), syntax: 'json' },
     defaults: ({ companion }) => ({ model: companion.model, effort: companion.effort }),
     refuseUnsupported,
     choosePermissions,

@@ -61,6 +61,7 @@ const agent: Agent = {
     live: liveQuota,
   },
   settings: {
+    file: { path: () => codexPath('config.toml'), syntax: 'toml' },
     defaults: ({ model }) => ({ model: model.codex.primary.id, effort: model.codex.primary.reasoning }),
     refuseUnsupported,
     fallback: chooseFallback,

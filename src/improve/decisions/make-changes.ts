@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Change, changeTarget, describeValue } from '../../config/change.ts';
+import { type Change, changeTarget, describeValue, isAgentChange, keyPathOf } from '../../config/change.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import { type Routine, routineStore, writeRoutine } from '../../config/routines.ts';
 import { readConfig, updateSettings } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { readThread, updateThread } from '../../threads/catalog.ts';
 import { strategyOf, type Thread, threadSchema } from '../../threads/thread.ts';
+import { agentSetting } from '../agent-settings/read.ts';
 
 type ThreadChange = Extract<Change, { kind: 'thread' }>;
 
@@ -14,6 +15,7 @@ const fieldOf = (thread: Thread, { field }: ThreadChange): string =>
 
 function currentValue(change: Change): unknown {
   if (change.kind === 'setting') return valueAt(readConfig().stored, change.key) ?? null;
+  if (isAgentChange(change)) return agentSetting(change.agent, keyPathOf(change));
   if (change.kind === 'routine') return routineStore.read(change.name) ?? null;
   const thread = readThread(change.threadId);
   return thread ? fieldOf(thread, change) : null;
@@ -49,11 +51,13 @@ async function write(change: Change, hint: string): Promise<void> {
       expectUnchanged(change, fieldOf(thread, change), hint);
       return threadSchema.parse({ ...thread, [change.field]: change.to });
     });
-  } else if (change.to === null) routineStore.remove(change.name);
+  } else if (isAgentChange(change))
+    throw new UserError(`Tandem cannot edit ${changeTarget(change)}.`, 'Set it by hand.');
+  else if (change.to === null) routineStore.remove(change.name);
   else writeRoutine(change.to as Routine);
 }
 
-const reversed = (change: Change): Change => ({ ...change, from: change.to, to: change.from });
+const reversed = (change: Change): Change => ({ ...change, from: change.to, to: change.from }) as Change;
 
 /** What takes the changes back. A value that is back already, as after an interrupted apply or undo, needs nothing. */
 export function undoing(changes: Change[]): Change[] {

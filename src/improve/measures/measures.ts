@@ -55,6 +55,7 @@ export const MEASURES = {
     ...amount('cost per turn', (turn) => turn.costUsd),
     format: (usd) => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`,
   },
+  sessionCost: amount('cost per session', (turn) => turn.costUsd),
   cost: amount('cost per turn in weighted tokens', weightOfTurn),
   tokens: amount(
     'tokens per turn',

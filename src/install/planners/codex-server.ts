@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { TomlError } from 'smol-toml';
 import * as z from 'zod/mini';
+import { parseToml, withoutTable, withTable } from '../../system/documents/toml-table.ts';
+import { readExactly, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
@@ -9,8 +11,6 @@ import { validate } from '../../system/validate.ts';
 import { targetOf } from '../../system/write.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
 import { type CodexServerResource, ofKind, type Planner, type SetupStep } from '../resource.ts';
-import { parseToml, withoutTable, withTable } from '../toml-table.ts';
-import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
 import type { PlannedEdit } from './json-file.ts';
 import { entrySchema, isTandemServer, type ServerEntry } from './server.ts';
 

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { backUp } from '../../system/documents/user-file.ts';
 import { ifExists, readText } from '../../system/files.ts';
 import { OLDER_TOOL } from '../../system/older-spellings.ts';
 import { removePath, replaceFile } from '../../system/write.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
 import { type Consent, type FileResource, ofKind, type Planner, type SetupStep } from '../resource.ts';
-import { backUp } from '../user-file.ts';
 
 /** Line ends do not count as an edit: git changes them in a dotfiles checkout. */
 const hashOf = (text: string): string => createHash('sha256').update(text.replaceAll('\r\n', '\n')).digest('hex');

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { lock } from 'proper-lockfile';
 import type * as z from 'zod/mini';
+import { JsonDocument } from '../../system/documents/json-document.ts';
+import { readExactly, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
 import { asWriteError } from '../../system/errors.ts';
 import { readJson } from '../../system/files.ts';
 import { targetOf } from '../../system/write.ts';
-import { JsonDocument } from '../json-document.ts';
 import { type InstallRecord, makeParents, saveRecord, type UndoNotes } from '../record.ts';
 import type { SetupStep } from '../resource.ts';
-import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
 
 const EMPTY = '{}\n';
 const NO_NOTES: UndoNotes = { emptyPaths: [], denyRules: [], replacedServers: {} };

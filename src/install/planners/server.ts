@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
-import type { JsonDocument, JsonPath } from '../json-document.ts';
+import type { JsonDocument, JsonPath } from '../../system/documents/json-document.ts';
 import { currentProfile, namesLauncher } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
 import { type Consent, ofKind, type Planner, type ServerResource } from '../resource.ts';

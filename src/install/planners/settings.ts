@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
+import type { JsonDocument } from '../../system/documents/json-document.ts';
 import { isOlderHook, OLDER_TOOL } from '../../system/older-spellings.ts';
 import { DENY_RULES, hookGroup, isTandemHook } from '../desired/hooks.ts';
-import type { JsonDocument } from '../json-document.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
 import { type Consent, type HookResource, ofKind, type Planner } from '../resource.ts';

@@ -3,11 +3,11 @@
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, existsSync, readFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { asWriteError, hasCode, UserError } from '../system/errors.ts';
-import { ifExists } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
-import { timeInFileName } from '../system/time.ts';
-import { clearDrafts, removePath, replaceFile, targetOf, writeText } from '../system/write.ts';
+import { asWriteError, hasCode, UserError } from '../errors.ts';
+import { ifExists } from '../files.ts';
+import { tandemPath } from '../home.ts';
+import { timeInFileName } from '../time.ts';
+import { clearDrafts, removePath, replaceFile, targetOf, writeText } from '../write.ts';
 
 /** Keeps a private copy, byte for byte. */
 export function backUp(path: string): void {
