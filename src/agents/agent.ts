@@ -3,6 +3,7 @@ import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
 import type { History } from './history.ts';
+import type { SettingsFile } from './settings-file.ts';
 
 export interface ModelChoice {
   model?: string;
@@ -152,12 +153,6 @@ export interface AgentQuota {
   last(since?: number): LastQuota | undefined;
   /** Asks the service, with no model request. */
   live?(): Promise<LiveQuota>;
-}
-
-/** The file in which the user keeps the agent's own settings. */
-export interface SettingsFile {
-  path(): string;
-  syntax: 'toml' | 'json';
 }
 
 export interface AgentSettings {

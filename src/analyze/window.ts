@@ -23,6 +23,8 @@ export interface WindowOptions extends Filter {
   until?: number;
   /** Also load the turns from this time on into `logged_turns`, if it is before the window. */
   loadFrom?: number;
+  /** The same for `all_requests`. */
+  loadRequestsFrom?: number;
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
   unstored?: Unstored;
@@ -95,7 +97,7 @@ async function loadTables(
   options: WindowOptions,
 ): Promise<Pick<Window, 'skipped' | 'problems'>> {
   const { previousFrom, from, until } = bounds;
-  const { loadFrom = until, exports, unstored, uncachedBytes, onProgress } = options;
+  const { loadFrom = until, loadRequestsFrom = until, exports, unstored, uncachedBytes, onProgress } = options;
   if (exports) {
     await loadThreads(database, []);
     return { skipped: await loadExports(database, exports), problems: [] };
@@ -114,7 +116,7 @@ async function loadTables(
     `SELECT epoch_ms(min(startedAt)) AS "at" FROM logged_turns WHERE ts >= ${sqlTime(previousFrom)}`,
   );
   const skippedRequests = await loadRequests(database, {
-    span: { from: Math.min(previousFrom, first?.at ?? previousFrom), to: span.to },
+    span: { from: Math.min(previousFrom, first?.at ?? previousFrom, loadRequestsFrom), to: span.to },
     unstored: unstored?.requests,
     uncachedBytes,
     onProgress,

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { textEditSchema } from '../system/documents/text-edit.ts';
 import { truncate } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
 import { AGENTS } from '../system/vocabulary.ts';
@@ -6,6 +7,13 @@ import { findSetting } from './keys.ts';
 
 /** Null means that the value is not set, or that the routine does not exist. */
 const values = { from: z._default(z.unknown(), null), to: z._default(z.unknown(), null) };
+
+/** What an apply notes of an agent's file, so that the undo gives back the same bytes. */
+const undoNotes = {
+  file: z.optional(z.string()),
+  textEdit: z.optional(textEditSchema),
+  isNewFile: z.optional(z.boolean()),
+};
 
 /** One edit, as data. Preview, apply and undo work on these alone, whichever rule made them. */
 export const changeSchema = z.discriminatedUnion('kind', [
@@ -18,13 +26,14 @@ export const changeSchema = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('routine'), name: z.string(), ...values }),
   /** A key of Codex's config.toml or of Claude Code's settings.json. */
-  z.object({ kind: z.literal('agent'), agent: z.enum(AGENTS), path: z.array(z.string()), ...values }),
+  z.object({ kind: z.literal('agent'), agent: z.enum(AGENTS), path: z.array(z.string()), ...values, ...undoNotes }),
   /** A sentence at the end of the user's standing instructions. The user's own text is never part of the change. */
   z.object({
     kind: z.literal('instruction'),
     agent: z.literal('codex'),
     from: z.nullable(z.string()),
     to: z.nullable(z.string()),
+    ...undoNotes,
   }),
 ]);
 

@@ -20,7 +20,7 @@ import type { Payoff } from './quality/payoff.ts';
 import { payoffIn } from './quality/payoff.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
-import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
+import { evidenceFrom, judgeChanges, requestsFrom, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
 const REPORT_VERSION = 1;
@@ -96,7 +96,12 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const { codex } = agents;
   const codexHasThread = (threadId: string): boolean => codex.threads.file(threadId) !== undefined;
   return analyse(
-    { ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger, trials.items, options.until) },
+    {
+      ...options,
+      account: codex.quota.account(),
+      loadFrom: evidenceFrom(ledger, trials.items, options.until),
+      loadRequestsFrom: requestsFrom(ledger),
+    },
     async (window) => {
       const advice = await advise(window, {
         config,

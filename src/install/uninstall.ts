@@ -1,8 +1,11 @@
 import { existsSync } from 'node:fs';
+import { describeChange } from '../config/change.ts';
 import { type Settings, settingsSchema } from '../config/settings.ts';
 import { readConfig } from '../config/store.ts';
+import { stayingChanges } from '../improve/agent-settings/staying.ts';
 import { listFolder } from '../system/files.ts';
 import { purgeHome, sweep, tandemPath } from '../system/home.ts';
+import { shellQuote } from '../system/text.ts';
 import { removePath } from '../system/write.ts';
 import { endListeners } from '../workflows/supervise/listen.ts';
 import { stopWatcher, watcherStatus } from '../workflows/supervise/service.ts';
@@ -38,6 +41,15 @@ async function endWatcher(dryRun: boolean): Promise<SetupStep[]> {
   return pid === undefined ? [] : [{ action: 'remove', path: `process ${pid}`, detail: 'the watcher' }];
 }
 
+/** Advice that the user applied is their own setting now, so it is named and not taken back. */
+function keptSettings(purges: boolean): SetupStep[] {
+  return stayingChanges().map(({ candidateId, change }) => {
+    const byHand = change.kind === 'instruction' ? 'remove that sentence' : 'put the old value back';
+    const undo = purges ? byHand : `run "tandem suggest --undo=${shellQuote(candidateId)}", or ${byHand}`;
+    return { action: 'keep', path: change.file ?? '', detail: `${describeChange(change)}. To undo it, ${undo}.` };
+  });
+}
+
 export async function uninstall({ purge: purges = false, dryRun = false }): Promise<SetupStep[]> {
   const goal = { settings: lastSettings(), isRemoval: true, profile: currentProfile() };
   const planned = planSetup(goal);
@@ -47,6 +59,7 @@ export async function uninstall({ purge: purges = false, dryRun = false }): Prom
     ...stopped,
     ...(dryRun || !(hasHome || planned.length > 0) ? planned : await applySetup(goal)),
     ...removeWorkspaceCopies(dryRun),
+    ...keptSettings(purges),
   ];
   if (!purges || !hasHome) return steps;
   if (!dryRun) purgeHome();

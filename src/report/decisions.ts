@@ -1,4 +1,4 @@
-import { describeChange } from '../config/change.ts';
+import { describeChange, isAgentChange } from '../config/change.ts';
 import type { DecisionResult } from '../improve/decisions/decide.ts';
 import type { HistoryEntry } from '../improve/decisions/ledger.ts';
 import { THREADS_PER_ARM } from '../improve/trials/design.ts';
@@ -40,7 +40,9 @@ export function outcomeText({
 }: DecisionResult): string {
   const until = expiresAt ? ` until ${utcDay(expiresAt)}` : '';
   const details = [
+    ...new Set(changes.filter(isAgentChange).map(({ file }) => `File: ${file}`)),
     ...changes.map(describeChange),
+    ...(changes.some(isAgentChange) && !dryRun ? ['It holds for the sessions that you start from now on.'] : []),
     ...(decision === 'trial' ? howTrialsRun(expectedEnd) : []),
     ...(caveat ? [caveat] : []),
     ...steps.map((step) => `Your step: ${step}`),

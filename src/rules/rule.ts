@@ -11,6 +11,11 @@ export type Severity = (typeof SEVERITIES)[number];
 export const MEASURE_NAMES = [
   'costUsd',
   'sessionCost',
+  'sessionWeight',
+  'requests',
+  'compactions',
+  'rapidCompactions',
+  'cancels',
   'cost',
   'time',
   'tokens',

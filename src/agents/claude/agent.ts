@@ -12,6 +12,7 @@ import { paneTransport } from './pane.ts';
 import { choosePermissions, instructionsLeftOut, usualPolicy } from './permissions.ts';
 import { lastQuota } from './quota.ts';
 import { findTranscript, latestSessionIn, readSession } from './session.ts';
+import { claudeSettingsFile } from './settings-file.ts';
 import { readStatusPayload } from './status-line.ts';
 import { subagentFolder } from './subagent-folder.ts';
 
@@ -55,7 +56,7 @@ const agent: Agent = {
     last: lastQuota,
   },
   settings: {
-    file: { path: () => claudePath('settings.json'), syntax: 'json' },
+    file: claudeSettingsFile,
     defaults: ({ companion }) => ({ model: companion.model, effort: companion.effort }),
     refuseUnsupported,
     choosePermissions,

@@ -17,10 +17,16 @@ const settingsSchema = z.object({
 export type ManagedSettings = z.infer<typeof settingsSchema> & { file: string };
 
 /** In the order in which Claude Code reads them. A later file's value wins. */
-export function managedSettings(): ManagedSettings[] {
+export function managedFiles(): string[] {
   const dropIns = listFolder(claudeManagedPath('managed-settings.d')).filter((name) => /^[^.].*\.json$/.test(name));
-  return [['managed-settings.json'], ...dropIns.map((name) => ['managed-settings.d', name])].flatMap((parts) => {
-    const file = claudeManagedPath(...parts);
+  return [
+    claudeManagedPath('managed-settings.json'),
+    ...dropIns.map((name) => claudeManagedPath('managed-settings.d', name)),
+  ];
+}
+
+export function managedSettings(): ManagedSettings[] {
+  return managedFiles().flatMap((file) => {
     const settings = parseJsonAs(settingsSchema, readText(file) ?? '');
     return settings ? { ...settings, file } : [];
   });

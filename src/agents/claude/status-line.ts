@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { ifExists, readText } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
+import { SECOND_MS } from '../../system/time.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
 import { amountSchema, keepQuota, resetSchema, toReadings } from './quota.ts';
@@ -11,11 +12,53 @@ const payloadSchema = z.object({
   session_id: lenient(z.string().check(z.refine(isUuid))),
   transcript_path: lenient(z.string()),
   context_window: lenient(z.object({ used_percentage: amountSchema, total_input_tokens: amountSchema })),
+  model: lenient(z.object({ id: z.string() })),
+  fast_mode: lenient(z.boolean()),
+  prompt_cache: lenient(
+    z.object({
+      warm: lenient(z.boolean()),
+      caching_observed: lenient(z.boolean()),
+      ttl: lenient(z.string()),
+      expires_at: lenient(z.number()),
+      recache_tokens_if_cold: amountSchema,
+    }),
+  ),
   rate_limits: lenient(z.record(z.string(), lenient(windowSchema))),
 });
 
+/** A context that the next request must write to the cache again. */
+export interface ColdCache {
+  tokens: number;
+  model?: string;
+  isKeptAnHour: boolean;
+  serviceTier: string | null;
+}
+
+function coldCacheIn({
+  prompt_cache: cache,
+  model,
+  fast_mode: isFast,
+}: z.infer<typeof payloadSchema>): ColdCache | undefined {
+  // With a provider that caches nothing, every prompt costs the same.
+  if (!cache?.recache_tokens_if_cold || cache.caching_observed === false) return undefined;
+  const isCold = cache.warm === false || (cache.expires_at ?? Infinity) * SECOND_MS <= Date.now();
+  if (!isCold) return undefined;
+  // Claude Code marks the large window in the model's name, as in "[1m]".
+  return {
+    tokens: cache.recache_tokens_if_cold,
+    model: model?.id.replace(/\[\w+\]$/, ''),
+    isKeptAnHour: cache.ttl === '1h',
+    serviceTier: isFast ? 'fast' : null,
+  };
+}
+
 /** Keeps the payload's quota, and returns how full the context is. That is unknown until the first request. */
-export function readStatusPayload(text: string): { sessionId?: string; usedPercent?: number; tokens?: number } {
+export function readStatusPayload(text: string): {
+  sessionId?: string;
+  usedPercent?: number;
+  tokens?: number;
+  coldCache?: ColdCache;
+} {
   const payload = parseJsonAs(payloadSchema, text) ?? {};
   const { session_id: sessionId, context_window: context, rate_limits: limits, transcript_path: transcript } = payload;
   // An idle session repeats the figures of its last response, which is about as old as its transcript.
@@ -25,7 +68,12 @@ export function readStatusPayload(text: string): { sessionId?: string; usedPerce
     resetsAt: limits?.[name]?.resets_at,
   }));
   keepQuota({ readAt, windows });
-  return { sessionId, usedPercent: context?.used_percentage, tokens: context?.total_input_tokens };
+  return {
+    sessionId,
+    usedPercent: context?.used_percentage,
+    tokens: context?.total_input_tokens,
+    coldCache: coldCacheIn(payload),
+  };
 }
 
 const settingsSchema = z.object({ statusLine: z.object({ command: z.string() }) });

@@ -12,6 +12,7 @@ import { liveQuota, sandboxInvocation } from './queries.ts';
 import { findRollout } from './rollout/files.ts';
 import { readTurnRecords } from './rollout/messages.ts';
 import { readThreadHistory } from './rollout/thread.ts';
+import { codexSettingsFile } from './settings-file.ts';
 import { runCodex } from './turn.ts';
 import { currentAccount } from './user-config.ts';
 
@@ -61,7 +62,7 @@ const agent: Agent = {
     live: liveQuota,
   },
   settings: {
-    file: { path: () => codexPath('config.toml'), syntax: 'toml' },
+    file: codexSettingsFile,
     defaults: ({ model }) => ({ model: model.codex.primary.id, effort: model.codex.primary.reasoning }),
     refuseUnsupported,
     fallback: chooseFallback,

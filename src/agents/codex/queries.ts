@@ -1,8 +1,8 @@
 // What Codex does for Tandem without asking a model.
 
 import { homedir } from 'node:os';
-import { stringify } from 'smol-toml';
 import * as z from 'zod/mini';
+import { tomlLiteral } from '../../system/documents/toml-key.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Invocation } from '../../system/process-group.ts';
 import { SECOND_MS } from '../../system/time.ts';
@@ -62,7 +62,7 @@ export async function liveQuota(): Promise<LiveQuota> {
 }
 
 function inlineToml(value: unknown): string {
-  if (!isObject(value) || Array.isArray(value)) return stringify({ value }).slice('value = '.length).trim();
+  if (!isObject(value) || Array.isArray(value)) return tomlLiteral(value);
   const fields = Object.entries(value).filter(([, field]) => field !== undefined);
   return `{${fields.map(([key, field]) => `${inlineToml(key)}=${inlineToml(field)}`).join(',')}}`;
 }

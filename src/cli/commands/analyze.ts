@@ -53,7 +53,7 @@ async function run({ format, save, from: exports, ...options }: Options): Promis
   const report = await withProgress((onProgress) =>
     buildReport({ ...options, exports, unstored, withDetail, onProgress }),
   );
-  const warning = exports ? undefined : rememberShown(report.candidates);
+  const warning = exports ? undefined : rememberShown(report);
   if (warning) printNotice(warning);
   if (format === 'json') printJson(report);
   else print(await REPORT_FORMATS[format].render(report));

@@ -37,7 +37,7 @@ export default function demo(command: Command): void {
       const folder = mkdtempSync(join(tmpdir(), 'tandem-demo-'));
       try {
         const result = await runDemo(folder);
-        rememberShown(result.report.candidates);
+        rememberShown(result.report);
         await show(result, format);
         printNotice(`\n${nextStep(keep ? folder : undefined)}`);
       } finally {

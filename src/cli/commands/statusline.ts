@@ -8,7 +8,9 @@ const MAX_PAYLOAD_BYTES = 2 ** 20;
 
 export default function statusline(command: Command): void {
   command
-    .description("a status line for Claude Code: how full its context is, and Codex's quota")
+    .description(
+      "a status line for Claude Code: how full its context is, what a cold cache will cost, and Codex's quota",
+    )
     .option('--wrap <command>', 'your own status line, which is printed first')
     .addOption(formatOption())
     .action(async ({ wrap, format }: { wrap?: string; format: Format }) => {

@@ -82,7 +82,7 @@ async function list(options: Options): Promise<void> {
     return printAs(options.format, history, historyText);
   }
   const { candidates, rejected } = report;
-  const warning = rememberShown(candidates);
+  const warning = rememberShown(report);
   if (warning) printNotice(warning);
   printAs(options.format, { candidates, rejected }, (advice) =>
     asText([...undoSection(report), ...candidatesSection(advice)]),

@@ -8,7 +8,7 @@ import { count, shellQuote, truncate } from '../../system/text.ts';
 import { isoTime, utcDay } from '../../system/time.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import { tryWriting } from '../../system/write.ts';
-import { buildReport } from '../report.ts';
+import { buildReport, type Report } from '../report.ts';
 import type { ChosenCandidate } from './decide.ts';
 import { inForce, readLedger } from './ledger.ts';
 import { unmade } from './make-changes.ts';
@@ -21,7 +21,7 @@ export function chooseByNumber(number: number): ChosenCandidate {
   const shown = lastShown();
   if (!shown) throw new UserError('A number means the list that you last saw, and none has been shown.', LIST_HINT);
   const candidate = shown.candidates.find((listed) => listed.number === number);
-  if (candidate) return { candidate, asOf: Date.parse(shown.shownAt) };
+  if (candidate) return { candidate, asOf: Date.parse(shown.shownAt), window: shown.window };
   const size = count(shown.candidates.length, 'candidate');
   throw new UserError(`There is no number ${number} in the list that you last saw, which had ${size}.`, LIST_HINT);
 }
@@ -49,11 +49,11 @@ export async function chooseCandidate(
   const decided = inForce(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
   const wasAppliedSince =
     decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf && unmade(decided.changes).length === 0;
-  if (seen && !wasAppliedSince) return { candidate: seen, asOf };
+  if (seen && !wasAppliedSince) return { candidate: seen, asOf, window: shown?.window };
 
   const unstored = await importFirst?.();
   const candidate = withId((await buildReport({ ...window, unstored })).candidates, reference);
-  if (candidate) return { candidate, asOf: Date.now() };
+  if (candidate) return { candidate, asOf: Date.now(), window: { ...window, unstored } };
   if (!decided) throw new UserError(`No candidate has the id "${truncate(reference, 80)}".`, LIST_HINT);
   throw new UserError(
     `${decided.candidateId} was ${decided.decision} on ${utcDay(decided.ts)}.`,
@@ -61,7 +61,11 @@ export async function chooseCandidate(
   );
 }
 
-const shownSchema = z.object({ shownAt: timeSchema, candidates: z.array(candidateSchema) });
+const shownSchema = z.object({
+  shownAt: timeSchema,
+  candidates: z.array(candidateSchema),
+  window: z.optional(z.object({ days: z.number(), until: z.number(), project: z.optional(z.string()) })),
+});
 
 const SHOWN = 'shown-candidates';
 const shownStore = new Store('run', new RegExp(SHOWN), shownSchema);
@@ -70,8 +74,9 @@ const shownStore = new Store('run', new RegExp(SHOWN), shownSchema);
  * Call it whenever the user is shown a numbered list: from then on, that is what the numbers mean. Returns a warning if
  * the list cannot be kept.
  */
-export function rememberShown(candidates: Candidate[]): string | undefined {
-  if (!tryWriting(() => shownStore.write(SHOWN, { shownAt: isoTime(), candidates }))) return undefined;
+export function rememberShown({ candidates, window: { days, until }, filter }: Report): string | undefined {
+  const window = { days, until: Date.parse(until), project: filter.project };
+  if (!tryWriting(() => shownStore.write(SHOWN, { shownAt: isoTime(), candidates, window }))) return undefined;
   // Remove the older list, or the numbers that the user has just seen would be looked up in it.
   tryWriting(() => shownStore.remove(SHOWN));
   return candidates.length > 0

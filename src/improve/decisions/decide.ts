@@ -1,10 +1,12 @@
 import type { Candidate } from '../../analyze/candidate.ts';
+import type { WindowOptions } from '../../analyze/window.ts';
 import type { Change } from '../../config/change.ts';
 import { changesSetup } from '../../config/change.ts';
 import { UserError, WriteError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { shellQuote, truncate } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
+import { planAgentChanges } from '../agent-settings/plan.ts';
 import {
   type Decision,
   decisionStore,
@@ -20,6 +22,8 @@ import { checkChanges, makeChanges, undoing, unmade } from './make-changes.ts';
 export interface ChosenCandidate {
   candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'command'>;
   asOf: number;
+  /** The days that the evidence is from. */
+  window?: WindowOptions;
 }
 
 /** What a decision did, or would do. */
@@ -85,7 +89,8 @@ export function applyCandidate(
     const isUnfinished =
       earlier?.decision === 'applied' && Date.parse(earlier.ts) >= chosen.asOf && unmade(earlier.changes).length > 0;
     const about = decisionOn(chosen, isUnfinished ? [] : ledger);
-    const changes = checkChanges(isUnfinished ? unmade(earlier.changes) : chosen.candidate.changes, APPLY_HINT);
+    const wanted = checkChanges(isUnfinished ? unmade(earlier.changes) : chosen.candidate.changes, APPLY_HINT);
+    const changes = await planAgentChanges(wanted, chosen.window);
     const result: DecisionResult = {
       id,
       decision: 'applied',

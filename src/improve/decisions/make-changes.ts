@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Change, changeTarget, describeValue, isAgentChange, keyPathOf } from '../../config/change.ts';
+import { type Change, changeTarget, describeValue, isAgentChange } from '../../config/change.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import { type Routine, routineStore, writeRoutine } from '../../config/routines.ts';
 import { readConfig, updateSettings } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { readThread, updateThread } from '../../threads/catalog.ts';
 import { strategyOf, type Thread, threadSchema } from '../../threads/thread.ts';
-import { agentSetting } from '../agent-settings/read.ts';
+import { documentFor, valueOfChange } from '../agent-settings/read.ts';
+import { writeAgentChange } from '../agent-settings/write.ts';
 
 type ThreadChange = Extract<Change, { kind: 'thread' }>;
 
@@ -15,7 +16,7 @@ const fieldOf = (thread: Thread, { field }: ThreadChange): string =>
 
 function currentValue(change: Change): unknown {
   if (change.kind === 'setting') return valueAt(readConfig().stored, change.key) ?? null;
-  if (isAgentChange(change)) return agentSetting(change.agent, keyPathOf(change));
+  if (isAgentChange(change)) return valueOfChange(change, documentFor(change));
   if (change.kind === 'routine') return routineStore.read(change.name) ?? null;
   const thread = readThread(change.threadId);
   return thread ? fieldOf(thread, change) : null;
@@ -51,17 +52,28 @@ async function write(change: Change, hint: string): Promise<void> {
       expectUnchanged(change, fieldOf(thread, change), hint);
       return threadSchema.parse({ ...thread, [change.field]: change.to });
     });
-  } else if (isAgentChange(change))
-    throw new UserError(`Tandem cannot edit ${changeTarget(change)}.`, 'Set it by hand.');
-  else if (change.to === null) routineStore.remove(change.name);
+  } else if (isAgentChange(change)) {
+    await writeAgentChange(change, (current) => expectUnchanged(change, current, hint));
+  } else if (change.to === null) routineStore.remove(change.name);
   else writeRoutine(change.to as Routine);
 }
 
-const reversed = (change: Change): Change => ({ ...change, from: change.to, to: change.from }) as Change;
+function reversed(change: Change): Change {
+  const swapped = <Edit extends { from: unknown; to: unknown }>(edit: Edit): Edit => ({
+    ...edit,
+    from: edit.to,
+    to: edit.from,
+  });
+  return isAgentChange(change) && change.textEdit
+    ? { ...swapped(change), textEdit: swapped(change.textEdit) }
+    : swapped(change);
+}
 
 /** What takes the changes back. A value that is back already, as after an interrupted apply or undo, needs nothing. */
 export function undoing(changes: Change[]): Change[] {
-  return changes.filter((change) => !isDeepStrictEqual(currentValue(change), change.from)).map(reversed);
+  const made = changes.filter((change) => !isDeepStrictEqual(currentValue(change), change.from));
+  // Edits of one text come out in the opposite order to that in which they went in.
+  return (made.some(isAgentChange) ? made.toReversed() : made).map(reversed);
 }
 
 /** The changes whose values are still as they were before. */

@@ -1,3 +1,4 @@
+import { mean } from 'simple-statistics';
 import { weightOfTurn } from '../../analyze/cost/turn-cost.ts';
 import { isFailure } from '../../log/row.ts';
 import type { MeasureName } from '../../rules/rule.ts';
@@ -33,6 +34,17 @@ const amount = (label: string, of: (turn: MeasuredTurn) => number | null | undef
   of: (turn) => (!isFailure(turn.outcome) && of(turn)) || undefined,
 });
 
+const dollars = (usd: number): string => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
+
+/** One value for the whole session, in which a large turn counts in full, since that is where the cost is. */
+function sessionMean(label: string, of: (turn: MeasuredTurn) => number | null | undefined): Measure {
+  const meanOf = (turns: MeasuredTurn[]): number | undefined => {
+    const values = turns.flatMap((turn) => (!isFailure(turn.outcome) && of(turn)) || []);
+    return values.length > 0 ? mean(values) : undefined;
+  };
+  return { label, scale: 'amount', of: (turn, { turns }) => (turn === turns[0] ? meanOf(turns) : undefined) };
+}
+
 /** A verdict on a write turn is Claude's, on Codex's work, so it says nothing of Codex as a reviewer. */
 const isOwnReview = ({ verdict, sandbox }: MeasuredTurn): boolean =>
   Boolean(verdict) && (sandbox ?? 'read-only') === 'read-only';
@@ -53,9 +65,18 @@ function actedOn(turn: MeasuredTurn, { acted }: MeasuredThread): Unit | undefine
 export const MEASURES = {
   costUsd: {
     ...amount('cost per turn', (turn) => turn.costUsd),
-    format: (usd) => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`,
+    format: dollars,
   },
-  sessionCost: amount('cost per session', (turn) => turn.costUsd),
+  sessionCost: { ...sessionMean("a session's cost per turn", (turn) => turn.costUsd), format: dollars },
+  sessionWeight: sessionMean("a session's cost per turn in weighted tokens", (turn) => turn.weight),
+  requests: { ...sessionMean('requests per turn', (turn) => turn.requests), format: (requests) => requests.toFixed(1) },
+  compactions: { label: 'compactions per turn', scale: 'count', of: (turn) => turn.compactions },
+  rapidCompactions: { label: 'back-to-back compactions per turn', scale: 'count', of: (turn) => turn.rapidCompactions },
+  cancels: {
+    label: 'cancelled turns',
+    scale: 'share',
+    of: ({ outcome }) => (outcome && outcome !== 'unknown' ? outcome === 'user-cancelled' : undefined),
+  },
   cost: amount('cost per turn in weighted tokens', weightOfTurn),
   tokens: amount(
     'tokens per turn',

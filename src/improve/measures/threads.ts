@@ -22,6 +22,11 @@ export interface MeasuredTurn extends TurnTokens {
   followedFindings?: number | null;
   actedFindings?: number | null;
   edits?: string | null;
+  /** These are summed from the turn's requests, and only where sessions are compared. */
+  requests?: number | null;
+  weight?: number | null;
+  compactions?: number;
+  rapidCompactions?: number;
 }
 
 /** What the user said of a thread with `tandem rate`. */

@@ -1,5 +1,5 @@
 import { withWindow } from '../../analyze/window.ts';
-import { settingChanges } from '../../config/change.ts';
+import { isAgentChange, settingChanges } from '../../config/change.ts';
 import { readConfig } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
@@ -25,11 +25,18 @@ function plannedTrial(
   { id, title, measure, changes }: ChosenCandidate['candidate'],
   reason: string | undefined,
 ): Trial {
+  const applyHint = `To make the change, run "tandem suggest --apply=${shellQuote(id)}".`;
+  if (changes.some(isAgentChange)) {
+    throw new UserError(
+      `${id} cannot be put on trial: it changes an agent's own setting, which holds for all of its sessions at once.`,
+      `${applyHint} The sessions before and after it are then compared.`,
+    );
+  }
   const settings = settingChanges(changes).filter(({ key }) => isTriable(key));
   if (!measure || settings.length === 0 || settings.length < changes.length) {
     throw new UserError(
       `${id} cannot be put on trial: a trial varies only a model, an effort, a timeout or the length of threads, and never a sandbox.`,
-      `To make the change, run "tandem suggest --apply=${shellQuote(id)}".`,
+      applyHint,
     );
   }
   checkChanges(settings, 'Run "tandem suggest" for advice on the present value.');

@@ -25,13 +25,17 @@ function stateOf(kind: Weighing['kind'], threads: number): VerdictState {
 }
 
 /** What the intervals say now. Undefined when there is too little before the change to compare with. */
-export function judgeBeforeAfter(measure: MeasureName, sample: Sample): Judgement | undefined {
+export function judgeBeforeAfter(
+  measure: MeasureName,
+  sample: Sample,
+  meantToRise?: MeasureName[],
+): Judgement | undefined {
   const sides = { before: threadsOf(sample.before), after: threadsOf(sample.after) };
   const [before, after] = [sides.before.length, sides.after.length];
   if (before < MIN_UNITS) return undefined;
   if (after < FIRST_VERDICT) return { state: 'measuring', comparisons: [], against: [], needs: FIRST_VERDICT - after };
   const progress = progressOf({ before, after }, { before, after: THREADS_AFTER });
-  const { kind, against, comparisons } = weighThreads(measure, sides, { progress, isObservational: true });
+  const { kind, against, comparisons } = weighThreads(measure, sides, { progress, isObservational: true }, meantToRise);
   const state = stateOf(kind, after);
   const goal = state === 'measuring' && after < NO_EFFECT_FROM ? NO_EFFECT_FROM : THREADS_AFTER;
   return { state, against, comparisons, needs: state === 'worse' ? 0 : Math.max(0, goal - after) };

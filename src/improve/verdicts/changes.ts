@@ -1,5 +1,5 @@
 import type { Candidate } from '../../analyze/candidate.ts';
-import { describeChange, settingChanges } from '../../config/change.ts';
+import { describeChange, isAgentChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { keeps } from '../decisions/confirmed.ts';
@@ -11,16 +11,19 @@ import { isPaired } from '../paired/record.ts';
 import { trialVerdict } from '../trials/control.ts';
 import type { Experiment } from '../trials/experiment.ts';
 import type { Trial } from '../trials/trial.ts';
+import { FIRST_VERDICT } from './before-after.ts';
 import { endingOf } from './ending.ts';
 import { type Evidence, observedVerdict } from './observed.ts';
 import { expectedEnd, PACE_DAYS } from './pace.ts';
 import { reachOf } from './reach.ts';
 import { BEFORE_MS } from './sample.ts';
+import { sessionVerdict } from './session-verdict.ts';
+import { SESSIONS_BEFORE_MS } from './sessions.ts';
 import { bareVerdict, endedVerdict, type JudgedChange, type Verdict } from './verdict.ts';
 
 /** Only a change of settings is measured. A fix to single threads or routines leaves nothing to compare. */
 function measureOf({ measure, changes }: LedgerEntry): MeasureName | null {
-  return measure && settingChanges(changes).length > 0 ? measure : null;
+  return measure && (settingChanges(changes).length > 0 || changes.some(isAgentChange)) ? measure : null;
 }
 
 /** The earliest time from which the verdicts need rows of the log. */
@@ -33,14 +36,25 @@ export function evidenceFrom(ledger: LedgerEntry[], trials: Trial[], until = Dat
   return times.length > 0 ? Math.min(...times) : undefined;
 }
 
+/** The earliest time from which the verdicts need the record of requests. */
+export function requestsFrom(ledger: LedgerEntry[]): number | undefined {
+  const oldest = ledger.find((entry) => measureOf(entry) === 'sessionCost');
+  return oldest && Date.parse(oldest.ts) - SESSIONS_BEFORE_MS;
+}
+
+async function measuredVerdict(entry: LedgerEntry, evidence: Evidence): Promise<Verdict> {
+  const [measure, agentChange] = [measureOf(entry), entry.changes.find(isAgentChange)];
+  if (!measure) return bareVerdict('done');
+  if (Date.parse(entry.ts) > evidence.window.until)
+    return { ...bareVerdict('measuring'), basis: 'observational', needs: FIRST_VERDICT };
+  return measure === 'sessionCost' && agentChange
+    ? sessionVerdict(entry, agentChange, evidence)
+    : observedVerdict(entry, measure, evidence);
+}
+
 async function appliedVerdict(entry: LedgerEntry, experiments: Experiment[], evidence: Evidence): Promise<Verdict> {
-  const measure = measureOf(entry);
   const confirmed = experiments.findLast((experiment) => keeps(entry, experiment));
-  const verdict = confirmed?.end
-    ? endedVerdict(confirmed, confirmed.end)
-    : measure
-      ? await observedVerdict(entry, measure, evidence)
-      : bareVerdict('done');
+  const verdict = confirmed?.end ? endedVerdict(confirmed, confirmed.end) : await measuredVerdict(entry, evidence);
 
   const { until } = evidence.window;
   const ending = endingOf(entry, evidence);

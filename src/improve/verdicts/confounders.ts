@@ -1,4 +1,4 @@
-import { settingChanges } from '../../config/change.ts';
+import { isAgentChange, settingChanges } from '../../config/change.ts';
 import type { Settings } from '../../config/settings.ts';
 import { utcDay } from '../../system/time.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
@@ -27,9 +27,11 @@ function modelChange({ before, after }: Sample): string[] {
 
 function otherChanges(others: LedgerEntry[], reach: Reach, { before, after }: Sample, settings: Settings): string[] {
   const [from, to] = [before[0]?.startMs ?? Infinity, after.at(-1)?.endMs ?? -Infinity];
+  const agents = new Set([...before, ...after].map(({ agent }) => agent));
   return others.flatMap(({ candidateId, ts, undoneAt, changes }) => {
     const changed = settingChanges(changes);
-    if (changed.length === 0 || !overlap(reach, reachOf(changed, settings))) return [];
+    const reachesTurns = changed.length > 0 && overlap(reach, reachOf(changed, settings));
+    if (!reachesTurns && !changes.filter(isAgentChange).some(({ agent }) => agents.has(agent))) return [];
     return Object.entries({ applied: ts, undone: undoneAt }).flatMap(([verb, time]) =>
       time && Date.parse(time) > from && Date.parse(time) < to ? `${candidateId} was ${verb} on ${utcDay(time)}` : [],
     );

@@ -1,10 +1,11 @@
 // When and how the measuring of an applied change came to an end.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { SettingChange } from '../../config/change.ts';
-import { settingChanges, settingOf } from '../../config/change.ts';
+import type { AgentChange, SettingChange } from '../../config/change.ts';
+import { changeTarget, isAgentChange, settingChanges, settingOf } from '../../config/change.ts';
 import { valueAt } from '../../config/keys.ts';
 import type { Config } from '../../config/store.ts';
+import { valueIfKnown } from '../agent-settings/read.ts';
 import type { Edit } from '../decisions/edits.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
 import { overlap, reachOf } from './reach.ts';
@@ -18,7 +19,7 @@ export interface Records {
 export interface Ending {
   /** `joined` means that the change is still in force, but another now works on the same turns. */
   how: 'undone' | 'replaced' | 'joined';
-  /** Unknown when config.json was edited directly. */
+  /** Unknown when the file was edited directly. */
   ts?: string;
   /** The setting that joined it. */
   key?: string;
@@ -40,17 +41,28 @@ function firstEdit(entry: LedgerEntry, { config, edits }: Records): Ending | und
   return undefined;
 }
 
+const lastingChanges = ({ changes }: LedgerEntry): (SettingChange | AgentChange)[] => [
+  ...settingChanges(changes),
+  ...changes.filter(isAgentChange),
+];
+
+/** One sentence does not replace another, although both go into the same key. */
+const targetOf = (change: SettingChange | AgentChange): string =>
+  change.kind === 'instruction' ? String(change.to) : changeTarget(change);
+
 function lossOfForce(entry: LedgerEntry, { config, ledger }: Records): Ending | undefined {
   if (entry.undoneAt) return { how: 'undone', ts: entry.undoneAt };
-  const settings = settingChanges(entry.changes);
+  const lasting = lastingChanges(entry);
   const isAt = (side: 'from' | 'to'): boolean =>
-    settings.every((change) => isDeepStrictEqual(valueAt(config.stored, change.key) ?? null, change[side]));
+    lasting.every((change) => {
+      const value = isAgentChange(change) ? valueIfKnown(change) : (valueAt(config.stored, change.key) ?? null);
+      // A file that cannot be read is taken to be as the apply left it.
+      return isDeepStrictEqual(value === undefined ? change.to : value, change[side]);
+    });
+  const targets = lasting.map(targetOf);
   const successor = ledger
     .slice(ledger.indexOf(entry) + 1)
-    .find(
-      (later) =>
-        !later.undoneAt && settingChanges(later.changes).some(({ key }) => settings.some((own) => own.key === key)),
-    );
+    .find((later) => !later.undoneAt && lastingChanges(later).some((change) => targets.includes(targetOf(change))));
   if (successor) return { how: 'replaced', ts: successor.ts };
   return isAt('to') ? undefined : { how: isAt('from') ? 'undone' : 'replaced' };
 }

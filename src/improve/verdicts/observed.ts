@@ -1,18 +1,18 @@
 import { turnPricer } from '../../analyze/cost/turn-cost.ts';
 import type { Window } from '../../analyze/window.ts';
-import { settingChanges } from '../../config/change.ts';
+import { isAgentChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { shellQuote } from '../../system/text.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
 import { aimsAtCost } from '../measures/guards.ts';
 import { MEASURES } from '../measures/measures.ts';
 import { MIN_UNITS } from '../statistics/weigh.ts';
-import { FIRST_VERDICT, judgeBeforeAfter } from './before-after.ts';
+import { judgeBeforeAfter } from './before-after.ts';
 import { confoundersOf } from './confounders.ts';
 import type { Records } from './ending.ts';
 import { endingOf } from './ending.ts';
 import { expectedEnd } from './pace.ts';
-import { reachOf } from './reach.ts';
+import { reachOf, WHOLE_AGENT } from './reach.ts';
 import type { SampledTurn } from './sample.ts';
 import { sampleAround } from './sample.ts';
 import { bareVerdict, type Verdict } from './verdict.ts';
@@ -25,11 +25,11 @@ export interface Evidence extends Records {
 export async function observedVerdict(entry: LedgerEntry, measure: MeasureName, evidence: Evidence): Promise<Verdict> {
   const { window, config, ledger } = evidence;
   const appliedMs = Date.parse(entry.ts);
-  if (appliedMs > window.until) return { ...bareVerdict('measuring'), basis: 'observational', needs: FIRST_VERDICT };
-
   const ending = endingOf(entry, evidence);
   const endMs = Math.min(window.until, ending?.ts ? Date.parse(ending.ts) : Infinity);
-  const reach = reachOf(settingChanges(entry.changes), config.settings);
+  const reach = entry.changes.some(isAgentChange)
+    ? WHOLE_AGENT
+    : reachOf(settingChanges(entry.changes), config.settings);
   const { before, after } = await sampleAround(window, reach, appliedMs, endMs);
   const priceOf = await turnPricer(config.settings.prices);
   const priced = (turns: SampledTurn[]): SampledTurn[] => turns.map((turn) => ({ ...turn, costUsd: priceOf(turn) }));

@@ -16,6 +16,9 @@ export interface Reach {
   kept?: { effort?: string | null; model?: string | null };
 }
 
+/** An agent's own setting holds for every skill, and whoever runs the turn. */
+export const WHOLE_AGENT: Reach = { exceptSkills: [], isCodexOnly: false, isGated: true, unreachedTurns: 0 };
+
 export function reachOf(changes: SettingChange[], { skills }: Settings): Reach {
   const settings = changes.map((change) => ({ ...settingOf(change), to: change.to }));
   const [skill, ...otherSkills] = new Set(settings.map((setting) => setting.skill));

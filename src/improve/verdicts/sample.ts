@@ -5,7 +5,7 @@ import type { Feedback, MeasuredTurn } from '../measures/threads.ts';
 import type { Reach } from './reach.ts';
 
 export const BEFORE_MS = 90 * DAY_MS;
-const THREADS_BEFORE = 50;
+export const THREADS_BEFORE = 50;
 export const THREADS_AFTER = 100;
 /** If Tandem ran fewer threads than this before a change, threads that it did not run are used as well. */
 const ENOUGH_OWN_THREADS = 10;

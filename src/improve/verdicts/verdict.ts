@@ -7,6 +7,12 @@ import type { Experiment, ExperimentEnd } from '../trials/experiment.ts';
 export type VerdictState =
   'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'inconclusive' | 'worse' | 'undone' | 'done';
 
+/** Whether new sessions show that a change of an agent's own settings has taken effect. */
+export interface InForce {
+  state: 'yes' | 'no' | 'unknown';
+  evidence: string;
+}
+
 export interface Verdict {
   state: VerdictState;
   /** Null when nothing is compared. Only a trial or a paired comparison can say `confirmed`. */
@@ -19,6 +25,7 @@ export interface Verdict {
   needs: number;
   /** When those threads will have run, at the user's recent pace. */
   expectedEnd?: string;
+  inForce?: InForce;
   /** What else could explain an observational verdict. */
   confounders: string[];
   /** For `undone`, where the evidence stood by then. */
@@ -32,7 +39,7 @@ export interface Verdict {
 export interface JudgedChange extends Verdict {
   /** The candidate's id. */
   id: string;
-  /** Only with `applied` was config.json changed. */
+  /** Only with `applied` was a setting changed. */
   decision: 'applied' | 'trial' | 'compared';
   title: string;
   appliedAt: string;

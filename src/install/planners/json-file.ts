@@ -1,9 +1,7 @@
 import { existsSync } from 'node:fs';
-import { lock } from 'proper-lockfile';
 import type * as z from 'zod/mini';
 import { JsonDocument } from '../../system/documents/json-document.ts';
-import { readExactly, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
-import { asWriteError } from '../../system/errors.ts';
+import { lockUserFile, readExactly, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
 import { readJson } from '../../system/files.ts';
 import { targetOf } from '../../system/write.ts';
 import { type InstallRecord, makeParents, saveRecord, type UndoNotes } from '../record.ts';
@@ -40,15 +38,6 @@ function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOT
     denyRules: [...new Set([...(before?.denyRules ?? []), ...after.denyRules])],
     replacedServers: { ...before?.replacedServers, ...after.replacedServers },
   };
-}
-
-/** The lock that Claude Code takes too. */
-function lockUserFile(path: string): Promise<() => Promise<void>> {
-  return lock(path, { realpath: false, retries: { retries: 60, maxTimeout: 250, minTimeout: 20 } }).catch(
-    (error: unknown) => {
-      throw asWriteError(error, path);
-    },
-  );
 }
 
 /** Removes the lock that a killed run left, or waits for a live holder to. */

@@ -33,8 +33,14 @@ function doubt({ state, stateAtUndo = state, against }: Verdict): string | undef
   return `The measure fell, but that does not count while ${labels} may have got worse.`;
 }
 
+const IN_FORCE = {
+  yes: 'New sessions show the setting in force',
+  no: 'New sessions do not show the setting in force',
+  unknown: 'It is too early to see the setting in force',
+};
+
 export function verdictLines(change: Described): string[] {
-  const { state, basis, measure, comparisons, against, confounders, note } = change;
+  const { state, basis, measure, comparisons, against, confounders, note, inForce } = change;
   const isPaired = basis === 'comparison';
   const isShown = (name: MeasureName): boolean =>
     isPaired || aimsAtCost(name) || name === measure || against.includes(name);
@@ -46,6 +52,7 @@ export function verdictLines(change: Described): string[] {
     );
   const awaited = measure && (aimsAtCost(measure) ? 'cost per turn' : MEASURES[measure].label);
   return [
+    inForce && `${IN_FORCE[inForce.state]}: ${inForce.evidence}.`,
     ...comparisons
       .filter((entry) => isShown(entry.measure))
       .map((entry) => `Measured: ${describeComparison(entry, isPaired)}`),

@@ -1,7 +1,8 @@
-// One key of a settings file, in either syntax.
+// Reads a settings file, in either syntax.
 
 import { TomlError } from 'smol-toml';
 import { UserError } from '../errors.ts';
+import { collect, readText } from '../files.ts';
 import { parseToml } from './toml-table.ts';
 
 export interface SettingsDocument {
@@ -13,7 +14,8 @@ export interface SettingsDocument {
 
 type Tree = Record<string, unknown>;
 
-const isTree = (value: unknown): value is Tree => typeof value === 'object' && value !== null && !Array.isArray(value);
+export const isTree = (value: unknown): value is Tree =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Null for a key that is not set. */
 export function valueIn(tree: unknown, path: string[]): unknown {
@@ -31,4 +33,13 @@ export function parseSettings({ file, syntax, text = '' }: SettingsDocument): Tr
   }
   const what = syntax === 'toml' ? 'valid TOML' : 'a valid JSON object';
   throw new UserError(`${file} is not ${what}${place}.`, 'Nothing was changed; repair it first.');
+}
+
+/** Undefined for a file that is missing, unreadable or damaged. */
+export function readSettings(file: string, syntax: SettingsDocument['syntax']): Tree | undefined {
+  const read = (): Tree | undefined => {
+    const text = readText(file);
+    return text === undefined ? undefined : parseSettings({ file, syntax, text });
+  };
+  return collect([file], read).items[0];
 }

@@ -4,7 +4,7 @@ import { parse, stringify } from 'smol-toml';
 
 export const parseToml = (text: string): Record<string, unknown> => parse(text.replace(/^\ufeff/, ''));
 
-const lineEndOf = (text: string): string => (text.includes('\r\n') ? '\r\n' : '\n');
+export const lineEndOf = (text: string): string => (text.includes('\r\n') ? '\r\n' : '\n');
 
 export function withTable(text: string, path: string[], table: object): string {
   const nested = path.reduceRight((inner: object, key) => ({ [key]: inner }), table);
@@ -20,15 +20,18 @@ function parses(text: string): boolean {
   }
 }
 
-/** The keys in a line that is a table's header. */
-function headerKeys(line: string): string[] | undefined {
-  if (!/^\s*\[/.test(line) || !parses(line)) return undefined;
+/** The path of the one empty table that the line defines. */
+export function keysOf(line: string): string[] {
   const keys: string[] = [];
   for (let [entry] = Object.entries(parseToml(line)); entry; [entry] = Object.entries(entry[1] as object)) {
     keys.push(entry[0]);
   }
   return keys;
 }
+
+/** The keys in a line that is a table's header. */
+const headerKeys = (line: string): string[] | undefined =>
+  /^\s*\[/.test(line) && parses(line) ? keysOf(line) : undefined;
 
 /** Takes out the table and those below it. Comments that follow one belong to whatever comes next, and stay. */
 export function withoutTable(text: string, path: string[]): string {

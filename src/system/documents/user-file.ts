@@ -3,6 +3,7 @@
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, existsSync, readFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { lock } from 'proper-lockfile';
 import { asWriteError, hasCode, UserError } from '../errors.ts';
 import { ifExists } from '../files.ts';
 import { tandemPath } from '../home.ts';
@@ -31,6 +32,15 @@ export function refuseReadOnly(path: string): void {
   } catch (error) {
     if (!hasCode(error, 'ENOENT', 'EROFS')) throw asWriteError(error, path);
   }
+}
+
+/** The lock that Claude Code takes too. */
+export function lockUserFile(path: string): Promise<() => Promise<void>> {
+  return lock(path, { realpath: false, retries: { retries: 60, maxTimeout: 250, minTimeout: 20 } }).catch(
+    (error: unknown) => {
+      throw asWriteError(error, path);
+    },
+  );
 }
 
 /** Backs the file up, and then replaces it or, with no text, removes it. A symlink to it stays. */

@@ -10,6 +10,8 @@ import { collect } from '../../system/files.ts';
 import { Store } from '../../system/store.ts';
 import { WEEK_MS } from '../../system/time.ts';
 import { isUuid } from '../../threads/id.ts';
+import type { ColdPrompt } from './cold-prompt.ts';
+import { describeColdPrompt, priceColdPrompt } from './cold-prompt.ts';
 
 const readingSchema = z.object({ usedPercent: z.number(), tokens: z.number() });
 export const contextReadings = new Store('run/context', { test: isUuid }, readingSchema);
@@ -18,13 +20,15 @@ export interface StatusLine {
   /** What the user's own status line printed. */
   wrapped?: string;
   contextPercent?: number;
+  /** Present while the cache is cold. */
+  coldPrompt?: ColdPrompt;
   codexQuota: QuotaReading[];
 }
 
 /** Keeps the readings in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
 export async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
   const own = wrap ? execa(wrap, { shell: true, input, reject: false }) : undefined;
-  const { sessionId, usedPercent, tokens } = agents.claude.sessions.readStatusPayload(input);
+  const { sessionId, usedPercent, tokens, coldCache } = agents.claude.sessions.readStatusPayload(input);
   if (sessionId && usedPercent !== undefined && tokens !== undefined) {
     const reading = { usedPercent, tokens };
     const isNew = !isDeepStrictEqual(contextReadings.read(sessionId), reading);
@@ -32,11 +36,19 @@ export async function readStatusLine(input: string, wrap?: string): Promise<Stat
     if (isNew) collect([sessionId], (id) => contextReadings.write(id, reading));
   }
   const codexQuota = agents.codex.quota.last(Date.now() - WEEK_MS)?.windows ?? [];
-  return { wrapped: (await own)?.stdout.trimEnd() || undefined, contextPercent: usedPercent, codexQuota };
+  const coldPrompt = coldCache && (await priceColdPrompt(coldCache));
+  return { wrapped: (await own)?.stdout.trimEnd() || undefined, contextPercent: usedPercent, coldPrompt, codexQuota };
 }
 
-export function describeStatusLine({ wrapped, contextPercent, codexQuota }: StatusLine): string {
+export function describeStatusLine({ wrapped, contextPercent, coldPrompt, codexQuota }: StatusLine): string {
   const quota = codexQuota.map((window) => `${windowName(window.windowMinutes)} ${Math.round(window.usedPercent)}%`);
   const context = contextPercent === undefined ? undefined : `context ${Math.round(contextPercent)}%`;
-  return [wrapped, context, quota.length > 0 && `Codex ${quota.join(', ')}`].filter(Boolean).join(' · ');
+  return [
+    wrapped,
+    context,
+    coldPrompt && describeColdPrompt(coldPrompt),
+    quota.length > 0 && `Codex ${quota.join(', ')}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
 }

@@ -1,0 +1,95 @@
+// The keys of config.toml that advice may change, and the places whose settings win over that file.
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import { readSettings, valueIn } from '../../system/documents/settings-document.ts';
+import { UserError } from '../../system/errors.ts';
+import { codexPath } from '../../system/home.ts';
+import { projectFolders } from '../project-folders.ts';
+import type { Rival, SettingsFile, WritableKey } from '../settings-file.ts';
+import { ServerError } from './app-server.ts';
+import { withAppServer } from './queries.ts';
+import { layersSchema } from './rights.ts';
+
+const tokens = z.int().check(z.positive());
+/** Codex counts four bytes as a token, and allows itself some more for the text around an output. */
+const BYTES_PER_TOKEN = 6.5;
+
+const WRITABLE: WritableKey[] = [
+  { path: ['model_auto_compact_token_limit'], values: tokens, sign: 'context' },
+  { path: ['tool_output_token_limit'], values: tokens, sign: 'toolOutput', bytesPerUnit: BYTES_PER_TOKEN },
+  {
+    path: ['service_tier'],
+    values: z.enum(['default', 'flex', 'priority', 'fast']),
+    onlyTo: [null, 'default'],
+    sign: 'tier',
+  },
+  {
+    path: ['approvals_reviewer'],
+    values: z.enum(['user', 'auto_review', 'guardian_subagent']),
+    onlyTo: ['user'],
+    sign: 'approvalReviews',
+  },
+  { path: ['mcp_servers', '*', 'enabled'], values: z.boolean(), onlyTo: [false], needsTable: true },
+];
+
+const userFile = (): string => codexPath('config.toml');
+
+interface Layer {
+  source: string;
+  config: unknown;
+}
+
+/** Only Codex knows which projects it trusts, and what a device's management or an organisation sets. */
+function askForLayers(folders: string[]): Promise<Layer[]> {
+  return withAppServer(process.cwd(), async (server) => {
+    const found: Layer[] = [];
+    for (const cwd of folders) {
+      const { layers } = await server.request('config/read', { includeLayers: true, cwd }, layersSchema);
+      const own = layers.findLastIndex(({ name }) => name.type === 'user');
+      for (const { name, config, disabledReason } of own < 0 ? layers : layers.slice(0, own)) {
+        const file = name.dotCodexFolder ? join(name.dotCodexFolder, 'config.toml') : name.file;
+        if (!disabledReason) found.push({ source: file ?? `Codex's managed configuration (${name.type})`, config });
+      }
+    }
+    return found;
+  });
+}
+
+/** For when Codex cannot be asked. Every project then counts as trusted. */
+function readLayers(folders: string[]): Layer[] {
+  const managed = process.platform === 'win32' ? codexPath('managed_config.toml') : '/etc/codex/managed_config.toml';
+  const projects = folders.flatMap(projectFolders).map((folder) => join(folder, '.codex', 'config.toml'));
+  return [managed, ...new Set(projects)]
+    .filter((file) => file !== userFile())
+    .map((file) => ({ source: file, config: readSettings(file, 'toml') }));
+}
+
+/** The profile that a layer selects, as each of `layers` defines it. */
+function profileLayer({ config }: Layer, layers: Layer[]): Layer[] {
+  const name = valueIn(config, ['profile']);
+  if (typeof name !== 'string') return [];
+  return layers.map((defining) => ({
+    source: `the profile "${name}" in ${defining.source}`,
+    config: valueIn(defining.config, ['profiles', name]),
+  }));
+}
+
+async function rivals(path: string[], folders: string[]): Promise<Rival[]> {
+  const above = await askForLayers(folders.filter(existsSync)).catch((error: unknown) => {
+    if (error instanceof ServerError || error instanceof UserError) return readLayers(folders);
+    throw error;
+  });
+  const own = { source: userFile(), config: readSettings(userFile(), 'toml') };
+  const profiles = [...above, own].flatMap((layer) => profileLayer(layer, [layer, own]));
+  return [...above, ...profiles].map(({ source, config }) => ({ source, value: valueIn(config, path) }));
+}
+
+export const codexSettingsFile: SettingsFile = {
+  path: userFile,
+  homeVariable: 'CODEX_HOME',
+  syntax: 'toml',
+  writable: WRITABLE,
+  rivals,
+};

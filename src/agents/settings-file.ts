@@ -1,0 +1,39 @@
+// The file in which the user keeps an agent's own settings.
+
+import type * as z from 'zod/mini';
+import type { SettingsDocument } from '../system/documents/settings-document.ts';
+
+/** What in the record of requests shows whether a setting is in force. */
+export type Sign = 'context' | 'toolOutput' | 'tier' | 'cacheLifetime' | 'polls' | 'forks' | 'approvalReviews';
+
+/** A key that advice may change. None may grant rights or name a program. */
+export interface WritableKey {
+  /** `*` stands for any name. */
+  path: string[];
+  values: z.ZodMiniType;
+  /** The values that advice may set, where that is not all of them. Only an undo gives the key another. */
+  onlyTo?: unknown[];
+  /** The agent would not start with a table that has this key alone. */
+  needsTable?: true;
+  sign?: Sign;
+  /** For a limit on output: the most bytes that one unit of it lets through, and the tool if it limits only one. */
+  bytesPerUnit?: number;
+  tool?: string;
+}
+
+/** A place whose value for a key wins over the user's own file. */
+export interface Rival {
+  source: string;
+  /** Null where it does not set the key. */
+  value: unknown;
+}
+
+export interface SettingsFile {
+  path(): string;
+  /** The environment variable that moves the file. */
+  homeVariable: string;
+  syntax: SettingsDocument['syntax'];
+  writable: WritableKey[];
+  /** Profiles, projects, variables and managed settings, for sessions that start in these folders. */
+  rivals(path: string[], folders: string[]): Promise<Rival[]>;
+}

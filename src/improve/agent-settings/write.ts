@@ -1,0 +1,32 @@
+import { dirname } from 'node:path';
+import type { AgentChange } from '../../config/change.ts';
+import { keyPathOf } from '../../config/change.ts';
+import { withoutSentence, withSentence, withSetting } from '../../system/documents/edit-settings.ts';
+import type { SettingsDocument } from '../../system/documents/settings-document.ts';
+import { lockUserFile, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
+import { makePrivateFolder, targetOf } from '../../system/write.ts';
+import { documentFor, valueOfChange } from './read.ts';
+
+export function changedText(change: AgentChange, document: SettingsDocument): string {
+  const path = keyPathOf(change);
+  if (change.kind === 'agent') return withSetting(document, path, change.to, change.textEdit);
+  return change.to === null
+    ? withoutSentence(document, path, change.from ?? '', change.textEdit)
+    : withSentence(document, path, change.to);
+}
+
+/** `check` gets the value as it is under the lock, since a running agent may have just changed the file. */
+export async function writeAgentChange(change: AgentChange, check: (current: unknown) => void): Promise<void> {
+  const { file } = documentFor(change);
+  refuseReadOnly(file);
+  makePrivateFolder(dirname(targetOf(file)));
+  const release = await lockUserFile(file);
+  try {
+    const document = documentFor(change);
+    check(valueOfChange(change, document));
+    const text = changedText(change, document);
+    rewriteUserFile(file, text === '' && change.isNewFile ? null : text);
+  } finally {
+    await release();
+  }
+}

@@ -1,0 +1,121 @@
+// Edits one key of a settings file. An edit counts only if a parser agrees that it changed that key and nothing else.
+
+import { isDeepStrictEqual } from 'node:util';
+import { UserError } from '../errors.ts';
+import { collect } from '../files.ts';
+import { JsonDocument } from './json-document.ts';
+import type { SettingsDocument } from './settings-document.ts';
+import { isTree, parseSettings, valueIn } from './settings-document.ts';
+import type { TextEdit } from './text-edit.ts';
+import { possibleResults } from './text-edit.ts';
+import { inlineTableAround, literalAt, tomlLiteral, withKey, withLiteral, withoutKey } from './toml-key.ts';
+import { lineEndOf } from './toml-table.ts';
+
+/** Leaves out the key, and the tables above it if they hold nothing else. */
+function restOf(tree: unknown, [key, ...deeper]: string[]): unknown {
+  if (key === undefined) return undefined;
+  if (!isTree(tree)) return tree;
+  const entries = Object.entries(tree).map(([name, value]) => [name, name === key ? restOf(value, deeper) : value]);
+  const kept = entries.filter(([, value]) => value !== undefined);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** The first of the texts in which the key has a fitting value, and all else is as in the document. */
+function firstSound(
+  document: SettingsDocument,
+  path: string[],
+  fits: (value: unknown) => boolean,
+  texts: string[],
+): string | undefined {
+  const rest = restOf(parseSettings(document), path);
+  return texts.find((text) => {
+    const [tree] = collect([text], () => parseSettings({ ...document, text })).items;
+    return tree && fits(valueIn(tree, path)) && isDeepStrictEqual(restOf(tree, path), rest);
+  });
+}
+
+function refuse({ file, syntax, text = '' }: SettingsDocument, path: string[]): never {
+  const inline = syntax === 'toml' && inlineTableAround(text, path)?.join('.');
+  if (inline) {
+    throw new UserError(
+      `${file} defines ${inline} as an inline table, which Tandem does not edit.`,
+      `Nothing was changed; write it as a table, [${path.slice(0, -1).join('.')}], or make the change by hand.`,
+    );
+  }
+  throw new UserError(
+    `Tandem cannot edit ${path.join('.')} in ${file} without changing something else.`,
+    'Nothing was changed; make the change by hand.',
+  );
+}
+
+function editedJson(text: string, path: string[], value: unknown): string {
+  const document = new JsonDocument(text.trim() ? text : '{}\n');
+  if (value === null) document.remove(path);
+  else if (document.textAt(path) === undefined) document.add(path, value);
+  else document.replace(path, value);
+  return document.text;
+}
+
+function edited({ syntax, text = '' }: SettingsDocument, path: string[], value: unknown): string {
+  if (syntax === 'json') return editedJson(text, path, value);
+  return value === null ? withoutKey(text, path) : withKey(text, path, value);
+}
+
+const replayed = ({ text = '' }: SettingsDocument, edit?: TextEdit): string[] =>
+  edit ? possibleResults(text, edit) : [];
+
+/** The text with the key set, or with null unset. `preferred` is used if it gives that result. */
+export function withSetting(document: SettingsDocument, path: string[], value: unknown, preferred?: TextEdit): string {
+  const fits = (found: unknown): boolean => isDeepStrictEqual(found, value);
+  return (
+    firstSound(document, path, fits, replayed(document, preferred)) ??
+    firstSound(document, path, fits, [edited(document, path, value)]) ??
+    refuse(document, path)
+  );
+}
+
+function proseAt(document: SettingsDocument, path: string[]): string {
+  const value = valueIn(parseSettings(document), path) ?? '';
+  return typeof value === 'string' ? value : refuse(document, path);
+}
+
+const readsAs =
+  (prose: string) =>
+  (found: unknown): boolean => {
+    const words = (text: string): string => text.replace(/\s+/g, ' ').trim();
+    return words(String(found ?? '')) === words(prose);
+  };
+
+/** Adds a sentence to a TOML string just before its closing quote, so that the user's own words keep their spelling. */
+export function withSentence(document: SettingsDocument, path: string[], sentence: string): string {
+  const { text = '', file } = document;
+  const [own, literal] = [proseAt(document, path), literalAt(text, path)];
+  if (literal === undefined) return withSetting(document, path, sentence);
+  const [quote = '"'] = literal.match(/^("""|'''|"|')/) ?? [];
+  if (quote === "'" && sentence.includes("'")) {
+    throw new UserError(
+      `${path.join('.')} in ${file} is in single quotes, which cannot hold the apostrophe in the new sentence.`,
+      "Nothing was changed; put it in three single quotes (''') and try again.",
+    );
+  }
+  const gap = own === '' ? '' : quote === "'" ? ' ' : quote === '"' ? '\\n\\n' : lineEndOf(text).repeat(2);
+  const spelled = quote.startsWith('"') ? tomlLiteral(sentence).slice(1, -1) : sentence;
+  const longer = withLiteral(text, path, literal.slice(0, -quote.length) + gap + spelled + quote);
+  return firstSound(document, path, readsAs(`${own} ${sentence}`), [longer]) ?? refuse(document, path);
+}
+
+/** Takes the sentence out of the string, and the key out of the file if that leaves nothing. */
+export function withoutSentence(
+  document: SettingsDocument,
+  path: string[],
+  sentence: string,
+  preferred?: TextEdit,
+): string {
+  const own = proseAt(document, path);
+  const at = own.lastIndexOf(sentence);
+  const rest = own.slice(0, at).replace(/(\r?\n){2}$| $/, '') + own.slice(at + sentence.length);
+  return (
+    firstSound(document, path, readsAs(rest), replayed(document, preferred)) ??
+    withSetting(document, path, rest || null)
+  );
+}

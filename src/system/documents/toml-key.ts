@@ -1,0 +1,109 @@
+// Sets and unsets one key of valid TOML as text, so that every other byte stays.
+
+import { stringify } from 'smol-toml';
+import { keysOf, lineEndOf, withTable } from './toml-table.ts';
+
+const STRING = String.raw`"""(?:\\[^]|[^\\])*?"{3,5}|'''[^]*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'`;
+const TOKEN = new RegExp(String.raw`${STRING}|#[^\r\n]*|[\w-]+|[^]`, 'g');
+
+/** A table's header, or a key with its value. */
+interface Statement {
+  /** The table that it stands in, or that it opens. */
+  table: string[];
+  /** Its whole path, the table included. */
+  path: string[];
+  start: number;
+  /** Absent for a header. */
+  valueStart?: number;
+  end: number;
+}
+
+/** The tokens of each statement, without spaces and comments. */
+function tokenGroups(text: string): RegExpExecArray[][] {
+  const groups: RegExpExecArray[][] = [[]];
+  let depth = 0;
+  for (const token of text.matchAll(TOKEN)) {
+    const [word] = token;
+    if (word === '[' || word === '{') depth++;
+    if (word === ']' || word === '}') depth--;
+    if (word === '\n' && depth === 0) groups.push([]);
+    else if (!/^[\s#]/.test(word)) groups.at(-1)?.push(token);
+  }
+  return groups;
+}
+
+function statementsOf(text: string): Statement[] {
+  let table: string[] = [];
+  return tokenGroups(text).flatMap((tokens): Statement[] => {
+    const [first, last] = [tokens[0], tokens.at(-1)];
+    if (!first || !last) return [];
+    const [start, end] = [first.index, last.index + last[0].length];
+    if (first[0] === '[') {
+      table = keysOf(text.slice(start, end).replace(/^\[\[(.*)\]\]$/, '[$1]'));
+      return [{ table, path: table, start, end }];
+    }
+    const valueStart = tokens[tokens.findIndex(([word]) => word === '=') + 1]?.index;
+    return [{ table, path: [...table, ...keysOf(`${text.slice(start, valueStart)}{}`)], start, valueStart, end }];
+  });
+}
+
+const startsWith = (path: string[], prefix: string[]): boolean => prefix.every((key, depth) => path[depth] === key);
+const isSame = (a: string[], b: string[]): boolean => a.length === b.length && startsWith(a, b);
+
+const statementAt = (text: string, path: string[]): Statement | undefined =>
+  statementsOf(text).find((statement) => statement.valueStart !== undefined && isSame(statement.path, path));
+
+/** The inline table that holds the key or would hold it, if there is one. */
+export function inlineTableAround(text: string, path: string[]): string[] | undefined {
+  return statementsOf(text).find(
+    (statement) =>
+      statement.valueStart !== undefined && statement.path.length < path.length && startsWith(path, statement.path),
+  )?.path;
+}
+
+export const tomlLiteral = (value: unknown): string => stringify({ value }).slice('value = '.length).trim();
+
+/** The key's value as it is spelled in the file. */
+export function literalAt(text: string, path: string[]): string | undefined {
+  const statement = statementAt(text, path);
+  return statement && text.slice(statement.valueStart, statement.end);
+}
+
+export function withLiteral(text: string, path: string[], literal: string): string {
+  const statement = statementAt(text, path);
+  return statement ? text.slice(0, statement.valueStart) + literal + text.slice(statement.end) : text;
+}
+
+const endOfLine = (text: string, from: number): number => from + text.slice(from).search(/\r?\n|$/);
+
+export function withKey(text: string, path: string[], value: unknown): string {
+  if (statementAt(text, path)) return withLiteral(text, path, tomlLiteral(value));
+  const parent = path.slice(0, -1);
+  const lineIn = (table: string[]): string => {
+    const keys = path.slice(table.length).map((key) => (/^[\w-]+$/.test(key) ? key : tomlLiteral(key)));
+    return `${keys.join('.')} = ${tomlLiteral(value)}`;
+  };
+  const sibling = statementsOf(text).findLast(
+    ({ table, path }) => startsWith(parent, table) && startsWith(path, parent),
+  );
+  if (sibling) {
+    const at = endOfLine(text, sibling.end);
+    return text.slice(0, at) + lineEndOf(text) + lineIn(sibling.table) + text.slice(at);
+  }
+  if (parent.length > 0) return withTable(text, parent, { [path.at(-1) ?? '']: value });
+  // Editors look for a directive such as "#:schema" on the first line.
+  const [head = ''] = text.match(/^\ufeff?(#:[^\n]*\n)*/) ?? [];
+  return head + lineIn([]) + lineEndOf(text) + text.slice(head.length);
+}
+
+/** A comment on the key's line stays. */
+export function withoutKey(text: string, path: string[]): string {
+  const statement = statementAt(text, path);
+  if (!statement) return text;
+  const [before, after] = [text.slice(0, statement.start), text.slice(statement.end)];
+  if (/^[ \t]*#/.test(after)) return before + after.trimStart();
+  const isLastLine = !after.includes('\n');
+  return isLastLine
+    ? before.replace(/(\r?\n)?[ \t]*$/, '')
+    : before.replace(/[ \t]*$/, '') + after.replace(/^.*\r?\n/, '');
+}
