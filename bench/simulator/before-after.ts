@@ -56,8 +56,11 @@ async function stateAfterEdit(work: Work, database: Database): Promise<string[]>
   return [state];
 }
 
-const ever = (state: string) => ({ what: `\`${state}\` on any day`, holds: (days: string[]) => days.includes(state) });
-const atEnd = (state: string) => ({
+export const ever = (state: string) => ({
+  what: `\`${state}\` on any day`,
+  holds: (days: string[]) => days.includes(state),
+});
+export const atEnd = (state: string) => ({
   what: `\`${state}\` at the end`,
   holds: (days: string[]) => days.at(-1) === state,
 });
@@ -70,7 +73,7 @@ const change = (name: string, scenario: Scenario, counts: Experiment<string[]>['
 
 const hasFiveFallbacks = (threads: SimulatedThread[]): boolean =>
   rowsOf(threads).filter(({ outcome }) => outcome === 'fallback').length >= 5;
-const RARELY_WORSE = { ...ever('worse'), atMost: 0.1 };
+export const RARELY_WORSE = { ...ever('worse'), atMost: 0.1 };
 const failuresRise = {
   base: { failureRate: 0.03, failureKinds: BREAKDOWNS },
   change: { tokenFactor: 0.5, failureRate: 0.25 },

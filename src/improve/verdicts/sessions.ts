@@ -32,7 +32,7 @@ export function withSessions({ agent, changedMs, endMs, minContext }: SessionSco
       SELECT r.*, isAfter, beganMs FROM (FROM all_requests WHERE ${span}) r JOIN begun USING (threadId)
       WHERE isAfter OR ts < ${sqlTime(changedMs)}
     ), sessions AS MATERIALIZED (
-      SELECT threadId, isAfter, beganMs FROM side_requests GROUP BY ALL HAVING max(inputTokens) >= ${minContext}
+      SELECT threadId, isAfter, beganMs FROM side_requests GROUP BY threadId, isAfter, beganMs HAVING max(inputTokens) >= ${minContext}
       QUALIFY row_number() OVER (PARTITION BY isAfter ORDER BY abs(beganMs - ${changedMs}), threadId)
         <= if(isAfter, ${THREADS_AFTER}, ${THREADS_BEFORE})
     ), session_requests AS (FROM side_requests SEMI JOIN sessions USING (threadId))`;

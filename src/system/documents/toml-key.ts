@@ -57,7 +57,9 @@ const statementAt = (text: string, path: string[]): Statement | undefined =>
 export function inlineTableAround(text: string, path: string[]): string[] | undefined {
   return statementsOf(text).find(
     (statement) =>
-      statement.valueStart !== undefined && statement.path.length < path.length && startsWith(path, statement.path),
+      text[statement.valueStart ?? -1] === '{' &&
+      statement.path.length < path.length &&
+      startsWith(path, statement.path),
   )?.path;
 }
 

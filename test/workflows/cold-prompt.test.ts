@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { createWorld } from '../support/world.ts';
+
+function payload(cache, { secondsLeft = -1, model = 'claude-sonnet-4-5' } = {}) {
+  const expires_at = Math.floor(Date.now() / 1000) + secondsLeft;
+  const prompt_cache = {
+    warm: true,
+    caching_observed: true,
+    ttl: '5m',
+    expires_at,
+    recache_tokens_if_cold: 120_000,
+    ...cache,
+  };
+  return { input: JSON.stringify({ model: { id: model }, prompt_cache }) };
+}
+
+test.each([
+  [payload({}, { secondsLeft: 3600 }), ''],
+  [payload({}), 'cache cold: next prompt $0.45 (120k tokens)'],
+  [payload({ warm: false, expires_at: null, ttl: '1h' }), 'cache cold: next prompt $0.72 (120k tokens)'],
+  [payload({}, { model: 'claude-sonnet-4-5[1m]' }), 'cache cold: next prompt $0.45 (120k tokens)'],
+  [payload({}, { model: 'unlisted' }), 'cache cold: next prompt resends 120k tokens'],
+  [payload({ warm: false, caching_observed: false }), ''],
+  [payload({ recache_tokens_if_cold: null }), ''],
+])('the status line for %j is %j', async (input, line) => {
+  expect(await createWorld().ok(['statusline'], input)).toBe(line);
+});
+
+test("the user's own price wins", async () => {
+  const world = createWorld();
+  world.configure({ prices: { unlisted: { input: 10 } } });
+  const { coldPrompt } = await world.json(['statusline'], payload({}, { model: 'unlisted' }));
+  expect(coldPrompt).toEqual({ tokens: 120_000, costUsd: 1.5 });
+});
