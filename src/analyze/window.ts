@@ -38,6 +38,7 @@ export interface WindowOptions extends Filter {
 /** The log and the catalog in DuckDB, with views of the days that are being analysed. */
 export interface Window {
   sql: Database['sql'];
+  scan: Database['scan'];
   from: number;
   until: number;
   days: number;
@@ -63,6 +64,9 @@ interface Cut {
 }
 
 const keptBy = ({ isEveryday }: Cut): string => (isEveryday ? IS_EVERYDAY : 'true');
+
+const threadsUsedBy = (time: number): string =>
+  `SELECT DISTINCT threadId FROM logged_requests WHERE ts <= ${sqlTime(time)} AND threadId IS NOT NULL`;
 
 /** The filter does not narrow `last_week` and the quota's views, since a quota is not a skill's or a project's. */
 export function defineViews(
@@ -131,7 +135,7 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
   const from = Math.max(0, until - days * DAY_MS);
   const bounds = { previousFrom: Math.max(0, from - days * DAY_MS), from, until };
   const database = await openDatabase();
-  const { sql } = database;
+  const { sql, scan } = database;
   try {
     const { skipped, problems } = await loadTables(database, bounds, options);
     const localDay = sqlLocalDay({ from, to: until });
@@ -141,8 +145,12 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
     const cutTo = (cut: Cut): Promise<unknown> => {
       current = cut;
       const span = { from: Math.max(from, (cut.beganAfter ?? 0) + 1), to: until };
+      const isShown = `${sqlDuring(span)} AND ${matching(options)} AND ${keptBy(cut)}`;
+      // A session keeps the settings that it began with, so one that was open at the cut says nothing of a change.
+      const isNew = cut.beganAfter === undefined ? 'true' : `threadId NOT IN (${threadsUsedBy(cut.beganAfter)})`;
       return sql(`${defineViews(from, until, cut, options)};
-        CREATE OR REPLACE VIEW requests AS FROM all_requests WHERE ${sqlDuring(span)} AND ${matching(options)} AND ${keptBy(cut)}`);
+        CREATE OR REPLACE VIEW requests AS FROM all_requests WHERE ${isShown} AND ${isNew};
+        CREATE OR REPLACE VIEW unitemized_turns AS FROM remainders WHERE inputTokens + outputTokens > 0 AND ${isShown}`);
     };
     await cutTo({});
     // A verdict is about the whole of a change, so it reads the catalog as it was before any filter.
@@ -157,6 +165,7 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
     };
     return await work({
       sql,
+      scan,
       ...bounds,
       days,
       account: options.account,

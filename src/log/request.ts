@@ -14,6 +14,9 @@ export const ROLES = [
 ] as const;
 export type Role = (typeof ROLES)[number];
 
+/** The service tiers that cost more than the standard one. */
+export const PREMIUM_TIERS = ['priority', 'fast'];
+
 /** A tool's output is listed on its own from this size, which is about 1,000 tokens. */
 export const LARGE_OUTPUT_BYTES = 4000;
 

@@ -42,6 +42,7 @@ export function delegationsIn(call: ToolCall, context: CallContext): Delegation[
       threadId: fields.threadId && isThreadId(fields.threadId) ? canonicalThreadId(fields.threadId) : undefined,
       sandbox: asSandbox(fields.sandbox),
       model: modelNameSchema.safeParse(fields.model).data,
+      modelPinned: fields.model ? true : undefined,
       effort: EFFORTS.find((effort) => effort === fields.effort),
       skill: fields.skill ?? skillNameSchema.safeParse(context.findSkill()).data,
       viaAgent,
