@@ -1,7 +1,9 @@
 import type { Outcome } from '../../src/log/row.ts';
 import { DAY_MS, isoTime, WEEK_MS } from '../../src/system/time.ts';
+import type { AgentName } from '../../src/system/vocabulary.ts';
 import { blankThread, type Thread } from '../../src/threads/thread.ts';
-import { addQuota, editRows, type History, switchModel, WINDOW_FROM } from './history.ts';
+import { addQuota, addSessions, editRows, type History, switchModel, WINDOW_FROM } from './history.ts';
+import type { Habits } from './sessions.ts';
 import { type Conditions, NOW, type SimulatedThread, type Work } from './work.ts';
 
 export interface Fault {
@@ -26,8 +28,17 @@ const annotated =
     catalog.push(...Array.from({ length: count }, thread));
   };
 
+const habit =
+  (agent: AgentName, habits: Partial<Habits>): Fault['plant'] =>
+  (history, work) =>
+    addSessions(history, work, agent, 20, habits);
+
 /** By rule. */
 export const FAULTS: Record<string, Fault> = {
+  'approval-review': {
+    size: '20 sessions of a reviewer of approvals',
+    plant: habit('codex', { role: 'approval-review' }),
+  },
   'bypassed-bridge': {
     size: '20 more threads by shell, with 40% of their turns lost',
     plant(history, work) {
@@ -35,6 +46,17 @@ export const FAULTS: Record<string, Fault> = {
         origin: 'shell',
       }));
     },
+  },
+  'caller-timeout': {
+    size: '2 more turns by shell, stopped after two minutes',
+    plant(history, work) {
+      const stopped = { origin: 'shell', outcome: 'tool-error', errorKind: 'timeout', elapsedMs: 119_000 } as const;
+      editRows(addThreads(history, work, 2, { turns: 1 }), () => stopped);
+    },
+  },
+  'cold-cache': {
+    size: '20 sessions with a five-minute cache, and a pause before 15% of requests',
+    plant: habit('claude', { cachesForAnHour: false, pauseRate: 0.15 }),
   },
   'effort-too-high': {
     size: 'one skill at high effort, with 70% to 90% reasoning',
@@ -52,6 +74,11 @@ export const FAULTS: Record<string, Fault> = {
       incidents: Array(4).fill({ ts: isoTime(NOW - DAY_MS), issue: 'timeout', resolution: '' }),
     }),
   },
+  'large-tool-output': {
+    size: '20 sessions in which 30% of outputs are long',
+    plant: habit('codex', { largeOutputRate: 0.3 }),
+  },
+  'late-compaction': { size: '20 sessions of about 300 requests', plant: habit('claude', { requests: 300 }) },
   'long-thread': {
     size: "5 more threads of 20 turns, each turn adding the first one's input",
     plant: (history, work) => addThreads(history, work, 5, { skill: 'codex-fix', turns: 20, inputGrowth: 1 }),
@@ -63,6 +90,11 @@ export const FAULTS: Record<string, Fault> = {
       switchModel(threads, NOW - WEEK_MS, 2.5);
     },
   },
+  polling: {
+    size: '20 sessions in which a third of requests poll',
+    plant: habit('codex', { requests: 50, pollRate: 0.1, pollAgain: 0.8 }),
+  },
+  'priority-tier': { size: '20 sessions on the priority tier', plant: habit('codex', { serviceTier: 'priority' }) },
   'quota-pace': {
     size: '75% of the weekly quota used in half of the week',
     plant({ threads }) {
@@ -94,6 +126,14 @@ export const FAULTS: Record<string, Fault> = {
     },
   },
   'stale-active-threads': { size: '4 titled threads idle for 20 days', plant: annotated(4, 20, { title: 'A task' }) },
+  'startup-context': {
+    size: '20 sessions that start at 60,000 tokens',
+    plant: habit('claude', { startTokens: 60_000 }),
+  },
+  'subagent-cost': {
+    size: '20 subagents forked with 110,000 tokens',
+    plant: habit('codex', { role: 'forked-subagent', startTokens: 110_000 }),
+  },
   'tag-cluster-routine': { size: 'one tag on 6 threads', plant: annotated(6, 2, { tags: ['release'] }) },
   'timeout-tuning': { size: '15% of turns time out', conditions: failing('timeout') },
   'token-efficiency-route-via-agent': {

@@ -1,7 +1,10 @@
 import type { StoredSettings } from '../../src/config/store.ts';
+import type { RecordedRequest } from '../../src/log/request.ts';
 import type { Row } from '../../src/log/row.ts';
 import { DAY_MS, isoTime, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
+import type { AgentName } from '../../src/system/vocabulary.ts';
 import { blankThread, type Thread } from '../../src/threads/thread.ts';
+import { type Habits, session } from './sessions.ts';
 import { type Conditions, NOW, type SimulatedThread, TURNS_PER_THREAD, type Work } from './work.ts';
 
 export const WINDOW_FROM = NOW - 14 * DAY_MS;
@@ -12,6 +15,8 @@ export interface History {
   /** Threads that someone annotated or rated. No rule reads the others. */
   catalog: Thread[];
   settings: StoredSettings;
+  /** Of the user's own sessions. */
+  requests: RecordedRequest[];
 }
 
 export const rowsOf = (threads: SimulatedThread[]): Row[] => threads.flatMap(({ rows }) => rows);
@@ -81,5 +86,16 @@ export function healthyHistory(work: Work, turns: number, conditions?: Condition
   const weekGone = random.uniform();
   addQuota(threads, weekGone, weekGone * (30 + 65 * random.uniform()));
   if (random.chance(0.25)) switchModel(threads, WINDOW_FROM + random.uniform() * (NOW - WINDOW_FROM), 1);
-  return { threads, catalog: catalogOf(threads), settings: {} };
+  return { threads, catalog: catalogOf(threads), settings: {}, requests: [] };
+}
+
+export function addSessions(
+  history: History,
+  work: Work,
+  agent: AgentName,
+  count: number,
+  habits?: Partial<Habits>,
+): void {
+  for (const time of work.startTimes(count, WINDOW_FROM, NOW - DAY_MS))
+    history.requests.push(...session(work.random, agent, time, habits));
 }

@@ -4,20 +4,22 @@ import { defineViews } from '../../src/analyze/window.ts';
 import { settingsSchema } from '../../src/config/settings.ts';
 import { RULES } from '../../src/rules/index.ts';
 import { grouped } from '../../src/system/text.ts';
+import { AGENTS } from '../../src/system/vocabulary.ts';
 import type { Experiment } from './experiment.ts';
 import { FAULTS } from './faults.ts';
-import { type History, healthyHistory, rowsOf, WINDOW_FROM } from './history.ts';
-import { fillTables } from './tables.ts';
+import { addSessions, type History, healthyHistory, rowsOf, WINDOW_FROM } from './history.ts';
+import { fillRequests, fillTables } from './tables.ts';
 import { NOW } from './work.ts';
 
 const TURNS_AROUND_FAULT = 200;
 
 /** The rules behind each candidate, in the order of the list. */
-async function adviceOn({ threads, catalog, settings }: History, database: Database): Promise<string[][]> {
+async function adviceOn({ threads, catalog, settings, requests }: History, database: Database): Promise<string[][]> {
   await fillTables(database, rowsOf(threads), catalog);
   await database.sql(defineViews(WINDOW_FROM, NOW));
+  await fillRequests(database, requests);
   const { candidates, rules } = await advise(
-    { sql: database.sql, from: WINDOW_FROM, until: NOW },
+    { sql: database.sql, scan: database.scan, from: WINDOW_FROM, until: NOW },
     {
       config: { settings: settingsSchema.parse(settings), stored: settings, usageModeSetAt: undefined, loggingOff: [] },
       routines: [],
@@ -36,6 +38,16 @@ const healthy = (turns: number, seeds: number): Experiment<string[][]> => ({
   run: (work, database) => adviceOn(healthyHistory(work, turns), database),
   counts: [{ what: 'any candidate', holds: (advice) => advice.length > 0, atMost: 0.05 }],
   causes: (advice) => advice.flat(),
+});
+
+const healthySessions = (sessions: number, turns: number, seeds: number): Experiment<string[][]> => ({
+  ...healthy(turns, seeds),
+  name: `Healthy: ${sessions} sessions with each agent, and ${turns} turns`,
+  run(work, database) {
+    const history = healthyHistory(work, turns);
+    for (const agent of AGENTS) addSessions(history, work, agent, sessions);
+    return adviceOn(history, database);
+  },
 });
 
 /** Each of the four kinds of failure is at the highest rate that its rule accepts. */
@@ -61,6 +73,8 @@ export const ADVICE = [
   healthy(100, 500),
   healthy(1000, 300),
   healthy(10_000, 100),
+  healthySessions(10, 10, 200),
+  healthySessions(60, 100, 100),
   borderline,
   ...RULES.map(({ id }) => planted(id)),
 ];

@@ -1,9 +1,11 @@
 import { RISK_PER_RULE, RULES } from '../rules/index.ts';
-import type { Rule, RuleContext } from '../rules/rule.ts';
+import type { Diagnosis, Rule, RuleContext } from '../rules/rule.ts';
 import { describeError } from '../system/errors.ts';
-import { WEEK_MS } from '../system/time.ts';
-import { type Candidate, candidateId, rank, toCandidate } from './candidate.ts';
+import { AGENTS, type AgentName } from '../system/vocabulary.ts';
+import { type Candidate, candidateId, type Finding, isWorthListing, rank, toFinding } from './candidate.ts';
+import { type Evidence, evidenceIn } from './evidence.ts';
 import { unmetNeeds } from './needs.ts';
+import { replayedWorth, type Saving } from './saving.ts';
 import type { Window } from './window.ts';
 
 export interface RuleResult {
@@ -13,8 +15,17 @@ export interface RuleResult {
   reason?: string;
 }
 
+/** One replay of an agent's requests with all the listed fixes. They overlap, so it is not the sum of their savings. */
+export interface TotalSaving extends Saving {
+  candidates: string[];
+}
+
 export interface Advice {
   candidates: Candidate[];
+  /** One for each agent that has replayed advice. */
+  totalSavings: TotalSaving[];
+  /** How many requests the rules could replay. */
+  replayedRequests: number;
   /** The ids of the advice that a rejection keeps out of the list. */
   rejected: string[];
   rules: RuleResult[];
@@ -24,40 +35,51 @@ export interface AdviceInputs extends Pick<RuleContext, 'config' | 'routines' | 
   /** What the user has decided about a candidate. Without this, nothing counts as decided. */
   decided?: (id: string) => { appliedAt?: number; isRejected: boolean };
   rules?: Rule[];
+  /** Give each replayed candidate the curve of its saving. */
+  withDetail?: boolean;
 }
 
-/** A log that began three days ago is not scaled up to a week, nor down by the empty days before it. */
-function weeksCovered({ from, until }: Window, evidenceFrom: number): number {
-  return Math.min(until - from, Math.max(until - evidenceFrom, WEEK_MS)) / WEEK_MS;
-}
-
-async function candidatesOf(
-  rule: Rule,
-  window: Window,
-  inputs: AdviceInputs,
-  firstTurnAt: number,
-): Promise<Candidate[]> {
-  const find = (appliedAt: number) =>
-    rule.find({ ...inputs, sql: window.sql, now: window.until, appliedAt, risk: RISK_PER_RULE });
-  const candidates: Candidate[] = [];
-  for (const found of await find(0)) {
-    const id = candidateId(rule, found);
+async function findingsOf(rule: Rule, window: Window, inputs: AdviceInputs, whole: Evidence): Promise<Finding[]> {
+  const find = async (evidence: Evidence, appliedAt: number): Promise<Finding[]> => {
+    const { replayers } = evidence;
+    const context = { ...inputs, sql: window.sql, replayers, now: window.until, appliedAt, risk: RISK_PER_RULE };
+    const describe = (diagnosis: Diagnosis): Promise<Finding> =>
+      toFinding(rule, diagnosis, evidence, inputs.withDetail);
+    return (await Promise.all((await rule.find(context)).map(describe))).filter(isWorthListing);
+  };
+  const findings: Finding[] = [];
+  for (const found of await find(whole, 0)) {
+    const id = candidateId(rule, found.diagnosis);
     const appliedAt = inputs.decided?.(id).appliedAt ?? 0;
     // Advice that was applied returns only if the turns since then raise it again.
-    const findings = appliedAt ? await window.since(appliedAt, () => find(appliedAt)) : [found];
-    const finding = findings.find((again) => candidateId(rule, again) === id);
-    if (finding) candidates.push(toCandidate(rule, finding, weeksCovered(window, Math.max(firstTurnAt, appliedAt))));
+    const since = appliedAt
+      ? await window.since(appliedAt, async () => find(await evidenceIn(window), appliedAt))
+      : [found];
+    findings.push(...since.filter(({ candidate }) => candidate.id === id));
   }
-  return candidates;
+  return findings;
+}
+
+async function totalSaving(agent: AgentName, findings: Finding[], evidence: Evidence): Promise<TotalSaving[]> {
+  const own = findings.flatMap(({ candidate, diagnosis: { replayed } }) =>
+    replayed?.agent === agent ? { id: candidate.id, ...replayed } : [],
+  );
+  const replayer = own.length > 0 && (await evidence.replayers()).find(({ recording }) => recording.agent === agent);
+  if (!replayer) return [];
+  const together = replayer.saving(
+    Object.assign({}, ...own.map(({ fixes }) => fixes)),
+    Object.assign({}, ...own.map(({ inForce }) => inForce)),
+  );
+  const { saving } = await replayedWorth(together, evidence);
+  return [{ ...saving, candidates: own.map(({ id }) => id) }];
 }
 
 /** Runs every rule that has its data. One that throws does not stop the rest. */
 export async function advise(window: Window, inputs: AdviceInputs): Promise<Advice> {
-  const unmet = await unmetNeeds(window, inputs.config.settings);
-  const [first] = await window.sql<{ at: number | null }>(
-    `SELECT epoch_ms(min(ts)) AS "at" FROM turns WHERE agent = 'codex' OR origin <> 'direct'`,
-  );
-  const found: Candidate[] = [];
+  const evidence = await evidenceIn(window);
+  const replayedRequests = AGENTS.reduce((sum, agent) => sum + (evidence.spendingOf(agent)?.requests ?? 0), 0);
+  const unmet = await unmetNeeds(window, inputs.config.settings, replayedRequests);
+  const found: Finding[] = [];
   const rules: RuleResult[] = [];
   for (const rule of inputs.rules ?? RULES) {
     const lack = rule.needs.map((need) => unmet.get(need)).find(Boolean);
@@ -66,17 +88,20 @@ export async function advise(window: Window, inputs: AdviceInputs): Promise<Advi
       continue;
     }
     try {
-      const candidates = await candidatesOf(rule, window, inputs, first?.at ?? window.from);
-      found.push(...candidates);
-      rules.push({ id: rule.id, state: candidates.length > 0 ? 'fired' : 'quiet' });
+      const findings = await findingsOf(rule, window, inputs, evidence);
+      found.push(...findings);
+      rules.push({ id: rule.id, state: findings.length > 0 ? 'fired' : 'quiet' });
     } catch (error) {
       rules.push({ id: rule.id, state: 'failed', reason: describeError(error).split('\n')[0] });
     }
   }
-  const isRejected = ({ id }: Candidate): boolean => inputs.decided?.(id).isRejected ?? false;
+  const isRejected = ({ candidate }: Finding): boolean => inputs.decided?.(candidate.id).isRejected ?? false;
+  const listed = found.filter((finding) => !isRejected(finding));
   return {
-    candidates: rank(found.filter((candidate) => !isRejected(candidate))),
-    rejected: found.filter(isRejected).map(({ id }) => id),
+    candidates: rank(listed),
+    totalSavings: (await Promise.all(AGENTS.map((agent) => totalSaving(agent, listed, evidence)))).flat(),
+    replayedRequests,
+    rejected: found.filter(isRejected).map(({ candidate }) => candidate.id),
     rules,
   };
 }

@@ -1,7 +1,23 @@
 import * as z from 'zod/mini';
-import { changeSchema, changesSetup } from '../config/change.ts';
-import { type Diagnosis, MEASURE_NAMES, type Rule, SEVERITIES } from '../rules/rule.ts';
-import { count, grouped, shellQuote } from '../system/text.ts';
+import { type Change, changeSchema, changesSetup, describeChange } from '../config/change.ts';
+import type { Replayed } from '../replay/replayer.ts';
+import {
+  type Diagnosis,
+  type Fix,
+  MEASURE_NAMES,
+  type MeasureName,
+  MIN_SHARE,
+  type Rule,
+  SEVERITIES,
+} from '../rules/rule.ts';
+import { count, grouped, percent, shellQuote } from '../system/text.ts';
+import { isoTime } from '../system/time.ts';
+import type { Evidence } from './evidence.ts';
+import { estimatedWorth, replayedWorth, rounded, roundedShare, savingSchema } from './saving.ts';
+
+const NAMED_THREADS = 3;
+/** Advice with one of these aims is only about cost. */
+const COST_MEASURES: (MeasureName | null)[] = ['sessionCost', 'tokens', 'inputTokens', 'outputTokens', 'longReplies'];
 
 /** A schema, because the list that was last shown is kept in a file. */
 export const candidateSchema = z.object({
@@ -15,6 +31,15 @@ export const candidateSchema = z.object({
   sample: z.object({ size: z.number(), unit: z.enum(['turn', 'thread']) }),
   /** The estimated tokens that the fix would save in a week, and the turns that it would affect. */
   weekly: z.object({ tokens: z.nullable(z.number()), turns: z.nullable(z.number()) }),
+  /** A list that an older release kept has no saving. */
+  saving: z._default(savingSchema, { agent: 'codex', basis: 'estimated', share: null, tokens: null, costUsd: null }),
+  /** What the replay takes for granted, and what might get worse. */
+  assumes: z.optional(z.string()),
+  downside: z.optional(z.string()),
+  /** The threads with the most to save, each with its part of `saving.share`. */
+  threads: z.optional(z.array(z.object({ threadId: z.string(), share: z.number() }))),
+  /** The agent's running cost, as it was and as replayed. It is in dollars unless `saving.costUsd` is null. */
+  replay: z.optional(z.array(z.object({ ts: z.string(), actual: z.number(), replayed: z.number() }))),
   /** Set when some of the evidence is from turns that the fix cannot reach. */
   caveat: z.optional(z.string()),
   skill: z.nullable(z.string()),
@@ -35,40 +60,90 @@ export function candidateId(rule: Rule, { subject }: Diagnosis): string {
   return subject ? `${rule.id}:${subject}` : rule.id;
 }
 
+/** A candidate, with what the analysis needs to rank it and to replay it with others. */
+export interface Finding {
+  candidate: Candidate;
+  diagnosis: Diagnosis;
+  weeklyUsd: number;
+}
+
+const needsRunner = (change: Change): boolean => change.kind === 'setting' && !changesSetup(change);
+
 function caveatOf({ toll, fix }: Diagnosis): string | undefined {
-  const needsRunner = fix.changes.some((change) => change.kind === 'setting' && !changesSetup(change));
-  if (!toll?.foreignTurns || !needsRunner) return undefined;
+  if (!toll?.foreignTurns || !fix.changes.some(needsRunner)) return undefined;
   const whose = `${grouped(toll.foreignTurns)} of the ${count(toll.turns, 'turn')} behind this`;
   return `Tandem did not run ${whose}, and the setting reaches only turns that it runs.`;
 }
 
-/** `weeks` is the time over which the finding's toll was taken. */
-export function toCandidate(rule: Rule, finding: Diagnosis, weeks: number): Candidate {
-  const { title, evidence, sample, toll, fix } = finding;
-  const id = candidateId(rule, finding);
-  const perWeek = (amount?: number | null): number | null =>
-    amount ? Number((amount / (finding.isOfLastWeek ? 1 : weeks)).toPrecision(2)) : null;
+/** A setting that would reach none of the turns behind the advice becomes a step. */
+function reachingFix({ toll, fix }: Diagnosis): Fix {
+  const idle = toll?.turns && toll.foreignTurns === toll.turns ? fix.changes.filter(needsRunner) : [];
+  if (idle.length === 0) return fix;
+  const step = `Make this change where those calls are made, or delegate through Tandem's bridge and set it there (${idle.map(describeChange).join('; ')}).`;
   return {
-    number: 0,
-    id,
-    rule: rule.id,
-    severity: finding.severity ?? rule.severity,
-    title,
-    evidence,
-    sample,
-    weekly: { tokens: perWeek(toll?.tokens), turns: perWeek(toll?.turns) },
-    caveat: caveatOf(finding),
-    skill: finding.skill ?? null,
-    measure: finding.measure ?? rule.measure,
     ...fix,
-    command: `tandem suggest --apply=${shellQuote(id)}`,
-    also: [],
+    changes: fix.changes.filter((change) => !idle.includes(change)),
+    step: [step, fix.step].filter(Boolean).join(' '),
   };
 }
 
-function byPriority(a: Candidate, b: Candidate): number {
+function replayDetail({ threads, curve }: Replayed, withCurve?: boolean): Pick<Candidate, 'threads' | 'replay'> {
+  const figures = (usd: number): number => Number(usd.toPrecision(6));
+  const points = curve.map(({ time, actual, replayed }) => ({
+    ts: isoTime(time),
+    actual: figures(actual),
+    replayed: figures(replayed),
+  }));
+  return {
+    threads: threads.slice(0, NAMED_THREADS).map(({ threadId, share }) => ({ threadId, share: roundedShare(share) })),
+    ...(withCurve && { replay: points }),
+  };
+}
+
+export async function toFinding(
+  rule: Rule,
+  diagnosis: Diagnosis,
+  evidence: Evidence,
+  withCurve?: boolean,
+): Promise<Finding> {
+  const { title, sample, toll, replayed, assumes, downside } = diagnosis;
+  const id = candidateId(rule, diagnosis);
+  const { saving, weeklyUsd } = replayed
+    ? await replayedWorth(replayed, evidence)
+    : estimatedWorth(diagnosis, evidence);
+  const turns = toll?.turns ? rounded(toll.turns / (diagnosis.isOfLastWeek ? 1 : evidence.weeksOfTurns)) : null;
+  const candidate: Candidate = {
+    number: 0,
+    id,
+    rule: rule.id,
+    severity: diagnosis.severity ?? rule.severity,
+    title,
+    evidence: diagnosis.evidence,
+    sample,
+    weekly: { tokens: saving.tokens, turns },
+    saving,
+    assumes,
+    downside,
+    ...(replayed && replayDetail(replayed, withCurve)),
+    caveat: caveatOf(diagnosis),
+    skill: diagnosis.skill ?? null,
+    measure: diagnosis.measure ?? rule.measure,
+    ...reachingFix(diagnosis),
+    command: `tandem suggest --apply=${shellQuote(id)}`,
+    also: [],
+  };
+  return { candidate, diagnosis, weeklyUsd };
+}
+
+/** Advice about rights, failures or the quota is listed whatever it saves, and so is advice of unknown size. */
+export function isWorthListing({ candidate: { severity, measure, saving } }: Finding): boolean {
+  return severity === 'high' || !COST_MEASURES.includes(measure) || (saving.share ?? 1) >= MIN_SHARE;
+}
+
+function byPriority({ candidate: a, weeklyUsd: aUsd }: Finding, { candidate: b, weeklyUsd: bUsd }: Finding): number {
   return (
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+    bUsd - aUsd ||
     (b.weekly.tokens ?? 0) - (a.weekly.tokens ?? 0) ||
     (b.weekly.turns ?? 0) - (a.weekly.turns ?? 0) ||
     b.sample.size - a.sample.size ||
@@ -79,10 +154,21 @@ function byPriority(a: Candidate, b: Candidate): number {
 const settingsOf = ({ changes }: Candidate): string[] =>
   changes.flatMap((change) => (change.kind === 'setting' ? change.key : []));
 
+/** Sends advice that has no fix of its own to the replayed fix that saves the same agent most. */
+function withBestSaving({ candidate, diagnosis }: Finding, ordered: Finding[]): Candidate {
+  const { agent } = candidate.saving;
+  const best =
+    diagnosis.isEasedBySavings && ordered.find((other) => other.diagnosis.replayed?.agent === agent)?.candidate;
+  if (!best) return candidate;
+  const pointer = `Take the advice ${best.id}, which would have saved ${percent(best.saving.share ?? 0)}.`;
+  return { ...candidate, step: [pointer, candidate.step].filter(Boolean).join(' ') };
+}
+
 /** Orders and numbers the candidates. One that would change the same setting as a higher one is folded into it. */
-export function rank(candidates: Candidate[]): Candidate[] {
+export function rank(findings: Finding[]): Candidate[] {
+  const ordered = findings.toSorted(byPriority);
   const ranked: Candidate[] = [];
-  for (const candidate of candidates.toSorted(byPriority)) {
+  for (const candidate of ordered.map((finding) => withBestSaving(finding, ordered))) {
     const { id, rule, evidence } = candidate;
     const higher = ranked.find((other) => settingsOf(other).some((key) => settingsOf(candidate).includes(key)));
     if (higher) higher.also.push({ id, rule, evidence });

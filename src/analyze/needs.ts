@@ -3,7 +3,7 @@ import type { Need } from '../rules/rule.ts';
 import type { Window } from './window.ts';
 
 /** For each need that the log meets: what some delegation must have, and what to say if none has. */
-const IN_LOG: Record<Exclude<Need, 'threads' | 'quota' | 'logging'>, [condition: string, lack: string]> = {
+const IN_LOG: Record<Exclude<Need, 'requests' | 'threads' | 'quota' | 'logging'>, [condition: string, lack: string]> = {
   delegations: ['true', 'no delegation in the window'],
   replies: [
     'responseChars IS NOT NULL AND viaAgent IS NOT NULL',
@@ -18,7 +18,7 @@ const IN_LOG: Record<Exclude<Need, 'threads' | 'quota' | 'logging'>, [condition:
 };
 
 /** The reason for each need that is not met. */
-export async function unmetNeeds({ sql }: Window, settings: Settings): Promise<Map<Need, string>> {
+export async function unmetNeeds({ sql }: Window, settings: Settings, requests: number): Promise<Map<Need, string>> {
   const columns = Object.entries(IN_LOG).map(([need, [condition]]) => `bool_or(${condition}) AS ${need}`);
   const [met = {}] = await sql<Partial<Record<Need, boolean>>>(
     `SELECT ${columns.join(', ')}, EXISTS (FROM threads) AS threads FROM delegations`,
@@ -28,6 +28,7 @@ export async function unmetNeeds({ sql }: Window, settings: Settings): Promise<M
   for (const [need, [, lack]] of Object.entries(IN_LOG)) {
     if (!met[need as Need]) unmet.set(need as Need, met.delegations ? lack : IN_LOG.delegations[1]);
   }
+  if (requests === 0) unmet.set('requests', 'no request in the window');
   if (readings.length === 0) unmet.set('quota', 'no quota reading in the last week');
   if (!met.threads) unmet.set('threads', 'the thread catalog is empty');
   if (settings.threads === 'off') unmet.set('threads', 'the thread catalog is off');

@@ -8,6 +8,7 @@ import type { SkippedLine } from '../analyze/tables/rows.ts';
 import type { UsageFigures } from '../analyze/usage.ts';
 import { usageIn } from '../analyze/usage.ts';
 import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
+import { isAgentChange } from '../config/change.ts';
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
@@ -55,7 +56,8 @@ type Assessment = Advice & Pick<Report, 'changes' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
   const reachesFurther = project !== undefined || (skill !== undefined && candidate.skill !== skill);
-  if (!reachesFurther || !candidate.changes.some(({ kind }) => kind === 'setting')) return candidate;
+  if (!reachesFurther || !candidate.changes.some((change) => change.kind === 'setting' || isAgentChange(change)))
+    return candidate;
   const warning = 'The setting also reaches turns that this report leaves out.';
   return { ...candidate, caveat: [candidate.caveat, warning].filter(Boolean).join(' ') };
 }
@@ -85,7 +87,11 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
 
 export async function buildReport(options: ReportOptions = {}): Promise<Report> {
   if (options.exports)
-    return analyse(options, async (window) => ({ ...(await adviseTeam(window)), changes: [], problems: [] }));
+    return analyse(options, async (window) => ({
+      ...(await adviseTeam(window, options.withDetail)),
+      changes: [],
+      problems: [],
+    }));
   const config = readConfig();
   const decisions = readLedger();
   const routines = routineStore.list();
@@ -104,6 +110,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         routines: routines.items,
         codexHasThread,
         agentSetting,
+        withDetail: options.withDetail,
       });
       const changes = await judgeChanges([...trials.items, ...compared.items], {
         window,

@@ -60,7 +60,8 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
   /** What entered the context during polls that were dropped. The next request pays for it. */
   let unpaid = 0;
   let waitBegan = -Infinity;
-  let cacheMs = agent === 'claude' && !cachesForAnHour ? SHORT_CACHE_MS : LONG_CACHE_MS;
+  /** How long the cache really lasted. Claude Code's history says so with each write. */
+  let realCacheMs = agent === 'claude' ? SHORT_CACHE_MS : LONG_CACHE_MS;
   let lastSize = 0;
   let lastTime = 0;
   let lastModel: string | null = null;
@@ -121,9 +122,8 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
     let fresh = Math.min(realFresh - cutTokens + unpaid, size - Math.min(realCached, head, size));
     // A brief shares no cache with the conversation that it replaces.
     if (isFirst && trimmed > 0) fresh = isMain ? (realFresh * size) / realSize : size;
-    const isSpared = isNewModel
-      ? fixes.keepsModel && idleMs <= cacheMs
-      : cachesForAnHour && idleMs > SHORT_CACHE_MS && idleMs <= LONG_CACHE_MS;
+    const cacheMs = cachesForAnHour ? LONG_CACHE_MS : realCacheMs;
+    const isSpared = idleMs <= cacheMs && (isNewModel ? fixes.keepsModel : idleMs > realCacheMs);
     if (isMain && isCold && isSpared) {
       fresh = Math.min(fresh, growth - cutTokens + unpaid);
       isChanged = true;
@@ -146,7 +146,7 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
       isChanged = true;
     }
     usd += fresh * freshPrice + (size - fresh) * price.cachedInput + output * price.output;
-    if (written > 0 && agent === 'claude') cacheMs = written1h > 0 ? LONG_CACHE_MS : SHORT_CACHE_MS;
+    if (written > 0 && agent === 'claude') realCacheMs = columns.written1h[at] ? LONG_CACHE_MS : SHORT_CACHE_MS;
 
     const premium = fixes.usesStandardTier ? price.premium : 1;
     charge(time, usd / premium, tokens + size + output, isChanged || premium > 1);

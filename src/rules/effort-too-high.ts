@@ -2,15 +2,14 @@ import { skillSettings } from '../config/settings.ts';
 import { count, percent } from '../system/text.ts';
 import { EFFORTS, type Effort } from '../system/vocabulary.ts';
 import type { Rule } from './rule.ts';
-import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, setting } from './shared/fixes.ts';
-import { measuredBy, type SkillTally, tallyOf } from './shared/tally.ts';
+import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, REASONING, SAVED_REASONING, setting } from './shared/fixes.ts';
+import { BROKE_DOWN, measuredBy, type SkillTally, tallyOf } from './shared/tally.ts';
 
 const FLOOR = 10;
-const REASONING_SHARE = 0.7;
+/** In published histories, reasoning at high effort was 36% to 52% of the output for six people of seven. */
+const REASONING_SHARE = 0.6;
 /** A skill that goes wrong more often than this may need its effort, so it gets no advice. */
 const TROUBLE_RATE = 0.1;
-/** The share of reasoning that one step less is assumed to save. It affects only the estimated saving. */
-const SAVED_REASONING = 1 / 3;
 
 interface AtEffort extends SkillTally {
   effort: Effort;
@@ -34,7 +33,7 @@ export default {
       `SELECT skill, effort, ${tallyOf(known, `reasoningTokens * ${SAVED_REASONING}::DOUBLE`)},
          least(sum(reasoningTokens) FILTER (${known}) / sum(outputTokens) FILTER (${known}),
            median(reasoningTokens / outputTokens) FILTER (${known})) AS reasoningShare,
-         count(*) FILTER (outcome = 'tool-error' OR threadId IN (SELECT threadId FROM threads WHERE rating = 'bad')) AS troubled
+         count(*) FILTER (${BROKE_DOWN} OR threadId IN (SELECT threadId FROM threads WHERE rating = 'bad')) AS troubled
        FROM delegations WHERE agent = 'codex' AND effort IS NOT NULL GROUP BY ALL ORDER BY turns DESC, effort`,
     );
     return tallies.filter(canHaveSettings).flatMap((tally) => {
@@ -43,7 +42,9 @@ export default {
       const inForce = skillSettings(config.settings, skill).effort ?? config.settings.model.codex.primary.reasoning;
       const isUsual = tally === ofSkill[0] && level(inForce ?? effort) >= level(effort);
       const isCostly = level(effort) >= level('high') && turns >= FLOOR && (reasoningShare ?? 0) >= REASONING_SHARE;
-      const seemsNeeded = ofSkill.some((other) => level(other.effort) <= level(effort) && isTroubled(other));
+      // The global setting also reaches every skill that has no effort of its own.
+      const reached = skill ? ofSkill : tallies.filter((other) => !skillSettings(config.settings, other.skill).effort);
+      const seemsNeeded = reached.some((other) => level(other.effort) <= level(effort) && isTroubled(other));
       const to = oneStepDown(effort);
       if (!isUsual || !isCostly || seemsNeeded || !to) return [];
       return {
@@ -52,6 +53,7 @@ export default {
         title: `Lower ${skill ? `the effort of ${skill}` : 'the primary effort'} to ${to}`,
         evidence: `Reasoning was ${percent(reasoningShare ?? 0)} of the output of ${count(turns, 'turn')} at ${effort} effort, and few failed or were rated bad.`,
         ...measuredBy(tally),
+        spared: REASONING,
         fix: { changes: [setting(config, PRIMARY_EFFORT, to, skill)] },
       };
     });

@@ -1,11 +1,17 @@
 // One line for each rule. A test fails if a rule's file is missing here.
+export { default as approvalReview } from './approval-review.ts';
 export { default as bypassedBridge } from './bypassed-bridge.ts';
 export { default as callerTimeout } from './caller-timeout.ts';
+export { default as coldCache } from './cold-cache.ts';
 export { default as effortTooHigh } from './effort-too-high.ts';
 export { default as frequentFallback } from './frequent-fallback.ts';
 export { default as incidentRepeat } from './incident-repeat.ts';
+export { default as largeToolOutput } from './large-tool-output.ts';
+export { default as lateCompaction } from './late-compaction.ts';
 export { default as longThread } from './long-thread.ts';
 export { default as modelChanged } from './model-changed.ts';
+export { default as polling } from './polling.ts';
+export { default as priorityTier } from './priority-tier.ts';
 export { default as quotaPace } from './quota-pace.ts';
 export { default as resumeFallback } from './resume-fallback.ts';
 export { default as reviewChurn } from './review-churn.ts';
@@ -13,6 +19,8 @@ export { default as routineCandidate } from './routine-candidate.ts';
 export { default as sandboxDowngrade } from './sandbox-downgrade.ts';
 export { default as sandboxDrift } from './sandbox-drift.ts';
 export { default as staleActiveThreads } from './stale-active-threads.ts';
+export { default as startupContext } from './startup-context.ts';
+export { default as subagentCost } from './subagent-cost.ts';
 export { default as tagClusterRoutine } from './tag-cluster-routine.ts';
 export { default as timeoutTuning } from './timeout-tuning.ts';
 export { default as tokenEfficiencyRouteViaAgent } from './token-efficiency-route-via-agent.ts';

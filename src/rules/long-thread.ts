@@ -1,4 +1,5 @@
 import { skillSettings } from '../config/settings.ts';
+import { WEIGHTS } from '../log/weights.ts';
 import { count } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
@@ -8,7 +9,6 @@ const SHORTEST_THREAD = 3;
 const HEAVY_FACTOR = 3;
 /** Turns differ so much in size that up to a quarter are heavy in a thread that does not grow at all. */
 const THRESHOLD = { floor: 4, healthyRate: 0.25 };
-const CACHED_PRICE = 0.1;
 const NOTES_TOKENS = 2000;
 
 // A fresh start costs what this thread's first turn did, or the usual first turn if that is more.
@@ -17,7 +17,7 @@ const NOTES_TOKENS = 2000;
 const BY_PLACE = `
   WITH placed AS MATERIALIZED (
     SELECT hash(threadId) AS thread, skill, origin, row_number() OVER (PARTITION BY thread ORDER BY ts) AS place,
-      inputTokens - coalesce(cachedInputTokens, 0) * ${1 - CACHED_PRICE}::DOUBLE AS cost
+      inputTokens - coalesce(cachedInputTokens, 0) * ${1 - WEIGHTS.codex.cachedInput}::DOUBLE AS cost
     FROM delegations WHERE agent = 'codex' AND threadId IS NOT NULL AND inputTokens > 0
   ), starts AS (
     SELECT thread, greatest(cost, median(cost) OVER (PARTITION BY skill)) + ${NOTES_TOKENS} AS fresh FROM placed WHERE place = 1
@@ -51,6 +51,7 @@ export default {
           title: `Start a fresh ${skill ? `${skill} ` : ''}thread after ${count(after, 'turn')}`,
           evidence: `From turn ${place} of a thread on, ${share(tally)} took at least ${HEAVY_FACTOR} times the input of a fresh start, with cached input counted at a tenth.`,
           ...measuredBy(tally),
+          spared: { agent: 'codex', weight: WEIGHTS.codex.input },
           fix: { changes: [setting(config, 'freshThreadAfterTurns', after, skill)] },
         };
       }

@@ -1,19 +1,16 @@
 import { errorFunction } from 'simple-statistics';
 import { skillSettings } from '../config/settings.ts';
-import { IS_FAILURE } from '../log/row.ts';
 import { count, percent } from '../system/text.ts';
 import { utcDay } from '../system/time.ts';
 import { modelNameSchema } from '../system/vocabulary.ts';
 import type { Rule, RuleContext } from './rule.ts';
 import { PRIMARY_MODEL, setting } from './shared/fixes.ts';
-import { binomialTail } from './shared/tally.ts';
+import { BROKE_DOWN, binomialTail } from './shared/tally.ts';
 
 const FLOOR = 8;
 const TOKEN_FACTOR = 1.3;
 /** The rule makes two tests, one of tokens and one of failures, which share its risk. */
 const TESTS = 2;
-/** A failure that the model may have caused, which a turn that the user cancelled is not. */
-const BROKE_DOWN = `${IS_FAILURE} AND outcome <> 'user-cancelled'`;
 
 /** The first turns of one skill's threads on one model. Later turns depend on them, and keep the thread's model. */
 interface Group {

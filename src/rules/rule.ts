@@ -1,11 +1,15 @@
 import type { Change } from '../config/change.ts';
 import type { Routine } from '../config/routines.ts';
 import type { Config } from '../config/store.ts';
+import type { Replayed, Replayer } from '../replay/replayer.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 
 /** From the most pressing to the least. */
 export const SEVERITIES = ['high', 'medium', 'low'] as const;
 export type Severity = (typeof SEVERITIES)[number];
+
+/** Advice that would save less of an agent's cost is not worth the user's attention. */
+export const MIN_SHARE = 0.03;
 
 /** What a verdict can compare before and after a change: what a fix aims to lower, and the guards. */
 export const MEASURE_NAMES = [
@@ -34,6 +38,7 @@ export type MeasureName = (typeof MEASURE_NAMES)[number];
 
 /** The data without which a rule is skipped. */
 export type Need =
+  | 'requests'
   | 'delegations'
   | 'threads'
   | 'replies'
@@ -54,6 +59,8 @@ export interface RuleContext {
    * and `threads`. A result may be cached as JSON, so select times as numbers.
    */
   sql: <Result>(query: string, parameters?: Record<string, string | number>) => Promise<Result[]>;
+  /** One for each agent that made requests in the window. */
+  replayers: () => Promise<Replayer[]>;
   config: Config;
   routines: Routine[];
   now: number;
@@ -93,6 +100,14 @@ export interface Diagnosis {
   toll?: Toll;
   /** The toll is from the last week alone, whatever the window. */
   isOfLastWeek?: true;
+  /** Whose the toll's tokens are, and what one costs beside fresh input. Without this they are average ones of Codex's. */
+  spared?: { agent: AgentName; weight: number };
+  /** In place of a toll, for a fix that was replayed. It comes with what it takes for granted and what might get worse. */
+  replayed?: Replayed;
+  assumes?: string;
+  downside?: string;
+  /** Whatever lowers the agent's cost helps with this too. */
+  isEasedBySavings?: true;
   fix: Fix;
   /** These two override the rule's severity and measure. */
   severity?: Severity;

@@ -1,4 +1,5 @@
 import { skillSettings } from '../config/settings.ts';
+import { WEIGHTS } from '../log/weights.ts';
 import { grouped } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
@@ -8,6 +9,8 @@ const THRESHOLD = { floor: 3, healthyRate: 0.04 };
 const LONG_CHARS = 5000;
 const SUMMARY_CHARS = 1000;
 const CHARS_PER_TOKEN = 4;
+/** A reply is written to Claude Code's cache once, and is assumed to be read by 30 later requests. */
+const CARRIED = { agent: 'claude', weight: WEIGHTS.claude.cacheWrite + 30 * WEIGHTS.claude.cachedInput } as const;
 
 export default {
   id: 'token-efficiency-route-via-agent',
@@ -33,6 +36,7 @@ export default {
         title: `Route ${skill ?? 'replies'} through the reviewer subagent`,
         evidence: `${share(tally, 'reply', 'replies')} put ${grouped(LONG_CHARS)} characters or more into the main context.`,
         ...measuredBy(tally),
+        spared: CARRIED,
         fix: { changes: [setting(config, 'contextPolicy', skill ? true : 'summarize', skill)] },
       }));
   },

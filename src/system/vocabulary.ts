@@ -41,3 +41,5 @@ export const modelNameSchema = z
   .check(z.regex(/^\w[\w.:/@[\]-]{0,127}$/, "expected a model's id, without spaces"));
 
 export const timeSchema = z.string().check(z.refine((text) => !Number.isNaN(Date.parse(text)), 'expected a time'));
+
+export const AGENT_LABELS: Record<AgentName, string> = { codex: 'Codex', claude: 'Claude Code' };

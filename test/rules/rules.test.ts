@@ -1,11 +1,12 @@
-// A case is a folder: usage.jsonl, threads.jsonl, config.json and rollouts.json (the threads that Codex has), each
-// optional, and expected.json, which maps every candidate of every rule to its changes.
+// A case is a folder: usage.jsonl, requests.jsonl, threads.jsonl, config.json, the agents' own codex.toml and claude.json,
+// and rollouts.json (the threads that Codex has), each optional, and expected.json, which maps every candidate of every rule to its changes.
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { describeChange } from '../../src/config/change.ts';
 import { readConfig } from '../../src/config/store.ts';
 import { applyCandidate, undoDecision } from '../../src/improve/decisions/decide.ts';
 import { buildReport } from '../../src/improve/report.ts';
+import { requestFileOf } from '../../src/log/store.ts';
 import { candidatesSection } from '../../src/report/sections/candidates.ts';
 import { asText } from '../../src/report/text.ts';
 import { RULES } from '../../src/rules/index.ts';
@@ -22,6 +23,9 @@ function load(rule, name) {
   const read = (file) => (existsSync(fixture(rule, name, file)) ? readFileSync(fixture(rule, name, file), 'utf8') : '');
   put(world.tandemPath('logs', 'usage-2026-05-19.jsonl'), read('usage.jsonl'));
   put(world.tandemPath('config.json'), read('config.json') || {});
+  if (read('requests.jsonl')) put(requestFileOf('2026-05-19'), read('requests.jsonl'));
+  if (read('codex.toml')) put(world.codexPath('config.toml'), read('codex.toml'));
+  if (read('claude.json')) put(world.claudePath('settings.json'), read('claude.json'));
   for (const line of read('threads.jsonl').split('\n').filter(Boolean)) world.addThread(JSON.parse(line));
   for (const id of JSON.parse(read('rollouts.json') || '[]')) {
     put(world.codexPath('sessions', '2026', '05', '19', `rollout-2026-05-19T10-00-00-${id}.jsonl`), '');
@@ -83,7 +87,7 @@ describe.each(RULES.map(({ id }) => id))('%s', (rule) => {
     const page = readFileSync(repoPath('docs', 'rules', `${rule}.md`), 'utf8');
     const world = load(rule, page.match(/fixtures\/analyze-rules\/[\w-]+\/([\w-]+)/)[1]);
     const [candidate] = await advice();
-    const [, item] = candidatesSection({ candidates: [candidate], rejected: [] });
+    const [, item] = candidatesSection({ candidates: [candidate], rejected: [], totalSavings: [] });
     expect(page).toContain(asText([item]).replaceAll(world.home, '~'));
 
     await applyCandidate({ candidate, asOf: Date.now() });

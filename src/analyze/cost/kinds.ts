@@ -1,17 +1,11 @@
 // The kinds of token that are charged differently, and what a request's tokens come to.
-import type { AgentName } from '../../system/vocabulary.ts';
+import { WEIGHTS } from '../../log/weights.ts';
 
 export const KINDS = ['input', 'cachedInput', 'cacheWrite', 'cacheWrite1h', 'output'] as const;
 export type Kind = (typeof KINDS)[number];
 
 /** In dollars for a million tokens. */
 export type Rates = Partial<Record<Kind, number>>;
-
-/** What each kind costs beside fresh input, as the makers' prices have it for nearly every model. */
-export const WEIGHTS: Record<AgentName, Record<Kind, number>> = {
-  codex: { input: 1, cachedInput: 0.1, cacheWrite: 1.25, cacheWrite1h: 2, output: 6 },
-  claude: { input: 1, cachedInput: 0.1, cacheWrite: 1.25, cacheWrite1h: 2, output: 5 },
-};
 
 // The rest is SQL, over a row that has a request's token columns and a rate for each kind, such as `outputRate`.
 

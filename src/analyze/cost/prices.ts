@@ -1,11 +1,12 @@
 // The table `prices`: the rates of each model in the log, by date and by the size of the request.
 
 import type { Settings } from '../../config/settings.ts';
+import { WEIGHTS } from '../../log/weights.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { AGENTS } from '../../system/vocabulary.ts';
 import type { Database } from '../tables/database.ts';
 import { sqlText } from '../tables/database.ts';
-import { KINDS, WEIGHTS } from './kinds.ts';
+import { KINDS } from './kinds.ts';
 import type { PriceBand } from './price-list.ts';
 
 export type Prices = Settings['prices'];

@@ -1,7 +1,7 @@
 // The cost of one turn from its totals, for code that runs without DuckDB.
 
+import { WEIGHTS } from '../../log/weights.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
-import { WEIGHTS } from './kinds.ts';
 import type { PriceBand } from './price-list.ts';
 import type { Prices } from './prices.ts';
 import { bandsOf } from './prices.ts';

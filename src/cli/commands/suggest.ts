@@ -81,10 +81,10 @@ async function list(options: Options): Promise<void> {
     const history = historyOf(readLedger().items, report.changes, Date.parse(report.window.until));
     return printAs(options.format, history, historyText);
   }
-  const { candidates, rejected } = report;
+  const { candidates, rejected, totalSavings, replayedRequests } = report;
   const warning = rememberShown(candidates);
   if (warning) printNotice(warning);
-  printAs(options.format, { candidates, rejected }, (advice) =>
+  printAs(options.format, { candidates, rejected, totalSavings, replayedRequests }, (advice) =>
     asText([...undoSection(report), ...candidatesSection(advice)]),
   );
 }

@@ -18,7 +18,7 @@ import { checkChanges, makeChanges, undoing, unmade } from './make-changes.ts';
 
 /** A candidate, and when the evidence for it was read. */
 export interface ChosenCandidate {
-  candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'command'>;
+  candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'saving' | 'command'>;
   asOf: number;
 }
 

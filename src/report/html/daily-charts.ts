@@ -3,8 +3,8 @@ import type { DayOfSkill, Detail } from '../../analyze/detail.ts';
 import type { Report } from '../../improve/report.ts';
 import { count, oneLine, roughly } from '../../system/text.ts';
 import { DAY_MS, localDay, utcDay } from '../../system/time.ts';
+import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { money, skillLabel } from '../figures.ts';
-import { AGENT_LABELS } from '../sections/usage.ts';
 import { BARE_AXIS, type Chart, FAINT_GRID, type Legend, PIXELS_PER_DATE, shortDay, skillColors } from './chart.ts';
 
 const MAX_BARS = 62;

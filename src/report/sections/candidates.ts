@@ -1,8 +1,12 @@
 import type { Candidate } from '../../analyze/candidate.ts';
+import type { Saving } from '../../analyze/saving.ts';
 import { type Change, describeChange } from '../../config/change.ts';
 import type { Report } from '../../improve/report.ts';
-import { count, roughly } from '../../system/text.ts';
+import { MIN_SHARE } from '../../rules/rule.ts';
+import { count, grouped, percent, roughly } from '../../system/text.ts';
+import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, heading, paragraph } from '../blocks.ts';
+import { money } from '../figures.ts';
 
 const SHOWN_CHANGES = 3;
 
@@ -12,23 +16,58 @@ export function changeLines(changes: Change[]): string[] {
   return hidden > 0 ? [...shown, `… and ${count(hidden, 'more change')}`] : shown;
 }
 
-export function candidateSize({ weekly, sample }: Candidate): string {
+/** "18% of Codex's cost: about $41.00 and 52M tokens a week". */
+function savingText({ agent, share, tokens, costUsd }: Saving): string {
+  const dollars = costUsd && (costUsd >= 10 ? `$${grouped(costUsd)}` : money(costUsd));
+  const amounts = [dollars, tokens && `${roughly(tokens)} tokens`].filter(Boolean).join(' and ');
+  const ofCost = share !== null && share >= 0.005 && `${percent(share)} of ${AGENT_LABELS[agent]}'s cost`;
+  return [ofCost, amounts && `about ${amounts} a week`].filter(Boolean).join(': ');
+}
+
+export function candidateSize({ saving, weekly, sample }: Candidate): string {
+  if (saving.basis === 'replayed') return `Replayed, it saves ${savingText(saving)}.`;
   const from = `Sample: ${count(sample.size, sample.unit)}.`;
-  if (weekly.tokens) return `Saves about ${roughly(weekly.tokens)} tokens a week. ${from}`;
+  if (saving.tokens) return `By estimate, it saves ${savingText(saving)}. ${from}`;
   return weekly.turns ? `Affects about ${count(Math.ceil(weekly.turns), 'turn')} a week. ${from}` : from;
+}
+
+/** What the user should know before trusting the saving. */
+export function reservations({ assumes, downside, caveat }: Candidate): string[] {
+  return [assumes && `Assumed: ${assumes}`, downside && `Risk: ${downside}`, caveat].filter(
+    (line) => line !== undefined,
+  );
+}
+
+export function threadsNote({ threads: [first] = [], saving, sample }: Candidate): string | undefined {
+  if (!first || !saving.share) return undefined;
+  const part = percent(Math.min(1, first.share / saving.share));
+  return sample.size === 1
+    ? `From one thread: ${first.threadId}`
+    : `From ${count(sample.size, 'thread')}, with ${part} of it in ${first.threadId}`;
+}
+
+/** A line for each agent that has several replayed fixes. */
+export function totalNotes({ totalSavings }: Pick<Report, 'totalSavings'>): string[] {
+  return totalSavings
+    .filter(({ candidates }) => candidates.length > 1)
+    .map(
+      (total) =>
+        `The ${total.candidates.length} fixes for ${AGENT_LABELS[total.agent]} overlap. Replayed together, they save ${savingText(total)}.`,
+    );
 }
 
 export const compareOffer = ({ compareCommand }: Candidate): string | undefined =>
   compareCommand && `First check on your past commits that reviews still catch the bugs: ${compareCommand}`;
 
 function candidateItem(candidate: Candidate): Block {
-  const { number, title, severity, id, evidence, also, caveat, changes, step, command } = candidate;
+  const { number, title, severity, id, evidence, also, changes, step, command } = candidate;
   const lines = [
     `${id} (${severity})`,
     evidence,
     ...also.map((other) => `Also ${other.id}: ${other.evidence}`),
     candidateSize(candidate),
-    caveat,
+    threadsNote(candidate),
+    ...reservations(candidate),
     ...changeLines(changes),
     step && `Your step: ${step}`,
     compareOffer(candidate),
@@ -44,11 +83,20 @@ function candidateItem(candidate: Candidate): Block {
 
 export const rejectedNote = (ids: string[]): string => `Left out because you rejected them: ${ids.join(', ')}.`;
 
-export function candidatesSection({ candidates, rejected }: Pick<Report, 'candidates' | 'rejected'>): Block[] {
+type Listed = Pick<Report, 'candidates' | 'rejected' | 'totalSavings' | 'replayedRequests'>;
+
+function nothingToChange({ replayedRequests, rejected }: Listed): string {
+  const checked = `Tandem checked ${count(replayedRequests, 'request')} for late compaction, polling, long tool output, cold caches, large starts, premium tiers, forked subagents and approval reviews, and found no further fix that would save ${percent(MIN_SHARE)} of an agent's cost.`;
+  return `Nothing to change: no rule has new advice.${replayedRequests > 0 && rejected.length === 0 ? ` ${checked}` : ''}`;
+}
+
+export function candidatesSection(advice: Listed): Block[] {
+  const { candidates, rejected } = advice;
+  const notes = [...totalNotes(advice), ...(rejected.length > 0 ? [rejectedNote(rejected)] : [])];
   return [
     ...(candidates.length > 0
       ? [heading('What to change'), ...candidates.map(candidateItem)]
-      : [paragraph('Nothing to change: no rule has new advice.')]),
-    ...(rejected.length > 0 ? [paragraph(rejectedNote(rejected))] : []),
+      : [paragraph(nothingToChange(advice))]),
+    ...notes.map((note) => paragraph(note)),
   ];
 }

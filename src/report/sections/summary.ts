@@ -2,9 +2,9 @@ import { isNarrowed } from '../../analyze/filter.ts';
 import type { Report } from '../../improve/report.ts';
 import { count, grouped, percent, roughly, truncate } from '../../system/text.ts';
 import { DAY_MS, localDay } from '../../system/time.ts';
+import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
 import { costText, headlines } from '../figures.ts';
-import { AGENT_LABELS } from './usage.ts';
 
 /** A previous window that is empty for this share of its length may be one in which the log began. */
 const LATE_START = 0.3;

@@ -6,7 +6,7 @@ import type { Report } from '../../improve/report.ts';
 import { groupBy } from '../../system/groups.ts';
 import type { Column } from '../../system/table.ts';
 import { count, percent, shellQuote, truncate } from '../../system/text.ts';
-import type { AgentName } from '../../system/vocabulary.ts';
+import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import type { Block } from '../blocks.ts';
 import { heading, table } from '../blocks.ts';
 import { ifKnown, money, projectLabel, tokenText } from '../figures.ts';
@@ -15,8 +15,6 @@ const SHOWN_ROWS = 5;
 const SHOWN_DAYS = 7;
 /** A longer name would not leave the command on one line. */
 const MAX_MODEL_IN_COMMAND = 36;
-
-export const AGENT_LABELS: Record<AgentName, string> = { codex: 'Codex', claude: 'Claude Code' };
 
 const KIND_LABELS: Record<Kind, string> = {
   input: 'fresh input',

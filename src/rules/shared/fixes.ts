@@ -4,11 +4,17 @@ import type { Routine } from '../../config/routines.ts';
 import { routineStore } from '../../config/routines.ts';
 import type { SettingKey } from '../../config/settings.ts';
 import type { Config } from '../../config/store.ts';
+import { WEIGHTS } from '../../log/weights.ts';
 import { EFFORTS, type Effort, skillNameSchema } from '../../system/vocabulary.ts';
 import type { Fix } from '../rule.ts';
 
 export const PRIMARY_EFFORT = 'model.codex.primary.reasoning';
 export const PRIMARY_MODEL = 'model.codex.primary.id';
+
+/** The share of reasoning that one step of effort less is assumed to save. It affects only the estimated saving. */
+export const SAVED_REASONING = 1 / 3;
+/** Reasoning is charged as output. */
+export const REASONING = { agent: 'codex', weight: WEIGHTS.codex.output } as const;
 
 /**
  * A change of a skill's own setting, or of the global one when there is no skill. `from` is what config.json holds
