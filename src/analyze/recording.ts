@@ -16,6 +16,7 @@ const count = (column: string): string => `least(greatest(${column}, 0), ${2 ** 
 const keyOf = (columns: string): string => `(hash(${columns}) >> 11)::DOUBLE`;
 
 const SELECTED = {
+  // A real compaction's request is kept apart from its conversation, and so is paid for whatever the fixes.
   contextKey: keyOf('contextId, role'),
   priceKey: keyOf(`model, serviceTier, costUsd IS NULL, ${RATE_COLUMNS}`),
   seq: count('seq'),
