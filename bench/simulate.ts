@@ -4,7 +4,7 @@ import { BEFORE_AFTER } from './simulator/before-after.ts';
 import { COMPARISONS } from './simulator/comparisons.ts';
 import { seededRandom } from './simulator/random.ts';
 import { ADVICE } from './simulator/rules.ts';
-import { SESSIONS } from './simulator/sessions.ts';
+import { SESSIONS } from './simulator/session-verdicts.ts';
 import { TRIALS } from './simulator/trials.ts';
 import { createWork } from './simulator/work.ts';
 

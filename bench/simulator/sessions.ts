@@ -1,84 +1,99 @@
-// An agent's own sessions around a change of its settings. Many go on for days, so some are unfinished at each look.
-import { judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
-import type { SampledTurn } from '../../src/improve/verdicts/sample.ts';
-import { atEqualAges } from '../../src/improve/verdicts/sessions.ts';
-import { DAY_MS, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
-import { atEnd, ever, RARELY_WORSE } from './before-after.ts';
-import type { Experiment } from './experiment.ts';
+// A developer's own sessions with either agent, as the requests that an import would record.
+import type { RecordedRequest, Role } from '../../src/log/request.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/system/time.ts';
+import type { AgentName } from '../../src/system/vocabulary.ts';
 import type { Random } from './random.ts';
-import { NOW, type Work } from './work.ts';
 
-const SESSIONS_A_DAY = 5;
-const DAYS = { before: 10, after: 20 };
-/** What each turn adds to the context, as a share of the first, until a compaction after this many turns. */
-const [GROWTH, TURNS_TO_COMPACT] = [0.3, 15];
-
-interface Effect {
-  cost?: number;
-  requests?: number;
-  cancelRate?: number;
+/** The healthy values are in `HEALTHY`. A rate is a chance for each request. */
+export interface Habits {
+  startTokens: number;
+  /** The median length of a session. */
+  requests: number;
+  compactsAt: number;
+  pollRate: number;
+  /** The chance of another poll after each one. */
+  pollAgain: number;
+  largeOutputRate: number;
+  /** Of a pause of 5 to 60 minutes, and of a break of hours. */
+  pauseRate: number;
+  breakRate: number;
+  cachesForAnHour: boolean;
+  serviceTier?: string;
+  role: Role;
 }
 
-function sessionAt(random: Random, beganMs: number, drift: number, effect: Effect): SampledTurn[] {
-  const [size, effort] = [drift * random.logNormal(0.6), random.logNormal(0.6)];
+const USUAL = {
+  requests: 25,
+  pollRate: 0.02,
+  pollAgain: 0.2,
+  largeOutputRate: 0.01,
+  pauseRate: 0.03,
+  breakRate: 0.005,
+};
+/** Each kind of waste happens now and then, as it does to anyone. */
+export const HEALTHY: Record<AgentName, Habits> = {
+  codex: { ...USUAL, startTokens: 19_000, compactsAt: 230_000, cachesForAnHour: true, role: 'main' },
+  claude: { ...USUAL, startTokens: 28_000, compactsAt: 380_000, cachesForAnHour: true, role: 'main' },
+};
+
+const LENGTH_SPREAD = 0.6;
+const COMPACTED_TOKENS = 30_000;
+
+export function session(
+  random: Random,
+  agent: AgentName,
+  startMs: number,
+  changed: Partial<Habits> = {},
+): RecordedRequest[] {
+  const habits = { ...HEALTHY[agent], ...changed };
+  const { role, serviceTier } = habits;
   const threadId = random.id();
-  let startMs = beganMs;
-  return Array.from({ length: Math.ceil(4 * random.logNormal(1.1)) }, (_, place) => {
-    if (place > 0) startMs += random.chance(0.15) ? DAY_MS * random.logNormal(0.7) : 10 * MINUTE_MS;
-    const requests = Math.ceil(6 * effort * random.logNormal(0.9) * (effect.requests ?? 1));
-    const costUsd = 0.05 * size * requests * (1 + GROWTH * (place % TURNS_TO_COMPACT)) * (effect.cost ?? 1);
-    const outcome = random.chance(effect.cancelRate ?? 0.06)
-      ? 'user-cancelled'
-      : random.chance(0.02)
-        ? 'tool-error'
-        : 'ok';
-    const compactions = Number(place > 0 && place % TURNS_TO_COMPACT === 0);
-    const facts = { requests, costUsd, weight: costUsd, outcome, compactions, rapidCompactions: 0 };
-    return {
+  const source = { contextId: threadId, role, model: 'usual-model', serviceTier };
+  const requests: RecordedRequest[] = [];
+  const length = Math.ceil(habits.requests * random.logNormal(LENGTH_SPREAD));
+  for (let seq = 1; seq <= length; seq++) {
+    const last = requests.at(-1);
+    const isPaused = random.chance(habits.pauseRate);
+    const isAway = random.chance(habits.breakRate);
+    const pauseMs = isPaused ? (6 + 50 * random.uniform()) * MINUTE_MS : 10 * SECOND_MS * random.logNormal(0.7);
+    const idleMs = Math.round(isAway ? 2 * HOUR_MS : pauseMs);
+    const isLarge = last && random.chance(habits.largeOutputRate);
+    const bytes = Math.round(
+      isLarge ? 10_000 + 20_000 * random.uniform() : last?.polled ? 300 : 3900 * random.uniform(),
+    );
+    const grown = last
+      ? last.usage.inputTokens + last.usage.outputTokens + Math.round(bytes / 4)
+      : Math.round(habits.startTokens * random.logNormal(0.15));
+    const afterCompaction = grown > habits.compactsAt;
+    const inputTokens = afterCompaction ? COMPACTED_TOKENS : grown;
+    const isWarm = last && !afterCompaction && !isAway && (habits.cachesForAnHour || !isPaused);
+    const cachedInputTokens = isWarm ? last.usage.inputTokens : 0;
+    const cacheWriteTokens = agent === 'claude' ? inputTokens - cachedInputTokens : 0;
+    const polls = agent === 'codex' && random.chance(last?.polled ? habits.pollAgain : habits.pollRate);
+    requests.push({
+      id: random.id(),
+      agent,
       threadId,
-      startMs,
-      endMs: startMs + MINUTE_MS,
-      model: null,
-      isOwn: true,
-      isAfter: beganMs >= NOW,
-      ...facts,
-    };
-  });
+      turnId: threadId,
+      source,
+      seq,
+      time: last ? last.time + idleMs : startMs,
+      idleMs: last && idleMs,
+      usage: {
+        inputTokens,
+        cachedInputTokens,
+        cacheWriteTokens,
+        cacheWrite1hTokens: habits.cachesForAnHour ? cacheWriteTokens : 0,
+        outputTokens: polls ? 60 : Math.round(300 * random.logNormal(0.8)),
+        reasoningTokens: 0,
+      },
+      startsContext: !last && role !== 'forked-subagent',
+      afterCompaction,
+      polled: polls ? 'command' : undefined,
+      tools: [],
+      toolOutputBytes: bytes,
+      largeOutputs: isLarge ? [{ tool: agent === 'claude' ? 'Bash' : 'exec_command', bytes }] : [],
+    });
+  }
+  return requests;
 }
-
-function dailyStates({ random }: Work, effect: Effect): string[] {
-  const weeklyDrifts = Array.from({ length: 5 }, () => random.logNormal(0.15));
-  const turns = Array.from({ length: (DAYS.before + DAYS.after) * SESSIONS_A_DAY }, (_, place) => {
-    const sinceStart = ((place + 0.5) / SESSIONS_A_DAY) * DAY_MS;
-    const beganMs = NOW - DAYS.before * DAY_MS + sinceStart;
-    return sessionAt(random, beganMs, weeklyDrifts[Math.floor(sinceStart / WEEK_MS)], beganMs >= NOW ? effect : {});
-  })
-    .flat()
-    .filter(({ isAfter, endMs }) => isAfter || endMs < NOW)
-    .sort((a, b) => a.endMs - b.endMs);
-  return Array.from({ length: DAYS.after + 1 }, (_, day) => {
-    const until = NOW + (day + 1) * DAY_MS;
-    return judgeBeforeAfter(
-      'sessionCost',
-      atEqualAges(
-        turns.filter(({ endMs }) => endMs <= until),
-        until,
-      ),
-    ).state;
-  });
-}
-
-const change = (name: string, effect: Effect, counts: Experiment<string[]>['counts']): Experiment<string[]> => ({
-  name: `Sessions: ${name}`,
-  seeds: 300,
-  run: (work) => dailyStates(work, effect),
-  counts,
-});
-
-export const SESSIONS: Experiment<string[]>[] = [
-  change('no effect', {}, [{ ...ever('improved'), atMost: 0.05 }, RARELY_WORSE]),
-  change('cost falls by 20%', { cost: 0.8 }, [atEnd('improved')]),
-  change('cost halved', { cost: 0.5 }, [atEnd('improved')]),
-  change('cost halved, cancels from 6% to 25%', { cost: 0.5, cancelRate: 0.25 }, [atEnd('worse'), ever('improved')]),
-  change('cost halved, twice the requests', { cost: 0.25, requests: 2 }, [atEnd('worse'), ever('improved')]),
-];

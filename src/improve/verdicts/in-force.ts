@@ -3,7 +3,7 @@
 import type { Sign, WritableKey } from '../../agents/settings-file.ts';
 import { type Database, sqlText } from '../../analyze/tables/database.ts';
 import type { AgentChange } from '../../config/change.ts';
-import { LARGE_OUTPUT_BYTES } from '../../log/request.ts';
+import { LARGE_OUTPUT_BYTES, PREMIUM_TIERS } from '../../log/request.ts';
 import { grouped, percent } from '../../system/text.ts';
 import { writableKey } from '../agent-settings/allowed.ts';
 import { type SessionScope, withSessions } from './sessions.ts';
@@ -60,7 +60,7 @@ const TESTS: Record<Sign, Test> = {
   },
   tier: {
     label: 'the share of requests on the premium tier',
-    sql: () => `avg(coalesce(serviceTier IN ('priority', 'fast'), false)::INT)`,
+    sql: () => `avg(coalesce(serviceTier IN (${PREMIUM_TIERS.map(sqlText)}), false)::INT)`,
     format: percent,
     holds: ({ after }) => after < 0.5,
   },

@@ -1,0 +1,72 @@
+// The sample user's own sessions. As in published histories, they are nearly all of the use, and most of that is context.
+import { hash } from 'node:crypto';
+import { DAY_MS, HOUR_MS, SECOND_MS } from '../../system/time.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
+import { scatter } from './week.ts';
+
+export interface SampleRequest {
+  time: number;
+  input: number;
+  cached: number;
+  output: number;
+  /** What it does: run a command, check on one, or end the turn. */
+  action: 'run' | 'poll' | 'answer';
+  /** The size of what its call returned. */
+  resultChars: number;
+}
+
+export interface SampleSession {
+  agent: AgentName;
+  id: string;
+  turns: SampleRequest[][];
+}
+
+/** Typical figures of a session. `polls` is how often every other turn checks on its test run. */
+interface Habits {
+  agent: AgentName;
+  perDay: number;
+  turns: number;
+  startTokens: number;
+  resultChars: number;
+  output: number;
+  polls: number;
+}
+
+const HABITS: Habits[] = [
+  { agent: 'claude', perDay: 2, turns: 13, startTokens: 33_000, resultChars: 5500, output: 750, polls: 0 },
+  { agent: 'codex', perDay: 2, turns: 5, startTokens: 19_000, resultChars: 3500, output: 350, polls: 9 },
+];
+const COMMANDS_PER_TURN = 10;
+const POLL = { output: 60, resultChars: 300 };
+const REQUEST_MS = 12 * SECOND_MS;
+const CHARS_PER_TOKEN = 4;
+
+/** The same on every run, so that the README can quote it. */
+const idOf = (name: string): string => hash('md5', name).replace(/(.{8})(.{4}).(.{3}).(.{3})/, '$1-$2-4$3-8$4-');
+
+function sampleSession(habits: Habits, number: number, startMs: number): SampleSession {
+  let [made, input, cached] = [0, habits.startTokens, 0];
+  const request = (action: SampleRequest['action']): SampleRequest => {
+    const size = scatter(number * 1000 + ++made);
+    const typical = action === 'poll' ? POLL : habits;
+    const [output, resultChars] = [Math.round(typical.output * size), Math.round(typical.resultChars * size)];
+    const sent = { time: Math.round(startMs) + made * REQUEST_MS, input, cached, output, action, resultChars };
+    cached = input;
+    input += output + Math.round(resultChars / CHARS_PER_TOKEN);
+    return sent;
+  };
+  const turns = Array.from({ length: Math.round(habits.turns * scatter(number)) }, (_, turn) => [
+    ...Array.from({ length: COMMANDS_PER_TURN }, () => request('run')),
+    ...Array.from({ length: turn % 2 ? habits.polls : 0 }, () => request('poll')),
+    request('answer'),
+  ]);
+  return { agent: habits.agent, id: idOf(`${habits.agent} ${number}`), turns };
+}
+
+export function sampleSessions(weekStartMs: number, day: number): SampleSession[] {
+  return HABITS.flatMap((habits) =>
+    Array.from({ length: habits.perDay }, (_, index) =>
+      sampleSession(habits, day * habits.perDay + index + 1, weekStartMs + day * DAY_MS + (8 + 4 * index) * HOUR_MS),
+    ),
+  );
+}
