@@ -35,5 +35,5 @@ export interface SettingsFile {
   syntax: SettingsDocument['syntax'];
   writable: WritableKey[];
   /** Profiles, projects, variables and managed settings, for sessions that start in these folders. */
-  rivals(path: string[], folders: string[]): Promise<Rival[]>;
+  rivals(path: string[], folders: string[], isDryRun: boolean): Promise<Rival[]>;
 }

@@ -1,6 +1,7 @@
 import { existsSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Settings } from '../config/settings.ts';
+import { clearLeftLock } from '../system/documents/user-file.ts';
 import { listFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
@@ -11,7 +12,6 @@ import { type ClaudeProfile, settingsFile } from './locations.ts';
 import { planOldData } from './move/old-data.ts';
 import { planCodexServer } from './planners/codex-server.ts';
 import { adoptFiles, planFiles } from './planners/files.ts';
-import { clearLeftLock } from './planners/json-file.ts';
 import { planRuntime } from './planners/runtime.ts';
 import { planServer } from './planners/server.ts';
 import { planSettings } from './planners/settings.ts';

@@ -1,5 +1,5 @@
 // A short write, a full disk or a kill at the writes of each command that changes something.
-import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { queryTables } from '../../src/analyze/query.ts';
@@ -10,7 +10,7 @@ import { sweep } from '../../src/system/home.ts';
 import { atEachFault, usersPart } from '../support/faults/index.ts';
 import { Rollout, T0, Transcript } from '../support/history.ts';
 import { folderIn } from '../support/repository.ts';
-import { createScratch, put, readJsonFile } from '../support/scratch.ts';
+import { createScratch, put, readJsonFile, repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 if (process.env.TANDEM_TEST_EVERY_FAULT) vi.setConfig({ testTimeout: 3_600_000 });
@@ -141,4 +141,50 @@ test.each(['finished', 'undone'])('a restore can be %s, with the id that it prin
   };
   const only = way === 'undone' ? '/project' : '';
   await atEachFault(world, ['collab', 'restore', id], { sample: 14, only, recover });
+});
+
+describe("a change of an agent's own settings", () => {
+  const [APPLY, UNDO] = ['apply', 'undo'].map((verb) => ['suggest', `--${verb}=caller-timeout`, '--no-import']);
+
+  async function advisedMachine() {
+    const world = createWorld();
+    const log = repoPath('fixtures', 'analyze-rules', 'caller-timeout', 'two-at-the-default', 'usage.jsonl');
+    const rows = readFileSync(log, 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+    world.addRows(rows);
+    put(world.claudePath('settings.json'), '{\n\t"env": {}\n}');
+    await world.ok([
+      'suggest',
+      '--no-import',
+      `--until=${rows
+        .map(({ ts }) => ts)
+        .sort()
+        .at(-1)}`,
+    ]);
+    return world;
+  }
+
+  test('an apply is finished by the next, and undone to the same bytes', async () => {
+    const world = await advisedMachine();
+    const recover = async ({ before, after }) => {
+      expect(after['home/.claude/settings.json']).toContain('BASH_DEFAULT_TIMEOUT_MS');
+      await world.tandem(APPLY);
+      expect(readFileSync(world.claudePath('settings.json'), 'latin1')).toBe(after['home/.claude/settings.json']);
+      await world.ok(UNDO);
+      expect(usersPart(world)).toEqual(before);
+    };
+    await atEachFault(world, APPLY, { sample: 12, recover });
+  });
+
+  test('an undo is finished by the next', async () => {
+    const world = await advisedMachine();
+    await world.ok(APPLY);
+    const recover = async ({ after }) => {
+      await world.tandem(UNDO);
+      expect(usersPart(world)).toEqual(after);
+    };
+    await atEachFault(world, UNDO, { sample: 12, recover });
+  });
 });

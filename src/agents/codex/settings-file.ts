@@ -57,7 +57,7 @@ function askForLayers(folders: string[]): Promise<Layer[]> {
   });
 }
 
-/** For when Codex cannot be asked. Every project then counts as trusted. */
+/** Without Codex's word, every project counts as trusted. */
 function readLayers(folders: string[]): Layer[] {
   const managed = process.platform === 'win32' ? codexPath('managed_config.toml') : '/etc/codex/managed_config.toml';
   const projects = folders.flatMap(projectFolders).map((folder) => join(folder, '.codex', 'config.toml'));
@@ -76,11 +76,19 @@ function profileLayer({ config }: Layer, layers: Layer[]): Layer[] {
   }));
 }
 
-async function rivals(path: string[], folders: string[]): Promise<Rival[]> {
-  const above = await askForLayers(folders.filter(existsSync)).catch((error: unknown) => {
-    if (error instanceof ServerError || error instanceof UserError) return readLayers(folders);
+async function rivals(path: string[], folders: string[], isDryRun: boolean): Promise<Rival[]> {
+  const inFiles = rivalsIn(readLayers(folders), path);
+  // An older Codex can rewrite config.toml as it starts, so a dry run starts it only to rule a project out.
+  if (isDryRun && inFiles.every(({ value }) => value === null)) return inFiles;
+  try {
+    return rivalsIn(await askForLayers(folders.filter(existsSync)), path);
+  } catch (error) {
+    if (error instanceof ServerError || error instanceof UserError) return inFiles;
     throw error;
-  });
+  }
+}
+
+function rivalsIn(above: Layer[], path: string[]): Rival[] {
   const own = { source: userFile(), config: readSettings(userFile(), 'toml') };
   const profiles = [...above, own].flatMap((layer) => profileLayer(layer, [layer, own]));
   return [...above, ...profiles].map(({ source, config }) => ({ source, value: valueIn(config, path) }));

@@ -11,6 +11,7 @@ import { parseSettings, valueIn } from '../../system/documents/settings-document
 import { editBetween } from '../../system/documents/text-edit.ts';
 import { refuseReadOnly } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
+import { groupBy } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { refuseOpposite, writableKey } from './allowed.ts';
 import { documentFor } from './read.ts';
@@ -26,8 +27,8 @@ async function foldersOf(agent: AgentName, window: WindowOptions): Promise<strin
   return [...new Set([process.cwd(), ...rows.map(({ cwd }) => cwd)])];
 }
 
-async function refuseOverridden(change: AgentChange, folders: string[]): Promise<void> {
-  const rivals = await agents[change.agent].settings.file.rivals(keyPathOf(change), folders);
+async function refuseOverridden(change: AgentChange, folders: string[], isDryRun: boolean): Promise<void> {
+  const rivals = await agents[change.agent].settings.file.rivals(keyPathOf(change), folders, isDryRun);
   const agrees = (value: unknown): boolean =>
     change.kind === 'instruction' ? String(value).includes(change.to ?? '') : String(value) === String(change.to);
   const rival = rivals.find(({ value }) => value !== null && !agrees(value));
@@ -51,26 +52,32 @@ function refuseMissingTable(change: AgentChange, document: SettingsDocument): vo
  * Refuses the changes unless each can be made and would take effect, and adds to each what its undo needs. `window` is
  * that of the evidence.
  */
-export async function planAgentChanges(changes: Change[], window: WindowOptions = {}): Promise<Change[]> {
-  const documents = new Map<AgentName, SettingsDocument>();
-  const folders = new Map<AgentName, string[]>();
-  const planned: Change[] = [];
-  for (const change of changes) {
-    if (!isAgentChange(change)) {
-      planned.push(change);
-      continue;
+export async function planAgentChanges(
+  changes: Change[],
+  window: WindowOptions = {},
+  isDryRun = false,
+): Promise<Change[]> {
+  for (const [agent, own] of groupBy(changes.filter(isAgentChange), ({ agent }) => agent)) {
+    const folders = await foldersOf(agent, window);
+    for (const change of own) {
+      refuseOpposite(change);
+      await refuseOverridden(change, folders, isDryRun);
     }
-    const { agent } = change;
-    const document = documents.get(agent) ?? documentFor(change);
-    refuseOpposite(change);
+  }
+  // Each edit starts from the text that the one before it leaves.
+  const edited = new Map<AgentName, SettingsDocument>();
+  return changes.map((change) => {
+    if (!isAgentChange(change)) return change;
+    const document = edited.get(change.agent) ?? documentFor(change);
     refuseMissingTable(change, document);
     refuseReadOnly(document.file);
     const text = changedText(change, document);
-    folders.set(agent, folders.get(agent) ?? (await foldersOf(agent, window)));
-    await refuseOverridden(change, folders.get(agent) ?? []);
-    documents.set(agent, { ...document, text });
-    const textEdit = editBetween(document.text ?? '', text);
-    planned.push({ ...change, file: document.file, textEdit, isNewFile: document.text === undefined });
-  }
-  return planned;
+    edited.set(change.agent, { ...document, text });
+    return {
+      ...change,
+      file: document.file,
+      textEdit: editBetween(document.text ?? '', text),
+      isNewFile: document.text === undefined,
+    };
+  });
 }

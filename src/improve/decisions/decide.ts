@@ -1,12 +1,14 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import type { Change } from '../../config/change.ts';
-import { changesSetup } from '../../config/change.ts';
+import { changesSetup, isAgentChange } from '../../config/change.ts';
+import { clearLeftLock } from '../../system/documents/user-file.ts';
 import { UserError, WriteError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { shellQuote, truncate } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
 import { planAgentChanges } from '../agent-settings/plan.ts';
+import { documentFor } from '../agent-settings/read.ts';
 import {
   type Decision,
   decisionStore,
@@ -90,7 +92,7 @@ export function applyCandidate(
       earlier?.decision === 'applied' && Date.parse(earlier.ts) >= chosen.asOf && unmade(earlier.changes).length > 0;
     const about = decisionOn(chosen, isUnfinished ? [] : ledger);
     const wanted = checkChanges(isUnfinished ? unmade(earlier.changes) : chosen.candidate.changes, APPLY_HINT);
-    const changes = await planAgentChanges(wanted, chosen.window);
+    const changes = await planAgentChanges(wanted, chosen.window, dryRun);
     const result: DecisionResult = {
       id,
       decision: 'applied',
@@ -159,6 +161,7 @@ export function undoDecision(id: string, { dryRun = false, reason }: Options = {
     if (dryRun) return result;
     // Recorded last, so that an undo that was killed half-way can be run again.
     await makeChanges(changes, UNDO_HINT);
+    for (const change of entry.changes.filter(isAgentChange)) await clearLeftLock(documentFor(change).file);
     recordDecision({ ts, decision: 'undone', candidateId, rule, title, undoes: entry.ts, reason, changes });
     return { ...result, setup: setupFor(entry.changes) };
   });

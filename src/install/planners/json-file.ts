@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import type * as z from 'zod/mini';
 import { JsonDocument } from '../../system/documents/json-document.ts';
 import { lockUserFile, readExactly, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
@@ -38,13 +37,6 @@ function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOT
     denyRules: [...new Set([...(before?.denyRules ?? []), ...after.denyRules])],
     replacedServers: { ...before?.replacedServers, ...after.replacedServers },
   };
-}
-
-/** Removes the lock that a killed run left, or waits for a live holder to. */
-export async function clearLeftLock(path: string): Promise<void> {
-  if (!existsSync(`${path}.lock`)) return;
-  const release = await lockUserFile(path);
-  await release();
 }
 
 /** The steps for a JSON file that belongs to the user, of which Tandem edits a few entries. */

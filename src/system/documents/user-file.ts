@@ -43,6 +43,13 @@ export function lockUserFile(path: string): Promise<() => Promise<void>> {
   );
 }
 
+/** Removes the lock that a killed run left, or waits for a live holder to. */
+export async function clearLeftLock(path: string): Promise<void> {
+  if (!existsSync(`${path}.lock`)) return;
+  const release = await lockUserFile(path);
+  await release();
+}
+
 /** Backs the file up, and then replaces it or, with no text, removes it. A symlink to it stays. */
 export function rewriteUserFile(path: string, text: string | null): void {
   const target = targetOf(path);

@@ -1,0 +1,95 @@
+// The whole loop with each real agent: its history gives advice, the advice changes its requests, and an undo ends that.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { applyCandidate, undoDecision } from '../../src/improve/decisions/decide.ts';
+import { addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
+import { put } from '../support/scratch.ts';
+import { createWorld } from '../support/world.ts';
+
+const read = (path) => readFileSync(path, 'utf8');
+/** The oldest Codex adds this to its file by itself, and an undo must leave it there. */
+const CODEXS_OWN_EDIT = 'personality = "pragmatic"\n';
+/** Three long outputs, which the requests after them carry along. */
+const COMMANDS = [...Array(3).fill('seq 100000 104000'), ...Array(7).fill('true')];
+const contextAt = (step) => 10_000 + 7000 * Math.min(step, 3);
+
+async function expectLoop(world, id, file, sizeOfNextOutput) {
+  const uncut = await sizeOfNextOutput();
+  const before = existsSync(file) && read(file);
+  expect((await world.json(['analyze'])).candidates.map((candidate) => candidate.id)).toContain(id);
+  expect(await world.ok(['suggest', `--apply=${id}`, '--dry-run'])).toContain(`File: ${file}`);
+  expect(existsSync(file) && read(file)).toBe(before);
+
+  await world.ok(['suggest', `--apply=${id}`]);
+  expect(await sizeOfNextOutput()).toBeLessThan(uncut * 0.6);
+  expect((await world.json(['analyze'])).changes).toMatchObject([{ id, inForce: { state: 'yes' } }]);
+
+  await world.ok(['suggest', `--undo=${id}`]);
+  expect(existsSync(file) && read(file).replace(CODEXS_OWN_EDIT, '')).toBe(before);
+  expect(await sizeOfNextOutput()).toBeGreaterThan(uncut * 0.95);
+}
+
+test.each(CODEX_VERSIONS)('Codex %s sends less of a long output after the apply', async (version) => {
+  const world = createWorld();
+  const codex = await addCodex(world, { version, config: '# mine\nmodel = "gpt-5.5"' });
+  async function session(commands) {
+    const usage = (step) => ({ input: contextAt(step), cached: step && contextAt(step - 1), output: 20 });
+    codex.enqueue(...commands.map((shell, step) => ({ shell, usage: usage(step) })), {
+      text: 'done',
+      usage: usage(commands.length),
+    });
+    await codex.run(['exec', '--skip-git-repo-check', '-s', 'read-only', 'count'], { reject: true });
+    return JSON.stringify(codex.requests.at(-1).body.input.at(-1)).length;
+  }
+  await session(COMMANDS);
+  await expectLoop(world, 'large-tool-output:codex', world.codexPath('config.toml'), () =>
+    session(COMMANDS.slice(0, 1)),
+  );
+});
+
+test('Claude Code sends less of a long output after the apply', async () => {
+  const world = createWorld();
+  const usage = (step) => ({
+    input_tokens: 5,
+    cache_read_input_tokens: step && contextAt(step - 1),
+    cache_creation_input_tokens: contextAt(step) - (step && contextAt(step - 1)),
+  });
+  const steps = COMMANDS.map((command, step) => ({ tool: 'Bash', input: { command }, usage: usage(step) }));
+  const claude = await addClaude(world, { 'long work': steps, 'one command': steps.slice(0, 1) });
+  await claude.ask('long work', ['Bash']);
+  await expectLoop(world, 'large-tool-output:claude', world.claudePath('settings.json'), async () => {
+    await claude.ask('one command', ['Bash']);
+    const blocks = claude.requests
+      .findLast(({ body }) => body.tools?.length)
+      .body.messages.flatMap(({ content }) => content);
+    return JSON.stringify(blocks.find(({ type }) => type === 'tool_result')).length;
+  });
+});
+
+test.each(CODEX_VERSIONS)(
+  "Codex %s says which project wins, and sends an instruction after the user's own",
+  async (version) => {
+    const world = createWorld();
+    const cwd = vi.spyOn(process, 'cwd').mockReturnValue(world.project);
+    world.cleanups.push(() => cwd.mockRestore());
+    const codex = await addCodex(world, { version, config: 'developer_instructions = "My own."' });
+    const changes = [{ kind: 'instruction', agent: 'codex', from: null, to: 'Wait longer.' }];
+    const apply = () =>
+      applyCandidate({ candidate: { id: 'polling', rule: 'polling', also: [], changes }, asOf: Date.now() });
+    async function sent() {
+      await codex.run(['exec', '--skip-git-repo-check', '-s', 'read-only', 'hello'], { reject: true });
+      return JSON.stringify(codex.requests.at(-1).body);
+    }
+    // Codex ignores the settings of a project until it is trusted.
+    const theirs = put(join(world.project, '.codex', 'config.toml'), 'developer_instructions = "Theirs."');
+    await apply();
+    expect(await sent()).toContain('My own.\\n\\nWait longer.');
+    await undoDecision('polling');
+    expect(await sent()).toContain('"My own."');
+
+    put(world.codexPath('config.toml'), `[projects."${world.project}"]\ntrust_level = "trusted"\n`, { flag: 'a' });
+    await expect(apply()).rejects.toThrow(`would be overridden by ${theirs}.`);
+    expect(await sent()).toContain('"Theirs."');
+  },
+);
