@@ -7,7 +7,7 @@ import { buildReport } from '../../src/improve/report.ts';
 import { paceOf } from '../../src/log/quota.ts';
 import { RULES } from '../../src/rules/index.ts';
 import { binomialTail } from '../../src/rules/shared/tally.ts';
-import { filesUnder, put } from '../support/scratch.ts';
+import { filesUnder, put, repoPath } from '../support/scratch.ts';
 import { syntheticHistory } from '../support/synthetic.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -156,16 +156,21 @@ test("a quota's pace runs from the window's start, or from an earlier reading", 
 
 test('the demo is labelled, goes round the loop, and leaves nothing behind', async () => {
   const world = createWorld();
-  expect(await world.ok(['demo'])).toMatch(/^SAMPLE/);
+  const printed = await world.ok(['demo']);
+  expect(printed).toMatch(/^SAMPLE/);
+  const [, firstScreen] = readFileSync(repoPath('README.md'), 'utf8').split('```\n');
+  expect(firstScreen).toContain('late-compaction');
+  expect(printed).toContain(firstScreen);
   const report = await world.json(['demo']);
   expect(report).toMatchObject({
     sample: true,
-    summary: { total: 175, withTokens: 175, direct: { total: 0 } },
+    summary: { total: 175, withTokens: 175 },
     changes: [{ id: 'effort-too-high:codex-review', state: 'improved' }],
   });
+  expect(report.summary.direct.total).toBeGreaterThan(0);
   expect(idsOf(report)).toEqual([
-    'timeout-tuning:codex-fix',
-    'token-efficiency-route-via-agent:explain-code',
+    'late-compaction:claude',
+    'polling:codex',
     'sandbox-downgrade:audit-deps',
   ]);
   expect([...filesUnder(world.home), ...filesUnder(world.env.TMPDIR)]).toEqual([]);

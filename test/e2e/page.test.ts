@@ -33,7 +33,7 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     const page = await open(path);
     expect((await page.locator('h2').allTextContents())[0]).toBe('What to change');
     expect(await page.locator('figure h3').allTextContents()).toEqual([
-      'All tokens',
+      'API-equivalent cost',
       'Quota used',
       'Tokens',
       'Outcomes',
@@ -41,7 +41,7 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     ]);
     await page.locator('.command code').first().click();
     expect(await page.evaluate(() => getSelection().toString())).toBe(
-      'tandem suggest --apply=timeout-tuning:codex-fix',
+      'tandem suggest --apply=late-compaction:claude',
     );
 
     const bars = await page.locator('svg[aria-label=Tokens]:visible rect').evaluateAll((rects) =>
