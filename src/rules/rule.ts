@@ -15,6 +15,11 @@ export const MIN_SHARE = 0.03;
 export const MEASURE_NAMES = [
   'costUsd',
   'sessionCost',
+  'sessionWeight',
+  'requests',
+  'compactions',
+  'rapidCompactions',
+  'cancels',
   'cost',
   'time',
   'tokens',

@@ -82,7 +82,7 @@ async function list(options: Options): Promise<void> {
     return printAs(options.format, history, historyText);
   }
   const { candidates, rejected, totalSavings, replayedRequests } = report;
-  const warning = rememberShown(candidates);
+  const warning = rememberShown(report);
   if (warning) printNotice(warning);
   printAs(options.format, { candidates, rejected, totalSavings, replayedRequests }, (advice) =>
     asText([...undoSection(report), ...candidatesSection(advice)]),
