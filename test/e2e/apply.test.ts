@@ -8,7 +8,7 @@ import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 const read = (path) => readFileSync(path, 'utf8');
-/** The oldest Codex adds this to its file by itself, and an undo must leave it there. */
+/** The oldest Codex adds this to its file by itself as it starts. */
 const CODEXS_OWN_EDIT = 'personality = "pragmatic"\n';
 /** Three long outputs, which the requests after them carry along. */
 const COMMANDS = [...Array(3).fill('seq 100000 104000'), ...Array(7).fill('true')];
