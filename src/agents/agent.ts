@@ -3,6 +3,7 @@ import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
 import type { History } from './history.ts';
+import type { SettingsFile } from './settings-file.ts';
 
 export interface ModelChoice {
   model?: string;
@@ -155,6 +156,7 @@ export interface AgentQuota {
 }
 
 export interface AgentSettings {
+  file: SettingsFile;
   /** The configured model and effort for a new thread. */
   defaults(settings: Settings): ModelChoice;
   /** Refuses, by name, what the agent does not take, and any override that could widen its rights. */

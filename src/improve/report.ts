@@ -8,9 +8,11 @@ import type { SkippedLine } from '../analyze/tables/rows.ts';
 import type { UsageFigures } from '../analyze/usage.ts';
 import { usageIn } from '../analyze/usage.ts';
 import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
+import { isAgentChange } from '../config/change.ts';
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { isoTime } from '../system/time.ts';
+import { agentSetting } from './agent-settings/read.ts';
 import { readEdits } from './decisions/edits.ts';
 import { readLedger, standingOf } from './decisions/ledger.ts';
 import { withComparisonOffers } from './paired/offer.ts';
@@ -19,7 +21,7 @@ import type { Payoff } from './quality/payoff.ts';
 import { payoffIn } from './quality/payoff.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
-import { evidenceFrom, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
+import { evidenceFrom, judgeChanges, requestsFrom, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
 const REPORT_VERSION = 1;
@@ -54,7 +56,8 @@ type Assessment = Advice & Pick<Report, 'changes' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
   const reachesFurther = project !== undefined || (skill !== undefined && candidate.skill !== skill);
-  if (!reachesFurther || !candidate.changes.some(({ kind }) => kind === 'setting')) return candidate;
+  if (!reachesFurther || !candidate.changes.some((change) => change.kind === 'setting' || isAgentChange(change)))
+    return candidate;
   const warning = 'The setting also reaches turns that this report leaves out.';
   return { ...candidate, caveat: [candidate.caveat, warning].filter(Boolean).join(' ') };
 }
@@ -84,7 +87,11 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
 
 export async function buildReport(options: ReportOptions = {}): Promise<Report> {
   if (options.exports)
-    return analyse(options, async (window) => ({ ...(await adviseTeam(window)), changes: [], problems: [] }));
+    return analyse(options, async (window) => ({
+      ...(await adviseTeam(window, options.withDetail)),
+      changes: [],
+      problems: [],
+    }));
   const config = readConfig();
   const decisions = readLedger();
   const routines = routineStore.list();
@@ -95,13 +102,20 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   const { codex } = agents;
   const codexHasThread = (threadId: string): boolean => codex.threads.file(threadId) !== undefined;
   return analyse(
-    { ...options, account: codex.quota.account(), loadFrom: evidenceFrom(ledger, trials.items, options.until) },
+    {
+      ...options,
+      account: codex.quota.account(),
+      loadFrom: evidenceFrom(ledger, trials.items, options.until),
+      loadRequestsFrom: requestsFrom(ledger),
+    },
     async (window) => {
       const advice = await advise(window, {
         config,
         decided: (id) => standingOf(ledger, id, window.until),
         routines: routines.items,
         codexHasThread,
+        agentSetting,
+        withDetail: options.withDetail,
       });
       const changes = await judgeChanges([...trials.items, ...compared.items], {
         window,

@@ -12,6 +12,7 @@ import { paneTransport } from './pane.ts';
 import { choosePermissions, instructionsLeftOut, usualPolicy } from './permissions.ts';
 import { lastQuota } from './quota.ts';
 import { findTranscript, latestSessionIn, readSession } from './session.ts';
+import { claudeSettingsFile } from './settings-file.ts';
 import { readStatusPayload } from './status-line.ts';
 import { subagentFolder } from './subagent-folder.ts';
 import { hasWakeHook } from './wake-hook.ts';
@@ -56,6 +57,7 @@ const agent: Agent = {
     last: lastQuota,
   },
   settings: {
+    file: claudeSettingsFile,
     defaults: ({ companion }) => ({ model: companion.model, effort: companion.effort }),
     refuseUnsupported,
     choosePermissions,

@@ -6,11 +6,18 @@ import { importHistory } from '../../import/import.ts';
 import { DAY_MS, WEEK_MS } from '../../system/time.ts';
 import { applyCandidate } from '../decisions/decide.ts';
 import { buildReport, type Report } from '../report.ts';
-import { leaveRecords } from './records.ts';
+import { leaveRecords, SAMPLE_MODELS } from './records.ts';
+import { leaveSessions } from './session-records.ts';
+import { sampleSessions } from './sessions.ts';
 import { SAMPLE_EFFORT, SAMPLE_TIMEOUT_MS, sampleDay } from './week.ts';
 
 const DAYS_BEFORE = [0, 1, 2];
 const DAYS_AFTER = [3, 4, 5, 6];
+
+const SAMPLE_PRICES = {
+  [SAMPLE_MODELS.codex]: { input: 5, cachedInput: 0.5, output: 30 },
+  [SAMPLE_MODELS.claude]: { input: 5, cachedInput: 0.5, output: 25 },
+};
 
 export interface Demo {
   /** The advice that the sample's user took, and after how many days. */
@@ -33,6 +40,7 @@ async function liveThrough(weekStartMs: number, days: number[]): Promise<void> {
   for (const day of days) {
     const turns = sampleDay(weekStartMs, day, (skill) => skillSettings(settings, skill).effort ?? SAMPLE_EFFORT);
     leaveRecords(`day-${day}`, turns);
+    leaveSessions(sampleSessions(weekStartMs, day));
   }
   await importHistory();
 }
@@ -42,7 +50,7 @@ export async function runDemo(folder: string): Promise<Demo> {
   Object.assign(process.env, scratchHome(folder));
   const weekStartMs = Date.now() - WEEK_MS;
   const midweek = weekStartMs + DAYS_BEFORE.length * DAY_MS;
-  await updateSettings(() => ({ timeoutMs: SAMPLE_TIMEOUT_MS }));
+  await updateSettings(() => ({ timeoutMs: SAMPLE_TIMEOUT_MS, prices: SAMPLE_PRICES }));
 
   await liveThrough(weekStartMs, DAYS_BEFORE);
   const applied = (await buildReport({ until: midweek })).candidates.find(({ rule }) => rule === 'effort-too-high');

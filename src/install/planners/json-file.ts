@@ -1,13 +1,10 @@
-import { existsSync } from 'node:fs';
-import { lock } from 'proper-lockfile';
 import type * as z from 'zod/mini';
-import { asWriteError } from '../../system/errors.ts';
+import { JsonDocument } from '../../system/documents/json-document.ts';
+import { lockUserFile, readExactly, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
 import { readJson } from '../../system/files.ts';
 import { targetOf } from '../../system/write.ts';
-import { JsonDocument } from '../json-document.ts';
 import { type InstallRecord, makeParents, saveRecord, type UndoNotes } from '../record.ts';
 import type { SetupStep } from '../resource.ts';
-import { readExactly, refuseReadOnly, rewriteUserFile } from '../user-file.ts';
 
 const EMPTY = '{}\n';
 const NO_NOTES: UndoNotes = { emptyPaths: [], allowRules: [], denyRules: [], replacedServers: {} };
@@ -41,22 +38,6 @@ function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOT
     denyRules: [...new Set([...(before?.denyRules ?? []), ...after.denyRules])],
     replacedServers: { ...before?.replacedServers, ...after.replacedServers },
   };
-}
-
-/** The lock that Claude Code takes too. */
-function lockUserFile(path: string): Promise<() => Promise<void>> {
-  return lock(path, { realpath: false, retries: { retries: 60, maxTimeout: 250, minTimeout: 20 } }).catch(
-    (error: unknown) => {
-      throw asWriteError(error, path);
-    },
-  );
-}
-
-/** Removes the lock that a killed run left, or waits for a live holder to. */
-export async function clearLeftLock(path: string): Promise<void> {
-  if (!existsSync(`${path}.lock`)) return;
-  const release = await lockUserFile(path);
-  await release();
 }
 
 /** The steps for a JSON file that belongs to the user, of which Tandem edits a few entries. */

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
+import type { JsonDocument } from '../../system/documents/json-document.ts';
 import { isOlderHook, OLDER_TOOL } from '../../system/older-spellings.ts';
 import { count } from '../../system/text.ts';
 import { ALLOW_RULES } from '../desired/allow-rules.ts';
 import { DENY_RULES, hookGroup, isTandemHook } from '../desired/hooks.ts';
-import type { JsonDocument } from '../json-document.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
 import {

@@ -3,11 +3,12 @@
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, existsSync, readFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { asWriteError, hasCode, UserError } from '../system/errors.ts';
-import { ifExists } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
-import { timeInFileName } from '../system/time.ts';
-import { clearDrafts, removePath, replaceFile, targetOf, writeText } from '../system/write.ts';
+import { lock } from 'proper-lockfile';
+import { asWriteError, hasCode, UserError } from '../errors.ts';
+import { ifExists } from '../files.ts';
+import { tandemPath } from '../home.ts';
+import { timeInFileName } from '../time.ts';
+import { clearDrafts, removePath, replaceFile, targetOf, writeText } from '../write.ts';
 
 /** Keeps a private copy, byte for byte. */
 export function backUp(path: string): void {
@@ -31,6 +32,22 @@ export function refuseReadOnly(path: string): void {
   } catch (error) {
     if (!hasCode(error, 'ENOENT', 'EROFS')) throw asWriteError(error, path);
   }
+}
+
+/** The lock that Claude Code takes too. */
+export function lockUserFile(path: string): Promise<() => Promise<void>> {
+  return lock(path, { realpath: false, retries: { retries: 60, maxTimeout: 250, minTimeout: 20 } }).catch(
+    (error: unknown) => {
+      throw asWriteError(error, path);
+    },
+  );
+}
+
+/** Removes the lock that a killed run left, or waits for a live holder to. */
+export async function clearLeftLock(path: string): Promise<void> {
+  if (!existsSync(`${path}.lock`)) return;
+  const release = await lockUserFile(path);
+  await release();
 }
 
 /** Backs the file up, and then replaces it or, with no text, removes it. A symlink to it stays. */

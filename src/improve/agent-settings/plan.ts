@@ -1,0 +1,83 @@
+// Works out the edits of an agent's file before anything is recorded or written.
+
+import { agents } from '../../agents/registry.ts';
+import { sqlText } from '../../analyze/tables/database.ts';
+import type { WindowOptions } from '../../analyze/window.ts';
+import { withWindow } from '../../analyze/window.ts';
+import type { AgentChange, Change } from '../../config/change.ts';
+import { changeTarget, isAgentChange, keyPathOf } from '../../config/change.ts';
+import type { SettingsDocument } from '../../system/documents/settings-document.ts';
+import { parseSettings, valueIn } from '../../system/documents/settings-document.ts';
+import { editBetween } from '../../system/documents/text-edit.ts';
+import { refuseReadOnly } from '../../system/documents/user-file.ts';
+import { UserError } from '../../system/errors.ts';
+import { groupBy } from '../../system/groups.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
+import { refuseOpposite, writableKey } from './allowed.ts';
+import { documentFor } from './read.ts';
+import { changedText } from './write.ts';
+
+/** The present folder, and those in which the agent worked during the window. */
+async function foldersOf(agent: AgentName, window: WindowOptions): Promise<string[]> {
+  const rows = await withWindow(window, ({ sql }) =>
+    sql<{ cwd: string }>(
+      `SELECT DISTINCT cwd FROM turns WHERE agent = ${sqlText(agent)} AND cwd IS NOT NULL ORDER BY cwd`,
+    ),
+  );
+  return [...new Set([process.cwd(), ...rows.map(({ cwd }) => cwd)])];
+}
+
+async function refuseOverridden(change: AgentChange, folders: string[], isDryRun: boolean): Promise<void> {
+  const rivals = await agents[change.agent].settings.file.rivals(keyPathOf(change), folders, isDryRun);
+  const agrees = (value: unknown): boolean =>
+    change.kind === 'instruction' ? String(value).includes(change.to ?? '') : String(value) === String(change.to);
+  const rival = rivals.find(({ value }) => value !== null && !agrees(value));
+  if (!rival) return;
+  throw new UserError(
+    `${changeTarget(change)} would be overridden by ${rival.source}.`,
+    'Nothing was changed. Make the change there, or remove that setting and try again.',
+  );
+}
+
+function refuseMissingTable(change: AgentChange, document: SettingsDocument): void {
+  const table = keyPathOf(change).slice(0, -1);
+  if (!writableKey(change)?.needsTable || valueIn(parseSettings(document), table) !== null) return;
+  throw new UserError(
+    `${document.file} does not define ${table.join('.')}.`,
+    'Nothing was changed. Switch it off in the project or the plugin that defines it.',
+  );
+}
+
+/**
+ * Refuses the changes unless each can be made and would take effect, and adds to each what its undo needs. `window` is
+ * that of the evidence.
+ */
+export async function planAgentChanges(
+  changes: Change[],
+  window: WindowOptions = {},
+  isDryRun = false,
+): Promise<Change[]> {
+  for (const [agent, own] of groupBy(changes.filter(isAgentChange), ({ agent }) => agent)) {
+    const folders = await foldersOf(agent, window);
+    for (const change of own) {
+      refuseOpposite(change);
+      await refuseOverridden(change, folders, isDryRun);
+    }
+  }
+  // Each edit starts from the text that the one before it leaves.
+  const edited = new Map<AgentName, SettingsDocument>();
+  return changes.map((change) => {
+    if (!isAgentChange(change)) return change;
+    const document = edited.get(change.agent) ?? documentFor(change);
+    refuseMissingTable(change, document);
+    refuseReadOnly(document.file);
+    const text = changedText(change, document);
+    edited.set(change.agent, { ...document, text });
+    return {
+      ...change,
+      file: document.file,
+      textEdit: editBetween(document.text ?? '', text),
+      isNewFile: document.text === undefined,
+    };
+  });
+}
