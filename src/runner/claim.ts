@@ -52,7 +52,8 @@ export async function releaseAll(held: Release[]): Promise<void> {
 
 /** Tells a repeated request from a new one. A repeat may come from another session, with more time or with `force`. */
 function inputHash(request: TurnRequest): string {
-  const { timeoutMs, staysOnThread, despiteHold, reviewedCommit, caller, cwd, ...input } = request;
+  const { timeoutMs, staysOnThread, despiteHold, reviewed, reviewedCommit, askedAs, caller, cwd, ...rest } = request;
+  const input = { ...rest, prompt: askedAs ?? rest.prompt };
   return keyedHash(JSON.stringify([input, cwd ?? (input.threadId ? null : folderOf(caller))]));
 }
 

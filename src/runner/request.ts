@@ -102,6 +102,8 @@ const requestSchema = z.object({
   despiteHold: z.optional(z.boolean()),
   /** The commit that a review is of, if it is not of the work tree. */
   reviewedCommit: z.optional(z.string().check(z.regex(/^[0-9a-f]{40,64}$/))),
+  /** Stands for the prompt in a receipt, where the prompt depends on the state of the workspace. */
+  askedAs: z.optional(z.string()),
 });
 
 /** What the `force` of a command or a tool stands for. */

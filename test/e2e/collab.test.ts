@@ -16,7 +16,7 @@ async function start(world, ...flags) {
 test.each(CODEX_VERSIONS)(
   'Codex %s asks, is sent back, plans, and stops on a finding that returns',
   async (version) => {
-    const { world, codex } = await reviewedProject(
+    const { world, codex, write } = await reviewedProject(
       [
         planned({ files: [], risks: [], tests: [] }, 'Which zebrafish?'),
         planned({ ...PLAN, tests: [' '] }),
@@ -36,6 +36,8 @@ test.each(CODEX_VERSIONS)(
     expect(await refusal('plan', 'Again')).toContain('which is its cap');
     expect(await refusal('implement', 'Do it')).toContain('Codex leads this run');
 
+    expect(await refusal('review')).toContain('nothing to review');
+    write({ 'a.txt': 'two\n' });
     expect(await step('review')).toMatchObject({ verdict: 'fail', next: 'fix' });
     expect(codex.requests[3].body.text.format.schema.required).toEqual(['findings', 'question']);
     expect(await step('review')).toMatchObject({
@@ -180,7 +182,9 @@ test('a review gives its verdict at once or from a job, and passes on an answer 
     reviewed(finding('Crash', 'P1')),
   ]);
   write({ 'a.txt': 'two\n' });
-  expect(await world.ok(['review'])).toBe('Verdict: conditional\n- P3 a.txt:1: Typo');
+  expect(await world.ok(['review'])).toBe(
+    'Verdict: conditional\n- P3 a.txt:1: Typo\nReviewed: the uncommitted work (1 file).',
+  );
   expect(await world.json(['review'])).toMatchObject({
     verdict: 'unknown',
     content: expect.stringContaining('the tests do not pass'),
@@ -199,13 +203,14 @@ test('a review gives its verdict at once or from a job, and passes on an answer 
 
 test('a run keeps one thread up to its own caps; only tasks beyond the plan count as follow-ups', async () => {
   const failed = ['Wrong total', 'Wrong order'].map((text) => reviewed(finding(text)));
-  const { world } = await reviewedProject([planned(), ...failed, reviewed()]);
+  const { world, write } = await reviewedProject([planned(), ...failed, reviewed()]);
   const choices = { patterns: ['collab'], guardrails: { maxFollowUps: 1 }, collab: { consult: false } };
   world.configure({ ...choices, freshThreadAfterTurns: 2 });
   const bridge = await connectBridge(world);
   const call = (input) => bridge.call('codex-collab', input);
   const first = await call({ action: 'start' });
   const { threadId } = await call({ action: 'plan', run: first.run, prompt: 'Say two' });
+  write({ 'a.txt': 'two\n' });
   for (const verdict of ['fail', 'fail', 'pass'])
     expect(await call({ action: 'review', run: first.run })).toMatchObject({ verdict, threadId });
 
@@ -224,4 +229,16 @@ test('a review drops none of its arguments', async () => {
   expect((await world.tandem(['review', '--uncommitted', '--base=HEAD'])).stderr).toContain('Name only one.');
   await world.ok(['review', '--focus', 'race', 'conditions']);
   expect(lastPrompt(codex.requests[0])).toContain('Focus: race conditions\n');
+});
+
+test('a repeated review is the same request whatever became of the work, and another focus is not', async () => {
+  const { world, codex, write, commit } = await reviewedProject([reviewed()]);
+  const review = (...words) => world.tandem(['review', '--request-id=one', '--format=json', ...words]);
+  write({ 'a.txt': 'two\n' });
+  await review();
+  write({ loose: '' });
+  expect(JSON.parse((await review()).stdout)).toMatchObject({ replayed: true, verdict: 'pass' });
+  await commit({ loose: '', 'a.txt': 'two\n' });
+  expect(JSON.parse((await review()).stdout)).toMatchObject({ replayed: true, verdict: 'pass' });
+  expect([(await review('races')).stderr, codex.requests.length]).toEqual([expect.stringContaining('other input'), 1]);
 });

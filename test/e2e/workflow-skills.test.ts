@@ -45,7 +45,8 @@ test('/codex-collab goes from fail through a fix to pass, on one thread', async 
 
 test('/codex-collab stops at the cap, even if the model goes on', async () => {
   const faults = ['Crash', 'Leak', 'Overflow', 'Race', 'Typo'].map((fault) => reviewed(finding(fault)));
-  const { world, codex } = await reviewedProject([planned(), ...faults]);
+  const { world, codex, write } = await reviewedProject([planned(), ...faults]);
+  write({ 'a.txt': 'two\n' });
   const claude = await addClaude(
     world,
     playing([START, collab('plan', 'Say two'), ...Array(6).fill(collab('review'))]),

@@ -1,5 +1,7 @@
+import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { reviewRequest } from '../../src/workflows/review/request.ts';
 import { resolveTarget } from '../../src/workflows/review/target.ts';
 import { addFakeCodex, completed, said, started } from '../support/fake-codex.ts';
 import { folderIn } from '../support/repository.ts';
@@ -79,4 +81,52 @@ test('a review of nothing spends nothing, and --fail-on sets the exit status', a
   expect([await exitOn('{"findings":[]}', '--fail-on=P4'), await exitOn('Looks fine.', '--fail-on=P1')]).toEqual([
     0, 1,
   ]);
+});
+
+test("the user's diff tool hides nothing", async () => {
+  const { project, shown } = await setUp();
+  await project.commit({ a: 'a\n' });
+  project.write({ a: 'EDITED\n' });
+  await project.git('config', 'diff.external', 'true');
+  expect(await shown({})).toContain('+EDITED');
+});
+
+test("a submodule's changes are shown as files, and one that cannot be shown is stated or refused", async () => {
+  const { world, project, shown } = await setUp();
+  await project.commit({ a: 'a\n' });
+  await project.git('-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', './', 'the lib');
+  await project.git('commit', '-qm', 'added');
+  await project.git('config', 'diff.ignoreSubmodules', 'all');
+  project.write({ 'the lib/loose': 'LOOSE\n' });
+  expect(await shown({})).toMatch(/^loose$/m);
+  project.write({ 'the lib/a': 'EDITED\n' });
+  expect(await shown({})).toContain('+EDITED');
+  expect(await resolveTarget(world.project, {})).toMatchObject({ files: 2, untracked: 1 });
+
+  await project.git('config', '--unset', 'diff.ignoreSubmodules');
+  await project.git(
+    '-C',
+    'the lib',
+    '-c',
+    'user.name=a',
+    '-c',
+    'user.email=a@example.test',
+    'commit',
+    '-qam',
+    'edited',
+  );
+  await project.git('commit', '-qam', 'moved');
+  expect(await shown({ commit: 'HEAD' })).toContain('+EDITED');
+  await project.commit({ b: 'b\n' });
+  await project.git('submodule', 'deinit', '-q', '-f', '--all');
+  await expect(shown({ commit: 'HEAD~' })).rejects.toThrow('lacks the commits of');
+  expect((await reviewRequest(world.project, { base: 'HEAD~2' })).reviewed).toContain('(1 file), without 1 submodule');
+});
+
+test("the words that a review's receipt hashes are those of release 0.1.0", async () => {
+  const { world, project } = await setUp();
+  await project.commit({ a: 'a\n' });
+  project.write({ a: 'b\n' });
+  const { askedAs } = await reviewRequest(world.project, { requestId: 'one' });
+  expect(createHash('sha256').update(askedAs).digest('hex').slice(0, 12)).toBe('83c08daddfe2');
 });

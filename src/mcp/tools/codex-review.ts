@@ -18,7 +18,7 @@ export const reviewTool = defineTool({
   isReadOnly: true,
   async run({ base, commit, focus, uncommitted, skill = 'codex-review', cwd = '', ...rest }, context) {
     const folder = realFolder(resolve(context.caller.project, cwd));
-    const request = await reviewRequest(folder, { uncommitted, base, commit, focus });
+    const request = await reviewRequest(folder, { uncommitted, base, commit, focus, requestId: rest.requestId });
     return toReply(await runTurnCall({ ...rest, ...request, skill }, context));
   },
 });

@@ -1,7 +1,9 @@
 // Codex plans and reviews; Claude implements.
 
 import { UserError } from '../../system/errors.ts';
+import { differenceOf } from '../review/changes.ts';
 import { REVIEW_FORMAT, REVIEW_SCHEMA, readReview } from '../review/findings.ts';
+import { howToRead, requireChanges } from '../review/target.ts';
 import { afterPlan, afterQuestion, afterReview, retry, stop } from './instructions.ts';
 import { gapsIn, PLAN_SCHEMA, readPlan } from './plan.ts';
 import { countPlan, countReview, questionSignature, roundFields } from './rounds.ts';
@@ -37,17 +39,26 @@ async function plan(run: CollabRun, input: StepInput, call: StepCall): Promise<S
   }
 }
 
-function reviewPrompt({ base, reviewRounds }: CollabRun, report = ''): string {
-  const where = base ? `"git diff ${base}" and the untracked files in "git status"` : 'the files that the plan names';
+async function whatToRead({ cwd, base }: CollabRun): Promise<string> {
+  if (!base) return 'Read the files that the plan names.';
+  const changes = { name: 'the work since the run began', ...(await differenceOf(cwd, base)) };
+  return howToRead(requireChanges(cwd, changes, 'Implement the plan in that folder, then call "review".'));
+}
+
+function reviewPrompt({ reviewRounds }: CollabRun, reading: string, report = ''): string {
   const task =
     reviewRounds === 0
-      ? `The plan is implemented. Review the work against it: read ${where}.`
-      : `Review the work again as it is now: read ${where}. If an earlier finding still stands, repeat its explanation word for word.`;
+      ? `The plan is implemented. Review the work against it. ${reading}`
+      : `Review the work again as it is now. ${reading} If an earlier finding still stands, repeat its explanation word for word.`;
   return [task, report && `The implementer says:\n${report}`, REVIEW_FORMAT].filter(Boolean).join('\n\n');
 }
 
 async function review(run: CollabRun, { prompt }: StepInput, call: StepCall): Promise<Step> {
-  const request = { prompt: reviewPrompt(run, prompt), sandbox: 'read-only', outputSchema: REVIEW_SCHEMA } as const;
+  const request = {
+    prompt: reviewPrompt(run, await whatToRead(run), prompt),
+    sandbox: 'read-only',
+    outputSchema: REVIEW_SCHEMA,
+  } as const;
   const turn = await askCodex(run, request, call, (answer) => roundFields(run, readReview(answer)));
   if (turn.error) return { ...retry(turn.error), verdict: 'unknown', turn };
   const review = readReview(turn);

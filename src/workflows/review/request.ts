@@ -1,35 +1,41 @@
 // A review is an ordinary turn that is marked as one, so it gets its verdict wherever its result is read.
 
+import { jobIdFor, jobStore } from '../../runner/job.ts';
 import type { TurnRequest } from '../../runner/request.ts';
 import type { TurnResult } from '../../runner/result.ts';
-import { count } from '../../system/text.ts';
 import type { Review } from './findings.ts';
 import { describeReview, REVIEW_FORMAT, REVIEW_SCHEMA, readReview } from './findings.ts';
 import type { ReviewTarget } from './target.ts';
-import { resolveTarget } from './target.ts';
+import { describeChanges, howToRead, pinTarget, resolveTarget } from './target.ts';
+
+const promptOf = (task: string[], focus?: string): string =>
+  [...task, ...(focus ? [`Focus: ${focus}`] : []), REVIEW_FORMAT].join('\n');
+
+/** The call in words that no edit of the work tree changes. Receipts hold their hash, so they must stay as they are. */
+function callIn({ base, commit }: ReviewTarget, focus?: string): string {
+  const changes = commit
+    ? `the changes of one commit (\`git show ${commit}\`)`
+    : base
+      ? `the changes since this branch left its base (\`git diff --merge-base ${base}\`)`
+      : 'the uncommitted changes: staged, unstaged and untracked (`git status`, `git diff HEAD`)';
+  const scope =
+    'Report only defects that these changes bring in. If there are no changes, you could not check the work.';
+  return promptOf([`Review ${changes}.`, scope], focus);
+}
 
 /** An ordinary prompt, since Codex's own review takes no focus and leaves no thread to follow up on. */
 export async function reviewRequest(
   cwd: string,
-  { focus, ...target }: ReviewTarget & { focus?: string },
+  { focus, requestId, ...target }: ReviewTarget & { focus?: string; requestId?: string },
 ): Promise<Omit<TurnRequest, 'caller'>> {
-  const { name, commands, files, commit } = await resolveTarget(cwd, target);
-  const reviewed = `${name} (${count(files, 'file')})`;
-  const prompt = [
-    `Review ${reviewed}. Read the changes with ${commands.map((command) => `\`${command}\``).join(' and ')}.`,
-    "Read any untracked file whole; its path starts at the repository's top. Report only defects that these changes bring in.",
-    ...(focus ? [`Focus: ${focus}`] : []),
-    REVIEW_FORMAT,
-  ].join('\n');
-  return {
-    prompt,
-    cwd,
-    sandbox: 'read-only',
-    isReview: true,
-    reviewed,
-    reviewedCommit: commit,
-    outputSchema: REVIEW_SCHEMA,
-  };
+  const askedAs = requestId === undefined ? undefined : callIn(await pinTarget(cwd, target), focus);
+  const request = { cwd, sandbox: 'read-only', isReview: true, outputSchema: REVIEW_SCHEMA, askedAs } as const;
+  // A repeat gets the first call's turn, even if the work has been committed since.
+  if (askedAs && jobStore.has(jobIdFor(requestId))) return { ...request, prompt: askedAs };
+  const changes = await resolveTarget(cwd, target);
+  const reviewed = describeChanges(changes);
+  const task = [`Review ${reviewed}. ${howToRead(changes)}`, 'Report only defects that these changes bring in.'];
+  return { ...request, prompt: promptOf(task, focus), reviewed, reviewedCommit: changes.commit };
 }
 
 /** Adds the verdict and findings to a review that has ended, and makes its content readable. */
