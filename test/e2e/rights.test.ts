@@ -1,5 +1,5 @@
 // What a turn may do under settings that users really have, with each pinned Codex and a mock of its model.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ALL_CODEX_VERSIONS, addCodex } from '../support/hosts.ts';
@@ -46,6 +46,18 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
         true,
       ]);
       expect(await codex.run(['exec', 'resume', threadId, 'again'])).toMatchObject({ exitCode: 0 });
+    });
+
+  if (!isOld)
+    test("a saved allow rule is confined when Tandem's home is a symlink", async () => {
+      const { world, codex, sent } = await setUp();
+      put(world.codexPath('rules', 'default.rules'), RULES);
+      mkdirSync(join(world.root, 'dotfiles'));
+      world.env.TANDEM_HOME = join(world.root, 'linked');
+      symlinkSync('dotfiles', world.env.TANDEM_HOME);
+      codex.enqueue(...shell('touch made', 'echo RAN$((1+1))'));
+      await world.ok(['run', 'look']);
+      expect([existsSync(join(world.project, 'made')), sent().includes('RAN2')]).toEqual([false, true]);
     });
 
   if (isOld)

@@ -116,7 +116,8 @@ function firstAllowRule(layers: Layer[]): string | undefined {
 function decoyDenial(): Filesystem {
   const path = tandemPath('run', 'denied');
   if (!existsSync(path)) writeText(path, '');
-  return { [path]: 'deny' };
+  // Codex cannot start a sandbox that denies a path behind a symlink.
+  return { [realpathSync.native(path)]: 'deny' };
 }
 
 function writableIn({ sandbox_workspace_write: own }: CodexConfig, profile?: Profile): Filesystem {
