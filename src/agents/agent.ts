@@ -91,8 +91,8 @@ export type AgentEvent =
   | { type: 'process'; pid: number }
   | { type: 'thread'; threadId: string }
   | { type: 'command-started'; command: string }
-  /** A sign of life with nothing to show. */
-  | { type: 'working' }
+  /** A sign of life with nothing to show. A subagent's commands are only counted, since they may be silent for long. */
+  | { type: 'working'; subagentCommands?: number }
   /** No progress, such as a retry. */
   | { type: 'notice'; text: string }
   /** Without a failure, the turn succeeded. If there are several of these, the last one counts. */

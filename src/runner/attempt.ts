@@ -51,6 +51,7 @@ export async function runAttempt(transport: Transport, launch: Launch, options: 
   let reported: Extract<AgentEvent, { type: 'ended' }> | undefined;
   let imposed: Failure | undefined;
   let runningCommands = 0;
+  let subagentCommands = 0;
   let silence: NodeJS.Timeout | undefined;
   let unmark: (() => void) | undefined;
 
@@ -61,7 +62,7 @@ export async function runAttempt(transport: Transport, launch: Launch, options: 
   const allowSilence = (ms: number, reason?: Failure): void => {
     clearTimeout(silence);
     // A command may be quiet for as long as the whole turn may last.
-    if (runningCommands === 0 || reported) silence = setTimeout(() => stop(reason), ms);
+    if (runningCommands + subagentCommands === 0 || reported) silence = setTimeout(() => stop(reason), ms);
   };
   const { startupTimeoutMs, stallTimeoutMs } = limits;
   const stalled = timedOut('stall', `It was silent for ${formatDuration(stallTimeoutMs)}.`);
@@ -80,6 +81,7 @@ export async function runAttempt(transport: Transport, launch: Launch, options: 
     if (event.type === 'process') unmark = markAgent(event.pid, launch.env?.TANDEM_TURN);
     if (event.type === 'command-started') runningCommands++;
     if (event.type === 'command') runningCommands = Math.max(0, runningCommands - 1);
+    if (event.type === 'working') subagentCommands = event.subagentCommands ?? subagentCommands;
     if (event.type === 'message' || event.type === 'command' || event.type === 'files') seen.activity.push(event);
     if (event.type === 'ended') reported = event;
     if (reported) allowSilence(LINGER_MS);

@@ -1,7 +1,7 @@
 // How a job ends, given its attempts and what changed in the workspace.
 
 import { addTokens } from '../log/row.ts';
-import { isoTime } from '../system/time.ts';
+import { isoTime, steadyNow } from '../system/time.ts';
 import type { Attempt } from './attempt.ts';
 import type { Claim } from './claim.ts';
 import type { Job } from './job.ts';
@@ -31,6 +31,7 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
   return {
     ...job,
     endedAt: isoTime(),
+    elapsedMs: job.steady && Math.round(steadyNow() - job.steady.start),
     outcome: failure?.outcome ?? 'ok',
     errorKind: failure?.errorKind,
     limit: failure?.limit,

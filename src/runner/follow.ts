@@ -147,7 +147,9 @@ export async function openTailPane(jobId: string): Promise<string | undefined> {
 
 /** Adds a message to a turn that is running in any process. The text goes over a socket, and so is on no disk. */
 export async function steerJob(name: string, text: string, caller: Caller): Promise<Job> {
-  const job = await lookAtJob(name);
+  let job = await lookAtJob(name);
+  // Looking over a large workspace takes a while, and the turn can be steered only after that.
+  while (job.isStarting && !hasEnded(job)) job = await waitForJob(job.jobId, { waitMs: POLL_MS });
   const over = new UserError(
     `Job ${job.jobId} is not running, so there is nothing to steer.`,
     job.threadId ? `Send it as a reply to thread ${job.threadId}.` : 'Start the task again.',

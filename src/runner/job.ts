@@ -63,6 +63,8 @@ export const jobSchema = z.looseObject({
 
   // These come with the end of the turn.
   endedAt: z.optional(timeSchema),
+  /** By the steady clock. */
+  elapsedMs: z.optional(z.number()),
   outcome: z.optional(z.enum(OUTCOMES)),
   errorKind: text,
   limit: z.optional(z.enum(LIMITS)),

@@ -83,7 +83,8 @@ export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnT
     turnId: turnIds.at(-1),
     resumeCommand: job.threadId && agentNamed(job.agent).threads.resumeCommand?.(job.threadId),
     outcome: job.outcome ?? 'unknown',
-    elapsedMs: (job.endedAt ? Date.parse(job.endedAt) : Date.now()) - Date.parse(job.startedAt),
+    elapsedMs:
+      job.elapsedMs ?? Math.max(0, (job.endedAt ? Date.parse(job.endedAt) : Date.now()) - Date.parse(job.startedAt)),
     ...(hasEnded(job) ? answerOf(job, activity) : { content: '' }),
     error: explainFailure(job, message),
     commands: activity.flatMap((item) =>

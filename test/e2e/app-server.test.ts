@@ -139,7 +139,8 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
     await world.ok(['jobs', 'steer', jobId, 'CANARY-ONE']);
     await (await connectBridge(world)).call('codex-steer', { jobId, text: 'CANARY-TWO' });
     put(gate, '');
-    expect(await running).toMatchObject({ outcome: 'ok' });
+    const reply = await running;
+    expect([reply.outcome, reply.warnings ?? []]).toEqual(['ok', []]);
     expect(JSON.stringify(codex.requests.at(-1).body)).toMatch(/CANARY-ONE.*CANARY-TWO/);
     expect(world.rows()).toHaveLength(1);
     expect(filesUnder(world.tandemPath()).filter((file) => readFileSync(file).includes('CANARY'))).toEqual([]);

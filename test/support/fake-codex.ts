@@ -34,7 +34,7 @@ require('node:readline').createInterface({ input: process.stdin }).on('line', (l
   else if (method === 'config/read') send({ id, result: { layers: [] } });
   else if (/^thread.(start|resume)/.test(method)) note({ ...params, cwd: process.cwd() }), arrival('thread').resolve({ id, params });
   else if (method === 'turn/start') note({ prompt: params.input[0].text }), send({ id, result: { turn: { id: '${TURN}' } } }), arrival('turn').resolve();
-  else if (id !== undefined) send({ id, result: {} });
+  else if (id !== undefined) send({ id, result: {} }), arrival(method).resolve();
 }).on('close', () => isStubborn || process.exit(0));
 (async () => {
   await arrival('thread');
@@ -46,6 +46,7 @@ require('node:readline').createInterface({ input: process.stdin }).on('line', (l
       send({ id, result: { thread: { id: step.thread }, cwd: process.cwd(), sandbox: { type }, ...granted, ...step.grant } });
       await arrival('turn');
     }
+    if (step.awaits) await arrival(step.awaits);
     const last = { cachedInputTokens: 0, reasoningOutputTokens: 0, ...usage };
     if (usage) send({ method: 'thread/tokenUsage/updated', params: { ...${JSON.stringify(ids)}, tokenUsage: { last, total: { ...last, inputTokens: 9000 } } } });
     if (step.method) send(step);
@@ -62,7 +63,7 @@ require('node:readline').createInterface({ input: process.stdin }).on('line', (l
 
 /**
  * A step is `started`, a notification to print, or one of `stderr`, `sleep`, `grandchild`, `escapee` and `ignoreSigint`.
- * `{ answers: METHOD, result }` replaces the usual answer to a request.
+ * `{ answers: METHOD, result }` replaces the usual answer to a request, and `{ awaits: METHOD }` waits for one.
  */
 export function addFakeCodex(world, steps = [started(), said('fine'), completed]) {
   const folder = join(world.root, 'fake');

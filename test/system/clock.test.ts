@@ -2,6 +2,7 @@
 import { mkdirSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { beginsNow } from '../../src/runner/job.ts';
+import { toResult } from '../../src/runner/result.ts';
 import { withLock } from '../../src/system/lock.ts';
 import { addFakeCodex, completed, failed, said, started } from '../support/fake-codex.ts';
 import { withFault } from '../support/faults/index.ts';
@@ -66,4 +67,12 @@ test("a dead holder's lock that is dated tomorrow is taken over", async () => {
   utimesSync(`${path}.lock`, new Date(Date.now() + DAY), new Date(Date.now() + DAY));
   put(`${path}.holder`, { pid: await deadPid(world), purpose: 'test' });
   expect(await withLock('shared', () => 'entered')).toBe('entered');
+});
+
+test('a job keeps its own duration, whatever the wall clock did meanwhile', async () => {
+  const world = createWorld();
+  addFakeCodex(world);
+  const { jobId, elapsedMs } = await world.json(['run', 'go']);
+  const job = readJsonFile(world.tandemPath('jobs', `${jobId}.json`));
+  expect(toResult({ ...job, endedAt: new Date(Date.now() - DAY).toISOString() }).elapsedMs).toBe(elapsedMs);
 });

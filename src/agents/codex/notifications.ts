@@ -3,11 +3,13 @@
 import * as z from 'zod/mini';
 import type { QuotaReading, Tokens } from '../../log/row.ts';
 import { addTokens } from '../../log/row.ts';
+import { count } from '../../system/text.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';
 import type { AgentEvent, Failure, TurnFacts } from '../agent.ts';
 import { classifyFailure, limitOf, resetTime } from './failure.ts';
 
 const itemSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('userMessage') }),
   z.object({ type: z.literal('agentMessage'), text: z.string(), phase: z.nullish(z.string()) }),
   z.object({
     type: z.literal('commandExecution'),
@@ -54,6 +56,7 @@ export const NOTIFICATIONS = {
   'thread/tokenUsage/updated': z.object({ ...ofTurn, tokenUsage: z.object({ total: usageSchema, last: usageSchema }) }),
   'account/rateLimits/updated': z.object({ rateLimits: rateLimitsSchema }),
   error: z.object({ ...ofTurn, error: errorSchema, willRetry: z.boolean() }),
+  'turn/started': z.object({ threadId: z.string(), turn: z.object({ id: z.string() }) }),
   'turn/completed': z.object({
     threadId: z.string(),
     turn: z.object({ id: z.string(), status: z.string(), error: z.nullish(errorSchema) }),
@@ -84,7 +87,7 @@ function toActivity(item: Item): AgentEvent {
 }
 
 function refusedIn(item: Item): string | undefined {
-  if (item.type === 'agentMessage') return undefined;
+  if (item.type === 'agentMessage' || item.type === 'userMessage') return undefined;
   if (item.type !== 'mcpToolCall')
     return item.status === 'declined' ? (item.type === 'fileChange' ? 'an edit' : 'a command') : undefined;
   return /requires approval|user (rejected|cancelled)/.test(item.error?.message ?? '')
@@ -99,6 +102,10 @@ export class TurnFollower {
   private reachedType?: string | null;
   private tokens?: Tokens;
   private total?: string;
+  /** For each subagent's turn that is under way, how many of its commands run. */
+  private readonly subagents = new Map<string, number>();
+  /** The prompt and the corrections: how many Codex accepted, put in the thread, and had the model answer. */
+  private readonly inputs = { accepted: 1, recorded: 0, answered: 0 };
 
   constructor(
     private readonly turnId: string,
@@ -126,17 +133,39 @@ export class TurnFollower {
     const done = as('item/completed');
     const refused = done && refusedIn(done.item);
     if (refused) this.refused.add(refused);
-    if (done?.turnId === this.turnId) return toActivity(done.item);
+    if (done?.turnId === this.turnId) {
+      if (done.item.type === 'userMessage') this.inputs.recorded++;
+      if (done.item.type === 'agentMessage') this.inputs.answered = this.inputs.recorded;
+      return toActivity(done.item);
+    }
     const { turn } = as('turn/completed') ?? {};
     if (turn?.id === this.turnId)
       return this.ended(turn.status === 'completed' ? undefined : this.failureOf(turn.error));
-    return /^(item|turn)\//.test(method) ? { type: 'working' } : undefined;
+    if (!/^(item|turn)\//.test(method)) return undefined;
+    const other = as('turn/started')?.turn;
+    if (other && other.id !== this.turnId) this.subagents.set(other.id, 0);
+    if (turn) this.subagents.delete(turn.id);
+    const step = begun ?? done;
+    if (step?.item.type === 'commandExecution') this.countCommand(step.turnId, begun ? 1 : -1);
+    return { type: 'working', subagentCommands: [...this.subagents.values()].reduce((sum, each) => sum + each, 0) };
+  }
+
+  private countCommand(turnId: string, change: number): void {
+    const running = this.subagents.get(turnId);
+    if (running !== undefined) this.subagents.set(turnId, Math.max(0, running + change));
+  }
+
+  /** Counts a correction that Codex accepted. The function tells whether the model has answered it since. */
+  noteCorrection(): () => boolean {
+    const place = ++this.inputs.accepted;
+    return () => this.inputs.answered >= place;
   }
 
   /** Codex repeats its last reading when a request fails. */
   private count({ total, last }: { total: object; last: z.infer<typeof usageSchema> }): void {
     if (JSON.stringify(total) === this.total) return;
     this.total = JSON.stringify(total);
+    this.inputs.answered = this.inputs.recorded;
     const { reasoningOutputTokens: reasoningTokens, ...counts } = last;
     this.tokens = addTokens(this.tokens, { ...counts, reasoningTokens });
   }
@@ -154,7 +183,15 @@ export class TurnFollower {
   }
 
   ended(failure?: Failure): AgentEvent {
-    const { turnId, tokens, quota, refused } = this;
+    const { turnId, tokens, quota, refused, subagents, inputs } = this;
+    const warnings = [
+      refused.size > 0 && `Codex refused for lack of approval: ${[...refused].join(', ')}.`,
+      !failure &&
+        subagents.size > 0 &&
+        `Codex answered without waiting for ${count(subagents.size, 'subagent')}, whose work was stopped unfinished. Reply to the thread to have it finished.`,
+      inputs.accepted > Math.max(1, inputs.answered) &&
+        'The turn ended before Codex answered its last correction. Send that as a reply to the thread.',
+    ];
     return {
       type: 'ended',
       failure,
@@ -165,7 +202,7 @@ export class TurnFollower {
         tokens: failure ? undefined : tokens,
         quota: quota.length > 0 ? quota : undefined,
       },
-      warnings: refused.size > 0 ? [`Codex refused for lack of approval: ${[...refused].join(', ')}.`] : [],
+      warnings: warnings.filter((warning) => warning !== false),
     };
   }
 }

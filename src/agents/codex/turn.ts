@@ -18,6 +18,8 @@ import { checkGrant, chooseRights, grantSchema, layersSchema } from './rights.ts
 
 /** How long Codex gets for a request that is made while the turn is being ended. */
 const LAST_WORD_MS = SECOND_MS;
+/** Codex still accepts a correction for some milliseconds after the turn's last request, and then drops it. */
+const ENDING_MS = 300;
 
 export const loadedSchema = z.extend(grantSchema, {
   thread: z.object({ id: z.string() }),
@@ -99,7 +101,7 @@ class CodexTurn {
       if (!(error instanceof ServerError)) throw error;
       refusal = error.message;
     } finally {
-      await Promise.race([this.windDown(server).catch(() => {}), sleep(LAST_WORD_MS, undefined, { ref: false })]);
+      await Promise.race([this.windDown(server), sleep(LAST_WORD_MS, undefined, { ref: false })]);
       stderr = await server.close();
     }
     if (this.hasEnded) return;
@@ -140,7 +142,7 @@ class CodexTurn {
 
   private async windDown(server: AppServer): Promise<void> {
     const interrupting = this.ids && !this.hasEnded && server.request('turn/interrupt', this.ids, z.unknown());
-    await Promise.all([interrupting, this.restoreProfile?.()]);
+    await Promise.allSettled([interrupting, this.restoreProfile?.()]);
   }
 
   async steer(text: string): Promise<void> {
@@ -154,6 +156,9 @@ class CodexTurn {
       .catch((error: unknown) => {
         throw over(`: ${describeError(error) || 'Codex has exited'}`);
       });
+    const isAnswered = this.follower?.noteCorrection();
+    await Promise.race([this.ended, sleep(ENDING_MS, undefined, { ref: false })]);
+    if (this.hasEnded && !isAnswered?.()) throw over(', since it was just ending');
   }
 }
 

@@ -84,7 +84,7 @@ export async function keepForUndo(jobId: string, disk: Disk, shadow: Shadow, fil
 export async function undoTurn(jobId: string, onUndo?: OnUndo): Promise<Restored> {
   if (hasSnapshot(checkpointOf(jobId))) return restoreCheckpoint(checkpointOf(jobId), onUndo);
   throw new UserError(
-    `Job ${jobId} has nothing to undo: it changed no file, did not run to its end, was undone already, or is over two weeks old.`,
+    `Job ${jobId} has nothing to undo: it changed no file, did not run to its end, met a full disk, was undone already, or is over two weeks old.`,
     '"tandem collab checkpoints" lists what can be put back.',
   );
 }
