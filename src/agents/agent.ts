@@ -120,6 +120,8 @@ export interface TurnRecord {
   question?: string;
   /** The sandbox could not start, and so no command ran. */
   isSandboxBroken?: boolean;
+  /** The kinds of call that were refused for lack of approval before they began, such as "a command". */
+  refused?: string[];
 }
 
 /** What the agent's own history says of its threads. */

@@ -123,7 +123,7 @@ function sandboxFailure({ sandbox }: Launch, facts: TurnFacts): Failure | undefi
 }
 
 /** Adds what only the agent's history knows of the attempt. */
-export async function withHistory({ threads }: Agent, attempt: Attempt): Promise<Attempt> {
+export async function withHistory({ threads, label }: Agent, attempt: Attempt): Promise<Attempt> {
   const { threadId, launch, startedAt, failure, activity, facts: streamed } = attempt;
   const { model, effort, cwd, sandbox } = launch;
   const hasHistory = threadId !== undefined && failure?.outcome !== 'session-not-found' && !attempt.replacedBy;
@@ -134,13 +134,14 @@ export async function withHistory({ threads }: Agent, attempt: Attempt): Promise
     (streamed.tokens?.inputTokens ?? -1) > (recorded?.tokens?.inputTokens ?? -1) ? streamed.tokens : recorded?.tokens;
   const facts = { model, effort, cwd, sandbox, ...known(streamed), ...known(recorded), ...known({ tokens }) };
   const ranCommand = activity.some((item) => item.type === 'command' && item.exitCode === 0);
-  const [record] =
-    threadId && recorded && !ranCommand ? threads.readTurns(threadId, (id) => id === recorded.turnId) : [];
+  const [record] = threadId && recorded ? threads.readTurns(threadId, (id) => id === recorded.turnId) : [];
+  const refusal = record?.refused ? [`${label} refused for lack of approval: ${record.refused.join(', ')}.`] : [];
   return {
     ...attempt,
     facts,
     failure: sandboxFailure(launch, facts) ?? failure,
     tookPrompt: activity.length > 0 || record?.tookPrompt === true,
-    isDegraded: record?.isSandboxBroken === true,
+    isDegraded: !ranCommand && record?.isSandboxBroken === true,
+    warnings: [...(attempt.warnings ?? []), ...refusal],
   };
 }

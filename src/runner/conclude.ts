@@ -52,7 +52,7 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
         : undefined,
     warnings: [
       ...job.warnings,
-      ...(last.warnings ?? []),
+      ...new Set(attempts.flatMap((attempt) => attempt?.warnings ?? [])),
       ...(changes?.warning ? [changes.warning] : []),
       ...(last.isDegraded ? [DEGRADED] : []),
       ...(sandbox !== launch.sandbox && !failure ? [`${agent.label} ran with ${sandbox}, not ${launch.sandbox}.`] : []),

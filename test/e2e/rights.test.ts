@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'n
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ALL_CODEX_VERSIONS, addCodex } from '../support/hosts.ts';
+import { MODEL_LIMIT } from '../support/mock-openai.ts';
 import { folderIn } from '../support/repository.ts';
 import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -86,6 +87,21 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
     expect(files().filter((name) => name.includes('-'))).toEqual(['workspace-write']);
   });
 
+  test('a command or an edit that would need approval shows in the reply, and output that quotes a refusal does not', async () => {
+    const { world, codex } = await setUp();
+    put(world.codexPath('rules', 'mine.rules'), 'prefix_rule(pattern=["ls"], decision="prompt")');
+    codex.enqueue(...shell('echo "approval policy is Never; reject command"'));
+    expect((await world.json(['run', 'go'])).warnings).toEqual([]);
+    codex.enqueue(
+      { shell: 'touch made', args: { sandbox_permissions: 'require_escalated', justification: 'To build' } },
+      { patch: '*** Begin Patch\n*** Add File: new\n+x\n*** End Patch' },
+      ...shell('true', 'ls'),
+    );
+    expect((await world.json(['run', 'go'])).warnings).toEqual([
+      'Codex refused for lack of approval: a command outside the sandbox, an edit outside the sandbox, a command that a rule asks about.',
+    ]);
+  });
+
   test("no write turn makes Codex trust the project, and the project's instructions still load", async () => {
     const { world, codex, sent } = await setUp();
     const before = readFileSync(world.codexPath('config.toml'), 'utf8');
@@ -107,5 +123,15 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
       expect(await world.ok(['run', `--sandbox=${sandbox}`, 'go'])).toBe('done');
     }
     expect(existsSync(join(world.home, 'outside'))).toBe(false);
+  });
+});
+
+test('a refusal from before a fallback still shows in the reply', async () => {
+  const world = createWorld();
+  const codex = await addCodex(world);
+  codex.enqueue({ patch: '*** Begin Patch\n*** Add File: new\n+x\n*** End Patch' }, MODEL_LIMIT, { text: 'done' });
+  expect(await world.json(['run', 'go'])).toMatchObject({
+    fallbackFrom: expect.any(String),
+    warnings: expect.arrayContaining([expect.stringContaining('an edit outside the sandbox')]),
   });
 });

@@ -28,6 +28,20 @@ const errorSchema = z.object({ error: z.object({ message: z.string() }) });
 /** What the sandbox's own programs print, at the start of a line, when they cannot set it up. */
 const BROKEN_SANDBOX = /(^|"|\\n)(bwrap: |sandbox-exec: sandbox_apply)/;
 
+/** Codex sends no notification of these, and tells only the model. A command's own output never begins like this. */
+const REFUSALS = {
+  'a command that a rule asks about': /^(Script error:\n)?exec_command failed.*approval required by policy/s,
+  'a command outside the sandbox': /^(Script error:\n)?approval policy is \w+; reject command/,
+  'an edit outside the sandbox': /^(Script error:\n)?patch rejected: .*rejected by user approval settings/,
+};
+const outputSchema = z.union([z.string(), z.array(z.object({ text }))]);
+
+function refusalsIn({ output }: Payload): string[] {
+  const parts = outputSchema.safeParse(output).data ?? [];
+  const texts = typeof parts === 'string' ? [parts] : parts.map((part) => part.text ?? '');
+  return Object.entries(REFUSALS).flatMap(([kind, pattern]) => (texts.some((part) => pattern.test(part)) ? kind : []));
+}
+
 function toMessage(payload: Payload): Activity | undefined {
   const { message, content, phase } = messageSchema.safeParse(payload.item ?? payload).data ?? {};
   const text = message ?? content?.map((part) => part.text ?? '').join('');
@@ -98,6 +112,7 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     if (OUTPUTS.includes(kind)) {
       activity = toOlderCommand(calls.get(payload.call_id), payload.output);
       turn.isSandboxBroken ||= BROKEN_SANDBOX.test(JSON.stringify(payload.output) ?? '');
+      for (const kind of refusalsIn(payload)) turn.refused = [...new Set(turn.refused).add(kind)];
     }
     if (activity) turn.activity.push(activity);
   };
