@@ -83,7 +83,7 @@ export function judgePairs(tasks: PairedTask[]): Omit<ExperimentEnd, 'ts'> | und
 }
 
 /** The command that runs the same comparison, and so resumes it. */
-export function compareCommand({ changes, candidateId }: Pick<PairedComparison, 'changes' | 'candidateId'>): string {
+function compareCommand({ changes, candidateId }: Pick<PairedComparison, 'changes' | 'candidateId'>): string {
   const words = candidateId.startsWith('compare:') ? changes.map(({ key, to }) => `${key}=${to}`) : [candidateId];
   return `tandem compare ${words.map(shellQuote).join(' ')}`;
 }
