@@ -51,6 +51,7 @@ export async function runAttempt(transport: Transport, launch: Launch, options: 
   let reported: Extract<AgentEvent, { type: 'ended' }> | undefined;
   let imposed: Failure | undefined;
   let runningCommands = 0;
+  let subagentCommands = 0;
   let silence: NodeJS.Timeout | undefined;
   let unmark: (() => void) | undefined;
 
@@ -61,7 +62,7 @@ export async function runAttempt(transport: Transport, launch: Launch, options: 
   const allowSilence = (ms: number, reason?: Failure): void => {
     clearTimeout(silence);
     // A command may be quiet for as long as the whole turn may last.
-    if (runningCommands === 0 || reported) silence = setTimeout(() => stop(reason), ms);
+    if (runningCommands + subagentCommands === 0 || reported) silence = setTimeout(() => stop(reason), ms);
   };
   const { startupTimeoutMs, stallTimeoutMs } = limits;
   const stalled = timedOut('stall', `It was silent for ${formatDuration(stallTimeoutMs)}.`);
@@ -80,6 +81,7 @@ export async function runAttempt(transport: Transport, launch: Launch, options: 
     if (event.type === 'process') unmark = markAgent(event.pid, launch.env?.TANDEM_TURN);
     if (event.type === 'command-started') runningCommands++;
     if (event.type === 'command') runningCommands = Math.max(0, runningCommands - 1);
+    if (event.type === 'working') subagentCommands = event.subagentCommands ?? subagentCommands;
     if (event.type === 'message' || event.type === 'command' || event.type === 'files') seen.activity.push(event);
     if (event.type === 'ended') reported = event;
     if (reported) allowSilence(LINGER_MS);
@@ -121,7 +123,7 @@ function sandboxFailure({ sandbox }: Launch, facts: TurnFacts): Failure | undefi
 }
 
 /** Adds what only the agent's history knows of the attempt. */
-export async function withHistory({ threads }: Agent, attempt: Attempt): Promise<Attempt> {
+export async function withHistory({ threads, label }: Agent, attempt: Attempt): Promise<Attempt> {
   const { threadId, launch, startedAt, failure, activity, facts: streamed } = attempt;
   const { model, effort, cwd, sandbox } = launch;
   const hasHistory = threadId !== undefined && failure?.outcome !== 'session-not-found' && !attempt.replacedBy;
@@ -132,13 +134,14 @@ export async function withHistory({ threads }: Agent, attempt: Attempt): Promise
     (streamed.tokens?.inputTokens ?? -1) > (recorded?.tokens?.inputTokens ?? -1) ? streamed.tokens : recorded?.tokens;
   const facts = { model, effort, cwd, sandbox, ...known(streamed), ...known(recorded), ...known({ tokens }) };
   const ranCommand = activity.some((item) => item.type === 'command' && item.exitCode === 0);
-  const [record] =
-    threadId && recorded && !ranCommand ? threads.readTurns(threadId, (id) => id === recorded.turnId) : [];
+  const [record] = threadId && recorded ? threads.readTurns(threadId, (id) => id === recorded.turnId) : [];
+  const refusal = record?.refused ? [`${label} refused for lack of approval: ${record.refused.join(', ')}.`] : [];
   return {
     ...attempt,
     facts,
     failure: sandboxFailure(launch, facts) ?? failure,
     tookPrompt: activity.length > 0 || record?.tookPrompt === true,
-    isDegraded: record?.isSandboxBroken === true,
+    isDegraded: !ranCommand && record?.isSandboxBroken === true,
+    warnings: [...(attempt.warnings ?? []), ...refusal],
   };
 }
