@@ -1,8 +1,10 @@
 // The one interface to an agent. Only `agents/` knows an agent's flags, streams and files.
+
 import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
 import type { History } from './history.ts';
+import type { ThreadTexts } from './texts.ts';
 
 export interface ModelChoice {
   model?: string;
@@ -130,6 +132,8 @@ export interface AgentThreads {
   lastTurn(threadId: string, since?: number): Promise<TurnFacts | undefined>;
   /** The turns that `wants` picks, with their text, oldest first. */
   readTurns(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[];
+  /** Lists the history's files once, however many threads are then read. */
+  texts(): Promise<ThreadTexts>;
   /** How the user goes on with a thread in the agent's own interface. */
   resumeCommand?(threadId: string): string;
   /** What to do about a thread that is gone, or whose context is full. */

@@ -3,9 +3,11 @@ import { IS_FAILURE } from '../log/row.ts';
 import { isoTime } from '../system/time.ts';
 import { sqlTime } from './tables/database.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
+import { type Spending, spendingOf } from './threads/spending.ts';
 import type { Window } from './window.ts';
 
 const SHOWN_THREADS = 10;
+const CHARTED_THREADS = 4;
 const QUOTA_POINTS = 400;
 
 export interface DayOfSkill {
@@ -51,6 +53,8 @@ export interface Detail {
   durations: SkillDurations[];
   /** Those that took the most tokens. */
   threads: ThreadUse[];
+  /** Of the costliest threads, delegated or direct, as far as their requests lie in the window. */
+  spending: (Spending & { threadId: string })[];
 }
 
 const selectTokens = ({ localDay }: Window): string => `
@@ -104,11 +108,18 @@ async function quotaSeries({ sql, from, until, account }: Window): Promise<Quota
   return [...series.values()];
 }
 
-export async function detailOf(window: Window): Promise<Detail> {
+/** `costliest` has the costliest thread first. */
+export async function detailOf(window: Window, costliest: { threadId: string }[]): Promise<Detail> {
+  const spending: Detail['spending'] = [];
+  for (const { threadId } of costliest.slice(0, CHARTED_THREADS)) {
+    const found = await spendingOf(window.sql, 'requests', threadId);
+    if (found) spending.push({ threadId, ...found });
+  }
   return {
     tokens: await window.sql(selectTokens(window)),
     quota: await quotaSeries(window),
     durations: await window.sql(SELECT_DURATIONS),
     threads: await window.sql(SELECT_THREADS),
+    spending,
   };
 }

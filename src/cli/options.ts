@@ -1,6 +1,10 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
 import { isValid, parseISO } from 'date-fns';
 import type * as z from 'zod/mini';
+import { repositoryOf } from '../log/project.ts';
 import { parseDuration } from '../system/time.ts';
 import { modelNameSchema, skillNameSchema } from '../system/vocabulary.ts';
 
@@ -63,4 +67,18 @@ export function variableOption(): Option {
     return values.set(name, value);
   };
   return new Option('--var <name=value>', "a value for one of the routine's variables; repeat for more").argParser(add);
+}
+
+export function filled(text: string): string {
+  if (!text.trim()) throw new InvalidArgumentError('Give a value, or leave the option out.');
+  return text;
+}
+
+/** A shell leaves the `~` of `--project=~/app` alone. */
+export function projectFolder(text: string): string {
+  const path = filled(text).replace(/^~(?=$|[\\/])/, homedir);
+  if (!/^\.\.?$|[\\/]/.test(path)) return path;
+  // A worktree stands for its whole repository.
+  const folder = resolve(path);
+  return (existsSync(join(folder, '.git')) && repositoryOf(folder)) || folder;
 }

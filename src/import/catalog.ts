@@ -36,7 +36,11 @@ function withCalls(thread: Thread, calls: FoundCall[], isNew: boolean): Thread {
 export async function catalogThread(threadId: string, calls: FoundCall[]): Promise<boolean> {
   if (wasRemoved(threadId)) return false;
   const isNew = readThread(threadId) === undefined;
-  await upsertThread(threadId, (thread) => withCalls(thread, calls, isNew), calls[0]?.row.startedAt);
+  await upsertThread(
+    threadId,
+    (thread) => withCalls(thread, calls, isNew),
+    blankThread(threadId, calls[0]?.row.startedAt),
+  );
   return isNew;
 }
 

@@ -64,17 +64,18 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
   const { prices } = readConfig().settings;
   return withWindow({ ...options, prices }, async (window) => {
     const { candidates, problems, ...assessment } = await window.everyday(() => judge(window));
+    const usage = await usageIn(window);
     return {
       version: REPORT_VERSION,
       window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
       filter: { project, skill, agent },
       exports,
-      usage: await usageIn(window),
+      usage,
       ...(await summarize(window)),
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
       ...assessment,
       payoff: await payoffIn(window),
-      detail: withDetail ? await detailOf(window) : undefined,
+      detail: withDetail ? await detailOf(window, usage.threads) : undefined,
       skippedLines: window.skipped.length,
       skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
       problems: [...window.problems, ...problems],

@@ -1,32 +1,71 @@
+import type { ListedThread } from '../analyze/threads/list.ts';
 import { renderTable } from '../system/table.ts';
-import { count, oneLine } from '../system/text.ts';
+import { count, oneLine, roughly, truncate } from '../system/text.ts';
 import { isoTime, timeAgo } from '../system/time.ts';
+import { isUuid } from '../threads/id.ts';
 import { lastUse, strategyOf, type Thread } from '../threads/thread.ts';
+import { ifKnown, money, projectLabel } from './figures.ts';
 
 const minute = (time: string | undefined): string => (time ? `${isoTime(Date.parse(time)).slice(0, 16)}Z ` : '');
 const idleFor = (thread: Thread): string | null => (lastUse(thread) ? timeAgo(lastUse(thread)) : null);
 
-export function threadTable(threads: Thread[]): string {
+/** What a line takes without its last column, at the most. */
+const FIXED_COLUMNS = 80;
+const MIN_ABOUT_CHARS = 30;
+/** The first 13 characters of a Codex id are its time to the millisecond, and fewer are often shared. */
+const SHORT_ID_CHARS = 13;
+
+/** A plus marks a sum that lacks some tokens' price. */
+export const threadCost = ({ costUsd, unpricedTokens }: ListedThread): string | null =>
+  ifKnown(costUsd, (usd) => `${money(usd)}${unpricedTokens > 0 ? '+' : ''}`);
+
+const aboutText = ({ about, tags, status }: ListedThread): string =>
+  [status !== 'active' && `(${status})`, about, ...tags.slice(0, 3).map((tag) => `#${tag}`)].filter(Boolean).join(' ');
+
+/** On a terminal, whose `width` is known, ids are cut to leave room for what the threads are about. */
+export function threadTable(threads: ListedThread[], width?: number): string {
   if (threads.length === 0) return 'No threads.';
+  const projects = [...new Set(threads.map(({ project }) => project))];
+  const shortId = (id: string): string => {
+    const start = id.slice(0, SHORT_ID_CHARS);
+    return isUuid(id) && threads.filter(({ threadId }) => threadId.startsWith(start)).length === 1 ? start : id;
+  };
   return renderTable(threads, [
-    { title: 'thread', cell: ({ threadId }) => threadId },
-    { title: 'status', cell: ({ status }) => status },
-    { title: 'turns', cell: ({ turnCount }) => turnCount, align: 'right' },
+    { title: 'thread', cell: ({ threadId }) => (width ? shortId(threadId) : threadId) },
     { title: 'used', cell: idleFor, align: 'right' },
-    { title: 'skill', cell: ({ originatingSkill }) => originatingSkill, maxWidth: 20 },
+    { title: 'agent', cell: ({ agent }) => agent ?? 'codex' },
+    { title: 'project', cell: ({ project }) => project && projectLabel(project, projects), maxWidth: 16 },
+    { title: 'turns', cell: ({ turnCount }) => turnCount, align: 'right' },
     {
-      title: 'title',
-      cell: ({ title, tags }) => [title, ...tags.slice(0, 3).map((tag) => `#${tag}`)].join(' '),
-      maxWidth: 60,
+      title: 'cost',
+      cell: (thread) => threadCost(thread) ?? ifKnown(thread.tokens, (tokens) => `${roughly(tokens)} tok`),
+      align: 'right',
+    },
+    { title: 'outcome', cell: ({ outcome }) => outcome, maxWidth: 10 },
+    {
+      title: 'about',
+      cell: (thread) => aboutText(thread) || null,
+      maxWidth: width ? Math.max(MIN_ABOUT_CHARS, width - FIXED_COLUMNS) : 80,
     },
   ]);
 }
 
-/** `lastNotes` keeps only that many of the notes and incidents. */
-export function describeThread(thread: Thread, lastNotes: number = Number.POSITIVE_INFINITY): string {
+/** One line of a picker. */
+export function threadChoice(thread: ListedThread): string {
+  const facts = [thread.agent, thread.project && projectLabel(thread.project, []), idleFor(thread)];
+  return oneLine(`${truncate(aboutText(thread) || thread.threadId, 44)} (${facts.filter(Boolean).join(', ')})`);
+}
+
+/** `lastNotes` keeps only that many of the notes and incidents. `figures` are further lines for the head. */
+export function describeThread(
+  thread: Thread,
+  lastNotes: number = Number.POSITIVE_INFINITY,
+  figures: Record<string, string | null> = {},
+): string {
   const { threadId, title, tags, status, turnCount, scope, model, effort, summaries, incidents } = thread;
   const facts = {
     title,
+    ...figures,
     tags: tags.join(', '),
     status: [status, count(turnCount, 'turn'), idleFor(thread) && `last used ${idleFor(thread)}`]
       .filter(Boolean)

@@ -5,6 +5,7 @@ import { UserError } from '../system/errors.ts';
 import { truncate } from '../system/text.ts';
 import { asSandbox, EFFORTS, modelNameSchema, type Sandbox } from '../system/vocabulary.ts';
 import { readThread } from '../threads/catalog.ts';
+import { HANDOVER_OPENING } from '../threads/framing.ts';
 import { isUuid } from '../threads/id.ts';
 import type { Thread } from '../threads/thread.ts';
 import { readRecentJobs } from './job.ts';
@@ -92,6 +93,7 @@ export async function handoverPrompt(thread: Thread, prompt: string): Promise<st
     ...(answer ? [`last answer: ${truncate(answer, MAX_ANSWER_CHARS)}`] : []),
   ];
   if (context.length === 0) return prompt;
-  const lines = context.map((line) => `- ${line}`).join('\n');
-  return `This continues an earlier thread that you cannot see. What is known of it:\n${lines}\n\n${prompt}`;
+  // With its lines indented, the first empty line is where the user's own prompt begins.
+  const lines = context.map((line) => `- ${line.replaceAll('\n', '\n  ')}`).join('\n');
+  return `${HANDOVER_OPENING} What is known of it:\n${lines}\n\n${prompt}`;
 }

@@ -23,6 +23,7 @@ export function withTurn(thread: Thread, turn: TurnSighting): Thread {
     ...thread,
     lastUsedAt: isoTime(Math.max(lastUse(thread), Date.parse(turn.ts))),
     turnCount: thread.turnCount + (alreadyCounted ? 0 : 1),
+    isDirect: undefined,
     lastToolUseId: turn.toolUseId,
     agent: thread.agent ?? turn.agent,
     model: thread.model ?? turn.model,

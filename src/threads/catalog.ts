@@ -15,24 +15,25 @@ const tombstone = (id: string): string => tandemPath('threads', `${canonicalThre
 
 export const readThread = (id: string): Thread | undefined => threadStore.read(canonicalThreadId(id));
 
-/** The thread with this id, or the only one whose id starts so. */
-export function findThread(idOrPrefix: string): Thread | undefined {
-  const exact = readThread(idOrPrefix);
-  if (exact) return exact;
+/** This id, or the only one of `ids` that starts so. */
+export function pickThreadId(ids: string[], idOrPrefix: string): string | undefined {
+  if (ids.includes(idOrPrefix)) return idOrPrefix;
   const prefix = idOrPrefix.toLowerCase();
-  const matches = threadStore.ids().filter((id) => id.toLowerCase().startsWith(prefix));
-  if (matches.length > 1) {
-    const examples = matches.slice(0, 3).join(', ');
-    throw new UserError(
-      `${matches.length} threads start with "${idOrPrefix}", such as ${examples}.`,
-      'Give more of the id.',
-    );
-  }
-  return matches[0] === undefined ? undefined : readThread(matches[0]);
+  const matches = ids.filter((id) => id.toLowerCase().startsWith(prefix));
+  if (matches.length <= 1) return matches[0];
+  const examples = matches.slice(0, 3).join(', ');
+  throw new UserError(
+    `${matches.length} threads start with "${idOrPrefix}", such as ${examples}.`,
+    'Give more of the id.',
+  );
 }
 
+export const noSuchThread = (idOrPrefix: string): UserError =>
+  new UserError(`No thread starts with "${idOrPrefix}".`, LIST_HINT);
+
+/** The catalog's record with this id, or the only one whose id starts so. */
 export function requireThread(idOrPrefix: string): Thread {
-  const thread = findThread(idOrPrefix);
+  const thread = readThread(idOrPrefix) ?? readThread(pickThreadId(threadStore.ids(), idOrPrefix) ?? idOrPrefix);
   if (!thread) throw new UserError(`No thread in the catalog starts with "${idOrPrefix}".`, LIST_HINT);
   return thread;
 }
@@ -44,10 +45,10 @@ export function updateThread(id: string, change: (thread: Thread) => Thread): Pr
   });
 }
 
-/** Like `updateThread`, but a thread that is not there yet starts blank, as of `createdAt`. */
-export function upsertThread(id: string, change: (thread: Thread) => Thread, createdAt?: string): Promise<Thread> {
+/** Like `updateThread`, but a thread that is not there yet starts as `first`, or blank. */
+export function upsertThread(id: string, change: (thread: Thread) => Thread, first?: Thread): Promise<Thread> {
   const threadId = canonicalThreadId(id);
-  return threadStore.update(threadId, (thread) => change(thread ?? blankThread(threadId, createdAt)));
+  return threadStore.update(threadId, (thread) => change(thread ?? first ?? blankThread(threadId)));
 }
 
 export function removeThread(id: string): Promise<void> {

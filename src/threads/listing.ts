@@ -1,38 +1,65 @@
-import type { Collection } from '../system/files.ts';
+import { isAbsolute } from 'node:path';
+import { repositoryOf } from '../log/project.ts';
+import { UserError } from '../system/errors.ts';
+import { isInside } from '../system/files.ts';
+import type { AgentName } from '../system/vocabulary.ts';
 import { threadStore } from './catalog.ts';
-import type { Thread } from './thread.ts';
-import { lastUse } from './thread.ts';
+import { lastUse, type Thread } from './thread.ts';
+
+export const THREAD_ORDERS = ['recent', 'cost'] as const;
 
 export interface ThreadFilter {
   status?: string;
   tag?: string;
   skill?: string;
-  /** In milliseconds since the epoch. */
+  agent?: AgentName;
+  /** An absolute path, which takes in the folders below it and a repository's worktrees, or the name of a folder. */
+  project?: string;
+  /** These two bound the thread's last use, in milliseconds since the epoch. */
   since?: number;
-  /** Every one of them must occur in what people wrote about the thread. */
-  words?: string[];
+  until?: number;
 }
 
-const folded = (text: string): string => text.normalize().toLowerCase();
+const asFolder = (path: string): string => `${path.replaceAll('\\', '/').replace(/\/+$/, '')}/`;
 
-function writtenAbout({ title, tags, summaries, incidents }: Thread): string {
-  const notes = summaries.map(({ kind, text }) => `${kind} ${text}`);
-  const troubles = incidents.map(({ issue, resolution }) => `${issue} ${resolution}`);
-  return folded([title, ...tags, ...notes, ...troubles].join('\n'));
+const isInProject = (folder: string, project: string): boolean =>
+  isAbsolute(project)
+    ? asFolder(folder).startsWith(asFolder(project))
+    : asFolder(folder).includes(`/${asFolder(project)}`);
+
+export const projectOf = ({ originatingCwd: cwd }: Thread): string | null => (cwd ? (repositoryOf(cwd) ?? cwd) : null);
+
+/** `knownProject` is the log's word, which outlasts a deleted worktree. */
+export function passes(thread: Thread, filter: ThreadFilter, knownProject?: string | null): boolean {
+  const { status, tag, skill, agent, project, since = 0, until = Infinity } = filter;
+  if ((status && thread.status !== status) || (tag && !thread.tags.includes(tag))) return false;
+  if ((skill && thread.originatingSkill !== skill) || (agent && (thread.agent ?? 'codex') !== agent)) return false;
+  if (lastUse(thread) < since || lastUse(thread) > until) return false;
+  if (project === undefined) return true;
+  return [thread.originatingCwd, knownProject ?? projectOf(thread)].some((path) => path && isInProject(path, project));
 }
 
-/** The first `limit` of the `total` matching threads, the one last used first. */
-export function selectThreads(filter: ThreadFilter, limit: number): Collection<Thread> & { total: number } {
-  const { status, tag, skill, since = 0, words = [] } = filter;
-  const wanted = words.flatMap((word) => folded(word).split(/\s+/));
-  const matches = (thread: Thread): boolean => {
-    if ((status && thread.status !== status) || (tag && !thread.tags.includes(tag))) return false;
-    if ((skill && thread.originatingSkill !== skill) || lastUse(thread) < since) return false;
-    const text = wanted.length > 0 ? writtenAbout(thread) : '';
-    return wanted.every((word) => text.includes(word));
-  };
-  const { items, problems } = threadStore.list();
-  const found = items.filter(matches).map((thread) => ({ thread, usedAt: lastUse(thread) }));
-  const latest = found.sort((a, b) => b.usedAt - a.usedAt).slice(0, limit);
-  return { items: latest.map(({ thread }) => thread), total: found.length, problems };
+/** A folder in no repository takes in its subfolders, but not the repositories among them. */
+function isOfSameProject({ originatingCwd: cwd }: Thread, folder: string): boolean {
+  if (!cwd) return false;
+  const [own, wanted] = [repositoryOf(cwd), repositoryOf(folder)];
+  return own === undefined ? isInside(cwd, wanted ?? folder) : own === wanted;
+}
+
+/** The delegated thread that was last used in the project of `folder`, or in the one that the filter names. */
+export function latestThread(folder: string, filter: ThreadFilter = {}): Thread {
+  const delegated = threadStore
+    .list()
+    .items.filter((thread) => !thread.isDirect && passes(thread, filter))
+    .filter(({ threadId }) => threadId !== process.env.CLAUDE_CODE_SESSION_ID)
+    .sort((a, b) => lastUse(b) - lastUse(a));
+  // A thread that was registered by hand may name no folder, and is then no other project's either.
+  const latest =
+    delegated.find((thread) => filter.project !== undefined || isOfSameProject(thread, folder)) ??
+    delegated.find(({ originatingCwd }) => !originatingCwd);
+  if (latest) return latest;
+  throw new UserError(
+    `No delegated thread of ${filter.project ?? repositoryOf(folder) ?? folder} matches.`,
+    'Name a thread by its id, which "tandem threads list" shows for every project, or start one with "tandem run".',
+  );
 }

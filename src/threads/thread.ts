@@ -37,6 +37,8 @@ export const threadSchema = z.looseObject({
   ),
   summaries: z._default(z.array(noteSchema), []),
   incidents: z._default(z.array(incidentSchema), []),
+  /** The user's own thread, which has a record only because someone annotated it. */
+  isDirect: z.optional(z.boolean()),
   /** Whether the answers were useful, and whether the caller acted on them. */
   rating: z.optional(z.enum(['good', 'bad'])),
   acted: z.optional(z.boolean()),

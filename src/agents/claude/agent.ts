@@ -44,6 +44,7 @@ const agent: Agent = {
       return turn && turn.startedAt >= since ? turn.facts : undefined;
     },
     readTurns: (threadId, wants) => readSession(threadId).turns.filter((turn) => wants(turn.turnId, turn.startedAt)),
+    texts: async () => (await import('./texts.ts')).claudeTexts(),
     resumeCommand: (sessionId) => `claude --resume ${sessionId}`,
     startOverHint: (_, cause) =>
       cause === 'full'

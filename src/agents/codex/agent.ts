@@ -50,6 +50,7 @@ const agent: Agent = {
     file: findRollout,
     lastTurn,
     readTurns: readTurnRecords,
+    texts: async () => (await import('./texts.ts')).codexTexts(),
     startOverHint: (threadId) =>
       'Start a new thread and give it the context. For a thread in the catalog, this carries its notes over: ' +
       `tandem threads resume ${threadId} --strategy=new "PROMPT"`,

@@ -1,19 +1,15 @@
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Filter } from '../../analyze/filter.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { rememberShown } from '../../improve/decisions/choose.ts';
 import { buildReport, type Report } from '../../improve/report.ts';
-import { repositoryOf } from '../../log/project.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../../report/render.ts';
 import { tandemPath } from '../../system/home.ts';
 import { timeInFileName } from '../../system/time.ts';
 import { AGENTS } from '../../system/vocabulary.ts';
 import { writeText } from '../../system/write.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
-import { choiceOption, formatOption } from '../options.ts';
+import { choiceOption, filled, formatOption, projectFolder } from '../options.ts';
 import { print, printJson, printNotice } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { addWindowOptions } from '../window-options.ts';
@@ -22,20 +18,6 @@ interface Options extends Pick<WindowOptions, 'days' | 'until'>, Filter, ImportF
   format: ReportFormat;
   save?: boolean;
   from?: string[];
-}
-
-function filled(text: string): string {
-  if (!text.trim()) throw new InvalidArgumentError('Give a value, or leave the option out.');
-  return text;
-}
-
-/** A shell leaves the `~` of `--project=~/app` alone. */
-function project(text: string): string {
-  const path = filled(text).replace(/^~(?=$|[\\/])/, homedir);
-  if (!/^\.\.?$|[\\/]/.test(path)) return path;
-  // A worktree stands for its whole repository.
-  const folder = resolve(path);
-  return (existsSync(join(folder, '.git')) && repositoryOf(folder)) || folder;
 }
 
 async function saveReport(report: Report): Promise<void> {
@@ -63,7 +45,7 @@ async function run({ format, save, from: exports, ...options }: Options): Promis
 export default function analyze(command: Command): void {
   addWindowOptions(command)
     .description('show where your use goes, and rank what is worth changing')
-    .option('--project <folder>', 'only this repository or folder, by path or by name', project)
+    .option('--project <folder>', 'only this repository or folder, by path or by name', projectFolder)
     .option('--skill <name>', 'only turns of this skill', filled)
     .addOption(choiceOption('--agent <agent>', "only this agent's use", AGENTS))
     .option('--from <files...>', 'analyse these exports together, in place of your own log')

@@ -1,20 +1,13 @@
 import type { Command } from 'commander';
 import { UserError } from '../../system/errors.ts';
-import { requireThread, updateThread } from '../../threads/catalog.ts';
-import { selectThreads } from '../../threads/listing.ts';
-import type { Thread } from '../../threads/thread.ts';
+import { latestThread } from '../../threads/listing.ts';
 import { choiceOption } from '../options.ts';
 import { printNotice } from '../output.ts';
+import { annotate, requireKnownThread } from '../threads/lookup.ts';
 
 const USAGE = 'Run "tandem rate [THREAD] good|bad", or pass --acted=yes|no.';
 
 const isRating = (word: string | undefined): word is 'good' | 'bad' => word === 'good' || word === 'bad';
-
-function latestThread(): Thread {
-  const [thread] = selectThreads({}, 1).items;
-  if (thread) return thread;
-  throw new UserError('There is no thread to rate.', 'Ratings are kept in the catalog, so "threads" must not be off.');
-}
 
 async function record(
   first: string | undefined,
@@ -24,8 +17,8 @@ async function record(
   const [id, rating] = second === undefined && isRating(first) ? [undefined, first] : [first, second];
   if (rating !== undefined && !isRating(rating)) throw new UserError(`"${rating}" is not a rating.`, USAGE);
   if (!rating && !options.acted) throw new UserError('No rating was given.', USAGE);
-  const { threadId } = id === undefined ? latestThread() : requireThread(id);
-  await updateThread(threadId, (thread) => ({
+  const rated = id === undefined ? latestThread(process.cwd()) : await requireKnownThread(id);
+  const { threadId } = await annotate(rated, (thread) => ({
     ...thread,
     rating: rating ?? thread.rating,
     acted: options.acted ? options.acted === 'yes' : thread.acted,
@@ -36,7 +29,7 @@ async function record(
 export default function rate(command: Command): void {
   command
     .description('record whether an answer was useful')
-    .argument('[thread]', 'its id or the start of it; the thread last used if absent')
+    .argument('[thread]', 'its id or the start of it; if absent, the latest delegated thread of this project')
     .argument('[rating]', 'good or bad')
     .addOption(choiceOption('--acted <answer>', 'whether the findings were acted on', ['yes', 'no']))
     .action(record);

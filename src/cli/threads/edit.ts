@@ -3,11 +3,12 @@ import { Argument, type Command } from 'commander';
 import { UserError } from '../../system/errors.ts';
 import { isoTime } from '../../system/time.ts';
 import { SANDBOXES } from '../../system/vocabulary.ts';
-import { findThread, removeThread, requireThread, updateThread, upsertThread } from '../../threads/catalog.ts';
+import { removeThread, upsertThread } from '../../threads/catalog.ts';
 import { isUuid } from '../../threads/id.ts';
 import { checkedNote, NOTE_KINDS, STATUSES, STRATEGIES, type Strategy, type Thread } from '../../threads/thread.ts';
 import { approvalPolicyOption, choiceOption, commaList, formatOption, skillName } from '../options.ts';
 import { type Format, printJson, printNotice } from '../output.ts';
+import { annotate, lookUpThread, requireKnownThread } from './lookup.ts';
 
 interface Printed {
   format: Format;
@@ -37,7 +38,7 @@ function acknowledge(thread: Thread, { format }: Printed): void {
 }
 
 async function edit(id: string, options: Printed, change: (thread: Thread) => Thread): Promise<void> {
-  acknowledge(await updateThread(requireThread(id).threadId, change), options);
+  acknowledge(await annotate(await requireKnownThread(id), change), options);
 }
 
 function withOptions(thread: Thread, options: NewOptions): Thread {
@@ -75,9 +76,16 @@ export function addEditCommands(threads: Command): void {
     .addOption(choiceOption('--fallback <strategy>', 'how it resumes', STRATEGIES))
     .option('--bump-turn', 'count one more turn')
     .action(async (id: string, options: NewOptions) => {
-      const known = UUID_START.test(id) ? findThread(id)?.threadId : undefined;
-      const threadId = known && isUuid(known) ? known : id;
-      acknowledge(await upsertThread(threadId, (thread) => withOptions(thread, options)), options);
+      const known = UUID_START.test(id) ? await lookUpThread(id) : undefined;
+      const first = known && isUuid(known.threadId) ? known : undefined;
+      acknowledge(await upsertThread(first?.threadId ?? id, (thread) => withOptions(thread, options), first), options);
+    });
+
+  command('title', 'say what it is about')
+    .argument('<text...>')
+    .action((id: string, words: string[], options: Printed) => {
+      const title = checkedNote(words.join(' ')).trim();
+      return edit(id, options, (thread) => ({ ...thread, title }));
     });
 
   for (const kind of NOTE_KINDS) {
@@ -131,7 +139,7 @@ export function addEditCommands(threads: Command): void {
     .alias('delete')
     .description('forget a thread and its notes; its turns stay in the log')
     .action(async (id: string) => {
-      const { threadId } = requireThread(id);
+      const { threadId } = await requireKnownThread(id);
       await removeThread(threadId);
       printNotice(`Removed thread ${threadId}.`);
     });

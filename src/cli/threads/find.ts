@@ -1,66 +1,93 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { ListRequest } from '../../analyze/threads/list.ts';
+import type { Story } from '../../analyze/threads/story.ts';
+import { describeStory } from '../../report/story.ts';
 import { describeThread, threadTable } from '../../report/thread.ts';
 import { UserError } from '../../system/errors.ts';
-import { count } from '../../system/text.ts';
 import { parseDuration } from '../../system/time.ts';
-import { requireThread } from '../../threads/catalog.ts';
-import { selectThreads, type ThreadFilter } from '../../threads/listing.ts';
-import { STATUSES, type Thread } from '../../threads/thread.ts';
-import { choiceOption, formatOption, time, wholeNumber } from '../options.ts';
+import { AGENTS } from '../../system/vocabulary.ts';
+import { readThread } from '../../threads/catalog.ts';
+import { latestThread, THREAD_ORDERS, type ThreadFilter } from '../../threads/listing.ts';
+import { STATUSES } from '../../threads/thread.ts';
+import { type ImportFirstOptions, noImportOption } from '../import-first.ts';
+import { choiceOption, formatOption, projectFolder, time, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
+import { freshSources } from './lookup.ts';
 
-type ListOptions = ThreadFilter & { limit: number; format: Format };
+type Options = ImportFirstOptions & { format: Format };
 
-function since(text: string): number {
+function pastTime(text: string): number {
   const ago = parseDuration(text);
   return ago === undefined ? time(text).getTime() : Date.now() - ago;
 }
 
 function addFilters(command: Command): Command {
   return command
+    .option('--project <folder>', 'only this repository or folder, by path or by name', projectFolder)
+    .addOption(choiceOption('--agent <agent>', "only this agent's threads", AGENTS))
     .addOption(choiceOption('--status <status>', 'only threads with this status', STATUSES))
     .option('--tag <tag>', 'only threads with this tag')
     .option('--skill <name>', 'only threads that this skill began')
-    .option('--since <when>', 'only threads used since then, such as 7d or 2026-05-20', since);
+    .option('--since <when>', 'only threads used since then, such as 7d or 2026-05-20', pastTime)
+    .option('--until <when>', 'only threads last used before then', pastTime);
 }
 
-function find(filter: ThreadFilter, limit: number): { threads: Thread[]; total: number } {
-  const { items: threads, total, problems } = selectThreads(filter, limit);
+function addListOptions(command: Command, limit: number): Command {
+  return addFilters(command)
+    .addOption(new Option('--sort <order>', 'what comes first').choices(THREAD_ORDERS).default(THREAD_ORDERS[0]))
+    .option('--limit <n>', 'how many to show', wholeNumber(1), limit)
+    .addOption(noImportOption())
+    .addOption(formatOption());
+}
+
+async function list(options: ListRequest & Options): Promise<void> {
+  const { listThreads } = await import('../../analyze/threads/list.ts');
+  const { threads, hasMore, problems } = await listThreads(options, await freshSources(options));
   for (const problem of problems) printNotice(problem);
-  return { threads, total };
+  printAs(options.format, threads, () => threadTable(threads, process.stdout.columns));
+  if (hasMore) printNotice(`There are more than these ${threads.length}; raise --limit to see them.`);
 }
 
-function list({ limit, format, ...filter }: ListOptions): void {
-  const { threads, total } = find(filter, limit);
-  printAs(format, threads, threadTable);
-  if (total > limit) printNotice(`${limit} of ${count(total, 'thread')}; raise --limit for more.`);
+function search(words: string[], options: ListRequest & Options): Promise<void> {
+  if (words.join('').trim() === '')
+    throw new UserError('There is no word to search for.', 'Give one, or run "tandem threads list".');
+  return list({ ...options, words });
+}
+
+async function latest({ format, ...filter }: ThreadFilter & { format: Format | 'id' | 'table' }): Promise<void> {
+  const thread = latestThread(process.cwd(), filter);
+  if (format === 'id') return print(thread.threadId);
+  if (format !== 'table') return printAs(format, thread, describeThread);
+  print(threadTable([await storyOf(thread.threadId, { import: false, turns: 1 })], process.stdout.columns));
+}
+
+async function storyOf(id: string, options: ImportFirstOptions & { turns: number }): Promise<Story> {
+  // This names a bad id or a damaged record, before the import takes its time.
+  readThread(id);
+  const { tellStory } = await import('../../analyze/threads/story.ts');
+  const { story, problems } = await tellStory(id, options.turns, await freshSources(options));
+  for (const problem of problems) printNotice(problem);
+  return story;
 }
 
 export function addFindCommands(threads: Command): void {
-  addFilters(threads.command('list', { isDefault: true }))
-    .description('list threads, the one last used first')
-    .option('--limit <n>', 'how many to show', wholeNumber(1), 50)
-    .addOption(formatOption())
+  addListOptions(threads.command('list', { isDefault: true }), 50)
+    .description("list both agents' threads, the one last used first")
     .action(list);
-  addFilters(threads.command('search <words...>'))
-    .description('find threads with all these words in their title, tags, notes or incidents')
-    .option('--limit <n>', 'how many to show', wholeNumber(1), 25)
-    .addOption(formatOption())
-    .action((words: string[], options: ListOptions) => list({ ...options, words }));
+  addListOptions(threads.command('search <words...>'), 25)
+    .description('find threads with all these words in their titles, notes or prompts')
+    .action(search);
   addFilters(threads.command('latest'))
-    .description('print the thread last used')
+    .description("print this project's latest delegated thread")
     .addOption(formatOption(['id', 'json', 'text', 'table']))
-    .action(({ format, ...filter }: ThreadFilter & { format: Format | 'id' | 'table' }) => {
-      const [thread] = find(filter, 1).threads;
-      if (!thread)
-        throw new UserError('No thread matches.', 'Start one with "tandem run", or look with "tandem threads list".');
-      if (format === 'id') print(thread.threadId);
-      else if (format === 'table') print(threadTable([thread]));
-      else printAs(format, thread, describeThread);
-    });
+    .action(latest);
   threads
     .command('show <id>')
-    .description('print a thread with its notes')
+    .description("tell a thread's turns, and where its cost went")
+    .option('--turns <n>', 'how many turns to show: the first, the last and the costliest', wholeNumber(1), 12)
+    .addOption(noImportOption())
     .addOption(formatOption())
-    .action((id: string, { format }: { format: Format }) => printAs(format, requireThread(id), describeThread));
+    .action(async (id: string, options: Options & { turns: number }) =>
+      printAs(options.format, await storyOf(id, options), describeStory),
+    );
 }

@@ -1,16 +1,19 @@
+import { agentNamed } from '../../agents/registry.ts';
 import { describeThread } from '../../report/thread.ts';
-import { findThread } from '../../threads/catalog.ts';
+import { threadStore } from '../../threads/catalog.ts';
 import { isThreadId } from '../../threads/id.ts';
 import { type Strategy, strategyOf, type Thread } from '../../threads/thread.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 import { readPrompt, runAndPrint } from '../turn.ts';
 import { requestFrom, type TurnOptions } from '../turn-options.ts';
+import { annotate, lookUpThread } from './lookup.ts';
+import { askForPrompt, canAsk, pickThread } from './pick.ts';
 
 const RECENT_NOTES = 3;
 
 /** Without a terminal there is nobody to ask, and nothing runs. */
 async function ask(thread: Thread, format: Format): Promise<Strategy | undefined> {
-  if (!process.stdin.isTTY || !process.stderr.isTTY) {
+  if (!canAsk()) {
     printAs(format, thread, () => describeThread(thread, RECENT_NOTES));
     printNotice(
       'Nothing was run: this thread asks first. Add --strategy=auto-resume to continue it, or --strategy=new.',
@@ -32,16 +35,24 @@ async function ask(thread: Thread, format: Format): Promise<Strategy | undefined
 }
 
 export async function resume(
-  id: string,
+  named: string | undefined,
   words: string[],
   options: TurnOptions & { strategy?: Strategy },
 ): Promise<void> {
-  const thread = isThreadId(id) ? findThread(id) : undefined;
+  const id = named ?? (await pickThread());
+  if (id === undefined) return;
+  const thread = isThreadId(id) ? await lookUpThread(id) : undefined;
   const threadId = thread?.threadId ?? id;
-  // A thread that only the agent knows has no notes to show, and no strategy.
-  const named = options.strategy ?? (thread ? strategyOf(thread) : 'auto-resume');
-  const strategy = named === 'ask' && thread ? await ask(thread, options.format) : named;
+  // A thread with no record has no notes to show, and no strategy.
+  const record = threadStore.has(threadId) ? thread : undefined;
+  const wanted = options.strategy ?? (record ? strategyOf(record) : 'auto-resume');
+  const strategy = wanted === 'ask' && thread ? await ask(thread, options.format) : wanted;
   if (strategy === undefined) return;
-  const prompt = await readPrompt(words);
-  await runAndPrint({ ...requestFrom(options), prompt, threadId, afresh: strategy === 'new' }, options);
+  const typed = words.length === 0 && canAsk() ? await askForPrompt() : await readPrompt(words);
+  if (typed === undefined) return;
+  // A fresh thread takes over from a record.
+  if (strategy === 'new' && thread && !record) await annotate(thread, (same) => same);
+  const request = requestFrom(options);
+  const agent = request.agent ?? (thread && !record ? agentNamed(thread.agent).name : undefined);
+  await runAndPrint({ ...request, agent, prompt: typed, threadId, afresh: strategy === 'new' }, options);
 }

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { UserError } from '../../system/errors.ts';
 import { requireThread, updateThread } from '../../threads/catalog.ts';
-import { selectThreads } from '../../threads/listing.ts';
+import { latestThread } from '../../threads/listing.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { defineTool, type Input, required } from '../tool.ts';
 
@@ -12,12 +12,6 @@ const input = {
   rating: z.optional(z.enum(['good', 'bad'])),
   acted: z.optional(z.boolean()),
 };
-
-function latestThread(): Thread {
-  const [thread] = selectThreads({}, 1).items;
-  if (thread) return thread;
-  throw new UserError('The catalog has no thread yet.', 'Start one with the codex tool.');
-}
 
 function rateThread({ id, rating, acted }: Input<typeof input>): Promise<Thread> {
   // Verdicts rest on ratings, so a delegated turn must not rate its own work.
@@ -34,11 +28,11 @@ function rateThread({ id, rating, acted }: Input<typeof input>): Promise<Thread>
 
 export const threadTool = defineTool({
   name: 'codex-thread',
-  description: 'Get the latest thread, or rate one by id.',
+  description: "Get this project's latest thread, or rate one by id.",
   input,
   repliesBriefly: true,
-  async run(call) {
-    const thread = call.action === 'latest' ? latestThread() : await rateThread(call);
+  async run(call, { caller }) {
+    const thread = call.action === 'latest' ? latestThread(caller.project, { agent: 'codex' }) : await rateThread(call);
     const { threadId, title, originatingSkill: skill, originatingCwd: folder, rating, acted } = thread;
     return { data: { threadId, title, skill, folder, rating, acted } };
   },

@@ -1,7 +1,7 @@
 import * as Plot from '@observablehq/plot';
 import { parseHTML } from 'linkedom';
 import type { Report } from '../../improve/report.ts';
-import { oneLine } from '../../system/text.ts';
+import { oneLine, roughly } from '../../system/text.ts';
 import { skillLabel } from '../figures.ts';
 import { html, Markup } from './markup.ts';
 
@@ -20,6 +20,8 @@ export type Legend = Map<string, string>;
 export interface Chart {
   title: string;
   note: string;
+  /** Stands below the drawing. */
+  footer?: Markup;
   legend?: Legend;
   options: (width: number) => Plot.PlotOptions;
 }
@@ -50,8 +52,10 @@ export function chartHtml(chart: Chart): Markup {
   );
   return html`<figure class="card"><figcaption><h3>${chart.title}</h3> <span class="quiet">${chart.note}</span></figcaption>
 ${Object.entries(WIDTHS).map(([name, width]) => html`<div class="${name}">${drawing(chart, width)}</div>`)}
-${keys.length > 0 && html`<ul class="legend">${keys}</ul>`}</figure>\n`;
+${keys.length > 0 && html`<ul class="legend">${keys}</ul>`}${chart.footer}</figure>\n`;
 }
+
+export const axisMoney = (usd: number): string => `$${usd >= 10 ? roughly(usd, 3) : Number(usd.toPrecision(2))}`;
 
 /** "May 20" */
 export function shortDay(time: Date): string {

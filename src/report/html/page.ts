@@ -15,7 +15,7 @@ import { durationsChart } from './durations-chart.ts';
 import { type Content, html, Markup } from './markup.ts';
 import { quotaChart } from './quota-chart.ts';
 import { STYLE } from './style.ts';
-import { threadsHtml } from './threads.ts';
+import { costliestThreadsHtml, threadsHtml } from './threads.ts';
 
 /** The page has no script and loads nothing, and the browser holds it to that. */
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
@@ -65,7 +65,7 @@ export function asHtml(report: Report, notice?: string): string {
 <body><main>
 ${notice && html`<p class="notice">${notice}</p>`}
 <header><h1>Tandem <span>${reportTitle(report)}</span></h1><p>${scopeText(report)} ${report.usage.total.tokens > 0 && usageLines(report)[0]}</p></header>
-${section(undoSection(report), 'harm')}${adviceHtml(report)}${section(changesSection(report))}${usageHtml(report)}${delegationsHtml(report)}
+${section(undoSection(report), 'harm')}${adviceHtml(report)}${section(changesSection(report))}${usageHtml(report)}${costliestThreadsHtml(report)}${delegationsHtml(report)}
 ${TABLES.map((tableOf) => section(tableOf(report)))}${threadsHtml(report)}${section(gapsSection(report))}
 <footer class="quiet">A cost is what the tokens would cost at API prices, and a plus marks one that lacks a price for some. In and Out are tokens, p50 and p95 are durations, and Reply is the median in characters. A dash is unknown.</footer>
 </main></body>

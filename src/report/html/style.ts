@@ -57,6 +57,7 @@ section.charts tr > :first-child { overflow-wrap: anywhere; }
 figcaption { margin-bottom: 6px; } figcaption h3 { display: inline; margin-right: 4px; }
 .plot { display: block; width: 100%; height: auto; overflow: visible; font-family: inherit; font-size: 11.5px; }
 .plot text { fill: var(--quiet); }
+figure > p, figure > .command { margin-top: 8px; font-size: 14px; }
 .narrow { display: none; }
 .legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin-top: 4px; font-size: 13px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 3px; }

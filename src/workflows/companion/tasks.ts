@@ -7,6 +7,7 @@ import { checkRequest, type TurnRequest } from '../../runner/request.ts';
 import type { TurnResult } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
 import { isWider, POLICIES } from '../../system/vocabulary.ts';
+import { COMPANION_OPENING } from '../../threads/framing.ts';
 import { refuseWhilePaneLives } from './pane/state.ts';
 import {
   type Companion,
@@ -17,8 +18,7 @@ import {
   withCompanion,
 } from './store.ts';
 
-const OPENING = "You are this project's companion";
-const ROLE = `${OPENING}. OpenAI Codex leads the work and sends you tasks through Tandem, all in this one conversation.
+const ROLE = `${COMPANION_OPENING}. OpenAI Codex leads the work and sends you tasks through Tandem, all in this one conversation.
 - Do the task as given, and no more. Follow the project's instructions.
 - Your last message goes back to Codex: give the result first, then what you changed or checked, then what is open.
 - Nobody can answer a question during a task. State your assumption, or stop and say what you need.
@@ -33,7 +33,7 @@ function knowsRole(threadId: string): boolean {
   const { turns, compactedAt = 0 } = agents.claude.sessions.read(threadId);
   // A prompt that was interrupted before any answer is taken back.
   return turns.some(
-    ({ prompt, startedAt, facts }) => startedAt > compactedAt && facts.tokens && prompt.includes(OPENING),
+    ({ prompt, startedAt, facts }) => startedAt > compactedAt && facts.tokens && prompt.includes(COMPANION_OPENING),
   );
 }
 

@@ -52,13 +52,16 @@ function rolloutsSince(time: number | undefined): string[] {
   return isRecent ? rolloutsAround([{ from: time, to: Math.max(time, Date.now()) }]) : [];
 }
 
-/** A thread's files, oldest first. Of a file that is in two places, the live one is taken. */
 export function findRollouts(threadId: string): string[] {
   const id = threadId.toLowerCase();
   const isOfThread = (path: string): boolean => path.includes(`-${id}.jsonl`) || path.includes(`-${id}_`);
   // A later file lies in the folder of the day on which it was made.
   const paths = rolloutsSince(timeOfId(id)).filter(isOfThread);
-  const found = paths.length > 0 ? paths : listRollouts().filter(isOfThread);
+  return inThreadOrder(id, paths.length > 0 ? paths : listRollouts().filter(isOfThread));
+}
+
+/** A thread's files, oldest first. Of a file that is in two places, the live one is taken. */
+export function inThreadOrder(id: string, found: string[]): string[] {
   const byFileId = new Map(found.toReversed().map((path) => [fileIdInName(path) ?? '', path]));
   return [...byFileId]
     .sort(([a], [b]) => Number(b === id) - Number(a === id) || a.localeCompare(b))

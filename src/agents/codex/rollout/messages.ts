@@ -65,15 +65,15 @@ function toQuestion({ item, name, arguments: input }: Payload): string | undefin
   return asked?.questions.map(({ title, question }) => question ?? title).join('\n') || undefined;
 }
 
-const ACTIVITY: Record<string, (payload: Payload) => Activity | undefined> = {
+export const ACTIVITY: Record<string, (payload: Payload) => Activity | undefined> = {
   'event_msg/agent_message': toMessage,
   'event_msg/item_completed/AgentMessage': toMessage,
   'event_msg/item_completed/CommandExecution': toCommand,
   'event_msg/patch_apply_end': toFiles,
   'event_msg/item_completed/FileChange': toFiles,
 };
-const START = 'event_msg/task_started';
-const END = 'event_msg/task_complete';
+export const START = 'event_msg/task_started';
+export const END = 'event_msg/task_complete';
 const CALL = 'response_item/function_call';
 const KINDS = [START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)];
 

@@ -1,0 +1,110 @@
+// Every thread that Tandem knows of: the catalog's records, joined with the log.
+
+import type { Unstored } from '../../import/summary.ts';
+import { SUBAGENT_REACH_MS } from '../../log/request.ts';
+import type { Outcome } from '../../log/row.ts';
+import { isoTime, type Span } from '../../system/time.ts';
+import { pickThreadId, threadStore, wasRemoved } from '../../threads/catalog.ts';
+import { isThreadId } from '../../threads/id.ts';
+import { blankThread, lastUse, type Thread } from '../../threads/thread.ts';
+import type { Prices } from '../cost/prices.ts';
+import { priceRequests, priceTurns } from '../cost/views.ts';
+import { type Database, openDatabase } from '../tables/database.ts';
+import { loadRequests } from '../tables/requests.ts';
+import { loadTurns } from '../tables/turns.ts';
+
+export interface KnownThread {
+  /** The catalog's record with the log's turns counted in, or what that record would be. */
+  thread: Thread;
+  /** Absent when the log has none of its turns. */
+  logged?: Span & { project: string | null; outcome: Outcome };
+}
+
+export interface Known {
+  sql: Database['sql'];
+  /** The one last used first. */
+  threads: KnownThread[];
+  /** Thread files that could not be read. */
+  problems: string[];
+  /** Creates the tables of costs, which are right for these threads only. It can be called once. */
+  price: (threads: KnownThread[]) => Promise<void>;
+}
+
+export interface Sources {
+  unstored?: Unstored;
+  prices?: Prices;
+}
+
+interface LoggedThread extends Span, Pick<Thread, 'threadId' | 'agent' | 'model' | 'effort'> {
+  turns: number;
+  isDirect: boolean;
+  cwd: string | null;
+  project: string | null;
+  skill: string | null;
+  outcome: Outcome;
+}
+
+/** A reply to an id that the agent never had does not make a thread of that id. */
+const SELECT_LOGGED = `
+  SELECT threadId, min(agent) AS agent, count(*) AS turns, bool_and(origin = 'direct') AS isDirect,
+    epoch_ms(min(coalesce(startedAt, ts))) AS "from", epoch_ms(max(ts)) AS "to",
+    arg_min(cwd, ts) AS cwd, arg_min(project, ts) AS project, arg_min(skill, ts) AS skill,
+    arg_max(model, ts) AS model, arg_max(effort, ts) AS effort, arg_max(outcome, ts) AS outcome
+  FROM logged_turns WHERE threadId IS NOT NULL
+  GROUP BY threadId HAVING bool_or(outcome IS DISTINCT FROM 'session-not-found')`;
+
+function joined(logged: LoggedThread, record: Thread | undefined): KnownThread {
+  const { threadId, from, to, turns, isDirect, agent, model, effort, cwd, skill, project, outcome } = logged;
+  const base = record ?? { ...blankThread(threadId, isoTime(from)), model, effort, isDirect: isDirect || undefined };
+  const thread = {
+    ...base,
+    agent: base.agent ?? agent,
+    originatingCwd: base.originatingCwd ?? cwd,
+    originatingSkill: base.originatingSkill ?? skill,
+    turnCount: Math.max(base.turnCount, turns),
+    lastUsedAt: to > lastUse(base) ? isoTime(to) : base.lastUsedAt,
+  };
+  return { thread, logged: { from, to, project, outcome } };
+}
+
+function spanOf(threads: KnownThread[]): Span {
+  const spans = threads.flatMap(({ logged }) => logged ?? []);
+  return {
+    from: spans.reduce((first, { from }) => Math.min(first, from), Date.now()),
+    to: spans.reduce((last, { to }) => Math.max(last, to), 0) + SUBAGENT_REACH_MS,
+  };
+}
+
+export async function withKnownThreads<T>(sources: Sources, work: (known: Known) => Promise<T>): Promise<T> {
+  const { unstored, prices = {} } = sources;
+  const database = await openDatabase();
+  const { sql } = database;
+  try {
+    await loadTurns(database, { span: { from: -Infinity, to: Infinity }, unstored: unstored?.rows });
+    const { items, problems } = threadStore.list();
+    const records = [...items, ...(unstored?.threads ?? [])];
+    const byId = new Map<string, KnownThread>(records.map((thread) => [thread.threadId, { thread }]));
+    for (const logged of await sql<LoggedThread>(SELECT_LOGGED)) {
+      const { threadId } = logged;
+      const record = byId.get(threadId)?.thread;
+      if (record || (isThreadId(threadId) && !wasRemoved(threadId))) byId.set(threadId, joined(logged, record));
+    }
+    const threads = [...byId.values()]
+      .map((known) => ({ known, usedAt: lastUse(known.thread) }))
+      .sort((a, b) => b.usedAt - a.usedAt)
+      .map(({ known }) => known);
+    const price = async (some: KnownThread[]): Promise<void> => {
+      await loadRequests(database, { span: spanOf(some), unstored: unstored?.requests });
+      await priceRequests(database, prices);
+      await priceTurns(database);
+    };
+    return await work({ sql, threads, problems, price });
+  } finally {
+    database.close();
+  }
+}
+
+export function findKnown(threads: KnownThread[], idOrPrefix: string): KnownThread | undefined {
+  const byId = new Map(threads.map((known) => [known.thread.threadId, known]));
+  return byId.get(pickThreadId([...byId.keys()], idOrPrefix) ?? '');
+}

@@ -1,0 +1,163 @@
+// Where one thread's cost went, request by request.
+
+import type { Role } from '../../log/request.ts';
+import { COST_USD, charged, WEIGHT, weighted } from '../cost/kinds.ts';
+import type { Database } from '../tables/database.ts';
+
+const BYTES_PER_TOKEN = 4;
+const MAX_POINTS = 120;
+
+export type Cause =
+  | 'polling'
+  | 'cold-cache'
+  | 'subagents'
+  | 'approval-reviews'
+  | 'compaction'
+  | 'startup-context'
+  | 'tool-output'
+  | 'conversation'
+  | 'output';
+
+/** One request of the thread's own conversation, or in a long thread several in a row. */
+export interface CoursePoint {
+  /** The number of its last request, from 1. */
+  request: number;
+  contextTokens: number;
+  /** The thread's cost so far, with that of its subagents. */
+  spent: number;
+  compactions: number;
+  coldCaches: number;
+  polls: number;
+}
+
+export interface Spending {
+  /** Whether `spent` is in dollars. Unless every request has a price, it and the shares go by the tokens' weights. */
+  isPriced: boolean;
+  /** The largest first. No cost counts twice, so the shares add up to 1. */
+  causes: { cause: Cause; share: number; requests: number }[];
+  peakContextTokens: number;
+  course: CoursePoint[];
+}
+
+type Amounts = Record<'all' | 'cached' | 'output', number>;
+type Parts = Partial<Record<Cause, number>>;
+
+interface Request {
+  role: Role;
+  inputTokens: number;
+  cachedInputTokens: number;
+  toolOutputBytes: number | null;
+  startsContext: boolean;
+  afterCompaction: boolean;
+  isPoll: boolean;
+  usd: Amounts | null;
+  weight: Amounts;
+}
+
+const selectRequests = (table: string): string => `
+  SELECT role, inputTokens, cachedInputTokens, toolOutputBytes, startsContext, afterCompaction, polled IS NOT NULL AS isPoll,
+    CASE WHEN ${COST_USD} IS NOT NULL THEN
+      {"all": ${COST_USD}, cached: ${charged('cachedInput')} / 1e6, output: ${charged('output')} / 1e6} END AS usd,
+    {"all": ${WEIGHT}, cached: ${weighted('cachedInput')}, output: ${weighted('output')}} AS weight
+  FROM ${table} WHERE threadId = $threadId ORDER BY ts, seq`;
+
+const CAUSE_OF_ROLE: Partial<Record<Role, Cause>> = { 'approval-review': 'approval-reviews', compaction: 'compaction' };
+
+/** What the thread's own conversation holds, in tokens. */
+class Context {
+  private size = 0;
+  private startup = 0;
+  private toolOutput = 0;
+  private newToolOutput = 0;
+  isCold = false;
+
+  advance({ inputTokens, cachedInputTokens, toolOutputBytes, startsContext, afterCompaction }: Request): void {
+    this.isCold = !startsContext && !afterCompaction && cachedInputTokens < Math.min(this.size, inputTokens) / 2;
+    // The history can hold more of an output than the model was sent.
+    const growth = startsContext || afterCompaction ? 0 : Math.max(0, inputTokens - this.size);
+    this.newToolOutput = Math.min((toolOutputBytes ?? 0) / BYTES_PER_TOKEN, growth);
+    this.startup = startsContext ? inputTokens : Math.min(this.startup, inputTokens);
+    const carried = afterCompaction ? 0 : this.toolOutput;
+    this.toolOutput = Math.min(carried + this.newToolOutput, inputTokens - this.startup);
+    this.size = inputTokens;
+  }
+
+  /** A cache holds the beginning of a context, so the start-up part is the first to be cheap and new output the last. */
+  split({ cachedInputTokens: cached }: Request, amounts: Amounts): Parts {
+    const input = amounts.all - amounts.output;
+    const costOfFirst = (tokens: number): number =>
+      tokens <= cached
+        ? (amounts.cached * tokens) / (cached || 1)
+        : amounts.cached + ((input - amounts.cached) * (tokens - cached)) / (this.size - cached);
+    const fresh = Math.min(this.newToolOutput, this.toolOutput);
+    const startup = costOfFirst(this.startup);
+    const middle = costOfFirst(this.size - fresh) - startup;
+    const carried = (middle * (this.toolOutput - fresh)) / (this.size - fresh - this.startup || 1);
+    return {
+      'startup-context': startup,
+      'tool-output': input - startup - middle + carried,
+      conversation: middle - carried,
+      output: amounts.output,
+    };
+  }
+}
+
+function partsOf(request: Request, amounts: Amounts, context: Context): Parts {
+  if (request.isPoll) return { polling: amounts.all };
+  if (context.isCold) return { 'cold-cache': amounts.all - amounts.output, output: amounts.output };
+  return context.split(request, amounts);
+}
+
+function thinned(points: CoursePoint[]): CoursePoint[] {
+  const step = Math.ceil(points.length / MAX_POINTS);
+  const merge = (earlier: CoursePoint, later: CoursePoint): CoursePoint => ({
+    ...later,
+    contextTokens: Math.max(earlier.contextTokens, later.contextTokens),
+    compactions: earlier.compactions + later.compactions,
+    coldCaches: earlier.coldCaches + later.coldCaches,
+    polls: earlier.polls + later.polls,
+  });
+  return Array.from({ length: Math.ceil(points.length / (step || 1)) }, (_, index) =>
+    points.slice(index * step, (index + 1) * step).reduce(merge),
+  );
+}
+
+/** `table` has priced requests. Null for a thread with none. */
+export async function spendingOf(sql: Database['sql'], table: string, threadId: string): Promise<Spending | null> {
+  const requests = await sql<Request>(selectRequests(table), { threadId });
+  const isPriced = requests.every(({ usd }) => usd) && requests.some(({ usd }) => usd?.all);
+  // A review does all its work in a worker, which is then the conversation to follow.
+  const ownRole = requests.some(({ role }) => role === 'main') ? 'main' : requests[0]?.role;
+  const sums = new Map<Cause, { amount: number; requests: number }>();
+  const context = new Context();
+  const points: CoursePoint[] = [];
+  let spent = 0;
+  for (const request of requests) {
+    const amounts = (isPriced && request.usd) || request.weight;
+    spent += amounts.all;
+    let parts: Parts = { [CAUSE_OF_ROLE[request.role] ?? 'subagents']: amounts.all };
+    if (request.role === ownRole) {
+      context.advance(request);
+      parts = partsOf(request, amounts, context);
+      points.push({
+        request: points.length + 1,
+        contextTokens: request.inputTokens,
+        spent,
+        compactions: Number(request.afterCompaction),
+        coldCaches: Number(context.isCold),
+        polls: Number(request.isPoll),
+      });
+    }
+    const last = points.at(-1);
+    if (last) last.spent = spent;
+    for (const [cause, amount] of Object.entries(parts) as [Cause, number][]) {
+      const sum = sums.get(cause) ?? { amount: 0, requests: 0 };
+      if (amount > 0) sums.set(cause, { amount: sum.amount + amount, requests: sum.requests + 1 });
+    }
+  }
+  if (spent === 0) return null;
+  const causes = [...sums].map(([cause, { amount, requests }]) => ({ cause, share: amount / spent, requests }));
+  const course = thinned(points);
+  const peakContextTokens = Math.max(...course.map(({ contextTokens }) => contextTokens));
+  return { isPriced, causes: causes.sort((a, b) => b.share - a.share), peakContextTokens, course };
+}

@@ -1,0 +1,31 @@
+// From an id, or the start of one, to a thread that may be in the log alone.
+
+import type { Sources } from '../../analyze/threads/known.ts';
+import { readConfig } from '../../config/store.ts';
+import { noSuchThread, readThread, upsertThread } from '../../threads/catalog.ts';
+import type { Thread } from '../../threads/thread.ts';
+import type { ImportFirstOptions } from '../import-first.ts';
+
+/** Imports what is new. The code for that is loaded only now, since an edit by a whole id needs none of it. */
+export async function freshSources(options: ImportFirstOptions = { import: true }): Promise<Sources> {
+  const { importFirst } = await import('../import-first.ts');
+  return { unstored: await importFirst(options), prices: readConfig().settings.prices };
+}
+
+export async function lookUpThread(idOrPrefix: string): Promise<Thread | undefined> {
+  const stored = readThread(idOrPrefix);
+  if (stored) return stored;
+  const { findKnown, withKnownThreads } = await import('../../analyze/threads/known.ts');
+  return withKnownThreads(await freshSources(), async ({ threads }) => findKnown(threads, idOrPrefix)?.thread);
+}
+
+export async function requireKnownThread(idOrPrefix: string): Promise<Thread> {
+  const thread = await lookUpThread(idOrPrefix);
+  if (!thread) throw noSuchThread(idOrPrefix);
+  return thread;
+}
+
+/** Changes the thread's record. A thread that has none gets it now. */
+export function annotate(thread: Thread, change: (thread: Thread) => Thread): Promise<Thread> {
+  return upsertThread(thread.threadId, change, thread);
+}

@@ -1,0 +1,66 @@
+import { relative } from 'node:path';
+import type { LinkedThread, Story, StoryTurn } from '../analyze/threads/story.ts';
+import { isInside } from '../system/files.ts';
+import { count, oneLine, roughly, truncate } from '../system/text.ts';
+import { isoTime, MINUTE_MS } from '../system/time.ts';
+import { durationText, ifKnown, money, tokenText } from './figures.ts';
+import { contextSparkline, spendingSentence } from './spending.ts';
+import { describeThread, threadCost } from './thread.ts';
+
+const SHOWN_FILES = 5;
+const SHOWN_LINKS = 10;
+const TEXT_CHARS = 150;
+
+function localMinute(time: string): string {
+  const shifted = Date.parse(time) - new Date(time).getTimezoneOffset() * MINUTE_MS;
+  return isoTime(shifted).slice(0, 16).replace('T', ' ');
+}
+
+const firstOf = (items: string[], limit: number): string[] =>
+  items.length > limit ? [...items.slice(0, limit), `and ${items.length - limit} more`] : items;
+
+function turnLines(turn: StoryTurn, cwd?: string | null): string[] {
+  const { number, outcome, errorKind, verdict, findings, jobId, filesChanged } = turn;
+  const facts = [
+    localMinute(turn.startedAt),
+    errorKind ? `${outcome} (${errorKind})` : outcome,
+    ifKnown(turn.tokens, (tokens) => `${tokenText(tokens)} tokens`),
+    ifKnown(turn.costUsd, money),
+    ifKnown(turn.elapsedMs, durationText),
+    turn.skill,
+    verdict && `verdict ${verdict}${findings === null ? '' : ` with ${count(findings, 'finding')}`}`,
+    jobId && `job ${jobId}`,
+  ];
+  const files = turn.files.map((path) =>
+    cwd && path.startsWith(cwd) && isInside(path, cwd) ? relative(cwd, path) : path,
+  );
+  const changed = firstOf(files, SHOWN_FILES).join(', ') || (filesChanged ? count(filesChanged, 'file') : null);
+  const texts = Object.entries({ asked: turn.prompt, answer: turn.answer, changed });
+  return [
+    `  ${number}. ${oneLine(facts.filter(Boolean).join(', '))}`,
+    ...texts.flatMap(([name, text]) => (text ? `     ${name.padEnd(8)}${truncate(oneLine(text), TEXT_CHARS)}` : [])),
+  ];
+}
+
+function linkLines(heading: string, threads: LinkedThread[]): string[] {
+  const lines = threads.map(({ threadId, about }) => `${threadId} ${truncate(about ?? '', 60)}`.trim());
+  return lines.length > 0 ? ['', heading, ...firstOf(lines, SHOWN_LINKS).map((line) => `  ${line}`)] : [];
+}
+
+export function describeStory(story: Story): string {
+  const { spending, turns, turnsLeftOut, tokens } = story;
+  const figures = {
+    about: story.title ? null : story.about,
+    cost: ifKnown(tokens, (all) => [threadCost(story), `${tokenText(all)} tokens`].filter(Boolean).join(', ')),
+    context: spending && `${contextSparkline(spending)} up to ${roughly(spending.peakContextTokens)} tokens`,
+  };
+  const leftOut = `Left out: ${count(turnsLeftOut, 'turn')}. Add --turns=${turns.length + turnsLeftOut} to see all.`;
+  return [
+    describeThread(story, Infinity, figures),
+    ...(spending ? ['', spendingSentence(spending)] : []),
+    ...linkLines('Delegated by', story.delegatedBy),
+    ...linkLines('Delegated to', story.delegatedTo),
+    ...(turns.length > 0 ? ['', 'Turns', ...turns.flatMap((turn) => turnLines(turn, story.originatingCwd))] : []),
+    ...(turnsLeftOut > 0 ? ['', leftOut] : []),
+  ].join('\n');
+}
