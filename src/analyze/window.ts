@@ -23,6 +23,8 @@ export interface WindowOptions extends Filter {
   until?: number;
   /** Also load the turns from this time on into `logged_turns`, if it is before the window. */
   loadFrom?: number;
+  /** The same for `all_requests`. */
+  loadRequestsFrom?: number;
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
   unstored?: Unstored;
@@ -38,6 +40,7 @@ export interface WindowOptions extends Filter {
 /** The log and the catalog in DuckDB, with views of the days that are being analysed. */
 export interface Window {
   sql: Database['sql'];
+  scan: Database['scan'];
   from: number;
   until: number;
   days: number;
@@ -63,6 +66,9 @@ interface Cut {
 }
 
 const keptBy = ({ isEveryday }: Cut): string => (isEveryday ? IS_EVERYDAY : 'true');
+
+const threadsUsedBy = (time: number): string =>
+  `SELECT DISTINCT threadId FROM logged_requests WHERE ts <= ${sqlTime(time)} AND threadId IS NOT NULL`;
 
 /** The filter does not narrow `last_week` and the quota's views, since a quota is not a skill's or a project's. */
 export function defineViews(
@@ -95,7 +101,7 @@ async function loadTables(
   options: WindowOptions,
 ): Promise<Pick<Window, 'skipped' | 'problems'>> {
   const { previousFrom, from, until } = bounds;
-  const { loadFrom = until, exports, unstored, uncachedBytes, onProgress } = options;
+  const { loadFrom = until, loadRequestsFrom = until, exports, unstored, uncachedBytes, onProgress } = options;
   if (exports) {
     await loadThreads(database, []);
     return { skipped: await loadExports(database, exports), problems: [] };
@@ -114,7 +120,7 @@ async function loadTables(
     `SELECT epoch_ms(min(startedAt)) AS "at" FROM logged_turns WHERE ts >= ${sqlTime(previousFrom)}`,
   );
   const skippedRequests = await loadRequests(database, {
-    span: { from: Math.min(previousFrom, first?.at ?? previousFrom), to: span.to },
+    span: { from: Math.min(previousFrom, first?.at ?? previousFrom, loadRequestsFrom), to: span.to },
     unstored: unstored?.requests,
     uncachedBytes,
     onProgress,
@@ -131,7 +137,7 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
   const from = Math.max(0, until - days * DAY_MS);
   const bounds = { previousFrom: Math.max(0, from - days * DAY_MS), from, until };
   const database = await openDatabase();
-  const { sql } = database;
+  const { sql, scan } = database;
   try {
     const { skipped, problems } = await loadTables(database, bounds, options);
     const localDay = sqlLocalDay({ from, to: until });
@@ -141,8 +147,12 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
     const cutTo = (cut: Cut): Promise<unknown> => {
       current = cut;
       const span = { from: Math.max(from, (cut.beganAfter ?? 0) + 1), to: until };
+      const isShown = `${sqlDuring(span)} AND ${matching(options)} AND ${keptBy(cut)}`;
+      // A session keeps the settings that it began with, so one that was open at the cut says nothing of a change.
+      const isNew = cut.beganAfter === undefined ? 'true' : `threadId NOT IN (${threadsUsedBy(cut.beganAfter)})`;
       return sql(`${defineViews(from, until, cut, options)};
-        CREATE OR REPLACE VIEW requests AS FROM all_requests WHERE ${sqlDuring(span)} AND ${matching(options)} AND ${keptBy(cut)}`);
+        CREATE OR REPLACE VIEW requests AS FROM all_requests WHERE ${isShown} AND ${isNew};
+        CREATE OR REPLACE VIEW unitemized_turns AS FROM remainders WHERE inputTokens + outputTokens > 0 AND ${isShown}`);
     };
     await cutTo({});
     // A verdict is about the whole of a change, so it reads the catalog as it was before any filter.
@@ -157,6 +167,7 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
     };
     return await work({
       sql,
+      scan,
       ...bounds,
       days,
       account: options.account,

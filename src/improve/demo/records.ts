@@ -9,21 +9,34 @@ import { SECOND_MS } from '../../system/time.ts';
 import { makePrivateFolder } from '../../system/write.ts';
 import type { SampleTurn } from './week.ts';
 
-const cwd = '/sample/project';
+export const SAMPLE_FOLDER = '/sample/project';
+export const SAMPLE_MODELS = { codex: 'sample-codex', claude: 'sample-claude' };
+const cwd = SAMPLE_FOLDER;
+/** About the size of one request of a short turn. */
+const REQUEST_TOKENS = 20_000;
 
-function writeLines(path: string, records: object[]): void {
+export function rolloutPath(threadId: string, startedAt: string): string {
+  const name = `rollout-${startedAt.slice(0, 19).replaceAll(':', '-')}-${threadId}.jsonl`;
+  return codexPath('sessions', ...startedAt.slice(0, 10).split('-'), name);
+}
+
+export function writeLines(path: string, records: object[]): void {
   makePrivateFolder(dirname(path));
   writeFileSync(path, records.map((record) => `${JSON.stringify(record)}\n`).join(''));
 }
 
 function writeRollout(turn: SampleTurn): void {
   const { startedAt, ts, threadId, turnId: turn_id, effort, sandbox } = turn;
-  const usage = {
-    input_tokens: turn.inputTokens,
-    cached_input_tokens: turn.cachedInputTokens,
-    output_tokens: turn.outputTokens,
-    reasoning_output_tokens: turn.reasoningTokens,
-    total_tokens: turn.inputTokens + turn.outputTokens,
+  const requests = Math.ceil(turn.inputTokens / REQUEST_TOKENS);
+  const usageAfter = (made: number): object => {
+    const part = (tokens: number): number => Math.round((tokens * made) / requests);
+    return {
+      input_tokens: part(turn.inputTokens),
+      cached_input_tokens: part(turn.cachedInputTokens),
+      output_tokens: part(turn.outputTokens),
+      reasoning_output_tokens: part(turn.reasoningTokens),
+      total_tokens: part(turn.inputTokens) + part(turn.outputTokens),
+    };
   };
   const [primary, secondary] = turn.quota.map(({ windowMinutes, usedPercent, resetsAt = '' }) => ({
     used_percent: usedPercent,
@@ -32,16 +45,17 @@ function writeRollout(turn: SampleTurn): void {
   }));
   const atStart = (type: string, payload: object): object => ({ timestamp: startedAt, type, payload });
   const atEnd = (payload: object): object => ({ timestamp: ts, type: 'event_msg', payload });
-  const name = `rollout-${startedAt.slice(0, 19).replaceAll(':', '-')}-${threadId}.jsonl`;
-  writeLines(codexPath('sessions', ...startedAt.slice(0, 10).split('-'), name), [
+  writeLines(rolloutPath(threadId, startedAt), [
     atStart('session_meta', { id: threadId, timestamp: startedAt, cwd, source: 'exec' }),
     atStart('event_msg', { type: 'task_started', turn_id }),
-    atStart('turn_context', { cwd, model: 'sample-model', effort, sandbox_policy: { type: sandbox } }),
-    atEnd({
-      type: 'token_count',
-      info: { total_token_usage: usage, last_token_usage: usage },
-      rate_limits: { primary, secondary },
-    }),
+    atStart('turn_context', { cwd, model: SAMPLE_MODELS.codex, effort, sandbox_policy: { type: sandbox } }),
+    ...Array.from({ length: requests }, (_, index) =>
+      atEnd({
+        type: 'token_count',
+        info: { total_token_usage: usageAfter(index + 1), last_token_usage: usageAfter(1) },
+        rate_limits: { primary, secondary },
+      }),
+    ),
     atEnd({ type: turn.outcome === 'ok' ? 'task_complete' : 'turn_aborted', turn_id, last_agent_message: 'sample' }),
   ]);
 }

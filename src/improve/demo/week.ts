@@ -50,7 +50,7 @@ const WRITES = { sandbox: 'workspace-write' } as const;
 // biome-ignore format: a table
 const WORK: Work[] = [
   { skill: 'codex-review', threadsPerDay: 16, ...READS, minutes: 2, replyChars: 1800, input: 40_000, answer: 900, reasoning: 5200 },
-  { skill: 'codex-fix', threadsPerDay: 5, ...WRITES, filesChanged: 2, minutes: 7.5, replyChars: 900, input: 90_000, answer: 3500, reasoning: 3000 },
+  { skill: 'codex-fix', threadsPerDay: 5, ...WRITES, filesChanged: 2, minutes: 4.6, replyChars: 900, input: 90_000, answer: 3500, reasoning: 3000 },
   { skill: 'explain-code', threadsPerDay: 3, ...READS, minutes: 1, replyChars: 9000, input: 25_000, answer: 2400, reasoning: 800 },
   { skill: 'audit-deps', threadsPerDay: 1, ...WRITES, filesChanged: 0, minutes: 1, replyChars: 1200, input: 15_000, answer: 500, reasoning: 400 },
 ];
@@ -58,7 +58,7 @@ const WORK: Work[] = [
 const GOLDEN_RATIO = 0.618_033_988_75;
 
 /** A log-normal factor. Multiples of the golden ratio spread evenly, so no seed is needed. */
-const scatter = (index: number): number => Math.exp(0.4 * probit(0.01 + 0.98 * ((index * GOLDEN_RATIO) % 1)));
+export const scatter = (index: number): number => Math.exp(0.4 * probit(0.01 + 0.98 * ((index * GOLDEN_RATIO) % 1)));
 
 /** Each window fills evenly, to a peak of its own that stays under the limit. */
 function sampleQuota(weekStartMs: number, time: number): QuotaReading[] {

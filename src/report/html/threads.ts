@@ -3,7 +3,7 @@ import type { Report } from '../../improve/report.ts';
 import { count, percent, roughly, truncate } from '../../system/text.ts';
 import { localDay } from '../../system/time.ts';
 import { ifKnown, projectLabel } from '../figures.ts';
-import { AGENT_LABELS } from '../sections/usage.ts';
+import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { spendingSentence } from '../spending.ts';
 import { commandBox } from './blocks.ts';
 import { chartHtml } from './chart.ts';
