@@ -9,7 +9,7 @@ const REVIEW = /^(Review .+?\.) Read the changes with `.*\nRead any untracked fi
 export function withoutFraming(prompt: string): string {
   const end = prompt.indexOf('\n\n');
   if (end > 0 && [HANDOVER_OPENING, COMPANION_OPENING].some((opening) => prompt.startsWith(opening))) {
-    return withoutFraming(prompt.slice(end + 2).replace(/^Task:\n/, ""));
+    return withoutFraming(prompt.slice(end + 2).replace(/^Task:\n/, ''));
   }
   return prompt.match(REVIEW)?.slice(1).join('') ?? prompt;
 }

@@ -1,29 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { shellQuote } from '../../src/system/text.ts';
 import { addCodex } from '../support/hosts.ts';
 import { install, settingsOf, userFiles } from '../support/install.ts';
-import { put, readJsonFile, repoPath } from '../support/scratch.ts';
-import { createWorld, lacks, locate } from '../support/world.ts';
-
-/** Runs Tandem in an 80-column terminal on a tmux server of the test's own. */
-async function openTerminal(world, ...args) {
-  const tmux = (...words) => world.run(locate('tmux'), ['-u', '-S', join(world.root, 'tmux'), ...words]);
-  const command = ['node', repoPath('dist', 'tandem.js'), ...args].map(shellQuote).join(' ');
-  await tmux('new-session', '-d', '-x', '80', '-y', '100', 'sh', '-c', `${command}; echo "exit $?"; read line`);
-  world.cleanups.push(() => tmux('kill-server'));
-  const screen = async () => (await tmux('capture-pane', '-p', '-S', '-200')).stdout;
-  const waitFor = (text) => expect.poll(screen, { timeout: 60_000, interval: 100 }).toContain(text);
-  /** Waits until the question is the open one, then presses the keys and Enter. */
-  async function answer(question, ...keys) {
-    await waitFor(`◆  ${question}`);
-    const before = await screen();
-    await tmux('send-keys', ...keys, 'Enter');
-    return before;
-  }
-  return { waitFor, answer, press: (key) => tmux('send-keys', key) };
-}
+import { put, readJsonFile } from '../support/scratch.ts';
+import { openTerminal } from '../support/terminal.ts';
+import { createWorld, lacks } from '../support/world.ts';
 
 const REVIEW = 'Set Tandem up like this?';
 const storedSettings = (world) => readJsonFile(world.tandemPath('config.json')).choices;

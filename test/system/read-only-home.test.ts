@@ -52,7 +52,9 @@ test.each([
 
   // These two never import, so they answer from the log and the catalog.
   expect(await read('query', TOTALS)).toEqual([{ turns: rows + 6, tokens: rows + 6 }]);
-  expect(JSON.stringify(await read('threads', 'list'))).toContain(THREAD);
+  const listed = await read('threads', 'list');
+  expect(listed).toMatchObject([{ threadId: THREAD }, { about: 'a secret prompt', tokens: 1010 }]);
+  expect((await read('threads', 'show', listed[1].threadId)).turns).toMatchObject([{ answer: 'a secret answer' }]);
   const { summary } = await read('analyze', '--days=90');
   expect(JSON.stringify(await read('quota'))).toContain('"usedPercent":42');
   expect((await read('suggest')).candidates.map(({ id }) => id)).toContain('frequent-fallback');

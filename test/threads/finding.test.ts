@@ -9,17 +9,27 @@ import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 const HOUR = 3_600_000;
-const idsOf = (world) => async (...args) => (await world.json(['threads', ...args])).map(({ threadId }) => threadId);
+const idsOf =
+  (world) =>
+  async (...args) =>
+    (await world.json(['threads', ...args])).map(({ threadId }) => threadId);
 
 function twoAgents() {
   const world = createWorld();
   const codex = new Rollout({ source: 'cli', cwd: '/work/shop' })
-    .turn(900_000, 10, { prompt: '# Context from my IDE setup:\nopentab\n## My request for Codex:\nFix the Stripe \u001b[31mretry' })
+    .turn(900_000, 10, {
+      prompt: '# Context from my IDE setup:\nopentab\n## My request for Codex:\nFix the Stripe \u001b[31mretry',
+    })
     .turn(2000, 10, { prompt: 'Now the "WEBHOOK" of the Caf\u00e9' })
     .save(world);
   const claude = new Session({ at: T0 + HOUR })
-    .prompt('<command-name>/clear</command-name>\n<command-message>clear</command-message>\n<command-args></command-args>')
-    .prompt([{ type: 'text', text: '<system-reminder>injected</system-reminder>' }, { type: 'text', text: 'Rename the invoices table' }])
+    .prompt(
+      '<command-name>/clear</command-name>\n<command-message>clear</command-message>\n<command-args></command-args>',
+    )
+    .prompt([
+      { type: 'text', text: '<system-reminder>injected</system-reminder>' },
+      { type: 'text', text: 'Rename the invoices table' },
+    ])
     .respond(1000, 10, { calls: [['Edit', { file_path: '/work/app/db.sql' }]] })
     .result('stripe webhook in tool output')
     .respond(1200, 10)
@@ -30,8 +40,22 @@ function twoAgents() {
 test("list shows both agents' own threads, with what they were about, and filters and sorts them", async () => {
   const { world, codex, claude, ids } = twoAgents();
   expect(await world.json(['threads', 'list'])).toMatchObject([
-    { threadId: claude.id, agent: 'claude', about: 'Rename the invoices table', turnCount: 1, tokens: 2220, outcome: 'ok' },
-    { threadId: codex.id, about: 'Fix the Stripe retry', project: '/work/shop', turnCount: 2, status: 'active', tags: [] },
+    {
+      threadId: claude.id,
+      agent: 'claude',
+      about: 'Rename the invoices table',
+      turnCount: 1,
+      tokens: 2220,
+      outcome: 'ok',
+    },
+    {
+      threadId: codex.id,
+      about: 'Fix the Stripe retry',
+      project: '/work/shop',
+      turnCount: 2,
+      status: 'active',
+      tags: [],
+    },
   ]);
   expect(await ids('list', '--sort=cost')).toEqual([codex.id, claude.id]);
   expect(await ids('list', '--agent=claude')).toEqual([claude.id]);
@@ -71,7 +95,7 @@ test("no text of a history reaches Tandem's home, an export or a report", async 
     expect(await world.ok(['threads', ...args])).toContain('CANARY');
   for (const { id } of [rollout, session]) await world.ok(['threads', 'note', id, 'mine']);
   const page = await world.ok(['analyze', '--format=html', '--save', `--until=${iso(T0 + 2 * HOUR)}`]);
-  expect(page.split("request by request")[1]).toContain(rollout.id);
+  expect(page.split('request by request')[1]).toContain(rollout.id);
   const stored = filesUnder(world.tandemPath()).map((path) => readFileSync(path, 'latin1'));
   expect([page, await world.ok(['export']), ...stored].join()).not.toMatch(/canary|secret answer/i);
 });
@@ -88,18 +112,29 @@ test("latest and rate take this project's delegated thread, from a subfolder or 
   expect(await world.ok(['threads', 'latest'], { cwd: `${app}/src` })).toBe('here');
   await world.ok(['rate', 'bad'], { cwd: app });
   expect(['here', 'there', own.id].map((id) => world.thread(id).rating)).toEqual(['bad', undefined, undefined]);
-  expect(await world.tandem(['rate', 'bad'])).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('tandem threads list') });
+  expect(await world.tandem(['rate', 'bad'])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('tandem threads list'),
+  });
 });
 
 test('show tells the turns, and links a delegation to the session that made the call and no other', async () => {
   const world = createWorld();
-  const rollout = new Rollout({ at: T0 + 2100 }).begin({ prompt: 'Check the schema' }).respond(1000, 10).end().save(world);
+  const rollout = new Rollout({ at: T0 + 2100 })
+    .begin({ prompt: 'Check the schema' })
+    .respond(1000, 10)
+    .end()
+    .save(world);
   const caller = new Session({ at: T0 - 1000 }).prompt('Ask Codex').respond(500, 5, {
     calls: [['mcp__codex__codex', { prompt: 'Check the schema' }]],
   });
   caller.now += 5000;
   caller.result(JSON.stringify({ threadId: rollout.id, content: 'done' }));
-  caller.respond(600, 5, { calls: [['Write', { file_path: '/work/app/db.sql' }]] }).result().respond(700, 5).save(world);
+  caller
+    .respond(600, 5, { calls: [['Write', { file_path: '/work/app/db.sql' }]] })
+    .result()
+    .respond(700, 5)
+    .save(world);
   const bystander = new Session({ at: T0 - 2000 }).prompt();
   bystander.now += 20_000;
   bystander.respond(100, 1).save(world);
@@ -116,10 +151,20 @@ const cached = (tokens) => ({ usage: { cache_read_input_tokens: tokens } });
 const times = (amount, step) => Array.from({ length: amount }, (_, index) => step(index));
 
 test.each([
-  ['only checked on a running command', (session) => times(30, () => session.respond(0, 1, { ...cached(1000), calls: [['BashOutput']] }).result(''))],
+  [
+    'only checked on a running command',
+    (session) => times(30, () => session.respond(0, 1, { ...cached(1000), calls: [['BashOutput']] }).result('')),
+  ],
   ['cache went cold, in 5 requests', (session) => times(5, () => session.respond(1000, 1))],
   ['the context that it started with', (session) => times(5, () => session.respond(0, 1, cached(1000)))],
-  ['tool output', (session) => session.respond(0, 1, { ...cached(1000), calls: [['Bash']] }).result('x'.repeat(200_000)).respond(50_000, 1, cached(1000))],
+  [
+    'tool output',
+    (session) =>
+      session
+        .respond(0, 1, { ...cached(1000), calls: [['Bash']] })
+        .result('x'.repeat(200_000))
+        .respond(50_000, 1, cached(1000)),
+  ],
   ['resending the conversation', (session) => session.prompt().respond(50_000, 1, cached(1000))],
   ['1 request by subagents', (session, world) => session.subagent().respond(50_000, 1).save(world)],
   ["the model's own output", (session) => session.respond(0, 9000, cached(1000))],
@@ -128,7 +173,9 @@ test.each([
   const session = new Session().turn(1000, 1);
   plant(session, world);
   session.save(world);
-  expect((await world.ok(['threads', 'show', session.id])).match(/^About \d+% .*?(?=, and |\.$)/m)[0]).toContain(phrase);
+  expect((await world.ok(['threads', 'show', session.id])).match(/^About \d+% .*?(?=, and |\.$)/m)[0]).toContain(
+    phrase,
+  );
   const { spending } = await world.json(['threads', 'show', session.id]);
   expect(spending.causes.reduce((sum, { share }) => sum + share, 0)).toBeCloseTo(1);
 });

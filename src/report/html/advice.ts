@@ -1,5 +1,6 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import type { Report } from '../../improve/report.ts';
+import { percent } from '../../system/text.ts';
 import {
   candidateSize,
   candidatesSection,
@@ -7,20 +8,30 @@ import {
   compareOffer,
   rejectedNote,
   reservations,
-  threadsNote,
   totalNotes,
 } from '../sections/candidates.ts';
 import { commandBox, section } from './blocks.ts';
+import { chartHtml } from './chart.ts';
 import { type Content, html, type Markup } from './markup.ts';
+import { replayChart } from './replay-chart.ts';
+
+function threadsBehind({ threads = [], saving: { share: whole } }: Candidate): Content {
+  if (threads.length === 0 || !whole) return false;
+  const items = threads.map(
+    ({ threadId, share }) => html`<li><code>${threadId}</code> ${percent(Math.min(1, share / whole))}</li>`,
+  );
+  return html`<ul class="quiet behind"><li>Threads with the most of this saving:</li>${items}</ul>`;
+}
 
 function card(candidate: Candidate): Markup {
   const { number, title, severity, evidence, also, changes, step, command } = candidate;
+  const replay = replayChart(candidate);
   return html`<article class="card advice ${severity}">
 <div><h3><span class="number">${number}</span> ${title} <span class="severity">${severity}</span></h3>
 <p>${evidence}</p>${also.map((other) => html`<p>Also ${other.id}: ${other.evidence}</p>`)}
 <p>${candidateSize(candidate)}</p>
-<p class="quiet">${reservations(candidate).join(' ')} ${threadsNote(candidate)}</p></div>
-<div>${candidate.compareCommand && html`<p>${compareOffer(candidate)}</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
+<p class="quiet">${reservations(candidate).join(' ')}</p>${threadsBehind(candidate)}</div>
+<div>${replay && chartHtml(replay)}${candidate.compareCommand && html`<p>${compareOffer(candidate)}</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
 ${step && html`<p>Your step: ${step}</p>`}</div></article>\n`;
 }
 

@@ -34,6 +34,8 @@ h2 .quiet, time { margin-left: 6px; }
 
 .advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 8px 20px; align-items: center; border-left: 4px solid var(--tone); }
 .advice > div { min-width: 0; }
+.advice figure.card { margin-bottom: 10px; padding: 0; border: 0; } .advice figure h3 { font-size: 14px; }
+.behind { margin-top: 6px; } .behind code { font-size: 12px; user-select: all; -webkit-user-select: all; }
 .high, .harm { --tone: var(--high); } .medium { --tone: var(--medium); } .low { --tone: var(--low); }
 .number { color: var(--quiet); } .number::after { content: "."; }
 .severity {

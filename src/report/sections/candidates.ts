@@ -38,7 +38,7 @@ export function reservations({ assumes, downside, caveat }: Candidate): string[]
   );
 }
 
-export function threadsNote({ threads: [first] = [], saving, sample }: Candidate): string | undefined {
+function threadsNote({ threads: [first] = [], saving, sample }: Candidate): string | undefined {
   if (!first || !saving.share) return undefined;
   const part = percent(Math.min(1, first.share / saving.share));
   return sample.size === 1
