@@ -65,6 +65,24 @@ test('the report has all use in money, and gives an unpriced model its share by 
   });
 });
 
+test('a dearer tier has its own rate or none, and never the standard one', async () => {
+  const world = createWorld();
+  const session = new Session().prompt();
+  for (const speed of ['standard', 'fast']) session.respond(100_000, 0, { model: 'claude-opus-4-8', usage: { speed } });
+  session.save(world);
+  new Rollout({ at: T0 + 60_000 })
+    .event('thread_settings_applied', { thread_settings: { service_tier: 'priority' } })
+    .turn(200_000, 0, { model: 'gpt-5.5' })
+    .save(world);
+  await importHistory();
+  expect((await queryTables('select serviceTier, costUsd from requests order by ts')).rows).toEqual([
+    { serviceTier: null, costUsd: 0.5 },
+    { serviceTier: 'fast', costUsd: null },
+    { serviceTier: 'priority', costUsd: 1.375 },
+  ]);
+  expect(REPORT_FORMATS.text.render(await buildReport({ until }))).toContain('prices.claude-opus-4-8.input');
+});
+
 test('a request has the price of its date and its size', async () => {
   const world = createWorld();
   for (const [day, tokens] of [

@@ -1,5 +1,6 @@
 // The list prices that come with Tandem. This file is bundled on its own, since the list is large.
-import { calcPrice, type ModelInfo, type ModelPrice, type PriceOptions } from '@pydantic/genai-prices';
+import { isDeepStrictEqual } from 'node:util';
+import { calcPrice, type ModelInfo, type ModelPrice } from '@pydantic/genai-prices';
 import type { AgentName } from '../../system/vocabulary.ts';
 import type { Rates } from './kinds.ts';
 
@@ -45,16 +46,30 @@ function ratesAt(price: ModelPrice, tokens: number): Rates {
   };
 }
 
-/** Empty for a model that the list does not have. */
+/** When the list begins to have a rate for the tier. Undefined if it never has. */
+function tierListedFrom({ price_variants: variants = [] }: ModelInfo, tier: string): number | undefined {
+  const starts = variants
+    .filter(({ when }) => when.service_tier === tier || when.speed === tier)
+    .map(({ constraint }) => (constraint?.type === 'start_date' ? Date.parse(constraint.start_date) : 0));
+  return starts.length > 0 ? Math.min(...starts) : undefined;
+}
+
+/** Empty for a model, or a tier of it, that the list does not have. The standard price of such a tier would be wrong. */
 export function listPrices(agent: AgentName, model: string, serviceTier: string | null): PriceBand[] {
-  const priceContext = serviceTier ? { service_tier: serviceTier, speed: serviceTier } : undefined;
-  const lookUp = (options: PriceOptions): ReturnType<typeof calcPrice> =>
-    calcPrice({}, model, { priceContext, ...options });
   // Either agent can be pointed at another maker's model.
-  const found = lookUp({ providerId: PROVIDERS[agent] }) ?? lookUp({});
-  if (!found) return [];
+  const found = calcPrice({}, model, { providerId: PROVIDERS[agent] }) ?? calcPrice({}, model);
+  const listedFrom = found && serviceTier ? tierListedFrom(found.model, serviceTier) : 0;
+  if (!found || listedFrom === undefined) return [];
+  const priceAt = (time: number, tier?: string | null): ModelPrice => {
+    const priceContext = tier ? { service_tier: tier, speed: tier } : undefined;
+    const options = { providerId: found.provider.id, timestamp: new Date(time), priceContext };
+    return calcPrice({}, model, options)?.model_price ?? {};
+  };
   return ranges(changesOf(found.model)).flatMap(([fromMs, toMs]) => {
-    const price = lookUp({ providerId: found.provider.id, timestamp: new Date(fromMs) })?.model_price ?? {};
+    // The list dates a tier's first rate by when it was added. It holds as far back as the standard price of that day does.
+    const time = Math.max(fromMs, listedFrom);
+    if (!isDeepStrictEqual(priceAt(fromMs), priceAt(time))) return [];
+    const price = priceAt(time, serviceTier);
     const tiers = Object.values(price).flatMap((listed) => (typeof listed === 'object' ? listed.tiers : []));
     return ranges(tiers.map(({ start }) => start + 1)).map(([fromTokens, toTokens]) => ({
       fromMs,

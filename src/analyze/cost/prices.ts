@@ -47,7 +47,10 @@ export function bandsOf(
   prices: Prices,
 ): PriceBand[] {
   const own = Object.hasOwn(prices, model) ? prices[model] : undefined;
-  return own ? (listed.length > 0 ? listed : [ALWAYS]).map((band) => withOwnRates(band, own, agent)) : listed;
+  if (!own) return listed;
+  // The list can begin late, or have nothing.
+  const toMs = listed[0]?.fromMs ?? ALWAYS.toMs;
+  return [...(toMs > 0 ? [{ ...ALWAYS, toMs }] : []), ...listed].map((band) => withOwnRates(band, own, agent));
 }
 
 export async function loadPrices({ sql }: Database, prices: Prices): Promise<void> {
