@@ -32,7 +32,7 @@ export interface SeenCall {
 }
 
 /** A shell command whose words start no agent. A script or a function behind them still may have. */
-export interface ShellRun extends Span, Pick<Row, 'cwd' | 'skill' | 'viaAgent' | 'subagent'> {
+export interface ShellRun extends Span, Pick<Row, 'tool' | 'cwd' | 'skill' | 'viaAgent' | 'subagent'> {
   toolUseId: string;
   /** The threads that its output says were begun. */
   threadIds?: string[];

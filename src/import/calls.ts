@@ -1,7 +1,7 @@
 import type { FileReading, HistoryRow, SeenCall } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
 import { totalTokens } from '../log/row.ts';
-import { findHiddenCalls } from './hidden-calls.ts';
+import { findHiddenCalls, knownHiddenCalls } from './hidden-calls.ts';
 import { candidatesAmong, joinCalls } from './join.ts';
 import type { Logged } from './logged.ts';
 
@@ -51,7 +51,7 @@ export async function findCalls(
     candidates.filter(({ row }) => !taken.has(row)),
     (id) => logged.calls.has(id),
   );
-  return [...rows, ...hidden].map((row) => ({
+  return [...rows, ...knownHiddenCalls(shellRuns, [...logged.calls.values()]), ...hidden].map((row) => ({
     row,
     turn: turns.get(row.turnId ?? ''),
     wasRunByTandem: logged.wasRunByTandem(row),

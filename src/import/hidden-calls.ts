@@ -25,7 +25,7 @@ function wasStartedBy(run: ShellRun, { row, from, to }: Candidate): boolean {
 }
 
 function toRow(run: ShellRun, turn: HistoryRow, toolUseId: string): Row {
-  const { from, to, skill, viaAgent, subagent, cutShort = 'unknown' } = run;
+  const { from, to, tool, skill, viaAgent, subagent, cutShort = 'unknown' } = run;
   // The command's status says nothing of one turn inside it, except of a turn that it cut off.
   const outcome = turn.outcome === 'ok' ? 'unknown' : cutShort;
   return {
@@ -34,7 +34,7 @@ function toRow(run: ShellRun, turn: HistoryRow, toolUseId: string): Row {
     startedAt: isoTime(from),
     agent: turn.agent,
     origin: 'shell',
-    tool: 'Bash',
+    tool,
     toolUseId,
     threadId: turn.threadId,
     turnId: turn.turnId,
@@ -44,6 +44,12 @@ function toRow(run: ShellRun, turn: HistoryRow, toolUseId: string): Row {
     outcome,
     errorKind: outcome === 'timeout' ? outcome : undefined,
   };
+}
+
+/** The logged rows of these commands. Their turns are taken, so they are not found again. */
+export function knownHiddenCalls(runs: ShellRun[], logged: Row[]): Row[] {
+  const ids = new Set(logged.length > 0 ? runs.map(({ toolUseId }) => toolUseId) : []);
+  return logged.filter(({ toolUseId = '' }) => ids.has(toolUseId.replace(/#\d+$/, '')));
 }
 
 /** A row for each of these turns that one of the commands started. `isLogged` tells the tool-use ids in use. */

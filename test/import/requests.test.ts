@@ -345,7 +345,27 @@ describe('a command that does not show its delegation', () => {
       ...Array(3).fill(['direct', null]),
     ]);
     remove(world.tandemPath('cache'));
-    expect((await importHistory()).summary).toMatchObject({ added: { delegations: 0 }, updated: 0 });
+    expect((await importHistory()).summary).toMatchObject({
+      added: { delegations: 0 },
+      updated: 0,
+      found: { delegations: 2 },
+    });
+  });
+
+  test('is found in PowerShell too, as is one that does', async () => {
+    const world = createWorld();
+    const session = new Session().prompt();
+    for (const command of ['.\\second-opinion.ps1', "& codex exec 'a secret prompt'", 'Start-Sleep -Seconds 5']) {
+      session.respond(1, 1, { calls: [['PowerShell', { command }]] });
+      if (!command.includes('Sleep')) new Rollout({ at: session.now + 500 }).turn(1, 0).save(world);
+      session.now += 60_000;
+      session.result();
+    }
+    session.save(world);
+    expect(await imported("select origin, tool from turns where agent = 'codex'")).toEqual(
+      Array(2).fill(['shell', 'PowerShell']),
+    );
+    expect(await rowsOf('select waitMs from requests where polled is not null')).toEqual([[5000]]);
   });
 
   test('has a turn that its output names, but not one from a log that it prints', async () => {

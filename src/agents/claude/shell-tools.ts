@@ -5,6 +5,8 @@ import type { ToolCall } from './tool-call.ts';
 
 export const SHELL_TOOLS = ['Bash', 'PowerShell'];
 
+export const isShellTool = (name: unknown): boolean => SHELL_TOOLS.includes(name as string);
+
 const quoted = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
 /** A here-string, a string in single or double quotes, or a comment. */

@@ -6,6 +6,7 @@ import { lenient } from '../../system/validate.ts';
 import { skillNameSchema } from '../../system/vocabulary.ts';
 import type { Fields } from '../fields.ts';
 import { asCount, fieldsOf } from '../fields.ts';
+import { isShellTool } from './shell-tools.ts';
 import { type ToolCall, textOf } from './tool-call.ts';
 
 const text = lenient(z.string());
@@ -73,7 +74,7 @@ export function readEnding(tool: string, block: Block, record: TranscriptRecord)
   const shown = textOf(block.content) ?? '';
   if (block.is_error) return readError(shown, record);
   // A subagent's transcript has only what the model was shown.
-  const fromShown = tool === 'Bash' ? { stdout: shown, backgroundTaskId: shown.match(SHELL_TASK)?.[1] } : shown;
+  const fromShown = isShellTool(tool) ? { stdout: shown, backgroundTaskId: shown.match(SHELL_TASK)?.[1] } : shown;
   return { response: record.mcpMeta?.structuredContent ?? record.toolUseResult ?? fromShown };
 }
 

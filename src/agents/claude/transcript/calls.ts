@@ -9,6 +9,7 @@ import type { SeenCall, ShellRun } from '../../history.ts';
 import { readShellResult } from '../bash-call.ts';
 import type { Delegation } from '../delegation.ts';
 import { completedRow, delegationsIn, taskNotificationsIn } from '../delegation.ts';
+import { isShellTool } from '../shell-tools.ts';
 import type { CallEnding } from '../transcript-records.ts';
 import { blocksOf, promptOf, readEnding, recordSchema } from '../transcript-records.ts';
 import { blocksIn, entryAt } from './lines.ts';
@@ -37,7 +38,7 @@ const BANNER_BYTES = 2048;
 const TELLS_MORE = new RegExp(`${MAY_SHOW_RUN.source}| background `);
 
 function namesCodex({ name, input }: Fields): boolean {
-  return asText(name === 'Bash' ? fieldsOf(input).command : name)?.includes('codex') === true;
+  return asText(isShellTool(name) ? fieldsOf(input).command : name)?.includes('codex') === true;
 }
 
 export class CallReader {
@@ -84,7 +85,8 @@ export class CallReader {
   needsResult(toolUseId: string, line: Buffer): boolean {
     const call = this.open.get(toolUseId);
     return (
-      call?.offset !== undefined || (call?.name === 'Bash' && TELLS_MORE.test(line.toString('latin1', 0, BANNER_BYTES)))
+      call?.offset !== undefined ||
+      (isShellTool(call?.name) && TELLS_MORE.test(line.toString('latin1', 0, BANNER_BYTES)))
     );
   }
 
@@ -92,7 +94,7 @@ export class CallReader {
   end(id: string, time: number, record?: Fields): OpenCall | undefined {
     const call = this.open.get(id);
     this.open.delete(id);
-    if (!call || (call.offset === undefined && call.name !== 'Bash')) return call;
+    if (!call || (call.offset === undefined && !isShellTool(call.name))) return call;
     const result = record && recordSchema.safeParse(record).data;
     const block = result && blocksOf(result, 'tool_result').find(({ tool_use_id }) => tool_use_id === id);
     const ending = result && block ? readEnding(call.name, block, result) : {};
@@ -102,12 +104,13 @@ export class CallReader {
       this.calls.push({ row, isUnproven: ending.mayNotHaveRun });
       if (taskId) this.tasks.set(taskId, row);
     }
-    if (call.name === 'Bash' && delegations.length === 0) {
+    if (isShellTool(call.name) && delegations.length === 0) {
       const { cwd, skill, subagent, agentId } = call;
       const shown = record && readShellResult({ name: call.name, input: undefined, ...ending });
       const viaAgent = agentId !== undefined;
       this.shellRuns.push({
         toolUseId: id,
+        tool: call.name,
         from: this.startOf(id, call),
         to: time,
         cwd,

@@ -6,6 +6,7 @@ import type { ModelContext, ToolUse } from '../../context.ts';
 import { addLoaded, skillUse } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
 import { asCount, asName, asText, fieldsOf, listOf } from '../../fields.ts';
+import { isShellTool } from '../shell-tools.ts';
 import { toClaudeTokens } from '../transcript-records.ts';
 
 const POLLING_TOOLS = new Map<unknown, ToolUse['polled']>([
@@ -13,6 +14,8 @@ const POLLING_TOOLS = new Map<unknown, ToolUse['polled']>([
   ['TaskOutput', 'command'],
   ['AgentOutputTool', 'subagent'],
 ]);
+
+const SLEEP = /^(?:start-)?sleep (?:-s(?:econds)? )?(\d{1,6})\s*$/i;
 
 export function toClaudeUsage(usage: Fields): Usage {
   const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens } = toClaudeTokens(usage);
@@ -48,7 +51,7 @@ export function toToolUse(block: Fields): ToolUse {
   if (skill) return skillUse(skill);
   const name = asName(block.name) ?? 'unknown';
   const { command, timeout } = fieldsOf(block.input);
-  const seconds = name === 'Bash' ? asText(command)?.match(/^sleep (\d{1,6})\s*$/)?.[1] : undefined;
+  const seconds = isShellTool(name) ? asText(command)?.match(SLEEP)?.[1] : undefined;
   if (seconds) return { name, polled: 'command', waitMs: Number(seconds) * SECOND_MS };
   const polled = POLLING_TOOLS.get(name);
   return { name, polled, waitMs: polled && asCount(timeout) };
