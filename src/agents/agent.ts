@@ -2,7 +2,6 @@
 import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
-import type { History } from './history.ts';
 
 export interface ModelChoice {
   model?: string;
@@ -184,7 +183,6 @@ export interface Agent {
    */
   isTuned: boolean;
   run: Transport;
-  history: History;
   threads: AgentThreads;
   quota: AgentQuota;
   settings: AgentSettings;

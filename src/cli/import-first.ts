@@ -1,9 +1,10 @@
 import { Option } from 'commander';
 import { readConfig } from '../config/store.ts';
-import { importHistory } from '../import/import.ts';
+import { type Imported, importHistory } from '../import/import.ts';
 import type { Unstored } from '../import/summary.ts';
-import { settleTraces } from '../improve/quality/settle.ts';
 import { describeImportGaps } from '../report/import.ts';
+import { listFolder } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
 import { printNotice } from './output.ts';
 import { withProgress } from './progress.ts';
 
@@ -13,11 +14,18 @@ export interface ImportFirstOptions {
 
 export const noImportOption = (): Option => new Option('--no-import', "do not read the agents' history first");
 
+/** Logs what the repositories and the agents' histories have to tell. */
+export async function catchUp(includeOff?: boolean): Promise<Imported> {
+  // Looking at repositories takes more code than most imports need to load.
+  if (listFolder(tandemPath('run/traces')).length > 0)
+    await (await import('../improve/quality/settle.ts')).settleTraces();
+  return withProgress((onProgress) => importHistory({ includeOff, onProgress }));
+}
+
 /** Brings the log up to date for a command that reads it. Gaps are told when there is news, not on every run. */
 export async function importFirst(options: ImportFirstOptions): Promise<Unstored | undefined> {
   if (!options.import || readConfig().settings.improvementLoop === 'off') return undefined;
-  await settleTraces();
-  const { summary, failure } = await withProgress((onProgress) => importHistory({ onProgress }));
+  const { summary, failure } = await catchUp();
   const { added, found, problems } = summary;
   const isAllUnreadable = found.turns === 0 && problems.length > 0;
   if (added.turns + added.delegations > 0 || isAllUnreadable) {

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { agentNamed } from '../agents/registry.ts';
+import { histories } from '../agents/histories.ts';
 import { describeError } from '../system/errors.ts';
 import type { OnUnreadable } from '../system/files.ts';
 import { stampOf } from '../system/files.ts';
@@ -43,9 +43,7 @@ export function listSourceFiles(): SourceFiles {
     }
   };
   const files = LISTING_ORDER.flatMap((agent) =>
-    agentNamed(agent)
-      .history.listFiles(onUnreadable)
-      .flatMap((path) => describe(agent, path) ?? []),
+    histories[agent].listFiles(onUnreadable).flatMap((path) => describe(agent, path) ?? []),
   );
   return { files, problems: problems.sort() };
 }

@@ -1,7 +1,7 @@
 // Finds the Codex turn that each of Claude Code's calls started. Few calls name their turn, and many not even the thread.
 
+import { histories } from '../agents/histories.ts';
 import type { FingerprintReader, HistoryRow } from '../agents/history.ts';
-import { agentNamed } from '../agents/registry.ts';
 import type { Origin, Row } from '../log/row.ts';
 import { spanOfRow } from '../log/row.ts';
 import { isInside } from '../system/files.ts';
@@ -57,8 +57,8 @@ export function beginningIn(sorted: Candidate[], { from, to }: Span): Candidate[
 function promptReader(): PromptReader {
   const threads = new Map<string, Map<string, string> | undefined>();
   let read: FingerprintReader | undefined;
-  return async ({ agent, threadId, turnId }) => {
-    read ??= await agentNamed(agent).history.fingerprintReader?.();
+  return async ({ agent = 'codex', threadId, turnId }) => {
+    read ??= await histories[agent].fingerprintReader?.();
     if (!threads.has(threadId)) threads.set(threadId, read?.(threadId));
     return threads.get(threadId)?.get(turnId);
   };

@@ -1,7 +1,7 @@
 // Reads what is new in the agents' files, and notes how far it got.
 
+import { histories } from '../agents/histories.ts';
 import type { FileReader, FileReading } from '../agents/history.ts';
-import { agentNamed } from '../agents/registry.ts';
 import type { Period } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
 import { spanOfRow } from '../log/row.ts';
@@ -66,7 +66,7 @@ export class Sources {
 
   private async readerOf(agent: AgentName): Promise<FileReader> {
     const paths = (): string[] => this.files.flatMap((file) => (file.agent === agent ? file.path : []));
-    const reader = this.readers.get(agent) ?? (await agentNamed(agent).history.reader(paths()));
+    const reader = this.readers.get(agent) ?? (await histories[agent].reader(paths()));
     this.readers.set(agent, reader);
     return reader;
   }

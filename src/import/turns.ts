@@ -29,8 +29,14 @@ function isBetter(row: HistoryRow, than: HistoryRow): boolean {
   return row.ts === than.ts ? row.outcome !== 'unknown' || than.outcome === 'unknown' : row.ts > than.ts;
 }
 
+/** A command that begins a new session can carry the id of the last prompt before it, and is no part of that turn. */
+const showsWork = ({ row, requests, needsTokens }: SeenTurn): boolean =>
+  !needsTokens || requests.length > 0 || row.model !== undefined;
+
 function rowOf(turnId: string, members: SeenTurn[], earlier: HistoryRow | undefined): HistoryRow {
-  const rows = [...(earlier ? [earlier] : []), ...members.flatMap(({ row }) => (row.turnId === turnId ? row : []))];
+  const own = members.filter(({ row }) => row.turnId === turnId);
+  const sightings = earlier || own.some(showsWork) ? own.filter(showsWork) : own;
+  const rows = [...(earlier ? [earlier] : []), ...sightings.map(({ row }) => row)];
   const [first = (members[0] as SeenTurn).row] = rows;
   const best = rows.reduce((sofar, row) => (isBetter(row, sofar) ? row : sofar), first);
   // A fork's copy of a turn names the fork's thread, and a deleted worktree no longer tells its repository.

@@ -163,6 +163,14 @@ test("only a model's work is a turn, and only evidence of failure is a failure",
   ]);
 });
 
+test("a command in the next session leaves alone the turn whose prompt's id it carries", async () => {
+  const world = createWorld();
+  const session = new Session().turn(100, 10);
+  new Session({ at: T0 + HOUR }).prompt('<command-name>/clear</command-name>', session.promptId).save(world);
+  session.save(world);
+  expect(await imported('select threadId, outcome, elapsedMs from turns')).toEqual([[session.id, 'ok', 1000]]);
+});
+
 test('a companion turn counts once, and its reported cost is spread over its requests', async () => {
   const world = createWorld();
   const session = new Session().prompt().respond(100, 0).respond(300, 0).save(world);

@@ -5,7 +5,6 @@ import type { Agent, AgentSettings } from '../agent.ts';
 import { CLAUDE, probe } from '../program.ts';
 import { currentAccount } from './account.ts';
 import { isCompactCommand, runHeadless } from './headless.ts';
-import { claudeHistory } from './history.ts';
 import { interactiveInvocation, signalSchema } from './interactive.ts';
 import { callingSessionId, isUnderTerminal, liveSessionIds } from './live-sessions.ts';
 import { paneTransport } from './pane.ts';
@@ -34,7 +33,6 @@ const agent: Agent = {
   loginHint: CLAUDE.loginHint,
   isTuned: false,
   run: runHeadless,
-  history: claudeHistory,
   probe: () => probe(CLAUDE),
   threads: {
     file: findTranscript,

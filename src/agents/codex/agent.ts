@@ -4,7 +4,6 @@ import { codexPath } from '../../system/home.ts';
 import { truncate } from '../../system/text.ts';
 import type { Agent, TurnFacts } from '../agent.ts';
 import { CODEX, probe } from '../program.ts';
-import { codexHistory } from './history.ts';
 import { latestQuota } from './latest-quota.ts';
 import { chooseFallback, listCodexModels } from './models.ts';
 import { isOpenElsewhere, mayBeOpen, queueMessage, readThreadNames } from './open-threads.ts';
@@ -44,7 +43,6 @@ const agent: Agent = {
   loginHint: CODEX.loginHint,
   isTuned: true,
   run: runCodex,
-  history: codexHistory,
   probe: () => probe(CODEX),
   threads: {
     file: findRollout,

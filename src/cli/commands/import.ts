@@ -1,10 +1,8 @@
 import type { Command } from 'commander';
-import { importHistory } from '../../import/import.ts';
-import { settleTraces } from '../../improve/quality/settle.ts';
 import { describeImport, describeImportGaps } from '../../report/import.ts';
+import { catchUp } from '../import-first.ts';
 import { formatOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
-import { withProgress } from '../progress.ts';
 
 export default function importCommand(command: Command): void {
   command
@@ -12,8 +10,7 @@ export default function importCommand(command: Command): void {
     .option('--include-off', 'also import the periods when logging was off')
     .addOption(formatOption())
     .action(async ({ includeOff, format }: { includeOff?: boolean; format: Format }) => {
-      await settleTraces();
-      const { summary, failure } = await withProgress((onProgress) => importHistory({ includeOff, onProgress }));
+      const { summary, failure } = await catchUp(includeOff);
       if (failure) throw failure.error;
       printAs(format, summary, describeImport);
       for (const notice of describeImportGaps(summary)) printNotice(notice);
