@@ -1,7 +1,10 @@
 // Follows what enters a model's context between its requests. It is the same for every agent.
-import { LARGE_OUTPUT_BYTES, type ModelRequest, type ToolOutput } from '../log/request.ts';
+import { isSameSource, LARGE_OUTPUT_BYTES, type ModelRequest, type ToolOutput } from '../log/request.ts';
 
 const MAX_LISTED = 500;
+const NONE: readonly never[] = [];
+
+const isLarge = ({ bytes }: ToolOutput): boolean => bytes >= LARGE_OUTPUT_BYTES;
 
 /** Plain data, so that a reader can save it with its position. */
 export interface ModelContext extends Pick<ModelRequest, 'mcpServers' | 'skills'> {
@@ -35,7 +38,8 @@ export function nextRequest(
   context.last = {
     id,
     time,
-    source,
+    // Requests are kept until the import ends, so they share what they can.
+    source: last && isSameSource(last.source, source) ? last.source : source,
     usage,
     seq: (last?.seq ?? 0) + 1,
     idleMs: last && time - last.time,
@@ -43,9 +47,9 @@ export function nextRequest(
     afterCompaction: context.wasCompacted,
     polled: undefined,
     waitMs: undefined,
-    tools: [],
+    tools: NONE,
     toolOutputBytes: outputs.reduce((sum, { bytes }) => sum + bytes, 0),
-    largeOutputs: outputs.filter(({ bytes }) => bytes >= LARGE_OUTPUT_BYTES).slice(0, MAX_LISTED),
+    largeOutputs: outputs.some(isLarge) ? outputs.filter(isLarge).slice(0, MAX_LISTED) : NONE,
     mcpServers: context.mcpServers,
     skills: context.skills,
   };
@@ -58,7 +62,7 @@ export function nextRequest(
 export function addToolUse(request: ModelRequest, { name, polled, waitMs }: ToolUse): void {
   request.polled = request.tools.length === 0 ? polled : polled && request.polled;
   request.waitMs = request.polled && (request.waitMs ?? waitMs);
-  if (request.tools.length < MAX_LISTED) request.tools.push(name);
+  if (request.tools.length < MAX_LISTED) request.tools = request.tools.concat(name);
 }
 
 export function compact(context: ModelContext): void {

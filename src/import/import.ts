@@ -1,6 +1,7 @@
 import { readConfig } from '../config/store.ts';
 import { WriteError } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
+import { withCheapCompiler } from './compiler.ts';
 import { listSourceFiles } from './files.ts';
 import { NO_PROGRESS, readProgress } from './progress.ts';
 import type { ImportSummary, Unstored } from './summary.ts';
@@ -32,25 +33,33 @@ function inputsOf({ includeOff }: ImportOptions): ImportInputs {
   return { listing, changed, progress, periods, fillsCatalog: settings.threads !== 'off' };
 }
 
+/** Most imports find nothing new, and need not load the code that reads and stores it. */
+async function withUpdate<T>(
+  { changed }: ImportInputs,
+  work: (update: typeof import('./update.ts')) => Promise<T>,
+): Promise<T> {
+  const bytes = changed.reduce((sum, file) => sum + file.bytes, 0);
+  const update = await import('./update.ts');
+  return withCheapCompiler(bytes, () => work(update));
+}
+
 /** Adds to the log and the record of requests what the agents' histories know and they do not. */
 export async function importHistory(options: ImportOptions = {}): Promise<Imported> {
   let news: News | undefined;
-  const find = async (): Promise<News | { summary: ImportSummary }> => {
+  const find = async ({ stores }: { stores: boolean }): Promise<ImportSummary> => {
     const inputs = inputsOf(options);
     const { changed, listing, progress = NO_PROGRESS } = inputs;
-    if (changed.length === 0) return { summary: summaryOf(listing, progress) };
-    // Most imports find nothing new, and need not load this.
-    news = await (await import('./update.ts')).findNews(inputs, options.onProgress);
-    return news;
+    if (changed.length === 0) return summaryOf(listing, progress);
+    return withUpdate(inputs, async ({ findNews, storeNews }) => {
+      news = await findNews(inputs, options.onProgress);
+      return stores ? storeNews(news, options.onProgress) : news.summary;
+    });
   };
   try {
-    return await withLock('import', async () => {
-      const { summary } = await find();
-      return { summary: news ? await (await import('./update.ts')).storeNews(news, options.onProgress) : summary };
-    });
+    return { summary: await withLock('import', () => find({ stores: true })) };
   } catch (error) {
     if (!(error instanceof WriteError)) throw error;
-    const { summary } = news ?? (await find());
+    const summary = news?.summary ?? (await find({ stores: false }));
     if (!news || news.rows.length + news.requests.length === 0) return { summary };
     return { summary, failure: { error, unstored: (await import('./update.ts')).unstoredOf(news) } };
   }

@@ -9,8 +9,8 @@ import { isoTime, startOfUtcDay } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import { AGENTS, timeSchema } from '../system/vocabulary.ts';
 import { appendLines } from '../system/write.ts';
-import type { RecordedRequest, RequestSource } from './request.ts';
-import { ROLES } from './request.ts';
+import type { RecordedRequest } from './request.ts';
+import { isSameSource, ROLES } from './request.ts';
 import { requestFileOf } from './store.ts';
 
 /** Keeps a line far below the limit on its length. */
@@ -154,13 +154,6 @@ function fromLine(line: Line): RecordedRequest[] {
     };
   });
 }
-
-const isSameSource = (a: RequestSource, b: RequestSource): boolean =>
-  a.role === b.role &&
-  a.model === b.model &&
-  a.effort === b.effort &&
-  a.serviceTier === b.serviceTier &&
-  a.contextWindow === b.contextWindow;
 
 function continues(run: Run, next: RecordedRequest): boolean {
   const last = run.at(-1) ?? run[0];

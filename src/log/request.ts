@@ -39,6 +39,15 @@ export interface RequestSource {
   contextWindow?: number;
 }
 
+export const isSameSource = (a: RequestSource, b: RequestSource): boolean =>
+  a.contextId === b.contextId &&
+  a.role === b.role &&
+  a.subagent === b.subagent &&
+  a.model === b.model &&
+  a.effort === b.effort &&
+  a.serviceTier === b.serviceTier &&
+  a.contextWindow === b.contextWindow;
+
 export interface Usage extends Tokens {
   /** Part of `inputTokens`. */
   cacheWriteTokens: number;
@@ -65,10 +74,10 @@ export interface ModelRequest {
   /** How long the poll asked to wait. */
   waitMs?: number;
   /** One name for each call that it made. */
-  tools: string[];
+  tools: readonly string[];
   /** Of the tool outputs that entered the context since the previous request. */
   toolOutputBytes: number;
-  largeOutputs: ToolOutput[];
+  largeOutputs: readonly ToolOutput[];
   /** What the session had loaded, on its first request. */
   mcpServers?: string[];
   skills?: string[];

@@ -145,3 +145,7 @@ function parseObject(text: string): Record<string, unknown> | undefined {
 }
 
 export const parseLine = (line: Buffer): Record<string, unknown> | undefined => parseObject(line.toString());
+
+/** Parses a line as if it lacked the bytes from `from` up to `to`, which spares decoding them. */
+export const parseWithout = (line: Buffer, from: number, to: number): Record<string, unknown> | undefined =>
+  parseObject(line.toString('utf8', 0, from) + line.toString('utf8', to));

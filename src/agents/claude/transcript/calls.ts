@@ -61,14 +61,26 @@ export class CallReader {
     return { open: [...this.open], tasks: [...this.tasks], starts: this.starts };
   }
 
+  get awaitsNotifications(): boolean {
+    return this.tasks.size > 0;
+  }
+
   /** Returns false for a call that is open already. */
-  begin(block: Fields, offset: number, call: Omit<OpenCall, 'name' | 'offset'>): boolean {
+  begin(
+    block: Fields,
+    offset: number,
+    { agentId, time, cwd, skill, subagent }: Omit<OpenCall, 'name' | 'offset'>,
+  ): boolean {
     const id = asName(block.id);
     if (id === undefined || this.open.has(id)) return id === undefined;
     this.open.set(id, {
       name: asName(block.name) ?? 'unknown',
       offset: namesCodex(block) ? offset : undefined,
-      ...call,
+      agentId,
+      time,
+      cwd,
+      skill,
+      subagent,
     });
     return true;
   }
@@ -99,7 +111,7 @@ export class CallReader {
     const block = result && blocksOf(result, 'tool_result').find(({ tool_use_id }) => tool_use_id === id);
     const ending = result && block ? readEnding(call.name, block, result) : {};
     if (!ending) return call;
-    const delegations = this.delegations(id, { ...call, cwd: result?.cwd ?? call.cwd }, ending, time);
+    const delegations = this.delegations(id, result?.cwd ? { ...call, cwd: result.cwd } : call, ending, time);
     for (const { row, taskId } of delegations) {
       this.calls.push({ row, isUnproven: ending.mayNotHaveRun });
       if (taskId) this.tasks.set(taskId, row);
@@ -117,7 +129,8 @@ export class CallReader {
         skill,
         viaAgent,
         subagent,
-        ...shown,
+        threadIds: shown?.threadIds,
+        cutShort: shown?.cutShort,
       });
     }
     return call;
@@ -147,7 +160,7 @@ export class CallReader {
 
   /** Claude Code reports the end of a background task in the text of a prompt. */
   readNotifications(record: Fields, time: number): void {
-    const parsed = this.tasks.size > 0 ? recordSchema.safeParse(record).data : undefined;
+    const parsed = this.awaitsNotifications ? recordSchema.safeParse(record).data : undefined;
     for (const notification of parsed ? taskNotificationsIn(promptOf(parsed)) : []) {
       const launched = this.tasks.get(notification.taskId);
       if (launched) this.calls.push({ row: completedRow(launched, notification, time) });

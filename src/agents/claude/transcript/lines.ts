@@ -1,6 +1,6 @@
 // Turns a transcript's lines into entries. Most of its bytes are tool output and notices, which are not worth parsing.
 
-import { forEachJsonLine, parseLine } from '../../../system/lines.ts';
+import { forEachJsonLine, parseLine, parseWithout } from '../../../system/lines.ts';
 import type { Fields } from '../../fields.ts';
 import { asName, asTime, fieldsOf, listOf } from '../../fields.ts';
 
@@ -23,13 +23,22 @@ const HEAD_BYTES = 512;
 const UNUSED_PART =
   /"data":\{"type":"(?!agent_progress")|"attachment":\{"type":"(?!skill_listing"|deferred_tools_delta"|mcp_instructions_delta"|queued_command")/y;
 const TEXT_RESULT =
-  /"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":"/y;
+  /(?:"data":\{"message":\{"type":"user",)?"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":(\[\{"type":"text","text":)?"/y;
+const USER_TEXT = /"message":\{"role":"user","content":(?:"|\[\{"type":"text",)/y;
+/** The start of a response, up to the part of its first block that tells nothing: text, or what a tool is to write. */
+const BEFORE_TEXT =
+  /"role":"assistant","content":\[\{"type":"(?:thinking|text|tool_use","id":"[\w-]+","name":"(?:Write|Edit|Agent|Task))"/g;
+/** In a shorter line, looking for text to leave out takes longer than parsing it. */
+const LONG_BYTES = 1500;
 const UNUSED_TYPE = /^\{"type":"(?!user"|assistant"|system"|progress"|attachment"|call-started"|queue-operation")/;
-/** A quote inside a JSON string is escaped, so these never match a result's own text. */
+/** A quote inside a JSON string is escaped, so these never match a message's own text. */
 const MESSAGE_END = Buffer.from('}]},"uuid"');
-const TIMESTAMP = Buffer.from('"timestamp":"');
-const QUOTE = 34;
-const TAIL_OF_ERROR = '"is_error":true';
+const NOTICE_END = Buffer.from('},"isMeta":true,"uuid"');
+const BLOCKS_END = Buffer.from('}],"stop_reason"');
+const NEXT_BLOCK = Buffer.from('},{"');
+/** What can follow a successful result's text, up to its time. */
+const AFTER_RESULT = /"(\}\])?(?:,"is_error":false)?\}\]\},"uuid":"[\w-]*","timestamp":"([^"]*)"/;
+const AROUND_END = { before: '"}],"is_error":false'.length, after: 100 };
 
 export const headOf = (line: Buffer): string => line.toString('latin1', 0, HEAD_BYTES);
 
@@ -41,18 +50,33 @@ function matchFirstPart(pattern: RegExp, head: string): RegExpExecArray | null {
 
 export const isUnused = (head: string): boolean => UNUSED_TYPE.test(head) || matchFirstPart(UNUSED_PART, head) !== null;
 
+const hasOneBlock = (line: Buffer, start: number, end: number): boolean =>
+  !line.subarray(start, end).includes(NEXT_BLOCK);
+
 /** The size and time of a tool's plain, successful result. Undefined for any other line, which must be parsed. */
 export function skimResult(line: Buffer, head: string): SkimmedResult | undefined {
-  const toolUseId = matchFirstPart(TEXT_RESULT, head)?.[1];
+  const [, toolUseId, list] = matchFirstPart(TEXT_RESULT, head) ?? [];
   const start = TEXT_RESULT.lastIndex;
   const end = toolUseId ? line.indexOf(MESSAGE_END, start) : -1;
-  if (!toolUseId || end < 0) return undefined;
-  const at = line.indexOf(TIMESTAMP, end) + TIMESTAMP.length;
-  const time = asTime(line.toString('latin1', at, line.indexOf(QUOTE, at)));
-  const textEnd = line.toString('latin1', end - TAIL_OF_ERROR.length - 2, end);
-  if (time === undefined || textEnd.endsWith(TAIL_OF_ERROR)) return undefined;
-  const afterText = textEnd.endsWith('"') ? '"' : '","is_error":false';
-  return { toolUseId, bytes: end - start - afterText.length, time };
+  if (!toolUseId || end < 0 || !hasOneBlock(line, start, end)) return undefined;
+  const from = Math.max(start, end - AROUND_END.before);
+  const after = AFTER_RESULT.exec(line.toString('latin1', from, end + AROUND_END.after));
+  const time = asTime(after?.[2]);
+  if (!after || time === undefined || !list !== !after[1]) return undefined;
+  return { toolUseId, bytes: from + after.index - start, time };
+}
+
+/** A long text that Claude Code gives the model in the user's name, such as a skill's. */
+export const isLongNotice = (line: Buffer, head: string): boolean =>
+  line.length > LONG_BYTES && matchFirstPart(USER_TEXT, head) !== null && line.lastIndexOf(NOTICE_END) > 0;
+
+/** Leaves out the text of a long response, unless it is an error's. */
+export function parseRecord(line: Buffer, head: string): Fields | undefined {
+  BEFORE_TEXT.lastIndex = 0;
+  const end = line.length > LONG_BYTES && BEFORE_TEXT.test(head) ? line.lastIndexOf(BLOCKS_END) : -1;
+  const start = BEFORE_TEXT.lastIndex;
+  const record = end > start && hasOneBlock(line, start, end) ? parseWithout(line, start, end) : undefined;
+  return record && !record.isApiErrorMessage ? record : parseLine(line);
 }
 
 export function toEntry(record: Fields): Entry {

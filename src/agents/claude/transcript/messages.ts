@@ -57,11 +57,11 @@ export function toToolUse(block: Fields): ToolUse {
   return { name, polled, waitMs: polled && asCount(timeout) };
 }
 
-/** The size of a result's text. Images are left out: they cost far fewer tokens than their size suggests. */
+/** The size of a result's text, as its line holds it. Images are left out, since they cost far less than their size. */
 export function resultBytes({ content }: Fields): number {
   const texts =
     typeof content === 'string' ? [content] : listOf(content).map((part) => asText(fieldsOf(part).text) ?? '');
-  return texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
+  return texts.reduce((sum, text) => sum + Buffer.byteLength(JSON.stringify(text)) - '""'.length, 0);
 }
 
 /** Notes the skills and MCP servers that an attachment tells the model of. */

@@ -6,7 +6,7 @@ import type { ModelRequest, Role } from '../../../log/request.ts';
 import { requestId } from '../../../log/request.ts';
 import { totalTokens } from '../../../log/row.ts';
 import { readText } from '../../../system/files.ts';
-import { forEachJsonLine, parseLine } from '../../../system/lines.ts';
+import { forEachJsonLine } from '../../../system/lines.ts';
 import { isoTime } from '../../../system/time.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { skillNameSchema } from '../../../system/vocabulary.ts';
@@ -21,7 +21,7 @@ import { isTypedPrompt } from '../transcript-records.ts';
 import type { CallState } from './calls.ts';
 import { CallReader } from './calls.ts';
 import type { Entry } from './lines.ts';
-import { blocksIn, headOf, isUnused, skimResult, toEntry } from './lines.ts';
+import { blocksIn, headOf, isLongNotice, isUnused, parseRecord, skimResult, toEntry } from './lines.ts';
 import {
   advisorsIn,
   noteLoaded,
@@ -69,6 +69,9 @@ class TranscriptReader {
   private readonly contexts: Map<string, ModelContext>;
   /** The turns that this reading has met, with their new requests. */
   private readonly found = new Map<Draft, ModelRequest[]>();
+
+  /** A response's records follow each other, and need only one hash. */
+  private latest = { name: '', id: requestId('') };
 
   constructor(
     private readonly path: string,
@@ -148,12 +151,17 @@ class TranscriptReader {
     if (call) this.contextOf(call.agentId).outputs.push({ tool: call.name, bytes });
   }
 
+  private idOf(name: string): string {
+    if (name !== this.latest.name) this.latest = { name, id: requestId(name) };
+    return this.latest.id;
+  }
+
   /** Each block of a response has a record of its own, which repeats the usage so far. */
   private request({ fields, agentId }: Entry, draft: Draft, time: number): ModelRequest | undefined {
     const message = fieldsOf(fields.message);
     if (!isObject(message.usage)) return undefined;
     const context = this.contextOf(agentId);
-    const id = requestId(asText(message.id ?? fields.uuid) ?? `${draft.turnId} ${time}`);
+    const id = this.idOf(asText(message.id ?? fields.uuid) ?? `${draft.turnId} ${time}`);
     const usage = toClaudeUsage(message.usage);
     let request = context.last;
     if (request?.id !== id) {
@@ -171,7 +179,8 @@ class TranscriptReader {
       request = nextRequest(isReplay ? newContext(false) : context, { id, time, source, usage });
     } else if (totalTokens(usage) >= totalTokens(request.usage)) {
       request.usage = usage;
-      request.source.serviceTier ??= tierOf(message.usage);
+      const serviceTier = request.source.serviceTier ?? tierOf(message.usage);
+      if (serviceTier) request.source = { ...request.source, serviceTier };
     }
     const requests = this.requestsOf(draft);
     for (const [index, advisor] of advisorsIn(message.usage).entries()) {
@@ -253,13 +262,13 @@ export const readTranscript: FileReader = (path, end, from) => {
   let damaged = 0;
   const visit = (line: Buffer, offset: number): undefined => {
     const head = headOf(line);
-    if (isUnused(head)) return;
+    if (isUnused(head) || (!reader.calls.awaitsNotifications && isLongNotice(line, head))) return;
     const result = skimResult(line, head);
     if (result && !reader.calls.needsResult(result.toolUseId, line)) {
       reader.result(result.toolUseId, result.bytes, result.time);
       return;
     }
-    const record = parseLine(line);
+    const record = parseRecord(line, head);
     const entry = toEntry(record ?? {});
     const time = asTime(entry.fields.timestamp);
     if (time !== undefined) reader.read(entry, time, offset);
