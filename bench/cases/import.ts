@@ -1,13 +1,12 @@
 import { appendFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { execa } from 'execa';
+
 import { Rollout, T0, toLines } from '../../test/support/history.ts';
-import { type createScratch, repoPath } from '../../test/support/scratch.ts';
-import { cpuRatio, type Figure, type Job, peakMemory } from '../measure.ts';
+import type { createScratch } from '../../test/support/scratch.ts';
+import { cpuRatio, type Figure, peakMemory } from '../measure.ts';
+import { checkTotal, importJobs } from '../rival.ts';
 
 type Scratch = ReturnType<typeof createScratch>;
 
-const RIVAL = 'ccusage@20.0.24';
 const MB = 2 ** 20;
 const THREADS = 350;
 const TURNS = 10;
@@ -59,30 +58,16 @@ function writeHugeLine(scratch: Scratch): number {
   return 3030;
 }
 
-function check(who: string, counted: number, tokens: number): void {
-  if (counted !== tokens) throw new Error(`${who} counted ${counted} tokens of ${tokens}.`);
-}
-
 export default async function benchImport(scratch: Scratch): Promise<Figure[]> {
-  const { env, root } = scratch;
-  await execa('npm', ['install', '--prefix', root, '--ignore-scripts', '--no-audit', '--no-fund', RIVAL]);
-  const ccusage = [join(root, 'node_modules', '.bin', 'ccusage'), 'codex', 'daily', '--offline', '--json'];
-  const rival: Job = { command: ccusage, env };
-  const repeat: Job = { command: [process.execPath, repoPath('dist', 'tandem.js'), 'import'], env };
-  const first: Job = { ...repeat, before: () => rmSync(scratch.tandemPath(), { recursive: true, force: true }) };
-
-  const tokens = writeHistory(scratch);
-  check('Tandem', (await scratch.json(['import'])).found.tokens, tokens);
-  check(RIVAL, JSON.parse((await scratch.run(ccusage[0], ccusage.slice(1))).stdout).totals.totalTokens, tokens);
+  const { first, repeat, rival, against } = await importJobs(scratch, ['codex', 'daily'], writeHistory(scratch));
   const firstRatio = await cpuRatio(first, rival, 7);
   const repeatRatio = await cpuRatio(repeat, rival, 7);
 
   rmSync(scratch.codexPath(), { recursive: true });
   const hugeTokens = writeHugeLine(scratch);
   const memory = await peakMemory(first);
-  check('Tandem', (await scratch.json(['import'])).found.tokens, hugeTokens);
+  checkTotal('Tandem', (await scratch.json(['import'])).found.tokens, hugeTokens);
 
-  const against = `\`${RIVAL} codex daily --offline --json\``;
   return [
     { work: 'first import of 500 MB of rollouts', against, value: firstRatio, target: 1, unit: '× CPU' },
     { work: 'the same import with nothing new', against, value: repeatRatio, target: 0.25, unit: '× CPU' },

@@ -34,21 +34,8 @@ export const asThreadId = (value: unknown): string | undefined =>
 
 const YEAR_3000 = Date.UTC(3000);
 
-const UTC_TIME = /^\d{4}-\d\d-\d\dT\d\d:[0-5]\d:[0-5]\d\.\d{3}Z$/;
-let latestHour = { prefix: '1970-01-01T00', time: 0 };
-
-/** `Date.parse` is slow, so it is left only the hour, which a file's records mostly share. */
-function parseTime(text: string): number {
-  if (!UTC_TIME.test(text) || text.startsWith('T24', 10)) return Date.parse(text);
-  const prefix = text.slice(0, 13);
-  if (prefix !== latestHour.prefix) latestHour = { prefix, time: Date.parse(`${prefix}:00:00Z`) };
-  const digit = (at: number): number => text.charCodeAt(at) - 48;
-  const seconds = 600 * digit(14) + 60 * digit(15) + 10 * digit(17) + digit(18);
-  return latestHour.time + 1000 * seconds + 100 * digit(20) + 10 * digit(21) + digit(22);
-}
-
 /** In milliseconds. */
 export function asTime(value: unknown): number | undefined {
-  const time = typeof value === 'string' ? parseTime(value) : Number.NaN;
+  const time = typeof value === 'string' ? Date.parse(value) : Number.NaN;
   return time >= 0 && time < YEAR_3000 ? time : undefined;
 }

@@ -39,7 +39,8 @@ export class Logged {
   private unread = listLogFiles();
 
   /** Reads the days of the log that are near these spans. */
-  load(spans: Span[]): void {
+  load(findSpans: () => Span[]): void {
+    const spans = this.unread.length > 0 ? findSpans() : [];
     const isNear = ({ day }: LogFile): boolean => {
       const near = { from: Date.parse(day) - MARGIN_MS, to: Date.parse(day) + DAY_MS + MARGIN_MS };
       return spans.some((span) => overlaps(span, near));

@@ -5,8 +5,7 @@ import { repositoryOf } from '../log/project.ts';
 import { codexPath } from '../system/home.ts';
 
 /** Codex keeps its worktrees in `worktrees/ID/NAME` of its home, where NAME is the repository's. */
-function codexWorktreeName(cwd: string): string | undefined {
-  const folder = codexPath('worktrees');
+function codexWorktreeName(cwd: string, folder: string): string | undefined {
   return cwd.startsWith(folder) ? relative(folder, cwd).split(sep)[1] : undefined;
 }
 
@@ -17,12 +16,13 @@ export function assignProjects(turns: SeenTurn[], repositories: Record<string, s
     if (remote && row.project) repositories[remote] ??= row.project;
   }
   const known = [...new Set([...Object.values(repositories), ...turns.flatMap(({ row }) => row.project ?? [])])];
+  const worktrees = codexPath('worktrees');
   const byName = (name: string): string => {
     const [only, second] = known.filter((path) => basename(path) === name);
     return only && !second ? only : codexPath('worktrees', name);
   };
   for (const { row, remote } of turns) {
-    const name = row.cwd && codexWorktreeName(row.cwd);
+    const name = row.cwd && codexWorktreeName(row.cwd, worktrees);
     row.project ??= repositories[remote ?? ''] ?? (name ? byName(name) : undefined);
     if (row.project === row.cwd) row.project = undefined;
   }

@@ -71,7 +71,7 @@ async function readSources(
   // Reading moves a file's entry on, and the question is what had been read before.
   const callsBefore = new Map(changed.map(({ key }) => [key, progress?.files[key]?.calls]));
   await sources.readChanged(changed, (done, total) => onProgress?.({ step: 'Reading history', done, total }));
-  logged.load(spansIn(sources));
+  logged.load(() => spansIn(sources));
   if (!progress) return;
   const rows = [...sources.readings.values()].flatMap(({ turns }) => turns.map(({ row }) => row));
   const unclaimed = candidatesAmong(
@@ -81,7 +81,7 @@ async function readSources(
     const calls = callsBefore.has(key) ? callsBefore.get(key) : known.calls;
     return calls !== undefined && beginningIn(unclaimed, calls).length > 0;
   });
-  logged.load(spansIn(sources));
+  logged.load(() => spansIn(sources));
 }
 
 /** The totals with these updates. With no earlier totals to add to, all that was read counts, logged or not. */

@@ -12,6 +12,7 @@ import { completedRow, delegationsIn, taskNotificationsIn } from '../delegation.
 import { isShellTool } from '../shell-tools.ts';
 import type { CallEnding } from '../transcript-records.ts';
 import { blocksOf, promptOf, readEnding, recordSchema } from '../transcript-records.ts';
+import type { SkimmedResult } from './lines.ts';
 import { blocksIn, entryAt } from './lines.ts';
 
 /** A call that has no result yet. Its input is text, so only its place in the file is kept. */
@@ -33,8 +34,6 @@ export interface CallState {
 }
 
 const KEPT_STARTS = 16;
-/** Codex names its thread before it prints anything else, though a script may print a little first. */
-const BANNER_BYTES = 2048;
 const TELLS_MORE = new RegExp(`${MAY_SHOW_RUN.source}| background `);
 
 function namesCodex({ name, input }: Fields): boolean {
@@ -94,12 +93,10 @@ export class CallReader {
   }
 
   /** Whether the call's result must be read, and not only measured. */
-  needsResult(toolUseId: string, line: Buffer): boolean {
+  needsResult({ toolUseId, start, bytes }: SkimmedResult, line: Buffer): boolean {
     const call = this.open.get(toolUseId);
-    return (
-      call?.offset !== undefined ||
-      (isShellTool(call?.name) && TELLS_MORE.test(line.toString('latin1', 0, BANNER_BYTES)))
-    );
+    if (call?.offset !== undefined) return true;
+    return isShellTool(call?.name) && TELLS_MORE.test(line.toString('latin1', start, start + bytes));
   }
 
   /** Returns the call that ended, if it was open. `record` is absent for a result that was only measured. */

@@ -14,6 +14,8 @@ export interface Entry {
 
 export interface SkimmedResult {
   toolUseId: string;
+  /** Where in the line its text is. */
+  start: number;
   bytes: number;
   time: number;
 }
@@ -63,7 +65,14 @@ export function skimResult(line: Buffer, head: string): SkimmedResult | undefine
   const after = AFTER_RESULT.exec(line.toString('latin1', from, end + AROUND_END.after));
   const time = asTime(after?.[2]);
   if (!after || time === undefined || !list !== !after[1]) return undefined;
-  return { toolUseId, bytes: from + after.index - start, time };
+  // A piece of `head` would keep all of it in memory for as long as the id is kept.
+  const idAt = head.indexOf(toolUseId);
+  return {
+    toolUseId: line.toString('latin1', idAt, idAt + toolUseId.length),
+    start,
+    bytes: from + after.index - start,
+    time,
+  };
 }
 
 /** A long text that Claude Code gives the model in the user's name, such as a skill's. */

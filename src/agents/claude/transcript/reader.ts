@@ -264,7 +264,7 @@ export const readTranscript: FileReader = (path, end, from) => {
     const head = headOf(line);
     if (isUnused(head) || (!reader.calls.awaitsNotifications && isLongNotice(line, head))) return;
     const result = skimResult(line, head);
-    if (result && !reader.calls.needsResult(result.toolUseId, line)) {
+    if (result && !reader.calls.needsResult(result, line)) {
       reader.result(result.toolUseId, result.bytes, result.time);
       return;
     }
