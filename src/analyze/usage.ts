@@ -46,6 +46,8 @@ export interface UsageFigures {
   kinds: (Omit<Use, 'requests' | 'unpricedTokens'> & { kind: Kind })[];
   projects: (Use & { project: string | null })[];
   models: (Use & { model: string | null })[];
+  /** What lacks a price, the largest first: `MODEL`, or `MODEL:TIER` for a tier other than the standard one. */
+  unpriced: string[];
   /** In the user's own time zone. */
   days: (Use & { day: string; agents: (Use & { agent: AgentName })[] })[];
   threads: CostlyThread[];
@@ -69,11 +71,11 @@ const COLUMNS = ['ts', 'agent', 'threadId', 'model', 'origin', 'project', ...TOK
 
 const createUsage = ({ from, until, filter, localDay }: Window): string => `
   CREATE OR REPLACE VIEW usage AS SELECT *, ${COST_USD} AS usd, ${WEIGHT} AS weight FROM (
-    SELECT ${COLUMNS}, day, requests
+    SELECT ${COLUMNS}, day, requests, serviceTier
     FROM request_sums LEFT JOIN (SELECT turnId, origin, skill, project, cwd FROM logged_turns) USING (turnId)
     WHERE day IS NOT NULL AND ${matching(filter)}
     UNION ALL
-    SELECT ${COLUMNS}, ${localDay}, 0 FROM remainders
+    SELECT ${COLUMNS}, ${localDay}, 0, NULL FROM remainders
     WHERE inputTokens + outputTokens > 0 AND ${sqlDuring({ from, to: until })} AND ${matching(filter)}
   )`;
 
@@ -92,6 +94,10 @@ const SELECT_GROUPS = `
     coalesce(delegated, project, model, day::VARCHAR) AS name, agent, ${SUMS}
   FROM (SELECT *, CASE WHEN origin <> 'direct' THEN 'delegated' ELSE 'direct' END AS delegated FROM usage)
   GROUP BY GROUPING SETS (${DIMENSIONS.map((name) => `(agent, ${name})`)}) ORDER BY name, agent`;
+
+const SELECT_UNPRICED = `
+  SELECT concat_ws(':', model, serviceTier) AS name FROM usage WHERE usd IS NULL AND model IS NOT NULL
+  GROUP BY name ORDER BY sum(round(weight)) DESC, name`;
 
 /** The threads are ranked first, by a hash that takes less memory than an id, so that only the few costliest are described. */
 const selectThreads = (rates: Record<AgentName, number>): string => `
@@ -128,6 +134,8 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
   const groups = groupBy(kindRows.length > 0 ? await sql<Group>(SELECT_GROUPS) : [], ({ dimension }) => dimension);
   const threads = kindRows.length > 0 ? await sql<Sums & Omit<CostlyThread, keyof Use>>(selectThreads(rates)) : [];
 
+  const unpriced = kindRows.every(({ isPriced }) => isPriced) ? [] : await sql<{ name: string }>(SELECT_UNPRICED);
+
   type Part = Sums & { agent: AgentName };
   const all = groups.get('delegated') ?? [];
   const estimate = (parts: Part[]): number =>
@@ -161,6 +169,7 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
     kinds: byShare(kinds.filter(({ tokens }) => tokens > 0)),
     projects: byShare(named('project').map(([project, parts]) => ({ project, ...useOf(parts) }))),
     models: byShare(named('model').map(([model, parts]) => ({ model, ...useOf(parts) }))),
+    unpriced: unpriced.map(({ name }) => name),
     days: named('day').map(([day, parts]) => ({ day: String(day), ...useOf(parts), agents: byAgent(parts) })),
     threads: byShare(
       threads.map(({ threadId, agent, project, lastUsedAt, ...sums }) => ({

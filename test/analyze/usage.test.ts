@@ -80,7 +80,12 @@ test('a dearer tier has its own rate or none, and never the standard one', async
     { serviceTier: 'fast', costUsd: null },
     { serviceTier: 'priority', costUsd: 1.375 },
   ]);
-  expect(REPORT_FORMATS.text.render(await buildReport({ until }))).toContain('prices.claude-opus-4-8.input');
+  expect(REPORT_FORMATS.text.render(await buildReport({ until }))).toContain('prices.claude-opus-4-8:fast.input');
+  await world.ok(['config', 'set', 'prices.claude-opus-4-8:fast.input', '10']);
+  expect((await buildReport({ until, agent: 'claude' })).usage).toMatchObject({
+    total: { costUsd: 1.5 },
+    unpriced: [],
+  });
 });
 
 test('a request has the price of its date and its size', async () => {

@@ -40,13 +40,18 @@ function withOwnRates(band: PriceBand, own: Prices[string], agent: AgentName): P
   return { ...band, input, cachedInput, output, cacheWrite: write('cacheWrite'), cacheWrite1h: write('cacheWrite1h') };
 }
 
+function ownPrice(prices: Prices, model: string, serviceTier?: string | null): Prices[string] | undefined {
+  const name = [`${model}:${serviceTier}`, model].find((key) => Object.hasOwn(prices, key));
+  return name === undefined ? undefined : prices[name];
+}
+
 /** The rates of one model: the user's own, or else those of the list. */
 export function bandsOf(
   listed: PriceBand[],
-  { agent, model }: Pick<Used, 'agent' | 'model'>,
+  { agent, model, serviceTier }: Pick<Used, 'agent' | 'model'> & Partial<Used>,
   prices: Prices,
 ): PriceBand[] {
-  const own = Object.hasOwn(prices, model) ? prices[model] : undefined;
+  const own = ownPrice(prices, model, serviceTier);
   if (!own) return listed;
   // The list can begin late, or have nothing.
   const toMs = listed[0]?.fromMs ?? ALWAYS.toMs;
@@ -60,8 +65,14 @@ export async function loadPrices({ sql }: Database, prices: Prices): Promise<voi
   const list = used.length > 0 ? await import('./price-list.ts') : undefined;
   const rows = used.flatMap(({ agent, model, serviceTier }) => {
     const listed = list?.listPrices(agent, model, serviceTier) ?? [];
-    const isOwn = Object.hasOwn(prices, model);
-    return bandsOf(listed, { agent, model }, prices).map((band) => ({ agent, model, serviceTier, isOwn, ...band }));
+    const isOwn = ownPrice(prices, model, serviceTier) !== undefined;
+    return bandsOf(listed, { agent, model, serviceTier }, prices).map((band) => ({
+      agent,
+      model,
+      serviceTier,
+      isOwn,
+      ...band,
+    }));
   });
   await sql(
     `CREATE TABLE prices AS SELECT price.* FROM unnest(json_transform($json, ${sqlText(JSON.stringify([SHAPE]))})) AS listed(price)`,

@@ -39,7 +39,7 @@ const CREATE_ALL_REQUESTS = `
 /** Requests that are alike but for their tokens are summed once, so that a report need not go through them again. */
 const createSums = (day: string): string => `
   CREATE TABLE request_sums AS
-  SELECT turnId, agent, threadId, model, ${day} AS day, ${RATE_COLUMNS}, count(*) AS requests, max(ts) AS ts,
+  SELECT turnId, agent, threadId, model, serviceTier, ${day} AS day, ${RATE_COLUMNS}, count(*) AS requests, max(ts) AS ts,
     ${TOKEN_COLUMNS.map((name) => `sum(${name})::BIGINT AS ${name}`)}
   FROM rated_requests GROUP BY ALL;
   CREATE TABLE turn_sums AS

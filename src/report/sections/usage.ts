@@ -75,7 +75,7 @@ export function usageLines({ usage: { total, agents, kinds, origins } }: Report)
 }
 
 export function unpricedNote({ usage }: Report): Block[] {
-  const models = usage.models.flatMap(({ model, unpricedTokens }) => (model && unpricedTokens > 0 ? model : []));
+  const models = usage.unpriced;
   const [first] = models;
   if (first === undefined) return [];
   const named = models.slice(0, SHOWN_ROWS).map((model) => truncate(model, 40));

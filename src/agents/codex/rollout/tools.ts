@@ -9,6 +9,8 @@ const INNER_CALL = /\btools\.(\w{1,128})\(/;
 const SKILL_FILE = /([\w.-]{1,64})\/SKILL\.md/;
 /** Codex cuts a tool's text at about this size, so only a longer output is worth searching for an image. */
 const MAX_TEXT_BYTES = 48_000;
+const IMAGE = Buffer.from('"input_image"');
+const OUTPUT = Buffer.from('"output":');
 
 function toUse(name: string, input: string): ToolUse {
   // Before commands had a `wait` of their own, that was the name of the wait for subagents, which takes their ids.
@@ -32,8 +34,8 @@ export function toToolUses({ name, namespace, arguments: args, input }: Fields):
 
 /** The size of an output's text, as its line holds it. An image costs far fewer tokens than its size would suggest. */
 export function outputBytes(line: Buffer): number {
-  const image = line.length > MAX_TEXT_BYTES ? line.indexOf('"input_image"') : -1;
-  return Math.max(0, (image < 0 ? line.length : image) - line.indexOf('"output":'));
+  const image = line.length > MAX_TEXT_BYTES ? line.indexOf(IMAGE) : -1;
+  return Math.max(0, (image < 0 ? line.length : image) - line.indexOf(OUTPUT));
 }
 
 /** The skills that a `world_state` record offers the model, each on a line `- name: description (file: …)`. */
