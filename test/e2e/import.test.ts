@@ -122,6 +122,29 @@ test("the real Claude Code's delegations are joined to the real Codex's turns", 
   expect(world.rows()).toEqual(rows);
 });
 
+test("the real Claude Code's resumed and forked sessions count each request once", async () => {
+  const world = createWorld();
+  const claude = await addClaude(world, Array(6).fill({ text: 'done' }));
+  const ask = async (...args) => {
+    const reply = JSON.parse(
+      (await claude.run(['-p', 'go', '--output-format=json', ...args], { reject: true })).stdout,
+    );
+    const { input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens } = reply.usage;
+    await world.ok(['import']);
+    const tokens = input_tokens + cache_creation_input_tokens + cache_read_input_tokens + output_tokens;
+    return { threadId: reply.session_id, outcome: 'ok', tokens };
+  };
+  const first = await ask();
+  const resumed = await ask('--resume', first.threadId);
+  const forked = await ask('--resume', first.threadId, '--fork-session');
+  const turns = [first, resumed, forked, await ask('--resume', forked.threadId), await ask('--resume', first.threadId)];
+  const query = 'select threadId, outcome, inputTokens + outputTokens as tokens from turns order by startedAt';
+  expect(await world.query(query)).toEqual(turns);
+  rmSync(world.tandemPath(), { recursive: true });
+  await world.ok(['import']);
+  expect(await world.query(query)).toEqual(turns);
+});
+
 test('an import changes no total of what the bridge and the hook already logged', async () => {
   const world = createWorld();
   await world.run('git', ['init', '-q']);

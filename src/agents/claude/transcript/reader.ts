@@ -102,6 +102,11 @@ class TranscriptReader {
     return !isNested && (agentId === undefined || this.state.subagent !== undefined);
   }
 
+  /** A fork stamps all the prompts that it copies with its own `promptId`, and keeps theirs in `turnPromptId`. */
+  private promptIdIn({ promptId, turnPromptId }: Fields): string | undefined {
+    return (this.state.subagent ? undefined : asName(turnPromptId)) ?? asName(promptId);
+  }
+
   private begin({ fields, agentId, isNested }: Entry, time: number): Draft {
     const { state } = this;
     if (!state.draft && agentId !== undefined && !isNested) {
@@ -110,7 +115,7 @@ class TranscriptReader {
     }
     const sessionId = fieldsOf(fields.forkedFrom).sessionId ?? fields.sessionId;
     const threadId = asThreadId(sessionId) ?? asThreadId(basename(this.path, '.jsonl')) ?? 'unknown';
-    const promptId = asName(fields.promptId);
+    const promptId = this.promptIdIn(fields);
     state.draft = {
       threadId,
       // A subagent's records carry the id of its parent's prompt.
@@ -135,12 +140,13 @@ class TranscriptReader {
   }
 
   private prompt(entry: Entry, time: number): void {
-    const { isMeta, isCompactSummary, promptId, origin, message } = entry.fields;
+    const { isMeta, isCompactSummary, origin, message } = entry.fields;
     if (isMeta || isCompactSummary || !this.isOwn(entry) || fieldsOf(origin).kind === 'task-notification') return;
     const text = textOf(fieldsOf(message).content) ?? '';
     const open = this.state.draft;
     if (open && text.startsWith('[Request interrupted')) this.current(entry, time).outcome = 'user-cancelled';
     if (!isTypedPrompt(text)) return;
+    const promptId = this.promptIdIn(entry.fields);
     if (!open || promptId === undefined || promptId !== open.promptId) this.begin(entry, time);
     const draft = this.current(entry, time);
     draft.activeSkill = skillTypedIn(text) ?? draft.activeSkill;
