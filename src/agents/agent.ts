@@ -3,7 +3,6 @@
 import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
-import type { History } from './history.ts';
 import type { SettingsFile } from './settings-file.ts';
 import type { ThreadTexts } from './texts.ts';
 
@@ -192,7 +191,6 @@ export interface Agent {
    */
   isTuned: boolean;
   run: Transport;
-  history: History;
   threads: AgentThreads;
   quota: AgentQuota;
   settings: AgentSettings;
