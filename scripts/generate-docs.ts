@@ -1,7 +1,8 @@
-// `npm run docs` writes the table in docs/settings.md.
-import { readFileSync, writeFileSync } from 'node:fs';
-import { packagePath } from '../src/system/package.ts';
-import { withSettingsTable } from './settings-page.ts';
+// `npm run docs` writes the reference pages.
+import { writeFileSync } from 'node:fs';
+import { REFERENCES, renderPage } from './reference/pages.ts';
 
-const page = packagePath('docs', 'settings.md');
-writeFileSync(page, withSettingsTable(readFileSync(page, 'utf8')));
+for (const name of Object.keys(REFERENCES)) {
+  const { path, fresh } = await renderPage(name);
+  writeFileSync(path, fresh);
+}

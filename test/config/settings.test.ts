@@ -1,16 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import * as z from 'zod/mini';
-import { withSettingsTable } from '../../scripts/settings-page.ts';
 import { findSetting } from '../../src/config/keys.ts';
 import { SETTINGS } from '../../src/config/settings.ts';
 import { nest, schemaOf, withSkillForms } from '../../src/config/table.ts';
-import { repoPath } from '../support/scratch.ts';
-
-test('the settings page is what "npm run docs" generates', () => {
-  const page = readFileSync(repoPath('docs', 'settings.md'), 'utf8');
-  expect(page).toBe(withSettingsTable(page));
-});
 
 test("one entry gives a nested default, a check, and a skill's form that has no default", () => {
   const table = { 'a.b.limit': { schema: z._default(z.int(), 3), help: '', perSkill: { name: 'limit' } } };

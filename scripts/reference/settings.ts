@@ -1,8 +1,7 @@
-import { SETTINGS } from '../src/config/settings.ts';
-import { baseSchema, type Setting } from '../src/config/table.ts';
-import { formatDuration } from '../src/system/time.ts';
-
-const code = (value: unknown): string => `\`${value}\``;
+import { SETTINGS } from '../../src/config/settings.ts';
+import { baseSchema, type Setting } from '../../src/config/table.ts';
+import { formatDuration } from '../../src/system/time.ts';
+import { code, table } from './markdown.ts';
 
 function defaultOf({ schema, unset = 'none', isDuration }: Setting): string {
   const value = schema.parse(undefined);
@@ -18,8 +17,7 @@ function meaningOf({ schema, help, hints = {} }: Setting): string {
   return listed.length > 0 ? `${help}: ${listed.join(', ')}` : help;
 }
 
-/** The text of docs/settings.md, with its table written afresh from the table of settings. */
-export function withSettingsTable(page: string): string {
+export function settingReference(): string {
   const rows = Object.entries<Setting>(SETTINGS).map(([key, setting]) => [
     code(key.replace('*', 'NAME')),
     defaultOf(setting),
@@ -27,9 +25,5 @@ export function withSettingsTable(page: string): string {
     setting.perSkill ? code(setting.perSkill.name) : '',
     setting.trial ? 'yes' : '',
   ]);
-  const lines = rows.map((cells) => `| ${cells.join(' | ')} |`);
-  const table = ['| Key | Default | Meaning | For one skill | Trial |', '|---|---|---|---|---|', ...lines].join('\n');
-  const [, before, after] = page.match(/^(.*<!-- "npm run docs"[^\n]*\n).*(<!-- end of the table -->.*)$/s) ?? [];
-  if (!before) throw new Error('docs/settings.md has lost the comments that mark its table.');
-  return `${before}\n${table}\n\n${after}`;
+  return table(['Key', 'Default', 'Meaning', 'For one skill', 'Trial'], rows);
 }
