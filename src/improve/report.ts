@@ -66,14 +66,17 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
   const { project, skill, agent, exports, withDetail } = options;
   const { prices } = readConfig().settings;
   return withWindow({ ...options, prices }, async (window) => {
+    // The totals come first, so that their memory is free again before the rules load the requests.
+    const usage = await usageIn(window);
+    const figures = await summarize(window);
     const { candidates, problems, ...assessment } = await window.everyday(() => judge(window));
     return {
       version: REPORT_VERSION,
       window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
       filter: { project, skill, agent },
       exports,
-      usage: await usageIn(window),
-      ...(await summarize(window)),
+      usage,
+      ...figures,
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
       ...assessment,
       payoff: await payoffIn(window),

@@ -42,8 +42,11 @@ export const SHORT_CACHE_MS = 5 * MINUTE_MS;
 export const LONG_CACHE_MS = HOUR_MS;
 
 const SMALLEST_COMPACTED: Record<AgentName, number> = { codex: 30_000, claude: 45_000 };
+/** What a start has beyond this many times a bare one is taken for a long prompt, which a compaction removes. */
+const LARGEST_START_FACTOR = 4;
 
 /** The size of a context once it has been compacted and the agent has found its feet again. */
 export function restartTokens({ agent, usualStart }: Pick<Recording, 'agent' | 'usualStart'>): number {
-  return Math.max(SMALLEST_COMPACTED[agent], usualStart + SUMMARY_TOKENS[agent]) + REREAD_TOKENS;
+  const instructions = Math.min(usualStart, LARGEST_START_FACTOR * BARE_START[agent]);
+  return Math.max(SMALLEST_COMPACTED[agent], instructions + SUMMARY_TOKENS[agent]) + REREAD_TOKENS;
 }

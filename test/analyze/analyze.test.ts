@@ -168,10 +168,6 @@ test('the demo is labelled, goes round the loop, and leaves nothing behind', asy
     changes: [{ id: 'effort-too-high:codex-review', state: 'improved' }],
   });
   expect(report.summary.direct.total).toBeGreaterThan(0);
-  expect(idsOf(report)).toEqual([
-    'late-compaction:claude',
-    'polling:codex',
-    'sandbox-downgrade:audit-deps',
-  ]);
+  expect(idsOf(report)).toEqual(['late-compaction:claude', 'polling:codex', 'sandbox-downgrade:audit-deps']);
   expect([...filesUnder(world.home), ...filesUnder(world.env.TMPDIR)]).toEqual([]);
 });

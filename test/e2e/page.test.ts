@@ -40,9 +40,7 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
       'Durations',
     ]);
     await page.locator('.command code').first().click();
-    expect(await page.evaluate(() => getSelection().toString())).toBe(
-      'tandem suggest --apply=late-compaction:claude',
-    );
+    expect(await page.evaluate(() => getSelection().toString())).toBe('tandem suggest --apply=late-compaction:claude');
 
     const bars = await page.locator('svg[aria-label=Tokens]:visible rect').evaluateAll((rects) =>
       rects.map((rect) => ({
