@@ -15,6 +15,7 @@ import { findTranscript, latestSessionIn, readSession } from './session.ts';
 import { claudeSettingsFile } from './settings-file.ts';
 import { readStatusPayload } from './status-line.ts';
 import { subagentFolder } from './subagent-folder.ts';
+import { hasWakeHook } from './wake-hook.ts';
 
 const CLAUDE_EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
 
@@ -72,6 +73,7 @@ export const claude = {
     liveIds: liveSessionIds,
     callingId: callingSessionId,
     isUnderTerminal,
+    hasWakeHook,
     isCompactCommand,
     readStatusPayload,
     subagentFolder,

@@ -56,8 +56,7 @@ export function totalNotes({ totalSavings }: Pick<Report, 'totalSavings'>): stri
     );
 }
 
-export const compareOffer = ({ compareCommand }: Candidate): string | undefined =>
-  compareCommand && `First check on your past commits that reviews still catch the bugs: ${compareCommand}`;
+export const COMPARE_FIRST = 'First check on your past commits that reviews still catch the bugs:';
 
 function candidateItem(candidate: Candidate): Block {
   const { number, title, severity, id, evidence, also, changes, step, command } = candidate;
@@ -70,7 +69,7 @@ function candidateItem(candidate: Candidate): Block {
     ...reservations(candidate),
     ...changeLines(changes),
     step && `Your step: ${step}`,
-    compareOffer(candidate),
+    ...(candidate.compareCommand ? [COMPARE_FIRST, `$ ${candidate.compareCommand}`, 'Then apply it:'] : []),
   ];
   return {
     kind: 'item',
