@@ -31,7 +31,7 @@ const USUAL = {
   breakRate: 0.005,
 };
 /** Each kind of waste happens now and then, as it does to anyone. */
-export const HEALTHY: Record<AgentName, Habits> = {
+const HEALTHY: Record<AgentName, Habits> = {
   codex: { ...USUAL, startTokens: 19_000, compactsAt: 230_000, cachesForAnHour: true, role: 'main' },
   claude: { ...USUAL, startTokens: 28_000, compactsAt: 380_000, cachesForAnHour: true, role: 'main' },
 };
