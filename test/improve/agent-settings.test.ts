@@ -106,7 +106,7 @@ describe('apply and undo', () => {
     [change('codex', 'mcp_servers.x.command', null, 'sh'), 'does not edit'],
     [change('codex', 'developer_instructions', null, 'x'), 'does not edit'],
     [change('claude', 'env.NODE_OPTIONS', null, '1'), 'does not edit'],
-    [change('claude', 'autoCompactWindow', null, { a: 1 }), 'does not know the old or the new value'],
+    [change('claude', 'autoCompactWindow', null, { a: 1 }), 'does not recognise the old or the new value'],
     [change('codex', 'approvals_reviewer', null, 'auto_review'), 'does not choose "auto_review"'],
     [change('codex', 'mcp_servers.x.enabled', null, true), 'does not choose "true"'],
     [change('codex', 'mcp_servers.x.enabled', null, false), 'does not define mcp_servers.x'],

@@ -32,7 +32,7 @@ export function refuseUnlisted(change: AgentChange): void {
     return;
   }
   const key = writableKey(change) ?? refuse(change, 'edit');
-  if (!values.every((value) => key.values.safeParse(value).success)) refuse(change, 'know the old or the new value of');
+  if (!values.every((value) => key.values.safeParse(value).success)) refuse(change, 'recognise the old or the new value of');
 }
 
 /** Advice may switch a server off or add a sentence, and only an undo may do the opposite. */
