@@ -18,14 +18,22 @@ function parserFor({ kind, values, unset }: Question): (text: string) => string 
 
 function optionFor(question: Question): Option {
   const { flag, title, kind, values, unset } = question;
+  const description = unset ? `${title}; "${UNSET}" unsets it` : title;
   const placeholder = { one: '<value>', many: '<list>', model: '<model>', switch: '[on|off]' }[kind];
-  const option = new Option(`--${flag} ${placeholder}`, unset ? `${title}; "${UNSET}" unsets it` : title);
+  const option = new Option(`--${flag} ${placeholder}`, description);
   if (kind !== 'model') option.choices(values);
   if (kind === 'switch') option.preset('on');
   return option.argParser(parserFor(question));
 }
 
 export const questionOptions = (): Option[] => QUESTIONS.map(optionFor);
+
+export function describeValues(): string {
+  const lines = QUESTIONS.flatMap(({ flag, hints }) =>
+    hints ? [`  --${flag}`, ...Object.entries(hints).map(([value, meaning]) => `    ${value}: ${meaning}`)] : [],
+  );
+  return ['', 'What the values mean:', ...lines].join('\n');
+}
 
 export function answersIn(options: Record<string, unknown>): Answers {
   return Object.fromEntries(

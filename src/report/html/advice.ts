@@ -1,10 +1,10 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import type { Report } from '../../improve/report.ts';
 import {
+  COMPARE_FIRST,
   candidateSize,
   candidatesSection,
   changeLines,
-  compareOffer,
   rejectedNote,
   reservations,
   threadsNote,
@@ -20,7 +20,7 @@ function card(candidate: Candidate): Markup {
 <p>${evidence}</p>${also.map((other) => html`<p>Also ${other.id}: ${other.evidence}</p>`)}
 <p>${candidateSize(candidate)}</p>
 <p class="quiet">${reservations(candidate).join(' ')} ${threadsNote(candidate)}</p></div>
-<div>${candidate.compareCommand && html`<p>${compareOffer(candidate)}</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
+<div>${candidate.compareCommand && html`<p>${COMPARE_FIRST}</p>${commandBox(candidate.compareCommand)}<p>Then apply it:</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
 ${step && html`<p>Your step: ${step}</p>`}</div></article>\n`;
 }
 
