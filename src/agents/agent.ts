@@ -1,9 +1,11 @@
 // The one interface to an agent. Only `agents/` knows an agent's flags, streams and files.
+
 import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
 import type { History } from './history.ts';
 import type { SettingsFile } from './settings-file.ts';
+import type { ThreadTexts } from './texts.ts';
 
 export interface ModelChoice {
   model?: string;
@@ -92,8 +94,8 @@ export type AgentEvent =
   | { type: 'process'; pid: number }
   | { type: 'thread'; threadId: string }
   | { type: 'command-started'; command: string }
-  /** A sign of life with nothing to show. */
-  | { type: 'working' }
+  /** A sign of life with nothing to show. A subagent's commands are only counted, since they may be silent for long. */
+  | { type: 'working'; subagentCommands?: number }
   /** No progress, such as a retry. */
   | { type: 'notice'; text: string }
   /** Without a failure, the turn succeeded. If there are several of these, the last one counts. */
@@ -121,6 +123,8 @@ export interface TurnRecord {
   question?: string;
   /** The sandbox could not start, and so no command ran. */
   isSandboxBroken?: boolean;
+  /** The kinds of call that were refused for lack of approval before they began, such as "a command". */
+  refused?: string[];
 }
 
 /** What the agent's own history says of its threads. */
@@ -131,6 +135,8 @@ export interface AgentThreads {
   lastTurn(threadId: string, since?: number): Promise<TurnFacts | undefined>;
   /** The turns that `wants` picks, with their text, oldest first. */
   readTurns(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[];
+  /** Lists the history's files once, however many threads are then read. */
+  texts(): Promise<ThreadTexts>;
   /** How the user goes on with a thread in the agent's own interface. */
   resumeCommand?(threadId: string): string;
   /** What to do about a thread that is gone, or whose context is full. */

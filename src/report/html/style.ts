@@ -34,6 +34,8 @@ h2 .quiet, time { margin-left: 6px; }
 
 .advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 8px 20px; align-items: center; border-left: 4px solid var(--tone); }
 .advice > div { min-width: 0; }
+.advice figure.card { margin-bottom: 10px; padding: 0; border: 0; } .advice figure h3 { font-size: 14px; }
+.behind { margin-top: 6px; } .behind code { font-size: 12px; user-select: all; -webkit-user-select: all; }
 .high, .harm { --tone: var(--high); } .medium { --tone: var(--medium); } .low { --tone: var(--low); }
 .number { color: var(--quiet); } .number::after { content: "."; }
 .severity {
@@ -57,6 +59,7 @@ section.charts tr > :first-child { overflow-wrap: anywhere; }
 figcaption { margin-bottom: 6px; } figcaption h3 { display: inline; margin-right: 4px; }
 .plot { display: block; width: 100%; height: auto; overflow: visible; font-family: inherit; font-size: 11.5px; }
 .plot text { fill: var(--quiet); }
+figure > p, figure > .command { margin-top: 8px; font-size: 14px; }
 .narrow { display: none; }
 .legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin-top: 4px; font-size: 13px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 3px; }
