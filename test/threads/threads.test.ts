@@ -91,6 +91,7 @@ test('a damaged thread is reported, left alone and hides no other', async () => 
   world.addThread({ threadId: OTHER });
   const file = put(world.tandemPath('threads', `${THREAD}.json`), '{"threadId": "');
   expect(await world.tandem(['threads', 'note', THREAD, 'x'])).toMatchObject({ exitCode: 1 });
+  expect((await world.tandem(['threads', 'show', '019a'])).stderr).toContain(file);
   expect(await world.tandem(['threads', 'list'])).toMatchObject({
     stdout: expect.stringContaining(OTHER),
     stderr: expect.stringContaining(file),

@@ -106,5 +106,8 @@ export async function withKnownThreads<T>(sources: Sources, work: (known: Known)
 
 export function findKnown(threads: KnownThread[], idOrPrefix: string): KnownThread | undefined {
   const byId = new Map(threads.map((known) => [known.thread.threadId, known]));
-  return byId.get(pickThreadId([...byId.keys()], idOrPrefix) ?? '');
+  const threadId = pickThreadId([...new Set([...byId.keys(), ...threadStore.ids()])], idOrPrefix) ?? '';
+  // If its record is damaged, this says so. The thread must not pass for one with no notes.
+  threadStore.read(threadId);
+  return byId.get(threadId);
 }

@@ -76,7 +76,8 @@ export function addEditCommands(threads: Command): void {
     .addOption(choiceOption('--fallback <strategy>', 'how it resumes', STRATEGIES))
     .option('--bump-turn', 'count one more turn')
     .action(async (id: string, options: NewOptions) => {
-      const known = UUID_START.test(id) ? await lookUpThread(id) : undefined;
+      // Most ids are new here, and no import would find them.
+      const known = UUID_START.test(id) ? await lookUpThread(id, { import: false }) : undefined;
       const first = known && isUuid(known.threadId) ? known : undefined;
       acknowledge(await upsertThread(first?.threadId ?? id, (thread) => withOptions(thread, options), first), options);
     });

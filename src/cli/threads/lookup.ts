@@ -12,11 +12,11 @@ export async function freshSources(options: ImportFirstOptions = { import: true 
   return { unstored: await importFirst(options), prices: readConfig().settings.prices };
 }
 
-export async function lookUpThread(idOrPrefix: string): Promise<Thread | undefined> {
+export async function lookUpThread(idOrPrefix: string, options?: ImportFirstOptions): Promise<Thread | undefined> {
   const stored = readThread(idOrPrefix);
   if (stored) return stored;
   const { findKnown, withKnownThreads } = await import('../../analyze/threads/known.ts');
-  return withKnownThreads(await freshSources(), async ({ threads }) => findKnown(threads, idOrPrefix)?.thread);
+  return withKnownThreads(await freshSources(options), async ({ threads }) => findKnown(threads, idOrPrefix)?.thread);
 }
 
 export async function requireKnownThread(idOrPrefix: string): Promise<Thread> {

@@ -43,7 +43,7 @@ export function courseChart({ course, peakContextTokens, isPriced }: Spending): 
         Plot.ruleX(having(compaction.field), {
           x: 'request',
           stroke: compaction.color,
-          strokeOpacity: 0.55,
+          strokeWidth: 1.5,
           strokeDasharray: '3 3',
         }),
         Plot.line(points, { x: 'request', y: 'contextTokens', stroke: CONTEXT }),

@@ -32,10 +32,10 @@ h2 .quiet, time { margin-left: 6px; }
 .card { min-width: 0; padding: 14px 18px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); break-inside: avoid; }
 .notice { margin-bottom: 18px; padding: 8px 14px; border-radius: 8px; background: color-mix(in srgb, var(--medium) 16%, transparent); font-size: 13.5px; }
 
-.advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 8px 20px; align-items: center; border-left: 4px solid var(--tone); }
-.advice > div { min-width: 0; }
+.advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 8px 20px; align-items: start; border-left: 4px solid var(--tone); }
+.advice > div { min-width: 0; } .advice p:not(.edit) { margin-top: 5px; }
 .advice figure.card { margin-bottom: 10px; padding: 0; border: 0; } .advice figure h3 { font-size: 14px; }
-.behind { margin-top: 6px; } .behind code { font-size: 12px; user-select: all; -webkit-user-select: all; }
+.behind { margin-top: 6px; } .behind code { margin-right: 8px; font-size: 12px; user-select: all; -webkit-user-select: all; }
 .high, .harm { --tone: var(--high); } .medium { --tone: var(--medium); } .low { --tone: var(--low); }
 .number { color: var(--quiet); } .number::after { content: "."; }
 .severity {
