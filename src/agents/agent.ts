@@ -3,7 +3,6 @@
 import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
-import type { History } from './history.ts';
 import type { SettingsFile } from './settings-file.ts';
 import type { ThreadTexts } from './texts.ts';
 
@@ -94,8 +93,8 @@ export type AgentEvent =
   | { type: 'process'; pid: number }
   | { type: 'thread'; threadId: string }
   | { type: 'command-started'; command: string }
-  /** A sign of life with nothing to show. */
-  | { type: 'working' }
+  /** A sign of life with nothing to show. A subagent's commands are only counted, since they may be silent for long. */
+  | { type: 'working'; subagentCommands?: number }
   /** No progress, such as a retry. */
   | { type: 'notice'; text: string }
   /** Without a failure, the turn succeeded. If there are several of these, the last one counts. */
@@ -123,6 +122,8 @@ export interface TurnRecord {
   question?: string;
   /** The sandbox could not start, and so no command ran. */
   isSandboxBroken?: boolean;
+  /** The kinds of call that were refused for lack of approval before they began, such as "a command". */
+  refused?: string[];
 }
 
 /** What the agent's own history says of its threads. */
@@ -190,7 +191,6 @@ export interface Agent {
    */
   isTuned: boolean;
   run: Transport;
-  history: History;
   threads: AgentThreads;
   quota: AgentQuota;
   settings: AgentSettings;

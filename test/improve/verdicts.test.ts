@@ -227,7 +227,6 @@ test('only threads that the fix could reach count, and each counts once', async 
     { skill: 'codex-fix' },
     { origin: 'shell' },
     { origin: 'direct' },
-    { skill: 'tandem-compare' },
     { effort: 'high' },
     { newThread: false },
     { threadId: before[0].threadId },
@@ -236,6 +235,13 @@ test('only threads that the fix could reach count, and each counts once', async 
   const oneThread = reviews(30, LATER, (index) => ({ ...LOWERED, threadId: 'long', newThread: index === 0 }));
   afterApply([...oneThread, ...unreached.flatMap((fields) => reviews(10, LATER, { ...LOWERED, ...fields }))], before);
   expect(await verdict()).toMatchObject({ state: 'measuring', needs: 9 });
+});
+
+test('threads that have grown are named as a confounder', async () => {
+  afterApply(
+    reviews(36, LATER, (index) => ({ ...LOWERED, threadId: `t${Math.floor(index / 3)}`, newThread: index % 3 === 0 })),
+  );
+  expect((await verdict()).confounders).toEqual(['threads went from 1.0 to 3.0 turns on average']);
 });
 
 test('a new model, a second change and foreign threads are named as confounders', async () => {
@@ -268,6 +274,15 @@ test('a timeout reaches replies to older threads, and a global one spares a skil
     after: 0,
     threads: { before: 20, after: 10 },
   });
+});
+
+test("a comparison's turns are on neither side of a global change", async () => {
+  const world = createWorld();
+  world.configure({ timeoutMs: HOUR_MS });
+  decide(APPLIED, 'timeout-tuning', 'timeouts', 'timeoutMs', null, HOUR_MS);
+  for (const skill of [SKILL, 'tandem-compare'])
+    world.addRows([...reviews(10, EARLIER, { skill }), ...reviews(12, LATER, { skill })]);
+  expect((await verdict()).comparisons[0].threads).toEqual({ before: 10, after: 12 });
 });
 
 test('a cap on threads is judged on the turns past it, with a thread and its renewals as one', async () => {

@@ -2,10 +2,10 @@ import type { Candidate } from '../../analyze/candidate.ts';
 import type { Report } from '../../improve/report.ts';
 import { percent } from '../../system/text.ts';
 import {
+  COMPARE_FIRST,
   candidateSize,
   candidatesSection,
   changeLines,
-  compareOffer,
   rejectedNote,
   reservations,
   totalNotes,
@@ -31,7 +31,7 @@ function card(candidate: Candidate): Markup {
 <p>${evidence}</p>${also.map((other) => html`<p>Also ${other.id}: ${other.evidence}</p>`)}
 <p>${candidateSize(candidate)}</p>
 <p class="quiet">${reservations(candidate).join(' ')}</p>${threadsBehind(candidate)}</div>
-<div>${replay && chartHtml(replay)}${candidate.compareCommand && html`<p>${compareOffer(candidate)}</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
+<div>${replay && chartHtml(replay)}${candidate.compareCommand && html`<p>${COMPARE_FIRST}</p>${commandBox(candidate.compareCommand)}<p>Then apply it:</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
 ${step && html`<p>Your step: ${step}</p>`}</div></article>\n`;
 }
 
