@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import { UserError } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
 import { Store } from '../system/store.ts';
 import { clearDrafts, removePath, writeText } from '../system/write.ts';
@@ -10,8 +12,10 @@ const LIST_HINT = 'Run "tandem threads list" to see the known ones.';
 
 export const threadStore = new Store('threads', { test: isThreadId }, threadSchema);
 
+const REMOVED = '.removed';
+
 /** Left by `removeThread`, so that an import does not bring the thread back. */
-const tombstone = (id: string): string => tandemPath('threads', `${canonicalThreadId(id)}.removed`);
+const tombstone = (id: string): string => tandemPath('threads', `${canonicalThreadId(id)}${REMOVED}`);
 
 export const readThread = (id: string): Thread | undefined => threadStore.read(canonicalThreadId(id));
 
@@ -63,4 +67,11 @@ export function removeThread(id: string): Promise<void> {
 
 export function wasRemoved(id: string): boolean {
   return existsSync(tombstone(id)) && !threadStore.has(canonicalThreadId(id));
+}
+
+/** The ids that were ever removed. Some may have a record again. */
+export function removedIds(): Set<string> {
+  return new Set(
+    listFolder(tandemPath('threads')).flatMap((name) => (name.endsWith(REMOVED) ? basename(name, REMOVED) : [])),
+  );
 }

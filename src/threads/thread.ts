@@ -57,8 +57,12 @@ export const threadSchema = z.looseObject({
 export type Thread = z.infer<typeof threadSchema>;
 export type Incident = z.infer<typeof incidentSchema>;
 
+let defaults: Thread | undefined;
+
 export function blankThread(threadId: string, time: string = isoTime()): Thread {
-  return threadSchema.parse({ threadId, createdAt: time, lastUsedAt: time });
+  // A list makes thousands of these, and parsing each one is slow.
+  defaults ??= threadSchema.parse({ threadId });
+  return { ...defaults, threadId, createdAt: time, lastUsedAt: time };
 }
 
 export function strategyOf({ fallbackStrategy }: Thread): Strategy {

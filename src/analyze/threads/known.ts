@@ -4,7 +4,7 @@ import type { Unstored } from '../../import/summary.ts';
 import { SUBAGENT_REACH_MS } from '../../log/request.ts';
 import type { Outcome } from '../../log/row.ts';
 import { isoTime, type Span } from '../../system/time.ts';
-import { pickThreadId, threadStore, wasRemoved } from '../../threads/catalog.ts';
+import { pickThreadId, removedIds, threadStore } from '../../threads/catalog.ts';
 import { isThreadId } from '../../threads/id.ts';
 import { blankThread, lastUse, type Thread } from '../../threads/thread.ts';
 import type { Prices } from '../cost/prices.ts';
@@ -84,10 +84,11 @@ export async function withKnownThreads<T>(sources: Sources, work: (known: Known)
     const { items, problems } = threadStore.list();
     const records = [...items, ...(unstored?.threads ?? [])];
     const byId = new Map<string, KnownThread>(records.map((thread) => [thread.threadId, { thread }]));
+    const removed = removedIds();
     for (const logged of await sql<LoggedThread>(SELECT_LOGGED)) {
       const { threadId } = logged;
       const record = byId.get(threadId)?.thread;
-      if (record || (isThreadId(threadId) && !wasRemoved(threadId))) byId.set(threadId, joined(logged, record));
+      if (record || (isThreadId(threadId) && !removed.has(threadId))) byId.set(threadId, joined(logged, record));
     }
     const threads = [...byId.values()]
       .map((known) => ({ known, usedAt: lastUse(known.thread) }))
