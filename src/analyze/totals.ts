@@ -5,8 +5,11 @@ import { sumOfUsd } from './cost/kinds.ts';
 export interface Totals {
   total: number;
   ok: number;
-  /** A turn whose outcome is unknown is neither ok nor failed. */
   failed: number;
+  cancelled: number;
+  /** Turns that hit a limit and gave way to another, which has its own outcome. */
+  fallbacks: number;
+  unknown: number;
   /** The failed turns by cause, the most frequent first. */
   failures: { cause: string; turns: number }[];
   /** How many of the turns have token counts. */
@@ -24,16 +27,17 @@ export interface Totals {
   priced: number;
 }
 
-export interface TotalsRow extends Omit<Totals, 'failed' | 'failures' | 'medianMs' | 'p95Ms'> {
+export interface TotalsRow extends Omit<Totals, 'failed' | 'unknown' | 'failures' | 'medianMs' | 'p95Ms'> {
   causes: { key: string; value: number }[] | null;
   percentiles: [median: number, p95: number] | null;
 }
 
 const CAUSE = `CASE
-  WHEN outcome IN ('tool-error', 'fallback') AND errorKind <> 'other' THEN outcome || ': ' || errorKind ELSE outcome END`;
+  WHEN outcome = 'tool-error' AND errorKind <> 'other' THEN outcome || ': ' || errorKind ELSE outcome END`;
 
 /** The SQL columns of a `TotalsRow`, over `costed_turns`. */
-export const TOTALS_COLUMNS = `count(*) AS total, count_if(outcome = 'ok') AS ok,
+export const TOTALS_COLUMNS = `count(*) AS total, count(*) FILTER (outcome = 'ok') AS ok,
+    count(*) FILTER (outcome = 'user-cancelled') AS cancelled, count(*) FILTER (outcome = 'fallback') AS fallbacks,
     histogram(${CAUSE}) FILTER (${IS_FAILURE}) AS causes,
     count(inputTokens) AS withTokens, sum(inputTokens) AS inputTokens, sum(cachedInputTokens) AS cachedInputTokens,
     sum(outputTokens) AS outputTokens,
@@ -41,11 +45,12 @@ export const TOTALS_COLUMNS = `count(*) AS total, count_if(outcome = 'ok') AS ok
     quantile_disc(elapsedMs, [0.5, 0.95]) AS percentiles, quantile_disc(responseChars, 0.5) AS medianResponseChars,
     ${sumOfUsd('knownUsd')} AS cost, count(costUsd) AS priced`;
 
-export function toTotals({ total, ok, causes, percentiles, ...sums }: TotalsRow): Totals {
+export function toTotals({ total, ok, cancelled, fallbacks, causes, percentiles, ...sums }: TotalsRow): Totals {
   const failures = (causes ?? [])
     .map(({ key, value }) => ({ cause: key, turns: value }))
     .sort((a, b) => b.turns - a.turns);
   const failed = failures.reduce((sum, { turns }) => sum + turns, 0);
   const [medianMs = null, p95Ms = null] = percentiles ?? [];
-  return { total, ok: ok ?? 0, failed, failures, ...sums, medianMs, p95Ms };
+  const unknown = total - ok - failed - cancelled - fallbacks;
+  return { total, ok, failed, cancelled, fallbacks, unknown, failures, ...sums, medianMs, p95Ms };
 }

@@ -14,13 +14,23 @@ export const OUTCOMES = [
 ] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
-const NOT_FAILURES: Outcome[] = ['ok', 'unknown'];
+const NOT_CUT_SHORT: Outcome[] = ['ok', 'unknown'];
+/** A cancel is the user's doing. After a fallback, it is the second turn that answers or fails. */
+const NOT_FAILURES: Outcome[] = [...NOT_CUT_SHORT, 'user-cancelled', 'fallback'];
 
-/** A turn failed if it is known to have ended in any way but `ok`. That includes a fallback and a cancelled turn. */
-export const isFailure = (outcome?: string | null): boolean =>
-  !NOT_FAILURES.includes((outcome ?? 'unknown') as Outcome);
-/** The same test in SQL. */
-export const IS_FAILURE = `(outcome NOT IN ('${NOT_FAILURES.join("', '")}'))`;
+const isNoneOf =
+  (outcomes: Outcome[]) =>
+  (outcome?: string | null): boolean =>
+    !outcomes.includes((outcome ?? 'unknown') as Outcome);
+const sqlIsNoneOf = (outcomes: Outcome[]): string => `(outcome NOT IN ('${outcomes.join("', '")}'))`;
+
+/** A turn that ended in an error. The report, the rules and the verdicts all count these. */
+export const isFailure = isNoneOf(NOT_FAILURES);
+export const IS_FAILURE = sqlIsNoneOf(NOT_FAILURES);
+
+/** A turn that is known not to have done its work, whether it failed, was cancelled or gave way to a fallback. */
+export const isCutShort = isNoneOf(NOT_CUT_SHORT);
+export const IS_CUT_SHORT = sqlIsNoneOf(NOT_CUT_SHORT);
 
 /** The skill of the reviews that `tandem compare` runs. They are experiments, and no part of the user's own work. */
 export const COMPARE_SKILL = 'tandem-compare';

@@ -1,9 +1,10 @@
 import { skillSettings } from '../config/settings.ts';
+import { IS_FAILURE } from '../log/row.ts';
 import { count, percent } from '../system/text.ts';
 import { EFFORTS, type Effort } from '../system/vocabulary.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, oneStepDown, PRIMARY_EFFORT, REASONING, SAVED_REASONING, setting } from './shared/fixes.ts';
-import { BROKE_DOWN, measuredBy, type SkillTally, tallyOf } from './shared/tally.ts';
+import { measuredBy, type SkillTally, tallyOf } from './shared/tally.ts';
 
 const FLOOR = 10;
 /** In published histories, reasoning at high effort was 36% to 52% of the output for six people of seven. */
@@ -33,7 +34,7 @@ export default {
       `SELECT skill, effort, ${tallyOf(known, `reasoningTokens * ${SAVED_REASONING}::DOUBLE`)},
          least(sum(reasoningTokens) FILTER (${known}) / sum(outputTokens) FILTER (${known}),
            median(reasoningTokens / outputTokens) FILTER (${known})) AS reasoningShare,
-         count(*) FILTER (${BROKE_DOWN} OR threadId IN (SELECT threadId FROM threads WHERE rating = 'bad')) AS troubled
+         count(*) FILTER (${IS_FAILURE} OR threadId IN (SELECT threadId FROM threads WHERE rating = 'bad')) AS troubled
        FROM delegations WHERE agent = 'codex' AND effort IS NOT NULL GROUP BY ALL ORDER BY turns DESC, effort`,
     );
     return tallies.filter(canHaveSettings).flatMap((tally) => {

@@ -1,11 +1,12 @@
 import { errorFunction } from 'simple-statistics';
 import { skillSettings } from '../config/settings.ts';
+import { IS_FAILURE } from '../log/row.ts';
 import { count, percent } from '../system/text.ts';
 import { utcDay } from '../system/time.ts';
 import { modelNameSchema } from '../system/vocabulary.ts';
 import type { Rule, RuleContext } from './rule.ts';
 import { PRIMARY_MODEL, setting } from './shared/fixes.ts';
-import { BROKE_DOWN, binomialTail } from './shared/tally.ts';
+import { binomialTail } from './shared/tally.ts';
 
 const FLOOR = 8;
 const TOKEN_FACTOR = 1.3;
@@ -17,7 +18,7 @@ interface Group {
   model: string;
   skill: string | null;
   threads: number;
-  breakdowns: number;
+  failures: number;
   foreignTurns: number;
   tokens: number | null;
   /** The number of turns that ended well, and the mean and summed squared deviations of their tokens' logarithm. */
@@ -35,7 +36,7 @@ const GROUPS = `
     FROM delegations WHERE agent = 'codex' AND model IS NOT NULL AND modelPinned IS NOT TRUE AND newThread IS NOT FALSE
   ), models AS (SELECT model, quantile_disc("at", [0, 0.1, 0.9, 1]) AS times FROM firsts GROUP BY model)
   SELECT model, skill, times, count(*) AS threads, count(*) FILTER (origin <> 'tandem') AS foreignTurns,
-    count(*) FILTER (${BROKE_DOWN}) AS breakdowns, sum(tokens) AS tokens,
+    count(*) FILTER (${IS_FAILURE}) AS failures, sum(tokens) AS tokens,
     count(size) AS counted, avg(size) AS mean, var_pop(size) * count(size) AS squares
   FROM firsts JOIN models USING (model) GROUP BY ALL`;
 
@@ -73,8 +74,8 @@ function tokenFactor(before: Group[], after: Group[], risk: number): number | un
 function failsMore(before: Group[], after: Group[], risk: number): boolean {
   const both = [...before, ...after];
   const chance = binomialTail(
-    total(after, 'breakdowns'),
-    total(both, 'breakdowns'),
+    total(after, 'failures'),
+    total(both, 'failures'),
     total(after, 'threads') / total(both, 'threads'),
   );
   return chance < risk;
@@ -96,7 +97,7 @@ export default {
     const fails = failsMore(before, after, context.risk / TESTS);
     if (!factor && !fails) return [];
 
-    const failureRate = (groups: Group[]): string => percent(total(groups, 'breakdowns') / total(groups, 'threads'));
+    const failureRate = (groups: Group[]): string => percent(total(groups, 'failures') / total(groups, 'threads'));
     const effects = [
       factor && `takes ${factor.toFixed(1)} times the tokens`,
       fails && `fails in ${failureRate(after)} of threads, up from ${failureRate(before)}`,

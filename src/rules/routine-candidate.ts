@@ -1,4 +1,4 @@
-import { IS_FAILURE } from '../log/row.ts';
+import { IS_CUT_SHORT } from '../log/row.ts';
 import { count } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { blankRoutine } from './shared/fixes.ts';
@@ -22,7 +22,7 @@ export default {
     // Failed turns are left out because their prompts get retried, and reviews because Tandem wrote their prompts.
     const repeats = await sql<Repeat>(
       `WITH starts AS NOT MATERIALIZED (
-         FROM delegations WHERE agent = 'codex' AND newThread AND verdict IS NULL AND NOT ${IS_FAILURE}
+         FROM delegations WHERE agent = 'codex' AND newThread AND verdict IS NULL AND NOT ${IS_CUT_SHORT}
        ), repeated AS (SELECT fingerprint FROM starts GROUP BY fingerprint HAVING count(*) >= ${FLOOR})
        SELECT fingerprint, count(*) AS threads, mode(skill) AS skill, arg_max(threadId, ts) AS latest
        FROM starts SEMI JOIN repeated USING (fingerprint) WHERE regexp_full_match(fingerprint, '\\w+') GROUP BY fingerprint`,

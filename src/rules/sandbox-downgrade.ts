@@ -1,5 +1,5 @@
 import { skillSettings } from '../config/settings.ts';
-import { IS_FAILURE } from '../log/row.ts';
+import { IS_CUT_SHORT } from '../log/row.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
 import { measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
@@ -17,7 +17,7 @@ export default {
     // A failed turn that changed no file is left out, since it may have failed before it could write.
     const tallies = await sql<SkillTally>(
       `SELECT skill, ${tallyOf('filesChanged = 0', 'NULL::BIGINT')} FROM delegations
-       WHERE sandbox IN ('workspace-write', 'danger-full-access') AND (NOT ${IS_FAILURE} OR filesChanged > 0)
+       WHERE sandbox IN ('workspace-write', 'danger-full-access') AND (NOT ${IS_CUT_SHORT} OR filesChanged > 0)
        GROUP BY skill`,
     );
     const isCapped = (skill: string | null): boolean =>

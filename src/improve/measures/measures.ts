@@ -1,6 +1,6 @@
 import { mean } from 'simple-statistics';
 import { weightOfTurn } from '../../analyze/cost/turn-cost.ts';
-import { isFailure } from '../../log/row.ts';
+import { isCutShort, isFailure } from '../../log/row.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { formatDuration } from '../../system/time.ts';
 import { asSandbox, isWider } from '../../system/vocabulary.ts';
@@ -31,7 +31,7 @@ const outcomeIs =
 const amount = (label: string, of: (turn: MeasuredTurn) => number | null | undefined): Measure => ({
   label,
   scale: 'amount',
-  of: (turn) => (!isFailure(turn.outcome) && of(turn)) || undefined,
+  of: (turn) => (!isCutShort(turn.outcome) && of(turn)) || undefined,
 });
 
 const dollars = (usd: number): string => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
@@ -39,7 +39,7 @@ const dollars = (usd: number): string => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
 /** One value for the whole session, in which a large turn counts in full, since that is where the cost is. */
 function sessionMean(label: string, of: (turn: MeasuredTurn) => number | null | undefined): Measure {
   const meanOf = (turns: MeasuredTurn[]): number | undefined => {
-    const values = turns.flatMap((turn) => (!isFailure(turn.outcome) && of(turn)) || []);
+    const values = turns.flatMap((turn) => (!isCutShort(turn.outcome) && of(turn)) || []);
     return values.length > 0 ? mean(values) : undefined;
   };
   return { label, scale: 'amount', of: (turn, { turns }) => (turn === turns[0] ? meanOf(turns) : undefined) };
@@ -90,7 +90,7 @@ export const MEASURES = {
     scale: 'share',
     harmRisk: 0.035,
     // After a fallback, it is the second turn that answers or fails.
-    of: outcomeIs((outcome) => (outcome === 'fallback' ? undefined : outcome !== 'ok')),
+    of: outcomeIs((outcome) => (outcome === 'fallback' ? undefined : isFailure(outcome))),
   },
   fallbacks: { label: 'fallbacks', scale: 'share', of: outcomeIs((outcome) => outcome === 'fallback') },
   timeouts: { label: 'timeouts', scale: 'share', of: outcomeIs((outcome) => outcome === 'timeout') },

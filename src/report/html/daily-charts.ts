@@ -112,6 +112,8 @@ export function tokensChart(report: Report, { tokens }: Detail): Chart | undefin
   return { title: 'Tokens', ...bars(parts, legend, (amount) => count(amount, 'token'), report) };
 }
 
+const NO_FAILURE = 'cancelled or fell back';
+
 export function outcomesChart(report: Report): Chart | undefined {
   if (report.days.length === 0) return undefined;
   const colors = ['var(--high)', 'var(--medium)', 'var(--series-4)'];
@@ -121,17 +123,19 @@ export function outcomesChart(report: Report): Chart | undefined {
   const legend = new Map([
     ...causes,
     ['other failures', 'var(--rest)'],
+    [NO_FAILURE, 'var(--series-1)'],
     ['ok', 'var(--ok)'],
     ['unknown', 'var(--faint)'],
   ]);
-  const parts = report.days.flatMap(({ day, total, ok, failed, failures }) => [
+  const parts = report.days.flatMap(({ day, ok, cancelled, fallbacks, unknown, failures }) => [
     ...failures.map(({ cause, turns }) => ({
       day,
       series: causes.has(oneLine(cause)) ? oneLine(cause) : 'other failures',
       amount: turns,
     })),
+    { day, series: NO_FAILURE, amount: cancelled + fallbacks },
     { day, series: 'ok', amount: ok },
-    { day, series: 'unknown', amount: total - ok - failed },
+    { day, series: 'unknown', amount: unknown },
   ]);
   return { title: 'Outcomes', ...bars(parts, legend, (amount) => count(amount, 'turn'), report) };
 }

@@ -10,18 +10,18 @@ import { costText, headlines } from '../figures.ts';
 const LATE_START = 0.3;
 const SHOWN_MODELS = 3;
 
-function whyEmpty({ filter, exports, usage }: Report): string {
+function whyEmpty({ filter, usage }: Report): string {
   if (usage.total.tokens > 0) return 'No delegations.';
   if (isNarrowed(filter))
     return 'No delegation matches. Without --project, --skill and --agent, the report lists them.';
-  if (exports) return 'No delegations in these days. --days and --until move the window.';
-  return 'No delegations. "tandem install" records new ones, and --days looks further back.';
+  return 'No delegations or other use in these days. --days and --until move the window.';
 }
 
-function outcomes({ total, threads, ok, failed }: Report['summary']): string {
-  const unknown = total - ok - failed;
+function outcomes({ total, threads, ok, failed, cancelled, fallbacks, unknown }: Report['summary']): string {
   const where = threads > 0 ? ` in ${count(threads, 'thread')}` : '';
-  const rest = unknown > 0 ? `, ${grouped(unknown)} unknown` : '';
+  const rest = Object.entries({ cancelled, 'fell back': fallbacks, unknown })
+    .map(([word, turns]) => (turns > 0 ? `, ${grouped(turns)} ${word}` : ''))
+    .join('');
   return `${count(total, 'delegation')}${where}: ${grouped(ok)} ok, ${grouped(failed)} failed${rest}.`;
 }
 

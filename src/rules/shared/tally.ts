@@ -1,13 +1,9 @@
 import { gammaln } from 'simple-statistics';
-import { IS_FAILURE } from '../../log/row.ts';
 import { count, grouped } from '../../system/text.ts';
 import type { Diagnosis, Toll } from '../rule.ts';
 
 /** The share of turns that may fail in any one way in a healthy history. */
 export const HEALTHY_FAILURE_RATE = 0.01;
-
-/** A failure that a model or its effort may have caused, which a turn that the user cancelled is not. */
-export const BROKE_DOWN = `(${IS_FAILURE} AND outcome <> 'user-cancelled')`;
 
 /** The chance of `hits` or more in `total` tries, each with the chance `rate`. */
 export function binomialTail(hits: number, total: number, rate: number): number {
