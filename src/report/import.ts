@@ -7,7 +7,7 @@ export function describeImport({ added, updated, found }: ImportSummary): string
   const additions = `${count(added.turns, 'turn')}, ${count(added.requests, 'request')}, ${count(added.delegations, 'delegation')} and ${count(added.threads, 'thread')}`;
   const hasAdded = added.turns + added.requests + added.delegations > 0;
   return [
-    `Found ${count(found.rollouts, 'Codex rollout')} and ${count(found.transcripts, 'Claude Code transcript')}.`,
+    `Found ${count(found.rollouts, 'Codex history file')} and ${count(found.transcripts, 'Claude Code history file')}.`,
     `They hold ${count(found.turns, 'turn')}, ${count(found.tokens, 'token')} and ${count(found.delegations, 'delegation')}.`,
     ...(hasAdded ? [`Added ${additions}.`] : []),
     ...(updated > 0 ? [`Brought ${count(updated, 'earlier row')} up to date.`] : []),

@@ -171,3 +171,11 @@ test('the demo is labelled, goes round the loop, and leaves nothing behind', asy
   expect(idsOf(report)).toEqual(['late-compaction:claude', 'polling:codex', 'sandbox-downgrade:audit-deps']);
   expect([...filesUnder(world.home), ...filesUnder(world.env.TMPDIR)]).toEqual([]);
 });
+
+test('an empty window says how to look further, and import speaks of history files', async () => {
+  const world = createWorld();
+  const report = await world.ok(['analyze']);
+  expect(report).toContain('No delegations or other use in these days. --days');
+  expect(report).not.toContain('install');
+  expect(await world.ok(['import'])).toContain('Found 0 Codex history files and 0 Claude Code history files.');
+});
