@@ -4,7 +4,7 @@ import { sum } from 'simple-statistics';
 import type { Change } from '../config/change.ts';
 import { describeChange } from '../config/change.ts';
 import { hasQualityEvidence } from '../improve/measures/guards.ts';
-import { pairedVerdict } from '../improve/paired/judge.ts';
+import { MIN_BUGS_CAUGHT, pairedVerdict } from '../improve/paired/judge.ts';
 import type { PairedComparison, PairedTask } from '../improve/paired/record.ts';
 import type { Arm } from '../improve/trials/trial.ts';
 import type { Verdict, VerdictState } from '../improve/verdicts/verdict.ts';
@@ -63,6 +63,15 @@ function describeEstimate({ reviews, basedOn, tokens, costUsd, quota }: CostEsti
   ];
 }
 
+/** Said before the user pays for reviews that can hardly confirm anything. */
+function tooFewBugs(tasks: PairedTask[]): string[] {
+  if (fixesIn(tasks) >= MIN_BUGS_CAUGHT) return [];
+  const odds = tasks.length < MIN_BUGS_CAUGHT ? 'cannot' : 'are unlikely to';
+  return [
+    `These tasks ${odds} confirm the change: that takes a bug caught in ${MIN_BUGS_CAUGHT} of them. Use more pairs, or a repository with more bug fixes.`,
+  ];
+}
+
 export function describeComparisonPlan(comparison: PairedComparison, estimate: CostEstimate): string {
   const { changes, tasks, arms, askedPairs, repository } = comparison;
   const [fixes, done] = [fixesIn(tasks), doneOf(comparison).length];
@@ -70,8 +79,9 @@ export function describeComparisonPlan(comparison: PairedComparison, estimate: C
     ...changes.map((change) => `Comparing ${describeChange(change)}`),
     `Tasks from ${repository}: ${count(fixes, 'bug fix', 'bug fixes')} turned backwards, and ${count(tasks.length - fixes, 'ordinary commit')}.`,
     ...(tasks.length < askedPairs
-      ? [`The history has no more, so there are ${count(tasks.length, 'pair')} in place of ${askedPairs}.`]
+      ? [`The history has no more, so it runs ${count(tasks.length, 'pair')} in place of ${askedPairs}.`]
       : []),
+    ...tooFewBugs(tasks),
     ...(done > 0 ? [`Resuming after ${count(done, 'pair')}.`] : []),
     ...describeEstimate(estimate),
     ...(estimate.costUsd === null && arms.old.model !== arms.new.model ? [UNPRICED] : []),

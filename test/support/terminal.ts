@@ -8,7 +8,9 @@ import { locate } from './world.ts';
 export async function openTerminal(world, ...args) {
   const tmux = (...words) => world.run(locate('tmux'), ['-u', '-S', join(world.root, 'tmux'), ...words]);
   const command = ['node', repoPath('dist', 'tandem.js'), ...args].map(shellQuote).join(' ');
-  await tmux('new-session', '-d', '-x', '80', '-y', '100', 'sh', '-c', `${command}; echo "exit $?"; read line`);
+  // The trap keeps the shell, and so the screen, alive after a Ctrl-C.
+  const script = `trap : INT; ${command}; echo "exit $?"; read line`;
+  await tmux('new-session', '-d', '-x', '80', '-y', '100', 'sh', '-c', script);
   world.cleanups.push(() => tmux('kill-server'));
   const screen = async () => (await tmux('capture-pane', '-p', '-S', '-200')).stdout;
   const waitFor = (text) => expect.poll(screen, { timeout: 60_000, interval: 100 }).toContain(text);

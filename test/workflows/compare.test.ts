@@ -11,6 +11,7 @@ import { folderIn } from '../support/repository.ts';
 import { addScriptedCodex, BUG_LINE, historyOfFixes } from '../support/reviewer.ts';
 import { ADVICE, reviews, SKILL } from '../support/reviews.ts';
 import { filesUnder } from '../support/scratch.ts';
+import { openTerminal } from '../support/terminal.ts';
 import { createWorld } from '../support/world.ts';
 
 const KEY = `skills.${SKILL}.effort`;
@@ -30,6 +31,7 @@ test('a cheaper setting that catches as much is confirmed, applied and undone', 
   expect(stderr).toMatch(
     /8 bug fixes turned backwards.*8 pairs in place of 20.*Estimated cost of 16 reviews.*Pair 8 of 8/s,
   );
+  expect(stderr).not.toContain('confirm the change');
   expect(result).toMatchObject({ state: 'confirmed', pairs: { done: 8, knownBugs: 8 }, hasQualityEvidence: true });
   expect(result.comparisons.map(({ measure }) => measure)).toEqual(['cost', 'time', 'bugsCaught', 'failures']);
   expect(result.comparisons[0].change).toBeCloseTo(-0.48, 1);
@@ -83,6 +85,34 @@ test('advice offers a comparison, which a kill only interrupts', { timeout: 120_
   expect(resumed.stderr).toContain('Resuming after 1 pair');
   expect(resumed.stdout).toMatch(/inconclusive, after 3 of 3 pairs.*too few bugs to judge/s);
   expect(codex.calls()).toHaveLength(8);
+});
+
+test('in a terminal it asks, Enter declines, and Ctrl-C pauses what a yes began', { timeout: 120_000 }, async () => {
+  const world = createWorld();
+  await historyOfFixes(world, 2);
+  const codex = addScriptedCodex(world, `({ call, answer }) => ({ text: answer(), hangs: call === 3 })`);
+  const declined = await openTerminal(world, 'compare', 'effort=low');
+  expect(await declined.answer('Run these reviews?')).toMatch(/tasks cannot confirm the change.*cost of 4 reviews/s);
+  await declined.waitFor('Nothing was run.\nexit 1');
+  expect([codex.calls(), await world.json(['suggest', '--history'])]).toEqual([[], []]);
+
+  const accepted = await openTerminal(world, 'compare', 'effort=low');
+  await accepted.answer('Run these reviews?', 'Left');
+  await vi.waitFor(() => expect(codex.calls()).toHaveLength(3), { timeout: 60_000 });
+  await accepted.press('C-c');
+  await accepted.waitFor('Paused. It was interrupted. 1 of 2 pairs are done.');
+  expect(copiesIn(world)).toEqual([]);
+});
+
+test("tasks are found whatever the log's encoding, and a partial clone is named as the cause", async () => {
+  const world = createWorld();
+  const repository = await historyOfFixes(world, 2);
+  await repository.git('config', 'i18n.logOutputEncoding', 'UTF-16');
+  expect(await pickTasks(world.project, 20)).toHaveLength(2);
+  const clone = join(world.root, 'partial');
+  await repository.git('config', 'uploadpack.allowFilter', 'true');
+  await repository.git('clone', '-q', '--filter=blob:none', `file://${world.project}`, clone);
+  await expect(pickTasks(clone, 20)).rejects.toThrow('is a partial clone');
 });
 
 test('a limit pauses it, and counts against neither side', async () => {

@@ -16,7 +16,7 @@ import { bareVerdict, endedVerdict } from '../verdicts/verdict.ts';
 import type { Pair, PairedComparison, PairedReview, PairedTask } from './record.ts';
 
 /** If today's setting caught fewer bugs than this, there is too little to lose for a loss to show. */
-const MIN_BUGS_CAUGHT = 5;
+export const MIN_BUGS_CAUGHT = 5;
 
 const asTurn = (review: PairedReview): MeasuredTurn => ({
   ...review,

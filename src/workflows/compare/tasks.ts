@@ -3,6 +3,7 @@
 import { shuffle, sum } from 'simple-statistics';
 import type { PairedTask } from '../../improve/paired/record.ts';
 import { PLAIN_DIFF, readGit } from '../../improve/quality/repository.ts';
+import { askGit } from '../../runner/workspace/git.ts';
 import { UserError } from '../../system/errors.ts';
 
 const MAX_COMMITS = 1000;
@@ -42,7 +43,14 @@ export function kindOf({ subject, files }: PastCommit): PairedTask['kind'] | und
 
 async function pastCommits(root: string): Promise<(PastCommit & { commit: string })[]> {
   const range = ['--ignore-missing', '--min-parents=1', '--max-parents=1', `--max-count=${MAX_COMMITS}`, 'HEAD', '--'];
-  const log = await readGit(root, ['log', ...PLAIN_DIFF, '--numstat', '-z', '--format=%H %s', ...range]);
+  const form = [...PLAIN_DIFF, '--numstat', '-z', '--format=%H %s', '--encoding=UTF-8'];
+  const log = await readGit(root, ['log', ...form, ...range]).catch(async (error: unknown) => {
+    if (!(await askGit(root, ['config', '--get-regexp', '^remote\\..*\\.promisor$']))) throw error;
+    throw new UserError(
+      `${root} is a partial clone that lacks the files of its past commits, and Tandem fetches nothing into it.`,
+      'Run the comparison in a full clone.',
+    );
+  });
   const commits: (PastCommit & { commit: string })[] = [];
   for (const field of log.split('\0')) {
     const [, added, removed, path] = field.match(/^\n?(\d+|-)\t(\d+|-)\t(.*)$/s) ?? [];
