@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { readSettings, valueIn } from '../../system/documents/settings-document.ts';
-import { claudePath } from '../../system/home.ts';
+import { claudePath, claudeStateFile } from '../../system/home.ts';
 import { targetOf } from '../../system/write.ts';
 import { fieldsOf } from '../fields.ts';
 import { projectFolders } from '../project-folders.ts';
@@ -46,6 +46,24 @@ function indirectRivals(file: string, settings: unknown, key: string): Rival[] {
   return paths.map((path) => ({ source: `${path.join('.')} in ${file}`, value: valueIn(settings, path) }));
 }
 
+/** Each of these stops all automatic compaction, whatever its window. */
+const NO_COMPACTION = ['DISABLE_AUTO_COMPACT', 'DISABLE_COMPACT'];
+const isSwitchedOn = (value: unknown): boolean => /^(1|true|yes|on)$/i.test(String(value).trim());
+
+function compactionSwitches(files: string[]): Rival[] {
+  const inFile = (file: string): string[] => {
+    const settings = readSettings(file, 'json');
+    const variables = NO_COMPACTION.filter((name) => isSwitchedOn(valueIn(settings, ['env', name])));
+    const keys = valueIn(settings, ['autoCompactEnabled']) === false ? ['autoCompactEnabled'] : [];
+    return [...keys, ...variables.map((name) => `env.${name}`)].map((key) => `${key} in ${file}`);
+  };
+  const variables = NO_COMPACTION.filter((name) => isSwitchedOn(process.env[name]));
+  return [...files.flatMap(inFile), ...variables.map((name) => `the environment variable ${name}`)].map((source) => ({
+    source,
+    value: 'off',
+  }));
+}
+
 async function rivals(path: string[], folders: string[]): Promise<Rival[]> {
   const key = path.join('.');
   const projects = [...new Set(folders.flatMap(projectFolders))].flatMap((folder) =>
@@ -68,6 +86,7 @@ async function rivals(path: string[], folders: string[]): Promise<Rival[]> {
       source: `the environment variable ${name}`,
       value: process.env[name] || null,
     })),
+    ...(key === 'autoCompactWindow' ? compactionSwitches([...above, userFile(), claudeStateFile()]) : []),
   ];
 }
 
