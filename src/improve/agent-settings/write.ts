@@ -15,17 +15,29 @@ export function changedText(change: AgentChange, document: SettingsDocument): st
     : withSentence(document, path, change.to);
 }
 
-/** `check` gets the value as it is under the lock, since a running agent may have just changed the file. */
-export async function writeAgentChange(change: AgentChange, check: (current: unknown) => void): Promise<void> {
-  const { file } = documentFor(change);
+/**
+ * Makes changes of one agent's file in one step, with one backup. `check` gets each value as it is under the lock, since
+ * a running agent may have just changed the file.
+ */
+export async function writeAgentChanges(
+  changes: AgentChange[],
+  check: (change: AgentChange, current: unknown) => void,
+): Promise<void> {
+  const [first] = changes;
+  if (!first) return;
+  const { file } = documentFor(first);
   refuseReadOnly(file);
   makePrivateFolder(dirname(targetOf(file)));
   const release = await lockUserFile(file);
   try {
-    const document = documentFor(change);
-    check(valueOfChange(change, document));
-    const text = changedText(change, document);
-    rewriteUserFile(file, text === '' && change.isNewFile ? null : text);
+    let text: string | undefined;
+    for (const change of changes) {
+      const stored = documentFor(change);
+      const document = { ...stored, text: text ?? stored.text };
+      check(change, valueOfChange(change, document));
+      text = changedText(change, document);
+    }
+    rewriteUserFile(file, text || (changes.some(({ isNewFile }) => isNewFile) ? null : ''));
   } finally {
     await release();
   }

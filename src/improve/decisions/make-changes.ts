@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Change, changeTarget, describeValue, isAgentChange } from '../../config/change.ts';
+import { type AgentChange, type Change, changeTarget, describeValue, isAgentChange } from '../../config/change.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import { type Routine, routineStore, writeRoutine } from '../../config/routines.ts';
 import { readConfig, updateSettings } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
+import { groupBy } from '../../system/groups.ts';
 import { readThread, updateThread } from '../../threads/catalog.ts';
 import { strategyOf, type Thread, threadSchema } from '../../threads/thread.ts';
 import { documentFor, valueOfChange } from '../agent-settings/read.ts';
-import { writeAgentChange } from '../agent-settings/write.ts';
+import { writeAgentChanges } from '../agent-settings/write.ts';
 
 type ThreadChange = Extract<Change, { kind: 'thread' }>;
 
@@ -41,7 +42,7 @@ export function checkChanges(changes: Change[], hint: string): Change[] {
 }
 
 /** Makes one change. A setting or thread is checked again under its lock, in case it has just changed. */
-async function write(change: Change, hint: string): Promise<void> {
+async function write(change: Exclude<Change, AgentChange>, hint: string): Promise<void> {
   if (change.kind === 'setting') {
     await updateSettings((stored) => {
       expectUnchanged(change, valueAt(stored, change.key) ?? null, hint);
@@ -52,8 +53,6 @@ async function write(change: Change, hint: string): Promise<void> {
       expectUnchanged(change, fieldOf(thread, change), hint);
       return threadSchema.parse({ ...thread, [change.field]: change.to });
     });
-  } else if (isAgentChange(change)) {
-    await writeAgentChange(change, (current) => expectUnchanged(change, current, hint));
   } else if (change.to === null) routineStore.remove(change.name);
   else writeRoutine(change.to as Routine);
 }
@@ -81,16 +80,25 @@ export function unmade(changes: Change[]): Change[] {
   return changes.filter((change) => isDeepStrictEqual(currentValue(change), change.from));
 }
 
+async function writeAll(changes: Change[], hint: string, onMade?: (made: Change[]) => void): Promise<void> {
+  for (const change of changes) {
+    if (isAgentChange(change)) continue;
+    await write(change, hint);
+    onMade?.([change]);
+  }
+  for (const ofFile of groupBy(changes.filter(isAgentChange), ({ agent }) => agent).values()) {
+    await writeAgentChanges(ofFile, (change, current) => expectUnchanged(change, current, hint));
+    onMade?.(ofFile);
+  }
+}
+
 /** If one change fails, those that were made are taken back. */
 export async function makeChanges(changes: Change[], hint: string): Promise<void> {
   const made: Change[] = [];
   try {
-    for (const change of changes) {
-      await write(change, hint);
-      made.unshift(change);
-    }
+    await writeAll(changes, hint, (some) => made.push(...some));
   } catch (error) {
-    for (const change of made) await write(reversed(change), hint);
+    await writeAll(made.toReversed().map(reversed), hint);
     throw error;
   }
 }
