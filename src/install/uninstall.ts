@@ -5,7 +5,7 @@ import { readConfig } from '../config/store.ts';
 import { stayingChanges } from '../improve/agent-settings/staying.ts';
 import { listFolder } from '../system/files.ts';
 import { purgeHome, sweep, tandemPath } from '../system/home.ts';
-import { shellQuote } from '../system/text.ts';
+import { count, shellQuote } from '../system/text.ts';
 import { removePath } from '../system/write.ts';
 import { endListeners } from '../workflows/supervise/listen.ts';
 import { stopWatcher, watcherStatus } from '../workflows/supervise/service.ts';
@@ -43,10 +43,17 @@ async function endWatcher(dryRun: boolean): Promise<SetupStep[]> {
 
 /** Advice that the user applied is their own setting now, so it is named and not taken back. */
 function keptSettings(purges: boolean): SetupStep[] {
-  return stayingChanges().map(({ candidateId, change }) => {
-    const byHand = change.kind === 'instruction' ? 'remove that sentence' : 'put the old value back';
-    const undo = purges ? byHand : `run "tandem suggest --undo=${shellQuote(candidateId)}", or ${byHand}`;
-    return { action: 'keep', path: change.file ?? '', detail: `${describeChange(change)}. To undo it, ${undo}.` };
+  return stayingChanges().flatMap(({ candidateId, changes }) => {
+    // After a purge there is no undo, so the user needs every change.
+    const named = purges ? changes : changes.slice(0, 1);
+    const others = changes.length - named.length;
+    return named.map((change): SetupStep => {
+      const byHand = change.kind === 'instruction' ? 'remove that sentence' : 'put the old value back';
+      const command = `run "tandem suggest --undo=${shellQuote(candidateId)}"`;
+      const undo = purges ? byHand : others > 0 ? command : `${command}, or ${byHand}`;
+      const what = `${describeChange(change)}${others > 0 ? `, and ${count(others, 'more change')}` : ''}`;
+      return { action: 'keep', path: change.file ?? '', detail: `${what}. To undo it, ${undo}.` };
+    });
   });
 }
 

@@ -59,7 +59,7 @@ describe('apply and undo', () => {
       '# mine\r\n# fast\r\ndeveloper_instructions = "a secret\\n\\nWait longer."\r\nmodel_auto_compact_token_limit = 100000\r\n\r\n[mcp_servers.x]\r\ncommand = "x"\r\nenabled = false',
     );
     expect([lstatSync(world.config).isSymbolicLink(), lstatSync(target).mode & 0o777]).toEqual([true, 0o640]);
-    expect(filesUnder(world.tandemPath('backups')).map(read)).toContain(before);
+    expect(filesUnder(world.tandemPath('backups')).map(read)).toEqual([before]);
     expect(filesUnder(world.tandemPath('improvements')).map(read).join()).not.toContain('secret');
 
     const later = '\r\n\r\n[projects."/p"]\r\ntrust_level = "trusted"\r\n';
@@ -155,6 +155,9 @@ describe('apply and undo', () => {
       { modelSettings: { m: { autoCompactWindow: 5 } } },
       'modelSettings.m.autoCompactWindow in ',
     ],
+    [WINDOW, 'home/.claude/settings.json', { autoCompactEnabled: false }, 'autoCompactEnabled in '],
+    [WINDOW, 'home/.claude.json', { autoCompactEnabled: false }, 'autoCompactEnabled in '],
+    [WINDOW, 'used/.claude/settings.json', { env: { DISABLE_COMPACT: 'true' } }, 'env.DISABLE_COMPACT in '],
   ])('%j is refused where %s wins', async (one, file, content, what) => {
     const world = machine();
     mkdirSync(join(world.root, 'used', '.git'), { recursive: true });
@@ -174,6 +177,9 @@ describe('apply and undo', () => {
     vi.stubEnv('CLAUDE_CODE_AUTO_COMPACT_WINDOW', '500000');
     await expect(apply(WINDOW)).rejects.toThrow('the environment variable CLAUDE_CODE_AUTO_COMPACT_WINDOW');
     vi.stubEnv('CLAUDE_CODE_AUTO_COMPACT_WINDOW', '');
+    vi.stubEnv('DISABLE_AUTO_COMPACT', '1');
+    await expect(apply(WINDOW)).rejects.toThrow('the environment variable DISABLE_AUTO_COMPACT');
+    vi.stubEnv('DISABLE_AUTO_COMPACT', '0');
     expect((await apply(WINDOW, LIMIT)).changes).toHaveLength(2);
   });
 
@@ -192,6 +198,16 @@ describe('apply and undo', () => {
     expect(printed).not.toContain('config.toml');
     expect(await world.ok(['uninstall', '--purge'])).toMatch(/not set → 150000. To undo it, put the old value back/);
     expect(read(world.settings)).toContain('150000');
+  });
+
+  test('an uninstall gives one line to advice with many changes, unless a purge takes its undo away', async () => {
+    const world = machine();
+    await apply(
+      ...['a', 'b', 'c'].map((name) => change('claude', `skillOverrides.${name}`, null, 'user-invocable-only')),
+    );
+    const kept = async (...flags) => (await world.ok(['uninstall', ...flags])).match(/^keep.*/gm);
+    expect(await kept()).toEqual([expect.stringMatching(/skillOverrides.a .*and 2 more changes.*--undo=advice/)]);
+    expect(await kept('--purge')).toHaveLength(3);
   });
 });
 
@@ -273,6 +289,12 @@ describe('the verdict', () => {
       against: [guard],
       command: 'tandem suggest --undo=advice',
     });
+  });
+
+  test('a change that was taken back no longer waits to be seen in force', async () => {
+    expect((await verdictOn(LIMIT, LARGE)).inForce).toMatchObject({ state: 'unknown' });
+    const verdict = await verdictOn(LIMIT, LARGE, undefined, { prepare: (world) => put(world.config, '') });
+    expect([verdict.state, verdict.inForce]).toEqual(['undone', undefined]);
   });
 
   test('compactions count against a change that is not meant to cause them', async () => {

@@ -5,16 +5,14 @@ import { readLedger } from '../decisions/ledger.ts';
 import { valueIfKnown } from './read.ts';
 
 /** The applied changes of the agents' own settings, without those that are known to be gone. Newest first. */
-export function stayingChanges(): { candidateId: string; change: AgentChange }[] {
+export function stayingChanges(): { candidateId: string; changes: AgentChange[] }[] {
   const applied = readLedger().items.filter(({ decision, undoneAt }) => decision === 'applied' && !undoneAt);
   const stays = (change: AgentChange): boolean => {
     const value = valueIfKnown(change);
     return value === undefined || isDeepStrictEqual(value, change.to);
   };
-  return applied.toReversed().flatMap(({ candidateId, changes }) =>
-    changes
-      .filter(isAgentChange)
-      .filter(stays)
-      .map((change) => ({ candidateId, change })),
-  );
+  return applied
+    .toReversed()
+    .map(({ candidateId, changes }) => ({ candidateId, changes: changes.filter(isAgentChange).filter(stays) }))
+    .filter(({ changes }) => changes.length > 0);
 }

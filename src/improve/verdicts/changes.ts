@@ -60,7 +60,9 @@ async function appliedVerdict(entry: LedgerEntry, experiments: Experiment[], evi
   const ending = endingOf(entry, evidence);
   const wasStillInForce = ending?.ts && Date.parse(entry.ts) <= until && Date.parse(ending.ts) > until;
   if (!ending || wasStillInForce || (ending.isInForce && verdict.basis !== 'observational')) return verdict;
-  const over = { ...verdict, needs: 0, expectedEnd: undefined };
+  // No later session will settle what is still unknown.
+  const inForce = verdict.inForce?.state === 'unknown' ? undefined : verdict.inForce;
+  const over = { ...verdict, inForce, needs: 0, expectedEnd: undefined };
   if (ending.how === 'undone') return { ...over, state: 'undone', stateAtUndo: verdict.state };
   const what = ending.how === 'joined' ? `${ending.key} was changed` : 'The setting was changed again';
   const note = `${what}${ending.ts ? ` on ${utcDay(ending.ts)}` : ''}, so the measuring is over.`;
