@@ -2,7 +2,7 @@ import { RISK_PER_RULE, RULES } from '../rules/index.ts';
 import type { Diagnosis, Rule, RuleContext } from '../rules/rule.ts';
 import { describeError } from '../system/errors.ts';
 import { AGENTS, type AgentName } from '../system/vocabulary.ts';
-import { type Candidate, candidateId, type Finding, isWorthListing, rank, toFinding } from './candidate.ts';
+import { type Candidate, candidateId, isWorthListing, rank, type ScoredCandidate, toFinding } from './candidate.ts';
 import { type Evidence, evidenceIn } from './evidence.ts';
 import { unmetNeeds } from './needs.ts';
 import { replayedWorth, type Saving } from './saving.ts';
@@ -39,15 +39,20 @@ export interface AdviceInputs extends Pick<RuleContext, 'config' | 'routines' | 
   withDetail?: boolean;
 }
 
-async function findingsOf(rule: Rule, window: Window, inputs: AdviceInputs, whole: Evidence): Promise<Finding[]> {
-  const find = async (evidence: Evidence, appliedAt: number): Promise<Finding[]> => {
+async function candidatesOf(
+  rule: Rule,
+  window: Window,
+  inputs: AdviceInputs,
+  whole: Evidence,
+): Promise<ScoredCandidate[]> {
+  const find = async (evidence: Evidence, appliedAt: number): Promise<ScoredCandidate[]> => {
     const { replayers } = evidence;
     const context = { ...inputs, sql: window.sql, replayers, now: window.until, appliedAt, risk: RISK_PER_RULE };
-    const describe = (diagnosis: Diagnosis): Promise<Finding> =>
+    const describe = (diagnosis: Diagnosis): Promise<ScoredCandidate> =>
       toFinding(rule, diagnosis, evidence, inputs.withDetail);
     return (await Promise.all((await rule.find(context)).map(describe))).filter(isWorthListing);
   };
-  const findings: Finding[] = [];
+  const scoredCandidates: ScoredCandidate[] = [];
   for (const found of await find(whole, 0)) {
     const id = candidateId(rule, found.diagnosis);
     const appliedAt = inputs.decided?.(id).appliedAt ?? 0;
@@ -55,13 +60,17 @@ async function findingsOf(rule: Rule, window: Window, inputs: AdviceInputs, whol
     const since = appliedAt
       ? await window.since(appliedAt, async () => find(await evidenceIn(window), appliedAt))
       : [found];
-    findings.push(...since.filter(({ candidate }) => candidate.id === id));
+    scoredCandidates.push(...since.filter(({ candidate }) => candidate.id === id));
   }
-  return findings;
+  return scoredCandidates;
 }
 
-async function totalSaving(agent: AgentName, findings: Finding[], evidence: Evidence): Promise<TotalSaving[]> {
-  const own = findings.flatMap(({ candidate, diagnosis: { replayed } }) =>
+async function totalSaving(
+  agent: AgentName,
+  scoredCandidates: ScoredCandidate[],
+  evidence: Evidence,
+): Promise<TotalSaving[]> {
+  const own = scoredCandidates.flatMap(({ candidate, diagnosis: { replayed } }) =>
     replayed?.agent === agent ? { id: candidate.id, ...replayed } : [],
   );
   const replayer = own.length > 0 && (await evidence.replayers()).find(({ recording }) => recording.agent === agent);
@@ -79,7 +88,7 @@ export async function advise(window: Window, inputs: AdviceInputs): Promise<Advi
   const evidence = await evidenceIn(window);
   const replayedRequests = AGENTS.reduce((sum, agent) => sum + (evidence.spendingOf(agent)?.requests ?? 0), 0);
   const unmet = await unmetNeeds(window, inputs.config.settings, replayedRequests);
-  const found: Finding[] = [];
+  const found: ScoredCandidate[] = [];
   const rules: RuleResult[] = [];
   for (const rule of inputs.rules ?? RULES) {
     const lack = rule.needs.map((need) => unmet.get(need)).find(Boolean);
@@ -88,15 +97,15 @@ export async function advise(window: Window, inputs: AdviceInputs): Promise<Advi
       continue;
     }
     try {
-      const findings = await findingsOf(rule, window, inputs, evidence);
-      found.push(...findings);
-      rules.push({ id: rule.id, state: findings.length > 0 ? 'fired' : 'quiet' });
+      const scoredCandidates = await candidatesOf(rule, window, inputs, evidence);
+      found.push(...scoredCandidates);
+      rules.push({ id: rule.id, state: scoredCandidates.length > 0 ? 'fired' : 'quiet' });
     } catch (error) {
       rules.push({ id: rule.id, state: 'failed', reason: describeError(error).split('\n')[0] });
     }
   }
-  const isRejected = ({ candidate }: Finding): boolean => inputs.decided?.(candidate.id).isRejected ?? false;
-  const listed = found.filter((finding) => !isRejected(finding));
+  const isRejected = ({ candidate }: ScoredCandidate): boolean => inputs.decided?.(candidate.id).isRejected ?? false;
+  const listed = found.filter((scored) => !isRejected(scored));
   return {
     candidates: rank(listed),
     totalSavings: (await Promise.all(AGENTS.map((agent) => totalSaving(agent, listed, evidence)))).flat(),

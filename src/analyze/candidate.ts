@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { type Change, changeSchema, changesSetup, describeChange } from '../config/change.ts';
-import type { Replayed } from '../replay/replayer.ts';
+import type { Replayed } from '../rules/replay/replayer.ts';
 import {
   type Diagnosis,
   type Fix,
@@ -61,7 +61,7 @@ export function candidateId(rule: Rule, { subject }: Diagnosis): string {
 }
 
 /** A candidate, with what the analysis needs to rank it and to replay it with others. */
-export interface Finding {
+export interface ScoredCandidate {
   candidate: Candidate;
   diagnosis: Diagnosis;
   weeklyUsd: number;
@@ -105,7 +105,7 @@ export async function toFinding(
   diagnosis: Diagnosis,
   evidence: Evidence,
   withCurve?: boolean,
-): Promise<Finding> {
+): Promise<ScoredCandidate> {
   const { title, sample, toll, replayed, assumes, downside } = diagnosis;
   const id = candidateId(rule, diagnosis);
   const { saving, weeklyUsd } = replayed
@@ -136,11 +136,14 @@ export async function toFinding(
 }
 
 /** Advice about rights, failures or the quota is listed whatever it saves, and so is advice of unknown size. */
-export function isWorthListing({ candidate: { severity, measure, saving } }: Finding): boolean {
+export function isWorthListing({ candidate: { severity, measure, saving } }: ScoredCandidate): boolean {
   return severity === 'high' || !COST_MEASURES.includes(measure) || (saving.share ?? 1) >= MIN_SHARE;
 }
 
-function byPriority({ candidate: a, weeklyUsd: aUsd }: Finding, { candidate: b, weeklyUsd: bUsd }: Finding): number {
+function byPriority(
+  { candidate: a, weeklyUsd: aUsd }: ScoredCandidate,
+  { candidate: b, weeklyUsd: bUsd }: ScoredCandidate,
+): number {
   return (
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
     bUsd - aUsd ||
@@ -155,7 +158,7 @@ const settingsOf = ({ changes }: Candidate): string[] =>
   changes.flatMap((change) => (change.kind === 'setting' ? change.key : []));
 
 /** Sends advice that has no fix of its own to the replayed fix that saves the same agent most. */
-function withBestSaving({ candidate, diagnosis }: Finding, ordered: Finding[]): Candidate {
+function withBestSaving({ candidate, diagnosis }: ScoredCandidate, ordered: ScoredCandidate[]): Candidate {
   const { agent } = candidate.saving;
   const best =
     diagnosis.isEasedBySavings && ordered.find((other) => other.diagnosis.replayed?.agent === agent)?.candidate;
@@ -165,10 +168,10 @@ function withBestSaving({ candidate, diagnosis }: Finding, ordered: Finding[]): 
 }
 
 /** Orders and numbers the candidates. One that would change the same setting as a higher one is folded into it. */
-export function rank(findings: Finding[]): Candidate[] {
-  const ordered = findings.toSorted(byPriority);
+export function rank(scoredCandidates: ScoredCandidate[]): Candidate[] {
+  const ordered = scoredCandidates.toSorted(byPriority);
   const ranked: Candidate[] = [];
-  for (const candidate of ordered.map((finding) => withBestSaving(finding, ordered))) {
+  for (const candidate of ordered.map((scored) => withBestSaving(scored, ordered))) {
     const { id, rule, evidence } = candidate;
     const higher = ranked.find((other) => settingsOf(other).some((key) => settingsOf(candidate).includes(key)));
     if (higher) higher.also.push({ id, rule, evidence });

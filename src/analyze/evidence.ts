@@ -1,5 +1,5 @@
 // What all the rules share of one stretch of history. It is read once, whichever of them asks first.
-import { createReplayer, type Replayer } from '../replay/replayer.ts';
+import { createReplayer, type Replayer } from '../rules/replay/replayer.ts';
 import { WEEK_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { recordingOf } from './recording.ts';

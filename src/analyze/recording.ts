@@ -2,7 +2,7 @@
 import { median } from 'simple-statistics';
 import { PREMIUM_TIERS, type Role } from '../log/request.ts';
 import { WEIGHTS } from '../log/weights.ts';
-import { emptyColumns, type RecordedContext, type Recording, type TokenPrices } from '../replay/recording.ts';
+import { emptyColumns, type RecordedContext, type Recording, type TokenPrices } from '../rules/replay/recording.ts';
 import { KINDS, type Kind, RATE_COLUMNS } from './cost/kinds.ts';
 import type { Spending } from './spending.ts';
 import { type Cell, sqlText } from './tables/database.ts';

@@ -1,6 +1,6 @@
 // Turns what a fix would have saved in the window into the figures that a report gives.
 import * as z from 'zod/mini';
-import type { Replayed } from '../replay/replayer.ts';
+import type { Replayed } from '../rules/replay/replayer.ts';
 import type { Diagnosis } from '../rules/rule.ts';
 import { AGENTS } from '../system/vocabulary.ts';
 import type { Evidence } from './evidence.ts';

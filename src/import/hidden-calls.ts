@@ -4,7 +4,7 @@ import type { HistoryRow, ShellRun } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
 import type { Span } from '../system/time.ts';
 import { isoTime, overlaps } from '../system/time.ts';
-import type { Candidate } from './join.ts';
+import type { Joinable } from './join.ts';
 import { beginningIn, FRONT_ENDS, isNearby, LAUNCH_MS, SLACK_MS } from './join.ts';
 
 /** When a turn of this command can have begun. One that went to the background returned before that. */
@@ -14,7 +14,7 @@ export const launchSpanOf = ({ from, to, cutShort }: ShellRun): Span => ({
 });
 
 /** A log that a command merely prints names its threads too, so the turn must also have begun during the command. */
-function wasStartedBy(run: ShellRun, { row, from, to }: Candidate): boolean {
+function wasStartedBy(run: ShellRun, { row, from, to }: Joinable): boolean {
   if (run.threadIds?.includes(row.threadId)) return true;
   const isHeadless = FRONT_ENDS.shell?.includes(row.frontEnd ?? '') === true;
   const isInFolder = run.cwd !== undefined && row.cwd !== undefined && isNearby(run.cwd, row.cwd);
@@ -55,11 +55,11 @@ export function knownHiddenCalls(runs: ShellRun[], logged: Row[]): Row[] {
 /** A row for each of these turns that one of the commands started. `isLogged` tells the tool-use ids in use. */
 export function findHiddenCalls(
   runs: ShellRun[],
-  candidates: Candidate[],
+  candidates: Joinable[],
   isLogged: (toolUseId: string) => boolean,
 ): Row[] {
   const rows = new Map<string, Row>();
-  const taken = new Set<Candidate>();
+  const taken = new Set<Joinable>();
   // Of several commands that ran at once, one that names the thread is the surest, and then the shortest.
   const doubtOf = ({ threadIds, from, to }: ShellRun): number => (threadIds?.length ? -1 : to - from);
   for (const run of candidates.length > 0 ? runs.toSorted((a, b) => doubtOf(a) - doubtOf(b)) : []) {

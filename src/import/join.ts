@@ -26,7 +26,7 @@ const EVIDENCE = ['thread', 'prompt', 'circumstance'] as const;
 type Evidence = (typeof EVIDENCE)[number];
 type PromptReader = (turn: HistoryRow) => Promise<string | undefined>;
 
-export interface Candidate extends Span {
+export interface Joinable extends Span {
   row: HistoryRow;
 }
 
@@ -40,12 +40,12 @@ interface Match {
 const namedThread = (call: Row): string | undefined =>
   call.outcome === 'silent-new-session' ? undefined : call.threadId;
 
-export function beginningIn(sorted: Candidate[], { from, to }: Span): Candidate[] {
+export function beginningIn(sorted: Joinable[], { from, to }: Span): Joinable[] {
   const firstFrom = (time: number): number => {
     let [low, high] = [0, sorted.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if ((sorted[middle] as Candidate).from < time) low = middle + 1;
+      if ((sorted[middle] as Joinable).from < time) low = middle + 1;
       else high = middle;
     }
     return low;
@@ -67,7 +67,7 @@ function promptReader(): PromptReader {
 export const isNearby = (a: string, b: string): boolean => isInside(a, b) || isInside(b, a);
 
 /** Without a thread id or the same prompt, a turn must look in every way like one that this call would start. */
-function looksStartedBy(call: Row, { row, to }: Candidate): boolean {
+function looksStartedBy(call: Row, { row, to }: Joinable): boolean {
   const isNew = call.newThread || call.outcome === 'silent-new-session';
   const isInFolder = !call.cwd || !row.cwd || isNearby(call.cwd, row.cwd);
   const outlivedCall = call.outcome === 'ok' && to > Date.parse(call.ts) + SLACK_MS;
@@ -75,7 +75,7 @@ function looksStartedBy(call: Row, { row, to }: Candidate): boolean {
   return hasFrontEnd && isInFolder && !outlivedCall && (row.newThread === true || !isNew);
 }
 
-async function evidenceFor(call: Row, turn: Candidate, fingerprintOf: PromptReader): Promise<Evidence | undefined> {
+async function evidenceFor(call: Row, turn: Joinable, fingerprintOf: PromptReader): Promise<Evidence | undefined> {
   const threadId = namedThread(call);
   if (threadId === turn.row.threadId) return 'thread';
   // A review's worker has a thread of its own, which its caller is never told.
@@ -87,7 +87,7 @@ async function evidenceFor(call: Row, turn: Candidate, fingerprintOf: PromptRead
   return !hasOtherPrompt && looksStartedBy(call, turn) ? 'circumstance' : undefined;
 }
 
-async function matchesOf(call: Row, turns: Candidate[], fingerprintOf: PromptReader): Promise<Match[]> {
+async function matchesOf(call: Row, turns: Joinable[], fingerprintOf: PromptReader): Promise<Match[]> {
   if (STARTS_NO_TURN.has(call.errorKind ?? '')) return [];
   const { from, to } = spanOfRow(call);
   const runsOn = call.outcome === 'unknown' && call.elapsedMs === undefined;
@@ -112,7 +112,7 @@ function byDoubt(a: Match, b: Match): number {
 }
 
 /** The turns that a call may have started, in the order in which they began. */
-export function candidatesAmong(turns: HistoryRow[]): Candidate[] {
+export function candidatesAmong(turns: HistoryRow[]): Joinable[] {
   return turns
     .filter(({ agent, frontEnd, withdrawn }) => agent === 'codex' && frontEnd !== 'subagent' && !withdrawn)
     .map((row) => ({ row, ...spanOfRow(row) }))
@@ -120,7 +120,7 @@ export function candidatesAmong(turns: HistoryRow[]): Candidate[] {
 }
 
 /** Pairs calls with turns, the surest first. No call gets two turns, and no turn two calls. */
-export async function joinCalls(calls: Row[], candidates: Candidate[]): Promise<Map<Row, HistoryRow>> {
+export async function joinCalls(calls: Row[], candidates: Joinable[]): Promise<Map<Row, HistoryRow>> {
   const fingerprintOf = promptReader();
   const matches: Match[] = [];
   for (const call of calls) matches.push(...(await matchesOf(call, candidates, fingerprintOf)));

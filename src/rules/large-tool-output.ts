@@ -1,5 +1,5 @@
-import { BYTES_PER_TOKEN, CUTS_PER_FOLLOW_UP } from '../replay/fixes.ts';
 import { count, grouped } from '../system/text.ts';
+import { BYTES_PER_TOKEN, CUTS_PER_FOLLOW_UP } from './replay/fixes.ts';
 import { agentChange, agentNumber, mildestOf, replayRule } from './shared/replayed.ts';
 
 const SETTINGS = {

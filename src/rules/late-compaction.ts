@@ -1,6 +1,6 @@
-import { REREAD_TOKENS, restartTokens, SUMMARY_TOKENS } from '../replay/fixes.ts';
 import { count, roughly } from '../system/text.ts';
 import { AGENT_LABELS } from '../system/vocabulary.ts';
+import { REREAD_TOKENS, restartTokens, SUMMARY_TOKENS } from './replay/fixes.ts';
 import { agentChange, agentNumber, mildestOf, replayRule } from './shared/replayed.ts';
 
 /** `margin` is how far short of the setting's value the agent compacts. */

@@ -1,6 +1,6 @@
-import { LONGEST_WAIT_MS } from '../replay/fixes.ts';
 import { count, grouped } from '../system/text.ts';
 import { AGENT_LABELS } from '../system/vocabulary.ts';
+import { LONGEST_WAIT_MS } from './replay/fixes.ts';
 import { instruction, replayRule } from './shared/replayed.ts';
 
 /** Fewer than this are an accident, and no habit. */

@@ -1,8 +1,8 @@
 import type { Change } from '../config/change.ts';
 import type { Routine } from '../config/routines.ts';
 import type { Config } from '../config/store.ts';
-import type { Replayed, Replayer } from '../replay/replayer.ts';
 import type { AgentName } from '../system/vocabulary.ts';
+import type { Replayed, Replayer } from './replay/replayer.ts';
 
 /** From the most pressing to the least. */
 export const SEVERITIES = ['high', 'medium', 'low'] as const;

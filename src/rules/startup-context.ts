@@ -1,6 +1,6 @@
-import { BARE_START } from '../replay/fixes.ts';
 import { count, roughly } from '../system/text.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
+import { BARE_START } from './replay/fixes.ts';
 import { type AgentContext, agentChange, replayRule } from './shared/replayed.ts';
 
 const MIN_SESSIONS = 5;

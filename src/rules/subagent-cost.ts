@@ -1,6 +1,6 @@
-import { restartTokens } from '../replay/fixes.ts';
 import { count, roughly } from '../system/text.ts';
 import { AGENT_LABELS } from '../system/vocabulary.ts';
+import { restartTokens } from './replay/fixes.ts';
 import { instruction, replayRule } from './shared/replayed.ts';
 
 const MIN_FORKS = 2;

@@ -1,7 +1,7 @@
 // What the rules that replay requests have in common.
 import type { Change } from '../../config/change.ts';
-import type { Replayed, Replayer } from '../../replay/replayer.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
+import type { Replayed, Replayer } from '../replay/replayer.ts';
 import { type Diagnosis, MIN_SHARE, type Rule, type RuleContext } from '../rule.ts';
 
 /** A milder setting is preferred while it gets this much of the best one's saving. */

@@ -5,7 +5,7 @@ import type { Fields } from '../../fields.ts';
 import { asName, asTime, fieldsOf, listOf } from '../../fields.ts';
 
 /** A record, or the record of a subagent that an older version nests in a `progress` record. */
-export interface Entry {
+export interface TranscriptRecord {
   fields: Fields;
   /** Set for a subagent's. */
   agentId?: string;
@@ -88,7 +88,7 @@ export function parseRecord(line: Buffer, head: string): Fields | undefined {
   return record && !record.isApiErrorMessage ? record : parseLine(line);
 }
 
-export function toEntry(record: Fields): Entry {
+export function toEntry(record: Fields): TranscriptRecord {
   const { type, message, agentId } = fieldsOf(record.data);
   if (record.type === 'progress' && type === 'agent_progress') {
     const { cwd, sessionId, timestamp } = record;
@@ -98,7 +98,7 @@ export function toEntry(record: Fields): Entry {
   return { fields: record, agentId: record.isSidechain === true ? (asName(record.agentId) ?? 'subagent') : undefined };
 }
 
-export function entryAt(path: string, offset: number): Entry {
+export function entryAt(path: string, offset: number): TranscriptRecord {
   let record: Fields | undefined;
   const take = (line: Buffer): 'stop' => {
     record = parseLine(line);

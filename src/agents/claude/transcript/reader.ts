@@ -20,7 +20,7 @@ import { textOf } from '../tool-call.ts';
 import { isTypedPrompt } from '../transcript-records.ts';
 import type { CallState } from './calls.ts';
 import { CallReader } from './calls.ts';
-import type { Entry } from './lines.ts';
+import type { TranscriptRecord } from './lines.ts';
 import { blocksIn, headOf, isLongNotice, isUnused, parseRecord, skimResult, toEntry } from './lines.ts';
 import {
   advisorsIn,
@@ -98,7 +98,7 @@ class TranscriptReader {
   }
 
   /** Whether the entry is of the conversation that the file is about, and not of a subagent within it. */
-  private isOwn({ agentId, isNested }: Entry): boolean {
+  private isOwn({ agentId, isNested }: TranscriptRecord): boolean {
     return !isNested && (agentId === undefined || this.state.subagent !== undefined);
   }
 
@@ -107,7 +107,7 @@ class TranscriptReader {
     return (this.state.subagent ? undefined : asName(turnPromptId)) ?? asName(promptId);
   }
 
-  private begin({ fields, agentId, isNested }: Entry, time: number): Draft {
+  private begin({ fields, agentId, isNested }: TranscriptRecord, time: number): Draft {
     const { state } = this;
     if (!state.draft && agentId !== undefined && !isNested) {
       const about = readText(this.path.replace(/\.jsonl$/, '.meta.json')) ?? '';
@@ -132,14 +132,14 @@ class TranscriptReader {
   }
 
   /** The open turn, which an entry of this time belongs to. */
-  private current(entry: Entry, time: number): Draft {
+  private current(entry: TranscriptRecord, time: number): Draft {
     const draft = this.state.draft ?? this.begin(entry, time);
     draft.lastSeenAt = Math.max(draft.lastSeenAt, time);
     this.requestsOf(draft);
     return draft;
   }
 
-  private prompt(entry: Entry, time: number): void {
+  private prompt(entry: TranscriptRecord, time: number): void {
     const { isMeta, isCompactSummary, origin, message } = entry.fields;
     if (isMeta || isCompactSummary || !this.isOwn(entry) || fieldsOf(origin).kind === 'task-notification') return;
     const text = textOf(fieldsOf(message).content) ?? '';
@@ -163,7 +163,7 @@ class TranscriptReader {
   }
 
   /** Each block of a response has a record of its own, which repeats the usage so far. */
-  private request({ fields, agentId }: Entry, draft: Draft, time: number): ModelRequest | undefined {
+  private request({ fields, agentId }: TranscriptRecord, draft: Draft, time: number): ModelRequest | undefined {
     const message = fieldsOf(fields.message);
     if (!isObject(message.usage)) return undefined;
     const context = this.contextOf(agentId);
@@ -200,7 +200,7 @@ class TranscriptReader {
     return request;
   }
 
-  private response(entry: Entry, time: number, offset: number): void {
+  private response(entry: TranscriptRecord, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { model, content, stop_reason: stopReason } = fieldsOf(fields.message);
     // Claude Code words an error or a notice as a message that no model wrote.
@@ -231,7 +231,7 @@ class TranscriptReader {
     draft.errorKind = undefined;
   }
 
-  read(entry: Entry, time: number, offset: number): void {
+  read(entry: TranscriptRecord, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { type } = fields;
     if (type === 'assistant') this.response(entry, time, offset);

@@ -275,11 +275,11 @@ class RolloutReader {
   }
 }
 
-type Step = (reader: RolloutReader, record: RolloutRecord) => void;
+type RecordHandler = (reader: RolloutReader, record: RolloutRecord) => void;
 
-const each = (kinds: string[], step: Step): [string, Step][] => kinds.map((kind) => [kind, step]);
+const each = (kinds: string[], step: RecordHandler): [string, RecordHandler][] => kinds.map((kind) => [kind, step]);
 
-const STEPS = new Map<string, Step>([
+const STEPS = new Map<string, RecordHandler>([
   ['event_msg/task_started', (reader, { time, payload }) => reader.begin(time, payload)],
   ['turn_context', (reader, record) => reader.turnContext(record)],
   ['event_msg/thread_settings_applied', (reader, record) => reader.threadSettings(record)],

@@ -1,6 +1,6 @@
 // What a replay can change, and what it assumes that each change costs.
-import { HOUR_MS, MINUTE_MS } from '../system/time.ts';
-import type { AgentName } from '../system/vocabulary.ts';
+import { HOUR_MS, MINUTE_MS } from '../../system/time.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
 import type { Recording } from './recording.ts';
 
 /** Any set of these is replayed together, so a token that two of them would save is saved once. */

@@ -1,4 +1,4 @@
-import type { AgentName } from '../system/vocabulary.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
 import type { Fixes } from './fixes.ts';
 import type { Recording } from './recording.ts';
 import { type Bill, PERIODS, replay } from './replay.ts';

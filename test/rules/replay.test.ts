@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { emptyColumns } from '../../src/replay/recording.ts';
-import { replay } from '../../src/replay/replay.ts';
-import { createReplayer } from '../../src/replay/replayer.ts';
+import { emptyColumns } from '../../src/rules/replay/recording.ts';
+import { replay } from '../../src/rules/replay/replay.ts';
+import { createReplayer } from '../../src/rules/replay/replayer.ts';
 
 const PRICE = { model: 'a', input: 1, cachedInput: 0.1, cacheWrite: 1.25, cacheWrite1h: 2, output: 6, premium: 1 };
 const PRICES = [PRICE, { ...PRICE, model: 'b', input: 3, cachedInput: 0.2, premium: 2.5 }];

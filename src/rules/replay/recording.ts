@@ -1,6 +1,6 @@
 // One agent's requests as columns of numbers, so that a year of them fits in memory and can be replayed many times.
-import type { Role } from '../log/request.ts';
-import type { AgentName } from '../system/vocabulary.ts';
+import type { Role } from '../../log/request.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
 
 /** In dollars for one token. */
 export interface TokenPrices {
