@@ -2,7 +2,14 @@ import { RISK_PER_RULE, RULES } from '../rules/index.ts';
 import type { Diagnosis, Rule, RuleContext } from '../rules/rule.ts';
 import { describeError } from '../system/errors.ts';
 import { AGENTS, type AgentName } from '../system/vocabulary.ts';
-import { type Candidate, candidateId, isWorthListing, rank, type ScoredCandidate, toFinding } from './candidate.ts';
+import {
+  type Candidate,
+  candidateId,
+  isWorthListing,
+  rank,
+  type ScoredCandidate,
+  scoreCandidate,
+} from './candidate.ts';
 import { type Evidence, evidenceIn } from './evidence.ts';
 import { unmetNeeds } from './needs.ts';
 import { replayedWorth, type Saving } from './saving.ts';
@@ -49,7 +56,7 @@ async function candidatesOf(
     const { replayers } = evidence;
     const context = { ...inputs, sql: window.sql, replayers, now: window.until, appliedAt, risk: RISK_PER_RULE };
     const describe = (diagnosis: Diagnosis): Promise<ScoredCandidate> =>
-      toFinding(rule, diagnosis, evidence, inputs.withDetail);
+      scoreCandidate(rule, diagnosis, evidence, inputs.withDetail);
     return (await Promise.all((await rule.find(context)).map(describe))).filter(isWorthListing);
   };
   const scoredCandidates: ScoredCandidate[] = [];

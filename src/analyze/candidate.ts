@@ -100,7 +100,7 @@ function replayDetail({ threads, curve }: Replayed, withCurve?: boolean): Pick<C
   };
 }
 
-export async function toFinding(
+export async function scoreCandidate(
   rule: Rule,
   diagnosis: Diagnosis,
   evidence: Evidence,
