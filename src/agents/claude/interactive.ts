@@ -12,9 +12,6 @@ import { type Session, sessionOptions } from './headless.ts';
 import { tandemHook } from './permissions.ts';
 import { usersStatusCommand } from './status-line.ts';
 
-/** The cache goes cold while nothing happens, so the status line must also run then. */
-const STATUS_REFRESH_SECONDS = 60;
-
 const SIGNALS = {
   SessionStart: 'session',
   UserPromptSubmit: 'began',
@@ -69,6 +66,6 @@ export function interactiveInvocation(session: Session, hookArgs: string[]): Ses
   const hooks = Object.fromEntries(
     Object.keys(SIGNALS).map((event) => [event, [{ hooks: [tandemHook(...hookArgs)] }]]),
   );
-  const statusLine = { type: 'command', command: statusCommand(), refreshInterval: STATUS_REFRESH_SECONDS };
+  const statusLine = { type: 'command', command: statusCommand() };
   return { file: CLAUDE.file(), ...sessionOptions(session, { hooks, statusLine }) };
 }
