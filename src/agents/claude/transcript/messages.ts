@@ -6,6 +6,7 @@ import type { ModelContext, ToolUse } from '../../context.ts';
 import { addLoaded, skillUse } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
 import { asCount, asName, asText, fieldsOf, listOf } from '../../fields.ts';
+import { isShellTool } from '../shell-tools.ts';
 import { toClaudeTokens } from '../transcript-records.ts';
 
 const POLLING_TOOLS = new Map<unknown, ToolUse['polled']>([
@@ -13,6 +14,8 @@ const POLLING_TOOLS = new Map<unknown, ToolUse['polled']>([
   ['TaskOutput', 'command'],
   ['AgentOutputTool', 'subagent'],
 ]);
+
+const SLEEP = /^(?:start-)?sleep (?:-s(?:econds)? )?(\d{1,6})\s*$/i;
 
 export function toClaudeUsage(usage: Fields): Usage {
   const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens } = toClaudeTokens(usage);
@@ -48,17 +51,17 @@ export function toToolUse(block: Fields): ToolUse {
   if (skill) return skillUse(skill);
   const name = asName(block.name) ?? 'unknown';
   const { command, timeout } = fieldsOf(block.input);
-  const seconds = name === 'Bash' ? asText(command)?.match(/^sleep (\d{1,6})\s*$/)?.[1] : undefined;
+  const seconds = isShellTool(name) ? asText(command)?.match(SLEEP)?.[1] : undefined;
   if (seconds) return { name, polled: 'command', waitMs: Number(seconds) * SECOND_MS };
   const polled = POLLING_TOOLS.get(name);
   return { name, polled, waitMs: polled && asCount(timeout) };
 }
 
-/** The size of a result's text. Images are left out: they cost far fewer tokens than their size suggests. */
+/** The size of a result's text, as its line holds it. Images are left out, since they cost far less than their size. */
 export function resultBytes({ content }: Fields): number {
   const texts =
     typeof content === 'string' ? [content] : listOf(content).map((part) => asText(fieldsOf(part).text) ?? '');
-  return texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
+  return texts.reduce((sum, text) => sum + Buffer.byteLength(JSON.stringify(text)) - '""'.length, 0);
 }
 
 /** Notes the skills and MCP servers that an attachment tells the model of. */
