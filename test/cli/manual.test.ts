@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { REFERENCES, renderPage } from '../scripts/reference/pages.ts';
-import { repoPath } from './support/scratch.ts';
+import { REFERENCES, renderPage } from '../../scripts/reference/pages.ts';
+import { repoPath } from '../support/scratch.ts';
 
 test.each(Object.keys(REFERENCES))('docs/%s is what "npm run docs" generates', async (name) => {
   const { saved, fresh } = await renderPage(name);
