@@ -32,7 +32,11 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     const path = await pageOf(createWorld(), ['demo']);
     const page = await open(path);
     expect((await page.locator('h2').allTextContents())[0]).toBe('What to change');
-    expect(await page.locator('figure h3').allTextContents()).toEqual([
+    const threads = page.locator('figure', { hasText: 'tandem threads show' });
+    expect(await threads.allTextContents()).toEqual(Array(4).fill(expect.stringMatching(/About \d+% of the cost/)));
+    expect(await page.locator('.advice').first().textContent()).toMatch(/Threads with the most.*Replay.*with the fix/s);
+    const others = page.locator('.charts figure', { hasNotText: 'tandem threads show' });
+    expect(await others.locator('h3').allTextContents()).toEqual([
       'API-equivalent cost',
       'Quota used',
       'Tokens',
