@@ -155,7 +155,12 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
     const { exitCode, stderr } = await world.tandem(['threads', 'resume', threadId, '--strategy=auto-resume', 'again']);
     expect([exitCode, stderr]).toEqual([1, expect.stringContaining('--strategy=new')]);
     expect(world.thread(threadId).incidents).toMatchObject([{ issue: 'session-not-found' }]);
-    expect(world.rows().map(({ outcome }) => outcome)).toEqual(['ok', 'session-not-found']);
+    // Looking the thread up imported its first turn.
+    expect(world.rows().map(({ origin, outcome }) => [origin === 'direct', outcome])).toEqual([
+      [true, 'ok'],
+      [false, 'ok'],
+      [false, 'session-not-found'],
+    ]);
   });
 });
 
