@@ -4,7 +4,7 @@ import type { HistoryRow, ShellRun } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
 import type { Span } from '../system/time.ts';
 import { isoTime, overlaps } from '../system/time.ts';
-import type { Candidate } from './join.ts';
+import type { Joinable } from './join.ts';
 import { beginningIn, FRONT_ENDS, isNearby, LAUNCH_MS, SLACK_MS } from './join.ts';
 
 /** When a turn of this command can have begun. One that went to the background returned before that. */
@@ -14,7 +14,7 @@ export const launchSpanOf = ({ from, to, cutShort }: ShellRun): Span => ({
 });
 
 /** A log that a command merely prints names its threads too, so the turn must also have begun during the command. */
-function wasStartedBy(run: ShellRun, { row, from, to }: Candidate): boolean {
+function wasStartedBy(run: ShellRun, { row, from, to }: Joinable): boolean {
   if (run.threadIds?.includes(row.threadId)) return true;
   const isHeadless = FRONT_ENDS.shell?.includes(row.frontEnd ?? '') === true;
   const isInFolder = run.cwd !== undefined && row.cwd !== undefined && isNearby(run.cwd, row.cwd);
@@ -25,7 +25,7 @@ function wasStartedBy(run: ShellRun, { row, from, to }: Candidate): boolean {
 }
 
 function toRow(run: ShellRun, turn: HistoryRow, toolUseId: string): Row {
-  const { from, to, skill, viaAgent, subagent, cutShort = 'unknown' } = run;
+  const { from, to, tool, skill, viaAgent, subagent, cutShort = 'unknown' } = run;
   // The command's status says nothing of one turn inside it, except of a turn that it cut off.
   const outcome = turn.outcome === 'ok' ? 'unknown' : cutShort;
   return {
@@ -34,7 +34,7 @@ function toRow(run: ShellRun, turn: HistoryRow, toolUseId: string): Row {
     startedAt: isoTime(from),
     agent: turn.agent,
     origin: 'shell',
-    tool: 'Bash',
+    tool,
     toolUseId,
     threadId: turn.threadId,
     turnId: turn.turnId,
@@ -46,14 +46,20 @@ function toRow(run: ShellRun, turn: HistoryRow, toolUseId: string): Row {
   };
 }
 
+/** The logged rows of these commands. Their turns are taken, so they are not found again. */
+export function knownHiddenCalls(runs: ShellRun[], logged: Row[]): Row[] {
+  const ids = new Set(logged.length > 0 ? runs.map(({ toolUseId }) => toolUseId) : []);
+  return logged.filter(({ toolUseId = '' }) => ids.has(toolUseId.replace(/#\d+$/, '')));
+}
+
 /** A row for each of these turns that one of the commands started. `isLogged` tells the tool-use ids in use. */
 export function findHiddenCalls(
   runs: ShellRun[],
-  candidates: Candidate[],
+  candidates: Joinable[],
   isLogged: (toolUseId: string) => boolean,
 ): Row[] {
   const rows = new Map<string, Row>();
-  const taken = new Set<Candidate>();
+  const taken = new Set<Joinable>();
   // Of several commands that ran at once, one that names the thread is the surest, and then the shortest.
   const doubtOf = ({ threadIds, from, to }: ShellRun): number => (threadIds?.length ? -1 : to - from);
   for (const run of candidates.length > 0 ? runs.toSorted((a, b) => doubtOf(a) - doubtOf(b)) : []) {

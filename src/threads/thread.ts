@@ -37,6 +37,8 @@ export const threadSchema = z.looseObject({
   ),
   summaries: z._default(z.array(noteSchema), []),
   incidents: z._default(z.array(incidentSchema), []),
+  /** The user's own thread, which has a record only because someone annotated it. */
+  isDirect: z.optional(z.boolean()),
   /** Whether the answers were useful, and whether the caller acted on them. */
   rating: z.optional(z.enum(['good', 'bad'])),
   acted: z.optional(z.boolean()),
@@ -55,8 +57,12 @@ export const threadSchema = z.looseObject({
 export type Thread = z.infer<typeof threadSchema>;
 export type Incident = z.infer<typeof incidentSchema>;
 
+let defaults: Thread | undefined;
+
 export function blankThread(threadId: string, time: string = isoTime()): Thread {
-  return threadSchema.parse({ threadId, createdAt: time, lastUsedAt: time });
+  // A list makes thousands of these, and parsing each one is slow.
+  defaults ??= threadSchema.parse({ threadId });
+  return { ...defaults, threadId, createdAt: time, lastUsedAt: time };
 }
 
 export function strategyOf({ fallbackStrategy }: Thread): Strategy {

@@ -4,7 +4,6 @@ import { codexPath } from '../../system/home.ts';
 import { truncate } from '../../system/text.ts';
 import type { Agent, TurnFacts } from '../agent.ts';
 import { CODEX, probe } from '../program.ts';
-import { codexHistory } from './history.ts';
 import { latestQuota } from './latest-quota.ts';
 import { chooseFallback, listCodexModels } from './models.ts';
 import { isOpenElsewhere, mayBeOpen, queueMessage, readThreadNames } from './open-threads.ts';
@@ -45,12 +44,12 @@ const agent: Agent = {
   loginHint: CODEX.loginHint,
   isTuned: true,
   run: runCodex,
-  history: codexHistory,
   probe: () => probe(CODEX),
   threads: {
     file: findRollout,
     lastTurn,
     readTurns: readTurnRecords,
+    texts: async () => (await import('./texts.ts')).codexTexts(),
     startOverHint: (threadId) =>
       'Start a new thread and give it the context. For a thread in the catalog, this carries its notes over: ' +
       `tandem threads resume ${threadId} --strategy=new "PROMPT"`,

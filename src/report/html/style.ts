@@ -32,8 +32,10 @@ h2 .quiet, time { margin-left: 6px; }
 .card { min-width: 0; padding: 14px 18px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); break-inside: avoid; }
 .notice { margin-bottom: 18px; padding: 8px 14px; border-radius: 8px; background: color-mix(in srgb, var(--medium) 16%, transparent); font-size: 13.5px; }
 
-.advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 8px 20px; align-items: center; border-left: 4px solid var(--tone); }
-.advice > div { min-width: 0; }
+.advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 8px 20px; align-items: start; border-left: 4px solid var(--tone); }
+.advice > div { min-width: 0; } .advice p:not(.edit) { margin-top: 5px; }
+.advice figure.card { margin-bottom: 10px; padding: 0; border: 0; } .advice figure h3 { font-size: 14px; }
+.behind { margin-top: 6px; } .behind code { margin-right: 8px; font-size: 12px; user-select: all; -webkit-user-select: all; }
 .high, .harm { --tone: var(--high); } .medium { --tone: var(--medium); } .low { --tone: var(--low); }
 .number { color: var(--quiet); } .number::after { content: "."; }
 .severity {
@@ -57,6 +59,7 @@ section.charts tr > :first-child { overflow-wrap: anywhere; }
 figcaption { margin-bottom: 6px; } figcaption h3 { display: inline; margin-right: 4px; }
 .plot { display: block; width: 100%; height: auto; overflow: visible; font-family: inherit; font-size: 11.5px; }
 .plot text { fill: var(--quiet); }
+figure > p, figure > .command { margin-top: 8px; font-size: 14px; }
 .narrow { display: none; }
 .legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin-top: 4px; font-size: 13px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 3px; }

@@ -9,8 +9,10 @@ import type { SeenCall, ShellRun } from '../../history.ts';
 import { readShellResult } from '../bash-call.ts';
 import type { Delegation } from '../delegation.ts';
 import { completedRow, delegationsIn, taskNotificationsIn } from '../delegation.ts';
+import { isShellTool } from '../shell-tools.ts';
 import type { CallEnding } from '../transcript-records.ts';
 import { blocksOf, promptOf, readEnding, recordSchema } from '../transcript-records.ts';
+import type { SkimmedResult } from './lines.ts';
 import { blocksIn, entryAt } from './lines.ts';
 
 /** A call that has no result yet. Its input is text, so only its place in the file is kept. */
@@ -32,12 +34,10 @@ export interface CallState {
 }
 
 const KEPT_STARTS = 16;
-/** Codex names its thread before it prints anything else, though a script may print a little first. */
-const BANNER_BYTES = 2048;
 const TELLS_MORE = new RegExp(`${MAY_SHOW_RUN.source}| background `);
 
 function namesCodex({ name, input }: Fields): boolean {
-  return asText(name === 'Bash' ? fieldsOf(input).command : name)?.includes('codex') === true;
+  return asText(isShellTool(name) ? fieldsOf(input).command : name)?.includes('codex') === true;
 }
 
 export class CallReader {
@@ -60,14 +60,26 @@ export class CallReader {
     return { open: [...this.open], tasks: [...this.tasks], starts: this.starts };
   }
 
+  get awaitsNotifications(): boolean {
+    return this.tasks.size > 0;
+  }
+
   /** Returns false for a call that is open already. */
-  begin(block: Fields, offset: number, call: Omit<OpenCall, 'name' | 'offset'>): boolean {
+  begin(
+    block: Fields,
+    offset: number,
+    { agentId, time, cwd, skill, subagent }: Omit<OpenCall, 'name' | 'offset'>,
+  ): boolean {
     const id = asName(block.id);
     if (id === undefined || this.open.has(id)) return id === undefined;
     this.open.set(id, {
       name: asName(block.name) ?? 'unknown',
       offset: namesCodex(block) ? offset : undefined,
-      ...call,
+      agentId,
+      time,
+      cwd,
+      skill,
+      subagent,
     });
     return true;
   }
@@ -81,40 +93,41 @@ export class CallReader {
   }
 
   /** Whether the call's result must be read, and not only measured. */
-  needsResult(toolUseId: string, line: Buffer): boolean {
+  needsResult({ toolUseId, start, bytes }: SkimmedResult, line: Buffer): boolean {
     const call = this.open.get(toolUseId);
-    return (
-      call?.offset !== undefined || (call?.name === 'Bash' && TELLS_MORE.test(line.toString('latin1', 0, BANNER_BYTES)))
-    );
+    if (call?.offset !== undefined) return true;
+    return isShellTool(call?.name) && TELLS_MORE.test(line.toString('latin1', start, start + bytes));
   }
 
   /** Returns the call that ended, if it was open. `record` is absent for a result that was only measured. */
   end(id: string, time: number, record?: Fields): OpenCall | undefined {
     const call = this.open.get(id);
     this.open.delete(id);
-    if (!call || (call.offset === undefined && call.name !== 'Bash')) return call;
+    if (!call || (call.offset === undefined && !isShellTool(call.name))) return call;
     const result = record && recordSchema.safeParse(record).data;
     const block = result && blocksOf(result, 'tool_result').find(({ tool_use_id }) => tool_use_id === id);
     const ending = result && block ? readEnding(call.name, block, result) : {};
     if (!ending) return call;
-    const delegations = this.delegations(id, { ...call, cwd: result?.cwd ?? call.cwd }, ending, time);
+    const delegations = this.delegations(id, result?.cwd ? { ...call, cwd: result.cwd } : call, ending, time);
     for (const { row, taskId } of delegations) {
       this.calls.push({ row, isUnproven: ending.mayNotHaveRun });
       if (taskId) this.tasks.set(taskId, row);
     }
-    if (call.name === 'Bash' && delegations.length === 0) {
+    if (isShellTool(call.name) && delegations.length === 0) {
       const { cwd, skill, subagent, agentId } = call;
       const shown = record && readShellResult({ name: call.name, input: undefined, ...ending });
       const viaAgent = agentId !== undefined;
       this.shellRuns.push({
         toolUseId: id,
+        tool: call.name,
         from: this.startOf(id, call),
         to: time,
         cwd,
         skill,
         viaAgent,
         subagent,
-        ...shown,
+        threadIds: shown?.threadIds,
+        cutShort: shown?.cutShort,
       });
     }
     return call;
@@ -144,7 +157,7 @@ export class CallReader {
 
   /** Claude Code reports the end of a background task in the text of a prompt. */
   readNotifications(record: Fields, time: number): void {
-    const parsed = this.tasks.size > 0 ? recordSchema.safeParse(record).data : undefined;
+    const parsed = this.awaitsNotifications ? recordSchema.safeParse(record).data : undefined;
     for (const notification of parsed ? taskNotificationsIn(promptOf(parsed)) : []) {
       const launched = this.tasks.get(notification.taskId);
       if (launched) this.calls.push({ row: completedRow(launched, notification, time) });

@@ -6,7 +6,7 @@ import type { ModelRequest, Role } from '../../../log/request.ts';
 import { requestId } from '../../../log/request.ts';
 import { totalTokens } from '../../../log/row.ts';
 import { readText } from '../../../system/files.ts';
-import { forEachJsonLine, parseLine } from '../../../system/lines.ts';
+import { forEachJsonLine } from '../../../system/lines.ts';
 import { isoTime } from '../../../system/time.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { skillNameSchema } from '../../../system/vocabulary.ts';
@@ -20,8 +20,8 @@ import { textOf } from '../tool-call.ts';
 import { isTypedPrompt } from '../transcript-records.ts';
 import type { CallState } from './calls.ts';
 import { CallReader } from './calls.ts';
-import type { Entry } from './lines.ts';
-import { blocksIn, headOf, isUnused, skimResult, toEntry } from './lines.ts';
+import type { TranscriptRecord } from './lines.ts';
+import { blocksIn, headOf, isLongNotice, isUnused, parseRecord, skimResult, toEntry } from './lines.ts';
 import {
   advisorsIn,
   noteLoaded,
@@ -70,6 +70,9 @@ class TranscriptReader {
   /** The turns that this reading has met, with their new requests. */
   private readonly found = new Map<Draft, ModelRequest[]>();
 
+  /** A response's records follow each other, and need only one hash. */
+  private latest = { name: '', id: requestId('') };
+
   constructor(
     private readonly path: string,
     private readonly state: State,
@@ -95,11 +98,16 @@ class TranscriptReader {
   }
 
   /** Whether the entry is of the conversation that the file is about, and not of a subagent within it. */
-  private isOwn({ agentId, isNested }: Entry): boolean {
+  private isOwn({ agentId, isNested }: TranscriptRecord): boolean {
     return !isNested && (agentId === undefined || this.state.subagent !== undefined);
   }
 
-  private begin({ fields, agentId, isNested }: Entry, time: number): Draft {
+  /** A fork stamps all the prompts that it copies with its own `promptId`, and keeps theirs in `turnPromptId`. */
+  private promptIdIn({ promptId, turnPromptId }: Fields): string | undefined {
+    return (this.state.subagent ? undefined : asName(turnPromptId)) ?? asName(promptId);
+  }
+
+  private begin({ fields, agentId, isNested }: TranscriptRecord, time: number): Draft {
     const { state } = this;
     if (!state.draft && agentId !== undefined && !isNested) {
       const about = readText(this.path.replace(/\.jsonl$/, '.meta.json')) ?? '';
@@ -107,7 +115,7 @@ class TranscriptReader {
     }
     const sessionId = fieldsOf(fields.forkedFrom).sessionId ?? fields.sessionId;
     const threadId = asThreadId(sessionId) ?? asThreadId(basename(this.path, '.jsonl')) ?? 'unknown';
-    const promptId = asName(fields.promptId);
+    const promptId = this.promptIdIn(fields);
     state.draft = {
       threadId,
       // A subagent's records carry the id of its parent's prompt.
@@ -124,20 +132,21 @@ class TranscriptReader {
   }
 
   /** The open turn, which an entry of this time belongs to. */
-  private current(entry: Entry, time: number): Draft {
+  private current(entry: TranscriptRecord, time: number): Draft {
     const draft = this.state.draft ?? this.begin(entry, time);
     draft.lastSeenAt = Math.max(draft.lastSeenAt, time);
     this.requestsOf(draft);
     return draft;
   }
 
-  private prompt(entry: Entry, time: number): void {
-    const { isMeta, isCompactSummary, promptId, origin, message } = entry.fields;
+  private prompt(entry: TranscriptRecord, time: number): void {
+    const { isMeta, isCompactSummary, origin, message } = entry.fields;
     if (isMeta || isCompactSummary || !this.isOwn(entry) || fieldsOf(origin).kind === 'task-notification') return;
     const text = textOf(fieldsOf(message).content) ?? '';
     const open = this.state.draft;
     if (open && text.startsWith('[Request interrupted')) this.current(entry, time).outcome = 'user-cancelled';
     if (!isTypedPrompt(text)) return;
+    const promptId = this.promptIdIn(entry.fields);
     if (!open || promptId === undefined || promptId !== open.promptId) this.begin(entry, time);
     const draft = this.current(entry, time);
     draft.activeSkill = skillTypedIn(text) ?? draft.activeSkill;
@@ -148,12 +157,17 @@ class TranscriptReader {
     if (call) this.contextOf(call.agentId).outputs.push({ tool: call.name, bytes });
   }
 
+  private idOf(name: string): string {
+    if (name !== this.latest.name) this.latest = { name, id: requestId(name) };
+    return this.latest.id;
+  }
+
   /** Each block of a response has a record of its own, which repeats the usage so far. */
-  private request({ fields, agentId }: Entry, draft: Draft, time: number): ModelRequest | undefined {
+  private request({ fields, agentId }: TranscriptRecord, draft: Draft, time: number): ModelRequest | undefined {
     const message = fieldsOf(fields.message);
     if (!isObject(message.usage)) return undefined;
     const context = this.contextOf(agentId);
-    const id = requestId(asText(message.id ?? fields.uuid) ?? `${draft.turnId} ${time}`);
+    const id = this.idOf(asText(message.id ?? fields.uuid) ?? `${draft.turnId} ${time}`);
     const usage = toClaudeUsage(message.usage);
     let request = context.last;
     if (request?.id !== id) {
@@ -171,7 +185,8 @@ class TranscriptReader {
       request = nextRequest(isReplay ? newContext(false) : context, { id, time, source, usage });
     } else if (totalTokens(usage) >= totalTokens(request.usage)) {
       request.usage = usage;
-      request.source.serviceTier ??= tierOf(message.usage);
+      const serviceTier = request.source.serviceTier ?? tierOf(message.usage);
+      if (serviceTier) request.source = { ...request.source, serviceTier };
     }
     const requests = this.requestsOf(draft);
     for (const [index, advisor] of advisorsIn(message.usage).entries()) {
@@ -185,7 +200,7 @@ class TranscriptReader {
     return request;
   }
 
-  private response(entry: Entry, time: number, offset: number): void {
+  private response(entry: TranscriptRecord, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { model, content, stop_reason: stopReason } = fieldsOf(fields.message);
     // Claude Code words an error or a notice as a message that no model wrote.
@@ -216,7 +231,7 @@ class TranscriptReader {
     draft.errorKind = undefined;
   }
 
-  read(entry: Entry, time: number, offset: number): void {
+  read(entry: TranscriptRecord, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { type } = fields;
     if (type === 'assistant') this.response(entry, time, offset);
@@ -253,13 +268,13 @@ export const readTranscript: FileReader = (path, end, from) => {
   let damaged = 0;
   const visit = (line: Buffer, offset: number): undefined => {
     const head = headOf(line);
-    if (isUnused(head)) return;
+    if (isUnused(head) || (!reader.calls.awaitsNotifications && isLongNotice(line, head))) return;
     const result = skimResult(line, head);
-    if (result && !reader.calls.needsResult(result.toolUseId, line)) {
+    if (result && !reader.calls.needsResult(result, line)) {
       reader.result(result.toolUseId, result.bytes, result.time);
       return;
     }
-    const record = parseLine(line);
+    const record = parseRecord(line, head);
     const entry = toEntry(record ?? {});
     const time = asTime(entry.fields.timestamp);
     if (time !== undefined) reader.read(entry, time, offset);

@@ -28,6 +28,20 @@ const errorSchema = z.object({ error: z.object({ message: z.string() }) });
 /** What the sandbox's own programs print, at the start of a line, when they cannot set it up. */
 const BROKEN_SANDBOX = /(^|"|\\n)(bwrap: |sandbox-exec: sandbox_apply)/;
 
+/** Codex sends no notification of these, and tells only the model. A command's own output never begins like this. */
+const REFUSALS = {
+  'a command that a rule asks about': /^(Script error:\n)?exec_command failed.*approval required by policy/s,
+  'a command outside the sandbox': /^(Script error:\n)?approval policy is \w+; reject command/,
+  'an edit outside the sandbox': /^(Script error:\n)?patch rejected: .*rejected by user approval settings/,
+};
+const outputSchema = z.union([z.string(), z.array(z.object({ text }))]);
+
+function refusalsIn({ output }: Payload): string[] {
+  const parts = outputSchema.safeParse(output).data ?? [];
+  const texts = typeof parts === 'string' ? [parts] : parts.map((part) => part.text ?? '');
+  return Object.entries(REFUSALS).flatMap(([kind, pattern]) => (texts.some((part) => pattern.test(part)) ? kind : []));
+}
+
 function toMessage(payload: Payload): Activity | undefined {
   const { message, content, phase } = messageSchema.safeParse(payload.item ?? payload).data ?? {};
   const text = message ?? content?.map((part) => part.text ?? '').join('');
@@ -65,15 +79,15 @@ function toQuestion({ item, name, arguments: input }: Payload): string | undefin
   return asked?.questions.map(({ title, question }) => question ?? title).join('\n') || undefined;
 }
 
-const ACTIVITY: Record<string, (payload: Payload) => Activity | undefined> = {
+export const ACTIVITY: Record<string, (payload: Payload) => Activity | undefined> = {
   'event_msg/agent_message': toMessage,
   'event_msg/item_completed/AgentMessage': toMessage,
   'event_msg/item_completed/CommandExecution': toCommand,
   'event_msg/patch_apply_end': toFiles,
   'event_msg/item_completed/FileChange': toFiles,
 };
-const START = 'event_msg/task_started';
-const END = 'event_msg/task_complete';
+export const START = 'event_msg/task_started';
+export const END = 'event_msg/task_complete';
 const CALL = 'response_item/function_call';
 const KINDS = [START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)];
 
@@ -98,6 +112,7 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     if (OUTPUTS.includes(kind)) {
       activity = toOlderCommand(calls.get(payload.call_id), payload.output);
       turn.isSandboxBroken ||= BROKEN_SANDBOX.test(JSON.stringify(payload.output) ?? '');
+      for (const kind of refusalsIn(payload)) turn.refused = [...new Set(turn.refused).add(kind)];
     }
     if (activity) turn.activity.push(activity);
   };
