@@ -55,7 +55,7 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     );
     const tokensOf = ({ label }) => Number(label.match(/([\d,]+) tokens/)[1].replaceAll(',', ''));
     const skills = new Set(bars.map(({ fill, label }) => `${label.match(/, (.*):/)[1]} ${fill}`));
-    expect([skills.size, new Set(bars.map(({ fill }) => fill)).size]).toEqual([4, 4]);
+    expect([skills.size, new Set(bars.map(({ fill }) => fill)).size]).toEqual([5, 5]);
     for (const bar of bars) expect(bar.height / tokensOf(bar) / (bars[0].height / tokensOf(bars[0]))).toBeCloseTo(1);
 
     const phone = await open(path, { colorScheme: 'dark', viewport: { width: 360, height: 700 } });
