@@ -93,3 +93,42 @@ test.each(CODEX_VERSIONS)(
     expect(await sent()).toContain('"Theirs."');
   },
 );
+
+function applyDirectly(world, change) {
+  const cwd = vi.spyOn(process, 'cwd').mockReturnValue(world.project);
+  world.cleanups.push(() => cwd.mockRestore());
+  const candidate = { id: 'tried', rule: 'tried', also: [], changes: [{ kind: 'agent', ...change }] };
+  return applyCandidate({ candidate, asOf: Date.now() });
+}
+
+async function lastRequestOf(claude) {
+  await claude.ask('hello', []);
+  return claude.requests.findLast(({ body }) => body.tools?.length).body;
+}
+
+test('Claude Code no longer offers the model a skill that advice has hidden', async () => {
+  const world = createWorld();
+  const claude = await addClaude(world, { hello: [] });
+  put(world.claudePath('skills', 'unused', 'SKILL.md'), '---\nname: unused\ndescription: UNUSED-CANARY\n---\nText.\n');
+  expect(JSON.stringify(await lastRequestOf(claude))).toContain('UNUSED-CANARY');
+  const path = ['skillOverrides', 'unused'];
+  await applyDirectly(world, { agent: 'claude', path, from: null, to: 'user-invocable-only' });
+  expect(JSON.stringify(await lastRequestOf(claude))).not.toContain('UNUSED-CANARY');
+});
+
+test.each(CODEX_VERSIONS)('Codex %s leaves the premium tier, and takes "user" as its reviewer', async (version) => {
+  const world = createWorld();
+  const config = 'model = "gpt-5.5"\nservice_tier = "priority"\napprovals_reviewer = "auto_review"';
+  const codex = await addCodex(world, { version, config });
+  async function tier() {
+    await codex.run(['exec', '--skip-git-repo-check', '-s', 'read-only', 'hello'], { reject: true });
+    return codex.requests.at(-1).body.service_tier;
+  }
+  expect(await tier()).toBe('priority');
+  await applyDirectly(world, { agent: 'codex', path: ['service_tier'], from: 'priority', to: null });
+  expect(await tier()).toBeUndefined();
+  await undoDecision('tried');
+  await applyDirectly(world, { agent: 'codex', path: ['approvals_reviewer'], from: 'auto_review', to: 'user' });
+  // Codex does not start with a value that it does not know.
+  expect(await tier()).toBe('priority');
+});
