@@ -14,8 +14,8 @@ export default async function hook(scratch): Promise<Figure[]> {
     return { work, against: '`node -e 0`', value, target, unit: '× CPU' };
   };
   const figures = [
-    await measure('hook, an MCP call', 'PostToolUse', 'mcp-structured', 2.2),
-    await measure('hook, a shell call', 'PostToolUse', 'bash', 2.2),
+    await measure('hook, an MCP call', 'PostToolUse', 'mcp-structured', 1.7),
+    await measure('hook, a shell call', 'PostToolUse', 'bash', 1.7),
     await measure('hook, a prompt with no background turn', 'UserPromptSubmit', 'typed-skill', 0.5),
   ];
   if (scratch.rows().length !== 2 * (ROUNDS + 1)) throw new Error('The hook did not log every call.');
