@@ -1,4 +1,4 @@
-import { count, roughly } from '../system/text.ts';
+import { count, percent, roughly } from '../system/text.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
 import { BARE_START } from './replay/fixes.ts';
 import { type AgentContext, agentChange, replayRule } from './shared/replayed.ts';
@@ -78,24 +78,27 @@ export default replayRule({
     const skills = unused.filter(
       ({ kind, name }) => agent === 'claude' && kind === 'skill' && !NEVER_HIDDEN.test(name),
     );
-    const hidingPays = skills.length > 0 && saving({ startsSmallerBy: tokensOf(skills) }).share >= MIN_HIDDEN_SHARE;
-    const hideable = hidingPays ? skills : [];
+    const hiddenShare = skills.length > 0 ? saving({ startsSmallerBy: tokensOf(skills) }).share : 0;
+    const hideable = hiddenShare >= MIN_HIDDEN_SHARE ? skills : [];
+    const hasStep = isLarge || hideable.length < unused.length;
     const names = [...listed(unused, 'server', 'MCP server'), ...listed(unused, 'skill', 'skill')];
     const neverUsed = names.length > 0 ? ` Loaded and never used: ${names.join(' and ')}.` : '';
     const basis = isLarge
       ? 'You can remove half of what is above a bare start'
       : `A skill takes ${TOKENS_EACH.skill} tokens and a server ${TOKENS_EACH.server}`;
     const ofSetting =
-      hideable.length > 0 ? `; hiding the skills gives about ${roughly(tokensOf(hideable))} of the tokens` : '';
+      hideable.length > 0 && hasStep
+        ? ` Applying only hides the skills, which saves ${percent(hiddenShare)}; the rest takes your step.`
+        : '';
     return {
       title: `Start ${AGENT_LABELS[agent]} sessions ${roughly(trim)} tokens smaller`,
       evidence: `Your sessions start at ${roughly(usualStart)} tokens, against about ${roughly(bare)} with nothing added, and every request sends that again.${neverUsed}`,
       replayed: saving({ startsSmallerBy: trim }),
-      assumes: `${basis}${ofSetting}.`,
+      assumes: `${basis}.${ofSetting}`,
       downside: `The agent no longer knows of what you remove.${hideable.length > 0 ? ' A hidden skill still runs as /name.' : ''}`,
       fix: {
         changes: hideable.map(({ name }) => agentChange(context, agent, overrideOf(name), 'user-invocable-only')),
-        ...((isLarge || hideable.length < unused.length) && { step: WHERE_TO_LOOK[agent] }),
+        ...(hasStep && { step: WHERE_TO_LOOK[agent] }),
       },
     };
   },

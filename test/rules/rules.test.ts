@@ -96,3 +96,16 @@ describe.each(RULES.map(({ id }) => id))('%s', (rule) => {
     for (const { to } of candidate.changes) expect(again).not.toContainEqual(to);
   });
 });
+
+test('startup-context says what its setting saves without the step', async () => {
+  load('startup-context', 'unused-skills');
+  const [mixed] = await advice();
+
+  load('startup-context', 'unused-skills');
+  const file = requestFileOf('2026-05-19');
+  put(file, readFileSync(file, 'utf8').replace(/"tickets","mail"|,"codex-review","kit:lint"/g, ''));
+  const [alone] = await advice();
+  expect(alone.assumes).not.toContain('your step');
+  expect(alone.saving.share).toBeLessThan(mixed.saving.share);
+  expect(mixed.assumes).toContain(`which saves ${Math.round(alone.saving.share * 100)}%; the rest takes your step.`);
+});
