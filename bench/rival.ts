@@ -7,7 +7,7 @@ import type { Job } from './measure.ts';
 
 type Scratch = ReturnType<typeof createScratch>;
 
-export const RIVAL = 'ccusage@20.0.24';
+const RIVAL = 'ccusage@20.0.24';
 
 export function checkTotal(who: string, counted: number, tokens: number): void {
   if (counted !== tokens) throw new Error(`${who} counted ${counted} tokens of ${tokens}.`);
