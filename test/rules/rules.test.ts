@@ -52,7 +52,7 @@ test("every rule's module is listed, and has fixtures and a page of its name, an
   expect(readdirSync(fixture()).sort()).toEqual(ids);
   expect(readdirSync(repoPath('docs', 'rules')).sort()).toEqual(ids.map((id) => `${id}.md`));
   const modules = readdirSync(repoPath('src', 'rules')).filter(
-    (name) => !['index.ts', 'list.ts', 'rule.ts', 'shared'].includes(name),
+    (name) => !['index.ts', 'list.ts', 'replay', 'rule.ts', 'shared'].includes(name),
   );
   expect(modules.sort()).toEqual(ids.map((id) => `${id}.ts`).sort());
   const manual = readFileSync(repoPath('docs', 'analyze.md'), 'utf8');
@@ -98,13 +98,15 @@ describe.each(RULES.map(({ id }) => id))('%s', (rule) => {
 });
 
 test('startup-context says what its setting saves without the step', async () => {
-  load('startup-context', 'unused-skills');
-  const [mixed] = await advice();
-
-  load('startup-context', 'unused-skills');
-  const file = requestFileOf('2026-05-19');
-  put(file, readFileSync(file, 'utf8').replace(/"tickets","mail"|,"codex-review","kit:lint"/g, ''));
-  const [alone] = await advice();
+  const skills = JSON.stringify(Array.from({ length: 20 }, (_, index) => `unused${index}`));
+  const adviceWith = async (servers) => {
+    load('startup-context', 'unused-skills');
+    const file = requestFileOf('2026-05-19');
+    const loaded = `"mcpServers":${JSON.stringify(servers)},"skills":${skills}`;
+    put(file, readFileSync(file, 'utf8').replace(/"mcpServers":.*?\],"skills":.*?\]/g, loaded));
+    return (await advice())[0];
+  };
+  const [alone, mixed] = [await adviceWith([]), await adviceWith(['tickets'])];
   expect(alone.assumes).not.toContain('your step');
   expect(alone.saving.share).toBeLessThan(mixed.saving.share);
   expect(mixed.assumes).toContain(`which saves ${Math.round(alone.saving.share * 100)}%; the rest takes your step.`);
