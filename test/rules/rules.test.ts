@@ -55,7 +55,7 @@ test("every rule's module is listed, and has fixtures and a page of its name, an
     (name) => !['index.ts', 'list.ts', 'replay', 'rule.ts', 'shared'].includes(name),
   );
   expect(modules.sort()).toEqual(ids.map((id) => `${id}.ts`).sort());
-  const manual = readFileSync(repoPath('docs', 'analyze.md'), 'utf8');
+  const manual = readFileSync(repoPath('docs', 'rules.md'), 'utf8');
   for (const { id, severity, title } of RULES) {
     expect(manual).toContain(`| [\`${id}\`](rules/${id}.md) | ${severity} | ${title} |`);
   }
