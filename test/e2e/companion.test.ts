@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { agents } from '../../src/agents/registry.ts';
 import { companionWorld, LIMIT_RESET, leadOutside, limitHeaders, limitStep } from '../support/companion.ts';
-import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
+import { AWAIT_SERVER, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { install } from '../support/install.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { filesUnder, put, repoPath } from '../support/scratch.ts';
@@ -22,7 +22,9 @@ const callClaude = (version, name, args) => ({
 /** Runs the real Codex, which starts the installed server and ends it again, and returns its MCP calls. */
 async function lead(codex, ...steps) {
   codex.enqueue(...steps, { text: 'finished' });
-  const { stdout } = await codex.run(['exec', '--json', '--skip-git-repo-check', 'ask Claude'], { reject: true });
+  const { stdout } = await codex.run(['exec', '--json', '--skip-git-repo-check', ...AWAIT_SERVER, 'ask Claude'], {
+    reject: true,
+  });
   const events = stdout.split('\n').map((line) => JSON.parse(line));
   return events.filter(({ type, item }) => type === 'item.completed' && item.server).map(({ item }) => item);
 }

@@ -53,4 +53,5 @@ test('with the real Codex, a reviewer that goes blind ends a comparison early', 
   );
   expect(turns).toEqual([{ turns: 2 * result.pairs.done, sandbox: 'read-only' }]);
   expect(await world.json(['threads', 'list'])).toHaveLength(1);
+  expect(await world.json(['threads', 'list', '--skill=tandem-compare'])).toHaveLength(2 * result.pairs.done);
 });

@@ -29,11 +29,17 @@ async function hostsIn(world, script) {
 
 test('after "install --yes" alone, /codex-review runs through Codex and shows in analyze', async () => {
   const world = createWorld({ homeName: 'a b' });
-  const rate = bash(`'${world.tandemPath('bin', 'tandem')}' rate --acted=yes`);
-  const { codex, claude } = await hostsIn(world, { [REVIEW_SKILL]: [review(), rate] });
+  const route = bash(`'${world.tandemPath('bin', 'tandem')}' route 'Review a.js'`);
+  const latest = { tool: 'mcp__codex__codex-thread', input: { action: 'latest' } };
+  const { codex, claude } = await hostsIn(world, { [REVIEW_SKILL]: [route, review(), latest] });
   await install(world);
   await claude.ask('/codex-review a.js');
-  expect(toolResults(claude)).toMatchObject([{ text: expect.stringContaining('divides by zero') }, { failed: false }]);
+  expect(toolResults(claude)).toMatchObject([
+    { failed: false },
+    { text: expect.stringContaining('divides by zero') },
+    { text: expect.stringContaining(world.rows()[0].threadId), failed: false },
+  ]);
+  await world.ok(['rate', '--acted=yes']);
   expect(codex.requests).toHaveLength(1);
   expect((await world.json(['analyze'])).summary).toMatchObject({ total: 1, ok: 1 });
   expect(await world.ok(['analyze'])).toMatch(/^ *codex-review +1 /m);
@@ -95,6 +101,7 @@ test('a shell delegation is logged, and unrelated tools start no process', async
     'log --from-stdin',
     'log --from-stdin --if-pending',
     'mcp',
+    'watch listen',
   ]);
   expect(world.rows()).toMatchObject([{ origin: 'shell', outcome: 'ok' }]);
 });

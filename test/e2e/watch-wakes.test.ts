@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { jobIdFor } from '../../src/runner/job.ts';
 import { acquireLock } from '../../src/system/lock.ts';
 import { wakeRequestId } from '../../src/workflows/supervise/dispatch.ts';
-import { addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
+import { AWAIT_SERVER, addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { put } from '../support/scratch.ts';
 import {
   EVENT_ID,
@@ -156,7 +156,15 @@ test('a live Codex follows a task to complete through the installed tools', asyn
   });
   await world.ok(['install', '--yes', '--target=codex']);
   const approval = 'mcp_servers.claude.tools.codex-supervise.approval_mode="approve"';
-  const { stdout } = await codex.run(['exec', '--json', '--skip-git-repo-check', '-c', approval, 'follow it']);
+  const { stdout } = await codex.run([
+    'exec',
+    '--json',
+    '--skip-git-repo-check',
+    ...AWAIT_SERVER,
+    '-c',
+    approval,
+    'follow it',
+  ]);
 
   expect(JSON.stringify(codex.requests[0].body)).toContain('codex-supervise/SKILL.md');
   const [{ watchId, supervisor }] = await world.json(['watch', 'list']);

@@ -23,6 +23,9 @@ function link(world, name, target) {
   return join(world.bin, name);
 }
 
+/** Codex gives a server only a moment to start before its first request, which a busy machine can miss. */
+export const AWAIT_SERVER = ['-c', 'mcp_servers.claude.required=true'];
+
 /** `config` is TOML for the top of Codex's config.toml. Returns the mock, with `run` for the bare CLI. */
 export async function addCodex(world, { version = '0.177.4', config = '', ...mockOptions } = {}) {
   const mock = await startMockOpenAi(mockOptions);

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../log/row.ts';
+import { COMPARE_SKILL, type Outcome } from '../../log/row.ts';
 import { passes, projectOf, type THREAD_ORDERS, type ThreadFilter } from '../../threads/listing.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { COST_USD, RATE_COLUMNS, sumOfUsd, TOKEN_COLUMNS, WEIGHT } from '../cost/kinds.ts';
@@ -65,7 +65,10 @@ export interface Listing {
 export function listThreads({ words, sort, limit, ...filter }: ListRequest, sources: Sources): Promise<Listing> {
   return withKnownThreads(sources, async (known) => {
     const texts = await TextReader.open();
-    const candidates = known.threads.filter(({ thread, logged }) => passes(thread, filter, logged?.project));
+    const candidates = known.threads
+      .filter(({ thread, logged }) => passes(thread, filter, logged?.project))
+      // A comparison makes dozens of threads in copies that are gone, which would bury the user's own.
+      .filter(({ thread }) => thread.originatingSkill !== COMPARE_SKILL || filter.skill === COMPARE_SKILL);
     const allCosts = sort === 'cost' ? await costsOf(known, candidates) : undefined;
     const estimate = ({ thread }: KnownThread): number => allCosts?.get(thread.threadId)?.estimate ?? 0;
     if (allCosts) candidates.sort((a, b) => estimate(b) - estimate(a));
