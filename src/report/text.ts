@@ -1,4 +1,4 @@
-import { renderTable } from '../system/table.ts';
+import { renderTable, widthOf } from '../system/table.ts';
 import { oneLine } from '../system/text.ts';
 import type { Block } from './blocks.ts';
 
@@ -14,15 +14,12 @@ function wrapped(text: string, indent = ''): string {
 
 /** Narrows the widest column of words until the table fits. Figures are never cut. */
 function tableText({ columns, rows }: Extract<Block, { kind: 'table' }>): string {
-  // One column alone, as it is drawn: a character can be two cells wide.
-  const widthOf = (title: string, index: number): number =>
-    renderTable(rows, [{ title, cell: (row) => row[index], align: 'right' }]).indexOf('\n');
   const sized = columns.map((column, index) => ({
     ...column,
     cell: (row: string[]) => row[index],
     width: column.align
       ? Math.max(column.title.length, ...rows.map((row) => row[index]?.length ?? 0))
-      : widthOf(column.title, index),
+      : widthOf(rows, { title: column.title, cell: (row) => row[index] }),
   }));
   const excess = (): number => sized.reduce((sum, { width }) => sum + width + GAP, -GAP) - WIDTH;
   const words = sized.filter(({ align }) => !align);

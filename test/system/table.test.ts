@@ -1,0 +1,8 @@
+import { expect, test } from 'vitest';
+import { renderTable } from '../../src/system/table.ts';
+
+test('a column is cut by the cells that it takes, and a wide character takes two', () => {
+  const draw = (text) => renderTable([text], [{ title: 'about', cell: (cell) => cell, maxWidth: 9 }]);
+  expect(draw('支付回调失败')).toBe('about\n支付回调…');
+  expect(draw('支付回调')).toBe('about\n支付回调');
+});
