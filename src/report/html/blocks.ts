@@ -23,9 +23,13 @@ function blockHtml(block: Block): Markup {
       return html`<div class="card sheet" tabindex="0"><table>
 <thead><tr>${head}</tr></thead><tbody>${rows.map((cells) => html`<tr>${cells}</tr>`)}</tbody></table></div>`;
     }
-    case 'item':
-      return html`<article class="card item"><h3>${block.title} <time>${block.marker}</time></h3>
+    case 'item': {
+      const { marker, title } = block;
+      // A marker is a label such as "Note:", or a date.
+      const head = marker.endsWith(':') ? html`${marker} ${title}` : html`${title} <time>${marker}</time>`;
+      return html`<article class="card item"><h3>${head}</h3>
 ${block.lines.map((line) => html`<p>${line}</p>`)}${commandBox(block.command)}</article>`;
+    }
   }
 }
 
