@@ -89,7 +89,8 @@ function advice(): Topic[] {
 export function printOverview(): void {
   const topics = [setUp(), ...holds(), ...jobs(), ...watches(), log(), ...advice()];
   const steps = new Map(topics.flatMap(({ next }) => (next ? [next] : [])));
-  if (steps.size === 0) steps.set(...ANALYZE);
+  // Other commands fill the log too, so a log is no sign that the user has seen an analysis.
+  if (steps.size === 0 || !(steps.has(ANALYZE[0]) || lastShown())) steps.set(...ANALYZE);
   if (listLogFiles().length === 0) steps.set('tandem demo', 'try it on a sample week');
   steps.set('tandem --help', 'list every command');
   const state = columns(topics.map(({ label, state }) => [label, state]));

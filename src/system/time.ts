@@ -22,7 +22,7 @@ export function formatDuration(ms: number): string {
 }
 
 export function timeAgo(time: number): string {
-  return `${formatDuration(Math.max(0, Date.now() - time))} ago`;
+  return `${formatDuration(Math.max(SECOND_MS, Date.now() - time))} ago`;
 }
 
 export function isoTime(time: number | Date = Date.now()): string {

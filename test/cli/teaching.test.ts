@@ -32,6 +32,16 @@ test('"tandem" alone follows the state of things, without DuckDB and without wri
   expect(await world.ok([])).not.toContain('suggest');
 });
 
+test('"tandem" alone offers an analysis until one has been shown, even with turns in the log', async () => {
+  const world = createWorld();
+  world.addRows(reviews(40, Date.now() - 3_600_000));
+  const commands = async () => (await world.ok([])).match(/(?<=^ {2}tandem )\S+/gm);
+  expect(await commands()).toEqual(['install', 'analyze', '--help']);
+  await world.ok(['analyze']);
+  expect(await commands()).toEqual(['install', 'suggest', '--help']);
+  expect(await world.ok([])).toMatch(/found \d+s ago/);
+});
+
 test('the help has every command in a group, everyday ones first', async () => {
   const help = await createWorld().ok(['--help']);
   expect(help).toMatch(/Everyday:\n {2}analyze .*Set up:.*Plumbing.*\n {2}gate .*Examples:/s);
