@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { COLUMNS } from '../../src/analyze/tables/columns.ts';
 import { openDatabase, sqlText } from '../../src/analyze/tables/database.ts';
 import { loadExports } from '../../src/analyze/tables/exports.ts';
 import { describeError } from '../../src/system/errors.ts';
@@ -50,6 +51,14 @@ test.each(['parquet', 'csv', 'jsonl', 'json'])(
     expect(readdirSync(world.env.TMPDIR)).toEqual([]);
   },
 );
+
+test('every text column of an export is one that was judged safe to share', async () => {
+  const [turn] = await worldWithTurns().json(['export']);
+  // A new column that can hold a path or a person's words belongs in PRIVATE, in src/analyze/export.ts.
+  const safe = `agent origin tool threadId turnId toolUseId skill subagent frontEnd model effort sandbox approvalPolicy
+    usageMode outcome errorKind trial arm verdict edits reviewEnd`;
+  expect(Object.keys(turn).filter((name) => COLUMNS[name]?.[0] === 'text')).toEqual(safe.split(/\s+/));
+});
 
 test('private parts come only as asked', async () => {
   const world = worldWithTurns();
