@@ -32,7 +32,11 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     const path = await pageOf(createWorld(), ['demo']);
     const page = await open(path);
     expect((await page.locator('h2').allTextContents())[0]).toBe('What to change');
-    expect(await page.locator('figure h3').allTextContents()).toEqual([
+    const threads = page.locator('figure', { hasText: 'tandem threads show' });
+    expect(await threads.allTextContents()).toEqual(Array(4).fill(expect.stringMatching(/About \d+% of the cost/)));
+    expect(await page.locator('.advice').first().textContent()).toMatch(/Threads with the most.*Replay.*with the fix/s);
+    const others = page.locator('.charts figure', { hasNotText: 'tandem threads show' });
+    expect(await others.locator('h3').allTextContents()).toEqual([
       'API-equivalent cost',
       'Quota used',
       'Tokens',
@@ -51,7 +55,7 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     );
     const tokensOf = ({ label }) => Number(label.match(/([\d,]+) tokens/)[1].replaceAll(',', ''));
     const skills = new Set(bars.map(({ fill, label }) => `${label.match(/, (.*):/)[1]} ${fill}`));
-    expect([skills.size, new Set(bars.map(({ fill }) => fill)).size]).toEqual([4, 4]);
+    expect([skills.size, new Set(bars.map(({ fill }) => fill)).size]).toEqual([5, 5]);
     for (const bar of bars) expect(bar.height / tokensOf(bar) / (bars[0].height / tokensOf(bars[0]))).toBeCloseTo(1);
 
     const phone = await open(path, { colorScheme: 'dark', viewport: { width: 360, height: 700 } });
