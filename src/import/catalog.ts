@@ -22,9 +22,19 @@ export function callsByThread(calls: FoundCall[]): Map<string, FoundCall[]> {
 function withCalls(thread: Thread, calls: FoundCall[], isNew: boolean): Thread {
   const sandbox = SANDBOXES.find((name) => calls.some(({ row, turn }) => (turn?.sandbox ?? row.sandbox) === name));
   const filled = calls.reduce((sofar, { row, turn }) => {
-    const { model, effort, cwd } = turn ?? row;
+    const { model, effort, cwd, project } = turn ?? row;
     const { ts, toolUseId, agent, skill } = row;
-    return withTurn(sofar, { ts, toolUseId, agent, skill, model, effort, cwd, sandbox: isNew ? sandbox : undefined });
+    return withTurn(sofar, {
+      ts,
+      toolUseId,
+      agent,
+      skill,
+      model,
+      effort,
+      cwd,
+      project,
+      sandbox: isNew ? sandbox : undefined,
+    });
   }, thread);
   // The hook or the runner may have counted a call already. One that began after the thread's last use is new.
   const later = calls.filter(({ row, wasRunByTandem }) => !wasRunByTandem && spanOfRow(row).from > lastUse(thread));

@@ -1,3 +1,4 @@
+import { repositoryOf } from '../log/project.ts';
 import { isoTime } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { upsertThread } from './catalog.ts';
@@ -10,10 +11,17 @@ export interface TurnSighting {
   agent?: AgentName;
   skill?: string;
   cwd?: string;
+  /** The repository of `cwd`, if the observer knows it better than the disk does. */
+  project?: string;
   model?: string;
   effort?: string;
   sandbox?: string;
   approvalPolicy?: string;
+}
+
+/** The fields that say where a thread works. The repository is looked up now, since a worktree may soon be gone. */
+export function placeOf(cwd: string, repository = repositoryOf(cwd)): Pick<Thread, 'originatingCwd' | 'repository'> {
+  return { originatingCwd: cwd, repository: repository === cwd ? undefined : repository };
 }
 
 /** Counts the turn and fills in what the thread lacks. It replaces nothing, so no sighting can widen a sandbox. */
@@ -29,7 +37,7 @@ export function withTurn(thread: Thread, turn: TurnSighting): Thread {
     model: thread.model ?? turn.model,
     effort: thread.effort ?? turn.effort,
     originatingSkill: thread.originatingSkill ?? turn.skill,
-    originatingCwd: thread.originatingCwd ?? turn.cwd,
+    ...(turn.cwd && !thread.originatingCwd && placeOf(turn.cwd, turn.project)),
     scope: {
       ...thread.scope,
       sandbox: thread.scope.sandbox ?? turn.sandbox,

@@ -27,7 +27,10 @@ const isInProject = (folder: string, project: string): boolean =>
     ? asFolder(folder).startsWith(asFolder(project))
     : asFolder(folder).includes(`/${asFolder(project)}`);
 
-export const projectOf = ({ originatingCwd: cwd }: Thread): string | null => (cwd ? (repositoryOf(cwd) ?? cwd) : null);
+const repositoryOfThread = ({ repository, originatingCwd: cwd }: Thread): string | undefined =>
+  repository ?? (cwd ? repositoryOf(cwd) : undefined);
+
+export const projectOf = (thread: Thread): string | null => repositoryOfThread(thread) ?? thread.originatingCwd ?? null;
 
 /** `knownProject` is the log's word, which outlasts a deleted worktree. */
 export function passes(thread: Thread, filter: ThreadFilter, knownProject?: string | null): boolean {
@@ -40,9 +43,10 @@ export function passes(thread: Thread, filter: ThreadFilter, knownProject?: stri
 }
 
 /** A folder in no repository takes in its subfolders, but not the repositories among them. */
-function isOfSameProject({ originatingCwd: cwd }: Thread, folder: string): boolean {
+function isOfSameProject(thread: Thread, folder: string): boolean {
+  const cwd = thread.originatingCwd;
   if (!cwd) return false;
-  const [own, wanted] = [repositoryOf(cwd), repositoryOf(folder)];
+  const [own, wanted] = [repositoryOfThread(thread), repositoryOf(folder)];
   return own === undefined ? isInside(cwd, wanted ?? folder) : own === wanted;
 }
 

@@ -31,6 +31,8 @@ export const threadSchema = z.looseObject({
   effort: maybeText,
   originatingSkill: maybeText,
   originatingCwd: maybeText,
+  /** The repository of that folder, which outlasts a worktree. Left out where it is the folder itself. */
+  repository: maybeText,
   scope: z.prefault(
     z.looseObject({ files: z.nullish(z.array(z.string())), sandbox: maybeText, approvalPolicy: maybeText }),
     {},

@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { withoutFraming } from '../../src/threads/framing.ts';
 import { withRole } from '../../src/workflows/companion/tasks.ts';
 import { addFakeCodex, completed, started } from '../support/fake-codex.ts';
-import { idAt, iso, Rollout, Session, T0, toLines } from '../support/history.ts';
+import { idAt, iso, Rollout, Session, T0, Transcript, toLines } from '../support/history.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -116,6 +116,22 @@ test("latest and rate take this project's delegated thread, from a subfolder or 
     exitCode: 1,
     stderr: expect.stringContaining('tandem threads list'),
   });
+});
+
+test("a thread is still its project's latest when its worktree is gone, until it is moved", async () => {
+  const world = createWorld();
+  const [app, worktree] = ['app', 'tree'].map((name) => join(world.root, name));
+  mkdirSync(`${app}/.git`, { recursive: true });
+  put(join(worktree, '.git'), `gitdir: ${app}/.git/worktrees/tree\n`);
+  world.addThread({ threadId: 'older', originatingCwd: app, lastUsedAt: iso(T0 - HOUR) });
+  const rollout = new Rollout({ cwd: worktree }).turn(1000, 10).save(world);
+  new Transcript().delegate(rollout).save(world);
+  await world.ok(['import']);
+  rmSync(worktree, { recursive: true });
+  const latest = (...args) => world.ok(['threads', 'latest', ...args], { cwd: app });
+  expect([await latest(), await latest('--project=.')]).toEqual([rollout.id, rollout.id]);
+  await world.ok(['threads', 'new', rollout.id, '--cwd=/elsewhere']);
+  expect(await latest()).toBe('older');
 });
 
 test('show tells the turns, and links a delegation to the session that made the call and no other', async () => {

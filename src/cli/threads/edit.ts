@@ -3,6 +3,7 @@ import { Argument, type Command } from 'commander';
 import { UserError } from '../../system/errors.ts';
 import { isoTime } from '../../system/time.ts';
 import { SANDBOXES } from '../../system/vocabulary.ts';
+import { placeOf } from '../../threads/activity.ts';
 import { removeThread, upsertThread } from '../../threads/catalog.ts';
 import { isUuid } from '../../threads/id.ts';
 import { checkedNote, NOTE_KINDS, STATUSES, STRATEGIES, type Strategy, type Thread } from '../../threads/thread.ts';
@@ -49,7 +50,7 @@ function withOptions(thread: Thread, options: NewOptions): Thread {
     title: options.title ?? thread.title,
     tags: [...new Set([...thread.tags, ...(options.tags ?? [])])],
     originatingSkill: options.skill ?? thread.originatingSkill,
-    originatingCwd: options.cwd ?? thread.originatingCwd,
+    ...(options.cwd && placeOf(options.cwd)),
     scope: { ...scope, files, sandbox, approvalPolicy },
     fallbackStrategy: options.fallback ?? thread.fallbackStrategy,
     turnCount: thread.turnCount + (options.bumpTurn ? 1 : 0),
