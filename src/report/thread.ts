@@ -1,5 +1,5 @@
 import type { ListedThread } from '../analyze/threads/list.ts';
-import { renderTable } from '../system/table.ts';
+import { type Column, renderTable, widthOf } from '../system/table.ts';
 import { count, oneLine, roughly, truncate } from '../system/text.ts';
 import { isoTime, timeAgo } from '../system/time.ts';
 import { isUuid } from '../threads/id.ts';
@@ -9,8 +9,8 @@ import { ifKnown, money, projectLabel } from './figures.ts';
 const minute = (time: string | undefined): string => (time ? `${isoTime(Date.parse(time)).slice(0, 16)}Z ` : '');
 const idleFor = (thread: Thread): string | null => (lastUse(thread) ? timeAgo(lastUse(thread)) : null);
 
-/** What a line takes without its last column, at the most. */
-const FIXED_COLUMNS = 80;
+const GAP = 2;
+const PIPED_ABOUT_CHARS = 80;
 const MIN_ABOUT_CHARS = 30;
 /** The first 13 characters of a Codex id are its time to the millisecond, and fewer are often shared. */
 const SHORT_ID_CHARS = 13;
@@ -24,13 +24,12 @@ const aboutText = ({ about, tags, status }: ListedThread): string =>
 
 /** On a terminal, whose `width` is known, ids are cut to leave room for what the threads are about. */
 export function threadTable(threads: ListedThread[], width?: number): string {
-  if (threads.length === 0) return 'No threads.';
   const projects = [...new Set(threads.map(({ project }) => project))];
   const shortId = (id: string): string => {
     const start = id.slice(0, SHORT_ID_CHARS);
     return isUuid(id) && threads.filter(({ threadId }) => threadId.startsWith(start)).length === 1 ? start : id;
   };
-  return renderTable(threads, [
+  const facts: Column<ListedThread>[] = [
     { title: 'thread', cell: ({ threadId }) => (width ? shortId(threadId) : threadId) },
     { title: 'used', cell: idleFor, align: 'right' },
     { title: 'agent', cell: ({ agent }) => agent ?? 'codex' },
@@ -42,12 +41,17 @@ export function threadTable(threads: ListedThread[], width?: number): string {
       align: 'right',
     },
     { title: 'outcome', cell: ({ outcome }) => outcome, maxWidth: 10 },
-    {
-      title: 'about',
-      cell: (thread) => aboutText(thread) || null,
-      maxWidth: width ? Math.max(MIN_ABOUT_CHARS, width - FIXED_COLUMNS) : 80,
-    },
-  ]);
+  ];
+  const about: Column<ListedThread> = { title: 'about', cell: (thread) => aboutText(thread) || null };
+  if (!width) return renderTable(threads, [...facts, { ...about, maxWidth: PIPED_ABOUT_CHARS }]);
+  const taken = facts.map((column) => Math.min(widthOf(threads, column), column.maxWidth ?? Infinity) + GAP);
+  const room = taken.reduce((left, cells) => left - cells, width);
+  if (room >= MIN_ABOUT_CHARS) return renderTable(threads, [...facts, { ...about, maxWidth: room }]);
+
+  // On a narrow terminal, what a thread was about gets a line of its own.
+  const [heading, ...rows] = renderTable(threads, facts).split('\n');
+  const [, ...abouts] = renderTable(threads, [{ ...about, maxWidth: width - GAP }]).split('\n');
+  return [heading, ...rows.map((row, index) => `${row}\n${' '.repeat(GAP)}${abouts[index]}`)].join('\n');
 }
 
 /** One line of a picker. */

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { threadTable } from '../../src/report/thread.ts';
 import { withoutFraming } from '../../src/threads/framing.ts';
 import { withRole } from '../../src/workflows/companion/tasks.ts';
 import { addFakeCodex, completed, started } from '../support/fake-codex.ts';
@@ -132,6 +133,20 @@ test("a thread is still its project's latest when its worktree is gone, until it
   expect([await latest(), await latest('--project=.')]).toEqual([rollout.id, rollout.id]);
   await world.ok(['threads', 'new', rollout.id, '--cwd=/elsewhere']);
   expect(await latest()).toBe('older');
+});
+
+test('the list fits a terminal, with two lines a thread where it is narrow', async () => {
+  const { world } = twoAgents();
+  const [thread] = await world.json(['threads', 'list']);
+  const lines = (width) => threadTable([{ ...thread, about: 'x'.repeat(200) }], width).split('\n');
+  expect(lines(120).map((line) => line.length === 120)).toEqual([false, true]);
+  expect(lines(80)).toEqual([
+    expect.stringMatching(/^thread .{1,65}outcome$/),
+    expect.stringMatching(/^.{1,77} ok$/),
+    `  ${'x'.repeat(77)}…`,
+  ]);
+  expect(await world.ok(['threads', 'search', 'nowhere'])).toBe('No thread matches.');
+  expect(await createWorld().ok(['threads', 'list'])).toBe('No threads.');
 });
 
 test('show tells the turns, and links a delegation to the session that made the call and no other', async () => {

@@ -44,8 +44,11 @@ async function list(options: ListRequest & Options): Promise<void> {
   const { listThreads } = await import('../../analyze/threads/list.ts');
   const { threads, hasMore, problems } = await listThreads(options, await freshSources(options));
   for (const problem of problems) printNotice(problem);
-  printAs(options.format, threads, () => threadTable(threads, process.stdout.columns));
-  if (hasMore) printNotice(`There are more than these ${threads.length}; raise --limit to see them.`);
+  const { words, project, agent, status, tag, skill, since, until } = options;
+  const isNarrowed = [words, project, agent, status, tag, skill, since, until].some((given) => given !== undefined);
+  const none = isNarrowed ? 'No thread matches.' : 'No threads.';
+  printAs(options.format, threads, () => (threads.length > 0 ? threadTable(threads, process.stdout.columns) : none));
+  if (hasMore) printNotice('There are more threads; raise --limit to see them.');
 }
 
 function search(words: string[], options: ListRequest & Options): Promise<void> {
