@@ -65,7 +65,8 @@ function refuseOverCap({ followUps = 0 }: Thread, { guardrails: { maxFollowUps }
 function chooseFolder({ cwd, caller }: TurnRequest, kept?: ThreadSettings): string {
   if (cwd !== undefined || !kept?.cwd) return realFolder(resolve(folderOf(caller), cwd ?? ''));
   if (existsSync(kept.cwd)) return realFolder(kept.cwd);
-  throw new UserError(`The thread's folder ${kept.cwd} is gone.`, 'Name another with "cwd".');
+  const argument = caller.kind === 'model' ? '"cwd"' : '--cwd';
+  throw new UserError(`The thread's folder ${kept.cwd} is gone.`, `Name another with ${argument}.`);
 }
 
 function withFileList(prompt: string, files: string[] | undefined): string {

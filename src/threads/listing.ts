@@ -62,8 +62,10 @@ export function latestThread(folder: string, filter: ThreadFilter = {}): Thread 
     delegated.find((thread) => filter.project !== undefined || isOfSameProject(thread, folder)) ??
     delegated.find(({ originatingCwd }) => !originatingCwd);
   if (latest) return latest;
+  const { project = repositoryOf(folder) ?? folder, ...conditions } = filter;
+  const which = Object.values(conditions).some((given) => given !== undefined) ? ' that matches' : '';
   throw new UserError(
-    `No delegated thread of ${filter.project ?? repositoryOf(folder) ?? folder} matches.`,
+    `The catalog has no delegated thread of ${project}${which}.`,
     'Name a thread by its id, which "tandem threads list" shows for every project, or start one with "tandem run".',
   );
 }

@@ -149,6 +149,31 @@ test('the list fits a terminal, with two lines a thread where it is narrow', asy
   expect(await createWorld().ok(['threads', 'list'])).toBe('No threads.');
 });
 
+test('rate takes its words in either order, and no stale thread while the catalog is off', async () => {
+  const world = createWorld();
+  const fault = async (...args) => (await world.tandem(['rate', ...args])).stderr.split('\n')[0];
+  expect(await fault('good')).toBe(`tandem: The catalog has no delegated thread of ${world.project}.`);
+  expect(await fault('god')).toBe('tandem: No rating was given: "god" is neither good nor bad.');
+  world.addThread({ threadId: 'stale', originatingCwd: world.project });
+  await world.ok(['rate', 'good', 'stale']);
+  await world.ok(['config', 'set', 'threads', 'off']);
+  expect(await fault('bad')).toContain('The setting "threads" is off');
+  expect(world.thread('stale').rating).toBe('good');
+});
+
+test('resume says what to type after a topic in place of an id, or when the folder is gone', async () => {
+  const { world, codex } = twoAgents();
+  const fault = async (...args) => (await world.tandem(['threads', 'resume', ...args])).stderr;
+  expect(await fault('stripe', 'webhook')).toMatch(/No thread's id starts with "stripe".*threads search/s);
+  expect(await fault(codex.id, 'go on')).toContain('/work/shop is gone.\nName another with --cwd.');
+});
+
+test('search finds a word whose capitals are spelled differently', async () => {
+  const world = createWorld();
+  const { id } = new Rollout().turn(1000, 10, { prompt: 'Straße ΟΔΟΣΤΡΩΜΑ' }).save(world);
+  expect(await idsOf(world)('search', 'STRASSE', 'ΟΔΟΣ')).toEqual([id]);
+});
+
 test('show tells the turns, and links a delegation to the session that made the call and no other', async () => {
   const world = createWorld();
   const rollout = new Rollout({ at: T0 + 2100 })

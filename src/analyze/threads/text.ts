@@ -12,7 +12,8 @@ const BRIEF_CHARS = 200;
 /** A command such as `/clear` or `/model opus` is what many sessions begin with, and not what they are about. */
 const isSetupCommand = (prompt: string): boolean => /^\/([\w:-]+$|(model|effort|resume|add-dir)\s)/.test(prompt);
 
-const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
+/** Upper case makes one of "ß" and "ss", and of the two Greek sigmas. */
+const folded = (text: string): string => text.normalize('NFKC').toUpperCase();
 
 export const inBrief = (text: string): string => truncate(oneLine(text.trim().slice(0, 20 * BRIEF_CHARS)), BRIEF_CHARS);
 

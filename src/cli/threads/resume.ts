@@ -1,7 +1,9 @@
 import { agentNamed } from '../../agents/registry.ts';
 import { describeThread } from '../../report/thread.ts';
+import { UserError } from '../../system/errors.ts';
+import { truncate } from '../../system/text.ts';
 import { threadStore } from '../../threads/catalog.ts';
-import { isThreadId } from '../../threads/id.ts';
+import { isThreadId, isUuid } from '../../threads/id.ts';
 import { type Strategy, strategyOf, type Thread } from '../../threads/thread.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 import { readPrompt, runAndPrint } from '../turn.ts';
@@ -42,6 +44,12 @@ export async function resume(
   const id = named ?? (await pickThread());
   if (id === undefined) return;
   const thread = isThreadId(id) ? await lookUpThread(id) : undefined;
+  if (!thread && !isUuid(id)) {
+    throw new UserError(
+      `No thread's id starts with "${truncate(id, 60)}", and resuming it would silently start a new thread.`,
+      'Find it by its topic with "tandem threads search WORDS", or leave the id out to pick one.',
+    );
+  }
   const threadId = thread?.threadId ?? id;
   // A thread with no record has no notes to show, and no strategy.
   const record = threadStore.has(threadId) ? thread : undefined;
