@@ -188,7 +188,7 @@ describe('--from', () => {
     const early = await exportOf(world, 'early.csv');
     world.addRows(rows(1, { ...seen, observer: 'history', turnId: 'a', inputTokens: 7 }));
     const late = await exportOf(world, 'late.parquet', '--include=paths');
-    const timeouts = rows(4, { skill: 'slow', outcome: 'timeout', elapsedMs: 1_800_000 });
+    const timeouts = rows(4, { origin: 'tandem', skill: 'slow', outcome: 'timeout', elapsedMs: 1_800_000 });
     const theirs = put(
       join(world.project, 'theirs.jsonl'),
       [...timeouts.map((row) => JSON.stringify(row)), '{"ts'].join('\n'),
