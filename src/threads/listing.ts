@@ -27,7 +27,10 @@ const isInProject = (folder: string, project: string): boolean =>
     ? asFolder(folder).startsWith(asFolder(project))
     : asFolder(folder).includes(`/${asFolder(project)}`);
 
-export const projectOf = ({ originatingCwd: cwd }: Thread): string | null => (cwd ? (repositoryOf(cwd) ?? cwd) : null);
+const repositoryOfThread = ({ repository, originatingCwd: cwd }: Thread): string | undefined =>
+  repository ?? (cwd ? repositoryOf(cwd) : undefined);
+
+export const projectOf = (thread: Thread): string | null => repositoryOfThread(thread) ?? thread.originatingCwd ?? null;
 
 /** `knownProject` is the log's word, which outlasts a deleted worktree. */
 export function passes(thread: Thread, filter: ThreadFilter, knownProject?: string | null): boolean {
@@ -40,9 +43,10 @@ export function passes(thread: Thread, filter: ThreadFilter, knownProject?: stri
 }
 
 /** A folder in no repository takes in its subfolders, but not the repositories among them. */
-function isOfSameProject({ originatingCwd: cwd }: Thread, folder: string): boolean {
+function isOfSameProject(thread: Thread, folder: string): boolean {
+  const cwd = thread.originatingCwd;
   if (!cwd) return false;
-  const [own, wanted] = [repositoryOf(cwd), repositoryOf(folder)];
+  const [own, wanted] = [repositoryOfThread(thread), repositoryOf(folder)];
   return own === undefined ? isInside(cwd, wanted ?? folder) : own === wanted;
 }
 
@@ -58,8 +62,10 @@ export function latestThread(folder: string, filter: ThreadFilter = {}): Thread 
     delegated.find((thread) => filter.project !== undefined || isOfSameProject(thread, folder)) ??
     delegated.find(({ originatingCwd }) => !originatingCwd);
   if (latest) return latest;
+  const { project = repositoryOf(folder) ?? folder, ...conditions } = filter;
+  const which = Object.values(conditions).some((given) => given !== undefined) ? ' that matches' : '';
   throw new UserError(
-    `No delegated thread of ${filter.project ?? repositoryOf(folder) ?? folder} matches.`,
+    `The catalog has no delegated thread of ${project}${which}.`,
     'Name a thread by its id, which "tandem threads list" shows for every project, or start one with "tandem run".',
   );
 }

@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { threadTable } from '../../src/report/thread.ts';
 import { withoutFraming } from '../../src/threads/framing.ts';
 import { withRole } from '../../src/workflows/companion/tasks.ts';
 import { addFakeCodex, completed, started } from '../support/fake-codex.ts';
-import { idAt, iso, Rollout, Session, T0, toLines } from '../support/history.ts';
+import { idAt, iso, Rollout, Session, T0, Transcript, toLines } from '../support/history.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -116,6 +117,61 @@ test("latest and rate take this project's delegated thread, from a subfolder or 
     exitCode: 1,
     stderr: expect.stringContaining('tandem threads list'),
   });
+});
+
+test("a thread is still its project's latest when its worktree is gone, until it is moved", async () => {
+  const world = createWorld();
+  const [app, worktree] = ['app', 'tree'].map((name) => join(world.root, name));
+  mkdirSync(`${app}/.git`, { recursive: true });
+  put(join(worktree, '.git'), `gitdir: ${app}/.git/worktrees/tree\n`);
+  world.addThread({ threadId: 'older', originatingCwd: app, lastUsedAt: iso(T0 - HOUR) });
+  const rollout = new Rollout({ cwd: worktree }).turn(1000, 10).save(world);
+  new Transcript().delegate(rollout).save(world);
+  await world.ok(['import']);
+  rmSync(worktree, { recursive: true });
+  const latest = (...args) => world.ok(['threads', 'latest', ...args], { cwd: app });
+  expect([await latest(), await latest('--project=.')]).toEqual([rollout.id, rollout.id]);
+  await world.ok(['threads', 'new', rollout.id, '--cwd=/elsewhere']);
+  expect(await latest()).toBe('older');
+});
+
+test('the list fits a terminal, with two lines a thread where it is narrow', async () => {
+  const { world } = twoAgents();
+  const [thread] = await world.json(['threads', 'list']);
+  const lines = (width) => threadTable([{ ...thread, about: 'x'.repeat(200) }], width).split('\n');
+  expect(lines(120).map((line) => line.length === 120)).toEqual([false, true]);
+  expect(lines(80)).toEqual([
+    expect.stringMatching(/^thread .{1,65}outcome$/),
+    expect.stringMatching(/^.{1,77} ok$/),
+    `  ${'x'.repeat(77)}…`,
+  ]);
+  expect(await world.ok(['threads', 'search', 'nowhere'])).toBe('No thread matches.');
+  expect(await createWorld().ok(['threads', 'list'])).toBe('No threads.');
+});
+
+test('rate takes its words in either order, and no stale thread while the catalog is off', async () => {
+  const world = createWorld();
+  const fault = async (...args) => (await world.tandem(['rate', ...args])).stderr.split('\n')[0];
+  expect(await fault('good')).toBe(`tandem: The catalog has no delegated thread of ${world.project}.`);
+  expect(await fault('god')).toBe('tandem: No rating was given: "god" is neither good nor bad.');
+  world.addThread({ threadId: 'stale', originatingCwd: world.project });
+  await world.ok(['rate', 'good', 'stale']);
+  await world.ok(['config', 'set', 'threads', 'off']);
+  expect(await fault('bad')).toContain('The setting "threads" is off');
+  expect(world.thread('stale').rating).toBe('good');
+});
+
+test('resume says what to type after a topic in place of an id, or when the folder is gone', async () => {
+  const { world, codex } = twoAgents();
+  const fault = async (...args) => (await world.tandem(['threads', 'resume', ...args])).stderr;
+  expect(await fault('stripe', 'webhook')).toMatch(/No thread's id starts with "stripe".*threads search/s);
+  expect(await fault(codex.id, 'go on')).toContain('/work/shop is gone.\nName another with --cwd.');
+});
+
+test('search finds a word whose capitals are spelled differently', async () => {
+  const world = createWorld();
+  const { id } = new Rollout().turn(1000, 10, { prompt: 'Straße ΟΔΟΣΤΡΩΜΑ' }).save(world);
+  expect(await idsOf(world)('search', 'STRASSE', 'ΟΔΟΣ')).toEqual([id]);
 });
 
 test('show tells the turns, and links a delegation to the session that made the call and no other', async () => {
