@@ -108,9 +108,9 @@ export default function companion(command: Command): void {
   defineHeadless(command);
   definePane(command.command('pane').description('the same session, visible in tmux'));
   const hidden = (usage: string): Command => command.command(usage, { hidden: true });
-  hidden('guard <rules>').action(async (rules) => (await import('../../hooks/companion.ts')).runGuardHook(rules));
+  hidden('guard <rules>').action(async (rules) => (await import('../../hooks/guard.ts')).runGuardHook(rules));
   hidden('signal <workspace>').action(async (workspace) =>
-    (await import('../../hooks/companion.ts')).runSignalHook(workspace),
+    (await import('../../hooks/signal.ts')).runSignalHook(workspace),
   );
   hidden('host <orders>').action(async (orders) => (await visible()).host(orders));
 }
