@@ -30,9 +30,10 @@ export default replayRule({
     const { value, replayed } = choice;
     const limit = value - margin;
     const over = recording.columns.input.reduce((all, size) => all + Number(size > limit), 0);
+    const early = margin ? ` ${AGENT_LABELS[agent]} compacts about ${roughly(margin)} short of its window.` : '';
     return {
       title: `Have ${AGENT_LABELS[agent]} compact at about ${roughly(limit)} tokens`,
-      evidence: `Every request sends the whole context again, and ${count(over, 'request')} sent more than ${roughly(limit)} tokens, up to ${roughly(largest)}.`,
+      evidence: `Every request sends the whole context again, and ${count(over, 'request')} sent more than ${roughly(limit)} tokens, up to ${roughly(largest)}.${early}`,
       replayed,
       assumes: `The work stays the same. Each compaction pays for a ${roughly(SUMMARY_TOKENS[agent])} summary, a fresh context and ${roughly(REREAD_TOKENS)} of reading again.`,
       downside: `A summary loses detail, and there would have been up to ${count(replayed.changed, 'more compaction')}.`,
