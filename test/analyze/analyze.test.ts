@@ -176,6 +176,7 @@ test('an empty window says how to look further, and import speaks of history fil
   const world = createWorld();
   const report = await world.ok(['analyze']);
   expect(report).toContain('No delegations or other use in these days. --days');
+  expect(report).toContain('No advice, since there is no use to judge.');
   expect(report).not.toContain('install');
   expect(await world.ok(['import'])).toContain('Found 0 Codex history files and 0 Claude Code history files.');
 });

@@ -84,8 +84,8 @@ async function list(options: Options): Promise<void> {
   const { candidates, rejected, totalSavings, replayedRequests } = report;
   const warning = rememberShown(report);
   if (warning) printNotice(warning);
-  printAs(options.format, { candidates, rejected, totalSavings, replayedRequests }, (advice) =>
-    asText([...undoSection(report), ...candidatesSection(advice)]),
+  printAs(options.format, { candidates, rejected, totalSavings, replayedRequests }, () =>
+    asText([...undoSection(report), ...candidatesSection(report)]),
   );
 }
 

@@ -82,14 +82,14 @@ function candidateItem(candidate: Candidate): Block {
 
 export const rejectedNote = (ids: string[]): string => `Left out because you rejected them: ${ids.join(', ')}.`;
 
-type Listed = Pick<Report, 'candidates' | 'rejected' | 'totalSavings' | 'replayedRequests'>;
-
-function nothingToChange({ replayedRequests, rejected }: Listed): string {
+function nothingToChange({ replayedRequests, rejected, summary, usage }: Report): string {
+  if (usage.total.tokens + summary.total + summary.direct.total === 0)
+    return 'No advice, since there is no use to judge.';
   const checked = `Tandem checked ${count(replayedRequests, 'request')} for late compaction, polling, long tool output, cold caches, large starts, premium tiers, forked subagents and approval reviews, and found no further fix that would save ${percent(MIN_SHARE)} of an agent's cost.`;
   return `Nothing to change: no rule has new advice.${replayedRequests > 0 && rejected.length === 0 ? ` ${checked}` : ''}`;
 }
 
-export function candidatesSection(advice: Listed): Block[] {
+export function candidatesSection(advice: Report): Block[] {
   const { candidates, rejected } = advice;
   const notes = [...totalNotes(advice), ...(rejected.length > 0 ? [rejectedNote(rejected)] : [])];
   return [
