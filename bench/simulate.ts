@@ -1,4 +1,4 @@
-// `npm run simulate [-- text]` prints the table of docs/verdicts.md, or the rows whose name has that text.
+// `npm run simulate [-- text]` prints the table of docs/method.md, or the rows whose name has that text.
 import { openDatabase } from '../src/analyze/tables/database.ts';
 import { BEFORE_AFTER } from './simulator/before-after.ts';
 import { COMPARISONS } from './simulator/comparisons.ts';
