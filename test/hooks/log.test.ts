@@ -165,3 +165,12 @@ test('a turn that the PowerShell tool ran is logged', async () => {
   await feed(world, { ...hookPayload('PostToolUse.bash'), tool_name: 'PowerShell', tool_input });
   expect(world.rows()).toMatchObject([{ threadId: SHELL_THREAD, outcome: 'ok', promptChars: 9 }]);
 });
+
+test.each([
+  ['codex exec -m chosen --json go', true],
+  ['codex exec --json go', null],
+])('`%s` says whether the caller chose the model, which is then no new default', async (command, modelPinned) => {
+  const world = createWorld();
+  await feed(world, { ...hookPayload('PostToolUse.bash'), tool_input: { command } });
+  expect(await world.query('select modelPinned from turns')).toEqual([{ modelPinned }]);
+});
