@@ -122,6 +122,14 @@ function sandboxFailure({ sandbox }: Launch, facts: TurnFacts): Failure | undefi
   };
 }
 
+/** Codex's stream can leave out a command, such as one that its sandbox seems to have denied. */
+function withAllCommands(streamed: Activity[], recorded: Activity[] = []): Activity[] {
+  const isCommand = ({ type }: Activity): boolean => type === 'command';
+  const commands = recorded.filter(isCommand);
+  if (commands.length <= streamed.filter(isCommand).length) return streamed;
+  return [...commands, ...streamed.filter((item) => !isCommand(item))];
+}
+
 /** Adds what only the agent's history knows of the attempt. */
 export async function withHistory({ threads, label }: Agent, attempt: Attempt): Promise<Attempt> {
   const { threadId, launch, startedAt, failure, activity, facts: streamed } = attempt;
@@ -139,6 +147,7 @@ export async function withHistory({ threads, label }: Agent, attempt: Attempt): 
   return {
     ...attempt,
     facts,
+    activity: withAllCommands(activity, record?.activity),
     failure: sandboxFailure(launch, facts) ?? failure,
     tookPrompt: activity.length > 0 || record?.tookPrompt === true,
     isDegraded: !ranCommand && record?.isSandboxBroken === true,

@@ -73,6 +73,9 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
     codex.enqueue({ shell: 'touch refused' }, { text: 'could not' });
     const narrowed = await bridge.call('codex-reply', { threadId: result.threadId, prompt: 'x', sandbox: 'read-only' });
     expect([narrowed.sandbox, existsSync(project.path('refused'))]).toEqual(['read-only', false]);
+    // No Codex streams a command that its sandbox denied. The oldest has it in its history.
+    const denied = [{ command: expect.stringContaining('touch refused'), exitCode: 1 }];
+    expect(narrowed.commands).toMatchObject(version === '0.132.0' ? denied : []);
     expect(world.rows().map(({ filesChanged }) => filesChanged)).toEqual([2, undefined]);
   });
 

@@ -68,7 +68,7 @@ test('the allowed tools exist, and refuse the actions that start a turn', async 
 test('codex-thread finds the latest thread and rates it, but not from inside a delegated turn', async () => {
   const world = createWorld();
   const bridge = await connectBridge(world);
-  expect(await bridge.error('codex-thread', { action: 'latest' })).toContain('No delegated thread of');
+  expect(await bridge.error('codex-thread', { action: 'latest' })).toContain('no delegated thread of');
   await world.ok(['threads', 'new', THREAD, '--title=Dates']);
   expect(await bridge.call('codex-thread', { action: 'latest' })).toMatchObject({ threadId: THREAD, title: 'Dates' });
 
