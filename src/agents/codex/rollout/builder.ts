@@ -1,0 +1,273 @@
+// Builds turns and their requests from a rollout's records, one at a time.
+
+import { latestReadings } from '../../../log/quota.ts';
+import type { ModelRequest, ToolOutput, Usage } from '../../../log/request.ts';
+import { requestId } from '../../../log/request.ts';
+import { totalTokens } from '../../../log/row.ts';
+import { isUuid } from '../../../threads/id.ts';
+import type { ModelContext, ToolUse } from '../../context.ts';
+import { addToolUse, compact, newContext, nextRequest } from '../../context.ts';
+import type { Fields } from '../../fields.ts';
+import { asAmount, asLabel, asName, fieldsOf } from '../../fields.ts';
+import type { SeenTurn } from '../../history.ts';
+import type { CopyState, Relatives } from './copies.ts';
+import { Copies } from './copies.ts';
+import { fileIdInName, findRollout, threadIdInName } from './files.ts';
+import { toQuota } from './limits.ts';
+import type { RolloutRecord } from './lines.ts';
+import type { ThreadMeta, TurnSettings } from './records.ts';
+import { hasReviewOutput, toChangedFiles, toPrompt, toServiceTier, toSettings } from './records.ts';
+import { outputBytes, toToolUses } from './tools.ts';
+import type { TurnDraft } from './turn.ts';
+import { endingOf, toSeenTurn } from './turn.ts';
+import { spentSince, toSnapshot, toUsage } from './usage.ts';
+
+export interface State {
+  meta: ThreadMeta;
+  contextId: string;
+  turnsBegun: number;
+  /** The thread had a turn of its own before the open one. */
+  hadTurn: boolean;
+  draft?: TurnDraft;
+  copy: CopyState;
+  total?: Usage;
+  settings?: TurnSettings;
+  serviceTier?: string;
+  contextWindow?: number;
+  context: ModelContext;
+  /** A response's calls, and often their outputs, are written before its tokens. */
+  early: { uses: ToolUse[]; outputs: ToolOutput[] };
+  /** The tools whose outputs are still to come, in order. */
+  awaited: string[];
+}
+
+export interface BuilderOptions {
+  relatives?: Relatives;
+  onPrompt?: (turnId: string, prompt: string) => void;
+}
+
+type Found = Required<Pick<SeenTurn, 'requests' | 'copies'>>;
+
+/** Codex repeats a response's record only at once, so a long turn need not keep every id. */
+const KEPT_RESPONSE_IDS = 8;
+
+export function initialState(meta: ThreadMeta, path: string): State {
+  const fileId = fileIdInName(path);
+  const isLaterFile = fileId !== threadIdInName(path);
+  return {
+    meta,
+    contextId: (isLaterFile && fileId) || meta.threadId,
+    turnsBegun: 0,
+    hadTurn: isLaterFile,
+    copy: {},
+    context: newContext(!meta.hasBase && !meta.forkedFrom),
+    early: { uses: [], outputs: [] },
+    awaited: [],
+  };
+}
+
+export class TurnBuilder {
+  readonly copies: Copies;
+  /** The turns that this reading has met. */
+  private readonly found = new Map<TurnDraft, Found>();
+  /** The open turn's latest `rate_limits` of each limit. Only the last is worth converting. */
+  private readonly limits = new Map<unknown, { rateLimits: Fields; time: number }>();
+
+  constructor(
+    readonly state: State,
+    private readonly options: BuilderOptions,
+  ) {
+    this.copies = new Copies(
+      state.meta,
+      state.copy,
+      options.relatives ?? { fileOf: findRollout, elderSiblings: () => [] },
+    );
+  }
+
+  private foundIn(draft: TurnDraft): Found {
+    const found = this.found.get(draft) ?? { requests: [], copies: [] };
+    this.found.set(draft, found);
+    return found;
+  }
+
+  private settleQuota(): void {
+    const { draft } = this.state;
+    const readings = [...this.limits.values()].flatMap(({ rateLimits, time }) => toQuota(rateLimits, time));
+    if (draft && readings.length > 0) draft.quota = latestReadings([...(draft.quota ?? []), ...readings]);
+    this.limits.clear();
+  }
+
+  begin(time: number, given?: Fields): TurnDraft {
+    const { state } = this;
+    const before = state.draft;
+    this.settleQuota();
+    if (before && !before.isCopy && (before.hasRequest || !before.mayBeCopy)) state.hadTurn = true;
+    state.turnsBegun++;
+    state.early = { uses: [], outputs: [] };
+    state.awaited = [];
+    const id = asLabel(given?.turn_id);
+    const isCopy = this.copies.isCopiedTurn(id);
+    state.draft = {
+      // Some front ends number their turns, and those numbers repeat from thread to thread.
+      turnId: id && isUuid(id) ? id : `${state.contextId}:${state.turnsBegun}`,
+      rootTurnId: asLabel(given?.root_turn_id),
+      isFirst: !state.hadTurn,
+      startedAt: time,
+      lastSeenAt: time,
+      isImplied: !given,
+      isCopy,
+      mayBeCopy: isCopy === undefined && this.copies.isInBurst(time),
+      snapshots: 0,
+      responseIds: [],
+    };
+    state.contextWindow = asAmount(given?.model_context_window) ?? state.contextWindow;
+    this.foundIn(state.draft);
+    return state.draft;
+  }
+
+  /** The open turn, which a record of this time belongs to. */
+  private current(time: number): TurnDraft {
+    const draft = this.state.draft ?? this.begin(time);
+    if (!draft.ending) draft.lastSeenAt = Math.max(draft.lastSeenAt, time);
+    if (draft.isImplied) draft.settings = this.state.settings;
+    this.foundIn(draft);
+    return draft;
+  }
+
+  turnContext({ payload, time }: RolloutRecord): void {
+    const { state } = this;
+    state.settings = toSettings(payload);
+    if ('service_tier' in payload) state.serviceTier = toServiceTier(payload.service_tier);
+    if (state.draft && !state.draft.isImplied && !state.draft.ending) this.current(time).settings = state.settings;
+  }
+
+  threadSettings({ payload }: RolloutRecord): void {
+    this.state.serviceTier = toServiceTier(fieldsOf(payload.thread_settings).service_tier);
+  }
+
+  prompt({ payload, time }: RolloutRecord): void {
+    const open = this.state.draft;
+    if (open?.isImplied && (open.hasPrompt || open.hasRequest)) this.begin(time);
+    const draft = this.current(time);
+    if (!draft.hasPrompt) this.options.onPrompt?.(draft.turnId, toPrompt(payload));
+    draft.hasPrompt = true;
+  }
+
+  call({ payload }: RolloutRecord): void {
+    const { early, awaited } = this.state;
+    const uses = toToolUses(payload);
+    early.uses.push(...uses);
+    awaited.push(uses[0]?.name ?? 'unknown');
+  }
+
+  output({ line }: RolloutRecord): void {
+    const { early, awaited, context, draft } = this.state;
+    const output = { tool: awaited.shift() ?? 'unknown', bytes: outputBytes(line) };
+    if (!draft?.isCopy) (early.uses.length > 0 ? early : context).outputs.push(output);
+  }
+
+  /** Both kinds of record number a turn's requests alike, so one request has one id whichever comes first. */
+  private idOf(draft: TurnDraft, number: number): string {
+    return requestId(`${this.state.contextId} ${draft.turnId} ${number}`);
+  }
+
+  private addRequest(draft: TurnDraft, number: number, time: number, usage: Usage, model?: string): void {
+    const { meta, contextId, context, early, settings, serviceTier, contextWindow } = this.state;
+    const { role, subagent } = meta;
+    const source = {
+      contextId,
+      role,
+      subagent,
+      model: model ?? settings?.model,
+      effort: settings?.effort,
+      serviceTier,
+      contextWindow,
+    };
+    const id = this.idOf(draft, number);
+    const isCounted = context.last?.id === id;
+    const request =
+      context.last && isCounted
+        ? Object.assign(context.last, { usage })
+        : nextRequest(context, { id, time, source, usage });
+    for (const use of early.uses) addToolUse(request, use);
+    context.outputs.push(...early.outputs);
+    this.state.early = { uses: [], outputs: [] };
+    draft.hasRequest = true;
+    draft.isModelDone = request.tools.length === 0;
+    this.keep(draft, request);
+  }
+
+  private keep(draft: TurnDraft, request: ModelRequest): void {
+    const { requests } = this.foundIn(draft);
+    if (requests.at(-1) !== request) requests.push(request);
+  }
+
+  snapshot({ payload, time }: RolloutRecord): void {
+    const { state } = this;
+    const draft = this.current(time);
+    const snapshot = toSnapshot(payload);
+    const isInherited = state.meta.hasBase && !state.total;
+    const spent = isInherited ? undefined : spentSince(state.total, snapshot);
+    state.total = snapshot.total ?? state.total;
+    state.contextWindow = asAmount(fieldsOf(payload.info).model_context_window) ?? state.contextWindow;
+    if (draft.isCopy) return;
+    if (spent) draft.snapshots++;
+    if (spent && draft.isCopy === undefined && this.copies.isCopiedTotal(snapshot.total, time, draft.startedAt)) {
+      draft.mayBeCopy = true;
+      state.early = { uses: [], outputs: [] };
+      this.foundIn(draft).copies.push({ id: this.idOf(draft, draft.snapshots), time });
+      return;
+    }
+    if (spent && totalTokens(spent) === 0) draft.overflowed = true;
+    else if (spent && !draft.responses) this.addRequest(draft, draft.snapshots, time, spent);
+    const rateLimits = fieldsOf(payload.rate_limits);
+    if (rateLimits.primary || rateLimits.secondary) this.limits.set(rateLimits.limit_id, { rateLimits, time });
+  }
+
+  response({ payload, time }: RolloutRecord): void {
+    const { threadId } = this.state.meta;
+    const draft = this.current(time);
+    const usage = toUsage(payload.usage);
+    const responseId = asLabel(payload.response_id);
+    const isRepeated = responseId !== undefined && draft.responseIds.includes(responseId);
+    if (!usage || draft.isCopy || isRepeated || (payload.thread_id ?? threadId) !== threadId) return;
+    draft.responseIds = [...draft.responseIds, responseId ?? ''].slice(-KEPT_RESPONSE_IDS);
+    draft.responses = (draft.responses ?? 0) + 1;
+    this.addRequest(draft, draft.responses, time, usage, asName(payload.model));
+  }
+
+  /** Where the request for the summary is recorded at all, it is the one just before, and calls no tool. */
+  compacted({ time }: RolloutRecord): void {
+    const { context, draft } = this.state;
+    if (draft?.isCopy) return;
+    if (context.last && draft?.isModelDone && !draft.ending) {
+      context.last.source = { ...context.last.source, role: 'compaction' };
+      this.keep(this.current(time), context.last);
+    }
+    compact(context);
+  }
+
+  change({ payload, time }: RolloutRecord): void {
+    const draft = this.current(time);
+    draft.files = [...new Set([...(draft.files ?? []), ...toChangedFiles(payload)])];
+  }
+
+  review({ payload, time }: RolloutRecord): void {
+    const draft = this.current(time);
+    draft.isReview = true;
+    draft.hasAnswer = hasReviewOutput(payload);
+  }
+
+  /** A review ends under another id than it began with, so an end belongs to whichever turn is open. */
+  end(record: RolloutRecord): void {
+    const draft = this.current(record.time);
+    draft.ending ??= endingOf(draft, record);
+  }
+
+  finish(): SeenTurn[] {
+    this.settleQuota();
+    return [...this.found].flatMap(([draft, found]) =>
+      draft.isCopy ? [] : { ...toSeenTurn(this.state.meta, draft), ...found },
+    );
+  }
+}
