@@ -85,3 +85,8 @@ export function checkedNote(text: string): string {
     'Nothing was stored; shorten it.',
   );
 }
+
+/** What the rating leaves out stays as it was. */
+export function withRating(thread: Thread, { rating, acted }: Pick<Thread, 'rating' | 'acted'>): Thread {
+  return { ...thread, rating: rating ?? thread.rating, acted: acted ?? thread.acted };
+}

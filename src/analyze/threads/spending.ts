@@ -1,10 +1,10 @@
 // Where one thread's cost went, request by request.
 
 import type { Role } from '../../log/request.ts';
+import { BYTES_PER_TOKEN } from '../../rules/replay/fixes.ts';
 import { COST_USD, charged, WEIGHT, weighted } from '../cost/kinds.ts';
 import type { Database } from '../tables/database.ts';
 
-const BYTES_PER_TOKEN = 4;
 const MAX_POINTS = 120;
 
 export type Cause =

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { readConfig } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
 import { latestThread } from '../../threads/listing.ts';
-import type { Thread } from '../../threads/thread.ts';
+import { type Thread, withRating } from '../../threads/thread.ts';
 import { choiceOption } from '../options.ts';
 import { printNotice } from '../output.ts';
 import { annotate, requireKnownThread } from '../threads/lookup.ts';
@@ -30,11 +30,8 @@ async function record(
   if (!rating && !options.acted)
     throw new UserError(`No rating was given${id ? `: "${id}" is neither good nor bad` : ''}.`, USAGE);
   const rated = id === undefined ? latestToRate() : await requireKnownThread(id);
-  const { threadId } = await annotate(rated, (thread) => ({
-    ...thread,
-    rating: rating ?? thread.rating,
-    acted: options.acted ? options.acted === 'yes' : thread.acted,
-  }));
+  const acted = options.acted ? options.acted === 'yes' : undefined;
+  const { threadId } = await annotate(rated, (thread) => withRating(thread, { rating, acted }));
   printNotice(`Rated thread ${threadId}.`);
 }
 

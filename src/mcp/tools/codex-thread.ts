@@ -3,7 +3,7 @@ import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { UserError } from '../../system/errors.ts';
 import { requireThread, updateThread } from '../../threads/catalog.ts';
 import { latestThread } from '../../threads/listing.ts';
-import type { Thread } from '../../threads/thread.ts';
+import { type Thread, withRating } from '../../threads/thread.ts';
 import { defineTool, type Input, required } from '../tool.ts';
 
 const input = {
@@ -19,11 +19,7 @@ function rateThread({ id, rating, acted }: Input<typeof input>): Promise<Thread>
   if (rating === undefined && acted === undefined)
     throw new UserError('The action "rate" needs "rating" or "acted".', 'Add one and call again.');
   const { threadId } = requireThread(required(id, 'id', 'rate'));
-  return updateThread(threadId, (thread) => ({
-    ...thread,
-    rating: rating ?? thread.rating,
-    acted: acted ?? thread.acted,
-  }));
+  return updateThread(threadId, (thread) => withRating(thread, { rating, acted }));
 }
 
 export const threadTool = defineTool({
