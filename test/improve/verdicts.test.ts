@@ -157,6 +157,17 @@ describe('a saving does not excuse', () => {
     expect(await verdict()).toMatchObject({ state: 'worse', against: ['failures'] });
   });
 
+  test('a few turns that are so costly that the total rises', async () => {
+    const isHuge = (index) => index % 25 === 0;
+    const world = afterApply(
+      reviews(100, LATER, LOWERED).map((row, index) => (isHuge(index) ? { ...row, inputTokens: 1_000_000 } : row)),
+    );
+    const change = await verdict();
+    expect(change).toMatchObject({ state: 'inconclusive', against: ['cost'] });
+    expect(change.comparisons[0].interval[1]).toBeLessThan(0);
+    expect((await world.ok(['analyze'])).replace(/\s+/g, ' ')).toContain('a few costly ones have raised the mean');
+  });
+
   test('failures that are only doubtful', async () => {
     afterApply(reviews(10, LATER, (index) => ({ ...LOWERED, outcome: index < 2 ? 'timeout' : 'ok' })));
     expect(await verdict()).toMatchObject({ state: 'measuring', against: ['failures'] });

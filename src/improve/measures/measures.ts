@@ -149,13 +149,14 @@ export const MEASURES = {
 /** What a thread recorded of a measure. For an amount that is one value, the mean logarithm of its turns. */
 export function unitOf(name: MeasureName, thread: MeasuredThread): Unit | undefined {
   const { scale, of }: Measure = MEASURES[name];
-  let [total, size] = [0, 0];
+  let [total, size, sum] = [0, 0, 0];
   for (const turn of thread.turns) {
     const value = of(turn, thread);
     if (value === undefined) continue;
     total += typeof value === 'object' ? value.total : scale === 'amount' ? Math.log(Number(value)) : Number(value);
     size += typeof value === 'object' ? value.size : 1;
+    if (scale === 'amount') sum += Number(value);
   }
   if (size === 0) return undefined;
-  return scale === 'amount' ? { total: total / size, size: 1 } : { total, size };
+  return scale === 'amount' ? { total: total / size, size: 1, mean: sum / size } : { total, size };
 }

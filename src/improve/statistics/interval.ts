@@ -7,6 +7,8 @@ import { criticalValue } from './boundary.ts';
 export interface Unit {
   total: number;
   size: number;
+  /** For an amount, the plain mean of its turns, in which a large one counts in full. */
+  mean?: number;
 }
 
 /** An amount is compared by its logarithm. A share has at most one event for each chance, and a count any number. */

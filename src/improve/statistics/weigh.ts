@@ -1,4 +1,5 @@
 // Weighs the evidence on one change: whether its aim was met, and whether any guard speaks against it.
+import { mean } from 'simple-statistics';
 import type { MeasureName } from '../../rules/rule.ts';
 import type { Measure } from '../measures/measures.ts';
 import { MEASURES } from '../measures/measures.ts';
@@ -62,8 +63,14 @@ export function weigh({ measure, before, after }: Observations, design: Design):
   };
 }
 
+/** The interval follows the usual turn, so a few very large ones can raise the total without moving it. */
+function hasTotalRisen({ before, after }: Observations): boolean {
+  const level = (units: Unit[]): number => mean(units.map((unit) => unit.mean ?? 0));
+  return level(after) > level(before);
+}
+
 export interface Weighing {
-  /** `doubt` means that the aim was met, but that a guard may have got worse. `unknown` means too little data on it. */
+  /** `doubt` means that the aim was met, but that its total rose or a guard may have got worse. `unknown` means too little data on it. */
   kind: 'harm' | 'benefit' | 'doubt' | 'nothing' | 'unknown';
   /** The measures that got worse, or that are in doubt. */
   against: MeasureName[];
@@ -88,5 +95,6 @@ export function weighAll(
   };
   if (harmed.length > 0) return { kind: 'harm', against: harmed, ...figures };
   if (aimed[0]?.finding !== 'better') return { kind: aimed[0] ? 'nothing' : 'unknown', against: [], ...figures };
+  if (hasTotalRisen(aim)) doubtful.unshift(aim.measure);
   return { kind: doubtful.length > 0 ? 'doubt' : 'benefit', against: doubtful, ...figures };
 }

@@ -26,10 +26,12 @@ function outlook({ state, basis, needs, expectedEnd }: Verdict): string | undefi
   return state === 'measuring' ? `Tandem can say more after ${threads}.` : `Tandem keeps measuring for ${threads}.`;
 }
 
-function doubt({ state, stateAtUndo = state, against }: Verdict): string | undefined {
+function doubt({ state, stateAtUndo = state, against, comparisons }: Verdict): string | undefined {
   const labels = against.map((measure) => MEASURES[measure].label).join(' and ');
   if (!labels) return undefined;
   if (stateAtUndo === 'worse') return `Worse, because ${labels} moved the wrong way by more than chance explains.`;
+  if (against[0] === comparisons[0]?.measure)
+    return 'The usual turn became cheaper, but that does not count while a few costly ones have raised the mean.';
   return `The measure fell, but that does not count while ${labels} may have got worse.`;
 }
 
