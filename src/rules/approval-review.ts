@@ -9,6 +9,11 @@ const REVIEWER = ['approvals_reviewer'];
 export default replayRule({
   id: 'approval-review',
   title: 'A model that reviews approvals takes a large share',
+  manual: {
+    fires: `It made ${MIN_REQUESTS} or more requests.`,
+    fix: 'Applying it sets `approvals_reviewer` to `user`, and never advises a wider sandbox.',
+    rejectIf: 'Codex works while you are away, or your plan does not charge for the reviewer',
+  },
   diagnose(context) {
     const { agent, recording, saving } = context;
     const reviews = recording.contexts.filter(({ role }) => role === 'approval-review');

@@ -1,3 +1,4 @@
+import { percent } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { setting } from './shared/fixes.ts';
 import { HEALTHY_FAILURE_RATE, isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
@@ -12,6 +13,11 @@ const PREVENTABLE = `outcome IN ('timeout', 'lost', 'session-not-found', 'silent
 export default {
   id: 'bypassed-bridge',
   title: 'Delegations by shell or plugin fail in ways that the bridge prevents',
+  manual: {
+    fires: `At least ${THRESHOLD.floor} of them, and over ${percent(THRESHOLD.healthyRate)}, timed out, crashed, lost their session, found the thread busy or met a limit.`,
+    fix: 'Applying it sets `bridgeOnly`, so that the gate points Claude to the `codex` tool.',
+    rejectIf: "you rely on the plugin's commands, or on options of `codex exec` that the bridge lacks",
+  },
   severity: 'high',
   needs: ['delegations'],
   measure: 'failures',

@@ -16,6 +16,11 @@ const AT_DEFAULT_LIMIT = `errorKind = 'timeout' AND elapsedMs BETWEEN 110000 AND
 export default {
   id: 'caller-timeout',
   title: "Delegations are stopped at Claude Code's default limit for a Bash call",
+  manual: {
+    fires: `At least ${MIN_TURNS} delegations by shell or plugin timed out after about two minutes.`,
+    fix: 'Applying it raises `BASH_DEFAULT_TIMEOUT_MS` to ten minutes.',
+    rejectIf: 'you want every Bash call to be stopped after two minutes',
+  },
   severity: 'high',
   needs: ['delegations'],
   measure: 'failures',

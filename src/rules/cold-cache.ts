@@ -52,6 +52,11 @@ const isClear = (remedy?: AgentDiagnosis): remedy is AgentDiagnosis =>
 export default replayRule({
   id: 'cold-cache',
   title: 'A large context is written again after a break or a change of model',
+  manual: {
+    fires: `A one-hour cache, compacting before a break, or keeping to one model would have spared ${MIN_MISSES} or more cache misses.`,
+    fix: "Applying it sets Claude Code's `promptCacheTtl` to `1h`. The other two remedies are steps for you.",
+    rejectIf: 'your breaks come unplanned, or you change model on purpose',
+  },
   diagnose(context) {
     // A setting works without the user's attention, so it comes before a habit.
     const setting = longerLifetime(context);

@@ -1,6 +1,7 @@
 import { keyForSkill } from '../config/keys.ts';
 import { skillSettings } from '../config/settings.ts';
 import type { Config } from '../config/store.ts';
+import { percent } from '../system/text.ts';
 import { modelNameSchema } from '../system/vocabulary.ts';
 import type { Diagnosis, Rule } from './rule.ts';
 import { oneStepDown, PRIMARY_EFFORT, PRIMARY_MODEL, setting } from './shared/fixes.ts';
@@ -60,6 +61,11 @@ function remedy(config: Config, usual: Usual): Pick<Diagnosis, 'title' | 'skill'
 export default {
   id: 'frequent-fallback',
   title: 'The primary model often fails, and the turn runs again on the fallback',
+  manual: {
+    fires: `At least ${THRESHOLD.floor} turns, and over ${percent(THRESHOLD.healthyRate)}, ended in a fallback.`,
+    fix: 'Applying it lowers the effort one step. At `low` or at the default effort, it makes the fallback model the primary one.',
+    rejectIf: 'the cause was an outage that is over',
+  },
   severity: 'high',
   needs: ['delegations'],
   measure: 'fallbacks',

@@ -23,6 +23,11 @@ const MIN_OUTPUTS = 3;
 export default replayRule({
   id: 'large-tool-output',
   title: 'Long tool output is carried through later requests',
+  manual: {
+    fires: `At least ${MIN_OUTPUTS} outputs ran past a cap. For Claude Code only Bash counts, since the setting reaches no other tool.`,
+    fix: 'Applying it sets `tool_output_token_limit` or `bashOutputMaxChars`.',
+    rejectIf: 'the agent needs whole files or diffs, and would only fetch them in more pieces',
+  },
   diagnose(context) {
     const { agent, recording, saving } = context;
     const { key, what, unit, unitsPerToken, values } = SETTINGS[agent];

@@ -14,6 +14,11 @@ const ROOM_TO_WORK = 2;
 export default replayRule({
   id: 'late-compaction',
   title: 'Context is carried far past the size at which compacting would pay',
+  manual: {
+    fires: 'The rule tries limits below your own that still let a compacted context double.',
+    fix: 'Applying it sets `model_auto_compact_token_limit` or `autoCompactWindow`.',
+    rejectIf: 'your work needs details from early in a long session',
+  },
   diagnose(context) {
     const { agent, recording, saving } = context;
     const { key, margin, values } = SETTINGS[agent];

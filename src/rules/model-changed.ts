@@ -84,6 +84,11 @@ function failsMore(before: Group[], after: Group[], risk: number): boolean {
 export default {
   id: 'model-changed',
   title: "Codex's default model moved, and tokens or failures rose with it",
+  manual: {
+    fires: `With ${FLOOR} or more threads on each model, first turns take ${TOKEN_FACTOR} times the tokens, or fail more often, which makes the severity high.`,
+    fix: 'Applying it pins the earlier model.',
+    rejectIf: 'the new answers are worth the tokens, or the old model is being retired',
+  },
   severity: 'medium',
   needs: ['models'],
   measure: 'tokens',

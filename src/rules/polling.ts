@@ -12,6 +12,11 @@ const CLAUDE_STEP =
 export default replayRule({
   id: 'polling',
   title: 'Requests do nothing but poll a running command or a subagent',
+  manual: {
+    fires: `Waits of five minutes would have spared ${MIN_NEEDLESS_POLLS} or more polls.`,
+    fix: "Applying it adds a sentence to Codex's `developer_instructions`, or prints one for your `CLAUDE.md`. No real model has been seen to obey it.",
+    rejectIf: 'you want the agent to watch the output as it comes',
+  },
   diagnose(context) {
     const { agent, recording, saving } = context;
     const polls = recording.columns.isPoll.reduce((all, isPoll) => all + isPoll, 0);

@@ -15,6 +15,11 @@ const SELECT_STILL_USED = `
 export default replayRule({
   id: 'priority-tier',
   title: 'Requests run on a premium tier',
+  manual: {
+    fires: 'Your settings choose the `priority` or `fast` tier, or a request of the last week ran on it.',
+    fix: 'Applying it removes `service_tier` or `fastMode`.',
+    rejectIf: 'your waiting time is worth more than the premium',
+  },
   async diagnose(context) {
     const { agent, recording, saving, sql } = context;
     if (recording.prices.every(({ premium }) => premium === 1)) return undefined;

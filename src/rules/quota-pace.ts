@@ -80,6 +80,11 @@ function describe({ reading, runsOutAt, resetsAt }: Shortfall, now: number): str
 export default {
   id: 'quota-pace',
   title: 'A quota window will run out before its reset',
+  manual: {
+    fires: `A Codex quota is at least ${MIN_USED_PERCENT}% used, and on pace for ${MIN_PROJECTED_PERCENT}% or more.`,
+    fix: `Applying it lowers the effort of the skill that used most, if reasoning is ${percent(MIN_REASONING_SHARE)} of its cost. Otherwise it names the advice that saves Codex most.`,
+    rejectIf: 'the burst is over, or another machine uses the quota',
+  },
   severity: 'high',
   needs: ['quota'],
   measure: 'tokens',

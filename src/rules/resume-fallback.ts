@@ -1,4 +1,5 @@
 import type { Change } from '../config/change.ts';
+import { percent } from '../system/text.ts';
 import type { Rule, RuleContext } from './rule.ts';
 import { HEALTHY_FAILURE_RATE, isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
@@ -23,6 +24,11 @@ function stepFor(uncatalogued: (string | null)[], codexHasThread: RuleContext['c
 export default {
   id: 'resume-fallback',
   title: 'Sessions are lost, or silently replaced, when they are resumed',
+  manual: {
+    fires: `At least ${THRESHOLD.floor} turns, and over ${percent(THRESHOLD.healthyRate)}, ended that way.`,
+    fix: 'Applying it gives each thread the strategy `auto-resume` if Codex still has it, and `new` if not.',
+    rejectIf: 'the threads are on another machine',
+  },
   severity: 'high',
   needs: ['delegations'],
   measure: 'failures',

@@ -1,3 +1,4 @@
+import { percent } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { isExcessive, measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
@@ -7,6 +8,11 @@ const REACHED_CAP = `reviewEnd = 'cap'`;
 export default {
   id: 'review-churn',
   title: 'Review loops keep reaching their cap without a pass',
+  manual: {
+    fires: `At least ${THRESHOLD.floor} loops of \`/codex-collab\`, and over ${percent(THRESHOLD.healthyRate)}, ended at the cap.`,
+    fix: 'Applying it changes nothing, and advises smaller tasks or a lower cap.',
+    rejectIf: 'you keep the cap low on purpose',
+  },
   severity: 'medium',
   needs: ['delegations'],
   measure: null,

@@ -123,6 +123,8 @@ export type Rule = {
   id: string;
   /** What the rule looks for. */
   title: string;
+  /** Markdown for docs/rules.md. `rejectIf` ends the sentence "Reject it if". */
+  manual: { fires: string; fix: string; rejectIf: string };
   severity: Severity;
   needs: Need[];
   /** What its fix should lower. Null when there is nothing to measure. */

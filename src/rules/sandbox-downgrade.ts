@@ -1,5 +1,6 @@
 import { skillSettings } from '../config/settings.ts';
 import { IS_CUT_SHORT } from '../log/row.ts';
+import { percent } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
 import { measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
@@ -10,6 +11,11 @@ const IDLE_SHARE = 0.9;
 export default {
   id: 'sandbox-downgrade',
   title: 'A skill may write, and changes no file',
+  manual: {
+    fires: `At least ${FLOOR} of its write turns, and ${percent(IDLE_SHARE)} of them, changed nothing.`,
+    fix: "Applying it sets the skill's `maxSandbox` to `read-only`.",
+    rejectIf: 'the skill runs tests or builds, which write ignored files',
+  },
   severity: 'medium',
   needs: ['filesChanged'],
   measure: 'writeRights',

@@ -68,6 +68,11 @@ async function fullAccess({ sql, config }: RuleContext): Promise<Diagnosis[]> {
 export default {
   id: 'sandbox-drift',
   title: 'A thread ran with more rights than it began with, or with full access',
+  manual: {
+    fires: 'One delegated turn is enough.',
+    fix: 'For `widened` it sets `lockSandbox`, and for `full-access` it lowers `maxSandbox` or sets `bridgeOnly`.',
+    rejectIf: 'you review and then fix in one thread on purpose, or Codex runs in a container',
+  },
   severity: 'high',
   needs: ['sandboxes'],
   measure: 'excessRights',

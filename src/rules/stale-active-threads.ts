@@ -8,6 +8,11 @@ const IDLE_DAYS = 14;
 export default {
   id: 'stale-active-threads',
   title: 'Threads that someone cared about are still active, and long idle',
+  manual: {
+    fires: `At least ${FLOOR} threads with a title, tag or note had no turn for ${IDLE_DAYS} days.`,
+    fix: 'Applying it archives them, and deletes nothing.',
+    rejectIf: 'you mean to return to them',
+  },
   severity: 'low',
   needs: ['threads'],
   measure: null,

@@ -64,6 +64,11 @@ const tokensOf = (unused: Unused[]): number =>
 export default replayRule({
   id: 'startup-context',
   title: 'Sessions start unusually large, or load servers and skills that are never used',
+  manual: {
+    fires: `At least ${MIN_SESSIONS} sessions began, with a median start of ${LARGE_FACTOR} times a bare one, or with something that no request called.`,
+    fix: 'Applying it hides unused skills from the model with `skillOverrides`, and they still run as `/name`. Servers, plugins and instruction files are your step. The history does not size the parts of a start, so the amount removed is assumed.',
+    rejectIf: 'your instructions earn their size',
+  },
   async diagnose(context) {
     const { agent, recording, saving } = context;
     const { usualStart, contexts } = recording;

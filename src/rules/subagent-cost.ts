@@ -10,6 +10,11 @@ const CLAUDE_STEP = 'Add to your CLAUDE.md: "Give a subagent a brief of its own 
 export default replayRule({
   id: 'subagent-cost',
   title: 'Subagents are forked with a large conversation',
+  manual: {
+    fires: `At least ${MIN_FORKS} subagents began with a copy of the conversation.`,
+    fix: "Applying it adds a sentence to Codex's `developer_instructions`, or prints one for your `CLAUDE.md`. No real model has been seen to obey it.",
+    rejectIf: 'your subagents need the discussion so far',
+  },
   diagnose(context) {
     const { agent, recording, saving } = context;
     const forks = recording.contexts.filter(({ role }) => role === 'forked-subagent');

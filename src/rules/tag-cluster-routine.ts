@@ -13,6 +13,11 @@ function routineName(tag: string): string {
 export default {
   id: 'tag-cluster-routine',
   title: 'Many threads share a tag',
+  manual: {
+    fires: `At least ${FLOOR} threads have one tag, and no routine has that name.`,
+    fix: 'Applying it creates a blank routine for you to fill in.',
+    rejectIf: 'the tag names a project, and not a kind of work',
+  },
   severity: 'low',
   needs: ['threads'],
   measure: null,

@@ -1,6 +1,7 @@
 import { keyForSkill, valueAt } from '../config/keys.ts';
 import { MAX_TIMEOUT_MS, skillSettings } from '../config/settings.ts';
 import type { Config } from '../config/store.ts';
+import { percent } from '../system/text.ts';
 import { formatDuration, MINUTE_MS } from '../system/time.ts';
 import type { Diagnosis, Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
@@ -63,6 +64,11 @@ function advise(config: Config, { skill, parts, ...tally }: Excess<Durations>): 
 export default {
   id: 'timeout-tuning',
   title: 'Turns run out of time',
+  manual: {
+    fires: `At least ${THRESHOLD.floor} turns, and over ${percent(THRESHOLD.healthyRate)}, timed out.`,
+    fix: 'Applying it raises `timeoutMs` to twice the time that long turns took, up to two hours.',
+    rejectIf: 'you would rather split the tasks',
+  },
   severity: 'high',
   needs: ['delegations'],
   measure: 'timeouts',

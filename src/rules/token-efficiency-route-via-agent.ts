@@ -1,6 +1,6 @@
 import { skillSettings } from '../config/settings.ts';
 import { WEIGHTS } from '../log/weights.ts';
-import { grouped } from '../system/text.ts';
+import { grouped, percent } from '../system/text.ts';
 import type { Rule } from './rule.ts';
 import { canHaveSettings, setting } from './shared/fixes.ts';
 import { excessBySkill, measuredBy, type SkillTally, share, tallyOf } from './shared/tally.ts';
@@ -15,6 +15,11 @@ const CARRIED = { agent: 'claude', weight: WEIGHTS.claude.cacheWrite + 30 * WEIG
 export default {
   id: 'token-efficiency-route-via-agent',
   title: 'Long replies fill the main context',
+  manual: {
+    fires: `At least ${THRESHOLD.floor} replies, and over ${percent(THRESHOLD.healthyRate)}, had ${grouped(LONG_CHARS)} characters or more.`,
+    fix: `Applying it sends the skill through the reviewer subagent. The estimate assumes a summary of ${grouped(SUMMARY_CHARS)} characters.`,
+    rejectIf: 'Claude needs the whole reply',
+  },
   severity: 'medium',
   needs: ['replies'],
   measure: 'longReplies',

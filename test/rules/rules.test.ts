@@ -1,5 +1,6 @@
 // A case is a folder: usage.jsonl, requests.jsonl, threads.jsonl, config.json, the agents' own codex.toml and claude.json,
 // and rollouts.json (the threads that Codex has), each optional, and expected.json, which maps every candidate of every rule to its changes.
+// One case of each rule also has advice.txt, with its first candidate as the report prints it.
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { describeChange } from '../../src/config/change.ts';
@@ -47,18 +48,13 @@ const outline = (candidates) =>
     ]),
   );
 
-test("every rule's module is listed, and has fixtures and a page of its name, and a line in the manual", () => {
+test("every rule's module is listed, and has fixtures of its name", () => {
   const ids = RULES.map(({ id }) => id).sort();
   expect(readdirSync(fixture()).sort()).toEqual(ids);
-  expect(readdirSync(repoPath('docs', 'rules')).sort()).toEqual(ids.map((id) => `${id}.md`));
   const modules = readdirSync(repoPath('src', 'rules')).filter(
     (name) => !['index.ts', 'list.ts', 'replay', 'rule.ts', 'shared'].includes(name),
   );
   expect(modules.sort()).toEqual(ids.map((id) => `${id}.ts`).sort());
-  const manual = readFileSync(repoPath('docs', 'rules.md'), 'utf8');
-  for (const { id, severity, title } of RULES) {
-    expect(manual).toContain(`| [\`${id}\`](rules/${id}.md) | ${severity} | ${title} |`);
-  }
 });
 
 describe.each(RULES.map(({ id }) => id))('%s', (rule) => {
@@ -83,12 +79,14 @@ describe.each(RULES.map(({ id }) => id))('%s', (rule) => {
     }
   });
 
-  test('does not advise what was set by hand, and its page shows real output', async () => {
-    const page = readFileSync(repoPath('docs', 'rules', `${rule}.md`), 'utf8');
-    const world = load(rule, page.match(/fixtures\/analyze-rules\/[\w-]+\/([\w-]+)/)[1]);
+  test('does not advise what was set by hand, and words its advice as advice.txt does', async () => {
+    const name = names.find((name) => existsSync(fixture(rule, name, 'advice.txt')));
+    const world = load(rule, name);
     const [candidate] = await advice();
     const [, item] = candidatesSection({ candidates: [candidate], rejected: [], totalSavings: [] });
-    expect(page).toContain(asText([item]).replaceAll(world.home, '~'));
+    expect(`${asText([item]).replaceAll(world.home, '~')}\n`).toBe(
+      readFileSync(fixture(rule, name, 'advice.txt'), 'utf8'),
+    );
 
     await applyCandidate({ candidate, asOf: Date.now() });
     rmSync(world.tandemPath('improvements'), { recursive: true });

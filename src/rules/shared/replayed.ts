@@ -14,15 +14,14 @@ export interface AgentContext extends RuleContext, Replayer {
 export type AgentDiagnosis = Omit<Diagnosis, 'subject' | 'sample'> &
   Required<Pick<Diagnosis, 'replayed' | 'assumes' | 'downside'>>;
 
-interface ReplayRule extends Pick<Rule, 'id' | 'title'> {
+interface ReplayRule extends Pick<Rule, 'id' | 'title' | 'manual'> {
   diagnose: (context: AgentContext) => AgentDiagnosis | undefined | Promise<AgentDiagnosis | undefined>;
 }
 
 /** A rule that looks at each agent's requests on their own, delegated or direct. */
-export function replayRule({ id, title, diagnose }: ReplayRule): Rule {
+export function replayRule({ diagnose, ...about }: ReplayRule): Rule {
   return {
-    id,
-    title,
+    ...about,
     severity: 'medium',
     needs: ['requests'],
     measure: 'sessionCost',
