@@ -3,46 +3,59 @@ import { buildProgram } from '../../src/cli/program.ts';
 import { code } from './markdown.ts';
 
 const help = new Help();
-/** An option that this many commands have in the same words is explained once. */
-const COMMON_FROM = 3;
-
-const sentence = (text: string): string => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+/** The page's introduction explains this one. */
+const TEXT_OR_JSON = '--format=text|json';
 
 const childrenOf = (command: Command): Command[] =>
   help.visibleCommands(command).filter((child) => child.name() !== 'help');
-const familyOf = (command: Command): Command[] => [command, ...childrenOf(command).flatMap(familyOf)];
-const optionsOf = (command: Command): Option[] => help.visibleOptions(command).filter(({ long }) => long !== '--help');
+const leavesOf = (command: Command): Command[] =>
+  childrenOf(command).length > 0 ? childrenOf(command).flatMap(leavesOf) : [command];
+const usageOf = (command: Command): string => help.commandUsage(command).replace(/^tandem | \[options\]/g, '');
 
-/** Angle brackets outside code would be read as HTML. */
-const optionLine = (option: Option): string =>
-  `- ${code(option.flags)}: ${help.optionDescription(option).replaceAll('<', '\\<').replaceAll('"', '')}`;
-
-/** The most frequent wording of each option that is common. */
-function commonLines(options: Option[]): string[] {
-  const lines = options.map(optionLine);
-  const uses = (option: Option): number => lines.filter((line) => line === optionLine(option)).length;
-  const common = options.filter((option) => uses(option) >= COMMON_FROM).sort((a, b) => uses(a) - uses(b));
-  return [...new Map(common.map((option) => [option.long, optionLine(option)])).values()].sort();
+/** As in `--sort=recent|cost`. */
+function termOf({ flags, argChoices }: Option): string {
+  const term = flags.replace(/ (?=[<[])/, '=');
+  return argChoices ? term.replace(/=.*/, `=${argChoices.join('|')}`) : term;
 }
 
-function entry(command: Command, common: string[]): string {
-  const options = optionsOf(command);
-  const shared = options.filter((option) => common.includes(optionLine(option))).map(({ long }) => code(long));
-  const usage = code(help.commandUsage(command).replace(' [options]', ''));
-  const also = shared.length > 0 ? ` Takes ${shared.join(', ')}.` : '';
-  const own = options.map(optionLine).filter((line) => !common.includes(line));
-  return [`**${usage}** ${sentence(command.description())}${also}`, own.join('\n')].filter(Boolean).join('\n\n');
+function lineOf(option: Option): string {
+  const shownDefault = option.defaultValueDescription ?? String(option.defaultValue ?? '');
+  // Angle brackets outside code would be read as HTML.
+  const description = option.description.replaceAll('<', '\\<');
+  return `- ${code(termOf(option))}: ${description}${shownDefault && ` (default ${shownDefault})`}`;
+}
+
+/** An option is explained where it first appears, and a command with the same options as an earlier one names that. */
+function entryWriter(): (command: Command) => string {
+  const explained = new Set<string>();
+  const firstWith = new Map<string, Command>();
+  return (command) => {
+    const options = help
+      .visibleOptions(command)
+      .filter((option) => option.long !== '--help' && termOf(option) !== TEXT_OR_JSON);
+    const about = command.description().replace(/^./, (first) => first.toUpperCase());
+    const head = `**${code(usageOf(command))}** ${about}.`;
+    const all = options.map(lineOf).join();
+    const twin = options.length > 2 && firstWith.get(all);
+    if (twin) return `${head} It takes the options of ${code(twin.name())}.`;
+    firstWith.set(all, command);
+    const known = options.filter((option) => explained.has(lineOf(option))).map(({ long }) => code(long));
+    const lines = options.map(lineOf).filter((line) => !explained.has(line));
+    for (const line of lines) explained.add(line);
+    const also = known.length > 0 ? ` It takes ${known.join(', ')}.` : '';
+    return [head + also, lines.join('\n')].filter(Boolean).join('\n\n');
+  };
 }
 
 export async function commandReference(): Promise<string> {
   const commands = childrenOf(await buildProgram());
-  const common = commonLines(commands.flatMap(familyOf).flatMap(optionsOf));
-  const groups = [...new Set(commands.map((command) => command.helpGroup()))].flatMap((group) => [
+  const entryOf = entryWriter();
+  const sections = [...new Set(commands.map((command) => command.helpGroup()))].flatMap((group) => [
     `## ${group.replace(/:$/, '')}`,
     ...commands
       .filter((command) => command.helpGroup() === group)
-      .flatMap(familyOf)
-      .map((command) => entry(command, common)),
+      .flatMap(leavesOf)
+      .map(entryOf),
   ]);
-  return [...groups, '## Options that several commands take', common.join('\n')].join('\n\n');
+  return sections.join('\n\n');
 }

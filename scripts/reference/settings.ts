@@ -1,7 +1,7 @@
 import { SETTINGS } from '../../src/config/settings.ts';
 import { baseSchema, type Setting } from '../../src/config/table.ts';
 import { formatDuration } from '../../src/system/time.ts';
-import { code, table } from './markdown.ts';
+import { code } from './markdown.ts';
 
 function defaultOf({ schema, unset = 'none', isDuration }: Setting): string {
   const value = schema.parse(undefined);
@@ -9,21 +9,19 @@ function defaultOf({ schema, unset = 'none', isDuration }: Setting): string {
   return code(isDuration ? formatDuration(Number(value)) : value);
 }
 
-function meaningOf({ schema, help, hints = {} }: Setting): string {
+function valuesOf({ schema, hints = {} }: Setting): string[] {
   const { def } = baseSchema(schema)._zod;
   const item = def.type === 'array' ? baseSchema(def.element)._zod.def : def;
   const values = Object.keys(item.type === 'enum' ? item.entries : hints);
-  const listed = values.map((value) => code(value) + (hints[value] ? ` (${hints[value]})` : ''));
-  return listed.length > 0 ? `${help}: ${listed.join(', ')}` : help;
+  const isPlain = values.length > 0 && values.every((value) => !hints[value]);
+  if (isPlain) return [code(values.join('|'))];
+  return values.map((value) => code(value) + (hints[value] ? ` (${hints[value]})` : ''));
 }
 
-export function settingReference(): string {
-  const rows = Object.entries<Setting>(SETTINGS).map(([key, setting]) => [
-    code(key.replace('*', 'NAME')),
-    defaultOf(setting),
-    meaningOf(setting),
-    setting.perSkill ? code(setting.perSkill.name) : '',
-    setting.trial ? 'yes' : '',
-  ]);
-  return table(['Key', 'Default', 'Meaning', 'For one skill', 'Trial'], rows);
+function entry([key, setting]: [string, Setting]): string {
+  const meaning = [setting.help, valuesOf(setting).join(', ')].filter(Boolean).join(': ');
+  const perSkill = setting.perSkill && ` For one skill, set ${code(`skills.NAME.${setting.perSkill.name}`)}.`;
+  return `- **${code(key.replace('*', 'NAME'))}** (${defaultOf(setting)}). ${meaning}.${perSkill ?? ''}`;
 }
+
+export const settingReference = (): string => Object.entries<Setting>(SETTINGS).map(entry).join('\n');

@@ -159,13 +159,13 @@ export const SETTINGS = {
   'model.reviewer.fallback.reasoning': { schema: effort, help: 'Its effort', unset: "the conversation's" },
   autoTier2LLMProbe: {
     schema: flag(false),
-    help: 'A paid probe for [routing](route.md) in the mode `auto`',
+    help: 'A paid probe for [routing](usage-modes.md#routing) in the mode `auto`',
     hints: { on: 'a short Codex turn decides when the signals are unsure' },
   },
 
   cerberus: {
     schema: oneOf(['off', 'on'], 'off'),
-    help: 'Installs [Cerberus](cerberus.md)',
+    help: 'Installs [Cerberus](workflows.md#cerberus)',
     hints: { on: 'three planners and a merged plan' },
   },
   'cerberusConfig.headWeights.h1': { schema: or(amount, 1), help: "The weight of Claude's plan" },
@@ -234,7 +234,7 @@ export const SETTINGS = {
   },
   watcherAutostart: {
     schema: flag(false),
-    help: 'Starts [the watcher](supervision.md#starting-at-login) at login',
+    help: 'Starts [the watcher](supervision.md#the-watcher) at login',
   },
   writableRoots: {
     schema: or(z.array(z.string().check(z.refine(isAbsolute, 'expected an absolute path'))), []),
@@ -242,7 +242,7 @@ export const SETTINGS = {
   },
   timeoutMs: {
     schema: or(timeoutSchema, 30 * MINUTE_MS),
-    help: 'The [time limit](bridge.md#no-hangs-no-orphans) of a turn',
+    help: 'The [time limit](bridge.md#time-limits) of a turn',
     isDuration: true,
     perSkill: { name: 'timeoutMs' },
     trial: { unless: 'timeoutMs' },
