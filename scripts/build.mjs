@@ -1,4 +1,4 @@
-import { chmodSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -42,6 +42,12 @@ const withoutLargeParts = {
     })),
 };
 
+/** esbuild leaves such characters in regular expressions, and one is enough to make the whole source slow to load. */
+function escapeNonAscii(file) {
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
+}
+
 /** One bundle, in which a module that is imported on demand also runs on demand, and the small file that starts it. */
 async function buildProgram(entry, starter, options) {
   const program = await build({
@@ -51,9 +57,16 @@ async function buildProgram(entry, starter, options) {
     entryNames: `${starter.split('.')[0]}-[hash]`,
     // Code from a cache cannot `import()`, so this turns it into `require`.
     supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': '__url' },
+    // src/system/boot.ts calls this function.
+    banner: {
+      js: '(function(require,__filename){"use strict";const __url=require("node:url").pathToFileURL(__filename).href;',
+    },
+    footer: { js: '})' },
     ...options,
   });
   const bundle = Object.keys(program.metafile.outputs).find((file) => file.endsWith('.js'));
+  escapeNonAscii(join(root, bundle));
   await build({
     ...shared,
     sourcemap: false,
@@ -71,8 +84,6 @@ const bundles = await Promise.all([
   buildProgram('src/cli/main.ts', 'tandem.js', {
     external: ['@duckdb/node-api'],
     plugins: [withoutAjv, withoutLargeParts],
-    define: { 'import.meta.url': '__url' },
-    banner: { js: '"use strict";const __url=require("node:url").pathToFileURL(__filename).href;' },
   }),
   build({ ...shared, entryPoints: LARGE_PARTS, entryNames: '[name]', outdir: 'dist', external: ['@duckdb/node-api'] }),
   // Claude Code waits for the hook after every delegation.

@@ -16,6 +16,5 @@ export function agentNamed(name: string | null | undefined): Agent {
 }
 
 export type { Signal } from './claude/interactive.ts';
-export type { ColdCache } from './claude/status-line.ts';
 export type { CodexModel } from './codex/models.ts';
 export type { HistoryTurn, ThreadHistory } from './codex/rollout/thread.ts';

@@ -4,12 +4,13 @@ import { tandemPath } from '../system/home.ts';
 import { printNotice } from './output.ts';
 import { buildProgram } from './program.ts';
 
-// A reader such as `head` may close the pipe early.
-process.stdout.on('error', (error) => {
-  if (!hasCode(error, 'EPIPE')) throw error;
-});
-
 async function main(): Promise<void> {
+  // A reader such as `head` may close the pipe early. The status line has no time to set up the stream.
+  if (process.argv[2] !== 'statusline') {
+    process.stdout.on('error', (error) => {
+      if (!hasCode(error, 'EPIPE')) throw error;
+    });
+  }
   if (process.argv.length === 2) return (await import('./overview.ts')).printOverview();
   if (existsSync(tandemPath('watches', 'active'))) await (await import('./revive.ts')).reviveFor(process.argv.slice(2));
   const program = await buildProgram(process.argv[2]);

@@ -46,13 +46,22 @@ function mapStack(stack: string): string {
   return head + rests.map((rest) => attempt(() => rest.replace(/^([\w.-]+):(\d+):(\d+)/, sourceOf)) ?? rest).join('');
 }
 
+/** These take Node a tenth of a hook's time each, and many runs import them without calling them. */
+const SLOW_TO_LOAD = ['node:child_process', 'node:crypto'];
+
+function requireOnUse(id: string): unknown {
+  if (!SLOW_TO_LOAD.includes(id)) return require(id);
+  return new Proxy({} as Record<string, unknown>, {
+    get: (known, name: string) => (known[name] ??= require(id)[name]),
+  });
+}
+
 process.on('uncaughtExceptionMonitor', (error: unknown) => {
   if (error instanceof Error && error.stack) error.stack = mapStack(error.stack);
 });
 
 const cachedData = attempt(() => readFileSync(cacheFile));
-// The wrapper has a line of its own, so that the bundle's lines and columns match its source map.
-const source = `(function(require,__filename){\n${readFileSync(filename, 'utf8')}\n})`;
-const script = new Script(source, { filename, cachedData, lineOffset: -1 });
+// The bundle is one function, in ASCII.
+const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
 if (!cachedData || script.cachedDataRejected) process.once('exit', (code) => code === 0 && attempt(saveCache));
-script.runInThisContext()(require, filename);
+script.runInThisContext()(requireOnUse, filename);

@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { lock } from 'proper-lockfile';
 import * as z from 'zod/mini';
 import { asWriteError, hasCode, UserError } from './errors.ts';
 import { ageOf, readText, stampOfFile } from './files.ts';
@@ -49,6 +48,7 @@ function lookAt(path: string): Sighting {
 }
 
 async function tryLock(path: string, purpose: string): Promise<Release | undefined> {
+  const { lock } = await import('proper-lockfile');
   // The library's own takeover is off: two waiters can both find a lock stale, and one removes the other's new lock.
   const options = { realpath: false, stale: Number.MAX_SAFE_INTEGER, update: HEARTBEAT_MS, onCompromised: () => {} };
   const unlock = await lock(path, options).catch((error: unknown) => {

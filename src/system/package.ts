@@ -5,7 +5,7 @@ import { version } from '../../package.json';
 
 export const VERSION: string = version;
 
-/** A file that ships with Tandem. Not for the hook, whose bundle has no `import.meta`. */
+/** A file that ships with Tandem. */
 export function packagePath(...parts: string[]): string {
   let folder = dirname(fileURLToPath(import.meta.url));
   while (!existsSync(join(folder, 'assets')) && folder !== dirname(folder)) folder = dirname(folder);

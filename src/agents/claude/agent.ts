@@ -12,7 +12,6 @@ import { choosePermissions, instructionsLeftOut, usualPolicy } from './permissio
 import { lastQuota } from './quota.ts';
 import { findTranscript, latestSessionIn, readSession } from './session.ts';
 import { claudeSettingsFile } from './settings-file.ts';
-import { readStatusPayload } from './status-line.ts';
 import { subagentFolder } from './subagent-folder.ts';
 import { hasWakeHook } from './wake-hook.ts';
 
@@ -74,7 +73,6 @@ export const claude = {
     isUnderTerminal,
     hasWakeHook,
     isCompactCommand,
-    readStatusPayload,
     subagentFolder,
   },
   /** The terminal interface: how to start it, what its hooks say, and how a turn runs in it. */

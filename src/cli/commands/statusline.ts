@@ -1,6 +1,7 @@
+import { fstatSync, writeFileSync } from 'node:fs';
 import type { Command } from 'commander';
+import { describeStatusLine, readStatusLine } from '../../hooks/status-line.ts';
 import { readStdin } from '../../system/stdin.ts';
-import { describeStatusLine, readStatusLine } from '../../workflows/companion/context.ts';
 import { formatOption } from '../options.ts';
 import { type Format, printJson } from '../output.ts';
 
@@ -14,10 +15,10 @@ export default function statusline(command: Command): void {
     .option('--wrap <command>', 'your own status line, which is printed first')
     .addOption(formatOption())
     .action(async ({ wrap, format }: { wrap?: string; format: Format }) => {
-      const input = process.stdin.isTTY ? '' : await readStdin('The payload', MAX_PAYLOAD_BYTES);
+      const input = fstatSync(0).isCharacterDevice() ? '' : await readStdin('The payload', MAX_PAYLOAD_BYTES);
       const line = await readStatusLine(input, wrap);
       if (format === 'json') printJson(line);
-      // Not through `print`, which would strip the colours of the user's own line.
-      else process.stdout.write(`${describeStatusLine(line)}\n`);
+      // Not through `print`, which would strip the colours of the user's own line. Setting up a stream would be slow.
+      else writeFileSync(1, `${describeStatusLine(line)}\n`);
     });
 }

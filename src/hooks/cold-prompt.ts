@@ -1,10 +1,10 @@
 // What the next prompt of a Claude Code session costs once the service has dropped its cached context.
 
-import type { ColdCache } from '../../agents/registry.ts';
-import { bandsOf } from '../../analyze/cost/prices.ts';
-import { readConfig } from '../../config/store.ts';
-import { collect } from '../../system/files.ts';
-import { roughly } from '../../system/text.ts';
+import type { ColdCache } from '../agents/claude/status-line.ts';
+import { listPrices } from '../analyze/cost/price-list.ts';
+import { bandsOf } from '../analyze/cost/prices.ts';
+import { readConfig } from '../config/store.ts';
+import { collect } from '../system/files.ts';
 
 export interface ColdPrompt {
   /** The context that is written to the cache again. */
@@ -13,14 +13,7 @@ export interface ColdPrompt {
   costUsd?: number;
 }
 
-export async function priceColdPrompt({
-  tokens,
-  model = '',
-  isKeptAnHour,
-  serviceTier,
-}: ColdCache): Promise<ColdPrompt> {
-  // The list is large, so a status line reads it only here.
-  const { listPrices } = await import('../../analyze/cost/price-list.ts');
+export function priceColdPrompt({ tokens, model = '', isKeptAnHour, serviceTier }: ColdCache): ColdPrompt {
   // A damaged config.json must not blank the line.
   const [ownPrices = {}] = collect(['prices'], () => readConfig().settings.prices).items;
   const now = Date.now();
@@ -30,9 +23,4 @@ export async function priceColdPrompt({
   );
   const rate = isKeptAnHour ? band?.cacheWrite1h : band?.cacheWrite;
   return { tokens, costUsd: rate === undefined ? undefined : (tokens * rate) / 1e6 };
-}
-
-export function describeColdPrompt({ tokens, costUsd }: ColdPrompt): string {
-  const size = `${roughly(tokens)} tokens`;
-  return `cache cold: next prompt ${costUsd === undefined ? `resends ${size}` : `$${costUsd.toFixed(2)} (${size})`}`;
 }
