@@ -20,6 +20,8 @@ const shared = {
   // src/system/boot.ts reads the maps, and only to print the stack of a bug.
   sourcemap: 'external',
   sourcesContent: false,
+  // DuckDB's native part. Its JavaScript is bundled, since loading those many files takes longer than most queries.
+  external: ['@duckdb/node-bindings'],
   metafile: true,
   logLevel: 'warning',
 };
@@ -31,15 +33,10 @@ const withoutAjv = {
     onLoad({ filter: /ajv-provider\.js$/ }, () => ({ contents: 'export class AjvJsonSchemaValidator {}' })),
 };
 
-/** The HTML page's charting library and the price list are most of all the code, so only their users should read them. */
-const LARGE_PARTS = ['src/report/html/page.ts', 'src/analyze/cost/price-list.ts'];
-const withoutLargeParts = {
-  name: 'without-large-parts',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /\/(html\/page|price-list)\.ts$/ }, ({ path }) => ({
-      path: `./${basename(path, '.ts')}.js`,
-      external: true,
-    })),
+/** The HTML page's charting library is a third of all the code, so only its users should read it. */
+const withoutPage = {
+  name: 'without-page',
+  setup: ({ onResolve }) => onResolve({ filter: /\/html\/page\.ts$/ }, () => ({ path: './page.js', external: true })),
 };
 
 /** esbuild leaves such characters in regular expressions, and one is enough to make the whole source slow to load. */
@@ -82,10 +79,9 @@ async function buildProgram(entry, starter, options) {
 rmSync(join(root, 'dist'), { recursive: true, force: true });
 const bundles = await Promise.all([
   buildProgram('src/cli/main.ts', 'tandem.js', {
-    external: ['@duckdb/node-api'],
-    plugins: [withoutAjv, withoutLargeParts],
+    plugins: [withoutAjv, withoutPage],
   }),
-  build({ ...shared, entryPoints: LARGE_PARTS, entryNames: '[name]', outdir: 'dist', external: ['@duckdb/node-api'] }),
+  build({ ...shared, entryPoints: ['src/report/html/page.ts'], outdir: 'dist' }),
   // Claude Code waits for the hook after every delegation.
   buildProgram('src/hooks/main.ts', 'hook.cjs', {
     // It needs neither, and they make Node load its streams and assertions.

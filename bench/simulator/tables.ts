@@ -1,4 +1,4 @@
-import { COST_USD, RATE_COLUMNS, WEIGHT } from '../../src/analyze/cost/kinds.ts';
+import { COST_USD, RATE_COLUMNS, TOKEN_COLUMNS, WEIGHT } from '../../src/analyze/cost/kinds.ts';
 import type { Database } from '../../src/analyze/tables/database.ts';
 import { SELECT_REQUESTS, SELECT_RUNS } from '../../src/analyze/tables/request-rows.ts';
 import { SELECT_ROWS } from '../../src/analyze/tables/rows.ts';
@@ -26,7 +26,9 @@ export async function fillRequests({ sql }: Database, requests: RecordedRequest[
   await sql(`CREATE OR REPLACE TABLE runs AS ${SELECT_RUNS}`, { text, first: 0 });
   await sql(`CREATE OR REPLACE TABLE requests AS
       SELECT *, ${WEIGHT} AS weight, ${COST_USD} AS costUsd FROM (SELECT *, ${NO_RATES} FROM (${SELECT_REQUESTS}));
-    CREATE OR REPLACE VIEW unitemized_turns AS
-      SELECT *, 0 AS cacheWriteTokens, 0 AS cacheWrite1hTokens, ${NO_RATES} FROM turns WHERE inputTokens + outputTokens > 0;
+    CREATE OR REPLACE VIEW use_sums AS SELECT *, ${NO_RATES} FROM (
+      SELECT agent, 1 AS requests, ${TOKEN_COLUMNS} FROM requests
+      UNION ALL SELECT agent, 0, inputTokens, coalesce(cachedInputTokens, 0), 0, 0, outputTokens FROM turns WHERE inputTokens + outputTokens > 0
+    );
     CREATE TABLE IF NOT EXISTS prices (agent TEXT, model TEXT, serviceTier TEXT, input DOUBLE, fromTokens BIGINT, fromMs BIGINT, toMs BIGINT)`);
 }

@@ -3,12 +3,12 @@ import { createReplayer, type Replayer } from '../rules/replay/replayer.ts';
 import { WEEK_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { recordingOf } from './recording.ts';
-import { type Spending, spendingIn } from './spending.ts';
+import { type AgentSpending, spendingIn } from './spending.ts';
 import type { Window } from './window.ts';
 
 export interface Evidence {
   /** Undefined for an agent that used no tokens. */
-  spendingOf: (agent: AgentName) => Spending | undefined;
+  spendingOf: (agent: AgentName) => AgentSpending | undefined;
   /** One for each agent that made requests. */
   replayers: () => Promise<Replayer[]>;
   /** The time that the turns behind the rules on delegations cover. */
@@ -23,7 +23,7 @@ function weeksCovered({ from, until }: Window, coveredMs: number): number {
 
 /** It reads the window's views, so it must be made and first used under the same cut of them. */
 export async function evidenceIn(window: Window): Promise<Evidence> {
-  const spending = await spendingIn(window);
+  const spending = await spendingIn(window.sql, 'use_sums');
   const [turns] = await window.sql<{ coveredMs: number | null }>(
     `SELECT epoch_ms(max(ts)) - epoch_ms(min(ts)) AS coveredMs FROM turns WHERE agent = 'codex' OR origin <> 'direct'`,
   );

@@ -2,7 +2,7 @@ import type { Span } from '../system/time.ts';
 import { isoTime } from '../system/time.ts';
 import { matching } from './filter.ts';
 import { sqlDuring } from './tables/database.ts';
-import { TOTALS_COLUMNS, type Totals, type TotalsRow, toTotals } from './totals.ts';
+import { NO_TOTALS, TOTALS_COLUMNS, type Totals, type TotalsRow, toTotals } from './totals.ts';
 import type { Window } from './window.ts';
 
 export interface Summary extends Totals {
@@ -27,6 +27,7 @@ export interface Figures {
 }
 
 type Dimension = 'skill' | 'model' | 'project' | 'day' | 'all';
+type Group = TotalsRow & { dimension: Dimension; name: string | null };
 
 const DIMENSIONS = ['skill', 'model', 'project', 'day'];
 
@@ -66,7 +67,9 @@ async function previousTotals(window: Window): Promise<Figures['previous']> {
 }
 
 export async function summarize(window: Window): Promise<Figures> {
-  const groups = await window.sql<TotalsRow & { dimension: Dimension; name: string | null }>(selectGroups(window));
+  const groups: Group[] = window.hasDelegations
+    ? await window.sql(selectGroups(window))
+    : [{ dimension: 'all', name: null, ...NO_TOTALS }];
   const by = <Label>(wanted: Dimension, label: (name: string | null) => Label): (Label & Totals)[] =>
     groups.flatMap(({ dimension, name, ...row }) => (dimension === wanted ? { ...label(name), ...toTotals(row) } : []));
   const models = by('model', (model) => ({ model }));
@@ -77,7 +80,7 @@ export async function summarize(window: Window): Promise<Figures> {
   const [rest] = await window.sql<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
   return {
     summary: { ...by('all', () => ({}))[0], ...rest } as Summary,
-    previous: await previousTotals(window),
+    previous: window.hasDelegations ? await previousTotals(window) : null,
     skills,
     withoutSkill: work.map(({ work, ...row }) => ({ work, ...toTotals(row) })),
     models,

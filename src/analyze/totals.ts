@@ -32,6 +32,23 @@ export interface TotalsRow extends Omit<Totals, 'failed' | 'unknown' | 'failures
   percentiles: [median: number, p95: number] | null;
 }
 
+export const NO_TOTALS: TotalsRow = {
+  total: 0,
+  ok: 0,
+  cancelled: 0,
+  fallbacks: 0,
+  causes: null,
+  withTokens: 0,
+  inputTokens: null,
+  cachedInputTokens: null,
+  outputTokens: null,
+  cacheShare: null,
+  percentiles: null,
+  medianResponseChars: null,
+  cost: null,
+  priced: 0,
+};
+
 const CAUSE = `CASE
   WHEN outcome = 'tool-error' AND errorKind <> 'other' THEN outcome || ': ' || errorKind ELSE outcome END`;
 

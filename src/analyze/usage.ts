@@ -3,19 +3,8 @@
 import { groupBy } from '../system/groups.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import type { Kind } from './cost/kinds.ts';
-import {
-  COST_USD,
-  charged,
-  KINDS,
-  RATE_COLUMNS,
-  sumOfUsd,
-  TOKEN_COLUMNS,
-  TOKENS_OF,
-  WEIGHT,
-  weighted,
-} from './cost/kinds.ts';
-import { matching } from './filter.ts';
-import { sqlDuring } from './tables/database.ts';
+import { COST_USD, charged, KINDS, sumOfUsd, TOKENS_OF, WEIGHT, weighted } from './cost/kinds.ts';
+import { type AgentSpending, spendingIn, sqlEstimatedUsd, sqlUsdPerWeight } from './spending.ts';
 import type { Window } from './window.ts';
 
 const SHOWN_THREADS = 10;
@@ -53,120 +42,106 @@ export interface UsageFigures {
   threads: CostlyThread[];
 }
 
-type Sums = Omit<Use, 'share'> & { unpricedWeight: number };
-
-interface Group extends Sums {
-  dimension: string;
-  name: string | null;
+interface Part extends Omit<Use, 'share'> {
   agent: AgentName;
+  /** With the unpriced tokens at their agent's average price. */
+  estimate: number;
 }
 
-type KindRow = { agent: AgentName; isPriced: boolean } & Record<
-  Kind,
-  { tokens: number; usd: number | null; weight: number }
->;
+interface Group extends Part {
+  dimension: string;
+  name: string | null;
+}
+
+type Kinds = Record<Kind, Pick<Part, 'tokens' | 'costUsd' | 'estimate'>>;
 
 const DIMENSIONS = ['delegated', 'project', 'model', 'day'];
-const COLUMNS = ['ts', 'agent', 'threadId', 'model', 'origin', 'project', ...TOKEN_COLUMNS, ...RATE_COLUMNS];
 
-const createUsage = ({ from, until, filter, localDay }: Window): string => `
-  CREATE OR REPLACE VIEW usage AS SELECT *, ${COST_USD} AS usd, ${WEIGHT} AS weight FROM (
-    SELECT ${COLUMNS}, day, requests, serviceTier
-    FROM request_sums LEFT JOIN (SELECT turnId, origin, skill, project, cwd FROM logged_turns) USING (turnId)
-    WHERE day IS NOT NULL AND ${matching(filter)}
-    UNION ALL
-    SELECT ${COLUMNS}, ${localDay}, 0, NULL FROM remainders
-    WHERE inputTokens + outputTokens > 0 AND ${sqlDuring({ from, to: until })} AND ${matching(filter)}
-  )`;
+const withCosts = (uses: string, spending: AgentSpending[]): string =>
+  `(SELECT *, ${COST_USD} AS usd, ${sqlUsdPerWeight(spending)} AS usdPerWeight FROM ${uses})`;
 
-const UNPRICED_WEIGHT = 'coalesce(sum(round(weight)) FILTER (usd IS NULL), 0)';
 const SUMS = `sum(requests) AS requests, sum(inputTokens + outputTokens) AS tokens, ${sumOfUsd('usd')} AS costUsd,
-  coalesce(sum(inputTokens + outputTokens) FILTER (usd IS NULL), 0) AS unpricedTokens, ${UNPRICED_WEIGHT} AS unpricedWeight`;
+  coalesce(sum(inputTokens + outputTokens) FILTER (usd IS NULL), 0) AS unpricedTokens,
+  sum(coalesce(usd, ${WEIGHT} * usdPerWeight)) AS estimate`;
 
-const SELECT_KINDS = `
-  SELECT agent, usd IS NOT NULL AS isPriced, ${KINDS.map(
-    (kind) =>
-      `{tokens: sum(${TOKENS_OF[kind]}), usd: ${sumOfUsd(`${charged(kind)} / 1e6`)}, weight: sum(round(${weighted(kind)}))} AS ${kind}`,
-  )} FROM usage GROUP BY ALL ORDER BY agent, isPriced`;
+function selectKinds(sums: string): string {
+  const figuresOf = (kind: Kind): string => {
+    const usd = `CASE WHEN usd IS NOT NULL THEN ${charged(kind)} / 1e6 END`;
+    const estimate = `sum(coalesce(${usd}, ${weighted(kind)} * usdPerWeight))`;
+    return `{tokens: sum(${TOKENS_OF[kind]}), costUsd: ${sumOfUsd(usd)}, estimate: ${estimate}} AS ${kind}`;
+  };
+  return `SELECT ${KINDS.map(figuresOf)} FROM ${sums}`;
+}
 
-const SELECT_GROUPS = `
+const selectGroups = (sums: string): string => `
   SELECT CASE ${DIMENSIONS.map((name) => `WHEN grouping(${name}) = 0 THEN '${name}'`).join(' ')} END AS dimension,
     coalesce(delegated, project, model, day::VARCHAR) AS name, agent, ${SUMS}
-  FROM (SELECT *, CASE WHEN origin <> 'direct' THEN 'delegated' ELSE 'direct' END AS delegated FROM usage)
+  FROM (SELECT *, CASE WHEN isDelegated THEN 'delegated' ELSE 'direct' END AS delegated FROM ${sums})
   GROUP BY GROUPING SETS (${DIMENSIONS.map((name) => `(agent, ${name})`)}) ORDER BY name, agent`;
 
 const SELECT_UNPRICED = `
-  SELECT concat_ws(':', model, serviceTier) AS name FROM usage WHERE usd IS NULL AND model IS NOT NULL
-  GROUP BY name ORDER BY sum(round(weight)) DESC, name`;
+  SELECT concat_ws(':', model, serviceTier) AS name FROM use_sums WHERE lacksPrice AND model IS NOT NULL
+  GROUP BY name ORDER BY sum(${WEIGHT}) DESC, name`;
 
 /** The threads are ranked first, by a hash that takes less memory than an id, so that only the few costliest are described. */
-const selectThreads = (rates: Record<AgentName, number>): string => `
-  SELECT threadId, min(agent) AS agent, arg_max(project, (ts, project)) AS project,
-    strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt, ${SUMS}
-  FROM usage WHERE hash(threadId) IN (
-    SELECT hash(threadId) AS thread FROM usage WHERE threadId IS NOT NULL GROUP BY thread
-    ORDER BY ${sumOfUsd(`coalesce(usd, weight * CASE agent WHEN 'claude' THEN ${rates.claude} ELSE ${rates.codex} END::DOUBLE)`)}  DESC, thread
-    LIMIT ${SHOWN_THREADS}
-  ) GROUP BY threadId ORDER BY threadId`;
+async function costliestThreads(
+  { sql }: Window,
+  spending: AgentSpending[],
+): Promise<(Part & Omit<CostlyThread, keyof Use>)[]> {
+  const ranked = await sql<{ thread: string }>(`
+    SELECT thread::VARCHAR AS thread FROM (
+      SELECT hash(threadId) AS thread FROM uses WHERE threadId IS NOT NULL GROUP BY thread
+      ORDER BY ${sumOfUsd(sqlEstimatedUsd(spending))} DESC, thread LIMIT ${SHOWN_THREADS}
+    )`);
+  if (ranked.length === 0) return [];
+  return sql(`
+    SELECT threadId, min(agent) AS agent, arg_max(project, (ts, project)) AS project,
+      strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt, ${SUMS}
+    FROM ${withCosts('uses', spending)} WHERE list_contains([${ranked.map(({ thread }) => thread)}]::UBIGINT[], hash(threadId))
+    GROUP BY threadId ORDER BY threadId`);
+}
 
 const sum = <T>(items: T[], figure: (item: T) => number | null): number =>
   items.reduce((all, item) => all + (figure(item) ?? 0), 0);
 const inBillionths = (usd: number): number => Math.round(usd * 1e9) / 1e9;
 const byShare = <T extends { share: number }>(rows: T[]): T[] => rows.sort((a, b) => b.share - a.share);
 
-/** What a unit of weight cost each agent's priced requests. An agent with none gets the other's rate. */
-function ratesOfWeight(rows: KindRow[]): Record<AgentName, number> {
-  const rateIn = (some: KindRow[]): number => {
-    const parts = some.filter(({ isPriced }) => isPriced).flatMap((row) => KINDS.map((kind) => row[kind]));
-    return sum(parts, ({ usd }) => usd) / sum(parts, ({ weight }) => weight);
-  };
-  // With no price at all, any rate gives the same shares.
-  const rateOf = (name: AgentName): number =>
-    rateIn(rows.filter(({ agent }) => agent === name)) || rateIn(rows) || 1e-6;
-  return { codex: rateOf('codex'), claude: rateOf('claude') };
-}
-
 export async function usageIn(window: Window): Promise<UsageFigures> {
   const { sql } = window;
-  await sql(createUsage(window));
-  const kindRows = await sql<KindRow>(SELECT_KINDS);
-  const rates = ratesOfWeight(kindRows);
-  const groups = groupBy(kindRows.length > 0 ? await sql<Group>(SELECT_GROUPS) : [], ({ dimension }) => dimension);
-  const threads = kindRows.length > 0 ? await sql<Sums & Omit<CostlyThread, keyof Use>>(selectThreads(rates)) : [];
-
-  const unpriced = kindRows.every(({ isPriced }) => isPriced) ? [] : await sql<{ name: string }>(SELECT_UNPRICED);
-
-  type Part = Sums & { agent: AgentName };
+  const spending = await spendingIn(sql, 'use_sums');
+  const sums = withCosts('use_sums', spending);
+  const groups = groupBy(await sql<Group>(selectGroups(sums)), ({ dimension }) => dimension);
   const all = groups.get('delegated') ?? [];
-  const estimate = (parts: Part[]): number =>
-    sum(parts, (part) => (part.costUsd ?? 0) + part.unpricedWeight * rates[part.agent]);
-  const shareOf = (usd: number): number => Number((usd / estimate(all) || 0).toFixed(6));
-  const useOf = (parts: Part[]): Use => ({
+  const whole = sum(all, ({ estimate }) => estimate);
+  const shareOf = (usd: number): number => Number((usd / whole || 0).toFixed(6));
+  const useOf = (parts: Omit<Part, 'agent'>[]): Use => ({
     requests: sum(parts, ({ requests }) => requests),
     tokens: sum(parts, ({ tokens }) => tokens),
     costUsd: parts.some(({ costUsd }) => costUsd !== null) ? inBillionths(sum(parts, ({ costUsd }) => costUsd)) : null,
     unpricedTokens: sum(parts, ({ unpricedTokens }) => unpricedTokens),
-    share: shareOf(estimate(parts)),
+    share: shareOf(sum(parts, ({ estimate }) => estimate)),
   });
   const named = (dimension: string): [string | null, Group[]][] => [
     ...groupBy(groups.get(dimension) ?? [], ({ name }) => name),
   ];
   const byAgent = (parts: Part[]): UsageFigures['agents'] =>
     byShare([...groupBy(parts, ({ agent }) => agent)].map(([agent, own]) => ({ agent, ...useOf(own) })));
-  const priced = kindRows.filter(({ isPriced }) => isPriced);
-  const kinds = KINDS.map((kind) => ({
-    kind,
-    tokens: sum(kindRows, (row) => row[kind].tokens),
-    costUsd: priced.length > 0 ? inBillionths(sum(priced, (row) => row[kind].usd)) : null,
-    share: shareOf(sum(kindRows, (row) => (row.isPriced ? row[kind].usd : row[kind].weight * rates[row.agent]))),
-  }));
+
+  const total = useOf(all);
+  const [figures] = await sql<Kinds>(selectKinds(sums));
+  const kinds = KINDS.flatMap((kind) => {
+    const { tokens, costUsd, estimate } = (figures as Kinds)[kind];
+    return tokens > 0 ? { kind, tokens, costUsd, share: shareOf(estimate) } : [];
+  });
+  const unpriced = total.unpricedTokens > 0 ? await sql<{ name: string }>(SELECT_UNPRICED) : [];
+  const threads = await costliestThreads(window, spending);
   return {
-    total: useOf(all),
+    total,
     agents: byAgent(all),
     origins: byShare(
       named('delegated').map(([name, parts]) => ({ origin: name === 'direct' ? name : 'delegated', ...useOf(parts) })),
     ),
-    kinds: byShare(kinds.filter(({ tokens }) => tokens > 0)),
+    kinds: byShare(kinds),
     projects: byShare(named('project').map(([project, parts]) => ({ project, ...useOf(parts) }))),
     models: byShare(named('model').map(([model, parts]) => ({ model, ...useOf(parts) }))),
     unpriced: unpriced.map(({ name }) => name),
@@ -177,7 +152,7 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
         agent,
         project,
         lastUsedAt,
-        ...useOf([{ agent, ...sums }]),
+        ...useOf([sums]),
       })),
     ),
   };

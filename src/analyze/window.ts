@@ -1,12 +1,13 @@
 import type { Unstored } from '../import/summary.ts';
 import { SUBAGENT_REACH_MS } from '../log/request.ts';
-import { IS_EVERYDAY } from '../log/row.ts';
+import { COMPARE_SKILL, IS_EVERYDAY } from '../log/row.ts';
 import { DAY_MS, WEEK_MS } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
+import { COST_USD, RATE_COLUMNS, TOKEN_COLUMNS } from './cost/kinds.ts';
 import type { Prices } from './cost/prices.ts';
 import { priceRequests, priceTurns } from './cost/views.ts';
 import { type Filter, isNarrowed, matching } from './filter.ts';
-import { type Database, openDatabase, sqlDuring, sqlLocalDay, sqlTime } from './tables/database.ts';
+import { type Database, openDatabase, sqlDuring, sqlLocalDay, sqlText, sqlTime } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
 import type { OnProgress } from './tables/log-index.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
@@ -50,6 +51,8 @@ export interface Window {
   filter: Filter;
   /** The SQL for the user's own date at `ts`. */
   localDay: string;
+  /** Whether the log has any in the loaded days. Most people have none, and planning a query takes longer than running it. */
+  hasDelegations: boolean;
   skipped: SkippedLine[];
   /** Thread files that could not be read. */
   problems: string[];
@@ -86,6 +89,17 @@ export function defineViews(
     CREATE OR REPLACE VIEW quota_turns AS FROM last_week WHERE agent = 'codex' AND ${onAccount(filter.account)};
     CREATE OR REPLACE VIEW quota_readings AS ${readingsOf('quota_turns')}`;
 }
+
+/** Rows that differ only in their tokens are summed, so that the report's breakdowns need not go through them all. */
+const sumUses = (condition: string): string => `
+  SELECT agent, origin <> 'direct' AS isDelegated, ${IS_EVERYDAY} AS isEveryday, project, model, serviceTier, day, ${RATE_COLUMNS},
+    ${['requests', ...TOKEN_COLUMNS].map((name) => `sum(${name})::BIGINT AS ${name}`)},
+    ${COST_USD} IS NULL AS lacksPrice, cachedInputTokens + cacheWriteTokens > inputTokens AS isOverCached
+  FROM uses WHERE ${condition} GROUP BY ALL`;
+
+const SELECT_CONTENTS = `
+  SELECT EXISTS (FROM logged_turns WHERE origin <> 'direct') AS hasDelegations,
+    EXISTS (FROM logged_turns WHERE skill = ${sqlText(COMPARE_SKILL)}) AS hasComparisons`;
 
 export const ALL_THREADS = 'CREATE OR REPLACE VIEW all_threads AS FROM threads';
 
@@ -143,6 +157,11 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
     const localDay = sqlLocalDay({ from, to: until });
     await priceRequests(database, options.prices ?? {});
     await priceTurns(database, `CASE WHEN ${sqlDuring({ from, to: until })} THEN ${localDay} END`);
+    await sql(
+      `CREATE VIEW uses AS FROM all_uses WHERE day IS NOT NULL AND ${matching(options)}; CREATE TABLE window_sums AS ${sumUses('true')}`,
+    );
+    const [{ hasDelegations = false, hasComparisons = false } = {}] =
+      await sql<Record<string, boolean>>(SELECT_CONTENTS);
     let current: Cut = {};
     const cutTo = (cut: Cut): Promise<unknown> => {
       current = cut;
@@ -150,9 +169,10 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
       const isShown = `${sqlDuring(span)} AND ${matching(options)} AND ${keptBy(cut)}`;
       // A session keeps the settings that it began with, so one that was open at the cut says nothing of a change.
       const isNew = cut.beganAfter === undefined ? 'true' : `threadId NOT IN (${threadsUsedBy(cut.beganAfter)})`;
+      const sums = cut.beganAfter === undefined ? 'FROM window_sums' : sumUses(`${sqlDuring(span)} AND ${isNew}`);
       return sql(`${defineViews(from, until, cut, options)};
         CREATE OR REPLACE VIEW requests AS FROM all_requests WHERE ${isShown} AND ${isNew};
-        CREATE OR REPLACE VIEW unitemized_turns AS FROM remainders WHERE inputTokens + outputTokens > 0 AND ${isShown}`);
+        CREATE OR REPLACE VIEW use_sums AS FROM (${sums}) WHERE ${cut.isEveryday ? 'isEveryday' : 'true'}`);
     };
     await cutTo({});
     // A verdict is about the whole of a change, so it reads the catalog as it was before any filter.
@@ -173,10 +193,11 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
       account: options.account,
       filter: options,
       localDay,
+      hasDelegations,
       skipped,
       problems,
       since: (beganAfter, work) => within({ beganAfter }, work),
-      everyday: (work) => within({ isEveryday: true }, work),
+      everyday: (work) => (hasComparisons ? within({ isEveryday: true }, work) : work()),
     });
   } finally {
     database.close();

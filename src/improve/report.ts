@@ -79,7 +79,7 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
       ...figures,
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
       ...assessment,
-      payoff: await payoffIn(window),
+      payoff: window.hasDelegations ? await payoffIn(window) : [],
       detail: withDetail ? await detailOf(window, usage.threads) : undefined,
       skippedLines: window.skipped.length,
       skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),

@@ -61,7 +61,7 @@ export interface RuleContext {
   /**
    * Over `turns` and `requests` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
    * last 7 days, whatever the window), `quota_turns` and `quota_readings` (those of them on Codex's current account)
-   * and `threads`. A result may be cached as JSON, so select times as numbers.
+   * and `threads`.
    */
   sql: <Result>(query: string, parameters?: Record<string, string | number>) => Promise<Result[]>;
   /** One for each agent that made requests in the window. */

@@ -1,4 +1,4 @@
-// The list prices that come with Tandem. This file is bundled on its own, since the list is large.
+// The list prices that come with Tandem. The list is large, so this file is imported only when it is needed.
 import { isDeepStrictEqual } from 'node:util';
 import { calcPrice, type ModelInfo, type ModelPrice } from '@pydantic/genai-prices';
 import type { AgentName } from '../../system/vocabulary.ts';

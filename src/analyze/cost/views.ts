@@ -30,11 +30,12 @@ const CREATE_REPORTED = `
 const CREATE_RATED = `CREATE VIEW rated_requests AS
   ${withRates('FROM logged_requests LEFT JOIN reported_costs USING (turnId)', 'r.serviceTier', 'inputTokens')}`;
 
+const WITH_TURN = 'LEFT JOIN (SELECT turnId, origin, skill, project, cwd FROM logged_turns) USING (turnId)';
+
 /** Every request with its cost and with what its turn knows. */
 const CREATE_ALL_REQUESTS = `
   CREATE VIEW all_requests AS
-  SELECT *, ${WEIGHT} AS weight, ${COST_USD} AS costUsd
-  FROM rated_requests LEFT JOIN (SELECT turnId, origin, skill, project, cwd FROM logged_turns) USING (turnId)`;
+  SELECT *, ${WEIGHT} AS weight, ${COST_USD} AS costUsd FROM rated_requests ${WITH_TURN}`;
 
 /** Requests that are alike but for their tokens are summed once, so that a report need not go through them again. */
 const createSums = (day: string): string => `
@@ -81,6 +82,25 @@ const CREATE_COSTED_TURNS = `
     FROM (SELECT *, ${COST_USD} AS restUsd FROM remainders)
   )`;
 
+const USE_COLUMNS = [
+  'ts',
+  'agent',
+  'threadId',
+  'model',
+  'origin',
+  'skill',
+  'project',
+  'cwd',
+  ...TOKEN_COLUMNS,
+  ...RATE_COLUMNS,
+];
+
+/** Every token once, with its rates: in the sums of the requests, or else in what remains of its turn. */
+const createAllUses = (day: string): string => `
+  CREATE VIEW all_uses AS
+  SELECT ${USE_COLUMNS}, day, requests, serviceTier FROM request_sums ${WITH_TURN}
+  UNION ALL SELECT ${USE_COLUMNS}, ${day}, 0, NULL FROM remainders WHERE inputTokens + outputTokens > 0`;
+
 /** Creates `rated_requests` and `all_requests`, from `logged_requests` and `logged_turns`. */
 export async function priceRequests(database: Database, prices: Prices): Promise<void> {
   await loadPrices(database, prices);
@@ -88,9 +108,9 @@ export async function priceRequests(database: Database, prices: Prices): Promise
 }
 
 /**
- * After `priceRequests`, creates `request_sums`, `remainders` and `costed_turns`. `day` is the SQL by which the sums of
+ * After `priceRequests`, creates `all_uses` and `costed_turns`. `day` is the SQL by which the sums of
  * one turn are kept apart.
  */
 export async function priceTurns({ sql }: Database, day = 'NULL'): Promise<void> {
-  await sql([createSums(day), CREATE_REMAINDERS, CREATE_COSTED_TURNS].join(';'));
+  await sql([createSums(day), CREATE_REMAINDERS, createAllUses(day), CREATE_COSTED_TURNS].join(';'));
 }

@@ -4,14 +4,17 @@ import { DAY_MS, MINUTE_MS } from '../../system/time.ts';
 
 export type Parameters = Record<string, DuckDBValue>;
 
-/** Reads one column of the current row. A column that is not read costs nothing to convert. */
-export type Cell = <Value>(column: string) => Value;
+/** Some rows of a result. A value that is not read costs nothing to convert. */
+export interface Chunk {
+  rows: number;
+  column: <Value>(name: string) => { getItem: (row: number) => Value };
+}
 
 export interface Database {
   /** Counts come back as numbers and times as dates. */
   sql: <Result = Record<string, unknown>>(query: string, parameters?: Parameters) => Promise<Result[]>;
   /** Visits the rows without keeping them, for a result that is too large to hold as objects. */
-  scan: (query: string, visit: (cell: Cell) => void) => Promise<void>;
+  scan: (query: string, visit: (chunk: Chunk) => void) => Promise<void>;
   close: () => void;
 }
 
@@ -44,10 +47,8 @@ export async function openDatabase(): Promise<Database> {
       const result = await connection.stream(query);
       const names = result.columnNames();
       for (let chunk = await result.fetchChunk(); chunk?.rowCount; chunk = await result.fetchChunk()) {
-        const vectors = new Map(names.map((name, index) => [name, chunk?.getColumnVector(index)]));
-        let row = 0;
-        const cell: Cell = <Value>(column: string) => vectors.get(column)?.getItem(row) as Value;
-        for (const rows = chunk.rowCount; row < rows; row++) visit(cell);
+        const column = (name: string): unknown => chunk?.getColumnVector(names.indexOf(name));
+        visit({ rows: chunk.rowCount, column: column as Chunk['column'] });
         // The garbage collector cannot see a chunk's memory, and would free it far too late.
         chunk.reset();
       }

@@ -13,7 +13,6 @@ import { UNTIMED_SLACK_MS } from './match-by-time.ts';
 const entrySchema = z.object({
   path: z.string(),
   bytes: z.number(),
-
   stamp: z.string(),
   spans: z.array(z.object({ from: z.number(), to: z.number() })),
   ids: z.string(),
@@ -51,7 +50,7 @@ function relink(files: IndexedFile[], unchanged: Set<string>): void {
   });
 }
 
-export async function indexLog(onProgress?: OnProgress): Promise<IndexedFile[]> {
+export function indexLog(onProgress?: OnProgress): IndexedFile[] {
   const cache = new Cache('log-index', z.array(entrySchema));
   const stored = cache.read() ?? [];
   const known = new Map(stored.map((entry) => [`${entry.path} ${entry.stamp}`, entry]));
@@ -66,16 +65,15 @@ export async function indexLog(onProgress?: OnProgress): Promise<IndexedFile[]> 
         bytes: stats.size,
         stamp,
         linked: [],
-        ...(await scanLogFile({ path, day })),
+        ...scanLogFile({ path, day }),
       },
     );
     onProgress?.({ step: 'Indexing the log', done: files.length, total: logFiles.length });
   }
   const unchanged = new Set(stored.filter((entry) => files.includes(entry)).map(({ path }) => path));
-  if (unchanged.size < Math.max(files.length, stored.length)) {
-    relink(files, unchanged);
-    cache.write(files);
-  }
+  if (unchanged.size < Math.max(files.length, stored.length)) relink(files, unchanged);
+  // The newest file grows with every turn, and scanning it again costs less than rewriting a large index.
+  if (files.length !== stored.length || files.slice(0, -1).some(({ path }) => !unchanged.has(path))) cache.write(files);
   return files;
 }
 

@@ -1,10 +1,10 @@
-// When a log file's rows happened and which ids they carry: enough to know who needs the file, without parsing it.
+// When a log file's rows happened and which ids they carry: enough to know who needs the file.
 
 import { hash } from 'node:crypto';
 import type { LogFile } from '../../log/store.ts';
+import { forEachLine, parseLine } from '../../system/lines.ts';
 import type { Span } from '../../system/time.ts';
 import { DAY_MS, HOUR_MS, startOfUtcDay } from '../../system/time.ts';
-import { linesOf } from './rows.ts';
 
 export interface Scan {
   /** One span for each UTC day on which rows ended, from their first start to their last end. The file's day has one too. */
@@ -13,13 +13,11 @@ export interface Scan {
   ids: string;
 }
 
-const field = (name: string): RegExp => new RegExp(`"${name}"\\s*:\\s*"?([^",}]+)`);
-const [TS, STARTED_AT, ELAPSED_MS] = [field('ts'), field('startedAt'), field('elapsedMs')];
-const IDS = [field('turnId'), field('toolUseId')];
 const EXACT_TIME = /^2\d{3}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
 
 /** DuckDB accepts times that Node cannot parse. Such a time is taken to be anywhere within a day of its date. */
-function possibleTimes(text = ''): number[] {
+function possibleTimes(value: unknown): number[] {
+  const text = String(value);
   const exact = EXACT_TIME.test(text) && Date.parse(text);
   if (exact) return [exact];
   const date = text.startsWith('2') && Date.parse(text.slice(0, 10));
@@ -34,7 +32,7 @@ export function unpackIds({ ids }: Scan): Float64Array {
   return new Float64Array(bytes.buffer, 0, bytes.length >> 3);
 }
 
-export async function scanLogFile({ path, day }: LogFile): Promise<Scan> {
+export function scanLogFile({ path, day }: LogFile): Scan {
   const spans = new Map<number, Span>();
   const ids = new Set<string>();
   const cover = (from: number, to: number): void => {
@@ -43,17 +41,15 @@ export async function scanLogFile({ path, day }: LogFile): Promise<Scan> {
   };
   const noon = Date.parse(day) + 12 * HOUR_MS;
   if (noon) cover(noon, noon);
-  for await (const lines of linesOf(path)) {
-    for (const line of lines.filter(Boolean)) {
-      const ends = possibleTimes(TS.exec(line)?.[1]);
-      const end = Math.min(...ends);
-      const elapsedMs = Number(ELAPSED_MS.exec(line)?.[1]) || 0;
-      const start = Math.max(0, Math.min(end - elapsedMs, ...possibleTimes(STARTED_AT.exec(line)?.[1])));
-      for (const time of ends) cover(start, time);
-      for (const pattern of IDS) ids.add(pattern.exec(line)?.[1]?.trim() ?? '');
-    }
-  }
-  for (const absent of ['', 'null', 'true']) ids.delete(absent);
+  forEachLine(path, (line) => {
+    const { ts, startedAt, elapsedMs, turnId, toolUseId } = parseLine(line) ?? {};
+    const ends = possibleTimes(ts);
+    const start = Math.max(0, Math.min(Math.min(...ends) - (Number(elapsedMs) || 0), ...possibleTimes(startedAt)));
+    for (const time of ends) cover(start, time);
+    // codex-on-claude stores `true` for a flag that was given without a value.
+    for (const id of [turnId, toolUseId]) if (id && id !== true) ids.add(String(id));
+    return undefined;
+  });
   return {
     spans: [...spans.values()],
     ids: Buffer.from(Float64Array.from(ids, hashOf).sort().buffer).toString('base64'),

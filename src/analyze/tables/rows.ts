@@ -82,7 +82,7 @@ export const SELECT_ROWS = selectRows(`
   FROM (${BATCH_LINES})`);
 
 /** A file's lines, a chunk at a time. It never holds more of one line than the limit. */
-export async function* linesOf(path: string): AsyncGenerator<string[]> {
+async function* linesOf(path: string): AsyncGenerator<string[]> {
   const decoder = new TextDecoder();
   let partial = '';
   for await (const chunk of createReadStream(path, { highWaterMark: MAX_LINE_BYTES })) {

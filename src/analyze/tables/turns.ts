@@ -25,7 +25,7 @@ export interface TurnsOptions {
 /** Creates `logged_turns`, with each turn of the log once. Returns the lines that are not rows. */
 export async function loadTurns(database: Database, options: TurnsOptions): Promise<{ skipped: SkippedLine[] }> {
   const { span, window = span, unstored = [], uncachedBytes = UNCACHED_BYTES, onProgress } = options;
-  const files = await indexLog(onProgress);
+  const files = indexLog(onProgress);
   const isLarge = filesNeededFor(files, span).reduce((sum, { bytes }) => sum + bytes, 0) > uncachedBytes;
   // Today's file can hold rows of yesterday's turns. With neither day in the cache, a new turn rebuilds nothing.
   const cacheEnd = isLarge ? startOfUtcDay(Date.now()) - DAY_MS : -Infinity;

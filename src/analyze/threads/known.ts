@@ -26,7 +26,7 @@ export interface Known {
   threads: KnownThread[];
   /** Thread files that could not be read. */
   problems: string[];
-  /** Creates the tables of costs, which are right for these threads only. It can be called once. */
+  /** Creates the tables of costs, which are right for these threads only. A second call does nothing. */
   price: (threads: KnownThread[]) => Promise<void>;
 }
 
@@ -94,7 +94,10 @@ export async function withKnownThreads<T>(sources: Sources, work: (known: Known)
       .map((known) => ({ known, usedAt: lastUse(known.thread) }))
       .sort((a, b) => b.usedAt - a.usedAt)
       .map(({ known }) => known);
+    let isPriced = false;
     const price = async (some: KnownThread[]): Promise<void> => {
+      if (isPriced) return;
+      isPriced = true;
       await loadRequests(database, { span: spanOf(some), unstored: unstored?.requests });
       await priceRequests(database, prices);
       await priceTurns(database);

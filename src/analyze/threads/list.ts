@@ -1,7 +1,8 @@
 import { COMPARE_SKILL, type Outcome } from '../../log/row.ts';
 import { passes, projectOf, type THREAD_ORDERS, type ThreadFilter } from '../../threads/listing.ts';
 import type { Thread } from '../../threads/thread.ts';
-import { COST_USD, RATE_COLUMNS, sumOfUsd, TOKEN_COLUMNS, WEIGHT } from '../cost/kinds.ts';
+import { COST_USD, sumOfUsd } from '../cost/kinds.ts';
+import { spendingIn, sqlEstimatedUsd } from '../spending.ts';
 import { type Known, type KnownThread, type Sources, withKnownThreads } from './known.ts';
 import { TextReader } from './text.ts';
 
@@ -23,30 +24,31 @@ export interface ListRequest extends ThreadFilter {
   limit: number;
 }
 
-interface Cost extends Pick<ListedThread, 'threadId' | 'tokens' | 'costUsd' | 'unpricedTokens'> {
-  /** With the unpriced tokens counted at their agent's average price, as the report ranks them. */
-  estimate: number;
-}
-
-const COLUMNS = ['agent', 'threadId', ...TOKEN_COLUMNS, ...RATE_COLUMNS];
-const rateOfWeight = (over: string): string =>
-  `sum(sum(usd)) OVER (${over}) / sum(sum(weight) FILTER (usd IS NOT NULL)) OVER (${over})`;
+type Cost = Pick<ListedThread, 'threadId' | 'tokens' | 'costUsd' | 'unpricedTokens'>;
 
 const SELECT_COSTS = `
   SELECT threadId, sum(inputTokens + outputTokens) AS tokens, ${sumOfUsd('usd')} AS costUsd,
-    coalesce(sum(inputTokens + outputTokens) FILTER (usd IS NULL), 0) AS unpricedTokens,
-    coalesce(sum(usd), 0) + coalesce(sum(weight) FILTER (usd IS NULL), 0)
-      * coalesce(${rateOfWeight('PARTITION BY min(agent)')}, ${rateOfWeight('')}, 1) AS estimate
-  FROM (
-    SELECT *, ${COST_USD} AS usd, ${WEIGHT} AS weight FROM (
-      SELECT ${COLUMNS} FROM request_sums UNION ALL SELECT ${COLUMNS} FROM remainders WHERE inputTokens + outputTokens > 0
-    )
-  ) GROUP BY threadId`;
+    coalesce(sum(inputTokens + outputTokens) FILTER (usd IS NULL), 0) AS unpricedTokens
+  FROM (SELECT *, ${COST_USD} AS usd FROM all_uses WHERE threadId IN (SELECT unnest(from_json($ids, '["VARCHAR"]'))))
+  GROUP BY threadId`;
 
 export async function costsOf({ sql, price }: Known, threads: KnownThread[]): Promise<Map<string, Cost>> {
   if (!threads.some(({ logged }) => logged)) return new Map();
   await price(threads);
-  return new Map((await sql<Cost>(SELECT_COSTS)).map((cost) => [cost.threadId, cost]));
+  const ids = JSON.stringify(threads.map(({ thread }) => thread.threadId));
+  return new Map((await sql<Cost>(SELECT_COSTS, { ids })).map((cost) => [cost.threadId, cost]));
+}
+
+/** Unpriced tokens count at their agent's average price, as they do in the report. */
+async function costliestFirst({ sql, price }: Known, threads: KnownThread[]): Promise<KnownThread[]> {
+  await price(threads);
+  const estimate = sumOfUsd(sqlEstimatedUsd(await spendingIn(sql, 'all_uses')));
+  const costs = await sql<{ threadId: string; usd: number }>(
+    `SELECT threadId, ${estimate} AS usd FROM all_uses GROUP BY threadId`,
+  );
+  const byId = new Map(costs.map(({ threadId, usd }) => [threadId, usd]));
+  const usdOf = ({ thread }: KnownThread): number => byId.get(thread.threadId) ?? 0;
+  return threads.toSorted((a, b) => usdOf(b) - usdOf(a));
 }
 
 export function toListed({ thread, logged }: KnownThread, costs: Map<string, Cost>, texts: TextReader): ListedThread {
@@ -69,18 +71,15 @@ export function listThreads({ words, sort, limit, ...filter }: ListRequest, sour
       .filter(({ thread, logged }) => passes(thread, filter, logged?.project))
       // A comparison makes dozens of threads in copies that are gone, which would bury the user's own.
       .filter(({ thread }) => thread.originatingSkill !== COMPARE_SKILL || filter.skill === COMPARE_SKILL);
-    const allCosts = sort === 'cost' ? await costsOf(known, candidates) : undefined;
-    const estimate = ({ thread }: KnownThread): number => allCosts?.get(thread.threadId)?.estimate ?? 0;
-    if (allCosts) candidates.sort((a, b) => estimate(b) - estimate(a));
 
     // Histories are large, so a search stops reading once it knows that there are more matches than it shows.
     const found: KnownThread[] = [];
-    for (const candidate of candidates) {
+    for (const candidate of sort === 'cost' ? await costliestFirst(known, candidates) : candidates) {
       if (found.length > limit) break;
       if (!words || texts.mentions(candidate.thread, words)) found.push(candidate);
     }
     const shown = found.slice(0, limit);
-    const costs = allCosts ?? (await costsOf(known, shown));
+    const costs = await costsOf(known, shown);
     const threads = shown.map((one) => toListed(one, costs, texts));
     return { threads, hasMore: found.length > limit, problems: [...known.problems, ...texts.problems] };
   });

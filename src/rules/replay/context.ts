@@ -14,8 +14,13 @@ import {
 } from './fixes.ts';
 import type { RecordedContext, Recording, TokenPrices } from './recording.ts';
 
-/** Told what each request comes to, and whether a fix stepped in at it. */
-export type Charge = (time: number, usd: number, tokens: number, isChanged: boolean) => void;
+/** What one conversation comes to. */
+export interface ContextBill {
+  usd: number;
+  tokens: number;
+  /** The requests at which a fix stepped in. */
+  changed: number;
+}
 
 /** A context that falls below this share of its size has been compacted or cleared, whether or not the history says so. */
 const CLEARED_SHARE = 0.6;
@@ -34,14 +39,28 @@ function cutOutputs({ columns, largeOutputs }: Recording, at: number, cap: numbe
 }
 
 /** The tokens that the fixes take out of a context before its first request. */
-function trimmedStart(recording: Recording, { role, isFresh }: RecordedContext, fixes: Fixes, size: number): number {
+function trimmedStart(
+  recording: Recording,
+  { role, isFresh }: RecordedContext,
+  fixes: Required<Fixes>,
+  size: number,
+): number {
   if (role === 'forked-subagent' && fixes.briefsSubagents) return Math.max(0, size - restartTokens(recording));
   if (role !== 'main' || !isFresh) return 0;
-  return Math.max(0, Math.min(fixes.startsSmallerBy ?? 0, size - BARE_START[recording.agent]));
+  return Math.max(0, Math.min(fixes.startsSmallerBy, size - BARE_START[recording.agent]));
 }
 
-export function replayContext(recording: Recording, context: RecordedContext, fixes: Fixes, charge: Charge): void {
-  const { agent, columns, prices } = recording;
+/** Also adds each request's cost to `usdByPeriod`, which cuts the recording's time into equal parts. */
+export function replayContext(
+  recording: Recording,
+  context: RecordedContext,
+  fixes: Required<Fixes>,
+  usdByPeriod: Float64Array,
+): ContextBill {
+  const { agent, columns, prices, from, to } = recording;
+  const { asksUser, waitsLong, keepsModel, compactsBeforeBreaks, usesStandardTier } = fixes;
+  const periodMs = (to - from + 1) / usdByPeriod.length;
+  const bill = { usd: 0, tokens: 0, changed: 0 };
   const { role, requests } = context;
   const isMain = role === 'main';
   const isReviewer = role === 'approval-review';
@@ -51,9 +70,9 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
   /** The instructions at the head of every request. No compaction removes them, so their cache hits stay. */
   const head = Math.min(firstSize - trimmed, restart - REREAD_TOKENS);
   // The user's settings are not known to reach the reviewer of approvals.
-  const compactAt = isReviewer ? Infinity : (fixes.compactAt ?? Infinity);
-  const outputCap = isReviewer ? undefined : fixes.outputCap;
-  const cachesForAnHour = isMain && fixes.cachesForAnHour === true;
+  const compactAt = isReviewer ? Infinity : fixes.compactAt;
+  const outputCap = isReviewer ? Infinity : fixes.outputCap;
+  const cachesForAnHour = isMain && fixes.cachesForAnHour;
 
   /** How much smaller the replayed context is than the real one. */
   let absent = trimmed;
@@ -69,8 +88,8 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
   for (let place = 0; place < requests.length; place++) {
     const at = requests[place] ?? 0;
     const time = columns.time[at] ?? 0;
-    if (isReviewer && fixes.asksUser) {
-      charge(time, 0, 0, true);
+    if (isReviewer && asksUser) {
+      bill.changed++;
       continue;
     }
     const price = prices[columns.price[at] ?? 0] as TokenPrices;
@@ -99,7 +118,7 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
     let isChanged = isFirst && trimmed > 0;
     let cutTokens = 0;
     let followUps = 0;
-    if (outputCap !== undefined && !isFirst && !isCleared) {
+    if (!isFirst && !isCleared) {
       const { tokens, cuts } = cutOutputs(recording, at, outputCap);
       cutTokens = Math.min(tokens, growth, realFresh);
       followUps = cuts / CUTS_PER_FOLLOW_UP;
@@ -109,11 +128,11 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
     let size = realSize - absent;
 
     if (columns.isPoll[at] === 0) waitBegan = -Infinity;
-    else if (fixes.waitsLong) {
+    else if (waitsLong) {
       const answeredAt = columns.time[requests[place + 1] ?? at] ?? time;
       if (answeredAt - waitBegan <= LONGEST_WAIT_MS) {
         unpaid += Math.min(growth, realFresh) - cutTokens;
-        charge(time, 0, 0, true);
+        bill.changed++;
         continue;
       }
       waitBegan = time;
@@ -123,7 +142,7 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
     // A brief shares no cache with the conversation that it replaces.
     if (isFirst && trimmed > 0) fresh = isMain ? (realFresh * size) / realSize : size;
     const cacheMs = cachesForAnHour ? LONG_CACHE_MS : realCacheMs;
-    const isSpared = idleMs <= cacheMs && (isNewModel ? fixes.keepsModel : idleMs > realCacheMs);
+    const isSpared = idleMs <= cacheMs && (isNewModel ? keepsModel : idleMs > realCacheMs);
     if (isMain && isCold && isSpared) {
       fresh = Math.min(fresh, growth - cutTokens + unpaid);
       isChanged = true;
@@ -134,7 +153,7 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
     let tokens = followUps * (size + CALL_TOKENS);
     const isOverLimit = !isFirst && size > compactAt && size > restart;
     const isAfterBreak = isMain && isCold && idleMs > cacheMs;
-    const compactsEarly = fixes.compactsBeforeBreaks && isAfterBreak && fresh > 2 * restart;
+    const compactsEarly = compactsBeforeBreaks && isAfterBreak && fresh > 2 * restart;
     if (isOverLimit || compactsEarly) {
       // A summary that is written before the break still finds the cache warm.
       const missed = compactsEarly ? 0 : fresh;
@@ -148,7 +167,12 @@ export function replayContext(recording: Recording, context: RecordedContext, fi
     usd += fresh * freshPrice + (size - fresh) * price.cachedInput + output * price.output;
     if (written > 0 && agent === 'claude') realCacheMs = columns.written1h[at] ? LONG_CACHE_MS : SHORT_CACHE_MS;
 
-    const premium = fixes.usesStandardTier ? price.premium : 1;
-    charge(time, usd / premium, tokens + size + output, isChanged || premium > 1);
+    const premium = usesStandardTier ? price.premium : 1;
+    const period = Math.floor((time - from) / periodMs);
+    usdByPeriod[period] = (usdByPeriod[period] ?? 0) + usd / premium;
+    bill.usd += usd / premium;
+    bill.tokens += tokens + size + output;
+    if (isChanged || premium > 1) bill.changed++;
   }
+  return bill;
 }

@@ -26,6 +26,20 @@ export interface Fixes {
   asksUser?: boolean;
 }
 
+/** A replay fills its fixes up with these, since V8 compiles it again for each shape of object that it meets. */
+export const NO_FIXES: Required<Fixes> = {
+  compactAt: Infinity,
+  outputCap: Infinity,
+  waitsLong: false,
+  cachesForAnHour: false,
+  compactsBeforeBreaks: false,
+  keepsModel: false,
+  startsSmallerBy: 0,
+  usesStandardTier: false,
+  briefsSubagents: false,
+  asksUser: false,
+};
+
 export const BYTES_PER_TOKEN = 4;
 export const SUMMARY_TOKENS: Record<AgentName, number> = { codex: 3000, claude: 6000 };
 /** What an agent that has lost its context reads again. */
