@@ -173,6 +173,22 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
     expect(await refusal('pane', 'send', 'more')).toMatch(/late\.md.*replace/s);
   });
 
+  test("the project's deny rules hold, and one that is added later stops the tasks", async () => {
+    const { world, companion, refusal, lastSent } = await paneWorld(({ project }) => ({
+      attempt: [
+        { tools: ['.env', 'open'].map((name) => ({ tool: 'Read', input: { file_path: join(project, name) } })) },
+      ],
+    }));
+    for (const name of ['.env', 'open']) put(join(world.project, name), `HELD-IN-${name}`);
+    put(join(world.project, '.claude', 'settings.json'), { permissions: { deny: ['Read(./.env)'] } });
+    await companion('pane', 'open');
+    await companion('pane', 'send', 'attempt');
+    expect(lastSent().match(/HELD-IN-[.\w]+/g)).toEqual(['HELD-IN-open']);
+
+    put(join(world.project, '.claude', 'settings.local.json'), { permissions: { deny: ['Read(./open)'] } });
+    expect(await refusal('pane', 'send', 'attempt')).toMatch(/deny rule.*replace/s);
+  });
+
   test('a task has the limits on silence and on starting up', async () => {
     const { world, companion } = await paneWorld({ silent: [{ delayMs: 60_000 }], next: [{ text: 'fine' }] });
     const send = async (task) =>

@@ -8,7 +8,7 @@ import { isCompactCommand, runHeadless } from './headless.ts';
 import { interactiveInvocation, signalSchema } from './interactive.ts';
 import { callingSessionId, isUnderTerminal, liveSessionIds } from './live-sessions.ts';
 import { paneTransport } from './pane.ts';
-import { choosePermissions, instructionsLeftOut, usualPolicy } from './permissions.ts';
+import { choosePermissions, denyRulesToPass, instructionsLeftOut, usualPolicy } from './permissions.ts';
 import { lastQuota } from './quota.ts';
 import { findTranscript, latestSessionIn, readSession } from './session.ts';
 import { claudeSettingsFile } from './settings-file.ts';
@@ -81,6 +81,7 @@ export const claude = {
     signalSchema,
     transport: paneTransport,
     outsideInstructions: instructionsLeftOut,
+    denyRules: denyRulesToPass,
   },
   usualPolicy,
 };

@@ -22,12 +22,13 @@ export function sessionOptions(
   settings: { hooks?: object; statusLine?: object } = {},
 ): SessionOptions {
   const { threadId, model, effort } = session;
-  const { args, hooks, env, leftOut = [] } = confinement(session);
+  const { args, hooks, env, leftOut = [], deny = [] } = confinement(session);
   const allSettings = {
     ...settings,
     disableAllHooks: false,
     hooks: { ...settings.hooks, ...hooks },
     claudeMdExcludes: asExcludes(leftOut),
+    permissions: { deny },
   };
   const names = truncate(oneLine(leftOut.join(', ')), 500);
   return {

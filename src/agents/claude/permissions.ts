@@ -6,6 +6,7 @@ import { UserError } from '../../system/errors.ts';
 import { tandemCommand } from '../../system/package.ts';
 import { POLICIES, type Policy, type Sandbox } from '../../system/vocabulary.ts';
 import type { Launch, Permissions, TurnServer } from '../agent.ts';
+import { projectDenyRules } from './deny-rules.ts';
 import { type GuardRules, READING_TOOLS, toolOfRule, WRITING_TOOLS } from './guard.ts';
 import { outsideInstructions } from './instructions.ts';
 import { managedHookBan, managedServersFile } from './managed.ts';
@@ -49,6 +50,7 @@ interface Confinement {
   env?: Record<string, string>;
   /** Instruction files that must not be loaded. */
   leftOut?: string[];
+  deny?: string[];
 }
 
 function onlyServer({ name, command: [command, ...args], tool }: TurnServer): Confinement {
@@ -67,10 +69,19 @@ function onlyServer({ name, command: [command, ...args], tool }: TurnServer): Co
 const foldersDownTo = (folder: string, top: string): string[] =>
   folder.length > top.length ? [...foldersDownTo(dirname(folder), top), folder] : [top];
 
+const loadsProjectSettings = ({ permissions }: Rights): boolean =>
+  permissions?.policy === 'trusted' || permissions?.policy === 'bypass';
+
 /** The instruction files that a session with these rights must not load, since they lead out of its workspace. */
-export function instructionsLeftOut({ cwd, workspace = cwd, permissions }: Rights): string[] {
-  const readsAnywhere = permissions?.policy === 'trusted' || permissions?.policy === 'bypass';
-  return readsAnywhere ? [] : outsideInstructions(foldersDownTo(cwd, workspace), workspace);
+export function instructionsLeftOut(rights: Rights): string[] {
+  const { cwd, workspace = cwd } = rights;
+  return loadsProjectSettings(rights) ? [] : outsideInstructions(foldersDownTo(cwd, workspace), workspace);
+}
+
+/** The project's deny rules that a session with these rights must be given. They only narrow, so any project may set them. */
+export function denyRulesToPass(rights: Rights): string[] {
+  const { cwd, workspace = cwd } = rights;
+  return loadsProjectSettings(rights) ? [] : projectDenyRules(foldersDownTo(cwd, workspace));
 }
 
 /** Without the guard, the user's own allow rules would let a turn read and write anywhere. */
@@ -109,5 +120,5 @@ export function confinement(rights: Rights): Confinement {
   args.push('--setting-sources=user', ...foldersDownTo(cwd, workspace).map((folder) => `--add-dir=${folder}`));
   // Claude Code attaches the file that `@path` names without asking the guard. The model can still use Read.
   const env = { CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1', CLAUDE_CODE_DISABLE_FILE_MENTIONS: '1' };
-  return { args, hooks, env, leftOut: instructionsLeftOut(rights) };
+  return { args, hooks, env, leftOut: instructionsLeftOut(rights), deny: denyRulesToPass(rights) };
 }

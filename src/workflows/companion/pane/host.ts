@@ -41,6 +41,7 @@ class Host {
   private compactingSince: number | undefined;
   private transcriptStamp: string | undefined;
   private readonly leftOut: string[];
+  private readonly denyRules: string[];
 
   constructor(
     private readonly place: Place,
@@ -49,6 +50,7 @@ class Host {
     const settings = companionSettingsSchema.parse({ ...plan.launch, ...plan.launch.permissions });
     this.pane = { host: thisProcess(), inbox: '', state: 'starting', ...settings };
     this.leftOut = agents.claude.terminal.outsideInstructions(plan.launch);
+    this.denyRules = agents.claude.terminal.denyRules(plan.launch);
   }
 
   save(fields: Partial<Pane>): void {
@@ -102,6 +104,15 @@ class Host {
     );
   }
 
+  /** Claude Code is given the project's deny rules only at the start. */
+  private refuseNewDenyRules(): void {
+    if (agents.claude.terminal.denyRules(this.plan.launch).every((rule) => this.denyRules.includes(rule))) return;
+    throw new UserError(
+      "Since the pane opened, the project's settings have gained a deny rule.",
+      'Open the pane again with "replace", so that the rule holds.',
+    );
+  }
+
   /** Runs a task through the one runner, with the pane as its transport. Returns once the task has a job. */
   async take(message: unknown): Promise<TurnResult> {
     this.refuseUnlessIdle();
@@ -109,6 +120,7 @@ class Host {
     await this.task?.done;
     const threadId = this.refuseUnlessIdle();
     this.refuseNewOutsideInstructions();
+    this.refuseNewDenyRules();
     const { workspace } = this.place;
     const { prompt, skill = this.plan.skill, timeoutMs, caller } = checkRequest(message);
     const { sandbox, model, effort, policy } = this.pane;
