@@ -11,9 +11,9 @@ import type { TurnResult } from './result.ts';
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 
 /** Starts a Tandem command that outlives this process, and returns its first answer. */
-export async function askWorker<T>(command: string[], request: object): Promise<T> {
+export async function askWorker<T>(command: string[], request: object, env?: NodeJS.ProcessEnv): Promise<T> {
   const [node, ...args] = tandemCommand(...command);
-  const worker = spawn(node, args, { detached: true, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
+  const worker = spawn(node, args, { env, detached: true, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
   worker.stdin.on('error', () => {}).end(JSON.stringify(request));
   worker.unref();
   const silence = new UserError(
@@ -40,6 +40,6 @@ export async function beWorker<T>(
 }
 
 /** Returns once the turn has its thread, with outcome `unknown`, or with its result if it ended before that. */
-export async function startInBackground(request: TurnRequest): Promise<TurnResult> {
-  return askWorker(['jobs', 'work'], checkRequest(request));
+export async function startInBackground(request: TurnRequest, env?: NodeJS.ProcessEnv): Promise<TurnResult> {
+  return askWorker(['jobs', 'work'], checkRequest(request), env);
 }

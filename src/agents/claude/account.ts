@@ -51,11 +51,26 @@ const stateSchema = z.object({
 
 const readAs = <T>(schema: z.ZodMiniType<T>, path: string): T | undefined => parseJsonAs(schema, readText(path) ?? '');
 
-/** The account that a turn started now would draw on. */
-export function currentAccount(): string {
+function currentProvider(): string | undefined {
   const env = { ...process.env, ...readAs(settingsSchema, claudePath('settings.json'))?.env };
-  const provider = PROVIDERS.find((name) => /^(1|true|yes|on)$/i.test(String(env[`CLAUDE_CODE_USE_${name}`])));
-  return accountId(claudePath(), provider?.toLowerCase() ?? 'anthropic');
+  return PROVIDERS.find((name) => /^(1|true|yes|on)$/i.test(String(env[`CLAUDE_CODE_USE_${name}`])));
+}
+
+/** The account that a turn started now would draw on. */
+export const currentAccount = (): string => accountId(claudePath(), currentProvider()?.toLowerCase() ?? 'anthropic');
+
+/** A cloud's keys are a login only where that cloud serves the model. Elsewhere they are some project's. */
+const CLOUDS: [variables: RegExp, providers: string[]][] = [
+  [/^AWS_/, ['BEDROCK', 'MANTLE', 'ANTHROPIC_AWS']],
+  [/^(GOOGLE|GCLOUD|CLOUDSDK)_/, ['VERTEX', 'ANTHROPIC_GOOGLE_CLOUD']],
+  [/^AZURE_/, ['FOUNDRY']],
+];
+
+/** Those of `CLAUDE_VARIABLES` that it takes to reach the model. */
+export function claudeLoginVariables(): string[] {
+  const provider = currentProvider() ?? '';
+  const unused = CLOUDS.filter(([, providers]) => !providers.includes(provider)).map(([variables]) => variables);
+  return CLAUDE_VARIABLES.filter((name) => ![...unused, /^(GIT_)?SSH/].some((variables) => variables.test(name)));
 }
 
 export function hasLogin(): boolean {

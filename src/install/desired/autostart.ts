@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
-import { pathVariables } from '../../workflows/supervise/service.ts';
+import { pathVariables } from '../../workflows/supervise/environment.ts';
 import { launcherFile } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { FileResource } from '../resource.ts';

@@ -4,6 +4,7 @@ import { NESTING_MARK } from '../../runner/nesting.ts';
 import { describeError } from '../../system/errors.ts';
 import { startGroup } from '../../system/process-group.ts';
 import { formatDuration } from '../../system/time.ts';
+import { checkEnvironment } from './environment.ts';
 import { sandboxNow } from './rights.ts';
 import type { Watch } from './watch.ts';
 
@@ -14,11 +15,14 @@ export interface CheckResult {
 }
 
 /** Codex may have written what the command runs, so it gets no more rights than Codex had. Its output is dropped. */
-export async function runCheck(command: string, watch: Pick<Watch, 'cwd' | 'sandbox'>): Promise<CheckResult> {
+export async function runCheck(
+  command: string,
+  watch: Pick<Watch, 'cwd' | 'sandbox' | 'toolchain'>,
+): Promise<CheckResult> {
   try {
     const { timeoutMs } = readConfig().settings;
     const invocation = await agents.codex.supervision.sandboxInvocation(command, watch.cwd, sandboxNow(watch));
-    const group = await startGroup({ ...invocation, env: NESTING_MARK }, () => {});
+    const group = await startGroup({ ...invocation, env: { ...checkEnvironment(watch), ...NESTING_MARK } }, () => {});
     let problem: string | undefined;
     const timer = setTimeout(() => {
       problem = `It was stopped after ${formatDuration(timeoutMs)}.`;

@@ -3,7 +3,6 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../../system/errors.ts';
 import { tandemPath } from '../../system/home.ts';
@@ -11,6 +10,7 @@ import { lockHolder } from '../../system/lock.ts';
 import { tandemCommand } from '../../system/package.ts';
 import { SECOND_MS, steadyNow } from '../../system/time.ts';
 import { removePath, writeText } from '../../system/write.ts';
+import { wakeEnvironment } from './environment.ts';
 import { listActiveIds } from './store.ts';
 
 export const WATCHER_LOCK = 'watcher';
@@ -34,20 +34,11 @@ export function watcherStatus(): WatcherStatus {
   return { state: activeWatches === 0 ? 'idle' : isToldToStop() ? 'stopped' : 'dead', activeWatches };
 }
 
-/** The variables that move Tandem's or an agent's files, with absolute paths, since the watcher runs in another folder. */
-export function pathVariables(): Record<string, string> {
-  const { env } = process;
-  const folders = ['TANDEM_HOME', 'CODEX_HOME', 'CLAUDE_CONFIG_DIR'].filter((name) => env[name]);
-  const programs = ['CODEX_BIN', 'CLAUDE_BIN'].filter((name) => /[\\/]/.test(env[name] ?? ''));
-  return Object.fromEntries([...folders, ...programs].map((name) => [name, resolve(env[name] ?? '')]));
-}
-
 /** Starts the watcher if it should be running, without waiting for it. If two start at once, the second exits. */
 export function reviveWatcher(): void {
   if (watcherStatus().state !== 'dead') return;
   const [node, ...args] = tandemCommand('watch', 'service', 'run');
-  const env = { ...process.env, ...pathVariables() };
-  spawn(node, args, { cwd: homedir(), env, detached: true, stdio: 'ignore', windowsHide: true })
+  spawn(node, args, { cwd: homedir(), env: wakeEnvironment(), detached: true, stdio: 'ignore', windowsHide: true })
     // "tandem doctor" reports a watcher that could not start.
     .on('error', () => {})
     .unref();

@@ -21,6 +21,7 @@ import { readThread } from '../../threads/catalog.ts';
 import { isUuid } from '../../threads/id.ts';
 import { checkedNote } from '../../threads/thread.ts';
 import { runCheck } from './check.ts';
+import { currentToolchain } from './environment.ts';
 import { pickThread } from './pick-thread.ts';
 import { sendReply } from './reply.ts';
 import { WATCH_SKILL } from './rights.ts';
@@ -120,6 +121,7 @@ async function createWatch(
     threadId: thread?.threadId,
     cwd,
     sandbox,
+    toolchain: currentToolchain(),
     project: caller.kind === 'model' ? caller.project : undefined,
     supervisor,
     maxWakes,

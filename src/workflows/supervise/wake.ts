@@ -4,13 +4,14 @@ import { agentNamed, agents } from '../../agents/registry.ts';
 import { startInBackground } from '../../runner/detach.ts';
 import { jobStore } from '../../runner/job.ts';
 import { refuseWhileHeld } from '../../runner/limits.ts';
-import { USER } from '../../runner/request.ts';
+import { type TurnRequest, USER } from '../../runner/request.ts';
 import { describeError, UserError } from '../../system/errors.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 import { readThread } from '../../threads/catalog.ts';
 import { readActivity, stateOf } from './activity.ts';
 import { backOff, claimEvent, markDelivered, wakeRequestId } from './dispatch.ts';
-import { editEvent } from './store.ts';
+import { wakeEnvironment } from './environment.ts';
+import { editEvent, requireWatch } from './store.ts';
 import { type Supervisor, wakeText } from './watch.ts';
 
 /** A turn with no end that has been silent this long is taken for dead. */
@@ -45,7 +46,7 @@ async function resume(watchId: string, supervisor: Supervisor): Promise<void> {
   const { eventId, dispatch } = (await claimEvent(watchId, 'job')) ?? {};
   if (!eventId || !dispatch) return;
   try {
-    await startInBackground({
+    const request: TurnRequest = {
       ...supervisor,
       prompt: wakeText(eventId),
       sandbox: 'read-only',
@@ -54,7 +55,8 @@ async function resume(watchId: string, supervisor: Supervisor): Promise<void> {
       wakesFor: watchId,
       caller: USER,
       staysOnThread: true,
-    });
+    };
+    await startInBackground(request, wakeEnvironment(requireWatch(watchId)));
   } catch (error) {
     // The runner files a job before it starts an agent, so with no job nothing was sent.
     if (!(error instanceof UserError) || jobStore.read(dispatch.jobId ?? '')) return;

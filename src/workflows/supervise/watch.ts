@@ -71,6 +71,8 @@ export const watchSchema = z.looseObject({
   threadId: text,
   cwd: z.string(),
   sandbox: z.enum(SANDBOXES),
+  /** PATH and the like, from the command that made the watch. */
+  toolchain: z.optional(z.record(z.string(), z.string())),
   /** Set when a model asked for the watch: the folder that its host works in. */
   project: text,
   /** Without one, events wait for "watch wait". */
@@ -124,7 +126,7 @@ export interface WatchView extends Pick<Watch, Shown | 'supervisor' | 'maxWakes'
 export type EventView = Omit<Known<WatchEvent>, 'dispatch' | 'misses'>;
 
 export function viewWatch(watch: Watch): WatchView {
-  const { inputHash, project, stallMs, cursor, events, receipts, ...shown } = watch;
+  const { inputHash, toolchain, project, stallMs, cursor, events, receipts, ...shown } = watch;
   const openEvents = events.filter(({ state }) => state !== 'acknowledged').map(({ eventId }) => eventId);
   return { ...shown, wakes: countWakes(watch), openEvents };
 }
