@@ -2,6 +2,7 @@ import { describeError, explained } from '../../system/errors.ts';
 import { Disk } from './disk.ts';
 import { type Entry, foldersAbove, toText } from './entry.ts';
 import { listAndFixRules, listTracked, listUntracked } from './listing.ts';
+import { type Modes, readModes, withOtherMode } from './modes.ts';
 import { realFolder } from './root.ts';
 import { Shadow } from './shadow.ts';
 import { type Stamps, stampOfEntry, takeStamps } from './stamps.ts';
@@ -38,8 +39,8 @@ export interface WorkspaceWatch {
 interface Baseline {
   tree: string;
   stamps: Stamps;
-  /** Of the stored files, and their folders. */
-  modes: Map<Entry, number>;
+  /** Of the tree's files, and their folders. */
+  modes: Modes;
 }
 
 type Kinds = Map<Entry, FileChange['kind']>;
@@ -77,8 +78,7 @@ async function takeBaseline(shadow: Shadow): Promise<Baseline> {
   const stored = withinBounds(disk, present);
   await shadow.store(stored);
   for (const entry of stored) stamps.byEntry.delete(entry);
-  const modes = new Map(disk.folderModes(stored));
-  for (const entry of stored) modes.set(entry, disk.file(entry)?.mode ?? 0);
+  const modes = readModes(shadow.root, await shadow.list('ls-files'));
   return { tree: String(await shadow.run(['write-tree', '--missing-ok'])).trim(), stamps, modes };
 }
 
@@ -93,19 +93,33 @@ function compareStamps({ byEntry: before }: Stamps, { byEntry: after }: Stamps):
   return kinds;
 }
 
-async function compareContent(shadow: Shadow, tree: string): Promise<{ kinds: Kinds; earlier: Earlier[] }> {
+/** What the tree has of these files. */
+async function earlierIn(shadow: Shadow, tree: string, entries: Set<Entry>): Promise<Earlier[]> {
+  if (entries.size === 0) return [];
+  return (await shadow.list('ls-tree', '-r', tree)).flatMap((record) => {
+    const [, blob = '', entry = ''] = record.match(/^\d+ blob (\w+)\t(.*)/s) ?? [];
+    return entries.has(entry) ? { entry, blob } : [];
+  });
+}
+
+async function compareContent(
+  shadow: Shadow,
+  tree: string,
+  modes: Modes,
+): Promise<{ kinds: Kinds; earlier: Earlier[] }> {
   const fields = await shadow.list('diff-index', '--raw', '--ignore-submodules=dirty', tree);
   const named: Record<string, FileChange['kind']> = { A: 'added', D: 'deleted' };
   const kinds: Kinds = new Map();
   const earlier: Earlier[] = [];
   for (let index = 0; index < fields.length; index += 2) {
     const [record = '', entry = ''] = fields.slice(index, index + 2);
-    const [mode = '', modeNow, blob = '', , status = ''] = record.slice(1).split(' ');
+    const [, , blob = '', , status = ''] = record.slice(1).split(' ');
     kinds.set(entry, named[status] ?? 'modified');
-    if (status !== 'A')
-      earlier.push({ entry, blob, gitMode: Number.parseInt(mode, 8), hasModeChanged: mode !== modeNow });
+    if (status !== 'A') earlier.push({ entry, blob });
   }
-  return { kinds, earlier };
+  const unseen = new Set(withOtherMode(shadow.root, modes).filter((entry) => !kinds.has(entry)));
+  for (const entry of unseen) kinds.set(entry, 'modified');
+  return { kinds, earlier: [...earlier, ...(await earlierIn(shadow, tree, unseen))] };
 }
 
 async function readDiff(shadow: Shadow, tree: string): Promise<Pick<WorkspaceChanges, 'diff' | 'isDiffCut'>> {
@@ -130,7 +144,7 @@ async function changesSince(
   const unstored = new Set([...byStamp.keys()].map((entry) => stamps.byEntry.get(entry)));
   const added = visible.filter((entry) => byStamp.get(entry) === 'added' && !unstored.has(now.byEntry.get(entry)));
   await shadow.announce(added.slice(0, MAX_ANNOUNCED));
-  const [byContent, diff] = await Promise.all([compareContent(shadow, tree), readDiff(shadow, tree)]);
+  const [byContent, diff] = await Promise.all([compareContent(shadow, tree, modes), readDiff(shadow, tree)]);
   const kinds = [...new Map([...byStamp, ...byContent.kinds])].sort(([a], [b]) => (a < b ? -1 : 1));
   const files = kinds.map(([entry, kind]) => ({ path: toText(entry), kind }));
   const changes = { files, listed: summarize(files), ...diff };

@@ -1,21 +1,19 @@
 // A write turn leaves a checkpoint of just the files that it changed, as they were before it.
 import { createHash } from 'node:crypto';
-import { constants } from 'node:fs';
 import { UserError } from '../../system/errors.ts';
 import type { Disk, Source } from './disk.ts';
-import type { Entry } from './entry.ts';
+import { type Entry, foldersOf } from './entry.ts';
+import type { Modes } from './modes.ts';
 import { fingerprintOf, type OnUndo, type Restored, restoreCheckpoint } from './restore.ts';
 import type { Shadow } from './shadow.ts';
 import { hasSnapshot, removeSnapshot, saveSnapshot } from './snapshot.ts';
 
 const MAX_KEPT_BYTES = 256 * 2 ** 20;
 
-/** What git knew of a changed file before the turn. Of a mode it knows only the type, and whether the file may run. */
+/** What git knew of a changed file before the turn. */
 export interface Earlier {
   entry: Entry;
   blob: string;
-  gitMode: number;
-  hasModeChanged: boolean;
 }
 
 export interface TurnFiles {
@@ -23,8 +21,8 @@ export interface TurnFiles {
   /** Those of them that an undo removes, and those that it writes. Any other stays as it is. */
   added: Entry[];
   earlier: Earlier[];
-  /** The workspace before the turn, as far as it was looked at: the uncommitted files and their folders. */
-  modes: Map<Entry, number>;
+  /** As they were before the turn. */
+  modes: Modes;
 }
 
 const checkpointOf = (jobId: string): string => createHash('sha256').update(jobId).digest('hex').slice(0, 12);
@@ -37,15 +35,7 @@ function asOnDisk(blob: Iterable<Buffer>, size: number): Buffer | undefined {
   return withReturns.length === size ? withReturns : undefined;
 }
 
-function modeBefore({ entry, gitMode, hasModeChanged }: Earlier, disk: Disk): number {
-  const now = disk.file(entry);
-  if (now && !hasModeChanged) return now.mode;
-  if (gitMode === constants.S_IFLNK) return gitMode | 0o777;
-  if (!now?.isFile()) return gitMode;
-  return gitMode & 0o100 ? now.mode | ((now.mode & 0o444) >> 2) : now.mode & ~0o111;
-}
-
-async function sourcesOf(shadow: Shadow, disk: Disk, { earlier, modes }: TurnFiles): Promise<Source[]> {
+async function sourcesOf(shadow: Shadow, { earlier, modes }: TurnFiles): Promise<Source[]> {
   const sizes = await shadow.markedSizes(earlier.map(({ entry }) => entry));
   let total = 0;
   const affordable = earlier.filter(({ entry }) => {
@@ -58,7 +48,8 @@ async function sourcesOf(shadow: Shadow, disk: Disk, { earlier, modes }: TurnFil
   return affordable.flatMap((file) => {
     const [{ entry }, blob] = [file, blobs.get(file.blob)];
     const bytes = blob && asOnDisk(blob, sizes.get(entry) ?? 0);
-    return bytes ? { entry, mode: modes.get(entry) ?? modeBefore(file, disk), content: [bytes] } : [];
+    const mode = modes.get(entry);
+    return bytes && mode !== undefined ? { entry, mode, content: [bytes] } : [];
   });
 }
 
@@ -67,13 +58,14 @@ export async function keepForUndo(jobId: string, disk: Disk, shadow: Shadow, fil
   const id = checkpointOf(jobId);
   if (hasSnapshot(id)) removeSnapshot(id);
   if (files.changed.length === 0) return;
-  const sources = await sourcesOf(shadow, disk, files);
+  const sources = await sourcesOf(shadow, files);
   const kept = new Set([...files.added, ...sources.map(({ entry }) => entry)]);
+  const folders = new Set(foldersOf([...kept]));
   const facts = {
     root: shadow.root,
     before: `job ${jobId}`,
     absent: files.added,
-    folders: [...files.modes].filter(([entry]) => entry.endsWith('/')),
+    folders: [...files.modes].filter(([entry]) => folders.has(entry)),
     after: [...kept].map((entry): [Entry, string] => [entry, fingerprintOf(disk, entry)]),
     unkept: files.changed.filter((entry) => !kept.has(entry)),
   };

@@ -67,6 +67,30 @@ test("takes back the turn's changes and no others, after git gc, and can itself 
   expect(tree()).toEqual(after);
 });
 
+test('committed files and their folders get their permissions back', async () => {
+  const { commit, write, path, turn } = setUp();
+  const modes = {
+    deleted: 0o600,
+    replaced: 0o640,
+    opened: 0o600,
+    tool: 0o700,
+    'vault/key': 0o400,
+    vault: 0o700,
+    untouched: 0o600,
+  };
+  const names = Object.keys(modes);
+  await commit(Object.fromEntries(names.filter((name) => name !== 'vault').map((name) => [name, name])));
+  for (const name of names) chmodSync(path(name), modes[name]);
+  const { files } = await turn(() => {
+    for (const name of ['deleted', 'replaced', 'vault']) rmSync(path(name), { recursive: true });
+    write({ replaced: 'answer' });
+    for (const name of ['opened', 'tool']) chmodSync(path(name), 0o644);
+  });
+  await undoTurn('j1');
+  expect(Object.fromEntries(names.map((name) => [name, statSync(path(name)).mode & 0o777]))).toEqual(modes);
+  expect(files.map(({ path }) => path)).toEqual(['deleted', 'opened', 'replaced', 'tool', 'vault/key']);
+});
+
 test('refuses by name the files that were edited since, and while another writer is at work', async () => {
   const { root, write, path, turn, tree } = setUp();
   const names = Array.from({ length: 30 }, (_, index) => `f${index + 10}`);
