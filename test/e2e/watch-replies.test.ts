@@ -212,6 +212,28 @@ test('a task that died before it was sent pauses its watch, and the same call se
   expect(codex.requests).toHaveLength(1);
 });
 
+test('a reply is not handed to an open thread that has its wider rights back', async () => {
+  const world = watchWorld();
+  const codex = await addCodex(world);
+  const { stdout } = await codex.run(['exec', '--json', '--skip-git-repo-check', '-s', 'danger-full-access', 'hello']);
+  const threadId = JSON.parse(stdout.split('\n')[0]).thread_id;
+  const watchId = await world.supervise('--thread', threadId, 'task');
+  await world.wait(watchId);
+  await until(() => world.rows().length === 1);
+
+  const open = codex.run(['app-server'], { input: undefined });
+  world.cleanups.push(() => open.stdin.end() && open);
+  const send = (message) => open.stdin.write(`${JSON.stringify(message)}\n`);
+  send({ id: 1, method: 'initialize', params: { clientInfo: { name: 'editor', version: '1' } } });
+  send({ id: 2, method: 'thread/resume', params: { threadId } });
+  let printed = '';
+  open.stdout.on('data', (text) => {
+    printed += text;
+  });
+  await until(() => printed.includes('"id":2'));
+  expect((await world.tandem(['watch', 'reply', watchId, 'no'])).stderr).toContain("wider than the watch's");
+});
+
 test.skipIf(lacks('tmux'))(
   "a thread open in Codex's TUI is followed, and gets its reply through Codex's queue",
   async () => {

@@ -11,6 +11,7 @@ import { liveQuota, sandboxInvocation } from './queries.ts';
 import { findRollout } from './rollout/files.ts';
 import { readTurnRecords } from './rollout/messages.ts';
 import { readThreadHistory } from './rollout/thread.ts';
+import { readSavedRights } from './saved-rights.ts';
 import { codexSettingsFile } from './settings-file.ts';
 import { runCodex } from './turn.ts';
 import { currentAccount } from './user-config.ts';
@@ -71,6 +72,14 @@ const agent: Agent = {
 export const codex = {
   ...agent,
   /** What supervision needs, since it also follows threads that are open in Codex's own interface. */
-  supervision: { readThreadHistory, readThreadNames, mayBeOpen, isOpenElsewhere, queueMessage, sandboxInvocation },
+  supervision: {
+    readThreadHistory,
+    readThreadNames,
+    readSavedRights,
+    mayBeOpen,
+    isOpenElsewhere,
+    queueMessage,
+    sandboxInvocation,
+  },
   listModels: listCodexModels,
 };

@@ -14,6 +14,7 @@ import { writeText } from '../../system/write.ts';
 import type { Launch } from '../agent.ts';
 import { isObject } from '../fields.ts';
 import { isOlder } from '../program.ts';
+import type { SavedRights } from './saved-rights.ts';
 
 /** The first version seen to keep a command that a rule allows inside a sandbox that denies some path. */
 const CONFINES_ALLOWED_COMMANDS = '0.154';
@@ -196,6 +197,19 @@ export function chooseRights(sandbox: Sandbox, allLayers: Layer[], version: stri
     hasNetwork: profile.network?.enabled === true,
     profileAfter: profileIn(own) ? own.default_permissions : sandbox === 'read-only' ? ':read-only' : ':workspace',
   };
+}
+
+const POLICY_TYPES: Record<Sandbox, string> = {
+  'read-only': 'readOnly',
+  'workspace-write': 'workspaceWrite',
+  'danger-full-access': 'dangerFullAccess',
+};
+
+/** The settings that give a thread its saved rights again. A turn that was killed can have left Tandem's own profile. */
+export function settingsFor(saved?: SavedRights): object | undefined {
+  if (!saved || saved.profile === PROFILE) return undefined;
+  const { sandbox, profile, ...approvals } = saved;
+  return { ...approvals, ...(profile ? { permissions: profile } : { sandboxPolicy: { type: POLICY_TYPES[sandbox] } }) };
 }
 
 const SANDBOX_NAMES: Record<string, Sandbox> = { readOnly: 'read-only', workspaceWrite: 'workspace-write' };

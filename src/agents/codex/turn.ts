@@ -14,7 +14,8 @@ import { ServerError, startAppServer } from './app-server.ts';
 import { classifyFailure } from './failure.ts';
 import { TurnFollower } from './notifications.ts';
 import type { CodexRights } from './rights.ts';
-import { checkGrant, chooseRights, grantSchema, layersSchema } from './rights.ts';
+import { checkGrant, chooseRights, grantSchema, layersSchema, settingsFor } from './rights.ts';
+import { readSavedRights } from './saved-rights.ts';
 
 /** How long Codex gets for a request that is made while the turn is being ended. */
 const LAST_WORD_MS = SECOND_MS;
@@ -65,6 +66,7 @@ class CodexTurn {
   /** Notifications can arrive before the answer that says which turn is ours. */
   private readonly early: [method: string, params: unknown][] = [];
   private restoreProfile?: () => Promise<unknown>;
+  private restoreRights?: () => Promise<unknown>;
   private hasEnded = false;
   private onEnd = (): void => {};
   private readonly ended = new Promise<void>((resolve) => {
@@ -116,14 +118,17 @@ class CodexTurn {
     const { layers } = await server.request('config/read', { includeLayers: true, cwd }, layersSchema);
     const rights = chooseRights(launch.sandbox, layers, version);
     const parameters = threadParameters(launch, rights);
+    const earlier = asked ? settingsFor(readSavedRights(asked)) : undefined;
     // A new thread takes the process's folder. Naming a folder in which it may write would make Codex trust the project.
     const loaded = await (asked
       ? server.request('thread/resume', { ...parameters, threadId: asked, cwd, excludeTurns: true }, loadedSchema)
       : server.request('thread/start', parameters, loadedSchema));
     const threadId = loaded.thread.id;
+    const update = (settings: object): Promise<unknown> =>
+      server.request('thread/settings/update', { threadId, ...settings }, z.unknown());
     const { profileAfter: permissions } = rights;
-    if (permissions)
-      this.restoreProfile = () => server.request('thread/settings/update', { threadId, permissions }, z.unknown());
+    if (permissions) this.restoreProfile = () => update({ permissions });
+    if (earlier) this.restoreRights = () => update(earlier);
     const sandbox = checkGrant(loaded, rights, launch);
     emit({ type: 'thread', threadId });
     if (signal.aborted || (asked && threadId.toLowerCase() !== asked)) return;
@@ -143,6 +148,8 @@ class CodexTurn {
   private async windDown(server: AppServer): Promise<void> {
     const interrupting = this.ids && !this.hasEnded && server.request('turn/interrupt', this.ids, z.unknown());
     await Promise.allSettled([interrupting, this.restoreProfile?.()]);
+    // The earlier rights may be wider, so they wait until the turn has stopped.
+    await this.restoreRights?.().catch(() => {});
   }
 
   async steer(text: string): Promise<void> {

@@ -216,7 +216,10 @@ export class Courier {
 
   /** The thread is open in Codex's TUI or app. That runs the reply with its own sandbox, which must be no wider. */
   private async handOver(watch: Watch, threadId: string): Promise<void> {
-    const theirs = asSandbox((await agents.codex.threads.lastTurn(threadId))?.sandbox);
+    const last = asSandbox((await agents.codex.threads.lastTurn(threadId))?.sandbox);
+    // After a turn of Tandem's, the thread has its earlier rights again.
+    const saved = agents.codex.supervision.readSavedRights(threadId)?.sandbox;
+    const theirs = last && saved && isWider(saved, last) ? saved : last;
     const isAllowed = theirs !== undefined && !isWider(theirs, sandboxNow(watch));
     if (isAllowed) {
       // Noted first, so that a crash cannot lead to a second copy in the queue.
