@@ -9,6 +9,7 @@ import { windowName } from '../log/quota.ts';
 import { UserError } from '../system/errors.ts';
 import { Store } from '../system/store.ts';
 import { formatDuration, HOUR_MS, isoTime, isRecent, MINUTE_MS, timeAgo } from '../system/time.ts';
+import { CARRY_ON } from '../threads/framing.ts';
 import type { Attempt } from './attempt.ts';
 import type { Job } from './job.ts';
 
@@ -106,10 +107,6 @@ export function noteEnding(
     holds.write(holdId(hold), hold);
   }
 }
-
-const CARRY_ON =
-  'Your last turn was cut off by a usage limit. Carry on with the request above from where it stopped, ' +
-  'without redoing finished work, and answer it in full.';
 
 /** The one retry after a model's limit: on the same thread, with another model. Undefined when there is none to make. */
 export async function fallbackLaunch(agent: Agent, settings: Settings, first: Attempt): Promise<Launch | undefined> {

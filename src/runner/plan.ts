@@ -10,6 +10,7 @@ import { UserError } from '../system/errors.ts';
 import { readTail } from '../system/files.ts';
 import { count } from '../system/text.ts';
 import { requireThread } from '../threads/catalog.ts';
+import { fileLimit } from '../threads/framing.ts';
 import type { Thread } from '../threads/thread.ts';
 import { requireBudget } from './budget.ts';
 import { quotaWarnings, refuseWhileHeld } from './limits.ts';
@@ -72,7 +73,7 @@ function chooseFolder({ cwd, caller }: TurnRequest, kept?: ThreadSettings): stri
 function withFileList(prompt: string, files: string[] | undefined): string {
   if (!files) return prompt;
   const list = files.map((file) => `- ${file}\n`).join('');
-  return `${prompt}\n\nChange only these files and folders:\n${list}If the task needs more, stop and say so.`;
+  return `${prompt}\n\n${fileLimit(list)}`;
 }
 
 /** Codex would pass over a file that it cannot read as an image, and the model would answer without it. */

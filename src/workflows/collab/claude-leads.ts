@@ -8,6 +8,7 @@ import { createCheckpoint } from '../../runner/workspace/checkpoint.ts';
 import { workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
 import { isoTime } from '../../system/time.ts';
+import { CONSULTATION, FIX_FINDINGS } from '../../threads/framing.ts';
 import { describeFinding, type Finding, judgeFindings } from '../review/findings.ts';
 import { afterGaps, afterPlan, afterReview, afterWork, mustAskBeforeFixing, retry, stop } from './instructions.ts';
 import { describePlan, gapsIn } from './plan.ts';
@@ -15,9 +16,6 @@ import { countPlan, countReview, roundFields } from './rounds.ts';
 import { type CollabRun, saveRun } from './run.ts';
 import type { StepCall } from './step.ts';
 import { askCodex, need, type Step, type StepInput, type Workflow } from './step.ts';
-
-const CONSULTATION =
-  'You will implement this plan later. For now change nothing: read the code, and say briefly what is wrong, missing or unclear.';
 
 async function plan(run: CollabRun, input: StepInput, call: StepCall): Promise<Step> {
   const plan = need(input.plan, 'plan', 'your plan: files (path, change, reason), risks and tests');
@@ -66,7 +64,7 @@ async function implement(run: CollabRun, input: StepInput, call: StepCall): Prom
 }
 
 function fixFindings(run: CollabRun, findings: Finding[], remark: string | undefined, call: StepCall): Promise<Step> {
-  const prompt = ['Fix these findings of the review.', ...findings.map(describeFinding), remark ?? ''].join('\n');
+  const prompt = FIX_FINDINGS + [...findings.map(describeFinding), remark ?? ''].join('\n');
   const files = [...new Set([...run.files, ...findings.map(({ file }) => file).filter(Boolean)])];
   return haveCodexWrite(run, { prompt, files }, call);
 }

@@ -1,8 +1,18 @@
 // Codex plans and reviews; Claude implements.
 
 import { UserError } from '../../system/errors.ts';
+import {
+  FIRST_REVIEW,
+  IMPLEMENTER_SAYS,
+  LATER_REVIEW,
+  PLAN_FORMAT,
+  planLacks,
+  READ_PLANNED_FILES,
+  REPEAT_FINDINGS,
+  REVIEW_FORMAT,
+} from '../../threads/framing.ts';
 import { differenceOf } from '../review/changes.ts';
-import { REVIEW_FORMAT, REVIEW_SCHEMA, readReview } from '../review/findings.ts';
+import { REVIEW_SCHEMA, readReview } from '../review/findings.ts';
 import { howToRead, requireChanges } from '../review/target.ts';
 import { afterPlan, afterQuestion, afterReview, retry, stop } from './instructions.ts';
 import { gapsIn, PLAN_SCHEMA, readPlan } from './plan.ts';
@@ -10,10 +20,6 @@ import { countPlan, countReview, questionSignature, roundFields } from './rounds
 import type { CollabRun } from './run.ts';
 import type { StepCall } from './step.ts';
 import { askCodex, need, type Step, type StepInput, type Workflow } from './step.ts';
-
-const PLAN_FORMAT = `Read the code and plan this work. Change nothing: someone else will implement it. Answer in JSON alone:
-"files" (each with "path", "change" and "reason"), "risks", "tests" and "question".
-If you cannot plan without an answer, ask in "question"; otherwise that is null.`;
 
 async function plan(run: CollabRun, input: StepInput, call: StepCall): Promise<Step> {
   let message = need(input.prompt, 'prompt', "the task, or the answer to Codex's question");
@@ -35,22 +41,19 @@ async function plan(run: CollabRun, input: StepInput, call: StepCall): Promise<S
     }
     if (gaps.length === 0) return { ...afterPlan(run), plan, turn };
     if (run.ended) return { ...stop(run), content: turn.content, turn };
-    message = `The plan lacks ${gaps.join(', ')}. Send it again, whole.`;
+    message = planLacks(gaps.join(', '));
   }
 }
 
 async function whatToRead({ cwd, base }: CollabRun): Promise<string> {
-  if (!base) return 'Read the files that the plan names.';
+  if (!base) return READ_PLANNED_FILES;
   const changes = { name: 'the work since the run began', ...(await differenceOf(cwd, base)) };
   return howToRead(requireChanges(cwd, changes, 'Implement the plan in that folder, then call "review".'));
 }
 
 function reviewPrompt({ reviewRounds }: CollabRun, reading: string, report = ''): string {
-  const task =
-    reviewRounds === 0
-      ? `The plan is implemented. Review the work against it. ${reading}`
-      : `Review the work again as it is now. ${reading} If an earlier finding still stands, repeat its explanation word for word.`;
-  return [task, report && `The implementer says:\n${report}`, REVIEW_FORMAT].filter(Boolean).join('\n\n');
+  const task = reviewRounds === 0 ? `${FIRST_REVIEW} ${reading}` : `${LATER_REVIEW} ${reading} ${REPEAT_FINDINGS}`;
+  return [task, report && IMPLEMENTER_SAYS + report, REVIEW_FORMAT].filter(Boolean).join('\n\n');
 }
 
 async function review(run: CollabRun, { prompt }: StepInput, call: StepCall): Promise<Step> {

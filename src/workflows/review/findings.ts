@@ -30,11 +30,6 @@ export interface Review {
 
 export const REVIEW_SCHEMA = outputSchemaOf(answerSchema);
 
-export const REVIEW_FORMAT = `Change nothing. Answer in JSON alone, with "findings" and "question".
-A finding has a "priority", a "file", a "line" (or null) and an "explanation" of what goes wrong and when.
-P1: data loss, a security hole or a crash. P2: wrong behaviour, or a test that fails. P3: worth fixing, but safe to ship. P4: a nit.
-No findings means that you checked the work and approve it. If you could not check it, or need an answer first, say so in "question"; otherwise that is null.`;
-
 export const isBlocking = ({ priority }: Finding): boolean => priority === 'P1' || priority === 'P2';
 
 export function judgeFindings(found: Finding[], question?: string): Review {

@@ -3,8 +3,9 @@
 import { jobIdFor, jobStore } from '../../runner/job.ts';
 import type { TurnRequest } from '../../runner/request.ts';
 import type { TurnResult } from '../../runner/result.ts';
+import { REVIEW_FORMAT, REVIEW_SCOPE } from '../../threads/framing.ts';
 import type { Review } from './findings.ts';
-import { describeReview, REVIEW_FORMAT, REVIEW_SCHEMA, readReview } from './findings.ts';
+import { describeReview, REVIEW_SCHEMA, readReview } from './findings.ts';
 import type { ReviewTarget } from './target.ts';
 import { describeChanges, howToRead, pinTarget, resolveTarget } from './target.ts';
 
@@ -34,7 +35,7 @@ export async function reviewRequest(
   if (askedAs && jobStore.has(jobIdFor(requestId))) return { ...request, prompt: askedAs };
   const changes = await resolveTarget(cwd, target);
   const reviewed = describeChanges(changes);
-  const task = [`Review ${reviewed}. ${howToRead(changes)}`, 'Report only defects that these changes bring in.'];
+  const task = [`Review ${reviewed}. ${howToRead(changes)}`, REVIEW_SCOPE];
   return { ...request, prompt: promptOf(task, focus), reviewed, reviewedCommit: changes.commit };
 }
 

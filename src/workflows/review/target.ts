@@ -3,6 +3,7 @@
 import { askGit, git } from '../../runner/workspace/git.ts';
 import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
+import { readingAdvice } from '../../threads/framing.ts';
 import type { Difference } from './changes.ts';
 import { commitNamed, differenceOf, emptyTree } from './changes.ts';
 
@@ -106,9 +107,5 @@ export function describeChanges({ name, files, untracked, unseen }: Changes): st
 }
 
 export function howToRead({ commands }: Changes): string {
-  return [
-    `Read the changes with ${commands.map((command) => `\`${command}\``).join(' and ')}.`,
-    'Where git takes a text file for binary, add `--text`.',
-    "Read any untracked file or folder whole; its path starts at its repository's top.",
-  ].join(' ');
+  return readingAdvice(commands.map((command) => `\`${command}\``).join(' and '));
 }

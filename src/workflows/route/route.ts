@@ -5,6 +5,7 @@ import { describeError } from '../../system/errors.ts';
 import { truncate } from '../../system/text.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import type { UsageMode } from '../../system/vocabulary.ts';
+import { PROBE_PROMPT } from '../../threads/framing.ts';
 import { outputSchemaOf, readAnswer } from '../answer.ts';
 import { delegate } from '../delegate.ts';
 import { chooseRecipe, METHODS, type RecipeChoice, strictChainRecipe } from './recipes.ts';
@@ -17,10 +18,6 @@ const probeSchema = z.object({
   taskType: z.enum(['chain-strict', 'adversarial-review', 'tdd', 'reasoning', 'doc-authoring', 'other']),
 });
 type TaskType = z.infer<typeof probeSchema>['taskType'];
-
-const PROBE_PROMPT = `Classify the task below. Do not carry it out, and run no command. Answer in JSON, with "taskType":
-chain-strict (several steps that end in a strict format), adversarial-review (a hunt for defects), tdd (make tests pass),
-reasoning (a hard problem with a checkable answer), doc-authoring (a substantial document), or other.`;
 
 export interface Route extends RecipeChoice {
   mode: UsageMode;

@@ -4,12 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { isDead, processTag } from '../../system/process.ts';
 import { Store } from '../../system/store.ts';
+import { wakeText } from '../../threads/framing.ts';
 import { claimJobEnd, jobsAwaitedBy } from './awaited-jobs.ts';
 import { claimEvent, markDelivered } from './dispatch.ts';
 import { reviveWatcher } from './service.ts';
 import { watchesSupervisedBy, watchStore } from './store.ts';
 import { hasWaiter } from './wait.ts';
-import { nextToSend, wakeText } from './watch.ts';
+import { nextToSend } from './watch.ts';
 
 const POLL_MS = 500;
 const POLLS_BETWEEN_REVIVALS = 10;

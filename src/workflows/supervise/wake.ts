@@ -8,11 +8,12 @@ import { type TurnRequest, USER } from '../../runner/request.ts';
 import { describeError, UserError } from '../../system/errors.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 import { readThread } from '../../threads/catalog.ts';
+import { wakeText } from '../../threads/framing.ts';
 import { readActivity, stateOf } from './activity.ts';
 import { backOff, claimEvent, markDelivered, wakeRequestId } from './dispatch.ts';
 import { wakeEnvironment } from './environment.ts';
 import { editEvent, requireWatch } from './store.ts';
-import { type Supervisor, wakeText } from './watch.ts';
+import type { Supervisor } from './watch.ts';
 
 /** A turn with no end that has been silent this long is taken for dead. */
 const DEAD_TURN_MS = 30 * MINUTE_MS;

@@ -105,11 +105,6 @@ export function nextToSend({ events, state }: Watch): WatchEvent | undefined {
   return state === 'active' && event?.check !== 'due' ? event : undefined;
 }
 
-/** It holds only ids, so that whatever Codex wrote reaches the supervisor as a tool's result and never as a prompt. */
-export const wakeText = (eventId: string, tool: 'codex-watch' | 'codex-event' = 'codex-watch'): string =>
-  `Tandem: event ${eventId} happened on a Codex task that you supervise. Call the ${tool} tool with action ` +
-  `"handle" and id "${eventId}", and do as its "next" says. End your turn once you have acknowledged.`;
-
 export function pause(watch: Watch, reason: string): void {
   if (watch.state === 'active') Object.assign(watch, { state: 'paused', reason });
 }
