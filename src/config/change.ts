@@ -12,7 +12,12 @@ const values = { from: z._default(z.unknown(), null), to: z._default(z.unknown()
 const undoNotes = {
   file: z.optional(z.string()),
   textEdit: z.optional(textEditSchema),
+  // These tell what there was before any of the advice in force, since that can be undone in any order.
   isNewFile: z.optional(z.boolean()),
+  /** The file's text, if that was only white space. */
+  blankText: z.optional(z.string()),
+  /** The object that holds the key was there, and empty. */
+  keepsParent: z.optional(z.boolean()),
 };
 
 /** One edit, as data. Preview, apply and undo work on these alone, whichever rule made them. */

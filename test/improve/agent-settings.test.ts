@@ -77,6 +77,32 @@ describe('apply and undo', () => {
     expect(existsSync(file)).toBe(false);
   });
 
+  const SKILLS = ['a', 'b'].map((name) => change('claude', `skillOverrides.${name}`, null, 'user-invocable-only'));
+  const TTL = change('claude', 'promptCacheTtl', null, '1h');
+  const BLANKS = [undefined, '', '\n', '{}', '{}\n', '{ }', '{\n}\n', '{\r\n}\r\n'];
+  const FILLED = [
+    '{"skillOverrides":{}}',
+    '{\n  "model": "opus",\n  "skillOverrides": { }\n}\n',
+    '{ "model": "opus" }',
+  ];
+  test.each([
+    ...[...BLANKS, ...FILLED].map((text) => [text, [SKILLS[0], SKILLS[1], WINDOW]]),
+    ...BLANKS.map((text) => [text, [WINDOW, TTL, SKILLS[0]]]),
+    ...[undefined, '', '# mine', '[tui]\nx = 1\n'].map((text) => [
+      text,
+      [LIMIT, WAIT, change('codex', 'tool_output_token_limit', null, 2000)],
+    ]),
+  ])('several pieces of advice, undone in any order, give back %j (%#)', async (before, changes) => {
+    const world = machine();
+    const file = changes[0].agent === 'codex' ? world.config : world.settings;
+    if (before !== undefined) put(file, before);
+    for (const order of ['01', '10', '012', '021', '102', '120', '201']) {
+      for (const index of [...order].sort()) await applyCandidate(chosen([changes[index]], `${order}-${index}`));
+      for (const index of order) await undoDecision(`${order}-${index}`);
+      expect([order, existsSync(file) ? read(file) : undefined]).toEqual([order, before]);
+    }
+  });
+
   test('a new file that has gained other settings stays', async () => {
     const world = machine();
     await apply(change('claude', 'env.BASH_DEFAULT_TIMEOUT_MS', null, '600000'));

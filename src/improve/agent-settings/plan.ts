@@ -14,6 +14,7 @@ import { UserError } from '../../system/errors.ts';
 import { groupBy } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { refuseOpposite, writableKey } from './allowed.ts';
+import { emptinessBefore } from './emptiness.ts';
 import { documentFor } from './read.ts';
 import { changedText } from './write.ts';
 
@@ -50,10 +51,11 @@ function refuseMissingTable(change: AgentChange, document: SettingsDocument): vo
 
 /**
  * Refuses the changes unless each can be made and would take effect, and adds to each what its undo needs. `window` is
- * that of the evidence.
+ * that of the evidence, and `inForce` are the changes that were applied and not undone.
  */
 export async function planAgentChanges(
   changes: Change[],
+  inForce: Change[],
   window: WindowOptions = {},
   isDryRun = false,
 ): Promise<Change[]> {
@@ -66,6 +68,7 @@ export async function planAgentChanges(
   }
   // Each edit starts from the text that the one before it leaves.
   const edited = new Map<AgentName, SettingsDocument>();
+  const earlier = inForce.filter(isAgentChange);
   return changes.map((change) => {
     if (!isAgentChange(change)) return change;
     const document = edited.get(change.agent) ?? documentFor(change);
@@ -73,11 +76,13 @@ export async function planAgentChanges(
     refuseReadOnly(document.file);
     const text = changedText(change, document);
     edited.set(change.agent, { ...document, text });
-    return {
+    const planned: AgentChange = {
       ...change,
       file: document.file,
       textEdit: editBetween(document.text ?? '', text),
-      isNewFile: document.text === undefined,
+      ...emptinessBefore(change, document, earlier),
     };
+    earlier.push(planned);
+    return planned;
   });
 }

@@ -9,10 +9,17 @@ import { documentFor, valueOfChange } from './read.ts';
 
 export function changedText(change: AgentChange, document: SettingsDocument): string {
   const path = keyPathOf(change);
-  if (change.kind === 'agent') return withSetting(document, path, change.to, change.textEdit);
+  if (change.kind === 'agent') return withSetting(document, path, change.to, change.textEdit, change.keepsParent);
   return change.to === null
     ? withoutSentence(document, path, change.from ?? '', change.textEdit)
     : withSentence(document, path, change.to);
+}
+
+/** A file in which nothing is left goes back to what it was before the advice. Null removes it. */
+function textToWrite(text: string, changes: AgentChange[]): string | null {
+  if (!/^\s*(\{\s*\}\s*)?$/.test(text)) return text;
+  if (changes.some(({ isNewFile }) => isNewFile)) return null;
+  return changes.find(({ blankText }) => blankText !== undefined)?.blankText ?? text;
 }
 
 /**
@@ -37,7 +44,7 @@ export async function writeAgentChanges(
       check(change, valueOfChange(change, document));
       text = changedText(change, document);
     }
-    rewriteUserFile(file, text || (changes.some(({ isNewFile }) => isNewFile) ? null : ''));
+    rewriteUserFile(file, textToWrite(text ?? '', changes));
   } finally {
     await release();
   }

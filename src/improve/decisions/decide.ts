@@ -92,7 +92,8 @@ export function applyCandidate(
       earlier?.decision === 'applied' && Date.parse(earlier.ts) >= chosen.asOf && unmade(earlier.changes).length > 0;
     const about = decisionOn(chosen, isUnfinished ? [] : ledger);
     const wanted = checkChanges(isUnfinished ? unmade(earlier.changes) : chosen.candidate.changes, APPLY_HINT);
-    const changes = await planAgentChanges(wanted, chosen.window, dryRun);
+    const applied = ledger.flatMap((entry) => (entry.undoneAt ? [] : entry.changes));
+    const changes = await planAgentChanges(wanted, applied, chosen.window, dryRun);
     const result: DecisionResult = {
       id,
       decision: 'applied',

@@ -48,16 +48,19 @@ function refuse({ file, syntax, text = '' }: SettingsDocument, path: string[]): 
   );
 }
 
-function editedJson(text: string, path: string[], value: unknown): string {
-  const document = new JsonDocument(text.trim() ? text : '{}\n');
+function editedJson(text: string, path: string[], value: unknown, keepsParent: boolean): string {
+  const document = new JsonDocument(
+    text.trim() ? text : '{}\n',
+    keepsParent ? [JSON.stringify(path.slice(0, -1))] : [],
+  );
   if (value === null) document.remove(path);
   else if (document.textAt(path) === undefined) document.add(path, value);
   else document.replace(path, value);
   return document.text;
 }
 
-function edited({ syntax, text = '' }: SettingsDocument, path: string[], value: unknown): string {
-  if (syntax === 'json') return editedJson(text, path, value);
+function edited({ syntax, text = '' }: SettingsDocument, path: string[], value: unknown, keepsParent: boolean): string {
+  if (syntax === 'json') return editedJson(text, path, value, keepsParent);
   return value === null ? withoutKey(text, path) : withKey(text, path, value);
 }
 
@@ -65,11 +68,17 @@ const replayed = ({ text = '' }: SettingsDocument, edit?: TextEdit): string[] =>
   edit ? possibleResults(text, edit) : [];
 
 /** The text with the key set, or with null unset. `preferred` is used if it gives that result. */
-export function withSetting(document: SettingsDocument, path: string[], value: unknown, preferred?: TextEdit): string {
+export function withSetting(
+  document: SettingsDocument,
+  path: string[],
+  value: unknown,
+  preferred?: TextEdit,
+  keepsParent = false,
+): string {
   const fits = (found: unknown): boolean => isDeepStrictEqual(found, value);
   return (
     firstSound(document, path, fits, replayed(document, preferred)) ??
-    firstSound(document, path, fits, [edited(document, path, value)]) ??
+    firstSound(document, path, fits, [edited(document, path, value, keepsParent)]) ??
     refuse(document, path)
   );
 }
