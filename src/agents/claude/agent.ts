@@ -3,7 +3,7 @@ import { stampOfFile } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
 import type { Agent, AgentSettings } from '../agent.ts';
 import { CLAUDE, probe } from '../program.ts';
-import { currentAccount } from './account.ts';
+import { claudeLoginVariables, currentAccount } from './account.ts';
 import { isCompactCommand, runHeadless } from './headless.ts';
 import { interactiveInvocation, signalSchema } from './interactive.ts';
 import { callingSessionId, isUnderTerminal, liveSessionIds } from './live-sessions.ts';
@@ -84,4 +84,5 @@ export const claude = {
     denyRules: denyRulesToPass,
   },
   usualPolicy,
+  loginVariables: claudeLoginVariables,
 };

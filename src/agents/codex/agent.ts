@@ -14,7 +14,7 @@ import { readThreadHistory } from './rollout/thread.ts';
 import { readSavedRights } from './saved-rights.ts';
 import { codexSettingsFile } from './settings-file.ts';
 import { runCodex } from './turn.ts';
-import { currentAccount } from './user-config.ts';
+import { codexLoginVariables, currentAccount } from './user-config.ts';
 
 /** Codex's config keys that shape only the model's answer. Others can widen the sandbox or name a program to run. */
 const ALLOWED_OVERRIDES = `model_reasoning_summary model_verbosity model_context_window model_auto_compact_token_limit
@@ -82,4 +82,5 @@ export const codex = {
     sandboxInvocation,
   },
   listModels: listCodexModels,
+  loginVariables: codexLoginVariables,
 };

@@ -1,8 +1,7 @@
 // One watcher serves all projects, so its checks and wakes get only the variables that are named here.
 
 import { delimiter, resolve } from 'node:path';
-import { claudeLoginVariables } from '../../agents/claude/account.ts';
-import { codexLoginVariables } from '../../agents/codex/user-config.ts';
+import { agents } from '../../agents/registry.ts';
 import type { Watch } from './watch.ts';
 
 /** A variable that is undefined is withheld from a program that would inherit it. */
@@ -66,6 +65,6 @@ export function checkEnvironment(watch: WithToolchain): Environment {
 
 /** A woken supervisor's replies run Codex, so a wake needs the logins of both agents. */
 export function wakeEnvironment(watch: WithToolchain = {}): Environment {
-  const logins = new Set([...claudeLoginVariables(), ...codexLoginVariables(), KEYRING]);
+  const logins = new Set([...Object.values(agents).flatMap((agent) => agent.loginVariables()), KEYRING]);
   return { ...checkEnvironment(watch), ...variablesWhere((name) => logins.has(name)), ...pathVariables() };
 }
