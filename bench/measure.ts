@@ -47,6 +47,12 @@ export async function cpuRatio(work: Job, baseline: Job, rounds: number): Promis
   return median(ratios.slice(1));
 }
 
+export async function wallMs(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
 export const cpuSeconds = async (job: Job): Promise<number> => (await sample(job)).cpuMs / 1000;
 
 /** Peak resident memory of a Node command, in MB. */

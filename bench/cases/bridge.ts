@@ -1,7 +1,7 @@
 import { addCodex } from '../../test/support/hosts.ts';
 import { connectBridge } from '../../test/support/mcp-client.ts';
 import { repoPath } from '../../test/support/scratch.ts';
-import { bareNode, cpuRatio, type Figure, median } from '../measure.ts';
+import { bareNode, cpuRatio, type Figure, median, wallMs } from '../measure.ts';
 
 const TURNS = 41;
 
@@ -14,12 +14,6 @@ const HANDSHAKE = [
   { method: 'notifications/initialized' },
   { id: 2, method: 'tools/list' },
 ];
-
-async function wallMs(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 export default async function bridge(scratch): Promise<Figure[]> {
   const codex = await addCodex(scratch);
