@@ -1,11 +1,11 @@
 // Reads one agent's requests from the window into the columns that a replay needs.
 import { median } from 'simple-statistics';
-import { PREMIUM_TIERS, type Role } from '../log/request.ts';
+import { PREMIUM_TIERS } from '../log/request.ts';
 import { WEIGHTS } from '../log/weights.ts';
 import { emptyColumns, type RecordedContext, type Recording, type TokenPrices } from '../rules/replay/recording.ts';
 import { KINDS, type Kind, RATE_COLUMNS } from './cost/kinds.ts';
 import type { AgentSpending } from './spending.ts';
-import { type Chunk, sqlText } from './tables/database.ts';
+import { type Chunk, type Column, sqlText } from './tables/database.ts';
 import type { Window } from './window.ts';
 
 /** For a premium tier that the price list does not have. Both makers charge at least this. */
@@ -15,7 +15,7 @@ const count = (column: string): string => `least(greatest(${column}, 0), ${2 ** 
 /** A number is far quicker to read than a text, and 53 bits of a hash fit in one. */
 const keyOf = (columns: string): string => `(hash(${columns}) >> 11)::DOUBLE`;
 
-/** These go into the recording's columns as they are. */
+/** These go into typed arrays as they are. */
 const COPIED = {
   seq: count('seq'),
   time: 'epoch_ms(ts)::DOUBLE',
@@ -24,6 +24,7 @@ const COPIED = {
   written: count('cacheWriteTokens'),
   written1h: count('cacheWrite1hTokens'),
   output: count('outputTokens'),
+  isStart: 'startsContext::UINTEGER',
   isPoll: '(polled IS NOT NULL)::UINTEGER',
   isAfterCompaction: 'afterCompaction::UINTEGER',
 };
@@ -32,9 +33,8 @@ const SELECTED = {
   // A real compaction's request is kept apart from its conversation, and so is paid for whatever the fixes.
   contextKey: keyOf('contextId, role'),
   priceKey: keyOf(`model, serviceTier, costUsd IS NULL, ${RATE_COLUMNS}`),
-  startsContext: 'startsContext',
   // Claude Code's cap on output is for Bash alone.
-  largeOutputs: `nullif(array_to_string([entry.bytes FOR entry IN largeOutputs IF agent = 'codex' OR entry.tool = 'Bash'], ' '), '')`,
+  largeOutputs: `coalesce(array_to_string([entry.bytes FOR entry IN largeOutputs IF agent = 'codex' OR entry.tool = 'Bash'], ' '), '')`,
   threadId: 'threadId',
   role: 'role',
   model: 'model',
@@ -67,56 +67,78 @@ function pricesOf(cell: Cell, { agent, usdPerWeight }: AgentSpending, premiums: 
   };
 }
 
-/** The rows come in any order and are sorted here, which takes far less memory than a sort in DuckDB. */
-export async function recordingOf({ sql, scan }: Window, spending: AgentSpending): Promise<Recording> {
-  const premiums = await sql<ListedPremium>(SELECT_PREMIUMS);
-  const columns = emptyColumns(spending.requests);
-  const seq = new Uint32Array(spending.requests);
-  const copied = { ...columns, seq };
-  const found = new Map<number, Omit<RecordedContext, 'requests'> & { places: number[] }>();
-  const priceIndexes = new Map<number, number>();
-  const prices: TokenPrices[] = [];
-  const largeOutputs: number[] = [];
-  const starts: number[] = [];
-  let at = 0;
+const cellsOf =
+  ({ column }: Chunk, row: number): Cell =>
+  (name) =>
+    column<never>(name).getItem(row);
 
-  const read = ({ rows, column }: Chunk): void => {
-    for (const name of Object.keys(COPIED) as (keyof typeof COPIED)[]) {
-      const [values, target] = [column<number>(name), copied[name]];
-      for (let row = 0; row < rows; row++) target[at + row] = values.getItem(row);
-    }
-    const [contextKeys, priceKeys] = [column<number>('contextKey'), column<number>('priceKey')];
-    const [startsContext, sizes] = [column<boolean>('startsContext'), column<string | null>('largeOutputs')];
-    for (let row = 0; row < rows; row++, at++) {
-      const cell: Cell = (name) => column<never>(name).getItem(row);
-      const [contextKey, priceKey] = [contextKeys.getItem(row), priceKeys.getItem(row)];
-      let context = found.get(contextKey);
-      if (!context) {
-        context = { threadId: cell<string>('threadId'), role: cell<Role>('role'), isFresh: false, places: [] };
-        found.set(contextKey, context);
+function copy(values: Column<number>, target: Uint8Array | Uint32Array | Float64Array): void {
+  for (let row = 0; row < target.length; row++) target[row] = values.getItem(row);
+}
+
+/** Gives each row the number of its key. `describe` is called with the first row of each new key. */
+function numbering(describe: (cell: Cell) => void): (chunk: Chunk, key: string, target: Uint32Array) => void {
+  const numbers = new Map<number, number>();
+  return (chunk, key, target) => {
+    const keys = chunk.column<number>(key);
+    for (let row = 0; row < target.length; row++) {
+      const value = keys.getItem(row);
+      if (!numbers.has(value)) {
+        numbers.set(value, numbers.size);
+        describe(cellsOf(chunk, row));
       }
-      context.places.push(at);
-      if (!priceIndexes.has(priceKey)) priceIndexes.set(priceKey, prices.push(pricesOf(cell, spending, premiums)) - 1);
-      columns.price[at] = priceIndexes.get(priceKey) ?? 0;
-      if (startsContext.getItem(row)) {
-        context.isFresh = true;
-        if (context.role === 'main') starts.push(columns.input[at] ?? 0);
-      }
-      for (const bytes of sizes.getItem(row)?.split(' ') ?? []) largeOutputs.push(Number(bytes));
-      columns.firstLargeOutput[at + 1] = largeOutputs.length;
+      target[row] = numbers.get(value) ?? 0;
     }
   };
-  const selected = Object.entries({ ...COPIED, ...SELECTED }).map(([name, value]) => `${value} AS "${name}"`);
-  await scan(`SELECT ${selected} FROM requests WHERE agent = ${sqlText(spending.agent)}`, read);
+}
 
-  const from = columns.time.reduce((first, time) => Math.min(first, time), Infinity);
-  const to = columns.time.reduce((last, time) => Math.max(last, time), -Infinity);
-  const inOrder = (a: number, b: number): number =>
-    (columns.time[a] ?? 0) - (columns.time[b] ?? 0) || (seq[a] ?? 0) - (seq[b] ?? 0);
-  const contexts = [...found.values()].map(({ places, ...context }) => ({
-    ...context,
-    requests: Uint32Array.from(places.sort(inOrder)),
-  }));
+/** Adds each row's sizes to `all`, and notes where they end. */
+function addOutputs(sizes: Column<string>, all: number[], ends: Uint32Array): void {
+  for (let row = 0; row < ends.length; row++) {
+    const listed = sizes.getItem(row);
+    if (listed) for (const bytes of listed.split(' ')) all.push(Number(bytes));
+    ends[row] = all.length;
+  }
+}
+
+/** The rows come in any order and are sorted here, which takes far less memory than a sort in DuckDB. */
+export async function recordingOf({ sql, scan }: Window, spending: AgentSpending): Promise<Recording> {
+  const { agent, requests } = spending;
+  const premiums = await sql<ListedPremium>(SELECT_PREMIUMS);
+  const columns = emptyColumns(requests);
+  const [seq, contextOf, isStart] = [new Uint32Array(requests), new Uint32Array(requests), new Uint8Array(requests)];
+  const copied = { ...columns, seq, isStart };
+  const found: (Pick<RecordedContext, 'threadId' | 'role'> & { places: number[] })[] = [];
+  const prices: TokenPrices[] = [];
+  const largeOutputs: number[] = [];
+  const numberContexts = numbering((cell) =>
+    found.push({ threadId: cell('threadId'), role: cell('role'), places: [] }),
+  );
+  const numberPrices = numbering((cell) => prices.push(pricesOf(cell, spending, premiums)));
+
+  let at = 0;
+  const selected = Object.entries({ ...COPIED, ...SELECTED }).map(([name, value]) => `${value} AS "${name}"`);
+  await scan(`SELECT ${selected} FROM requests WHERE agent = ${sqlText(agent)}`, (chunk) => {
+    const end = at + chunk.rows;
+    for (const name of Object.keys(COPIED) as (keyof typeof COPIED)[])
+      copy(chunk.column(name), copied[name].subarray(at, end));
+    numberContexts(chunk, 'contextKey', contextOf.subarray(at, end));
+    numberPrices(chunk, 'priceKey', columns.price.subarray(at, end));
+    addOutputs(chunk.column('largeOutputs'), largeOutputs, columns.firstLargeOutput.subarray(at + 1, end + 1));
+    at = end;
+  });
+
+  const { time, input } = columns;
+  for (let place = 0; place < at; place++) found[contextOf[place] ?? 0]?.places.push(place);
+  const inOrder = (a: number, b: number): number => (time[a] ?? 0) - (time[b] ?? 0) || (seq[a] ?? 0) - (seq[b] ?? 0);
+  const starts: number[] = [];
+  const contexts = found.map(({ threadId, role, places }) => {
+    const own = places.filter((place) => isStart[place]);
+    if (role === 'main') starts.push(...own.map((place) => input[place] ?? 0));
+    return { threadId, role, isFresh: own.length > 0, requests: Uint32Array.from(places.sort(inOrder)) };
+  });
   const usualStart = starts.length > 0 ? median(starts) : 0;
-  return { agent: spending.agent, contexts, columns, prices, largeOutputs, usualStart, from, to };
+  const from = contexts.reduce((first, context) => Math.min(first, time[context.requests[0] ?? 0] ?? 0), Infinity);
+  const to = contexts.reduce((last, context) => Math.max(last, time[context.requests.at(-1) ?? 0] ?? 0), -Infinity);
+  return { agent, contexts, columns, prices, largeOutputs, usualStart, from, to };
 }

@@ -90,7 +90,7 @@ export async function buildProgram(wanted?: string): Promise<Command> {
     Object.entries(commands).map(([name, load]) => ({ heading, name, load })),
   );
   const named = all.filter(({ name }) => name === wanted);
-  for (const { heading, name, load } of named.length > 0 ? named : all) {
+  for (const { heading, name, load } of named.length > 0 || wanted === '--version' ? named : all) {
     program.commandsGroup(`${heading}:`);
     (await load()).default(program.command(name).hook('preSubcommand', refuseMistypedSubcommand), buildProgram);
   }

@@ -1,5 +1,5 @@
 import { agents } from '../agents/registry.ts';
-import { type Advice, advise } from '../analyze/advise.ts';
+import { type Advice, type AdviceInputs, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
 import { type Filter, isNarrowed } from '../analyze/filter.ts';
@@ -47,7 +47,7 @@ export interface Report extends Figures, Advice {
   problems: string[];
 }
 
-export interface ReportOptions extends WindowOptions {
+export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'rules'> {
   /** Also gather what the HTML page draws. */
   withDetail?: boolean;
 }
@@ -118,6 +118,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         routines: routines.items,
         codexHasThread,
         agentSetting,
+        rules: options.rules,
         withDetail: options.withDetail,
       });
       const changes = await judgeChanges([...trials.items, ...compared.items], {

@@ -4,10 +4,14 @@ import { DAY_MS, MINUTE_MS } from '../../system/time.ts';
 
 export type Parameters = Record<string, DuckDBValue>;
 
+export interface Column<Value> {
+  getItem: (row: number) => Value;
+}
+
 /** Some rows of a result. A value that is not read costs nothing to convert. */
 export interface Chunk {
   rows: number;
-  column: <Value>(name: string) => { getItem: (row: number) => Value };
+  column: <Value>(name: string) => Column<Value>;
 }
 
 export interface Database {

@@ -75,7 +75,9 @@ async function decide(options: Options): Promise<DecisionResult | undefined> {
 }
 
 async function list(options: Options): Promise<void> {
-  const report = await buildReport({ ...options, unstored: await importFirst(options) });
+  // The history has verdicts, and no advice.
+  const rules = options.history ? [] : undefined;
+  const report = await buildReport({ ...options, rules, unstored: await importFirst(options) });
   for (const fault of faultsIn(report)) printNotice(fault);
   if (options.history) {
     const history = historyOf(readLedger().items, report.changes, Date.parse(report.window.until));
