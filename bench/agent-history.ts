@@ -1,8 +1,10 @@
 // Writes both agents' history in the proportions of published ones: 29% of the bytes are Codex's, a request comes with
 // about six lines and 13 KB, and most of that is tool output.
-import { idAt, iso, Rollout, Session, T0 } from '../test/support/history.ts';
+import { DAY_MS } from '../src/system/time.ts';
+import { idAt, iso, Rollout, Session } from '../test/support/history.ts';
 
-const HISTORY_MS = 180 * 86_400_000;
+const HISTORY_MS = 180 * DAY_MS;
+const START = Date.now() - DAY_MS / 24 - HISTORY_MS;
 /** Tool output can quote an event, which must not count. */
 const CODE =
   'src/app.ts:12: log({"type":"token_count","info":null}) // one of the lines that a search of the code has found\n';
@@ -51,7 +53,7 @@ function addCodexStep(rollout: Rollout, step: number): number {
 export function writeRollouts(scratch, threads: number): number {
   let tokens = 0;
   for (let thread = 0; thread < threads; thread++) {
-    const at = T0 + Math.floor((thread * HISTORY_MS) / threads);
+    const at = START + Math.floor((thread * HISTORY_MS) / threads);
     const base_instructions = { text: filled(PROSE, 33_000) };
     const rollout = new Rollout({ at, style: thread % 2 ? 'records' : 'totals', base_instructions });
     for (let turn = 0; turn < 5; turn++) {
@@ -128,7 +130,7 @@ function addClaudeTurn(session: Session, promptId: string): number {
 export function writeTranscripts(scratch, sessions: number): number {
   let tokens = 0;
   for (let number = 0; number < sessions; number++) {
-    const session = new Session({ at: T0 + Math.floor((number * HISTORY_MS) / sessions) });
+    const session = new Session({ at: START + Math.floor((number * HISTORY_MS) / sessions) });
     for (let turn = 0; turn < 6; turn++) tokens += addClaudeTurn(session, idAt(session.now));
     const child = new Session({ at: session.now });
     for (let step = 0; step < 14; step++) tokens += addClaudeStep(child, step);

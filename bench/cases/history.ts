@@ -1,5 +1,6 @@
 import { appendFileSync } from 'node:fs';
-import { Session, T0, toLines } from '../../test/support/history.ts';
+import { MINUTE_MS } from '../../src/system/time.ts';
+import { Session, toLines } from '../../test/support/history.ts';
 import { type createScratch, repoPath } from '../../test/support/scratch.ts';
 import { writeRollouts, writeTranscripts } from '../agent-history.ts';
 import { cpuRatio, type Figure, type Job } from '../measure.ts';
@@ -17,9 +18,9 @@ export default async function benchHistory(scratch: ReturnType<typeof createScra
   const both = await importJobs(scratch, ['daily'], codexTokens + writeTranscripts(scratch, TRANSCRIPTS));
   const bothRatio = await cpuRatio(both.first, both.rival, ROUNDS);
 
-  const session = new Session({ at: T0 + 180 * 86_400_000 }).turn(1000, 10).save(scratch);
+  const session = new Session({ at: Date.now() - 10 * MINUTE_MS }).turn(1000, 10).save(scratch);
   const report: Job = {
-    command: [process.execPath, repoPath('dist', 'tandem.js'), 'analyze', '--days=400', '--until=2027-01-01'],
+    command: [process.execPath, repoPath('dist', 'tandem.js'), 'analyze', '--days=400'],
     env: scratch.env,
     before() {
       session.records = [];

@@ -12,6 +12,10 @@ const filename = join(__dirname, BUNDLE);
 const command = process.argv[2]?.match(/^[a-z]{1,12}$/)?.[0] ?? '';
 const cacheFile = join(__dirname, 'cache', `${BUNDLE}.${command}`);
 
+// The first run may have needed little, or lasted so long that V8 dropped code. A long run has time to offer a better cache.
+const LONG_RUN_SECONDS = 0.25;
+const WORTHWHILE_GROWTH = 1.1;
+
 /** Where the package's folder is read-only there is no cache, and Tandem starts more slowly. */
 function attempt<T>(operation: () => T): T | undefined {
   try {
@@ -21,12 +25,12 @@ function attempt<T>(operation: () => T): T | undefined {
   }
 }
 
-function saveCache(): void {
+function saveCache(data: Buffer): void {
   // Not recursive: `uninstall` may just have removed this very package.
   attempt(() => mkdirSync(dirname(cacheFile), 0o700));
   const draft = `${cacheFile}.${process.pid}`;
   try {
-    writeFileSync(draft, script.createCachedData(), { mode: 0o600, flush: true });
+    writeFileSync(draft, data, { mode: 0o600, flush: true });
     renameSync(draft, cacheFile);
   } finally {
     rmSync(draft, { force: true });
@@ -63,5 +67,10 @@ process.on('uncaughtExceptionMonitor', (error: unknown) => {
 const cachedData = attempt(() => readFileSync(cacheFile));
 // The bundle is one function, in ASCII.
 const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
-if (!cachedData || script.cachedDataRejected) process.once('exit', (code) => code === 0 && attempt(saveCache));
+const cachedBytes = script.cachedDataRejected ? 0 : (cachedData?.length ?? 0);
+process.once('exit', (code) => {
+  if (code !== 0 || (cachedBytes > 0 && process.uptime() < LONG_RUN_SECONDS)) return;
+  const data = script.createCachedData();
+  if (data.length > cachedBytes * WORTHWHILE_GROWTH) attempt(() => saveCache(data));
+});
 script.runInThisContext()(requireOnUse, filename);

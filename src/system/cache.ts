@@ -1,27 +1,40 @@
+import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { collect, readText } from './files.ts';
+import { collect } from './files.ts';
 import { tandemPath } from './home.ts';
 import { VERSION } from './package.ts';
-import { parseJsonAs } from './validate.ts';
 import { tryWriting, writeText } from './write.ts';
+
+export interface CacheFormat {
+  extension: string;
+  serialize: (value: unknown) => string | Buffer;
+  deserialize: (bytes: Buffer) => unknown;
+}
+
+const AS_JSON: CacheFormat = {
+  extension: 'json',
+  serialize: JSON.stringify,
+  deserialize: (bytes) => JSON.parse(bytes.toString()),
+};
 
 /** A file under cache/. One that cannot be written is skipped, and one of another version of Tandem is not read. */
 export class Cache<T> {
   constructor(
     private readonly name: string,
     private readonly schema: z.ZodMiniType<T>,
+    private readonly format = AS_JSON,
   ) {}
 
   private get path(): string {
-    return tandemPath('cache', `${this.name}.json`);
+    return tandemPath('cache', `${this.name}.${this.format.extension}`);
   }
 
   read(): T | undefined {
     const file = z.object({ version: z.literal(VERSION), content: this.schema });
-    return collect([this.path], (path) => parseJsonAs(file, readText(path) ?? '')).items[0]?.content;
+    return collect([this.path], (path) => file.parse(this.format.deserialize(readFileSync(path)))).items[0]?.content;
   }
 
   write(content: T): void {
-    tryWriting(() => writeText(this.path, JSON.stringify({ version: VERSION, content })));
+    tryWriting(() => writeText(this.path, this.format.serialize({ version: VERSION, content })));
   }
 }

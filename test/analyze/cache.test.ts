@@ -135,7 +135,7 @@ test('the report is the same with the cache and without, after every kind of cha
     last = fresh;
   }
 
-  for (const file of [...cached('.parquet'), ...cached('log-index.json')]) put(file, 'damaged');
+  for (const file of [...cached('.parquet'), ...cached('log-index.bin')]) put(file, 'damaged');
   expect(await buildReport({ ...options, uncachedBytes: 0 })).toMatchObject(last);
 }, 300_000);
 

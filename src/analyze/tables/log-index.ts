@@ -1,13 +1,14 @@
 // Finds the log files that a period needs. Their names do not tell, since a turn's rows can be filed days apart.
 
 import { statSync } from 'node:fs';
+import { deserialize, serialize } from 'node:v8';
 import * as z from 'zod/mini';
 import { listLogFiles } from '../../log/store.ts';
 import { Cache } from '../../system/cache.ts';
 import { stampOf } from '../../system/files.ts';
 import type { Span } from '../../system/time.ts';
 import { DAY_MS, overlaps, startOfUtcDay } from '../../system/time.ts';
-import { scanLogFile, unpackIds } from './log-scan.ts';
+import { scanLogFile } from './log-scan.ts';
 import { UNTIMED_SLACK_MS } from './match-by-time.ts';
 
 const entrySchema = z.object({
@@ -15,7 +16,7 @@ const entrySchema = z.object({
   bytes: z.number(),
   stamp: z.string(),
   spans: z.array(z.object({ from: z.number(), to: z.number() })),
-  ids: z.string(),
+  ids: z.custom<Float64Array>((ids) => ids instanceof Float64Array),
   /** The other files that have one of its ids. */
   linked: z.array(z.string()),
 });
@@ -39,19 +40,19 @@ function shareAnId(a: Float64Array, b: Float64Array): boolean {
 }
 
 function relink(files: IndexedFile[], unchanged: Set<string>): void {
-  const unpacked = files.map((file) => ({ file, ids: unpackIds(file) }));
   for (const file of files) file.linked = file.linked.filter((path) => unchanged.has(path));
-  unpacked.forEach((a, index) => {
-    for (const b of unpacked.slice(0, index)) {
-      if ((unchanged.has(a.file.path) && unchanged.has(b.file.path)) || !shareAnId(a.ids, b.ids)) continue;
-      a.file.linked.push(b.file.path);
-      b.file.linked.push(a.file.path);
+  files.forEach((a, index) => {
+    for (const b of files.slice(0, index)) {
+      if ((unchanged.has(a.path) && unchanged.has(b.path)) || !shareAnId(a.ids, b.ids)) continue;
+      a.linked.push(b.path);
+      b.linked.push(a.path);
     }
   });
 }
 
 export function indexLog(onProgress?: OnProgress): IndexedFile[] {
-  const cache = new Cache('log-index', z.array(entrySchema));
+  // As JSON, a million ids would take six times the memory to read.
+  const cache = new Cache('log-index', z.array(entrySchema), { extension: 'bin', serialize, deserialize });
   const stored = cache.read() ?? [];
   const known = new Map(stored.map((entry) => [`${entry.path} ${entry.stamp}`, entry]));
   const logFiles = listLogFiles();

@@ -9,8 +9,8 @@ import { DAY_MS, HOUR_MS, startOfUtcDay } from '../../system/time.ts';
 export interface Scan {
   /** One span for each UTC day on which rows ended, from their first start to their last end. The file's day has one too. */
   spans: Span[];
-  /** Hashes of the turn ids and tool-use ids, in order and packed. */
-  ids: string;
+  /** Hashes of the turn ids and tool-use ids, in order. */
+  ids: Float64Array;
 }
 
 const EXACT_TIME = /^2\d{3}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
@@ -26,11 +26,6 @@ function possibleTimes(value: unknown): number[] {
 
 /** A hash of 48 bits fits a double. If two ids share one, a file is read needlessly, which does no harm. */
 const hashOf = (id: string): number => Number.parseInt(hash('md5', id).slice(0, 12), 16);
-
-export function unpackIds({ ids }: Scan): Float64Array {
-  const bytes = new Uint8Array(Buffer.from(ids, 'base64'));
-  return new Float64Array(bytes.buffer, 0, bytes.length >> 3);
-}
 
 export function scanLogFile({ path, day }: LogFile): Scan {
   const spans = new Map<number, Span>();
@@ -50,8 +45,5 @@ export function scanLogFile({ path, day }: LogFile): Scan {
     for (const id of [turnId, toolUseId]) if (id && id !== true) ids.add(String(id));
     return undefined;
   });
-  return {
-    spans: [...spans.values()],
-    ids: Buffer.from(Float64Array.from(ids, hashOf).sort().buffer).toString('base64'),
-  };
+  return { spans: [...spans.values()], ids: Float64Array.from(ids, hashOf).sort() };
 }
