@@ -18,6 +18,8 @@ import type { SavedRights } from './saved-rights.ts';
 
 /** The first version seen to keep a command that a rule allows inside a sandbox that denies some path. */
 const CONFINES_ALLOWED_COMMANDS = '0.154';
+/** The first version seen to resume a thread with its last turn's rights, and to let a client change them. */
+const SAVES_RIGHTS = '0.154';
 const PROFILE = 'tandem';
 
 type Access = string | number | { [path: string]: Access };
@@ -206,8 +208,8 @@ const POLICY_TYPES: Record<Sandbox, string> = {
 };
 
 /** The settings that give a thread its saved rights again. A turn that was killed can have left Tandem's own profile. */
-export function settingsFor(saved?: SavedRights): object | undefined {
-  if (!saved || saved.profile === PROFILE) return undefined;
+export function settingsFor(saved: SavedRights | undefined, version: string | undefined): object | undefined {
+  if (!saved || saved.profile === PROFILE || (version && isOlder(version, SAVES_RIGHTS))) return undefined;
   const { sandbox, profile, ...approvals } = saved;
   return { ...approvals, ...(profile ? { permissions: profile } : { sandboxPolicy: { type: POLICY_TYPES[sandbox] } }) };
 }

@@ -118,7 +118,7 @@ class CodexTurn {
     const { layers } = await server.request('config/read', { includeLayers: true, cwd }, layersSchema);
     const rights = chooseRights(launch.sandbox, layers, version);
     const parameters = threadParameters(launch, rights);
-    const earlier = asked ? settingsFor(readSavedRights(asked)) : undefined;
+    const earlier = asked ? settingsFor(readSavedRights(asked), version) : undefined;
     // A new thread takes the process's folder. Naming a folder in which it may write would make Codex trust the project.
     const loaded = await (asked
       ? server.request('thread/resume', { ...parameters, threadId: asked, cwd, excludeTurns: true }, loadedSchema)
