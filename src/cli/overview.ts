@@ -4,7 +4,7 @@ import { readConfig } from '../config/store.ts';
 import { lastShown } from '../improve/decisions/choose.ts';
 import { inForce, readLedger } from '../improve/decisions/ledger.ts';
 import { readRecord } from '../install/record.ts';
-import { listLogFiles } from '../log/store.ts';
+import { lastLoggedDay, listLogFiles } from '../log/store.ts';
 import { hasEnded, readRecentJobs } from '../runner/job.ts';
 import { describeHolds } from '../runner/limits.ts';
 import { VERSION } from '../system/package.ts';
@@ -38,10 +38,7 @@ function setUp(): Topic {
 }
 
 function log(): Topic {
-  const lastDay = listLogFiles()
-    .map(({ day }) => day)
-    .sort()
-    .at(-1);
+  const lastDay = lastLoggedDay();
   if (lastDay) return { label: 'Log', state: `the latest turn is from ${lastDay} (UTC)` };
   return {
     label: 'Log',

@@ -11,6 +11,7 @@ import { type Window, type WindowOptions, withWindow } from '../analyze/window.t
 import { isAgentChange } from '../config/change.ts';
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
+import { lastLoggedDay } from '../log/store.ts';
 import { isoTime } from '../system/time.ts';
 import { agentSetting } from './agent-settings/read.ts';
 import { readEdits } from './decisions/edits.ts';
@@ -37,6 +38,8 @@ export interface Report extends Figures, Advice {
   filter: Filter;
   /** The files that were read in place of the log. */
   exports?: string[];
+  /** Only if the window of the user's own log holds no use: the log's latest UTC day, or null for an empty log. */
+  lastLoggedDay?: string | null;
   detail?: Detail;
   changes: JudgedChange[];
   payoff: Payoff[];
@@ -75,6 +78,7 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
       window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
       filter: { project, skill, agent },
       exports,
+      lastLoggedDay: exports || usage.total.tokens > 0 ? undefined : lastLoggedDay(),
       usage,
       ...figures,
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,

@@ -25,6 +25,12 @@ function listDayFiles(place: 'logs' | 'requests', prefix: string): LogFile[] {
 export const listLogFiles = (): LogFile[] => listDayFiles('logs', 'usage');
 export const listRequestFiles = (): LogFile[] => listDayFiles('requests', 'requests');
 
+/** The UTC day of the latest turn, or null if the log is empty. */
+export function lastLoggedDay(): string | null {
+  const days = listLogFiles().map(({ day }) => day);
+  return days.sort().at(-1) ?? null;
+}
+
 export const requestFileOf = (day: string): string => tandemPath('requests', `requests-${day}.jsonl`);
 
 export const logFileOf = (day: string): string => tandemPath('logs', `usage-${day}.jsonl`);

@@ -180,3 +180,17 @@ test('an empty window says how to look further, and import speaks of history fil
   expect(report).not.toContain('install');
   expect(await world.ok(['import'])).toContain('Found 0 Codex history files and 0 Claude Code history files.');
 });
+
+test('a history that ended before the window is told from none, with the --days that reaches it', async () => {
+  const world = createWorld();
+  const said = async (...args: string[]): Promise<string> => (await world.ok(args)).replace(/\s+/g, ' ');
+  expect(await said('analyze')).toMatch(/The log is empty.*CODEX_HOME.*tandem demo/);
+
+  world.addRows([...rows(1, { ts: '2026-01-05T08:00:00Z' }), ...rows(1, { ts: '2026-01-18T23:00:00Z' })]);
+  const hint = 'The latest turn is from 2026-01-18 (UTC). To include the two weeks up to it, pass --days=136.';
+  for (const command of ['analyze', 'suggest']) expect(await said(command, '--until', UNTIL)).toContain(hint);
+  expect(await said('analyze', '--until', UNTIL, '--days=136')).toContain('2 delegations');
+  // No --days would help a window that lies before the latest turn, or a filter that matches nothing in it.
+  expect(await said('analyze', '--until=2025-12-01')).not.toMatch(/latest turn|log is empty/);
+  expect(await said('analyze', '--until=2026-01-20', '--skill=other')).not.toMatch(/latest turn|log is empty/);
+});

@@ -4,11 +4,13 @@ import { type Change, describeChange } from '../../config/change.ts';
 import type { Report } from '../../improve/report.ts';
 import { MIN_SHARE } from '../../rules/rule.ts';
 import { count, grouped, percent, roughly } from '../../system/text.ts';
+import { DAY_MS, utcDay } from '../../system/time.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, heading, paragraph } from '../blocks.ts';
 import { money } from '../figures.ts';
 
 const SHOWN_CHANGES = 3;
+const SHOWN_EARLIER_DAYS = 14;
 
 export function changeLines(changes: Change[]): string[] {
   const hidden = changes.length - SHOWN_CHANGES;
@@ -82,9 +84,19 @@ function candidateItem(candidate: Candidate): Block {
 
 export const rejectedNote = (ids: string[]): string => `Left out because you rejected them: ${ids.join(', ')}.`;
 
-function nothingToChange({ replayedRequests, rejected, summary, usage }: Report): string {
+/** Tells a history that ended before the window from one that was not found. */
+function whereUseIs({ lastLoggedDay, window }: Report): string {
+  if (lastLoggedDay === null)
+    return ` The log is empty. It is filled from the agents' history in ~/.claude and ~/.codex, or in $CLAUDE_CONFIG_DIR and $CODEX_HOME. "tandem demo" reports on a sample week.`;
+  if (lastLoggedDay === undefined || lastLoggedDay > utcDay(window.from)) return '';
+  const days = Math.floor((Date.parse(window.until) - Date.parse(lastLoggedDay)) / DAY_MS) + SHOWN_EARLIER_DAYS;
+  return ` The latest turn is from ${lastLoggedDay} (UTC). To include the two weeks up to it, pass --days=${days}.`;
+}
+
+function nothingToChange(report: Report): string {
+  const { replayedRequests, rejected, summary, usage } = report;
   if (usage.total.tokens + summary.total + summary.direct.total === 0)
-    return 'No advice, since there is no use to judge.';
+    return `No advice, since there is no use to judge.${whereUseIs(report)}`;
   const checked = `Tandem checked ${count(replayedRequests, 'request')} for late compaction, polling, long tool output, cold caches, large starts, premium tiers, forked subagents and approval reviews, and found no further fix that would save ${percent(MIN_SHARE)} of an agent's cost.`;
   return `Nothing to change: no rule has new advice.${replayedRequests > 0 && rejected.length === 0 ? ` ${checked}` : ''}`;
 }

@@ -13,7 +13,7 @@ const SHOWN_MODELS = 3;
 function whyEmpty({ filter, usage }: Report): string {
   if (usage.total.tokens > 0) return 'No delegations.';
   if (isNarrowed(filter))
-    return 'No delegation matches. Without --project, --skill and --agent, the report lists them.';
+    return 'No delegation matches, and no other use. Leave out --project, --skill and --agent, or raise --days.';
   return 'No delegations or other use in these days. --days and --until move the window.';
 }
 
