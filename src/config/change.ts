@@ -91,5 +91,8 @@ export function describeValue(change: Change, value: unknown): string {
 }
 
 export function describeChange(change: Change): string {
+  // The user may have no instructions of their own, so only the sentence is named.
+  if (change.kind === 'instruction' && (change.from === null) !== (change.to === null))
+    return `${changeTarget(change)}: ${change.to === null ? `remove "${change.from}"` : `add "${change.to}"`}`;
   return `${changeTarget(change)}: ${describeValue(change, change.from)} → ${describeValue(change, change.to)}`;
 }

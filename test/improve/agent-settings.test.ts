@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { describeChange } from '../../src/config/change.ts';
 import { applyCandidate, undoDecision } from '../../src/improve/decisions/decide.ts';
 import { recordDecision } from '../../src/improve/decisions/ledger.ts';
 import { buildReport } from '../../src/improve/report.ts';
@@ -101,6 +102,15 @@ describe('apply and undo', () => {
       for (const index of order) await undoDecision(`${order}-${index}`);
       expect([order, existsSync(file) ? read(file) : undefined]).toEqual([order, before]);
     }
+  });
+
+  test('an instruction is told as added and removed, since the user may have no text of their own', async () => {
+    machine();
+    const results = [await apply(WAIT), await undoDecision('advice')];
+    expect(results.flatMap(({ changes }) => changes.map(describeChange))).toEqual([
+      `developer_instructions in Codex's config.toml: add "Wait longer."`,
+      `developer_instructions in Codex's config.toml: remove "Wait longer."`,
+    ]);
   });
 
   test('a new file that has gained other settings stays', async () => {
