@@ -361,6 +361,17 @@ describe('the verdict', () => {
     expect([await stateWith(after), await stateWith(before)]).toEqual(['yes', 'no']);
   });
 
+  test.each([
+    [WAIT, 'sessions'],
+    [LIMIT, 'sessions that reached 50k tokens'],
+  ])('with nothing to compare %j with, it says which sessions would count', async (one, sessions) => {
+    machine();
+    await apply(one);
+    expect((await buildReport()).changes).toMatchObject([
+      { state: 'done', note: `The 28 days before the change have fewer than 5 ${sessions} to compare with.` },
+    ]);
+  });
+
   test('a value that was put back by hand is undone', async () => {
     const verdict = await verdictOn(LIMIT, LARGE, COMPACTED, { prepare: (world) => put(world.config, '') });
     expect(verdict.state).toBe('undone');

@@ -337,3 +337,11 @@ test('a fix with nothing to measure, or nothing to compare with, is done', async
   decide(Date.now(), 'edited', 'tokens', 'no.such.setting', 1, 2);
   expect((await buildReport()).changes.map(({ state }) => state)).toEqual(['done', 'done', 'done']);
 });
+
+test('threads that are too old to compare with are not said to be missing from the log', async () => {
+  afterApply(reviews(20, LATER, LOWERED), reviews(50, APPLIED - 100 * DAY_MS));
+  expect(await verdict()).toMatchObject({
+    state: 'done',
+    note: 'The 90 days before the change have fewer than 5 threads to compare with.',
+  });
+});

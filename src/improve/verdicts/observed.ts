@@ -3,6 +3,7 @@ import type { Window } from '../../analyze/window.ts';
 import { isAgentChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { shellQuote } from '../../system/text.ts';
+import { DAY_MS } from '../../system/time.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
 import { aimsAtCost } from '../measures/guards.ts';
 import { MEASURES } from '../measures/measures.ts';
@@ -14,7 +15,7 @@ import { endingOf } from './ending.ts';
 import { expectedEnd } from './pace.ts';
 import { reachOf, WHOLE_AGENT } from './reach.ts';
 import type { SampledTurn } from './sample.ts';
-import { sampleAround } from './sample.ts';
+import { BEFORE_MS, sampleAround } from './sample.ts';
 import { bareVerdict, type Verdict } from './verdict.ts';
 
 export interface Evidence extends Records {
@@ -36,7 +37,8 @@ export async function observedVerdict(entry: LedgerEntry, measure: MeasureName, 
   const sample = { before: priced(before), after: priced(after) };
   const judgement = judgeBeforeAfter(measure, sample);
   if (!judgement) {
-    return bareVerdict('done', `The log has fewer than ${MIN_UNITS} threads from before the change to compare with.`);
+    const note = `The ${BEFORE_MS / DAY_MS} days before the change have fewer than ${MIN_UNITS} threads to compare with.`;
+    return bareVerdict('done', note);
   }
 
   const others = ledger.filter((other) => other !== entry);

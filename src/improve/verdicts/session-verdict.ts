@@ -1,5 +1,6 @@
 import type { AgentChange } from '../../config/change.ts';
-import { shellQuote } from '../../system/text.ts';
+import { roughly, shellQuote } from '../../system/text.ts';
+import { DAY_MS } from '../../system/time.ts';
 import { writableKey } from '../agent-settings/allowed.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
 import { MIN_UNITS } from '../statistics/weigh.ts';
@@ -10,7 +11,7 @@ import { inForceOf } from './in-force.ts';
 import type { Evidence } from './observed.ts';
 import { endAtPace } from './pace.ts';
 import { WHOLE_AGENT } from './reach.ts';
-import { sessionsAround } from './sessions.ts';
+import { SESSIONS_BEFORE_MS, sessionsAround } from './sessions.ts';
 import { bareVerdict, type Verdict } from './verdict.ts';
 
 /** A limit has done nothing to a session at half its size, so choosing sessions by that size favours neither side. */
@@ -31,7 +32,8 @@ export async function sessionVerdict(entry: LedgerEntry, change: AgentChange, ev
   const inForce = await inForceOf(window, scope, change, entry.rule);
   const judgement = judgeBeforeAfter('sessionCost', sample, limitsContext ? ['compactions'] : []);
   if (!judgement) {
-    const note = `The log has fewer than ${MIN_UNITS} sessions from before the change to compare with.`;
+    const size = scope.minContext > 0 ? ` that reached ${roughly(scope.minContext)} tokens` : '';
+    const note = `The ${SESSIONS_BEFORE_MS / DAY_MS} days before the change have fewer than ${MIN_UNITS} sessions${size} to compare with.`;
     return { ...bareVerdict('done', note), inForce };
   }
   const others = ledger.filter((other) => other !== entry);
