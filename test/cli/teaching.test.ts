@@ -68,3 +68,13 @@ test('"tandem log" writes nothing until it is told of a turn', async () => {
   await world.ok(['log', '--skill=audit']);
   expect(world.rows()).toMatchObject([{ skill: 'audit', outcome: 'ok' }]);
 });
+
+test('the command that a saved routine offers has its variables', async () => {
+  const { stderr } = await createWorld().tandem([
+    'routines',
+    'save',
+    'audit',
+    '--template=Audit {{path}} for {{risk}}.',
+  ]);
+  expect(stderr).toContain('"tandem run --routine audit --var path=VALUE --var risk=VALUE"');
+});

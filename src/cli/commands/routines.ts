@@ -25,8 +25,10 @@ function routineTable(routines: Routine[]): string {
 
 function save(name: string, { template, sandbox }: { template?: string; sandbox?: Sandbox }): void {
   const routine = routineStore.read(name) ?? { name, promptTemplate: '', createdAt: isoTime() };
-  writeRoutine({ ...routine, promptTemplate: template ?? routine.promptTemplate, sandbox: sandbox ?? routine.sandbox });
-  printNotice(`Saved. Run it with "tandem run --routine ${name}".`);
+  const saved = { ...routine, promptTemplate: template ?? routine.promptTemplate, sandbox: sandbox ?? routine.sandbox };
+  writeRoutine(saved);
+  const values = variablesOf(saved).map((variable) => ` --var ${variable}=VALUE`);
+  printNotice(`Saved. Run it with "tandem run --routine ${name}${values.join('')}".`);
 }
 
 export default function routines(command: Command): void {
