@@ -20,7 +20,10 @@ function valuesOf({ schema, hints = {} }: Setting): string[] {
 
 function entry([key, setting]: [string, Setting]): string {
   const meaning = [setting.help, valuesOf(setting).join(', ')].filter(Boolean).join(': ');
-  const perSkill = setting.perSkill && ` For one skill, set ${code(`skills.NAME.${setting.perSkill.name}`)}.`;
+  const isSwitch = setting.perSkill?.schema?._zod.def.type === 'boolean';
+  const perSkill =
+    setting.perSkill &&
+    ` For one skill, set ${code(`skills.NAME.${setting.perSkill.name}`)}${isSwitch ? ' to `on` or `off`' : ''}.`;
   return `- **${code(key.replace('*', 'NAME'))}** (${defaultOf(setting)}). ${meaning}.${perSkill ?? ''}`;
 }
 

@@ -31,7 +31,7 @@ export function addTurnOptions(command: Command): Command {
     .option('--background', 'print a job id and return; see "tandem jobs"')
     .option('--terminal', 'open a live view in a tmux pane')
     .option('--request-id <id>', 'makes the call safe to repeat')
-    .option('--budget <id>', 'a token budget to draw on')
+    .option('--budget <id>', 'a token budget to draw on, from "tandem consensus start"')
     .option('--force', 'run despite a hold after a usage limit')
     .addOption(formatOption());
 }

@@ -69,7 +69,7 @@ export const SETTINGS = {
   },
   contextPolicy: {
     schema: oneOf(['direct', 'summarize', 'mixed'], 'mixed'),
-    help: "Whether the reviewer subagent sums up Codex's answers (for one skill, `on` or `off`)",
+    help: "Whether the reviewer subagent sums up Codex's answers",
     hints: {
       direct: "Codex's whole answer enters the conversation",
       summarize: 'a subagent always sums it up',
@@ -80,7 +80,7 @@ export const SETTINGS = {
   },
   improvementLoop: {
     schema: or(withOlderLoopName(z.enum(['off', 'manual', 'auto-on-skill', 'periodic'])), 'auto-on-skill'),
-    help: 'What is logged',
+    help: 'What is logged besides [the import](import.md), which runs unless this is `off`',
     hints: {
       off: 'log nothing',
       manual: 'log only the turns that Tandem runs',

@@ -10,7 +10,7 @@ export default replayRule({
   id: 'approval-review',
   title: 'A model that reviews approvals takes a large share',
   manual: {
-    fires: `It made ${MIN_REQUESTS} or more requests.`,
+    fires: `That model made ${MIN_REQUESTS} or more requests.`,
     fix: 'Applying it sets `approvals_reviewer` to `user`, and never advises a wider sandbox.',
     rejectIf: 'Codex works while you are away, or your plan does not charge for the reviewer',
   },

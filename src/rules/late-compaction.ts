@@ -15,7 +15,7 @@ export default replayRule({
   id: 'late-compaction',
   title: 'Context is carried far past the size at which compacting would pay',
   manual: {
-    fires: 'The rule tries limits below your own that still let a compacted context double.',
+    fires: 'The rule tries limits below your present one, down to twice the size of a freshly compacted context.',
     fix: 'Applying it sets `model_auto_compact_token_limit` or `autoCompactWindow`.',
     rejectIf: 'your work needs details from early in a long session',
   },

@@ -65,8 +65,8 @@ export default replayRule({
   id: 'startup-context',
   title: 'Sessions start unusually large, or load servers and skills that are never used',
   manual: {
-    fires: `At least ${MIN_SESSIONS} sessions began, with a median start of ${LARGE_FACTOR} times a bare one, or with something that no request called.`,
-    fix: 'Applying it hides unused skills from the model with `skillOverrides`, and they still run as `/name`. Servers, plugins and instruction files are your step. The history does not size the parts of a start, so the amount removed is assumed.',
+    fires: `At least ${MIN_SESSIONS} sessions began, and their median first request was ${LARGE_FACTOR} times that of an agent with nothing added, or they loaded a server or skill that no request called.`,
+    fix: 'Applying it hides unused skills from the model with `skillOverrides`, and they still run as `/name`. You remove servers and plugins, and shorten instruction files, yourself. The history does not say how large each of them is, so the amount removed is assumed.',
     rejectIf: 'your instructions earn their size',
   },
   async diagnose(context) {

@@ -38,7 +38,7 @@ const withTurnOptions = (command: Command): Command =>
     .option('--force', 'run despite a hold after a usage limit');
 
 function defineHeadless(command: Command): void {
-  add(command, 'status', 'show its thread, rights, last job and pane').action(async (options) =>
+  add(command, 'status', "show the companion's thread, rights, last job and pane").action(async (options) =>
     (await headless()).status(options),
   );
   withSettings(add(command, 'open', 'set the rights and model that its tasks get')).action(async (options) =>
@@ -85,7 +85,7 @@ function definePane(pane: Command): void {
       .option('--continue', 'the same for the latest session in the folder')
       .option('--replace', 'end a live pane first');
   opening('open', 'start Claude Code in tmux').action(async (options) => (await visible()).open(options));
-  opening('attach', 'the same, and show it in this terminal').action(async (options) =>
+  opening('attach', 'open the pane if need be, and show it in this terminal').action(async (options) =>
     (await visible()).openAndAttach(options),
   );
   withTaskOptions(add(pane, 'send [task...]', 'give it a task, and print the answer'))
@@ -100,7 +100,7 @@ function definePane(pane: Command): void {
   add(pane, 'screen', 'print the screen')
     .option('--scrollback <lines>', 'also this many lines above it', wholeNumber(0), 0)
     .action(async (options) => (await visible()).screen(options));
-  add(pane, 'close', 'end it; the thread stays').action(async (options) => (await visible()).close(options));
+  add(pane, 'close', 'close the pane; the thread stays').action(async (options) => (await visible()).close(options));
 }
 
 export default function companion(command: Command): void {

@@ -32,7 +32,7 @@ async function candidatesFor(line: string, buildProgram: BuildProgram): Promise<
 
 export default function completions(command: Command, buildProgram: BuildProgram): void {
   command
-    .description('print a completion script for your shell')
+    .description('print a completion script for bash, zsh or fish')
     .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
     .option('--line <text>', 'print the completions of a command line; the scripts call this')
     .action(async (shell: string, { line }: { line?: string }) => {

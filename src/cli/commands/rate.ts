@@ -37,7 +37,7 @@ async function record(
 
 export default function rate(command: Command): void {
   command
-    .description('record whether an answer was useful')
+    .description("record whether a thread's answers were good or bad")
     .argument('[thread]', 'its id or the start of it; if absent, the latest delegated thread of this project')
     .argument('[rating]', 'good or bad')
     .addOption(choiceOption('--acted <answer>', 'whether the findings were acted on', ['yes', 'no']))

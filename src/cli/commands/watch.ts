@@ -141,15 +141,15 @@ async function setAutostart(state: 'on' | 'off', { format }: Options): Promise<v
 }
 
 function addServiceCommands(service: Command): void {
-  subcommand(service, 'autostart', 'whether it starts at login')
+  subcommand(service, 'autostart', 'say whether the watcher starts at login: on or off')
     .addArgument(new Argument('<state>').choices(['on', 'off']))
     .action(setAutostart);
-  subcommand(service, 'status', 'whether it runs').action(({ format }: Options) =>
+  subcommand(service, 'status', 'show whether the watcher runs').action(({ format }: Options) =>
     printAs(format, watcherStatus(), describeWatcher),
   );
   const changes = [
-    ['start', 'start it, if a watch is active', startWatcher],
-    ['stop', 'stop it until "start" or a new watch', stopWatcher],
+    ['start', 'start the watcher, if a watch is active', startWatcher],
+    ['stop', 'stop the watcher until "start" or a new watch', stopWatcher],
   ] as const;
   for (const [name, description, change] of changes) {
     subcommand(service, name, description).action(async ({ format }: Options) => {

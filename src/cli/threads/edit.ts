@@ -83,7 +83,7 @@ export function addEditCommands(threads: Command): void {
       acknowledge(await upsertThread(first?.threadId ?? id, (thread) => withOptions(thread, options), first), options);
     });
 
-  command('title', 'say what it is about')
+  command('title', 'give a thread a title')
     .argument('<text...>')
     .action((id: string, words: string[], options: Printed) => {
       const title = checkedNote(words.join(' ')).trim();
@@ -91,7 +91,7 @@ export function addEditCommands(threads: Command): void {
     });
 
   for (const kind of NOTE_KINDS) {
-    command(kind, `add ${kind === 'outcome' ? 'an' : 'a'} ${kind}`)
+    command(kind, `add ${kind === 'outcome' ? 'an' : 'a'} ${kind} to a thread`)
       .argument('<text...>')
       .action((id: string, words: string[], options: Printed) => {
         const text = checkedNote(words.join(' '));
@@ -124,13 +124,13 @@ export function addEditCommands(threads: Command): void {
       return edit(id, options, (thread) => ({ ...thread, tags: retagged(thread.tags) }));
     });
 
-  command('status', 'mark it active, resolved or archived')
+  command('status', 'mark a thread active, resolved or archived')
     .addArgument(new Argument('<status>').choices(STATUSES))
     .action((id: string, status: Thread['status'], options: Printed) =>
       edit(id, options, (thread) => ({ ...used(thread), status })),
     );
 
-  command('fallback', 'say how it resumes: auto-resume, ask or new')
+  command('fallback', 'say how a thread resumes: auto-resume, ask or new')
     .addArgument(new Argument('<strategy>').choices(STRATEGIES))
     .action((id: string, fallbackStrategy: Strategy, options: Printed) =>
       edit(id, options, (thread) => ({ ...thread, fallbackStrategy })),
