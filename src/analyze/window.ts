@@ -90,7 +90,10 @@ export function defineViews(
     CREATE OR REPLACE VIEW quota_readings AS ${readingsOf('quota_turns')}`;
 }
 
-/** Rows that differ only in their tokens are summed, so that the report's breakdowns need not go through them all. */
+/**
+ * Rows that differ only in their tokens are summed, so that the report's breakdowns need not go through them all. The
+ * last two columns keep apart the rows whose sum would not cost what they do.
+ */
 const sumUses = (condition: string): string => `
   SELECT agent, origin <> 'direct' AS isDelegated, ${IS_EVERYDAY} AS isEveryday, project, model, serviceTier, day, ${RATE_COLUMNS},
     ${['requests', ...TOKEN_COLUMNS].map((name) => `sum(${name})::BIGINT AS ${name}`)},
@@ -169,7 +172,10 @@ export async function withWindow<T>(options: WindowOptions, work: (window: Windo
       const isShown = `${sqlDuring(span)} AND ${matching(options)} AND ${keptBy(cut)}`;
       // A session keeps the settings that it began with, so one that was open at the cut says nothing of a change.
       const isNew = cut.beganAfter === undefined ? 'true' : `threadId NOT IN (${threadsUsedBy(cut.beganAfter)})`;
-      const sums = cut.beganAfter === undefined ? 'FROM window_sums' : sumUses(`${sqlDuring(span)} AND ${isNew}`);
+      const sums =
+        cut.beganAfter === undefined
+          ? 'FROM window_sums'
+          : sumUses(`${sqlDuring(span)} AND (requests = 0 OR ${isNew})`);
       return sql(`${defineViews(from, until, cut, options)};
         CREATE OR REPLACE VIEW requests AS FROM all_requests WHERE ${isShown} AND ${isNew};
         CREATE OR REPLACE VIEW use_sums AS FROM (${sums}) WHERE ${cut.isEveryday ? 'isEveryday' : 'true'}`);
