@@ -5,7 +5,7 @@ import { printNotice } from './output.ts';
 import { buildProgram } from './program.ts';
 
 async function main(): Promise<void> {
-  // A reader such as `head` may close the pipe early. The status line has no time to set up the stream.
+  // A reader such as `head` may close the pipe early. The status line writes without the stream.
   if (process.argv[2] !== 'statusline') {
     process.stdout.on('error', (error) => {
       if (!hasCode(error, 'EPIPE')) throw error;

@@ -7,7 +7,7 @@ import { asTask } from '../../src/agents/claude/headless.ts';
 import { streamReader } from '../../src/agents/claude/stream.ts';
 import { agents } from '../../src/agents/registry.ts';
 import { connectBridge } from '../support/mcp-client.ts';
-import { filesUnder, put } from '../support/scratch.ts';
+import { filesUnder, put, repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 const SESSION = '5d5f129c-1dae-4c13-8067-89b08ff535fe';
@@ -180,6 +180,25 @@ describe('the status line', () => {
   test("it waits for a slow line of the user's", async () => {
     const line = await createWorld().ok(['statusline', '--wrap=sleep 6; echo late'], { input: payload(31) });
     expect(line).toBe('late · context 31%');
+  });
+
+  test.each(['text', 'json'])('it ends quietly in %s when its reader has gone', async (format) => {
+    const command = [
+      process.execPath,
+      repoPath('dist', 'tandem.js'),
+      'statusline',
+      `--format=${format}`,
+      '--wrap=sleep 1',
+    ];
+    const { exitCode, stderr } = await createWorld().run('bash', [
+      '-o',
+      'pipefail',
+      '-c',
+      '"$@" | true',
+      'bash',
+      ...command,
+    ]);
+    expect([exitCode, stderr]).toEqual([0, '']);
   });
 
   test.each([payload(null), 'not JSON', ''])('it shows what it can for %j', async (input) => {

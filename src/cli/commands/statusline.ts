@@ -1,11 +1,21 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { describeStatusLine, readStatusLine } from '../../hooks/status-line.ts';
+import { hasCode } from '../../system/errors.ts';
 import { readStdin } from '../../system/stdin.ts';
 import { formatOption } from '../options.ts';
-import { type Format, printJson } from '../output.ts';
+import type { Format } from '../output.ts';
 
 const MAX_PAYLOAD_BYTES = 2 ** 20;
+
+/** `print` would strip the colours of the user's own line, and setting up its stream would be slow. */
+function printAtOnce(text: string): void {
+  try {
+    writeFileSync(1, `${text}\n`);
+  } catch (error) {
+    if (!hasCode(error, 'EPIPE')) throw error;
+  }
+}
 
 export default function statusline(command: Command): void {
   command
@@ -17,8 +27,6 @@ export default function statusline(command: Command): void {
     .action(async ({ wrap, format }: { wrap?: string; format: Format }) => {
       const input = fstatSync(0).isCharacterDevice() ? '' : await readStdin('The payload', MAX_PAYLOAD_BYTES);
       const line = await readStatusLine(input, wrap);
-      if (format === 'json') printJson(line);
-      // Not through `print`, which would strip the colours of the user's own line. Setting up a stream would be slow.
-      else writeFileSync(1, `${describeStatusLine(line)}\n`);
+      printAtOnce(format === 'json' ? JSON.stringify(line, null, 2) : describeStatusLine(line));
     });
 }
