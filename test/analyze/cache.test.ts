@@ -139,6 +139,19 @@ test('the report is the same with the cache and without, after every kind of cha
   expect(await buildReport({ ...options, uncachedBytes: 0 })).toMatchObject(last);
 }, 300_000);
 
+test('a row with objects in place of its times and ids stops no report', async () => {
+  const world = createWorld();
+  const odd = { toString: 1, valueOf: 1 };
+  const ts = isoTime(until - HOUR_MS);
+  const rows = [
+    { ts: odd },
+    { ts, startedAt: odd, elapsedMs: odd, turnId: odd, toolUseId: odd },
+    { ts, outcome: 'ok' },
+  ];
+  put(world.tandemPath('logs', 'usage-2026-06-04.jsonl'), rows.map((row) => JSON.stringify(row)).join('\n'));
+  expect(await buildReport({ until })).toMatchObject({ summary: { total: 2, ok: 1 }, skippedLines: 1 });
+});
+
 test('a new turn rebuilds no month', async () => {
   const world = createWorld();
   const now = until + 12 * HOUR_MS;

@@ -15,9 +15,12 @@ export interface Scan {
 
 const EXACT_TIME = /^2\d{3}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
 
+/** An object in a row cannot be a time, a count or an id, and may refuse to become text. */
+const textOf = (value: unknown): string =>
+  typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+
 /** DuckDB accepts times that Node cannot parse. Such a time is taken to be anywhere within a day of its date. */
-function possibleTimes(value: unknown): number[] {
-  const text = String(value);
+function possibleTimes(text: string): number[] {
   const exact = EXACT_TIME.test(text) && Date.parse(text);
   if (exact) return [exact];
   const date = text.startsWith('2') && Date.parse(text.slice(0, 10));
@@ -38,11 +41,13 @@ export function scanLogFile({ path, day }: LogFile): Scan {
   if (noon) cover(noon, noon);
   forEachLine(path, (line) => {
     const { ts, startedAt, elapsedMs, turnId, toolUseId } = parseLine(line) ?? {};
-    const ends = possibleTimes(ts);
-    const start = Math.max(0, Math.min(Math.min(...ends) - (Number(elapsedMs) || 0), ...possibleTimes(startedAt)));
+    const ends = possibleTimes(textOf(ts));
+    const start = Math.max(
+      0,
+      Math.min(Math.min(...ends) - (Number(textOf(elapsedMs)) || 0), ...possibleTimes(textOf(startedAt))),
+    );
     for (const time of ends) cover(start, time);
-    // codex-on-claude stores `true` for a flag that was given without a value.
-    for (const id of [turnId, toolUseId]) if (id && id !== true) ids.add(String(id));
+    for (const id of [turnId, toolUseId].map(textOf)) if (id) ids.add(id);
     return undefined;
   });
   return { spans: [...spans.values()], ids: Float64Array.from(ids, hashOf).sort() };
