@@ -33,7 +33,7 @@ const withoutAjv = {
     onLoad({ filter: /ajv-provider\.js$/ }, () => ({ contents: 'export class AjvJsonSchemaValidator {}' })),
 };
 
-/** The HTML page's charting library is a third of all the code, so only its users should read it. */
+/** The HTML page's charting library is a quarter of all the code, so only its users should read it. */
 const withoutPage = {
   name: 'without-page',
   setup: ({ onResolve }) => onResolve({ filter: /\/html\/page\.ts$/ }, () => ({ path: './page.js', external: true })),

@@ -37,7 +37,7 @@ function entryWriter(): (command: Command) => string {
     const head = `**${code(usageOf(command))}** ${about}.`;
     const all = options.map(lineOf).join();
     const twin = options.length > 2 && firstWith.get(all);
-    if (twin) return `${head} It takes the options of ${code(twin.name())}.`;
+    if (twin) return `${head} It takes the options of ${code(usageOf(twin).replace(/ [[<].*/, ''))}.`;
     firstWith.set(all, command);
     const known = options.filter((option) => explained.has(lineOf(option))).map(({ long }) => code(long));
     const lines = options.map(lineOf).filter((line) => !explained.has(line));

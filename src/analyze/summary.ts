@@ -51,9 +51,8 @@ const selectWork = (window: Window): string => `
   SELECT ${WORK} AS work, ${TOTALS_COLUMNS} ${delegationsIn(window, { from: window.from, to: window.until })} AND skill IS NULL
   GROUP BY work ORDER BY total DESC, work`;
 
-/** A hash takes less memory than an id. */
 const SELECT_REST = `
-  SELECT count(DISTINCT CASE WHEN origin <> 'direct' THEN hash(threadId) END) FILTER (threadId IS NOT NULL) AS threads,
+  SELECT count(DISTINCT CASE WHEN origin <> 'direct' THEN threadId END) AS threads,
     {total: count(*) FILTER (origin = 'direct'), tokens: sum(inputTokens + outputTokens) FILTER (origin = 'direct')} AS direct
   FROM turns WHERE agent = 'codex' OR origin <> 'direct'`;
 

@@ -51,7 +51,7 @@ function relink(files: IndexedFile[], unchanged: Set<string>): void {
 }
 
 export function indexLog(onProgress?: OnProgress): IndexedFile[] {
-  // As JSON, a million ids would take six times the memory to read.
+  // As JSON, a million ids take over twice the memory to read.
   const cache = new Cache('log-index', z.array(entrySchema), { extension: 'bin', serialize, deserialize });
   const stored = cache.read() ?? [];
   const known = new Map(stored.map((entry) => [`${entry.path} ${entry.stamp}`, entry]));

@@ -118,7 +118,7 @@ export function replayContext(
     let isChanged = isFirst && trimmed > 0;
     let cutTokens = 0;
     let followUps = 0;
-    if (!isFirst && !isCleared) {
+    if (outputCap < Infinity && !isFirst && !isCleared) {
       const { tokens, cuts } = cutOutputs(recording, at, outputCap);
       cutTokens = Math.min(tokens, growth, realFresh);
       followUps = cuts / CUTS_PER_FOLLOW_UP;
