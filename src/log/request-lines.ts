@@ -16,7 +16,7 @@ import { requestFileOf } from './store.ts';
 /** Keeps a line far below the limit on its length. */
 const MAX_RUN = 250;
 
-export const FLAGS = { startsContext: 1, afterCompaction: 2, polledCommand: 4, polledSubagent: 8 };
+export const FLAGS = { startsContext: 1, afterCompaction: 2, polledCommand: 4, polledSubagent: 8, isEstimate: 16 };
 
 const text = z.optional(z.string());
 const names = z.optional(z.array(z.string()));
@@ -34,7 +34,9 @@ const lineSchema = z.object({
   model: text,
   effort: text,
   serviceTier: text,
+  region: text,
   contextWindow: z.optional(z.number()),
+  branch: text,
   seq: z.number(),
   idleMs: z.optional(z.number()),
   mcpServers: names,
@@ -47,6 +49,8 @@ const lineSchema = z.object({
   written1h: numbers,
   output: numbers,
   reasoning: numbers,
+  context: numbers,
+  searches: numbers,
   flags: numbers,
   waitMs: numbers,
   outputBytes: numbers,
@@ -57,11 +61,12 @@ const lineSchema = z.object({
 type Line = z.infer<typeof lineSchema>;
 type Run = [RecordedRequest, ...RecordedRequest[]];
 
-const flagsOf = ({ startsContext, afterCompaction, polled }: RecordedRequest): number =>
+const flagsOf = ({ startsContext, afterCompaction, polled, isEstimate }: RecordedRequest): number =>
   (startsContext ? FLAGS.startsContext : 0) |
   (afterCompaction ? FLAGS.afterCompaction : 0) |
   (polled === 'command' ? FLAGS.polledCommand : 0) |
-  (polled === 'subagent' ? FLAGS.polledSubagent : 0);
+  (polled === 'subagent' ? FLAGS.polledSubagent : 0) |
+  (isEstimate ? FLAGS.isEstimate : 0);
 
 function toLine(run: Run): Line {
   const [{ time, agent, threadId, turnId, source, seq, idleMs, mcpServers, skills }] = run;
@@ -87,7 +92,9 @@ function toLine(run: Run): Line {
     model: source.model,
     effort: source.effort,
     serviceTier: source.serviceTier,
+    region: source.region,
     contextWindow: source.contextWindow,
+    branch: source.branch,
     seq,
     idleMs,
     mcpServers,
@@ -100,6 +107,8 @@ function toLine(run: Run): Line {
     written1h: column(({ usage }) => usage.cacheWrite1hTokens),
     output: column(({ usage }) => usage.outputTokens),
     reasoning: column(({ usage }) => usage.reasoningTokens),
+    context: column(({ contextTokens }) => contextTokens ?? 0),
+    searches: column(({ webSearches }) => webSearches ?? 0),
     flags: column(flagsOf),
     waitMs: column(({ waitMs }) => waitMs ?? 0),
     outputBytes: column(({ toolOutputBytes }) => toolOutputBytes),
@@ -118,7 +127,9 @@ function fromLine(line: Line): RecordedRequest[] {
     model,
     effort,
     serviceTier: line.serviceTier,
+    region: line.region,
     contextWindow: line.contextWindow,
+    branch: line.branch,
   };
   const nameAt = (index = 0): string => line.names?.[index] ?? '';
   return line.ids.map((id, index) => {
@@ -143,6 +154,9 @@ function fromLine(line: Line): RecordedRequest[] {
         outputTokens: own(line.output),
         reasoningTokens: own(line.reasoning),
       },
+      contextTokens: own(line.context) || undefined,
+      webSearches: own(line.searches) || undefined,
+      isEstimate: has(FLAGS.isEstimate) || undefined,
       startsContext: has(FLAGS.startsContext),
       afterCompaction: has(FLAGS.afterCompaction),
       polled: has(FLAGS.polledCommand) ? 'command' : has(FLAGS.polledSubagent) ? 'subagent' : undefined,

@@ -11,6 +11,7 @@ export const ROLES = [
   'approval-review',
   'compaction',
   'advisor',
+  'side',
 ] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -39,7 +40,11 @@ export interface RequestSource {
   effort?: string;
   /** Absent for the standard tier. */
   serviceTier?: string;
+  /** Set when the request was held to one region, such as `us`. */
+  region?: string;
   contextWindow?: number;
+  /** The git branch that was checked out. */
+  branch?: string;
 }
 
 export const isSameSource = (a: RequestSource, b: RequestSource): boolean =>
@@ -49,7 +54,9 @@ export const isSameSource = (a: RequestSource, b: RequestSource): boolean =>
   a.model === b.model &&
   a.effort === b.effort &&
   a.serviceTier === b.serviceTier &&
-  a.contextWindow === b.contextWindow;
+  a.region === b.region &&
+  a.contextWindow === b.contextWindow &&
+  a.branch === b.branch;
 
 export interface Usage extends Tokens {
   /** Part of `inputTokens`. */
@@ -65,6 +72,12 @@ export interface ModelRequest {
   time: number;
   source: RequestSource;
   usage: Usage;
+  /** The size of the context, where it is not the billed input. Consulting the advisor bills a context twice. */
+  contextTokens?: number;
+  /** Each has a fee. */
+  webSearches?: number;
+  /** The history does not give its tokens, so they are estimated. */
+  isEstimate?: boolean;
   /** Its place in its context, from 1. */
   seq: number;
   /** The time since the context's previous request. */

@@ -1,0 +1,62 @@
+// What an agent says that it charged. A bill adds no use to the log; it tells the price of a model.
+
+import { existsSync } from 'node:fs';
+import * as z from 'zod/mini';
+import { tandemPath } from '../system/home.ts';
+import { forEachLine } from '../system/lines.ts';
+import { parseJsonAs } from '../system/validate.ts';
+import { AGENTS, type AgentName } from '../system/vocabulary.ts';
+import { appendLines } from '../system/write.ts';
+import type { Usage } from './request.ts';
+
+/** The charge for exactly these tokens and searches of one model, all in one tier and region. */
+export interface Bill {
+  id: string;
+  time: number;
+  agent: AgentName;
+  model: string;
+  usage: Usage;
+  webSearches: number;
+  serviceTier?: string;
+  region?: string;
+  costUsd: number;
+}
+
+const amount = z.number().check(z.nonnegative());
+
+const billSchema = z.object({
+  id: z.string(),
+  time: z.number(),
+  agent: z.enum(AGENTS),
+  model: z.string(),
+  usage: z.object({
+    inputTokens: amount,
+    cachedInputTokens: amount,
+    cacheWriteTokens: amount,
+    cacheWrite1hTokens: amount,
+    outputTokens: amount,
+    reasoningTokens: amount,
+  }),
+  webSearches: amount,
+  serviceTier: z.optional(z.string()),
+  region: z.optional(z.string()),
+  costUsd: amount,
+});
+
+const billFile = (): string => tandemPath('requests', 'bills.jsonl');
+
+export function appendBills(bills: Bill[]): void {
+  const lines = bills.map((bill) => JSON.stringify(bill));
+  if (lines.length > 0) appendLines(billFile(), lines);
+}
+
+/** A later line for an id replaces the earlier one. */
+export function readBills(): Bill[] {
+  const bills = new Map<string, Bill>();
+  const add = (bytes: Buffer): undefined => {
+    const bill = parseJsonAs(billSchema, bytes.toString());
+    if (bill) bills.set(bill.id, bill);
+  };
+  if (existsSync(billFile())) forEachLine(billFile(), add);
+  return [...bills.values()];
+}
