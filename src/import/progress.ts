@@ -51,9 +51,16 @@ interface SavedPosition extends Position {
 const CHECKED_BYTES = 512;
 const CACHES_OF_FIRST_RELEASE = ['last.json', 'rollouts.json', 'transcripts.json'];
 
+/** Raise it when a reader learns something new. The next import then reads every file again, and corrects the record. */
+const READERS_VERSION = 2;
+
 const progressCache = new Cache(
   'import/files',
-  z.object({ recordSizes: z.record(z.string(), z.number()), progress: z.custom<Progress>() }),
+  z.object({
+    readers: z.literal(READERS_VERSION),
+    recordSizes: z.record(z.string(), z.number()),
+    progress: z.custom<Progress>(),
+  }),
 );
 
 function recordSizes(): Record<string, number> {
@@ -73,7 +80,7 @@ export function readProgress(): Progress | undefined {
 }
 
 export function writeProgress(progress: Progress): void {
-  progressCache.write({ recordSizes: recordSizes(), progress });
+  progressCache.write({ readers: READERS_VERSION, recordSizes: recordSizes(), progress });
   tryWriting(() => {
     for (const name of CACHES_OF_FIRST_RELEASE) removePath(tandemPath('cache', 'import', name));
   });

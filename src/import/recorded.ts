@@ -1,8 +1,9 @@
 // The record of requests, as far as one import needs it. Here each request is made to count once, however many files
 // hold it and however often they are read.
 
+import { isDeepStrictEqual } from 'node:util';
 import type { ModelRequest, RecordedRequest, Usage } from '../log/request.ts';
-import { readRequests } from '../log/request-lines.ts';
+import { readRequests, requestLines } from '../log/request-lines.ts';
 import type { Tokens } from '../log/row.ts';
 import { addTokens, NO_TOKENS, totalTokens } from '../log/row.ts';
 import type { Span } from '../system/time.ts';
@@ -15,37 +16,68 @@ const SAME_REQUEST_MS = 10 * MINUTE_MS;
 
 const WITHDRAWN: Usage = { ...NO_TOKENS, cacheWriteTokens: 0, cacheWrite1hTokens: 0 };
 
-function tellsMore(seen: ModelRequest, known: ModelRequest): boolean {
-  if (seen.source.contextId !== known.source.contextId) return false;
-  // A subagent's own file has all its requests, where its parent's file shows only some and so numbers them too low.
-  if (seen.seq !== known.seq) return seen.source.role !== 'main' && seen.seq > known.seq;
-  const provedCompaction = seen.source.role === 'compaction' && known.source.role !== 'compaction';
-  const namesSubagent = seen.source.subagent !== undefined && known.source.subagent === undefined;
-  return provedCompaction || namesSubagent || seen.tools.length > known.tools.length;
+/** Whether one sighting of a request has something that the other lacks. */
+function tellsMore(one: ModelRequest, other: ModelRequest): boolean {
+  const growth = totalTokens(one.usage) - totalTokens(other.usage);
+  if (growth !== 0) return growth > 0;
+  // A file that shows only some of a context's requests numbers them too low.
+  if (one.seq !== other.seq) return one.seq > other.seq;
+  const provedCompaction = one.source.role === 'compaction' && other.source.role !== 'compaction';
+  const namesSubagent = one.source.subagent !== undefined && other.source.subagent === undefined;
+  return provedCompaction || namesSubagent || one.tools.length > other.tools.length;
 }
 
-/** What a second sighting of a request makes of it, or undefined if it adds nothing. It stays in its turn. */
-function improved(known: RecordedRequest, seen: ModelRequest): RecordedRequest | undefined {
-  const growth = totalTokens(seen.usage) - totalTokens(known.usage);
-  const wasWithdrawn = totalTokens(known.usage) === 0;
-  if (growth < 0 || wasWithdrawn) return undefined;
-  if (tellsMore(seen, known)) return { ...known, ...seen, time: known.time };
-  if (growth === 0) return undefined;
-  // A response names its tier only once it is complete.
-  return { ...known, usage: seen.usage, source: { ...known.source, serviceTier: seen.source.serviceTier } };
+/** How far a sighting can be trusted over the record. */
+export type Standing =
+  /** The request's own file was read from its start to past the request's end. It replaces the record. */
+  | 'complete'
+  /** Its own file ends with it, and may be a copy that was cut short. It replaces a record that tells no more. */
+  | 'last'
+  /** Another file shows it, or its own shows it again. It replaces only a record that tells less. */
+  | 'partial';
+
+function replaces(seen: ModelRequest, known: ModelRequest, standing: Standing): boolean {
+  if (seen.source.contextId !== known.source.contextId || seen.seq < known.seq) return false;
+  if (standing === 'partial') return tellsMore(seen, known);
+  return standing === 'complete' || !tellsMore(known, seen);
 }
+
+/** What a further sighting of a request makes of it, or undefined if it adds nothing. It stays in its turn. */
+function revised(known: RecordedRequest, seen: ModelRequest, standing: Standing): RecordedRequest | undefined {
+  const { agent, threadId, turnId, time, source, usage } = known;
+  if (totalTokens(usage) === 0) return undefined;
+  if (replaces(seen, known, standing)) return { ...seen, agent, threadId, turnId, time };
+  if (totalTokens(seen.usage) <= totalTokens(usage)) return undefined;
+  // A response names its tier only once it is complete.
+  return { ...known, usage: seen.usage, source: { ...source, serviceTier: seen.source.serviceTier } };
+}
+
+const isStoredAlike = (a: RecordedRequest, b: RecordedRequest): boolean =>
+  isDeepStrictEqual(requestLines([a]), requestLines([b]));
 
 export class Recorded {
   /** By the start of the UTC day, then by id. */
   private readonly days = new Map<number, Map<string, RecordedRequest>>();
-  private readonly changed = new Set<RecordedRequest>();
+  /** What this import has put in the record, each with the stored entry that it takes the place of. */
+  private readonly revisions = new Map<RecordedRequest, RecordedRequest | undefined>();
 
   /** How many requests are new. */
   added = 0;
 
   /** What must be appended to the record. */
   get news(): RecordedRequest[] {
-    return [...this.changed];
+    const news: RecordedRequest[] = [];
+    for (const [request, stored] of this.revisions) if (!stored || !isStoredAlike(request, stored)) news.push(request);
+    return news;
+  }
+
+  /** The turns that this import has taken tokens from. */
+  get reducedTurns(): Set<string> {
+    const turnIds = new Set<string>();
+    for (const [{ usage }, stored] of this.revisions) {
+      if (stored && totalTokens(usage) < totalTokens(stored.usage)) turnIds.add(stored.turnId);
+    }
+    return turnIds;
   }
 
   private dayOf(time: number): Map<string, RecordedRequest> {
@@ -63,16 +95,19 @@ export class Recorded {
   }
 
   private put(request: RecordedRequest, replaced?: RecordedRequest): void {
-    if (replaced) this.changed.delete(replaced);
+    const stored = replaced && this.revisions.has(replaced) ? this.revisions.get(replaced) : replaced;
+    if (replaced) this.revisions.delete(replaced);
     this.dayOf(request.time).set(request.id, request);
-    this.changed.add(request);
+    this.revisions.set(request, stored);
   }
 
   /** Returns the request as it is now recorded, which may be in another turn. */
-  add(seen: ModelRequest, owner: Owner): RecordedRequest | undefined {
+  add(seen: ModelRequest, owner: Owner, standing: Standing): RecordedRequest | undefined {
     if (totalTokens(seen.usage) === 0) return undefined;
     const known = this.find(seen);
-    const request = known ? improved(known, seen) : Object.assign(seen, owner);
+    // Of two files that have the same standing, the first to be read is kept, so the outcome is the same every time.
+    const isSettled = known !== undefined && this.revisions.has(known);
+    const request = known ? revised(known, seen, isSettled ? 'partial' : standing) : Object.assign(seen, owner);
     if (!known) this.added++;
     if (request) this.put(request, known);
     return request ?? known;

@@ -16,6 +16,11 @@ import { LAUNCH_MS } from './join.ts';
 import type { FileProgress, Progress } from './progress.ts';
 import { Positions } from './progress.ts';
 
+export interface Reading extends FileReading {
+  /** The file was read from its start. */
+  isWhole: boolean;
+}
+
 export type OnRead = (done: number, total: number) => void;
 
 /** How long a call with no result may have waited for permission before its turn began. */
@@ -51,12 +56,11 @@ function spanOfCalls({ calls, shellRuns }: FileReading, earlier?: Span): Span | 
 
 export class Sources {
   /** What this import has read, by file. */
-  readonly readings = new Map<SourceFile, FileReading>();
+  readonly readings = new Map<SourceFile, Reading>();
   readonly positions = new Positions();
   /** One sentence for each file that the system would not let us read. Such a file is tried again next time. */
   readonly problems: string[] = [];
   private readonly readers = new Map<AgentName, FileReader>();
-  private readonly readWhole = new Set<SourceFile>();
 
   /** `progress` is brought up to date. */
   constructor(
@@ -88,8 +92,7 @@ export class Sources {
       problem: kept.problem,
       missingParent: kept.missingParent,
     };
-    this.readings.set(file, kept);
-    if (!from) this.readWhole.add(file);
+    this.readings.set(file, { ...kept, isWhole: !from });
   }
 
   /** The oldest file goes first, so that what a fork copied is credited to the original. */
@@ -113,10 +116,9 @@ export class Sources {
     await this.readFiles(changed, true, onRead);
     // A fork's parent or sibling that turns up settles what the fork copied.
     const arrived = new Set(
-      [...this.readWhole].flatMap((file) => {
-        const { threadId, missingParent } = this.readings.get(file) ?? {};
-        return [threadId, missingParent];
-      }),
+      [...this.readings.values()].flatMap(({ isWhole, threadId, missingParent }) =>
+        isWhole ? [threadId, missingParent] : [],
+      ),
     );
     await this.readAgain(({ missingParent }) => missingParent !== undefined && arrived.has(missingParent));
   }
@@ -125,7 +127,7 @@ export class Sources {
   readAgain(isWanted: (known: FileProgress, file: SourceFile) => boolean): Promise<void> {
     const wanted = this.files.filter((file) => {
       const known = this.progress.files[file.key];
-      return known && !this.readWhole.has(file) && isWanted(known, file);
+      return known && !this.readings.get(file)?.isWhole && isWanted(known, file);
     });
     return this.readFiles(wanted, false);
   }

@@ -1,7 +1,7 @@
 // Makes one row of all that is known of a turn: its sightings in any files, its subagents, and its row in the log.
 
 import { groupByOwner, withFamily } from '../agents/family.ts';
-import type { FileReading, HistoryRow, SeenTurn } from '../agents/history.ts';
+import type { HistoryRow, SeenTurn } from '../agents/history.ts';
 import type { ModelRequest } from '../log/request.ts';
 import { SUBAGENT_REACH_MS } from '../log/request.ts';
 import type { Tokens } from '../log/row.ts';
@@ -9,7 +9,8 @@ import { spanOfRow, totalTokens } from '../log/row.ts';
 import type { Span } from '../system/time.ts';
 import { MINUTE_MS } from '../system/time.ts';
 import type { Logged } from './logged.ts';
-import type { Recorded } from './recorded.ts';
+import type { Recorded, Standing } from './recorded.ts';
+import type { Reading } from './sources.ts';
 
 interface Family {
   row: HistoryRow;
@@ -79,11 +80,23 @@ function withTokens(
   return earlier && { ...counted, withdrawn: true };
 }
 
+function standingsIn({ turns, isWhole }: Reading): (request: ModelRequest, turn: SeenTurn) => Standing {
+  const last = turns.findLast(({ requests }) => requests.length > 0)?.requests.at(-1);
+  return (request, { parent }) => {
+    const isNested = !parent && request.source.role.endsWith('subagent');
+    if (!isWhole || isNested) return 'partial';
+    return request === last ? 'last' : 'complete';
+  };
+}
+
 /** Records the requests of these readings, and returns the row that each turn they touch should now have. */
-export function settleTurns(readings: FileReading[], logged: Logged, recorded: Recorded): HistoryRow[] {
-  const turns = readings.flatMap(({ turns, missingParent }) =>
-    missingParent ? turns.map((turn) => withoutRejudged(turn, logged, recorded)) : turns,
+export function settleTurns(found: Reading[], logged: Logged, recorded: Recorded): HistoryRow[] {
+  const readings = found.map((reading) =>
+    reading.missingParent
+      ? { ...reading, turns: reading.turns.map((turn) => withoutRejudged(turn, logged, recorded)) }
+      : reading,
   );
+  const turns = readings.flatMap(({ turns }) => turns);
   const known = [...logged.turns.values()].filter(({ withdrawn }) => !withdrawn);
   const families = new Map<string, Family>();
   const owners = new Map<SeenTurn, HistoryRow>();
@@ -94,15 +107,24 @@ export function settleTurns(readings: FileReading[], logged: Logged, recorded: R
     families.set(turnId, { row, needsTokens, hasCopies: members.some(({ copies }) => copies?.length) });
     for (const member of members) owners.set(member, row);
   }
-  for (const turn of turns) {
-    const { agent = 'codex', threadId, turnId } = owners.get(turn) ?? turn.row;
-    for (const copy of turn.copies ?? []) recorded.withdraw(copy);
-    for (const request of turn.requests) {
-      // A copy can show more of a request that is in another turn, whose tokens then change too.
-      const holder = logged.turns.get(recorded.add(request, { agent, threadId, turnId })?.turnId ?? turnId);
-      if (holder && !families.has(holder.turnId))
-        families.set(holder.turnId, { row: holder, needsTokens: false, hasCopies: false });
+  for (const reading of readings) {
+    const standingOf = standingsIn(reading);
+    for (const turn of reading.turns) {
+      const { agent = 'codex', threadId, turnId } = owners.get(turn) ?? turn.row;
+      for (const copy of turn.copies ?? []) recorded.withdraw(copy);
+      for (const request of turn.requests) {
+        // A copy can show more of a request that is in another turn, whose tokens then change too.
+        const holder = logged.turns.get(
+          recorded.add(request, { agent, threadId, turnId }, standingOf(request, turn))?.turnId ?? turnId,
+        );
+        if (holder && !families.has(holder.turnId))
+          families.set(holder.turnId, { row: holder, needsTokens: false, hasCopies: false });
+      }
     }
+  }
+  for (const turnId of recorded.reducedTurns) {
+    const family = families.get(turnId);
+    if (family) family.hasCopies = true;
   }
   const sums = recorded.tokensByTurn([...families.values()].map(({ row }) => reachOf(spanOfRow(row))));
   return [...families].flatMap(

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { queryTables } from '../../src/analyze/query.ts';
 import { importHistory } from '../../src/import/import.ts';
-import { readRequests } from '../../src/log/request-lines.ts';
+import { appendRequests, readRequests } from '../../src/log/request-lines.ts';
 import { idAt, iso, Rollout, Session, T0, Transcript, toLines } from '../support/history.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -288,6 +288,32 @@ describe('the totals do not depend on how the history arrives', () => {
     expect(stored()).toEqual(before);
     for (const path of [world.tandemPath('cache'), world.codexPath(), world.claudePath()]) remove(path);
     expect(await imported(TOTALS)).toEqual(total(1970 + 6660));
+  });
+
+  test('what an earlier release made of a request is corrected once', async () => {
+    const world = createWorld();
+    const { session, child } = busySession();
+    for (const file of [session.nest(child, 1), child, busyRollout()]) file.save(world);
+    await importHistory();
+    const right = recordOf();
+    const [path] = filesUnder(world.tandemPath('requests'));
+    const misread = right.filter(({ seq }) => seq === 2);
+    appendRequests(
+      misread.map((request) => ({
+        ...request,
+        tools: ['one', 'two'],
+        source: { ...request.source, role: 'compaction' },
+        usage: { ...request.usage, outputTokens: 5000 },
+      })),
+    );
+    const progress = world.tandemPath('cache', 'import', 'files.json');
+    put(progress, readFileSync(progress, 'utf8').replace(/"readers":\d+,/, ''));
+    await importHistory();
+    expect(recordOf()).toEqual(right);
+    const corrected = readFileSync(path, 'utf8');
+    remove(world.tandemPath('cache'));
+    expect(await imported(TOTALS)).toEqual(total(1970 + 6660));
+    expect(readFileSync(path, 'utf8')).toBe(corrected);
   });
 
   test('a record that was cut off, or that a first release never wrote, is made whole', async () => {
