@@ -1,5 +1,4 @@
-// A case is a folder: usage.jsonl, requests.jsonl, threads.jsonl, config.json, the agents' own codex.toml and claude.json,
-// and rollouts.json (the threads that Codex has), each optional, and expected.json, which maps every candidate of every rule to its changes.
+// Beside its records, each case has expected.json, which maps every candidate of every rule to its changes.
 // One case of each rule also has advice.txt, with its first candidate as the report prints it.
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
@@ -11,28 +10,11 @@ import { requestFileOf } from '../../src/log/store.ts';
 import { candidatesSection } from '../../src/report/sections/candidates.ts';
 import { asText } from '../../src/report/text.ts';
 import { RULES } from '../../src/rules/index.ts';
+import { fixture, load, until } from '../support/rule-cases.ts';
 import { put, readJsonFile, repoPath } from '../support/scratch.ts';
-import { createWorld } from '../support/world.ts';
 
-const until = Date.parse('2026-05-20T00:00:00Z');
-const fixture = (...parts) => repoPath('fixtures', 'analyze-rules', ...parts);
 const expectedOf = (rule, name) => readJsonFile(fixture(rule, name, 'expected.json'));
 const fires = (rule, name) => Object.keys(expectedOf(rule, name)).length > 0;
-
-function load(rule, name) {
-  const world = createWorld();
-  const read = (file) => (existsSync(fixture(rule, name, file)) ? readFileSync(fixture(rule, name, file), 'utf8') : '');
-  put(world.tandemPath('logs', 'usage-2026-05-19.jsonl'), read('usage.jsonl'));
-  put(world.tandemPath('config.json'), read('config.json') || {});
-  if (read('requests.jsonl')) put(requestFileOf('2026-05-19'), read('requests.jsonl'));
-  if (read('codex.toml')) put(world.codexPath('config.toml'), read('codex.toml'));
-  if (read('claude.json')) put(world.claudePath('settings.json'), read('claude.json'));
-  for (const line of read('threads.jsonl').split('\n').filter(Boolean)) world.addThread(JSON.parse(line));
-  for (const id of JSON.parse(read('rollouts.json') || '[]')) {
-    put(world.codexPath('sessions', '2026', '05', '19', `rollout-2026-05-19T10-00-00-${id}.jsonl`), '');
-  }
-  return world;
-}
 
 async function advice() {
   const { candidates, rules } = await buildReport({ until });
