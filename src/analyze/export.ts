@@ -4,12 +4,10 @@ import type { Span } from '../system/time.ts';
 import { DAY_MS } from '../system/time.ts';
 import type { Prices } from './cost/prices.ts';
 import { priceRequests } from './cost/views.ts';
-import type { ColumnType } from './tables/columns.ts';
-import { COLUMN_NAMES, COLUMNS } from './tables/columns.ts';
+import type { COLUMNS } from './tables/columns.ts';
 import type { Database } from './tables/database.ts';
 import { openDatabase, sqlDuring, sqlText } from './tables/database.ts';
-import { TURN_FACTS } from './tables/export-requests.ts';
-import { REQUEST_COLUMNS } from './tables/request-rows.ts';
+import { type ExportTable, LAYOUTS } from './tables/export-columns.ts';
 import { loadRequests } from './tables/requests.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadTurns } from './tables/turns.ts';
@@ -34,9 +32,6 @@ const PRIVATE = { paths: ['cwd', 'project'], notes: ['notes'], fingerprints: ['f
 export type PrivatePart = keyof typeof PRIVATE;
 export const PRIVATE_PARTS = Object.keys(PRIVATE) as PrivatePart[];
 
-export const EXPORT_TABLES = ['turns', 'requests'] as const;
-export type ExportTable = (typeof EXPORT_TABLES)[number];
-
 export interface ExportOptions {
   format: ExportFormat;
   include?: PrivatePart[];
@@ -46,26 +41,6 @@ export interface ExportOptions {
   prices: Prices;
   unstored?: Unstored;
 }
-
-const TURN_TYPES: Record<ColumnType, string> = {
-  text: 'VARCHAR',
-  count: 'BIGINT',
-  amount: 'DOUBLE',
-  flag: 'BOOLEAN',
-  time: 'TIMESTAMP',
-  quota: 'STRUCT[]',
-};
-
-/** Each table's columns with their types. An account is of no use on another machine. */
-const EXPORTED: Record<ExportTable, [name: string, type: string][]> = {
-  turns: COLUMN_NAMES.filter((name) => name !== 'account').map((name) => [name, TURN_TYPES[COLUMNS[name][0]]]),
-  requests: Object.entries({
-    ...REQUEST_COLUMNS,
-    ...Object.fromEntries(TURN_FACTS.map((name) => [name, 'VARCHAR'])),
-    weight: 'DOUBLE',
-    costUsd: 'DOUBLE',
-  }),
-};
 
 /** A turn with no id of its own gets one that every export of it shares. Equal turns are numbered apart. */
 const IDENTITY = 'ts, threadId, skill, tool';
@@ -83,12 +58,12 @@ function cell(name: string, type: string, format: ExportFormat): string {
 
 function selectExported({ table = 'turns', format, include = [] }: ExportOptions, span: Span): string {
   const hidden: string[] = PRIVATE_PARTS.filter((part) => !include.includes(part)).flatMap((part) => PRIVATE[part]);
-  const cells = EXPORTED[table].flatMap(([name, type]) =>
-    hidden.includes(name) ? [] : `${cell(name, type, format)} AS ${name}`,
+  const cells = Object.entries(LAYOUTS[table].columns).flatMap(([name, type]) =>
+    hidden.includes(name) ? [] : `${name === 'rowId' ? ROW_ID : cell(name, type, format)} AS ${name}`,
   );
   if (table === 'requests')
     return `SELECT ${cells} FROM all_requests r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;
-  return `SELECT ${cells}, ${ROW_ID} AS rowId FROM logged_turns t WHERE ${sqlDuring(span)} ORDER BY t.ts, t.turnId, t.toolUseId, rowId`;
+  return `SELECT ${cells} FROM logged_turns t WHERE ${sqlDuring(span)} ORDER BY t.ts, t.turnId, t.toolUseId, rowId`;
 }
 
 async function loadExported(

@@ -121,7 +121,8 @@ async function loadTables(
   const { loadFrom = until, loadRequestsFrom = until, exports, unstored, uncachedBytes, onProgress } = options;
   if (exports) {
     await loadThreads(database, []);
-    return { skipped: await loadExports(database, exports), problems: [] };
+    await loadExports(database, exports);
+    return { skipped: [], problems: [] };
   }
   // A turn and its requests can lie on either side of the window's end.
   const span = { from: Math.min(previousFrom, until - WEEK_MS, loadFrom), to: until + SUBAGENT_REACH_MS };

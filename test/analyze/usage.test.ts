@@ -154,7 +154,7 @@ test('exports of requests give the same figures, alone or with the turns, howeve
   expect(text).not.toContain('/work');
   for (const [damaged, cause] of [
     [text.replace('"200000"', '"200.000"'), 'not a whole number'],
-    [text.replaceAll('Z"', '"'), 'no time zone'],
+    [text.replaceAll('Z"', '"'), 'with a time zone'],
   ]) {
     await expect(buildReport({ until, exports: [put(join(world.project, 'x.csv'), damaged)] })).rejects.toThrow(cause);
   }

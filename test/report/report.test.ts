@@ -189,9 +189,10 @@ describe('--from', () => {
     world.addRows(rows(1, { ...seen, observer: 'history', turnId: 'a', inputTokens: 7 }));
     const late = await exportOf(world, 'late.parquet', '--include=paths');
     const timeouts = rows(4, { origin: 'tandem', skill: 'slow', outcome: 'timeout', elapsedMs: 1_800_000 });
+    const blank = { agent: 'codex', model: null, inputTokens: null, cachedInputTokens: null, outputTokens: null };
     const theirs = put(
       join(world.project, 'theirs.jsonl'),
-      [...timeouts.map((row) => JSON.stringify(row)), '{"ts'].join('\n'),
+      timeouts.map((row) => JSON.stringify({ ...blank, ...row, observer: undefined })).join('\n'),
     );
     world.addRows(rows(50, {}));
 
@@ -199,7 +200,6 @@ describe('--from', () => {
     expect(await world.json(['analyze', '--until', UNTIL, '--from', late, early, theirs])).toMatchObject({
       summary: { total: 5, inputTokens: 7 },
       candidates: [{ command: 'tandem config set skills.slow.timeoutMs 3600000' }],
-      skippedAt: [{ file: theirs, line: 5 }],
     });
     expect(filesUnder(world.home).map((file) => [file, readFileSync(file, 'utf8')])).toEqual(before);
   });
@@ -208,7 +208,7 @@ describe('--from', () => {
     ['missing.csv', undefined, 'is not a file'],
     ['text.parquet', 'not parquet', 'could not be read'],
     ['other.csv', 'name,age\na,1\n', 'holds no turn'],
-    ['notes.txt', 'hello\n', 'holds no turn'],
+    ['notes.txt', '{"a":1}\n', 'holds no turn'],
   ])('%s is refused by name', async (name, content, cause) => {
     const path = join(createWorld().project, name);
     if (content) put(path, content);

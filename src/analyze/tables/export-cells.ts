@@ -1,66 +1,115 @@
-// Every format of export is first read into the table `cells`: each value as text, and its row's number in `n`.
+// Opens an export of any format as cells of text under headings, whichever table it holds.
+import { createReadStream } from 'node:fs';
+import { extname, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { UserError } from '../../system/errors.ts';
-import { COLUMN_NAMES, COLUMNS } from './columns.ts';
-import type { Database } from './database.ts';
+import { type Database, sqlPaths, sqlText } from './database.ts';
+import { refuse, USE_ORIGINAL } from './export-values.ts';
+import { BATCH_LINES, loadLines } from './rows.ts';
 
-/** The file that `cells` holds. */
-export interface Source {
-  file: string;
-  /** What `n` counts. */
-  unit: 'row' | 'line' | 'record';
-  /** In the other formats, `13.501` is a fraction whatever the locale. */
-  mayHaveDecimalCommas: boolean;
-  /** The rows that are not turns. */
-  skipped: number[];
+export interface Cells {
+  /** A relation that numbers its rows in `n`: lines in JSON lines, and objects in JSON. It may use the table `cells`. */
+  from: string;
+  /** Each heading, with the SQL for the text under it. */
+  columns: { heading: string; cell: string }[];
 }
 
-export type Reader = (database: Database, file: string) => Promise<Source>;
+type Opener = (database: Database, file: string) => Promise<Cells>;
 
-/** Why a cell is refused. */
-export interface Fault {
-  column: string;
-  n: number;
-  cell: string | null;
-  problem: string;
-  hint: string;
+const SEPARATORS = [',', ';', '\t', '|'];
+const HEAD_BYTES = 2 ** 16;
+
+// An absolute path, because DuckDB would take a name such as `s3://…` for an address.
+const pathOf = (file: string): string => `${sqlPaths([resolve(file)])}, hive_partitioning = false`;
+
+/** The header alone tells the separator. DuckDB's guess goes by the shape of the rows, which one stray line spoils. */
+async function findSeparator(file: string): Promise<{ separator: string; width: number }> {
+  const head = await text(createReadStream(file, { end: HEAD_BYTES }));
+  const header = head.split(/[\r\n]/).find((line) => /[a-z]/i.test(line) && !/^"?sep=/.test(line)) ?? '';
+  return SEPARATORS.map((separator) => ({ separator, width: header.split(separator).length })).reduce((best, next) =>
+    next.width > best.width ? next : best,
+  );
 }
 
-export const USE_ORIGINAL = 'Use the file as "tandem export" wrote it';
+const openCsv: Opener = async ({ sql }, file) => {
+  const { separator, width } = await findSeparator(file);
+  // One column more than the header has. No cell equals `nullstr`, so a null shows where a row ended.
+  const fields = Array.from({ length: width + 1 }, (_, index) => `c${index}`);
+  await sql(`CREATE OR REPLACE TABLE cells AS FROM (
+      SELECT row_number() OVER () AS n, * FROM read_csv(${pathOf(file)}, auto_detect = false, header = false,
+        delim = ${sqlText(separator)}, quote = '"', escape = '"', columns = {${fields.map((field) => `${field}: 'VARCHAR'`)}},
+        nullstr = chr(1), null_padding = true, strict_mode = false, parallel = false)
+    ) WHERE (${fields.map((field) => `regexp_matches(${field}, '\\S')`).join(' OR ')}) AND NOT (n = 1 AND c0 LIKE 'sep=%')`);
+  const [header] = await sql<{ n: number; headings: string[] }>(
+    `SELECT n, list_filter([${fields}], lambda heading: heading IS NOT NULL) AS headings FROM cells LIMIT 1`,
+  );
+  if (!header) throw new UserError(`${file} is empty.`, `${USE_ORIGINAL}.`);
+  const { n, headings } = header;
+  const [last, beyond] = [`c${headings.length - 1}`, `c${headings.length}`];
+  return {
+    // A cell too many or too few shifts all those after it.
+    from: `(FROM cells WHERE CASE WHEN n = ${n} THEN false
+      WHEN ${beyond} IS NOT NULL THEN ${refuse('has more cells than the header', 'put quotes around each value that holds a separator')}
+      WHEN ${last} IS NULL THEN ${refuse('has fewer cells than the header', 'complete or remove the row')} ELSE true END)`,
+    // The export puts an apostrophe before a cell that a spreadsheet would run.
+    columns: headings.map((heading, index) => ({
+      heading,
+      cell: `CASE WHEN ltrim(c${index}) LIKE '''%' THEN substr(ltrim(c${index}), 2) ELSE c${index} END`,
+    })),
+  };
+};
 
-export const CELL_NAMES = [...COLUMN_NAMES.filter((name) => name !== 'quota'), 'rowId', 'observer'];
-export const NUMBER_COLUMNS = COLUMN_NAMES.filter((name) => ['count', 'amount'].includes(COLUMNS[name][0]));
-
-const SHOWN_CHARS = 60;
-const letters = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
-const BY_LETTERS = new Map(CELL_NAMES.map((name) => [letters(name), name]));
-
-/** `Input tokens` and `input_tokens` both mean `inputTokens`. */
-export const columnCalled = (heading: string): string | undefined => BY_LETTERS.get(letters(heading));
-
-export function refusal({ file, unit }: Pick<Source, 'file' | 'unit'>, fault: Fault): UserError {
-  const shown = JSON.stringify((fault.cell ?? '').slice(0, SHOWN_CHARS));
-  return new UserError(`${file}, ${unit} ${fault.n}, column ${fault.column}: ${shown} ${fault.problem}.`, fault.hint);
+/** The cells of a table `cells` that has each record's JSON in `record`. */
+async function splitRecords({ sql }: Database): Promise<Cells> {
+  const found = await sql<{ key: string }>(`SELECT DISTINCT unnest(keys) AS key FROM (
+    SELECT DISTINCT CASE WHEN record LIKE '{%' AND json_valid(record) THEN json_keys(record)
+      ELSE ${refuse('is not a JSON object', 'put each object on one line, and remove anything else')} END AS keys FROM cells
+  ) ORDER BY key`);
+  const paths = found.map(({ key }) => sqlText(`/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`));
+  return {
+    from: `(SELECT n, json_extract_string(record, [${paths}]) AS texts FROM cells)`,
+    columns: found.map(({ key }, index) => ({ heading: key, cell: `texts[${index + 1}]` })),
+  };
 }
 
-/** The select list of `cells`. `cellAt` gives the value under a heading, and a column that has none is unknown. */
-export function cellsUnder(file: string, headings: string[], cellAt: (index: number) => string): string {
-  const columns = headings.map(columnCalled);
-  return CELL_NAMES.map((name) => {
-    const [first, last] = [columns.indexOf(name), columns.lastIndexOf(name)];
-    if (first === last) return `${first < 0 ? 'NULL::VARCHAR' : cellAt(first)} AS ${name}`;
-    throw new UserError(
-      `${file} has the column ${name} twice, as "${headings[first]}" and "${headings[last]}".`,
-      'Remove or rename one of them.',
-    );
-  }).join(', ');
+const openJsonLines: Opener = async (database, file) => {
+  await loadLines(database, 'cells', [file], `SELECT n + 1 AS n, ltrim(line) AS record FROM (${BATCH_LINES})`);
+  return splitRecords(database);
+};
+
+const openJson: Opener = async (database, file) => {
+  // After a byte-order mark, DuckDB gives the whole array as one value.
+  await database.sql(`CREATE OR REPLACE TABLE cells AS SELECT row_number() OVER () AS n, record FROM (
+    SELECT unnest(CASE WHEN json LIKE '[%' THEN json_extract(json, '$[*]') ELSE [json] END) AS record
+    FROM read_json_objects(${pathOf(file)}))`);
+  return splitRecords(database);
+};
+
+function parquetText(column: string, type: string): string {
+  if (type.endsWith('[]')) return `to_json(${column})::VARCHAR`;
+  // An export's timestamps are UTC, though their type does not say so.
+  return type.startsWith('TIMESTAMP') ? `${column}::TIMESTAMP::VARCHAR || 'Z'` : `${column}::VARCHAR`;
 }
 
-/**
- * Takes out the rows that are not turns, such as a total or a repeated header, and returns their numbers. A row that
- * names its agent is a turn, so it stays, to be refused for its time.
- */
-export async function removeOtherRows({ sql }: Database): Promise<number[]> {
-  const removed = await sql<{ n: number }>(`DELETE FROM cells
-    WHERE NOT regexp_matches(coalesce(ts, ''), '\\d') AND lower(coalesce(agent, '')) NOT IN ('codex', 'claude') RETURNING n`);
-  return removed.map(({ n }) => n).sort((a, b) => a - b);
-}
+const openParquet: Opener = async ({ sql }, file) => {
+  const table = `read_parquet(${pathOf(file)})`;
+  const columns = await sql<{ column_name: string; column_type: string }>(`DESCRIBE FROM ${table}`);
+  return {
+    from: `(SELECT row_number() OVER () AS n, * FROM ${table} AS file(${columns.map((_, index) => `c${index}`)}))`,
+    columns: columns.map(({ column_name, column_type }, index) => ({
+      heading: column_name,
+      cell: parquetText(`c${index}`, column_type),
+    })),
+  };
+};
+
+const OPENERS: Record<string, Opener> = {
+  '.parquet': openParquet,
+  '.json': openJson,
+  '.csv': openCsv,
+  '.tsv': openCsv,
+};
+
+/** The extension tells the format, and any other is read as JSON lines. */
+export const openCells: Opener = (database, file) =>
+  (OPENERS[extname(file).toLowerCase()] ?? openJsonLines)(database, file);

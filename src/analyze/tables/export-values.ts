@@ -1,122 +1,119 @@
-// What each cell of an export must look like. The log's casts would turn anything else into null without a word.
-import { COLUMN_NAMES, COLUMNS, type ColumnType } from './columns.ts';
-import { type Database, sqlText } from './database.ts';
-import { CELL_NAMES, type Fault, refusal, type Source, USE_ORIGINAL } from './export-cells.ts';
-import { checkedNumbers } from './export-numbers.ts';
+// Gives a cell of an export its type, or refuses it. A plain cast would round 13.501, and guess a time's zone.
+import { describeError, UserError } from '../../system/errors.ts';
+import { sqlText } from './database.ts';
 
-interface Check {
-  columns: string[];
-  /** The SQL for the cell in the log's own spelling. */
-  value?: (cell: string) => string;
-  isBad?: (cell: string) => string;
-  problem?: (cell: string) => string;
-  /** What to do, other than going back to the original. */
-  remedy?: string;
+interface Kind {
+  /** The SQL for the value of a trimmed cell, which is null if the cell holds none. */
+  value: (cell: string) => string;
+  problem: string;
+  remedy: string;
 }
 
-/** Spreadsheets write a flag in their own language. */
-const TRUE = 'TRUE 1 YES WAHR VRAI VERDADERO VERDADEIRO VERO WAAR SANT SAND SANN TOSI PRAWDA PRAVDA IGAZ DOĞRU ИСТИНА';
-const FALSE = 'FALSE 0 NO FALSCH FAUX FALSO ONWAAR FALSKT FALSK USANN EPÄTOSI FAŁSZ NEPRAVDA HAMIS YANLIŞ ЛОЖЬ';
+export const USE_ORIGINAL = 'Use the file as "tandem export" wrote it';
+
+const SHOWN_CHARS = 60;
 const ZONED_TIME = String.raw`2\d{3}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC|[+-]\d\d(:?\d\d)?)`;
-const ID_AS_NUMBER = String.raw`\d([.,]\d+)?E\+\d+|\d\.\d+e\+?\d+|\d+([.,]\d+)+`;
 const FORMULA_ERROR = String.raw`#(N/A|NV|[\p{Lu}/0]+[!?]|#+)`;
+const ID_AS_NUMBER = String.raw`\d([.,]\d+)?E\+\d+|\d\.\d+e\+?\d+|\d+([.,]\d+)+`;
+const PLAIN_NUMBERS = 'save the column as plain numbers, with no thousands separator, unit or exponent';
 
-const IDS = ['threadId', 'turnId', 'toolUseId', 'rowId', 'fingerprint'];
-const KEYWORDS = [
-  'outcome',
-  'effort',
-  'sandbox',
-  'approvalPolicy',
-  'usageMode',
-  'arm',
-  'verdict',
-  'reviewEnd',
-  'edits',
-];
-
-const ofType = (type: ColumnType): string[] => COLUMN_NAMES.filter((name) => COLUMNS[name][0] === type);
 const matches = (cell: string, pattern: string): string => `regexp_full_match(${cell}, ${sqlText(pattern)})`;
-const isAmong = (cell: string, words: string): string => `upper(${cell}) IN (${words.split(' ').map(sqlText)})`;
-const flag = (cell: string): string =>
-  `CASE WHEN ${isAmong(cell, TRUE)} THEN 'true' WHEN ${isAmong(cell, FALSE)} THEN 'false' END`;
-const lower = (cell: string): string => `nullif(lower(${cell}), '')`;
 
-function whyNoTime(cell: string): string {
-  if (/^\d{5}([.,]\d+)?$/.test(cell)) return "is a spreadsheet's serial date, which has no time zone";
-  if (/^\d\d?[./-] ?\d\d?[./-] ?\d{2,4}\b/.test(cell)) {
-    return 'is a local date, which says neither its time zone nor whether the day or the month comes first';
-  }
-  if (/^\d{4}[./-]\d\d?[./-]\d\d?([T ][\d:.,]+( ?[AP]M)?)?$/.test(cell)) return 'is a date that has lost its time zone';
-  return 'is not a date and time with a time zone';
-}
+/** A data frame writes 12.0 for 12, but 12.000 may be twelve thousand. The log takes no larger count either. */
+const whole = (sign: string): Kind => ({
+  value: (cell) => `CASE WHEN ${matches(cell, String.raw`${sign}\d{1,12}(\.00?)?`)} THEN ${cell}::BIGINT END`,
+  problem: 'is not a whole number in plain digits',
+  remedy: PLAIN_NUMBERS,
+});
 
-const CHECKS: Check[] = [
-  {
-    columns: ofType('time'),
-    value: (cell) => cell,
-    isBad: (cell) =>
-      `${cell} <> '' AND NOT (${matches(cell, ZONED_TIME)} AND try_cast(${cell} AS TIMESTAMPTZ) IS NOT NULL)`,
-    problem: whyNoTime,
-    remedy: 'import the column as text, so that it keeps times such as 2026-05-19T12:00:00Z',
+const BY_TYPE: Record<string, Kind> = {
+  VARCHAR: {
+    value: (cell) => `CASE WHEN ${cell} NOT LIKE '#%' OR NOT ${matches(cell, FORMULA_ERROR)} THEN ${cell} END`,
+    problem: "is a spreadsheet's error",
+    remedy: 'correct the cell',
   },
-  {
-    columns: ['ts'],
-    isBad: (cell) => `coalesce(${cell}, '') = ''`,
-    problem: () => 'is empty, and a turn needs its time',
-    remedy: 'remove the row',
+  BIGINT: whole(''),
+  DOUBLE: {
+    // A decimal comma is read, except where it could separate thousands.
+    value: (cell) => `CASE WHEN ${matches(cell, String.raw`\d+([.,]\d+)?([eE][+-]?\d\d?)?`)}
+      AND NOT ${matches(cell, String.raw`[1-9]\d{0,2},\d{3}`)} THEN replace(${cell}, ',', '.')::DOUBLE END`,
+    problem: 'is not a plain amount',
+    remedy: 'save the column with a decimal point, and no thousands separator or currency',
   },
-  {
-    columns: ofType('flag'),
-    value: flag,
-    isBad: (cell) => `${cell} <> '' AND ${flag(cell)} IS NULL`,
-    problem: () => 'is neither true nor false',
+  BOOLEAN: {
+    value: (cell) => `try_cast(${cell} AS BOOLEAN)`,
+    problem: 'is neither true nor false',
     remedy: 'write true or false',
   },
-  {
-    columns: IDS,
-    value: (cell) => `nullif(${cell}, '')`,
-    isBad: (cell) => matches(cell, ID_AS_NUMBER),
-    problem: () => 'is an id that was turned into a number',
-    remedy: 'import the column as text',
+  TIMESTAMP: {
+    value: (cell) =>
+      `CASE WHEN ${matches(cell, ZONED_TIME)} THEN make_timestamp(epoch_us(try_cast(${cell} AS TIMESTAMPTZ))) END`,
+    problem: 'is not a date and time with a time zone',
+    remedy: 'import the column as text, so that it keeps times such as 2026-05-19T12:00:00Z. Remove rows of totals',
   },
-  {
-    columns: [...ofType('text').filter((name) => name !== 'notes'), 'rowId'],
-    isBad: (cell) => matches(cell, FORMULA_ERROR),
-    problem: () => "is a spreadsheet's error",
-    remedy: 'correct the cell',
-  },
-  // Older logs have free text in the other keyword columns, so a clean export can too.
-  {
-    columns: ['agent', 'origin'],
-    value: lower,
-    isBad: (cell) => `NOT ${matches(cell, '[A-Za-z-]*')}`,
-    problem: () => 'is not a word that an export has there',
-    remedy: 'correct the cell',
-  },
-  { columns: KEYWORDS, value: lower },
-];
+};
 
-async function firstFault(
-  { sql }: Database,
-  { isBad, problem, remedy }: Check,
-  column: string,
-): Promise<Fault | undefined> {
-  if (!isBad || !problem) return undefined;
-  const [bad] = await sql<Pick<Fault, 'n' | 'cell'>>(`
-    SELECT n, trim(cell) AS cell FROM (SELECT min(n) AS n, ${column} AS cell FROM cells GROUP BY cell)
-    WHERE ${isBad('trim(cell)')} ORDER BY n LIMIT 1`);
-  return bad && { column, ...bad, problem: problem(bad.cell ?? ''), hint: `${USE_ORIGINAL}, or ${remedy}.` };
+const ID: Kind = {
+  value: (cell) => `CASE WHEN NOT ${matches(cell, `${ID_AS_NUMBER}|${FORMULA_ERROR}`)} THEN ${cell} END`,
+  problem: 'is an id that a spreadsheet has changed',
+  remedy: 'import the column as text',
+};
+const KEYWORD: Kind = {
+  value: (cell) => `CASE WHEN ${matches(cell, '[A-Za-z-]+')} THEN lower(${cell}) END`,
+  problem: 'is not a word that an export has there',
+  remedy: 'correct the cell',
+};
+/** Older logs have free text in these columns, so a clean export can too. */
+const LOOSE_KEYWORD: Kind = { ...KEYWORD, value: (cell) => `lower(${BY_TYPE.VARCHAR?.value(cell)})` };
+
+const BY_NAME: Record<string, Kind> = {
+  agent: KEYWORD,
+  origin: KEYWORD,
+  role: KEYWORD,
+  polled: KEYWORD,
+  outcome: LOOSE_KEYWORD,
+  effort: LOOSE_KEYWORD,
+  sandbox: LOOSE_KEYWORD,
+  verdict: LOOSE_KEYWORD,
+  fingerprint: ID,
+  notes: { ...KEYWORD, value: (cell) => cell },
+  // A clock can be set back between two requests.
+  idleMs: whole('-?'),
+};
+
+const list = (type: string): Kind => ({
+  value: (cell) => `try(${cell}::JSON::${type})`,
+  problem: 'is not the JSON list that an export has there',
+  remedy: 'import the column as text',
+});
+
+const FAULT = /^Invalid Input Error: refused (\{.*\})/s;
+
+/** The SQL that stops a query at row `n`. One pass both checks and loads a file, and `asRefusal` reports the fault. */
+export function refuse(problem: string, remedy: string, column?: string): string {
+  const place = column ? `, 'column', ${sqlText(column)}, 'cell', left(${column}, ${SHOWN_CHARS})` : '';
+  return `error('refused ' || json_object('n', n, 'problem', ${sqlText(problem)}, 'remedy', ${sqlText(remedy)}${place}))`;
 }
 
-/** For each column of `cells`, the SQL that gives it as the log would have it. Refuses a cell that does not parse. */
-export async function checkedValues(database: Database, source: Source): Promise<Record<string, string>> {
-  const values = Object.fromEntries(CELL_NAMES.map((name) => [name, name]));
-  for (const check of CHECKS) {
-    for (const column of check.columns) {
-      const fault = await firstFault(database, check, column);
-      if (fault) throw refusal(source, fault);
-      if (check.value) values[column] = check.value(`trim(${column})`);
-    }
+/** The SQL for the value of the text column `name`. */
+export function typedCell(name: string, type: string, mustBeFilled: boolean): string {
+  const { value, problem, remedy } = BY_NAME[name] ?? (name.endsWith('Id') ? ID : BY_TYPE[type]) ?? list(type);
+  const whenEmpty = mustBeFilled ? refuse('is empty', 'fill the cell or remove the row', name) : 'NULL';
+  return `CASE WHEN ${name} <> '' THEN coalesce(${value(name)}, ${refuse(problem, remedy, name)}) ELSE ${whenEmpty} END`;
+}
+
+/** Puts a failure to read `file` into words. */
+export function asRefusal(error: unknown, file: string): UserError {
+  if (error instanceof UserError) return error;
+  const [reason = ''] = describeError(error).split('\n');
+  const fault = FAULT.exec(reason)?.[1];
+  if (!fault) {
+    return new UserError(
+      `${file} could not be read: ${reason}`,
+      `${USE_ORIGINAL}, named .jsonl, .json, .csv or .parquet to match its format. Text must be UTF-8.`,
+    );
   }
-  return { ...values, ...(await checkedNumbers(database, source)) };
+  const { n, column, cell, problem, remedy } = JSON.parse(fault) as Record<string, string | undefined>;
+  const subject = column ? `, column ${column}: ${cell ? JSON.stringify(cell) : 'the cell'}` : '';
+  return new UserError(`${file}, row ${n}${subject} ${problem}.`, `${USE_ORIGINAL}, or ${remedy}.`);
 }

@@ -19,8 +19,6 @@ const TOO_LONG = '?';
 const QUOTA = [
   { windowMinutes: 'BIGINT', usedPercent: 'DOUBLE', resetsAt: 'VARCHAR', readAt: 'VARCHAR', limit: 'VARCHAR' },
 ];
-/** A quota that is unknown, but has the column's type. */
-export const NO_QUOTA = `json_transform('null', ${sqlText(JSON.stringify(QUOTA))})`;
 // Everything is read as text first: DuckDB would turn `true` into 1 and drop a time's offset.
 const SHAPE = {
   observer: 'VARCHAR',
@@ -58,13 +56,13 @@ const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
   elapsedMs: unlessZero('elapsedMs'),
 };
 
-/** Types the text fields in the struct `r` of a query that also numbers them in `n`. `extra` names further ones to keep. */
-export function selectRows(records: string, extra: string[] = []): string {
+/** Types the text fields in the struct `r` of a query that also numbers them in `n`. */
+function selectRows(records: string): string {
   const columns = COLUMN_NAMES.map((name) => `${SPECIAL[name] ?? typed(name)} AS ${name}`);
   return `
     SELECT n, coalesce(r.observer, CASE r.skill WHEN 'auto-hook' THEN 'auto-hook' ELSE 'manual' END) AS observer,
       r.withdrawn = 'true' AS withdrawn,
-      ${[...columns, ...extra.map((name) => `r.${name}`)].join(', ')}
+      ${columns.join(', ')}
     FROM (${records})`;
 }
 

@@ -5,13 +5,13 @@ import { pipeline } from 'node:stream/promises';
 import { type Command, InvalidArgumentError } from 'commander';
 import {
   EXPORT_FORMATS,
-  EXPORT_TABLES,
   type ExportFormat,
   type ExportOptions,
   exportTable,
   PRIVATE_PARTS,
   type PrivatePart,
 } from '../../analyze/export.ts';
+import { EXPORT_TABLES } from '../../analyze/tables/export-columns.ts';
 import { readConfig } from '../../config/store.ts';
 import { describeSkipped } from '../../report/sections/gaps.ts';
 import { hasCode, UserError } from '../../system/errors.ts';
