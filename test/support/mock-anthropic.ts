@@ -1,7 +1,7 @@
 // A scriptable, dependency-free mock of the Anthropic Messages API: just enough
 // to drive the real Claude Code CLI offline. Listens on 127.0.0.1 only.
 //
-// A script is an array of steps, an object { prompt: steps }, or a function (body) => step.
+// A script is an array of steps, an object { prompt: steps }, or a function (body, headers) => step.
 // In the object form the key is looked for in the user's text, newest message first, so each
 // prompt of a session (and each subagent) gets its own steps. The step played is the number of
 // assistant messages since that prompt; the mock keeps no state, so retries replay the step.
@@ -21,8 +21,8 @@ const newId = (prefix) => `${prefix}_${randomBytes(12).toString('hex')}`;
 const textOf = ({ content }) =>
   typeof content === 'string' ? content : content.map((block) => block.text ?? '').join('\n');
 
-function pickStep(script, body) {
-  if (typeof script === 'function') return script(body) ?? DONE;
+function pickStep(script, body, headers) {
+  if (typeof script === 'function') return script(body, headers) ?? DONE;
   if (!body.tools?.length) return DONE;
   const { messages } = body;
   const turnsAfter = (i) => messages.slice(i + 1).filter((m) => m.role === 'assistant').length;
@@ -106,7 +106,7 @@ export async function startMockAnthropic({ script = [] } = {}) {
       return sendJson(res, 200, { input_tokens: Math.ceil(JSON.stringify(body).length / 4) });
     if (path !== '/v1/messages') return sendError(res, { status: 404, type: 'not_found_error', message: path });
 
-    const step = pickStep(script, body);
+    const step = pickStep(script, body, headers);
     if (step.delayMs) await sleep(step.delayMs);
     if (step.error && body.model.includes(step.error.model ?? '')) return sendError(res, step.error, step.headers);
     const message = toMessage(step, body.model);

@@ -12,6 +12,8 @@
 // Codex comes back with the tool's output. With no step queued the reply is "OK".
 //   { text: 'hi' }                     assistant message
 //   { shell: 'ls', args: {...} }       run a command (args: extra exec_command arguments)
+//   { poll: 4711, args: {...} }        write_stdin to that session, with no characters unless args has some
+//   { code: 'text(1)' }                a script for the `exec` tool of code mode
 //   { patch: '*** Begin Patch\n...' }  apply_patch
 //   { call: { name, args, namespace } } any other function tool
 //   { items: [...] }                   raw Responses output items
@@ -29,6 +31,7 @@
 //
 // Codex makes "compaction" requests of its own, e.g. when a thread changes model.
 // Those take failure steps only, so they cannot swallow a scripted reply.
+// With the option `answer: (request) => step`, that function answers every request in place of the queue.
 //
 // The error bodies are shaped to what Codex parses. They are not recordings of
 // the real service.
@@ -146,6 +149,7 @@ function outputItems(step, { tools, n, body }) {
   // "Code mode" models have one `exec` tool and reach the others from JavaScript.
   const codeMode = tools.includes('exec') && !tools.includes('exec_command');
   const viaCode = (name, arg) => customCall('exec', `text(await tools.${name}(${JSON.stringify(arg)}));`);
+  const toolCall = codeMode ? viaCode : functionCall;
 
   const items = [];
   if (step.reasoning)
@@ -154,10 +158,10 @@ function outputItems(step, { tools, n, body }) {
   else if (step.call) items.push(functionCall(step.call.name, step.call.args, step.call.namespace));
   else if (step.patch)
     items.push(codeMode ? viaCode('apply_patch', step.patch) : customCall('apply_patch', step.patch));
-  else if (step.shell) {
-    const args = { cmd: step.shell, login: false, ...step.args };
-    items.push(codeMode ? viaCode('exec_command', args) : functionCall('exec_command', args));
-  } else
+  else if (step.code) items.push(customCall('exec', step.code));
+  else if (step.shell) items.push(toolCall('exec_command', { cmd: step.shell, login: false, ...step.args }));
+  else if (step.poll) items.push(toolCall('write_stdin', { session_id: step.poll, chars: '', ...step.args }));
+  else
     items.push({
       type: 'message',
       id: `msg_${n}`,
@@ -224,7 +228,7 @@ async function play(step, request, res) {
  * `strays` lists every other request, including attempts to use the mock as a
  * proxy (always refused): set HTTPS_PROXY to it to check that a run is offline.
  */
-export async function startMockOpenAi({ script = [], onRequest } = {}) {
+export async function startMockOpenAi({ script = [], onRequest, answer } = {}) {
   const queue = [];
   const requests = [];
   const strays = [];
@@ -276,7 +280,7 @@ export async function startMockOpenAi({ script = [], onRequest } = {}) {
     };
     requests.push(request);
     onRequest?.(request);
-    await play(nextStep(request), request, res);
+    await play((answer ?? nextStep)(request), request, res);
   }
 
   enqueue(script);
