@@ -24,6 +24,8 @@ export const newContext = (isFresh: boolean): ModelContext => ({ isFresh, output
 
 export const skillUse = (name: string): ToolUse => ({ name: `Skill(${name})` });
 
+export const isSkillUse = (tool: string): boolean => tool.startsWith('Skill(');
+
 /** Notes what the session loaded. Only what came before its first request counts. */
 export function addLoaded(context: ModelContext, kind: 'mcpServers' | 'skills', names: string[]): void {
   if (context.last || names.length === 0) return;

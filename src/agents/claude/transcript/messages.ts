@@ -15,6 +15,7 @@ const POLLING_TOOLS = new Map<unknown, ToolUse['polled']>([
   ['AgentOutputTool', 'subagent'],
 ]);
 
+const COMMAND = /^(?:<command-(name|message)>[^<]*<\/command-\1>\s*){2}/;
 const SLEEP = /^(?:start-)?sleep (?:-s(?:econds)? )?(\d{1,6})\s*$/i;
 
 export function toClaudeUsage(usage: Fields): Usage {
@@ -39,15 +40,44 @@ export const advisorsIn = ({ iterations }: Fields): Fields[] =>
     .map(fieldsOf)
     .filter(({ type }) => type === 'advisor_message');
 
-export const skillCalledBy = ({ name, input }: Fields): string | undefined =>
-  name === 'Skill' ? asName(fieldsOf(input).skill ?? fieldsOf(input).command) : undefined;
+/** Older versions list no skills. There, a call or a command is all the evidence that there is. */
+export const ifListed = (skill: string | undefined, listed: string[] | undefined): string | undefined =>
+  skill && listed?.includes(skill) !== false ? skill : undefined;
 
-/** The slash command that a prompt was typed as. */
+export function skillCalledBy({ name, input }: Fields, listed: string[] | undefined): string | undefined {
+  const { skill, command } = fieldsOf(input);
+  return name === 'Skill'
+    ? ifListed(
+        asName(
+          asText(skill ?? command)
+            ?.trim()
+            .replace(/^\//, ''),
+        ),
+        listed,
+      )
+    : undefined;
+}
+
+/** The slash command that a prompt was typed as. Anyone can type these tags, so it counts only once it is listed. */
 export const skillTypedIn = (prompt: string): string | undefined =>
-  prompt.startsWith('<command-') ? asName(prompt.match(/<command-name>\/?([^<]+)</)?.[1]) : undefined;
+  COMMAND.test(prompt) ? asName(prompt.match(/<command-name>\/?([^<]+)</)?.[1]) : undefined;
 
-export function toToolUse(block: Fields): ToolUse {
-  const skill = skillCalledBy(block);
+/** Without `names`, a description can hold lines that look like entries. The count then shows it. */
+function namesInListing({ names, content, skillCount }: Fields): string[] | undefined {
+  const found = names ?? [...(asText(content) ?? '').matchAll(/^- ([\w.:-]+)(?:: |$)/gm)].map(([, name]) => name);
+  const isExact = names !== undefined || listOf(found).length === skillCount;
+  return isExact ? listOf(found).flatMap((name) => asName(name) ?? []) : undefined;
+}
+
+/** All the skills that a session has listed, after this attachment. Undefined while any part of the list is unknown. */
+export function withListing(listed: string[] | undefined, attachment: Fields): string[] | undefined {
+  if (attachment.type !== 'skill_listing' || (!listed && attachment.isInitial === false)) return listed;
+  const names = namesInListing(attachment);
+  return names && [...new Set([...(listed ?? []), ...names])];
+}
+
+export function toToolUse(block: Fields, listed: string[] | undefined): ToolUse {
+  const skill = skillCalledBy(block, listed);
   if (skill) return skillUse(skill);
   const name = asName(block.name) ?? 'unknown';
   const { command, timeout } = fieldsOf(block.input);
@@ -65,12 +95,10 @@ export function resultBytes({ content }: Fields): number {
 }
 
 /** Notes the skills and MCP servers that an attachment tells the model of. */
-export function noteLoaded(context: ModelContext, { type, names, content, addedNames }: Fields): void {
+export function noteLoaded(context: ModelContext, attachment: Fields): void {
+  const { type, addedNames } = attachment;
   const valid = (values: unknown[]): string[] => values.flatMap((value) => asName(value) ?? []);
-  if (type === 'skill_listing') {
-    const listed = names ?? [...(asText(content) ?? '').matchAll(/^- ([\w.:-]+): /gm)].map(([, name]) => name);
-    addLoaded(context, 'skills', valid(listOf(listed)));
-  }
+  if (type === 'skill_listing') addLoaded(context, 'skills', namesInListing(attachment) ?? []);
   // A server is known by its name as the names of its tools spell it.
   const added = listOf(addedNames).map(String);
   if (type === 'deferred_tools_delta') {

@@ -24,6 +24,7 @@ import type { TranscriptRecord } from './lines.ts';
 import { blocksIn, headOf, isLongNotice, isUnused, parseRecord, skimResult, toEntry } from './lines.ts';
 import {
   advisorsIn,
+  ifListed,
   noteLoaded,
   resultBytes,
   skillCalledBy,
@@ -31,6 +32,7 @@ import {
   tierOf,
   toClaudeUsage,
   toToolUse,
+  withListing,
 } from './messages.ts';
 
 /** Times are in milliseconds. */
@@ -54,6 +56,8 @@ interface State {
   /** By the subagent's id, and the session's own under the empty name. */
   contexts: [agentId: string, context: ModelContext][];
   calls?: CallState;
+  /** The skills that the session has listed. */
+  skills?: string[];
 }
 
 const agentSchema = z.object({ agentType: skillNameSchema });
@@ -203,6 +207,9 @@ class TranscriptReader {
   private response(entry: TranscriptRecord, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { model, content, stop_reason: stopReason } = fieldsOf(fields.message);
+    const { skills, draft: open } = this.state;
+    // The list of skills follows the first prompt.
+    if (open) open.activeSkill = ifListed(open.activeSkill, skills);
     // Claude Code words an error or a notice as a message that no model wrote.
     if (model === '<synthetic>' || fields.isApiErrorMessage) {
       const isFailure = fields.isApiErrorMessage && this.isOwn(entry);
@@ -216,8 +223,8 @@ class TranscriptReader {
     const blocks = blocksIn(fields);
     for (const block of blocks.filter(({ type }) => type === 'tool_use')) {
       const isNew = this.calls.begin(block, offset, { agentId, time, cwd: asLabel(fields.cwd), skill, subagent });
-      if (request && isNew) addToolUse(request, toToolUse(block));
-      if (this.isOwn(entry)) draft.activeSkill = skillCalledBy(block) ?? draft.activeSkill;
+      if (request && isNew) addToolUse(request, toToolUse(block, skills));
+      if (this.isOwn(entry)) draft.activeSkill = skillCalledBy(block, skills) ?? draft.activeSkill;
     }
     if (!this.isOwn(entry)) return;
     draft.skill ??= skill;
@@ -240,6 +247,7 @@ class TranscriptReader {
     if (type === 'assistant' || results.length > 0) return;
     if (type === 'user') this.prompt(entry, time);
     if (type === 'call-started') this.calls.noteStart(fields.toolUseId, time);
+    if (type === 'attachment') this.state.skills = withListing(this.state.skills, fieldsOf(fields.attachment));
     if (type === 'attachment' && agentId === undefined) noteLoaded(this.contextOf(), fieldsOf(fields.attachment));
     if (fields.subtype === 'compact_boundary') compact(this.contextOf(agentId));
     this.calls.readNotifications(fields, time);

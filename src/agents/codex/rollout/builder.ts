@@ -6,7 +6,7 @@ import { requestId } from '../../../log/request.ts';
 import { totalTokens } from '../../../log/row.ts';
 import { isUuid } from '../../../threads/id.ts';
 import type { ModelContext, ToolUse } from '../../context.ts';
-import { addToolUse, compact, newContext, nextRequest } from '../../context.ts';
+import { addLoaded, addToolUse, compact, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
 import { asAmount, asLabel, asName, fieldsOf } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
@@ -17,6 +17,7 @@ import { toQuota } from './limits.ts';
 import type { RolloutRecord } from './lines.ts';
 import type { ThreadMeta, TurnSettings } from './records.ts';
 import { hasReviewOutput, toChangedFiles, toPrompt, toServiceTier, toSettings } from './records.ts';
+import { inheritedList, listInMessage, listInWorldState, type SkillList, skillsInserted } from './skills.ts';
 import { outputBytes, toToolUses } from './tools.ts';
 import type { TurnDraft } from './turn.ts';
 import { endingOf, toSeenTurn } from './turn.ts';
@@ -35,6 +36,8 @@ export interface State {
   serviceTier?: string;
   contextWindow?: number;
   context: ModelContext;
+  /** Absent until the file has listed them, or one is asked for. */
+  skills?: SkillList;
   /** A response's calls, and often their outputs, are written before its tokens. */
   early: { uses: ToolUse[]; outputs: ToolOutput[] };
   /** The tools whose outputs are still to come, in order. */
@@ -153,9 +156,30 @@ export class TurnBuilder {
     draft.hasPrompt = true;
   }
 
-  call({ payload }: RolloutRecord): void {
+  worldState({ payload }: RolloutRecord): void {
+    const skills = listInWorldState(payload);
+    if (skills.length > 0) this.state.skills = skills;
+    addLoaded(
+      this.state.context,
+      'skills',
+      skills.map(([, name]) => name),
+    );
+  }
+
+  private skillsAt(time: number): SkillList {
+    this.state.skills ??= inheritedList(this.state.meta.threadId, time);
+    return this.state.skills;
+  }
+
+  message(record: RolloutRecord): void {
+    const { state } = this;
+    state.skills = listInMessage(record) ?? state.skills;
+    state.early.uses.push(...skillsInserted(record, () => this.skillsAt(record.time)).map(skillUse));
+  }
+
+  call({ payload, time }: RolloutRecord): void {
     const { early, awaited } = this.state;
-    const uses = toToolUses(payload);
+    const uses = toToolUses(payload, () => this.skillsAt(time));
     early.uses.push(...uses);
     awaited.push(uses[0]?.name ?? 'unknown');
   }
@@ -193,7 +217,7 @@ export class TurnBuilder {
     context.outputs.push(...early.outputs);
     this.state.early = { uses: [], outputs: [] };
     draft.hasRequest = true;
-    draft.isModelDone = request.tools.length === 0;
+    draft.isModelDone = request.tools.every(isSkillUse);
     this.keep(draft, request);
   }
 

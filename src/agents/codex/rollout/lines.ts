@@ -15,6 +15,7 @@ export interface RolloutRecord {
 
 export const SNAPSHOT = 'event_msg/token_count';
 export const RESPONSE = 'token_usage_record';
+export const MESSAGE = 'response_item/message';
 export const PROMPTS = ['event_msg/user_message', 'event_msg/item_completed/UserMessage'];
 export const OUTPUTS = ['response_item/function_call_output', 'response_item/custom_tool_call_output'];
 

@@ -1,12 +1,10 @@
 // Reads a rollout's turns and requests, from its start or from where an earlier reading stopped.
 
-import { addLoaded } from '../../context.ts';
 import type { FileReading, Position } from '../../history.ts';
 import { type BuilderOptions, initialState, type State, TurnBuilder } from './builder.ts';
 import type { Interest, RolloutRecord } from './lines.ts';
-import { forEachRecord, OUTPUTS, PROMPTS, RESPONSE, SNAPSHOT } from './lines.ts';
+import { forEachRecord, MESSAGE, OUTPUTS, PROMPTS, RESPONSE, SNAPSHOT } from './lines.ts';
 import { toMeta } from './records.ts';
-import { skillsIn } from './tools.ts';
 
 export interface RolloutOptions extends BuilderOptions {
   end?: number;
@@ -21,7 +19,8 @@ const STEPS = new Map<string, RecordHandler>([
   ['event_msg/task_started', (builder, { time, payload }) => builder.begin(time, payload)],
   ['turn_context', (builder, record) => builder.turnContext(record)],
   ['event_msg/thread_settings_applied', (builder, record) => builder.threadSettings(record)],
-  ['world_state', ({ state }, { payload }) => addLoaded(state.context, 'skills', skillsIn(payload))],
+  ['world_state', (builder, record) => builder.worldState(record)],
+  [MESSAGE, (builder, record) => builder.message(record)],
   [SNAPSHOT, (builder, record) => builder.snapshot(record)],
   [RESPONSE, (builder, record) => builder.response(record)],
   ['compacted', (builder, record) => builder.compacted(record)],
@@ -42,7 +41,7 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
   const { from, end = Infinity, onPrompt } = options;
   let builder = from && new TurnBuilder(from.state as State, options);
 
-  const skimmed = new Set(['compacted', ...OUTPUTS, ...(onPrompt ? [] : PROMPTS)]);
+  const skimmed = new Set(['compacted', MESSAGE, ...OUTPUTS, ...(onPrompt ? [] : PROMPTS)]);
   const interestIn = (kind: string): Interest => {
     if (!builder) return kind === 'session_meta' ? 'parse' : undefined;
     if (!STEPS.has(kind) || (kind === 'world_state' && builder.state.context.last)) return undefined;

@@ -97,9 +97,11 @@ export function toFailure({ error }: Fields): Failure | undefined {
 /** Newer files wrap an event's fields in an item. */
 const itemOf = (payload: Fields): Fields => fieldsOf(payload.item ?? payload);
 
+/** As hashes. The files are only counted, and a reader's state is saved. */
 export function toChangedFiles(payload: Fields): string[] {
   const { changes, success, status } = itemOf(payload);
-  return success === true || status === 'completed' ? Object.keys(fieldsOf(changes)) : [];
+  const paths = success === true || status === 'completed' ? Object.keys(fieldsOf(changes)) : [];
+  return paths.map((path) => hash('sha256', path, 'base64url').slice(0, 12));
 }
 
 export function hasReviewOutput(payload: Fields): boolean {

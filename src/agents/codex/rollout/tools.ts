@@ -1,12 +1,19 @@
 // What a rollout says of tools: which were called, and how much they returned.
 import { skillUse, type ToolUse } from '../../context.ts';
-import { asName, asText, type Fields, fieldsOf } from '../../fields.ts';
+import { asName, asText, type Fields } from '../../fields.ts';
+import { callsIn } from './script.ts';
+import { type SkillList, skillsRead } from './skills.ts';
 
 const WAIT = /(?:yield_time_ms|timeout_ms)["']?\s*:\s*(\d{1,9})\b/;
 /** `chars` with anything but an empty string. */
 const TYPES_SOMETHING = /\bchars["']?\s*:(?!\s*(""|''|``))/;
-const INNER_CALL = /\btools\.(\w{1,128})\(/;
-const SKILL_FILE = /([\w.-]{1,64})\/SKILL\.md/;
+/** What a script can call, besides the tools of a namespace. */
+const BUILT_IN = new Set(
+  `apply_patch close_agent create_goal exec_command get_goal list_agents list_mcp_resource_templates list_mcp_resources
+  read_mcp_resource request_permissions request_user_input resume_agent send_input send_message shell shell_command
+  spawn_agent update_goal update_plan view_image wait wait_agent write_stdin`.split(/\s+/),
+);
+const IN_NAMESPACE = /^(mcp__\w+|clock|collaboration|goals|image_gen|message_user|multi_agent_v\d|web)__\w+$/;
 /** Codex cuts a tool's text at about this size, so only a longer output is worth searching for an image. */
 const MAX_TEXT_BYTES = 48_000;
 const IMAGE = Buffer.from('"input_image"');
@@ -20,26 +27,22 @@ function toUse(name: string, input: string): ToolUse {
   return { name, polled: isForAgents ? 'subagent' : 'command', waitMs: Number(input.match(WAIT)?.[1]) || undefined };
 }
 
+/** A script can name a tool that does not exist, and a broken one can have a patch's text in the place of code. */
+const knownName = (name: string): string =>
+  ((BUILT_IN.has(name) || IN_NAMESPACE.test(name)) && asName(name)) || 'unknown';
+
 /** The tools behind one call. `exec` runs a script that calls the others, and a skill is used by reading its file. */
-export function toToolUses({ name, namespace, arguments: args, input }: Fields): ToolUse[] {
+export function toToolUses({ name, namespace, arguments: args, input }: Fields, listed: () => SkillList): ToolUse[] {
   const text = asText(args ?? input) ?? '';
   const server = asText(namespace)?.startsWith('mcp__') ? `${String(namespace).replace(/__$/, '')}__` : '';
-  const [, ...inner] = name === 'exec' ? text.split(INNER_CALL) : [];
-  const uses = inner.flatMap((part, index) => (index % 2 ? [] : toUse(part, inner[index + 1] ?? '')));
+  const uses = name === 'exec' ? callsIn(text).map((call) => toUse(knownName(call.name), call.rest)) : [];
   if (uses.length === 0) uses.push(toUse(asName(`${server}${name}`) ?? 'unknown', text));
-  const isRead = text.includes('/SKILL.md') && uses.every((use) => use.name !== 'apply_patch');
-  const skill = isRead ? text.match(SKILL_FILE)?.[1] : undefined;
-  return skill ? [...uses, skillUse(skill)] : uses;
+  const onlyWrites = uses.every((use) => use.name === 'apply_patch');
+  return onlyWrites ? uses : [...uses, ...skillsRead(text, listed).map(skillUse)];
 }
 
 /** The size of an output's text, as its line holds it. An image costs far fewer tokens than its size would suggest. */
 export function outputBytes(line: Buffer): number {
   const image = line.length > MAX_TEXT_BYTES ? line.indexOf(IMAGE) : -1;
   return Math.max(0, (image < 0 ? line.length : image) - line.indexOf(OUTPUT));
-}
-
-/** The skills that a `world_state` record offers the model, each on a line `- name: description (file: …)`. */
-export function skillsIn({ state }: Fields): string[] {
-  const listing = asText(fieldsOf(fieldsOf(state).host_skills).body) ?? '';
-  return [...listing.matchAll(/^- ([\w.:-]{1,128}): .*SKILL\.md\)?$/gm)].flatMap(([, name]) => name ?? []);
 }
