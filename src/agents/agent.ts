@@ -62,6 +62,7 @@ export interface TurnFacts extends ModelChoice {
   cwd?: string;
   sandbox?: string;
   approvalPolicy?: string;
+  serviceTier?: string;
   account?: string;
   tokens?: Tokens;
   costUsd?: number;
@@ -91,7 +92,7 @@ export type AgentEvent =
   | Activity
   /** The program has started, as the leader of this process group. */
   | { type: 'process'; pid: number }
-  | { type: 'thread'; threadId: string }
+  | { type: 'thread'; threadId: string; serviceTier?: string }
   | { type: 'command-started'; command: string }
   /** A sign of life with nothing to show. A subagent's commands are only counted, since they may be silent for long. */
   | { type: 'working'; subagentCommands?: number }

@@ -95,6 +95,8 @@ export interface Row extends Partial<Tokens> {
   /** False when the agent was left to choose its default model. */
   modelPinned?: boolean;
   effort?: string;
+  /** As a request names it, so absent for the standard tier. Known only for a turn of Codex that Tandem ran. */
+  serviceTier?: string;
   sandbox?: string;
   approvalPolicy?: string;
   usageMode?: string;

@@ -29,12 +29,12 @@ const CANCEL_PATIENCE_MS = 15 * SECOND_MS;
 
 /** The end of a job whose owner cannot end it, with what the agent's history knows of the turn. */
 async function endOf(job: Job, outcome: 'lost' | 'user-cancelled'): Promise<{ ended: Job; row: Row }> {
-  const { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort } = job;
+  const { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort, serviceTier } = job;
   const [turn] = readJobTurns(job).filter(({ turnId }) => !job.turnIds.includes(turnId));
   const last = threadId && turn ? await agentNamed(agent).threads.lastTurn(threadId, turn.startedAt) : undefined;
   const { tokens, ...facts } = last?.turnId === turn?.turnId ? (last ?? {}) : {};
   const ts = isoTime(Math.min(Date.now(), Date.parse(job.deadline)));
-  const known = { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort };
+  const known = { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort, serviceTier };
   return {
     ended: { ...job, outcome, tokens, endedAt: ts, turnIds: [...job.turnIds, ...(turn ? [turn.turnId] : [])] },
     row: { ts, observer: 'runner', origin: 'tandem', ...known, ...facts, ...tokens, turnId: turn?.turnId, outcome },

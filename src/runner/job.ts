@@ -52,6 +52,8 @@ export const jobSchema = z.looseObject({
   sandbox: z.string(),
   model: text,
   effort: text,
+  /** For the row of a job that is lost. */
+  serviceTier: text,
   /** The agent's ids of the turns that have ended: two after a fallback. */
   turnIds: z.array(z.string()),
   /** Tandem's own sentences, such as that a sandbox was lowered. */

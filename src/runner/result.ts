@@ -20,6 +20,7 @@ type Bookkeeping =
   | 'isBackground'
   | 'newThread'
   | 'hasSchema'
+  | 'serviceTier'
   | 'isStarting';
 
 /** A job, with the text that only the live turn or the agent's history can give. */
@@ -75,6 +76,7 @@ export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnT
     isBackground,
     newThread,
     hasSchema,
+    serviceTier,
     isStarting,
     ...shown
   } = job;

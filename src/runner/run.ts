@@ -132,6 +132,7 @@ class Turn {
   private onEvent(event: AgentEvent): void {
     if (event.type === 'process') this.save({ agentPid: event.pid });
     if (event.type === 'thread') {
+      this.job = { ...this.job, serviceTier: event.serviceTier };
       this.bookkeeping ??= this.tolerate('The thread could not be saved', () =>
         this.adopt(event.threadId.toLowerCase()),
       );

@@ -52,7 +52,7 @@ test.each(['parquet', 'csv', 'jsonl', 'json'])(
 test('every text column of an export is one that was judged safe to share', async () => {
   const [turn] = await worldWithTurns().json(['export']);
   // A new column that can hold a path or a person's words belongs in PRIVATE, in src/analyze/export.ts.
-  const safe = `agent origin tool threadId turnId toolUseId skill subagent frontEnd model effort sandbox approvalPolicy
+  const safe = `agent origin tool threadId turnId toolUseId skill subagent frontEnd model effort serviceTier sandbox approvalPolicy
     usageMode outcome errorKind trial arm verdict edits reviewEnd`;
   expect(Object.keys(turn).filter((name) => COLUMNS[name]?.[0] === 'text')).toEqual(safe.split(/\s+/));
 });

@@ -8,25 +8,32 @@ import { codexPath } from '../../system/home.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import type { Launch, Transport, TurnServer } from '../agent.ts';
 import type { Emit } from '../program.ts';
-import { crashOf, eventsOf, onAbort } from '../program.ts';
+import { crashOf, eventsOf, isOlder, onAbort } from '../program.ts';
 import type { AppServer } from './app-server.ts';
 import { ServerError, startAppServer } from './app-server.ts';
 import { classifyFailure } from './failure.ts';
 import { TurnFollower } from './notifications.ts';
 import type { CodexRights } from './rights.ts';
 import { checkGrant, chooseRights, grantSchema, layersSchema, settingsFor } from './rights.ts';
+import { toServiceTier } from './rollout/records.ts';
 import { readSavedRights } from './saved-rights.ts';
 
 /** How long Codex gets for a request that is made while the turn is being ended. */
 const LAST_WORD_MS = SECOND_MS;
 /** Codex still accepts a correction for some milliseconds after the turn's last request, and then drops it. */
 const ENDING_MS = 300;
+/** The first version seen to report only a tier that it sends. An older one also reports a tier that the model lacks. */
+const REPORTS_SENT_TIER = '0.154';
 
 export const loadedSchema = z.extend(grantSchema, {
   thread: z.object({ id: z.string() }),
   model: z.string(),
   modelProvider: z.string(),
   reasoningEffort: z.nullish(z.string()),
+  serviceTier: z.nullish(z.string()),
+});
+const modelsSchema = z.object({
+  data: z.array(z.object({ model: z.string(), serviceTiers: z._default(z.array(z.object({ id: z.string() })), []) })),
 });
 const startedSchema = z.object({ turn: z.object({ id: z.string() }) });
 
@@ -57,6 +64,18 @@ function threadParameters({ model, effort, overrides, server, env }: Launch, rig
       'features.unbounded_connection_retries': false,
     },
   };
+}
+
+/** Codex's history has no tier for a thread's first turn, so it is asked for here. */
+async function tierOf(
+  server: AppServer,
+  loaded: z.infer<typeof loadedSchema>,
+  version: string,
+): Promise<string | undefined> {
+  const tier = toServiceTier(loaded.serviceTier);
+  if (!tier || !isOlder(version, REPORTS_SENT_TIER)) return tier;
+  const { data } = await server.request('model/list', { includeHidden: true }, modelsSchema);
+  return data.find(({ model }) => model === loaded.model)?.serviceTiers.find(({ id }) => id === tier)?.id;
 }
 
 class CodexTurn {
@@ -130,7 +149,8 @@ class CodexTurn {
     if (permissions) this.restoreProfile = () => update({ permissions });
     if (earlier) this.restoreRights = () => update(earlier);
     const sandbox = checkGrant(loaded, rights, launch);
-    emit({ type: 'thread', threadId });
+    const serviceTier = await tierOf(server, loaded, version);
+    emit({ type: 'thread', threadId, serviceTier });
     if (signal.aborted || (asked && threadId.toLowerCase() !== asked)) return;
 
     const input = [textInput(prompt), ...images.map((path) => ({ type: 'localImage', path }))];
@@ -139,6 +159,7 @@ class CodexTurn {
     this.follower = new TurnFollower(turn.id, {
       model: loaded.model,
       effort: loaded.reasoningEffort ?? undefined,
+      serviceTier,
       sandbox,
       approvalPolicy: typeof loaded.approvalPolicy === 'string' ? loaded.approvalPolicy : undefined,
       account: accountId(codexPath(), loaded.modelProvider),

@@ -32,6 +32,7 @@ export const COLUMNS: Record<Exclude<keyof Row, 'observer' | 'withdrawn'>, [Colu
   model: ['text', 'history'],
   modelPinned: ['flag', 'runner'],
   effort: ['text', 'history'],
+  serviceTier: ['text', 'runner'],
   sandbox: ['text', 'history'],
   approvalPolicy: ['text', 'starter'],
   usageMode: ['text', 'starter'],
