@@ -92,6 +92,7 @@ describe.each(['turns', 'requests'])('an export of %s', (table) => {
     ['flags in capitals', 'a.csv', () => csv(records).replace(/true|false/g, (flag) => flag.toUpperCase())],
     ['keywords in capitals', 'a.csv', () => csv(change(records, ['agent', 'origin'], (word) => word.toUpperCase()))],
     ['counts with a decimal', 'a.csv', () => csv(change(records, COUNTS, (count) => count.toFixed(1)))],
+    ['exponents that keep every digit', 'a.csv', () => csv(change(records, COUNTS, (count) => count.toExponential(6)))],
     ['decimal commas', 'a.csv', () => csv(records, ';').replace(/(;\d+)\.(\d+)/g, '$1,$2')],
     [
       'another zone',

@@ -19,9 +19,15 @@ const PLAIN_NUMBERS = 'save the column as plain numbers, with no thousands separ
 
 const matches = (cell: string, pattern: string): string => `regexp_full_match(${cell}, ${sqlText(pattern)})`;
 
+/** 1.23E+04 has lost its last digits, and 1.2345E+04 has not. */
+const EXACT_EXPONENT = Array.from({ length: 12 }, (_, power) => String.raw`\d\.\d{${power}}0*[eE]\+?0?${power}`).join(
+  '|',
+);
+
 /** A data frame writes 12.0 for 12, but 12.000 may be twelve thousand. The log takes no larger count either. */
 const whole = (sign: string): Kind => ({
-  value: (cell) => `CASE WHEN ${matches(cell, String.raw`${sign}\d{1,12}(\.00?)?`)} THEN ${cell}::BIGINT END`,
+  value: (cell) =>
+    `CASE WHEN ${matches(cell, String.raw`${sign}(\d{1,12}(\.00?)?|${EXACT_EXPONENT})`)} THEN ${cell}::BIGINT END`,
   problem: 'is not a whole number in plain digits',
   remedy: PLAIN_NUMBERS,
 });
