@@ -46,7 +46,9 @@ function replaces(seen: ModelRequest, known: ModelRequest, standing: Standing): 
 function revised(known: RecordedRequest, seen: ModelRequest, standing: Standing): RecordedRequest | undefined {
   const { agent, threadId, turnId, time, source, usage } = known;
   if (totalTokens(usage) === 0) return undefined;
-  if (replaces(seen, known, standing)) return { ...seen, agent, threadId, turnId, time };
+  // Codex writes a request's calls before its tokens, so a record with more of them has some that never were.
+  const trusted = agent === 'codex' && standing === 'last' ? { ...known, tools: [] } : known;
+  if (replaces(seen, trusted, standing)) return { ...seen, agent, threadId, turnId, time };
   if (totalTokens(seen.usage) <= totalTokens(usage)) return undefined;
   // A response names its tier only once it is complete.
   return { ...known, usage: seen.usage, source: { ...source, serviceTier: seen.source.serviceTier } };

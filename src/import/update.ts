@@ -23,6 +23,7 @@ import { Recorded } from './recorded.ts';
 import { Sources } from './sources.ts';
 import type { ImportSummary, Unstored } from './summary.ts';
 import { summaryOf } from './summary.ts';
+import { removeSuperseded } from './superseded.ts';
 import { settleTurns } from './turns.ts';
 
 export type OnProgress = (progress: { step: string; done: number; total: number }) => void;
@@ -46,6 +47,8 @@ export interface News {
   summary: ImportSummary;
   progress: Progress;
   positions: Positions;
+  /** Every history was read again over an earlier record, as after an upgrade. */
+  isRereading: boolean;
 }
 
 /** A row as it should be now, and as the log has it. */
@@ -151,7 +154,16 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
     added: { turns: addedTurns, requests: recorded.added, delegations: added.length - addedTurns, threads: 0 },
     updated: news.length - added.length,
   };
-  return { rows: [...rows], requests: recorded.news, threads, summary, progress, positions: sources.positions };
+  const isRereading = !inputs.progress && updates.some(({ earlier }) => earlier);
+  return {
+    rows: [...rows],
+    requests: recorded.news,
+    threads,
+    summary,
+    progress,
+    positions: sources.positions,
+    isRereading,
+  };
 }
 
 /** The caller holds the import lock. */
@@ -172,6 +184,7 @@ export async function storeNews(news: News, onProgress?: OnProgress): Promise<Im
   }
   appendRequests(requests);
   appendRows(rows);
+  if (news.isRereading) removeSuperseded();
   positions.write(progress);
   writeProgress(progress);
   return { ...summary, added, problems };

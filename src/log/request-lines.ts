@@ -199,12 +199,17 @@ export function appendRequests(requests: RecordedRequest[]): void {
   for (const [day, lines] of requestLines(requests)) appendLines(requestFileOf(day), lines);
 }
 
+/** None for a damaged line. */
+export function requestsInLine(text: string): RecordedRequest[] {
+  const line = parseJsonAs(lineSchema, text);
+  return line ? fromLine(line) : [];
+}
+
 /** The requests of one UTC day, by id. A later entry for an id replaces the earlier one. */
 export function readRequests(day: string): Map<string, RecordedRequest> {
   const requests = new Map<string, RecordedRequest>();
   const add = (bytes: Buffer): undefined => {
-    const line = parseJsonAs(lineSchema, bytes.toString());
-    for (const request of line ? fromLine(line) : []) requests.set(request.id, request);
+    for (const request of requestsInLine(bytes.toString())) requests.set(request.id, request);
   };
   if (existsSync(requestFileOf(day))) forEachLine(requestFileOf(day), add);
   return requests;

@@ -192,8 +192,8 @@ export function writeJson(path: string, value: unknown): void {
   writeText(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
-/** Spaces take the place of a torn append. Cutting it off could also cut a line that another process has just added. */
-function blankOut(path: string, from: number, length: number): void {
+/** Spaces take the place of some of a log, such as a torn append. Cutting it out could also cut a line that another process has just added. */
+export function blankOut(path: string, from: number, length: number): void {
   try {
     withOpenFile(path, 'r+', (file) => writeSync(file, Buffer.alloc(length, ' '), 0, length, from));
   } catch {

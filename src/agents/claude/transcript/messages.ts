@@ -40,9 +40,14 @@ export const advisorsIn = ({ iterations }: Fields): Fields[] =>
     .map(fieldsOf)
     .filter(({ type }) => type === 'advisor_message');
 
-/** Older versions list no skills. There, a call or a command is all the evidence that there is. */
-export const ifListed = (skill: string | undefined, listed: string[] | undefined): string | undefined =>
-  skill && listed?.includes(skill) !== false ? skill : undefined;
+/**
+ * The skill as the session lists it: a plugin's can be called without its prefix. Older versions list none, and there a
+ * call or a command is all the evidence that there is.
+ */
+export function ifListed(skill: string | undefined, listed: string[] | undefined): string | undefined {
+  if (!skill || !listed || listed.includes(skill)) return skill;
+  return listed.find((name) => name.endsWith(`:${skill}`));
+}
 
 export function skillCalledBy({ name, input }: Fields, listed: string[] | undefined): string | undefined {
   const { skill, command } = fieldsOf(input);
