@@ -6,12 +6,20 @@ import type { HistoryRow, SeenTurn } from './history.ts';
 
 type Relative = Pick<SeenTurn, 'row' | 'parent'>;
 
+export const isSubagent = (row?: HistoryRow): boolean => row?.frontEnd === 'subagent' || row?.frontEnd === 'review';
+
 /**
  * Groups turns by the id of the turn that they count toward. `known` are turns from earlier readings. A subagent whose
  * parent is among neither keeps its own turn.
  */
-export function groupByOwner(turns: SeenTurn[], known: HistoryRow[] = []): Map<string, SeenTurn[]> {
-  const relatives: Relative[] = [...known.map((row) => ({ row })), ...turns];
+export function groupByOwner<Turn extends SeenTurn>(turns: Turn[], known: HistoryRow[] = []): Map<string, Turn[]> {
+  const seenIds = new Set(turns.map(({ row }) => row.turnId));
+  const earlier = known.flatMap((row): Relative | [] => {
+    if (!isSubagent(row)) return { row };
+    // It had no parent then. If it is seen again, it may have one now.
+    return seenIds.has(row.turnId) ? [] : { row, parent: { threadIds: [] } };
+  });
+  const relatives: Relative[] = [...earlier, ...turns];
   const topTurnIds = new Set(relatives.flatMap(({ row, parent }) => (parent ? [] : row.turnId)));
   const threads = groupBy(relatives, ({ row }) => row.threadId);
   for (const thread of threads.values()) thread.sort((a, b) => (a.row.startedAt < b.row.startedAt ? -1 : 1));

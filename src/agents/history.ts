@@ -1,6 +1,6 @@
 // What Tandem needs of an agent's own record of its work.
 import type { ModelRequest } from '../log/request.ts';
-import type { Row } from '../log/row.ts';
+import type { Row, Tokens } from '../log/row.ts';
 import type { OnUnreadable } from '../system/files.ts';
 import type { Span } from '../system/time.ts';
 
@@ -14,6 +14,10 @@ export interface SeenTurn {
   requests: ModelRequest[];
   /** Requests that the file only copied from another thread, and that an earlier reading may have counted. */
   copies?: Pick<ModelRequest, 'id' | 'time'>[];
+  /** The file says that it copied the turn. That counts only where no file has the original. */
+  isCopy?: boolean;
+  /** Its requests may be copies all the same, because the file of the thread that it was forked from is gone. */
+  isGuess?: boolean;
   /** It counts as a turn only if a model did work for it. */
   needsTokens?: boolean;
   /** Set for a subagent's turn: the turn that it works for, and the threads above it, the nearest first. */
@@ -31,11 +35,15 @@ export interface SeenCall {
   isUnproven?: boolean;
 }
 
+/** A thread that a command's output names, with how its turn ended and what it took, where the output shows that. */
+export interface PrintedThread extends Partial<Tokens>, Pick<Row, 'outcome' | 'errorKind'> {
+  threadId: string;
+}
+
 /** A shell command whose words start no agent. A script or a function behind them still may have. */
 export interface ShellRun extends Span, Pick<Row, 'tool' | 'cwd' | 'skill' | 'viaAgent' | 'subagent'> {
   toolUseId: string;
-  /** The threads that its output says were begun. */
-  threadIds?: string[];
+  printed?: PrintedThread[];
   /** Set when it was stopped, or went on in the background, so that a turn may have outlived it. */
   cutShort?: 'timeout' | 'user-cancelled' | 'unknown';
 }
@@ -55,8 +63,8 @@ export interface FileReading {
   /** Why nothing could be made of the file. */
   problem?: string;
   threadId?: string;
-  /** The thread whose file is gone, and without which this file's copied part could only be estimated. */
-  missingParent?: string;
+  /** The thread that it was forked from, where only that thread's file tells how much it copied. */
+  forkedFrom?: string;
 }
 
 /** Reads up to the byte `end`, from a saved position or else from the start.  */
@@ -67,6 +75,8 @@ export type FingerprintReader = (threadId: string) => Map<string, string>;
 
 export interface History {
   listFiles(onUnreadable: OnUnreadable): string[];
+  /** Whether there is a file beside this one that its reader consults. */
+  hasSidecar?(path: string): boolean;
   /** `paths` are all the files that were listed, among which the reader looks for a fork's relatives. */
   reader(paths: string[]): Promise<FileReader>;
   /** Absent for an agent that is not delegated to. */

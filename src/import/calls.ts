@@ -1,7 +1,7 @@
 import type { FileReading, HistoryRow, SeenCall } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
 import { totalTokens } from '../log/row.ts';
-import { findHiddenCalls, knownHiddenCalls } from './hidden-calls.ts';
+import { commandIdOf, findHiddenCalls } from './hidden-calls.ts';
 import { candidatesAmong, joinCalls } from './join.ts';
 import type { Logged } from './logged.ts';
 
@@ -13,35 +13,63 @@ export interface FoundCall {
   wasRunByTandem: boolean;
 }
 
-/** A forked session copies its calls, and the copy may end before the call did. */
-function oneOfEachCall(readings: FileReading[]): SeenCall[] {
-  const calls = new Map<string | undefined, SeenCall>();
-  for (const call of readings.flatMap(({ calls }) => calls)) {
-    const twin = calls.get(call.row.toolUseId);
-    const addsEnding = twin?.row.ts === call.row.ts && twin.row.outcome === 'unknown';
-    if (!twin || twin.row.ts < call.row.ts || addsEnding) calls.set(call.row.toolUseId, call);
-  }
-  return [...calls.values()];
+export interface FoundCalls {
+  calls: FoundCall[];
+  /** The logged calls that were misjudged: they started another turn or none, or did not cut their turn off. */
+  misjudged: Row[];
 }
 
-/** Every delegation in the readings, once, with the id of its turn. A join that is in the log stands. */
+function tellsLess(row: Row, than: Row): boolean {
+  if (row.ts !== than.ts) return row.ts < than.ts;
+  if ((row.outcome === 'unknown') !== (than.outcome === 'unknown')) return row.outcome === 'unknown';
+  // A fork does not copy the record of when a call really began, after any wait for permission.
+  return (row.startedAt ?? '') < (than.startedAt ?? '');
+}
+
+/** A forked session copies its calls, and the copy may end before the call did. */
+function oneOfEachCall(readings: FileReading[], logged: Logged): SeenCall[] {
+  const calls = new Map<string | undefined, SeenCall>();
+  for (const call of readings.flatMap(({ calls }) => calls)) {
+    const twin = calls.get(call.row.toolUseId)?.row;
+    if (!twin || !tellsLess(call.row, twin)) calls.set(call.row.toolUseId, call);
+  }
+  return [...calls].map(([id, call]) => {
+    const row = logged.calls.get(id);
+    return row && tellsLess(call.row, row) ? { row } : call;
+  });
+}
+
+/**
+ * Every delegation in the readings, once, with the id of its turn. A join that is in the log is made afresh, unless the
+ * file of its thread is gone, and with it the evidence.
+ */
 export async function findCalls(
   readings: FileReading[],
   turns: Map<string, HistoryRow>,
   logged: Logged,
-): Promise<FoundCall[]> {
-  const calls = oneOfEachCall(readings);
+  hasFile: (threadId: string) => boolean,
+): Promise<FoundCalls> {
+  const calls = oneOfEachCall(readings, logged);
   const shellRuns = readings.flatMap(({ shellRuns }) => shellRuns);
-  if (calls.length + shellRuns.length === 0) return [];
-  const knownTurnId = (row: Row): string | undefined => row.turnId ?? logged.calls.get(row.toolUseId)?.turnId;
-  const named = new Set(calls.map(({ row }) => knownTurnId(row)));
-  const candidates = candidatesAmong(
-    [...turns.values()].filter(({ turnId }) => !named.has(turnId) && !logged.isClaimed(turnId)),
-  );
+  const callIds = new Set(calls.map(({ row }) => row.toolUseId));
+  const commandIds = new Set(shellRuns.map(({ toolUseId }) => toolUseId));
+  const isHidden = (row: Row): boolean => !callIds.has(row.toolUseId) && commandIds.has(commandIdOf(row));
+  const isOpen = (row: Row): boolean =>
+    (callIds.has(row.toolUseId) || isHidden(row)) && (!row.turnId || hasFile(turns.get(row.turnId)?.threadId ?? ''));
+  const settled = new Map([...logged.calls].filter(([, row]) => !isOpen(row)));
+
+  const knownTurnId = (row: Row): string | undefined => row.turnId ?? settled.get(row.toolUseId)?.turnId;
+  const claimed = new Set([
+    ...logged.ranTurns,
+    ...[...settled.values(), ...calls.map(({ row }) => row)].map(({ turnId }) => turnId),
+  ]);
+  const candidates =
+    calls.length + shellRuns.length > 0
+      ? candidatesAmong([...turns.values()].filter(({ turnId }) => !claimed.has(turnId)))
+      : [];
   const unjoined = calls.map(({ row }) => row).filter((row) => !knownTurnId(row) && !logged.wasRunByTandem(row));
   const joined = await joinCalls(unjoined, candidates);
-
-  const rows = calls.flatMap(({ row, isUnproven }) => {
+  const shown = calls.flatMap(({ row, isUnproven }) => {
     const turnId = knownTurnId(row) ?? joined.get(row)?.turnId;
     return isUnproven && !turnId ? [] : { ...row, turnId, threadId: row.threadId ?? turns.get(turnId ?? '')?.threadId };
   });
@@ -49,18 +77,30 @@ export async function findCalls(
   const hidden = findHiddenCalls(
     shellRuns,
     candidates.filter(({ row }) => !taken.has(row)),
-    (id) => logged.calls.has(id),
+    [...shown, ...settled.values(), ...[...logged.ranTurns].flatMap((turnId) => turns.get(turnId) ?? [])],
   );
-  return [...rows, ...knownHiddenCalls(shellRuns, [...logged.calls.values()]), ...hidden].map((row) => ({
-    row,
-    turn: turns.get(row.turnId ?? ''),
-    wasRunByTandem: logged.wasRunByTandem(row),
-  }));
+
+  const rows = new Map(
+    [...shown, ...[...settled.values()].filter(isHidden), ...hidden].map((row) => [row.toolUseId, row]),
+  );
+  const isMisjudged = (earlier: Row): boolean => {
+    const row = rows.get(earlier.toolUseId);
+    if (!row || (earlier.turnId !== undefined && earlier.turnId !== row.turnId)) return true;
+    return isHidden(row) && (earlier.turnId !== row.turnId || earlier.outcome !== row.outcome);
+  };
+  return {
+    calls: [...rows.values()].map((row) => ({
+      row,
+      turn: turns.get(row.turnId ?? ''),
+      wasRunByTandem: logged.wasRunByTandem(row),
+    })),
+    misjudged: [...logged.calls.values()].filter((row) => isOpen(row) && isMisjudged(row)),
+  };
 }
 
 /** The later row wins a merge, so one that knows less must stay out. */
 export function addsTo(earlier: Row | undefined, row: Row): boolean {
   if (!earlier || (row.turnId !== undefined && earlier.turnId === undefined)) return true;
   if ((row.skill && !earlier.skill) || totalTokens(row) > totalTokens(earlier)) return true;
-  return earlier.outcome === 'unknown' && (row.outcome !== 'unknown' || row.ts > earlier.ts);
+  return tellsLess(earlier, row);
 }

@@ -26,6 +26,9 @@ export interface SourceFiles {
 /** Callers come first, so that the turn of every call that has ended is in a file that is listed afterwards. */
 const LISTING_ORDER: AgentName[] = ['claude', 'codex'];
 
+/** Stands for a path or a thread's id in the cache. */
+export const keyOf = (name: string): string => hash('md5', name).slice(0, 16);
+
 export const notRead = (path: string, reason: string): string => `${path} was not read: ${reason}.`;
 
 export function listSourceFiles(): SourceFiles {
@@ -35,7 +38,8 @@ export function listSourceFiles(): SourceFiles {
     try {
       const stats = statSync(path, { throwIfNoEntry: false });
       if (!stats?.isFile() || stats.size === 0) return undefined;
-      const key = hash('md5', path).slice(0, 16);
+      // A sidecar that arrives late makes the file a new one, which is read from its start.
+      const key = keyOf(histories[agent].hasSidecar?.(path) ? `${path}+` : path);
       return { agent, path, key, bytes: stats.size, createdAt: stats.birthtimeMs, stamp: stampOf(stats) };
     } catch (error) {
       onUnreadable(path, error);

@@ -1,7 +1,9 @@
 // Finds the delegations that a script or a shell function made, where the command's own words do not show one.
 
-import type { HistoryRow, ShellRun } from '../agents/history.ts';
+import { timeOfId } from '../agents/codex/rollout/files.ts';
+import type { HistoryRow, PrintedThread, ShellRun } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
+import { spanOfRow } from '../log/row.ts';
 import type { Span } from '../system/time.ts';
 import { isoTime, overlaps } from '../system/time.ts';
 import type { Joinable } from './join.ts';
@@ -15,7 +17,7 @@ export const launchSpanOf = ({ from, to, cutShort }: ShellRun): Span => ({
 
 /** A log that a command merely prints names its threads too, so the turn must also have begun during the command. */
 function wasStartedBy(run: ShellRun, { row, from, to }: Joinable): boolean {
-  if (run.threadIds?.includes(row.threadId)) return true;
+  if (run.printed?.some(({ threadId }) => threadId === row.threadId)) return true;
   const isHeadless = FRONT_ENDS.shell?.includes(row.frontEnd ?? '') === true;
   const isInFolder = run.cwd !== undefined && row.cwd !== undefined && isNearby(run.cwd, row.cwd);
   // A command that ran to its end has waited for its turn.
@@ -24,7 +26,8 @@ function wasStartedBy(run: ShellRun, { row, from, to }: Joinable): boolean {
   return isHeadless && isInFolder && fitsInside;
 }
 
-function toRow(run: ShellRun, turn: HistoryRow, toolUseId: string): Row {
+/** A row for a turn that the command started. Without the turn, all that is known of it is what was printed. */
+function toRow(run: ShellRun, turn: HistoryRow | PrintedThread): Row {
   const { from, to, tool, skill, viaAgent, subagent, cutShort = 'unknown' } = run;
   // The command's status says nothing of one turn inside it, except of a turn that it cut off.
   const outcome = turn.outcome === 'ok' ? 'unknown' : cutShort;
@@ -32,45 +35,64 @@ function toRow(run: ShellRun, turn: HistoryRow, toolUseId: string): Row {
     ts: isoTime(to),
     observer: 'transcript',
     startedAt: isoTime(from),
-    agent: turn.agent,
+    agent: 'codex',
     origin: 'shell',
     tool,
-    toolUseId,
-    threadId: turn.threadId,
-    turnId: turn.turnId,
     skill,
     viaAgent,
     subagent,
     outcome,
     errorKind: outcome === 'timeout' ? outcome : undefined,
+    ...('turnId' in turn
+      ? { threadId: turn.threadId, turnId: turn.turnId }
+      : { cwd: run.cwd, newThread: true, ...turn }),
   };
 }
 
-/** The logged rows of these commands. Their turns are taken, so they are not found again. */
-export function knownHiddenCalls(runs: ShellRun[], logged: Row[]): Row[] {
-  const ids = new Set(logged.length > 0 ? runs.map(({ toolUseId }) => toolUseId) : []);
-  return logged.filter(({ toolUseId = '' }) => ids.has(toolUseId.replace(/#\d+$/, '')));
+/** The tool-use id of the command behind a row. Its second and later turns have a number added. */
+export const commandIdOf = ({ toolUseId = '' }: Row): string => toolUseId.replace(/#\d+$/, '');
+
+/** A thread's id holds the time at which it began, which tells a new session from an old log that is only displayed. */
+function beganDuring({ from, to }: ShellRun, threadId: string, others: Row[]): boolean {
+  const time = timeOfId(threadId) ?? -1;
+  const began = { from: time, to: time };
+  // The command may show the log of a call that went to the background, and so never learnt its thread.
+  const mayBeOf = (row: Row): boolean => {
+    const span = spanOfRow(row);
+    return !row.threadId && row.outcome === 'unknown' && overlaps({ ...span, to: span.to + LAUNCH_MS }, began);
+  };
+  return overlaps({ from, to }, began) && !others.some((row) => row.threadId === threadId || mayBeOf(row));
 }
 
-/** A row for each of these turns that one of the commands started. `isLogged` tells the tool-use ids in use. */
-export function findHiddenCalls(
-  runs: ShellRun[],
-  candidates: Joinable[],
-  isLogged: (toolUseId: string) => boolean,
-): Row[] {
-  const rows = new Map<string, Row>();
-  const taken = new Set<Joinable>();
+/**
+ * A row for each of these turns that one of the commands started, and for each new thread that only a command's output
+ * shows. `others` are the delegations that are known already.
+ */
+export function findHiddenCalls(runs: ShellRun[], candidates: Joinable[], others: Row[]): Row[] {
+  const rows: Row[] = [];
+  const usedIds = new Set(others.map(({ toolUseId }) => toolUseId));
+  const add = (run: ShellRun, turn: HistoryRow | PrintedThread): void => {
+    let toolUseId = run.toolUseId;
+    for (let number = 2; usedIds.has(toolUseId); number++) toolUseId = `${run.toolUseId}#${number}`;
+    usedIds.add(toolUseId);
+    rows.push({ ...toRow(run, turn), toolUseId });
+  };
   // Of several commands that ran at once, one that names the thread is the surest, and then the shortest.
-  const doubtOf = ({ threadIds, from, to }: ShellRun): number => (threadIds?.length ? -1 : to - from);
-  for (const run of candidates.length > 0 ? runs.toSorted((a, b) => doubtOf(a) - doubtOf(b)) : []) {
+  const doubtOf = ({ printed, from, to }: ShellRun): number => (printed?.length ? -1 : to - from);
+  const inOrder = runs
+    .filter(({ printed }) => candidates.length > 0 || printed?.length)
+    .sort((a, b) => doubtOf(a) - doubtOf(b) || a.from - b.from);
+  const taken = new Set<Joinable>();
+  for (const run of inOrder) {
     for (const turn of beginningIn(candidates, { from: run.from - SLACK_MS, to: launchSpanOf(run).to + SLACK_MS })) {
       if (taken.has(turn) || !wasStartedBy(run, turn)) continue;
-      let toolUseId = run.toolUseId;
-      for (let number = 2; rows.has(toolUseId) || isLogged(toolUseId); number++)
-        toolUseId = `${run.toolUseId}#${number}`;
-      rows.set(toolUseId, toRow(run, turn.row, toolUseId));
+      add(run, turn.row);
       taken.add(turn);
     }
   }
-  return [...rows.values()];
+  for (const run of inOrder) {
+    for (const thread of run.printed ?? [])
+      if (beganDuring(run, thread.threadId, [...others, ...rows])) add(run, thread);
+  }
+  return rows;
 }

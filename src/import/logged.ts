@@ -34,7 +34,8 @@ export class Logged {
   readonly calls = new Map<string | undefined, Row>();
   /** The tool-use ids of Tandem's own runs. */
   private readonly runs = new Set<string>();
-  private readonly claimedTurns = new Set<string>();
+  /** The ids of the turns that Tandem ran. */
+  readonly ranTurns = new Set<string>();
   private readonly threadsSeenUntil = new Map<string, number>();
   private unread = listLogFiles();
 
@@ -61,22 +62,19 @@ export class Logged {
     if (observer === 'history') {
       if (!threadId || !turnId || ts < (this.turns.get(turnId)?.ts ?? '')) return;
       this.turns.set(turnId, { startedAt: ts, outcome: 'unknown', ...row, threadId, turnId });
-      if (!this.hasThreadAt(threadId, Date.parse(ts))) this.threadsSeenUntil.set(threadId, Date.parse(ts));
-      return;
+      this.threadsSeenUntil.set(threadId, Math.max(this.seenUntil(threadId), Date.parse(ts)));
+    } else if (observer === 'runner') {
+      if (turnId) this.ranTurns.add(turnId);
+      if (toolUseId) this.runs.add(toolUseId);
+    } else if (ts >= (this.calls.get(toolUseId)?.ts ?? '')) {
+      if (row.withdrawn) this.calls.delete(toolUseId);
+      else this.calls.set(toolUseId, row);
     }
-    if (turnId) this.claimedTurns.add(turnId);
-    if (observer === 'transcript') this.calls.set(toolUseId, row);
-    else if (toolUseId) this.runs.add(toolUseId);
   }
 
-  /** Whether an import has seen the thread as it was at that time. */
-  hasThreadAt(threadId: string, time: number): boolean {
-    return (this.threadsSeenUntil.get(threadId) ?? -1) >= time;
-  }
-
-  /** Whether a caller or Tandem's runner has already named the turn as its own. */
-  isClaimed(turnId: string): boolean {
-    return this.claimedTurns.has(turnId);
+  /** The latest time at which an import has seen the thread. */
+  seenUntil(threadId: string): number {
+    return this.threadsSeenUntil.get(threadId) ?? 0;
   }
 
   wasRunByTandem({ toolUseId = '' }: Pick<Row, 'toolUseId'>): boolean {

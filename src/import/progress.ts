@@ -15,13 +15,17 @@ import type { Span } from '../system/time.ts';
 import { removePath, tryWriting } from '../system/write.ts';
 import type { SourceFile } from './files.ts';
 
-export interface FileProgress extends Pick<FileReading, 'problem' | 'missingParent'> {
+export interface FileProgress extends Pick<FileReading, 'problem'> {
   stamp: string;
   /** Absent when the file must be read from its start next time. */
   offset?: number;
   skippedLines?: number;
   /** Set when something was left out because logging was off: how many turns. */
   whileOff?: number;
+  /** The key of its thread, and then of those that it works for or was forked from. */
+  threads?: string[];
+  /** When its latest turn was last seen. */
+  until?: number;
   /** When its calls ran. A turn of that time that turns up later may be one of theirs. */
   calls?: Span;
 }
@@ -52,7 +56,7 @@ const CHECKED_BYTES = 512;
 const CACHES_OF_FIRST_RELEASE = ['last.json', 'rollouts.json', 'transcripts.json'];
 
 /** Raise it when a reader learns something new. The next import then reads every file again, and corrects the record. */
-const READERS_VERSION = 2;
+const READERS_VERSION = 3;
 
 const progressCache = new Cache(
   'import/files',

@@ -1,5 +1,6 @@
 // The record of requests, as far as one import needs it. Here each request is made to count once, however many files
-// hold it and however often they are read.
+// hold it and however often they are read. The sightings of one import are merged without regard to the record, and
+// only then set against it, so that what was imported earlier does not decide the result.
 
 import { isDeepStrictEqual } from 'node:util';
 import type { ModelRequest, RecordedRequest, Usage } from '../log/request.ts';
@@ -9,49 +10,79 @@ import { addTokens, NO_TOKENS, totalTokens } from '../log/row.ts';
 import type { Span } from '../system/time.ts';
 import { DAY_MS, MINUTE_MS, startOfUtcDay, utcDay } from '../system/time.ts';
 
-type Owner = Pick<RecordedRequest, 'agent' | 'threadId' | 'turnId'>;
+export type Owner = Pick<RecordedRequest, 'agent' | 'threadId' | 'turnId'>;
+type Reference = Pick<ModelRequest, 'id' | 'time'>;
+
+/** How far a sighting is trusted over the record. */
+export interface Standing {
+  /** Its own file goes on past it, or may end in the middle of it, or it is from another file that repeats it. */
+  kind: 'complete' | 'partial' | 'second-hand';
+  /** Whether it may take the request out of this turn. */
+  mayLeave: (turnId: string) => boolean;
+}
 
 /** Two files can date one request a little apart, and so on either side of midnight. */
 const SAME_REQUEST_MS = 10 * MINUTE_MS;
 
 const WITHDRAWN: Usage = { ...NO_TOKENS, cacheWriteTokens: 0, cacheWrite1hTokens: 0 };
 
-/** Whether one sighting of a request has something that the other lacks. */
+const tokensOf = ({ usage }: ModelRequest): number => totalTokens(usage);
+
+/** Whether one sighting of a request has something that another in the same context lacks. */
 function tellsMore(one: ModelRequest, other: ModelRequest): boolean {
-  const growth = totalTokens(one.usage) - totalTokens(other.usage);
-  if (growth !== 0) return growth > 0;
-  // A file that shows only some of a context's requests numbers them too low.
-  if (one.seq !== other.seq) return one.seq > other.seq;
   const provedCompaction = one.source.role === 'compaction' && other.source.role !== 'compaction';
   const namesSubagent = one.source.subagent !== undefined && other.source.subagent === undefined;
   return provedCompaction || namesSubagent || one.tools.length > other.tools.length;
 }
 
-/** How far a sighting can be trusted over the record. */
-export type Standing =
-  /** The request's own file was read from its start to past the request's end. It replaces the record. */
-  | 'complete'
-  /** Its own file ends with it, and may be a copy that was cut short. It replaces a record that tells no more. */
-  | 'last'
-  /** Another file shows it, or its own shows it again. It replaces only a record that tells less. */
-  | 'partial';
-
-function replaces(seen: ModelRequest, known: ModelRequest, standing: Standing): boolean {
-  if (seen.source.contextId !== known.source.contextId || seen.seq < known.seq) return false;
-  if (standing === 'partial') return tellsMore(seen, known);
-  return standing === 'complete' || !tellsMore(known, seen);
+/** A response's usage grows as it streams in, and it names its tier only once it is complete. */
+function withLargerUsage(request: RecordedRequest, other: ModelRequest): RecordedRequest {
+  if (tokensOf(other) <= tokensOf(request)) return request;
+  const { usage, contextTokens, webSearches, source } = other;
+  return {
+    ...request,
+    usage,
+    contextTokens,
+    webSearches,
+    source: { ...request.source, serviceTier: source.serviceTier },
+  };
 }
 
-/** What a further sighting of a request makes of it, or undefined if it adds nothing. It stays in its turn. */
-function revised(known: RecordedRequest, seen: ModelRequest, standing: Standing): RecordedRequest | undefined {
-  const { agent, threadId, turnId, time, source, usage } = known;
-  if (totalTokens(usage) === 0) return undefined;
+const withOwner = (request: ModelRequest, { agent, threadId, turnId }: Owner): RecordedRequest => ({
+  ...request,
+  agent,
+  threadId,
+  turnId,
+});
+
+/** The first sighting stands, unless it is from a copy of the same file that was cut short. */
+function merged(first: RecordedRequest, later: ModelRequest): RecordedRequest {
+  const isSamePlace = later.source.contextId === first.source.contextId && later.seq === first.seq;
+  const isFuller = isSamePlace && tellsMore(later, first) && !tellsMore(first, later);
+  return isFuller
+    ? withLargerUsage(withOwner({ ...later, time: first.time }, first), first)
+    : withLargerUsage(first, later);
+}
+
+/** What is to be recorded of a request that the record has, and that this import has seen too. */
+function revised(
+  stored: RecordedRequest,
+  seen: RecordedRequest,
+  { kind, mayLeave }: Standing,
+  contexts: Set<string>,
+): RecordedRequest {
+  if (tokensOf(stored) === 0) return seen;
+  const isSameContext = seen.source.contextId === stored.source.contextId;
+  // The file that it was recorded from is gone, so this one is taken for a copy.
+  if (!isSameContext && !contexts.has(stored.source.contextId)) return withLargerUsage(stored, seen);
+  const placed = mayLeave(stored.turnId) ? seen : withOwner(seen, stored);
+  if (kind === 'complete') return placed;
+  // A file that repeats only some of a context lacks what came before the request.
+  const lacksPast = kind === 'second-hand' && (seen.seq < stored.seq || seen.toolOutputBytes < stored.toolOutputBytes);
   // Codex writes a request's calls before its tokens, so a record with more of them has some that never were.
-  const trusted = agent === 'codex' && standing === 'last' ? { ...known, tools: [] } : known;
-  if (replaces(seen, trusted, standing)) return { ...seen, agent, threadId, turnId, time };
-  if (totalTokens(seen.usage) <= totalTokens(usage)) return undefined;
-  // A response names its tier only once it is complete.
-  return { ...known, usage: seen.usage, source: { ...source, serviceTier: seen.source.serviceTier } };
+  const trusted = stored.agent === 'codex' ? { ...stored, tools: [] } : stored;
+  const isLesser = isSameContext && (lacksPast || tellsMore(trusted, seen));
+  return isLesser ? withLargerUsage(stored, seen) : withLargerUsage(placed, stored);
 }
 
 const isStoredAlike = (a: RecordedRequest, b: RecordedRequest): boolean =>
@@ -62,6 +93,8 @@ export class Recorded {
   private readonly days = new Map<number, Map<string, RecordedRequest>>();
   /** What this import has put in the record, each with the stored entry that it takes the place of. */
   private readonly revisions = new Map<RecordedRequest, RecordedRequest | undefined>();
+  /** The stored entries that this import has seen again. */
+  private readonly seenAgain = new Map<RecordedRequest, Standing>();
 
   /** How many requests are new. */
   added = 0;
@@ -73,13 +106,15 @@ export class Recorded {
     return news;
   }
 
-  /** The turns that this import has taken tokens from. */
-  get reducedTurns(): Set<string> {
-    const turnIds = new Set<string>();
-    for (const [{ usage }, stored] of this.revisions) {
-      if (stored && totalTokens(usage) < totalTokens(stored.usage)) turnIds.add(stored.turnId);
+  /** The turns whose stored requests have changed their tokens or left, each with whether it has lost any tokens. */
+  get revisedTurns(): Map<string, boolean> {
+    const turns = new Map<string, boolean>();
+    for (const [request, stored] of this.revisions) {
+      if (!stored) continue;
+      const growth = (request.turnId === stored.turnId ? tokensOf(request) : 0) - tokensOf(stored);
+      if (growth !== 0) turns.set(stored.turnId, growth < 0 || turns.get(stored.turnId) === true);
     }
-    return turnIds;
+    return turns;
   }
 
   private dayOf(time: number): Map<string, RecordedRequest> {
@@ -92,8 +127,14 @@ export class Recorded {
     return day;
   }
 
-  find({ id, time }: Pick<ModelRequest, 'id' | 'time'>): RecordedRequest | undefined {
+  private entryOf({ id, time }: Reference): RecordedRequest | undefined {
     return this.dayOf(time - SAME_REQUEST_MS).get(id) ?? this.dayOf(time + SAME_REQUEST_MS).get(id);
+  }
+
+  /** Undefined for one that was withdrawn. */
+  find(request: Reference): RecordedRequest | undefined {
+    const entry = this.entryOf(request);
+    return entry && tokensOf(entry) > 0 ? entry : undefined;
   }
 
   private put(request: RecordedRequest, replaced?: RecordedRequest): void {
@@ -103,31 +144,48 @@ export class Recorded {
     this.revisions.set(request, stored);
   }
 
-  /** Returns the request as it is now recorded, which may be in another turn. */
-  add(seen: ModelRequest, owner: Owner, standing: Standing): RecordedRequest | undefined {
-    if (totalTokens(seen.usage) === 0) return undefined;
-    const known = this.find(seen);
-    // Of two files that have the same standing, the first to be read is kept, so the outcome is the same every time.
-    const isSettled = known !== undefined && this.revisions.has(known);
-    const request = known ? revised(known, seen, isSettled ? 'partial' : standing) : Object.assign(seen, owner);
-    if (!known) this.added++;
-    if (request) this.put(request, known);
-    return request ?? known;
+  /** Takes the sightings of an import, the most trusted first. */
+  add(seen: ModelRequest, owner: Owner, standing: Standing): void {
+    if (tokensOf(seen) === 0) return;
+    const known = this.entryOf(seen);
+    if (!known) {
+      this.added++;
+      this.put(Object.assign(seen, owner));
+    } else if (this.revisions.has(known)) {
+      this.put(merged(known, seen), known);
+    } else {
+      // An entry replaces only one in the same day's file.
+      const { time } = startOfUtcDay(seen.time) === startOfUtcDay(known.time) ? seen : known;
+      this.seenAgain.set(known, standing);
+      this.put({ ...seen, ...owner, time }, known);
+    }
   }
 
-  /** Takes back a request that proved to be a copy, for good. */
-  withdraw(copy: Pick<ModelRequest, 'id' | 'time'>): void {
+  /** Takes back a request that proved to be a copy, unless this import has also seen it as a request. */
+  withdraw(copy: Reference): void {
     const known = this.find(copy);
-    if (known && totalTokens(known.usage) > 0) this.put({ ...known, usage: WITHDRAWN }, known);
+    if (known && !this.revisions.has(known)) this.put({ ...known, usage: WITHDRAWN }, known);
   }
 
-  /** The tokens of the turns that ran in these spans, by turn id. */
-  tokensByTurn(spans: Span[]): Map<string, Tokens> {
+  /** Sets the sightings against the record. `contexts` are those that were read from their start. */
+  reconcile(contexts: Set<string>): void {
+    for (const [stored, standing] of this.seenAgain) {
+      const seen = this.entryOf(stored) as RecordedRequest;
+      this.put(revised(stored, seen, standing, contexts), seen);
+    }
+  }
+
+  /** Moves the requests of these spans to the owner that their turn now has, and returns each turn's tokens. */
+  tokensByTurn(spans: Span[], owners: Map<string, Omit<Owner, 'agent'>>): Map<string, Tokens> {
     for (const { from, to } of spans) for (let day = startOfUtcDay(from); day <= to; day += DAY_MS) this.dayOf(day);
     const sums = new Map<string, Tokens>();
     for (const day of this.days.values()) {
-      for (const { turnId, usage } of day.values()) {
-        if (totalTokens(usage) > 0) sums.set(turnId, addTokens(sums.get(turnId) ?? NO_TOKENS, usage));
+      for (const request of day.values()) {
+        if (tokensOf(request) === 0) continue;
+        const { threadId, turnId } = owners.get(request.turnId) ?? request;
+        if (turnId !== request.turnId || threadId !== request.threadId)
+          this.put({ ...request, threadId, turnId }, request);
+        sums.set(turnId, addTokens(sums.get(turnId) ?? NO_TOKENS, request.usage));
       }
     }
     return sums;

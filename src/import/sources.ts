@@ -10,9 +10,9 @@ import type { Span } from '../system/time.ts';
 import { HOUR_MS, overlaps } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import type { SourceFile } from './files.ts';
-import { notRead } from './files.ts';
+import { keyOf, notRead } from './files.ts';
 import { launchSpanOf } from './hidden-calls.ts';
-import { LAUNCH_MS } from './join.ts';
+import { LAUNCH_MS, SLACK_MS } from './join.ts';
 import type { FileProgress, Progress } from './progress.ts';
 import { Positions } from './progress.ts';
 
@@ -42,16 +42,31 @@ function withoutPeriods(reading: FileReading, periods: Period[]): { kept: FileRe
   };
 }
 
-/** The time in which a turn of one of the file's calls could have begun. */
-function spanOfCalls({ calls, shellRuns }: FileReading, earlier?: Span): Span | undefined {
+/** The times in which a turn of one of the file's calls could have begun. */
+export function spansOfCalls({ calls, shellRuns }: FileReading): Span[] {
   const waits = calls.map(({ row, isUnproven }) => {
     const { from, to } = spanOfRow(row);
     return { from, to: to + (isUnproven ? UNANSWERED_MS : LAUNCH_MS) };
   });
-  return [...waits, ...shellRuns.map(launchSpanOf)].reduce<Span | undefined>(
-    (all, { from, to }) => ({ from: Math.min(from, all?.from ?? from), to: Math.max(to, all?.to ?? to) }),
-    earlier,
-  );
+  return [...waits, ...shellRuns.map(launchSpanOf)].map(({ from, to }) => ({
+    from: from - SLACK_MS,
+    to: to + SLACK_MS,
+  }));
+}
+
+/** What tells a later import whether its news bears on this file. */
+function linksOf(reading: FileReading, earlier?: FileProgress): Pick<FileProgress, 'threads' | 'until' | 'calls'> {
+  const { turns, forkedFrom } = reading;
+  const threadIds = new Set(turns.flatMap(({ row, parent }) => [row.threadId, ...(parent?.threadIds ?? [])]));
+  if (forkedFrom) threadIds.add(forkedFrom);
+  return {
+    threads: [...new Set([...(earlier?.threads ?? []), ...[...threadIds].map(keyOf)])],
+    until: turns.reduce((until, { row }) => Math.max(until, Date.parse(row.ts)), earlier?.until ?? 0),
+    calls: spansOfCalls(reading).reduce<Span | undefined>(
+      (all, { from, to }) => ({ from: Math.min(from, all?.from ?? from), to: Math.max(to, all?.to ?? to) }),
+      earlier?.calls,
+    ),
+  };
 }
 
 export class Sources {
@@ -65,7 +80,7 @@ export class Sources {
   /** `progress` is brought up to date. */
   constructor(
     private readonly files: SourceFile[],
-    private readonly progress: Progress,
+    readonly progress: Progress,
   ) {}
 
   private async readerOf(agent: AgentName): Promise<FileReader> {
@@ -88,18 +103,24 @@ export class Sources {
       offset: canResume ? kept.position.offset : undefined,
       skippedLines: kept.skippedLines + (earlier?.skippedLines ?? 0) || undefined,
       whileOff,
-      calls: spanOfCalls(kept, earlier?.calls),
       problem: kept.problem,
-      missingParent: kept.missingParent,
+      ...linksOf(kept, earlier),
     };
     this.readings.set(file, { ...kept, isWhole: !from });
   }
 
-  /** The oldest file goes first, so that what a fork copied is credited to the original. */
-  private async readFiles(files: SourceFile[], mayResume: boolean, onRead?: OnRead): Promise<void> {
+  /** The oldest file comes first, so that what a fork copied without a mark is credited to the original. */
+  get oldestFirst(): Reading[] {
+    return this.files
+      .filter((file) => this.readings.has(file))
+      .sort((a, b) => a.createdAt - b.createdAt)
+      .flatMap((file) => this.readings.get(file) ?? []);
+  }
+
+  async read(files: SourceFile[], mayResume: boolean, onRead?: OnRead): Promise<void> {
     const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
     let done = 0;
-    for (const file of files.toSorted((a, b) => a.createdAt - b.createdAt)) {
+    for (const file of files) {
       const read = await this.readerOf(file.agent);
       try {
         this.readFile(file, read, mayResume);
@@ -112,23 +133,12 @@ export class Sources {
     }
   }
 
-  async readChanged(changed: SourceFile[], onRead?: OnRead): Promise<void> {
-    await this.readFiles(changed, true, onRead);
-    // A fork's parent or sibling that turns up settles what the fork copied.
-    const arrived = new Set(
-      [...this.readings.values()].flatMap(({ isWhole, threadId, missingParent }) =>
-        isWhole ? [threadId, missingParent] : [],
-      ),
-    );
-    await this.readAgain(({ missingParent }) => missingParent !== undefined && arrived.has(missingParent));
-  }
-
   /** Reads some files from their start, unless this import has done so already. */
   readAgain(isWanted: (known: FileProgress, file: SourceFile) => boolean): Promise<void> {
     const wanted = this.files.filter((file) => {
       const known = this.progress.files[file.key];
       return known && !this.readings.get(file)?.isWhole && isWanted(known, file);
     });
-    return this.readFiles(wanted, false);
+    return this.read(wanted, false);
   }
 }

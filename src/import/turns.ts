@@ -1,6 +1,6 @@
 // Makes one row of all that is known of a turn: its sightings in any files, its subagents, and its row in the log.
 
-import { groupByOwner, withFamily } from '../agents/family.ts';
+import { groupByOwner, isSubagent, withFamily } from '../agents/family.ts';
 import type { HistoryRow, SeenTurn } from '../agents/history.ts';
 import type { ModelRequest } from '../log/request.ts';
 import { SUBAGENT_REACH_MS } from '../log/request.ts';
@@ -9,20 +9,63 @@ import { spanOfRow, totalTokens } from '../log/row.ts';
 import type { Span } from '../system/time.ts';
 import { MINUTE_MS } from '../system/time.ts';
 import type { Logged } from './logged.ts';
-import type { Recorded, Standing } from './recorded.ts';
+import type { Owner, Recorded } from './recorded.ts';
 import type { Reading } from './sources.ts';
+
+interface Sighting extends SeenTurn {
+  /** Its file was read from the start. */
+  isWhole: boolean;
+  /** The request that its file ends with, which may have been cut short. */
+  lastInFile?: ModelRequest;
+}
 
 interface Family {
   row: HistoryRow;
   needsTokens: boolean;
-  /** The log may have counted copied requests for it, so its tokens may go down. */
-  hasCopies: boolean;
+  /** The log may have counted requests for it that are not its own, so its tokens may go down. */
+  mayShrink: boolean;
 }
 
 /** When a turn's requests can be: a review's worker begins just before it, and a subagent can work on long after it. */
 const reachOf = ({ from, to }: Span): Span => ({ from: from - MINUTE_MS, to: to + SUBAGENT_REACH_MS });
 
-const isSubagent = ({ frontEnd }: HistoryRow): boolean => frontEnd === 'subagent' || frontEnd === 'review';
+/** A fork repeats its original's requests, and an older Claude Code repeats some of a subagent's in its parent's file. */
+export const isSecondHand = ({ source }: ModelRequest, { row, parent, isCopy }: SeenTurn): boolean =>
+  isCopy === true ||
+  (!parent &&
+    row.agent === 'claude' &&
+    source.role !== 'advisor' &&
+    source.role !== 'side' &&
+    source.contextId !== row.threadId);
+
+/** Without its parent's file a fork's copy is only a guess, so what an earlier import left out of it stays out. */
+function withoutRejudged(turns: SeenTurn[], logged: Logged, recorded: Recorded): SeenTurn[] {
+  if (!turns.some(({ isGuess }) => isGuess)) return turns;
+  const lastRecorded = turns.flatMap(({ requests }) => requests).findLast((request) => recorded.find(request));
+  const wasLeftOut = (request: ModelRequest, { row, isGuess }: SeenTurn): boolean =>
+    isGuess === true &&
+    !recorded.find(request) &&
+    request.time < Math.max(lastRecorded?.time ?? 0, logged.seenUntil(row.threadId));
+  if (!turns.some((turn) => turn.requests.some((request) => wasLeftOut(request, turn)))) return turns;
+  // The guess is wrong, and so is the place that it gives the recorded requests in their context.
+  return turns.map((turn) => ({
+    ...turn,
+    isWhole: false,
+    needsTokens: turn.needsTokens || turn.requests.length > 0,
+    requests: turn.requests.filter((request) => !wasLeftOut(request, turn) && !recorded.find(request)),
+  }));
+}
+
+/** The most trusted first: a thread's own turns, its subagents', and then copies. Among equals the older file leads. */
+function sightingsIn(readings: Reading[], logged: Logged, recorded: Recorded): Sighting[] {
+  const doubtOf = ({ isCopy, parent }: SeenTurn): number => (isCopy ? 2 : Number(parent !== undefined));
+  return readings
+    .flatMap(({ turns, isWhole }) => {
+      const lastInFile = turns.findLast(({ requests }) => requests.length > 0)?.requests.at(-1);
+      return withoutRejudged(turns, logged, recorded).map((turn) => ({ isWhole, lastInFile, ...turn }));
+    })
+    .sort((a, b) => doubtOf(a) - doubtOf(b));
+}
 
 /** A review and its worker share one id, and a turn that is still running is in a copy only in part. */
 function isBetter(row: HistoryRow, than: HistoryRow): boolean {
@@ -34,13 +77,15 @@ function isBetter(row: HistoryRow, than: HistoryRow): boolean {
 const showsWork = ({ row, requests, needsTokens }: SeenTurn): boolean =>
   !needsTokens || requests.length > 0 || row.model !== undefined;
 
-function rowOf(turnId: string, members: SeenTurn[], earlier: HistoryRow | undefined): HistoryRow {
+function rowOf(turnId: string, members: Sighting[], earlier: HistoryRow | undefined): HistoryRow {
   const own = members.filter(({ row }) => row.turnId === turnId);
   const sightings = earlier || own.some(showsWork) ? own.filter(showsWork) : own;
   const rows = [...(earlier ? [earlier] : []), ...sightings.map(({ row }) => row)];
-  const [first = (members[0] as SeenTurn).row] = rows;
-  const best = rows.reduce((sofar, row) => (isBetter(row, sofar) ? row : sofar), first);
-  // A fork's copy of a turn names the fork's thread, and a deleted worktree no longer tells its repository.
+  // A fork's copy of a turn names the fork's thread, so the log's thread gives way only when its file was read too.
+  const isReread =
+    earlier?.withdrawn || sightings.some(({ row, isWhole }) => isWhole && row.threadId === earlier?.threadId);
+  const first = (isReread ? sightings[0]?.row : undefined) ?? rows[0] ?? (members[0] as Sighting).row;
+  const best = rows.reduce((sofar, row) => (isBetter(row, sofar) ? row : sofar), rows[0] ?? first);
   const { threadId, newThread } = isSubagent(first) ? best : first;
   return {
     ...withFamily(best, earlier ? [{ row: earlier }, ...members] : members),
@@ -50,83 +95,83 @@ function rowOf(turnId: string, members: SeenTurn[], earlier: HistoryRow | undefi
     threadId,
     turnId,
     newThread,
-    project: first.project ?? best.project,
+    // A deleted worktree no longer tells its repository.
+    project: earlier?.project ?? first.project ?? best.project,
     outcome: earlier?.outcome === 'silent-new-session' ? earlier.outcome : best.outcome,
     withdrawn: undefined,
   };
 }
 
-/** Without its parent's file a fork's copy is only estimated, so what an earlier import made of it stands. */
-function withoutRejudged(turn: SeenTurn, logged: Logged, recorded: Recorded): SeenTurn {
-  const isOpen = (request: ModelRequest): boolean => !logged.hasThreadAt(turn.row.threadId, request.time);
-  return {
-    ...turn,
-    needsTokens: true,
-    requests: turn.requests.filter((request) => isOpen(request) || recorded.find(request)),
-    copies: turn.copies?.filter((copy) => recorded.find(copy)),
-  };
-}
-
 function withTokens(
-  { row, needsTokens, hasCopies }: Family,
+  { row, needsTokens, mayShrink }: Family,
   sum: Tokens | undefined,
   earlier?: HistoryRow,
 ): HistoryRow | undefined {
-  // The log can know of more than the files still do, as when a subagent's file was deleted.
-  const source = !hasCopies && totalTokens(earlier) > totalTokens(sum) ? earlier : sum;
+  // Release 0.1.0 recorded no requests, so its rows can know of more than the record and the files do.
+  const source = !mayShrink && totalTokens(earlier) > totalTokens(sum) ? earlier : sum;
   const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens } = source ?? {};
   const counted = { ...row, inputTokens, cachedInputTokens, outputTokens, reasoningTokens };
   if (source || !needsTokens) return counted;
   return earlier && { ...counted, withdrawn: true };
 }
 
-function standingsIn({ turns, isWhole }: Reading): (request: ModelRequest, turn: SeenTurn) => Standing {
-  const last = turns.findLast(({ requests }) => requests.length > 0)?.requests.at(-1);
-  return (request, { parent }) => {
-    const isNested = !parent && request.source.role.endsWith('subagent');
-    if (!isWhole || isNested) return 'partial';
-    return request === last ? 'last' : 'complete';
-  };
-}
-
-/** Records the requests of these readings, and returns the row that each turn they touch should now have. */
-export function settleTurns(found: Reading[], logged: Logged, recorded: Recorded): HistoryRow[] {
-  const readings = found.map((reading) =>
-    reading.missingParent
-      ? { ...reading, turns: reading.turns.map((turn) => withoutRejudged(turn, logged, recorded)) }
-      : reading,
-  );
-  const turns = readings.flatMap(({ turns }) => turns);
-  const known = [...logged.turns.values()].filter(({ withdrawn }) => !withdrawn);
-  const families = new Map<string, Family>();
-  const owners = new Map<SeenTurn, HistoryRow>();
-  for (const [turnId, members] of groupByOwner(turns, known)) {
-    const row = rowOf(turnId, members, logged.turns.get(turnId));
-    const own = members.filter((member) => member.row.turnId === turnId);
-    const needsTokens = own.length > 0 && own.every((member) => member.needsTokens);
-    families.set(turnId, { row, needsTokens, hasCopies: members.some(({ copies }) => copies?.length) });
-    for (const member of members) owners.set(member, row);
-  }
-  for (const reading of readings) {
-    const standingOf = standingsIn(reading);
-    for (const turn of reading.turns) {
-      const { agent = 'codex', threadId, turnId } = owners.get(turn) ?? turn.row;
-      for (const copy of turn.copies ?? []) recorded.withdraw(copy);
+function record(turns: Sighting[], families: Map<Sighting, Family>, logged: Logged, recorded: Recorded): void {
+  const contexts = new Set<string>();
+  for (const wantsSecondHand of [false, true]) {
+    for (const turn of turns) {
+      const { row } = families.get(turn) ?? turn;
+      const owner: Owner = { agent: row.agent ?? 'codex', threadId: row.threadId, turnId: row.turnId };
+      // A subagent whose parent's file is gone keeps its place, and a reader that resumes only finishes a request.
+      const mayLeave = (turnId: string): boolean =>
+        isSubagent(row) ? isSubagent(logged.turns.get(turnId)) : turn.isWhole || turn.parent !== undefined;
       for (const request of turn.requests) {
-        // A copy can show more of a request that is in another turn, whose tokens then change too.
-        const holder = logged.turns.get(
-          recorded.add(request, { agent, threadId, turnId }, standingOf(request, turn))?.turnId ?? turnId,
-        );
-        if (holder && !families.has(holder.turnId))
-          families.set(holder.turnId, { row: holder, needsTokens: false, hasCopies: false });
+        if (isSecondHand(request, turn) !== wantsSecondHand) continue;
+        if (turn.isWhole) contexts.add(request.source.contextId);
+        const isComplete = turn.isWhole && request !== turn.lastInFile;
+        recorded.add(request, owner, {
+          kind: wantsSecondHand ? 'second-hand' : isComplete ? 'complete' : 'partial',
+          mayLeave,
+        });
       }
     }
   }
-  for (const turnId of recorded.reducedTurns) {
-    const family = families.get(turnId);
-    if (family) family.hasCopies = true;
+  for (const { copies = [] } of turns) for (const copy of copies) recorded.withdraw(copy);
+  recorded.reconcile(contexts);
+}
+
+/** Records the requests of these readings, and returns the row that each turn they touch should now have. */
+export function settleTurns(readings: Reading[], logged: Logged, recorded: Recorded): HistoryRow[] {
+  const turns = sightingsIn(readings, logged, recorded);
+  const known = [...logged.turns.values()].filter(({ withdrawn }) => !withdrawn);
+  const families = new Map<string, Family>();
+  const familyOf = new Map<Sighting, Family>();
+  const owners = new Map<string, HistoryRow>();
+  for (const [turnId, members] of groupByOwner(turns, known)) {
+    const row = rowOf(turnId, members, logged.turns.get(turnId));
+    const own = members.filter((member) => member.row.turnId === turnId);
+    const needsTokens = own.length > 0 && own.every((member) => member.needsTokens || member.parent);
+    const family = { row, needsTokens, mayShrink: members.some(({ copies }) => copies?.length) };
+    families.set(turnId, family);
+    for (const member of members) {
+      familyOf.set(member, family);
+      owners.set(member.row.turnId, row);
+    }
   }
-  const sums = recorded.tokensByTurn([...families.values()].map(({ row }) => reachOf(spanOfRow(row))));
+  // A subagent that had a turn of its own, for lack of its parent, gives it up.
+  for (const turnId of owners.keys()) {
+    const row = families.has(turnId) ? undefined : logged.turns.get(turnId);
+    if (row) families.set(turnId, { row, needsTokens: true, mayShrink: true });
+  }
+  record(turns, familyOf, logged, recorded);
+  for (const [turnId, hasShrunk] of recorded.revisedTurns) {
+    const row = logged.turns.get(turnId);
+    const family = families.get(turnId) ?? (row && { row, needsTokens: isSubagent(row), mayShrink: false });
+    if (family) families.set(turnId, { ...family, mayShrink: family.mayShrink || hasShrunk });
+  }
+  const sums = recorded.tokensByTurn(
+    [...families.values()].map(({ row }) => reachOf(spanOfRow(row))),
+    owners,
+  );
   return [...families].flatMap(
     ([turnId, family]) => withTokens(family, sums.get(turnId), logged.turns.get(turnId)) ?? [],
   );

@@ -14,12 +14,13 @@ import type { FoundCall } from './calls.ts';
 import { addsTo, findCalls } from './calls.ts';
 import { callsByThread, catalogThread, threadAfter } from './catalog.ts';
 import type { SourceFile, SourceFiles } from './files.ts';
-import { beginningIn, candidatesAmong } from './join.ts';
+import { keyOf } from './files.ts';
 import { Logged } from './logged.ts';
 import type { Positions, Progress } from './progress.ts';
 import { NO_PROGRESS, writeProgress } from './progress.ts';
 import { assignProjects } from './projects.ts';
 import { Recorded } from './recorded.ts';
+import { revisitCallers, revisitFamilies } from './revisit.ts';
 import { Sources } from './sources.ts';
 import type { ImportSummary, Unstored } from './summary.ts';
 import { summaryOf } from './summary.ts';
@@ -41,6 +42,8 @@ export interface ImportInputs {
 /** What the agents' histories know and Tandem's records do not. */
 export interface News {
   rows: Row[];
+  /** Those of the rows that take tokens from a turn. */
+  lowered: Set<Row>;
   requests: RecordedRequest[];
   /** The calls of each thread that the catalog must hear of. */
   threads: [threadId: string, calls: FoundCall[]][];
@@ -64,26 +67,22 @@ function spansIn({ readings }: Sources): Span[] {
   ]);
 }
 
-/** Reads the changed files, and again the transcripts whose calls may have started a turn that is only now seen. */
+/** Reads the changed files, and again those that they bear on. */
 async function readSources(
   sources: Sources,
   logged: Logged,
+  recorded: Recorded,
   { changed, progress }: ImportInputs,
   onProgress?: OnProgress,
 ): Promise<void> {
-  // Reading moves a file's entry on, and the question is what had been read before.
-  const callsBefore = new Map(changed.map(({ key }) => [key, progress?.files[key]?.calls]));
-  await sources.readChanged(changed, (done, total) => onProgress?.({ step: 'Reading history', done, total }));
+  // Reading replaces the entries of `progress.files`, so copy them first.
+  const before = { ...progress?.files };
+  await sources.read(changed, true, (done, total) => onProgress?.({ step: 'Reading history', done, total }));
   logged.load(() => spansIn(sources));
   if (!progress) return;
-  const rows = [...sources.readings.values()].flatMap(({ turns }) => turns.map(({ row }) => row));
-  const unclaimed = candidatesAmong(
-    rows.filter(({ turnId }) => !logged.turns.has(turnId) && !logged.isClaimed(turnId)),
-  );
-  await sources.readAgain((known, { key }) => {
-    const calls = callsBefore.has(key) ? callsBefore.get(key) : known.calls;
-    return calls !== undefined && beginningIn(unclaimed, calls).length > 0;
-  });
+  await revisitFamilies(sources, before, logged, recorded);
+  logged.load(() => spansIn(sources));
+  await revisitCallers(sources, before, logged);
   logged.load(() => spansIn(sources));
 }
 
@@ -108,34 +107,40 @@ function totalsAfter(before: Progress['totals'] | undefined, updates: Update[], 
 }
 
 function isNews({ row, earlier }: Update): boolean {
-  if (!earlier) return true;
+  if (!earlier || row.withdrawn !== earlier.withdrawn) return true;
   if (row.observer !== 'history') return addsTo(earlier, row);
   // JSON drops the fields that are undefined, as the log does.
-  return !(row.withdrawn && earlier.withdrawn) && !isDeepStrictEqual(JSON.parse(JSON.stringify(row)), earlier);
+  return !row.withdrawn && !isDeepStrictEqual(JSON.parse(JSON.stringify(row)), earlier);
 }
 
 /** Writes nothing. */
 export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): Promise<News> {
   const { listing, periods, fillsCatalog } = inputs;
   const progress = { ...(inputs.progress ?? structuredClone(NO_PROGRESS)), periods };
+  const listed = new Set(listing.files.map(({ key }) => key));
+  for (const key in progress.files) if (!listed.has(key)) delete progress.files[key];
   const sources = new Sources(listing.files, progress);
   const logged = new Logged();
   const recorded = new Recorded();
-  await readSources(sources, logged, inputs, onProgress);
+  await readSources(sources, logged, recorded, inputs, onProgress);
 
-  const readings = [...sources.readings.values()];
+  const readings = sources.oldestFirst;
   assignProjects(
     readings.flatMap(({ turns }) => turns),
     progress.repositories,
   );
   const turns = new Map(settleTurns(readings, logged, recorded).map((row) => [row.turnId, row]));
-  const calls = await findCalls(readings, new Map([...logged.turns, ...turns]), logged);
+  const onDisk = new Set(Object.values(progress.files).map(({ threads }) => threads?.[0]));
+  const hasFile = (threadId: string): boolean => onDisk.has(keyOf(threadId));
+  const { calls, misjudged } = await findCalls(readings, new Map([...logged.turns, ...turns]), logged, hasFile);
+  for (const { toolUseId } of misjudged) logged.calls.delete(toolUseId);
   for (const { row, turn } of calls) {
     // Codex's own record of such a turn looks like any success.
     if (turn && row.outcome === 'silent-new-session') turns.set(turn.turnId, { ...turn, outcome: row.outcome });
   }
   const updates: Update[] = [
     ...[...turns].map(([turnId, row]) => ({ row, earlier: logged.turns.get(turnId) })),
+    ...misjudged.map((earlier) => ({ row: { ...earlier, withdrawn: true as const }, earlier })),
     ...calls.map(({ row }) => ({ row, earlier: logged.calls.get(row.toolUseId) })),
   ];
   const news = updates.filter(isNews);
@@ -145,8 +150,6 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
   );
 
   progress.totals = totalsAfter(inputs.progress?.totals, inputs.progress ? news : updates, logged);
-  const listed = new Set(listing.files.map(({ key }) => key));
-  for (const key in progress.files) if (!listed.has(key)) delete progress.files[key];
   const added = news.filter(({ earlier }) => !earlier);
   const addedTurns = added.filter(({ row }) => row.observer === 'history').length;
   const summary = {
@@ -155,8 +158,10 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
     updated: news.length - added.length,
   };
   const isRereading = !inputs.progress && updates.some(({ earlier }) => earlier);
+  const lowered = new Set(news.flatMap(({ row, earlier }) => (totalTokens(row) < totalTokens(earlier) ? row : [])));
   return {
     rows: [...rows],
+    lowered,
     requests: recorded.news,
     threads,
     summary,
@@ -168,7 +173,7 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
 
 /** The caller holds the import lock. */
 export async function storeNews(news: News, onProgress?: OnProgress): Promise<ImportSummary> {
-  const { rows, requests, threads, summary, progress, positions } = news;
+  const { rows, lowered, requests, threads, summary, progress, positions } = news;
   const added = { ...summary.added };
   const problems = [...summary.problems];
   if (threads.length > 0) clearDrafts(tandemPath('threads'));
@@ -182,8 +187,10 @@ export async function storeNews(news: News, onProgress?: OnProgress): Promise<Im
     }
     onProgress?.({ step: 'Cataloguing threads', done: index + 1, total: threads.length });
   }
+  // Only the old entries of the record show that a turn's tokens may go down, so such rows cannot wait.
+  appendRows([...lowered]);
   appendRequests(requests);
-  appendRows(rows);
+  appendRows(rows.filter((row) => !lowered.has(row)));
   if (news.isRereading) removeSuperseded();
   positions.write(progress);
   writeProgress(progress);

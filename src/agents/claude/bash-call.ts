@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { lenient } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
+import type { Failure } from '../agent.ts';
 import { type CodexCall, codexCallsIn } from '../codex/command-line.ts';
 import { type PrintedRun, printedFailure, readPrintedRuns } from '../codex/printed.ts';
 import { asThreadId } from '../fields.ts';
@@ -89,10 +90,14 @@ export function readBashCall(call: ToolCall): CallReading[] {
 }
 
 /** What the result of a command that does not name Codex tells of any turn that ran behind it. */
-export function readShellResult(call: ToolCall): Pick<ShellRun, 'threadIds' | 'cutShort'> {
+export function readShellResult(call: ToolCall): Pick<ShellRun, 'printed' | 'cutShort'> {
   const { output, status } = readResult(call);
-  const threadIds = readPrintedRuns(output).flatMap(({ threadId }) => asThreadId(threadId) ?? []);
-  if (call.wasInterrupted || status === 'interrupted') return { threadIds, cutShort: 'user-cancelled' };
-  if (status === 'timed-out') return { threadIds, cutShort: 'timeout' };
-  return { threadIds, cutShort: status === 'running' ? 'unknown' : undefined };
+  const printed = readPrintedRuns(output).flatMap((run) => {
+    const threadId = asThreadId(run.threadId);
+    const { outcome, errorKind }: Partial<Failure> = run.ending ?? {};
+    return threadId ? { threadId, ...(outcome && { outcome, errorKind }), ...run.threadTokens } : [];
+  });
+  if (call.wasInterrupted || status === 'interrupted') return { printed, cutShort: 'user-cancelled' };
+  if (status === 'timed-out') return { printed, cutShort: 'timeout' };
+  return { printed, cutShort: status === 'running' ? 'unknown' : undefined };
 }

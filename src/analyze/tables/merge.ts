@@ -8,6 +8,11 @@ const DROP_REPLACED = `
     SELECT arg_max(n, (ts, n)) FROM rows WHERE observer = 'history' GROUP BY turnId
   ))`;
 
+/** An import that finds it joined a call to the wrong turn withdraws the call's rows so far. */
+const DROP_MISJUDGED = `
+  DELETE FROM rows USING (SELECT toolUseId AS id, max(n) AS last FROM rows WHERE observer = 'transcript' AND withdrawn GROUP BY ALL)
+  WHERE observer = 'transcript' AND toolUseId = id AND n <= last`;
+
 /** A row without a turn id belongs to the last turn of its tool call: after a fallback, the one that answered. */
 const CREATE_KEYS = `
   CREATE OR REPLACE TABLE keys AS
@@ -84,7 +89,7 @@ async function joinByTime({ sql }: Database): Promise<void> {
 /** Works out which of `rows` saw the same turn, and returns the query that gives each turn once. */
 export async function mergeRows(database: Database): Promise<string> {
   const { sql } = database;
-  await sql(`${DROP_REPLACED}; ${CREATE_KEYS}`);
+  await sql(`${DROP_REPLACED}; ${DROP_MISJUDGED}; ${CREATE_KEYS}`);
   await joinByTime(database);
   const [{ isShared } = {}] = await sql<{ isShared?: boolean }>(
     'SELECT count(DISTINCT key) < count(*) AS isShared FROM keys',

@@ -126,7 +126,7 @@ export class CallReader {
         skill,
         viaAgent,
         subagent,
-        threadIds: shown?.threadIds,
+        printed: shown?.printed,
         cutShort: shown?.cutShort,
       });
     }

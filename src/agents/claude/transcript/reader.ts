@@ -42,6 +42,7 @@ interface Draft
     'threadId' | 'turnId' | 'newThread' | 'cwd' | 'frontEnd' | 'skill' | 'model' | 'effort' | 'outcome' | 'errorKind'
   > {
   promptId?: string;
+  isCopy?: boolean;
   startedAt: number;
   lastSeenAt: number;
   /** The skill in use now, where `skill` is the turn's first. */
@@ -125,6 +126,7 @@ class TranscriptReader {
       // A subagent's records carry the id of its parent's prompt.
       turnId: (state.subagent ? undefined : promptId) ?? asName(fields.uuid) ?? `${threadId}:${time}`,
       promptId,
+      isCopy: isObject(fields.forkedFrom) || promptId !== asName(fields.promptId),
       newThread: !state.subagent && !this.contextOf().last,
       cwd: asLabel(fields.cwd),
       frontEnd: state.subagent ? 'subagent' : asName(fields.entrypoint),
@@ -254,7 +256,7 @@ class TranscriptReader {
   }
 
   finish(): SeenTurn[] {
-    return [...this.found].map(([{ promptId, activeSkill, startedAt, lastSeenAt, ...known }, requests]) => ({
+    return [...this.found].map(([{ promptId, isCopy, activeSkill, startedAt, lastSeenAt, ...known }, requests]) => ({
       row: {
         ts: isoTime(lastSeenAt),
         observer: 'history',
@@ -265,6 +267,7 @@ class TranscriptReader {
         ...known,
       },
       requests,
+      isCopy,
       needsTokens: known.errorKind === undefined,
       parent: this.state.subagent && { turnId: promptId, threadIds: [known.threadId] },
     }));

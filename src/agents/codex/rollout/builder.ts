@@ -70,7 +70,7 @@ export function initialState(meta: ThreadMeta, path: string): State {
 }
 
 export class TurnBuilder {
-  readonly copies: Copies;
+  private readonly copies: Copies;
   /** The turns that this reading has met. */
   private readonly found = new Map<TurnDraft, Found>();
   /** The open turn's latest `rate_limits` of each limit. Only the last is worth converting. */
@@ -206,6 +206,7 @@ export class TurnBuilder {
       effort: settings?.effort,
       serviceTier,
       contextWindow,
+      branch: meta.branch,
     };
     const id = this.idOf(draft, number);
     const isCounted = context.last?.id === id;
@@ -236,10 +237,14 @@ export class TurnBuilder {
     state.contextWindow = asAmount(fieldsOf(payload.info).model_context_window) ?? state.contextWindow;
     if (draft.isCopy) return;
     if (spent) draft.snapshots++;
-    if (spent && draft.isCopy === undefined && this.copies.isCopiedTotal(snapshot.total, time, draft.startedAt)) {
+    const verdict =
+      spent && draft.isCopy === undefined ? this.copies.judgeTotal(snapshot.total, time, draft.startedAt) : 'own';
+    // A response's own record names its thread, which leaves no doubt.
+    if (verdict !== 'own' && !draft.responses) {
       draft.mayBeCopy = true;
       state.early = { uses: [], outputs: [] };
-      this.foundIn(draft).copies.push({ id: this.idOf(draft, draft.snapshots), time });
+      // Timing alone must not take back what the parent's file, while it was there, showed to be the fork's own.
+      if (verdict === 'shared') this.foundIn(draft).copies.push({ id: this.idOf(draft, draft.snapshots), time });
       return;
     }
     if (spent && totalTokens(spent) === 0) draft.overflowed = true;
@@ -290,8 +295,10 @@ export class TurnBuilder {
 
   finish(): SeenTurn[] {
     this.settleQuota();
-    return [...this.found].flatMap(([draft, found]) =>
-      draft.isCopy ? [] : { ...toSeenTurn(this.state.meta, draft), ...found },
-    );
+    const { meta, copy } = this.state;
+    return [...this.found].flatMap(([draft, found]) => {
+      const isGuess = copy.lacksParent && draft.isCopy === undefined && !draft.responses;
+      return draft.isCopy ? [] : { ...toSeenTurn(meta, draft), ...found, isGuess };
+    });
   }
 }

@@ -20,6 +20,8 @@ export interface Relatives {
 /** What is known so far of a file's copied part. */
 export interface CopyState {
   hasEnded?: boolean;
+  /** Its ids do not tell where the copy ends, so its totals were compared with its relatives'. */
+  goesByTotals?: boolean;
   lacksParent?: boolean;
   /** The time of the last record that followed the file's start with no pause. */
   burstUntil?: number;
@@ -38,7 +40,7 @@ function totalsIn(paths: string[]): Set<string> {
 }
 
 export class Copies {
-  readonly sourceId?: string;
+  private readonly sourceId?: string;
   private readonly threadTime?: number;
   private sharedTotals?: Set<string>;
 
@@ -70,6 +72,7 @@ export class Copies {
   private isShared(total: Usage, sourceId: string): boolean {
     if (!this.sharedTotals) {
       const parent = this.relatives.fileOf(sourceId);
+      this.state.goesByTotals = true;
       // Only a fork is sure to have copied anything.
       this.state.lacksParent ||= parent === undefined && this.meta.forkedFrom !== undefined;
       this.sharedTotals = totalsIn(parent === undefined ? this.relatives.elderSiblings(this.meta) : [parent]);
@@ -78,17 +81,18 @@ export class Copies {
   }
 
   /** For a turn that `isCopiedTurn` cannot judge: the copy lasts while its totals are ones that the parent had. */
-  isCopiedTotal(total: Usage | undefined, time: number, turnStartedAt: number): boolean {
+  judgeTotal(total: Usage | undefined, time: number, turnStartedAt: number): 'own' | 'shared' | 'in-burst' {
     const { state, sourceId } = this;
-    if (state.hasEnded || sourceId === undefined) return false;
-    let isCopy = total !== undefined && this.isShared(total, sourceId);
-    if (state.lacksParent || !total) {
-      // After a burst, a request that took its time is the fork's own, even if a sibling's was just as large.
-      if (state.burstUntil !== undefined && time - turnStartedAt >= SECOND_MS) isCopy = false;
-      if (this.isInBurst(time)) [isCopy, state.burstUntil] = [true, time];
-    }
-    state.hasEnded = !isCopy;
-    return isCopy;
+    if (state.hasEnded || sourceId === undefined) return 'own';
+    let isShared = total !== undefined && this.isShared(total, sourceId);
+    const goesByTime = state.lacksParent || !total;
+    // After a burst, a request that took its time is the fork's own, even if a sibling's was just as large.
+    if (goesByTime && state.burstUntil !== undefined && time - turnStartedAt >= SECOND_MS) isShared = false;
+    const isInBurst = goesByTime && this.isInBurst(time);
+    if (isInBurst) state.burstUntil = time;
+    state.hasEnded = !isShared && !isInBurst;
+    if (isShared) return 'shared';
+    return isInBurst ? 'in-burst' : 'own';
   }
 }
 

@@ -55,7 +55,7 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
     if (builder && isOwn) STEPS.get(record.kind)?.(builder, record);
   };
   const { skippedLines, offset } = forEachRecord(path, interestIn, visit, { from: from?.offset ?? 0, to: end });
-  const { state, copies } = builder ?? {};
+  const state = builder?.state;
   return {
     turns: builder?.finish() ?? [],
     calls: [],
@@ -63,6 +63,6 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
     position: { offset, state },
     skippedLines,
     threadId: state?.meta.threadId,
-    missingParent: state?.copy.lacksParent ? copies?.sourceId : undefined,
+    forkedFrom: state?.copy.goesByTotals ? state.meta.forkedFrom : undefined,
   };
 }

@@ -18,6 +18,8 @@ export interface ThreadMeta {
   /** Absent where the file does not name its provider. */
   account?: string;
   remote?: string;
+  /** As it was when the file began. Codex does not record a later checkout. */
+  branch?: string;
   role: Role;
   subagent?: string;
   /** The threads that a subagent works for, the nearest first. An old review's worker names none. */
@@ -58,6 +60,7 @@ export function toMeta({ payload, time }: RolloutRecord): ThreadMeta | undefined
     account: provider && accountId(codexPath(), provider),
     // The address can hold a password.
     remote: remote && hash('sha256', remote.replace(/\/\/[^/]*@/, '//')).slice(0, 16),
+    branch: asLabel(fieldsOf(payload.git).branch),
     role,
     subagent: asName(spawn.agent_role),
     parentIds: parents.flatMap((id) => asThreadId(id) ?? []).filter((id) => id !== threadId),

@@ -45,6 +45,8 @@ export function endingOf(draft: TurnDraft, { kind, payload, ordinal }: RolloutRe
   const failure = toFailure(payload);
   if (kind === 'event_msg/turn_aborted') return { elapsedMs, outcome: 'user-cancelled' };
   if (failure) return { elapsedMs, ...failure };
+  // No model was chosen for it, as in a session that Codex has copied from another agent.
+  if (!draft.settings && !draft.hasRequest && !draft.isReview) return { elapsedMs, outcome: 'ok', isIdle: true };
   if (typeof payload.last_agent_message === 'string' || draft.hasAnswer) return { elapsedMs, outcome: 'ok' };
   if (draft.overflowed) return { elapsedMs, outcome: 'tool-error', errorKind: 'context-overflow' };
   if (!draft.hasPrompt && !draft.isReview) return { elapsedMs, outcome: 'ok', isIdle: true };

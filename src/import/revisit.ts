@@ -1,0 +1,108 @@
+// An earlier import judged by the files that it had. What is read now can overturn that, so the files that it bears on
+// are read again, together and from their start, as a first import would read them.
+
+import { isSubagent } from '../agents/family.ts';
+import type { HistoryRow } from '../agents/history.ts';
+import { spanOfRow } from '../log/row.ts';
+import { pushTo } from '../system/groups.ts';
+import { keyOf } from './files.ts';
+import { beginningIn, candidatesAmong } from './join.ts';
+import type { Logged } from './logged.ts';
+import type { FileProgress, Progress } from './progress.ts';
+import type { Recorded } from './recorded.ts';
+import type { Reading, Sources } from './sources.ts';
+import { spansOfCalls } from './sources.ts';
+import { isSecondHand } from './turns.ts';
+
+/** The threads under which the record has requests of this reading, other than the one that its reader stopped in. */
+function rivalThreads({ turns, isWhole }: Reading, recorded: Recorded): string[] {
+  return turns.flatMap((turn) =>
+    turn.requests.flatMap((request) => {
+      const known = recorded.find(request);
+      const goesOn = !isWhole && request.seq > 1 && known?.seq === request.seq && !isSecondHand(request, turn);
+      if (!known || (goesOn && known.source.contextId === request.source.contextId)) return [];
+      return [known.threadId, known.source.contextId, turn.row.threadId];
+    }),
+  );
+}
+
+/** The threads of the subagents whose starter is not among these turns. It may be another subagent, which has no row. */
+function strayThreads({ turns }: Reading, starters: Set<string>): string[] {
+  return turns.flatMap(({ row, parent }) =>
+    parent && !starters.has(parent.turnId ?? parent.threadIds[0] ?? row.turnId) ? row.threadId : [],
+  );
+}
+
+/** When the earliest thing that is new in a reading happened. */
+function beginningOf({ turns, isWhole }: Reading, before: FileProgress | undefined): number {
+  const since = isWhole ? 0 : (before?.until ?? 0);
+  return turns
+    .flatMap(({ row, requests, copies = [] }) => [
+      ...Object.values(spanOfRow(row)),
+      ...[...requests, ...copies].map(({ time }) => time),
+    ])
+    .reduce((first, time) => (time >= since ? Math.min(first, time) : first), Infinity);
+}
+
+/** The keys of the threads that were read further, in one file, than where the news of another file begins. */
+function overtakenThreads({ readings, progress }: Sources, before: Progress['files']): string[] {
+  const readUntil = new Map<string, [key: string, until: number][]>();
+  for (const [key, { threads = [], until = 0 }] of Object.entries(before)) {
+    for (const thread of threads) pushTo(readUntil, thread, [key, until]);
+  }
+  return [...readings].flatMap(([{ key }, reading]) => {
+    const from = beginningOf(reading, before[key]);
+    const isOvertaken = (thread: string): boolean =>
+      readUntil.get(thread)?.some(([other, until]) => other !== key && until >= from) === true;
+    return progress.files[key]?.threads?.filter(isOvertaken) ?? [];
+  });
+}
+
+const rowsIn = ({ readings }: Sources): HistoryRow[] =>
+  [...readings.values()].flatMap(({ turns }) => turns.map(({ row }) => row));
+
+/** A family is the files that name each other's threads: a session with its subagents, and a thread with its forks. */
+export async function revisitFamilies(
+  sources: Sources,
+  before: Progress['files'],
+  logged: Logged,
+  recorded: Recorded,
+): Promise<void> {
+  const starters = new Set(
+    [...logged.turns.values(), ...rowsIn(sources)].flatMap((row) =>
+      row.withdrawn || isSubagent(row) ? [] : [row.threadId, row.turnId],
+    ),
+  );
+  const inDoubt = [...sources.readings.values()].flatMap((reading) => [
+    ...rivalThreads(reading, recorded),
+    ...strayThreads(reading, starters),
+  ]);
+  const family = new Set([...[...new Set(inDoubt)].map(keyOf), ...overtakenThreads(sources, before)]);
+  const isMember = ({ threads }: FileProgress): boolean => threads?.some((thread) => family.has(thread)) === true;
+  for (let size = 0; size < family.size; ) {
+    size = family.size;
+    for (const { threads = [] } of Object.values(sources.progress.files).filter(isMember))
+      for (const thread of threads) family.add(thread);
+  }
+  await sources.readAgain(isMember);
+}
+
+/** Reads again the transcripts that may have started a turn which is new, has grown since it was joined, or has a new suitor. */
+export async function revisitCallers(sources: Sources, before: Progress['files'], logged: Logged): Promise<void> {
+  const joined = new Set([...logged.calls.values()].map(({ turnId }) => turnId));
+  const joinedTurns = candidatesAmong([...logged.turns.values()].filter(({ turnId }) => joined.has(turnId)));
+  const contested = [...sources.readings.values()]
+    .flatMap(spansOfCalls)
+    .flatMap((span) => beginningIn(joinedTurns, span));
+  const changed = rowsIn(sources).filter(({ turnId, ts, outcome }) => {
+    const earlier = logged.turns.get(turnId);
+    return !earlier || earlier.withdrawn || (joined.has(turnId) && (earlier.ts !== ts || earlier.outcome !== outcome));
+  });
+  const open = candidatesAmong(
+    [...changed, ...contested.map(({ row }) => row)].filter(({ turnId }) => !logged.ranTurns.has(turnId)),
+  );
+  await sources.readAgain((_, { key }) => {
+    const calls = before[key]?.calls;
+    return calls !== undefined && beginningIn(open, calls).length > 0;
+  });
+}
