@@ -17,7 +17,14 @@ import { toQuota } from './limits.ts';
 import type { RolloutRecord } from './lines.ts';
 import type { ThreadMeta, TurnSettings } from './records.ts';
 import { hasReviewOutput, toChangedFiles, toPrompt, toServiceTier, toSettings } from './records.ts';
-import { inheritedList, listInMessage, listInWorldState, type SkillList, skillsInserted } from './skills.ts';
+import {
+  inheritedList,
+  listInMessage,
+  listInWorldState,
+  mayBeAboutSkills,
+  type SkillList,
+  skillsInserted,
+} from './skills.ts';
 import { outputBytes, toToolUses } from './tools.ts';
 import type { TurnDraft } from './turn.ts';
 import { endingOf, toSeenTurn } from './turn.ts';
@@ -172,6 +179,7 @@ export class TurnBuilder {
   }
 
   message(record: RolloutRecord): void {
+    if (!mayBeAboutSkills(record)) return;
     const { state } = this;
     state.skills = listInMessage(record) ?? state.skills;
     state.early.uses.push(...skillsInserted(record, () => this.skillsAt(record.time)).map(skillUse));

@@ -27,7 +27,10 @@ export function callsIn(source: string): ScriptCall[] {
   const calls: { name: string; at: number }[] = [];
   const open: ('block' | 'placeholder')[] = [];
   TOKEN.lastIndex = 0;
-  for (let match = TOKEN.exec(script); match; match = TOKEN.exec(script)) {
+  // Most scripts are one call with a long argument, which need not be read.
+  while (script.includes('tools', TOKEN.lastIndex)) {
+    const match = TOKEN.exec(script);
+    if (!match) break;
     const [token, property, key] = match;
     const name = property ?? key;
     if (name) calls.push({ name, at: match.index });

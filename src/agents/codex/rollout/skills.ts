@@ -13,13 +13,16 @@ const LISTED = /^- (\S+): .*\(file: .*?([^/\\\n]+)[/\\]SKILL\.md\)$/gm;
 const LISTING = '<skills_instructions>';
 const INSERTED = /^<skill>\n<name>(.+)<\/name>/;
 /** Both of those begin a text like this. */
-const ABOUT_SKILLS = Buffer.from('"text":"<skill');
+const ABOUT_SKILLS = Buffer.from('<skill');
 
 const toList = (listing: string): SkillList =>
   [...listing.matchAll(LISTED)].flatMap(([, name, folder]) => (folder && name && asName(name) ? [[folder, name]] : []));
 
+/** A quick test, which spares parsing nearly every message. */
+export const mayBeAboutSkills = ({ line }: RolloutRecord): boolean => line.includes(ABOUT_SKILLS);
+
 function textsOf({ line }: RolloutRecord, role: 'developer' | 'user'): string[] {
-  const payload = line.includes(ABOUT_SKILLS) ? fieldsOf(fieldsOf(parseLine(line)).payload) : {};
+  const payload = fieldsOf(fieldsOf(parseLine(line)).payload);
   return payload.role === role ? listOf(payload.content).map((part) => asText(fieldsOf(part).text) ?? '') : [];
 }
 
@@ -40,7 +43,7 @@ export function inheritedList(threadId: string, until: number, visited = new Set
   const visit = (record: RolloutRecord): 'stop' | undefined => {
     if (record.time > until) return 'stop';
     baseId ??= asThreadId(fieldsOf(record.payload.history_base).thread_id);
-    list = listInMessage(record) ?? list;
+    if (mayBeAboutSkills(record)) list = listInMessage(record) ?? list;
     return undefined;
   };
   for (const path of findRollouts(threadId)) ifExists(() => forEachRecord(path, interestIn, visit));
@@ -60,12 +63,10 @@ const wordsOf = (text: string): string[] => text.split(/[^\p{L}\p{M}\p{N}_.-]+/u
  * The skills whose files a command reads. After `cd`, or in a loop, the folder stands apart from `SKILL.md`. It still
  * counts, as advice to remove a skill that is in use does more harm than a use too many.
  */
-export function skillsRead(command: string, listed: () => SkillList): string[] {
-  if (!command.includes('SKILL.md')) return [];
+export function skillsRead(command: string, listed: SkillList): string[] {
   const paths = command.replace(/\\+/g, '/');
-  const named = listed().filter(([folder]) => paths.includes(`/${folder}/SKILL.md`));
+  const named = listed.filter(([folder]) => paths.includes(`/${folder}/SKILL.md`));
   const words = new Set(wordsOf(command));
-  const read =
-    named.length > 0 ? named : listed().filter(([folder]) => wordsOf(folder).every((word) => words.has(word)));
+  const read = named.length > 0 ? named : listed.filter(([folder]) => wordsOf(folder).every((word) => words.has(word)));
   return [...new Set(read.map(([, name]) => name))];
 }

@@ -37,8 +37,8 @@ export function toToolUses({ name, namespace, arguments: args, input }: Fields, 
   const server = asText(namespace)?.startsWith('mcp__') ? `${String(namespace).replace(/__$/, '')}__` : '';
   const uses = name === 'exec' ? callsIn(text).map((call) => toUse(knownName(call.name), call.rest)) : [];
   if (uses.length === 0) uses.push(toUse(asName(`${server}${name}`) ?? 'unknown', text));
-  const onlyWrites = uses.every((use) => use.name === 'apply_patch');
-  return onlyWrites ? uses : [...uses, ...skillsRead(text, listed).map(skillUse)];
+  const readsSkill = text.includes('SKILL.md') && uses.some((use) => use.name !== 'apply_patch');
+  return readsSkill ? [...uses, ...skillsRead(text, listed()).map(skillUse)] : uses;
 }
 
 /** The size of an output's text, as its line holds it. An image costs far fewer tokens than its size would suggest. */
