@@ -3,6 +3,7 @@ import type { ModelRequest } from '../log/request.ts';
 import type { Row, Tokens } from '../log/row.ts';
 import type { OnUnreadable } from '../system/files.ts';
 import type { Span } from '../system/time.ts';
+import type { Statement } from './statement.ts';
 
 export type HistoryRow = Row & Required<Pick<Row, 'threadId' | 'turnId' | 'startedAt' | 'outcome'>>;
 
@@ -58,6 +59,8 @@ export interface FileReading {
   turns: SeenTurn[];
   calls: SeenCall[];
   shellRuns: ShellRun[];
+  /** Right only if the file was read from its start. */
+  statements?: Statement[];
   position: Position;
   skippedLines: number;
   /** Why nothing could be made of the file. */

@@ -14,6 +14,7 @@ import { tandemPath } from '../system/home.ts';
 import type { Span } from '../system/time.ts';
 import { removePath, tryWriting } from '../system/write.ts';
 import type { SourceFile } from './files.ts';
+import type { Billed } from './statements.ts';
 
 export interface FileProgress extends Pick<FileReading, 'problem'> {
   stamp: string;
@@ -28,6 +29,7 @@ export interface FileProgress extends Pick<FileReading, 'problem'> {
   until?: number;
   /** When its calls ran. A turn of that time that turns up later may be one of theirs. */
   calls?: Span;
+  billed?: Billed;
 }
 
 export interface Progress {

@@ -3,6 +3,7 @@
 // only then set against it, so that what was imported earlier does not decide the result.
 
 import { isDeepStrictEqual } from 'node:util';
+import type { Bill } from '../log/bills.ts';
 import type { ModelRequest, RecordedRequest, Usage } from '../log/request.ts';
 import { readRequests, requestLines } from '../log/request-lines.ts';
 import type { Tokens } from '../log/row.ts';
@@ -76,6 +77,7 @@ function revised(
   // The file that it was recorded from is gone, so this one is taken for a copy.
   if (!isSameContext && !contexts.has(stored.source.contextId)) return withLargerUsage(stored, seen);
   const placed = mayLeave(stored.turnId) ? seen : withOwner(seen, stored);
+  if (seen.isEstimate && !stored.isEstimate) return { ...placed, usage: stored.usage, isEstimate: undefined };
   if (kind === 'complete') return placed;
   // A file that repeats only some of a context lacks what came before the request.
   const lacksPast = kind === 'second-hand' && (seen.seq < stored.seq || seen.toolOutputBytes < stored.toolOutputBytes);
@@ -98,6 +100,8 @@ export class Recorded {
 
   /** How many requests are new. */
   added = 0;
+  /** What this import found the agents to have charged. */
+  readonly bills: Bill[] = [];
 
   /** What must be appended to the record. */
   get news(): RecordedRequest[] {
@@ -161,6 +165,14 @@ export class Recorded {
     }
   }
 
+  /** Records what better evidence says of a request, whatever was known. No tokens withdraw it. */
+  restate(request: RecordedRequest): void {
+    const known = this.entryOf(request);
+    if (!known && tokensOf(request) === 0) return;
+    if (!known) this.added++;
+    this.put(request, known);
+  }
+
   /** Takes back a request that proved to be a copy, unless this import has also seen it as a request. */
   withdraw(copy: Reference): void {
     const known = this.find(copy);
@@ -173,6 +185,15 @@ export class Recorded {
       const seen = this.entryOf(stored) as RecordedRequest;
       this.put(revised(stored, seen, standing, contexts), seen);
     }
+  }
+
+  /** The requests of the UTC days that these spans touch. */
+  around(spans: Span[]): RecordedRequest[] {
+    const days = new Set<Map<string, RecordedRequest>>();
+    for (const { from, to } of spans) {
+      for (let day = startOfUtcDay(from); day <= to; day += DAY_MS) days.add(this.dayOf(day));
+    }
+    return [...days].flatMap((day) => [...day.values()]);
   }
 
   /** Moves the requests of these spans to the owner that their turn now has, and returns each turn's tokens. */

@@ -15,6 +15,7 @@ import { launchSpanOf } from './hidden-calls.ts';
 import { LAUNCH_MS, SLACK_MS } from './join.ts';
 import type { FileProgress, Progress } from './progress.ts';
 import { Positions } from './progress.ts';
+import { billedIn } from './statements.ts';
 
 export interface Reading extends FileReading {
   /** The file was read from its start. */
@@ -31,13 +32,19 @@ function withoutPeriods(reading: FileReading, periods: Period[]): { kept: FileRe
   const spans = periods.map(({ from, to }) => ({ from: Date.parse(from), to: to ? Date.parse(to) - 1 : Infinity }));
   const isOn = (span: Span): boolean => !spans.some((off) => overlaps(off, span));
   const isRowOn = ({ row }: { row: Row }): boolean => isOn(spanOfRow(row));
-  const { turns, calls, shellRuns } = reading;
-  if ([...turns, ...calls].every(isRowOn) && shellRuns.every(isOn)) return { kept: reading };
+  const { turns, calls, shellRuns, statements = [] } = reading;
+  if ([...turns, ...calls].every(isRowOn) && [...shellRuns, ...statements].every(isOn)) return { kept: reading };
   const leftOut = turns.filter(
     (turn) => !isRowOn(turn) && !turn.parent && (turn.requests.length > 0 || !turn.needsTokens),
   );
   return {
-    kept: { ...reading, turns: turns.filter(isRowOn), calls: calls.filter(isRowOn), shellRuns: shellRuns.filter(isOn) },
+    kept: {
+      ...reading,
+      turns: turns.filter(isRowOn),
+      calls: calls.filter(isRowOn),
+      shellRuns: shellRuns.filter(isOn),
+      statements: statements.filter(isOn),
+    },
     whileOff: leftOut.length,
   };
 }
@@ -103,6 +110,7 @@ export class Sources {
       offset: canResume ? kept.position.offset : undefined,
       skippedLines: kept.skippedLines + (earlier?.skippedLines ?? 0) || undefined,
       whileOff,
+      billed: billedIn(kept) ?? earlier?.billed,
       problem: kept.problem,
       ...linksOf(kept, earlier),
     };

@@ -11,6 +11,7 @@ import { MINUTE_MS } from '../system/time.ts';
 import type { Logged } from './logged.ts';
 import type { Owner, Recorded } from './recorded.ts';
 import type { Reading } from './sources.ts';
+import { settleStatements } from './statements.ts';
 
 interface Sighting extends SeenTurn {
   /** Its file was read from the start. */
@@ -163,6 +164,7 @@ export function settleTurns(readings: Reading[], logged: Logged, recorded: Recor
     if (row) families.set(turnId, { row, needsTokens: true, mayShrink: true });
   }
   record(turns, familyOf, logged, recorded);
+  settleStatements(readings, recorded);
   for (const [turnId, hasShrunk] of recorded.revisedTurns) {
     const row = logged.turns.get(turnId);
     const family = families.get(turnId) ?? (row && { row, needsTokens: isSubagent(row), mayShrink: false });

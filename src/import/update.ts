@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Period } from '../config/store.ts';
+import { appendBills, type Bill } from '../log/bills.ts';
 import type { RecordedRequest } from '../log/request.ts';
 import { appendRequests } from '../log/request-lines.ts';
 import type { Row } from '../log/row.ts';
@@ -45,6 +46,7 @@ export interface News {
   /** Those of the rows that take tokens from a turn. */
   lowered: Set<Row>;
   requests: RecordedRequest[];
+  bills: Bill[];
   /** The calls of each thread that the catalog must hear of. */
   threads: [threadId: string, calls: FoundCall[]][];
   summary: ImportSummary;
@@ -163,6 +165,7 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
     rows: [...rows],
     lowered,
     requests: recorded.news,
+    bills: recorded.bills,
     threads,
     summary,
     progress,
@@ -190,6 +193,7 @@ export async function storeNews(news: News, onProgress?: OnProgress): Promise<Im
   // Only the old entries of the record show that a turn's tokens may go down, so such rows cannot wait.
   appendRows([...lowered]);
   appendRequests(requests);
+  appendBills(news.bills);
   appendRows(rows.filter((row) => !lowered.has(row)));
   if (news.isRereading) removeSuperseded();
   positions.write(progress);

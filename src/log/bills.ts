@@ -45,8 +45,13 @@ const billSchema = z.object({
 
 const billFile = (): string => tandemPath('requests', 'bills.jsonl');
 
+/** Leaves out those that are stored already. */
 export function appendBills(bills: Bill[]): void {
-  const lines = bills.map((bill) => JSON.stringify(bill));
+  if (bills.length === 0) return;
+  // The schema puts the keys in one order.
+  const toLine = (bill: Bill): string => JSON.stringify(billSchema.parse(bill));
+  const stored = new Set(readBills().map(toLine));
+  const lines = [...new Set(bills.map(toLine))].filter((line) => !stored.has(line));
   if (lines.length > 0) appendLines(billFile(), lines);
 }
 

@@ -32,7 +32,8 @@ const BEFORE_TEXT =
   /"role":"assistant","content":\[\{"type":"(?:thinking|text|tool_use","id":"[\w-]+","name":"(?:Write|Edit|Agent|Task))"/g;
 /** In a shorter line, looking for text to leave out takes longer than parsing it. */
 const LONG_BYTES = 1500;
-const UNUSED_TYPE = /^\{"type":"(?!user"|assistant"|system"|progress"|attachment"|call-started"|queue-operation")/;
+const UNUSED_TYPE =
+  /^\{"type":"(?!user"|assistant"|system"|progress"|attachment"|call-started"|queue-operation"|cost-state")/;
 /** A quote inside a JSON string is escaped, so these never match a message's own text. */
 const MESSAGE_END = Buffer.from('}]},"uuid"');
 const NOTICE_END = Buffer.from('},"isMeta":true,"uuid"');
@@ -91,8 +92,8 @@ export function parseRecord(line: Buffer, head: string): Fields | undefined {
 export function toEntry(record: Fields): TranscriptRecord {
   const { type, message, agentId } = fieldsOf(record.data);
   if (record.type === 'progress' && type === 'agent_progress') {
-    const { cwd, sessionId, timestamp } = record;
-    const fields = { cwd, sessionId, timestamp, ...fieldsOf(message) };
+    const { cwd, gitBranch, sessionId, timestamp } = record;
+    const fields = { cwd, gitBranch, sessionId, timestamp, ...fieldsOf(message) };
     return { fields, agentId: asName(agentId ?? record.parentToolUseID) ?? 'subagent', isNested: true };
   }
   return { fields: record, agentId: record.isSidechain === true ? (asName(record.agentId) ?? 'subagent') : undefined };

@@ -34,6 +34,16 @@ export function tierOf({ speed, service_tier: tier }: Fields): string | undefine
   return tier === 'standard' ? undefined : asName(tier);
 }
 
+/** Absent where the response says `global`, `not_available` or nothing. */
+export const regionOf = ({ inference_geo: region }: Fields): string | undefined =>
+  typeof region === 'string' && /^[a-z]{2}(-[a-z\d]{1,12}){0,2}$/.test(region) ? region : undefined;
+
+/** A response that made several passes over its context reports their sum. The last pass has the context's size. */
+export function contextTokensOf({ iterations }: Fields): number | undefined {
+  const passes = listOf(iterations).filter((pass) => fieldsOf(pass).type === 'message');
+  return passes.length > 1 ? toClaudeTokens(fieldsOf(passes.at(-1))).inputTokens : undefined;
+}
+
 /** A response can consult another model, whose tokens are in none of the response's own counts. */
 export const advisorsIn = ({ iterations }: Fields): Fields[] =>
   listOf(iterations)

@@ -2,18 +2,15 @@
 
 import { basename } from 'node:path';
 import * as z from 'zod/mini';
-import type { ModelRequest, Role } from '../../../log/request.ts';
-import { requestId } from '../../../log/request.ts';
-import { totalTokens } from '../../../log/row.ts';
+import type { ModelRequest } from '../../../log/request.ts';
 import { readText } from '../../../system/files.ts';
 import { forEachJsonLine } from '../../../system/lines.ts';
 import { isoTime } from '../../../system/time.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { skillNameSchema } from '../../../system/vocabulary.ts';
-import type { ModelContext } from '../../context.ts';
-import { addToolUse, compact, newContext, nextRequest } from '../../context.ts';
+import { addToolUse, newContext } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
-import { asLabel, asName, asText, asThreadId, asTime, fieldsOf, isObject } from '../../fields.ts';
+import { asLabel, asName, asThreadId, asTime, fieldsOf, isObject } from '../../fields.ts';
 import type { FileReader, HistoryRow, SeenTurn } from '../../history.ts';
 import { classifyError } from '../failure.ts';
 import { textOf } from '../tool-call.ts';
@@ -22,18 +19,10 @@ import type { CallState } from './calls.ts';
 import { CallReader } from './calls.ts';
 import type { TranscriptRecord } from './lines.ts';
 import { blocksIn, headOf, isLongNotice, isUnused, parseRecord, skimResult, toEntry } from './lines.ts';
-import {
-  advisorsIn,
-  ifListed,
-  noteLoaded,
-  resultBytes,
-  skillCalledBy,
-  skillTypedIn,
-  tierOf,
-  toClaudeUsage,
-  toToolUse,
-  withListing,
-} from './messages.ts';
+import { ifListed, noteLoaded, resultBytes, skillCalledBy, skillTypedIn, toToolUse, withListing } from './messages.ts';
+import type { TranscriptContext } from './requests.ts';
+import { readBoundary, readResponse, withSummary } from './requests.ts';
+import { StatementReader } from './statements.ts';
 
 /** Times are in milliseconds. */
 interface Draft
@@ -55,7 +44,7 @@ interface State {
   subagent?: { agentId: string; type?: string };
   draft?: Draft;
   /** By the subagent's id, and the session's own under the empty name. */
-  contexts: [agentId: string, context: ModelContext][];
+  contexts: [agentId: string, context: TranscriptContext][];
   calls?: CallState;
   /** The skills that the session has listed. */
   skills?: string[];
@@ -63,20 +52,14 @@ interface State {
 
 const agentSchema = z.object({ agentType: skillNameSchema });
 
-function roleOf(agentId: string | undefined, type: string | undefined): Role {
-  if (agentId === undefined) return 'main';
-  if (agentId.startsWith('acompact')) return 'compaction';
-  return type === 'fork' ? 'forked-subagent' : 'subagent';
-}
+type Findings = Required<Pick<SeenTurn, 'requests' | 'copies'>>;
 
 class TranscriptReader {
   readonly calls: CallReader;
-  private readonly contexts: Map<string, ModelContext>;
+  readonly totals = new StatementReader();
+  private readonly contexts: Map<string, TranscriptContext>;
   /** The turns that this reading has met, with their new requests. */
-  private readonly found = new Map<Draft, ModelRequest[]>();
-
-  /** A response's records follow each other, and need only one hash. */
-  private latest = { name: '', id: requestId('') };
+  private readonly found = new Map<Draft, Findings>();
 
   constructor(
     private readonly path: string,
@@ -90,16 +73,16 @@ class TranscriptReader {
     return { ...this.state, contexts: [...this.contexts], calls: this.calls.state };
   }
 
-  private contextOf(agentId = ''): ModelContext {
+  private contextOf(agentId = ''): TranscriptContext {
     const context = this.contexts.get(agentId) ?? newContext(this.state.subagent?.type !== 'fork');
     this.contexts.set(agentId, context);
     return context;
   }
 
-  private requestsOf(draft: Draft): ModelRequest[] {
-    const requests = this.found.get(draft) ?? [];
-    this.found.set(draft, requests);
-    return requests;
+  private findingsOf(draft: Draft): Findings {
+    const findings = this.found.get(draft) ?? { requests: [], copies: [] };
+    this.found.set(draft, findings);
+    return findings;
   }
 
   /** Whether the entry is of the conversation that the file is about, and not of a subagent within it. */
@@ -110,6 +93,11 @@ class TranscriptReader {
   /** A fork stamps all the prompts that it copies with its own `promptId`, and keeps theirs in `turnPromptId`. */
   private promptIdIn({ promptId, turnPromptId }: Fields): string | undefined {
     return (this.state.subagent ? undefined : asName(turnPromptId)) ?? asName(promptId);
+  }
+
+  private isOpenTurn(fields: Fields): boolean {
+    const promptId = this.promptIdIn(fields);
+    return promptId !== undefined && promptId === this.state.draft?.promptId;
   }
 
   private begin({ fields, agentId, isNested }: TranscriptRecord, time: number): Draft {
@@ -141,7 +129,7 @@ class TranscriptReader {
   private current(entry: TranscriptRecord, time: number): Draft {
     const draft = this.state.draft ?? this.begin(entry, time);
     draft.lastSeenAt = Math.max(draft.lastSeenAt, time);
-    this.requestsOf(draft);
+    this.findingsOf(draft);
     return draft;
   }
 
@@ -152,8 +140,7 @@ class TranscriptReader {
     const open = this.state.draft;
     if (open && text.startsWith('[Request interrupted')) this.current(entry, time).outcome = 'user-cancelled';
     if (!isTypedPrompt(text)) return;
-    const promptId = this.promptIdIn(entry.fields);
-    if (!open || promptId === undefined || promptId !== open.promptId) this.begin(entry, time);
+    if (!this.isOpenTurn(entry.fields)) this.begin(entry, time);
     const draft = this.current(entry, time);
     draft.activeSkill = skillTypedIn(text) ?? draft.activeSkill;
   }
@@ -163,47 +150,39 @@ class TranscriptReader {
     if (call) this.contextOf(call.agentId).outputs.push({ tool: call.name, bytes });
   }
 
-  private idOf(name: string): string {
-    if (name !== this.latest.name) this.latest = { name, id: requestId(name) };
-    return this.latest.id;
+  private add(draft: Draft, request: ModelRequest): void {
+    const { requests } = this.findingsOf(draft);
+    if (requests.at(-1) !== request) requests.push(request);
+    this.totals.noteRequest(request);
   }
 
-  /** Each block of a response has a record of its own, which repeats the usage so far. */
   private request({ fields, agentId }: TranscriptRecord, draft: Draft, time: number): ModelRequest | undefined {
-    const message = fieldsOf(fields.message);
-    if (!isObject(message.usage)) return undefined;
-    const context = this.contextOf(agentId);
-    const id = this.idOf(asText(message.id ?? fields.uuid) ?? `${draft.turnId} ${time}`);
-    const usage = toClaudeUsage(message.usage);
-    let request = context.last;
-    if (request?.id !== id) {
-      const subagent = agentId === undefined ? undefined : this.state.subagent?.type;
-      const source = {
-        contextId: agentId ?? draft.threadId,
-        role: roleOf(agentId, subagent),
-        subagent,
-        model: asName(message.model),
-        effort: asName(fields.effort),
-        serviceTier: tierOf(message.usage),
-      };
-      // Claude Code sometimes writes old records again. They must not pass for the context's latest.
-      const isReplay = request !== undefined && time < request.time;
-      request = nextRequest(isReplay ? newContext(false) : context, { id, time, source, usage });
-    } else if (totalTokens(usage) >= totalTokens(request.usage)) {
-      request.usage = usage;
-      const serviceTier = request.source.serviceTier ?? tierOf(message.usage);
-      if (serviceTier) request.source = { ...request.source, serviceTier };
-    }
-    const requests = this.requestsOf(draft);
-    for (const [index, advisor] of advisorsIn(message.usage).entries()) {
-      const adviceId = requestId(`${id} ${index}`);
-      const source = { contextId: adviceId, role: 'advisor' as const, model: asName(advisor.model) };
-      requests.push(
-        nextRequest(newContext(false), { id: adviceId, time: request.time, source, usage: toClaudeUsage(advisor) }),
-      );
-    }
-    if (requests.at(-1) !== request) requests.push(request);
+    const { usage } = fieldsOf(fields.message);
+    if (!isObject(usage)) return undefined;
+    const subagent = agentId === undefined ? undefined : this.state.subagent?.type;
+    const { threadId, turnId } = draft;
+    const place = { context: this.contextOf(agentId), threadId, turnId, agentId, subagent };
+    const { request, advice, formerIds } = readResponse(fields, usage, place, time);
+    for (const id of formerIds) this.findingsOf(draft).copies.push({ id, time });
+    for (const each of advice) this.add(draft, each);
+    this.add(draft, request);
+    this.totals.noteWork(time);
     return request;
+  }
+
+  /** Ends a compaction at the message after its boundary, which is the summary. */
+  private endCompaction(entry: TranscriptRecord): void {
+    const context = this.contextOf(entry.agentId);
+    if (!context.compaction) return;
+    const { request, isManual } = context.compaction;
+    const { isCompactSummary, message } = entry.fields;
+    context.compaction = undefined;
+    // `/compact` is a turn of its own, whose prompt is written only after the summary.
+    if (isManual && isCompactSummary && this.isOwn(entry) && !this.isOpenTurn(entry.fields)) {
+      Object.assign(this.begin(entry, request.time), { model: request.source.model, outcome: 'ok' });
+    }
+    const summary = isCompactSummary ? textOf(fieldsOf(message).content) : undefined;
+    this.add(this.current(entry, request.time), withSummary(request, summary ?? ''));
   }
 
   private response(entry: TranscriptRecord, time: number, offset: number): void {
@@ -243,6 +222,8 @@ class TranscriptReader {
   read(entry: TranscriptRecord, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { type } = fields;
+    this.totals.note(fields, time);
+    if (type === 'assistant' || type === 'user') this.endCompaction(entry);
     if (type === 'assistant') this.response(entry, time, offset);
     const results = type === 'user' ? blocksIn(fields).filter((block) => block.type === 'tool_result') : [];
     for (const block of results) this.result(String(block.tool_use_id), resultBytes(block), time, fields);
@@ -251,12 +232,12 @@ class TranscriptReader {
     if (type === 'call-started') this.calls.noteStart(fields.toolUseId, time);
     if (type === 'attachment') this.state.skills = withListing(this.state.skills, fieldsOf(fields.attachment));
     if (type === 'attachment' && agentId === undefined) noteLoaded(this.contextOf(), fieldsOf(fields.attachment));
-    if (fields.subtype === 'compact_boundary') compact(this.contextOf(agentId));
+    if (fields.subtype === 'compact_boundary') readBoundary(fields, this.contextOf(agentId), time);
     this.calls.readNotifications(fields, time);
   }
 
   finish(): SeenTurn[] {
-    return [...this.found].map(([{ promptId, isCopy, activeSkill, startedAt, lastSeenAt, ...known }, requests]) => ({
+    return [...this.found].map(([{ promptId, isCopy, activeSkill, startedAt, lastSeenAt, ...known }, findings]) => ({
       row: {
         ts: isoTime(lastSeenAt),
         observer: 'history',
@@ -266,7 +247,7 @@ class TranscriptReader {
         elapsedMs: known.outcome === 'unknown' ? undefined : lastSeenAt - startedAt,
         ...known,
       },
-      requests,
+      ...findings,
       isCopy,
       needsTokens: known.errorKind === undefined,
       parent: this.state.subagent && { turnId: promptId, threadIds: [known.threadId] },
@@ -288,7 +269,8 @@ export const readTranscript: FileReader = (path, end, from) => {
     const record = parseRecord(line, head);
     const entry = toEntry(record ?? {});
     const time = asTime(entry.fields.timestamp);
-    if (time !== undefined) reader.read(entry, time, offset);
+    if (record?.type === 'cost-state') reader.totals.read(record);
+    else if (time !== undefined) reader.read(entry, time, offset);
     else if (record ? record.type === 'assistant' || record.type === 'user' : head.trim() !== '') damaged++;
   };
   const { overlong, offset } = forEachJsonLine(path, visit, { from: from?.offset ?? 0, to: end });
@@ -296,6 +278,7 @@ export const readTranscript: FileReader = (path, end, from) => {
     turns: reader.finish(),
     calls: reader.calls.finish(),
     shellRuns: reader.calls.shellRuns,
+    statements: reader.totals.statements,
     position: { offset, state: reader.savedState },
     skippedLines: damaged + overlong,
   };

@@ -1,0 +1,163 @@
+// Makes requests of a transcript's responses and compactions.
+
+import type { ModelRequest, RequestSource, Role } from '../../../log/request.ts';
+import { requestId } from '../../../log/request.ts';
+import { totalTokens } from '../../../log/row.ts';
+import { HOUR_MS, MINUTE_MS } from '../../../system/time.ts';
+import type { ModelContext } from '../../context.ts';
+import { compact, newContext, nextRequest } from '../../context.ts';
+import type { Fields } from '../../fields.ts';
+import { asCount, asLabel, asName, asText, fieldsOf } from '../../fields.ts';
+import { advisorsIn, contextTokensOf, regionOf, tierOf, toClaudeUsage } from './messages.ts';
+
+/** The response whose records are being read. */
+interface OpenResponse {
+  id: string;
+  messageId: string;
+  /** What newer versions call the request. */
+  reference?: string;
+  turnId: string;
+  time: number;
+  inputTokens: number;
+}
+
+export interface TranscriptContext extends ModelContext {
+  response?: OpenResponse;
+  /** A compaction whose summary is yet to be read. */
+  compaction?: { request: ModelRequest; isManual: boolean };
+}
+
+export interface Place {
+  context: TranscriptContext;
+  threadId: string;
+  turnId: string;
+  agentId?: string;
+  /** The kind of subagent. */
+  subagent?: string;
+}
+
+const BYTES_PER_TOKEN = 4;
+const SHORT_CACHE_MS = 5 * MINUTE_MS;
+/** An id that is at least this long is taken to be random. */
+const RANDOM_ID_CHARS = 20;
+
+function roleOf({ agentId, subagent }: Place): Role {
+  if (agentId === undefined) return 'main';
+  if (agentId.startsWith('acompact')) return 'compaction';
+  return subagent === 'fork' ? 'forked-subagent' : 'subagent';
+}
+
+/** A relay may give every response one id. It shows by the id's shape, or by sending no id for the request. */
+function isRelayed(messageId: string, fields: Fields): boolean {
+  if (fields.requestRef !== undefined && fields.requestId === undefined) return !/^msg_(bdrk|vrtx)_/.test(messageId);
+  return !messageId.startsWith('msg_') && messageId.length < RANDOM_ID_CHARS;
+}
+
+/** For a record with the open response's message id. A response's records can have tool results between them. */
+function beginsAnother(open: OpenResponse, seen: Omit<OpenResponse, 'id'>, isSuspect: boolean): boolean {
+  if (open.reference && seen.reference) return open.reference !== seen.reference;
+  const hasOtherInput = open.inputTokens > 0 && seen.inputTokens > 0 && open.inputTokens !== seen.inputTokens;
+  return isSuspect && (hasOtherInput || (open.turnId !== seen.turnId && seen.time > open.time));
+}
+
+/** `formerId` is the id that the message's alone would give, where that cannot be relied on. */
+function identify(fields: Fields, place: Place, time: number, inputTokens: number): { id: string; formerId?: string } {
+  const { context, turnId } = place;
+  const messageId = asText(fieldsOf(fields.message).id ?? fields.uuid) ?? `${turnId} ${time}`;
+  const seen = { messageId, reference: asName(fields.requestRef ?? fields.requestId), turnId, time, inputTokens };
+  const open = context.response;
+  const isUnreliable = isRelayed(messageId, fields);
+  const isRepeat = open?.messageId === messageId;
+  if (isRepeat && !beginsAnother(open, seen, isUnreliable || (time > open.time && context.outputs.length > 0))) {
+    open.inputTokens = inputTokens || open.inputTokens;
+    return { id: open.id };
+  }
+  // A fork's copy keeps the reference and the record's id.
+  const name = isUnreliable || isRepeat ? `${messageId} ${seen.reference ?? asText(fields.uuid) ?? time}` : messageId;
+  context.response = { ...seen, id: requestId(name) };
+  return { id: context.response.id, formerId: isUnreliable && inputTokens > 0 ? requestId(messageId) : undefined };
+}
+
+function sourceOf(fields: Fields, place: Place): RequestSource {
+  const branch = asLabel(fields.gitBranch);
+  return {
+    contextId: place.agentId ?? place.threadId,
+    role: roleOf(place),
+    subagent: place.subagent,
+    model: asName(fieldsOf(fields.message).model),
+    effort: asName(fields.effort),
+    serviceTier: undefined,
+    region: undefined,
+    branch: branch && branch !== 'HEAD' ? branch : undefined,
+  };
+}
+
+const adviceId = (responseId: string, index: number): string => requestId(`${responseId} ${index}`);
+
+export interface Response {
+  request: ModelRequest;
+  advice: ModelRequest[];
+  /** What release 0.2.0 recorded these requests as. */
+  formerIds: string[];
+}
+
+/** Each block of a response has a record of its own, which repeats the usage so far. */
+export function readResponse(fields: Fields, reported: Fields, place: Place, time: number): Response {
+  const { context } = place;
+  const usage = toClaudeUsage(reported);
+  const { id, formerId } = identify(fields, place, time, usage.inputTokens);
+  let request = context.last;
+  // A response names its tier and its region only once it is complete.
+  const known = request?.id === id ? request.source : undefined;
+  const source = known ? { ...known } : sourceOf(fields, place);
+  source.serviceTier ??= tierOf(reported);
+  source.region ??= regionOf(reported);
+  if (request?.id !== id) {
+    // Claude Code sometimes writes old records again. They must not pass for the context's latest.
+    const isReplay = request !== undefined && time < request.time;
+    request = nextRequest(isReplay ? newContext(false) : context, { id, time, source, usage });
+  } else if (source.serviceTier !== known?.serviceTier || source.region !== known?.region) request.source = source;
+  if (totalTokens(usage) >= totalTokens(request.usage)) {
+    request.usage = usage;
+    request.contextTokens = contextTokensOf(reported);
+    request.webSearches = asCount(fieldsOf(reported.server_tool_use).web_search_requests) || undefined;
+  }
+  const { time: begunAt } = request;
+  const advice = advisorsIn(reported).map((advisor, index) => {
+    const own = { contextId: adviceId(id, index), role: 'advisor' as const, model: asName(advisor.model) };
+    return nextRequest(newContext(false), {
+      id: own.contextId,
+      time: begunAt,
+      source: { ...own, region: source.region, branch: source.branch },
+      usage: toClaudeUsage(advisor),
+    });
+  });
+  const formerIds = formerId ? [formerId, ...advice.map((_, index) => adviceId(formerId, index))] : [];
+  return { request, advice, formerIds };
+}
+
+/** A compaction has no record of its request. This estimates its input, and leaves the context's own order alone. */
+export function readBoundary({ uuid, compactMetadata }: Fields, context: TranscriptContext, time: number): void {
+  compact(context);
+  const { last } = context;
+  const { preTokens, durationMs, trigger } = fieldsOf(compactMetadata);
+  const inputTokens = asCount(preTokens);
+  // A file that begins with a boundary has only copied it.
+  if (!last || time < last.time || inputTokens === 0) return;
+  const { cachedInputTokens, cacheWriteTokens, cacheWrite1hTokens } = last.usage;
+  const lifetime = cacheWrite1hTokens > 0 ? HOUR_MS : SHORT_CACHE_MS;
+  const isWarm = cachedInputTokens + cacheWriteTokens > 0 && time - asCount(durationMs) - last.time <= lifetime;
+  const request = nextRequest(newContext(false), {
+    id: requestId(`compaction ${asText(uuid) ?? time}`),
+    time,
+    source: { ...last.source, role: 'compaction' },
+    usage: { ...toClaudeUsage({}), inputTokens, cachedInputTokens: isWarm ? inputTokens : 0 },
+  });
+  Object.assign(request, { seq: last.seq, idleMs: time - last.time, contextTokens: inputTokens, isEstimate: true });
+  context.compaction = { request, isManual: trigger === 'manual' };
+}
+
+export const withSummary = (request: ModelRequest, summary: string): ModelRequest => ({
+  ...request,
+  usage: { ...request.usage, outputTokens: Math.ceil(Buffer.byteLength(summary) / BYTES_PER_TOKEN) },
+});
