@@ -10,7 +10,7 @@ import { groupBy } from '../system/groups.ts';
 import type { Span } from '../system/time.ts';
 import { MINUTE_MS } from '../system/time.ts';
 import type { Recorded } from './recorded.ts';
-import { addsUp, type Item, isInferred, itemsOf, settleItem } from './unrecorded.ts';
+import { addsUp, type Item, isInferred, itemsOf, mayHoldUseOf, settleItem } from './unrecorded.ts';
 
 /** What a file's statements rest on. */
 export interface Billed {
@@ -85,22 +85,23 @@ function withdrawNeedlessEstimates(readings: FileReading[], recorded: Recorded):
   }
 }
 
-/** What a statement adds to `base`, with the recorded requests that it covers. */
-function itemsAfter(statement: Statement, base: Statement | undefined, requests: RecordedRequest[]): Item[] {
+/** What a statement adds to `base`: with all the recorded requests since then, and with those that it covers. */
+function itemsAfter(
+  statement: Statement,
+  base: Statement | undefined,
+  requests: RecordedRequest[],
+): { all: Item[]; covered: Item[] } {
   const { from, to } = reachOf(statement);
   const start = Math.max(from, (base?.to ?? 0) + 1);
-  const since = (first: number): Item[] =>
-    itemsOf(
-      statement,
-      base,
-      requests.filter(({ time }) => time >= first && time <= to),
-    );
-  const items = since(start);
+  const since = (first: number): Item[] => {
+    const within = requests.filter(({ time }) => time >= first && time <= to);
+    return itemsOf(statement, base, within);
+  };
+  const all = since(start);
   // A killed run is on record and in no statement. The run that wrote this one began no earlier than this.
   const lastRun = statement.to - (statement.runningMs - (base?.runningMs ?? 0));
-  if (addsUp(items) || lastRun <= start || lastRun >= statement.to) return items;
-  const ofLastRun = since(lastRun);
-  return addsUp(ofLastRun) ? ofLastRun : items;
+  const ofLastRun = addsUp(all) || lastRun <= start || lastRun >= statement.to ? all : since(lastRun);
+  return { all, covered: addsUp(ofLastRun) ? ofLastRun : all };
 }
 
 /** A copy of a file that was cut short does not know where its last statement ends. */
@@ -110,10 +111,10 @@ const isCutShort = (statement: Statement, account: Statement[]): boolean =>
 /** Needs the readings' requests to be recorded, and each file with a statement to have been read from its start. */
 export function settleStatements(readings: FileReading[], recorded: Recorded): void {
   withdrawNeedlessEstimates(readings, recorded);
-  const all = readings.flatMap(({ statements = [] }) => statements);
-  const accounts = groupBy(all, ({ account }) => account);
-  const threads = groupBy(recorded.around(all.map(reachOf)), ({ threadId }) => threadId);
-  const doubtful = new Set<Statement | undefined>();
+  const everyStatement = readings.flatMap(({ statements = [] }) => statements);
+  const accounts = groupBy(everyStatement, ({ account }) => account);
+  const threads = groupBy(recorded.around(everyStatement.map(reachOf)), ({ threadId }) => threadId);
+  const settled = new Map<Statement | undefined, Item[]>();
   for (const reading of readings.filter(({ statements }) => statements?.length)) {
     const requests = requestsOf(reading, threads, recorded);
     for (const statement of reading.statements ?? []) {
@@ -121,11 +122,10 @@ export function settleStatements(readings: FileReading[], recorded: Recorded): v
       const base = statement.previous ?? inheritedBy(statement, account);
       const latest = statement.lastRequest && recorded.find(statement.lastRequest);
       if (!latest || isCutShort(statement, account) || (statement.inheritsFrom && !base)) continue;
-      const items = itemsAfter(statement, base, requests);
-      if (!addsUp(items)) doubtful.add(statement);
-      // What one statement lacks may be in the next, as when a session was open in two terminals.
-      if (doubtful.has(statement.previous)) continue;
-      for (const item of items) settleItem(item, statement, latest, !doubtful.has(statement), recorded);
+      const { all, covered } = itemsAfter(statement, base, requests);
+      settled.set(statement, all);
+      if (mayHoldUseOf(settled.get(statement.previous) ?? [], covered)) continue;
+      for (const item of covered) settleItem(item, statement, latest, addsUp(covered), recorded);
     }
   }
 }

@@ -20,6 +20,8 @@ export interface Item {
 /** Assumed. The instructions for a summary, and the output of a compaction that a statement does not show apart. */
 const SUMMARY = { promptTokens: 5000, outputTokens: 6000 };
 
+const NO_CHARGE = chargeWith(() => 0);
+
 /** A compaction that is known only by its boundary. */
 export const isInferred = ({ source, contextTokens }: ModelRequest): boolean =>
   source.role === 'compaction' && contextTokens !== undefined;
@@ -48,6 +50,16 @@ const isSound = ({ uncached, cached, written, output }: Charge): boolean =>
 
 export const addsUp = (items: Item[]): boolean => items.every((item) => isSound(excessOf(item)));
 
+/**
+ * Whether the later excess may be recorded use that the earlier statement lacks. With a session open in two terminals,
+ * each writes a total that lacks the other's use.
+ */
+export function mayHoldUseOf(earlier: Item[], later: Item[]): boolean {
+  const unbilled = minus(NO_CHARGE, sumOf(earlier.map(excessOf)));
+  const carried = minus(unbilled, sumOf(earlier.map(({ charge }) => charge)));
+  return !isSound(minus(NO_CHARGE, carried)) && isSound(minus(sumOf(later.map(excessOf)), carried));
+}
+
 /** The part of `rest` that is the first of these compactions'. Their sum is exact, and the split is inferred. */
 function shareOf(rest: Charge, compactions: ModelRequest[]): Charge {
   const sizes = compactions.map(({ contextTokens = 0 }) => contextTokens + SUMMARY.promptTokens);
@@ -59,7 +71,7 @@ function shareOf(rest: Charge, compactions: ModelRequest[]): Charge {
   const usual = Math.min(SUMMARY.outputTokens, rest.output / sizes.length);
   const output = Math.round(Math.max(part * rest.output, usual));
   return {
-    ...chargeWith(() => 0),
+    ...NO_CHARGE,
     uncached: input - cached - written,
     cached,
     written,
@@ -117,7 +129,7 @@ export function settleItem(
   const rest = settleCompactions({ ...item, charge }, isExact, recorded);
   // An earlier import may have found the names apart, so each has an entry.
   for (const [index, name] of item.names.entries()) {
-    const own = index === 0 ? rest : chargeWith(() => 0);
+    const own = index === 0 ? rest : NO_CHARGE;
     const source = { contextId: idOf(name), role: 'side' as const, model, region, branch: latest.source.branch };
     const side = nextRequest(newContext(false), { id: source.contextId, time, source, usage: usageOf(own) });
     recorded.restate({ ...side, webSearches: own.searches || undefined, agent, threadId, turnId });

@@ -11,11 +11,12 @@ import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 const ADVISOR = { type: 'advisor_message', model: 'claude-opus-4-6', input_tokens: 7777, output_tokens: 77 };
+const SEARCH = { input_tokens: 30_000, cache_read_input_tokens: 0, server_tool_use: { web_search_requests: 3 } };
 
 function stepFor({ messages, tools = [] }, usage, waitCommand) {
   const last = JSON.stringify(messages.findLast(({ role }) => role === 'user'));
   if (last.includes('create a detailed summary')) return { text: '<summary>So far.</summary>' };
-  if (tools.some(({ type }) => type?.startsWith('web_search'))) usage.server_tool_use = { web_search_requests: 3 };
+  if (tools.some(({ type }) => type?.startsWith('web_search'))) Object.assign(usage, SEARCH);
   else if (last.includes('tool_result')) return {};
   else if (last.includes('DELEGATE')) return { tool: 'Agent', input: { description: 'Help', prompt: 'Help.' } };
   else if (last.includes('SEARCH')) return { tool: 'WebSearch', input: { query: 'tide tables' } };

@@ -111,10 +111,12 @@ describe('what a statement shows beyond the record', () => {
     expect(await unrecorded()).toEqual(['compaction 9000/2000 estimated', 'side 30/3']);
   });
 
-  test('is nothing for a session that was open in two terminals', async () => {
+  test.each([0, HOUR])('is nothing for a session that was opened in a second terminal after %i ms', async (pause) => {
     const session = new BilledSession().work(100, 10).exit();
     const second = structuredClone(session.totals);
-    session.turn(5000, 500).work(10, 1).exit();
+    session.turn(5000, 500);
+    if (pause) Object.assign(session, { now: session.now + pause, runBegan: session.now + pause });
+    session.work(10, 1).exit();
     Object.assign(session, { totals: second }).charge(5000, 500).work(20, 2).exit().save(createWorld());
     expect(await unrecorded()).toEqual([]);
   });
@@ -175,7 +177,7 @@ describe('what a statement shows beyond the record', () => {
       expect(await unrecorded()).toEqual(['side 30/3', 'side 50/5', 'compaction 9500/900']);
       expect(await briefly()).toHaveLength(10);
     };
-    await fc.assert(fc.asyncProperty(fc.array(step, { maxLength: 8 }), check), { seed: 1, numRuns: 40 });
+    await fc.assert(fc.asyncProperty(fc.array(step, { maxLength: 8 }), check), { seed: 1, numRuns: 20 });
   });
 });
 

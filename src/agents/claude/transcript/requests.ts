@@ -19,6 +19,8 @@ interface OpenResponse {
   turnId: string;
   time: number;
   inputTokens: number;
+  /** It has given its reason for stopping. */
+  hasEnded: boolean;
 }
 
 export interface TranscriptContext extends ModelContext {
@@ -53,27 +55,37 @@ function isRelayed(messageId: string, fields: Fields): boolean {
   return !messageId.startsWith('msg_') && messageId.length < RANDOM_ID_CHARS;
 }
 
-/** For a record with the open response's message id. A response's records can have tool results between them. */
-function beginsAnother(open: OpenResponse, seen: Omit<OpenResponse, 'id'>, isSuspect: boolean): boolean {
+/** For a record with the open response's message id. A response's own records can have tool results between them. */
+function beginsAnother(
+  open: OpenResponse,
+  seen: Omit<OpenResponse, 'id'>,
+  { outputs }: ModelContext,
+  isUnreliable: boolean,
+): boolean {
   if (open.reference && seen.reference) return open.reference !== seen.reference;
+  const isInLaterTurn = open.turnId !== seen.turnId && seen.time > open.time;
+  if (isUnreliable && isInLaterTurn) return true;
   const hasOtherInput = open.inputTokens > 0 && seen.inputTokens > 0 && open.inputTokens !== seen.inputTokens;
-  return isSuspect && (hasOtherInput || (open.turnId !== seen.turnId && seen.time > open.time));
+  return hasOtherInput && (isInLaterTurn || outputs.length > 0 || (isUnreliable && open.hasEnded));
 }
 
 /** `formerId` is the id that the message's alone would give, where that cannot be relied on. */
 function identify(fields: Fields, place: Place, time: number, inputTokens: number): { id: string; formerId?: string } {
   const { context, turnId } = place;
-  const messageId = asText(fieldsOf(fields.message).id ?? fields.uuid) ?? `${turnId} ${time}`;
-  const seen = { messageId, reference: asName(fields.requestRef ?? fields.requestId), turnId, time, inputTokens };
+  const { id, stop_reason: stopReason } = fieldsOf(fields.message);
+  const messageId = asText(id ?? fields.uuid) ?? `${turnId} ${time}`;
+  const reference = asName(fields.requestRef ?? fields.requestId);
+  const seen = { messageId, reference, turnId, time, inputTokens, hasEnded: Boolean(stopReason) };
   const open = context.response;
   const isUnreliable = isRelayed(messageId, fields);
   const isRepeat = open?.messageId === messageId;
-  if (isRepeat && !beginsAnother(open, seen, isUnreliable || (time > open.time && context.outputs.length > 0))) {
+  if (isRepeat && !beginsAnother(open, seen, context, isUnreliable)) {
     open.inputTokens = inputTokens || open.inputTokens;
+    open.hasEnded ||= seen.hasEnded;
     return { id: open.id };
   }
   // A fork's copy keeps the reference and the record's id.
-  const name = isUnreliable || isRepeat ? `${messageId} ${seen.reference ?? asText(fields.uuid) ?? time}` : messageId;
+  const name = isUnreliable || isRepeat ? `${messageId} ${reference ?? asText(fields.uuid) ?? time}` : messageId;
   context.response = { ...seen, id: requestId(name) };
   return { id: context.response.id, formerId: isUnreliable && inputTokens > 0 ? requestId(messageId) : undefined };
 }
