@@ -32,6 +32,8 @@ export interface Statement extends Span {
 export const chargeWith = (figure: (kind: keyof Charge) => number): Charge =>
   Object.fromEntries(KINDS.map((kind) => [kind, figure(kind)])) as Charge;
 
+export const NO_CHARGE = chargeWith(() => 0);
+
 export const sumOf = (charges: Charge[]): Charge =>
   chargeWith((kind) => charges.reduce((sum, charge) => sum + charge[kind], 0));
 

@@ -12,6 +12,7 @@ import type { FileProgress, Progress } from './progress.ts';
 import type { Recorded } from './recorded.ts';
 import type { Reading, Sources } from './sources.ts';
 import { spansOfCalls } from './sources.ts';
+import { affectedBy } from './statements.ts';
 import { isSecondHand } from './turns.ts';
 
 /** The threads under which the record has requests of this reading, other than the one that its reader stopped in. */
@@ -105,4 +106,10 @@ export async function revisitCallers(sources: Sources, before: Progress['files']
     const calls = before[key]?.calls;
     return calls !== undefined && beginningIn(open, calls).length > 0;
   });
+}
+
+/** Reads again the transcripts with a statement that is new, or that the news bears on. */
+export function revisitStatements(sources: Sources): Promise<void> {
+  const isAffected = affectedBy([...sources.readings.values()]);
+  return sources.readAgain(({ billed }) => billed !== undefined && isAffected(billed));
 }

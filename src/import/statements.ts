@@ -2,7 +2,7 @@
 // compactions and side requests. In any doubt it counts less, so that nothing counts twice.
 
 import type { FileReading } from '../agents/history.ts';
-import type { Statement } from '../agents/statement.ts';
+import { NO_CHARGE, type Statement, usageOf } from '../agents/statement.ts';
 import type { ModelRequest, RecordedRequest } from '../log/request.ts';
 import { SUBAGENT_REACH_MS } from '../log/request.ts';
 import { totalTokens } from '../log/row.ts';
@@ -80,7 +80,7 @@ function withdrawNeedlessEstimates(readings: FileReading[], recorded: Recorded):
     const real = compactions.filter((request) => !isInferred(request));
     for (const estimate of compactions.filter((request) => request.isEstimate && totalTokens(request.usage) > 0)) {
       const isRecorded = real.some(({ time }) => Math.abs(estimate.time - time) <= COMPACTION_MS);
-      if (isRecorded) recorded.withdraw(estimate);
+      if (isRecorded) recorded.restate({ ...estimate, usage: usageOf(NO_CHARGE) });
     }
   }
 }

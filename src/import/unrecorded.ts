@@ -2,7 +2,7 @@
 
 import { newContext, nextRequest } from '../agents/context.ts';
 import type { Charge, Statement } from '../agents/statement.ts';
-import { chargeOf, chargeWith, inputOf, minus, sumOf, usageOf } from '../agents/statement.ts';
+import { chargeOf, chargeWith, inputOf, minus, NO_CHARGE, sumOf, usageOf } from '../agents/statement.ts';
 import type { ModelRequest, RecordedRequest } from '../log/request.ts';
 import { requestId } from '../log/request.ts';
 import { groupBy } from '../system/groups.ts';
@@ -19,8 +19,6 @@ export interface Item {
 
 /** Assumed. The instructions for a summary, and the output of a compaction that a statement does not show apart. */
 const SUMMARY = { promptTokens: 5000, outputTokens: 6000 };
-
-const NO_CHARGE = chargeWith(() => 0);
 
 /** A compaction that is known only by its boundary. */
 export const isInferred = ({ source, contextTokens }: ModelRequest): boolean =>

@@ -21,7 +21,7 @@ import type { Positions, Progress } from './progress.ts';
 import { NO_PROGRESS, writeProgress } from './progress.ts';
 import { assignProjects } from './projects.ts';
 import { Recorded } from './recorded.ts';
-import { revisitCallers, revisitFamilies } from './revisit.ts';
+import { revisitCallers, revisitFamilies, revisitStatements } from './revisit.ts';
 import { Sources } from './sources.ts';
 import type { ImportSummary, Unstored } from './summary.ts';
 import { summaryOf } from './summary.ts';
@@ -85,6 +85,7 @@ async function readSources(
   await revisitFamilies(sources, before, logged, recorded);
   logged.load(() => spansIn(sources));
   await revisitCallers(sources, before, logged);
+  await revisitStatements(sources);
   logged.load(() => spansIn(sources));
 }
 
