@@ -52,6 +52,7 @@ export type Overrides = Record<string, string | number | boolean>;
 
 /** Something that the agent did during a turn. */
 export type Activity =
+  /** `isFinal` is false for commentary, and absent until that is known. */
   | { type: 'message'; text: string; isFinal?: boolean }
   | { type: 'command'; command: string; exitCode?: number }
   | { type: 'files'; paths: string[]; diff?: string };
@@ -197,15 +198,6 @@ export interface Agent {
   settings: AgentSettings;
   /** Makes no model request. */
   probe(): Promise<Probe>;
-}
-
-/** A question to the user is final too, yet need not be the last message. */
-export function answerIn(activity: Activity[]): string {
-  const messages = activity.filter((item) => item.type === 'message');
-  return messages
-    .filter(({ isFinal }, index) => isFinal || index === messages.length - 1)
-    .map(({ text }) => text)
-    .join('\n\n');
 }
 
 /** How the bridge begins an error for a call that started no turn. Whoever reads a host's history looks for it. */

@@ -122,12 +122,16 @@ function sandboxFailure({ sandbox }: Launch, facts: TurnFacts): Failure | undefi
   };
 }
 
-/** Codex's stream can leave out a command, such as one that its sandbox seems to have denied. */
-function withAllCommands(streamed: Activity[], recorded: Activity[] = []): Activity[] {
-  const isCommand = ({ type }: Activity): boolean => type === 'command';
-  const commands = recorded.filter(isCommand);
-  if (commands.length <= streamed.filter(isCommand).length) return streamed;
-  return [...commands, ...streamed.filter((item) => !isCommand(item))];
+/**
+ * The history is preferred unless it has less. Codex's stream leaves out some calls, such as a command that its sandbox
+ * seems to have denied, and so cannot always tell commentary from an answer either.
+ */
+function fullestActivity(streamed: Activity[], recorded: Activity[] = []): Activity[] {
+  return (['command', 'files', 'message'] as const).flatMap((kind) => {
+    const ofKind = (items: Activity[]): Activity[] => items.filter(({ type }) => type === kind);
+    const [live, kept] = [ofKind(streamed), ofKind(recorded)];
+    return kept.length > live.length || (kind === 'message' && kept.length === live.length) ? kept : live;
+  });
 }
 
 /** Adds what only the agent's history knows of the attempt. */
@@ -147,7 +151,7 @@ export async function withHistory({ threads, label }: Agent, attempt: Attempt): 
   return {
     ...attempt,
     facts,
-    activity: withAllCommands(activity, record?.activity),
+    activity: fullestActivity(activity, record?.activity),
     failure: sandboxFailure(launch, facts) ?? failure,
     tookPrompt: activity.length > 0 || record?.tookPrompt === true,
     isDegraded: !ranCommand && record?.isSandboxBroken === true,

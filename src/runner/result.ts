@@ -1,4 +1,5 @@
-import { type Activity, answerIn, type TurnRecord } from '../agents/agent.ts';
+import type { Activity, TurnRecord } from '../agents/agent.ts';
+import { answerIn } from '../agents/answers.ts';
 import { agentNamed } from '../agents/registry.ts';
 import type { Outcome } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
@@ -29,9 +30,9 @@ export interface TurnResult extends Omit<Job, Bookkeeping | 'outcome'> {
   /** `unknown` while the turn runs. */
   outcome: Outcome;
   elapsedMs: number;
-  /** The answer. Empty while the turn runs. */
+  /** Every final answer, or the last one alone where answers must fit a schema. Empty while the turn runs. */
   content: string;
-  /** What the agent said before an answer that must fit a schema. A review's verdict also depends on it. */
+  /** What the agent said before that last one. Each is parsed by itself. */
   earlierMessages?: { text: string; isFinal?: boolean }[];
   /** The cause and the next step, unless the turn succeeded. */
   error?: string;
@@ -55,7 +56,9 @@ export type Answer = Pick<TurnResult, 'content' | 'earlierMessages' | 'degraded'
 
 export function answerOf({ hasSchema }: Job, activity: Activity[]): Answer {
   if (!hasSchema) return { content: answerIn(activity) };
-  const messages = activity.filter((item) => item.type === 'message');
+  const messages = activity
+    .filter((item) => item.type === 'message')
+    .map(({ text, isFinal = true }) => ({ text, isFinal }));
   return {
     content: messages.at(-1)?.text ?? '',
     earlierMessages: messages.length > 1 ? messages.slice(0, -1) : undefined,

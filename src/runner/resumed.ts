@@ -1,4 +1,5 @@
-import { type Agent, answerIn, type ModelChoice } from '../agents/agent.ts';
+import type { Agent, ModelChoice } from '../agents/agent.ts';
+import { answerIn } from '../agents/answers.ts';
 import { agentNamed } from '../agents/registry.ts';
 import type { Settings } from '../config/settings.ts';
 import { UserError } from '../system/errors.ts';

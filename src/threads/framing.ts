@@ -6,6 +6,9 @@ export const COMPANION_OPENING = "You are this project's companion";
 export const CARRY_ON =
   'Your last turn was cut off by a usage limit. Carry on with the request above from where it stopped, ' +
   'without redoing finished work, and answer it in full.';
+/** Goes with a correction to a turn whose answer is parsed. */
+export const ANSWER_AGAIN =
+  'Do not just acknowledge this. End with your whole answer, in the format that was asked for.';
 export const fileLimit = (list: string): string =>
   `Change only these files and folders:\n${list}If the task needs more, stop and say so.`;
 export const PROBE_PROMPT = `Classify the task below. Do not carry it out, and run no command. Answer in JSON, with "taskType":
@@ -43,7 +46,7 @@ const BLANK = '\0';
 const PASSAGES = [
   ...[CARRY_ON, fileLimit(BLANK), PROBE_PROMPT, REVIEW_FORMAT, REVIEW_SCOPE, readingAdvice(BLANK)],
   ...[PLAN_FORMAT, CONSULTATION, planLacks(BLANK), READ_PLANNED_FILES, FIRST_REVIEW, LATER_REVIEW, REPEAT_FINDINGS],
-  ...[IMPLEMENTER_SAYS, FIX_FINDINGS, wakeText(BLANK, BLANK)],
+  ...[ANSWER_AGAIN, IMPLEMENTER_SAYS, FIX_FINDINGS, wakeText(BLANK, BLANK)],
 ];
 const asPattern = (passage: string): string =>
   passage.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replaceAll(BLANK, '[^]*?');

@@ -26,6 +26,7 @@
 //   usage: { input, cached, output, reasoning }
 //   rateLimits: { primary: 42, secondary: 7 }   percent used, sent as x-codex-* headers
 //   headers: {...}, delayMs: 500
+//   heldUntil: promise                 answer only once it has settled
 //   times: 3 | 'always'                reuse the step (Codex retries some failures)
 //   model: 'gpt-5.5'                   only answer requests for this model
 //
@@ -201,6 +202,7 @@ function sendJson(res, status, body, headers = {}) {
 }
 
 async function play(step, request, res) {
+  await step.heldUntil;
   if (step.delayMs) await new Promise((resolve) => setTimeout(resolve, step.delayMs));
   const headers = { ...rateLimitHeaders(step.rateLimits), ...step.headers };
   if (step.status) return sendJson(res, step.status, step.body ?? {}, headers);

@@ -3,6 +3,7 @@
 import * as z from 'zod/mini';
 import { lenient } from '../../system/validate.ts';
 import type { Activity } from '../agent.ts';
+import { OpenResponse } from '../answers.ts';
 import { WRITING_TOOLS } from './guard.ts';
 import { SHELL_TOOLS } from './shell-tools.ts';
 import { textOf } from './tool-call.ts';
@@ -32,7 +33,8 @@ export type MessageEvent = Activity | { type: 'command-started'; command: string
 
 function callStarted({ name = '', input }: Block): MessageEvent[] {
   if (SHELL_TOOLS.includes(name)) return [{ type: 'command-started', command: inputSchema.parse(input).command ?? '' }];
-  return name === 'StructuredOutput' ? [{ type: 'message', text: JSON.stringify(input) }] : [];
+  // One that does not fit the schema is refused and made again, so only the turn's last counts.
+  return name === 'StructuredOutput' ? [{ type: 'message', text: JSON.stringify(input), isFinal: false }] : [];
 }
 
 function callEnded({ name = '', input }: Block, { is_error, content }: Block): Activity[] {
@@ -48,6 +50,8 @@ function callEnded({ name = '', input }: Block, { is_error, content }: Block): A
 /** Give it the messages of one conversation, in order. */
 export function messageReader(): (role: string, message: Message) => MessageEvent[] {
   const calls = new Map<string | undefined, Block>();
+  const response = new OpenResponse();
+  let responseId: string | undefined;
   return (role, message) => {
     if (role === 'user') {
       return blocksOf({ message }, 'tool_result').flatMap((result) => {
@@ -56,9 +60,15 @@ export function messageReader(): (role: string, message: Message) => MessageEven
         return call ? callEnded(call, result) : [];
       });
     }
-    const said = isSynthetic(message) ? undefined : textOf(message.content);
+    // Each block of a response comes as a message of its own, with the response's id.
+    if (message.id !== responseId) response.closeAs('answer');
+    responseId = message.id;
+    const text = isSynthetic(message) ? undefined : textOf(message.content);
+    const said: Activity[] = text?.trim() ? [{ type: 'message', text }] : [];
+    response.add(said[0]);
     const started = blocksOf({ message }, 'tool_use');
+    if (started.length + blocksOf({ message }, 'server_tool_use').length > 0) response.closeAs('commentary');
     for (const call of started) calls.set(call.id, call);
-    return [...(said?.trim() ? [{ type: 'message' as const, text: said }] : []), ...started.flatMap(callStarted)];
+    return [...said, ...started.flatMap(callStarted)];
   };
 }

@@ -5,7 +5,7 @@ import { listFilesUnder, stampOfFile } from '../../system/files.ts';
 import { printable } from '../../system/text.ts';
 import { SECOND_MS, steadyNow } from '../../system/time.ts';
 import type { Failure, Transport } from '../agent.ts';
-import { answerIn } from '../agent.ts';
+import { answerIn } from '../answers.ts';
 import type { Emit } from '../program.ts';
 import { eventsOf } from '../program.ts';
 import { asTask, isCompactCommand } from './headless.ts';

@@ -2,9 +2,13 @@ import { basename } from 'node:path';
 import { listFilesUnder } from '../../system/files.ts';
 import { groupBy } from '../../system/groups.ts';
 import { forEachJsonLine, parseLine } from '../../system/lines.ts';
-import { asText, asTime, type Fields, fieldsOf } from '../fields.ts';
+import type { Activity } from '../agent.ts';
+import { answerIn } from '../answers.ts';
+import { asText, asTime, type Fields, fieldsOf, listOf } from '../fields.ts';
 import type { Exchange, ThreadTexts } from '../texts.ts';
 import { claudeHistory } from './history.ts';
+import { isSynthetic, messageReader, messageSchema } from './messages.ts';
+import { textOf } from './tool-call.ts';
 import { blocksIn, headOf, isUnused, toEntry } from './transcript/lines.ts';
 import { isTypedPrompt } from './transcript-records.ts';
 
@@ -30,18 +34,19 @@ function someRecord(paths: string[], wants: (head: string) => boolean, visit: (r
   return isFound;
 }
 
-function textIn(record: Fields): string {
-  const texts = blocksIn(record).flatMap(({ text }) => asText(text) ?? []);
-  return asText(fieldsOf(record.message).content) ?? texts.join('\n');
+/** A prompt that is sent while Claude works is filed in the queue, and once more if the running turn takes it. */
+function contentOf({ type, message, attachment, content }: Fields): unknown {
+  if (type === 'queue-operation') return content;
+  return type === 'user' ? fieldsOf(message).content : fieldsOf(attachment).prompt;
 }
 
-/** As it was typed. Undefined for all else that Claude Code files as the user's. */
+/** As it was typed, without its images and documents. Undefined for all else that Claude Code files as the user's. */
 function promptIn(record: Fields): string | undefined {
-  const { type, isMeta, isCompactSummary, isSidechain, attachment } = record;
-  const queued = asText(fieldsOf(attachment).prompt);
-  if ((type !== 'user' && !queued) || isMeta || isCompactSummary || isSidechain) return undefined;
-  const text = (queued ?? textIn(record)).replace(INJECTED, '').trim();
-  if (!isTypedPrompt(text)) return undefined;
+  if (record.isMeta || record.isCompactSummary || record.isSidechain) return undefined;
+  const content = contentOf(record);
+  const blocks = typeof content === 'string' ? [content] : listOf(content).map((block) => fieldsOf(block).text);
+  const texts = blocks.flatMap((text) => asText(text)?.replace(INJECTED, '').trim() || []);
+  const text = texts.filter(isTypedPrompt).join('\n');
   return (text.startsWith('<') ? text.replace(WRAPPER, '').trim() : text) || undefined;
 }
 
@@ -56,19 +61,23 @@ function titleIn(paths: string[]): string | undefined {
 }
 
 function exchangesIn(paths: string[]): Exchange[] {
-  const exchanges: Exchange[] = [];
+  const exchanges: (Exchange & { activity: Activity[] })[] = [];
+  const readMessage = messageReader();
   someRecord(paths, mayBeSaid, (record) => {
     const prompt = record.type === 'user' ? promptIn(record) : undefined;
     const turnId = asText(record.promptId ?? record.uuid);
     const open = exchanges.at(-1);
     if (prompt && (!open || turnId !== open.turnId))
-      exchanges.push({ turnId, time: asTime(record.timestamp) ?? 0, prompt, files: [] });
+      exchanges.push({ turnId, time: asTime(record.timestamp) ?? 0, prompt, files: [], activity: [] });
     if (!open || record.type !== 'assistant' || record.isSidechain) return;
-    open.answer = textIn(record) || open.answer;
+    const message = messageSchema.safeParse(record.message).data ?? {};
+    open.activity.push(...readMessage('assistant', message).filter((event) => event.type === 'message'));
+    if (isSynthetic(message)) open.answer = textOf(message.content);
     const edits = blocksIn(record).flatMap(({ name, input }) => (EDITING_TOOLS.has(name) ? [fieldsOf(input)] : []));
     open.files.push(...edits.flatMap((input) => asText(input.file_path ?? input.notebook_path) ?? []));
   });
-  return exchanges;
+  // An API error stands in for a missing answer.
+  return exchanges.map(({ activity, answer, ...exchange }) => ({ ...exchange, answer: answerIn(activity) || answer }));
 }
 
 function toolUseIdsIn(paths: string[]): Set<string> {

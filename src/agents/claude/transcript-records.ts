@@ -45,7 +45,10 @@ export type Block = z.infer<typeof blockSchema>;
 
 const blocksSchema = z.array(blockSchema);
 
-export function blocksOf({ message }: Pick<TranscriptRecord, 'message'>, type: 'tool_use' | 'tool_result'): Block[] {
+export function blocksOf(
+  { message }: Pick<TranscriptRecord, 'message'>,
+  type: 'tool_use' | 'server_tool_use' | 'tool_result',
+): Block[] {
   return blocksSchema.safeParse(message?.content).data?.filter((block) => block.type === type) ?? [];
 }
 

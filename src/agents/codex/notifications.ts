@@ -5,7 +5,8 @@ import type { QuotaReading, Tokens } from '../../log/row.ts';
 import { addTokens } from '../../log/row.ts';
 import { count } from '../../system/text.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';
-import type { AgentEvent, Failure, TurnFacts } from '../agent.ts';
+import type { Activity, AgentEvent, Failure, TurnFacts } from '../agent.ts';
+import { OpenResponse } from '../answers.ts';
 import { classifyFailure, limitOf, resetTime } from './failure.ts';
 
 const itemSchema = z.discriminatedUnion('type', [
@@ -78,12 +79,13 @@ export function toReadings({ limitId, primary, secondary }: RateLimits): QuotaRe
   });
 }
 
-function toActivity(item: Item): AgentEvent {
-  if (item.type === 'agentMessage') return { type: 'message', text: item.text, isFinal: item.phase === 'final_answer' };
+function toActivity(item: Item): Activity | undefined {
+  if (item.type === 'agentMessage')
+    return { type: 'message', text: item.text, isFinal: item.phase ? item.phase === 'final_answer' : undefined };
   if (item.type === 'commandExecution')
     return { type: 'command', command: item.command, exitCode: item.exitCode ?? undefined };
   const isEdit = item.type === 'fileChange' && item.status === 'completed';
-  return isEdit ? { type: 'files', paths: item.changes.map(({ path }) => path) } : { type: 'working' };
+  return isEdit ? { type: 'files', paths: item.changes.map(({ path }) => path) } : undefined;
 }
 
 function refusedIn(item: Item): string | undefined {
@@ -98,6 +100,7 @@ function refusedIn(item: Item): string | undefined {
 /** Turns the notifications of one turn into events. Those of its subagents count only as signs of life. */
 export class TurnFollower {
   private readonly refused = new Set<string>();
+  private readonly response = new OpenResponse();
   private readonly limits = new Map<unknown, QuotaReading[]>();
   private reachedType?: string | null;
   private tokens?: Tokens;
@@ -128,15 +131,19 @@ export class TurnFollower {
     const usage = as('thread/tokenUsage/updated');
     if (usage?.turnId === this.turnId) this.count(usage.tokenUsage);
     const begun = as('item/started');
+    const done = as('item/completed');
+    const step = begun ?? done;
+    if (step?.turnId === this.turnId) this.response.closeAs(step.item.type === 'userMessage' ? 'answer' : 'commentary');
     if (begun?.turnId === this.turnId && begun.item.type === 'commandExecution')
       return { type: 'command-started', command: begun.item.command };
-    const done = as('item/completed');
     const refused = done && refusedIn(done.item);
     if (refused) this.refused.add(refused);
     if (done?.turnId === this.turnId) {
       if (done.item.type === 'userMessage') this.inputs.recorded++;
       if (done.item.type === 'agentMessage') this.inputs.answered = this.inputs.recorded;
-      return toActivity(done.item);
+      const activity = toActivity(done.item);
+      this.response.add(activity);
+      return activity ?? { type: 'working' };
     }
     const { turn } = as('turn/completed') ?? {};
     if (turn?.id === this.turnId)
@@ -145,7 +152,6 @@ export class TurnFollower {
     const other = as('turn/started')?.turn;
     if (other && other.id !== this.turnId) this.subagents.set(other.id, 0);
     if (turn) this.subagents.delete(turn.id);
-    const step = begun ?? done;
     if (step?.item.type === 'commandExecution') this.countCommand(step.turnId, begun ? 1 : -1);
     return { type: 'working', subagentCommands: [...this.subagents.values()].reduce((sum, each) => sum + each, 0) };
   }

@@ -6,6 +6,7 @@ import { accountId } from '../../log/quota.ts';
 import { describeError, UserError } from '../../system/errors.ts';
 import { codexPath } from '../../system/home.ts';
 import { SECOND_MS } from '../../system/time.ts';
+import { ANSWER_AGAIN } from '../../threads/framing.ts';
 import type { Launch, Transport, TurnServer } from '../agent.ts';
 import type { Emit } from '../program.ts';
 import { crashOf, eventsOf, isOlder, onAbort } from '../program.ts';
@@ -62,6 +63,8 @@ function threadParameters({ model, effort, overrides, server, env }: Launch, rig
       ...rights.config,
       // Otherwise a refused connection is retried for ever.
       'features.unbounded_connection_retries': false,
+      // Otherwise a correction discards the response that is under way, which may be the answer.
+      'features.instant_interrupt': false,
     },
   };
 }
@@ -179,8 +182,9 @@ class CodexTurn {
       new UserError(`The turn did not take the message${cause}.`, 'Send it as a reply to the thread.');
     if (!this.server || !this.ids || this.hasEnded) throw over(', since it is not running');
     const { threadId, turnId: expectedTurnId } = this.ids;
+    const input = [textInput(this.launch.outputSchema ? `${text}\n\n${ANSWER_AGAIN}` : text)];
     await this.server
-      .request('turn/steer', { threadId, expectedTurnId, input: [textInput(text)] }, z.unknown())
+      .request('turn/steer', { threadId, expectedTurnId, input }, z.unknown())
       .catch((error: unknown) => {
         throw over(`: ${describeError(error) || 'Codex has exited'}`);
       });

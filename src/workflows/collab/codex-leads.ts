@@ -11,8 +11,9 @@ import {
   REPEAT_FINDINGS,
   REVIEW_FORMAT,
 } from '../../threads/framing.ts';
+import { finalAnswers, wholeAnswer } from '../answer.ts';
 import { differenceOf } from '../review/changes.ts';
-import { REVIEW_SCHEMA, readReview } from '../review/findings.ts';
+import { proseIn, REVIEW_SCHEMA, readReview } from '../review/findings.ts';
 import { howToRead, requireChanges } from '../review/target.ts';
 import { afterPlan, afterQuestion, afterReview, retry, stop } from './instructions.ts';
 import { gapsIn, PLAN_SCHEMA, readPlan } from './plan.ts';
@@ -31,7 +32,10 @@ async function plan(run: CollabRun, input: StepInput, call: StepCall): Promise<S
     };
     const turn = await askCodex(run, request, call);
     if (turn.error) return { ...retry(turn.error), turn };
-    const { plan, question } = readPlan(turn.content);
+    // After a correction, the last answer may only acknowledge it.
+    const answers = finalAnswers(turn).map(readPlan);
+    const { plan, question } =
+      answers.findLast(({ plan, question }) => question || gapsIn(plan).length === 0) ?? readPlan(turn.content);
     const gaps = gapsIn(plan);
     countPlan(run, !question && gaps.length === 0);
     if (question) {
@@ -40,7 +44,7 @@ async function plan(run: CollabRun, input: StepInput, call: StepCall): Promise<S
       return { ...(run.ended ? stop(run) : afterQuestion(run, 'plan')), question, turn };
     }
     if (gaps.length === 0) return { ...afterPlan(run), plan, turn };
-    if (run.ended) return { ...stop(run), content: turn.content, turn };
+    if (run.ended) return { ...stop(run), content: wholeAnswer(turn), turn };
     message = planLacks(gaps.join(', '));
   }
 }
@@ -66,7 +70,7 @@ async function review(run: CollabRun, { prompt }: StepInput, call: StepCall): Pr
   if (turn.error) return { ...retry(turn.error), verdict: 'unknown', turn };
   const review = readReview(turn);
   countReview(run, review);
-  return { ...afterReview(run, review), ...review, content: review.findings ? undefined : turn.content, turn };
+  return { ...afterReview(run, review), ...review, content: proseIn(turn) || undefined, turn };
 }
 
 function implement(): never {

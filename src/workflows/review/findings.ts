@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { ReviewVerdict, Row } from '../../log/row.ts';
 import type { Answer } from '../../runner/result.ts';
-import { outputSchemaOf, readAnswer } from '../answer.ts';
+import { finalAnswers, outputSchemaOf, readAnswer } from '../answer.ts';
 
 /** The worst first. */
 export const PRIORITIES = ['P1', 'P2', 'P3', 'P4'] as const;
@@ -40,19 +40,24 @@ export function judgeFindings(found: Finding[], question?: string): Review {
 }
 
 /** A turn can answer more than once, as after a correction. It passes only if every answer is clean. */
-export function readReview({ content, earlierMessages = [], degraded }: Answer): Review {
-  const messages = [...earlierMessages, { text: content, isFinal: true }].map(({ text, isFinal }) => ({
-    isFinal,
-    parsed: readAnswer(answerSchema, text),
-  }));
-  const finals = messages.filter(({ isFinal }) => isFinal).map(({ parsed }) => parsed);
-  const found = messages.flatMap(({ parsed }) => parsed?.findings ?? []);
-  if (!finals.at(-1) && !found.some(isBlocking)) return { verdict: 'unknown' };
+export function readReview(answer: Answer): Review {
+  const { content, earlierMessages = [], degraded } = answer;
+  const read = (text: string) => readAnswer(answerSchema, text);
+  const finals = finalAnswers(answer).map(read);
+  const found = [...earlierMessages.map(({ text }) => text), content].flatMap((text) => read(text)?.findings ?? []);
+  if (!finals.some(Boolean) && !found.some(isBlocking)) return { verdict: 'unknown' };
   const distinct = [...new Map(found.map((finding) => [describeFinding(finding), finding])).values()];
   const review = judgeFindings(distinct, finals.map((parsed) => parsed?.question?.trim()).findLast(Boolean));
   // A degraded turn could run no command, so it has read nothing that it could approve.
   const isDoubtful = degraded || finals.includes(undefined);
   return isDoubtful && review.verdict !== 'fail' ? { ...review, verdict: 'unknown' } : review;
+}
+
+/** The answers that are no list of findings. The caller must see them, since they may qualify the others. */
+export function proseIn(answer: Answer): string {
+  return finalAnswers(answer)
+    .filter((text) => !readAnswer(answerSchema, text))
+    .join('\n\n');
 }
 
 export function reviewFields({ verdict, findings }: Review): Partial<Row> {
@@ -66,7 +71,6 @@ export function describeFinding({ priority, file, line, explanation }: Finding):
 /** An answer that could not be read is passed on as it is. */
 export function describeReview({ verdict, findings, question }: Review, answer = ''): string {
   if (!findings) return `Verdict: unknown, since the answer is no list of findings. It reads:\n\n${answer}`;
-  return [`Verdict: ${verdict}`, ...findings.map(describeFinding), ...(question ? [`Question: ${question}`] : [])].join(
-    '\n',
-  );
+  const rest = [question && `Question: ${question}`, answer && `The reviewer also said: ${answer}`].filter(Boolean);
+  return [`Verdict: ${verdict}`, ...findings.map(describeFinding), ...rest].join('\n');
 }

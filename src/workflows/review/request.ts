@@ -4,8 +4,9 @@ import { jobIdFor, jobStore } from '../../runner/job.ts';
 import type { TurnRequest } from '../../runner/request.ts';
 import type { TurnResult } from '../../runner/result.ts';
 import { REVIEW_FORMAT, REVIEW_SCOPE } from '../../threads/framing.ts';
+import { wholeAnswer } from '../answer.ts';
 import type { Review } from './findings.ts';
-import { describeReview, REVIEW_SCHEMA, readReview } from './findings.ts';
+import { describeReview, proseIn, REVIEW_SCHEMA, readReview } from './findings.ts';
 import type { ReviewTarget } from './target.ts';
 import { describeChanges, howToRead, pinTarget, resolveTarget } from './target.ts';
 
@@ -40,14 +41,15 @@ export async function reviewRequest(
 }
 
 /** Adds the verdict and findings to a review that has ended, and makes its content readable. */
-export function withReview({ earlierMessages, ...result }: TurnResult): TurnResult & Partial<Review> {
-  const { isReview, outcome, content, degraded, reviewed } = result;
+export function withReview(turn: TurnResult): TurnResult & Partial<Review> {
+  const { earlierMessages, ...result } = turn;
+  const { isReview, outcome, reviewed } = result;
   if (!isReview || outcome === 'unknown') return result;
-  if (outcome !== 'ok') return { ...result, verdict: 'unknown' };
-  const review = readReview({ content, earlierMessages, degraded });
+  if (outcome !== 'ok') return { ...result, content: wholeAnswer(turn), verdict: 'unknown' };
+  const review = readReview(turn);
   return {
     ...result,
     ...review,
-    content: describeReview(review, content) + (reviewed ? `\nReviewed: ${reviewed}.` : ''),
+    content: describeReview(review, proseIn(turn)) + (reviewed ? `\nReviewed: ${reviewed}.` : ''),
   };
 }

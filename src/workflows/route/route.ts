@@ -6,7 +6,7 @@ import { truncate } from '../../system/text.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import type { UsageMode } from '../../system/vocabulary.ts';
 import { PROBE_PROMPT } from '../../threads/framing.ts';
-import { outputSchemaOf, readAnswer } from '../answer.ts';
+import { finalAnswers, outputSchemaOf, readAnswer } from '../answer.ts';
 import { delegate } from '../delegate.ts';
 import { chooseRecipe, METHODS, type RecipeChoice, strictChainRecipe } from './recipes.ts';
 import { readSignals, type Signals, type Task } from './signals.ts';
@@ -30,7 +30,7 @@ export interface Route extends RecipeChoice {
 }
 
 async function probe(prompt: string, signal?: AbortSignal): Promise<TaskType> {
-  const { content, error } = await delegate(
+  const turn = await delegate(
     {
       caller: USER,
       prompt: `${PROBE_PROMPT}\n\n${truncate(prompt, PROBE_CHARS)}`,
@@ -42,7 +42,12 @@ async function probe(prompt: string, signal?: AbortSignal): Promise<TaskType> {
     },
     { signal },
   );
-  const answer = error ? undefined : readAnswer(probeSchema, content);
+  const { error } = turn;
+  const answer = error
+    ? undefined
+    : finalAnswers(turn)
+        .map((text) => readAnswer(probeSchema, text))
+        .findLast(Boolean);
   if (!answer) throw new Error(error ?? 'Its answer names no known kind of task.');
   return answer.taskType;
 }

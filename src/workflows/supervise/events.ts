@@ -1,6 +1,6 @@
 // Turns a thread's activity into events. Looking twice, or again after a crash, finds the same ones.
 
-import { answerIn } from '../../agents/agent.ts';
+import { answersIn } from '../../agents/answers.ts';
 import type { HistoryTurn } from '../../agents/registry.ts';
 import { agents } from '../../agents/registry.ts';
 import { hasEnded } from '../../runner/job.ts';
@@ -54,7 +54,8 @@ export function findNews(watch: Watch, activity: ThreadActivity): Sighting[] {
     if (outcome !== 'ok') return { ...ending, kind: 'failed', errorKind: errorKind ?? outcome };
     const record = recordOf(turnId);
     // An older Codex has no tool for asking, so an answer that ends in a question mark counts too.
-    const asks = record && (record.question !== undefined || /[?？]\s*$/.test(answerIn(record.activity)));
+    const asks =
+      record && (record.question !== undefined || answersIn(record.activity).some((text) => /[?？]\s*$/.test(text)));
     return { ...ending, kind: asks ? 'question' : 'ended' };
   });
   if (!openTurn) return news;

@@ -1,6 +1,7 @@
 // What a supervisor does with an event: read it, and say what follows.
 
-import { answerIn, type TurnRecord } from '../../agents/agent.ts';
+import type { TurnRecord } from '../../agents/agent.ts';
+import { answerIn } from '../../agents/answers.ts';
 import { agents } from '../../agents/registry.ts';
 import { explainFailure } from '../../runner/explain.ts';
 import { jobStore } from '../../runner/job.ts';

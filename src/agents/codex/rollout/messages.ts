@@ -8,8 +8,9 @@ import { shellQuote } from '../../../system/text.ts';
 import { lenient, parseJsonAs } from '../../../system/validate.ts';
 import type { Activity, TurnRecord } from '../../agent.ts';
 import type { FingerprintReader } from '../../history.ts';
+import { messageLabeller, parsingWithLabels } from '../answers.ts';
 import { findRollouts, listRollouts, threadIdInName } from './files.ts';
-import { forEachRecord, OUTPUTS, PROMPTS, parsing, type RolloutRecord } from './lines.ts';
+import { forEachRecord, OUTPUTS, PROMPTS, type RolloutRecord } from './lines.ts';
 import { readRollout } from './reader.ts';
 
 type Payload = RolloutRecord['payload'];
@@ -45,7 +46,9 @@ function refusalsIn({ output }: Payload): string[] {
 function toMessage(payload: Payload): Activity | undefined {
   const { message, content, phase } = messageSchema.safeParse(payload.item ?? payload).data ?? {};
   const text = message ?? content?.map((part) => part.text ?? '').join('');
-  return text === undefined ? undefined : { type: 'message', text, isFinal: phase === 'final_answer' };
+  return text === undefined
+    ? undefined
+    : { type: 'message', text, isFinal: phase ? phase === 'final_answer' : undefined };
 }
 
 function toCommand(payload: Payload): Activity | undefined {
@@ -94,6 +97,7 @@ const KINDS = [START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY
 export function readTurnRecords(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[] {
   const turns: TurnRecord[] = [];
   const calls = new Map<unknown, unknown>();
+  const label = messageLabeller();
   let turn: TurnRecord | undefined;
 
   const visit = ({ kind, payload, time, ordinal }: RolloutRecord): undefined => {
@@ -104,6 +108,7 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     }
     if (!turn) return;
     let activity = ACTIVITY[kind]?.(payload);
+    label(kind, activity);
     if (kind === END) turn.error = errorSchema.safeParse(payload).data?.error.message;
     if (kind === CALL || activity?.type === 'message') turn.question = toQuestion(payload) ?? turn.question;
     if (PROMPTS.includes(kind)) turn.tookPrompt = true;
@@ -116,7 +121,7 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     }
     if (activity) turn.activity.push(activity);
   };
-  for (const path of findRollouts(threadId)) forEachRecord(path, parsing(...KINDS), visit);
+  for (const path of findRollouts(threadId)) forEachRecord(path, parsingWithLabels(...KINDS), visit);
 
   for (const turn of turns) {
     turn.isSandboxBroken &&= !turn.activity.some((item) => item.type === 'command' && item.exitCode === 0);
