@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { explained, hasCode, UserError } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
 import { printNotice } from './output.ts';
 import { buildProgram } from './program.ts';
@@ -11,6 +12,9 @@ async function main(): Promise<void> {
       if (!hasCode(error, 'EPIPE')) throw error;
     });
   }
+  // A turn that was killed has left its rights on a thread. A running turn has a note here too, which is left alone.
+  if (listFolder(tandemPath('run/rights')).length > 0)
+    await (await import('./revive.ts')).restoreRightsFor(process.argv[2]);
   if (process.argv.length === 2) return (await import('./overview.ts')).printOverview();
   if (existsSync(tandemPath('watches', 'active'))) await (await import('./revive.ts')).reviveFor(process.argv.slice(2));
   const program = await buildProgram(process.argv[2]);

@@ -1,3 +1,4 @@
+import { agents } from '../agents/registry.ts';
 import { isNested } from '../runner/nesting.ts';
 import { describeError } from '../system/errors.ts';
 import { reviveWatcher } from '../workflows/supervise/service.ts';
@@ -12,4 +13,12 @@ export function reviveFor([command, action]: string[]): void {
   } catch (error) {
     printNotice(`tandem: the watcher could not be revived. ${describeError(error)}`);
   }
+}
+
+/** Every command does it, except the status line, which must not wait for Codex. */
+export async function restoreRightsFor(command?: string): Promise<void> {
+  if (command === 'statusline' || isNested()) return;
+  await agents.codex.restoreAllRights().catch((error: unknown) => {
+    printNotice(`tandem: a thread could not be given its rights back. ${describeError(error)}`);
+  });
 }

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import type { Activity } from '../agents/agent.ts';
-import { agentNamed } from '../agents/registry.ts';
+import { agentNamed, agents } from '../agents/registry.ts';
 import { readConfig } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
 import { UserError, WriteError } from '../system/errors.ts';
@@ -47,6 +47,7 @@ function endFor(jobId: string, outcome: 'lost' | 'user-cancelled'): Promise<Job>
     if (hasEnded(job)) return job;
     // A dead owner's watchdog has ended the group, whose id may be another's by now. A frozen owner still holds it.
     if (job.agentPid && livenessOf(job) === 'alive') signalGroup(job.agentPid, 'SIGKILL');
+    await agents.codex.restoreAllRights();
     const { ended, row } = await endOf(job, outcome);
     logRow(readConfig(), row);
     takeCancelRequest(jobId);

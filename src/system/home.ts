@@ -57,6 +57,7 @@ export const PLACES = {
   'run/cancel': { forMs: DAY_MS },
   'run/quota': { forMs: WEEK_MS },
   'run/awaited': { forMs: 2 * WEEK_MS },
+  'run/rights': { forMs: 4 * WEEK_MS },
   'run/listeners': { forMs: 3 * WEEK_MS },
   'run/holds': { forMs: DAY_MS },
   'run/inboxes': { withProcess: true },

@@ -8,6 +8,7 @@ import { latestQuota } from './latest-quota.ts';
 import { chooseFallback, listCodexModels } from './models.ts';
 import { isOpenElsewhere, mayBeOpen, queueMessage, readThreadNames } from './open-threads.ts';
 import { liveQuota, sandboxInvocation } from './queries.ts';
+import { restoreAllRights } from './restore-rights.ts';
 import { findRollout } from './rollout/files.ts';
 import { readTurnRecords } from './rollout/messages.ts';
 import { readThreadHistory } from './rollout/thread.ts';
@@ -81,6 +82,7 @@ export const codex = {
     queueMessage,
     sandboxInvocation,
   },
+  restoreAllRights,
   listModels: listCodexModels,
   loginVariables: codexLoginVariables,
 };

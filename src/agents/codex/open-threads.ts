@@ -38,7 +38,8 @@ export async function queueMessage(threadId: string, message: string): Promise<b
 /** Whether another program has the thread open. A lock's file outlives a crash, so this tries to load the thread. */
 export async function isOpenElsewhere(threadId: string): Promise<boolean> {
   if (!mayBeOpen(threadId)) return false;
-  const parameters = { threadId, sandbox: 'read-only', excludeTurns: true };
+  // Codex would save any rights that were named here with the thread.
+  const parameters = { threadId, excludeTurns: true };
   try {
     await withAppServer(homedir(), (server) => server.request('thread/resume', parameters, z.unknown()));
     return false;

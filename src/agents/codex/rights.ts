@@ -20,7 +20,7 @@ import type { SavedRights } from './saved-rights.ts';
 const CONFINES_ALLOWED_COMMANDS = '0.154';
 /** The first version seen to resume a thread with its last turn's rights, and to let a client change them. */
 const SAVES_RIGHTS = '0.154';
-const PROFILE = 'tandem';
+export const PROFILE = 'tandem';
 
 type Access = string | number | { [path: string]: Access };
 const accessSchema: z.ZodMiniType<Access> = z.lazy(() =>
@@ -207,10 +207,18 @@ const POLICY_TYPES: Record<Sandbox, string> = {
   'danger-full-access': 'dangerFullAccess',
 };
 
-/** The settings that give a thread its saved rights again. A turn that was killed can have left Tandem's own profile. */
-export function settingsFor(saved: SavedRights | undefined, version: string | undefined): object | undefined {
-  if (!saved || saved.profile === PROFILE || (version && isOlder(version, SAVES_RIGHTS))) return undefined;
-  const { sandbox, profile, ...approvals } = saved;
+/**
+ * The settings that give a thread its saved rights again after a turn. Undefined where there is nothing to undo. Rights
+ * under Tandem's own profile were never the user's.
+ */
+export function settingsAfter(
+  saved: SavedRights | undefined,
+  { profileAfter }: CodexRights,
+  version: string,
+): Record<string, unknown> | undefined {
+  if (isOlder(version, SAVES_RIGHTS)) return undefined;
+  if (!saved || saved.profile === PROFILE) return profileAfter ? { permissions: profileAfter } : undefined;
+  const { sandbox, profile, turnId, ...approvals } = saved;
   return { ...approvals, ...(profile ? { permissions: profile } : { sandboxPolicy: { type: POLICY_TYPES[sandbox] } }) };
 }
 

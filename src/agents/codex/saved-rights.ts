@@ -8,6 +8,7 @@ import { findRollouts } from './rollout/files.ts';
 import { forEachRecord, parsing } from './rollout/lines.ts';
 
 const recordSchema = z.object({
+  turn_id: lenient(z.string()),
   approval_policy: z.unknown(),
   approvals_reviewer: lenient(z.string()),
   active_permission_profile: lenient(z.object({ id: z.string() })),
@@ -23,6 +24,8 @@ export interface SavedRights {
   profile?: string;
   approvalPolicy: unknown;
   approvalsReviewer?: string;
+  /** Absent for a change of the thread's settings. */
+  turnId?: string;
 }
 
 function sandboxOf({ type, file_system }: z.infer<typeof recordSchema>['permission_profile']): Sandbox {
@@ -30,22 +33,25 @@ function sandboxOf({ type, file_system }: z.infer<typeof recordSchema>['permissi
   return (file_system?.entries?.some(({ access }) => access === 'write') ?? true) ? 'workspace-write' : 'read-only';
 }
 
-/** Undefined where the history does not tell. */
-export function readSavedRights(threadId: string): SavedRights | undefined {
-  let latest: unknown;
+/** Each record of the thread's rights, oldest first. */
+export function readRightsHistory(threadId: string): SavedRights[] {
+  const history: SavedRights[] = [];
   const read = (path: string): unknown =>
     forEachRecord(path, parsing('turn_context', 'event_msg/thread_settings_applied'), ({ payload }) => {
-      latest = payload.thread_settings ?? payload;
+      const saved = recordSchema.safeParse(payload.thread_settings ?? payload).data;
+      if (!saved) return;
+      history.push({
+        sandbox: sandboxOf(saved.permission_profile),
+        profile: saved.active_permission_profile?.id,
+        approvalPolicy: saved.approval_policy,
+        approvalsReviewer: saved.approvals_reviewer,
+        turnId: saved.turn_id,
+      });
     });
   // Codex will say what is wrong with a history that cannot be read.
   collect([threadId], () => findRollouts(threadId).map(read));
-  const saved = recordSchema.safeParse(latest).data;
-  return (
-    saved && {
-      sandbox: sandboxOf(saved.permission_profile),
-      profile: saved.active_permission_profile?.id,
-      approvalPolicy: saved.approval_policy,
-      approvalsReviewer: saved.approvals_reviewer,
-    }
-  );
+  return history;
 }
+
+/** Undefined where the history does not tell. */
+export const readSavedRights = (threadId: string): SavedRights | undefined => readRightsHistory(threadId).at(-1);

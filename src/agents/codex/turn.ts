@@ -14,10 +14,11 @@ import type { AppServer } from './app-server.ts';
 import { ServerError, startAppServer } from './app-server.ts';
 import { classifyFailure } from './failure.ts';
 import { TurnFollower } from './notifications.ts';
+import { noteRights, restoreRights } from './restore-rights.ts';
 import type { CodexRights } from './rights.ts';
-import { checkGrant, chooseRights, grantSchema, layersSchema, settingsFor } from './rights.ts';
+import { checkGrant, chooseRights, grantSchema, layersSchema, settingsAfter } from './rights.ts';
 import { toServiceTier } from './rollout/records.ts';
-import { readSavedRights } from './saved-rights.ts';
+import { readRightsHistory } from './saved-rights.ts';
 
 /** How long Codex gets for a request that is made while the turn is being ended. */
 const LAST_WORD_MS = SECOND_MS;
@@ -88,7 +89,9 @@ class CodexTurn {
   /** Notifications can arrive before the answer that says which turn is ours. */
   private readonly early: [method: string, params: unknown][] = [];
   private restoreProfile?: () => Promise<unknown>;
-  private restoreRights?: () => Promise<unknown>;
+  private restoreSettings?: () => Promise<unknown>;
+  private isRestored = false;
+  private closeNote?: ReturnType<typeof noteRights>;
   private hasEnded = false;
   private onEnd = (): void => {};
   private readonly ended = new Promise<void>((resolve) => {
@@ -110,6 +113,7 @@ class CodexTurn {
       this.hasEnded = true;
       this.onEnd();
     };
+    if (this.launch.threadId) await restoreRights(this.launch.threadId);
     const server = await startAppServer(this.launch, receive);
     this.server = server;
     emit({ type: 'process', pid: server.pid });
@@ -127,6 +131,7 @@ class CodexTurn {
     } finally {
       await Promise.race([this.windDown(server), sleep(LAST_WORD_MS, undefined, { ref: false })]);
       stderr = await server.close();
+      await this.closeNote?.(this.isRestored);
     }
     if (this.hasEnded) return;
     const failure = refusal ? { ...classifyFailure(refusal), message: refusal } : crashOf(stderr, classifyFailure);
@@ -140,7 +145,17 @@ class CodexTurn {
     const { layers } = await server.request('config/read', { includeLayers: true, cwd }, layersSchema);
     const rights = chooseRights(launch.sandbox, layers, version);
     const parameters = threadParameters(launch, rights);
-    const earlier = asked ? settingsFor(readSavedRights(asked), version) : undefined;
+    const history = asked ? readRightsHistory(asked) : [];
+    const settings = settingsAfter(history.at(-1), rights, version);
+    const { profileAfter } = rights;
+    const note = settings && {
+      codexPid: server.pid,
+      recordsBefore: history.length,
+      sandbox: launch.sandbox,
+      profileAfter,
+      settings,
+    };
+    if (note && asked) this.closeNote = noteRights(asked, note);
     // A new thread takes the process's folder. Naming a folder in which it may write would make Codex trust the project.
     const loaded = await (asked
       ? server.request('thread/resume', { ...parameters, threadId: asked, cwd, excludeTurns: true }, loadedSchema)
@@ -148,9 +163,9 @@ class CodexTurn {
     const threadId = loaded.thread.id;
     const update = (settings: object): Promise<unknown> =>
       server.request('thread/settings/update', { threadId, ...settings }, z.unknown());
-    const { profileAfter: permissions } = rights;
-    if (permissions) this.restoreProfile = () => update({ permissions });
-    if (earlier) this.restoreRights = () => update(earlier);
+    if (note && !asked) this.closeNote = noteRights(threadId, note);
+    if (profileAfter) this.restoreProfile = () => update({ permissions: profileAfter });
+    if (settings) this.restoreSettings = () => update(settings);
     const sandbox = checkGrant(loaded, rights, launch);
     const serviceTier = await tierOf(server, loaded, version);
     emit({ type: 'thread', threadId, serviceTier });
@@ -173,7 +188,8 @@ class CodexTurn {
     const interrupting = this.ids && !this.hasEnded && server.request('turn/interrupt', this.ids, z.unknown());
     await Promise.allSettled([interrupting, this.restoreProfile?.()]);
     // The earlier rights may be wider, so they wait until the turn has stopped.
-    await this.restoreRights?.().catch(() => {});
+    const [restoring] = await Promise.allSettled([this.restoreSettings?.()]);
+    this.isRestored = this.restoreSettings !== undefined && restoring.status === 'fulfilled';
   }
 
   async steer(text: string): Promise<void> {
