@@ -216,7 +216,7 @@ test('killing the watcher at each state of an event loses none and wakes nobody 
   await release();
   await inState(2, 'delivered');
 
-  // The same, but that process dies too. Nobody can know, so nothing is sent until someone asks.
+  // The same, but that process dies too. Nobody can know, so nothing is sent for a minute, unless someone asks.
   release = await holdWake(3);
   await world.ok(['watch', 'reply', watchId, 'three']);
   await inState(3, 'dispatching');
@@ -236,6 +236,18 @@ test('killing the watcher at each state of an event loses none and wakes nobody 
   expect(claude.wakes()).toEqual([1, 2, 3].map((number) => `Tandem: event ${watchId}-${number}`));
   expect(world.stored(watchId).events.map(({ state }) => state)).toEqual(['acknowledged', 'delivered', 'delivered']);
 }, 240_000);
+
+test('a supervisor that ignored its wake is woken again when the time is up', async () => {
+  const world = watchWorld();
+  await addCodex(world, { script: [{ text: 'finished' }] });
+  let isAttentive = false;
+  const claude = await savedClaude(world, (body) => (isAttentive ? wokenClaude(body) : undefined));
+  const watchId = await world.supervise(claude.flag, 'task');
+  await world.event(watchId, 1, ({ state }) => state === 'delivered');
+  isAttentive = true;
+  world.ageEvents(watchId, 57_000);
+  expect(await world.event(watchId, 1, ({ state }) => state === 'acknowledged')).toMatchObject({ wakes: 2 });
+});
 
 test('a session that is open elsewhere is not resumed, and a wake that cannot start is tried again', async () => {
   const world = watchWorld();

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { vi } from 'vitest';
 import { Rollout } from './history.ts';
 import { filesUnder, put, readJsonFile } from './scratch.ts';
@@ -28,6 +28,13 @@ export function watchWorld(options?) {
     /** Resolves with the watch's event of this number, once it passes the test. */
     event: (watchId, number, test = (_) => true) =>
       until(() => stored(watchId).events.find((event, index) => index === number - 1 && test(event))),
+    /** Dates the last change of each event this long ago. Nothing else may be editing the watch. */
+    ageEvents(watchId, ms) {
+      const watch = stored(watchId);
+      for (const event of watch.events) event.since = new Date(Date.now() - ms).toISOString();
+      const file = world.tandemPath('watches', `${watchId}.json`);
+      renameSync(put(`${file}.aged`, watch), file);
+    },
     async killWatcher() {
       process.kill((await service()).pid, 'SIGKILL');
       await until(async () => (await service()).state === 'dead');

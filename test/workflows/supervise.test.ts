@@ -181,6 +181,23 @@ test('wakes stop at the cap, and go on when the user says so', async () => {
   expect(await world.wait(watchId)).toBe(`${watchId}-2`);
 });
 
+test('an event that is never acknowledged is sent three times, and one that was overtaken once', async () => {
+  const { world, thread } = setUp();
+  thread.turn('one');
+  const watchId = await world.supervise('--thread', thread.id);
+  await world.wait(watchId);
+  thread.turn('two');
+  await world.wait(watchId);
+  const waitAfter = async (minutes) => {
+    world.ageEvents(watchId, minutes * 60_000);
+    return (await world.tandem(['watch', 'wait', watchId, '--timeout=1s'])).stdout;
+  };
+  const [again, nothing] = [`${watchId}-2`, 'active'];
+  expect([await waitAfter(2), await waitAfter(2), await waitAfter(11)]).toEqual([again, nothing, again]);
+  expect(await waitAfter(1000)).toBe(nothing);
+  expect(world.stored(watchId)).toMatchObject({ state: 'active', events: [{ wakes: 1 }, { wakes: 3 }] });
+});
+
 test('a second usage limit in a row pauses the watch', async () => {
   const { world, thread } = setUp();
   const hitLimit = () => thread.begin().end({ error: { message: 'You’ve hit your usage limit.' } });

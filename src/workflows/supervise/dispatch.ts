@@ -41,6 +41,7 @@ export function claimEvent(watchId: string, by: 'direct' | 'job'): Promise<Watch
 }
 
 export function moveTo(event: WatchEvent, state: WatchEvent['state'], reason?: string): void {
+  if (state !== event.state) event.since = isoTime();
   Object.assign(event, { state, reason, notBefore: undefined }, state === 'delivered' && { misses: undefined });
 }
 

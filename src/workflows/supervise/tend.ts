@@ -12,7 +12,7 @@ import { deliveryOf, outstandingReplies } from './reply.ts';
 import { dropStaleMark, editEvent, editWatch, requireWatch, watchStore } from './store.ts';
 import { hasWaiter } from './wait.ts';
 import { findObstacle, wake } from './wake.ts';
-import { nextToSend, pause, type Watch } from './watch.ts';
+import { msUntilResend, nextToSend, pause, type Watch } from './watch.ts';
 
 const SOON_MS = 2 * SECOND_MS;
 const LONGEST_RECHECK_MS = 60 * SECOND_MS;
@@ -78,13 +78,17 @@ async function runDueChecks(watch: Watch): Promise<void> {
   for (const { eventId } of due) await editEvent(eventId, (event) => Object.assign(event, { check }));
 }
 
-function alarmForSendings({ events }: Watch): Alarm {
+function alarmsForSendings(watch: Watch): Alarm[] {
+  const { events } = watch;
   const sendings = events.filter(isUnderWay).flatMap(({ dispatch }) => dispatch ?? []);
-  return {
+  const underWay = {
     files: sendings.flatMap(({ jobId }) => (jobId ? jobStore.path(jobId) : [])),
     processes: sendings.map((sending) => jobStore.read(sending.jobId ?? '') ?? sending),
     at: events.some(({ state }) => state === 'dispatching') ? steadyNow() + LONGEST_SENDING_MS : undefined,
   };
+  // One that is due already is tried by `send`, or taken by whoever waits.
+  const resends = events.flatMap((event) => msUntilResend(watch, event) || []);
+  return [underWay, ...resends.map((ms) => ({ at: steadyNow() + ms }))];
 }
 
 async function send(watch: Watch): Promise<Alarm> {
@@ -116,5 +120,5 @@ export async function tend(watchId: string): Promise<Alarm[]> {
   const onThread = await observe(watch, watch.threadId);
   for (const event of watch.events.filter(isUnderWay)) await settle(event);
   await runDueChecks(requireWatch(watchId));
-  return [...onThread, await send(requireWatch(watchId)), alarmForSendings(requireWatch(watchId))];
+  return [...onThread, await send(requireWatch(watchId)), ...alarmsForSendings(requireWatch(watchId))];
 }

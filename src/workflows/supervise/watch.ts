@@ -1,11 +1,13 @@
 import * as z from 'zod/mini';
 import { processSchema } from '../../system/process.ts';
-import { MINUTE_MS } from '../../system/time.ts';
+import { isRecent, MINUTE_MS } from '../../system/time.ts';
 import { AGENTS, SANDBOXES, timeSchema } from '../../system/vocabulary.ts';
 
 export const DEFAULT_WAKES = 10;
 export const MOST_WAKES = 100;
 export const DEFAULT_STALL_MS = 10 * MINUTE_MS;
+/** How long an acknowledgement may take after the first wake and after the second. There is no fourth wake. */
+const PATIENCE_MS = [MINUTE_MS, 10 * MINUTE_MS];
 
 /** What a supervisor can decide when it acknowledges an event. */
 export const ACK_DECISIONS = ['rearm', 'complete', 'retry'] as const;
@@ -27,6 +29,8 @@ const eventSchema = z.looseObject({
   check: z.optional(z.union([z.literal('due'), z.object({ exitCode: z.optional(z.int()), problem: text })])),
 
   state: z.enum(['pending', 'dispatching', 'delivered', 'acknowledged', 'uncertain']),
+  /** When it entered that state. */
+  since: z.optional(timeSchema),
   /** How often it was sent, or may have been. */
   wakes: z.int(),
   /** The latest attempt to send it: the process that began it and, for a resumed supervisor, the job. */
@@ -99,9 +103,27 @@ export const watchIdOf = (id: string): string => id.replace(/-\d+$/, '');
 
 export const countWakes = ({ events }: Watch): number => events.reduce((sum, { wakes }) => sum + wakes, 0);
 
-/** Events go out in order, so one whose check still runs holds back those after it. */
-export function nextToSend({ events, state }: Watch): WatchEvent | undefined {
-  const event = events.find(({ state }) => state === 'pending');
+/**
+ * The time left until an event that was sent, or may have been, is sent again. Undefined once a reply or a later turn
+ * has overtaken it, and where one more wake would pause the watch.
+ */
+export function msUntilResend(watch: Watch, event: WatchEvent): number | undefined {
+  const { events, receipts, maxWakes } = watch;
+  const patience = PATIENCE_MS[Math.max(0, event.wakes - 1)];
+  if ((event.state !== 'delivered' && event.state !== 'uncertain') || !patience) return undefined;
+  const isOvertaken =
+    events.slice(events.indexOf(event) + 1).some(({ isTurnOver }) => isTurnOver) ||
+    receipts.some(({ at, state }) => at > event.at && state !== 'refused');
+  if (isOvertaken || countWakes(watch) >= maxWakes) return undefined;
+  const since = Date.parse(event.since ?? event.dispatch?.at ?? event.at);
+  return isRecent(since, patience) ? since + patience - Date.now() : 0;
+}
+
+/** New events go first and in order, so one whose check still runs holds back those after it. */
+export function nextToSend(watch: Watch): WatchEvent | undefined {
+  const { events, state } = watch;
+  const event =
+    events.find(({ state }) => state === 'pending') ?? events.find((sent) => msUntilResend(watch, sent) === 0);
   return state === 'active' && event?.check !== 'due' ? event : undefined;
 }
 
@@ -118,7 +140,7 @@ export interface WatchView extends Pick<Watch, Shown | 'supervisor' | 'maxWakes'
   openEvents: string[];
 }
 
-export type EventView = Omit<Known<WatchEvent>, 'dispatch' | 'misses'>;
+export type EventView = Omit<Known<WatchEvent>, 'dispatch' | 'misses' | 'since'>;
 
 export function viewWatch(watch: Watch): WatchView {
   const { inputHash, toolchain, project, stallMs, cursor, events, receipts, ...shown } = watch;
@@ -126,4 +148,4 @@ export function viewWatch(watch: Watch): WatchView {
   return { ...shown, wakes: countWakes(watch), openEvents };
 }
 
-export const viewEvent = ({ dispatch, misses, ...shown }: WatchEvent): EventView => shown;
+export const viewEvent = ({ dispatch, misses, since, ...shown }: WatchEvent): EventView => shown;
