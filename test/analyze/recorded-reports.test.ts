@@ -6,7 +6,7 @@ import { importHistory } from '../../src/import/import.ts';
 import { runDemo, scratchHome } from '../../src/improve/demo/run.ts';
 import { buildReport } from '../../src/improve/report.ts';
 import { DAY_MS } from '../../src/system/time.ts';
-import { releasedHome } from '../support/released-home.ts';
+import { RELEASES, releasedHome } from '../support/released-home.ts';
 import { fixture, load, until } from '../support/rule-cases.ts';
 import { repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -78,7 +78,7 @@ test('the demo', async () => {
   );
 });
 
-test.each(['0.1.0'])('the home that %s wrote', async (version) => {
+test.each(RELEASES)('the home that %s wrote', async (version) => {
   const { stored, open } = releasedHome(version);
   stopClockAt(Date.parse(stored.recordedAt) + DAY_MS);
   const world = await open();
