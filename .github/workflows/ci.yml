@@ -21,7 +21,7 @@ jobs:
           cache: npm
       - run: .ci/run
 
-  fast-tests:
+  without-agents:
     strategy:
       fail-fast: false
       matrix:
@@ -37,4 +37,7 @@ jobs:
           node-version: 20
           cache: npm
       - run: npm ci --ignore-scripts --no-audit --no-fund
-      - run: npm run test:fast
+      - run: npm run build
+      # The tests in e2e start the pinned agents, a browser or npm.
+      - run: npx vitest run $(git ls-files 'test/*.test.ts' ':!test/e2e')
+        shell: bash
