@@ -100,7 +100,15 @@ export type AgentEvent =
   /** No progress, such as a retry. */
   | { type: 'notice'; text: string }
   /** Without a failure, the turn succeeded. If there are several of these, the last one counts. */
-  | { type: 'ended'; failure?: Failure; facts?: TurnFacts; warnings?: string[]; contextWindow?: number };
+  | {
+      type: 'ended';
+      failure?: Failure;
+      facts?: TurnFacts;
+      warnings?: string[];
+      contextWindow?: number;
+      /** Set only if nothing but patches and commands can have written files: the paths of the patches. */
+      patched?: string[];
+    };
 
 export interface Run {
   /** Ends once nothing of the turn runs. It throws a `UserError` if the turn was refused before its prompt was sent. */

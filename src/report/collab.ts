@@ -20,18 +20,41 @@ export function describeStep(step: StepResult): string {
     .join('\n\n');
 }
 
-export function describeUndo(undo: string): string {
-  return `The present state is saved. "tandem collab undo ${undo}" brings it back.`;
+const NOTHING_RESTORED = 'No file had to be restored.';
+const STEPS = { modified: 'Restore', added: 'Bring back', deleted: 'Remove' };
+
+function describeLeft({ leftAlone, isPartial }: Restored): string[] {
+  const lines = leftAlone.map(
+    ({ reason, paths }) => `Not taken back (${oneLine(reason)}): ${paths.map(oneLine).join(', ')}`,
+  );
+  const hint =
+    'Tandem keeps the earlier state of some of these. To get it, move them back or away, and run this again.';
+  return isPartial ? [...lines, hint] : lines;
 }
 
-export function describeRestore({ fileCount, undo, laterEdits, notTakenBack }: Restored): string {
+/** What is about to happen. */
+export function describeRestorePlan(plan: Restored): string {
+  const { files, undo, isLost } = plan;
+  return [
+    isLost && files.length > 0 && "The turn's end was not seen, so this may take back changes of yours from after it.",
+    ...describeLeft(plan),
+    ...files.map(({ kind, path, count: n }) => `${STEPS[kind]} ${oneLine(path)}${n ? ` (${count(n, 'file')})` : ''}`),
+    files.length === 0 && NOTHING_RESTORED,
+    undo && `The present state is saved. "tandem collab undo ${undo}" brings it back.`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function describeRestore(restored: Restored): string {
+  const { fileCount, undo, laterEdits } = restored;
   return [
     undo
       ? `Restored ${count(fileCount, 'file')}. To take that back, run "tandem collab undo ${undo}".`
-      : 'No file had to be restored.',
+      : NOTHING_RESTORED,
     laterEdits &&
       `What was edited after the interruption is saved too: "tandem collab undo ${laterEdits}" brings it back.`,
-    notTakenBack && `Not taken back, since Tandem has no exact copy of the earlier state: ${notTakenBack}.`,
+    ...describeLeft(restored),
   ]
     .filter(Boolean)
     .join('\n');

@@ -45,6 +45,7 @@ export function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, ch
     costUsd,
     contextWindow: last.contextWindow,
     degraded: last.isDegraded || undefined,
+    checkpoint: changes?.files.length === 0 ? undefined : job.checkpoint,
     fileChanges: changes?.listed,
     violations:
       violations.length > 0

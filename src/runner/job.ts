@@ -62,6 +62,8 @@ export const jobSchema = z.looseObject({
   continuedFrom: text,
   /** The model that hit a limit before another answered. */
   fallbackFrom: text,
+  /** Holds what a write turn may overwrite, from before its prompt is sent. It goes if the turn changes nothing. */
+  checkpoint: text,
 
   // These come with the end of the turn.
   endedAt: z.optional(timeSchema),

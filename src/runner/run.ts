@@ -1,5 +1,6 @@
 // The one runner. Every turn of either agent, headless or in a pane, comes through `runTurn`.
 
+import { resolve } from 'node:path';
 import type { AgentEvent, Launch, Run, Transport } from '../agents/agent.ts';
 import type { Row } from '../log/row.ts';
 import { describeError, UserError } from '../system/errors.ts';
@@ -22,6 +23,7 @@ import { checkRequest, type TurnRequest, turnArguments } from './request.ts';
 import type { Answer } from './result.ts';
 import { answerOf, readResult, type TurnResult, toResult } from './result.ts';
 import { type WorkspaceChanges, type WorkspaceWatch, watchWorkspace } from './workspace/changes.ts';
+import { onlyReads } from './workspace/read-only-commands.ts';
 
 const CANCEL_POLL_MS = 200;
 const SAVE_RETRY_MS = 2000;
@@ -42,6 +44,8 @@ export interface RunOptions extends ClaimOptions {
 class Turn {
   private job: Job;
   private isSaved = true;
+  private ranWriter = false;
+  private patched: string[] | undefined;
   private readonly cancelled = new AbortController();
   private current: Run | undefined;
   private inbox: Inbox | undefined;
@@ -67,9 +71,12 @@ class Turn {
       this.inbox = await this.tolerate('The turn cannot be steered', () => openInbox((message) => this.steer(message)));
       this.job = { ...this.job, inbox: this.inbox?.address };
       watch = root === undefined ? undefined : await watchWorkspace(root, this.job.jobId);
+      if (watch) this.save({ checkpoint: watch.checkpoint });
       const attempts = await this.attemptWithFallback();
-      return await this.finish(attempts, await this.tolerate('The workspace could not be compared', watch?.finish));
+      const compare = (): Promise<WorkspaceChanges> | undefined => watch?.finish(this.written(attempts));
+      return await this.finish(attempts, await this.tolerate('The workspace could not be compared', compare));
     } catch (error) {
+      await this.tolerate('The workspace could not be compared', watch?.finish);
       // A refusal comes before the prompt is sent, so there was no turn, and its request id is free again.
       if (this.job.isStarting) jobStore.remove(this.job.jobId);
       else this.save({ outcome: 'tool-error', errorKind: 'other', endedAt: isoTime() });
@@ -129,7 +136,17 @@ class Turn {
     throw new UserError(cause, 'Cancel the job, and reply to its thread.');
   }
 
+  /** All that the turn wrote, where its tools prove it. The stream can leave out a command, so it takes a history. */
+  private written([attempt, retry]: Attempts): string[] | undefined {
+    const hasHistory = attempt.threadId && this.claim.plan.agent.threads.file(attempt.threadId);
+    const isKnown =
+      hasHistory && !retry && attempt.activity.every((item) => item.type !== 'command' || onlyReads(item.command));
+    return isKnown && !this.ranWriter ? this.patched?.map((path) => resolve(attempt.launch.cwd, path)) : undefined;
+  }
+
   private onEvent(event: AgentEvent): void {
+    if (event.type === 'command-started') this.ranWriter ||= !onlyReads(event.command);
+    if (event.type === 'ended') this.patched = event.patched;
     if (event.type === 'process') this.save({ agentPid: event.pid });
     if (event.type === 'thread') {
       this.job = { ...this.job, serviceTier: event.serviceTier };

@@ -6,6 +6,8 @@ import { execa } from 'execa';
 import { hasCode } from './errors.ts';
 
 const GRACE_SECONDS = 3;
+/** How long a group can run on after this process is killed. */
+export const MAX_OUTLIVING_MS = 2 * GRACE_SECONDS * 1000;
 const MAX_STDERR_CHARS = 8000;
 const hasGroups = process.platform !== 'win32';
 

@@ -1,5 +1,6 @@
 // Leaves a trace of each review and write turn, from which Tandem later learns what became of the work.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import { readConfig } from '../config/store.ts';
 import { currentBranch, readGit } from '../improve/quality/repository.ts';
 import { ifPossible, noteRestore, settleTraces } from '../improve/quality/settle.ts';
@@ -9,11 +10,13 @@ import { keyedHash } from '../log/fingerprint.ts';
 import type { Job } from '../runner/job.ts';
 import type { TurnRequest } from '../runner/request.ts';
 import type { TurnResult } from '../runner/result.ts';
-import type { OnUndo, Restored } from '../runner/workspace/restore.ts';
-import { restoreCheckpoint } from '../runner/workspace/restore.ts';
+import type { Restored, RestoreOptions } from '../runner/workspace/restore.ts';
+import { restoreCheckpoint, undoTurn } from '../runner/workspace/restore.ts';
 import { workspaceRoot } from '../runner/workspace/root.ts';
 import { describeCheckpoint } from '../runner/workspace/snapshot.ts';
-import { undoTurn } from '../runner/workspace/turn-undo.ts';
+import { isDead } from '../system/process.ts';
+import { MAX_OUTLIVING_MS } from '../system/process-group.ts';
+import { steadyNow } from '../system/time.ts';
 import { REVIEW_SCHEMA, readReview } from './review/findings.ts';
 import { blockingPlaces } from './review/places.ts';
 
@@ -44,16 +47,25 @@ export async function followWork(request: TurnRequest, result: TurnResult): Prom
 }
 
 /** Restores a checkpoint, and counts the write turns that this takes back. */
-export async function restoreAndNote(id: string, onUndo?: OnUndo): Promise<Restored> {
+export async function restoreAndNote(id: string, options?: RestoreOptions): Promise<Restored> {
   const { root } = describeCheckpoint(id);
-  const restored = await restoreCheckpoint(id, onUndo);
+  const restored = await restoreCheckpoint(id, options);
   await noteRestore(root, restored);
   return restored;
 }
 
+/** An agent whose owner was killed runs on for a moment, and could overwrite what an undo has just put back. */
+async function waitForAgent({ outcome, agentPid }: Job): Promise<void> {
+  const end = steadyNow() + MAX_OUTLIVING_MS;
+  while (outcome === 'lost' && agentPid && !isDead({ pid: agentPid }) && steadyNow() < end) await sleep(100);
+}
+
 /** Takes back a job's changes, and counts that. */
-export async function undoAndNote({ jobId, cwd, turnIds }: Job, onUndo?: OnUndo): Promise<Restored> {
-  const restored = await undoTurn(jobId, onUndo);
+export async function undoAndNote(job: Job, options: RestoreOptions): Promise<Restored> {
+  const { jobId, cwd, turnIds } = job;
+  await waitForAgent(job);
+  const restored = await undoTurn(jobId, options);
+  if (options.dryRun || restored.fileCount === 0) return restored;
   await ifPossible(async () => noteRestore(await workspaceRoot(cwd), restored, turnIds.at(-1)));
   return restored;
 }

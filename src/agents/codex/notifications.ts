@@ -8,6 +8,7 @@ import { isoTime, SECOND_MS } from '../../system/time.ts';
 import type { Activity, AgentEvent, Failure, TurnFacts } from '../agent.ts';
 import { OpenResponse } from '../answers.ts';
 import { classifyFailure, limitOf, resetTime } from './failure.ts';
+import { withPatched } from './patched.ts';
 
 const itemSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('userMessage') }),
@@ -105,6 +106,7 @@ export class TurnFollower {
   private reachedType?: string | null;
   private tokens?: Tokens;
   private total?: string;
+  private patched?: string[] = [];
   /** For each subagent's turn that is under way, how many of its commands run. */
   private readonly subagents = new Map<string, number>();
   /** The prompt and the corrections: how many Codex accepted, put in the thread, and had the model answer. */
@@ -121,6 +123,7 @@ export class TurnFollower {
         | z.infer<(typeof NOTIFICATIONS)[Method]>
         | undefined;
 
+    this.patched = withPatched(this.patched, method, params);
     const retry = as('error');
     if (retry) return retry.willRetry ? { type: 'notice', text: retry.error.message } : undefined;
     const { rateLimits } = as('account/rateLimits/updated') ?? {};
@@ -200,6 +203,7 @@ export class TurnFollower {
     ];
     return {
       type: 'ended',
+      patched: this.patched,
       failure,
       // A failed turn's first reading can be the previous turn's, so only the history can say what it used.
       facts: {

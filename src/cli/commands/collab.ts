@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import * as z from 'zod/mini';
 import { WORKFLOWS } from '../../config/settings.ts';
-import { describeCheckpoints, describeRestore, describeStep, describeUndo } from '../../report/collab.ts';
+import { describeCheckpoints, describeRestore, describeRestorePlan, describeStep } from '../../report/collab.ts';
 import { describeTurn } from '../../report/turn.ts';
 import { USER } from '../../runner/request.ts';
+import type { RestoreOptions } from '../../runner/workspace/restore.ts';
 import { hasSnapshot, listCheckpoints } from '../../runner/workspace/snapshot.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { parseJsonAs } from '../../system/validate.ts';
@@ -32,7 +33,7 @@ function showStart({ run, instruction, notices = [] }: Started): string {
   return [...(run ? [`Run ${run}`] : []), ...notices, `Next: ${instruction}`].join('\n');
 }
 
-const printUndo = (undo: string): void => printNotice(describeUndo(undo));
+const showingPlan: RestoreOptions = { onPlan: (plan) => printNotice(describeRestorePlan(plan)) };
 
 function addStep(parent: Command, action: Action, description: string): Command {
   return parent
@@ -86,7 +87,7 @@ export default function collab(command: Command): void {
     .description("put the files back as they were before Codex first wrote; also takes a checkpoint's id")
     .addOption(formatOption())
     .action(async (id: string, { format }: { format: Format }) => {
-      const restoring = hasSnapshot(id) ? restoreAndNote(id, printUndo) : restoreRun(id, USER, printUndo);
+      const restoring = hasSnapshot(id) ? restoreAndNote(id, showingPlan) : restoreRun(id, USER, showingPlan);
       printAs(format, await restoring, describeRestore);
     });
   command
@@ -94,7 +95,7 @@ export default function collab(command: Command): void {
     .description('take back a restore')
     .addOption(formatOption())
     .action(async (id: string, { format }: { format: Format }) =>
-      printAs(format, await restoreAndNote(id, printUndo), describeRestore),
+      printAs(format, await restoreAndNote(id, showingPlan), describeRestore),
     );
   command
     .command('checkpoints')

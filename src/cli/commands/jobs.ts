@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import type { Activity } from '../../agents/agent.ts';
-import { describeRestore, describeUndo } from '../../report/collab.ts';
+import { describeRestore, describeRestorePlan } from '../../report/collab.ts';
 import { describeActivity, describeTurn } from '../../report/turn.ts';
 import { listJobs, lookAtJob, steerJob, waitForJob } from '../../runner/follow.ts';
 import { hasEnded, type Job } from '../../runner/job.ts';
@@ -86,15 +86,16 @@ export default function jobs(command: Command): void {
         () => `Job ${jobId} gets the correction with its next request.`,
       );
     });
-  onJob('undo', "take back a write turn's changes, unless one of its files was edited since").action(
-    async (name: string, { format }: { format: Format }) => {
+  onJob('undo', "take back a write turn's changes, unless one of its files was edited since")
+    .option('--dry-run', 'only show what would be restored, removed and left alone')
+    .action(async (name: string, { format, dryRun }: { format: Format; dryRun?: boolean }) => {
       refuseNestedTurn();
       const job = await lookAtJob(name);
       if (!hasEnded(job))
         throw new UserError(`Job ${job.jobId} is still running.`, `Cancel it first: tandem jobs cancel ${job.jobId}`);
-      printAs(format, await undoAndNote(job, (undo) => printNotice(describeUndo(undo))), describeRestore);
-    },
-  );
+      const restored = await undoAndNote(job, { dryRun, onPlan: (plan) => printNotice(describeRestorePlan(plan)) });
+      printAs(format, restored, dryRun ? describeRestorePlan : describeRestore);
+    });
   onJob('tail', 'show what a job does, as it does it').option('--hold', 'wait for Enter at the end').action(tail);
   command.command('work', { hidden: true }).action(() => workInBackground(terminationSignal()));
 }

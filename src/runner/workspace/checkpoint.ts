@@ -3,6 +3,7 @@ import { randomId } from '../../system/store.ts';
 import { Disk } from './disk.ts';
 import { acquireLease } from './lease.ts';
 import { listAndFixRules, listTracked } from './listing.ts';
+import { withSamples } from './moves.ts';
 import { realFolder } from './root.ts';
 import { Shadow } from './shadow.ts';
 import { refuseHuge, saveSnapshot } from './snapshot.ts';
@@ -16,9 +17,9 @@ async function saveWorkspace(shadow: Shadow, before: string): Promise<string> {
   const disk = new Disk(root);
   const entries = [...new Set([...tracked.map(({ entry }) => entry), ...visible])].filter((entry) => disk.file(entry));
   refuseHuge(disk, entries);
-  const ignoredStamps = [...takeStamps(root, ignored).byEntry.values()];
+  const unsaved = withSamples(disk, takeStamps(root, ignored).byEntry, ignored);
   const id = randomId(6);
-  saveSnapshot(id, { root, before, rules, ignoredStamps, folders: disk.folderModes(entries) }, disk.sources(entries));
+  saveSnapshot(id, { root, before, rules, unsaved, folders: disk.folderModes(entries) }, disk.sources(entries));
   return id;
 }
 

@@ -36,10 +36,14 @@ export function hashOf(chunks: Iterable<Buffer>): string {
   return hash.digest('base64url');
 }
 
+/** Stays the same when a file is moved or edited in place. The time of birth tells an inode from its reuse. */
+export const identityOf = (stats?: Stats): string => `${stats?.ino} ${stats?.birthtimeMs}`;
+
 /** A file to save. A link's content is its target. */
 export interface Source {
   entry: Entry;
   mode: number;
+  identity?: string;
   content: Iterable<Buffer>;
 }
 
@@ -74,7 +78,7 @@ export class Disk {
   sources(entries: Entry[]): Source[] {
     return entries.flatMap((entry) => {
       const stats = this.file(entry);
-      return stats ? { entry, mode: stats.mode, content: this.content(entry) } : [];
+      return stats ? { entry, mode: stats.mode, identity: identityOf(stats), content: this.content(entry) } : [];
     });
   }
 

@@ -13,6 +13,7 @@ const MAX_UNTRACKED = 200_000;
 
 export interface Tracked {
   entry: Entry;
+  blob: string;
   isSubmodule: boolean;
   /** False for a conflict, and for a file that git was told not to look at. */
   isOrdinary: boolean;
@@ -28,6 +29,7 @@ export async function listTracked(shadow: Shadow): Promise<Tracked[]> {
   const records = await shadow.list('ls-files', '--stage', '-v');
   return records.map((record) => ({
     entry: record.slice(record.indexOf('\t') + 1),
+    blob: record.split(' ', 3)[2] ?? '',
     isSubmodule: record.startsWith('160000', 2),
     isOrdinary: record.startsWith('H'),
   }));
@@ -67,9 +69,6 @@ async function seeingIntoRepositories<T>(
   await shadow.forget([...repositories].map(markerIn));
   return result;
 }
-
-export const listVisible = (shadow: Shadow): Promise<Entry[]> =>
-  seeingIntoRepositories(shadow, async (visible) => visible);
 
 /** Everything that the shadow's index lacks. */
 export function listUntracked(shadow: Shadow): Promise<Untracked> {

@@ -1,114 +1,52 @@
-// Decides what a restore must change, and saves that before anything is changed.
+// Carries out a restore: plans it, saves what it will replace, shows the plan, and only then changes files.
 import { explained, UserError } from '../../system/errors.ts';
+import { groupBy } from '../../system/groups.ts';
 import { randomId } from '../../system/store.ts';
 import { tryWriting } from '../../system/write.ts';
 import { adoptBorrowed } from './borrowed-snapshot.ts';
-import { Disk, hashOf } from './disk.ts';
-import { type Entry, foldersAbove, toText } from './entry.ts';
+import type { Disk } from './disk.ts';
+import { type Entry, toText } from './entry.ts';
 import { acquireLease } from './lease.ts';
-import { listVisible } from './listing.ts';
-import { clearRestoreDrafts, obstaclesTo, type PutBack, putBack } from './put-back.ts';
-import { Shadow } from './shadow.ts';
+import { clearRestoreDrafts, type PutBack, putBack } from './put-back.ts';
+import { isAsSaved, planRestore, type RestorePlan } from './restore-plan.ts';
 import {
-  contentOf,
+  checkpointPath,
   describeCheckpoint,
+  hasSnapshot,
   markFinished,
   readSnapshot,
   refuseHuge,
   removeSnapshot,
-  type SavedFile,
   type Snapshot,
   saveSnapshot,
   unfinishedRestoreOf,
+  writeList,
 } from './snapshot.ts';
-import { stampOfEntry } from './stamps.ts';
 import { type FileChange, nameSome, summarize } from './summary.ts';
-
-const MAX_HASHED_BYTES = 32 * 2 ** 20;
+import { checkpointOf, closeLostCheckpoint } from './turn-checkpoint.ts';
 
 export interface Restored {
-  /** What the restore did, in at most 200 lines. */
+  /** What the restore does, in at most 200 lines. */
   files: FileChange[];
   fileCount: number;
   /** A checkpoint of how things stood just before. There is none if nothing had to change. */
   undo?: string;
   /** A checkpoint of what was edited between an interrupted restore and this one, which finished it. */
   laterEdits?: string;
-  /** Names the changes that stay, since their earlier state was never saved. */
+  /** The changes that stay, by reason, and the first of them as one line. */
+  leftAlone: { reason: string; paths: string[] }[];
   notTakenBack?: string;
+  /** Tandem still has the earlier state of some of those. */
+  isPartial?: boolean;
+  /** The turn's end was not seen, so the changes may include some that were made after it. */
+  isLost?: boolean;
 }
 
-/** Called with the undo checkpoint once that is on the disk, before the first change. */
-export type OnUndo = (undo: string) => void;
-
-/** Tells whether a file has changed, and nothing of what it holds. A large one is not read. */
-export function fingerprintOf(disk: Disk, entry: Entry): string {
-  const stats = disk.file(entry);
-  if (!stats) return '';
-  return stats.size > MAX_HASHED_BYTES ? stampOfEntry(stats) : `${stats.mode} ${hashOf(disk.content(entry))}`;
-}
-
-function isAsSaved(disk: Disk, { entry, mode, size, hash }: SavedFile): boolean {
-  const stats = disk.file(entry);
-  return stats?.mode === mode && stats.size === size && hashOf(disk.content(entry)) === hash;
-}
-
-/** The files that are new since a checkpoint of the whole workspace, by what was ignored then. */
-async function addedSince({ root, rules, files, ignored }: Snapshot): Promise<Entry[]> {
-  if (rules === undefined) return [];
-  const visible = await Shadow.during(root, async (shadow) => {
-    // What has been staged since must not decide what is saved.
-    await shadow.run(['read-tree', '--empty']);
-    shadow.fixRules(rules);
-    return listVisible(shadow);
-  });
-  const known = new Set([...files.map(({ entry }) => entry), ...ignored]);
-  return visible.filter((entry) => !known.has(entry) && !foldersAbove(entry).some((folder) => known.has(folder)));
-}
-
-function refuse(entries: Entry[], problem: string, next: string): void {
-  if (entries.length > 0)
-    throw new UserError(`${problem}: ${nameSome(entries.map(toText))}.`, `Nothing was changed. ${next}`);
-}
-
-async function planRestore(id: string, snapshot: Snapshot, isResumed: boolean): Promise<PutBack & { left: Entry[] }> {
-  const disk = new Disk(snapshot.root);
-  const ignoredStamps = new Set(snapshot.ignoredStamps);
-  const wasIgnored = (entry: Entry): boolean => {
-    const stats = disk.file(entry);
-    return stats !== undefined && ignoredStamps.has(stampOfEntry(stats));
-  };
-  const unwanted = [...snapshot.absent, ...(await addedSince(snapshot))].filter((entry) => disk.file(entry));
-  const removals = unwanted.filter((entry) => !wasIgnored(entry));
-  // Where names ignore case, removing "a" also removes the "A" that it was renamed from.
-  const removed = new Set(
-    removals.map((entry) => disk.file(entry)).flatMap((stats) => (stats?.nlink === 1 ? stats.ino : [])),
-  );
-  const writes = snapshot.files.filter(
-    (file) => !isAsSaved(disk, file) || removed.has(disk.file(file.entry)?.ino ?? -1),
-  );
-  const plan = {
-    id,
-    disk,
-    removals,
-    writes,
-    folderModes: new Map(snapshot.folders),
-    left: unwanted.filter(wasIgnored),
-  };
-
-  const written = writes.map(({ entry }) => entry);
-  const after = new Map(snapshot.after);
-  const isEdited = (entry: Entry): boolean => after.has(entry) && after.get(entry) !== fingerprintOf(disk, entry);
-  const edited = [...removals, ...written].filter((entry) => isEdited(entry) && (!isResumed || disk.file(entry)));
-  refuse(edited, 'These files were edited after the turn', 'Put them back as the turn left them, or undo it by hand.');
-  refuse(
-    [...obstaclesTo(plan), ...written.filter(wasIgnored)],
-    'These are in the way of the restore, and Tandem keeps no copy of them',
-    'Move or delete them, then try again.',
-  );
-  const damaged = writes.filter((file) => hashOf(contentOf(id, file)) !== file.hash).map(({ entry }) => entry);
-  refuse(damaged, `Checkpoint ${id} has a damaged copy of these files`, 'Take them from git or from a backup.');
-  return plan;
+export interface RestoreOptions {
+  /** Called before the first change, once the undo checkpoint is on the disk. */
+  onPlan?: (plan: Restored) => void;
+  /** Stops at the plan. */
+  dryRun?: boolean;
 }
 
 function saveUndo({ id, disk }: PutBack, entries: Entry[], isFirst: boolean): string | undefined {
@@ -148,34 +86,79 @@ function changesOf({ disk, removals, writes }: PutBack): FileChange[] {
   ];
 }
 
-async function restore(id: string, onUndo?: OnUndo): Promise<Restored> {
+function summaryOf(plan: RestorePlan, { files, isLost }: Snapshot): Restored {
+  const left = [...plan.left].sort(([a], [b]) => (a < b ? -1 : 1));
+  const leftAlone = [...groupBy(left, ([, reason]) => reason)].map(([reason, group]) => ({
+    reason,
+    paths: summarize(group.map(([entry]) => ({ path: toText(entry), kind: 'modified' }))).map(({ path }) => path),
+  }));
+  return {
+    files: summarize(changesOf(plan)),
+    fileCount: plan.removals.length + plan.writes.length,
+    leftAlone,
+    notTakenBack: nameSome(left.map(([entry]) => toText(entry))) || undefined,
+    isPartial: files.some(({ entry }) => plan.left.has(entry)) || undefined,
+    isLost,
+  };
+}
+
+/** A checkpoint of a few files goes once all that it held is in the workspace. A run's can be wanted again. */
+function keepRest(id: string, snapshot: Snapshot, { left }: RestorePlan): void {
+  const files = snapshot.files.filter(({ entry }) => left.has(entry));
+  const absent = snapshot.absent.filter((entry) => left.has(entry));
+  // The user has been told of these, and may now move them about to have the rest restored.
+  const others = new Set(snapshot.others);
+  const after = snapshot.after?.filter(([entry]) => others.has(entry));
+  if (files.length > 0) writeList(checkpointPath(id), { ...snapshot, files, absent, after });
+  else removeSnapshot(id);
+}
+
+/** Undefined if it was a lost turn's, and that turn changed nothing. */
+async function readClosed(id: string): Promise<Snapshot | undefined> {
   await adoptBorrowed(id);
-  const snapshot = readSnapshot(id);
+  const { open, ...snapshot } = readSnapshot(id);
+  if (!open) return snapshot;
+  await closeLostCheckpoint(id, { ...snapshot, open });
+  return hasSnapshot(id) ? readSnapshot(id) : undefined;
+}
+
+async function restore(id: string, { onPlan, dryRun }: RestoreOptions): Promise<Restored> {
+  const snapshot = await readClosed(id);
+  if (!snapshot) return { files: [], fileCount: 0, leftAlone: [] };
   const firstUndo = unfinishedRestoreOf(id);
   const first = firstUndo === undefined ? undefined : readSnapshot(firstUndo);
   clearRestoreDrafts(snapshot.root, [...snapshot.files.map(({ entry }) => entry), ...snapshot.absent]);
   const plan = await planRestore(id, snapshot, first !== undefined);
+  if (dryRun) return summaryOf(plan, snapshot);
   const touched = [...plan.removals, ...plan.writes.map(({ entry }) => entry)];
   const laterEdits = first && saveUndo(plan, editedSince(first, plan.disk, touched), false);
   const undo = firstUndo ?? saveUndo(plan, touched, true);
-  if (undo) onUndo?.(undo);
+  const restored = { ...summaryOf(plan, snapshot), undo, laterEdits };
+  if (undo) onPlan?.(restored);
   try {
     await putBack(plan, [...snapshot.absent, ...(first?.files.map(({ entry }) => entry) ?? [])]);
     if (undo) markFinished(undo);
   } catch (error) {
     throw interrupted(error, id, undo);
   }
-  // All that a checkpoint of a few files held is in the workspace now. A run's can be wanted again.
-  if (snapshot.rules === undefined) tryWriting(() => removeSnapshot(id));
-  const notTakenBack = nameSome([...snapshot.unkept, ...plan.left].map(toText)) || undefined;
-  return { files: summarize(changesOf(plan)), fileCount: touched.length, undo, laterEdits, notTakenBack };
+  if (snapshot.rules === undefined) tryWriting(() => keepRest(id, snapshot, plan));
+  return restored;
 }
 
 /**
  * Puts the files back as they were, after saving how they are. It also finishes a restore that was cut short.
  * The index, stash and branch are never touched.
  */
-export async function restoreCheckpoint(id: string, onUndo?: OnUndo): Promise<Restored> {
+export async function restoreCheckpoint(id: string, options: RestoreOptions = {}): Promise<Restored> {
   const release = await acquireLease(describeCheckpoint(id).root, 'the restore of a checkpoint');
-  return restore(id, onUndo).finally(release);
+  return restore(id, options).finally(release);
+}
+
+/** Takes back a write turn's changes, unless one of its files was edited since. `jobId` is the whole id. */
+export async function undoTurn(jobId: string, options?: RestoreOptions): Promise<Restored> {
+  if (hasSnapshot(checkpointOf(jobId))) return restoreCheckpoint(checkpointOf(jobId), options);
+  throw new UserError(
+    `Job ${jobId} has nothing to undo: it changed no file, was undone already, or is over two weeks old.`,
+    '"tandem collab checkpoints" lists what can be put back.',
+  );
 }

@@ -24,8 +24,6 @@ const FIXED = [
   'core.looseCompression=0',
   'core.bigFileThreshold=8m',
 ];
-/** More names than this may not fit on a command line. */
-const MAX_PATHS_NAMED = 50;
 
 /**
  * A throw-away repository over the user's work tree. It starts from a copy of their index and borrows their objects,
@@ -34,6 +32,7 @@ const MAX_PATHS_NAMED = 50;
 export class Shadow {
   /** The ignore rules from outside the work tree: the user's own, then the repository's. */
   outerRules: RuleFile[] = [];
+  hasRepository = false;
   private settings = FIXED;
 
   private constructor(
@@ -115,21 +114,6 @@ export class Shadow {
     return blobs;
   }
 
-  /** Keeps the index as it is now, for `markedSizes`. */
-  mark(): void {
-    ifExists(() => copyFileSync(join(this.folder, 'index'), join(this.folder, 'marked')));
-  }
-
-  /** The size that each file had on the disk at the mark. */
-  async markedSizes(entries: Entry[]): Promise<Map<Entry, number>> {
-    if (entries.length === 0) return new Map();
-    const paths = entries.length > MAX_PATHS_NAMED || entries.some((entry) => /[^ -~]/.test(entry)) ? [] : entries;
-    const env = { GIT_INDEX_FILE: join(this.folder, 'marked'), GIT_LITERAL_PATHSPECS: '1' };
-    const listing = (await this.run(['ls-files', '-z', '--debug', '--', ...paths], { env })).toString('latin1');
-    const records = listing.matchAll(/([^\0]+)\0[^\0]*? size: (\d+)[^\n]*\n/g);
-    return new Map([...records].map(([, entry = '', size]) => [entry, Number(size)]));
-  }
-
   /** Copies the files' content into the shadow. */
   async store(entries: Entry[]): Promise<void> {
     await this.updateIndex(['--add', '--remove', '--replace', '--stdin'], entries);
@@ -177,6 +161,7 @@ export class Shadow {
     this.outerRules = [usersOwn, exclude].map((path) => ['', path ? readRules(resolve(this.root, path)) : '']);
     if (!index || !objects || !exclude) return;
 
+    this.hasRepository = true;
     this.borrowFrom(resolve(this.root, objects));
     makePrivateFolder(join(this.folder, 'info'));
     ifExists(() => copyFileSync(resolve(this.root, exclude), join(this.folder, 'info', 'exclude')));

@@ -1,21 +1,42 @@
 import { readdirSync, type Stats } from 'node:fs';
 import { hasCode } from '../../system/errors.ts';
 import { stampOf } from '../../system/files.ts';
+import { type Disk, hashOf, identityOf } from './disk.ts';
 import { type Entry, inspect, isFolder, onDisk } from './entry.ts';
 import { foreignTo } from './listing.ts';
 
 const MAX_WALKED = 20_000;
+const MAX_HASHED_BYTES = 32 * 2 ** 20;
+
+interface Stamp {
+  stamp: string;
+  identity: string;
+  size: number;
+}
 
 /** What the disk says of files whose content is not compared. */
 export interface Stamps {
   /** Files, and the folders past the bound, each of which stands for all that it holds. */
-  byEntry: Map<Entry, string>;
+  byEntry: Map<Entry, Stamp>;
   opened: Set<Entry>;
 }
 
 /** It leaves out the ctime, which moves when a file is renamed or a package manager links it into another project. */
 export function stampOfEntry({ ino, mode, size, mtimeMs }: Stats): string {
   return stampOf({ ino, mode, size, mtimeMs, ctimeMs: 0 });
+}
+
+export const stampFor = (stats: Stats): Stamp => ({
+  stamp: stampOfEntry(stats),
+  identity: identityOf(stats),
+  size: stats.size,
+});
+
+/** Tells whether a file has changed, and nothing of what it holds. A large one is not read. */
+export function fingerprintOf(disk: Disk, entry: Entry): string {
+  const stats = disk.file(entry);
+  if (!stats) return '';
+  return stats.size > MAX_HASHED_BYTES ? stampOfEntry(stats) : `${stats.mode} ${hashOf(disk.content(entry))}`;
 }
 
 function childrenOf(root: string, folder: Entry): Entry[] | undefined {
@@ -44,7 +65,7 @@ export function takeStamps(root: string, entries: Entry[], earlier?: Stamps): St
     if (isForeign(entry)) continue;
     const children = isFolder(entry) && mayOpen(entry) ? childrenOf(root, entry) : undefined;
     if (children) stamps.opened.add(entry);
-    else stamps.byEntry.set(entry, stampOfEntry(stats));
+    else stamps.byEntry.set(entry, stampFor(stats));
     for (const child of children ?? []) queue.add(child);
   }
   return stamps;

@@ -15,7 +15,7 @@ export interface WriteScope {
 }
 
 /** Where a path really is, or will be once it is made. */
-function realPath(path: string): string {
+export function realPath(path: string): string {
   if (existsSync(path)) return realpathSync.native(path);
   return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
 }
@@ -84,20 +84,25 @@ function locate(path: string, root: string): string {
   return isInside(parent, root) || !existsSync(located) ? located : realpathSync.native(located);
 }
 
+/** The changed files that none of these absolute paths names, or holds. */
+export function notCoveredBy<File extends { path: string }>(files: File[], paths: string[], root: string): File[] {
+  // Comparing the starts first spares nearly all of the exact checks, which are slow.
+  const loosely = (path: string): string => path.normalize().toLowerCase();
+  const starts = paths.map((path) => locate(path, root)).map((scope): [string, string] => [scope, loosely(scope)]);
+  return files.filter(({ path }) => {
+    const full = join(root, path);
+    const loose = loosely(full);
+    return !starts.some(([scope, start]) => loose.startsWith(start) && isInside(full, scope));
+  });
+}
+
 /**
  * The changed paths that no file or folder in `allowed` covers. Those are absolute, or relative to `cwd`.
  * Past 200 paths, a folder stands for the ones inside it.
  */
 export function outsideList(files: { path: string }[], allowed: string[], root: string, cwd: string): string[] {
   const base = existsSync(cwd) ? realpathSync.native(cwd) : cwd;
-  const scopes = allowed.map((path) => locate(resolve(base, path), root));
-  // Comparing the starts first spares nearly all of the exact checks, which are slow.
-  const loosely = (path: string): string => path.normalize().toLowerCase();
-  const starts = scopes.map((scope): [string, string] => [scope, loosely(scope)]);
-  const outside = files.filter(({ path }) => {
-    const full = join(root, path);
-    const loose = loosely(full);
-    return !starts.some(([scope, start]) => loose.startsWith(start) && isInside(full, scope));
-  });
+  const scopes = allowed.map((path) => resolve(base, path));
+  const outside = notCoveredBy(files, scopes, root);
   return summarize(outside.map(({ path }) => ({ path, kind: 'modified' }))).map(({ path }) => path);
 }

@@ -4,7 +4,7 @@ import { readConfig } from '../../config/store.ts';
 import type { Caller } from '../../runner/request.ts';
 import { checkMayWrite, folderOf } from '../../runner/request.ts';
 import { askGit } from '../../runner/workspace/git.ts';
-import type { OnUndo, Restored } from '../../runner/workspace/restore.ts';
+import type { Restored, RestoreOptions } from '../../runner/workspace/restore.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -73,12 +73,12 @@ export function takeStep(id: string, action: Action, input: StepInput, call: Ste
 }
 
 /** Puts the workspace back as it was before Codex first wrote, and ends the run. */
-export function restoreRun(id: string, caller: Caller, onUndo?: OnUndo): Promise<Restored> {
+export function restoreRun(id: string, caller: Caller, options?: RestoreOptions): Promise<Restored> {
   return withRun(id, async (run) => {
     if (!run.checkpoint)
       throw new UserError(`Run ${id} has no checkpoint.`, 'One is taken when Claude leads, before Codex first writes.');
     await checkMayWrite(caller, run.cwd);
-    const restored = await restoreAndNote(run.checkpoint, onUndo);
+    const restored = await restoreAndNote(run.checkpoint, options);
     run.ended = 'its checkpoint was restored';
     return restored;
   });

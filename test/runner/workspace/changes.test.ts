@@ -20,7 +20,7 @@ function setUp() {
   const world = createWorld();
   const folder = folderIn(world);
   const during = async (turn) => {
-    const watch = await watchWorkspace(folder.root);
+    const watch = await watchWorkspace(folder.root, 'j1');
     await turn();
     const changes = await watch.finish();
     expect(readdirSync(world.tandemPath('run', 'shadows'))).toEqual([]);
@@ -50,6 +50,7 @@ test("reports the turn's changes apart from the user's, and leaves the repositor
   ]);
   expect(diff).toContain(' one\n user\n+turn\n');
   expect(diff).toContain('--- /dev/null\n+++ b/new/file\n@@ -0,0 +1 @@\n+fresh\n');
+  expect(diff).not.toContain('touched');
   expect(isDiffCut).toBe(false);
   expect(gitState()).toEqual(before);
 });
@@ -205,7 +206,7 @@ test("throws when it cannot compare, and clears a dead process's leftovers", asy
     world.tandemPath('run', 'shadows', `${(await world.run('sh', ['-c', 'echo $$'])).stdout}-x`, 'index'),
     '',
   );
-  const watch = await watchWorkspace(root);
+  const watch = await watchWorkspace(root, 'j1');
   expect(existsSync(leftover)).toBe(false);
   rmSync(world.tandemPath('run'), { recursive: true });
   await expect(watch.finish()).rejects.toThrow('removed while in use');

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createCheckpoint } from '../../../src/runner/workspace/checkpoint.ts';
-import { listAndFixRules, listVisible } from '../../../src/runner/workspace/listing.ts';
+import { listAndFixRules, listUntracked } from '../../../src/runner/workspace/listing.ts';
 import { restoreCheckpoint } from '../../../src/runner/workspace/restore.ts';
 import { Shadow } from '../../../src/runner/workspace/shadow.ts';
 import { treeOf, withFault } from '../../support/faults/index.ts';
@@ -124,7 +124,7 @@ test('the fixed rules ignore just what git does', async () => {
     write(Object.fromEntries(folders.map((folder, index) => [`${folder}.gitignore`, texts[index]])));
     return Shadow.during(root, async (shadow) => {
       const { visible } = await listAndFixRules(shadow);
-      expect(await listVisible(shadow)).toEqual(visible);
+      expect((await listUntracked(shadow)).visible).toEqual(visible);
     });
   });
   await fc.assert(agrees, { numRuns: 60 });
@@ -167,7 +167,9 @@ test('an edit made just after the undo was saved is not overwritten', async () =
   write({ a: 'user' });
   const id = await createCheckpoint(root);
   write({ a: 'turn' });
-  await expect(restoreCheckpoint(id, () => write({ a: 'editor' }))).rejects.toThrow('a was changed during the restore');
+  await expect(restoreCheckpoint(id, { onPlan: () => write({ a: 'editor' }) })).rejects.toThrow(
+    'a was changed during the restore',
+  );
   expect(read('a')).toBe('editor');
 });
 

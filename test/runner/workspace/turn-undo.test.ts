@@ -1,9 +1,11 @@
-import { chmodSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { chmodSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { watchWorkspace } from '../../../src/runner/workspace/changes.ts';
+import { createCheckpoint } from '../../../src/runner/workspace/checkpoint.ts';
 import { acquireLease } from '../../../src/runner/workspace/lease.ts';
-import { restoreCheckpoint } from '../../../src/runner/workspace/restore.ts';
-import { undoTurn } from '../../../src/runner/workspace/turn-undo.ts';
+import { onlyReads } from '../../../src/runner/workspace/read-only-commands.ts';
+import { restoreCheckpoint, undoTurn } from '../../../src/runner/workspace/restore.ts';
 import { treeOf } from '../../support/faults/index.ts';
 import { folderIn } from '../../support/repository.ts';
 import { filesUnder, put } from '../../support/scratch.ts';
@@ -12,16 +14,24 @@ import { createWorld } from '../../support/world.ts';
 function setUp() {
   const world = createWorld();
   const folder = folderIn(world);
-  const turn = async (work) => {
+  const turn = async (work, written?) => {
     const watch = await watchWorkspace(folder.root, 'j1');
     await work();
-    return watch.finish();
+    return watch.finish(written);
   };
+  const lostTurn = async (work) => {
+    const watch = await watchWorkspace(folder.root, 'j1');
+    await work();
+    await watch.dispose();
+    rmSync(world.tandemPath('run'), { recursive: true });
+    return world.tandemPath('checkpoints', watch.checkpoint, 'snapshot.json');
+  };
+  const sh = (script) => world.run('sh', ['-ec', script], { reject: true });
   const kept = () =>
     filesUnder(world.tandemPath())
       .map((file) => readFileSync(file, 'latin1'))
       .join();
-  return { world, ...folder, turn, kept, tree: () => treeOf(folder.root) };
+  return { world, ...folder, turn, lostTurn, sh, kept, tree: () => treeOf(folder.root) };
 }
 
 test("takes back the turn's changes and no others, after git gc, and can itself be undone", async () => {
@@ -130,14 +140,158 @@ test('gives back the line ends that a file had, or says that it cannot', async (
   expect(['crlf', 'lf', 'draft', 'mixed'].map(read)).toEqual(['a\r\nb\r\n', 'a\nb\n', 'a\r\n', 'x']);
 });
 
-test('keeps nothing of a turn that changed nothing, and reports the changes even if it can keep nothing', async () => {
-  const { world, write, turn } = setUp();
+test('keeps nothing of a turn that changed nothing, and lets no turn begin if it can keep nothing', async () => {
+  const { world, write, read, turn } = setUp();
   write({ a: 'one' });
   await turn(() => {});
   expect(filesUnder(world.tandemPath())).toEqual([]);
+  rmSync(world.tandemPath('checkpoints'), { recursive: true });
   writeFileSync(world.tandemPath('checkpoints'), '');
-  expect(await turn(() => write({ a: 'two' }))).toMatchObject({
-    files: [{ path: 'a', kind: 'modified' }],
-    warning: expect.stringContaining('The turn cannot be undone'),
+  await expect(turn(() => write({ a: 'two' }))).rejects.toThrow('checkpoints');
+  expect(read('a')).toBe('one');
+});
+
+test('a lost turn is undone like any other, even once git has pruned what was only staged', async () => {
+  const { commit, write, git, sh, lostTurn, tree } = setUp();
+  await commit({ clean: 'one', edited: 'one', staged: 'one' });
+  write({ edited: 'user', staged: 'only staged', draft: 'user' });
+  await git('add', 'staged');
+  const before = tree();
+  await lostTurn(() => sh('git reset -q --hard; git gc -q --prune=now; rm draft; echo turn | tee clean new'));
+  expect(await undoTurn('j1')).toMatchObject({ fileCount: 5, isLost: true, leftAlone: [] });
+  expect(tree()).toEqual(before);
+});
+
+test('what was written after a turn was lost stays, and its earlier state can still be had', async () => {
+  const { commit, write, path, lostTurn, tree } = setUp();
+  await commit({ deleted: 'one', renamed: 'one' });
+  write({ both: 'user' });
+  const heartbeat = await lostTurn(() => rmSync(path('deleted')));
+  const lastAlive = new Date(Date.now() - 60_000);
+  utimesSync(heartbeat, lastAlive, lastAlive);
+  write({ both: 'later', mine: 'later' });
+  renameSync(path('renamed'), path('name'));
+  expect((await undoTurn('j1')).leftAlone).toEqual([
+    { reason: 'written after the job was lost', paths: ['both', 'mine', 'name'] },
+    { reason: 'it was moved from or to name, which stays', paths: ['renamed'] },
+  ]);
+  expect(tree()).toEqual({ both: 'later', deleted: 'one', mine: 'later', name: 'one' });
+  rmSync(path('both'));
+  await undoTurn('j1');
+  expect(tree()).toEqual({ both: 'user', deleted: 'one', mine: 'later', name: 'one' });
+});
+
+test('leaves out what the turn cannot have written, and shows the plan before it changes anything', async () => {
+  const { commit, write, path, turn, tree } = setUp();
+  await commit({ patched: 'one', target: 'one', mine: 'one', gone: 'one' });
+  symlinkSync('target', path('link'));
+  await turn(() => {
+    write({ patched: 'turn', target: 'turn', mine: 'user', new: 'user' });
+    rmSync(path('gone'));
+  }, ['patched', 'link'].map(path));
+  const after = tree();
+  const plan = await undoTurn('j1', { dryRun: true });
+  expect(plan).toMatchObject({
+    files: [{ path: 'patched' }, { path: 'target' }],
+    leftAlone: [{ reason: 'not written by the turn', paths: ['gone', 'mine', 'new'] }],
   });
+  const shown = [];
+  await undoTurn('j1', { onPlan: ({ files }) => shown.push(files, tree()) });
+  expect([shown, tree()]).toEqual([[plan.files, after], { ...after, patched: 'one', target: 'one' }]);
+});
+
+test('only plain readers count as commands that cannot write', () => {
+  const reading = ['ls', '/bin/bash -lc ls', "/bin/zsh -lc 'rg -n a src | head'", `bash -c "sed -n '1,20p' a"`];
+  const writing = [
+    'cat a > b',
+    'ls; rm a',
+    'ls & rm a',
+    'cat $(rm a)',
+    'ls\nrm a',
+    'sed -n 1p -i a',
+    'rg --pre x',
+    'lsx',
+  ];
+  expect([...reading, ...writing].filter(onlyReads)).toEqual(reading);
+});
+
+const SECRET = 'Zq7-only-copy';
+const MOVES = [
+  ['moved and rewritten', 'sed s/KEY/API_KEY/ .env > app.env; rm .env', 'app.env'],
+  ['copied', 'cp .env app.env', 'app.env'],
+  ['copied and emptied', 'cp .env app.env; : > .env', 'app.env'],
+  ['appended to a tracked file', 'cat .env >> config; rm .env', 'config'],
+  ['appended, though it has no telling word', 'cat short.key >> config; rm short.key', 'config'],
+  ['encoded', 'base64 .env > encoded; rm .env', 'encoded'],
+  ['packed with its ignored folder', 'tar cf all.tar vault; rm -r vault', 'all.tar'],
+  ['copied out of its ignored folder', 'cp -r vault open; rm -r vault', 'open/id'],
+];
+
+async function withSecrets() {
+  const all = setUp();
+  await all.commit({
+    '.gitignore': '.env\n*.key\nvault/\ndist/\n',
+    a: 'one',
+    config: 'one\n',
+    'app/x': 'x',
+    'app/y': 'y',
+  });
+  all.write({
+    '.env': `KEY=${SECRET}\n`,
+    'short.key': 'pin=1\n',
+    'vault/id': `2${SECRET}\n`,
+    'app/.env': `3${SECRET}`,
+  });
+  return all;
+}
+
+test.each(MOVES)('an ignored file that was %s stays, and is not copied', async (_, script, holder) => {
+  const { turn, sh, read, kept } = await withSecrets();
+  await turn(() => sh(`${script}; echo turn > a`));
+  const held = read(holder);
+  const { leftAlone } = await undoTurn('j1');
+  expect(leftAlone).toContainEqual({ reason: expect.stringContaining('it may hold'), paths: [holder] });
+  expect([read('a'), read(holder)]).toEqual(['one', held]);
+  expect(kept()).not.toMatch(/only-copy|pin=1/);
+});
+
+test.each(['turn', 'run'])("a %s's moved folder stays whole, and is restored once it is moved back", async (kind) => {
+  const { root, turn, sh, tree } = await withSecrets();
+  const before = tree();
+  const id = kind === 'run' && (await createCheckpoint(root));
+  const undo = () => (id ? restoreCheckpoint(id) : undoTurn('j1'));
+  await turn(() => sh('mkdir lib; mv app lib/core; rm lib/core/y; echo turn | tee -a lib/core/x a'));
+  const after = tree();
+  expect(await undo()).toMatchObject({ fileCount: 1, isPartial: true });
+  expect(tree()).toEqual({ ...after, a: 'one' });
+  await sh('mv lib/core app; rmdir lib');
+  await undo();
+  expect(tree()).toEqual(before);
+});
+
+test('a rebuild of an ignored folder holds nothing back', async () => {
+  const { commit, write, turn, sh, tree } = setUp();
+  await commit({ '.gitignore': 'dist/\n', 'a.ts': 'export const firstThing\n' });
+  write({ 'dist/a.js': 'export const firstThing\n' });
+  await turn(() => sh('rm -r dist; cat a.ts > b.ts; rm a.ts; echo new > c.ts; mkdir dist; cp b.ts dist/b.js'));
+  await undoTurn('j1');
+  expect(Object.keys(tree())).toEqual(['.gitignore', 'a.ts', 'dist/', 'dist/b.js']);
+});
+
+test('a checkpoint that release 0.2.0 stored gives up no moved file either', async () => {
+  const { world, root, write, path, tree } = setUp();
+  write({ a: 'turn', 'app.env': 'secret' });
+  const hash = (text) => createHash('sha256').update(text).digest('base64url');
+  const { mode } = statSync(path('a'));
+  const folder = world.tandemPath('checkpoints', createHash('sha256').update('j1').digest('hex').slice(0, 12));
+  put(`${folder}/content`, 'one');
+  put(`${folder}/snapshot.json`, {
+    root,
+    absent: ['app.env'],
+    after: Object.entries(tree()).map(([entry, text]) => [entry, `${mode} ${hash(text)}`]),
+    unkept: ['.env'],
+    files: [{ entry: 'a', mode, hash: hash('one'), at: 0, size: 3 }],
+  });
+  expect(await undoTurn('j1')).toMatchObject({ notTakenBack: '.env, app.env' });
+  expect(tree()).toEqual({ a: 'one', 'app.env': 'secret' });
 });

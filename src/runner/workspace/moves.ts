@@ -1,0 +1,135 @@
+// Finds where the content of an ignored or large file may have gone. Tandem has no copy of such a file, so whatever
+// holds it now must not be removed, overwritten or saved. In doubt, a file is taken to hold it.
+import { createHash } from 'node:crypto';
+import { basename } from 'node:path/posix';
+import { type Disk, identityOf, readChunks } from './disk.ts';
+import { type Entry, folderOf, foldersAbove, isFolder, onDisk } from './entry.ts';
+import type { Unsaved } from './snapshot.ts';
+import { type Stamps, stampOfEntry } from './stamps.ts';
+
+const MAX_SAMPLED_FILES = 300;
+const SAMPLED_BYTES = 8 * 1024;
+const SAMPLES = 6;
+const SEARCHED_BYTES = 2 ** 20;
+
+function headOf(disk: Disk, entry: Entry, bytes: number): string {
+  try {
+    const chunks = disk.file(entry)?.isFile() ? readChunks(onDisk(disk.root, entry), 0, bytes) : [];
+    return Buffer.concat([...chunks]).toString('latin1');
+  } catch {
+    // An ignored file may be another user's, and then the turn could not read it either.
+    return '';
+  }
+}
+
+/** Plain lower-case words are too common to tell one file from another. */
+const wordsIn = (text: string): string[] => text.match(/[\w+/@:.-]{6,}/g)?.filter((word) => /[^a-z]/.test(word)) ?? [];
+const shortLinesIn = (text: string): string[] => text.match(/^.{3,40}$/gm) ?? [];
+const hashWord = (word: string): number => createHash('sha256').update(word).digest().readUInt32BE();
+
+/** A line's last word is a setting's value, where its first is a name that other files use too. */
+function samplesOf(text: string): number[] | undefined {
+  const words = [...new Set(text.split('\n').flatMap((line) => wordsIn(line).slice(-1)))];
+  const longest = (words.length > 0 ? words : [...new Set(shortLinesIn(text))])
+    .sort((a, b) => b.length - a.length)
+    .slice(0, SAMPLES);
+  return longest.length > 0 ? longest.map(hashWord) : undefined;
+}
+
+/** What is noted of the files that get no copy. They come breadth first, so dependencies use up the samples last. */
+export function withSamples(disk: Disk, stamps: Stamps['byEntry'], ignored: Entry[]): Unsaved[] {
+  const folders = new Set(ignored.filter(isFolder));
+  // Git also names a folder that merely holds nothing but ignored files, and then names those files too.
+  const named = new Set(ignored);
+  return [...stamps].map(([entry, stamp], index) => ({
+    entry,
+    ...stamp,
+    inBulk: (!named.has(entry) && foldersAbove(entry).some((folder) => folders.has(folder))) || undefined,
+    samples: index < MAX_SAMPLED_FILES ? samplesOf(headOf(disk, entry, SAMPLED_BYTES)) : undefined,
+  }));
+}
+
+export interface Suspects {
+  /** The files that a restore would remove or overwrite. */
+  atRisk: Entry[];
+  /** Those of them that are new, and are not a saved file under another name. */
+  unexplained: Entry[];
+  /** Other changed paths, which a restore does not touch. */
+  elsewhere: Entry[];
+  /** The saved text of the changed files. Its words do not point to any other file. */
+  earlier: Iterable<Buffer>[];
+}
+
+export interface Holder {
+  entry: Entry;
+  from: Entry;
+}
+
+/** Gives each file's words that are among the samples, and new. */
+function sampleFinder(disk: Disk, unsaved: Unsaved[], earlier: Suspects['earlier']) {
+  const sampled = new Set(unsaved.flatMap(({ samples = [] }) => samples));
+  const within = (text: string): number[] =>
+    sampled.size > 0
+      ? [...new Set([...wordsIn(text), ...shortLinesIn(text)])].map(hashWord).filter((hash) => sampled.has(hash))
+      : [];
+  const old = new Set(earlier.flatMap(([head]) => within(head?.toString('latin1') ?? '')));
+  return (entry: Entry): Set<number> =>
+    new Set(within(headOf(disk, entry, SEARCHED_BYTES)).filter((hash) => !old.has(hash)));
+}
+
+export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects): Holder[] {
+  const { atRisk, unexplained, elsewhere, earlier } = suspects;
+  const places = [...atRisk, ...elsewhere].filter((entry) => disk.at(entry));
+  const byIdentity = new Map(places.map((entry) => [identityOf(disk.at(entry)), entry]));
+  const byName = new Map(places.map((entry) => [basename(entry), entry]));
+  const samplesIn = sampleFinder(disk, unsaved, earlier);
+  const gains = atRisk.map((entry) => ({ entry, words: samplesIn(entry) })).filter(({ words }) => words.size > 0);
+
+  const byContent = ({ entry: from, samples = [], size, inBulk }: Unsaved, isChanged: boolean): Entry[] => {
+    const left = isChanged && samples.length > 0 ? samplesIn(from) : undefined;
+    const lost = samples.filter((hash) => left?.has(hash) === false);
+    return gains.flatMap(({ entry, words }) => {
+      const share = samples.filter((hash) => words.has(hash)).length / samples.length;
+      // What is built into an ignored folder shares words with its sources, so it takes more of them.
+      const isCopy = share === 1 && (!inBulk || disk.file(entry)?.size === size);
+      const isRemnant = lost.some((hash) => words.has(hash)) && (!inBulk || share >= 0.5);
+      return isCopy || isRemnant ? entry : [];
+    });
+  };
+
+  const holders = new Map<Entry, Entry>();
+  const vanished: Unsaved[] = [];
+  for (const file of unsaved) {
+    const { entry: from, identity, stamp, size, inBulk } = file;
+    const now = disk.at(from);
+    const namesake = now || inBulk ? undefined : byName.get(basename(from));
+    const moved = (identity && byIdentity.get(identity)) || namesake;
+    const copies = byContent(file, !now || stampOfEntry(now) !== stamp);
+    for (const entry of copies) holders.set(entry, holders.get(entry) ?? from);
+    if (moved && moved !== from) holders.set(moved, from);
+    const isFound = copies.length > 0 || (moved !== from && moved !== undefined && moved !== namesake);
+    if (!isFound && (now?.size ?? 0) < size) vanished.push(file);
+  }
+  // Packed or converted, content cannot be recognised. Builds empty their folders all the time, which is no such sign.
+  const single = vanished.find(({ entry, inBulk }) => !inBulk && !disk.at(entry));
+  const sizes = new Map(vanished.map(({ entry, size, samples }) => [samples ? -1 : size, entry]));
+  for (const entry of unexplained) {
+    const packed =
+      vanished.length > 0 && headOf(disk, entry, SAMPLED_BYTES).includes('\0') ? vanished[0]?.entry : undefined;
+    const from = single?.entry ?? packed ?? sizes.get(disk.file(entry)?.size ?? 0);
+    if (from !== undefined && !holders.has(entry)) holders.set(entry, from);
+  }
+  return [...holders].map(([entry, from]) => ({ entry, from }));
+}
+
+/** The outermost folder that went along with a moved file, and its new name. `gone` are saved files that are missing. */
+export function movedFolder(disk: Disk, { from, entry }: Holder, gone: Entry[]): [Entry, Entry] | undefined {
+  let found: [Entry, Entry] | undefined;
+  for (let [old, now] = [folderOf(from), folderOf(entry)]; old && old !== now; ) {
+    const isAlong = (file: Entry): boolean => file.startsWith(old) && !!disk.file(now + file.slice(old.length));
+    if (gone.some(isAlong)) found = [old, now];
+    if (basename(old) !== basename(now)) break;
+    [old, now] = [folderOf(old), folderOf(now)];
+  }
+  return found;
+}

@@ -1,0 +1,41 @@
+// Undo through the built command, with each pinned Codex and a mock of its model.
+import { rmSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { treeOf, withFault } from '../support/faults/index.ts';
+import { ALL_CODEX_VERSIONS, addCodex } from '../support/hosts.ts';
+import { folderIn } from '../support/repository.ts';
+import { createWorld } from '../support/world.ts';
+
+const RUN = ['run', '--sandbox=workspace-write', 'edit'];
+
+test.each([
+  ['before the checkpoint is closed', '^writeFile .*/checkpoints/[0-9a-f]{12}/'],
+  ['while it is closed', '^rename .*/checkpoints/[0-9a-f]{12}/snapshot.json'],
+  ['just after that', '^rm .*/uncommitted'],
+])('a job whose owner is killed %s is undone, with run/ deleted', async (_, only) => {
+  const world = createWorld();
+  await addCodex(world, { script: [{ shell: 'echo codex | tee a b; rm c' }] });
+  const { root, commit, write } = folderIn(world);
+  await commit({ a: 'committed', c: 'kept' });
+  write({ a: 'mine' });
+  expect(await withFault(world, { kind: 'kill', only }, RUN)).toMatchObject({ signal: 'SIGKILL' });
+  rmSync(world.tandemPath('run'), { recursive: true });
+  const [{ jobId, state, checkpoint }] = await world.json(['jobs', 'list']);
+  expect([state, await world.json(['collab', 'checkpoints'])]).toMatchObject(['lost', [{ id: checkpoint }]]);
+  expect((await world.tandem(['jobs', 'undo', jobId])).stderr).toContain('Restore a\nRemove b\nBring back c\n');
+  expect(treeOf(root)).toEqual({ a: 'mine', c: 'kept' });
+});
+
+test.each(ALL_CODEX_VERSIONS)('an edit made while Codex %s only reads and patches is not undone', async (version) => {
+  const world = createWorld();
+  const patch = '*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-one\n+two\n*** End Patch';
+  const codex = await addCodex(world, { version, script: [{ shell: 'cat a' }, { patch }, { hang: true }] });
+  const { root, commit, write } = folderIn(world);
+  await commit({ a: 'one\n', mine: 'one\n' });
+  const { jobId } = await world.json([...RUN, '--background']);
+  await expect.poll(() => codex.requests.length, { timeout: 30_000 }).toBe(3);
+  write({ mine: 'user\n' });
+  await world.ok(['jobs', 'cancel', jobId]);
+  expect(await world.ok(['jobs', 'undo', jobId])).toContain('Not taken back (not written by the turn): mine');
+  expect(treeOf(root)).toEqual({ a: 'one\n', mine: 'user\n' });
+});
