@@ -78,8 +78,8 @@ export type FingerprintReader = (threadId: string) => Map<string, string>;
 
 export interface History {
   listFiles(onUnreadable: OnUnreadable): string[];
-  /** Whether there is a file beside this one that its reader consults. */
-  hasSidecar?(path: string): boolean;
+  /** The file beside this one that its reader consults, if it can have one. */
+  sidecarOf?(path: string): string | undefined;
   /** `paths` are all the files that were listed, among which the reader looks for a fork's relatives. */
   reader(paths: string[]): Promise<FileReader>;
   /** Absent for an agent that is not delegated to. */

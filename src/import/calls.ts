@@ -11,6 +11,8 @@ export interface FoundCall {
   turn?: HistoryRow;
   /** Tandem's runner has told the catalog of it. */
   wasRunByTandem: boolean;
+  /** So has an earlier import. */
+  wasImported: boolean;
 }
 
 export interface FoundCalls {
@@ -93,6 +95,7 @@ export async function findCalls(
       row,
       turn: turns.get(row.turnId ?? ''),
       wasRunByTandem: logged.wasRunByTandem(row),
+      wasImported: logged.calls.has(row.toolUseId),
     })),
     misjudged: [...logged.calls.values()].filter((row) => isOpen(row) && isMisjudged(row)),
   };
@@ -101,6 +104,6 @@ export async function findCalls(
 /** The later row wins a merge, so one that knows less must stay out. */
 export function addsTo(earlier: Row | undefined, row: Row): boolean {
   if (!earlier || (row.turnId !== undefined && earlier.turnId === undefined)) return true;
-  if ((row.skill && !earlier.skill) || totalTokens(row) > totalTokens(earlier)) return true;
-  return tellsLess(earlier, row);
+  if ((row.skill && !earlier.skill) || (row.subagent && !earlier.subagent)) return true;
+  return totalTokens(row) > totalTokens(earlier) || tellsLess(earlier, row);
 }

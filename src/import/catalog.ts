@@ -1,11 +1,15 @@
 import { spanOfRow } from '../log/row.ts';
 import { pushTo } from '../system/groups.ts';
+import { MINUTE_MS } from '../system/time.ts';
 import { SANDBOXES } from '../system/vocabulary.ts';
 import { withTurn } from '../threads/activity.ts';
 import { readThread, upsertThread, wasRemoved } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
 import { blankThread, lastUse } from '../threads/thread.ts';
 import type { FoundCall } from './calls.ts';
+
+/** Assumed. The longest that the hook takes to catalogue a thread after its call has ended. */
+const HOOK_DELAY_MS = MINUTE_MS;
 
 const showsThread = ({ row }: FoundCall): boolean => row.outcome !== 'session-not-found';
 
@@ -36,10 +40,14 @@ function withCalls(thread: Thread, calls: FoundCall[], isNew: boolean): Thread {
       sandbox: isNew ? sandbox : undefined,
     });
   }, thread);
-  // The hook or the runner may have counted a call already. One that began after the thread's last use is new.
-  const later = calls.filter(({ row, wasRunByTandem }) => !wasRunByTandem && spanOfRow(row).from > lastUse(thread));
-  const turnCount = Math.max(thread.turnCount + later.length, calls.length);
-  return { ...filled, turnCount, lastToolUseId: (turnCount > thread.turnCount ? filled : thread).lastToolUseId };
+  // The hook or the runner may have counted a call already, but not one from before the thread's record or after its last use.
+  const createdAt = Date.parse(thread.createdAt ?? '') - HOOK_DELAY_MS;
+  const uncounted = calls.filter(({ wasRunByTandem }) => !wasRunByTandem);
+  const earlier = uncounted.filter(({ row, wasImported }) => !wasImported && spanOfRow(row).to < createdAt);
+  const later = uncounted.filter(({ row }) => spanOfRow(row).from > lastUse(thread));
+  const turnCount = Math.max(thread.turnCount + earlier.length + later.length, calls.length);
+  const { lastToolUseId } = turnCount > thread.turnCount + earlier.length ? filled : thread;
+  return { ...filled, createdAt: earlier[0]?.row.startedAt ?? thread.createdAt, turnCount, lastToolUseId };
 }
 
 /** Returns whether the thread is new to the catalog. A removed one stays removed. */

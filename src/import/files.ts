@@ -39,7 +39,8 @@ export function listSourceFiles(): SourceFiles {
       const stats = statSync(path, { throwIfNoEntry: false });
       if (!stats?.isFile() || stats.size === 0) return undefined;
       // A sidecar that arrives late makes the file a new one, which is read from its start.
-      const key = keyOf(histories[agent].hasSidecar?.(path) ? `${path}+` : path);
+      const sidecar = histories[agent].sidecarOf?.(path);
+      const key = keyOf(`${path}${(sidecar && statSync(sidecar, { throwIfNoEntry: false })?.size) ?? ''}`);
       return { agent, path, key, bytes: stats.size, createdAt: stats.birthtimeMs, stamp: stampOf(stats) };
     } catch (error) {
       onUnreadable(path, error);

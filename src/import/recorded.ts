@@ -76,11 +76,12 @@ function revised(
   const isSameContext = seen.source.contextId === stored.source.contextId;
   // The file that it was recorded from is gone, so this one is taken for a copy.
   if (!isSameContext && !contexts.has(stored.source.contextId)) return withLargerUsage(stored, seen);
-  const placed = mayLeave(stored.turnId) ? seen : withOwner(seen, stored);
+  const isRepeated = kind === 'second-hand' && isSameContext;
+  const placed = mayLeave(stored.turnId) && !isRepeated ? seen : withOwner(seen, stored);
   if (seen.isEstimate && !stored.isEstimate) return { ...placed, usage: stored.usage, isEstimate: undefined };
   if (kind === 'complete') return placed;
   // A file that repeats only some of a context lacks what came before the request.
-  const lacksPast = kind === 'second-hand' && (seen.seq < stored.seq || seen.toolOutputBytes < stored.toolOutputBytes);
+  const lacksPast = isRepeated && (seen.seq < stored.seq || seen.toolOutputBytes < stored.toolOutputBytes);
   // Codex writes a request's calls before its tokens, so a record with more of them has some that never were.
   const trusted = stored.agent === 'codex' ? { ...stored, tools: [] } : stored;
   const isLesser = isSameContext && (lacksPast || tellsMore(trusted, seen));
@@ -156,7 +157,8 @@ export class Recorded {
       this.added++;
       this.put(Object.assign(seen, owner));
     } else if (this.revisions.has(known)) {
-      this.put(merged(known, seen), known);
+      const request = merged(known, seen);
+      if (request !== known) this.put(request, known);
     } else {
       // An entry replaces only one in the same day's file.
       const { time } = startOfUtcDay(seen.time) === startOfUtcDay(known.time) ? seen : known;
@@ -204,8 +206,8 @@ export class Recorded {
       for (const request of day.values()) {
         if (tokensOf(request) === 0) continue;
         const { threadId, turnId } = owners.get(request.turnId) ?? request;
-        if (turnId !== request.turnId || threadId !== request.threadId)
-          this.put({ ...request, threadId, turnId }, request);
+        const hasMoved = turnId !== request.turnId || threadId !== request.threadId;
+        if (hasMoved) this.put({ ...request, threadId, turnId }, request);
         sums.set(turnId, addTokens(sums.get(turnId) ?? NO_TOKENS, request.usage));
       }
     }

@@ -25,6 +25,7 @@ interface Family {
   needsTokens: boolean;
   /** The log may have counted requests for it that are not its own, so its tokens may go down. */
   mayShrink: boolean;
+  members?: Sighting[];
 }
 
 /** When a turn's requests can be: a review's worker begins just before it, and a subagent can work on long after it. */
@@ -116,6 +117,12 @@ function withTokens(
   return earlier && { ...counted, withdrawn: true };
 }
 
+/** A subagent that leaves a turn takes its readings of the quota and its changed files along. */
+function shrunk({ row, members = [], ...family }: Family): Family {
+  const isReread = members.some((member) => member.isWhole && member.row.turnId === row.turnId);
+  return { ...family, row: isReread ? withFamily(row, members) : row, mayShrink: true };
+}
+
 function record(turns: Sighting[], families: Map<Sighting, Family>, logged: Logged, recorded: Recorded): void {
   const contexts = new Set<string>();
   for (const wantsSecondHand of [false, true]) {
@@ -151,7 +158,7 @@ export function settleTurns(readings: Reading[], logged: Logged, recorded: Recor
     const row = rowOf(turnId, members, logged.turns.get(turnId));
     const own = members.filter((member) => member.row.turnId === turnId);
     const needsTokens = own.length > 0 && own.every((member) => member.needsTokens || member.parent);
-    const family = { row, needsTokens, mayShrink: members.some(({ copies }) => copies?.length) };
+    const family = { row, needsTokens, members, mayShrink: members.some(({ copies }) => copies?.length) };
     families.set(turnId, family);
     for (const member of members) {
       familyOf.set(member, family);
@@ -167,8 +174,9 @@ export function settleTurns(readings: Reading[], logged: Logged, recorded: Recor
   settleStatements(readings, recorded);
   for (const [turnId, hasShrunk] of recorded.revisedTurns) {
     const row = logged.turns.get(turnId);
-    const family = families.get(turnId) ?? (row && { row, needsTokens: isSubagent(row), mayShrink: false });
-    if (family) families.set(turnId, { ...family, mayShrink: family.mayShrink || hasShrunk });
+    const family: Family | undefined =
+      families.get(turnId) ?? (row && { row, needsTokens: isSubagent(row), mayShrink: false });
+    if (family) families.set(turnId, hasShrunk ? shrunk(family) : family);
   }
   const sums = recorded.tokensByTurn(
     [...families.values()].map(({ row }) => reachOf(spanOfRow(row))),

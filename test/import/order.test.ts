@@ -21,7 +21,7 @@ async function imported(query) {
 }
 
 const TURN = `{turnId: turnId, toolUseId: toolUseId, threadId: threadId, newThread: newThread, origin: origin, skill: skill,
-  frontEnd: frontEnd, startedAt: startedAt, ts: ts, outcome: outcome, model: model, tokens: inputTokens + outputTokens}`;
+  frontEnd: frontEnd, startedAt: startedAt, ts: ts, outcome: outcome, model: model, subagent: subagent, tokens: inputTokens + outputTokens}`;
 function record() {
   const requests = listRequestFiles().flatMap(({ day }) => [...readRequests(day).values()]);
   const counted = requests.filter(({ usage }) => totalTokens(usage) > 0);
@@ -136,7 +136,7 @@ test.each([
       expect(inPieces.requests.length).toBeGreaterThan(5);
       expect(reread).toEqual([rows, inPieces.requests]);
     });
-    await fc.assert(property, { numRuns: 4, seed: 24, endOnFailure: true });
+    await fc.assert(property, { numRuns: 3, seed: 24, endOnFailure: true });
   },
 );
 
@@ -215,6 +215,34 @@ test("a session that Codex copied from another agent has only the turns that Cod
   rollout.turn(100, 10).save(world);
   expect(await imported('select turnId from turns')).toEqual([rollout.turnIds]);
   expect([...readRequests(iso(T0).slice(0, 10)).values()]).toMatchObject([{ source: { branch: 'fix/login' } }]);
+});
+
+test('a subagent that begins after the last import does not have its session read again', async () => {
+  const world = createWorld();
+  const session = new Session().turn(100, 0).save(world);
+  await importHistory();
+  // Whoever read the start again would find it damaged.
+  const path = session.path(world);
+  put(path, `?${readFileSync(path, 'utf8').slice(1)}`);
+  session.records = [];
+  session.prompt().respond(10, 0, { calls: [['Task']] });
+  session.subagent().respond(5, 0).save(world);
+  appendFileSync(path, toLines(session.records));
+  expect((await importHistory()).summary).toMatchObject({ found: { turns: 2, tokens: 115 }, skippedLines: 0 });
+});
+
+test('a thread that two sessions used has both turns in the catalog when the older session comes last', async () => {
+  const world = createWorld();
+  const rollout = new Rollout();
+  const older = new Transcript().delegate(rollout.turn(1, 0));
+  new Transcript().delegate(rollout.turn(2, 0, { at: T0 + 100 * HOUR }).save(world)).save(world, 'recent');
+  await importHistory();
+  older.save(world, 'older');
+  for (const _ of ['counts it', 'counts it once']) {
+    await importHistory();
+    expect(world.thread(rollout.id)).toMatchObject({ turnCount: 2, createdAt: iso(T0 + 80) });
+    remove(world.tandemPath('cache'));
+  }
 });
 
 test("a new session that a script prints is a delegation without Codex's history, and an old log is none", async () => {

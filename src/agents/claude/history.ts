@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { listFilesUnder } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
@@ -9,7 +8,7 @@ export const claudeHistory: History = {
     listFilesUnder(claudePath('projects'), onUnreadable).filter((path) =>
       /(?<![\\/]tool-results[\\/][^\\/]*)\.jsonl$/.test(path),
     ),
-  hasSidecar: (path) => basename(path).startsWith('agent-') && existsSync(path.replace(/\.jsonl$/, '.meta.json')),
+  sidecarOf: (path) => (basename(path).startsWith('agent-') ? path.replace(/\.jsonl$/, '.meta.json') : undefined),
   // Most imports find nothing new, and need not load the reader.
   reader: async () => (await import('./transcript/reader.ts')).readTranscript,
 };

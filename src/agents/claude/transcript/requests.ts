@@ -58,7 +58,7 @@ function isRelayed(messageId: string, fields: Fields): boolean {
 /** For a record with the open response's message id. A response's own records can have tool results between them. */
 function beginsAnother(
   open: OpenResponse,
-  seen: Omit<OpenResponse, 'id'>,
+  seen: OpenResponse,
   { outputs }: ModelContext,
   isUnreliable: boolean,
 ): boolean {
@@ -75,7 +75,7 @@ function identify(fields: Fields, place: Place, time: number, inputTokens: numbe
   const { id, stop_reason: stopReason } = fieldsOf(fields.message);
   const messageId = asText(id ?? fields.uuid) ?? `${turnId} ${time}`;
   const reference = asName(fields.requestRef ?? fields.requestId);
-  const seen = { messageId, reference, turnId, time, inputTokens, hasEnded: Boolean(stopReason) };
+  const seen = { id: '', messageId, reference, turnId, time, inputTokens, hasEnded: Boolean(stopReason) };
   const open = context.response;
   const isUnreliable = isRelayed(messageId, fields);
   const isRepeat = open?.messageId === messageId;
@@ -86,8 +86,9 @@ function identify(fields: Fields, place: Place, time: number, inputTokens: numbe
   }
   // A fork's copy keeps the reference and the record's id.
   const name = isUnreliable || isRepeat ? `${messageId} ${reference ?? asText(fields.uuid) ?? time}` : messageId;
-  context.response = { ...seen, id: requestId(name) };
-  return { id: context.response.id, formerId: isUnreliable && inputTokens > 0 ? requestId(messageId) : undefined };
+  seen.id = requestId(name);
+  context.response = seen;
+  return { id: seen.id, formerId: isUnreliable && inputTokens > 0 ? requestId(messageId) : undefined };
 }
 
 function sourceOf(fields: Fields, place: Place): RequestSource {
