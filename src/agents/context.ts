@@ -43,6 +43,8 @@ export function nextRequest(
     // Requests are kept until the import ends, so they share what they can.
     source: last && isSameSource(last.source, source) ? last.source : source,
     usage,
+    contextTokens: undefined,
+    webSearches: undefined,
     seq: (last?.seq ?? 0) + 1,
     idleMs: last && time - last.time,
     startsContext: !last && context.isFresh && !context.wasCompacted,

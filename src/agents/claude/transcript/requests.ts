@@ -74,7 +74,7 @@ function identify(fields: Fields, place: Place, time: number, inputTokens: numbe
   const { context, turnId } = place;
   const { id, stop_reason: stopReason } = fieldsOf(fields.message);
   const messageId = asText(id ?? fields.uuid) ?? `${turnId} ${time}`;
-  const reference = asName(fields.requestRef ?? fields.requestId);
+  const reference = asLabel(fields.requestRef ?? fields.requestId);
   const seen = { id: '', messageId, reference, turnId, time, inputTokens, hasEnded: Boolean(stopReason) };
   const open = context.response;
   const isUnreliable = isRelayed(messageId, fields);
@@ -91,7 +91,7 @@ function identify(fields: Fields, place: Place, time: number, inputTokens: numbe
   return { id: seen.id, formerId: isUnreliable && inputTokens > 0 ? requestId(messageId) : undefined };
 }
 
-function sourceOf(fields: Fields, place: Place): RequestSource {
+function sourceOf(fields: Fields, reported: Fields, place: Place): RequestSource {
   const branch = asLabel(fields.gitBranch);
   return {
     contextId: place.agentId ?? place.threadId,
@@ -99,8 +99,8 @@ function sourceOf(fields: Fields, place: Place): RequestSource {
     subagent: place.subagent,
     model: asName(fieldsOf(fields.message).model),
     effort: asName(fields.effort),
-    serviceTier: undefined,
-    region: undefined,
+    serviceTier: tierOf(reported),
+    region: regionOf(reported),
     branch: branch && branch !== 'HEAD' ? branch : undefined,
   };
 }
@@ -120,22 +120,22 @@ export function readResponse(fields: Fields, reported: Fields, place: Place, tim
   const usage = toClaudeUsage(reported);
   const { id, formerId } = identify(fields, place, time, usage.inputTokens);
   let request = context.last;
-  // A response names its tier and its region only once it is complete.
-  const known = request?.id === id ? request.source : undefined;
-  const source = known ? { ...known } : sourceOf(fields, place);
-  source.serviceTier ??= tierOf(reported);
-  source.region ??= regionOf(reported);
   if (request?.id !== id) {
     // Claude Code sometimes writes old records again. They must not pass for the context's latest.
     const isReplay = request !== undefined && time < request.time;
+    const source = sourceOf(fields, reported, place);
     request = nextRequest(isReplay ? newContext(false) : context, { id, time, source, usage });
-  } else if (source.serviceTier !== known?.serviceTier || source.region !== known?.region) request.source = source;
+  } else {
+    // A response names its tier and its region only once it is complete.
+    const { serviceTier = tierOf(reported), region = regionOf(reported) } = request.source;
+    if (serviceTier || region) request.source = { ...request.source, serviceTier, region };
+  }
   if (totalTokens(usage) >= totalTokens(request.usage)) {
     request.usage = usage;
     request.contextTokens = contextTokensOf(reported);
     request.webSearches = asCount(fieldsOf(reported.server_tool_use).web_search_requests) || undefined;
   }
-  const { time: begunAt } = request;
+  const { time: begunAt, source } = request;
   const advice = advisorsIn(reported).map((advisor, index) => {
     const own = { contextId: adviceId(id, index), role: 'advisor' as const, model: asName(advisor.model) };
     return nextRequest(newContext(false), {
