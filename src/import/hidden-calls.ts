@@ -1,11 +1,10 @@
 // Finds the delegations that a script or a shell function made, where the command's own words do not show one.
 
-import { timeOfId } from '../agents/codex/rollout/files.ts';
 import type { HistoryRow, PrintedThread, ShellRun } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
 import { spanOfRow } from '../log/row.ts';
 import type { Span } from '../system/time.ts';
-import { isoTime, overlaps } from '../system/time.ts';
+import { isoTime, overlaps, timeOfId } from '../system/time.ts';
 import type { Joinable } from './join.ts';
 import { beginningIn, FRONT_ENDS, isNearby, LAUNCH_MS, SLACK_MS } from './join.ts';
 

@@ -67,3 +67,9 @@ export function localDay(time: number | string | Date): string {
   const date = new Date(time);
   return utcDay(date.getTime() - date.getTimezoneOffset() * MINUTE_MS);
 }
+
+/** When a version 7 UUID was made, as Codex's thread and turn ids are. */
+export function timeOfId(id: string): number | undefined {
+  const [, high, low] = id.match(/^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f-]{17}$/) ?? [];
+  return high === undefined ? undefined : Number.parseInt(`${high}${low}`, 16);
+}

@@ -2,8 +2,8 @@
 
 import type { Usage } from '../../../log/request.ts';
 import { collect } from '../../../system/files.ts';
-import { MINUTE_MS, SECOND_MS } from '../../../system/time.ts';
-import { fileIdInName, timeOfId } from './files.ts';
+import { MINUTE_MS, SECOND_MS, timeOfId } from '../../../system/time.ts';
+import { fileIdInName } from './files.ts';
 import type { RolloutRecord } from './lines.ts';
 import { forEachRecord, parsing, SNAPSHOT } from './lines.ts';
 import type { ThreadMeta } from './records.ts';

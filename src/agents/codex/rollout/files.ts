@@ -1,7 +1,7 @@
 import { listFilesUnder, type OnUnreadable } from '../../../system/files.ts';
 import { codexPath } from '../../../system/home.ts';
 import type { Span } from '../../../system/time.ts';
-import { DAY_MS, utcDay } from '../../../system/time.ts';
+import { DAY_MS, timeOfId, utcDay } from '../../../system/time.ts';
 
 const ROLLOUT = /\.jsonl(\.zst)?$/;
 
@@ -9,12 +9,6 @@ const UUID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const IDS_IN_NAME = new RegExp(`-(${UUID})(?:_(${UUID}))?${ROLLOUT.source}`);
 /** Further back than this, listing each day's folder is no quicker than listing them all. */
 const RECENT_MS = 60 * DAY_MS;
-
-/** When a version 7 UUID was made, as Codex's thread and turn ids are. */
-export function timeOfId(id: string): number | undefined {
-  const [, high, low] = id.match(/^([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f-]{17}$/) ?? [];
-  return high === undefined ? undefined : Number.parseInt(`${high}${low}`, 16);
-}
 
 /** After a turn is taken back, Codex goes on in a further file, named `rollout-TIME-THREAD_OTHER.jsonl`. */
 function idsInName(path: string): { threadId?: string; ownId?: string } {
