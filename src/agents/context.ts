@@ -4,7 +4,7 @@ import { isSameSource, LARGE_OUTPUT_BYTES, type ModelRequest, type ToolOutput } 
 const MAX_LISTED = 500;
 const NONE: readonly never[] = [];
 
-const isLarge = ({ bytes }: ToolOutput): boolean => bytes >= LARGE_OUTPUT_BYTES;
+const isLarge = ({ bytes, fullBytes }: ToolOutput): boolean => bytes >= LARGE_OUTPUT_BYTES || fullBytes !== undefined;
 
 /** Plain data, so that a reader can save it with its position. */
 export interface ModelContext extends Pick<ModelRequest, 'mcpServers' | 'skills'> {
@@ -54,6 +54,8 @@ export function nextRequest(
     tools: NONE,
     toolOutputBytes: outputs.reduce((sum, { bytes }) => sum + bytes, 0),
     largeOutputs: outputs.some(isLarge) ? outputs.filter(isLarge).slice(0, MAX_LISTED) : NONE,
+    toolErrors: outputs.reduce((count, { isError }) => count + (isError ? 1 : 0), 0) || undefined,
+    isRefetch: undefined,
     mcpServers: context.mcpServers,
     skills: context.skills,
   };

@@ -9,14 +9,21 @@ import { isoTime, startOfUtcDay } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import { AGENTS, timeSchema } from '../system/vocabulary.ts';
 import { appendLines } from '../system/write.ts';
-import type { RecordedRequest } from './request.ts';
+import type { RecordedRequest, ToolOutput } from './request.ts';
 import { isSameSource, ROLES } from './request.ts';
 import { requestFileOf } from './store.ts';
 
 /** Keeps a line far below the limit on its length. */
 const MAX_RUN = 250;
 
-export const FLAGS = { startsContext: 1, afterCompaction: 2, polledCommand: 4, polledSubagent: 8, isEstimate: 16 };
+export const FLAGS = {
+  startsContext: 1,
+  afterCompaction: 2,
+  polledCommand: 4,
+  polledSubagent: 8,
+  isEstimate: 16,
+  isRefetch: 32,
+};
 
 const text = z.optional(z.string());
 const names = z.optional(z.array(z.string()));
@@ -54,19 +61,23 @@ const lineSchema = z.object({
   flags: numbers,
   waitMs: numbers,
   outputBytes: numbers,
+  errors: numbers,
   names,
   tools: lists,
   large: lists,
+  full: lists,
+  failed: lists,
 });
 type Line = z.infer<typeof lineSchema>;
 type Run = [RecordedRequest, ...RecordedRequest[]];
 
-const flagsOf = ({ startsContext, afterCompaction, polled, isEstimate }: RecordedRequest): number =>
+const flagsOf = ({ startsContext, afterCompaction, polled, isEstimate, isRefetch }: RecordedRequest): number =>
   (startsContext ? FLAGS.startsContext : 0) |
   (afterCompaction ? FLAGS.afterCompaction : 0) |
   (polled === 'command' ? FLAGS.polledCommand : 0) |
   (polled === 'subagent' ? FLAGS.polledSubagent : 0) |
-  (isEstimate ? FLAGS.isEstimate : 0);
+  (isEstimate ? FLAGS.isEstimate : 0) |
+  (isRefetch ? FLAGS.isRefetch : 0);
 
 function toLine(run: Run): Line {
   const [{ time, agent, threadId, turnId, source, seq, idleMs, mcpServers, skills }] = run;
@@ -81,6 +92,8 @@ function toLine(run: Run): Line {
     const all = run.map(list);
     return all.some(({ length }) => length > 0) ? all : undefined;
   };
+  const outputColumn = (figure: (output: ToolOutput) => number): number[][] | undefined =>
+    listColumn(({ largeOutputs }) => (largeOutputs.some(figure) ? largeOutputs.map(figure) : []));
   return {
     ts: isoTime(time),
     agent,
@@ -112,8 +125,11 @@ function toLine(run: Run): Line {
     flags: column(flagsOf),
     waitMs: column(({ waitMs }) => waitMs ?? 0),
     outputBytes: column(({ toolOutputBytes }) => toolOutputBytes),
+    errors: column(({ toolErrors }) => toolErrors ?? 0),
     tools: listColumn(({ tools }) => tools.map(indexOf)),
     large: listColumn(({ largeOutputs }) => largeOutputs.flatMap(({ tool, bytes }) => [indexOf(tool), bytes])),
+    full: outputColumn(({ fullBytes }) => fullBytes ?? 0),
+    failed: outputColumn(({ isError }) => (isError ? 1 : 0)),
     names: toolNames.length > 0 ? toolNames : undefined,
   };
 }
@@ -137,6 +153,12 @@ function fromLine(line: Line): RecordedRequest[] {
     const has = (flag: number): boolean => (own(line.flags) & flag) !== 0;
     const cacheWriteTokens = own(line.written) + own(line.written1h);
     const large = line.large?.[index] ?? [];
+    const outputAt = (place: number): ToolOutput => ({
+      tool: nameAt(large[2 * place]),
+      bytes: large[2 * place + 1] ?? 0,
+      fullBytes: line.full?.[index]?.[place] || undefined,
+      isError: line.failed?.[index]?.[place] === 1 || undefined,
+    });
     return {
       id,
       agent,
@@ -163,7 +185,9 @@ function fromLine(line: Line): RecordedRequest[] {
       waitMs: own(line.waitMs),
       tools: (line.tools?.[index] ?? []).map(nameAt),
       toolOutputBytes: own(line.outputBytes),
-      largeOutputs: large.flatMap((bytes, at) => (at % 2 ? { tool: nameAt(large[at - 1]), bytes } : [])),
+      largeOutputs: Array.from({ length: large.length >> 1 }, (_, place) => outputAt(place)),
+      toolErrors: own(line.errors) || undefined,
+      isRefetch: has(FLAGS.isRefetch) || undefined,
       ...(index === 0 && { mcpServers: line.mcpServers, skills: line.skills }),
     };
   });

@@ -26,7 +26,12 @@ export const SUBAGENT_REACH_MS = 3 * DAY_MS;
 
 export interface ToolOutput {
   tool: string;
+  /** As it was sent to the model. */
   bytes: number;
+  /** Its size before the agent cut it. Absent if it was not cut. */
+  fullBytes?: number;
+  /** The call failed. */
+  isError?: boolean;
 }
 
 /** What the requests of one stretch of work have in common. */
@@ -93,7 +98,12 @@ export interface ModelRequest {
   tools: readonly string[];
   /** Of the tool outputs that entered the context since the previous request. */
   toolOutputBytes: number;
+  /** Those of them that are large or were cut. */
   largeOutputs: readonly ToolOutput[];
+  /** How many of them were of failed calls. */
+  toolErrors?: number;
+  /** It did nothing but fetch more of an output that had been cut. */
+  isRefetch?: boolean;
   /** What the session had loaded, on its first request. */
   mcpServers?: string[];
   skills?: string[];

@@ -74,7 +74,11 @@ describe.each(['turns', 'requests'])('an export of %s', (table) => {
       ts: new Date(T0 + 123),
       ...(table === 'turns'
         ? { costUsd: 0.0008, newThread: true }
-        : { startsContext: true, tools: ['a,b'], largeOutputs: [{ tool: 'a,b', bytes: 4000 }] }),
+        : {
+            startsContext: true,
+            tools: ['a,b'],
+            largeOutputs: [{ tool: 'a,b', bytes: 4000, fullBytes: 4000, isError: false }],
+          }),
     });
   });
 

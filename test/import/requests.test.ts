@@ -94,7 +94,14 @@ test.each(['records', 'totals'])(
         1000,
         false,
         false,
-        [{ tool: 'exec_command', bytes: expect.closeTo(9000, -2) }],
+        [
+          {
+            tool: 'exec_command',
+            bytes: expect.closeTo(9000, -2),
+            fullBytes: expect.closeTo(9000, -2),
+            isError: false,
+          },
+        ],
         null,
       ],
       [3, 'main', 1200, ['write_stdin', 'mcp__db__query'], null, null, false, false, [], null],
@@ -118,7 +125,19 @@ test("Claude Code's requests have their cache writes, tools and subagents, and a
     'role, subagent, seq, inputTokens, cacheWriteTokens, cacheWrite1hTokens, outputTokens, tools, polled, largeOutputs, afterCompaction';
   expect(await imported(`select ${columns} from requests order by role, seq`)).toEqual([
     ['main', null, 1, 1000, 200, 150, 10, ['Skill(deploy)', 'Bash'], null, [], false],
-    ['main', null, 2, 300, 0, 0, 10, ['TaskOutput'], 'command', [{ tool: 'Bash', bytes: 5000 }], false],
+    [
+      'main',
+      null,
+      2,
+      300,
+      0,
+      0,
+      10,
+      ['TaskOutput'],
+      'command',
+      [{ tool: 'Bash', bytes: 5000, fullBytes: 5000, isError: false }],
+      false,
+    ],
     ['main', null, 3, 120, 0, 0, 10, [], null, [], true],
     ['subagent', 'Explore', 1, 500, 0, 0, 20, [], null, [], false],
   ]);

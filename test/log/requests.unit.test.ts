@@ -27,6 +27,20 @@ test('a request keeps all that its cost depends on', () => {
   ]);
 });
 
+test('a request keeps which outputs were cut, and which calls failed', () => {
+  createWorld();
+  const largeOutputs = [
+    { tool: 'Read', bytes: 5000 },
+    { tool: 'Bash', bytes: 2200, fullBytes: 90_000 },
+    { tool: 'Bash', bytes: 8000, isError: true },
+  ];
+  const source = { contextId: 't', role: 'main' };
+  const request = { id: 'a', time, agent: 'claude', threadId: 't', turnId: 'u', source, usage, seq: 1, tools: [] };
+  const outputs = { toolOutputBytes: 15_300, largeOutputs, toolErrors: 2, isRefetch: true };
+  appendRequests([{ ...request, ...outputs }]);
+  expect(readRequests('2026-05-20').get('a')).toMatchObject(outputs);
+});
+
 test('a later bill replaces the one with its id, and a torn line is skipped', () => {
   createWorld();
   expect(readBills()).toEqual([]);

@@ -93,6 +93,15 @@ const list = (type: string): Kind => ({
   remedy: 'import the column as text',
 });
 
+/** An export of 0.2.0 has only `tool` and `bytes`. */
+const outputs = (type: string): Kind => ({
+  ...list(type),
+  value: (
+    cell,
+  ) => `coalesce(${list(type).value(cell)}, [{tool: old.tool, bytes: old.bytes, fullBytes: old.bytes, isError: false}
+    FOR old IN ${list('STRUCT(tool VARCHAR, bytes BIGINT)[]').value(cell)}])`,
+});
+
 const FAULT = /^Invalid Input Error: refused (\{.*\})/s;
 
 /** The SQL that stops a query at row `n`. One pass both checks and loads a file, and `asRefusal` reports the fault. */
@@ -103,7 +112,8 @@ export function refuse(problem: string, remedy: string, column?: string): string
 
 /** The SQL for the value of the text column `name`. */
 export function typedCell(name: string, type: string, mustBeFilled: boolean): string {
-  const { value, problem, remedy } = BY_NAME[name] ?? (name.endsWith('Id') ? ID : BY_TYPE[type]) ?? list(type);
+  const { value, problem, remedy } =
+    BY_NAME[name] ?? (name.endsWith('Id') ? ID : BY_TYPE[type]) ?? (name === 'largeOutputs' ? outputs : list)(type);
   const whenEmpty = mustBeFilled ? refuse('is empty', 'fill the cell or remove the row', name) : 'NULL';
   return `CASE WHEN ${name} <> '' THEN coalesce(${value(name)}, ${refuse(problem, remedy, name)}) ELSE ${whenEmpty} END`;
 }

@@ -17,7 +17,8 @@ const INSERT_ROWS = `
   QUALIFY rowId IS NULL OR row_number() OVER (PARTITION BY rowId ORDER BY cwd IS NULL, fingerprint IS NULL, fileIndex) = 1`;
 
 const CREATE_REQUESTS = `
-  CREATE TABLE merged_requests AS FROM exported_requests
+  CREATE TABLE merged_requests AS
+  SELECT * REPLACE (coalesce(toolErrors, 0) AS toolErrors, coalesce(isRefetch, false) AS isRefetch) FROM exported_requests
   QUALIFY row_number() OVER (PARTITION BY requestId, ts ORDER BY inputTokens + outputTokens DESC, cwd IS NULL) = 1;
   CREATE VIEW logged_requests AS SELECT ${REQUEST_COLUMN_NAMES} FROM merged_requests`;
 

@@ -31,7 +31,9 @@ export const REQUEST_COLUMNS = {
   waitMs: 'BIGINT',
   tools: 'VARCHAR[]',
   toolOutputBytes: 'BIGINT',
-  largeOutputs: 'STRUCT(tool VARCHAR, bytes BIGINT)[]',
+  largeOutputs: 'STRUCT(tool VARCHAR, bytes BIGINT, fullBytes BIGINT, isError BOOLEAN)[]',
+  toolErrors: 'BIGINT',
+  isRefetch: 'BOOLEAN',
   loadedMcpServers: 'VARCHAR[]',
   loadedSkills: 'VARCHAR[]',
 };
@@ -50,6 +52,7 @@ const FIGURES = [
   'flags',
   'waitMs',
   'outputBytes',
+  'errors',
 ];
 
 const shapeOf = (names: string[], type: unknown): object => Object.fromEntries(names.map((name) => [name, type]));
@@ -59,7 +62,7 @@ const SHAPE = {
   ...shapeOf(['contextWindow', 'seq', 'idleMs'], 'BIGINT'),
   ...shapeOf(['ids', 'names', 'mcpServers', 'skills'], ['VARCHAR']),
   ...shapeOf(FIGURES, ['BIGINT']),
-  ...shapeOf(['tools', 'large'], [['BIGINT']]),
+  ...shapeOf(['tools', 'large', 'full', 'failed'], [['BIGINT']]),
 };
 
 /** A line that is no run of requests gets no `ts`. */
@@ -90,7 +93,11 @@ const VALUES: Partial<Record<RequestColumn, string>> = {
   waitMs: 'nullif(waitMs, 0)',
   tools: 'coalesce(tools, [])',
   toolOutputBytes: 'outputBytes',
-  largeOutputs: 'coalesce(large, [])',
+  largeOutputs: `coalesce([{
+    tool: pair.tool, bytes: pair.bytes, fullBytes: coalesce(nullif("full"[i], 0), pair.bytes), isError: coalesce(failed[i], 0) = 1
+  } FOR pair, i IN large], [])`,
+  toolErrors: 'errors',
+  isRefetch: hasFlag(FLAGS.isRefetch),
 };
 
 /** The requests of the table `runs`. Of several entries for one request the last counts, and one with no tokens withdraws it. */
@@ -106,6 +113,7 @@ export const SELECT_REQUESTS = `
       ${FIGURES.map((name) => `coalesce(unnest("${name}"), 0) AS "${name}"`)},
       unnest(list_prepend(0, runs."at")) AS atBefore,
       unnest([mcpServers]) AS loadedMcpServers, unnest([skills]) AS loadedSkills,
+      unnest("full") AS "full", unnest(failed) AS failed,
       unnest([[names[i + 1] FOR i IN called] FOR called IN tools]) AS tools,
       unnest([[{tool: names[pairs[i] + 1], bytes: pairs[i + 1]} FOR i IN range(1, len(pairs), 2)] FOR pairs IN large]) AS large
     FROM runs
