@@ -1,6 +1,6 @@
 import { advise } from '../../src/analyze/advise.ts';
 import type { Database } from '../../src/analyze/tables/database.ts';
-import { defineViews } from '../../src/analyze/window.ts';
+import { windowOn } from '../../src/analyze/window.ts';
 import { settingsSchema } from '../../src/config/settings.ts';
 import { RULES } from '../../src/rules/index.ts';
 import { grouped } from '../../src/system/text.ts';
@@ -8,18 +8,16 @@ import { AGENTS } from '../../src/system/vocabulary.ts';
 import type { Experiment } from './experiment.ts';
 import { FAULTS } from './faults.ts';
 import { addSessions, type History, healthyHistory, rowsOf, WINDOW_FROM } from './history.ts';
-import { fillRequests, fillTables } from './tables.ts';
+import { fillTables, pricing } from './tables.ts';
 import { NOW } from './work.ts';
 
 const TURNS_AROUND_FAULT = 200;
 
 /** The rules behind each candidate, in the order of the list. */
 async function adviceOn({ threads, catalog, settings, requests }: History, database: Database): Promise<string[][]> {
-  await fillTables(database, rowsOf(threads), catalog);
-  await database.sql(defineViews(WINDOW_FROM, NOW));
-  await fillRequests(database, requests);
+  await fillTables(database, rowsOf(threads), catalog, requests);
   const { candidates, rules } = await advise(
-    { sql: database.sql, scan: database.scan, from: WINDOW_FROM, until: NOW },
+    windowOn(database, pricing, { from: WINDOW_FROM, until: NOW, filter: {} }),
     {
       config: { settings: settingsSchema.parse(settings), stored: settings, usageModeSetAt: undefined, loggingOff: [] },
       routines: [],

@@ -52,21 +52,20 @@ async function candidatesOf(
   inputs: AdviceInputs,
   whole: Evidence,
 ): Promise<ScoredCandidate[]> {
-  const find = async (evidence: Evidence, appliedAt: number): Promise<ScoredCandidate[]> => {
+  const find = async ({ sql }: Window, evidence: Evidence, appliedAt: number): Promise<ScoredCandidate[]> => {
     const { replayers } = evidence;
-    const context = { ...inputs, sql: window.sql, replayers, now: window.until, appliedAt, risk: RISK_PER_RULE };
+    const context = { ...inputs, sql, replayers, now: window.until, appliedAt, risk: RISK_PER_RULE };
     const describe = (diagnosis: Diagnosis): Promise<ScoredCandidate> =>
       scoreCandidate(rule, diagnosis, evidence, inputs.withDetail);
     return (await Promise.all((await rule.find(context)).map(describe))).filter(isWorthListing);
   };
   const scoredCandidates: ScoredCandidate[] = [];
-  for (const found of await find(whole, 0)) {
+  for (const found of await find(window, whole, 0)) {
     const id = candidateId(rule, found.diagnosis);
     const appliedAt = inputs.decided?.(id).appliedAt ?? 0;
     // Advice that was applied returns only if the turns since then raise it again.
-    const since = appliedAt
-      ? await window.since(appliedAt, async () => find(await evidenceIn(window), appliedAt))
-      : [found];
+    const later = window.with({ beganAfter: appliedAt });
+    const since = appliedAt ? await find(later, await evidenceIn(later), appliedAt) : [found];
     scoredCandidates.push(...since.filter(({ candidate }) => candidate.id === id));
   }
   return scoredCandidates;

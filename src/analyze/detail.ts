@@ -1,7 +1,7 @@
 import { windowName } from '../log/quota.ts';
 import { IS_FAILURE } from '../log/row.ts';
 import { isoTime } from '../system/time.ts';
-import { sqlTime } from './tables/database.ts';
+import { sqlLocalDay, sqlTime } from './tables/database.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
 import { type Spending, spendingOf } from './threads/spending.ts';
 import type { Window } from './window.ts';
@@ -57,8 +57,8 @@ export interface Detail {
   spending: (Spending & { threadId: string })[];
 }
 
-const selectTokens = ({ localDay }: Window): string => `
-  SELECT ${localDay}::VARCHAR AS day, CASE WHEN origin <> 'direct' THEN skill END AS skill, origin = 'direct' AS isDirect,
+const selectTokens = ({ from, until }: Window): string => `
+  SELECT ${sqlLocalDay({ from, to: until })}::VARCHAR AS day, CASE WHEN origin <> 'direct' THEN skill END AS skill, origin = 'direct' AS isDirect,
     sum(inputTokens + coalesce(outputTokens, 0)) AS tokens
   FROM turns WHERE inputTokens IS NOT NULL AND (agent = 'codex' OR origin <> 'direct') GROUP BY ALL ORDER BY ALL`;
 

@@ -1,10 +1,26 @@
 // What all the rules share of one stretch of history. It is read once, whichever of them asks first.
 import { createReplayer, type Replayer } from '../rules/replay/replayer.ts';
 import { WEEK_MS } from '../system/time.ts';
-import type { AgentName } from '../system/vocabulary.ts';
+import { AGENTS, type AgentName } from '../system/vocabulary.ts';
+import { sumOfUsd, WEIGHT } from './cost/kinds.ts';
 import { recordingOf } from './recording.ts';
-import { type AgentSpending, spendingIn } from './spending.ts';
+import { sqlText } from './tables/database.ts';
 import type { Window } from './window.ts';
+
+/** What an agent's use came to, which is the whole that a share or a saving is of. */
+export interface AgentSpending {
+  agent: AgentName;
+  requests: number;
+  tokens: number;
+  /** At the prices of the window's end. */
+  usd: number;
+  usdPerWeight: number;
+}
+
+const SELECT_SPENDING = `
+  SELECT agent, sum(requests) AS requests, sum(inputTokens + outputTokens) AS tokens, ${sumOfUsd('steadyUsd')} AS usd,
+    usd / sum(${WEIGHT}) AS usdPerWeight
+  FROM uses WHERE agent IN (${AGENTS.map(sqlText)}) GROUP BY agent ORDER BY agent`;
 
 export interface Evidence {
   /** Undefined for an agent that used no tokens. */
@@ -21,9 +37,8 @@ function weeksCovered({ from, until }: Window, coveredMs: number): number {
   return Math.min(until - from, Math.max(coveredMs, WEEK_MS)) / WEEK_MS;
 }
 
-/** It reads the window's views, so it must be made and first used under the same cut of them. */
 export async function evidenceIn(window: Window): Promise<Evidence> {
-  const spending = await spendingIn(window.sql, 'use_sums');
+  const spending = await window.sql<AgentSpending>(SELECT_SPENDING);
   const [turns] = await window.sql<{ coveredMs: number | null }>(
     `SELECT epoch_ms(max(ts)) - epoch_ms(min(ts)) AS coveredMs FROM turns WHERE agent = 'codex' OR origin <> 'direct'`,
   );

@@ -2,17 +2,18 @@ import type { Unstored } from '../import/summary.ts';
 import { describeError, WriteError } from '../system/errors.ts';
 import type { Span } from '../system/time.ts';
 import { DAY_MS } from '../system/time.ts';
-import type { Prices } from './cost/prices.ts';
-import { priceRequests } from './cost/views.ts';
+import { WEIGHT } from './cost/kinds.ts';
+import { loadPricing } from './cost/pricing.ts';
+import { priceUses } from './cost/uses.ts';
 import type { COLUMNS } from './tables/columns.ts';
 import type { Database } from './tables/database.ts';
 import { openDatabase, sqlDuring, sqlText } from './tables/database.ts';
 import { type ExportTable, LAYOUTS } from './tables/export-columns.ts';
-import { loadRequests } from './tables/requests.ts';
+import { loadRequests, loadTurns } from './tables/log-tables.ts';
+import type { RequestColumn } from './tables/request-rows.ts';
 import type { SkippedLine } from './tables/rows.ts';
-import { loadTurns } from './tables/turns.ts';
 
-type ColumnName = keyof typeof COLUMNS;
+type ColumnName = keyof typeof COLUMNS | RequestColumn;
 
 const COPY_OPTIONS = {
   jsonl: 'FORMAT json',
@@ -25,10 +26,11 @@ export type ExportFormat = keyof typeof COPY_OPTIONS;
 export const EXPORT_FORMATS = Object.keys(COPY_OPTIONS) as ExportFormat[];
 
 /** What an export leaves out unless asked. */
-const PRIVATE = { paths: ['cwd', 'project'], notes: ['notes'], fingerprints: ['fingerprint'] } satisfies Record<
-  string,
-  ColumnName[]
->;
+const PRIVATE = {
+  paths: ['cwd', 'project', 'branch'],
+  notes: ['notes'],
+  fingerprints: ['fingerprint'],
+} satisfies Record<string, ColumnName[]>;
 export type PrivatePart = keyof typeof PRIVATE;
 export const PRIVATE_PARTS = Object.keys(PRIVATE) as PrivatePart[];
 
@@ -38,7 +40,6 @@ export interface ExportOptions {
   days?: number;
   until?: number;
   table?: ExportTable;
-  prices: Prices;
   unstored?: Unstored;
 }
 
@@ -62,21 +63,21 @@ function selectExported({ table = 'turns', format, include = [] }: ExportOptions
     hidden.includes(name) ? [] : `${name === 'rowId' ? ROW_ID : cell(name, type, format)} AS ${name}`,
   );
   if (table === 'requests')
-    return `SELECT ${cells} FROM all_requests r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;
+    return `SELECT ${cells} FROM (SELECT *, ${WEIGHT} AS weight FROM all_requests) r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;
   return `SELECT ${cells} FROM logged_turns t WHERE ${sqlDuring(span)} ORDER BY t.ts, t.turnId, t.toolUseId, rowId`;
 }
 
 async function loadExported(
   database: Database,
-  { table, prices, unstored }: ExportOptions,
+  { table, unstored }: ExportOptions,
   span: Span,
 ): Promise<SkippedLine[]> {
   // A request's turn can end after the span does.
   const turnSpan = table === 'requests' ? { ...span, to: Infinity } : span;
-  const { skipped } = await loadTurns(database, { span: turnSpan, unstored: unstored?.rows });
+  const skipped = await loadTurns(database, { span: turnSpan, unstored });
   if (table !== 'requests') return skipped;
-  const skippedRequests = await loadRequests(database, { span, unstored: unstored?.requests });
-  await priceRequests(database, prices);
+  const skippedRequests = await loadRequests(database, { span, unstored });
+  await priceUses(database, loadPricing(), Date.now());
   return [...skipped, ...skippedRequests];
 }
 

@@ -1,14 +1,15 @@
 import { describeError, UserError } from '../system/errors.ts';
 import type { Span } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
-import type { Prices } from './cost/prices.ts';
-import { priceRequests, priceTurns } from './cost/views.ts';
+import { loadPricing } from './cost/pricing.ts';
+import { PRICED_COLUMNS, priceUses } from './cost/uses.ts';
+import { COLUMN_NAMES } from './tables/columns.ts';
 import type { Database } from './tables/database.ts';
 import { openDatabase } from './tables/database.ts';
-import { loadRequests } from './tables/requests.ts';
+import { loadRequests, loadTurns } from './tables/log-tables.ts';
+import { REQUEST_COLUMN_NAMES } from './tables/request-rows.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
-import { loadTurns } from './tables/turns.ts';
 
 export interface QueryResult {
   rows: Record<string, unknown>[];
@@ -21,24 +22,26 @@ const ALL_TIME: Span = { from: -Infinity, to: Infinity };
 /** A query that lists the tables, or that builds their names, needs them all. */
 const NEEDS_ALL = /\b(show|pragma|information_schema|duckdb_\w+|sqlite_\w+|query|query_table)\b/i;
 
-async function loadUse(database: Database, prices: Prices): Promise<SkippedLine[]> {
-  const { skipped } = await loadTurns(database, { span: ALL_TIME });
+async function loadUse(database: Database): Promise<SkippedLine[]> {
+  const skipped = await loadTurns(database, { span: ALL_TIME });
   const skippedRequests = await loadRequests(database, { span: ALL_TIME });
-  await priceRequests(database, prices);
-  await priceTurns(database);
-  await database.sql(`CREATE VIEW turns AS SELECT * EXCLUDE (knownUsd) FROM costed_turns ORDER BY ts, turnId, toolUseId, threadId;
-    CREATE VIEW requests AS FROM all_requests ORDER BY ts, contextId, seq`);
+  await priceUses(database, loadPricing(), Date.now());
+  await database.sql(`CREATE VIEW turns AS SELECT ${COLUMN_NAMES} FROM costed_turns ORDER BY ts, turnId, toolUseId, threadId;
+    CREATE VIEW requests AS SELECT ${REQUEST_COLUMN_NAMES}, ${PRICED_COLUMNS} FROM all_requests ORDER BY ts, contextId, seq`);
   return [...skipped, ...skippedRequests];
 }
 
 /** Runs the user's SQL over `turns`, `requests` and `threads`, for all time. Only the tables that it names are loaded. */
-export async function queryTables(query: string, prices: Prices = {}): Promise<QueryResult> {
+export async function queryTables(query: string): Promise<QueryResult> {
   const needs = (names: RegExp): boolean => names.test(query) || NEEDS_ALL.test(query);
   const database = await openDatabase();
   try {
-    const skipped = needs(/turns|requests|prices/i) ? await loadUse(database, prices) : [];
+    const skipped = needs(/turns|requests/i) ? await loadUse(database) : [];
     const catalog = needs(/threads/i) ? threadStore.list() : undefined;
-    if (catalog) await loadThreads(database, catalog.items);
+    if (catalog) {
+      await loadThreads(database, catalog.items);
+      await database.sql('ALTER TABLE all_threads RENAME TO threads');
+    }
     const rows = await database.sql(query).catch((error: unknown) => {
       throw new UserError(
         describeError(error),

@@ -4,9 +4,9 @@ import { DAY_MS, isoTime, MINUTE_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { AGENTS } from '../system/vocabulary.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
+import { loadTurns } from './tables/log-tables.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
 import type { SkippedLine } from './tables/rows.ts';
-import { loadTurns } from './tables/turns.ts';
 
 /** A window with no reading for this long before the newest reading belongs to a plan that the user has left. */
 const FORGOTTEN_AFTER_DAYS = 35;
@@ -110,7 +110,7 @@ export async function readQuota(
 ): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
   const database = await openDatabase();
   try {
-    const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: now }, unstored });
+    const skipped = await loadTurns(database, { span: { from: -Infinity, to: now }, unstored: { rows: unstored } });
     await database.sql(
       `CREATE VIEW account_turns AS FROM logged_turns WHERE ${onAccount(account)} AND ts <= ${sqlTime(now)}`,
     );

@@ -1,15 +1,10 @@
 // Reads one agent's requests from the window into the columns that a replay needs.
 import { median } from 'simple-statistics';
-import { PREMIUM_TIERS } from '../log/request.ts';
-import { WEIGHTS } from '../log/weights.ts';
 import { emptyColumns, type RecordedContext, type Recording, type TokenPrices } from '../rules/replay/recording.ts';
-import { KINDS, type Kind, RATE_COLUMNS } from './cost/kinds.ts';
-import type { AgentSpending } from './spending.ts';
+import type { Product } from './cost/pricing.ts';
+import type { AgentSpending } from './evidence.ts';
 import { type Chunk, type Column, sqlText } from './tables/database.ts';
 import type { Window } from './window.ts';
-
-/** For a premium tier that the price list does not have. Both makers charge at least this. */
-const ASSUMED_PREMIUM = 2;
 
 const count = (column: string): string => `least(greatest(${column}, 0), ${2 ** 32 - 1})::UINTEGER`;
 /** A number is far quicker to read than a text, and 53 bits of a hash fit in one. */
@@ -19,8 +14,8 @@ const keyOf = (columns: string): string => `(hash(${columns}) >> 11)::DOUBLE`;
 const COPIED = {
   seq: count('seq'),
   time: 'epoch_ms(ts)::DOUBLE',
-  input: count('inputTokens'),
-  cached: count('cachedInputTokens'),
+  input: count('contextTokens'),
+  cached: count('least(cachedInputTokens, contextTokens - cacheWriteTokens)'),
   written: count('cacheWriteTokens'),
   written1h: count('cacheWrite1hTokens'),
   output: count('outputTokens'),
@@ -32,39 +27,24 @@ const COPIED = {
 const SELECTED = {
   // A real compaction's request is kept apart from its conversation, and so is paid for whatever the fixes.
   contextKey: keyOf('contextId, role'),
-  priceKey: keyOf(`model, serviceTier, costUsd IS NULL, ${RATE_COLUMNS}`),
+  priceKey: keyOf('model, serviceTier, region, inputRate'),
   // Claude Code's cap on output is for Bash alone.
   largeOutputs: `coalesce(array_to_string([entry.bytes FOR entry IN largeOutputs IF agent = 'codex' OR entry.tool = 'Bash'], ' '), '')`,
   threadId: 'threadId',
   role: 'role',
   model: 'model',
   serviceTier: 'serviceTier',
-  isPriced: 'costUsd IS NOT NULL',
-  ...Object.fromEntries(RATE_COLUMNS.map((name) => [name, name])),
+  region: 'region',
 };
-
-const SELECT_PREMIUMS = `
-  SELECT tier.model, tier.serviceTier, min(tier.input / standard.input) AS premium
-  FROM prices tier JOIN prices standard USING (agent, model, fromTokens)
-  WHERE standard.serviceTier IS NULL AND tier.input > standard.input AND standard.input > 0
-    AND tier.fromMs < standard.toMs AND standard.fromMs < tier.toMs GROUP BY ALL`;
 
 /** Reads a column of one row. */
 type Cell = <Value>(column: string) => Value;
-type ListedPremium = { model: string; serviceTier: string; premium: number };
 
-function pricesOf(cell: Cell, { agent, usdPerWeight }: AgentSpending, premiums: ListedPremium[]): TokenPrices {
-  const [model, tier] = [cell<string | null>('model'), cell<string | null>('serviceTier')];
-  const rateOf = (kind: Kind): number => {
-    const listed = cell<boolean>('isPriced') ? cell<number | null>(`${kind}Rate`) : null;
-    return listed === null ? usdPerWeight * WEIGHTS[agent][kind] : listed / 1e6;
-  };
-  const listed = premiums.find((entry) => entry.model === model && entry.serviceTier === tier);
-  return {
-    model,
-    ...(Object.fromEntries(KINDS.map((kind) => [kind, rateOf(kind)])) as Record<Kind, number>),
-    premium: tier !== null && PREMIUM_TIERS.includes(tier) ? (listed?.premium ?? ASSUMED_PREMIUM) : 1,
-  };
+function pricesOf(cell: Cell, { pricing, until }: Window, agent: string): TokenPrices {
+  const product: Product = { agent, model: cell('model'), serviceTier: cell('serviceTier'), region: cell('region') };
+  const { rates } = pricing.tariffOf(product).at(until, cell('input'));
+  const standard = pricing.tariffOf({ ...product, serviceTier: null }).at(until, cell('input')).rates;
+  return { model: cell('model'), ...rates, premium: Math.max(1, rates.input / standard.input || 1) };
 }
 
 const cellsOf =
@@ -102,9 +82,8 @@ function addOutputs(sizes: Column<string>, all: number[], ends: Uint32Array): vo
 }
 
 /** The rows come in any order and are sorted here, which takes far less memory than a sort in DuckDB. */
-export async function recordingOf({ sql, scan }: Window, spending: AgentSpending): Promise<Recording> {
+export async function recordingOf(window: Window, spending: AgentSpending): Promise<Recording> {
   const { agent, requests } = spending;
-  const premiums = await sql<ListedPremium>(SELECT_PREMIUMS);
   const columns = emptyColumns(requests);
   const [seq, contextOf, isStart] = [new Uint32Array(requests), new Uint32Array(requests), new Uint8Array(requests)];
   const copied = { ...columns, seq, isStart };
@@ -114,11 +93,11 @@ export async function recordingOf({ sql, scan }: Window, spending: AgentSpending
   const numberContexts = numbering((cell) =>
     found.push({ threadId: cell('threadId'), role: cell('role'), places: [] }),
   );
-  const numberPrices = numbering((cell) => prices.push(pricesOf(cell, spending, premiums)));
+  const numberPrices = numbering((cell) => prices.push(pricesOf(cell, window, agent)));
 
   let at = 0;
   const selected = Object.entries({ ...COPIED, ...SELECTED }).map(([name, value]) => `${value} AS "${name}"`);
-  await scan(`SELECT ${selected} FROM requests WHERE agent = ${sqlText(agent)}`, (chunk) => {
+  await window.scan(`SELECT ${selected} FROM requests WHERE agent = ${sqlText(agent)}`, (chunk) => {
     const end = at + chunk.rows;
     for (const name of Object.keys(COPIED) as (keyof typeof COPIED)[])
       copy(chunk.column(name), copied[name].subarray(at, end));

@@ -20,7 +20,7 @@ export type Saving = z.infer<typeof savingSchema>;
 
 export interface Worth {
   saving: Saving;
-  /** What advice is ranked by: dollars a week, with unpriced tokens counted by their weight. */
+  /** What advice is ranked by: dollars a week. */
   weeklyUsd: number;
 }
 
@@ -35,7 +35,7 @@ export async function replayedWorth({ agent, share, usd, tokens }: Replayed, evi
     basis: 'replayed',
     share: roundedShare(share),
     tokens: rounded(Math.max(0, tokens) / weeks),
-    costUsd: evidence.spendingOf(agent)?.isPriced ? rounded(usd / weeks) : null,
+    costUsd: rounded(usd / weeks),
   };
   return { saving, weeklyUsd: usd / weeks };
 }
@@ -51,5 +51,5 @@ export function estimatedWorth({ toll, spared, isOfLastWeek }: Diagnosis, eviden
   const share = roundedShare(
     (weeklyUsd * (isOfLastWeek ? Math.min(1, evidence.weeksOfTurns) : evidence.weeksOfTurns)) / spending.usd,
   );
-  return { saving: { ...saving, share, costUsd: spending.isPriced ? rounded(weeklyUsd) : null }, weeklyUsd };
+  return { saving: { ...saving, share, costUsd: rounded(weeklyUsd) }, weeklyUsd };
 }

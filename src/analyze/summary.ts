@@ -1,9 +1,7 @@
-import type { Span } from '../system/time.ts';
 import { isoTime } from '../system/time.ts';
-import { matching } from './filter.ts';
-import { sqlDuring } from './tables/database.ts';
+import { sqlLocalDay } from './tables/database.ts';
 import { NO_TOTALS, TOTALS_COLUMNS, type Totals, type TotalsRow, toTotals } from './totals.ts';
-import type { Window } from './window.ts';
+import { previousFrom, type Window } from './window.ts';
 
 export interface Summary extends Totals {
   threads: number;
@@ -20,7 +18,7 @@ export interface Figures {
   /** The delegations with no skill, by what is known of them: `review`, `write`, `read-only` or `other`. */
   withoutSkill: (Totals & { work: string })[];
   models: (Totals & { model: string | null })[];
-  /** The models that lack a price for some of their tokens.   */
+  /** The models whose cost is in part an estimate. */
   unpriced: string[];
   projects: (Totals & { project: string | null })[];
   days: (Totals & { day: string })[];
@@ -31,9 +29,6 @@ type Group = TotalsRow & { dimension: Dimension; name: string | null };
 
 const DIMENSIONS = ['skill', 'model', 'project', 'day'];
 
-const delegationsIn = ({ filter }: Window, span: Span): string =>
-  `FROM costed_turns WHERE origin <> 'direct' AND ${sqlDuring(span)} AND ${matching(filter)}`;
-
 /** What is known of a delegation that no skill names. */
 const WORK = `CASE
   WHEN isReview OR verdict IS NOT NULL THEN 'review'
@@ -41,14 +36,14 @@ const WORK = `CASE
   WHEN sandbox = 'read-only' THEN 'read-only' ELSE 'other' END`;
 
 // One scan and one plan serve every breakdown.
-const selectGroups = (window: Window): string => `
+const selectGroups = ({ from, until }: Window): string => `
   SELECT CASE ${DIMENSIONS.map((name) => `WHEN grouping(${name}) = 0 THEN '${name}'`).join(' ')} ELSE 'all' END AS dimension,
     coalesce(skill, model, project, day::VARCHAR) AS name, ${TOTALS_COLUMNS}
-  FROM (SELECT *, ${window.localDay} AS day  ${delegationsIn(window, { from: window.from, to: window.until })})
+  FROM (SELECT *, ${sqlLocalDay({ from, to: until })} AS day FROM costed_delegations)
   GROUP BY GROUPING SETS (${DIMENSIONS}, ()) ORDER BY day, total DESC, name`;
 
-const selectWork = (window: Window): string => `
-  SELECT ${WORK} AS work, ${TOTALS_COLUMNS} ${delegationsIn(window, { from: window.from, to: window.until })} AND skill IS NULL
+const SELECT_WORK = `
+  SELECT ${WORK} AS work, ${TOTALS_COLUMNS} FROM costed_delegations WHERE skill IS NULL
   GROUP BY work ORDER BY total DESC, work`;
 
 const SELECT_REST = `
@@ -57,17 +52,17 @@ const SELECT_REST = `
   FROM turns WHERE agent = 'codex' OR origin <> 'direct'`;
 
 async function previousTotals(window: Window): Promise<Figures['previous']> {
-  const { sql, previousFrom, from } = window;
+  const { sql, from } = window.with({ from: previousFrom(window), until: window.from - 1 });
   const [row] = await sql<TotalsRow & { firstAt: number | null }>(
-    `SELECT epoch_ms(min(ts)) AS firstAt, ${TOTALS_COLUMNS} ${delegationsIn(window, { from: previousFrom, to: from - 1 })}`,
+    `SELECT epoch_ms(min(ts)) AS firstAt, ${TOTALS_COLUMNS} FROM costed_delegations`,
   );
   if (!row?.firstAt) return null;
   const { firstAt, ...totals } = row;
-  return { from: isoTime(previousFrom), firstTurnAt: isoTime(firstAt), ...toTotals(totals) };
+  return { from: isoTime(from), firstTurnAt: isoTime(firstAt), ...toTotals(totals) };
 }
 
-export async function summarize(window: Window): Promise<Figures> {
-  const groups: Group[] = window.hasDelegations
+export async function summarize(window: Window, hasDelegations: boolean): Promise<Figures> {
+  const groups: Group[] = hasDelegations
     ? await window.sql(selectGroups(window))
     : [{ dimension: 'all', name: null, ...NO_TOTALS }];
   const by = <Label>(wanted: Dimension, label: (name: string | null) => Label): (Label & Totals)[] =>
@@ -75,16 +70,16 @@ export async function summarize(window: Window): Promise<Figures> {
   const models = by('model', (model) => ({ model }));
   const skills = by('skill', (skill) => ({ skill }));
   const work = skills.some(({ skill }) => skill === null)
-    ? await window.sql<TotalsRow & { work: string }>(selectWork(window))
+    ? await window.sql<TotalsRow & { work: string }>(SELECT_WORK)
     : [];
   const [rest] = await window.sql<Pick<Summary, 'threads' | 'direct'>>(SELECT_REST);
   return {
     summary: { ...by('all', () => ({}))[0], ...rest } as Summary,
-    previous: window.hasDelegations ? await previousTotals(window) : null,
+    previous: hasDelegations ? await previousTotals(window) : null,
     skills,
     withoutSkill: work.map(({ work, ...row }) => ({ work, ...toTotals(row) })),
     models,
-    unpriced: models.flatMap(({ model, priced, withTokens }) => (model && priced < withTokens ? model : [])),
+    unpriced: models.flatMap(({ model, estimatedUsd }) => (model && estimatedUsd ? model : [])),
     projects: by('project', (project) => ({ project })),
     days: by('day', (day) => ({ day: String(day) })),
   };

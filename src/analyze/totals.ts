@@ -22,8 +22,9 @@ export interface Totals {
   medianMs: number | null;
   p95Ms: number | null;
   medianResponseChars: number | null;
-  /** At API prices, of all that has a price. The `priced` turns have one for every token. */
+  /** At API prices. The `priced` turns are those whose tokens or cost are known. */
   cost: number | null;
+  estimatedUsd: number | null;
   priced: number;
 }
 
@@ -46,13 +47,14 @@ export const NO_TOTALS: TotalsRow = {
   percentiles: null,
   medianResponseChars: null,
   cost: null,
+  estimatedUsd: null,
   priced: 0,
 };
 
 const CAUSE = `CASE
   WHEN outcome = 'tool-error' AND errorKind <> 'other' THEN outcome || ': ' || errorKind ELSE outcome END`;
 
-/** The SQL columns of a `TotalsRow`, over `costed_turns`. */
+/** The SQL columns of a `TotalsRow`, over `costed_delegations`. */
 export const TOTALS_COLUMNS = `count(*) AS total, count(*) FILTER (outcome = 'ok') AS ok,
     count(*) FILTER (outcome = 'user-cancelled') AS cancelled, count(*) FILTER (outcome = 'fallback') AS fallbacks,
     histogram(${CAUSE}) FILTER (${IS_FAILURE}) AS causes,
@@ -60,7 +62,7 @@ export const TOTALS_COLUMNS = `count(*) AS total, count(*) FILTER (outcome = 'ok
     sum(outputTokens) AS outputTokens,
     sum(cachedInputTokens) / nullif(sum(CASE WHEN cachedInputTokens IS NOT NULL THEN inputTokens END), 0) AS cacheShare,
     quantile_disc(elapsedMs, [0.5, 0.95]) AS percentiles, quantile_disc(responseChars, 0.5) AS medianResponseChars,
-    ${sumOfUsd('knownUsd')} AS cost, count(costUsd) AS priced`;
+    ${sumOfUsd('costUsd')} AS cost, ${sumOfUsd('estimatedUsd')} AS estimatedUsd, count(costUsd) AS priced`;
 
 export function toTotals({ total, ok, cancelled, fallbacks, causes, percentiles, ...sums }: TotalsRow): Totals {
   const failures = (causes ?? [])

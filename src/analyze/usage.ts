@@ -2,21 +2,26 @@
 
 import { groupBy } from '../system/groups.ts';
 import type { AgentName } from '../system/vocabulary.ts';
-import type { Kind } from './cost/kinds.ts';
-import { COST_USD, charged, KINDS, sumOfUsd, TOKENS_OF, WEIGHT, weighted } from './cost/kinds.ts';
-import { type AgentSpending, spendingIn, sqlEstimatedUsd, sqlUsdPerWeight } from './spending.ts';
+import { COUNT_OF, KINDS, type Kind, sumOfUsd } from './cost/kinds.ts';
+import { sqlLocalDay } from './tables/database.ts';
 import type { Window } from './window.ts';
 
 const SHOWN_THREADS = 10;
 
-export interface Use {
+export interface Amount {
   /** A turn whose history is gone has tokens and no requests. */
   requests: number;
   tokens: number;
-  /** At API prices, of the tokens that have a price. Null when none has. */
-  costUsd: number | null;
+  /** At API prices. */
+  costUsd: number;
+  /** The part of the cost for which the price or the tokens are estimated. */
+  estimatedUsd: number;
+  /** The tokens whose price is estimated. */
   unpricedTokens: number;
-  /** Of the whole cost, from 0 to 1. Unpriced tokens count by their weight, at their agent's average price. */
+}
+
+export interface Use extends Amount {
+  /** Of the whole cost, from 0 to 1. */
   share: number;
 }
 
@@ -32,128 +37,97 @@ export interface UsageFigures {
   total: Use;
   agents: (Use & { agent: AgentName })[];
   origins: (Use & { origin: 'delegated' | 'direct' })[];
-  kinds: (Omit<Use, 'requests' | 'unpricedTokens'> & { kind: Kind })[];
+  kinds: (Pick<Use, 'tokens' | 'costUsd' | 'share'> & { kind: Kind })[];
   projects: (Use & { project: string | null })[];
   models: (Use & { model: string | null })[];
-  /** What lacks a price, the largest first: `MODEL`, or `MODEL:TIER` for a tier other than the standard one. */
+  /** What has only an estimated price, the costliest first: `MODEL`, or `MODEL:TIER` for another tier than the standard. */
   unpriced: string[];
   /** In the user's own time zone. */
   days: (Use & { day: string; agents: (Use & { agent: AgentName })[] })[];
   threads: CostlyThread[];
 }
 
-interface Part extends Omit<Use, 'share'> {
+/** The uses that are alike in all that a breakdown goes by. */
+interface Sum extends Amount {
   agent: AgentName;
-  /** With the unpriced tokens at their agent's average price. */
-  estimate: number;
+  origin: 'delegated' | 'direct';
+  project: string | null;
+  model: string | null;
+  serviceTier: string | null;
+  day: string;
 }
 
-interface Group extends Part {
-  dimension: string;
-  name: string | null;
-}
+/** The SQL columns of an `Amount`, over uses. */
+export const AMOUNT_COLUMNS = `sum(requests) AS requests, sum(inputTokens + outputTokens) AS tokens, ${sumOfUsd('costUsd')} AS costUsd,
+  ${sumOfUsd(`(CASE priceSource WHEN 'estimate' THEN costUsd ELSE 0 END)`)} AS estimatedUsd,
+  sum(CASE WHEN isUnpriced THEN inputTokens + outputTokens ELSE 0 END) AS unpricedTokens`;
 
-type Kinds = Record<Kind, Pick<Part, 'tokens' | 'costUsd' | 'estimate'>>;
-
-const DIMENSIONS = ['delegated', 'project', 'model', 'day'];
-
-const withCosts = (uses: string, spending: AgentSpending[]): string =>
-  `(SELECT *, ${COST_USD} AS usd, ${sqlUsdPerWeight(spending)} AS usdPerWeight FROM ${uses})`;
-
-const SUMS = `sum(requests) AS requests, sum(inputTokens + outputTokens) AS tokens, ${sumOfUsd('usd')} AS costUsd,
-  coalesce(sum(inputTokens + outputTokens) FILTER (usd IS NULL), 0) AS unpricedTokens,
-  sum(coalesce(usd, ${WEIGHT} * usdPerWeight)) AS estimate`;
-
-function selectKinds(sums: string): string {
-  const figuresOf = (kind: Kind): string => {
-    const usd = `CASE WHEN usd IS NOT NULL THEN ${charged(kind)} / 1e6 END`;
-    const estimate = `sum(coalesce(${usd}, ${weighted(kind)} * usdPerWeight))`;
-    return `{tokens: sum(${TOKENS_OF[kind]}), costUsd: ${sumOfUsd(usd)}, estimate: ${estimate}} AS ${kind}`;
-  };
-  return `SELECT ${KINDS.map(figuresOf)} FROM ${sums}`;
-}
-
-const selectGroups = (sums: string): string => `
-  SELECT CASE ${DIMENSIONS.map((name) => `WHEN grouping(${name}) = 0 THEN '${name}'`).join(' ')} END AS dimension,
-    coalesce(delegated, project, model, day::VARCHAR) AS name, agent, ${SUMS}
-  FROM (SELECT *, CASE WHEN isDelegated THEN 'delegated' ELSE 'direct' END AS delegated FROM ${sums})
-  GROUP BY GROUPING SETS (${DIMENSIONS.map((name) => `(agent, ${name})`)}) ORDER BY name, agent`;
-
-const SELECT_UNPRICED = `
-  SELECT concat_ws(':', model, serviceTier) AS name FROM use_sums WHERE lacksPrice AND model IS NOT NULL
-  GROUP BY name ORDER BY sum(${WEIGHT}) DESC, name`;
+const selectSums = ({ from, until }: Window): string => `
+  SELECT * REPLACE (day::VARCHAR AS day, if(origin, 'delegated', 'direct') AS origin) FROM (
+    SELECT agent, coalesce(origin <> 'direct', false) AS origin, project, model, serviceTier, ${sqlLocalDay({ from, to: until })} AS day, ${AMOUNT_COLUMNS},
+      ${KINDS.map((kind) => `sum(${COUNT_OF[kind]}) AS ${kind}Count, ${sumOfUsd(`${COUNT_OF[kind]} * ${kind}Rate`)} AS ${kind}Usd`)}
+    FROM uses GROUP BY 1, 2, 3, 4, 5, 6
+  ) ORDER BY ALL`;
 
 /** The threads are ranked first, by a hash that takes less memory than an id, so that only the few costliest are described. */
-async function costliestThreads(
-  { sql }: Window,
-  spending: AgentSpending[],
-): Promise<(Part & Omit<CostlyThread, keyof Use>)[]> {
+async function costliestThreads({ sql }: Window): Promise<Omit<CostlyThread, 'share'>[]> {
   const ranked = await sql<{ thread: string }>(`
     SELECT thread::VARCHAR AS thread FROM (
       SELECT hash(threadId) AS thread FROM uses WHERE threadId IS NOT NULL GROUP BY thread
-      ORDER BY ${sumOfUsd(sqlEstimatedUsd(spending))} DESC, thread LIMIT ${SHOWN_THREADS}
+      ORDER BY ${sumOfUsd('costUsd')} DESC, thread LIMIT ${SHOWN_THREADS}
     )`);
   if (ranked.length === 0) return [];
   return sql(`
     SELECT threadId, min(agent) AS agent, arg_max(project, (ts, project)) AS project,
-      strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt, ${SUMS}
-    FROM ${withCosts('uses', spending)} WHERE list_contains([${ranked.map(({ thread }) => thread)}]::UBIGINT[], hash(threadId))
+      strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt, ${AMOUNT_COLUMNS}
+    FROM uses WHERE list_contains([${ranked.map(({ thread }) => thread)}]::UBIGINT[], hash(threadId))
     GROUP BY threadId ORDER BY threadId`);
 }
 
-const sum = <T>(items: T[], figure: (item: T) => number | null): number =>
-  items.reduce((all, item) => all + (figure(item) ?? 0), 0);
-const inBillionths = (usd: number): number => Math.round(usd * 1e9) / 1e9;
+const sum = <T>(items: T[], figure: (item: T) => number): number => items.reduce((all, item) => all + figure(item), 0);
+const sumOfDollars = <T>(items: T[], usd: (item: T) => number): number => Math.round(sum(items, usd) * 1e9) / 1e9;
 const byShare = <T extends { share: number }>(rows: T[]): T[] => rows.sort((a, b) => b.share - a.share);
 
 export async function usageIn(window: Window): Promise<UsageFigures> {
-  const { sql } = window;
-  const spending = await spendingIn(sql, 'use_sums');
-  const sums = withCosts('use_sums', spending);
-  const groups = groupBy(await sql<Group>(selectGroups(sums)), ({ dimension }) => dimension);
-  const all = groups.get('delegated') ?? [];
-  const whole = sum(all, ({ estimate }) => estimate);
+  const sums = await window.sql<Sum & Record<`${Kind}${'Count' | 'Usd'}`, number>>(selectSums(window));
+  const whole = sumOfDollars(sums, ({ costUsd }) => costUsd);
   const shareOf = (usd: number): number => Number((usd / whole || 0).toFixed(6));
-  const useOf = (parts: Omit<Part, 'agent'>[]): Use => ({
-    requests: sum(parts, ({ requests }) => requests),
-    tokens: sum(parts, ({ tokens }) => tokens),
-    costUsd: parts.some(({ costUsd }) => costUsd !== null) ? inBillionths(sum(parts, ({ costUsd }) => costUsd)) : null,
-    unpricedTokens: sum(parts, ({ unpricedTokens }) => unpricedTokens),
-    share: shareOf(sum(parts, ({ estimate }) => estimate)),
-  });
-  const named = (dimension: string): [string | null, Group[]][] => [
-    ...groupBy(groups.get(dimension) ?? [], ({ name }) => name),
-  ];
-  const byAgent = (parts: Part[]): UsageFigures['agents'] =>
-    byShare([...groupBy(parts, ({ agent }) => agent)].map(([agent, own]) => ({ agent, ...useOf(own) })));
+  const useOf = (parts: Amount[]): Use => {
+    const costUsd = sumOfDollars(parts, (part) => part.costUsd);
+    return {
+      requests: sum(parts, ({ requests }) => requests),
+      tokens: sum(parts, ({ tokens }) => tokens),
+      costUsd,
+      estimatedUsd: sumOfDollars(parts, ({ estimatedUsd }) => estimatedUsd),
+      unpricedTokens: sum(parts, ({ unpricedTokens }) => unpricedTokens),
+      share: shareOf(costUsd),
+    };
+  };
+  const by = <Key extends keyof Sum>(key: Key, parts: Sum[] = sums): (Pick<Sum, Key> & Use)[] =>
+    byShare([...groupBy(parts, (part) => part[key])].map(([name, own]) => ({ [key]: name, ...useOf(own) }) as never));
 
-  const total = useOf(all);
-  const [figures] = await sql<Kinds>(selectKinds(sums));
   const kinds = KINDS.flatMap((kind) => {
-    const { tokens, costUsd, estimate } = (figures as Kinds)[kind];
-    return tokens > 0 ? { kind, tokens, costUsd, share: shareOf(estimate) } : [];
+    const [count, costUsd] = [
+      sum(sums, (part) => part[`${kind}Count`]),
+      sumOfDollars(sums, (part) => part[`${kind}Usd`]),
+    ];
+    return count > 0 ? { kind, tokens: kind === 'webSearch' ? 0 : count, costUsd, share: shareOf(costUsd) } : [];
   });
-  const unpriced = total.unpricedTokens > 0 ? await sql<{ name: string }>(SELECT_UNPRICED) : [];
-  const threads = await costliestThreads(window, spending);
+  const unpriced = sums
+    .filter(({ model, unpricedTokens }) => model !== null && unpricedTokens > 0)
+    .map((part) => ({ ...part, model: [part.model, part.serviceTier].filter(Boolean).join(':') }));
+  const threads = sums.length > 0 ? await costliestThreads(window) : [];
   return {
-    total,
-    agents: byAgent(all),
-    origins: byShare(
-      named('delegated').map(([name, parts]) => ({ origin: name === 'direct' ? name : 'delegated', ...useOf(parts) })),
-    ),
+    total: useOf(sums),
+    agents: by('agent'),
+    origins: by('origin'),
     kinds: byShare(kinds),
-    projects: byShare(named('project').map(([project, parts]) => ({ project, ...useOf(parts) }))),
-    models: byShare(named('model').map(([model, parts]) => ({ model, ...useOf(parts) }))),
-    unpriced: unpriced.map(({ name }) => name),
-    days: named('day').map(([day, parts]) => ({ day: String(day), ...useOf(parts), agents: byAgent(parts) })),
-    threads: byShare(
-      threads.map(({ threadId, agent, project, lastUsedAt, ...sums }) => ({
-        threadId,
-        agent,
-        project,
-        lastUsedAt,
-        ...useOf([sums]),
-      })),
-    ),
+    projects: by('project'),
+    models: by('model'),
+    unpriced: by('model', unpriced).map(({ model }) => String(model)),
+    days: [...groupBy(sums, ({ day }) => day)]
+      .map(([day, parts]) => ({ day, ...useOf(parts), agents: by('agent', parts) }))
+      .sort((a, b) => a.day.localeCompare(b.day)),
+    threads: byShare(threads.map((thread) => ({ ...thread, share: shareOf(thread.costUsd) }))),
   };
 }

@@ -40,9 +40,9 @@ export async function readStatusLine(input: string, wrap?: string): Promise<Stat
   };
 }
 
-function describeColdPrompt({ tokens, costUsd }: ColdPrompt): string {
+function describeColdPrompt({ tokens, costUsd, isEstimate }: ColdPrompt): string {
   const size = `${roughly(tokens)} tokens`;
-  return `cache cold: next prompt ${costUsd === undefined ? `resends ${size}` : `$${costUsd.toFixed(2)} (${size})`}`;
+  return `cache cold: next prompt ${isEstimate ? '~' : ''}$${costUsd.toFixed(2)} (${size})`;
 }
 
 export function describeStatusLine({ wrapped, contextPercent, coldPrompt, codexQuota }: StatusLine): string {

@@ -2,12 +2,12 @@ import { agents } from '../agents/registry.ts';
 import { type Advice, type AdviceInputs, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
-import { type Filter, isNarrowed } from '../analyze/filter.ts';
+import { type Filter, isNarrowed } from '../analyze/slice.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
 import type { UsageFigures } from '../analyze/usage.ts';
 import { usageIn } from '../analyze/usage.ts';
-import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
+import { DEFAULT_DAYS, type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
 import { isAgentChange } from '../config/change.ts';
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
@@ -25,7 +25,7 @@ import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, judgeChanges, requestsFrom, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
-const REPORT_VERSION = 1;
+const REPORT_VERSION = 2;
 const MAX_LOCATED_LINES = 100;
 
 /** The whole result of an analysis. Every format is a pure function of it, and the JSON format is the thing itself. */
@@ -66,16 +66,18 @@ function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): C
 }
 
 async function analyse(options: ReportOptions, judge: (window: Window) => Promise<Assessment>): Promise<Report> {
-  const { project, skill, agent, exports, withDetail } = options;
-  const { prices } = readConfig().settings;
-  return withWindow({ ...options, prices }, async (window) => {
+  const { project, skill, agent, exports, withDetail, days = DEFAULT_DAYS } = options;
+  return withWindow(options, async (window, unread) => {
     // The totals come first, so that their memory is free again before the rules load the requests.
     const usage = await usageIn(window);
-    const figures = await summarize(window);
-    const { candidates, problems, ...assessment } = await window.everyday(() => judge(window));
+    // Most people have none, and planning a query takes longer than running it.
+    const hasDelegations =
+      (await window.sql(`SELECT true FROM logged_turns WHERE origin <> 'direct' LIMIT 1`)).length > 0;
+    const figures = await summarize(window, hasDelegations);
+    const { candidates, problems, ...assessment } = await judge(window.with({ isEveryday: true }));
     return {
       version: REPORT_VERSION,
-      window: { from: isoTime(window.from), until: isoTime(window.until), days: window.days },
+      window: { from: isoTime(window.from), until: isoTime(window.until), days },
       filter: { project, skill, agent },
       exports,
       lastLoggedDay: exports || usage.total.tokens > 0 ? undefined : lastLoggedDay(),
@@ -83,11 +85,11 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
       ...figures,
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
       ...assessment,
-      payoff: window.hasDelegations ? await payoffIn(window) : [],
+      payoff: hasDelegations ? await payoffIn(window.with({ isEveryday: true })) : [],
       detail: withDetail ? await detailOf(window, usage.threads) : undefined,
-      skippedLines: window.skipped.length,
-      skippedAt: window.skipped.slice(0, MAX_LOCATED_LINES),
-      problems: [...window.problems, ...problems],
+      skippedLines: unread.skipped.length,
+      skippedAt: unread.skipped.slice(0, MAX_LOCATED_LINES),
+      problems: [...unread.problems, ...problems],
     };
   });
 }

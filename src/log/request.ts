@@ -115,5 +115,8 @@ export interface RecordedRequest extends ModelRequest {
   turnId: string;
 }
 
+/** Whether a request missed the cache for most of a context that had been sent before. */
+export const isCacheCold = (cachedTokens: number, sentBefore: number): boolean => cachedTokens < sentBefore / 2;
+
 /** 48 bits are plenty, since an id need only be unique within a day. */
 export const requestId = (name: string): string => hash('md5', name, 'base64url').slice(0, 8);

@@ -17,9 +17,22 @@ export function money(amount: number): string {
   return amount < 100 ? `$${amount.toFixed(2)}` : `$${grouped(amount)}`;
 }
 
-/** A plus marks a sum that lacks some turns. */
-export const costText = ({ cost, priced, total }: Totals): string | null =>
-  ifKnown(cost, (amount) => `${money(amount)}${priced < total ? '+' : ''}`);
+/** Below this share of a sum, the estimates in it are lost in its rounding. */
+const NOTABLY_ESTIMATED = 0.01;
+
+export const isEstimated = (usd: number, estimatedUsd: number | null): boolean =>
+  (estimatedUsd ?? 0) > usd * NOTABLY_ESTIMATED;
+
+/** A tilde marks a sum that has estimates in it. */
+export const amountText = ({
+  costUsd,
+  estimatedUsd,
+}: Record<'costUsd' | 'estimatedUsd', number | null>): string | null =>
+  ifKnown(costUsd, (usd) => `${isEstimated(usd, estimatedUsd) ? '~' : ''}${money(usd)}`);
+
+/** A plus marks a sum that lacks some turns, whose tokens are unknown. */
+export const costText = ({ cost, estimatedUsd, priced, total }: Totals): string | null =>
+  ifKnown(cost, (costUsd) => `${amountText({ costUsd, estimatedUsd })}${priced < total ? '+' : ''}`);
 
 export const skillLabel = (skill: string | null): string => skill ?? '(no skill)';
 

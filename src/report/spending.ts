@@ -12,6 +12,7 @@ const PHRASES: Record<Cause, (requests: string, peak: string) => string> = {
   subagents: (requests) => `${requests} by subagents`,
   'approval-reviews': (requests) => `reviewing approvals, in ${requests}`,
   compaction: (requests) => `compacting, in ${requests}`,
+  side: () => 'side requests, such as titles and web searches',
   'startup-context': (requests) => `the context that it started with, sent in ${requests}`,
   'tool-output': (requests) => `tool output, carried through ${requests}`,
   conversation: (_, peak) => `resending the conversation, in a context of up to ${peak} tokens`,

@@ -3,9 +3,9 @@ import type { LinkedThread, Story, StoryTurn } from '../analyze/threads/story.ts
 import { isInside } from '../system/files.ts';
 import { count, oneLine, roughly, truncate } from '../system/text.ts';
 import { isoTime, MINUTE_MS } from '../system/time.ts';
-import { durationText, ifKnown, money, tokenText } from './figures.ts';
+import { amountText, durationText, ifKnown, tokenText } from './figures.ts';
 import { contextSparkline, spendingSentence } from './spending.ts';
-import { describeThread, threadCost } from './thread.ts';
+import { describeThread } from './thread.ts';
 
 const SHOWN_FILES = 5;
 const SHOWN_LINKS = 10;
@@ -25,7 +25,7 @@ function turnLines(turn: StoryTurn, cwd?: string | null): string[] {
     localMinute(turn.startedAt),
     errorKind ? `${outcome} (${errorKind})` : outcome,
     ifKnown(turn.tokens, (tokens) => `${tokenText(tokens)} tokens`),
-    ifKnown(turn.costUsd, money),
+    amountText(turn),
     ifKnown(turn.elapsedMs, durationText),
     turn.skill,
     verdict && `verdict ${verdict}${findings === null ? '' : ` with ${count(findings, 'finding')}`}`,
@@ -51,7 +51,7 @@ export function describeStory(story: Story): string {
   const { spending, turns, turnsLeftOut, tokens } = story;
   const figures = {
     about: story.title ? null : story.about,
-    cost: ifKnown(tokens, (all) => [threadCost(story), `${tokenText(all)} tokens`].filter(Boolean).join(', ')),
+    cost: ifKnown(tokens, (all) => [amountText(story), `${tokenText(all)} tokens`].filter(Boolean).join(', ')),
     context: spending && `${contextSparkline(spending)} up to ${roughly(spending.peakContextTokens)} tokens`,
   };
   const leftOut = `Left out: ${count(turnsLeftOut, 'turn')}. Add --turns=${turns.length + turnsLeftOut} to see all.`;

@@ -4,7 +4,7 @@ import { count, oneLine, roughly, truncate } from '../system/text.ts';
 import { isoTime, timeAgo } from '../system/time.ts';
 import { isUuid } from '../threads/id.ts';
 import { lastUse, strategyOf, type Thread } from '../threads/thread.ts';
-import { ifKnown, money, projectLabel } from './figures.ts';
+import { amountText, ifKnown, projectLabel } from './figures.ts';
 
 const minute = (time: string | undefined): string => (time ? `${isoTime(Date.parse(time)).slice(0, 16)}Z ` : '');
 const idleFor = (thread: Thread): string | null => (lastUse(thread) ? timeAgo(lastUse(thread)) : null);
@@ -14,10 +14,6 @@ const PIPED_ABOUT_CHARS = 80;
 const MIN_ABOUT_CHARS = 30;
 /** The first 13 characters of a Codex id are its time to the millisecond, and fewer are often shared. */
 const SHORT_ID_CHARS = 13;
-
-/** A plus marks a sum that lacks some tokens' price. */
-export const threadCost = ({ costUsd, unpricedTokens }: ListedThread): string | null =>
-  ifKnown(costUsd, (usd) => `${money(usd)}${unpricedTokens > 0 ? '+' : ''}`);
 
 const aboutText = ({ about, tags, status }: ListedThread): string =>
   [status !== 'active' && `(${status})`, about, ...tags.slice(0, 3).map((tag) => `#${tag}`)].filter(Boolean).join(' ');
@@ -37,7 +33,7 @@ export function threadTable(threads: ListedThread[], width?: number): string {
     { title: 'turns', cell: ({ turnCount }) => turnCount, align: 'right' },
     {
       title: 'cost',
-      cell: (thread) => threadCost(thread) ?? ifKnown(thread.tokens, (tokens) => `${roughly(tokens)} tok`),
+      cell: (thread) => amountText(thread) ?? ifKnown(thread.tokens, (tokens) => `${roughly(tokens)} tok`),
       align: 'right',
     },
     { title: 'outcome', cell: ({ outcome }) => outcome, maxWidth: 10 },

@@ -38,7 +38,7 @@ export default {
     if (!tally || !isExcessive(tally, THRESHOLD, risk)) return [];
     const threads = await sql<{ threadId: string | null; strategy: string | null }>(
       `SELECT DISTINCT coalesce(threads.threadId, delegations.threadId) AS threadId, fallbackStrategy AS strategy
-       FROM delegations LEFT JOIN threads ON lower(threads.threadId) = lower(delegations.threadId)
+       FROM delegations LEFT JOIN threads ON threads.threadId = delegations.threadId
        WHERE ${LOST} AND delegations.agent = 'codex' ORDER BY ALL`,
     );
     const changes: Change[] = [];

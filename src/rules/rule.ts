@@ -15,7 +15,6 @@ export const MIN_SHARE = 0.03;
 export const MEASURE_NAMES = [
   'costUsd',
   'sessionCost',
-  'sessionWeight',
   'requests',
   'compactions',
   'rapidCompactions',

@@ -4,9 +4,9 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { queryTables } from '../../src/analyze/query.ts';
 import { openDatabase } from '../../src/analyze/tables/database.ts';
+import { loadTurns } from '../../src/analyze/tables/log-tables.ts';
 import { mergeRows } from '../../src/analyze/tables/merge.ts';
 import { loadRows } from '../../src/analyze/tables/rows.ts';
-import { loadTurns } from '../../src/analyze/tables/turns.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -92,7 +92,7 @@ describe('reading the log', () => {
 async function loaded(uncachedBytes) {
   const database = await openDatabase();
   onTestFinished(database.close);
-  const { skipped } = await loadTurns(database, { span: { from: -Infinity, to: Infinity }, uncachedBytes });
+  const skipped = await loadTurns(database, { span: { from: -Infinity, to: Infinity }, uncachedBytes });
   return { skipped, turns: await database.sql('FROM logged_turns ORDER BY ts') };
 }
 

@@ -1,82 +1,90 @@
-// The list prices that come with Tandem. The list is large, so this file is imported only when it is needed.
-import { isDeepStrictEqual } from 'node:util';
-import { calcPrice, type ModelInfo, type ModelPrice } from '@pydantic/genai-prices';
+// Questions to the price library. It matches names and applies dates, sizes and tiers; we only ask what tokens cost.
+import { calcPrice, findProvider, type ModelInfo, type Provider, type Usage } from '@pydantic/genai-prices';
 import type { AgentName } from '../../system/vocabulary.ts';
 import type { Rates } from './kinds.ts';
 
-/** Rates that hold from one time until another, for requests of some size. Each range includes only its start. */
-export interface PriceBand extends Rates {
-  fromMs: number;
-  toMs: number;
-  fromTokens: number;
-  toTokens: number;
+/** A model in the price list. Its provider has no other model, which spares the library a search. */
+export interface Listing {
+  id: string;
+  provider: Provider;
 }
 
-const PROVIDERS: Record<AgentName, string> = { codex: 'openai', claude: 'anthropic' };
-
-/** From 0, in order, each with where the next begins. */
-function ranges(starts: number[]): [from: number, to: number][] {
-  const sorted = [...new Set([0, ...starts])].sort((a, b) => a - b);
-  return sorted.map((from, index) => [from, sorted[index + 1] ?? Number.MAX_SAFE_INTEGER]);
+/** Where a price can change: at these sizes of a request, at these times, and at these times of the UTC day. */
+export interface Breaks {
+  sizes: number[];
+  dates: number[];
+  timesOfDay: number[];
 }
 
-function changesOf({ prices, price_variants: variants = [] }: ModelInfo): number[] {
-  return [...(Array.isArray(prices) ? prices : []), ...variants].flatMap(({ constraint }) =>
-    constraint?.type === 'start_date' ? Date.parse(constraint.start_date) : [],
-  );
+const MAKERS: Record<AgentName, string> = { codex: 'openai', claude: 'anthropic' };
+/** Amazon's list would also match the names of other gateways, and add its regional surcharge. */
+const BEDROCK_NAME = /(^|[./])(anthropic|openai)\./;
+const MILLION = 1e6;
+
+function listingOf(provider: Provider, model: ModelInfo): Listing {
+  return { id: model.id, provider: { ...provider, models: [{ ...model, match: { equals: model.id } }] } };
 }
 
-/** A request above a tier's size pays that tier's rate for all its tokens. */
-function ratesAt(price: ModelPrice, tokens: number): Rates {
-  const rate = (key: string): number | undefined => {
-    const listed = price[key];
-    return typeof listed === 'object'
-      ? (listed.tiers.findLast(({ start }) => tokens > start)?.price ?? listed.base)
-      : listed;
-  };
-  const input = rate('input_mtok');
-  const cacheWrite = rate('cache_write_mtok') ?? input;
-  const cacheWrite1h = rate('cache_write_1h_mtok') ?? cacheWrite;
+/** Either agent can be pointed at a cloud, a gateway or another maker, each of which spells names its own way. */
+export function findListing(agent: AgentName, name: string): Listing | undefined {
+  const providers = [MAKERS[agent], ...(BEDROCK_NAME.test(name) ? ['aws'] : []), undefined, 'litellm', 'openrouter'];
+  // A gateway's own prefix, or the "[1m]" that asks for a long context, is no part of any listed name.
+  for (const spelling of new Set([name, name.replace(/^.*\/|\[\w+\]$/g, '')])) {
+    for (const providerId of providers) {
+      const found = calcPrice({}, spelling, { providerId });
+      if (found) return listingOf(found.provider, found.model);
+    }
+  }
+  return undefined;
+}
+
+const wordsIn = (name: string): string[] => name.toLowerCase().match(/[a-z]+/g) ?? [];
+
+/** 5.6 for `claude-opus-5-6-20261201` and for `gpt-5.6-sol`. */
+function versionOf(name: string): number {
+  const [, major = 0, minor = 0] = name.match(/(?<!\d)(\d\d?)(?:[.-](\d\d?))?(?!\d)/) ?? [];
+  return Number(major) + Number(minor) / 100;
+}
+
+/** The listed model of the same family that came last before this one, or else first after it. */
+export function nearestRelative(agent: AgentName, name: string): Listing | undefined {
+  const [words, version] = [wordsIn(name), versionOf(name)];
+  const makers = [findProvider({ providerId: MAKERS[agent] }), findProvider({ modelId: name.replace(/^.*\//, '') })];
+  const distance = ({ id }: ModelInfo): number => version - versionOf(id) + (versionOf(id) > version ? -100 : 0);
+  const [nearest] = makers
+    .flatMap((provider) => provider?.models.map((model) => ({ provider, model, family: wordsIn(model.id) })) ?? [])
+    .filter(({ family }) => family.every((word) => words.includes(word)))
+    .sort((a, b) => b.family.length - a.family.length || Math.abs(distance(a.model)) - Math.abs(distance(b.model)));
+  return nearest && listingOf(nearest.provider, nearest.model);
+}
+
+/** The library picks a size band by the whole input, so each rate is asked for in a request of the given size. */
+export function listedRates({ id, provider }: Listing, time: number, size: number, tier?: string | null): Rates {
+  const priceContext = tier ? { service_tier: tier, speed: tier, processing: tier } : undefined;
+  const tokens = Math.max(size, 1);
+  const priceOf = (usage: Usage): number =>
+    calcPrice({ input_tokens: tokens, ...usage }, id, { provider, timestamp: new Date(time), priceContext })
+      ?.total_price ?? 0;
+  const input = priceOf({});
+  const rate = (usd: number, count: number): number => Number((usd / count).toPrecision(10));
   return {
-    input,
-    cachedInput: rate('cache_read_mtok') ?? input,
-    cacheWrite,
-    cacheWrite1h,
-    output: rate('output_mtok'),
+    input: rate(input, tokens),
+    cachedInput: rate(priceOf({ cache_read_tokens: tokens }), tokens),
+    cacheWrite: rate(priceOf({ cache_write_tokens: tokens }), tokens),
+    cacheWrite1h: rate(priceOf({ cache_write_tokens: tokens, cache_write_1h_tokens: tokens }), tokens),
+    output: rate(priceOf({ output_tokens: MILLION }) - input, MILLION),
+    webSearch: rate(priceOf({ web_searches: MILLION }) - input, MILLION),
   };
 }
 
-/** When the list begins to have a rate for the tier. Undefined if it never has. */
-function tierListedFrom({ price_variants: variants = [] }: ModelInfo, tier: string): number | undefined {
-  const starts = variants
-    .filter(({ when }) => when.service_tier === tier || when.speed === tier)
-    .map(({ constraint }) => (constraint?.type === 'start_date' ? Date.parse(constraint.start_date) : 0));
-  return starts.length > 0 ? Math.min(...starts) : undefined;
-}
-
-/** Empty for a model, or a tier of it, that the list does not have. The standard price of such a tier would be wrong. */
-export function listPrices(agent: AgentName, model: string, serviceTier: string | null): PriceBand[] {
-  // Either agent can be pointed at another maker's model.
-  const found = calcPrice({}, model, { providerId: PROVIDERS[agent] }) ?? calcPrice({}, model);
-  const listedFrom = found && serviceTier ? tierListedFrom(found.model, serviceTier) : 0;
-  if (!found || listedFrom === undefined) return [];
-  const priceAt = (time: number, tier?: string | null): ModelPrice => {
-    const priceContext = tier ? { service_tier: tier, speed: tier } : undefined;
-    const options = { providerId: found.provider.id, timestamp: new Date(time), priceContext };
-    return calcPrice({}, model, options)?.model_price ?? {};
-  };
-  return ranges(changesOf(found.model)).flatMap(([fromMs, toMs]) => {
-    // The list dates a tier's first rate by when it was added. It holds as far back as the standard price of that day does.
-    const time = Math.max(fromMs, listedFrom);
-    if (!isDeepStrictEqual(priceAt(fromMs), priceAt(time))) return [];
-    const price = priceAt(time, serviceTier);
-    const tiers = Object.values(price).flatMap((listed) => (typeof listed === 'object' ? listed.tiers : []));
-    return ranges(tiers.map(({ start }) => start + 1)).map(([fromTokens, toTokens]) => ({
-      fromMs,
-      toMs,
-      fromTokens,
-      toTokens,
-      ...ratesAt(price, fromTokens),
-    }));
+/** Collected from every condition in the model's entry, so that the library is asked once for each range. */
+export function breaksOf({ provider }: Listing): Breaks {
+  const breaks: Breaks = { sizes: [], dates: [], timesOfDay: [] };
+  JSON.stringify(provider.models, (key, value) => {
+    if (key === 'start') breaks.sizes.push(value + 1);
+    if (key === 'start_date') breaks.dates.push(Date.parse(value));
+    if (key === 'start_time' || key === 'end_time') breaks.timesOfDay.push(Date.parse(`1970-01-01T${value}`));
+    return value;
   });
+  return breaks;
 }

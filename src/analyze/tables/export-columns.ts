@@ -1,5 +1,5 @@
 // The columns of an export, for its writer and its reader. They follow the lists of the tables themselves.
-import { TOKEN_COLUMNS } from '../cost/kinds.ts';
+import { COUNT_COLUMNS } from '../cost/kinds.ts';
 import { COLUMN_NAMES, COLUMNS, type ColumnType } from './columns.ts';
 import { REQUEST_COLUMNS } from './request-rows.ts';
 
@@ -50,10 +50,19 @@ export const LAYOUTS: Record<ExportTable, Layout> = {
       ...Object.fromEntries(TURN_FACTS.map((name) => [name, 'VARCHAR'])),
       weight: 'DOUBLE',
       costUsd: 'DOUBLE',
+      priceSource: 'VARCHAR',
     },
     // The reader's own prices apply.
-    unread: ['weight', 'costUsd'],
-    filled: ['requestId', 'ts', 'agent', 'turnId', 'role', 'tools', ...TOKEN_COLUMNS],
+    unread: ['weight', 'costUsd', 'priceSource'],
+    filled: [
+      'requestId',
+      'ts',
+      'agent',
+      'turnId',
+      'role',
+      'tools',
+      ...COUNT_COLUMNS.filter((name) => name !== 'webSearches'),
+    ],
     kept: ['model', 'serviceTier', 'contextId', 'seq'],
   },
 };

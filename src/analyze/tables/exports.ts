@@ -16,15 +16,21 @@ const INSERT_ROWS = `
   SELECT (fileIndex << 30) + n AS n, 'export ' || fileIndex AS observer, * EXCLUDE (fileIndex, n, rowId) FROM exported_turns
   QUALIFY rowId IS NULL OR row_number() OVER (PARTITION BY rowId ORDER BY cwd IS NULL, fingerprint IS NULL, fileIndex) = 1`;
 
+const FOR_OLDER_EXPORTS: Record<string, string> = {
+  contextTokens: 'coalesce(contextTokens, inputTokens)',
+  webSearches: 'coalesce(webSearches, 0)',
+  isEstimate: 'coalesce(isEstimate, false)',
+};
+
 const CREATE_REQUESTS = `
   CREATE TABLE merged_requests AS
   SELECT * REPLACE (coalesce(toolErrors, 0) AS toolErrors, coalesce(isRefetch, false) AS isRefetch) FROM exported_requests
   QUALIFY row_number() OVER (PARTITION BY requestId, ts ORDER BY inputTokens + outputTokens DESC, cwd IS NULL) = 1;
-  CREATE VIEW logged_requests AS SELECT ${REQUEST_COLUMN_NAMES} FROM merged_requests`;
+  CREATE VIEW logged_requests AS SELECT ${REQUEST_COLUMN_NAMES.map((name) => `${FOR_OLDER_EXPORTS[name] ?? name} AS ${name}`)} FROM merged_requests`;
 
 const INSERT_TURNS_OF_REQUESTS = `
   INSERT INTO logged_turns BY NAME
-  SELECT turnId, max(ts) AS ts, min(ts) AS startedAt, 'unknown' AS outcome, arg_min(model, ts) AS model,
+  SELECT turnId, max(ts) AS ts, min(ts) AS startedAt, min(ts) AS beganAt, 'unknown' AS outcome, arg_min(model, ts) AS model,
     ${['agent', 'threadId', ...TURN_FACTS].map((name) => `min(${name}) AS ${name}`)},
     ${Object.keys(NO_TOKENS).map((name) => `sum(${name}) AS ${name}`)}
   FROM merged_requests ANTI JOIN logged_turns USING (turnId) GROUP BY turnId`;

@@ -23,15 +23,15 @@ const CREATE_KEYS = `
 
 /** Only a thread with several observers, and some row that no turn id claims, has anything left to join. */
 const SELECT_SIGHTINGS = `
-  SELECT key, min(lower(threadId)) AS threadId, list(DISTINCT observer) AS observers,
+  SELECT key, min(threadId) AS threadId, list(DISTINCT observer) AS observers,
     count(turnId) > 0 AS hasTurnId, count(toolUseId) > 0 AS hasToolUseId,
     min(coalesce(epoch_ms(startedAt), epoch_ms(ts) - elapsedMs)) AS startMs, max(epoch_ms(ts)) AS endMs
   FROM rows JOIN keys USING (n)
-  WHERE key IN (SELECT key FROM rows JOIN keys USING (n) WHERE lower(threadId) IN (FROM unmatched))
+  WHERE key IN (SELECT key FROM rows JOIN keys USING (n) WHERE threadId IN (FROM unmatched))
   GROUP BY key`;
 const CREATE_UNMATCHED = `
   CREATE OR REPLACE TABLE unmatched AS
-  SELECT lower(threadId) FROM rows JOIN keys USING (n) WHERE threadId IS NOT NULL
+  SELECT threadId FROM rows JOIN keys USING (n) WHERE threadId IS NOT NULL
   GROUP BY ALL HAVING min(observer) <> max(observer) AND bool_or(key LIKE 'call %' OR key LIKE 'row %')`;
 
 /** The first turn of a fallback has the same caller as the second. */
@@ -60,7 +60,8 @@ const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
  * the user's own turns, and skip them faster when they lie together.
  */
 const inOrder = (turns: string): string =>
-  `SELECT ${COLUMN_NAMES.map((name) => (name === 'project' ? 'coalesce(project, cwd) AS project' : name))}
+  `SELECT ${COLUMN_NAMES.map((name) => (name === 'project' ? 'coalesce(project, cwd) AS project' : name))},
+     coalesce(startedAt, ts - to_milliseconds(elapsedMs), ts) AS beganAt
    FROM (${turns}) ORDER BY origin = 'direct', ts, n, turnId`;
 
 const SELECT_SINGLE = `SELECT n, ${COLUMN_NAMES.join(', ')} FROM rows`;

@@ -49,6 +49,8 @@ const SPECIAL: Partial<Record<keyof typeof COLUMNS, string>> = {
   agent: `coalesce(r.agent, 'codex')`,
   origin: `coalesce(r.origin, 'manual')`,
   outcome: `coalesce(${typed('outcome')}, 'unknown')`,
+  // The agents take a UUID in either case.
+  threadId: `CASE WHEN r.threadId LIKE '________-____-____-____-____________' THEN lower(r.threadId) ELSE ${typed('threadId')} END`,
   skill: unlessAutoHook('skill'),
   viaAgent: unlessAutoHook('viaAgent'),
   promptChars: unlessZero('promptChars'),

@@ -1,4 +1,5 @@
 import { isoTime } from '../../system/time.ts';
+import { isUuid } from '../../threads/id.ts';
 import { strategyOf, type Thread } from '../../threads/thread.ts';
 import { type Database, sqlText } from './database.ts';
 
@@ -29,10 +30,11 @@ const TIMES = new Set(['ts', 'createdAt', 'lastUsedAt']);
 /** DuckDB drops the offset of a time, and refuses half of a surrogate pair. */
 function loadable(name: string, value: unknown): unknown {
   if (typeof value !== 'string') return value;
+  if (isUuid(value)) return value.toLowerCase();
   return TIMES.has(name) && Date.parse(value) ? isoTime(Date.parse(value)) : value.toWellFormed();
 }
 
-/** Creates `threads`. One bound value is many times faster than letting DuckDB open each file. */
+/** Creates `all_threads`. One bound value is many times faster than letting DuckDB open each file. */
 export async function loadThreads({ sql }: Database, threads: Thread[]): Promise<void> {
   const records = threads.map((thread) => ({
     ...thread,
@@ -40,7 +42,7 @@ export async function loadThreads({ sql }: Database, threads: Thread[]): Promise
     fallbackStrategy: strategyOf(thread),
   }));
   await sql(
-    `CREATE TABLE threads AS
+    `CREATE OR REPLACE TABLE all_threads AS
      SELECT thread.* FROM unnest(json_transform($json, ${sqlText(JSON.stringify([SHAPE]))})) AS catalog(thread)`,
     { json: JSON.stringify(records, loadable) },
   );

@@ -3,15 +3,14 @@
 import type { Unstored } from '../../import/summary.ts';
 import { SUBAGENT_REACH_MS } from '../../log/request.ts';
 import type { Outcome } from '../../log/row.ts';
-import { isoTime, type Span } from '../../system/time.ts';
+import { DAY_MS, isoTime, type Span } from '../../system/time.ts';
 import { pickThreadId, removedIds, threadStore } from '../../threads/catalog.ts';
 import { isThreadId } from '../../threads/id.ts';
 import { blankThread, lastUse, type Thread } from '../../threads/thread.ts';
-import type { Prices } from '../cost/prices.ts';
-import { priceRequests, priceTurns } from '../cost/views.ts';
+import { loadPricing } from '../cost/pricing.ts';
+import { priceUses } from '../cost/uses.ts';
 import { type Database, openDatabase } from '../tables/database.ts';
-import { loadRequests } from '../tables/requests.ts';
-import { loadTurns } from '../tables/turns.ts';
+import { loadRequests, loadTurns } from '../tables/log-tables.ts';
 
 export interface KnownThread {
   /** The catalog's record with the log's turns counted in, or what that record would be. */
@@ -32,7 +31,6 @@ export interface Known {
 
 export interface Sources {
   unstored?: Unstored;
-  prices?: Prices;
 }
 
 interface LoggedThread extends Span, Pick<Thread, 'threadId' | 'agent' | 'model' | 'effort'> {
@@ -47,7 +45,7 @@ interface LoggedThread extends Span, Pick<Thread, 'threadId' | 'agent' | 'model'
 /** A reply to an id that the agent never had does not make a thread of that id. */
 const SELECT_LOGGED = `
   SELECT threadId, min(agent) AS agent, count(*) AS turns, bool_and(origin = 'direct') AS isDirect,
-    epoch_ms(min(coalesce(startedAt, ts))) AS "from", epoch_ms(max(ts)) AS "to",
+    epoch_ms(min(beganAt)) AS "from", epoch_ms(max(ts)) AS "to",
     arg_min(cwd, ts) AS cwd, arg_min(project, ts) AS project, arg_min(skill, ts) AS skill,
     arg_max(model, ts) AS model, arg_max(effort, ts) AS effort, arg_max(outcome, ts) AS outcome
   FROM logged_turns WHERE threadId IS NOT NULL
@@ -70,17 +68,17 @@ function joined(logged: LoggedThread, record: Thread | undefined): KnownThread {
 function spanOf(threads: KnownThread[]): Span {
   const spans = threads.flatMap(({ logged }) => logged ?? []);
   return {
-    from: spans.reduce((first, { from }) => Math.min(first, from), Date.now()),
+    from: spans.reduce((first, { from }) => Math.min(first, from), Date.now()) - DAY_MS,
     to: spans.reduce((last, { to }) => Math.max(last, to), 0) + SUBAGENT_REACH_MS,
   };
 }
 
 export async function withKnownThreads<T>(sources: Sources, work: (known: Known) => Promise<T>): Promise<T> {
-  const { unstored, prices = {} } = sources;
+  const { unstored } = sources;
   const database = await openDatabase();
   const { sql } = database;
   try {
-    await loadTurns(database, { span: { from: -Infinity, to: Infinity }, unstored: unstored?.rows });
+    await loadTurns(database, { span: { from: -Infinity, to: Infinity }, unstored });
     const { items, problems } = threadStore.list();
     const records = [...items, ...(unstored?.threads ?? [])];
     const byId = new Map<string, KnownThread>(records.map((thread) => [thread.threadId, { thread }]));
@@ -98,9 +96,8 @@ export async function withKnownThreads<T>(sources: Sources, work: (known: Known)
     const price = async (some: KnownThread[]): Promise<void> => {
       if (isPriced) return;
       isPriced = true;
-      await loadRequests(database, { span: spanOf(some), unstored: unstored?.requests });
-      await priceRequests(database, prices);
-      await priceTurns(database);
+      await loadRequests(database, { span: spanOf(some), unstored });
+      await priceUses(database, loadPricing(), Date.now());
     };
     return await work({ sql, threads, problems, price });
   } finally {

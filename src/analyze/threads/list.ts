@@ -1,8 +1,8 @@
 import { COMPARE_SKILL, type Outcome } from '../../log/row.ts';
 import { passes, projectOf, type THREAD_ORDERS, type ThreadFilter } from '../../threads/listing.ts';
 import type { Thread } from '../../threads/thread.ts';
-import { COST_USD, sumOfUsd } from '../cost/kinds.ts';
-import { spendingIn, sqlEstimatedUsd } from '../spending.ts';
+import { sumOfUsd } from '../cost/kinds.ts';
+import { AMOUNT_COLUMNS } from '../usage.ts';
 import { type Known, type KnownThread, type Sources, withKnownThreads } from './known.ts';
 import { TextReader } from './text.ts';
 
@@ -13,8 +13,8 @@ export interface ListedThread extends Thread {
   /** Of its last turn. */
   outcome: Outcome | null;
   tokens: number | null;
-  /** Of the tokens that have a price. */
   costUsd: number | null;
+  estimatedUsd: number;
   unpricedTokens: number;
 }
 
@@ -24,12 +24,10 @@ export interface ListRequest extends ThreadFilter {
   limit: number;
 }
 
-type Cost = Pick<ListedThread, 'threadId' | 'tokens' | 'costUsd' | 'unpricedTokens'>;
+type Cost = Pick<ListedThread, 'threadId' | 'tokens' | 'costUsd' | 'estimatedUsd' | 'unpricedTokens'>;
 
 const SELECT_COSTS = `
-  SELECT threadId, sum(inputTokens + outputTokens) AS tokens, ${sumOfUsd('usd')} AS costUsd,
-    coalesce(sum(inputTokens + outputTokens) FILTER (usd IS NULL), 0) AS unpricedTokens
-  FROM (SELECT *, ${COST_USD} AS usd FROM all_uses WHERE threadId IN (SELECT unnest(from_json($ids, '["VARCHAR"]'))))
+  SELECT threadId, ${AMOUNT_COLUMNS} FROM all_uses WHERE threadId IN (SELECT unnest(from_json($ids, '["VARCHAR"]')))
   GROUP BY threadId`;
 
 export async function costsOf({ sql, price }: Known, threads: KnownThread[]): Promise<Map<string, Cost>> {
@@ -39,12 +37,10 @@ export async function costsOf({ sql, price }: Known, threads: KnownThread[]): Pr
   return new Map((await sql<Cost>(SELECT_COSTS, { ids })).map((cost) => [cost.threadId, cost]));
 }
 
-/** Unpriced tokens count at their agent's average price, as they do in the report. */
 async function costliestFirst({ sql, price }: Known, threads: KnownThread[]): Promise<KnownThread[]> {
   await price(threads);
-  const estimate = sumOfUsd(sqlEstimatedUsd(await spendingIn(sql, 'all_uses')));
   const costs = await sql<{ threadId: string; usd: number }>(
-    `SELECT threadId, ${estimate} AS usd FROM all_uses GROUP BY threadId`,
+    `SELECT threadId, ${sumOfUsd('costUsd')} AS usd FROM all_uses GROUP BY threadId`,
   );
   const byId = new Map(costs.map(({ threadId, usd }) => [threadId, usd]));
   const usdOf = ({ thread }: KnownThread): number => byId.get(thread.threadId) ?? 0;
@@ -52,10 +48,10 @@ async function costliestFirst({ sql, price }: Known, threads: KnownThread[]): Pr
 }
 
 export function toListed({ thread, logged }: KnownThread, costs: Map<string, Cost>, texts: TextReader): ListedThread {
-  const { tokens = null, costUsd = null, unpricedTokens = 0 } = costs.get(thread.threadId) ?? {};
+  const { tokens = null, costUsd = null, estimatedUsd = 0, unpricedTokens = 0 } = costs.get(thread.threadId) ?? {};
   const project = logged?.project ?? projectOf(thread);
   const outcome = logged?.outcome ?? null;
-  return { ...thread, about: texts.about(thread), project, outcome, tokens, costUsd, unpricedTokens };
+  return { ...thread, about: texts.about(thread), project, outcome, tokens, costUsd, estimatedUsd, unpricedTokens };
 }
 
 export interface Listing {

@@ -1,8 +1,7 @@
 // Where one thread's cost went, request by request.
 
-import type { Role } from '../../log/request.ts';
+import { isCacheCold, type Role } from '../../log/request.ts';
 import { BYTES_PER_TOKEN } from '../../rules/replay/fixes.ts';
-import { COST_USD, charged, WEIGHT, weighted } from '../cost/kinds.ts';
 import type { Database } from '../tables/database.ts';
 
 const MAX_POINTS = 120;
@@ -13,6 +12,7 @@ export type Cause =
   | 'subagents'
   | 'approval-reviews'
   | 'compaction'
+  | 'side'
   | 'startup-context'
   | 'tool-output'
   | 'conversation'
@@ -31,8 +31,6 @@ export interface CoursePoint {
 }
 
 export interface Spending {
-  /** Whether `spent` is in dollars. Unless every request has a price, it and the shares go by the tokens' weights. */
-  isPriced: boolean;
   /** The largest first. No cost counts twice, so the shares add up to 1. */
   causes: { cause: Cause; share: number; requests: number }[];
   peakContextTokens: number;
@@ -50,18 +48,20 @@ interface Request {
   startsContext: boolean;
   afterCompaction: boolean;
   isPoll: boolean;
-  usd: Amounts | null;
-  weight: Amounts;
+  usd: Amounts;
 }
 
 const selectRequests = (table: string): string => `
-  SELECT role, inputTokens, cachedInputTokens, toolOutputBytes, startsContext, afterCompaction, polled IS NOT NULL AS isPoll,
-    CASE WHEN ${COST_USD} IS NOT NULL THEN
-      {"all": ${COST_USD}, cached: ${charged('cachedInput')} / 1e6, output: ${charged('output')} / 1e6} END AS usd,
-    {"all": ${WEIGHT}, cached: ${weighted('cachedInput')}, output: ${weighted('output')}} AS weight
+  SELECT role, contextTokens AS inputTokens, least(cachedInputTokens, contextTokens) AS cachedInputTokens, toolOutputBytes, startsContext,
+    afterCompaction, polled IS NOT NULL AS isPoll,
+    {"all": costUsd, cached: cachedInputTokens * cachedInputRate, output: outputTokens * outputRate} AS usd
   FROM ${table} WHERE threadId = $threadId ORDER BY ts, seq`;
 
-const CAUSE_OF_ROLE: Partial<Record<Role, Cause>> = { 'approval-review': 'approval-reviews', compaction: 'compaction' };
+const CAUSE_OF_ROLE: Partial<Record<Role, Cause>> = {
+  'approval-review': 'approval-reviews',
+  compaction: 'compaction',
+  side: 'side',
+};
 
 /** What the thread's own conversation holds, in tokens. */
 class Context {
@@ -72,7 +72,8 @@ class Context {
   isCold = false;
 
   advance({ inputTokens, cachedInputTokens, toolOutputBytes, startsContext, afterCompaction }: Request): void {
-    this.isCold = !startsContext && !afterCompaction && cachedInputTokens < Math.min(this.size, inputTokens) / 2;
+    this.isCold =
+      !startsContext && !afterCompaction && isCacheCold(cachedInputTokens, Math.min(this.size, inputTokens));
     // The history can hold more of an output than the model was sent.
     const growth = startsContext || afterCompaction ? 0 : Math.max(0, inputTokens - this.size);
     this.newToolOutput = Math.min((toolOutputBytes ?? 0) / BYTES_PER_TOKEN, growth);
@@ -125,7 +126,6 @@ function thinned(points: CoursePoint[]): CoursePoint[] {
 /** `table` has priced requests. Null for a thread with none. */
 export async function spendingOf(sql: Database['sql'], table: string, threadId: string): Promise<Spending | null> {
   const requests = await sql<Request>(selectRequests(table), { threadId });
-  const isPriced = requests.every(({ usd }) => usd) && requests.some(({ usd }) => usd?.all);
   // A review does all its work in a worker, which is then the conversation to follow.
   const ownRole = requests.some(({ role }) => role === 'main') ? 'main' : requests[0]?.role;
   const sums = new Map<Cause, { amount: number; requests: number }>();
@@ -133,7 +133,7 @@ export async function spendingOf(sql: Database['sql'], table: string, threadId: 
   const points: CoursePoint[] = [];
   let spent = 0;
   for (const request of requests) {
-    const amounts = (isPriced && request.usd) || request.weight;
+    const amounts = request.usd;
     spent += amounts.all;
     let parts: Parts = { [CAUSE_OF_ROLE[request.role] ?? 'subagents']: amounts.all };
     if (request.role === ownRole) {
@@ -159,5 +159,5 @@ export async function spendingOf(sql: Database['sql'], table: string, threadId: 
   const causes = [...sums].map(([cause, { amount, requests }]) => ({ cause, share: amount / spent, requests }));
   const course = thinned(points);
   const peakContextTokens = Math.max(...course.map(({ contextTokens }) => contextTokens));
-  return { isPriced, causes: causes.sort((a, b) => b.share - a.share), peakContextTokens, course };
+  return { causes: causes.sort((a, b) => b.share - a.share), peakContextTokens, course };
 }

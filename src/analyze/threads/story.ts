@@ -23,6 +23,7 @@ export interface StoryTurn {
   errorKind: string | null;
   tokens: number | null;
   costUsd: number | null;
+  estimatedUsd: number | null;
   elapsedMs: number | null;
   verdict: ReviewVerdict | null;
   findings: number | null;
@@ -50,27 +51,25 @@ export interface Story extends ListedThread {
 type LoggedTurn = Omit<StoryTurn, 'startedAt' | 'files' | 'jobId' | 'prompt' | 'answer'> & { from: number; to: number };
 
 const SELECT_TURNS = `
-  SELECT row_number() OVER (ORDER BY coalesce(startedAt, ts), ts) AS number, turnId, origin, skill, outcome, errorKind,
-    inputTokens + coalesce(outputTokens, 0) AS tokens, costUsd, elapsedMs, verdict, findings, filesChanged,
-    epoch_ms(coalesce(startedAt, ts)) AS "from", epoch_ms(ts) AS "to"
+  SELECT row_number() OVER (ORDER BY beganAt, ts) AS number, turnId, origin, skill, outcome, errorKind,
+    inputTokens + coalesce(outputTokens, 0) AS tokens, costUsd, estimatedUsd, elapsedMs, verdict, findings, filesChanged,
+    epoch_ms(beganAt) AS "from", epoch_ms(ts) AS "to"
   FROM costed_turns WHERE threadId = $threadId ORDER BY number`;
 
 /** The turns that ran when a delegation began. Only their histories can tell which of them made the call. */
 const selectCalls = (side: 'caller' | 'called'): string => `
   SELECT caller.threadId AS callerId, called.threadId AS calledId, list(DISTINCT called.toolUseId) AS toolUseIds
   FROM logged_turns caller JOIN logged_turns called
-    ON coalesce(called.startedAt, called.ts) BETWEEN caller.startedAt AND caller.ts + INTERVAL 1 MINUTE
+    ON called.beganAt BETWEEN caller.startedAt AND caller.ts + INTERVAL 1 MINUTE
   WHERE ${side}.threadId = $threadId AND called.toolUseId IS NOT NULL AND caller.agent <> called.agent
   GROUP BY ALL ORDER BY min(called.ts)`;
 
 function worthShowing(turns: LoggedTurn[], limit: number): LoggedTurn[] {
-  const isAllPriced = turns.every(({ costUsd, tokens }) => costUsd !== null || !tokens);
-  const size = ({ costUsd, tokens }: LoggedTurn): number => (isAllPriced ? costUsd : tokens) ?? 0;
   const ranked = new Set([
     ...turns.slice(-1),
     ...turns.slice(0, 1),
     ...turns.slice(-3),
-    ...turns.toSorted((a, b) => size(b) - size(a)),
+    ...turns.toSorted((a, b) => (b.costUsd ?? 0) - (a.costUsd ?? 0)),
   ]);
   return [...ranked].slice(0, limit).sort((a, b) => a.number - b.number);
 }
@@ -137,7 +136,7 @@ export function tellStory(
       turnsLeftOut: turns.length - shown.length,
       delegatedBy: await linked(known, thread, 'called', texts),
       delegatedTo: await linked(known, thread, 'caller', texts),
-      spending: logged ? await spendingOf(known.sql, 'rated_requests', threadId) : null,
+      spending: logged ? await spendingOf(known.sql, 'all_requests', threadId) : null,
     };
     return { story, problems: [...texts.problems] };
   });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Filter } from '../../analyze/filter.ts';
+import type { Filter } from '../../analyze/slice.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { rememberShown } from '../../improve/decisions/choose.ts';
 import { buildReport, type Report } from '../../improve/report.ts';

@@ -12,7 +12,6 @@ import {
   type PrivatePart,
 } from '../../analyze/export.ts';
 import { EXPORT_TABLES } from '../../analyze/tables/export-columns.ts';
-import { readConfig } from '../../config/store.ts';
 import { describeSkipped } from '../../report/sections/gaps.ts';
 import { hasCode, UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
@@ -65,8 +64,7 @@ async function run(options: Options): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'tandem-export-'));
   try {
     const draft = join(folder, 'turns');
-    const { prices } = readConfig().settings;
-    const { rows, skipped } = await exportTable(draft, { ...options, format, prices, unstored });
+    const { rows, skipped } = await exportTable(draft, { ...options, format, unstored });
     for (const notice of describeSkipped(skipped)) printNotice(notice);
     if (!output) return await send(draft);
     await save(draft, output, options.force);

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { queryTables } from '../../analyze/query.ts';
-import { readConfig } from '../../config/store.ts';
 import { describeSkipped } from '../../report/sections/gaps.ts';
 import { renderTable } from '../../system/table.ts';
 import { formatOption } from '../options.ts';
@@ -27,7 +26,7 @@ export default function query(command: Command): void {
     .argument('<sql>', 'a DuckDB query, such as "select skill, count(*) from turns group by all"')
     .addOption(formatOption())
     .action(async (sql: string, { format }: { format: Format }) => {
-      const { rows, skipped, problems } = await queryTables(sql, readConfig().settings.prices);
+      const { rows, skipped, problems } = await queryTables(sql);
       for (const notice of [...describeSkipped(skipped), ...problems]) printNotice(notice);
       printAs(format, rows, asTable);
     });

@@ -1,7 +1,6 @@
 // From an id, or the start of one, to a thread that may be in the log alone.
 
 import type { Sources } from '../../analyze/threads/known.ts';
-import { readConfig } from '../../config/store.ts';
 import { noSuchThread, readThread, upsertThread } from '../../threads/catalog.ts';
 import type { Thread } from '../../threads/thread.ts';
 import type { ImportFirstOptions } from '../import-first.ts';
@@ -9,7 +8,7 @@ import type { ImportFirstOptions } from '../import-first.ts';
 /** Imports what is new. The code for that is loaded only now, since an edit by a whole id needs none of it. */
 export async function freshSources(options: ImportFirstOptions = { import: true }): Promise<Sources> {
   const { importFirst } = await import('../import-first.ts');
-  return { unstored: await importFirst(options), prices: readConfig().settings.prices };
+  return { unstored: await importFirst(options) };
 }
 
 export async function lookUpThread(idOrPrefix: string, options?: ImportFirstOptions): Promise<Thread | undefined> {

@@ -1,12 +1,11 @@
 // Which measures decide the verdict on a change.
 
-import { weightOfTurn } from '../../analyze/cost/turn-cost.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import type { Comparison } from '../statistics/comparison.ts';
 import type { Design } from '../statistics/interval.ts';
 import type { Observations, Weighing } from '../statistics/weigh.ts';
 import { weighAll } from '../statistics/weigh.ts';
-import { MEASURES, unitOf } from './measures.ts';
+import { MEASURES, unitOf, weightOfTurn } from './measures.ts';
 import type { MeasuredTurn, Sides } from './threads.ts';
 
 /** The guards that speak of the work itself, and not of whether a turn ran to its end. */
@@ -45,7 +44,7 @@ export function hasQualityEvidence(comparisons: Comparison[]): boolean {
   );
 }
 
-/** Dollars if every turn that has a cost has a price too, and otherwise weighted tokens. */
+/** Dollars, unless an experiment that release 0.2.0 began has stored a turn without its cost. */
 export function costMeasure(turns: MeasuredTurn[]): MeasureName {
   return turns.every((turn) => turn.costUsd != null || !weightOfTurn(turn)) ? 'costUsd' : 'cost';
 }
@@ -67,12 +66,8 @@ export function weighThreads(
   });
   const turns = [...before, ...after].flatMap((thread) => thread.turns);
   if (measure === 'sessionCost') {
-    const isPriced = turns.every(({ costUsd, weight }) => costUsd != null || !weight);
     const guards = SESSION_GUARDS.filter((name) => !meantToRise.includes(name)).map(observe);
-    return weighAll(
-      { aim: observe(isPriced ? measure : 'sessionWeight'), shown: meantToRise.map(observe), guards },
-      design,
-    );
+    return weighAll({ aim: observe(measure), shown: meantToRise.map(observe), guards }, design);
   }
   const cost = costMeasure(turns);
   const [aim, other] = aimsAtCost(measure) ? [cost, measure] : [measure, cost];

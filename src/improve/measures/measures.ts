@@ -1,6 +1,7 @@
 import { mean } from 'simple-statistics';
-import { weightOfTurn } from '../../analyze/cost/turn-cost.ts';
+import { costAt } from '../../analyze/cost/kinds.ts';
 import { isCutShort, isFailure } from '../../log/row.ts';
+import { WEIGHTS } from '../../log/weights.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { formatDuration } from '../../system/time.ts';
 import { asSandbox, isWider } from '../../system/vocabulary.ts';
@@ -33,6 +34,10 @@ const amount = (label: string, of: (turn: MeasuredTurn) => number | null | undef
   scale: 'amount',
   of: (turn) => (!isCutShort(turn.outcome) && of(turn)) || undefined,
 });
+
+/** The turn's tokens, each counted by what its kind costs beside fresh input. */
+export const weightOfTurn = (turn: MeasuredTurn): number =>
+  costAt({ ...WEIGHTS[turn.agent === 'claude' ? 'claude' : 'codex'], webSearch: 0 }, turn);
 
 const dollars = (usd: number): string => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
 
@@ -68,7 +73,6 @@ export const MEASURES = {
     format: dollars,
   },
   sessionCost: { ...sessionMean("a session's cost per turn", (turn) => turn.costUsd), format: dollars },
-  sessionWeight: sessionMean("a session's cost per turn in weighted tokens", (turn) => turn.weight),
   requests: { ...sessionMean('requests per turn', (turn) => turn.requests), format: (requests) => requests.toFixed(1) },
   compactions: { label: 'compactions per turn', scale: 'count', of: (turn) => turn.compactions },
   rapidCompactions: { label: 'back-to-back compactions per turn', scale: 'count', of: (turn) => turn.rapidCompactions },

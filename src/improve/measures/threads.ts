@@ -1,11 +1,12 @@
 // Turns as verdicts see them, grouped into the clusters that are compared.
-import type { TurnTokens } from '../../analyze/cost/turn-cost.ts';
+import type { Counts } from '../../analyze/cost/kinds.ts';
+import type { Product } from '../../analyze/cost/pricing.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 
 const REPEAT_WITHIN_MS = 30 * MINUTE_MS;
 
 /** What verdicts need to know of a turn. Times are in milliseconds. */
-export interface MeasuredTurn extends TurnTokens {
+export interface MeasuredTurn extends Product, Counts {
   /** Names the cluster. It can be any id that turns share, such as a session's. */
   threadId: string;
   startMs: number;
@@ -24,7 +25,6 @@ export interface MeasuredTurn extends TurnTokens {
   edits?: string | null;
   /** These are summed from the turn's requests, and only where sessions are compared. */
   requests?: number | null;
-  weight?: number | null;
   compactions?: number;
   rapidCompactions?: number;
 }

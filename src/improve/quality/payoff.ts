@@ -1,8 +1,5 @@
 // Did delegating pay? What reviews found and what became of it, and what became of write turns.
-import { matching } from '../../analyze/filter.ts';
-import { sqlDuring } from '../../analyze/tables/database.ts';
 import type { Window } from '../../analyze/window.ts';
-import { IS_EVERYDAY } from '../../log/row.ts';
 import { IS_OWN_REVIEW } from '../measures/measures.ts';
 
 /** Of one skill on one model. What is unknown is null. */
@@ -29,21 +26,20 @@ export interface Payoff {
 const whole = (amount: string, which: string): string =>
   `CASE WHEN count(${amount}) FILTER (${which}) = count(*) FILTER (${which}) THEN sum(${amount}) FILTER (${which}) END`;
 
-export function payoffIn({ sql, from, until, filter }: Window): Promise<Payoff[]> {
+export function payoffIn({ sql }: Window): Promise<Payoff[]> {
   const fate = (edits: string): string =>
     `CASE WHEN bool_or(edits IN ('kept', 'undone')) THEN count(*) FILTER (edits = '${edits}') END`;
   return sql<Payoff>(`
     WITH work AS (
       SELECT *, coalesce(${IS_OWN_REVIEW}, false) AS isJudged, filesChanged > 0 AS isWrite, inputTokens + outputTokens AS tokens
-      FROM costed_turns
-      WHERE origin <> 'direct' AND ${IS_EVERYDAY} AND ${sqlDuring({ from, to: until })} AND ${matching(filter)} AND (isJudged OR isWrite)
-    ), said AS (SELECT lower(threadId) AS id, acted FROM all_threads WHERE acted IS NOT NULL)
+      FROM costed_delegations WHERE isJudged OR isWrite
+    ), said AS (SELECT threadId AS id, acted FROM all_threads WHERE acted IS NOT NULL)
     SELECT skill, model, count(*) FILTER (isJudged) AS reviews, sum(blockingFindings) FILTER (isJudged) AS blockingFindings,
       nullif(sum(if(acted IS NULL, followedFindings, blockingFindings)) FILTER (isJudged), 0) AS followedFindings,
       sum(if(acted IS NULL, actedFindings, blockingFindings * acted::INT)) FILTER (isJudged AND blockingFindings > 0) AS actedFindings,
       round(${whole('costUsd', 'isJudged')}, 6) AS reviewCostUsd, ${whole('tokens', 'isJudged')} AS reviewTokens,
       count(*) FILTER (isWrite) AS writeTurns, ${fate('kept')} AS kept, ${fate('undone')} AS undone,
       round(${whole('costUsd', 'isWrite')}, 6) AS writeCostUsd, ${whole('tokens', 'isWrite')} AS writeTokens
-    FROM work LEFT JOIN said ON id = lower(threadId)
+    FROM work LEFT JOIN said ON id = threadId
     GROUP BY skill, model ORDER BY count(*) DESC, skill, model`);
 }

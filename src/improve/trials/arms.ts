@@ -1,7 +1,7 @@
 // Puts threads on the arms of a running trial, and counts their turns. With no trial, that costs one look at a folder.
 
 import { randomUUID } from 'node:crypto';
-import { turnPricer } from '../../analyze/cost/turn-cost.ts';
+import { loadPricing } from '../../analyze/cost/pricing.ts';
 import { settingOf } from '../../config/change.ts';
 import { readConfig } from '../../config/store.ts';
 import type { Row } from '../../log/row.ts';
@@ -67,7 +67,7 @@ async function recordTrialTurn(
 ): Promise<string | undefined> {
   const find = (): Trial | undefined => readRunningTrials().find((trial) => trial.id === id);
   if (!find()) return undefined;
-  const costUsd = (await turnPricer(readConfig().settings.prices))(row);
+  const costUsd = loadPricing().costOf(row) || undefined;
   const endMs = Date.parse(row.ts);
   const startMs = row.startedAt ? Date.parse(row.startedAt) : endMs - (row.elapsedMs ?? 0);
   const turn = trialTurnSchema.parse({

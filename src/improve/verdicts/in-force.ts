@@ -101,7 +101,7 @@ export async function inForceOf(
   if (!test) return undefined;
   const sides = await sql<Reading & { isAfter: boolean }>(`${withSessions(scope)}
     SELECT isAfter, (${test.sql(key)})::DOUBLE AS figure, bool_or(afterCompaction) AS hasCompacted FROM (
-      SELECT *, lag(inputTokens) OVER (PARTITION BY contextId ORDER BY seq) AS carriedTokens FROM session_requests
+      SELECT *, lag(contextTokens) OVER (PARTITION BY contextId ORDER BY seq) AS carriedTokens FROM session_requests
     ) GROUP BY isAfter`);
   const before = sides.find(({ isAfter }) => !isAfter)?.figure ?? null;
   const { figure: after = null, hasCompacted = false } = sides.find(({ isAfter }) => isAfter) ?? {};

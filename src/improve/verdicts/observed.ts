@@ -1,4 +1,3 @@
-import { turnPricer } from '../../analyze/cost/turn-cost.ts';
 import type { Window } from '../../analyze/window.ts';
 import { isAgentChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
@@ -14,7 +13,6 @@ import type { Records } from './ending.ts';
 import { endingOf } from './ending.ts';
 import { expectedEnd } from './pace.ts';
 import { reachOf, WHOLE_AGENT } from './reach.ts';
-import type { SampledTurn } from './sample.ts';
 import { BEFORE_MS, sampleAround } from './sample.ts';
 import { bareVerdict, type Verdict } from './verdict.ts';
 
@@ -31,10 +29,7 @@ export async function observedVerdict(entry: LedgerEntry, measure: MeasureName, 
   const reach = entry.changes.some(isAgentChange)
     ? WHOLE_AGENT
     : reachOf(settingChanges(entry.changes), config.settings);
-  const { before, after } = await sampleAround(window, reach, appliedMs, endMs);
-  const priceOf = await turnPricer(config.settings.prices);
-  const priced = (turns: SampledTurn[]): SampledTurn[] => turns.map((turn) => ({ ...turn, costUsd: priceOf(turn) }));
-  const sample = { before: priced(before), after: priced(after) };
+  const sample = await sampleAround(window, reach, appliedMs, endMs);
   const judgement = judgeBeforeAfter(measure, sample);
   if (!judgement) {
     const note = `The ${BEFORE_MS / DAY_MS} days before the change have fewer than ${MIN_UNITS} threads to compare with.`;

@@ -38,7 +38,7 @@ function keptCondition(kept: NonNullable<Reach['kept']>): string {
 
 /** Each thread that took over from a long one, with the thread that the work began on. */
 const RENEWALS = `
-  links AS (SELECT lower(continuedAs) AS id, lower(threadId) AS root FROM all_threads WHERE continuedAs IS NOT NULL),
+  links AS (SELECT continuedAs AS id, threadId AS root FROM all_threads WHERE continuedAs IS NOT NULL),
   renewals AS (
     FROM links WHERE root NOT IN (SELECT id FROM links)
     UNION SELECT links.id, renewals.root FROM links JOIN renewals ON links.root = renewals.id
@@ -46,8 +46,8 @@ const RENEWALS = `
 
 /** A thread and its renewals are one unit: apart, a long thread cut in four would count four times. */
 export function reachedTurns({ unreachedTurns }: Reach, from: number, to: number): string {
-  const turns = `WITH RECURSIVE ${RENEWALS} SELECT *, coalesce(root, lower(threadId), 'turn ' || row_number() OVER ()) AS unit
-    FROM logged_turns LEFT JOIN renewals ON id = lower(threadId)
+  const turns = `WITH RECURSIVE ${RENEWALS} SELECT *, coalesce(root, threadId, 'turn ' || row_number() OVER ()) AS unit
+    FROM costed_turns LEFT JOIN renewals ON id = threadId
     WHERE origin <> 'direct' AND ${IS_EVERYDAY} AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(to)}`;
   return unreachedTurns
     ? `FROM (${turns}) QUALIFY row_number() OVER (PARTITION BY unit ORDER BY ts) > ${unreachedTurns}`
@@ -69,8 +69,8 @@ export async function sampleAround(
   const turns = await sql<SampledTurn>(`
     WITH RECURSIVE ${RENEWALS}, delegations AS MATERIALIZED (
       SELECT unit AS threadId, epoch_ms(ts) AS endMs,
-        coalesce(epoch_ms(startedAt), endMs - elapsedMs, endMs) AS startMs, startMs >= ${changedMs} AS isAfter,
-        ${isGated} OR origin = 'tandem' AS isOwn, skill, newThread, arm, effort, ${MEASURED}
+        epoch_ms(beganAt) AS startMs, startMs >= ${changedMs} AS isAfter,
+        ${isGated} OR origin = 'tandem' AS isOwn, skill, newThread, arm, effort, steadyUsd, ${MEASURED}
       FROM (${reachedTurns(reach, changedMs - BEFORE_MS, endMs)})
       WHERE (isAfter AND isOwn OR endMs < ${changedMs}) AND ${kept ? 'true' : scope}
     ), firstTurns AS (
@@ -81,10 +81,10 @@ export async function sampleAround(
       QUALIFY row_number() OVER (PARTITION BY isAfter, isOwn ORDER BY abs(endMs - ${changedMs}), threadId)
         <= if(isAfter, ${THREADS_AFTER}, ${THREADS_BEFORE})
     ), feedback AS (
-      SELECT coalesce(root, lower(rated.threadId)) AS threadId, bool_or(rating = 'bad') AS isRatedBad, bool_or(acted) AS acted
-      FROM all_threads rated LEFT JOIN renewals ON id = lower(rated.threadId) GROUP BY ALL
+      SELECT coalesce(root, rated.threadId) AS threadId, bool_or(rating = 'bad') AS isRatedBad, bool_or(acted) AS acted
+      FROM all_threads rated LEFT JOIN renewals ON id = rated.threadId GROUP BY ALL
     )
-    SELECT threadId, isAfter, nearest.isOwn, startMs, endMs, ${MEASURED}, isRatedBad, acted
+    SELECT threadId, isAfter, nearest.isOwn, startMs, endMs, steadyUsd AS costUsd, ${MEASURED}, isRatedBad, acted
     FROM delegations JOIN nearest USING (threadId, isAfter) LEFT JOIN feedback USING (threadId)
     ORDER BY endMs, threadId`);
 

@@ -23,7 +23,7 @@ export interface SessionScope {
 export function withSessions({ agent, changedMs, endMs, minContext }: SessionScope): string {
   const span = `agent = ${sqlText(agent)} AND ts BETWEEN ${sqlTime(changedMs - SESSIONS_BEFORE_MS)} AND ${sqlTime(endMs)}`;
   return `WITH agent_turns AS MATERIALIZED (
-      SELECT *, epoch_ms(ts) AS endMs, coalesce(epoch_ms(startedAt), endMs - elapsedMs, endMs) AS startMs
+      SELECT *, epoch_ms(ts) AS endMs, epoch_ms(beganAt) AS startMs
       FROM logged_turns WHERE ${span} AND ${IS_EVERYDAY} AND threadId IS NOT NULL
     ), begun AS (
       SELECT threadId, min(startMs) AS beganMs, beganMs >= ${changedMs} AS isAfter FROM agent_turns GROUP BY threadId
@@ -32,7 +32,7 @@ export function withSessions({ agent, changedMs, endMs, minContext }: SessionSco
       SELECT r.*, isAfter, beganMs FROM (FROM all_requests WHERE ${span}) r JOIN begun USING (threadId)
       WHERE isAfter OR ts < ${sqlTime(changedMs)}
     ), sessions AS MATERIALIZED (
-      SELECT threadId, isAfter, beganMs FROM side_requests GROUP BY threadId, isAfter, beganMs HAVING max(inputTokens) >= ${minContext}
+      SELECT threadId, isAfter, beganMs FROM side_requests GROUP BY threadId, isAfter, beganMs HAVING max(contextTokens) >= ${minContext}
       QUALIFY row_number() OVER (PARTITION BY isAfter ORDER BY abs(beganMs - ${changedMs}), threadId)
         <= if(isAfter, ${THREADS_AFTER}, ${THREADS_BEFORE})
     ), session_requests AS (FROM side_requests SEMI JOIN sessions USING (threadId))`;
@@ -64,14 +64,13 @@ export async function sessionsAround({ sql }: Pick<Database, 'sql'>, scope: Sess
     ), compacted AS (
       SELECT turnId, count(*) AS compactions, count(*) FILTER (isRapid) AS rapidCompactions FROM rapid GROUP BY turnId
     ), used AS (
-      SELECT turnId, count(*) AS requests, sum(weight) AS weight,
-        CASE WHEN count(costUsd) = count(*) THEN ${sumOfUsd('costUsd')} END AS costUsd
+      SELECT turnId, count(*) AS requests, ${sumOfUsd('steadyUsd')} AS costUsd
       FROM session_requests GROUP BY turnId
-    ), rated AS (SELECT lower(threadId) AS id, bool_or(rating = 'bad') AS isRatedBad FROM all_threads GROUP BY ALL)
+    ), rated AS (SELECT threadId AS id, bool_or(rating = 'bad') AS isRatedBad FROM all_threads GROUP BY ALL)
     SELECT threadId, isAfter, true AS isOwn, startMs, endMs, agent, model, outcome, fingerprint, edits, isRatedBad,
-      requests, weight, used.costUsd, coalesce(compactions, 0) AS compactions, coalesce(rapidCompactions, 0) AS rapidCompactions
+      requests, used.costUsd, coalesce(compactions, 0) AS compactions, coalesce(rapidCompactions, 0) AS rapidCompactions
     FROM agent_turns JOIN sessions USING (threadId) LEFT JOIN used USING (turnId) LEFT JOIN compacted USING (turnId)
-      LEFT JOIN rated ON id = lower(threadId)
+      LEFT JOIN rated ON id = threadId
     WHERE isAfter OR endMs < ${scope.changedMs} ORDER BY endMs, threadId`);
   return atEqualAges(turns, scope.endMs);
 }

@@ -11,14 +11,13 @@ const MARKS = [
 const [CONTEXT, COST] = ['var(--series-1)', 'var(--series-2)'];
 
 /** A thread's context and cost by request. Plot has one scale for y, so the cost is stretched to the context's. */
-export function courseChart({ course, peakContextTokens, isPriced }: Spending): Pick<Chart, 'legend' | 'options'> {
+export function courseChart({ course, peakContextTokens }: Spending): Pick<Chart, 'legend' | 'options'> {
   const last = course.at(-1);
   const [requests, total, top] = [last?.request ?? 1, last?.spent || 1, peakContextTokens || 1];
   const points = [{ request: 0, contextTokens: course[0]?.contextTokens, spent: 0 }, ...course];
   const marks = MARKS.filter(({ field }) => course.some((point) => point[field] > 0));
   const having = (field: keyof CoursePoint): CoursePoint[] => course.filter((point) => point[field] > 0);
-  const costAt = (height: number): string =>
-    isPriced ? axisMoney((total * height) / top) : `${Math.round((100 * height) / top)}%`;
+  const costAt = (height: number): string => axisMoney((total * height) / top);
   const [compaction, cold, poll] = MARKS;
   return {
     legend: new Map([

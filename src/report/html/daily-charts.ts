@@ -8,7 +8,6 @@ import { money, skillLabel } from '../figures.ts';
 import { BARE_AXIS, type Chart, FAINT_GRID, type Legend, PIXELS_PER_DATE, shortDay, skillColors } from './chart.ts';
 
 const MAX_BARS = 62;
-const MAX_UNPRICED_SHARE = 0.2;
 const OTHER_SKILLS = 'other skills';
 const OWN_USE = 'direct use of Codex';
 
@@ -78,22 +77,19 @@ function bars(
   };
 }
 
-/** In dollars where nearly all the use has a price, and else in tokens. */
 export function usageChart(report: Report): Chart {
-  const { total, days } = report.usage;
-  const inDollars = total.unpricedTokens < MAX_UNPRICED_SHARE * total.tokens;
+  const { days } = report.usage;
   const legend = new Map([
     [AGENT_LABELS.claude, 'var(--series-2)'],
     [AGENT_LABELS.codex, 'var(--series-1)'],
   ]);
   const parts = days.flatMap(({ day, agents }) =>
-    agents.map(({ agent, costUsd, tokens }) => ({
+    agents.map(({ agent, costUsd }) => ({
       day,
       series: AGENT_LABELS[agent],
-      amount: inDollars ? (costUsd ?? 0) : tokens,
+      amount: costUsd,
     })),
   );
-  if (!inDollars) return { title: 'All tokens', ...bars(parts, legend, (amount) => count(amount, 'token'), report) };
   return {
     title: 'API-equivalent cost',
     ...bars(parts, legend, money, report, (usd) => `$${usd < 10 ? usd : roughly(usd)}`),

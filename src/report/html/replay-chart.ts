@@ -10,14 +10,7 @@ const [ACTUAL, REPLAYED] = ['var(--rest)', 'var(--series-3)'];
 export function replayChart({ replay = [], saving }: Candidate): Chart | undefined {
   const total = replay.at(-1)?.actual;
   if (replay.length < 2 || !total) return undefined;
-  // Without prices the amounts are weights, which mean something only beside each other.
-  const isPriced = saving.costUsd !== null;
-  const unit = isPriced ? 1 : total / 100;
-  const points = replay.map(({ ts, actual, replayed }) => ({
-    time: new Date(ts),
-    actual: actual / unit,
-    replayed: replayed / unit,
-  }));
+  const points = replay.map(({ ts, actual, replayed }) => ({ time: new Date(ts), actual, replayed }));
   const tickFormat = (time: Date): string => (time.getTime() % DAY_MS ? isoTime(time).slice(11, 16) : shortDay(time));
   return {
     title: 'Replay',
@@ -29,7 +22,7 @@ export function replayChart({ replay = [], saving }: Candidate): Chart | undefin
     options: (width) => ({
       height: 130,
       x: { type: 'utc', ticks: Math.floor(width / PIXELS_PER_DATE / 1.5), tickFormat, ...BARE_AXIS },
-      y: { zero: true, ticks: 3, tickFormat: (amount) => (isPriced ? axisMoney(amount) : `${amount}%`), ...BARE_AXIS },
+      y: { zero: true, ticks: 3, tickFormat: axisMoney, ...BARE_AXIS },
       marks: [
         Plot.gridY({ ticks: 3, ...FAINT_GRID }),
         Plot.areaY(points, { x: 'time', y1: 'replayed', y2: 'actual', fill: REPLAYED, fillOpacity: 0.16 }),

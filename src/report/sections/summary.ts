@@ -1,6 +1,6 @@
-import { isNarrowed } from '../../analyze/filter.ts';
+import { isNarrowed } from '../../analyze/slice.ts';
 import type { Report } from '../../improve/report.ts';
-import { count, grouped, percent, roughly, truncate } from '../../system/text.ts';
+import { count, grouped, percent, roughly } from '../../system/text.ts';
 import { DAY_MS, localDay } from '../../system/time.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
@@ -8,7 +8,6 @@ import { costText, headlines } from '../figures.ts';
 
 /** A previous window that is empty for this share of its length may be one in which the log began. */
 const LATE_START = 0.3;
-const SHOWN_MODELS = 3;
 
 function whyEmpty({ filter, usage }: Report): string {
   if (usage.total.tokens > 0) return 'No delegations.';
@@ -33,12 +32,10 @@ function tokens({ total, withTokens, inputTokens, cacheShare, outputTokens }: Re
   return `Tokens: ${roughly(inputTokens)} in${cached}${output}${coverage}.`;
 }
 
-function cost({ summary, unpriced }: Report): string {
-  const models = unpriced.slice(0, SHOWN_MODELS).map((model) => truncate(model, 40));
-  const lack = models.length > 0 ? `; a price is missing for ${models.join(', ')}` : '';
-  if (summary.cost === null) return lack && `Cost is unknown${lack}.`;
+function cost({ summary }: Report): string {
+  if (summary.cost === null) return '';
   const unknown = summary.total - summary.priced;
-  return `API-equivalent cost: ${costText(summary)}${unknown > 0 ? `, unknown for ${count(unknown, 'turn')}${lack}` : ''}.`;
+  return `API-equivalent cost: ${costText(summary)}${unknown > 0 ? `, unknown for ${count(unknown, 'turn')}` : ''}.`;
 }
 
 export const reportTitle = ({ window }: Report): string => `${count(window.days, 'day')} to ${localDay(window.until)}`;

@@ -8,8 +8,8 @@ import type { Column } from '../../system/table.ts';
 import { count, percent, shellQuote, truncate } from '../../system/text.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import type { Block } from '../blocks.ts';
-import { heading, table } from '../blocks.ts';
-import { ifKnown, money, projectLabel, tokenText } from '../figures.ts';
+import { heading, paragraph, table } from '../blocks.ts';
+import { amountText, isEstimated, projectLabel, tokenText } from '../figures.ts';
 
 const SHOWN_ROWS = 5;
 const SHOWN_DAYS = 7;
@@ -22,22 +22,19 @@ const KIND_LABELS: Record<Kind, string> = {
   cacheWrite: 'cache writes',
   cacheWrite1h: 'cache writes',
   output: 'output',
+  webSearch: 'web searches',
 };
-
-/** A plus marks a sum that lacks some tokens. */
-const useCost = ({ costUsd, unpricedTokens }: Use): string | null =>
-  ifKnown(costUsd, (amount) => `${money(amount)}${unpricedTokens > 0 ? '+' : ''}`);
 
 const shareText = (share: number): string => (share > 0 && share < 0.005 ? '<1%' : percent(share));
 
 const FIGURES: Column<Use>[] = [
   { title: 'Tokens', align: 'right', cell: ({ tokens }) => tokenText(tokens) },
-  { title: 'Cost', align: 'right', cell: useCost },
+  { title: 'Cost', align: 'right', cell: amountText },
   { title: 'Share', align: 'right', cell: ({ share }) => shareText(share) },
 ];
 
 function useTable<T extends Use>(rows: T[], columns: Column<T>[]): Block {
-  return table<T>(rows, [...columns, ...FIGURES.filter(({ cell }) => rows.some((row) => cell(row) !== null))]);
+  return table<T>(rows, [...columns, ...FIGURES]);
 }
 
 /** "Project (5 of 12)" when some are left to the JSON format. */
@@ -61,11 +58,10 @@ function kindsByLabel(kinds: Report['usage']['kinds']): { label: string; share: 
 
 export function usageLines({ usage: { total, agents, kinds, origins } }: Report): string[] {
   const requests = total.requests > 0 ? ` in ${count(total.requests, 'request')}` : '';
-  const cost = useCost(total);
   const agentText = (use: Report['usage']['agents'][number]): string =>
-    `${AGENT_LABELS[use.agent]} ${shareText(use.share)}${agents.length > 1 ? ` (${useCost(use) ?? `${tokenText(use.tokens)} tokens`})` : ''}`;
+    `${AGENT_LABELS[use.agent]} ${shareText(use.share)}${agents.length > 1 ? ` (${amountText(use)})` : ''}`;
   return [
-    `${tokenText(total.tokens)} tokens${requests}${cost ? `, at an API-equivalent cost of ${cost}` : ''}.`,
+    `${tokenText(total.tokens)} tokens${requests}, at an API-equivalent cost of ${amountText(total)}.`,
     `By agent: ${agents.map(agentText).join(', ')}.`,
     `By kind of token: ${shares(kindsByLabel(kinds), ({ label }) => label)}.`,
     `Delegated or direct: ${shares(origins, ({ origin }) => origin)}.`,
@@ -75,12 +71,16 @@ export function usageLines({ usage: { total, agents, kinds, origins } }: Report)
 export function unpricedNote({ usage }: Report): Block[] {
   const models = usage.unpriced;
   const [first] = models;
-  if (first === undefined) return [];
+  if (first === undefined) {
+    const { costUsd, estimatedUsd } = usage.total;
+    const why = 'A ~ marks a cost with estimates in it, such as compactions that Claude Code did not record.';
+    return isEstimated(costUsd, estimatedUsd) ? [paragraph(why)] : [];
+  }
   const named = models.slice(0, SHOWN_ROWS).map((model) => truncate(model, 40));
   const more = models.length > SHOWN_ROWS ? ` and ${models.length - SHOWN_ROWS} more` : '';
   const key = shellQuote(`prices.${first.length <= MAX_MODEL_IN_COMMAND ? first : 'MODEL'}.input`);
   const lines = [
-    'The shares count those tokens by weight. To price a model, set its input, cachedInput and output, in dollars for a million tokens.',
+    'A ~ marks a cost that is estimated from the nearest listed model. To price a model, set its input, cachedInput and output, in dollars for a million tokens.',
   ];
   return [
     {

@@ -1,4 +1,5 @@
 // Replays one conversation. Each request keeps its real growth, output, cache misses and prices, unless a fix changes them.
+import { isCacheCold } from '../../log/request.ts';
 import {
   BARE_START,
   BYTES_PER_TOKEN,
@@ -107,7 +108,7 @@ export function replayContext(
     const growth = Math.max(0, realSize - lastSize);
     const idleMs = time - lastTime;
     const isCleared = !isFirst && (columns.isAfterCompaction[at] === 1 || realSize < lastSize * CLEARED_SHARE);
-    const isCold = !isFirst && !isCleared && realCached < lastSize / 2;
+    const isCold = !isFirst && !isCleared && isCacheCold(realCached, lastSize);
     const isNewModel = price.model !== lastModel;
     // What the agent really removed includes what the replay had removed already.
     if (isCleared) absent = Math.max(isMain ? trimmed : 0, absent - Math.max(0, lastSize - realSize));

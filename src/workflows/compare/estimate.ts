@@ -1,10 +1,8 @@
 // What a comparison is likely to use, going by the user's own reviews.
 
 import { agents } from '../../agents/registry.ts';
-import { turnPricer } from '../../analyze/cost/turn-cost.ts';
 import { sqlTime } from '../../analyze/tables/database.ts';
 import { withWindow } from '../../analyze/window.ts';
-import { readConfig } from '../../config/store.ts';
 import type { Unstored } from '../../import/summary.ts';
 import { IS_OWN_REVIEW } from '../../improve/measures/measures.ts';
 import { REVIEW_SKILL } from '../../improve/paired/offer.ts';
@@ -35,15 +33,16 @@ export function estimateCost(
 ): Promise<CostEstimate> {
   const { quota } = agents.codex;
   const pairs = tasks.filter(({ pair }) => !pair).length;
-  return withWindow({ days: DAYS, unstored, account: quota.account() }, async ({ sql }) => {
+  return withWindow({ days: DAYS, unstored, account: quota.account() }, async ({ sql, pricing }) => {
     const [own] = await sql<Usual>(
       `SELECT count(*) AS reviews, mode(model) AS model, ${Object.keys(USUAL_REVIEW).map((name) => `avg(${name}) AS ${name}`)}
        FROM delegations WHERE agent = 'codex' AND outcome = 'ok' AND inputTokens > 0 AND (${IS_OWN_REVIEW} OR isReview OR skill = $skill)`,
       { skill },
     );
     const review = own?.reviews ? own : { ...USUAL_REVIEW, model: null };
-    const priceOf = await turnPricer(readConfig().settings.prices);
-    const [old, now] = [arms.old, arms.new].map(({ model }) => priceOf({ ...review, model: model ?? review.model }));
+    const [old, now] = [arms.old, arms.new].map(({ model }) =>
+      pricing.costOf({ ...review, model: model ?? review.model }),
+    );
     const tokens = Math.round(2 * pairs * totalTokens(review));
     const windows: CostEstimate['quota'] = [];
     for (const { windowMinutes, usedPercent, resetsAt = '' } of quota.last()?.windows ?? []) {

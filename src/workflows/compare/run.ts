@@ -2,7 +2,7 @@
 
 import { shuffle } from 'simple-statistics';
 import { agents } from '../../agents/registry.ts';
-import { turnPricer } from '../../analyze/cost/turn-cost.ts';
+import { loadPricing } from '../../analyze/cost/pricing.ts';
 import type { Settings } from '../../config/settings.ts';
 import { skillSettings } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
@@ -96,11 +96,11 @@ async function runPair(
     result.error ? [] : blockingPlaces(readReview(result), folder);
   const findings = { old: placesIn(old), new: placesIn(now) };
   const score = task.kind === 'fix' ? scoreKnownBug(await changedLines(folder), findings) : scoreByAgreement(findings);
-  const priceOf = await turnPricer(readConfig().settings.prices);
+  const { costOf } = loadPricing();
   const review = ({ outcome, elapsedMs, model, tokens }: TurnResult, caught: number): PairedReview => {
     const { inputTokens, cachedInputTokens, outputTokens } = tokens ?? {};
     const used = { model, inputTokens, cachedInputTokens, outputTokens };
-    return { outcome, elapsedMs, ...used, costUsd: priceOf(used), caught };
+    return { outcome, elapsedMs, ...used, costUsd: costOf(used) || undefined, caught };
   };
   return { bugs: score.bugs, caughtByBoth: score.both, old: review(old, score.old), new: review(now, score.new) };
 }

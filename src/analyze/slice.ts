@@ -1,0 +1,84 @@
+// A part of the loaded tables, as a value. A query names the part's tables, and `inSlice` defines them for that query alone.
+
+import { isAbsolute } from 'node:path';
+import { IS_EVERYDAY } from '../log/row.ts';
+import { WEEK_MS } from '../system/time.ts';
+import type { AgentName } from '../system/vocabulary.ts';
+import { sqlDuring, sqlText, sqlTime } from './tables/database.ts';
+import { onAccount, readingsOf } from './tables/readings.ts';
+
+/** Narrows an analysis to some of the turns. */
+export interface Filter {
+  /** An absolute path, which takes in the folders below it and a repository's worktrees, or the name of a folder anywhere in a path. */
+  project?: string;
+  skill?: string;
+  agent?: AgentName;
+}
+
+export interface Slice {
+  from: number;
+  until: number;
+  filter: Filter;
+  /** Codex's current account, whose quota is meant. Without it, every account's readings count. */
+  account?: string;
+  /** Only the turns and sessions that began after this time, since a session keeps the settings that it began with. */
+  beganAfter?: number;
+  /** Leave out the turns that `tandem compare` ran. */
+  isEveryday?: boolean;
+}
+
+// A teammate's paths can be from another system.
+const asFolder = (path: string): string => `(rtrim(replace(${path}, '\\', '/'), '/') || '/')`;
+
+function inProject(project: string, column: string): string {
+  if (isAbsolute(project)) return `starts_with(${asFolder(column)}, ${asFolder(sqlText(project))})`;
+  return `contains('/' || ${asFolder(column)}, '/' || ${asFolder(sqlText(project))})`;
+}
+
+export const isNarrowed = ({ project, skill, agent }: Filter): boolean => (project ?? skill ?? agent) !== undefined;
+
+const TURN_COLUMNS = { folders: ['cwd', 'project'], skill: 'skill' };
+
+/** The filter as an SQL condition on the named columns. */
+function matching({ project, skill, agent }: Filter, columns = TURN_COLUMNS): string {
+  const conditions = [
+    project !== undefined && `(${columns.folders.map((column) => inProject(project, column)).join(' OR ')})`,
+    skill !== undefined && `${columns.skill} = ${sqlText(skill)}`,
+    agent !== undefined && `coalesce(agent, 'codex') = ${sqlText(agent)}`,
+  ];
+  return conditions.filter(Boolean).join(' AND ') || 'true';
+}
+
+/** Each table comes after those that it uses. A filter does not narrow the quota's, since a quota is not a project's. */
+function tablesOf({ from, until, filter, account, beganAfter, isEveryday }: Slice): Record<string, string> {
+  const isKept = isEveryday ? IS_EVERYDAY : 'true';
+  const isLater = beganAfter === undefined ? 'true' : `beganAt > ${sqlTime(beganAfter)}`;
+  const turnsSince = (time: number): string => `${sqlDuring({ from: time, to: until })} AND ${isKept} AND ${isLater}`;
+  const isUsed = `${sqlDuring({ from: Math.max(from, beganAfter ?? 0), to: until })} AND ${isKept} AND ${matching(filter)}`;
+  const isNew =
+    beganAfter === undefined
+      ? 'true'
+      : `NOT EXISTS (FROM logged_requests old WHERE old.threadId = used.threadId AND old.ts <= ${sqlTime(beganAfter)})`;
+  const isOfFilter = matching(filter, { folders: ['originatingCwd'], skill: 'originatingSkill' });
+  return {
+    turns: `FROM logged_turns WHERE ${turnsSince(from)} AND ${matching(filter)}`,
+    delegations: `FROM turns WHERE origin <> 'direct'`,
+    costed_delegations: `FROM costed_turns WHERE origin <> 'direct' AND ${turnsSince(from)} AND ${matching(filter)}`,
+    requests: `FROM all_requests used WHERE ${isUsed} AND ${isNew}`,
+    uses: `FROM all_uses used WHERE ${isUsed} AND (used.requests = 0 OR ${isNew})`,
+    threads: `FROM all_threads ${isNarrowed(filter) ? `WHERE ${isOfFilter} OR threadId IN (SELECT threadId FROM turns)` : ''}`,
+    last_week: `FROM logged_turns WHERE ${turnsSince(until - WEEK_MS)}`,
+    quota_turns: `FROM last_week WHERE agent = 'codex' AND ${onAccount(account)}`,
+    quota_readings: readingsOf('quota_turns'),
+  };
+}
+
+/** Defines only the tables that the query needs, since planning often takes longer than running. */
+export function inSlice(slice: Slice, query: string): string {
+  const definitions: string[] = [];
+  for (const [name, definition] of Object.entries(tablesOf(slice)).reverse()) {
+    const isUsed = new RegExp(`\\b(FROM|JOIN)\\s+${name}\\b`).test([query, ...definitions].join(' '));
+    if (isUsed) definitions.unshift(`${name} AS NOT MATERIALIZED (${definition})`);
+  }
+  return definitions.length > 0 ? `WITH ${definitions} FROM (${query})` : query;
+}

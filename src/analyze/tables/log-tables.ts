@@ -1,0 +1,83 @@
+// The log's two tables, `logged_turns` and `logged_requests`, each with every turn or request once.
+
+import { statSync } from 'node:fs';
+import type { Unstored } from '../../import/summary.ts';
+import { requestLines } from '../../log/request-lines.ts';
+import { listRequestFiles } from '../../log/store.ts';
+import { stampOf } from '../../system/files.ts';
+import { DAY_MS, overlaps, type Span } from '../../system/time.ts';
+import type { Database } from './database.ts';
+import { filesNeededFor, filesTouching, indexLog } from './log-index.ts';
+import { mergeRows, SELECT_MERGED } from './merge.ts';
+import { type LoadOptions, loadLogTable } from './monthly.ts';
+import { SELECT_REQUESTS, SELECT_RUNS } from './request-rows.ts';
+import { AFTER_ALL_LINES, loadDatedLines, loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
+
+export interface TableOptions extends LoadOptions {
+  /** What belongs in the log, and could not be written to it. */
+  unstored?: Partial<Unstored>;
+  /** Where bad lines are worth reporting, if not in the whole span. */
+  window?: Span;
+}
+
+const earliest = (times: number[]): number => times.reduce((first, time) => Math.min(first, time), Infinity);
+
+async function addLines({ sql }: Database, table: string, select: string, lines: string[]): Promise<void> {
+  if (lines.length > 0) await sql(`INSERT INTO ${table} ${select}`, { text: lines.join('\n'), first: AFTER_ALL_LINES });
+}
+
+/** Loads the turns that ended in the span. Returns the lines that are not rows. */
+export async function loadTurns(database: Database, options: TableOptions): Promise<SkippedLine[]> {
+  const { span, window = span, unstored: { rows = [] } = {}, onProgress } = options;
+  const files = indexLog(onProgress);
+  const skipped = await loadLogTable(
+    database,
+    {
+      name: 'turns',
+      recipe: [SELECT_ROWS, SELECT_MERGED],
+      days: files.flatMap(({ spans }) => spans.map(({ to }) => to)),
+      filesFor: (some) => filesNeededFor(files, some),
+      async read(paths, lines) {
+        const skipped = await loadRows(database, paths);
+        await addLines(database, 'rows', SELECT_ROWS, lines);
+        return { skipped, query: await mergeRows(database) };
+      },
+      workingTables: ['rows', 'keys', 'unmatched', 'earlier'],
+      unstored: {
+        lines: rows.map((row) => JSON.stringify(row)),
+        from: earliest(rows.map((row) => Date.parse(row.startedAt ?? row.ts) - DAY_MS)),
+      },
+    },
+    options,
+  );
+  return filesTouching(files, window).flatMap(({ path }) => skipped.filter(({ file }) => file === path));
+}
+
+/** A day's file holds every entry of that day's requests, so any days can be read without the others. */
+export function loadRequests(database: Database, options: TableOptions): Promise<SkippedLine[]> {
+  const { requests = [] } = options.unstored ?? {};
+  const files = listRequestFiles().map(({ path, day }) => {
+    const stats = statSync(path);
+    return { path, bytes: stats.size, stamp: stampOf(stats), from: Date.parse(day), to: Date.parse(day) + DAY_MS - 1 };
+  });
+  return loadLogTable(
+    database,
+    {
+      name: 'requests',
+      recipe: [SELECT_RUNS, SELECT_REQUESTS],
+      days: files.map(({ from }) => from),
+      filesFor: (span) => files.filter((file) => overlaps(file, span)),
+      async read(paths, lines) {
+        const skipped = await loadDatedLines(database, 'runs', paths, SELECT_RUNS);
+        await addLines(database, 'runs', SELECT_RUNS, lines);
+        return { skipped, query: SELECT_REQUESTS };
+      },
+      workingTables: ['runs'],
+      unstored: {
+        lines: [...requestLines(requests).values()].flat(),
+        from: earliest(requests.map(({ time }) => time)),
+      },
+    },
+    options,
+  );
+}
