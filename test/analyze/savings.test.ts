@@ -39,7 +39,7 @@ test('a wider window, or an end long after the history, changes no weekly saving
     ...sessions({ from, ...WASTEFUL }),
   ]);
   const saving = savingOf(await buildReport({ until, days: 30 }), 'polling:codex');
-  expect(saving).toMatchObject({ basis: 'replayed', costUsd: null, tokens: expect.any(Number) });
+  expect(saving).toMatchObject({ basis: 'replayed', costUsd: expect.any(Number), tokens: expect.any(Number) });
   expect(savingOf(await buildReport({ until: until + 90 * DAY_MS, days: 400 }), 'polling:codex')).toEqual(saving);
 });
 

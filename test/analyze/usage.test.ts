@@ -12,7 +12,7 @@ import { createWorld } from '../support/world.ts';
 const DAY = 86_400_000;
 const until = T0 + DAY;
 
-/** $0.80 of Claude Code's, $0.55 of Codex's that it delegated, and as many tokens again on a model with no price. */
+/** $0.80 of Claude Code's, $0.55 of Codex's that it delegated, and as many tokens again on an unlisted model, estimated at $0.275. */
 function bothAgents(world) {
   const usage = {
     cache_read_input_tokens: 100_000,
@@ -25,47 +25,48 @@ function bothAgents(world) {
   new Rollout({ at: T0 + 60_000, cwd: '/work/site' }).turn(200_000, 0, { model: 'newest' }).save(world);
 }
 
-test('the report has all use in money, and gives an unpriced model its share by weight', async () => {
+test('the report has all use in money, and estimates a model that has no price', async () => {
   const world = createWorld();
   bothAgents(world);
   await importHistory();
   const report = await buildReport({ until });
-  const share = (usd) => expect.closeTo(usd / 1.9, 4);
+  const share = (usd) => expect.closeTo(usd / 1.625, 4);
   expect(report.usage).toMatchObject({
-    total: { requests: 3, tokens: 560_000, costUsd: 1.35, unpricedTokens: 200_000 },
+    total: { requests: 3, tokens: 560_000, costUsd: 1.625, estimatedUsd: 0.275, unpricedTokens: 200_000 },
     agents: [
-      { agent: 'codex', costUsd: 0.55, share: share(1.1) },
+      { agent: 'codex', costUsd: 0.825, share: share(0.825) },
       { agent: 'claude', costUsd: 0.8 },
     ],
     origins: [{ origin: 'direct' }, { origin: 'delegated', share: share(0.55) }],
     kinds: [
-      { kind: 'input', share: share(1) },
+      { kind: 'input', share: share(0.75) },
       { kind: 'cacheWrite1h', costUsd: 0.5 },
       { kind: 'output' },
       { kind: 'cachedInput' },
     ],
     projects: [
       { project: '/work/app', costUsd: 1.35 },
-      { project: '/work/site', costUsd: null, share: share(0.55) },
+      { project: '/work/site', costUsd: 0.275, share: share(0.275) },
     ],
     days: [{ day: '2026-05-19' }, { day: '2026-05-20', requests: 2 }],
     threads: [{ agent: 'claude' }, {}, {}],
   });
   expect(report.summary).toMatchObject({ total: 1, cost: 0.55, direct: { total: 1 } });
   expect(report.withoutSkill).toMatchObject([{ work: 'read-only', total: 1 }]);
+  expect(REPORT_FORMATS.text.render(report)).toContain('cost of ~$1.63');
   expect(REPORT_FORMATS.text.render(report)).toContain('$ tandem config set prices.newest.input PRICE');
   expect((await buildReport({ until, agent: 'claude' })).usage.total).toMatchObject({ costUsd: 0.8, share: 1 });
   expect((await buildReport({ until, uncachedBytes: 0 })).usage).toEqual(report.usage);
   expect(filesUnder(world.tandemPath('cache'))).toContain(world.tandemPath('cache', 'requests-2026-05.parquet'));
 
-  world.configure({ prices: { newest: { input: 1, cachedInput: 1 }, 'gpt-5.5': { input: 0 } } });
+  world.configure({ prices: { newest: { input: 1, cachedInput: 1, output: 1 }, 'gpt-5.5': { input: 0 } } });
   expect((await buildReport({ until, agent: 'codex' })).usage.total).toMatchObject({
     costUsd: 0.25,
     unpricedTokens: 0,
   });
 });
 
-test('a dearer tier has its own rate or none, and never the standard one', async () => {
+test('a dearer tier has its own rate, and the user can set it', async () => {
   const world = createWorld();
   const session = new Session().prompt();
   for (const speed of ['standard', 'fast']) session.respond(100_000, 0, { model: 'claude-opus-4-8', usage: { speed } });
@@ -77,13 +78,12 @@ test('a dearer tier has its own rate or none, and never the standard one', async
   await importHistory();
   expect((await queryTables('select serviceTier, costUsd from requests order by ts')).rows).toEqual([
     { serviceTier: null, costUsd: 0.5 },
-    { serviceTier: 'fast', costUsd: null },
+    { serviceTier: 'fast', costUsd: 1 },
     { serviceTier: 'priority', costUsd: 1.375 },
   ]);
-  expect(REPORT_FORMATS.text.render(await buildReport({ until }))).toContain('prices.claude-opus-4-8:fast.input');
-  await world.ok(['config', 'set', 'prices.claude-opus-4-8:fast.input', '10']);
+  await world.ok(['config', 'set', 'prices.claude-opus-4-8:fast.input', '20']);
   expect((await buildReport({ until, agent: 'claude' })).usage).toMatchObject({
-    total: { costUsd: 1.5 },
+    total: { costUsd: 2.5 },
     unpriced: [],
   });
 });
@@ -97,9 +97,8 @@ test('a request has the price of its date and its size', async () => {
   ])
     new Session({ at: Date.parse(day) }).prompt().respond(tokens, 0, { model: 'claude-opus-4-6' }).save(world);
   await importHistory();
-  expect((await queryTables('select inputRate from requests')).rows.map(({ inputRate }) => inputRate)).toEqual([
-    5, 10, 5,
-  ]);
+  const { rows } = await queryTables('select round(costUsd / inputTokens * 1e6, 6) AS rate from requests');
+  expect(rows.map(({ rate }) => rate)).toEqual([5, 10, 5]);
 });
 
 test('tokens that no request accounts for are counted and priced from their turn', async () => {
@@ -133,7 +132,7 @@ test('history that cannot be stored is analysed all the same', async () => {
   rmSync(record);
   const { usage } = await buildReport({ until, unstored: failure.unstored });
   expect(world.rows()).toEqual([]);
-  expect(usage.total).toMatchObject({ requests: 3, costUsd: 1.35 });
+  expect(usage.total).toMatchObject({ requests: 3, costUsd: 1.625 });
 });
 
 test('exports of requests give the same figures, alone or with the turns, however they overlap', async () => {
