@@ -11,6 +11,8 @@ export interface WritableKey {
   /** `*` stands for any name. */
   path: string[];
   values: z.ZodMiniType;
+  /** The key holds a list, to which advice may only add. `values` are those of an element. */
+  isList?: true;
   /** The values that advice may set, where that is not all of them. Only an undo gives the key another. */
   onlyTo?: unknown[];
   /** The agent would not start with a table that has this key alone. */
@@ -30,10 +32,15 @@ export interface Rival {
 
 export interface SettingsFile {
   path(): string;
+  /** The user's own file for one project. Absent where a project has only a file that is shared, or that needs trust. */
+  projectPath?(project: string): string;
   /** The environment variable that moves the file. */
   homeVariable: string;
   syntax: SettingsDocument['syntax'];
   writable: WritableKey[];
-  /** Profiles, projects, variables and managed settings, for sessions that start in these folders. */
-  rivals(path: string[], folders: string[], isDryRun: boolean): Promise<Rival[]>;
+  /**
+   * Profiles, projects, variables and managed settings, for sessions that start in these folders. With `project`, the
+   * key is in that project's file.
+   */
+  rivals(path: string[], folders: string[], isDryRun: boolean, project?: string): Promise<Rival[]>;
 }

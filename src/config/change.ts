@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { textEditSchema } from '../system/documents/text-edit.ts';
 import { truncate } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
-import { AGENTS } from '../system/vocabulary.ts';
+import { AGENT_LABELS, AGENTS } from '../system/vocabulary.ts';
 import { findSetting } from './keys.ts';
 
 /** Null means that the value is not set, or that the routine does not exist. */
@@ -18,6 +18,10 @@ const undoNotes = {
   blankText: z.optional(z.string()),
   /** The object that holds the key was there, and empty. */
   keepsParent: z.optional(z.boolean()),
+  /** The list was there, and empty. */
+  keepsList: z.optional(z.boolean()),
+  /** The project had no folder for the file. */
+  isNewFolder: z.optional(z.boolean()),
 };
 
 /** One edit, as data. Preview, apply and undo work on these alone, whichever rule made them. */
@@ -31,7 +35,17 @@ export const changeSchema = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('routine'), name: z.string(), ...values }),
   /** A key of Codex's config.toml or of Claude Code's settings.json. */
-  z.object({ kind: z.literal('agent'), agent: z.enum(AGENTS), path: z.array(z.string()), ...values, ...undoNotes }),
+  z.object({
+    kind: z.literal('agent'),
+    agent: z.enum(AGENTS),
+    /** An absolute folder. The change is then made in that project's personal settings, and not in the user's. */
+    project: z.optional(z.string()),
+    path: z.array(z.string()),
+    /** The key holds a list, and the values are one element of it, or null while the list lacks that. */
+    isElement: z.optional(z.boolean()),
+    ...values,
+    ...undoNotes,
+  }),
   /** A sentence at the end of the user's standing instructions. The user's own text is never part of the change. */
   z.object({
     kind: z.literal('instruction'),
@@ -56,8 +70,23 @@ export const keyPathOf = (change: AgentChange): string[] =>
 
 const AGENT_FILES = { codex: "Codex's config.toml", claude: "Claude Code's settings.json" };
 
+export const projectOf = (change: AgentChange): string | undefined =>
+  change.kind === 'agent' ? change.project : undefined;
+
+/** The element that a change adds to a list or takes out of it. Undefined for any other change. */
+export const elementOf = (change: Change): unknown =>
+  change.kind === 'agent' && change.isElement ? (change.to ?? change.from) : undefined;
+
+function keyTarget(change: AgentChange): string {
+  const project = projectOf(change);
+  const file = project ? `${AGENT_LABELS[change.agent]}'s settings for ${project}` : AGENT_FILES[change.agent];
+  return `${keyPathOf(change).join('.')} in ${file}`;
+}
+
+/** Two changes collide if they have the same target. */
 export function changeTarget(change: Change): string {
-  if (isAgentChange(change)) return `${keyPathOf(change).join('.')} in ${AGENT_FILES[change.agent]}`;
+  const element = elementOf(change);
+  if (isAgentChange(change)) return (element ? `${JSON.stringify(element)} of ` : '') + keyTarget(change);
   if (change.kind === 'setting') return change.key;
   return change.kind === 'thread' ? `thread ${change.threadId} ${change.field}` : `routine ${change.name}`;
 }
@@ -86,11 +115,14 @@ export function describeValue(change: Change, value: unknown): string {
     return value === null ? 'absent' : template ? `"${truncate(template, 40)}"` : 'blank';
   }
   if (change.kind === 'instruction') return value === null ? 'your own text' : `your own text, then "${value}"`;
+  if (elementOf(change)) return value === null ? 'absent' : 'listed';
   if (value === null) return 'not set';
   return typeof value === 'number' && settingOf(change)?.isDuration ? formatDuration(value) : String(value);
 }
 
 export function describeChange(change: Change): string {
+  if (change.kind === 'agent' && change.isElement)
+    return `${keyTarget(change)}: ${change.to === null ? 'remove' : 'add'} ${JSON.stringify(elementOf(change))}`;
   // The user may have no instructions of their own, so only the sentence is named.
   if (change.kind === 'instruction' && (change.from === null) !== (change.to === null))
     return `${changeTarget(change)}: ${change.to === null ? `remove "${change.from}"` : `add "${change.to}"`}`;

@@ -72,7 +72,7 @@ export interface RuleContext {
   appliedAt: number;
   codexHasThread: (threadId: string) => boolean;
   /** A key's present value in the user's own config.toml or settings.json. Null if unset, and for a team's exports. */
-  agentSetting: (agent: AgentName, path: string[]) => unknown;
+  agentSetting: (agent: AgentName, path: string[], project?: string) => unknown;
 }
 
 export interface Fix {

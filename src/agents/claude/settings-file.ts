@@ -2,6 +2,7 @@
 
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import { SPARE_TOOLS } from '../../config/spare-tools.ts';
 import { readSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { claudePath, claudeStateFile } from '../../system/home.ts';
 import { targetOf } from '../../system/write.ts';
@@ -25,6 +26,12 @@ const WRITABLE: WritableKey[] = [
     values: z.enum(['on', 'name-only', 'user-invocable-only']),
     onlyTo: ['user-invocable-only'],
   },
+  { path: ['permissions', 'deny'], values: z.enum(SPARE_TOOLS), isList: true },
+  {
+    path: ['deniedMcpServers'],
+    values: z.strictObject({ serverName: z.string().check(z.regex(/^[\w-]+$/)) }),
+    isList: true,
+  },
   { path: ['env', 'BASH_DEFAULT_TIMEOUT_MS'], values: milliseconds },
 ];
 
@@ -35,6 +42,7 @@ const VARIABLES: Record<string, string[]> = {
 };
 
 const userFile = (): string => claudePath('settings.json');
+const localFile = (project: string): string => join(project, '.claude', 'settings.local.json');
 
 /** What a file has under another name than the key's: a variable, or one model's own value. */
 function indirectRivals(file: string, settings: unknown, key: string): Rival[] {
@@ -64,17 +72,25 @@ function compactionSwitches(files: string[]): Rival[] {
   }));
 }
 
-async function rivals(path: string[], folders: string[]): Promise<Rival[]> {
+async function rivals(path: string[], folders: string[], _isDryRun: boolean, project?: string): Promise<Rival[]> {
   const key = path.join('.');
   const projects = [...new Set(folders.flatMap(projectFolders))].flatMap((folder) =>
     ['settings.local.json', 'settings.json'].map((name) => join(folder, '.claude', name)),
   );
   // Claude Code keeps in remote-settings.json what an organisation sets from its server.
   const above = [...managedFiles(), claudePath('remote-settings.json'), ...projects];
+  const notAbove = [
+    userFile(),
+    ...(project ? [localFile(project), ...projects.filter((file) => !file.endsWith('.local.json'))] : []),
+  ];
   const inFile = (file: string): Rival[] => {
     const settings = readSettings(file, 'json');
     if (!settings) return [];
-    const isOwn = targetOf(file) === targetOf(userFile());
+    if (key === 'permissions.deny' && settings.allowManagedPermissionRulesOnly === true)
+      return [{ source: `allowManagedPermissionRulesOnly in ${file}`, value: true }];
+    // The lists of all files are joined, so none overrides another.
+    if (Array.isArray(valueIn(settings, path))) return [];
+    const isOwn = notAbove.some((other) => targetOf(file) === targetOf(other));
     return [
       ...(isOwn ? [] : [{ source: file, value: valueIn(settings, path) }]),
       ...indirectRivals(file, settings, key),
@@ -92,6 +108,7 @@ async function rivals(path: string[], folders: string[]): Promise<Rival[]> {
 
 export const claudeSettingsFile: SettingsFile = {
   path: userFile,
+  projectPath: localFile,
   homeVariable: 'CLAUDE_CONFIG_DIR',
   syntax: 'json',
   writable: WRITABLE,

@@ -11,8 +11,10 @@ const SENTENCE = /^[^\s\p{C}]\P{C}{0,999}$/u;
 
 export function writableKey(change: AgentChange): WritableKey | undefined {
   if (change.kind === 'instruction') return undefined;
-  const isMatch = ({ path }: WritableKey): boolean =>
-    path.length === change.path.length && path.every((key, depth) => key === '*' || key === change.path[depth]);
+  const isMatch = ({ path, isList }: WritableKey): boolean =>
+    !isList === !change.isElement &&
+    path.length === change.path.length &&
+    path.every((key, depth) => key === '*' || key === change.path[depth]);
   return agents[change.agent].settings.file.writable.find(isMatch);
 }
 
@@ -32,13 +34,15 @@ export function refuseUnlisted(change: AgentChange): void {
     return;
   }
   const key = writableKey(change) ?? refuse(change, 'edit');
+  if (key.isList && values.length !== 1) refuse(change, 'replace');
   if (!values.every((value) => key.values.safeParse(value).success))
     refuse(change, 'recognise the old or the new value of');
 }
 
-/** Advice may switch a server off or add a sentence, and only an undo may do the opposite. */
+/** Advice may switch a server off or add a sentence or an element, and only an undo may do the opposite. */
 export function refuseOpposite(change: AgentChange): void {
-  const onlyTo = writableKey(change)?.onlyTo;
+  const { onlyTo, isList } = writableKey(change) ?? {};
+  if (isList && change.to === null) refuse(change, 'remove');
   if (change.kind === 'instruction' && change.to === null) refuse(change, 'remove your text from');
   if (onlyTo && !onlyTo.includes(change.to)) refuse(change, `choose "${change.to ?? 'not set'}" for`);
 }

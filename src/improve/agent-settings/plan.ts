@@ -1,11 +1,13 @@
 // Works out the edits of an agent's file before anything is recorded or written.
 
+import { statSync } from 'node:fs';
 import { agents } from '../../agents/registry.ts';
 import { sqlText } from '../../analyze/tables/database.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { withWindow } from '../../analyze/window.ts';
 import type { AgentChange, Change } from '../../config/change.ts';
-import { changeTarget, isAgentChange, keyPathOf } from '../../config/change.ts';
+import { changeTarget, isAgentChange, keyPathOf, projectOf } from '../../config/change.ts';
+import { repositoryOf } from '../../log/project.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
 import { parseSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { editBetween } from '../../system/documents/text-edit.ts';
@@ -29,7 +31,9 @@ async function foldersOf(agent: AgentName, window: WindowOptions): Promise<strin
 }
 
 async function refuseOverridden(change: AgentChange, folders: string[], isDryRun: boolean): Promise<void> {
-  const rivals = await agents[change.agent].settings.file.rivals(keyPathOf(change), folders, isDryRun);
+  const project = projectOf(change);
+  const reached = project ? [project, ...folders.filter((folder) => repositoryOf(folder) === project)] : folders;
+  const rivals = await agents[change.agent].settings.file.rivals(keyPathOf(change), reached, isDryRun, project);
   const agrees = (value: unknown): boolean =>
     change.kind === 'instruction' ? String(value).includes(change.to ?? '') : String(value) === String(change.to);
   const rival = rivals.find(({ value }) => value !== null && !agrees(value));
@@ -38,6 +42,12 @@ async function refuseOverridden(change: AgentChange, folders: string[], isDryRun
     `${changeTarget(change)} would be overridden by ${rival.source}.`,
     'Nothing was changed. Make the change there, or remove that setting and try again.',
   );
+}
+
+function refuseMissingProject(change: AgentChange): void {
+  const project = projectOf(change);
+  if (project === undefined || statSync(project, { throwIfNoEntry: false })?.isDirectory()) return;
+  throw new UserError(`The project ${project} is gone.`, 'Nothing was changed. Run "tandem suggest" for fresh advice.');
 }
 
 function refuseMissingTable(change: AgentChange, document: SettingsDocument): void {
@@ -63,19 +73,21 @@ export async function planAgentChanges(
     const folders = await foldersOf(agent, window);
     for (const change of own) {
       refuseOpposite(change);
+      refuseMissingProject(change);
       await refuseOverridden(change, folders, isDryRun);
     }
   }
   // Each edit starts from the text that the one before it leaves.
-  const edited = new Map<AgentName, SettingsDocument>();
+  const edited = new Map<string, SettingsDocument>();
   const earlier = inForce.filter(isAgentChange);
   return changes.map((change) => {
     if (!isAgentChange(change)) return change;
-    const document = edited.get(change.agent) ?? documentFor(change);
+    const stored = documentFor(change);
+    const document = edited.get(stored.file) ?? stored;
     refuseMissingTable(change, document);
     refuseReadOnly(document.file);
     const text = changedText(change, document);
-    edited.set(change.agent, { ...document, text });
+    edited.set(document.file, { ...document, text });
     const planned: AgentChange = {
       ...change,
       file: document.file,

@@ -1,7 +1,8 @@
-import { dirname } from 'node:path';
+import { dirname, isAbsolute } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { agents } from '../../agents/registry.ts';
 import type { AgentChange } from '../../config/change.ts';
-import { keyPathOf } from '../../config/change.ts';
+import { elementOf, keyPathOf, projectOf } from '../../config/change.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
 import { parseSettings, readSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { readExactly } from '../../system/documents/user-file.ts';
@@ -10,20 +11,33 @@ import { collect } from '../../system/files.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { refuseUnlisted } from './allowed.ts';
 
-function documentOf(agent: AgentName): SettingsDocument {
-  const { path, syntax } = agents[agent].settings.file;
-  return { file: path(), syntax, text: readExactly(path()) };
+function fileOf(agent: AgentName, project?: string): string | undefined {
+  const { file } = agents[agent].settings;
+  if (project === undefined) return file.path();
+  return isAbsolute(project) ? file.projectPath?.(project) : undefined;
+}
+
+function documentOf(agent: AgentName, project?: string): SettingsDocument {
+  const { label, settings } = agents[agent];
+  const file = fileOf(agent, project);
+  if (file) return { file, syntax: settings.file.syntax, text: readExactly(file) };
+  throw new UserError(
+    `${label} has no personal settings for the project ${project}.`,
+    'Nothing was changed. If you want this change, make it by hand.',
+  );
 }
 
 /** Null also where the file cannot be read, so that a damaged file does not stop a report. */
-export function agentSetting(agent: AgentName, path: string[]): unknown {
-  const { file } = agents[agent].settings;
-  return valueIn(readSettings(file.path(), file.syntax), path);
+export function agentSetting(agent: AgentName, path: string[], project?: string): unknown {
+  const file = fileOf(agent, project);
+  return file ? valueIn(readSettings(file, agents[agent].settings.file.syntax), path) : null;
 }
 
-/** The change's value in the document. For an instruction, that is its sentence if the text has it, and else null. */
+/** The change's value in the document. A sentence or an element is its own value if the key has it, and else null. */
 export function valueOfChange(change: AgentChange, document: SettingsDocument): unknown {
   const value = valueIn(parseSettings(document), keyPathOf(change));
+  const element = elementOf(change);
+  if (element) return Array.isArray(value) && value.some((other) => isDeepStrictEqual(other, element)) ? element : null;
   if (change.kind === 'agent') return value;
   const sentence = change.to ?? change.from ?? '';
   return typeof value === 'string' && value.includes(sentence) ? sentence : null;
@@ -32,7 +46,7 @@ export function valueOfChange(change: AgentChange, document: SettingsDocument): 
 /** Refuses a change that may not be written, or that was made in the file of another home. */
 export function documentFor(change: AgentChange): SettingsDocument {
   refuseUnlisted(change);
-  const document = documentOf(change.agent);
+  const document = documentOf(change.agent, projectOf(change));
   if (change.file === undefined || change.file === document.file) return document;
   const { label, settings } = agents[change.agent];
   throw new UserError(

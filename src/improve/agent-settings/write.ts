@@ -1,7 +1,8 @@
+import { readdirSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { AgentChange } from '../../config/change.ts';
-import { keyPathOf } from '../../config/change.ts';
-import { withoutSentence, withSentence, withSetting } from '../../system/documents/edit-settings.ts';
+import { elementOf, keyPathOf } from '../../config/change.ts';
+import { withElement, withoutSentence, withSentence, withSetting } from '../../system/documents/edit-settings.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
 import { lockUserFile, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
 import { makePrivateFolder, targetOf } from '../../system/write.ts';
@@ -9,6 +10,7 @@ import { documentFor, valueOfChange } from './read.ts';
 
 export function changedText(change: AgentChange, document: SettingsDocument): string {
   const path = keyPathOf(change);
+  if (elementOf(change)) return withElement(document, path, change);
   if (change.kind === 'agent') return withSetting(document, path, change.to, change.textEdit, change.keepsParent);
   return change.to === null
     ? withoutSentence(document, path, change.from ?? '', change.textEdit)
@@ -23,7 +25,7 @@ function textToWrite(text: string, changes: AgentChange[]): string | null {
 }
 
 /**
- * Makes changes of one agent's file in one step, with one backup. `check` gets each value as it is under the lock, since
+ * Makes changes of one file in one step, with one backup. `check` gets each value as it is under the lock, since
  * a running agent may have just changed the file.
  */
 export async function writeAgentChanges(
@@ -47,5 +49,7 @@ export async function writeAgentChanges(
     rewriteUserFile(file, textToWrite(text ?? '', changes));
   } finally {
     await release();
+    if (changes.some(({ isNewFolder }) => isNewFolder) && readdirSync(dirname(file)).length === 0)
+      rmdirSync(dirname(file));
   }
 }

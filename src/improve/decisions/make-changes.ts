@@ -86,7 +86,7 @@ async function writeAll(changes: Change[], hint: string, onMade?: (made: Change[
     await write(change, hint);
     onMade?.([change]);
   }
-  for (const ofFile of groupBy(changes.filter(isAgentChange), ({ agent }) => agent).values()) {
+  for (const ofFile of groupBy(changes.filter(isAgentChange), (change) => documentFor(change).file).values()) {
     await writeAgentChanges(ofFile, (change, current) => expectUnchanged(change, current, hint));
     onMade?.(ofFile);
   }

@@ -48,11 +48,15 @@ function refuse({ file, syntax, text = '' }: SettingsDocument, path: string[]): 
   );
 }
 
-function editedJson(text: string, path: string[], value: unknown, keepsParent: boolean): string {
-  const document = new JsonDocument(
+/** `kept` are the objects and lists that stay although an edit leaves them empty. */
+const jsonOf = (text: string, kept: string[][]): JsonDocument =>
+  new JsonDocument(
     text.trim() ? text : '{}\n',
-    keepsParent ? [JSON.stringify(path.slice(0, -1))] : [],
+    kept.map((path) => JSON.stringify(path)),
   );
+
+function editedJson(text: string, path: string[], value: unknown, keepsParent: boolean): string {
+  const document = jsonOf(text, keepsParent ? [path.slice(0, -1)] : []);
   if (value === null) document.remove(path);
   else if (document.textAt(path) === undefined) document.add(path, value);
   else document.replace(path, value);
@@ -81,6 +85,30 @@ export function withSetting(
     firstSound(document, path, fits, [edited(document, path, value, keepsParent)]) ??
     refuse(document, path)
   );
+}
+
+/** Adds `to` to a list, or takes `from` out of it. The rest is as for `withSetting`. */
+interface ElementEdit {
+  from: unknown;
+  to: unknown;
+  textEdit?: TextEdit;
+  keepsParent?: boolean;
+  keepsList?: boolean;
+}
+
+/** For JSON. The other elements keep their place and spelling, and of equal ones only the last is taken out. */
+export function withElement(document: SettingsDocument, path: string[], edit: ElementEdit): string {
+  const { from, to, textEdit, keepsParent, keepsList } = edit;
+  const list = valueIn(parseSettings(document), path) ?? [];
+  if (document.syntax !== 'json' || !Array.isArray(list)) refuse(document, path);
+  const kept = [...(keepsParent ? [path.slice(0, -1)] : []), ...(keepsList ? [path] : [])];
+  const json = jsonOf(document.text ?? '', kept);
+  const at = to === null ? list.findLastIndex((element) => isDeepStrictEqual(element, from)) : list.length;
+  if (to === null) json.remove([...path, at]);
+  else json.add([...path, at], to);
+  const wanted = to === null ? list.filter((_, index) => index !== at) : [...list, to];
+  const fits = (found: unknown): boolean => isDeepStrictEqual(found, wanted.length > 0 || keepsList ? wanted : null);
+  return firstSound(document, path, fits, [...replayed(document, textEdit), json.text]) ?? refuse(document, path);
 }
 
 function proseAt(document: SettingsDocument, path: string[]): string {
