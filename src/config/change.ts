@@ -104,6 +104,9 @@ export const settingChanges = (changes: Change[]): SettingChange[] =>
 /** True for a setting that takes effect through the files that Tandem installs in Claude Code, not in the runner. */
 export const changesSetup = (change: Change): boolean => settingOf(change)?.isInstalled === true;
 
+/** Switches the hook that holds Codex's polls. It is Tandem's setting, but reaches every session of Codex. */
+export const holdsPolls = (change: Change): boolean => change.kind === 'setting' && change.key === 'holdPolls';
+
 /** How many turns at the start of a thread the changes do not affect. */
 export function unreachedTurns(changes: Change[]): number {
   return Number(changes.find((change) => settingOf(change)?.sparesFirstTurns)?.to ?? 0);

@@ -112,6 +112,15 @@ export const SETTINGS = {
       on: 'no prompt to check on work or to rate it',
     },
   },
+  holdPolls: {
+    schema: flag(false),
+    help: 'Adds a hook to Codex that [holds a request after an empty poll](install.md#holding-codexs-polls)',
+    hints: {
+      off: 'Codex polls a silent command as often as it likes',
+      on: 'a hook in Codex waits up to 30 s after an empty poll',
+    },
+    isInstalled: true,
+  },
   'subscription.claude': {
     schema: z.optional(z.enum(['free', 'pro', 'max', 'team', 'enterprise'])),
     help: "Your Claude plan, from which the installer suggests the reviewer's effort",

@@ -7,9 +7,10 @@ import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
 import { clearDrafts, targetOf } from '../system/write.ts';
 import type { Programs } from './desired/launcher.ts';
-import { desiredState } from './desired/state.ts';
+import { desiredState, hookAlone } from './desired/state.ts';
 import { type ClaudeProfile, settingsFile } from './locations.ts';
 import { planOldData } from './move/old-data.ts';
+import { planCodexHook } from './planners/codex-hook.ts';
 import { planCodexServer } from './planners/codex-server.ts';
 import { adoptFiles, planFiles } from './planners/files.ts';
 import { planRuntime } from './planners/runtime.ts';
@@ -19,12 +20,14 @@ import { type InstallRecord, readRecord, removeRecord, saveRecord } from './reco
 import { type Consent, ofKind, type Planner, type SetupStep } from './resource.ts';
 
 /** Programs are installed before the settings that name them. An uninstall runs these in reverse. */
-const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer, planCodexServer];
+const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer, planCodexServer, planCodexHook];
 
 export interface Goal {
   settings: Settings;
   /** Take everything out, instead of putting it in. */
   isRemoval?: boolean;
+  /** Set up or take out only the hook that holds Codex's polls. This is no install. */
+  isHookAlone?: boolean;
   /** Where Node and the agents are. Without this, the launcher keeps the paths that it has. */
   programs?: Programs;
   /** A profile to cover besides those that were set up before. */
@@ -36,9 +39,15 @@ export interface Goal {
 
 function planAgainst(
   record: InstallRecord,
-  { settings, isRemoval, programs, profile, consent = {}, oldFolder }: Goal,
+  { settings, isRemoval, isHookAlone, programs, profile, consent = {}, oldFolder }: Goal,
 ): SetupStep[] {
   Object.assign(record, programs);
+  record.hasHookAlone = isHookAlone;
+  if (isHookAlone) {
+    const planners = [planRuntime, planFiles, planCodexHook];
+    const resources = hookAlone(settings, record);
+    return (settings.holdPolls ? planners : planners.toReversed()).flatMap((plan) => plan(resources, record, consent));
+  }
   const earlier = record.profiles.filter(({ folder }) => existsSync(folder));
   const isKnown = !profile || earlier.some(({ stateFile }) => stateFile === profile.stateFile);
   record.profiles = isKnown ? earlier : [...earlier, profile];
@@ -82,8 +91,8 @@ export function applySetup(goal: Goal): Promise<SetupStep[]> {
       if (apply) saveRecord(record);
     }
     removeEmptyFolders(record);
-    if (goal.isRemoval) removeRecord();
-    else saveRecord({ ...record, version: VERSION });
+    if (goal.isRemoval || (goal.isHookAlone && !goal.settings.holdPolls)) removeRecord();
+    else saveRecord(goal.isHookAlone ? record : { ...record, version: VERSION });
     return steps;
   });
 }

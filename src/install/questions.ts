@@ -83,6 +83,7 @@ export const QUESTIONS: Question[] = [
   question('allowRules', 'allow-rules', 'Allow rules', {
     isRelevant: ({ target, usageMode }) => target !== 'codex' && usageMode !== 'none',
   }),
+  question('holdPolls', 'hold-polls', "Hold Codex's polls"),
   question('subscription.codex', 'subscription-codex', 'ChatGPT plan'),
   ...ROLES.flatMap(codexQuestions),
   question('subscription.claude', 'subscription-claude', 'Claude plan', { isRelevant: hasReviewer }),

@@ -22,6 +22,8 @@ const editedJsonSchema = z.object({
 const recordSchema = z.looseObject({
   /** Set once an install has run to its end. */
   version: z.optional(z.string()),
+  /** Advice has set up the hook that holds Codex's polls, on a machine with no install. */
+  hasHookAlone: z.optional(z.boolean()),
   /** Where the launcher looks first for Node, and last for the agents. */
   node: z.optional(z.string()),
   agentFolders: strings,
@@ -31,7 +33,7 @@ const recordSchema = z.looseObject({
   createdFolders: strings,
   /** The path variables that were set when autostart was switched on, which a login would lack. */
   loginVariables: z.optional(z.record(z.string(), z.string())),
-  /** Each config.toml of Codex's that has Tandem's server, and whether Tandem made the file. */
+  /** Each config.toml of Codex's that has Tandem's server or trusts its hook, and whether Tandem made the file. */
   codexConfigs: z._default(z.record(z.string(), z.object({ wasCreated: z.boolean() })), () => ({})),
   editedJson: z._default(z.record(z.string(), editedJsonSchema), () => ({})),
 });

@@ -39,9 +39,21 @@ export interface CodexServerResource {
   entry: { command: string; args: string[]; env_vars: string[] } & Record<string, unknown>;
 }
 
+interface CodexHookResource {
+  kind: 'codex-hook';
+  /** The Codex home whose polls are held. */
+  home: string;
+}
+
 /** One thing that should exist. Whatever Tandem put in place earlier and is not in the list gets removed. */
 export type Resource =
-  FileResource | HookResource | ServerResource | CodexServerResource | RuleResource | { kind: 'runtime' };
+  | FileResource
+  | HookResource
+  | ServerResource
+  | CodexServerResource
+  | CodexHookResource
+  | RuleResource
+  | { kind: 'runtime' };
 
 export function ofKind<Kind extends Resource['kind']>(resources: Resource[], kind: Kind) {
   return resources.filter((resource): resource is Extract<Resource, { kind: Kind }> => resource.kind === kind);

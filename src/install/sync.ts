@@ -1,8 +1,12 @@
 import { execa } from 'execa';
+import { type Change, changesSetup, holdsPolls } from '../config/change.ts';
 import { readConfig } from '../config/store.ts';
 import { describeError, UserError } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
+import { locatePrograms } from './desired/launcher.ts';
+import { runChecks } from './doctor/check.ts';
+import { checkHoldHook } from './doctor/hold-hook.ts';
 import { launcherCommand } from './locations.ts';
 import { applySetup } from './plan.ts';
 import { allowRuleNotices } from './planners/settings.ts';
@@ -14,6 +18,8 @@ export function isInstalled(): boolean {
 }
 
 async function applyStoredSettings(): Promise<SetupStep[]> {
+  if (!isInstalled())
+    return applySetup({ settings: readConfig().settings, isHookAlone: true, programs: locatePrograms() });
   if (readRecord().version === VERSION) return applySetup({ settings: readConfig().settings });
   // Another version is installed, and changing a setting must neither upgrade nor downgrade it.
   const { command, args } = launcherCommand('reconfigure', '--yes', '--format=json');
@@ -22,23 +28,40 @@ async function applyStoredSettings(): Promise<SetupStep[]> {
 
 /**
  * Brings hooks, rules and skills in line with the stored settings, and returns what that took.
- * It does nothing where Tandem is not installed, and replaces nothing of the user's.
+ * It replaces nothing of the user's. Where Tandem is not installed, it looks only after the hook that holds Codex's polls.
  */
-export async function syncSetup(): Promise<SetupStep[]> {
-  if (!isInstalled()) return [];
+export async function syncSetup(wantsHook = false): Promise<SetupStep[]> {
+  if (!isInstalled() && !wantsHook && !readRecord().hasHookAlone) return [];
   try {
     // Without the lock, a process that read the settings earlier could write its files last.
     return await withLock('sync-setup', applyStoredSettings);
   } catch (error) {
     throw new UserError(
-      `The setting is stored, but Claude Code's set-up does not follow it yet. ${describeError(error)}`,
+      `The setting is stored, but the set-up does not follow it yet. ${describeError(error)}`,
       'Then run "tandem reconfigure --yes".',
     );
   }
 }
 
+async function refreshHoldHook(): Promise<string[]> {
+  await syncSetup(readConfig().settings.holdPolls);
+  const [health] = await runChecks([{ name: 'Hold hook', run: checkHoldHook }]);
+  return [
+    health && health.status !== 'ok'
+      ? `${health.detail} ${health.fix}`
+      : 'Restart Codex, so that it loads its hooks again.',
+  ];
+}
+
 /** Brings the installed files in line with a decision. Returns what is left for the user to do. */
-export async function refreshSetup(isRepair: boolean): Promise<string[]> {
+export async function refreshSetup(isRepair: boolean, changes: Change[]): Promise<string[]> {
+  const installed = changes.filter(changesSetup);
+  const forHook = installed.some(holdsPolls) ? await refreshHoldHook() : [];
+  const isAll = forHook.length > 0 && !isRepair && installed.every(holdsPolls);
+  return isAll ? forHook : [...forHook, ...(await refreshClaude(isRepair))];
+}
+
+async function refreshClaude(isRepair: boolean): Promise<string[]> {
   if (!isInstalled()) return ['Run "tandem install", so that Claude Code follows the setting.'];
   const steps = await syncSetup();
   const kept = steps.filter(({ action }) => action === 'keep').map(({ path }) => path);

@@ -32,7 +32,13 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     await terminal.answer('Install into');
     await terminal.answer('Skills', 'Space');
     expect(await terminal.answer('Usage mode', 'Down')).toContain('● auto');
-    for (const question of ['Context policy', 'Improvement loop', 'Thread catalog', 'Allow rules'])
+    for (const question of [
+      'Context policy',
+      'Improvement loop',
+      'Thread catalog',
+      'Allow rules',
+      "Hold Codex's polls",
+    ])
       await terminal.answer(question);
     await terminal.answer('ChatGPT plan', 'Down', 'Down');
     await terminal.answer('Codex model', 'Down');

@@ -44,7 +44,9 @@ function action(flags: string, description: string): Option {
 }
 
 async function withSetupRefreshed({ setup, ...result }: DecisionResult): Promise<DecisionResult> {
-  return setup ? { ...result, steps: [...(await refreshSetup(setup === 'repair')), ...result.steps] } : result;
+  return setup
+    ? { ...result, steps: [...(await refreshSetup(setup === 'repair', result.changes)), ...result.steps] }
+    : result;
 }
 
 async function endingItsTrial(result: DecisionResult): Promise<DecisionResult> {

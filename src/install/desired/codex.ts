@@ -2,9 +2,10 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CLAUDE_VARIABLES } from '../../agents/claude/account.ts';
 import { codexVariables } from '../../agents/codex/user-config.ts';
+import { LONGEST_HOLD_MS } from '../../config/poll-waits.ts';
 import type { Settings } from '../../config/settings.ts';
 import { codexPath } from '../../system/home.ts';
-import { launcherCommand } from '../locations.ts';
+import { launcherCommand, launcherFile, namesLauncher, shellPath } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { Resource } from '../resource.ts';
 import { renderAsset } from './template.ts';
@@ -12,10 +13,31 @@ import { renderAsset } from './template.ts';
 /** Codex hands its servers little of its environment. These are names only: Codex passes on the values it has. */
 const PASSED_ON = ['TANDEM_HOME', 'TANDEM_TURN', 'CODEX_HOME', ...CLAUDE_VARIABLES];
 
-/** The server and its skill, in this Codex home and in those that were set up before. */
-export function inCodex({ codexConfigs }: InstallRecord, { patterns }: Settings): Resource[] {
+/** This Codex home, and those that were set up before. */
+function codexHomes({ codexConfigs }: InstallRecord): string[] {
+  return [...new Set([codexPath(), ...Object.keys(codexConfigs).filter(existsSync).map(dirname)])];
+}
+
+export const HOLD_EVENT = 'PreModelRequest';
+
+export const holdHook = () => ({
+  type: 'command',
+  command: `${shellPath(launcherFile())} hold`,
+  timeout: (2 * LONGEST_HOLD_MS) / 1000,
+  statusMessage: 'Tandem: waiting for the command',
+});
+
+export const isHoldHook = (command: string): boolean => namesLauncher(command) && command.endsWith(' hold');
+
+/** The launcher's part of the hook is a POSIX shell script, which Codex cannot run on Windows. */
+export function holdHooks(record: InstallRecord, { holdPolls }: Settings): Resource[] {
+  if (!holdPolls || process.platform === 'win32') return [];
+  return codexHomes(record).map((home) => ({ kind: 'codex-hook', home }));
+}
+
+/** The server and its skill. */
+export function inCodex(record: InstallRecord, { patterns }: Settings): Resource[] {
   const supervises = patterns.includes('supervise');
-  const homes = new Set([codexPath(), ...Object.keys(codexConfigs).filter(existsSync).map(dirname)]);
   const entry = {
     ...launcherCommand('mcp', '--agent=claude'),
     env_vars: supervises ? [...PASSED_ON, ...codexVariables()] : PASSED_ON,
@@ -24,7 +46,7 @@ export function inCodex({ codexConfigs }: InstallRecord, { patterns }: Settings)
     tools: { claude: { approval_mode: 'approve' }, ...(supervises && { 'codex-watch': { approval_mode: 'approve' } }) },
   };
   const skills = ['claude-companion', ...(supervises ? ['codex-supervise'] : [])];
-  return [...homes].flatMap((home): Resource[] => [
+  return codexHomes(record).flatMap((home): Resource[] => [
     ...skills.map(
       (name): Resource => ({
         kind: 'file',

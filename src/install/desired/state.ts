@@ -4,7 +4,7 @@ import type { InstallRecord } from '../record.ts';
 import type { Resource } from '../resource.ts';
 import { allowRules } from './allow-rules.ts';
 import { autostart } from './autostart.ts';
-import { inCodex } from './codex.ts';
+import { holdHooks, inCodex } from './codex.ts';
 import { hookCommands, settingsEntries } from './hooks.ts';
 import { launchers } from './launcher.ts';
 import { type NamedText, skillTexts, subagentTexts } from './skills.ts';
@@ -33,5 +33,12 @@ export function desiredState(settings: Settings, record: InstallRecord): Resourc
     ...autostart(settings, record),
     ...(settings.target === 'codex' ? [] : inClaude(settings, record)),
     ...(settings.target === 'claude' ? [] : inCodex(record, settings)),
+    ...holdHooks(record, settings),
   ];
+}
+
+/** The hook that holds Codex's polls and what it needs to run, for a user who wants nothing else. */
+export function hookAlone(settings: Settings, record: InstallRecord): Resource[] {
+  const hooks = holdHooks(record, settings);
+  return hooks.length > 0 ? [{ kind: 'runtime' }, ...launchers(record), ...hooks] : [];
 }

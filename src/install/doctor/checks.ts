@@ -17,6 +17,7 @@ import { readStatus } from '../status.ts';
 import { isInstalled } from '../sync.ts';
 import { type Check, fail, type Health, ok, REINSTALL, warn } from './check.ts';
 import { CLAUDE_SETTINGS, MANAGED_SETTINGS } from './claude-settings.ts';
+import { checkHoldHook } from './hold-hook.ts';
 import { INSTALLED_COMMANDS } from './installed-commands.ts';
 import { PREFLIGHT } from './preflight.ts';
 
@@ -95,6 +96,7 @@ export const DOCTOR_CHECKS: Check[] = [
   { name: 'Set-up', run: checkSetup },
   MANAGED_SETTINGS,
   ...[CLAUDE_SETTINGS, ...INSTALLED_COMMANDS].map(onceInstalled),
+  { name: 'Hold hook', run: checkHoldHook },
   { name: 'Permissions', run: checkPermissions },
   { name: 'Hook faults', run: checkHookFaults },
   { name: 'Watcher', run: checkWatcher },

@@ -1,17 +1,14 @@
-import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { TomlError } from 'smol-toml';
 import * as z from 'zod/mini';
 import { parseToml, withoutTable, withTable } from '../../system/documents/toml-table.ts';
-import { readExactly, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
+import { readExactly } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { validate } from '../../system/validate.ts';
-import { targetOf } from '../../system/write.ts';
-import { type InstallRecord, makeParents } from '../record.ts';
-import { type CodexServerResource, ofKind, type Planner, type SetupStep } from '../resource.ts';
-import type { PlannedEdit } from './json-file.ts';
+import { type CodexServerResource, ofKind, type Planner } from '../resource.ts';
+import { planCodexConfig, type TomlEdit } from './codex-config.ts';
 import { entrySchema, isTandemServer, type ServerEntry } from './server.ts';
 
 const TABLE = ['mcp_servers', 'claude'];
@@ -66,7 +63,7 @@ function updated(found: CodexEntry | undefined, wanted: CodexServerResource['ent
   return { ...wanted, ...found, command: wanted.command, args: wanted.args, env_vars };
 }
 
-function edit(path: string, wanted: CodexServerResource['entry'] | undefined): { change?: PlannedEdit; text?: string } {
+function edit(path: string, wanted: CodexServerResource['entry'] | undefined): TomlEdit {
   const before = readExactly(path) ?? '';
   const found = readConfigToml(path, before).entry;
   if (found && !isTandemServer(found)) {
@@ -85,28 +82,10 @@ function edit(path: string, wanted: CodexServerResource['entry'] | undefined): {
   return { text, change: { action: found ? (wanted ? 'update' : 'remove') : 'add', detail: NAME } };
 }
 
-function planConfig(path: string, wanted: CodexServerResource['entry'] | undefined): SetupStep[] {
-  const { change } = edit(path, wanted);
-  if (!change || change.action === 'keep') return change ? [{ ...change, path }] : [];
-  refuseReadOnly(path);
-  const apply = (record: InstallRecord): void => {
-    // A running Codex may have changed the file since the plan.
-    const { text } = edit(path, wanted);
-    if (text === undefined) return;
-    const { wasCreated } = record.codexConfigs[path] ?? { wasCreated: !existsSync(path) };
-    // `makeParents` saves the record, so this is known even if the process is killed just after the write.
-    record.codexConfigs[path] = { wasCreated };
-    makeParents(targetOf(path), record);
-    rewriteUserFile(path, text === '' && wasCreated ? null : text);
-    if (!wanted) delete record.codexConfigs[path];
-  };
-  return [{ ...change, path, apply }];
-}
-
 export const planCodexServer: Planner = (resources, record) => {
   const wanted = new Map(ofKind(resources, 'codex-server').map(({ path, entry }) => [path, entry]));
   const paths = new Set([...wanted.keys(), ...Object.keys(record.codexConfigs), codexPath('config.toml')]);
   // A file that neither has nor needs Tandem's server is not parsed, so an error in it cannot stop an install.
   const matters = (path: string): boolean => wanted.has(path) || (readText(path)?.includes('--agent=claude') ?? false);
-  return [...paths].filter(matters).flatMap((path) => planConfig(path, wanted.get(path)));
+  return [...paths].filter(matters).flatMap((path) => planCodexConfig(path, () => edit(path, wanted.get(path))));
 };

@@ -46,7 +46,8 @@ export function withoutTable(text: string, path: string[]): string {
     const isOurs = keys !== undefined && path.every((key, depth) => keys[depth] === key);
     // A line of a long string or array can look like a header, but the text before it is then unfinished.
     if (keys && isOurs !== isInside && parses(lines.slice(0, index).join(''))) {
-      if (!isOurs) kept.push(...between);
+      // The next table takes this one's place, so that its own removal can restore a missing final line break.
+      if (!isOurs && !(wasAppended && between.join('').match(/^\r?\n$/))) kept.push(...between);
       wasAppended = isOurs && kept.at(-1)?.trim() !== '';
       if (isOurs && !wasAppended) kept.pop();
       isInside = isOurs;

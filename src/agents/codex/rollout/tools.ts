@@ -31,12 +31,22 @@ function toUse(name: string, input: string): ToolUse {
 const knownName = (name: string): string =>
   ((BUILT_IN.has(name) || IN_NAMESPACE.test(name)) && asName(name)) || 'unknown';
 
-/** The tools behind one call. `exec` runs a script that calls the others, and a skill is used by reading its file. */
-export function toToolUses({ name, namespace, arguments: args, input }: Fields, listed: () => SkillList): ToolUse[] {
-  const text = asText(args ?? input) ?? '';
+const inputOf = (call: Fields): string => asText(call.arguments ?? call.input) ?? '';
+
+/** The tools behind one call. `exec` runs a script that calls the others. */
+function toolsBehind(call: Fields): ToolUse[] {
+  const { name, namespace } = call;
+  const text = inputOf(call);
   const server = asText(namespace)?.startsWith('mcp__') ? `${String(namespace).replace(/__$/, '')}__` : '';
-  const uses = name === 'exec' ? callsIn(text).map((call) => toUse(knownName(call.name), call.rest)) : [];
-  if (uses.length === 0) uses.push(toUse(asName(`${server}${name}`) ?? 'unknown', text));
+  const uses = name === 'exec' ? callsIn(text).map((inner) => toUse(knownName(inner.name), inner.rest)) : [];
+  return uses.length > 0 ? uses : [toUse(asName(`${server}${name}`) ?? 'unknown', text)];
+}
+
+export const isCommandPoll = (call: Fields): boolean => toolsBehind(call).every(({ polled }) => polled === 'command');
+
+/** A skill is used by reading its file. */
+export function toToolUses(call: Fields, listed: () => SkillList): ToolUse[] {
+  const [uses, text] = [toolsBehind(call), inputOf(call)];
   const readsSkill = text.includes('SKILL.md') && uses.some((use) => use.name !== 'apply_patch');
   return readsSkill ? [...uses, ...skillsRead(text, listed()).map(skillUse)] : uses;
 }
