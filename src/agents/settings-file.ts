@@ -4,7 +4,8 @@ import type * as z from 'zod/mini';
 import type { SettingsDocument } from '../system/documents/settings-document.ts';
 
 /** What in the record of requests shows whether a setting is in force. */
-export type Sign = 'context' | 'toolOutput' | 'tier' | 'cacheLifetime' | 'polls' | 'forks' | 'approvalReviews';
+export type Sign =
+  'context' | 'toolOutput' | 'tier' | 'cacheLifetime' | 'polls' | 'waits' | 'forks' | 'approvalReviews';
 
 /** A key that advice may change. None may grant rights or name a program. */
 export interface WritableKey {

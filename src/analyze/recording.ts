@@ -1,5 +1,6 @@
 // Reads one agent's requests from the window into the columns that a replay needs.
 import { median } from 'simple-statistics';
+import { POLL } from '../rules/replay/polls.ts';
 import { emptyColumns, type RecordedContext, type Recording, type TokenPrices } from '../rules/replay/recording.ts';
 import type { Product } from './cost/pricing.ts';
 import type { AgentSpending } from './evidence.ts';
@@ -20,7 +21,8 @@ const COPIED = {
   written1h: count('cacheWrite1hTokens'),
   output: count('outputTokens'),
   isStart: 'startsContext::UINTEGER',
-  isPoll: '(polled IS NOT NULL)::UINTEGER',
+  poll: `(CASE polled WHEN 'command' THEN ${POLL.command} WHEN 'subagent' THEN ${POLL.subagent} ELSE ${POLL.none} END)::UINTEGER`,
+  toolOutputBytes: count('toolOutputBytes'),
   isAfterCompaction: 'afterCompaction::UINTEGER',
 };
 

@@ -34,7 +34,7 @@ const anyStep = fc
     output: fc.nat(5000),
     idleMs: fc.constantFrom(0, 10_000, 600_000, 7_200_000),
     price: fc.nat(1),
-    isPoll: fc.boolean(),
+    poll: fc.boolean(),
     isAfterCompaction: fc.boolean(),
     bytes: fc.nat(80_000),
     parts: fc.tuple(fraction, fraction, fraction),
@@ -101,9 +101,7 @@ test('two fixes that save on the same requests save less together than their sum
     fc.integer({ min: 60, max: 150 }),
     fc.integer({ min: 2000, max: 5000 }),
     (length, growth) => {
-      const recording = record(
-        Array.from({ length }, (_, at) => ({ input: 100_000 + at * growth, isPoll: at % 4 > 0 })),
-      );
+      const recording = record(Array.from({ length }, (_, at) => ({ input: 100_000 + at * growth, poll: at % 4 > 0 })));
       const apart = [{ compactAt: 150_000 }, { waitsLong: true }].map((fixes) => saved(recording, fixes));
       expect(Math.min(...apart)).toBeGreaterThan(0);
       expect(saved(recording, { compactAt: 150_000, waitsLong: true })).toBeLessThan(0.99 * (apart[0] + apart[1]));
@@ -129,7 +127,7 @@ test('a real compaction ends what an earlier cut saves', () => {
 });
 
 test('a long wait still takes a request for each five minutes, and its output is still paid for', () => {
-  const polls = Array.from({ length: 10 }, (_, at) => ({ input: 50_000 + at * 1000, isPoll: true, idleMs: 60_000 }));
+  const polls = Array.from({ length: 10 }, (_, at) => ({ input: 50_000 + at * 1000, poll: true, idleMs: 60_000 }));
   const recording = record([...polls, { input: 60_000, idleMs: 60_000 }]);
   expect(replay(recording, { waitsLong: true })).toMatchObject({ changed: 8, usd: 60_000 + (50_000 + 55_000) * 0.1 });
 });

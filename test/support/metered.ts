@@ -8,7 +8,8 @@
 //   8000                            a command that prints this many bytes
 //   { read: 8000 }                  Claude's Read of a file of that size. Codex prints it
 //   { shell: 'ls', args }           any command, with more arguments for the agent's tool
-//   { slow: 'sleep 12', waitMs }    a command that Codex polls until it ends. It takes real time
+//   { slow: 'sleep 12', waitMs }    a command that Codex polls until it ends. It takes real time, and a poll takes 5 s
+//                                   or more unless `inScript` has a script of code mode await the command
 //   { subagent: [...steps], waitMs, args }   starts a subagent and waits for it. `args` go to the tool that starts it
 //   { think: 2 }                    the next answer takes this many real seconds
 //   { pause: 10 }                   this many minutes pass before the request that takes the next step

@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import { SUBAGENT_WAIT_KEYS, SUBAGENT_WAIT_MS, SUBAGENT_WAIT_TABLE } from '../../config/poll-waits.ts';
 import { readSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { UserError } from '../../system/errors.ts';
 import { codexPath } from '../../system/home.ts';
@@ -31,6 +32,13 @@ const WRITABLE: WritableKey[] = [
     onlyTo: ['user'],
     sign: 'approvalReviews',
   },
+  ...SUBAGENT_WAIT_KEYS.slice(0, 2).map(
+    (key): WritableKey => ({
+      path: [...SUBAGENT_WAIT_TABLE, key],
+      values: z.int().check(z.nonnegative()),
+      sign: 'waits',
+    }),
+  ),
   { path: ['mcp_servers', '*', 'enabled'], values: z.boolean(), onlyTo: [false], needsTable: true },
 ];
 
@@ -88,10 +96,17 @@ async function rivals(path: string[], folders: string[], isDryRun: boolean): Pro
   }
 }
 
+/** A layer that allows only a shorter wait for subagents would keep Codex from starting, so it counts as a rival. */
+function rivalValue(config: unknown, path: string[]): unknown {
+  const longest = valueIn(config, [...SUBAGENT_WAIT_TABLE, SUBAGENT_WAIT_KEYS[2]]);
+  const isWait = SUBAGENT_WAIT_TABLE.every((key, depth) => path[depth] === key);
+  return isWait && Number(longest ?? Infinity) < SUBAGENT_WAIT_MS ? longest : valueIn(config, path);
+}
+
 function rivalsIn(above: Layer[], path: string[]): Rival[] {
   const own = { source: userFile(), config: readSettings(userFile(), 'toml') };
   const profiles = [...above, own].flatMap((layer) => profileLayer(layer, [layer, own]));
-  return [...above, ...profiles].map(({ source, config }) => ({ source, value: valueIn(config, path) }));
+  return [...above, ...profiles].map(({ source, config }) => ({ source, value: rivalValue(config, path) }));
 }
 
 export const codexSettingsFile: SettingsFile = {

@@ -37,7 +37,7 @@ const HABITS: Habits[] = [
   { agent: 'codex', perDay: 2, turns: 5, startTokens: 19_000, resultChars: 3500, output: 350, polls: 9 },
 ];
 const COMMANDS_PER_TURN = 10;
-const POLL = { output: 60, resultChars: 300 };
+const POLL = { output: 60, resultChars: 114 };
 const REQUEST_MS = 12 * SECOND_MS;
 const CHARS_PER_TOKEN = 4;
 
@@ -47,7 +47,9 @@ const idOf = (name: string): string => hash('md5', name).replace(/(.{8})(.{4}).(
 function sampleSession(habits: Habits, number: number, startMs: number): SampleSession {
   let [made, input, cached] = [0, habits.startTokens, 0];
   const request = (action: SampleRequest['action']): SampleRequest => {
-    const size = scatter(number * 1000 + ++made);
+    const scattered = scatter(number * 1000 + ++made);
+    // Codex's reply to an empty poll is always the same.
+    const size = action === 'poll' ? 1 : scattered;
     const typical = action === 'poll' ? POLL : habits;
     const [output, resultChars] = [Math.round(typical.output * size), Math.round(typical.resultChars * size)];
     const sent = { time: Math.round(startMs) + made * REQUEST_MS, input, cached, output, action, resultChars };

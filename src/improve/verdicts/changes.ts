@@ -1,5 +1,5 @@
 import type { Candidate } from '../../analyze/candidate.ts';
-import { describeChange, isAgentChange, settingChanges } from '../../config/change.ts';
+import { describeChange, holdsPolls, isAgentChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { keeps } from '../decisions/confirmed.ts';
@@ -13,6 +13,7 @@ import type { Experiment } from '../trials/experiment.ts';
 import type { Trial } from '../trials/trial.ts';
 import { FIRST_VERDICT } from './before-after.ts';
 import { endingOf } from './ending.ts';
+import { HOLD_HOOK } from './in-force.ts';
 import { type Evidence, observedVerdict } from './observed.ts';
 import { expectedEnd, PACE_DAYS } from './pace.ts';
 import { reachOf } from './reach.ts';
@@ -43,7 +44,8 @@ export function requestsFrom(ledger: LedgerEntry[]): number | undefined {
 }
 
 async function measuredVerdict(entry: LedgerEntry, evidence: Evidence): Promise<Verdict> {
-  const [measure, agentChange] = [measureOf(entry), entry.changes.find(isAgentChange)];
+  const measure = measureOf(entry);
+  const agentChange = entry.changes.find(isAgentChange) ?? (entry.changes.some(holdsPolls) ? HOLD_HOOK : undefined);
   if (!measure) return bareVerdict('done');
   if (Date.parse(entry.ts) > evidence.window.until)
     return { ...bareVerdict('measuring'), basis: 'observational', needs: FIRST_VERDICT };

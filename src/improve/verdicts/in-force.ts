@@ -5,6 +5,7 @@ import { type Database, sqlText } from '../../analyze/tables/database.ts';
 import type { AgentChange } from '../../config/change.ts';
 import { LARGE_OUTPUT_BYTES, PREMIUM_TIERS } from '../../log/request.ts';
 import { grouped, percent } from '../../system/text.ts';
+import { formatDuration } from '../../system/time.ts';
 import { writableKey } from '../agent-settings/allowed.ts';
 import { type SessionScope, withSessions } from './sessions.ts';
 import type { InForce } from './verdict.ts';
@@ -72,6 +73,13 @@ const TESTS: Record<Sign, Test> = {
     holds: ({ after, to }) => after > 0.5 === (to === '1h'),
   },
   polls: shareThatFalls('only poll', 'polled IS NOT NULL'),
+  // Commands that end soon or keep printing leave the figure as it was, so it can never show that a wait is not in force.
+  waits: {
+    label: 'the average time from a poll to the next request',
+    sql: () => 'avg(msToNext) FILTER (polled IS NOT NULL)',
+    format: formatDuration,
+    holds: ({ before, after }) => (before && before <= after * CLEAR_FALL ? true : undefined),
+  },
   forks: shareThatFalls('are from forked subagents', `role = 'forked-subagent'`),
   approvalReviews: shareThatFalls('review an approval', `role = 'approval-review'`),
 };
@@ -85,6 +93,9 @@ function shareThatFalls(what: string, condition: string): Test {
   };
 }
 
+/** The hook is switched by a setting of Tandem's, but reaches sessions as one of Codex's own does. */
+export const HOLD_HOOK: AgentChange = { kind: 'agent', agent: 'codex', path: ['hooks'], from: null, to: true };
+
 /** A sentence does not say what it is for, so its sign comes from the rule that gave it. */
 const INSTRUCTION_SIGNS: Record<string, Sign> = { polling: 'polls', 'subagent-cost': 'forks' };
 
@@ -96,12 +107,13 @@ export async function inForceOf(
   rule = '',
 ): Promise<InForce | undefined> {
   const key = writableKey(change);
-  const sign = change.kind === 'instruction' ? INSTRUCTION_SIGNS[rule] : key?.sign;
+  const sign = change.kind === 'instruction' ? INSTRUCTION_SIGNS[rule] : change === HOLD_HOOK ? 'waits' : key?.sign;
   const test = sign && TESTS[sign];
   if (!test) return undefined;
   const sides = await sql<Reading & { isAfter: boolean }>(`${withSessions(scope)}
     SELECT isAfter, (${test.sql(key)})::DOUBLE AS figure, bool_or(afterCompaction) AS hasCompacted FROM (
-      SELECT *, lag(contextTokens) OVER (PARTITION BY contextId ORDER BY seq) AS carriedTokens FROM session_requests
+      SELECT *, epoch_ms(lead(ts) OVER (PARTITION BY contextId ORDER BY seq) - ts) AS msToNext,
+        lag(contextTokens) OVER (PARTITION BY contextId ORDER BY seq) AS carriedTokens FROM session_requests
     ) GROUP BY isAfter`);
   const before = sides.find(({ isAfter }) => !isAfter)?.figure ?? null;
   const { figure: after = null, hasCompacted = false } = sides.find(({ isAfter }) => isAfter) ?? {};

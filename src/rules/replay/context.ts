@@ -13,6 +13,7 @@ import {
   SHORT_CACHE_MS,
   SUMMARY_TOKENS,
 } from './fixes.ts';
+import { droppedPolls, POLL } from './polls.ts';
 import type { RecordedContext, Recording, TokenPrices } from './recording.ts';
 
 /** What one conversation comes to. */
@@ -80,6 +81,7 @@ export function replayContext(
   /** What entered the context during polls that were dropped. The next request pays for it. */
   let unpaid = 0;
   let waitBegan = -Infinity;
+  const dropped = droppedPolls(columns, requests, fixes);
   /** How long the cache really lasted. Claude Code's history says so with each write. */
   let realCacheMs = agent === 'claude' ? SHORT_CACHE_MS : LONG_CACHE_MS;
   let lastSize = 0;
@@ -128,10 +130,10 @@ export function replayContext(
     absent = Math.min(absent + cutTokens, realSize - Math.min(realSize, head));
     let size = realSize - absent;
 
-    if (columns.isPoll[at] === 0) waitBegan = -Infinity;
-    else if (waitsLong) {
+    if (columns.poll[at] === POLL.none) waitBegan = -Infinity;
+    else {
       const answeredAt = columns.time[requests[place + 1] ?? at] ?? time;
-      if (answeredAt - waitBegan <= LONGEST_WAIT_MS) {
+      if (dropped.has(place) || (waitsLong && answeredAt - waitBegan <= LONGEST_WAIT_MS)) {
         unpaid += Math.min(growth, realFresh) - cutTokens;
         bill.changed++;
         continue;

@@ -11,6 +11,10 @@ export interface Fixes {
   outputCap?: number;
   /** Replace a run of polls with long waits. */
   waitsLong?: boolean;
+  /** Hold Codex's request after an empty poll. */
+  holdsPolls?: boolean;
+  /** Lengthen each of Codex's waits for a subagent. */
+  waitsForSubagents?: boolean;
   /** Keep the main conversation's cache for an hour. */
   cachesForAnHour?: boolean;
   /** Compact a large context before a break that outlasts its cache. */
@@ -31,6 +35,8 @@ export const NO_FIXES: Required<Fixes> = {
   compactAt: Infinity,
   outputCap: Infinity,
   waitsLong: false,
+  holdsPolls: false,
+  waitsForSubagents: false,
   cachesForAnHour: false,
   compactsBeforeBreaks: false,
   keepsModel: false,

@@ -35,7 +35,10 @@ export interface Columns {
   output: Uint32Array;
   /** A place in `prices`. */
   price: Uint32Array;
-  isPoll: Uint8Array;
+  /** One of `POLL`. */
+  poll: Uint8Array;
+  /** Of the outputs that entered the context with this request. */
+  toolOutputBytes: Uint32Array;
   isAfterCompaction: Uint8Array;
   /** The request's entries in `largeOutputs` run from here to where the next request's begin. */
   firstLargeOutput: Uint32Array;
@@ -65,7 +68,8 @@ export function emptyColumns(requests: number): Columns {
     written1h: counts(),
     output: counts(),
     price: counts(),
-    isPoll: new Uint8Array(requests),
+    poll: new Uint8Array(requests),
+    toolOutputBytes: counts(),
     isAfterCompaction: new Uint8Array(requests),
     firstLargeOutput: new Uint32Array(requests + 1),
   };

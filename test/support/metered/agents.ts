@@ -132,8 +132,10 @@ const codex = {
 
   read: (file, about) => codex.print(file, about),
 
-  *slow({ slow, waitMs = 5000, args }) {
-    let step = codex.shell(slow, { yield_time_ms: 250, ...args });
+  *slow({ slow, waitMs = 5000, inScript, args }) {
+    const awaited = asJson({ cmd: slow, login: false, yield_time_ms: 30_000, ...args });
+    const code = `// @exec: ${asJson({ yield_time_ms: waitMs })}\ntext(await tools.exec_command(${awaited}));`;
+    let step = inScript ? { code } : codex.shell(slow, { yield_time_ms: 250, ...args });
     while (step) {
       const news = yield step;
       step = nextPoll(news, news.match(/(?:session ID |session_id\\":)(\d+)/)?.[1], waitMs);

@@ -1,6 +1,6 @@
 // Reads from the end of a live rollout whether the model is only waiting for a command that has nothing to say.
-import { asText, type Fields, fieldsOf, listOf } from '../../fields.ts';
-import { isCommandPoll } from './tools.ts';
+import { type Fields, fieldsOf } from '../../fields.ts';
+import { isCommandPoll, outputText } from './tools.ts';
 
 /** Codex's whole reply to a poll that found no output. Any other reply is news. */
 const EMPTY_REPLIES = [
@@ -13,9 +13,7 @@ const SILENT_SCRIPT = /^Script completed\nWall time ([\d.]+) seconds\nOutput:\n$
 const SHORTEST_POLL_SECONDS = 5;
 
 function isEmptyReply(output: unknown, call: Fields): boolean {
-  const parts = typeof output === 'string' ? [output] : listOf(output).map((part) => asText(fieldsOf(part).text));
-  if (parts.includes(undefined)) return false;
-  const text = parts.join('');
+  const text = outputText(output) ?? '';
   const waited = call.name === 'exec' && Number(text.match(SILENT_SCRIPT)?.[1]) >= SHORTEST_POLL_SECONDS;
   return waited || EMPTY_REPLIES.some((reply) => reply.test(text));
 }
