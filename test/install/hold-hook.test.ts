@@ -1,8 +1,9 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { requestFileOf } from '../../src/log/store.ts';
 import { install, userFiles } from '../support/install.ts';
-import { put, readJsonFile } from '../support/scratch.ts';
+import { put, readJsonFile, repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 const OWN = { hooks: [{ type: 'command', command: 'mine' }] };
@@ -54,4 +55,19 @@ test('the launcher needs Node only just after a poll', async () => {
   };
   expect(await exitAfter('{"name":"exec_command"}\n')).toBe(0);
   expect(await exitAfter('{"name":"write_stdin"}\n')).toBe(1);
+});
+
+test('advice that sets both the hook and the waits is undone byte for byte, with no install', async () => {
+  const world = createWorld();
+  put(world.codexPath('config.toml'), '# mine\n[features]\napps = false\n');
+  const before = userFiles(world);
+  const folder = repoPath('fixtures', 'analyze-rules', 'polling');
+  const [build, subagent] = ['polls-a-build', 'polls-a-subagent'].map((name) =>
+    readFileSync(join(folder, name, 'requests.jsonl'), 'utf8'),
+  );
+  put(requestFileOf('2026-05-19'), build + subagent.replaceAll(/(?<=thread-)a|a(?=-\d)/g, 'b'));
+  await world.ok(['suggest', '--apply=polling:codex', '--until=2026-05-20']);
+  expect(configOf(world)).toMatch(/min_wait_timeout_ms.*trusted_hash/s);
+  await world.ok(['suggest', '--undo=polling:codex']);
+  expect(userFiles(world)).toEqual(before);
 });
