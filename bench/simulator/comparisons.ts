@@ -6,12 +6,16 @@ import type { Work } from './work.ts';
 
 const PAIRS = 20;
 const OLD_CATCH = 0.8;
+const OLD_SOLVE = 0.7;
 /** The spread of a task's size, and of the logarithm of a pair's cost ratio. */
 const [TASK_SPREAD, RATIO_SPREAD] = [1, 0.6];
 
 interface Scenario {
   costFactor: number;
+  /** The share of bugs that the new setting catches, or of tasks that it solves. */
   catchRate: number;
+  isCoding?: boolean;
+  pairs?: number;
   /** How many tasks are bug fixes. The others are ordinary commits, of which 30% hold a bug. */
   fixes?: number;
   /** The chance that the new setting reports a bug that is not there in an ordinary commit. */
@@ -26,22 +30,25 @@ interface Ended {
 /** The two sides catch a bug independently, which is the hardest case for telling them apart. */
 function drawPair(random: Random, kind: PairedTask['kind'], { costFactor, catchRate, inventedRate = 0 }: Scenario) {
   const size = 444_000 * random.logNormal(TASK_SPREAD);
-  const hasBug = kind === 'fix' || random.chance(0.3);
-  const [old, now] = [OLD_CATCH, catchRate].map((rate) => Number(hasBug && random.chance(rate)));
+  const hasBug = kind !== 'ordinary' || random.chance(0.3);
+  const [old, now] = [kind === 'coding' ? OLD_SOLVE : OLD_CATCH, catchRate].map((rate) =>
+    Number(hasBug && random.chance(rate)),
+  );
   const invented = Number(kind === 'ordinary' && random.chance(inventedRate));
   const review = (factor: number, caught: number) => {
     const inputTokens = size * factor * random.logNormal(RATIO_SPREAD / Math.SQRT2);
     return { outcome: 'ok', elapsedMs: inputTokens / 3, inputTokens, outputTokens: inputTokens / 100, caught };
   };
-  const bugs = kind === 'fix' ? 1 : Math.max(old, now) + invented;
+  const bugs = kind !== 'ordinary' ? 1 : Math.max(old, now) + invented;
   return { bugs, caughtByBoth: old * now, old: review(1, old), new: review(costFactor, now + invented) };
 }
 
 /** It is judged after every pair, as the command does. */
 function runComparison({ random }: Work, scenario: Scenario): Ended {
-  const tasks: PairedTask[] = Array.from({ length: PAIRS }, (_, index) => ({
+  const { pairs = PAIRS, fixes = pairs, isCoding } = scenario;
+  const tasks: PairedTask[] = Array.from({ length: pairs }, (_, index) => ({
     commit: '',
-    kind: index < (scenario.fixes ?? PAIRS) ? 'fix' : 'ordinary',
+    kind: isCoding ? 'coding' : index < fixes ? 'fix' : 'ordinary',
     order: random.uniform(),
   })).sort((a, b) => a.order - b.order);
   for (const [index, task] of tasks.entries()) {
@@ -84,4 +91,23 @@ export const COMPARISONS: Experiment<Ended>[] = [
     { costFactor: 0.5, catchRate: 0.4, fixes: 8, inventedRate: 0.5 },
     [confirmed],
   ),
+  comparison('coding, half the cost, same rate', { isCoding: true, costFactor: 0.5, catchRate: 0.7 }, [
+    { ...confirmed, atLeast: 0.8 },
+    called('worse'),
+  ]),
+  ...[25, 30].map((pairs) =>
+    comparison(
+      `coding, half the cost, same rate, ${pairs} pairs`,
+      { isCoding: true, costFactor: 0.5, catchRate: 0.7, pairs },
+      [confirmed],
+    ),
+  ),
+  comparison('coding, half the cost, half the rate', { isCoding: true, costFactor: 0.5, catchRate: 0.35 }, [
+    { ...confirmed, atMost: 0.1 },
+    called('worse'),
+  ]),
+  comparison('coding, same cost', { isCoding: true, costFactor: 1, catchRate: 0.7 }, [
+    { ...confirmed, atMost: 0.05 },
+    called('worse'),
+  ]),
 ];

@@ -32,6 +32,22 @@ export interface Launch extends ModelChoice {
   server?: TurnServer;
   /** Added to the program's environment. */
   env?: Record<string, string>;
+  isolation?: Isolation;
+}
+
+/** For a turn in a throw-away copy. It has the user's own set-up, and the agent's sandbox lets it write nowhere else. */
+export interface Isolation {
+  /** What it is a copy of. */
+  repository: string;
+  /** The folders beside the copy that commands may write. */
+  cache: string;
+  temporary: string;
+  /** The MCP servers that stay on. */
+  servers: string[];
+  /** Laid over the agent's own settings, in the form of its file. */
+  settings: object;
+  /** Added to the user's standing instructions. */
+  instruction?: string;
 }
 
 /** An MCP server for one turn, whose tool needs no approval. It is all that Claude Code gets in that turn. */

@@ -49,7 +49,7 @@ export const changeSchema = z.discriminatedUnion('kind', [
   /** A sentence at the end of the user's standing instructions. The user's own text is never part of the change. */
   z.object({
     kind: z.literal('instruction'),
-    agent: z.literal('codex'),
+    agent: z.enum(AGENTS),
     from: z.nullable(z.string()),
     to: z.nullable(z.string()),
     ...undoNotes,
@@ -85,6 +85,7 @@ function keyTarget(change: AgentChange): string {
 
 /** Two changes collide if they have the same target. */
 export function changeTarget(change: Change): string {
+  if (change.kind === 'instruction' && change.agent === 'claude') return "Claude Code's instructions";
   const element = elementOf(change);
   if (isAgentChange(change)) return (element ? `${JSON.stringify(element)} of ` : '') + keyTarget(change);
   if (change.kind === 'setting') return change.key;

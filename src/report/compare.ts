@@ -1,4 +1,4 @@
-// What `tandem compare` says before, during and after its reviews.
+// What `tandem compare` says before, during and after its turns.
 
 import { sum } from 'simple-statistics';
 import type { Change } from '../config/change.ts';
@@ -6,11 +6,14 @@ import { describeChange } from '../config/change.ts';
 import { hasQualityEvidence } from '../improve/measures/guards.ts';
 import { MIN_BUGS_CAUGHT, pairedVerdict } from '../improve/paired/judge.ts';
 import type { PairedComparison, PairedTask } from '../improve/paired/record.ts';
+import { areCoding } from '../improve/paired/record.ts';
 import type { Arm } from '../improve/trials/trial.ts';
 import type { Verdict, VerdictState } from '../improve/verdicts/verdict.ts';
 import { windowName } from '../log/quota.ts';
 import { count, roughly } from '../system/text.ts';
+import { describeDropped } from '../workflows/compare/coding.ts';
 import type { CostEstimate } from '../workflows/compare/estimate.ts';
+import type { Plan } from '../workflows/compare/plan.ts';
 import type { CompareResult } from '../workflows/compare/run.ts';
 import { changeLines } from './sections/candidates.ts';
 import { verdictLines } from './sections/changes.ts';
@@ -23,6 +26,8 @@ export interface ComparisonOutcome extends Verdict {
   changes: Change[];
   pairs: { done: number; planned: number; knownBugs: number };
   hasQualityEvidence: boolean;
+  /** The largest fall in the share of tasks solved or bugs caught that the interval allows. */
+  possibleLoss?: number;
 }
 
 const doneOf = ({ tasks }: PairedComparison): PairedTask[] => tasks.filter(({ pair }) => pair);
@@ -32,6 +37,7 @@ export function outcomeOf({ comparison, pause }: CompareResult): ComparisonOutco
   const { candidateId: id, changes, tasks } = comparison;
   const verdict = pairedVerdict(comparison);
   const done = doneOf(comparison);
+  const quality = verdict.comparisons.find(({ measure }) => measure === 'tasksSolved' || measure === 'bugsCaught');
   return {
     id,
     ...verdict,
@@ -39,51 +45,58 @@ export function outcomeOf({ comparison, pause }: CompareResult): ComparisonOutco
     changes,
     pairs: { done: done.length, planned: tasks.length, knownBugs: fixesIn(done) },
     hasQualityEvidence: hasQualityEvidence(verdict.comparisons),
+    possibleLoss: quality && Math.max(0, -quality.interval[0]),
   };
 }
 
 const UNPRICED =
   'If either model has no known price, only their tokens are compared. Give one with "tandem config set prices.MODEL.input", "cachedInput" and "output".';
 
-function describeEstimate({ reviews, basedOn, tokens, costUsd, quota }: CostEstimate): string[] {
+function describeEstimate({ turns, basedOn, tokens, costUsd, quota }: CostEstimate, noun: string): string[] {
   const basis =
     basedOn > 0
-      ? `going by your last ${count(basedOn, 'review')}`
-      : 'at a usual size, since the log has none of your reviews';
+      ? `going by your last ${count(basedOn, noun)}`
+      : `at a usual size, since the log has none of your ${noun}s`;
   const shares = quota.map(
     ({ windowMinutes, usedPercent, takesPercent }) =>
       `That is about ${Math.ceil(takesPercent)}% of your ${windowName(windowMinutes)} quota, of which ${usedPercent}% is used.`,
   );
   const money = costUsd === null ? '' : ` ($${costUsd.toFixed(2)} at API prices)`;
   return [
-    `Estimated cost of ${count(reviews, 'review')}: about ${roughly(tokens)} tokens${money}, ${basis}.`,
+    `Estimated cost of ${count(turns, noun)}: about ${roughly(tokens)} tokens${money}, ${basis}.`,
     ...(shares.length > 0
       ? shares
       : ['Its share of your quota is unknown, since the log has no recent reading to go by.']),
   ];
 }
 
-/** Said before the user pays for reviews that can hardly confirm anything. */
+/** Said before the user pays for turns that can hardly confirm anything. */
 function tooFewBugs(tasks: PairedTask[]): string[] {
-  if (fixesIn(tasks) >= MIN_BUGS_CAUGHT) return [];
+  if ((areCoding(tasks) ? tasks.length : fixesIn(tasks)) >= MIN_BUGS_CAUGHT) return [];
+  if (areCoding(tasks)) return [`These tasks cannot confirm the change: that takes ${MIN_BUGS_CAUGHT} solved ones.`];
   const odds = tasks.length < MIN_BUGS_CAUGHT ? 'cannot' : 'are unlikely to';
   return [
     `These tasks ${odds} confirm the change: that takes a bug caught in ${MIN_BUGS_CAUGHT} of them. Use more pairs, or a repository with more bug fixes.`,
   ];
 }
 
-export function describeComparisonPlan(comparison: PairedComparison, estimate: CostEstimate): string {
+export function describeComparisonPlan({ comparison, dropped = {} }: Plan, estimate: CostEstimate): string {
   const { changes, tasks, arms, askedPairs, repository } = comparison;
   const [fixes, done] = [fixesIn(tasks), doneOf(comparison).length];
+  const kinds = areCoding(tasks)
+    ? `${count(tasks.length, 'commit')} whose tests fail without the change and pass with it`
+    : `${count(fixes, 'bug fix', 'bug fixes')} turned backwards, and ${count(tasks.length - fixes, 'ordinary commit')}`;
   return [
     ...changes.map((change) => `Comparing ${describeChange(change)}`),
-    `Tasks from ${repository}: ${count(fixes, 'bug fix', 'bug fixes')} turned backwards, and ${count(tasks.length - fixes, 'ordinary commit')}.`,
+    ...(comparison.hasSettingsFile ? ["Comparing the file's settings with today's."] : []),
+    `Tasks from ${repository}: ${kinds}.`,
+    ...(Object.keys(dropped).length > 0 ? [`Dropped: ${describeDropped(dropped)}.`] : []),
     ...(tasks.length < askedPairs
       ? [`The history has no more, so it runs ${count(tasks.length, 'pair')} in place of ${askedPairs}.`]
       : []),
     ...tooFewBugs(tasks),
     ...(done > 0 ? [`Resuming after ${count(done, 'pair')}.`] : []),
-    ...describeEstimate(estimate),
+    ...describeEstimate(estimate, areCoding(tasks) ? 'coding turn' : 'review'),
     ...(estimate.costUsd === null && arms.old.model !== arms.new.model ? [UNPRICED] : []),
   ].join('\n');
 }
@@ -91,17 +104,25 @@ export function describeComparisonPlan(comparison: PairedComparison, estimate: C
 export function describeComparisonProgress(comparison: PairedComparison): string {
   const done = doneOf(comparison);
   const caught = (arm: Arm): number => sum(done.map(({ pair }) => pair?.[arm].caught ?? 0));
-  return `Pair ${done.length} of ${comparison.tasks.length}. Bugs caught so far: ${caught('old')} with today's settings, ${caught('new')} with the new.`;
+  const what = areCoding(done) ? 'Tasks solved' : 'Bugs caught';
+  return `Pair ${done.length} of ${comparison.tasks.length}. ${what} so far: ${caught('old')} with today's settings, ${caught('new')} with the new.`;
 }
 
-const MEANINGS: Partial<Record<VerdictState, string>> = {
-  confirmed: 'The new settings cost less, and the pairs rule out that they miss half of the bugs.',
-  'no-effect': 'The pairs show no saving.',
-};
+function meaningOf({ state, possibleLoss, comparisons }: ComparisonOutcome): string[] {
+  const what = comparisons.some(({ measure }) => measure === 'tasksSolved') ? 'tasks' : 'bugs';
+  const meanings: Partial<Record<VerdictState, string>> = {
+    confirmed: `The new settings cost less, and the pairs rule out that they miss half of the ${what}.`,
+    'no-effect': 'The pairs show no saving.',
+  };
+  const loss = possibleLoss
+    ? `The pairs cannot rule out a loss of ${Math.round(100 * possibleLoss)} in 100 ${what}.`
+    : [];
+  return [meanings[state] ?? [], loss].flat();
+}
 
 export function describeComparisonOutcome(outcome: ComparisonOutcome): string {
   const { state, pairs, changes, command } = outcome;
-  const lines = [...changeLines(changes), ...verdictLines({ ...outcome, measure: null }), MEANINGS[state] ?? []].flat();
+  const lines = [...changeLines(changes), ...verdictLines({ ...outcome, measure: null }), ...meaningOf(outcome)];
   const title = `${state}, after ${pairs.done} of ${count(pairs.planned, 'pair')}`;
   return asText([{ kind: 'item', marker: 'Verdict:', title, lines, command }]);
 }

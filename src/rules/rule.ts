@@ -37,6 +37,9 @@ export const MEASURE_NAMES = [
   'actedFindings',
   'undoneEdits',
   'bugsCaught',
+  'tasksSolved',
+  'costPerSolved',
+  'weightPerSolved',
 ] as const;
 export type MeasureName = (typeof MEASURE_NAMES)[number];
 

@@ -60,12 +60,13 @@ function inputHash(request: TurnRequest): string {
 async function claimPlanned(jobId: string, plan: TurnPlan, options: ClaimOptions): Promise<Claim> {
   const { isBackground = false, isHeldByCaller } = options;
   const { request } = plan;
-  const { threadId, cwd, sandbox, model, effort } = plan.launch;
+  const { threadId, cwd, sandbox, model, effort, isolation } = plan.launch;
   const holder = `job ${jobId}${plan.skill ? ` (${plan.skill})` : ''}`;
   const held: Release[] = [];
   try {
     if (threadId && !isHeldByCaller) held.push(await holdThread(threadId, holder));
-    const root = sandbox === 'read-only' ? undefined : await workspaceRoot(cwd);
+    // Nobody else works in a throw-away copy, and nothing of it is kept for an undo.
+    const root = sandbox === 'read-only' || isolation ? undefined : await workspaceRoot(cwd);
     if (root && !isHeldByCaller) held.push(await acquireLease(root, holder));
     const job: Job = {
       jobId,

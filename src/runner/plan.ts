@@ -2,7 +2,7 @@
 
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Agent, Launch } from '../agents/agent.ts';
+import type { Agent, Launch, ModelChoice } from '../agents/agent.ts';
 import { agentNamed } from '../agents/registry.ts';
 import { type Settings, skillSettings } from '../config/settings.ts';
 import { readConfig } from '../config/store.ts';
@@ -25,6 +25,8 @@ import { realFolder, workspaceRoot } from './workspace/root.ts';
 export interface ThreadArm {
   trial: NonNullable<Thread['trial']>;
   settings: Settings;
+  /** A side of a paired comparison runs in a copy, and what it does not choose is left to the agent. */
+  inCopy?: ModelChoice & Pick<Launch, 'isolation' | 'env'>;
 }
 
 export interface TurnPlan {
@@ -107,7 +109,7 @@ export function findTarget({ threadId: asked, afresh, agent: name }: TurnRequest
 
 export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<TurnPlan> {
   const { agent, thread, threadId } = findTarget(request);
-  const { settings, trial } = arm ?? { settings: readConfig().settings };
+  const { settings, trial, inCopy } = arm ?? { settings: readConfig().settings };
   const { caller } = request;
   refuseUnlessAllowed(agent, request, settings);
   const isLimited = agent.isTuned && !request.staysOnThread;
@@ -120,7 +122,7 @@ export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<T
   if (writes) await checkMayWrite(caller, cwd);
 
   const forSkill = skillSettings(settings, skill);
-  const usual = kept ?? { ...agent.settings.defaults(settings), ...(agent.isTuned && forSkill) };
+  const usual = inCopy ?? kept ?? { ...agent.settings.defaults(settings), ...(agent.isTuned && forSkill) };
   const [model, effort] = [request.model ?? usual.model, request.effort ?? usual.effort];
   agent.settings.refuseUnsupported({ ...request, effort });
   if (!request.despiteHold) refuseWhileHeld(agent, model);
@@ -151,7 +153,8 @@ export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<T
       permissions: agent.settings.choosePermissions?.(request, sandbox, settings),
       maxBudgetUsd: request.maxBudgetUsd,
       server: request.wakesFor === undefined ? undefined : followUpServer(),
-      env: nestingMark(request.wakesFor),
+      env: { ...inCopy?.env, ...nestingMark(request.wakesFor) },
+      isolation: inCopy?.isolation,
     },
     timeoutMs: request.timeoutMs ?? forSkill.timeoutMs ?? settings.timeoutMs,
     trial,

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { ageOf, listFolder } from './files.ts';
 import { DAY_MS, WEEK_MS } from './time.ts';
-import { clearDrafts, isLeftBehind, removePath } from './write.ts';
+import { clearDrafts, isLeftBehind, removePath, removeScratch } from './write.ts';
 
 interface Keeping {
   /** An entry goes once it has not changed for this long. */
@@ -115,7 +115,7 @@ export function sweep(places = Object.keys(PLACES) as HomeEntry[]): void {
     try {
       const names = listFolder(tandemPath(place));
       clearDrafts(tandemPath(place), names);
-      for (const name of names) if (hasExpired(place, name)) removePath(tandemPath(place, name));
+      for (const name of names) if (hasExpired(place, name)) removeScratch(tandemPath(place, name));
     } catch {
       // A command must not fail because the home is read-only.
     }

@@ -68,6 +68,15 @@ export function removePath(path: string): void {
   writing(path, () => rmSync(path, { recursive: true, force: true }));
 }
 
+/** For a folder that others filled. Go's module cache, for one, has folders that even their owner may not change. */
+export function removeScratch(path: string): void {
+  if (ifExists(() => lstatSync(path))?.isDirectory()) {
+    writing(path, () => chmodSync(path, PRIVATE_FOLDER));
+    for (const name of listFolder(path)) removeScratch(join(path, name));
+  }
+  removePath(path);
+}
+
 function withOpenFile<T>(path: PathLike, flags: string, work: (file: number) => T): T {
   const file = openSync(path, flags, PRIVATE_FILE);
   try {

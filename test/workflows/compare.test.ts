@@ -4,7 +4,8 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { judgePairs } from '../../src/improve/paired/judge.ts';
 import { DAY_MS } from '../../src/system/time.ts';
-import { changedLines, withCopy } from '../../src/workflows/compare/copy.ts';
+import { withCopy } from '../../src/workflows/compare/copy.ts';
+import { changedLines, reviewTasks } from '../../src/workflows/compare/reviewing.ts';
 import { scoreByAgreement, scoreKnownBug } from '../../src/workflows/compare/score.ts';
 import { kindOf, pickTasks } from '../../src/workflows/compare/tasks.ts';
 import { folderIn } from '../support/repository.ts';
@@ -17,6 +18,7 @@ import { createWorld } from '../support/world.ts';
 const KEY = `skills.${SKILL}.effort`;
 const AS_GOOD_FOR_HALF = `({ effort, file, call, answer }) => ({ text: answer([file, ${BUG_LINE}]), tokens: (effort ? 5000 : 10000) + 50 * call })`;
 const copiesIn = (world) => readdirSync(world.tandemPath('run', 'copies'));
+const withReview = (root, task, look) => withCopy(root, async (copy) => look((await reviewTasks(copy).pose(task)).cwd));
 
 test('a cheaper setting that catches as much is confirmed, applied and undone', { timeout: 120_000 }, async () => {
   const world = createWorld();
@@ -152,6 +154,15 @@ test.each([
   [['effort=high'], 'would run as they do today'],
   [['model.codex.primary.reasoning=low'], 'one of its own that outranks it'],
   [['no-such-advice'], 'No candidate has the id'],
+  [[], 'Nothing is named'],
+  [['effort=low', '--setup=true'], 'Give --check too'],
+  [['effort=ultra', '--agent=claude'], 'has no effort "ultra"'],
+  [['autoCompactWindow=lots', '--agent=claude'], 'give a value that fits'],
+  [['permissions.defaultMode=bypassPermissions', '--agent=claude'], 'Name one of model, effort'],
+  [['service_tier=priority'], 'does not choose "priority"'],
+  [['mcp_servers.docs.enabled=false'], '--mcp=docs'],
+  [[`${KEY}=low`, '--check=true'], "of Tandem's settings"],
+  [['--settings=missing.toml'], 'does not exist'],
   [['effort=low'], 'is in no git repository'],
 ])('compare %j is refused', async (words, cause) => {
   const world = createWorld();
@@ -166,7 +177,7 @@ test('a copy holds the bug, and nothing that tells of its fix', async () => {
   const world = createWorld();
   const repository = await historyOfFixes(world, 2);
   const [, first] = (await repository.git('rev-list', 'HEAD')).split('\n');
-  await withCopy(world.project, { commit: first, kind: 'fix' }, async (folder) => {
+  await withReview(world.project, { commit: first, kind: 'fix' }, async (folder) => {
     const copy = folderIn(world, folder);
     expect(await changedLines(folder)).toEqual([
       {
@@ -194,7 +205,7 @@ test('fixes come first, ordinary commits fill up, and a copy of one shows it who
   expect((await pickTasks(world.project, 2)).map(({ kind }) => kind)).toEqual(['fix', 'fix']);
   const ordinary = (await pickTasks(world.project, 20)).filter(({ kind }) => kind === 'ordinary');
   expect(ordinary).toHaveLength(1);
-  const changed = await withCopy(world.project, ordinary[0], changedLines);
+  const changed = await withReview(world.project, ordinary[0], changedLines);
   expect(changed.map(({ path }) => path)).toEqual(['src/né w.js', 'src/part1.js', 'test/new.test.js']);
 
   const empty = folderIn(world, world.env.TMPDIR);
@@ -211,7 +222,7 @@ test.each([
   ['Fix the race', 'pkg/race_test.go', 4, undefined],
   ['Fix the race', 'src/latest.ts', 4, 'fix'],
 ])('"%s" in %s with %d lines is a task of kind %s', (subject, path, lines, kind) => {
-  expect(kindOf({ subject, files: [{ path, lines }] })).toBe(kind);
+  expect(kindOf({ message: `${subject}\n\nIt fixes the docs.`, files: [{ path, lines }] })).toBe(kind);
 });
 
 describe('findings', () => {

@@ -5,6 +5,7 @@ import { CLAUDE, crashOf, eventsOf, onAbort, startProgram } from '../program.ts'
 import { withoutUnapprovedKey } from './account.ts';
 import { classifyError } from './failure.ts';
 import { asExcludes } from './instructions.ts';
+import { isolatedSettings, layered } from './isolation.ts';
 import { confinement, type Rights } from './permissions.ts';
 import { streamReader } from './stream.ts';
 
@@ -21,7 +22,7 @@ export function sessionOptions(
   session: Session,
   settings: { hooks?: object; statusLine?: object } = {},
 ): SessionOptions {
-  const { threadId, model, effort } = session;
+  const { threadId, model, effort, isolation, cwd, sandbox } = session;
   const { args, hooks, env, leftOut = [], deny = [] } = confinement(session);
   const allSettings = {
     ...settings,
@@ -30,13 +31,15 @@ export function sessionOptions(
     claudeMdExcludes: asExcludes(leftOut),
     permissions: { deny },
   };
+  const under = isolation && isolatedSettings(isolation, cwd, sandbox === 'read-only');
   const names = truncate(oneLine(leftOut.join(', ')), 500);
   return {
     env,
     warnings: names ? [`Instructions from outside the workspace were not loaded: ${names}.`] : [],
     args: [
       ...args,
-      `--settings=${JSON.stringify(allSettings)}`,
+      `--settings=${JSON.stringify(layered(under, allSettings))}`,
+      ...(isolation?.instruction ? [`--append-system-prompt=${isolation.instruction}`] : []),
       ...(model ? [`--model=${model}`] : []),
       ...(effort ? [`--effort=${effort}`] : []),
       ...(threadId ? [`--resume=${threadId}`] : []),

@@ -5,14 +5,14 @@ import type { Settings } from '../../config/settings.ts';
 import { UserError } from '../../system/errors.ts';
 import { tandemCommand } from '../../system/package.ts';
 import { POLICIES, type Policy, type Sandbox } from '../../system/vocabulary.ts';
-import type { Launch, Permissions, TurnServer } from '../agent.ts';
+import type { Isolation, Launch, Permissions, TurnServer } from '../agent.ts';
 import { projectDenyRules } from './deny-rules.ts';
 import { type GuardRules, READING_TOOLS, toolOfRule, WRITING_TOOLS } from './guard.ts';
 import { outsideInstructions } from './instructions.ts';
 import { managedHookBan, managedServersFile } from './managed.ts';
 import { SHELL_TOOLS } from './shell-tools.ts';
 
-export type Rights = Pick<Launch, 'cwd' | 'workspace' | 'sandbox' | 'permissions' | 'server'>;
+export type Rights = Pick<Launch, 'cwd' | 'workspace' | 'sandbox' | 'permissions' | 'server' | 'isolation'>;
 
 export const usualPolicy = (sandbox: Sandbox, { companion }: Settings): Policy =>
   sandbox === 'danger-full-access' ? 'bypass' : companion.policy;
@@ -94,9 +94,16 @@ function refuseWithoutHooks(): void {
   );
 }
 
+/** Any command may run, since the sandbox holds it. It does not hold the file tools, which the guard does. */
+const sandboxed = ({ servers }: Isolation): Permissions => ({
+  policy: 'balanced',
+  allowedTools: ['Bash', ...servers.map((name) => `mcp__${name}`)],
+});
+
 export function confinement(rights: Rights): Confinement {
-  const { cwd, workspace = cwd, sandbox, permissions, server } = rights;
+  const { cwd, workspace = cwd, sandbox, server, isolation } = rights;
   if (server) return onlyServer(server);
+  const permissions = isolation ? sandboxed(isolation) : rights.permissions;
   const { policy, allowedTools } = permissions ?? { policy: 'strict', allowedTools: [] };
   if (policy === 'bypass') return { args: ['--permission-mode', 'bypassPermissions'] };
 
@@ -112,9 +119,11 @@ export function confinement(rights: Rights): Confinement {
   const args = ['--permission-mode', 'dontAsk'];
   if (policy === 'trusted') return { args, hooks };
 
-  args.push(`--tools=${builtInTools(rules).join(',')}`);
   const noServers = managedServersFile() ? '--disallowedTools=mcp__*' : '--strict-mcp-config';
   if (!allowedTools.some((rule) => rule.startsWith('mcp__'))) args.push(noServers);
+  if (isolation) return { args, hooks, env: { CLAUDE_CODE_DISABLE_FILE_MENTIONS: '1' } };
+
+  args.push(`--tools=${builtInTools(rules).join(',')}`);
   // A repository's settings can name hooks and allow rules. Leaving them out also drops its CLAUDE.md files, which
   // Claude Code does load from added folders.
   args.push('--setting-sources=user', ...foldersDownTo(cwd, workspace).map((folder) => `--add-dir=${folder}`));

@@ -11,7 +11,7 @@ import { validate } from '../../system/validate.ts';
 import type { Sandbox } from '../../system/vocabulary.ts';
 import { isWider } from '../../system/vocabulary.ts';
 import { writeText } from '../../system/write.ts';
-import type { Launch } from '../agent.ts';
+import type { Isolation, Launch } from '../agent.ts';
 import { isObject } from '../fields.ts';
 import { isOlder } from '../program.ts';
 import type { SavedRights } from './saved-rights.ts';
@@ -59,11 +59,11 @@ export const layersSchema = z.object({
     }),
   ),
 });
-type Layer = z.infer<typeof layersSchema>['layers'][number];
+export type Layer = z.infer<typeof layersSchema>['layers'][number];
 
 const isTable = (value: unknown): value is Record<string, unknown> => isObject(value) && !Array.isArray(value);
 
-function merged<T>(under: T, over: T): T {
+export function merged<T>(under: T, over: T): T {
   if (!isTable(under) || !isTable(over)) return over ?? under;
   return Object.fromEntries(Object.keys({ ...under, ...over }).map((key) => [key, merged(under[key], over[key])])) as T;
 }
@@ -153,6 +153,20 @@ function profileFor(sandbox: Sandbox, config: CodexConfig): Profile {
   };
 }
 
+/** Takes away every place to write but the workspace, `cache` and TMPDIR. What may be read stays as it is. */
+function heldTo(config: CodexConfig, cache: string): CodexConfig {
+  const profile = profileIn(config);
+  const folders = { writable_roots: [cache], exclude_slash_tmp: true, exclude_tmpdir_env_var: false };
+  const held = { ...config, sandbox_workspace_write: { ...config.sandbox_workspace_write, ...folders } };
+  if (!profile) return held;
+  const readable = mapAccess(profile.filesystem ?? {}, (access) => (access === 'write' ? 'read' : access));
+  const filesystem = { ...readable, [cache]: 'write', ':tmpdir': 'write' };
+  return {
+    ...held,
+    permissions: { [config.default_permissions ?? '']: { ...profile, filesystem, workspace_roots: {} } },
+  };
+}
+
 export interface CodexRights {
   /** For `thread/start` and `thread/resume`. */
   sandbox?: Sandbox;
@@ -166,9 +180,15 @@ export interface CodexRights {
 }
 
 /** Throws when this Codex cannot hold the turn to its sandbox. */
-export function chooseRights(sandbox: Sandbox, allLayers: Layer[], version: string): CodexRights {
+export function chooseRights(
+  sandbox: Sandbox,
+  allLayers: Layer[],
+  version: string,
+  isolation?: Isolation,
+): CodexRights {
   const layers = allLayers.filter(({ disabledReason }) => !disabledReason);
-  const own = configOf(layers.filter(({ name }) => name.type !== 'project'));
+  const usual = configOf(layers.filter(({ name }) => name.type !== 'project'));
+  const own = isolation ? heldTo(usual, isolation.cache) : usual;
   const effective = configOf(layers);
   const denials = merged(denialsIn(profileIn(effective)), denialsIn(profileIn(own)));
   const allowRule = sandbox === 'danger-full-access' ? undefined : firstAllowRule(layers);

@@ -13,10 +13,11 @@ import { crashOf, eventsOf, isOlder, onAbort } from '../program.ts';
 import type { AppServer } from './app-server.ts';
 import { ServerError, startAppServer } from './app-server.ts';
 import { classifyFailure } from './failure.ts';
+import { isolatedConfig } from './isolation.ts';
 import { TurnFollower } from './notifications.ts';
 import { noteRights, restoreRights } from './restore-rights.ts';
-import type { CodexRights } from './rights.ts';
-import { checkGrant, chooseRights, grantSchema, layersSchema, settingsAfter } from './rights.ts';
+import type { CodexRights, Layer } from './rights.ts';
+import { checkGrant, chooseRights, grantSchema, layersSchema, merged, settingsAfter } from './rights.ts';
 import { toServiceTier } from './rollout/records.ts';
 import { readRightsHistory } from './saved-rights.ts';
 
@@ -50,23 +51,29 @@ function serverConfig({ name, command: [command, ...args] }: TurnServer, env: ob
 }
 
 /** A resumed thread keeps none of these reliably, so every turn names them all. */
-function threadParameters({ model, effort, overrides, server, env }: Launch, rights: CodexRights): object {
+function threadParameters(
+  { model, effort, overrides, server, env, isolation }: Launch,
+  rights: CodexRights,
+  layers: Layer[],
+): object {
   return {
     model,
     sandbox: rights.sandbox,
     approvalPolicy: 'never',
     // Where managed settings insist on approvals, they come to Tandem, which declines them, and not to a reviewing model.
     approvalsReviewer: 'user',
-    config: {
+    config: merged<object>(isolation ? isolatedConfig(isolation, layers) : {}, {
       ...overrides,
       ...(server && serverConfig(server, env)),
       ...(effort && { model_reasoning_effort: effort }),
       ...rights.config,
-      // Otherwise a refused connection is retried for ever.
-      'features.unbounded_connection_retries': false,
-      // Otherwise a correction discards the response that is under way, which may be the answer.
-      'features.instant_interrupt': false,
-    },
+      features: {
+        // Otherwise a refused connection is retried for ever.
+        unbounded_connection_retries: false,
+        // Otherwise a correction discards the response that is under way, which may be the answer.
+        instant_interrupt: false,
+      },
+    }),
   };
 }
 
@@ -114,7 +121,11 @@ class CodexTurn {
       this.onEnd();
     };
     if (this.launch.threadId) await restoreRights(this.launch.threadId);
-    const server = await startAppServer(this.launch, receive);
+    const { cwd, env, isolation } = this.launch;
+    const server = await startAppServer(
+      { cwd, env: { ...env, ...(isolation && { TMPDIR: isolation.temporary }) } },
+      receive,
+    );
     this.server = server;
     emit({ type: 'process', pid: server.pid });
     const aborted = new Promise<void>((resolve) => onAbort(this.signal, resolve));
@@ -140,11 +151,12 @@ class CodexTurn {
 
   private async begin(server: AppServer, emit: Emit): Promise<void> {
     const { launch, signal } = this;
-    const { threadId: asked, cwd, prompt, images = [], outputSchema } = launch;
+    const { threadId: asked, cwd, prompt, images = [], outputSchema, isolation } = launch;
     const version = await server.initialize();
-    const { layers } = await server.request('config/read', { includeLayers: true, cwd }, layersSchema);
-    const rights = chooseRights(launch.sandbox, layers, version);
-    const parameters = threadParameters(launch, rights);
+    const where = { includeLayers: true, cwd: isolation?.repository ?? cwd };
+    const { layers } = await server.request('config/read', where, layersSchema);
+    const rights = chooseRights(launch.sandbox, layers, version, isolation);
+    const parameters = threadParameters(launch, rights, layers);
     const history = asked ? readRightsHistory(asked) : [];
     const settings = settingsAfter(history.at(-1), rights, version);
     const { profileAfter } = rights;

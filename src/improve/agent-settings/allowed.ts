@@ -29,6 +29,7 @@ function refuse(change: AgentChange, what: string): never {
 export function refuseUnlisted(change: AgentChange): void {
   const values = [change.from, change.to].filter((value) => value !== null);
   if (change.kind === 'instruction') {
+    if (change.agent === 'claude') refuse(change, 'edit');
     if (values.length !== 1 || !SENTENCE.test(String(values[0])))
       refuse(change, 'add anything but one line of text to');
     return;

@@ -22,7 +22,9 @@ export function chooseConfirmed(reference: string): ChosenCandidate | undefined 
     experiment.end?.state === 'confirmed' &&
     !ledger.some((entry) => keeps(entry, experiment)) &&
     !isOvertaken(experiment);
-  const found = named<Experiment>([...readTrials().items, ...readComparisons().items].filter(isOpen), reference);
+  // A file of settings is not stored, and the rest of such a comparison's changes were not confirmed alone.
+  const compared = readComparisons().items.filter(({ hasSettingsFile }) => !hasSettingsFile);
+  const found = named<Experiment>([...readTrials().items, ...compared].filter(isOpen), reference);
   if (!found) return undefined;
   const { candidateId: id, title, skill = null, measure, changes } = found;
   return { candidate: { id, rule: ruleOf(found), title, skill, measure, changes, also: [] }, asOf: Date.now() };

@@ -9,7 +9,7 @@ import { MEASURES, unitOf, weightOfTurn } from './measures.ts';
 import type { MeasuredTurn, Sides } from './threads.ts';
 
 /** The guards that speak of the work itself, and not of whether a turn ran to its end. */
-const QUALITY_GUARDS: MeasureName[] = ['blockingFindings', 'actedFindings', 'undoneEdits', 'bugsCaught'];
+const QUALITY_GUARDS: MeasureName[] = ['blockingFindings', 'actedFindings', 'undoneEdits', 'bugsCaught', 'tasksSolved'];
 const GUARDS: MeasureName[] = [
   'failures',
   'fallbacks',

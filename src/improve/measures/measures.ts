@@ -146,8 +146,11 @@ export const MEASURES = {
     scale: 'share',
     of: ({ edits }) => (edits === 'kept' || edits === 'undone' ? edits === 'undone' : undefined),
   },
-  // Only a paired comparison knows which bugs there were to catch.
+  // Only a paired comparison knows which bugs there were to catch, and which tasks were solved.
   bugsCaught: { label: 'bugs caught', scale: 'share', isGood: true, harmRisk: 0.025, of: () => undefined },
+  tasksSolved: { label: 'tasks solved', scale: 'share', isGood: true, harmRisk: 0.025, of: () => undefined },
+  costPerSolved: { ...amount('cost per solved task', () => undefined), format: dollars },
+  weightPerSolved: amount('cost per solved task in weighted tokens', () => undefined),
 } satisfies Record<MeasureName, Measure>;
 
 /** What a thread recorded of a measure. For an amount that is one value, the mean logarithm of its turns. */

@@ -10,6 +10,7 @@ import { readConfig } from '../../config/store.ts';
 import { MEASURE_NAMES } from '../../rules/rule.ts';
 import { shellQuote } from '../../system/text.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
+import { agentSetting } from '../agent-settings/read.ts';
 import { comparisonSchema } from '../statistics/comparison.ts';
 
 export const isTriable = (key: string): boolean => findSetting(key)?.trial !== undefined;
@@ -44,7 +45,7 @@ export const experimentSchema = z.object({
   ),
 });
 
-export type Experiment = z.infer<typeof experimentSchema>;
+export type Experiment = Omit<z.infer<typeof experimentSchema>, 'changes'> & { changes: Change[] };
 export type ExperimentEnd = NonNullable<Experiment['end']>;
 
 export const ruleOf = ({ candidateId }: Experiment): string => candidateId.replace(/:.*/s, '');
@@ -58,7 +59,11 @@ export function named<One extends Experiment>(experiments: One[], reference: str
 /** A setting that the user has changed since the experiment began is theirs, and no arm may override it. */
 export function isOvertaken({ changes }: Experiment): boolean {
   const { stored } = readConfig();
-  return changes.some(({ key, from }) => (valueAt(stored, key) ?? null) !== from);
+  return changes.some((change) =>
+    change.kind === 'agent'
+      ? agentSetting(change.agent, change.path) !== change.from
+      : change.kind === 'setting' && (valueAt(stored, change.key) ?? null) !== change.from,
+  );
 }
 
 export const keepCommand = ({ candidateId }: Experiment): string => `tandem suggest --apply=${shellQuote(candidateId)}`;

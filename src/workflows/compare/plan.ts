@@ -1,9 +1,9 @@
-// Settles what a comparison is of, or finds the unfinished one that it resumes. Planning writes nothing.
+// Settles what a comparison is of, or finds the unfinished one that it resumes. Planning stores no record.
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Change, SettingChange } from '../../config/change.ts';
-import { settingChanges, settingOf } from '../../config/change.ts';
-import { valueAt, withValue } from '../../config/keys.ts';
+import { isAgentChange, settingChanges, settingOf } from '../../config/change.ts';
+import { withValue } from '../../config/keys.ts';
 import type { Settings } from '../../config/settings.ts';
 import { settingsSchema, skillSettings } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
@@ -11,7 +11,7 @@ import { checkChanges } from '../../improve/decisions/make-changes.ts';
 import { isComparable, REVIEW_SKILL } from '../../improve/paired/offer.ts';
 import type { PairedComparison } from '../../improve/paired/record.ts';
 import { readComparisons } from '../../improve/paired/record.ts';
-import type { Experiment } from '../../improve/trials/experiment.ts';
+import { keyedHash } from '../../log/fingerprint.ts';
 import { askGit } from '../../runner/workspace/git.ts';
 import { workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
@@ -19,36 +19,33 @@ import { randomId } from '../../system/store.ts';
 import { truncate } from '../../system/text.ts';
 import { isoTime, timeInFileName } from '../../system/time.ts';
 import { validate } from '../../system/validate.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
+import type { Commands, FoundTasks } from './coding.ts';
+import { CodingTasks, findCodingTasks } from './coding.ts';
+import { withCopy } from './copy.ts';
+import { requireSandbox } from './sandbox.ts';
+import type { Asked, Subject } from './subject.ts';
+import { readSettingsFile, USAGE } from './subject.ts';
 import { pickTasks } from './tasks.ts';
 
 export const DEFAULT_PAIRS = 20;
 
-/** The change to compare, and the advice that it comes from if it does. */
-export type Subject = Pick<Experiment, 'candidateId' | 'title'> & { changes: Change[] };
-
-const SHORT_KEYS: Record<string, string> = {
-  model: `skills.${REVIEW_SKILL}.model`,
-  effort: `skills.${REVIEW_SKILL}.effort`,
-};
-const USAGE = 'Run "tandem compare effort=low", or name a model: "tandem compare model=NAME".';
-
-/** Reads words such as `effort=low` or `model.codex.primary.id=NAME`. */
-export function subjectOf(assignments: string[]): Subject {
-  const { stored } = readConfig();
-  const changes = assignments.map((word): SettingChange => {
-    const [, name, to] = word.match(/^([^=]+)=(.+)$/s) ?? [];
-    if (name === undefined) throw new UserError(`"${truncate(word, 80)}" is not KEY=VALUE.`, USAGE);
-    const key = (Object.hasOwn(SHORT_KEYS, name) && SHORT_KEYS[name]) || name;
-    return { kind: 'setting', key, from: valueAt(stored, key) ?? null, to };
-  });
-  changes.sort((a, b) => a.key.localeCompare(b.key));
-  const twice = changes.find(({ key }, index) => key === changes[index + 1]?.key);
-  if (twice) throw new UserError(`${twice.key} is given twice.`, 'Give each setting one value.');
-  const words = changes.map(({ key, to }) => `${key}=${to}`);
-  return { candidateId: `compare:${words.join(',')}`, title: `Set ${words.join(' and ')}`, changes };
+/** The record, and what it takes to run that is not stored. */
+export interface Plan {
+  comparison: PairedComparison;
+  commands?: Commands;
+  /** From `--settings`. */
+  settings?: object;
+  servers: string[];
+  dropped?: FoundTasks['dropped'];
 }
 
-function armsOf(changes: SettingChange[], skill: string | undefined): PairedComparison['arms'] {
+interface PlanOptions extends Asked {
+  signal?: AbortSignal;
+  onTried?: (found: number, commit: string) => void;
+}
+
+function reviewArms(changes: SettingChange[], skill: string | undefined): PairedComparison['arms'] {
   const config = readConfig();
   const changed = changes.reduce((stored, { key, to }) => withValue(stored, key, to ?? undefined), config.stored);
   const next = validate(settingsSchema, changed, 'The setting', 'Nothing was run; give a value that fits.');
@@ -58,55 +55,62 @@ function armsOf(changes: SettingChange[], skill: string | undefined): PairedComp
     return { ...(model && { model }), ...(effort && { effort }) };
   };
   const arms = { old: ofReviews(config.settings), new: ofReviews(next) };
-  if (!isDeepStrictEqual(arms.old, arms.new)) return arms;
+  if (changes.length === 0 || !isDeepStrictEqual(arms.old, arms.new)) return arms;
   throw new UserError(
     `Reviews would run as they do today: ${skill ?? REVIEW_SKILL} has that value already, or one of its own that outranks it.`,
     `Name another value, or the skill's own setting, as in "tandem compare effort=low".`,
   );
 }
 
-export async function planComparison(
-  { candidateId, title, ...subject }: Subject,
-  cwd: string,
-  pairs?: number,
-): Promise<PairedComparison> {
-  const changes = settingChanges(subject.changes);
-  const skills = new Set(changes.flatMap((change) => settingOf(change)?.skill ?? []));
-  if (!isComparable(subject.changes) || skills.size > 1) {
-    throw new UserError(
-      `${truncate(candidateId, 200)} cannot be compared: a comparison varies only the model and the effort of one skill's reviews.`,
-      USAGE,
-    );
-  }
-  checkChanges(changes, 'Run "tandem suggest" for advice on the present value.');
-  const [skill] = skills;
-  const arms = armsOf(changes, skill);
-  if (!(await askGit(cwd, ['rev-parse', '--show-toplevel']))) {
-    throw new UserError(
-      `${cwd} is in no git repository.`,
-      'Run it in a repository whose commits are like those that you have reviewed.',
-    );
-  }
-  const repository = await workspaceRoot(cwd);
-  const isSame = (one: PairedComparison): boolean =>
-    isDeepStrictEqual(
-      [one.candidateId, one.changes, one.arms, one.repository, one.askedPairs],
-      [candidateId, changes, arms, repository, pairs ?? one.askedPairs],
-    );
-  const unfinished = readComparisons().items.findLast((one) => !one.end && isSame(one));
-  if (unfinished) return unfinished;
-  const askedPairs = pairs ?? DEFAULT_PAIRS;
-  return {
-    id: `${timeInFileName()}-${randomId(3)}`,
-    candidateId,
-    title,
-    startedAt: isoTime(),
-    measure: 'cost',
-    skill,
-    changes,
-    repository,
-    arms,
-    askedPairs,
-    tasks: await pickTasks(repository, askedPairs),
+/** The changes that can be compared with this agent on this kind of task. It refuses any other. */
+function comparable({ candidateId, changes }: Subject, agent: AgentName, asked: Asked): PairedComparison['changes'] {
+  const refuse = (reason: string, hint = USAGE): never => {
+    throw new UserError(`${truncate(candidateId, 200)} cannot be compared: ${reason}.`, hint);
   };
+  const [theirs, ours] = [changes.filter(isAgentChange), changes.filter((change: Change) => !isAgentChange(change))];
+  const skills = new Set(ours.flatMap((change) => settingOf(change)?.skill ?? []));
+  if (changes.length === 0 && !asked.settings) refuse('it changes no setting');
+  if (ours.length > 0 && (!isComparable(ours) || skills.size > 1 || agent !== 'codex' || asked.check))
+    refuse("of Tandem's settings, a comparison varies only the model and the effort of one skill's reviews by Codex");
+  for (const change of theirs) {
+    if (change.agent !== agent) refuse('it is for the other agent', 'Leave out --agent.');
+    const [table, server = ''] = change.kind === 'agent' ? change.path : [];
+    if (table === 'mcp_servers' && !asked.mcp?.includes(server))
+      refuse('MCP servers are off on both sides', `Let today's side call it with --mcp=${server}.`);
+  }
+  checkChanges(ours, 'Run "tandem suggest" for advice on the present value.');
+  return [...settingChanges(ours), ...theirs];
+}
+
+export async function planComparison(subject: Subject, cwd: string, options: PlanOptions): Promise<Plan> {
+  const { candidateId, title } = subject;
+  const { check, setup, pairs, mcp: servers = [], signal, onTried } = options;
+  if (setup && !check) throw new UserError('--setup is for coding tasks.', 'Give --check too.');
+  const agent = options.agent ?? subject.agent ?? subject.changes.find(isAgentChange)?.agent ?? 'codex';
+  const changes = comparable(subject, agent, options);
+  const [skill] = changes.flatMap((change) => settingOf(change)?.skill ?? []);
+  const arms = agent === 'codex' && !check ? reviewArms(settingChanges(changes), skill) : { old: {}, new: {} };
+  const settings = options.settings ? readSettingsFile(agent, options.settings) : undefined;
+  if (!(await askGit(cwd, ['rev-parse', '--show-toplevel'])))
+    throw new UserError(`${cwd} is in no git repository.`, 'Run it in a repository whose commits are like your work.');
+  const repository = await workspaceRoot(cwd);
+  if (check || agent === 'claude') await withCopy(repository, (copy) => requireSandbox(copy, agent));
+
+  const unstored = { commands: check ? { check, setup } : undefined, settings, servers };
+  const optionsHash = check || settings || servers.length > 0 ? keyedHash(JSON.stringify(unstored)) : undefined;
+  const identity = { candidateId, agent, changes, arms, repository, optionsHash };
+  const isSame = (one: PairedComparison): boolean =>
+    isDeepStrictEqual({ ...one, ...identity, askedPairs: pairs ?? one.askedPairs }, { optionsHash: undefined, ...one });
+  const unfinished = readComparisons().items.findLast((one) => !one.end && isSame(one));
+  if (unfinished) return { ...unstored, comparison: unfinished };
+
+  const [{ commands }, askedPairs] = [unstored, pairs ?? DEFAULT_PAIRS];
+  const { tasks, dropped } = commands
+    ? await withCopy(repository, (copy) =>
+        findCodingTasks(new CodingTasks(copy, commands, signal), repository, askedPairs, onTried),
+      )
+    : { tasks: await pickTasks(repository, askedPairs), dropped: undefined };
+  const id = `${timeInFileName()}-${randomId(3)}`;
+  const about = { id, title, startedAt: isoTime(), measure: 'cost', skill, askedPairs, tasks } as const;
+  return { ...unstored, dropped, comparison: { ...identity, ...about, hasSettingsFile: settings && true } };
 }

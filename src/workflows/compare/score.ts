@@ -1,8 +1,11 @@
-// Counts the bugs of a task that each side caught, from where its blocking findings point.
+// Counts what each side got right in a task. In a review that is the bugs at which its blocking findings point.
 
+import type { PairedTask } from '../../improve/paired/record.ts';
 import type { FileDiff } from '../../improve/quality/diff.ts';
 import type { FindingPlace } from '../../improve/quality/trace.ts';
 import type { Arm } from '../../improve/trials/trial.ts';
+import type { TurnRequest } from '../../runner/request.ts';
+import type { TurnResult } from '../../runner/result.ts';
 import { groupBy } from '../../system/groups.ts';
 
 /** Two reviewers seldom name the same line for one bug. */
@@ -13,6 +16,21 @@ export interface Score {
   old: number;
   new: number;
   both: number;
+}
+
+/** What tells a review from a coding task. `Work` is what a side came up with, and is held in memory only. */
+export interface TaskKind<Work> {
+  /** For the agent's commands. */
+  env?: Record<string, string>;
+  /** Puts the task into the copy, whatever the last side left there. */
+  pose(task: PairedTask): Promise<Omit<TurnRequest, 'caller'>>;
+  collect(task: PairedTask, result: TurnResult): Promise<Work>;
+  score(task: PairedTask, work: Record<Arm, Work>): Promise<Score>;
+}
+
+/** For a task with one thing to get right. */
+export function scoreSides({ old, new: now }: Record<Arm, boolean>): Score {
+  return { bugs: 1, old: Number(old), new: Number(now), both: Number(old && now) };
 }
 
 type Findings = Record<Arm, FindingPlace[]>;
@@ -26,8 +44,7 @@ export function scoreKnownBug(faulty: FileDiff[], findings: Findings): Score {
         file.path === path &&
         file.spans.some(([first, last]) => line >= first - NEAR_LINES && line <= last + NEAR_LINES),
     );
-  const [old, now] = [findings.old.some(isOnBug), findings.new.some(isOnBug)];
-  return { bugs: 1, old: Number(old), new: Number(now), both: Number(old && now) };
+  return scoreSides({ old: findings.old.some(isOnBug), new: findings.new.some(isOnBug) });
 }
 
 /** Findings that lie close together are one bug, whichever side made them. */

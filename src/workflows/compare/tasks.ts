@@ -1,4 +1,4 @@
-// Picks the commits of a repository's history that make good tasks for a reviewer.
+// Picks the commits of a repository's history that make good tasks.
 
 import { shuffle, sum } from 'simple-statistics';
 import type { PairedTask } from '../../improve/paired/record.ts';
@@ -10,40 +10,67 @@ const MAX_COMMITS = 1000;
 /** In a larger fix, most of the lines are not the bug. */
 const FIX = { files: 3, lines: 60 };
 const ORDINARY = { files: 20, lines: 400 };
+/** Assumed: fewer words do not say what to build. */
+const MIN_WORDS = 5;
 
 const SAYS_FIX = /\b(fix(e[sd])?|bugs?|bugfix|hotfix|regression|crash(es)?)\b/i;
 const IS_COSMETIC =
   /\b(typos?|spelling|lint(er|ing)?|format(ting)?|style|docs?|comments?|readme|tests?|ci|build|warnings?|deps|revert)\b/i;
-const NOT_SOURCE = [
-  /(^|\/)(tests?|__tests__|specs?|testdata|fixtures?|__snapshots__|docs?|vendor|node_modules|dist|\.[^/]+)\//i,
+const TESTS = [
+  /(^|\/)(tests?|__tests__|specs?|testdata|fixtures?|__snapshots__)\//i,
   /(^|[/._-])(tests?|spec)[._-][^/]*$/i,
-  /[a-z](Tests?|Spec)\.\w+$/,
-  /\.(md|mdx|rst|txt|adoc|lock|sum|snap|svg|min\.js|map)$|lock\.(json|yaml)$/i,
+  /[a-z](Tests?|Spec)\.\w+$|\.snap$/,
+];
+const NOT_SOURCE = [
+  ...TESTS,
+  /(^|\/)(docs?|vendor|node_modules|dist|\.[^/]+)\//i,
+  /\.(md|mdx|rst|txt|adoc|lock|sum|svg|min\.js|map)$|lock\.(json|yaml)$/i,
   /(^|\/)(changelog|changes|news|history|readme|license)$/i,
 ];
 
 /** Tests and notes that came with a fix would name its bug, and hold none themselves. */
 export const isSource = (path: string): boolean => !NOT_SOURCE.some((pattern) => pattern.test(path));
 
+export const isTest = (path: string): boolean => TESTS.some((pattern) => pattern.test(path));
+
 export interface PastCommit {
-  subject: string;
+  message: string;
   /** A binary file has no lines. */
   files: { path: string; lines: number }[];
 }
 
+const fits = (files: PastCommit['files'], limit: typeof FIX): boolean =>
+  files.length <= limit.files && sum(files.map(({ lines }) => lines)) <= limit.lines;
+const sourceIn = (files: PastCommit['files']): PastCommit['files'] =>
+  files.filter(({ path, lines }) => lines > 0 && isSource(path));
+
+/** A commit's message without its trailers and links, which say whose repository it is. */
+export const taskText = (message: string): string =>
+  message.replace(/^([\w-]+-by|change-id):.*|https?:\/\/\S+\/(issues|pull|merge_requests|commit)\/\S+/gim, '').trim();
+
+/** Why a commit makes no coding task, as far as that shows without running the check. */
+export function unfitForCoding({ message, files }: PastCommit): string | undefined {
+  const source = sourceIn(files);
+  if (source.length === 0 || !files.some(({ path }) => isTest(path)))
+    return 'without a change to both source and tests';
+  if (!fits(source, ORDINARY)) return 'with too large a change';
+  const words = taskText(message).match(/\p{sc=Han}|\p{L}[\p{L}\d_]*/gu) ?? [];
+  return words.length < MIN_WORDS || /^(revert|wip|fixup|squash)\b/i.test(message)
+    ? 'whose message says too little'
+    : undefined;
+}
+
 /** Undefined for a commit that is too large, or that changes no code. */
-export function kindOf({ subject, files }: PastCommit): PairedTask['kind'] | undefined {
-  const fits = (some: PastCommit['files'], limit: typeof FIX): boolean =>
-    some.length <= limit.files && sum(some.map(({ lines }) => lines)) <= limit.lines;
-  const source = files.filter(({ path, lines }) => lines > 0 && isSource(path));
+export function kindOf({ message, files }: PastCommit): PairedTask['kind'] | undefined {
+  const [source, subject] = [sourceIn(files), message.replace(/\n\n.*/s, '')];
   if (source.length === 0) return undefined;
   if (SAYS_FIX.test(subject) && !IS_COSMETIC.test(subject) && fits(source, FIX)) return 'fix';
   return fits(files, ORDINARY) ? 'ordinary' : undefined;
 }
 
-async function pastCommits(root: string): Promise<(PastCommit & { commit: string })[]> {
+export async function pastCommits(root: string): Promise<(PastCommit & { commit: string })[]> {
   const range = ['--ignore-missing', '--min-parents=1', '--max-parents=1', `--max-count=${MAX_COMMITS}`, 'HEAD', '--'];
-  const form = [...PLAIN_DIFF, '--numstat', '-z', '--format=%H %s', '--encoding=UTF-8'];
+  const form = [...PLAIN_DIFF, '--numstat', '-z', '--format=%H %B', '--encoding=UTF-8'];
   const log = await readGit(root, ['log', ...form, ...range]).catch(async (error: unknown) => {
     if (!(await askGit(root, ['config', '--get-regexp', '^remote\\..*\\.promisor$']))) throw error;
     throw new UserError(
@@ -54,9 +81,9 @@ async function pastCommits(root: string): Promise<(PastCommit & { commit: string
   const commits: (PastCommit & { commit: string })[] = [];
   for (const field of log.split('\0')) {
     const [, added, removed, path] = field.match(/^\n?(\d+|-)\t(\d+|-)\t(.*)$/s) ?? [];
-    const [, commit, subject = ''] = field.match(/^([0-9a-f]{40,64}) (.*)$/s) ?? [];
+    const [, commit, message = ''] = field.match(/^([0-9a-f]{40,64}) (.*)$/s) ?? [];
     if (path !== undefined) commits.at(-1)?.files.push({ path, lines: Number(added) + Number(removed) || 0 });
-    else if (commit) commits.push({ commit, subject, files: [] });
+    else if (commit) commits.push({ commit, message, files: [] });
   }
   return commits;
 }
