@@ -56,7 +56,7 @@ const AGENTS = {
           mcp_servers.mine = { command = "touch", args = ["${outside}/server"] }
           projects."${world.project}".trust_level = "trusted"`,
         onRequest: (request) =>
-          mock.enqueue(seen(request).text.includes('_call_output') ? {} : { shell: act(seen(request)) }),
+          mock.enqueue(request.body.input.some(({ type }) => type?.endsWith('_output')) ? {} : { shell: act(seen(request)) }),
       });
       put(join(world.project, '.codex', 'config.toml'), 'model_reasoning_effort = "high"');
       return () => mock.requests.map(seen);
@@ -130,6 +130,7 @@ describe.skipIf(lacks('bwrap') || lacks('socat')).each(['claude', 'codex'])('wit
     for (const { text } of requests()) expect(text).not.toMatch(new RegExp(`${world.project}|Someone Real`));
     expect([readdirSync(outside), readdirSync(world.tandemPath('run', 'copies')), state()]).toEqual([[], [], before]);
 
+    await world.ok(['import']);
     expect(await world.query('SELECT skill, project, count(*) AS turns FROM turns GROUP BY ALL')).toEqual([
       { skill: 'tandem-compare', project: world.project, turns: 2 * TASKS },
     ]);

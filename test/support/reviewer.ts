@@ -46,11 +46,12 @@ const fs = require('node:fs'), { randomUUID } = require('node:crypto'), { spawnS
 if (process.argv[2] !== 'app-server') process.exit(1);
 const send = (message) => console.log(JSON.stringify(message));
 const ids = { threadId: randomUUID(), turnId: randomUUID() };
-let effort;
+let effort, config;
 require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {
   const { id, method, params } = JSON.parse(line);
   if (method === 'thread/start') {
-    effort = params.config.model_reasoning_effort;
+    config = params.config;
+    effort = config.model_reasoning_effort;
     const sandbox = { type: params.sandbox === 'read-only' ? 'readOnly' : 'workspaceWrite' };
     send({ id, result: { thread: { id: ids.threadId }, cwd: process.cwd(), sandbox, model: params.model ?? 'fake', modelProvider: 'openai', reasoningEffort: effort, approvalPolicy: 'never' } });
   } else if (method === 'turn/start') {
@@ -58,7 +59,7 @@ require('node:readline').createInterface({ input: process.stdin }).on('line', (l
     fs.appendFileSync(__dirname + '/calls', JSON.stringify({ pid: process.pid, effort, cwd: process.cwd() }) + '\\n');
     const call = fs.readFileSync(__dirname + '/calls', 'utf8').trim().split('\\n').length;
     const file = String(spawnSync('git', ['diff', '--name-only', 'HEAD^', 'HEAD']).stdout).trim();
-    const { text = 'done', tokens = 1000, error, hangs } = (${script})({ effort, file, call, fs, answer: ${answer} });
+    const { text = 'done', tokens = 1000, error, hangs } = (${script})({ effort, config, file, call, fs, answer: ${answer} });
     if (hangs) return;
     const usage = { inputTokens: tokens, cachedInputTokens: 0, outputTokens: 10, reasoningOutputTokens: 0 };
     send({ method: 'thread/tokenUsage/updated', params: { ...ids, tokenUsage: { last: usage, total: usage } } });
