@@ -92,7 +92,7 @@ export function describeComparisonPlan({ comparison, dropped = {} }: Plan, estim
     `Tasks from ${repository}: ${kinds}.`,
     ...(Object.keys(dropped).length > 0 ? [`Dropped: ${describeDropped(dropped)}.`] : []),
     ...(tasks.length < askedPairs
-      ? [`The history has no more, so it runs ${count(tasks.length, 'pair')} in place of ${askedPairs}.`]
+      ? [`No more were found, so it runs ${count(tasks.length, 'pair')} in place of ${askedPairs}.`]
       : []),
     ...tooFewBugs(tasks),
     ...(done > 0 ? [`Resuming after ${count(done, 'pair')}.`] : []),

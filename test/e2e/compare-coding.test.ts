@@ -56,7 +56,9 @@ const AGENTS = {
           mcp_servers.mine = { command = "touch", args = ["${outside}/server"] }
           projects."${world.project}".trust_level = "trusted"`,
         onRequest: (request) =>
-          mock.enqueue(request.body.input.some(({ type }) => type?.endsWith('_output')) ? {} : { shell: act(seen(request)) }),
+          mock.enqueue(
+            request.body.input.some(({ type }) => type?.endsWith('_output')) ? {} : { shell: act(seen(request)) },
+          ),
       });
       put(join(world.project, '.codex', 'config.toml'), 'model_reasoning_effort = "high"');
       return () => mock.requests.map(seen);

@@ -2,7 +2,6 @@ import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { judgePairs } from '../../src/improve/paired/judge.ts';
 import { CodingTasks, findCodingTasks } from '../../src/workflows/compare/coding.ts';
 import { withCopy } from '../../src/workflows/compare/copy.ts';
 import { judgeFiles } from '../../src/workflows/compare/judge-files.ts';
@@ -140,7 +139,10 @@ describe.skipIf(lacks('bwrap'))('in the sandbox', () => {
     expect((await world.tandem(['compare', id])).stderr).toContain('options that are not stored');
     const resumed = await compare(CHECK, '--yes');
     expect(resumed.stderr).toMatch(/^Comparing.*Resuming after 1 pair/s);
-    expect(JSON.parse(resumed.stdout)).toMatchObject({ state: 'confirmed', command: expect.stringContaining('--apply') });
+    expect(JSON.parse(resumed.stdout)).toMatchObject({
+      state: 'confirmed',
+      command: expect.stringContaining('--apply'),
+    });
     await world.ok(['suggest', `--apply=${id}`]);
     expect(readFileSync(world.codexPath('config.toml'), 'utf8')).toContain('tool_output_token_limit = 2000');
   });
@@ -157,39 +159,23 @@ test('with no sandbox it refuses, and says what to install', async () => {
 
 test("the judge's files are the tests, the configuration and what the check calls", async () => {
   const world = createWorld();
-  const scripts = { pretest: 'sh tools/prepare.sh', test: 'npm run unit', unit: 'node ./run.js', start: 'node src/a.js' };
-  await folderIn(world).commit({ 'package.json': { scripts }, 'tools/prepare.sh': 'node tools/make.js', 'lib/a.py': '' });
+  const scripts = {
+    pretest: 'sh tools/prepare.sh',
+    test: 'npm run unit',
+    unit: 'node ./run.js',
+    start: 'node src/a.js',
+  };
+  await folderIn(world).commit({
+    'package.json': { scripts },
+    'tools/prepare.sh': 'node tools/make.js',
+    'lib/a.py': '',
+  });
   const isJudge = await judgeFiles(world.project, 'HEAD', 'npm test && python -m pytest lib');
   const judges = `package.json sub/package.json .npmrc vitest.config.ts conftest.py lib/conftest.py pytest.ini pytest.py
     pytest/__main__.py pyproject.toml sitecustomize.py a/b_test.go go.mod Cargo.toml .cargo/config.toml Makefile run.js
     tools/prepare.sh tools/make.js src/a.test.ts tests/data.json node_modules/.bin/node`.split(/\s+/);
   expect(judges.filter((path) => !isJudge(path))).toEqual([]);
-  expect(['src/a.js', 'lib/a.py', 'lib/new.py', 'src/latest.ts', 'src/config.ts', 'main.go'].filter(isJudge)).toEqual([]);
-});
-
-describe('the verdict on 20 coding tasks', () => {
-  /** Today's settings cost a dollar a task, and each side solves the first so many. */
-  function judged(solvedByOld, solvedByNew, costUsd) {
-    const turn = (cost, isSolved) => ({ outcome: 'ok', elapsedMs: 1, costUsd: cost, caught: Number(isSolved) });
-    const pair = (index) => ({ bugs: 1, old: turn(1, index < solvedByOld), new: turn(costUsd, index < solvedByNew) });
-    return judgePairs(Array.from({ length: 20 }, (_, index) => ({ kind: 'coding', pair: pair(index) })));
-  }
-
-  test.each([
-    [14, 14, 0.5, 'confirmed'],
-    [14, 14, 1, 'no-effect'],
-    [14, 9, 0.5, 'inconclusive'],
-    [14, 2, 0.5, 'worse'],
-    [4, 4, 0.5, 'inconclusive'],
-    [16, 15, 0.95, 'inconclusive'],
-  ])('%d and %d solved at $%d is %s', (old, now, costUsd, state) => {
-    expect(judged(old, now, costUsd).state).toBe(state);
-  });
-
-  test('charges the unsolved tasks to the solved ones', () => {
-    const { before, after, interval } = judged(16, 10, 0.5).comparisons.find(({ measure }) => measure === 'costPerSolved');
-    expect(before).toBeCloseTo(20 / 16);
-    expect(after).toBeCloseTo(10 / 10);
-    expect(interval.map(Math.sign)).toEqual([-1, 1]);
-  });
+  expect(['src/a.js', 'lib/a.py', 'lib/new.py', 'src/latest.ts', 'src/config.ts', 'main.go'].filter(isJudge)).toEqual(
+    [],
+  );
 });

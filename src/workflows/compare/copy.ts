@@ -3,6 +3,7 @@
 import { join, resolve } from 'node:path';
 import { chunk } from 'simple-statistics';
 import { readGit } from '../../improve/quality/repository.ts';
+import { Disk } from '../../runner/workspace/disk.ts';
 import { toText } from '../../runner/workspace/entry.ts';
 import type { GitOptions } from '../../runner/workspace/git.ts';
 import { git } from '../../runner/workspace/git.ts';
@@ -91,9 +92,12 @@ export class Copy {
   /** Stages these paths as they are on the disk, and returns the tree. */
   async stageWork(takes: Paths): Promise<string> {
     const changed = await this.git(['ls-files', '-z', '--modified', '--others', '--exclude-standard']);
-    // A repository within the copy is listed as a folder.
-    const records = changed.split('\0').filter((path) => /[^/]$/.test(path) && takes(toText(path)));
-    await this.git(['update-index', '-z', '--add', '--remove', '--replace', '--stdin'], { records });
+    const records = changed.split('\0').filter((path) => path && takes(toText(path)));
+    const disk = new Disk(this.folder);
+    await this.git(['update-index', '-z', '--force-remove', '--stdin'], { records });
+    await this.git(['update-index', '-z', '--add', '--replace', '--stdin'], {
+      records: records.filter((path) => disk.file(path)),
+    });
     return this.git(['write-tree']);
   }
 

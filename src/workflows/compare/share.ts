@@ -5,7 +5,8 @@ import { isUtf8 } from 'node:buffer';
 import { constants, copyFileSync, existsSync, lstatSync, readFileSync, readlinkSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { readGit } from '../../improve/quality/repository.ts';
-import { realFolder } from '../../runner/workspace/root.ts';
+import { Disk } from '../../runner/workspace/disk.ts';
+import { folderOf, toEntry } from '../../runner/workspace/entry.ts';
 import { isInside, listFolder, stampOf } from '../../system/files.ts';
 import { makePrivateFolder, removeScratch, replaceFile, targetOf } from '../../system/write.ts';
 import type { Copy } from './copy.ts';
@@ -49,10 +50,9 @@ function mirror(copy: Copy, from: string, to: string, relocated: RegExp): void {
 
 function share(copy: Copy, paths: string[], relocated: RegExp): void {
   for (const path of paths) {
-    const to = join(copy.folder, path);
     // The task's tree may lack the folder, or have a link there that leads out of the copy.
-    const isReachable = existsSync(`${dirname(to)}/`) && realFolder(dirname(to)) === dirname(to);
-    if (isReachable) mirror(copy, targetOf(join(copy.original, path)), to, relocated);
+    if (new Disk(copy.folder).hasFolder(folderOf(toEntry(path))))
+      mirror(copy, targetOf(join(copy.original, path)), join(copy.folder, path), relocated);
   }
 }
 
