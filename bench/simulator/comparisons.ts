@@ -37,7 +37,7 @@ function drawPair(random: Random, kind: PairedTask['kind'], { costFactor, catchR
   const invented = Number(kind === 'ordinary' && random.chance(inventedRate));
   const review = (factor: number, caught: number) => {
     const inputTokens = size * factor * random.logNormal(RATIO_SPREAD / Math.SQRT2);
-    return { outcome: 'ok', elapsedMs: inputTokens / 3, inputTokens, outputTokens: inputTokens / 100, caught };
+    return { outcome: 'ok', elapsedMs: inputTokens / 3, costUsd: inputTokens / 1e6, caught };
   };
   const bugs = kind !== 'ordinary' ? 1 : Math.max(old, now) + invented;
   return { bugs, caughtByBoth: old * now, old: review(1, old), new: review(costFactor, now + invented) };

@@ -49,9 +49,6 @@ export function outcomeOf({ comparison, pause }: CompareResult): ComparisonOutco
   };
 }
 
-const UNPRICED =
-  'If either model has no known price, only their tokens are compared. Give one with "tandem config set prices.MODEL.input", "cachedInput" and "output".';
-
 function describeEstimate({ turns, basedOn, tokens, costUsd, quota }: CostEstimate, noun: string): string[] {
   const basis =
     basedOn > 0
@@ -61,9 +58,8 @@ function describeEstimate({ turns, basedOn, tokens, costUsd, quota }: CostEstima
     ({ windowMinutes, usedPercent, takesPercent }) =>
       `That is about ${Math.ceil(takesPercent)}% of your ${windowName(windowMinutes)} quota, of which ${usedPercent}% is used.`,
   );
-  const money = costUsd === null ? '' : ` ($${costUsd.toFixed(2)} at API prices)`;
   return [
-    `Estimated cost of ${count(turns, noun)}: about ${roughly(tokens)} tokens${money}, ${basis}.`,
+    `Estimated cost of ${count(turns, noun)}: about ${roughly(tokens)} tokens ($${costUsd.toFixed(2)} at API prices), ${basis}.`,
     ...(shares.length > 0
       ? shares
       : ['Its share of your quota is unknown, since the log has no recent reading to go by.']),
@@ -81,7 +77,7 @@ function tooFewBugs(tasks: PairedTask[]): string[] {
 }
 
 export function describeComparisonPlan({ comparison, dropped = {} }: Plan, estimate: CostEstimate): string {
-  const { changes, tasks, arms, askedPairs, repository } = comparison;
+  const { changes, tasks, askedPairs, repository } = comparison;
   const [fixes, done] = [fixesIn(tasks), doneOf(comparison).length];
   const kinds = areCoding(tasks)
     ? `${count(tasks.length, 'commit')} whose tests fail without the change and pass with it`
@@ -97,7 +93,6 @@ export function describeComparisonPlan({ comparison, dropped = {} }: Plan, estim
     ...tooFewBugs(tasks),
     ...(done > 0 ? [`Resuming after ${count(done, 'pair')}.`] : []),
     ...describeEstimate(estimate, areCoding(tasks) ? 'coding turn' : 'review'),
-    ...(estimate.costUsd === null && arms.old.model !== arms.new.model ? [UNPRICED] : []),
   ].join('\n');
 }
 

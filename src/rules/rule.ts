@@ -39,7 +39,6 @@ export const MEASURE_NAMES = [
   'bugsCaught',
   'tasksSolved',
   'costPerSolved',
-  'weightPerSolved',
 ] as const;
 export type MeasureName = (typeof MEASURE_NAMES)[number];
 

@@ -163,7 +163,7 @@ test.skipIf(lacks('bwrap') || lacks('socat'))(
   async () => {
     const world = createWorld();
     await historyOfFixes(world, 1);
-    await addClaude(world, ({ messages }) => {
+    const claude = await addClaude(world, ({ messages }) => {
       const text = JSON.stringify(messages);
       if (text.includes('FINDING')) return undefined;
       if (!text.includes('tool_result')) return { tool: 'Bash', input: { command: 'git show HEAD' } };
@@ -176,9 +176,22 @@ test.skipIf(lacks('bwrap') || lacks('socat'))(
       hooks: { SessionStart: [{ hooks: [{ type: 'command', command: 'echo HOOKED' }] }] },
     });
 
-    const { stderr } = await world.tandem(['compare', '--agent=claude', `--settings=${file}`, '--mcp=named', '--yes']);
+    const { stderr } = await world.tandem([
+      'compare',
+      '--agent=claude',
+      `--settings=${file}`,
+      '--mcp=named',
+      'permissions.deny=Workflow',
+      '--yes',
+    ]);
     expect(stderr).toContain("Bugs caught so far: 0 with today's settings, 1 with the new.");
     expect(['named', 'other'].map((name) => existsSync(join(world.root, name)))).toEqual([true, false]);
+    const sides = claude.requests
+      .filter(({ body }) => body.tools?.length)
+      .map(({ body }) =>
+        [JSON.stringify(body).includes('HOOKED'), body.tools.some(({ name }) => name === 'Workflow')].join(),
+      );
+    expect(new Set(sides)).toEqual(new Set(['true,false', 'false,true']));
     const [record] = filesUnder(world.tandemPath('improvements', 'comparisons')).map(readJsonFile);
     expect(record).toMatchObject({ agent: 'claude', repository: world.project, hasSettingsFile: true });
     expect(JSON.stringify(record)).not.toContain('HOOKED');

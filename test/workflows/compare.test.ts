@@ -35,7 +35,7 @@ test('a cheaper setting that catches as much is confirmed, applied and undone', 
   );
   expect(stderr).not.toContain('confirm the change');
   expect(result).toMatchObject({ state: 'confirmed', pairs: { done: 8, knownBugs: 8 }, hasQualityEvidence: true });
-  expect(result.comparisons.map(({ measure }) => measure)).toEqual(['cost', 'time', 'bugsCaught', 'failures']);
+  expect(result.comparisons.map(({ measure }) => measure)).toEqual(['costUsd', 'time', 'bugsCaught', 'failures']);
   expect(result.comparisons[0].change).toBeCloseTo(-0.48, 1);
   expect(codex.calls().filter(({ effort }) => effort === 'low')).toHaveLength(8);
 
@@ -160,6 +160,8 @@ test.each([
   [['autoCompactWindow=lots', '--agent=claude'], 'give a value that fits'],
   [['permissions.defaultMode=bypassPermissions', '--agent=claude'], 'Name one of model, effort'],
   [['service_tier=priority'], 'does not choose "priority"'],
+  [['deniedMcpServers=docs', '--agent=claude'], '--mcp=docs'],
+  [['permissions.deny=Read', '--agent=claude'], 'give a value that fits'],
   [['mcp_servers.docs.enabled=false'], '--mcp=docs'],
   [[`${KEY}=low`, '--check=true'], "of Tandem's settings"],
   [['--settings=missing.toml'], 'does not exist'],

@@ -150,7 +150,6 @@ export const MEASURES = {
   bugsCaught: { label: 'bugs caught', scale: 'share', isGood: true, harmRisk: 0.025, of: () => undefined },
   tasksSolved: { label: 'tasks solved', scale: 'share', isGood: true, harmRisk: 0.025, of: () => undefined },
   costPerSolved: { ...amount('cost per solved task', () => undefined), format: dollars },
-  weightPerSolved: amount('cost per solved task in weighted tokens', () => undefined),
 } satisfies Record<MeasureName, Measure>;
 
 /** What a thread recorded of a measure. For an amount that is one value, the mean logarithm of its turns. */

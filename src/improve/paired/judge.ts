@@ -1,7 +1,6 @@
 // The verdict on a paired comparison: is the new setting cheaper, and does it still catch the bugs or solve the tasks?
 
 import { sum } from 'simple-statistics';
-import { weightOfTurn } from '../../analyze/cost/turn-cost.ts';
 import { changeTarget, isAgentChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { collect } from '../../system/files.ts';
@@ -52,8 +51,8 @@ const pairsOf = (tasks: PairedTask[]): Pair[] => tasks.flatMap(({ pair }) => pai
 const qualityOf = (tasks: PairedTask[]): MeasureName => (areCoding(tasks) ? 'tasksSolved' : 'bugsCaught');
 
 /** All that a side spent, over the tasks that it solved. Each unit is its task's term in the delta method for that ratio. */
-function perSolved(cost: MeasureName, pairs: Pair[]): Observations {
-  const spentBy = (turn: PairedTurn): number => (cost === 'costUsd' ? turn.costUsd : weightOfTurn(turn)) ?? 0;
+function perSolved(pairs: Pair[]): Observations {
+  const spentBy = ({ costUsd = 0 }: PairedTurn): number => costUsd;
   const units = (turns: PairedTurn[]): Unit[] => {
     const [spent, solved] = [sum(turns.map(spentBy)), sum(turns.map(({ caught }) => caught))];
     const term = (turn: PairedTurn): number => turns.length * (spentBy(turn) / spent - turn.caught / solved);
@@ -62,7 +61,7 @@ function perSolved(cost: MeasureName, pairs: Pair[]): Observations {
       : [];
   };
   const [before, after] = [units(pairs.map((pair) => pair.old)), units(pairs.map((pair) => pair.new))];
-  return { measure: cost === 'costUsd' ? 'costPerSolved' : 'weightPerSolved', before, after };
+  return { measure: 'costPerSolved', before, after };
 }
 
 function weighPairs(tasks: PairedTask[]): Weighing {
@@ -70,7 +69,7 @@ function weighPairs(tasks: PairedTask[]): Weighing {
   const cost = costMeasure(pairs.flatMap((pair) => [asTurn(pair.old), asTurn(pair.new)]));
   const guards = [observe(qualityOf(tasks), pairs), observe('failures', pairs)];
   const design = { progress: pairs.length / tasks.length, isPaired: true };
-  const shown = [...(areCoding(tasks) ? [perSolved(cost, pairs)] : []), observe('time', pairs)];
+  const shown = [...(areCoding(tasks) ? [perSolved(pairs)] : []), observe('time', pairs)];
   return weighAll({ aim: observe(cost, pairs), shown, guards }, design);
 }
 
@@ -101,7 +100,7 @@ function doubtOnTasks(tasks: PairedTask[], { uncleared, comparisons }: Weighing)
     return `Today's settings solved ${count(solved, 'task')}, and it takes ${MIN_BUGS_CAUGHT} to judge.`;
   if (uncleared.includes('tasksSolved'))
     return "The pairs do not rule out that the new settings solve only half as many tasks as today's.";
-  const isDearer = comparisons.some(({ measure, change }) => measure.endsWith('PerSolved') && change >= 0);
+  const isDearer = comparisons.some(({ measure, change }) => measure === 'costPerSolved' && change >= 0);
   return isDearer ? 'A solved task costs no less than today.' : undefined;
 }
 

@@ -10,7 +10,7 @@ import { readConfig } from '../../config/store.ts';
 import { MEASURE_NAMES } from '../../rules/rule.ts';
 import { shellQuote } from '../../system/text.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
-import { agentSetting } from '../agent-settings/read.ts';
+import { agentSetting, valueIfKnown } from '../agent-settings/read.ts';
 import { comparisonSchema } from '../statistics/comparison.ts';
 
 export const isTriable = (key: string): boolean => findSetting(key)?.trial !== undefined;
@@ -61,7 +61,8 @@ export function isOvertaken({ changes }: Experiment): boolean {
   const { stored } = readConfig();
   return changes.some((change) =>
     change.kind === 'agent'
-      ? agentSetting(change.agent, change.path) !== change.from
+      ? (change.isElement ? valueIfKnown(change) : agentSetting(change.agent, change.path, change.project)) !==
+        change.from
       : change.kind === 'setting' && (valueAt(stored, change.key) ?? null) !== change.from,
   );
 }

@@ -1,5 +1,6 @@
 // What a comparison is likely to use, going by the user's own turns of that kind.
 
+import { sum } from 'simple-statistics';
 import { agents } from '../../agents/registry.ts';
 import { sqlText, sqlTime } from '../../analyze/tables/database.ts';
 import { withWindow } from '../../analyze/window.ts';
@@ -20,7 +21,7 @@ export interface CostEstimate {
   /** How many of the user's turns it goes by. With none, it takes a usual size. */
   basedOn: number;
   tokens: number;
-  costUsd: number | null;
+  costUsd: number;
   /** For each window of the quota whose use the log explains. */
   quota: { windowMinutes: number; usedPercent: number; takesPercent: number }[];
 }
@@ -44,7 +45,7 @@ export function estimateCost(
       { agent },
     );
     const usual = own?.turns ? own : { ...USUAL_TURN, model: null };
-    const [old, now] = [arms.old, arms.new].map(({ model }) =>
+    const costs = [arms.old, arms.new].map(({ model }) =>
       pricing.costOf({ ...usual, agent, model: model ?? usual.model }),
     );
     const tokens = Math.round(2 * pairs * totalTokens(usual));
@@ -62,7 +63,7 @@ export function estimateCost(
       turns: 2 * pairs,
       basedOn: own?.turns ?? 0,
       tokens,
-      costUsd: old && now ? pairs * (old + now) : null,
+      costUsd: pairs * sum(costs),
       quota: windows,
     };
   });

@@ -25,7 +25,7 @@ import { CodingTasks, findCodingTasks } from './coding.ts';
 import { withCopy } from './copy.ts';
 import { requireSandbox } from './sandbox.ts';
 import type { Asked, Subject } from './subject.ts';
-import { readSettingsFile, USAGE } from './subject.ts';
+import { readSettingsFile, serverOf, USAGE } from './subject.ts';
 import { pickTasks } from './tasks.ts';
 
 export const DEFAULT_PAIRS = 20;
@@ -74,8 +74,8 @@ function comparable({ candidateId, changes }: Subject, agent: AgentName, asked: 
     refuse("of Tandem's settings, a comparison varies only the model and the effort of one skill's reviews by Codex");
   for (const change of theirs) {
     if (change.agent !== agent) refuse('it is for the other agent', 'Leave out --agent.');
-    const [table, server = ''] = change.kind === 'agent' ? change.path : [];
-    if (table === 'mcp_servers' && !asked.mcp?.includes(server))
+    const server = serverOf(change);
+    if (server && !asked.mcp?.includes(String(server)))
       refuse('MCP servers are off on both sides', `Let today's side call it with --mcp=${server}.`);
   }
   checkChanges(ours, 'Run "tandem suggest" for advice on the present value.');

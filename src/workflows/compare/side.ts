@@ -4,7 +4,8 @@ import { statSync } from 'node:fs';
 import { sum } from 'simple-statistics';
 import type { Isolation, ModelChoice } from '../../agents/agent.ts';
 import { histories } from '../../agents/histories.ts';
-import { turnPricer } from '../../analyze/cost/turn-cost.ts';
+import { loadPricing } from '../../analyze/cost/pricing.ts';
+import type { Change } from '../../config/change.ts';
 import { skillSettings } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
 import { writableKey } from '../../improve/agent-settings/allowed.ts';
@@ -14,6 +15,7 @@ import type { Arm } from '../../improve/trials/trial.ts';
 import type { ModelRequest } from '../../log/request.ts';
 import { COMPARE_SKILL } from '../../log/row.ts';
 import type { Trials } from '../../runner/claim.ts';
+import { jobStore } from '../../runner/job.ts';
 import type { TurnResult } from '../../runner/result.ts';
 import { isTree } from '../../system/documents/settings-document.ts';
 import { isInside } from '../../system/files.ts';
@@ -21,9 +23,14 @@ import type { Copy } from './copy.ts';
 import type { Plan } from './plan.ts';
 import { SHORT_KEYS } from './subject.ts';
 
-function withKey(tree: unknown, [key, ...rest]: string[], value: unknown): unknown {
+type KeyChange = Extract<Change, { kind: 'agent' }>;
+
+/** One layer cannot unset another's key, so it gets the value that means the same. */
+function withChange(tree: unknown, change: KeyChange, [key, ...rest] = change.path): unknown {
+  if (key === undefined)
+    return change.isElement ? [tree ?? [], change.to].flat() : (change.to ?? writableKey(change)?.onlyTo?.at(-1));
   const table = isTree(tree) ? tree : {};
-  return key === undefined ? value : { ...table, [key]: withKey(table[key], rest, value) };
+  return { ...table, [key]: withChange(table[key], change, rest) };
 }
 
 /** What the new side has that today's lacks. */
@@ -36,11 +43,7 @@ function newSide({ comparison, settings = {} }: Plan): ModelChoice & Pick<Isolat
   return {
     model: chosen('model'),
     effort: chosen('effort'),
-    // One layer cannot unset another's key, so it gets the value that means the same.
-    settings: keys.reduce<object>(
-      (tree, change) => withKey(tree, change.path, change.to ?? writableKey(change)?.onlyTo?.at(-1)) as object,
-      settings,
-    ),
+    settings: keys.reduce((tree, change) => withChange(tree, change) as object, settings),
     instruction: changes.find((change) => change.kind === 'instruction')?.to ?? undefined,
   };
 }
@@ -77,14 +80,24 @@ async function requestsOf({ agent, startedAt }: TurnResult, folder: string): Pro
 }
 
 export async function measureTurn(result: TurnResult, { folder }: Copy): Promise<Omit<PairedTurn, 'caught'>> {
-  const { agent, outcome, elapsedMs, model, tokens } = result;
+  const { agent, outcome, elapsedMs, model, tokens, jobId } = result;
+  // Codex's history has no tier for a thread's first turn.
+  const serviceTier = jobStore.read(jobId)?.serviceTier;
   const { inputTokens, cachedInputTokens, outputTokens } = tokens ?? {};
   const used = { model, inputTokens, cachedInputTokens, outputTokens };
   const requests = await requestsOf(result, folder);
-  const priceOf = await turnPricer(readConfig().settings.prices);
+  const { costOf } = loadPricing();
   // A subagent can have another model than its turn.
-  const parts = requests.length > 0 ? requests.map(({ source, usage }) => ({ ...usage, model: source.model })) : [used];
-  const costs = parts.map((part) => priceOf({ ...part, agent }));
+  const costs = requests.map(({ source, usage, webSearches }) =>
+    costOf({
+      ...source,
+      ...usage,
+      agent,
+      webSearches,
+      serviceTier: source.serviceTier ?? serviceTier,
+      contextTokens: usage.inputTokens,
+    }),
+  );
   const peak = (of: (request: ModelRequest) => number): number | undefined =>
     requests.length > 0 ? Math.max(...requests.map(of)) : undefined;
   return {
@@ -92,7 +105,7 @@ export async function measureTurn(result: TurnResult, { folder }: Copy): Promise
     elapsedMs,
     ...used,
     // Claude Code's own bill also has the requests that its history lacks.
-    costUsd: result.costUsd ?? (costs.every((cost) => cost !== undefined) ? sum(costs) : undefined),
+    costUsd: result.costUsd || sum(costs) || costOf({ ...used, agent, serviceTier }) || undefined,
     peakContext: peak(({ usage }) => usage.inputTokens + usage.outputTokens),
     peakOutputBytes: peak(({ toolOutputBytes }) => toolOutputBytes),
   };

@@ -11,11 +11,11 @@ import { refuseOpposite, refuseUnlisted, writableKey } from '../../improve/agent
 import { agentSetting } from '../../improve/agent-settings/read.ts';
 import { REVIEW_SKILL } from '../../improve/paired/offer.ts';
 import type { PairedComparison } from '../../improve/paired/record.ts';
-import { parseSettings } from '../../system/documents/settings-document.ts';
+import { parseSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { UserError } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import { truncate } from '../../system/text.ts';
-import { validate } from '../../system/validate.ts';
+import { parseJsonAs, validate } from '../../system/validate.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { EFFORTS, modelNameSchema } from '../../system/vocabulary.ts';
 
@@ -55,6 +55,7 @@ function agentChange(agent: AgentName, name: string, text: string): AgentChange 
     if (short === 'effort') settings.refuseUnsupported({ effort: text });
     return change;
   }
+  if (writableKey({ ...change, isElement: true })) Object.assign(change, { isElement: true, from: null });
   const values = writableKey(change)?.values;
   if (!values) {
     const known = [
@@ -67,8 +68,13 @@ function agentChange(agent: AgentName, name: string, text: string): AgentChange 
       `Name one of ${known.join(', ')}, or another --agent, or give a file with --settings.`,
     );
   }
-  const isText = values.safeParse(text).success || !/^(true|false|[1-9]\d*)$/.test(text);
-  change.to = validate(values, isText ? text : JSON.parse(text), `The value of ${name}`, UNFIT);
+  const readings = [text, parseJsonAs(z.unknown(), text), { serverName: text }];
+  change.to = validate(
+    values,
+    readings.find((value) => values.safeParse(value).success) ?? text,
+    `The value of ${name}`,
+    UNFIT,
+  );
   refuseOpposite(change);
   return change;
 }
@@ -91,14 +97,23 @@ function changeOf(word: string, { agent = 'codex', check }: Asked): Change {
 const nameOf = (change: Change): string =>
   change.kind === 'setting' ? change.key : change.kind === 'agent' ? change.path.join('.') : change.kind;
 
+const serverIn = ({ to }: Change): unknown => valueIn(to, ['serverName']);
+
+/** The MCP server that a change switches off. */
+export function serverOf(change: Change): unknown {
+  return change.kind === 'agent' && change.path[0] === 'mcp_servers' ? change.path[1] : serverIn(change);
+}
+
 /** Reads words such as `effort=low` or `model.codex.primary.id=NAME`. */
 export function subjectOf(assignments: string[], asked: Asked): Subject {
   const changes = assignments.map((word) => changeOf(word, asked)).sort((a, b) => nameOf(a).localeCompare(nameOf(b)));
-  const twice = changes.find((change, index) => changes.slice(0, index).map(nameOf).includes(nameOf(change)));
+  const twice = changes.find((change, index) =>
+    changes.slice(0, index).map(changeTarget).includes(changeTarget(change)),
+  );
   if (twice) throw new UserError(`${nameOf(twice)} is given twice.`, 'Give each setting one value.');
   const same = changes.find(({ kind, from, to }) => kind === 'agent' && from === to);
   if (same) throw new UserError(`${changeTarget(same)} has that value already.`, 'Name another value.');
-  const words = changes.map((change) => `${nameOf(change)}=${change.to}`);
+  const words = changes.map((change) => `${nameOf(change)}=${serverIn(change) ?? change.to}`);
   if (asked.settings) words.push(`settings=${resolve(asked.settings)}`);
   if (words.length === 0) throw new UserError('Nothing is named to compare.', USAGE);
   const isOurs = !asked.settings && changes.every(({ kind }) => kind === 'setting');
