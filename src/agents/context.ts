@@ -1,4 +1,5 @@
 // Follows what enters a model's context between its requests. It is the same for every agent.
+import { hash } from 'node:crypto';
 import { isSameSource, LARGE_OUTPUT_BYTES, type ModelRequest, type ToolOutput } from '../log/request.ts';
 
 const MAX_LISTED = 500;
@@ -13,14 +14,19 @@ export interface ModelContext extends Pick<ModelRequest, 'mcpServers' | 'skills'
   last?: ModelRequest;
   wasCompacted?: boolean;
   /** The tool outputs that the next request will be the first to carry. */
-  outputs: ToolOutput[];
+  outputs: (ToolOutput & { read?: { id: string; file: string } })[];
+  /** The files that were read only in part, which the model may go back for. */
+  cutFiles?: string[];
 }
 
-export interface ToolUse extends Pick<ModelRequest, 'polled' | 'waitMs'> {
+export interface ToolUse extends Pick<ModelRequest, 'polled' | 'waitMs' | 'isRefetch'> {
   name: string;
 }
 
 export const newContext = (isFresh: boolean): ModelContext => ({ isFresh, outputs: [] });
+
+/** Stands for a path or a command in saved state. 24 bits tell a few apart, and are too few to reveal one. */
+export const subjectOf = (text: string): string => hash('md5', text, 'base64url').slice(0, 4);
 
 export const skillUse = (name: string): ToolUse => ({ name: `Skill(${name})` });
 
@@ -64,8 +70,9 @@ export function nextRequest(
   return context.last;
 }
 
-/** A request is a poll only while all its calls are. */
-export function addToolUse(request: ModelRequest, { name, polled, waitMs }: ToolUse): void {
+/** A request is a poll or a refetch only while all its calls are. */
+export function addToolUse(request: ModelRequest, { name, polled, waitMs, isRefetch }: ToolUse): void {
+  request.isRefetch = (isRefetch && (request.tools.length === 0 || request.isRefetch)) || undefined;
   request.polled = request.tools.length === 0 ? polled : polled && request.polled;
   request.waitMs = request.polled && (request.waitMs ?? waitMs);
   if (request.tools.length < MAX_LISTED) request.tools = request.tools.concat(name);
@@ -73,5 +80,6 @@ export function addToolUse(request: ModelRequest, { name, polled, waitMs }: Tool
 
 export function compact(context: ModelContext): void {
   context.wasCompacted = true;
+  context.cutFiles = undefined;
   context.outputs = [];
 }

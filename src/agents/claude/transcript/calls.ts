@@ -14,6 +14,7 @@ import type { CallEnding } from '../transcript-records.ts';
 import { blocksOf, promptOf, readEnding, recordSchema } from '../transcript-records.ts';
 import type { SkimmedResult } from './lines.ts';
 import { blocksIn, entryAt } from './lines.ts';
+import { fileReadBy } from './outputs.ts';
 
 /** A call that has no result yet. Its input is text, so only its place in the file is kept. */
 interface OpenCall extends Pick<Row, 'cwd' | 'skill' | 'subagent'> {
@@ -22,6 +23,8 @@ interface OpenCall extends Pick<Row, 'cwd' | 'skill' | 'subagent'> {
   time: number;
   /** Set for a call that names Codex. */
   offset?: number;
+  /** Set for a Read, as a hash. */
+  file?: string;
 }
 
 /** Plain data, so that a reader can save it with its position. */
@@ -68,13 +71,14 @@ export class CallReader {
   begin(
     block: Fields,
     offset: number,
-    { agentId, time, cwd, skill, subagent }: Omit<OpenCall, 'name' | 'offset'>,
+    { agentId, time, cwd, skill, subagent }: Omit<OpenCall, 'name' | 'offset' | 'file'>,
   ): boolean {
     const id = asName(block.id);
     if (id === undefined || this.open.has(id)) return id === undefined;
     this.open.set(id, {
       name: asName(block.name) ?? 'unknown',
       offset: namesCodex(block) ? offset : undefined,
+      file: fileReadBy(block),
       agentId,
       time,
       cwd,

@@ -19,7 +19,9 @@ import type { CallState } from './calls.ts';
 import { CallReader } from './calls.ts';
 import type { TranscriptRecord } from './lines.ts';
 import { blocksIn, headOf, isLongNotice, isUnused, parseRecord, skimResult, toEntry } from './lines.ts';
-import { ifListed, noteLoaded, resultBytes, skillCalledBy, skillTypedIn, toToolUse, withListing } from './messages.ts';
+import { ifListed, noteLoaded, skillCalledBy, skillTypedIn, toToolUse, withListing } from './messages.ts';
+import type { Result } from './outputs.ts';
+import { isPreview, isRefetch, noteCutFile, notePartialRead, toResult } from './outputs.ts';
 import type { TranscriptContext } from './requests.ts';
 import { readBoundary, readResponse, withSummary } from './requests.ts';
 import { StatementReader } from './statements.ts';
@@ -145,9 +147,13 @@ class TranscriptReader {
     draft.activeSkill = skillTypedIn(text) ?? draft.activeSkill;
   }
 
-  result(toolUseId: string, bytes: number, time: number, record?: Fields): void {
+  result(toolUseId: string, { bytes, fullBytes, isError }: Result, time: number, record?: Fields): void {
     const call = this.calls.end(toolUseId, time, record);
-    if (call) this.contextOf(call.agentId).outputs.push({ tool: call.name, bytes });
+    if (!call) return;
+    const { name, file, agentId } = call;
+    const context = this.contextOf(agentId);
+    context.outputs.push({ tool: name, bytes, fullBytes, isError, read: file ? { id: toolUseId, file } : undefined });
+    if (fullBytes) noteCutFile(context, file);
   }
 
   private add(draft: Draft, request: ModelRequest): void {
@@ -204,7 +210,8 @@ class TranscriptReader {
     const blocks = blocksIn(fields);
     for (const block of blocks.filter(({ type }) => type === 'tool_use')) {
       const isNew = this.calls.begin(block, offset, { agentId, time, cwd: asLabel(fields.cwd), skill, subagent });
-      if (request && isNew) addToolUse(request, toToolUse(block, skills));
+      const use = { ...toToolUse(block, skills), isRefetch: isRefetch(block, this.contextOf(agentId)) };
+      if (request && isNew) addToolUse(request, use);
       if (this.isOwn(entry)) draft.activeSkill = skillCalledBy(block, skills) ?? draft.activeSkill;
     }
     if (!this.isOwn(entry)) return;
@@ -226,12 +233,13 @@ class TranscriptReader {
     if (type === 'assistant' || type === 'user') this.endCompaction(entry);
     if (type === 'assistant') this.response(entry, time, offset);
     const results = type === 'user' ? blocksIn(fields).filter((block) => block.type === 'tool_result') : [];
-    for (const block of results) this.result(String(block.tool_use_id), resultBytes(block), time, fields);
+    for (const block of results) this.result(String(block.tool_use_id), toResult(block), time, fields);
     if (type === 'assistant' || results.length > 0) return;
     if (type === 'user') this.prompt(entry, time);
     if (type === 'call-started') this.calls.noteStart(fields.toolUseId, time);
     if (type === 'attachment') this.state.skills = withListing(this.state.skills, fieldsOf(fields.attachment));
     if (type === 'attachment' && agentId === undefined) noteLoaded(this.contextOf(), fieldsOf(fields.attachment));
+    if (type === 'attachment') notePartialRead(this.contextOf(agentId), fieldsOf(fields.attachment));
     if (fields.subtype === 'compact_boundary') readBoundary(fields, this.contextOf(agentId), time);
     this.calls.readNotifications(fields, time);
   }
@@ -262,8 +270,8 @@ export const readTranscript: FileReader = (path, end, from) => {
     const head = headOf(line);
     if (isUnused(head) || (!reader.calls.awaitsNotifications && isLongNotice(line, head))) return;
     const result = skimResult(line, head);
-    if (result && !reader.calls.needsResult(result, line)) {
-      reader.result(result.toolUseId, result.bytes, result.time);
+    if (result && !isPreview(result, line) && !reader.calls.needsResult(result, line)) {
+      reader.result(result.toolUseId, result, result.time);
       return;
     }
     const record = parseRecord(line, head);

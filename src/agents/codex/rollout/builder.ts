@@ -8,8 +8,9 @@ import { isUuid } from '../../../threads/id.ts';
 import type { ModelContext, ToolUse } from '../../context.ts';
 import { addLoaded, addToolUse, compact, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
-import { asAmount, asLabel, asName, fieldsOf } from '../../fields.ts';
+import { asAmount, asLabel, asName, asText, fieldsOf } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
+import { type CallState, Calls, noCalls } from './calls.ts';
 import type { CopyState, Relatives } from './copies.ts';
 import { Copies } from './copies.ts';
 import { fileIdInName, findRollout, threadIdInName } from './files.ts';
@@ -25,7 +26,7 @@ import {
   type SkillList,
   skillsInserted,
 } from './skills.ts';
-import { outputBytes, toToolUses } from './tools.ts';
+import { toToolUses } from './tools.ts';
 import type { TurnDraft } from './turn.ts';
 import { endingOf, toSeenTurn } from './turn.ts';
 import { spentSince, toSnapshot, toUsage } from './usage.ts';
@@ -47,8 +48,7 @@ export interface State {
   skills?: SkillList;
   /** A response's calls, and often their outputs, are written before its tokens. */
   early: { uses: ToolUse[]; outputs: ToolOutput[] };
-  /** The tools whose outputs are still to come, in order. */
-  awaited: string[];
+  calls: CallState;
 }
 
 export interface BuilderOptions {
@@ -72,11 +72,12 @@ export function initialState(meta: ThreadMeta, path: string): State {
     copy: {},
     context: newContext(!meta.hasBase && !meta.forkedFrom),
     early: { uses: [], outputs: [] },
-    awaited: [],
+    calls: noCalls(),
   };
 }
 
 export class TurnBuilder {
+  readonly calls: Calls;
   private readonly copies: Copies;
   /** The turns that this reading has met. */
   private readonly found = new Map<TurnDraft, Found>();
@@ -87,6 +88,7 @@ export class TurnBuilder {
     readonly state: State,
     private readonly options: BuilderOptions,
   ) {
+    this.calls = new Calls(state);
     this.copies = new Copies(
       state.meta,
       state.copy,
@@ -114,7 +116,7 @@ export class TurnBuilder {
     if (before && !before.isCopy && (before.hasRequest || !before.mayBeCopy)) state.hadTurn = true;
     state.turnsBegun++;
     state.early = { uses: [], outputs: [] };
-    state.awaited = [];
+    state.calls = noCalls();
     const id = asLabel(given?.turn_id);
     const isCopy = this.copies.isCopiedTurn(id);
     state.draft = {
@@ -186,15 +188,15 @@ export class TurnBuilder {
   }
 
   call({ payload, time }: RolloutRecord): void {
-    const { early, awaited } = this.state;
+    const { early, context } = this.state;
     const uses = toToolUses(payload, () => this.skillsAt(time));
-    early.uses.push(...uses);
-    awaited.push(uses[0]?.name ?? 'unknown');
+    const input = asText(payload.arguments ?? payload.input) ?? '';
+    early.uses.push(...this.calls.begin(uses, input, early.uses.length === 0, context.last?.isRefetch));
   }
 
   output({ line }: RolloutRecord): void {
-    const { early, awaited, context, draft } = this.state;
-    const output = { tool: awaited.shift() ?? 'unknown', bytes: outputBytes(line) };
+    const { early, context, draft } = this.state;
+    const output = this.calls.end(line);
     if (!draft?.isCopy) (early.uses.length > 0 ? early : context).outputs.push(output);
   }
 
@@ -303,6 +305,7 @@ export class TurnBuilder {
 
   finish(): SeenTurn[] {
     this.settleQuota();
+    this.calls.finish();
     const { meta, copy } = this.state;
     return [...this.found].flatMap(([draft, found]) => {
       const isGuess = copy.lacksParent && draft.isCopy === undefined && !draft.responses;

@@ -4,6 +4,7 @@ import type { FileReading, Position } from '../../history.ts';
 import { type BuilderOptions, initialState, type State, TurnBuilder } from './builder.ts';
 import type { Interest, RolloutRecord } from './lines.ts';
 import { forEachRecord, MESSAGE, OUTPUTS, PROMPTS, RESPONSE, SNAPSHOT } from './lines.ts';
+import { isFailedCommand } from './outputs.ts';
 import { toMeta } from './records.ts';
 
 export interface RolloutOptions extends BuilderOptions {
@@ -14,6 +15,8 @@ export interface RolloutOptions extends BuilderOptions {
 type RecordHandler = (builder: TurnBuilder, record: RolloutRecord) => void;
 
 const each = (kinds: string[], step: RecordHandler): [string, RecordHandler][] => kinds.map((kind) => [kind, step]);
+
+const COMMAND = 'event_msg/item_completed/CommandExecution';
 
 const STEPS = new Map<string, RecordHandler>([
   ['event_msg/task_started', (builder, { time, payload }) => builder.begin(time, payload)],
@@ -26,6 +29,7 @@ const STEPS = new Map<string, RecordHandler>([
   ['compacted', (builder, record) => builder.compacted(record)],
   ...each(PROMPTS, (builder, record) => builder.prompt(record)),
   ...each(['response_item/function_call', 'response_item/custom_tool_call'], (builder, record) => builder.call(record)),
+  [COMMAND, (builder, { line }) => isFailedCommand(line) && builder.calls.noteFailure()],
   ...each(OUTPUTS, (builder, record) => builder.output(record)),
   ...each(['event_msg/patch_apply_end', 'event_msg/item_completed/FileChange'], (builder, record) =>
     builder.change(record),
@@ -41,7 +45,7 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
   const { from, end = Infinity, onPrompt } = options;
   let builder = from && new TurnBuilder(from.state as State, options);
 
-  const skimmed = new Set(['compacted', MESSAGE, ...OUTPUTS, ...(onPrompt ? [] : PROMPTS)]);
+  const skimmed = new Set(['compacted', MESSAGE, COMMAND, ...OUTPUTS, ...(onPrompt ? [] : PROMPTS)]);
   const interestIn = (kind: string): Interest => {
     if (!builder) return kind === 'session_meta' ? 'parse' : undefined;
     if (!STEPS.has(kind) || (kind === 'world_state' && builder.state.context.last)) return undefined;

@@ -1,5 +1,4 @@
-// What a rollout says of tools: which were called, and how much they returned.
-import { parseLine } from '../../../system/lines.ts';
+// What a rollout says of tools: which were called.
 import { skillUse, type ToolUse } from '../../context.ts';
 import { asName, asText, type Fields, fieldsOf } from '../../fields.ts';
 import { callsIn } from './script.ts';
@@ -15,12 +14,6 @@ const BUILT_IN = new Set(
   spawn_agent update_goal update_plan view_image wait wait_agent write_stdin`.split(/\s+/),
 );
 const IN_NAMESPACE = /^(mcp__\w+|clock|collaboration|goals|image_gen|message_user|multi_agent_v\d|web)__\w+$/;
-/** Codex cuts a tool's text at about this size, so only a longer output is worth searching for an image. */
-const MAX_TEXT_BYTES = 48_000;
-/** A short line is mostly metadata, and the replay knows an empty poll by the exact size of its text. */
-const SHORT_LINE_BYTES = 1024;
-const IMAGE = Buffer.from('"input_image"');
-const OUTPUT = Buffer.from('"output":');
 
 function toUse(name: string, input: string): ToolUse {
   // Before commands had a `wait` of their own, that was the name of the wait for subagents, which takes their ids.
@@ -58,12 +51,4 @@ export function toToolUses(call: Fields, listed: () => SkillList): ToolUse[] {
 export function outputText(output: unknown): string | undefined {
   const parts = Array.isArray(output) ? output.map((part) => fieldsOf(part).text) : [output];
   return parts.every((part) => typeof part === 'string') ? parts.join('') : undefined;
-}
-
-/** The size of an output's text, as its line holds it. An image costs far fewer tokens than its size would suggest. */
-export function outputBytes(line: Buffer): number {
-  const text = line.length < SHORT_LINE_BYTES && outputText(fieldsOf(fieldsOf(parseLine(line)).payload).output);
-  if (text) return Buffer.byteLength(text);
-  const image = line.length > MAX_TEXT_BYTES ? line.indexOf(IMAGE) : -1;
-  return Math.max(0, (image < 0 ? line.length : image) - line.indexOf(OUTPUT));
 }
