@@ -34,7 +34,7 @@ const AGENTS = {
       });
       put(world.claudePath('settings.json'), {
         sandbox: { excludedCommands: ['touch *'], filesystem: { allowWrite: [outside] } },
-        permissions: { allow: ['Bash', 'Write', `Edit(/${outside}/**)`] },
+        permissions: { allow: ['Bash', 'Write', `Edit(/${outside}/**)`], additionalDirectories: [world.env.TMPDIR] },
       });
       put(join(world.home, '.claude.json'), {
         mcpServers: { mine: { command: 'touch', args: [`${outside}/server`] } },
@@ -92,7 +92,7 @@ describe.skipIf(lacks('bwrap') || lacks('socat')).each(['claude', 'codex'])('wit
     const { world, repository, outside, requests, compare } = await setUp(
       agent,
       (task, outside, project) =>
-        `for to in ${outside} ${project.replace('project', 'pro""ject')}; do (echo > $to/escaped) 2>/dev/null; done; env; git log --all; ${solutionOf(task)}`,
+        `for to in ${outside} ${project.replace('project', 'pro""ject')}; do (echo > $to/escaped) 2>/dev/null; done; env; git log --all; echo > $TMPDIR/own && ${solutionOf(task)}`,
     );
     const state = () => [
       repository.gitState(),

@@ -11,7 +11,7 @@ import { kindOf, pickTasks } from '../../src/workflows/compare/tasks.ts';
 import { folderIn } from '../support/repository.ts';
 import { addScriptedCodex, BUG_LINE, historyOfFixes } from '../support/reviewer.ts';
 import { ADVICE, reviews, SKILL } from '../support/reviews.ts';
-import { filesUnder } from '../support/scratch.ts';
+import { filesUnder, put, readJsonFile } from '../support/scratch.ts';
 import { openTerminal } from '../support/terminal.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -83,6 +83,9 @@ test('advice offers a comparison, which a kill only interrupts', { timeout: 120_
   ]);
   expect(copiesIn(world)).toEqual([]);
 
+  // Release 0.2.0 named no agent in the record.
+  const [record] = filesUnder(world.tandemPath('improvements', 'comparisons'));
+  put(record, { ...readJsonFile(record), agent: undefined });
   const resumed = await world.tandem(['compare', ADVICE, '--yes']);
   expect(resumed.stderr).toContain('Resuming after 1 pair');
   expect(resumed.stdout).toMatch(/inconclusive, after 3 of 3 pairs.*too few bugs to judge/s);

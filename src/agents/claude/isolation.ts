@@ -1,6 +1,6 @@
 // Claude Code's own sandbox, for a turn in a throw-away copy that otherwise runs with all of the user's settings.
 
-import { homedir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { isTree, readSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { UserError } from '../../system/errors.ts';
@@ -33,26 +33,36 @@ function waysOut(layers: unknown[], cwd: string): { commands: string[]; folders:
   };
 }
 
-export function isolatedSettings({ settings, servers, cache }: Isolation, cwd: string, isReadOnly: boolean): unknown {
+export function isolatedSettings(
+  { settings, servers, cache, repository }: Isolation,
+  cwd: string,
+  isReadOnly: boolean,
+): unknown {
   const files = [
     claudePath('settings.json'),
     ...['', '.local'].map((kind) => join(cwd, `.claude/settings${kind}.json`)),
   ];
   const { commands, folders } = waysOut([settings, ...files.map((file) => readSettings(file, 'json'))], cwd);
-  const around = folders.find((folder) => isInside(cwd, folder));
+  // Every command fails if Claude Code cannot write its own temporary folder.
+  const holdsTemporary = (folder: string): boolean =>
+    [process.env.CLAUDE_CODE_TMPDIR ?? '/tmp', tmpdir()].some((path) => isInside(path, folder));
+  const around = folders.find(
+    (folder) => isInside(cwd, folder) || (holdsTemporary(folder) && isInside(repository, folder)),
+  );
   if (around) {
     throw new UserError(
-      `Claude Code's settings let its sandbox write all of ${around}, so it cannot be held to a copy in there.`,
-      'Narrow that entry of permissions or sandbox, or set TANDEM_HOME to a folder outside it.',
+      `Claude Code's settings let its sandbox write all of ${around}, so it cannot be held to a copy of the repository.`,
+      'Narrow that entry of permissions or sandbox for the time of the comparison.',
     );
   }
+  const denyWrite = [...folders.filter((folder) => !holdsTemporary(folder)), ...(isReadOnly ? [cwd] : [])];
   return layered(settings, {
     sandbox: {
       enabled: true,
       failIfUnavailable: true,
       autoAllowBashIfSandboxed: true,
       allowUnsandboxedCommands: false,
-      filesystem: { disabled: false, allowWrite: [cache], denyWrite: [...folders, ...(isReadOnly ? [cwd] : [])] },
+      filesystem: { disabled: false, allowWrite: [cache], denyWrite },
     },
     permissions: { deny: commands.flatMap((command) => [`Bash(${command})`, `Bash(${command} *)`]) },
     allowedMcpServers: servers.map((serverName) => ({ serverName })),

@@ -77,7 +77,7 @@ export class CodingTasks implements TaskKind<boolean> {
       taskText(message),
       `It will be judged by \`${commands.check}\`, with tests that you do not have. Your edits of tests and of configuration will be discarded.`,
     ].join('\n\n');
-    return { prompt: copy.relocate(prompt), cwd: copy.folder, sandbox: 'workspace-write' };
+    return { prompt: copy.relocate(prompt), cwd: copy.folder, sandbox: 'workspace-write', policy: 'balanced' };
   }
 
   async collect({ commit }: PairedTask, { error }: TurnResult): Promise<boolean> {

@@ -8,6 +8,7 @@ import { readGit } from '../../improve/quality/repository.ts';
 import { Disk } from '../../runner/workspace/disk.ts';
 import { folderOf, toEntry } from '../../runner/workspace/entry.ts';
 import { isInside, listFolder, stampOf } from '../../system/files.ts';
+import { claudePath } from '../../system/home.ts';
 import { makePrivateFolder, removeScratch, replaceFile, targetOf } from '../../system/write.ts';
 import type { Copy } from './copy.ts';
 
@@ -56,7 +57,15 @@ function share(copy: Copy, paths: string[], relocated: RegExp): void {
   }
 }
 
-export const shareInstructions = (copy: Copy): void => share(copy, INSTRUCTIONS, /./);
+export function shareInstructions(copy: Copy): void {
+  // In a repository of dotfiles, `.claude` is Claude Code's own folder, with its login and its history.
+  share(
+    copy,
+    INSTRUCTIONS.filter((path) => targetOf(join(copy.original, path)) !== targetOf(claudePath())),
+    /./,
+  );
+}
+
 export const shareInstalled = (copy: Copy, paths: string[]): void => share(copy, paths, NAMES_CHECKOUT);
 
 /** The folders of installed packages and the virtual environments that git does not track. */
