@@ -1,14 +1,15 @@
 // Follows what enters a model's context between its requests. It is the same for every agent.
 import { hash } from 'node:crypto';
-import { isSameSource, LARGE_OUTPUT_BYTES, type ModelRequest, type ToolOutput } from '../log/request.ts';
+import { isSameSource, LARGE_OUTPUT_BYTES, type ModelRequest, type PartKind, type ToolOutput } from '../log/request.ts';
 
 const MAX_LISTED = 500;
+const MAX_START_PARTS = 1000;
 const NONE: readonly never[] = [];
 
 const isLarge = ({ bytes, fullBytes }: ToolOutput): boolean => bytes >= LARGE_OUTPUT_BYTES || fullBytes !== undefined;
 
 /** Plain data, so that a reader can save it with its position. */
-export interface ModelContext extends Pick<ModelRequest, 'mcpServers' | 'skills'> {
+export interface ModelContext extends Pick<ModelRequest, 'start'> {
   /** It began with no conversation of another's. */
   isFresh: boolean;
   last?: ModelRequest;
@@ -32,10 +33,13 @@ export const skillUse = (name: string): ToolUse => ({ name: `Skill(${name})` });
 
 export const isSkillUse = (tool: string): boolean => tool.startsWith('Skill(');
 
-/** Notes what the session loaded. Only what came before its first request counts. */
-export function addLoaded(context: ModelContext, kind: 'mcpServers' | 'skills', names: string[]): void {
-  if (context.last || names.length === 0) return;
-  context[kind] = [...new Set([...(context[kind] ?? []), ...names])].slice(0, MAX_LISTED);
+/** Adds to a part of the session's start. Only what came before its first request counts. */
+export function addToStart(context: ModelContext, kind: PartKind, name: string, bytes: number): void {
+  if (context.last || (!name && bytes <= 0)) return;
+  context.start ??= [];
+  const part = context.start.find((other) => other.name === name && other.kind === kind);
+  if (part) part.bytes += bytes;
+  else if (context.start.length < MAX_START_PARTS) context.start.push({ kind, name, bytes });
 }
 
 export function nextRequest(
@@ -62,11 +66,10 @@ export function nextRequest(
     largeOutputs: outputs.some(isLarge) ? outputs.filter(isLarge).slice(0, MAX_LISTED) : NONE,
     toolErrors: outputs.reduce((count, { isError }) => count + (isError ? 1 : 0), 0) || undefined,
     isRefetch: undefined,
-    mcpServers: context.mcpServers,
-    skills: context.skills,
+    start: context.start,
   };
   context.outputs = [];
-  context.wasCompacted = context.mcpServers = context.skills = undefined;
+  context.wasCompacted = context.start = undefined;
   return context.last;
 }
 

@@ -27,6 +27,9 @@ export const asCount = (value: unknown): number => Math.round(asAmount(value) ??
 export const asName = (value: unknown): string | undefined =>
   typeof value === 'string' && /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:/@[\]-]{0,127}$/u.test(value) ? value : undefined;
 
+/** The size of a text, and 0 for anything else. */
+export const bytesOf = (value: unknown): number => (typeof value === 'string' ? Buffer.byteLength(value) : 0);
+
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 export const asThreadId = (value: unknown): string | undefined =>

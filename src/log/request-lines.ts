@@ -3,14 +3,14 @@
 
 import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { pushTo } from '../system/groups.ts';
+import { groupBy, pushTo } from '../system/groups.ts';
 import { forEachLine } from '../system/lines.ts';
 import { isoTime, startOfUtcDay } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import { AGENTS, timeSchema } from '../system/vocabulary.ts';
 import { appendLines } from '../system/write.ts';
-import type { RecordedRequest, ToolOutput } from './request.ts';
-import { isSameSource, ROLES } from './request.ts';
+import type { RecordedRequest, StartPart, ToolOutput } from './request.ts';
+import { isSameSource, PART_KINDS, ROLES } from './request.ts';
 import { requestFileOf } from './store.ts';
 
 /** Keeps a line far below the limit on its length. */
@@ -46,6 +46,8 @@ const lineSchema = z.object({
   branch: text,
   seq: z.number(),
   idleMs: z.optional(z.number()),
+  start: z.optional(z.record(z.string(), z.record(z.string(), z.number()))),
+  // Up to 0.2.0, a start had only these names.
   mcpServers: names,
   skills: names,
   ids: z.array(z.string()),
@@ -79,8 +81,25 @@ const flagsOf = ({ startsContext, afterCompaction, polled, isEstimate, isRefetch
   (isEstimate ? FLAGS.isEstimate : 0) |
   (isRefetch ? FLAGS.isRefetch : 0);
 
+function sizesOf(start: StartPart[]): Line['start'] {
+  const byName = (parts: StartPart[]): Record<string, number> =>
+    Object.fromEntries(parts.map(({ name, bytes }) => [name, bytes]));
+  return Object.fromEntries([...groupBy(start, ({ kind }) => kind)].map(([kind, parts]) => [kind, byName(parts)]));
+}
+
+function startOf({ start, skills = [], mcpServers = [] }: Line): StartPart[] | undefined {
+  const unsized = (listed: string[]): Record<string, number> => Object.fromEntries(listed.map((name) => [name, 0]));
+  const parts = Object.entries(start ?? { skill: unsized(skills), server: unsized(mcpServers) }).flatMap(
+    ([key, sizes]) => {
+      const kind = PART_KINDS.find((known) => known === key);
+      return kind ? Object.entries(sizes).map(([name, bytes]) => ({ kind, name, bytes })) : [];
+    },
+  );
+  return parts.length > 0 ? parts : undefined;
+}
+
 function toLine(run: Run): Line {
-  const [{ time, agent, threadId, turnId, source, seq, idleMs, mcpServers, skills }] = run;
+  const [{ time, agent, threadId, turnId, source, seq, idleMs, start }] = run;
   const toolNames: string[] = [];
   const indexOf = (name: string): number =>
     toolNames.includes(name) ? toolNames.indexOf(name) : toolNames.push(name) - 1;
@@ -110,8 +129,7 @@ function toLine(run: Run): Line {
     branch: source.branch,
     seq,
     idleMs,
-    mcpServers,
-    skills,
+    start: start && sizesOf(start),
     ids: run.map(({ id }) => id),
     at: column((request) => request.time - time),
     uncached: column(({ usage }) => usage.inputTokens - usage.cachedInputTokens - usage.cacheWriteTokens),
@@ -188,7 +206,7 @@ function fromLine(line: Line): RecordedRequest[] {
       largeOutputs: Array.from({ length: large.length >> 1 }, (_, place) => outputAt(place)),
       toolErrors: own(line.errors) || undefined,
       isRefetch: has(FLAGS.isRefetch) || undefined,
-      ...(index === 0 && { mcpServers: line.mcpServers, skills: line.skills }),
+      ...(index === 0 && { start: startOf(line) }),
     };
   });
 }
@@ -197,7 +215,7 @@ function continues(run: Run, next: RecordedRequest): boolean {
   const last = run.at(-1) ?? run[0];
   const isNext = next.seq === last.seq + 1 && next.idleMs === next.time - last.time;
   const isSameDay = startOfUtcDay(next.time) === startOfUtcDay(last.time);
-  const fits = run.length < MAX_RUN && !next.mcpServers && !next.skills;
+  const fits = run.length < MAX_RUN && !next.start;
   return isNext && isSameDay && fits && next.turnId === last.turnId && isSameSource(last.source, next.source);
 }
 

@@ -34,6 +34,28 @@ export interface ToolOutput {
   isError?: boolean;
 }
 
+/** A `cutSkill` is one whose entry the agent shortened, or may have, to fit the list of skills into its budget. */
+export const PART_KINDS = [
+  'system',
+  'tool',
+  'instructions',
+  'skill',
+  'cutSkill',
+  'server',
+  'subagents',
+  'hooks',
+] as const;
+export type PartKind = (typeof PART_KINDS)[number];
+
+/** Something that a session starts with, and sends again with every request. */
+export interface StartPart {
+  kind: PartKind;
+  /** Empty for what is left of a kind beside its named parts. */
+  name: string;
+  /** 0 where the history has only the name. */
+  bytes: number;
+}
+
 /** What the requests of one stretch of work have in common. */
 export interface RequestSource {
   /** The conversation that is sent with the request: the thread's own, or one subagent's. */
@@ -105,8 +127,7 @@ export interface ModelRequest {
   /** It did nothing but fetch more of an output that had been cut. */
   isRefetch?: boolean;
   /** What the session had loaded, on its first request. */
-  mcpServers?: string[];
-  skills?: string[];
+  start?: StartPart[];
 }
 
 export interface RecordedRequest extends ModelRequest {

@@ -26,6 +26,9 @@ const TURN_COLUMNS: Columns = Object.fromEntries(
   COLUMN_NAMES.filter((name) => name !== 'account').map((name) => [name, TURN_TYPES[COLUMNS[name][0]]]),
 );
 
+/** The parts of a start name the user's instruction files. */
+const { startParts: _, ...SHARED_COLUMNS } = REQUEST_COLUMNS;
+
 interface Layout {
   columns: Columns;
   /** Columns that are written, and never read back. */
@@ -46,7 +49,7 @@ export const LAYOUTS: Record<ExportTable, Layout> = {
   },
   requests: {
     columns: {
-      ...REQUEST_COLUMNS,
+      ...SHARED_COLUMNS,
       ...Object.fromEntries(TURN_FACTS.map((name) => [name, 'VARCHAR'])),
       weight: 'DOUBLE',
       costUsd: 'DOUBLE',

@@ -4,7 +4,7 @@ import type { Database } from './database.ts';
 import { TURN_FACTS } from './export-columns.ts';
 import { readExports } from './export-reader.ts';
 import { mergeRows } from './merge.ts';
-import { REQUEST_COLUMN_NAMES } from './request-rows.ts';
+import { REQUEST_COLUMN_NAMES, REQUEST_COLUMNS } from './request-rows.ts';
 import { loadRows } from './rows.ts';
 
 /**
@@ -20,6 +20,7 @@ const FOR_OLDER_EXPORTS: Record<string, string> = {
   contextTokens: 'coalesce(contextTokens, inputTokens)',
   webSearches: 'coalesce(webSearches, 0)',
   isEstimate: 'coalesce(isEstimate, false)',
+  startParts: `NULL::${REQUEST_COLUMNS.startParts}`,
 };
 
 const CREATE_REQUESTS = `

@@ -41,6 +41,7 @@ export const REQUEST_COLUMNS = {
   isRefetch: 'BOOLEAN',
   loadedMcpServers: 'VARCHAR[]',
   loadedSkills: 'VARCHAR[]',
+  startParts: 'STRUCT(kind VARCHAR, name VARCHAR, bytes BIGINT)[]',
 };
 export type RequestColumn = keyof typeof REQUEST_COLUMNS;
 export const REQUEST_COLUMN_NAMES = Object.keys(REQUEST_COLUMNS) as RequestColumn[];
@@ -80,6 +81,7 @@ const SHAPE = {
   ...shapeOf(TEXTS, 'VARCHAR'),
   ...shapeOf(['contextWindow', 'seq', 'idleMs'], 'BIGINT'),
   ...shapeOf(['ids', 'names', 'mcpServers', 'skills'], ['VARCHAR']),
+  start: 'MAP(VARCHAR, MAP(VARCHAR, BIGINT))',
   ...shapeOf(FIGURES, ['BIGINT']),
   ...shapeOf(['tools', 'large', 'full', 'failed'], [['BIGINT']]),
 };
@@ -122,6 +124,10 @@ const VALUES: Partial<Record<RequestColumn, string>> = {
   isRefetch: hasFlag(FLAGS.isRefetch),
 };
 
+const PARTS = `flatten([[{kind: sizes.key, name: part.key, bytes: part.value} FOR part IN map_entries(sizes.value)] FOR sizes IN map_entries(start)])`;
+const namesOf = (kinds: string): string =>
+  `nullif([part.name FOR part IN parts IF part.kind IN (${kinds}) AND part.name <> ''], [])`;
+
 /** The requests of the table `runs`. Of several entries for one request the last counts, and one with no tokens withdraws it. */
 export const SELECT_REQUESTS = `
   WITH replaced AS (
@@ -134,10 +140,11 @@ export const SELECT_REQUESTS = `
     SELECT n, ts, ${TEXTS}, contextWindow, seq, idleMs, unnest(ids) AS requestId, generate_subscripts(ids, 1) AS place,
       ${FIGURES.map((name) => `coalesce(unnest("${name}"), 0) AS "${name}"`)},
       unnest(list_prepend(0, runs."at")) AS atBefore,
-      unnest([mcpServers]) AS loadedMcpServers, unnest([skills]) AS loadedSkills,
+      unnest([coalesce(mcpServers, ${namesOf("'server'")})]) AS loadedMcpServers,
+      unnest([coalesce(skills, ${namesOf("'skill', 'cutSkill'")})]) AS loadedSkills, unnest([parts]) AS startParts,
       unnest("full") AS "full", unnest(failed) AS failed,
       unnest([[names[i + 1] FOR i IN called] FOR called IN tools]) AS tools,
       unnest([[{tool: names[pairs[i] + 1], bytes: pairs[i + 1]} FOR i IN range(1, len(pairs), 2)] FOR pairs IN large]) AS large
-    FROM runs
+    FROM (SELECT *, ${PARTS} AS parts FROM runs) runs
   ) ANTI JOIN replaced USING (n, requestId)
   WHERE requestId IS NOT NULL AND uncached + cached + written + written1h + output > 0`;

@@ -23,7 +23,7 @@ export interface SkimmedResult {
 const HEAD_BYTES = 512;
 /** Each is tried where the line's first nested object begins, which is after a few short fields of no interest. */
 const UNUSED_PART =
-  /"data":\{"type":"(?!agent_progress")|"attachment":\{"type":"(?!skill_listing"|read_truncation_notice"|deferred_tools_delta"|mcp_instructions_delta"|queued_command")/y;
+  /"data":\{"type":"(?!agent_progress")|"attachment":\{"type":"(?!skill_listing"|read_truncation_notice"|queued_command")/y;
 const TEXT_RESULT =
   /(?:"data":\{"message":\{"type":"user",)?"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":(\[\{"type":"text","text":)?"/y;
 const USER_TEXT = /"message":\{"role":"user","content":(?:"|\[\{"type":"text",)/y;

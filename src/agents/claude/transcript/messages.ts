@@ -2,8 +2,8 @@
 
 import type { Usage } from '../../../log/request.ts';
 import { SECOND_MS } from '../../../system/time.ts';
-import type { ModelContext, ToolUse } from '../../context.ts';
-import { addLoaded, skillUse } from '../../context.ts';
+import type { ToolUse } from '../../context.ts';
+import { skillUse } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
 import { asCount, asName, asText, fieldsOf, listOf } from '../../fields.ts';
 import { isShellTool } from '../shell-tools.ts';
@@ -78,7 +78,7 @@ export const skillTypedIn = (prompt: string): string | undefined =>
   COMMAND.test(prompt) ? asName(prompt.match(/<command-name>\/?([^<]+)</)?.[1]) : undefined;
 
 /** Without `names`, a description can hold lines that look like entries. The count then shows it. */
-function namesInListing({ names, content, skillCount }: Fields): string[] | undefined {
+export function namesInListing({ names, content, skillCount }: Fields): string[] | undefined {
   const found = names ?? [...(asText(content) ?? '').matchAll(/^- ([\w.:-]+)(?:: |$)/gm)].map(([, name]) => name);
   const isExact = names !== undefined || listOf(found).length === skillCount;
   return isExact ? listOf(found).flatMap((name) => asName(name) ?? []) : undefined;
@@ -107,19 +107,4 @@ export function resultBytes({ content }: Fields): number {
   const texts =
     typeof content === 'string' ? [content] : listOf(content).map((part) => asText(fieldsOf(part).text) ?? '');
   return texts.reduce((sum, text) => sum + Buffer.byteLength(JSON.stringify(text)) - '""'.length, 0);
-}
-
-/** Notes the skills and MCP servers that an attachment tells the model of. */
-export function noteLoaded(context: ModelContext, attachment: Fields): void {
-  const { type, addedNames } = attachment;
-  const valid = (values: unknown[]): string[] => values.flatMap((value) => asName(value) ?? []);
-  if (type === 'skill_listing') addLoaded(context, 'skills', namesInListing(attachment) ?? []);
-  // A server is known by its name as the names of its tools spell it.
-  const added = listOf(addedNames).map(String);
-  if (type === 'deferred_tools_delta') {
-    addLoaded(context, 'mcpServers', valid(added.map((tool) => tool.match(/^mcp__(.+?)__/)?.[1])));
-  }
-  if (type === 'mcp_instructions_delta') {
-    addLoaded(context, 'mcpServers', valid(added.map((server) => server.replace(/[^\w-]/g, '_'))));
-  }
 }

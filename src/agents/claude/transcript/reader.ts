@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import * as z from 'zod/mini';
 import type { ModelRequest } from '../../../log/request.ts';
 import { readText } from '../../../system/files.ts';
-import { forEachJsonLine } from '../../../system/lines.ts';
+import { forEachJsonLine, parseLine } from '../../../system/lines.ts';
 import { isoTime } from '../../../system/time.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { skillNameSchema } from '../../../system/vocabulary.ts';
@@ -19,11 +19,12 @@ import type { CallState } from './calls.ts';
 import { CallReader } from './calls.ts';
 import type { TranscriptRecord } from './lines.ts';
 import { blocksIn, headOf, isLongNotice, isUnused, parseRecord, skimResult, toEntry } from './lines.ts';
-import { ifListed, noteLoaded, skillCalledBy, skillTypedIn, toToolUse, withListing } from './messages.ts';
+import { ifListed, skillCalledBy, skillTypedIn, toToolUse, withListing } from './messages.ts';
 import type { Result } from './outputs.ts';
 import { isPreview, isRefetch, noteCutFile, notePartialRead, toResult } from './outputs.ts';
 import type { TranscriptContext } from './requests.ts';
 import { readBoundary, readResponse, withSummary } from './requests.ts';
+import { isStartRecord, noteStart } from './start.ts';
 import { StatementReader } from './statements.ts';
 
 /** Times are in milliseconds. */
@@ -79,6 +80,14 @@ class TranscriptReader {
     const context = this.contexts.get(agentId) ?? newContext(this.state.subagent?.type !== 'fork');
     this.contexts.set(agentId, context);
     return context;
+  }
+
+  get isStarting(): boolean {
+    return !this.state.subagent && !this.contexts.get('')?.last;
+  }
+
+  noteStart(record: Fields): void {
+    noteStart(this.contextOf(), record);
   }
 
   private findingsOf(draft: Draft): Findings {
@@ -238,7 +247,7 @@ class TranscriptReader {
     if (type === 'user') this.prompt(entry, time);
     if (type === 'call-started') this.calls.noteStart(fields.toolUseId, time);
     if (type === 'attachment') this.state.skills = withListing(this.state.skills, fieldsOf(fields.attachment));
-    if (type === 'attachment' && agentId === undefined) noteLoaded(this.contextOf(), fieldsOf(fields.attachment));
+    if (type === 'attachment' && this.isStarting) this.noteStart(fields);
     if (type === 'attachment') notePartialRead(this.contextOf(agentId), fieldsOf(fields.attachment));
     if (fields.subtype === 'compact_boundary') readBoundary(fields, this.contextOf(agentId), time);
     this.calls.readNotifications(fields, time);
@@ -268,7 +277,11 @@ export const readTranscript: FileReader = (path, end, from) => {
   let damaged = 0;
   const visit = (line: Buffer, offset: number): undefined => {
     const head = headOf(line);
-    if (isUnused(head) || (!reader.calls.awaitsNotifications && isLongNotice(line, head))) return;
+    if (isUnused(head)) {
+      if (reader.isStarting && isStartRecord(head)) reader.noteStart(parseLine(line) ?? {});
+      return;
+    }
+    if (!reader.calls.awaitsNotifications && isLongNotice(line, head)) return;
     const result = skimResult(line, head);
     if (result && !isPreview(result, line) && !reader.calls.needsResult(result, line)) {
       reader.result(result.toolUseId, result, result.time);

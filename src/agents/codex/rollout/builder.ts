@@ -6,7 +6,7 @@ import { requestId } from '../../../log/request.ts';
 import { totalTokens } from '../../../log/row.ts';
 import { isUuid } from '../../../threads/id.ts';
 import type { ModelContext, ToolUse } from '../../context.ts';
-import { addLoaded, addToolUse, compact, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
+import { addToolUse, compact, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
 import { asAmount, asLabel, asName, asText, fieldsOf } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
@@ -168,11 +168,6 @@ export class TurnBuilder {
   worldState({ payload }: RolloutRecord): void {
     const skills = listInWorldState(payload);
     if (skills.length > 0) this.state.skills = skills;
-    addLoaded(
-      this.state.context,
-      'skills',
-      skills.map(([, name]) => name),
-    );
   }
 
   private skillsAt(time: number): SkillList {

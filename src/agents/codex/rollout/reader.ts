@@ -6,6 +6,7 @@ import type { Interest, RolloutRecord } from './lines.ts';
 import { forEachRecord, MESSAGE, OUTPUTS, PROMPTS, RESPONSE, SNAPSHOT } from './lines.ts';
 import { isFailedCommand } from './outputs.ts';
 import { toMeta } from './records.ts';
+import { noteStart, START_RECORDS } from './start.ts';
 
 export interface RolloutOptions extends BuilderOptions {
   end?: number;
@@ -48,7 +49,8 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
   const skimmed = new Set(['compacted', MESSAGE, COMMAND, ...OUTPUTS, ...(onPrompt ? [] : PROMPTS)]);
   const interestIn = (kind: string): Interest => {
     if (!builder) return kind === 'session_meta' ? 'parse' : undefined;
-    if (!STEPS.has(kind) || (kind === 'world_state' && builder.state.context.last)) return undefined;
+    if (START_RECORDS.includes(kind)) return builder.state.context.last ? undefined : 'parse';
+    if (!STEPS.has(kind)) return undefined;
     return skimmed.has(kind) ? 'skim' : 'parse';
   };
   const visit = (record: RolloutRecord): undefined => {
@@ -56,7 +58,10 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
     if (meta) builder = new TurnBuilder(initialState(meta, path), options);
     // A newer subagent says at which record its copy of the parent ends.
     const isOwn = (record.ordinal ?? Infinity) >= (builder?.state.meta.firstOwnOrdinal ?? 0);
-    if (builder && isOwn) STEPS.get(record.kind)?.(builder, record);
+    if (!builder || !isOwn) return;
+    const { context } = builder.state;
+    if (!context.last && builder.state.meta.role === 'main') noteStart(context, record);
+    STEPS.get(record.kind)?.(builder, record);
   };
   const { skippedLines, offset } = forEachRecord(path, interestIn, visit, { from: from?.offset ?? 0, to: end });
   const state = builder?.state;

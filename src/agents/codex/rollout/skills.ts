@@ -15,8 +15,12 @@ const INSERTED = /^<skill>\n<name>(.+)<\/name>/;
 /** Both of those begin a text like this. */
 const ABOUT_SKILLS = Buffer.from('<skill');
 
-const toList = (listing: string): SkillList =>
-  [...listing.matchAll(LISTED)].flatMap(([, name, folder]) => (folder && name && asName(name) ? [[folder, name]] : []));
+export const entriesIn = (listing: string): { name: string; folder: string; line: string }[] =>
+  [...listing.matchAll(LISTED)].flatMap(([line, name, folder]) =>
+    folder && name && asName(name) ? { name, folder, line } : [],
+  );
+
+const toList = (listing: string): SkillList => entriesIn(listing).map(({ folder, name }) => [folder, name]);
 
 /** A quick test, which spares parsing nearly every message. */
 export const mayBeAboutSkills = ({ line }: RolloutRecord): boolean => line.includes(ABOUT_SKILLS);
