@@ -47,27 +47,54 @@ export interface UsageFigures {
   threads: CostlyThread[];
 }
 
-/** The uses that are alike in all that a breakdown goes by. */
-interface Sum extends Amount {
+/** What uses can be told apart by. A null is unknown. */
+interface Traits {
+  /** In the user's own time zone. */
+  day: string;
   agent: AgentName;
   origin: 'delegated' | 'direct';
   project: string | null;
+  branch: string | null;
   model: string | null;
   serviceTier: string | null;
-  day: string;
+  effort: string | null;
+  role: string | null;
+  thread: string | null;
 }
+export type Trait = keyof Traits;
+
+/** The uses that are alike in these traits. */
+export type Sum<Key extends Trait> = Pick<Traits, Key> & Amount;
+
+export const DAY_SUM_KEYS = ['day', 'agent', 'project', 'model'] as const;
+export type DaySum = Sum<(typeof DAY_SUM_KEYS)[number]>;
 
 /** The SQL columns of an `Amount`, over uses. */
 export const AMOUNT_COLUMNS = `sum(requests) AS requests, sum(inputTokens + outputTokens) AS tokens, ${sumOfUsd('costUsd')} AS costUsd,
   ${sumOfUsd(`(CASE priceSource WHEN 'estimate' THEN costUsd ELSE 0 END)`)} AS estimatedUsd,
   sum(CASE WHEN isUnpriced THEN inputTokens + outputTokens ELSE 0 END) AS unpricedTokens`;
 
-const selectSums = ({ from, until }: Window): string => `
-  SELECT * REPLACE (day::VARCHAR AS day, if(origin, 'delegated', 'direct') AS origin) FROM (
-    SELECT agent, coalesce(origin <> 'direct', false) AS origin, project, model, serviceTier, ${sqlLocalDay({ from, to: until })} AS day, ${AMOUNT_COLUMNS},
-      ${KINDS.map((kind) => `sum(${COUNT_OF[kind]}) AS ${kind}Count, ${sumOfUsd(`${COUNT_OF[kind]} * ${kind}Rate`)} AS ${kind}Usd`)}
-    FROM uses GROUP BY 1, 2, 3, 4, 5, 6
-  ) ORDER BY ALL`;
+const KIND_COLUMNS = KINDS.map(
+  (kind) => `sum(${COUNT_OF[kind]}) AS ${kind}Count, ${sumOfUsd(`${COUNT_OF[kind]} * ${kind}Rate`)} AS ${kind}Usd`,
+);
+
+/** `more` are further aggregates over uses. */
+export function sumsIn<Key extends Trait, More = unknown>(
+  { sql, from, until }: Window,
+  keys: readonly Key[],
+  more: string[] = [],
+): Promise<(Sum<Key> & More)[]> {
+  const values: Partial<Record<Trait, string>> = {
+    day: sqlLocalDay({ from, to: until }),
+    origin: `if(origin <> 'direct', 'delegated', 'direct')`,
+    thread: 'threadId',
+  };
+  return sql(`
+    SELECT * REPLACE (${keys.map((key) => `${key}::VARCHAR AS ${key}`)}) FROM (
+      SELECT ${keys.map((key) => `${values[key] ?? key} AS ${key}`)}, ${[AMOUNT_COLUMNS, ...more]}
+      FROM uses GROUP BY ${keys.map((_, index) => index + 1)}
+    ) ORDER BY ALL`);
+}
 
 /** The threads are ranked first, by a hash that takes less memory than an id, so that only the few costliest are described. */
 async function costliestThreads({ sql }: Window): Promise<Omit<CostlyThread, 'share'>[]> {
@@ -88,23 +115,38 @@ const sum = <T>(items: T[], figure: (item: T) => number): number => items.reduce
 const sumOfDollars = <T>(items: T[], usd: (item: T) => number): number => Math.round(sum(items, usd) * 1e9) / 1e9;
 const byShare = <T extends { share: number }>(rows: T[]): T[] => rows.sort((a, b) => b.share - a.share);
 
+export const addUp = (parts: Amount[]): Amount => ({
+  requests: sum(parts, ({ requests }) => requests),
+  tokens: sum(parts, ({ tokens }) => tokens),
+  costUsd: sumOfDollars(parts, ({ costUsd }) => costUsd),
+  estimatedUsd: sumOfDollars(parts, ({ estimatedUsd }) => estimatedUsd),
+  unpricedTokens: sum(parts, ({ unpricedTokens }) => unpricedTokens),
+});
+
+/** One sum for each combination of the keys' values. */
+export function sumBy<Part extends Amount, Key extends keyof Part>(
+  parts: Part[],
+  keys: readonly Key[],
+): (Pick<Part, Key> & Amount)[] {
+  const groups = groupBy(parts, (part) => JSON.stringify(keys.map((key) => part[key])));
+  return [...groups.values()].map((own) => ({
+    ...(Object.fromEntries(keys.map((key) => [key, own[0]?.[key]])) as Pick<Part, Key>),
+    ...addUp(own),
+  }));
+}
+
+const shareIn = (whole: Amount, usd: number): number => Number((usd / whole.costUsd || 0).toFixed(6));
+
+const REPORT_KEYS = ['agent', 'origin', 'project', 'model', 'serviceTier', 'day'] as const;
+type ReportKey = (typeof REPORT_KEYS)[number];
+
 export async function usageIn(window: Window): Promise<UsageFigures> {
-  const sums = await window.sql<Sum & Record<`${Kind}${'Count' | 'Usd'}`, number>>(selectSums(window));
-  const whole = sumOfDollars(sums, ({ costUsd }) => costUsd);
-  const shareOf = (usd: number): number => Number((usd / whole || 0).toFixed(6));
-  const useOf = (parts: Amount[]): Use => {
-    const costUsd = sumOfDollars(parts, (part) => part.costUsd);
-    return {
-      requests: sum(parts, ({ requests }) => requests),
-      tokens: sum(parts, ({ tokens }) => tokens),
-      costUsd,
-      estimatedUsd: sumOfDollars(parts, ({ estimatedUsd }) => estimatedUsd),
-      unpricedTokens: sum(parts, ({ unpricedTokens }) => unpricedTokens),
-      share: shareOf(costUsd),
-    };
-  };
-  const by = <Key extends keyof Sum>(key: Key, parts: Sum[] = sums): (Pick<Sum, Key> & Use)[] =>
-    byShare([...groupBy(parts, (part) => part[key])].map(([name, own]) => ({ [key]: name, ...useOf(own) }) as never));
+  const sums = await sumsIn<ReportKey, Record<`${Kind}${'Count' | 'Usd'}`, number>>(window, REPORT_KEYS, KIND_COLUMNS);
+  const whole = addUp(sums);
+  const shareOf = (usd: number): number => shareIn(whole, usd);
+  const withShare = <Part extends Amount>(part: Part): Part & Use => ({ ...part, share: shareOf(part.costUsd) });
+  const by = <Key extends ReportKey>(key: Key, parts: Sum<ReportKey>[] = sums): (Pick<Sum<ReportKey>, Key> & Use)[] =>
+    byShare(sumBy(parts, [key]).map(withShare));
 
   const kinds = KINDS.flatMap((kind) => {
     const [count, costUsd] = [
@@ -118,7 +160,7 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
     .map((part) => ({ ...part, model: [part.model, part.serviceTier].filter(Boolean).join(':') }));
   const threads = sums.length > 0 ? await costliestThreads(window) : [];
   return {
-    total: useOf(sums),
+    total: withShare(whole),
     agents: by('agent'),
     origins: by('origin'),
     kinds: byShare(kinds),
@@ -126,8 +168,8 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
     models: by('model'),
     unpriced: by('model', unpriced).map(({ model }) => String(model)),
     days: [...groupBy(sums, ({ day }) => day)]
-      .map(([day, parts]) => ({ day, ...useOf(parts), agents: by('agent', parts) }))
+      .map(([day, parts]) => ({ day, ...withShare(addUp(parts)), agents: by('agent', parts) }))
       .sort((a, b) => a.day.localeCompare(b.day)),
-    threads: byShare(threads.map((thread) => ({ ...thread, share: shareOf(thread.costUsd) }))),
+    threads: byShare(threads.map(withShare)),
   };
 }

@@ -43,7 +43,7 @@ const billSchema = z.object({
   costUsd: amount,
 });
 
-const billFile = (): string => tandemPath('requests', 'bills.jsonl');
+export const billFile = (): string => tandemPath('requests', 'bills.jsonl');
 
 /** Leaves out those that are stored already. */
 export function appendBills(bills: Bill[]): void {
