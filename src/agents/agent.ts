@@ -181,7 +181,7 @@ export interface AgentQuota {
   /** Changes when the user logs in again, perhaps as someone else. */
   loginStamp(): string | undefined;
   /** The latest reading, whoever ran the turn that took it. */
-  last(since?: number): LastQuota | undefined;
+  last(): LastQuota | undefined;
   /** Asks the service, with no model request. */
   live?(): Promise<LiveQuota>;
 }

@@ -3,12 +3,11 @@
 import { spawnSync } from 'node:child_process';
 import { isDeepStrictEqual } from 'node:util';
 import { readStatusPayload } from '../agents/claude/status-line.ts';
-import { latestQuota } from '../agents/codex/latest-quota.ts';
+import { currentLimits } from '../analyze/limits.ts';
 import { windowName } from '../log/quota.ts';
 import type { QuotaReading } from '../log/row.ts';
 import { collect } from '../system/files.ts';
 import { roughly } from '../system/text.ts';
-import { WEEK_MS } from '../system/time.ts';
 import { contextReadings } from '../workflows/companion/context.ts';
 import type { ColdPrompt } from './cold-prompt.ts';
 
@@ -36,7 +35,9 @@ export async function readStatusLine(input: string, wrap?: string): Promise<Stat
     contextPercent: usedPercent,
     // The price list is large, so it is loaded only when it is needed.
     coldPrompt: coldCache && (await import('./cold-prompt.ts')).priceColdPrompt(coldCache),
-    codexQuota: latestQuota(Date.now() - WEEK_MS)?.windows ?? [],
+    codexQuota: currentLimits().flatMap(({ agent, limit, windowMinutes, usedPercent, resetsAt }) =>
+      agent === 'codex' && !limit ? { windowMinutes, usedPercent, resetsAt: resetsAt ?? undefined } : [],
+    ),
   };
 }
 

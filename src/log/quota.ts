@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { ifExists } from '../system/files.ts';
-import { MINUTE_MS } from '../system/time.ts';
+import { DAY_MS, isoTime, MINUTE_MS } from '../system/time.ts';
+import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
 import type { QuotaReading } from './row.ts';
 
 export interface TimedReading extends QuotaReading {
@@ -20,11 +21,53 @@ export interface Pace {
   runsOutAt?: number;
 }
 
+/** Extra usage can take a window a little past 100%. Claude Code has been known to send a timestamp in its place. */
+const MAX_USED_PERCENT = 200;
+const MAX_WINDOW_MINUTES = 366 * 24 * 60;
+
+const isBetween = (value: unknown, min: number, max: number): value is number =>
+  typeof value === 'number' && value >= min && value <= max;
+
+/** The reading, if its figures are possible. It is dated by its own record, or else by `time`. */
+export function checkedReading(fields: Partial<Record<keyof QuotaReading, unknown>>, time: number): TimedReading[] {
+  const { windowMinutes, usedPercent, resetsAt, readAt, limit } = fields;
+  if (!isBetween(windowMinutes, 1, MAX_WINDOW_MINUTES) || !isBetween(usedPercent, 0, MAX_USED_PERCENT)) return [];
+  const at = Date.parse(String(readAt)) || time;
+  const reset = Date.parse(String(resetsAt));
+  // A reset further off than the window is long, with a day for a wrong clock, is in another unit.
+  const isDue = reset <= at + windowMinutes * MINUTE_MS + DAY_MS;
+  const scope = typeof limit === 'string' && limit ? { limit } : {};
+  return [{ windowMinutes, usedPercent, ...(isDue && { resetsAt: isoTime(reset) }), ...scope, at }];
+}
+
+export const windowKey = ({ limit, windowMinutes }: QuotaReading): string => `${limit} ${windowMinutes}`;
+
+/** When the window ends, or has ended at the latest. */
+export const endOf = ({ resetsAt, windowMinutes, at }: TimedReading): number =>
+  resetsAt ? Date.parse(resetsAt) : at + windowMinutes * MINUTE_MS;
+
+/** The latest reading of each window, the account's own first and then by length. */
+export function latestOfEach(readings: TimedReading[]): TimedReading[] {
+  const inOrder = readings.toSorted((a, b) => a.at - b.at || a.usedPercent - b.usedPercent);
+  return [...new Map(inOrder.map((reading) => [windowKey(reading), reading])).values()].sort(
+    ({ limit: a = '', windowMinutes }, { limit: b = '', ...other }) =>
+      Number(a > b) - Number(a < b) || windowMinutes - other.windowMinutes,
+  );
+}
+
 /** "5-hour", "weekly". Codex's `primary` and `secondary` swap between plans, so a window is known by its length. */
 export function windowName(minutes: number): string {
   if (minutes === 7 * 24 * 60) return 'weekly';
   if (minutes % (24 * 60) === 0) return `${minutes / (24 * 60)}-day`;
   return minutes % 60 === 0 ? `${minutes / 60}-hour` : `${minutes}-minute`;
+}
+
+/** "Codex's weekly quota". */
+export function quotaTitle(
+  agent: AgentName,
+  { windowMinutes, limit }: { windowMinutes: number; limit?: string | null },
+): string {
+  return `${AGENT_LABELS[agent]}'s ${windowName(windowMinutes)} quota${limit ? ` of ${limit}` : ''}`;
 }
 
 /**
@@ -66,6 +109,6 @@ export function accountId(home: string, provider: string): string {
 /** The latest reading of each window. Of two with the same time, the one that comes later in the list wins. */
 export function latestReadings(readings: QuotaReading[]): QuotaReading[] | undefined {
   const inOrder = readings.toSorted((a, b) => Date.parse(a.readAt ?? '1970') - Date.parse(b.readAt ?? '1970'));
-  const byWindow = new Map(inOrder.map((reading) => [`${reading.limit} ${reading.windowMinutes}`, reading]));
+  const byWindow = new Map(inOrder.map((reading) => [windowKey(reading), reading]));
   return byWindow.size > 0 ? [...byWindow.values()] : undefined;
 }

@@ -1,5 +1,6 @@
 import { format } from 'date-fns';
 import type { QuotaReport, QuotaUser, QuotaWindow } from '../analyze/quota.ts';
+import { quotaTitle } from '../log/quota.ts';
 import { grouped, percent } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
 import { type Block, heading, paragraph, table } from './blocks.ts';
@@ -52,9 +53,7 @@ export function describeQuota({ now, windows }: QuotaReport): string {
   if (windows.length === 0) return NO_READING;
   return asText(
     windows.flatMap((window): Block[] => [
-      heading(
-        `${window.agent === 'claude' ? "Claude Code's" : 'The'} ${window.name} quota${window.limit ? ` of ${window.limit}` : ''}`,
-      ),
+      heading(quotaTitle(window.agent, window)),
       { kind: 'list', items: standing(window, Date.parse(now)) },
       ...usersTable('Skill', window.skills),
       ...usersTable('Project', window.projects),

@@ -149,3 +149,13 @@ export const parseLine = (line: Buffer): Record<string, unknown> | undefined => 
 /** Parses a line as if it lacked the bytes from `from` up to `to`, which spares decoding them. */
 export const parseWithout = (line: Buffer, from: number, to: number): Record<string, unknown> | undefined =>
   parseObject(line.toString('utf8', 0, from) + line.toString('utf8', to));
+
+/** The JSON lines that hold `marker`, in order. One that is cut or damaged is left out. */
+export function recordsWith(marker: string, bytes: Buffer): Record<string, unknown>[] {
+  const lines: Buffer[] = [];
+  for (let found = bytes.indexOf(marker), end = 0; found >= 0; found = bytes.indexOf(marker, end)) {
+    end = bytes.indexOf(NEWLINE, found) + 1 || bytes.length;
+    lines.push(bytes.subarray(bytes.lastIndexOf(NEWLINE, found) + 1, end));
+  }
+  return lines.map(parseLine).filter((record) => record !== undefined);
+}

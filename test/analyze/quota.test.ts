@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { latestQuota } from '../../src/agents/codex/latest-quota.ts';
+import { agents } from '../../src/agents/registry.ts';
+import { readLimits } from '../../src/analyze/limits.ts';
+import { limitLabel, limitState } from '../../src/report/limit.ts';
 import { iso, Rollout, T0 } from '../support/history.ts';
 import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -104,9 +106,9 @@ test('the latest reading is told by its own time, among those of the current acc
     { agent: 'codex', usedPercent: 96, readAt: iso(at + 12_100), projects: [{ tokens: 40 }] },
     { agent: 'claude', usedPercent: 7 },
   ]);
-  expect(latestQuota().windows).toMatchObject([{ usedPercent: 96 }]);
+  expect(agents.codex.quota.last().windows).toMatchObject([{ usedPercent: 96 }]);
   put(world.codexPath('config.toml'), 'model_provider = "other"');
-  expect(latestQuota().windows).toMatchObject([{ usedPercent: 4 }]);
+  expect(agents.codex.quota.last().windows).toMatchObject([{ usedPercent: 4 }]);
   expect(await world.ok(['export'])).not.toContain('account');
 });
 
@@ -115,4 +117,19 @@ test('a forecast needs a quarter of the window, or half of the quota', async () 
   world.addRows([turn(0, 1, { quota: [reading(300, 30, 4), reading(600, 30, 7.5), reading(1200, 50, 19)] })]);
   const { windows } = await world.json(['quota', UNTIL]);
   expect(windows.map(({ projectedPercent }) => projectedPercent)).toEqual([null, 120, 1000]);
+});
+
+test.each([
+  [{ usedPercent: 91 }, '91% used, runs out in 12m at this pace, resets in 3h'],
+  [{ usedPercent: 20, readAt: iso(T0 - 1.5 * HOUR) }, '20% used 1.5h ago, on pace for 50%, resets in 3h'],
+  [{ usedPercent: 100 }, '100% used, resets in 3h'],
+  [{ usedPercent: 40, resetsAt: iso(T0 * 2) }, '40% used'],
+  [{ usedPercent: 40, resetsAt: iso(T0 - 1), readAt: iso(T0 - HOUR) }, 'reset since it was read, 60m ago'],
+  [{ usedPercent: 1_790_000_000 }],
+  [{ usedPercent: -1 }],
+  [{ usedPercent: '40' }],
+])('the reading %j is told as %j', (fields, state?) => {
+  createWorld().addRows([turn(0, 1, { quota: [{ ...reading(300, 0, 3), ...fields }] })]);
+  const lines = readLimits(T0).map((limit) => `${limitLabel(limit)}: ${limitState(limit, T0)}`);
+  expect(lines).toEqual(state ? [`Codex 5-hour: ${state}`] : []);
 });

@@ -156,8 +156,9 @@ describe('the status line', () => {
     expect(await world.ok(['statusline', '--wrap', wrap], { input: payload(31) })).toBe(
       '\u001b[1ma-secret\u001b[0m · context 31% · Codex weekly 42%',
     );
-    const kept = filesUnder(world.tandemPath()).map((file) => JSON.parse(readFileSync(file, 'utf8')));
-    expect(kept).toEqual([{ usedPercent: 31, tokens: 122_000 }]);
+    const kept = filesUnder(world.tandemPath()).map((file) => readFileSync(file, 'utf8'));
+    expect(kept.map((text) => JSON.parse(text))).toContainEqual({ usedPercent: 31, tokens: 122_000 });
+    expect(kept.join()).not.toMatch(/a-secret|rollout/);
   });
 
   test("it keeps Claude's quota for its provider, and an idle session's older figures do not replace it", async () => {

@@ -56,8 +56,10 @@ function currentProvider(): string | undefined {
   return PROVIDERS.find((name) => /^(1|true|yes|on)$/i.test(String(env[`CLAUDE_CODE_USE_${name}`])));
 }
 
+export const providerName = (): string => currentProvider()?.toLowerCase() ?? 'anthropic';
+
 /** The account that a turn started now would draw on. */
-export const currentAccount = (): string => accountId(claudePath(), currentProvider()?.toLowerCase() ?? 'anthropic');
+export const currentAccount = (): string => accountId(claudePath(), providerName());
 
 /** A cloud's keys are a login only where that cloud serves the model. Elsewhere they are some project's. */
 const CLOUDS: [variables: RegExp, providers: string[]][] = [

@@ -2,6 +2,7 @@ import { UserError } from '../../system/errors.ts';
 import { stampOfFile } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
 import type { Agent, AgentSettings } from '../agent.ts';
+import { openWindows } from '../kept-quota.ts';
 import { CLAUDE, probe } from '../program.ts';
 import { claudeLoginVariables, currentAccount } from './account.ts';
 import { isCompactCommand, runHeadless } from './headless.ts';
@@ -9,7 +10,7 @@ import { interactiveInvocation, signalSchema } from './interactive.ts';
 import { callingSessionId, isUnderTerminal, liveSessionIds } from './live-sessions.ts';
 import { paneTransport } from './pane.ts';
 import { choosePermissions, denyRulesToPass, instructionsLeftOut, usualPolicy } from './permissions.ts';
-import { lastQuota } from './quota.ts';
+import { claudeReadings } from './quota.ts';
 import { findTranscript, latestSessionIn, readSession } from './session.ts';
 import { claudeSettingsFile } from './settings-file.ts';
 import { subagentFolder } from './subagent-folder.ts';
@@ -52,7 +53,7 @@ const agent: Agent = {
   quota: {
     account: currentAccount,
     loginStamp: () => stampOfFile(claudePath('.credentials.json')),
-    last: lastQuota,
+    last: () => openWindows(claudeReadings()),
   },
   settings: {
     file: claudeSettingsFile,

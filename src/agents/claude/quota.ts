@@ -1,13 +1,13 @@
 // A subscription's usage windows. Claude Code keeps no record of them, so Tandem saves the last reading that it saw.
 
 import * as z from 'zod/mini';
+import { checkedReading, endOf, type TimedReading, windowKey } from '../../log/quota.ts';
 import type { QuotaReading } from '../../log/row.ts';
-import { Store } from '../../system/store.ts';
+import { claudePath } from '../../system/home.ts';
 import { isoTime, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
 import { lenient } from '../../system/validate.ts';
-import { tryWriting } from '../../system/write.ts';
-import type { LastQuota } from '../agent.ts';
-import { currentAccount } from './account.ts';
+import { KeptQuota, type KeptReading } from '../kept-quota.ts';
+import { providerName } from './account.ts';
 
 const WINDOW_MINUTES = { five_hour: 5 * 60, seven_day: 7 * 24 * 60 };
 
@@ -50,24 +50,36 @@ export function readingsIn(info: RateLimit): QuotaReading[] {
   });
 }
 
-const lastSchema = z.object({
-  readAt: z.number(),
-  windows: z.array(z.object({ windowMinutes: z.number(), usedPercent: z.number(), resetsAt: z.optional(z.string()) })),
-});
-const lastReadings = new Store('run/quota', /^[\w-]+$/, lastSchema);
-const recordId = (): string => currentAccount().replace(':', '-');
+const kept = (): KeptQuota => new KeptQuota(claudePath(), providerName());
 
-export function keepQuota(quota: LastQuota): void {
-  if (quota.windows.length === 0) return;
-  const id = recordId();
-  const keptAt = lastReadings.read(id)?.readAt ?? 0;
-  // A reading from the future was taken before the clock was set back.
-  if (quota.readAt >= keptAt || keptAt > Date.now()) tryWriting(() => lastReadings.write(id, quota));
+export const claudeReadings = (): TimedReading[] => kept().read()?.readings ?? [];
+
+/** Two readings of one window can differ by a little in their reset. */
+const RESET_JITTER_MS = 5 * MINUTE_MS;
+
+/** Within a window use only grows, which orders two readings when their dates cannot. */
+function isFurther(reading: TimedReading, than: TimedReading): boolean {
+  const laterBy = reading.resetsAt && than.resetsAt ? endOf(reading) - endOf(than) : 0;
+  return Math.abs(laterBy) > RESET_JITTER_MS ? laterBy > 0 : reading.usedPercent > than.usedPercent;
 }
 
-export function lastQuota(since = 0): LastQuota | undefined {
-  const { readAt = 0, windows } = lastReadings.read(recordId()) ?? {};
-  const isOpen = ({ resetsAt, windowMinutes }: QuotaReading): boolean =>
-    (resetsAt ? Date.parse(resetsAt) : readAt + windowMinutes * MINUTE_MS) > Date.now();
-  return windows && readAt >= since ? { readAt, windows: windows.filter(isOpen) } : undefined;
+function replaces(reading: KeptReading, known: KeptReading | undefined): boolean {
+  // A reading from the future was taken before the clock was set back.
+  if (!known || known.at > Date.now()) return true;
+  if (!reading.isUndated && reading.at > known.at) return true;
+  return (reading.isUndated || known.isUndated || reading.at === known.at) && isFurther(reading, known);
+}
+
+/** `respondedAt` is the time of the response that brought these figures. An idle session repeats them for hours. */
+export function keepQuota(windows: QuotaReading[], respondedAt: number | undefined): void {
+  const at = Math.min(respondedAt ?? Infinity, Date.now());
+  const offered = windows.flatMap((window) => checkedReading(window, at));
+  if (offered.length === 0) return;
+  const record = kept();
+  const known = new Map(record.read()?.readings.map((reading) => [windowKey(reading), reading]));
+  const newer = offered
+    .map((reading) => ({ ...reading, isUndated: respondedAt === undefined }))
+    .filter((reading) => replaces(reading, known.get(windowKey(reading))));
+  for (const reading of newer) known.set(windowKey(reading), reading);
+  if (newer.length > 0) record.write({ readings: [...known.values()] });
 }

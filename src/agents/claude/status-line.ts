@@ -1,10 +1,11 @@
-import { statSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { ifExists, readText } from '../../system/files.ts';
+import { collect, readTail, readText } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
+import { recordsWith } from '../../system/lines.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
+import { asTime } from '../fields.ts';
 import { amountSchema, keepQuota, resetSchema, toReadings } from './quota.ts';
 
 const windowSchema = z.object({ used_percentage: amountSchema, resets_at: resetSchema });
@@ -52,6 +53,16 @@ function coldCacheIn({
   };
 }
 
+const TAIL_BYTES = 256 * 1024;
+
+/** The file's own time is no evidence, since /rename and the like write to it too. */
+function lastResponseIn(transcript: string): number | undefined {
+  const records = collect([transcript], (path) => recordsWith('"assistant"', readTail(path, TAIL_BYTES))).items.flat();
+  return asTime(
+    records.findLast(({ type, isApiErrorMessage }) => type === 'assistant' && !isApiErrorMessage)?.timestamp,
+  );
+}
+
 /** Keeps the payload's quota, and returns how full the context is. That is unknown until the first request. */
 export function readStatusPayload(text: string): {
   sessionId?: string;
@@ -61,13 +72,11 @@ export function readStatusPayload(text: string): {
 } {
   const payload = parseJsonAs(payloadSchema, text) ?? {};
   const { session_id: sessionId, context_window: context, rate_limits: limits, transcript_path: transcript } = payload;
-  // An idle session repeats the figures of its last response, which is about as old as its transcript.
-  const readAt = Math.floor((transcript && ifExists(() => statSync(transcript).mtimeMs)) || Date.now());
   const windows = toReadings((name) => ({
     usedPercent: limits?.[name]?.used_percentage,
     resetsAt: limits?.[name]?.resets_at,
   }));
-  keepQuota({ readAt, windows });
+  if (windows.length > 0) keepQuota(windows, transcript === undefined ? undefined : lastResponseIn(transcript));
   return {
     sessionId,
     usedPercent: context?.used_percentage,

@@ -116,7 +116,7 @@ export function streamReader(warnings: string[] = []): (line: string) => AgentEv
     const quota = readingsIn(info);
     rateLimit = info;
     if (quota.length > 0) facts = { ...facts, quota };
-    keepQuota({ readAt: Date.now(), windows: quota });
+    keepQuota(quota, Date.now());
   };
 
   return (text) => {

@@ -3,8 +3,9 @@ import { stampOfFile } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { truncate } from '../../system/text.ts';
 import type { Agent, TurnFacts } from '../agent.ts';
+import { openWindows } from '../kept-quota.ts';
 import { CODEX, probe } from '../program.ts';
-import { latestQuota } from './latest-quota.ts';
+import { codexReadings } from './latest-quota.ts';
 import { chooseFallback, listCodexModels } from './models.ts';
 import { isOpenElsewhere, mayBeOpen, queueMessage, readThreadNames } from './open-threads.ts';
 import { liveQuota, sandboxInvocation } from './queries.ts';
@@ -59,7 +60,7 @@ const agent: Agent = {
   quota: {
     account: currentAccount,
     loginStamp: () => stampOfFile(codexPath('auth.json')),
-    last: latestQuota,
+    last: () => openWindows(codexReadings()),
     live: liveQuota,
   },
   settings: {

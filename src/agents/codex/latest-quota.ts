@@ -1,69 +1,75 @@
+// Codex writes the service's figures into the rollout of whichever thread made the request, however old that is.
+
 import { statSync } from 'node:fs';
-import * as z from 'zod/mini';
-import type { QuotaReading } from '../../log/row.ts';
-import { readTail } from '../../system/files.ts';
-import { MINUTE_MS } from '../../system/time.ts';
-import { parseJsonAs } from '../../system/validate.ts';
-import { timeSchema } from '../../system/vocabulary.ts';
-import type { LastQuota } from '../agent.ts';
-import { listRollouts, rolloutsBegunIn } from './rollout/files.ts';
+import { dirname, join, relative } from 'node:path';
+import { checkedReading, latestOfEach, type TimedReading } from '../../log/quota.ts';
+import { collect, readTail } from '../../system/files.ts';
+import { codexPath } from '../../system/home.ts';
+import { recordsWith } from '../../system/lines.ts';
+import { isRecent, localDay, MINUTE_MS } from '../../system/time.ts';
+import { asTime, fieldsOf } from '../fields.ts';
+import { KeptQuota } from '../kept-quota.ts';
+import { listRollouts, rolloutsIn } from './rollout/files.ts';
 import { toQuota } from './rollout/limits.ts';
 import { readMeta } from './rollout/records.ts';
-import { currentAccount } from './user-config.ts';
+import { currentAccount, providerName } from './user-config.ts';
 
 const TAIL_BYTES = 256 * 1024;
 const MAX_FILES = 20;
+const RELIST_MS = MINUTE_MS;
 
-const snapshotSchema = z.object({
-  timestamp: timeSchema,
-  payload: z.object({ rate_limits: z.unknown() }),
-});
-
-function accountQuotaIn(line: string): LastQuota | undefined {
-  const snapshot = line.includes('"rate_limits"') ? parseJsonAs(snapshotSchema, line) : undefined;
-  if (!snapshot) return undefined;
-
-  const readAt = Date.parse(snapshot.timestamp);
-  const windows = toQuota(snapshot.payload.rate_limits, readAt).filter(({ limit }) => !limit);
-  const isOpen = ({ resetsAt, windowMinutes }: QuotaReading): boolean =>
-    (resetsAt ? Date.parse(resetsAt) : readAt + windowMinutes * MINUTE_MS) > Date.now();
-  return windows.length > 0 ? { readAt, windows: windows.filter(isOpen) } : undefined;
+interface Rollout {
+  path: string;
+  changedAt: number;
 }
 
-function lastQuotaInFile(path: string): LastQuota | undefined {
-  for (const line of readTail(path, TAIL_BYTES).toString().split('\n').reverse()) {
-    const quota = accountQuotaIn(line);
-    if (quota) return quota;
-  }
-  return undefined;
+function readingsIn(path: string): TimedReading[] {
+  const readings = recordsWith('"rate_limits"', readTail(path, TAIL_BYTES)).flatMap(({ timestamp, payload }) => {
+    const time = asTime(timestamp);
+    if (time === undefined || time > Date.now()) return [];
+    return toQuota(fieldsOf(payload).rate_limits, time).flatMap((reading) => checkedReading(reading, time));
+  });
+  const account = readings.length > 0 ? readMeta(path)?.account : undefined;
+  return account === undefined || account === currentAccount() ? readings : [];
 }
 
-function isOfCurrentAccount(path: string): boolean {
-  const account = readMeta(path)?.account;
-  return account === undefined || account === currentAccount();
+function lastChanged(paths: string[]): Rollout[] {
+  const unpacked = paths.filter((path) => path.endsWith('.jsonl'));
+  return collect(unpacked, (path) => ({ path, changedAt: statSync(path).mtimeMs }))
+    .items.sort((a, b) => b.changedAt - a.changedAt)
+    .slice(0, MAX_FILES);
 }
 
 /** The file that was written last need not hold the latest reading: its turn may have waited long since. */
-function lastQuotaIn(paths: string[]): LastQuota | undefined {
-  const newest = paths
-    .filter((path) => path.endsWith('.jsonl'))
-    .map((path) => ({ path, changedAt: statSync(path).mtimeMs }))
-    .sort((a, b) => b.changedAt - a.changedAt);
-  let latest: LastQuota | undefined;
-  for (const { path, changedAt } of newest.slice(0, MAX_FILES)) {
-    if (latest && changedAt < latest.readAt) break;
-    const quota = lastQuotaInFile(path);
-    if (quota && quota.readAt > (latest?.readAt ?? 0) && isOfCurrentAccount(path)) latest = quota;
+function withNewer(known: TimedReading[], rollouts: Rollout[]): TimedReading[] {
+  let readings = known.filter(({ at }) => at <= Date.now());
+  for (const { path, changedAt } of rollouts) {
+    if (readings.some(({ at, limit }) => !limit && at > changedAt)) break;
+    readings = latestOfEach([...readings, ...collect([path], readingsIn).items.flat()]);
   }
-  return latest;
+  return readings;
 }
 
-/** The current account's latest reading. Looking only at threads begun `since` is quick enough for a status line. */
-export function latestQuota(since?: number): LastQuota | undefined {
-  try {
-    return lastQuotaIn(since === undefined ? listRollouts() : rolloutsBegunIn([{ from: since, to: Date.now() }]));
-  } catch {
-    // A reading only informs, so a file that cannot be read must stop nothing.
-    return undefined;
-  }
+const kept = (): KeptQuota => new KeptQuota(codexPath(), providerName());
+
+/** What `codexReadings` last found. */
+export const keptCodexReadings = (): TimedReading[] => kept().read()?.readings ?? [];
+
+/**
+ * The current account's latest readings. Listing a year of rollouts takes longer than a status line may, so a reader
+ * in a hurry does that once a minute, and in between looks only into today's folder and those in use.
+ */
+export function codexReadings(isInHurry = false): TimedReading[] {
+  const record = kept();
+  const { readings: known = [], search } = record.read() ?? {};
+  const recent = isInHurry && search && isRecent(search.listedAt, RELIST_MS) ? search : undefined;
+  const today = join('sessions', ...localDay(Date.now()).split('-'));
+  const rollouts = lastChanged(recent ? rolloutsIn([...new Set([today, ...recent.folders])]) : listRollouts());
+  const stamp = rollouts.reduce((sum, { changedAt }) => sum + changedAt, 0);
+  if (rollouts.length === 0 || stamp === recent?.stamp) return known;
+
+  const readings = stamp === search?.stamp ? known : withNewer(known, rollouts);
+  const folders = [...new Set(rollouts.map(({ path }) => relative(codexPath(), dirname(path))))];
+  record.write({ readings, search: { listedAt: recent?.listedAt ?? Date.now(), folders, stamp } });
+  return readings;
 }

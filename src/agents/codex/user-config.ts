@@ -24,8 +24,10 @@ function usersConfig(): z.infer<typeof configSchema> {
   }
 }
 
+export const providerName = (): string => usersConfig().model_provider;
+
 /** The account that a turn started now would draw on. */
-export const currentAccount = (): string => accountId(codexPath(), usersConfig().model_provider);
+export const currentAccount = (): string => accountId(codexPath(), providerName());
 
 /** The names of the variables that a process needs in order to run Codex as the user does. */
 export function codexVariables(): string[] {

@@ -3,6 +3,7 @@ import { Option } from 'commander';
 import type { LiveQuota } from '../../agents/agent.ts';
 import { agents } from '../../agents/registry.ts';
 import { readQuota } from '../../analyze/quota.ts';
+import { readConfig } from '../../config/store.ts';
 import { describeQuota } from '../../report/quota.ts';
 import { describeSkipped } from '../../report/sections/gaps.ts';
 import { describeHolds } from '../../runner/limits.ts';
@@ -24,18 +25,12 @@ function describeCredits({ credits }: Pick<LiveQuota, 'credits'>): string[] {
 }
 
 async function run({ live, until, format, ...options }: Options): Promise<void> {
-  const { codex, claude } = agents;
-  const { windows: asked = [], ...account } = (live && (await codex.quota.live?.())) || {};
+  const { windows: asked, ...account } = (live && (await agents.codex.quota.live?.())) || {};
   const unstored = await importFirst(options);
-  const shown = claude.quota.last();
-  const fresh = [
-    ...asked.map((window) => ({ ...window, agent: codex.name, at: Date.now() })),
-    ...(shown?.windows ?? []).map((window) => ({ ...window, agent: claude.name, at: shown?.readAt ?? 0 })),
-  ];
   const { report, skipped } = await readQuota(until?.getTime() ?? Date.now(), {
-    account: codex.quota.account(),
     unstored: unstored?.rows,
-    fresh,
+    live: asked,
+    readsHistory: options.import && readConfig().settings.improvementLoop !== 'off',
   });
   const holds = until ? [] : describeHolds();
   for (const notice of describeSkipped(skipped)) printNotice(notice);

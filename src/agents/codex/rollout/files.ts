@@ -21,7 +21,7 @@ export const threadIdInName = (path: string): string | undefined => idsInName(pa
 /** Tells a thread's files apart, and stays the same when a file is packed or archived. */
 export const fileIdInName = (path: string): string | undefined => idsInName(path).ownId;
 
-function rolloutsIn(folders: string[], onUnreadable?: OnUnreadable): string[] {
+export function rolloutsIn(folders: string[], onUnreadable?: OnUnreadable): string[] {
   return folders
     .flatMap((folder) => listFilesUnder(codexPath(folder), onUnreadable))
     .filter((path) => ROLLOUT.test(path));

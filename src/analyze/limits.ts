@@ -1,0 +1,100 @@
+// The one reader of limits: the latest reading of each window of either agent, with its pace. It needs no DuckDB.
+
+import { readFileSync } from 'node:fs';
+import { currentAccount as claudeAccount } from '../agents/claude/account.ts';
+import { claudeReadings } from '../agents/claude/quota.ts';
+import { codexReadings, keptCodexReadings } from '../agents/codex/latest-quota.ts';
+import { currentAccount as codexAccount } from '../agents/codex/user-config.ts';
+import { asTime, type Fields, fieldsOf, listOf } from '../agents/fields.ts';
+import { checkedReading, endOf, forecastOf, latestOfEach, type TimedReading, windowName } from '../log/quota.ts';
+import type { QuotaReading, Row } from '../log/row.ts';
+import { listLogFiles } from '../log/store.ts';
+import { collect } from '../system/files.ts';
+import { recordsWith } from '../system/lines.ts';
+import { DAY_MS, isoTime, utcDay } from '../system/time.ts';
+import { AGENTS, type AgentName } from '../system/vocabulary.ts';
+
+/** A window with no reading for this long belongs to a plan that the user has left. */
+const FORGOTTEN_AFTER_MS = 35 * DAY_MS;
+
+export interface Limit {
+  agent: AgentName;
+  name: string;
+  windowMinutes: number;
+  /** Set for a limit that covers one model rather than the account. */
+  limit: string | null;
+  usedPercent: number;
+  readAt: string;
+  ageMs: number;
+  resetsAt: string | null;
+  /** The reading is of a window that has ended, so it says nothing of the present one. */
+  hasReset: boolean;
+  projectedPercent: number | null;
+  /** Null when the quota lasts until the reset, or too little of the window has passed to tell. */
+  runsOutAt: string | null;
+}
+
+export interface LimitSources {
+  /** Rows that an import could not add to the log. */
+  unstored?: Row[];
+  /** What Codex has just answered. */
+  live?: QuotaReading[];
+  /** False where the user has asked that the agents' histories be left unread. */
+  readsHistory?: boolean;
+}
+
+type Readings = Record<AgentName, TimedReading[]>;
+
+export const currentAccounts = (): Record<AgentName, string> => ({ codex: codexAccount(), claude: claudeAccount() });
+
+function toLimit(agent: AgentName, reading: TimedReading, now: number): Limit {
+  const { windowMinutes, usedPercent, at, limit = null, resetsAt = null } = reading;
+  const pace = forecastOf(reading, now);
+  return {
+    agent,
+    name: windowName(windowMinutes),
+    windowMinutes,
+    limit,
+    usedPercent,
+    readAt: isoTime(at),
+    ageMs: now - at,
+    resetsAt,
+    hasReset: endOf(reading) <= now,
+    projectedPercent: pace ? Math.round(pace.projectedPercent) : null,
+    runsOutAt: pace?.runsOutAt ? isoTime(pace.runsOutAt) : null,
+  };
+}
+
+function toLimits(readings: Readings, now: number): Limit[] {
+  const counts = ({ at }: TimedReading): boolean => at <= now && at >= now - FORGOTTEN_AFTER_MS;
+  return AGENTS.flatMap((agent) => latestOfEach(readings[agent].filter(counts)).map((one) => toLimit(agent, one, now)));
+}
+
+function loggedRows(now: number): Fields[] {
+  // A turn is filed under the day on which it ended, which may be after a reading that it took.
+  const [first, last] = [utcDay(now - FORGOTTEN_AFTER_MS), utcDay(now + DAY_MS)];
+  const paths = listLogFiles().flatMap(({ path, day }) => (day >= first && day <= last ? path : []));
+  return collect(paths, (path) => recordsWith('"quota"', readFileSync(path))).items.flat();
+}
+
+/** Every limit of the current accounts as it stood at `now`, Codex's first. One that has reset is among them. */
+export function readLimits(now: number = Date.now(), sources: LimitSources = {}): Limit[] {
+  const { unstored = [], live = [], readsHistory = true } = sources;
+  const accounts = currentAccounts();
+  const rows: Partial<Record<keyof Row, unknown>>[] = [...loggedRows(now), ...unstored];
+  // A row that names no agent is Codex's, and one that names no account counts for the current one.
+  const loggedFor = (wanted: AgentName): TimedReading[] =>
+    rows.flatMap(({ agent, account, quota, ts }) => {
+      if ((agent ?? 'codex') !== wanted || (account ?? accounts[wanted]) !== accounts[wanted]) return [];
+      return listOf(quota).flatMap((reading) => checkedReading(fieldsOf(reading), asTime(ts) ?? 0));
+    });
+  const asked = live.flatMap((reading) => checkedReading(reading, now));
+  const codex = [...loggedFor('codex'), ...(readsHistory ? codexReadings() : keptCodexReadings()), ...asked];
+  return toLimits({ codex, claude: [...loggedFor('claude'), ...claudeReadings()] }, now);
+}
+
+/** The limits that have not reset, for a caller with no time for the log. The log only adds readings of the past. */
+export function currentLimits(): Limit[] {
+  const readings = { codex: codexReadings(true), claude: claudeReadings() };
+  return toLimits(readings, Date.now()).filter(({ hasReset }) => !hasReset);
+}
