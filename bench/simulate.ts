@@ -4,12 +4,11 @@ import { BEFORE_AFTER } from './simulator/before-after.ts';
 import { COMPARISONS } from './simulator/comparisons.ts';
 import { seededRandom } from './simulator/random.ts';
 import { ADVICE } from './simulator/rules.ts';
-import { SESSIONS } from './simulator/session-verdicts.ts';
 import { TRIALS } from './simulator/trials.ts';
 import { createWork } from './simulator/work.ts';
 
 const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
-const experiments = [...ADVICE, ...TRIALS, ...BEFORE_AFTER, ...SESSIONS, ...COMPARISONS].filter(({ name }) =>
+const experiments = [...ADVICE, ...TRIALS, ...BEFORE_AFTER, ...COMPARISONS].filter(({ name }) =>
   name.includes(process.argv[2] ?? ''),
 );
 const database = await openDatabase();

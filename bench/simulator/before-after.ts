@@ -1,7 +1,6 @@
 import type { Database } from '../../src/analyze/tables/database.ts';
 import { settingsSchema } from '../../src/config/settings.ts';
-import { judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
-import { observedVerdict } from '../../src/improve/verdicts/observed.ts';
+import { beforeAndAfter, judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
 import type { MeasureName } from '../../src/rules/rule.ts';
 import { count } from '../../src/system/text.ts';
 import { DAY_MS, isoTime } from '../../src/system/time.ts';
@@ -47,7 +46,7 @@ async function stateAfterEdit(work: Work, database: Database): Promise<string[]>
   await fillTables(database, rowsOf(threads), catalogOf(threads));
   const stored = { skills: { [skill]: { effort: 'medium', model: 'dear-model' } } };
   const entry = { ts: isoTime(NOW), decision: 'applied', candidateId: 'simulated', changes: [CHANGE] };
-  const { state } = await observedVerdict(entry, 'tokens', {
+  const { state } = await beforeAndAfter(entry, 'tokens', {
     window: { sql: database.sql, until: NOW + DAYS_AFTER * DAY_MS },
     config: { stored, settings: settingsSchema.parse(stored) },
     ledger: [entry],
@@ -56,11 +55,11 @@ async function stateAfterEdit(work: Work, database: Database): Promise<string[]>
   return [state];
 }
 
-export const ever = (state: string) => ({
+const ever = (state: string) => ({
   what: `\`${state}\` on any day`,
   holds: (days: string[]) => days.includes(state),
 });
-export const atEnd = (state: string) => ({
+const atEnd = (state: string) => ({
   what: `\`${state}\` at the end`,
   holds: (days: string[]) => days.at(-1) === state,
 });
@@ -73,7 +72,7 @@ const change = (name: string, scenario: Scenario, counts: Experiment<string[]>['
 
 const hasFiveFallbacks = (threads: SimulatedThread[]): boolean =>
   rowsOf(threads).filter(({ outcome }) => outcome === 'fallback').length >= 5;
-export const RARELY_WORSE = { ...ever('worse'), atMost: 0.1 };
+const RARELY_WORSE = { ...ever('worse'), atMost: 0.1 };
 const failuresRise = {
   base: { failureRate: 0.03, failureKinds: BREAKDOWNS },
   change: { tokenFactor: 0.5, failureRate: 0.25 },

@@ -3,10 +3,6 @@
 import type * as z from 'zod/mini';
 import type { SettingsDocument } from '../system/documents/settings-document.ts';
 
-/** What in the record of requests shows whether a setting is in force. */
-export type Sign =
-  'context' | 'toolOutput' | 'tier' | 'cacheLifetime' | 'polls' | 'waits' | 'forks' | 'approvalReviews';
-
 /** A key that advice may change. None may grant rights or name a program. */
 export interface WritableKey {
   /** `*` stands for any name. */
@@ -14,14 +10,11 @@ export interface WritableKey {
   values: z.ZodMiniType;
   /** The key holds a list, to which advice may only add. `values` are those of an element. */
   isList?: true;
-  /** The values that advice may set, where that is not all of them. Only an undo gives the key another. */
+  /** The values that advice may set, where that is not all of them. Only an undo gives the key another, so an empty list
+   * marks a key that an earlier release wrote. */
   onlyTo?: unknown[];
   /** The agent would not start with a table that has this key alone. */
   needsTable?: true;
-  sign?: Sign;
-  /** For a limit on output: the most bytes that one unit of it lets through, and the tool if it limits only one. */
-  bytesPerUnit?: number;
-  tool?: string;
 }
 
 /** A place whose value for a key wins over the user's own file. */

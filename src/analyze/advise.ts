@@ -22,7 +22,7 @@ export interface RuleResult {
   reason?: string;
 }
 
-/** One replay of an agent's requests with all the listed fixes. They overlap, so it is not the sum of their savings. */
+/** One replay of an agent's requests with all that applying would do. They overlap, so it is not the sum of their savings. */
 export interface TotalSaving extends Saving {
   candidates: string[];
 }
@@ -41,6 +41,10 @@ export interface Advice {
 export interface AdviceInputs extends Pick<RuleContext, 'config' | 'routines' | 'codexHasThread' | 'agentSetting'> {
   /** What the user has decided about a candidate. Without this, nothing counts as decided. */
   decided?: (id: string) => { appliedAt?: number; isRejected: boolean };
+  /** Whether a candidate must wait, because the verdict on an earlier value of its setting is open. */
+  isHeldBack?: (candidate: Candidate) => boolean;
+  /** Only these candidates are listed and totalled. */
+  only?: string[];
   rules?: Rule[];
   /** Give each replayed candidate the curve of its saving. */
   withDetail?: boolean;
@@ -55,9 +59,9 @@ async function candidatesOf(
   const find = async ({ sql }: Window, evidence: Evidence, appliedAt: number): Promise<ScoredCandidate[]> => {
     const { replayers } = evidence;
     const context = { ...inputs, sql, replayers, now: window.until, appliedAt, risk: RISK_PER_RULE };
-    const describe = (diagnosis: Diagnosis): Promise<ScoredCandidate> =>
+    const describe = (diagnosis: Diagnosis): ScoredCandidate =>
       scoreCandidate(rule, diagnosis, evidence, inputs.withDetail);
-    return (await Promise.all((await rule.find(context)).map(describe))).filter(isWorthListing);
+    return (await rule.find(context)).map(describe).filter(isWorthListing);
   };
   const scoredCandidates: ScoredCandidate[] = [];
   for (const found of await find(window, whole, 0)) {
@@ -65,8 +69,8 @@ async function candidatesOf(
     const appliedAt = inputs.decided?.(id).appliedAt ?? 0;
     // Advice that was applied returns only if the turns since then raise it again.
     const later = window.with({ beganAfter: appliedAt });
-    const since = appliedAt ? await find(later, await evidenceIn(later), appliedAt) : [found];
-    scoredCandidates.push(...since.filter(({ candidate }) => candidate.id === id));
+    const since = appliedAt ? await find(later, await evidenceIn(later, inputs.agentSetting), appliedAt) : [found];
+    scoredCandidates.push(...since.filter(({ candidate }) => candidate.id === id && !inputs.isHeldBack?.(candidate)));
   }
   return scoredCandidates;
 }
@@ -77,21 +81,17 @@ async function totalSaving(
   evidence: Evidence,
 ): Promise<TotalSaving[]> {
   const own = scoredCandidates.flatMap(({ candidate, diagnosis: { replayed } }) =>
-    replayed?.agent === agent ? { id: candidate.id, ...replayed } : [],
+    replayed?.agent === agent && candidate.changes.length > 0 ? { id: candidate.id, ...replayed } : [],
   );
   const replayer = own.length > 0 && (await evidence.replayers()).find(({ recording }) => recording.agent === agent);
   if (!replayer) return [];
-  const together = replayer.saving(
-    Object.assign({}, ...own.map(({ fixes }) => fixes)),
-    Object.assign({}, ...own.map(({ inForce }) => inForce)),
-  );
-  const { saving } = await replayedWorth(together, evidence);
+  const { saving } = replayedWorth(replayer.saving(Object.assign({}, ...own.map(({ fixes }) => fixes))), evidence);
   return [{ ...saving, candidates: own.map(({ id }) => id) }];
 }
 
 /** Runs every rule that has its data. One that throws does not stop the rest. */
 export async function advise(window: Window, inputs: AdviceInputs): Promise<Advice> {
-  const evidence = await evidenceIn(window);
+  const evidence = await evidenceIn(window, inputs.agentSetting);
   const replayedRequests = AGENTS.reduce((sum, agent) => sum + (evidence.spendingOf(agent)?.requests ?? 0), 0);
   const unmet = await unmetNeeds(window, inputs.config.settings, replayedRequests);
   const found: ScoredCandidate[] = [];
@@ -111,7 +111,7 @@ export async function advise(window: Window, inputs: AdviceInputs): Promise<Advi
     }
   }
   const isRejected = ({ candidate }: ScoredCandidate): boolean => inputs.decided?.(candidate.id).isRejected ?? false;
-  const listed = found.filter((scored) => !isRejected(scored));
+  const listed = found.filter((scored) => !isRejected(scored) && (inputs.only?.includes(scored.candidate.id) ?? true));
   return {
     candidates: rank(listed),
     totalSavings: (await Promise.all(AGENTS.map((agent) => totalSaving(agent, listed, evidence)))).flat(),

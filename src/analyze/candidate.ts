@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { type Change, changeSchema, changesSetup, describeChange } from '../config/change.ts';
+import { mechanicsSchema } from '../rules/replay/fixes.ts';
 import type { Replayed } from '../rules/replay/replayer.ts';
 import {
   type Diagnosis,
@@ -13,7 +14,7 @@ import {
 import { count, grouped, percent, shellQuote } from '../system/text.ts';
 import { isoTime } from '../system/time.ts';
 import type { Evidence } from './evidence.ts';
-import { estimatedWorth, replayedWorth, rounded, roundedShare, savingSchema } from './saving.ts';
+import { estimatedWorth, noWorth, replayedWorth, rounded, roundedShare, savingSchema } from './saving.ts';
 
 const NAMED_THREADS = 3;
 /** Advice with one of these aims is only about cost. */
@@ -31,14 +32,20 @@ export const candidateSchema = z.object({
   sample: z.object({ size: z.number(), unit: z.enum(['turn', 'thread']) }),
   /** The estimated tokens that the fix would save in a week, and the turns that it would affect. */
   weekly: z.object({ tokens: z.nullable(z.number()), turns: z.nullable(z.number()) }),
-  /** A list that an older release kept has no saving. */
+  /** What applying does. A list that an older release kept has no saving. */
   saving: z._default(savingSchema, { agent: 'codex', basis: 'estimated', share: null, tokens: null, costUsd: null }),
+  /** What the user's own step might add. It is never part of a total. */
+  stepSaving: z.optional(savingSchema),
+  /** The share of extra work that would cancel `saving`. */
+  breakEven: z.optional(z.number()),
+  /** What the agent does now, its defaults included, and what it would do. */
+  mechanics: z.optional(z.object({ before: mechanicsSchema, after: mechanicsSchema })),
   /** What the replay takes for granted, and what might get worse. */
   assumes: z.optional(z.string()),
   downside: z.optional(z.string()),
   /** The threads with the most to save, each with its part of `saving.share`. */
   threads: z.optional(z.array(z.object({ threadId: z.string(), share: z.number() }))),
-  /** The agent's running cost, as it was and as replayed. It is in dollars unless `saving.costUsd` is null. */
+  /** The agent's running cost, as it was and as replayed. */
   replay: z.optional(z.array(z.object({ ts: z.string(), actual: z.number(), replayed: z.number() }))),
   /** Set when some of the evidence is from turns that the fix cannot reach. */
   caveat: z.optional(z.string()),
@@ -65,6 +72,7 @@ export interface ScoredCandidate {
   candidate: Candidate;
   diagnosis: Diagnosis;
   weeklyUsd: number;
+  stepUsd: number;
 }
 
 const needsRunner = (change: Change): boolean => change.kind === 'setting' && !changesSetup(change);
@@ -100,18 +108,28 @@ function replayDetail({ threads, curve }: Replayed, withCurve?: boolean): Pick<C
   };
 }
 
-export async function scoreCandidate(
+/** The mechanics that the fixes change, on both sides. */
+function mechanicsChanged({ fixes, present }: Replayed): Candidate['mechanics'] {
+  const after = mechanicsSchema.parse({ ...fixes, ...fixes.inProjects });
+  return { before: Object.fromEntries(Object.entries(present).filter(([name]) => name in after)), after };
+}
+
+export function scoreCandidate(
   rule: Rule,
   diagnosis: Diagnosis,
   evidence: Evidence,
   withCurve?: boolean,
-): Promise<ScoredCandidate> {
-  const { title, sample, toll, replayed, assumes, downside } = diagnosis;
+): ScoredCandidate {
+  const { title, sample, toll, replayed, stepReplayed, assumes, downside } = diagnosis;
   const id = candidateId(rule, diagnosis);
-  const { saving, weeklyUsd } = replayed
-    ? await replayedWorth(replayed, evidence)
-    : estimatedWorth(diagnosis, evidence);
-  const turns = toll?.turns ? rounded(toll.turns / (diagnosis.isOfLastWeek ? 1 : evidence.weeksOfTurns)) : null;
+  const fix = reachingFix(diagnosis);
+  const worth = replayed ? replayedWorth(replayed, evidence) : estimatedWorth(diagnosis, evidence);
+  const isByHand = fix.changes.length === 0 && !fix.repairsSetup;
+  const { saving, weeklyUsd } = isByHand ? noWorth(worth.saving) : worth;
+  const ofStep = isByHand ? worth : stepReplayed && replayedWorth(stepReplayed, evidence);
+  const weeks = diagnosis.isOfLastWeek ? 1 : evidence.weeksIn(evidence.turnsMs);
+  const turns = toll?.turns ? rounded(toll.turns / weeks) : null;
+  const { share } = saving;
   const candidate: Candidate = {
     number: 0,
     id,
@@ -122,31 +140,38 @@ export async function scoreCandidate(
     sample,
     weekly: { tokens: saving.tokens, turns },
     saving,
+    stepSaving: ofStep?.saving.share ? ofStep.saving : undefined,
+    breakEven: share && share < 1 ? Number((share / (1 - share)).toFixed(4)) : undefined,
+    mechanics: replayed && !isByHand ? mechanicsChanged(replayed) : undefined,
     assumes,
     downside,
     ...(replayed && replayDetail(replayed, withCurve)),
     caveat: caveatOf(diagnosis),
     skill: diagnosis.skill ?? null,
     measure: diagnosis.measure ?? rule.measure,
-    ...reachingFix(diagnosis),
+    ...fix,
     command: `tandem suggest --apply=${shellQuote(id)}`,
     also: [],
   };
-  return { candidate, diagnosis, weeklyUsd };
+  return { candidate, diagnosis, weeklyUsd, stepUsd: ofStep?.weeklyUsd ?? 0 };
 }
 
 /** Advice about rights, failures or the quota is listed whatever it saves, and so is advice of unknown size. */
-export function isWorthListing({ candidate: { severity, measure, saving } }: ScoredCandidate): boolean {
-  return severity === 'high' || !COST_MEASURES.includes(measure) || (saving.share ?? 1) >= MIN_SHARE;
+export function isWorthListing({ candidate, diagnosis }: ScoredCandidate): boolean {
+  const { severity, measure, saving, stepSaving, changes } = candidate;
+  const isUnknown = changes.length > 0 ? saving.share === null : !stepSaving && !diagnosis.replayed;
+  const isLarge = Math.max(saving.share ?? 0, stepSaving?.share ?? 0) >= MIN_SHARE;
+  return severity === 'high' || !COST_MEASURES.includes(measure) || isUnknown || isLarge;
 }
 
 function byPriority(
-  { candidate: a, weeklyUsd: aUsd }: ScoredCandidate,
-  { candidate: b, weeklyUsd: bUsd }: ScoredCandidate,
+  { candidate: a, weeklyUsd: aUsd, stepUsd: aStepUsd }: ScoredCandidate,
+  { candidate: b, weeklyUsd: bUsd, stepUsd: bStepUsd }: ScoredCandidate,
 ): number {
   return (
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
     bUsd - aUsd ||
+    bStepUsd - aStepUsd ||
     (b.weekly.tokens ?? 0) - (a.weekly.tokens ?? 0) ||
     (b.weekly.turns ?? 0) - (a.weekly.turns ?? 0) ||
     b.sample.size - a.sample.size ||
@@ -160,8 +185,8 @@ const settingsOf = ({ changes }: Candidate): string[] =>
 /** Sends advice that has no fix of its own to the replayed fix that saves the same agent most. */
 function withBestSaving({ candidate, diagnosis }: ScoredCandidate, ordered: ScoredCandidate[]): Candidate {
   const { agent } = candidate.saving;
-  const best =
-    diagnosis.isEasedBySavings && ordered.find((other) => other.diagnosis.replayed?.agent === agent)?.candidate;
+  const saves = (other: ScoredCandidate): boolean => other.diagnosis.replayed?.agent === agent && other.weeklyUsd > 0;
+  const best = diagnosis.isEasedBySavings && ordered.find(saves)?.candidate;
   if (!best) return candidate;
   const pointer = `Take the advice ${best.id}, which would have saved ${percent(best.saving.share ?? 0)}.`;
   return { ...candidate, step: [pointer, candidate.step].filter(Boolean).join(' ') };

@@ -1,5 +1,8 @@
-// What all the rules share of one stretch of history. It is read once, whichever of them asks first.
+// What all the rules share of one slice. It is read once, whichever of them asks first.
+import type { Recording } from '../rules/replay/recording.ts';
 import { createReplayer, type Replayer } from '../rules/replay/replayer.ts';
+import { CLAUDE_WINDOW, LARGEST_CLAUDE_WINDOW, mechanicsOf, type Setting } from '../rules/replay/settings.ts';
+import type { RuleContext } from '../rules/rule.ts';
 import { WEEK_MS } from '../system/time.ts';
 import { AGENTS, type AgentName } from '../system/vocabulary.ts';
 import { sumOfUsd, WEIGHT } from './cost/kinds.ts';
@@ -27,40 +30,42 @@ export interface Evidence {
   spendingOf: (agent: AgentName) => AgentSpending | undefined;
   /** One for each agent that made requests. */
   replayers: () => Promise<Replayer[]>;
+  /** Empty days before and after the history do not count, and a shorter history is not scaled up to a week. */
+  weeksIn: (coveredMs: number) => number;
   /** The time that the turns behind the rules on delegations cover. */
-  weeksOfTurns: number;
-  weeksOfRequests: (agent: AgentName) => Promise<number>;
+  turnsMs: number;
 }
 
-/** Empty days before and after the history do not count. A history of three days is not scaled up to a week. */
-function weeksCovered({ from, until }: Window, coveredMs: number): number {
-  return Math.min(until - from, Math.max(coveredMs, WEEK_MS)) / WEEK_MS;
+/** Sessions that ran past the default window may be from an older version, unless the user has chosen such a model. */
+function defaultWindow({ columns, models }: Recording, setting: Setting): number {
+  const chosen = String(setting(['model'])).match(/^(.+)\[1m\]$/)?.[1];
+  const ranPast = (size: number, at: number): boolean =>
+    size > CLAUDE_WINDOW && models[columns.model[at] ?? 0]?.model === chosen;
+  return chosen && columns.input.some(ranPast) ? LARGEST_CLAUDE_WINDOW : CLAUDE_WINDOW;
 }
 
-export async function evidenceIn(window: Window): Promise<Evidence> {
+export async function evidenceIn(window: Window, agentSetting: RuleContext['agentSetting']): Promise<Evidence> {
   const spending = await window.sql<AgentSpending>(SELECT_SPENDING);
   const [turns] = await window.sql<{ coveredMs: number | null }>(
     `SELECT epoch_ms(max(ts)) - epoch_ms(min(ts)) AS coveredMs FROM turns WHERE agent = 'codex' OR origin <> 'direct'`,
   );
   const record = async (): Promise<Replayer[]> => {
     const made: Replayer[] = [];
-    for (const own of spending.filter(({ requests }) => requests > 0))
-      made.push(createReplayer(await recordingOf(window, own), own.usd));
+    for (const { agent, requests, usd } of spending.filter(({ requests }) => requests > 0)) {
+      const recording = await recordingOf(window, agent, requests);
+      const setting: Setting = (path) => agentSetting(agent, path);
+      made.push(createReplayer(recording, usd, mechanicsOf(agent, setting, defaultWindow(recording, setting))));
+    }
     return made;
   };
   let recorded: Promise<Replayer[]> | undefined;
-  const replayers = (): Promise<Replayer[]> => {
-    recorded ??= record();
-    return recorded;
-  };
   return {
     spendingOf: (agent) => spending.find((own) => own.agent === agent),
-    replayers,
-    weeksOfTurns: weeksCovered(window, turns?.coveredMs ?? 0),
-    async weeksOfRequests(agent) {
-      const { from = 0, to = 0 } =
-        (await replayers()).find(({ recording }) => recording.agent === agent)?.recording ?? {};
-      return weeksCovered(window, to - from);
+    replayers() {
+      recorded ??= record();
+      return recorded;
     },
+    weeksIn: (coveredMs) => Math.min(window.until - window.from, Math.max(coveredMs, WEEK_MS)) / WEEK_MS,
+    turnsMs: turns?.coveredMs ?? 0,
   };
 }

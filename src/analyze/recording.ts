@@ -1,52 +1,80 @@
-// Reads one agent's requests from the window into the columns that a replay needs.
+// Reads one agent's requests from a slice into the columns that a replay needs.
 import { median } from 'simple-statistics';
+import { PREMIUM_TIERS } from '../log/request.ts';
+import { BARE_START } from '../rules/replay/assumptions.ts';
 import { POLL } from '../rules/replay/polls.ts';
-import { emptyColumns, type RecordedContext, type Recording, type TokenPrices } from '../rules/replay/recording.ts';
+import {
+  type Columns,
+  emptyColumns,
+  hasFlag,
+  IS,
+  type Outputs,
+  type PricedModel,
+  type RecordedContext,
+  type Recording,
+} from '../rules/replay/recording.ts';
+import { groupBy } from '../system/groups.ts';
+import type { AgentName } from '../system/vocabulary.ts';
 import type { Product } from './cost/pricing.ts';
-import type { AgentSpending } from './evidence.ts';
 import { type Chunk, type Column, sqlText } from './tables/database.ts';
 import type { Window } from './window.ts';
 
-const count = (column: string): string => `least(greatest(${column}, 0), ${2 ** 32 - 1})::UINTEGER`;
+/** Fewer of the user's own compactions than this say too little of what one leaves. */
+const MIN_OWN_COMPACTIONS = 3;
+const PREMIUM_TIER: Record<AgentName, string> = { codex: 'priority', claude: 'fast' };
+
+const count = (column: string, most = 2 ** 32 - 1): string => `least(greatest(${column}, 0), ${most})::UINTEGER`;
 /** A number is far quicker to read than a text, and 53 bits of a hash fit in one. */
 const keyOf = (columns: string): string => `(hash(${columns}) >> 11)::DOUBLE`;
+const flag = (condition: string, bit: number): string => `CASE WHEN ${condition} THEN ${bit} ELSE 0 END`;
 
-/** These go into typed arrays as they are. */
+/** These go into typed arrays as they are. A context that was billed twice has its tokens once. */
 const COPIED = {
   seq: count('seq'),
   time: 'epoch_ms(ts)::DOUBLE',
   input: count('contextTokens'),
   cached: count('least(cachedInputTokens, contextTokens - cacheWriteTokens)'),
-  written: count('cacheWriteTokens'),
-  written1h: count('cacheWrite1hTokens'),
+  written: count('least(cacheWriteTokens, contextTokens)'),
+  written1h: count('least(cacheWrite1hTokens, contextTokens)'),
   output: count('outputTokens'),
-  isStart: 'startsContext::UINTEGER',
+  flags: `(${flag('startsContext', IS.start)} + ${flag('afterCompaction', IS.afterCompaction)}
+    + ${flag(`role = 'compaction'`, IS.summary)} + ${flag('isRefetch', IS.refetch)})::UINTEGER`,
   poll: `(CASE polled WHEN 'command' THEN ${POLL.command} WHEN 'subagent' THEN ${POLL.subagent} ELSE ${POLL.none} END)::UINTEGER`,
   toolOutputBytes: count('toolOutputBytes'),
-  isAfterCompaction: 'afterCompaction::UINTEGER',
+  toolErrors: count('toolErrors', 255),
 };
 
+/** Claude Code has a cap for Read, and one for commands that succeed. */
+const IS_CAPPED = `agent = 'codex' OR entry.tool = 'Read' OR (entry.tool = 'Bash' AND entry.isError IS NOT true)`;
+const OUTPUT = `concat_ws(' ', entry.bytes, coalesce(entry.fullBytes, entry.bytes), (agent = 'claude' AND entry.tool = 'Read')::INT)`;
+
 const SELECTED = {
-  // A real compaction's request is kept apart from its conversation, and so is paid for whatever the fixes.
-  contextKey: keyOf('contextId, role'),
-  priceKey: keyOf('model, serviceTier, region, inputRate'),
-  // Claude Code's cap on output is for Bash alone.
-  largeOutputs: `coalesce(array_to_string([entry.bytes FOR entry IN largeOutputs IF agent = 'codex' OR entry.tool = 'Bash'], ' '), '')`,
-  threadId: 'threadId',
-  role: 'role',
-  model: 'model',
-  serviceTier: 'serviceTier',
-  region: 'region',
+  // A compaction belongs to the conversation that it sums up.
+  contextKey: keyOf(`contextId, role IN ('approval-review', 'side', 'advisor')`),
+  modelKey: keyOf('model, serviceTier, region'),
+  outputs: `coalesce(array_to_string([${OUTPUT} FOR entry IN largeOutputs IF ${IS_CAPPED}], ' '), '')`,
+  ...Object.fromEntries(
+    ['threadId', 'project', 'role', 'model', 'serviceTier', 'region'].map((name) => [name, name] as const),
+  ),
+  windowTokens: 'contextWindow::DOUBLE',
 };
 
 /** Reads a column of one row. */
 type Cell = <Value>(column: string) => Value;
 
-function pricesOf(cell: Cell, { pricing, until }: Window, agent: string): TokenPrices {
+function modelOf(cell: Cell, { pricing, until }: Window, agent: AgentName): PricedModel {
   const product: Product = { agent, model: cell('model'), serviceTier: cell('serviceTier'), region: cell('region') };
-  const { rates } = pricing.tariffOf(product).at(until, cell('input'));
-  const standard = pricing.tariffOf({ ...product, serviceTier: null }).at(until, cell('input')).rates;
-  return { model: cell('model'), ...rates, premium: Math.max(1, rates.input / standard.input || 1) };
+  const isPremiumTier = PREMIUM_TIERS.includes(String(product.serviceTier));
+  const tariff = pricing.tariffOf(product);
+  const other = pricing.tariffOf({ ...product, serviceTier: isPremiumTier ? null : PREMIUM_TIER[agent] });
+  const isFlat = tariff.breaks.sizes.length === 1;
+  const { rates } = tariff.at(until, 0);
+  return {
+    model: cell('model'),
+    isPremiumTier,
+    ratesAt: (size) => (isFlat ? rates : tariff.at(until, size).rates),
+    otherTierAt: (size) => other.at(until, size).rates,
+  };
 }
 
 const cellsOf =
@@ -59,7 +87,9 @@ function copy(values: Column<number>, target: Uint8Array | Uint32Array | Float64
 }
 
 /** Gives each row the number of its key. `describe` is called with the first row of each new key. */
-function numbering(describe: (cell: Cell) => void): (chunk: Chunk, key: string, target: Uint32Array) => void {
+function numbering(
+  describe: (cell: Cell) => void,
+): (chunk: Chunk, key: string, target: Uint16Array | Uint32Array) => void {
   const numbers = new Map<number, number>();
   return (chunk, key, target) => {
     const keys = chunk.column<number>(key);
@@ -74,28 +104,75 @@ function numbering(describe: (cell: Cell) => void): (chunk: Chunk, key: string, 
   };
 }
 
-/** Adds each row's sizes to `all`, and notes where they end. */
-function addOutputs(sizes: Column<string>, all: number[], ends: Uint32Array): void {
+/** Adds each row's outputs, and notes where they end. */
+function addOutputs(listed: Column<string>, outputs: Outputs, ends: Uint32Array): void {
+  const lists = [outputs.sentBytes, outputs.fullBytes, outputs.isRead];
   for (let row = 0; row < ends.length; row++) {
-    const listed = sizes.getItem(row);
-    if (listed) for (const bytes of listed.split(' ')) all.push(Number(bytes));
-    ends[row] = all.length;
+    const figures = listed.getItem(row);
+    if (figures) for (const [place, figure] of figures.split(' ').entries()) lists[place % 3]?.push(Number(figure));
+    ends[row] = outputs.sentBytes.length;
   }
 }
 
-/** The rows come in any order and are sorted here, which takes far less memory than a sort in DuckDB. */
-export async function recordingOf(window: Window, spending: AgentSpending): Promise<Recording> {
-  const { agent, requests } = spending;
-  const columns = emptyColumns(requests);
-  const [seq, contextOf, isStart] = [new Uint32Array(requests), new Uint32Array(requests), new Uint8Array(requests)];
-  const copied = { ...columns, seq, isStart };
-  const found: (Pick<RecordedContext, 'threadId' | 'role'> & { places: number[] })[] = [];
-  const prices: TokenPrices[] = [];
-  const largeOutputs: number[] = [];
-  const numberContexts = numbering((cell) =>
-    found.push({ threadId: cell('threadId'), role: cell('role'), places: [] }),
+type Found = Pick<RecordedContext, 'threadId' | 'project' | 'role' | 'windowTokens'> & { places: number[] };
+
+/** A context that began earlier, or with another's conversation, is taken to have the head that is usual in its project. */
+function withHeads(found: Found[], columns: Columns, agent: AgentName): Pick<Recording, 'contexts' | 'usualStart'> {
+  const isFresh = ({ places }: Found): boolean => hasFlag(columns, places[0] ?? 0, IS.start);
+  const firstSize = ({ places }: Found): number => columns.input[places[0] ?? 0] ?? 0;
+  const starts = found.filter((context) => context.role === 'main' && isFresh(context));
+  const usualStart = starts.length > 0 ? median(starts.map(firstSize)) : 0;
+  const byProject = new Map(
+    [...groupBy(starts, ({ project }) => project)].map(([project, own]) => [project, median(own.map(firstSize))]),
   );
-  const numberPrices = numbering((cell) => prices.push(pricesOf(cell, window, agent)));
+  const contexts = found.map((context) => {
+    const { threadId, project, role, windowTokens, places } = context;
+    const usual = byProject.get(project) ?? (usualStart || BARE_START[agent]);
+    const headTokens = isFresh(context) ? firstSize(context) : Math.min(usual, firstSize(context));
+    return {
+      threadId,
+      project,
+      role,
+      windowTokens,
+      isFresh: isFresh(context),
+      headTokens,
+      requests: Uint32Array.from(places),
+    };
+  });
+  return { contexts, usualStart };
+}
+
+function keptByCompactions(contexts: RecordedContext[], columns: Columns): number | undefined {
+  const kept = contexts.flatMap(({ requests, isFresh, headTokens }) =>
+    isFresh
+      ? Array.from(
+          requests.filter((at) => hasFlag(columns, at, IS.afterCompaction)),
+          (at) => (columns.input[at] ?? 0) - headTokens,
+        )
+      : [],
+  );
+  return kept.length >= MIN_OWN_COMPACTIONS ? median(kept) : undefined;
+}
+
+/** The rows come in any order and are sorted here, which takes far less memory than a sort in DuckDB. */
+export async function recordingOf(window: Window, agent: AgentName, requests: number): Promise<Recording> {
+  const columns = emptyColumns(requests);
+  const [seq, contextOf] = [new Uint32Array(requests), new Uint32Array(requests)];
+  const copied = { ...columns, seq };
+  const found: Found[] = [];
+  const models: PricedModel[] = [];
+  const outputs: Outputs = { sentBytes: [], fullBytes: [], isRead: [] };
+  const numberContexts = numbering((cell) =>
+    found.push({
+      threadId: cell('threadId'),
+      project: cell('project'),
+      // A compaction can be the first of its conversation's requests that the slice has.
+      role: cell('role') === 'compaction' ? 'main' : cell('role'),
+      windowTokens: cell('windowTokens'),
+      places: [],
+    }),
+  );
+  const numberModels = numbering((cell) => models.push(modelOf(cell, window, agent)));
 
   let at = 0;
   const selected = Object.entries({ ...COPIED, ...SELECTED }).map(([name, value]) => `${value} AS "${name}"`);
@@ -104,22 +181,18 @@ export async function recordingOf(window: Window, spending: AgentSpending): Prom
     for (const name of Object.keys(COPIED) as (keyof typeof COPIED)[])
       copy(chunk.column(name), copied[name].subarray(at, end));
     numberContexts(chunk, 'contextKey', contextOf.subarray(at, end));
-    numberPrices(chunk, 'priceKey', columns.price.subarray(at, end));
-    addOutputs(chunk.column('largeOutputs'), largeOutputs, columns.firstLargeOutput.subarray(at + 1, end + 1));
+    numberModels(chunk, 'modelKey', columns.model.subarray(at, end));
+    addOutputs(chunk.column('outputs'), outputs, columns.firstOutput.subarray(at + 1, end + 1));
     at = end;
   });
 
-  const { time, input } = columns;
+  const { time } = columns;
   for (let place = 0; place < at; place++) found[contextOf[place] ?? 0]?.places.push(place);
   const inOrder = (a: number, b: number): number => (time[a] ?? 0) - (time[b] ?? 0) || (seq[a] ?? 0) - (seq[b] ?? 0);
-  const starts: number[] = [];
-  const contexts = found.map(({ threadId, role, places }) => {
-    const own = places.filter((place) => isStart[place]);
-    if (role === 'main') starts.push(...own.map((place) => input[place] ?? 0));
-    return { threadId, role, isFresh: own.length > 0, requests: Uint32Array.from(places.sort(inOrder)) };
-  });
-  const usualStart = starts.length > 0 ? median(starts) : 0;
+  for (const { places } of found) places.sort(inOrder);
+  const { contexts, usualStart } = withHeads(found, columns, agent);
   const from = contexts.reduce((first, context) => Math.min(first, time[context.requests[0] ?? 0] ?? 0), Infinity);
   const to = contexts.reduce((last, context) => Math.max(last, time[context.requests.at(-1) ?? 0] ?? 0), -Infinity);
-  return { agent, contexts, columns, prices, largeOutputs, usualStart, from, to };
+  const keptTokens = keptByCompactions(contexts, columns);
+  return { agent, contexts, columns, models, outputs, usualStart, keptTokens, from, to };
 }

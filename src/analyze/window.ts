@@ -19,10 +19,8 @@ export interface WindowOptions extends Filter, Pick<TableOptions, 'uncachedBytes
   days?: number;
   /** The end of the window, and "now" for every rule. */
   until?: number;
-  /** Also load the turns from this time on, if it is before the window. */
+  /** Also load the log from this time on, if it is before the window. */
   loadFrom?: number;
-  /** The same for requests. */
-  loadRequestsFrom?: number;
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
   unstored?: Unstored;
@@ -57,7 +55,7 @@ export const previousFrom = ({ from, until }: Slice): number => Math.max(0, from
 
 async function loadTables(database: Database, slice: Slice, options: WindowOptions): Promise<Unread> {
   const { from, until } = slice;
-  const { loadFrom = until, loadRequestsFrom = until, exports, unstored } = options;
+  const { loadFrom = until, exports, unstored } = options;
   if (exports) {
     await loadThreads(database, []);
     await loadExports(database, exports);
@@ -65,17 +63,17 @@ async function loadTables(database: Database, slice: Slice, options: WindowOptio
   }
   // A turn and its requests can lie on either side of the window's end.
   const to = until + SUBAGENT_REACH_MS;
-  const earlier = previousFrom(slice);
+  const earlier = Math.min(previousFrom(slice), loadFrom);
   const skippedTurns = await loadTurns(database, {
     ...options,
-    span: { from: Math.min(earlier, until - WEEK_MS, loadFrom), to },
+    span: { from: Math.min(earlier, until - WEEK_MS), to },
     window: { from, to: until },
   });
   // A turn's cost needs all its requests, also those from before the windows.
   const [first] = await database.sql<{ at: number | null }>(
-    `SELECT epoch_ms(min(beganAt)) AS "at" FROM logged_turns WHERE ts >= ${sqlTime(Math.min(earlier, loadRequestsFrom))}`,
+    `SELECT epoch_ms(min(beganAt)) AS "at" FROM logged_turns WHERE ts >= ${sqlTime(earlier)}`,
   );
-  const span = { from: Math.min(earlier, first?.at ?? earlier, loadRequestsFrom) - DAY_MS, to };
+  const span = { from: Math.min(earlier, first?.at ?? earlier) - DAY_MS, to };
   const skippedRequests = await loadRequests(database, { ...options, span });
   const { items, problems } = threadStore.list();
   const newer = unstored?.threads ?? [];

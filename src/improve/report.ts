@@ -20,9 +20,10 @@ import { withComparisonOffers } from './paired/offer.ts';
 import { readComparisons } from './paired/record.ts';
 import type { Payoff } from './quality/payoff.ts';
 import { payoffIn } from './quality/payoff.ts';
+import type { SavedInAll } from './savings/verdict.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
-import { evidenceFrom, judgeChanges, requestsFrom, withTrackRecord } from './verdicts/changes.ts';
+import { evidenceFrom, holdOn, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
 const REPORT_VERSION = 2;
@@ -42,6 +43,8 @@ export interface Report extends Figures, Advice {
   lastLoggedDay?: string | null;
   detail?: Detail;
   changes: JudgedChange[];
+  /** By all changes together, whatever the window. Null until a session has begun since one. */
+  saved: SavedInAll | null;
   payoff: Payoff[];
   /** How many lines of the log are not rows, and where the first of them are. */
   skippedLines: number;
@@ -50,12 +53,14 @@ export interface Report extends Figures, Advice {
   problems: string[];
 }
 
-export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'rules'> {
+export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'rules' | 'only'> {
+  /** Also list a tighter value of a setting whose verdict is still open. */
+  withHeldBack?: boolean;
   /** Also gather what the HTML page draws. */
   withDetail?: boolean;
 }
 
-type Assessment = Advice & Pick<Report, 'changes' | 'problems'>;
+type Assessment = Advice & Pick<Report, 'changes' | 'saved' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
   const reachesFurther = project !== undefined || (skill !== undefined && candidate.skill !== skill);
@@ -99,6 +104,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
     return analyse(options, async (window) => ({
       ...(await adviseTeam(window, options.withDetail)),
       changes: [],
+      saved: null,
       problems: [],
     }));
   const config = readConfig();
@@ -115,29 +121,28 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
       ...options,
       account: codex.quota.account(),
       loadFrom: evidenceFrom(ledger, trials.items, options.until),
-      loadRequestsFrom: requestsFrom(ledger),
     },
     async (window) => {
+      const inputs = { window, config, ledger, edits: edits.items };
+      const { changes, saved } = await judgeChanges([...trials.items, ...compared.items], inputs);
+      const holds = options.withHeldBack ? ['not-in-force'] : ['not-in-force', 'measuring'];
       const advice = await advise(window, {
         config,
         decided: (id) => standingOf(ledger, id, window.until),
         routines: routines.items,
         codexHasThread,
         agentSetting,
+        isHeldBack: (candidate) => holds.includes(holdOn(candidate, changes) ?? ''),
+        only: options.only,
         rules: options.rules,
         withDetail: options.withDetail,
-      });
-      const changes = await judgeChanges([...trials.items, ...compared.items], {
-        window,
-        config,
-        ledger,
-        edits: edits.items,
       });
       const candidates = await withComparisonOffers(advice.candidates, window, config.settings);
       return {
         ...advice,
         candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),
         changes,
+        saved,
         problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
       };
     },

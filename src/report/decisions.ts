@@ -1,3 +1,4 @@
+import type { TotalSaving } from '../analyze/advise.ts';
 import { describeChange, isAgentChange } from '../config/change.ts';
 import type { DecisionResult } from '../improve/decisions/decide.ts';
 import type { HistoryEntry } from '../improve/decisions/ledger.ts';
@@ -5,7 +6,7 @@ import { THREADS_PER_ARM } from '../improve/trials/design.ts';
 import { oneLine, shellQuote } from '../system/text.ts';
 import { localDay, utcDay } from '../system/time.ts';
 import type { Block } from './blocks.ts';
-import { changeLines } from './sections/candidates.ts';
+import { changeLines, savingText } from './sections/candidates.ts';
 import { verdictLabel, verdictLines } from './sections/changes.ts';
 import { asText } from './text.ts';
 
@@ -17,6 +18,8 @@ const VERBS = {
   stopped: ['Stopped the trial of', 'Would stop the trial of'],
   dropped: ['Dropped the comparison of', 'Would drop the comparison of'],
 } as const;
+
+const NOTED = ['Noted', 'Would note'];
 
 function howTrialsRun(expectedEnd: string | undefined): string[] {
   return [
@@ -36,10 +39,14 @@ export function outcomeText({
   caveat,
   expiresAt,
   expectedEnd,
+  isRepair,
   dryRun,
 }: DecisionResult): string {
   const until = expiresAt ? ` until ${utcDay(expiresAt)}` : '';
+  const isByHand = decision === 'applied' && changes.length === 0 && !isRepair;
+  const verb = (isByHand ? NOTED : VERBS[decision])[dryRun ? 1 : 0];
   const details = [
+    ...(isByHand ? ['Tandem has nothing to change for this advice.'] : []),
     ...new Set(changes.filter(isAgentChange).map(({ file }) => `File: ${file}`)),
     ...changes.map(describeChange),
     ...(changes.some(isAgentChange) && !dryRun ? ['It holds for the sessions that you start from now on.'] : []),
@@ -50,17 +57,29 @@ export function outcomeText({
       ? []
       : [`To take it back: tandem suggest --undo=${shellQuote(id)}`]),
   ];
-  return [`${VERBS[decision][dryRun ? 1 : 0]} ${id}${until}: ${title}`, ...details].map(oneLine).join('\n  ');
+  return [`${verb} ${id}${until}: ${title}`, ...details].map(oneLine).join('\n  ');
+}
+
+export function planText({
+  decisions,
+  totalSavings,
+}: {
+  decisions: DecisionResult[];
+  totalSavings: TotalSaving[];
+}): string {
+  const totals = totalSavings.filter(savingText).map((total) => `Replayed together, this saves ${savingText(total)}.`);
+  return [...decisions.map(outcomeText), ...totals].join('\n\n');
 }
 
 function historyItem(entry: HistoryEntry): Block {
   const { ts, id, decision, state, title, changes, reason } = entry;
   const until = entry.decision === 'rejected' && entry.expiresAt ? ` until ${utcDay(entry.expiresAt)}` : '';
+  const isNoted = decision === 'applied' && changes.length === 0;
   const judged = entry.decision === 'rejected' ? undefined : entry;
   return {
     kind: 'item',
     marker: utcDay(ts),
-    title: `${id}: ${decision === 'trial' ? 'tried' : decision}${until}${state === decision ? '' : `, ${judged ? verdictLabel(judged) : state}`}`,
+    title: `${id}: ${decision === 'trial' ? 'tried' : isNoted ? 'noted' : decision}${until}${state === decision || (isNoted && state === 'done') ? '' : `, ${judged ? verdictLabel(judged) : state}`}`,
     lines: [
       title,
       ...changeLines(changes),

@@ -17,6 +17,9 @@ export function money(amount: number): string {
   return amount < 100 ? `$${amount.toFixed(2)}` : `$${grouped(amount)}`;
 }
 
+/** For an estimate, whose cents would be noise. */
+export const dollars = (usd: number): string => (usd >= 10 ? `$${grouped(usd)}` : money(usd));
+
 /** Below this share of a sum, the estimates in it are lost in its rounding. */
 const NOTABLY_ESTIMATED = 0.01;
 

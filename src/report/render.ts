@@ -6,12 +6,14 @@ import { candidatesSection } from './sections/candidates.ts';
 import { changesSection, undoSection } from './sections/changes.ts';
 import { gapsSection } from './sections/gaps.ts';
 import { payoffSection } from './sections/payoff.ts';
+import { savedSection } from './sections/saved.ts';
 import { delegationsSection, titleSection, trendSection } from './sections/summary.ts';
 import { usageSection } from './sections/usage.ts';
 import { asText } from './text.ts';
 
 const SECTIONS = [
   undoSection,
+  savedSection,
   titleSection,
   candidatesSection,
   changesSection,

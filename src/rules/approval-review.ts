@@ -1,6 +1,6 @@
 import { count } from '../system/text.ts';
 import { AGENT_LABELS } from '../system/vocabulary.ts';
-import { agentChange, replayRule } from './shared/replayed.ts';
+import { replayRule } from './shared/replayed.ts';
 
 const MIN_REQUESTS = 5;
 const REVIEWER = ['approvals_reviewer'];
@@ -11,7 +11,7 @@ export default replayRule({
   title: 'A model that reviews approvals takes a large share',
   manual: {
     fires: `That model made ${MIN_REQUESTS} or more requests.`,
-    fix: 'Applying it sets `approvals_reviewer` to `user`, and never advises a wider sandbox.',
+    fix: 'It says how to switch the reviewer off, and never advises a wider sandbox.',
     rejectIf: 'Codex works while you are away, or your plan does not charge for the reviewer',
   },
   diagnose(context) {
@@ -24,16 +24,16 @@ export default replayRule({
       title: `Answer ${AGENT_LABELS[agent]}'s requests for approval yourself`,
       evidence: `A second model made ${count(requests, 'request')} to decide what the agent may do outside its sandbox.`,
       replayed: saving({ asksUser: true }),
-      assumes: 'You answer as the reviewer did. A reviewer with no listed price counts at your average price.',
+      assumes: 'You answer as the reviewer did.',
       downside: `Work stops until you answer, which could have been up to ${count(requests, 'time')}.`,
-      // Unset already means that the user is asked, so something other than the file chose the reviewer.
-      fix:
-        reviewer === null
-          ? {
-              changes: [],
-              step: 'Your settings file does not choose the reviewer. Switch automatic review off in /permissions, or in the app or profile that does.',
-            }
-          : { changes: [agentChange(context, agent, REVIEWER, 'user')] },
+      fix: {
+        changes: [],
+        // Unset already means that the user is asked, so something other than the file chose the reviewer.
+        step:
+          reviewer === null
+            ? 'Switch automatic review off in /permissions, or in the app or profile that chooses it.'
+            : `Set ${REVIEWER} to "user" in Codex's config.toml. "codex exec" then has no one to ask, and refuses.`,
+      },
     };
   },
 });

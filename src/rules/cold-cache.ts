@@ -1,21 +1,39 @@
 import { count } from '../system/text.ts';
 import { AGENT_LABELS } from '../system/vocabulary.ts';
-import { type AgentContext, type AgentDiagnosis, agentChange, isWorthwhile, replayRule } from './shared/replayed.ts';
+import { CACHE_MS } from './replay/assumptions.ts';
+import { KEYS } from './replay/settings.ts';
+import {
+  type AgentContext,
+  type AgentDiagnosis,
+  agentChange,
+  isWorthwhile,
+  MIN_PART_SHARE,
+  replayRule,
+} from './shared/replayed.ts';
 
 /** Fewer than this are an accident, and no habit. */
 const MIN_MISSES = 3;
-const LIFETIME = ['promptCacheTtl'];
+const LIFETIMES = { cacheMs: "Claude Code's cache", subagentCacheMs: "its subagents' cache" } as const;
 
 function longerLifetime(context: AgentContext): AgentDiagnosis | undefined {
-  if (context.agent !== 'claude' || context.agentSetting('claude', LIFETIME) === '1h') return undefined;
-  const replayed = context.saving({ cachesForAnHour: true });
+  if (context.agent !== 'claude') return undefined;
+  const names = (['cacheMs', 'subagentCacheMs'] as const).filter((name) => {
+    const { share, harmed } = context.saving({ [name]: CACHE_MS.long });
+    return share >= MIN_PART_SHARE && !harmed;
+  });
+  if (names.length === 0) return undefined;
+  const replayed = context.saving(Object.fromEntries(names.map((name) => [name, CACHE_MS.long])));
+  const whose =
+    names[0] === 'cacheMs'
+      ? names.map((name) => LIFETIMES[name]).join(' and ')
+      : "the cache of Claude Code's subagents";
   return {
-    title: "Keep Claude Code's cache for an hour",
+    title: `Keep ${whose} for an hour`,
     evidence: `On ${count(replayed.changed, 'occasion')} a pause of 5 to 60 minutes let the cache expire, and the whole context was written again.`,
     replayed,
     assumes: 'Every cache write pays the dearer one-hour price.',
     downside: 'A session with no pauses costs more.',
-    fix: { changes: [agentChange(context, 'claude', LIFETIME, '1h')] },
+    fix: { changes: names.map((name) => agentChange(context, 'claude', KEYS.claude[name], '1h')) },
   };
 }
 
@@ -37,8 +55,8 @@ function keepModel({ agent, saving }: AgentContext): AgentDiagnosis {
     title: `Keep to one model in a ${AGENT_LABELS[agent]} session`,
     evidence: `On ${count(replayed.changed, 'occasion')} a change of model lost the cache, and the whole context was paid for again.`,
     replayed,
-    assumes: 'Those requests find the cache warm, and keep their own prices.',
-    downside: 'Staying on the dearer model can cost more than the switch did.',
+    assumes: 'The whole session runs on the dearest of its models, and finds the cache warm.',
+    downside: 'A session cannot move to a better model when its work turns out to be hard.',
     fix: {
       changes: [],
       step: 'Choose the model as a session starts, and give work for another model to a new session.',
@@ -54,7 +72,7 @@ export default replayRule({
   title: 'A large context is written again after a break or a change of model',
   manual: {
     fires: `A one-hour cache, compacting before a break, or keeping to one model would have spared ${MIN_MISSES} or more cache misses.`,
-    fix: "Applying it sets Claude Code's `promptCacheTtl` to `1h`. The other two remedies are steps for you.",
+    fix: "Applying it sets Claude Code's `promptCacheTtl` or `subagentPromptCacheTtl` to `1h`. The other two remedies are steps for you.",
     rejectIf: 'your breaks come unplanned, or you change model on purpose',
   },
   diagnose(context) {

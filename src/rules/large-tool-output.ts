@@ -1,22 +1,38 @@
-import { count, grouped } from '../system/text.ts';
-import { BYTES_PER_TOKEN, CUTS_PER_FOLLOW_UP } from './replay/fixes.ts';
-import { agentChange, agentNumber, mildestOf, replayRule } from './shared/replayed.ts';
+import { count, grouped, percent } from '../system/text.ts';
+import type { AgentName } from '../system/vocabulary.ts';
+import { FOLLOW_UP_RATE } from './replay/assumptions.ts';
+import { KEYS } from './replay/settings.ts';
+import { agentChange, MIN_PART_SHARE, mildestOf, replayRule } from './shared/replayed.ts';
 
-const SETTINGS = {
-  codex: {
-    key: 'tool_output_token_limit',
-    what: "Codex's tool output",
-    unit: 'tokens',
-    unitsPerToken: 1,
-    values: [6000, 4000, 2500],
-  },
-  claude: {
-    key: 'bashOutputMaxChars',
-    what: "Claude Code's Bash output",
-    unit: 'characters',
-    unitsPerToken: BYTES_PER_TOKEN,
-    values: [20_000, 15_000, 10_000],
-  },
+interface Cap {
+  name: 'outputCap' | 'readCap';
+  path: string[];
+  what: string;
+  unit: string;
+  /** From the mildest on. */
+  values: number[];
+}
+
+const CAPS: Record<AgentName, Cap[]> = {
+  codex: [
+    {
+      name: 'outputCap',
+      path: KEYS.codex.outputCap,
+      what: "Codex's tool output",
+      unit: 'tokens',
+      values: [6000, 4000, 2500],
+    },
+  ],
+  claude: [
+    {
+      name: 'outputCap',
+      path: KEYS.claude.outputCap,
+      what: "Claude Code's Bash output",
+      unit: 'characters',
+      values: [20_000, 15_000, 10_000],
+    },
+    { name: 'readCap', path: KEYS.claude.readCap, what: "Claude Code's Read", unit: 'tokens', values: [10_000, 6000] },
+  ],
 };
 const MIN_OUTPUTS = 3;
 
@@ -24,29 +40,32 @@ export default replayRule({
   id: 'large-tool-output',
   title: 'Long tool output is carried through later requests',
   manual: {
-    fires: `At least ${MIN_OUTPUTS} outputs ran past a cap. For Claude Code only Bash counts, since the setting reaches no other tool.`,
-    fix: 'Applying it sets `tool_output_token_limit` or `bashOutputMaxChars`.',
+    fires: `At least ${MIN_OUTPUTS} outputs ran past a cap. For Claude Code only Read and commands that succeeded count, since its caps reach nothing else.`,
+    fix: 'Applying it sets `tool_output_token_limit`, `bashOutputMaxChars` or `CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS`.',
     rejectIf: 'the agent needs whole files or diffs, and would only fetch them in more pieces',
   },
   diagnose(context) {
-    const { agent, recording, saving } = context;
-    const { key, what, unit, unitsPerToken, values } = SETTINGS[agent];
-    const present = agentNumber(context, agent, [key]);
-    const outputsOver = (value: number): number =>
-      recording.largeOutputs.filter((bytes) => bytes / BYTES_PER_TOKEN > value / unitsPerToken).length;
-    const usable = values.filter((value) => value < (present ?? Infinity) && outputsOver(value) >= MIN_OUTPUTS);
-    const inForce = present ? { outputCap: present / unitsPerToken } : {};
-    const choice = mildestOf(usable, (value) => saving({ outputCap: value / unitsPerToken }, inForce));
-    if (!choice) return undefined;
+    const { agent, recording, saving, present } = context;
+    if (recording.outputs.sentBytes.length < MIN_OUTPUTS) return undefined;
+    const chosen = CAPS[agent].flatMap((cap) => {
+      const lower = cap.values.filter((value) => value < (present[cap.name] ?? Infinity));
+      const choice = mildestOf(lower, (value) => saving({ [cap.name]: value }), MIN_PART_SHARE);
+      return choice && choice.replayed.cuts >= MIN_OUTPUTS ? { ...cap, value: choice.value } : [];
+    });
+    if (chosen.length === 0) return undefined;
 
-    const { value, replayed } = choice;
+    const replayed = saving(Object.fromEntries(chosen.map(({ name, value }) => [name, value])));
     return {
-      title: `Cap ${what} at ${grouped(value)} ${unit}`,
-      evidence: `${count(outputsOver(value), 'output')} ran past that, and each was sent again with every later request.`,
+      title: `Cap ${chosen.map(({ what, value, unit }) => `${what} at ${grouped(value)} ${unit}`).join(', and ')}`,
+      evidence: `${count(replayed.cuts, 'output')} ran past that, and each was sent again with every later request.`,
       replayed,
-      assumes: `One cut output in ${CUTS_PER_FOLLOW_UP} takes another request to read more of it.`,
-      downside: 'The part that is cut may hold the line that matters.',
-      fix: { changes: [agentChange(context, agent, [key], value)] },
+      assumes: `The agent asks for more of ${percent(FOLLOW_UP_RATE[agent])} of the cut outputs, as it was seen to.`,
+      downside: `The part that is cut may hold the line that matters.${chosen.some(({ name }) => name === 'readCap') ? ' A Read of a range past the cap is refused, and must be asked for in parts.' : ''}`,
+      fix: {
+        changes: chosen.map(({ path, value }) =>
+          agentChange(context, agent, path, path[0] === 'env' ? String(value) : value),
+        ),
+      },
     };
   },
 });

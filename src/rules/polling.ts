@@ -3,7 +3,8 @@ import { LONGEST_HOLD_MS, SUBAGENT_WAIT_KEYS, SUBAGENT_WAIT_MS, SUBAGENT_WAIT_TA
 import { count, grouped } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
 import { AGENT_LABELS } from '../system/vocabulary.ts';
-import { type Fixes, LONGEST_WAIT_MS } from './replay/fixes.ts';
+import { LONGEST_WAIT_MS } from './replay/assumptions.ts';
+import type { Fixes } from './replay/fixes.ts';
 import {
   type AgentContext,
   type AgentDiagnosis,
@@ -72,6 +73,7 @@ function byMechanism(context: AgentContext, seen: string): AgentDiagnosis | unde
     evidence: `${seen} Making it wait would have spared ${grouped(replayed.changed)} of them. ${useful.map(({ does }) => does).join(' ')}`,
     replayed,
     assumes: `Commands and subagents take as long as they did, and the model polls as it did.${version}`,
+    stepReplayed: stepFor(context) ? context.saving({ waitsLong: true }, replayed.fixes) : undefined,
     downside: useful.map(({ downside }) => downside).join(' '),
     fix: { changes: useful.flatMap(({ changes }) => changes), step: stepFor(context) },
   };

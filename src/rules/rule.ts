@@ -15,9 +15,6 @@ export const MIN_SHARE = 0.03;
 export const MEASURE_NAMES = [
   'costUsd',
   'sessionCost',
-  'requests',
-  'compactions',
-  'rapidCompactions',
   'cancels',
   'cost',
   'time',
@@ -65,7 +62,7 @@ export interface RuleContext {
    * and `threads`.
    */
   sql: <Result>(query: string, parameters?: Record<string, string | number>) => Promise<Result[]>;
-  /** One for each agent that made requests in the window. */
+  /** One for each agent that made requests in the window. It counts savings from what that agent does today. */
   replayers: () => Promise<Replayer[]>;
   config: Config;
   routines: Routine[];
@@ -110,6 +107,8 @@ export interface Diagnosis {
   spared?: { agent: AgentName; weight: number };
   /** In place of a toll, for a fix that was replayed. It comes with what it takes for granted and what might get worse. */
   replayed?: Replayed;
+  /** What the user's own step might add to that. */
+  stepReplayed?: Replayed;
   assumes?: string;
   downside?: string;
   /** Whatever lowers the agent's cost helps with this too. */

@@ -1,6 +1,7 @@
 import { count, percent, roughly } from '../system/text.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
-import { BARE_START } from './replay/fixes.ts';
+import { BARE_START } from './replay/assumptions.ts';
+import type { Fixes } from './replay/fixes.ts';
 import { type AgentContext, agentChange, replayRule } from './shared/replayed.ts';
 
 const MIN_SESSIONS = 5;
@@ -80,10 +81,13 @@ export default replayRule({
     const trim = Math.round(Math.max(tokensOf(unused), isLarge ? (usualStart - bare) * TRIMMED_SHARE : 0));
     if (trim === 0) return undefined;
 
+    const trimming = (tokens: number): Fixes => ({
+      startsSmallerBy: new Map(contexts.map(({ threadId }) => [threadId, tokens])),
+    });
     const skills = unused.filter(
       ({ kind, name }) => agent === 'claude' && kind === 'skill' && !NEVER_HIDDEN.test(name),
     );
-    const hiddenShare = skills.length > 0 ? saving({ startsSmallerBy: tokensOf(skills) }).share : 0;
+    const hiddenShare = skills.length > 0 ? saving(trimming(tokensOf(skills))).share : 0;
     const hideable = hiddenShare >= MIN_HIDDEN_SHARE ? skills : [];
     const hasStep = isLarge || hideable.length < unused.length;
     const names = [...listed(unused, 'server', 'MCP server'), ...listed(unused, 'skill', 'skill')];
@@ -98,7 +102,7 @@ export default replayRule({
     return {
       title: `Start ${AGENT_LABELS[agent]} sessions ${roughly(trim)} tokens smaller`,
       evidence: `Your sessions start at ${roughly(usualStart)} tokens, against about ${roughly(bare)} with nothing added, and every request sends that again.${neverUsed}`,
-      replayed: saving({ startsSmallerBy: trim }),
+      replayed: saving(trimming(trim)),
       assumes: `${basis}.${ofSetting}`,
       downside: `The agent no longer knows of what you remove.${hideable.length > 0 ? ' A hidden skill still runs as /name.' : ''}`,
       fix: {

@@ -2,7 +2,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { applyCandidate, undoDecision } from '../../src/improve/decisions/decide.ts';
+import { undoDecision } from '../../src/improve/decisions/decide.ts';
+import { applyCandidate } from '../support/decisions.ts';
 import { addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';

@@ -2,12 +2,13 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, symlinkSync 
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { describeChange } from '../../src/config/change.ts';
-import { applyCandidate, undoDecision } from '../../src/improve/decisions/decide.ts';
+import { undoDecision } from '../../src/improve/decisions/decide.ts';
 import { recordDecision } from '../../src/improve/decisions/ledger.ts';
 import { buildReport } from '../../src/improve/report.ts';
 import { startTrial } from '../../src/improve/trials/control.ts';
 import { appendRequests } from '../../src/log/request-lines.ts';
 import { verdictLines } from '../../src/report/sections/changes.ts';
+import { applyCandidate } from '../support/decisions.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 

@@ -238,10 +238,10 @@ describe('the reminder at the start of a session', () => {
   test('speaks at most once a week, and only of new advice', async () => {
     const world = troubledWorld({ improvementLoop: 'periodic' });
     expect(await world.ok(['suggest', '--session-start'])).toMatch(/^Tandem has 2 new suggestions .*"\.$/);
-    expect(await weeklyReminder(Date.now() + 8 * DAY)).toBeUndefined();
+    expect(await weeklyReminder(() => undefined, Date.now() + 8 * DAY)).toBeUndefined();
     world.addRows(rows(9, { outcome: 'timeout' }, 9 * DAY));
-    expect(await weeklyReminder(Date.now() + 14 * DAY)).toBeUndefined();
-    expect(await weeklyReminder(Date.now() + 16 * DAY)).toContain('1 new suggestion (timeout-tuning)');
+    expect(await weeklyReminder(() => undefined, Date.now() + 14 * DAY)).toBeUndefined();
+    expect(await weeklyReminder(() => undefined, Date.now() + 16 * DAY)).toContain('1 new suggestion (timeout-tuning)');
   });
 
   test('is silent unless the loop is periodic, and never fails', async () => {

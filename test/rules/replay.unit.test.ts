@@ -1,27 +1,34 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { emptyColumns } from '../../src/rules/replay/recording.ts';
-import { replay } from '../../src/rules/replay/replay.ts';
-import { createReplayer } from '../../src/rules/replay/replayer.ts';
+import { emptyColumns, IS } from '../../src/rules/replay/recording.ts';
+import { createReplayer, replay } from '../../src/rules/replay/replayer.ts';
 
-const PRICE = { model: 'a', input: 1, cachedInput: 0.1, cacheWrite: 1.25, cacheWrite1h: 2, output: 6, premium: 1 };
-const PRICES = [PRICE, { ...PRICE, model: 'b', input: 3, cachedInput: 0.2, premium: 2.5 }];
+const RATES = { input: 1, cachedInput: 0.1, cacheWrite: 1.25, cacheWrite1h: 2, output: 6 };
+const times = (factor) => Object.fromEntries(Object.entries(RATES).map(([kind, rate]) => [kind, rate * factor]));
+const MODELS = [
+  { model: 'a', isPremiumTier: false, ratesAt: () => RATES, otherTierAt: () => times(2.5) },
+  { model: 'b', isPremiumTier: true, ratesAt: () => times(3), otherTierAt: () => times(1.5) },
+  { model: 'banded', isPremiumTier: false, ratesAt: (size) => times(size > 200_000 ? 2 : 1) },
+];
 const SEEDED = { seed: 7, numRuns: 300 };
 
 /** One context. Each step is a request, which by default finds all of the one before it in the cache. */
-function record(steps, { agent = 'codex', role = 'main' } = {}) {
+function record(steps, { agent = 'codex', role = 'main', ...context } = {}) {
   const columns = emptyColumns(steps.length);
-  const largeOutputs = [];
+  const outputs = { sentBytes: [], fullBytes: [], isRead: [] };
   let time = 0;
-  for (const [at, { idleMs = 10_000, bytes, ...step }] of steps.entries()) {
+  for (const [at, { idleMs = 10_000, bytes, fullBytes = bytes, isRead = 0, ...step }] of steps.entries()) {
     time += idleMs;
-    const cached = Math.min(steps[at - 1]?.input ?? 0, step.input);
+    const cached = step.flags === IS.afterCompaction ? 0 : Math.min(steps[at - 1]?.input ?? 0, step.input);
     for (const [name, value] of Object.entries({ time, cached, ...step })) columns[name][at] = Number(value);
-    if (bytes) largeOutputs.push(bytes);
-    columns.firstLargeOutput[at + 1] = largeOutputs.length;
+    if (bytes)
+      for (const [name, value] of Object.entries({ sentBytes: bytes, fullBytes, isRead })) outputs[name].push(value);
+    columns.firstOutput[at + 1] = outputs.sentBytes.length;
   }
-  const contexts = [{ threadId: 't', role, isFresh: true, requests: Uint32Array.from(steps.keys()) }];
-  return { agent, contexts, columns, prices: PRICES, largeOutputs, usualStart: 0, from: columns.time[0], to: time };
+  const requests = Uint32Array.from(steps.keys());
+  const about = { threadId: 't', project: 'p', role, isFresh: true, headTokens: 15_000, windowTokens: 950_000 };
+  const contexts = [{ ...about, requests, ...context }];
+  return { agent, contexts, columns, models: MODELS, outputs, usualStart: 0, from: columns.time[0], to: time };
 }
 
 const saved = (recording, fixes) => replay(recording, {}).usd - replay(recording, fixes).usd;
@@ -33,9 +40,9 @@ const anyStep = fc
     input: fc.integer({ min: 1, max: 600_000 }),
     output: fc.nat(5000),
     idleMs: fc.constantFrom(0, 10_000, 600_000, 7_200_000),
-    price: fc.nat(1),
+    model: fc.nat(1),
     poll: fc.boolean(),
-    isAfterCompaction: fc.boolean(),
+    flags: fc.constantFrom(0, 0, IS.afterCompaction, IS.summary, IS.refetch),
     bytes: fc.nat(80_000),
     parts: fc.tuple(fraction, fraction, fraction),
   })
@@ -49,20 +56,14 @@ const anyContext = fc.record({
   agent: fc.constantFrom('codex', 'claude'),
   role: fc.constantFrom('main', 'subagent', 'forked-subagent', 'approval-review'),
 });
-const FLAGS = [
-  'waitsLong',
-  'cachesForAnHour',
-  'compactsBeforeBreaks',
-  'keepsModel',
-  'usesStandardTier',
-  'briefsSubagents',
-  'asksUser',
-];
+const FLAGS = ['waitsLong', 'compactsBeforeBreaks', 'keepsModel', 'isPremiumTier', 'briefsSubagents', 'asksUser'];
 const anyFixes = fc.record(
   {
     compactAt: fc.integer({ min: 100_000, max: 500_000 }),
     outputCap: fc.integer({ min: 1000, max: 8000 }),
-    startsSmallerBy: fc.nat(50_000),
+    cacheMs: fc.constantFrom(300_000, 3_600_000),
+    startsSmallerBy: fc.integer({ min: -9000, max: 50_000 }).map((tokens) => new Map([['t', tokens]])),
+    without: fc.constant({ compactAt: 200_000, outputCap: 2500 }),
     ...Object.fromEntries(FLAGS.map((flag) => [flag, fc.boolean()])),
   },
   { requiredKeys: [] },
@@ -70,8 +71,8 @@ const anyFixes = fc.record(
 
 test('with no fix, any requests come to their real cost and tokens', () => {
   const property = fc.property(anySteps, anyContext, (steps, context) => {
-    const costs = steps.map(({ input, cached, written, written1h, output, price }) => {
-      const rate = PRICES[price];
+    const costs = steps.map(({ input, cached, written, written1h, output, model }) => {
+      const rate = MODELS[model].ratesAt(input);
       const writes = (written - written1h) * rate.cacheWrite + written1h * rate.cacheWrite1h;
       return (input - cached - written) * rate.input + cached * rate.cachedInput + writes + output * rate.output;
     });
@@ -110,20 +111,101 @@ test('two fixes that save on the same requests save less together than their sum
   fc.assert(property, SEEDED);
 });
 
-test('a compaction pays for its summary and a fresh context, so one near the end loses', () => {
-  const summary = 10_000 + 150_000 * 0.1 + 3000 * 6;
-  const loss = summary + 50_000 - (10_000 + 150_000 * 0.1);
-  expect(saved(record(sizes(150_000, 160_000)), { compactAt: 155_000 })).toBeCloseTo(-loss);
-  const longer = record(sizes(150_000, ...Array(21).fill(160_000)));
+test('a compaction pays for its summary, a fresh context and reading again, so one near the end loses', () => {
+  const summary = 160_000 * 0.1 + 3000 * 6;
+  const rereading = 10 * (40_000 * 0.1 + 100 * 6);
+  const loss = summary + 50_000 + rereading - 160_000 * 0.1;
+  expect(saved(record(sizes(160_000, 160_000)), { compactAt: 155_000 })).toBeCloseTo(-loss);
+  const longer = record(sizes(...Array(22).fill(160_000)));
   expect(saved(longer, { compactAt: 155_000 })).toBeCloseTo(20 * 110_000 * 0.1 - loss);
 });
 
-test('a real compaction ends what an earlier cut saves', () => {
+test("a compaction leaves what the user's own left, and never less than the session's start", () => {
+  const steps = sizes(...Array(22).fill(160_000));
+  const gain = (recording) => saved(recording, { compactAt: 155_000 });
+  expect(gain({ ...record(steps), keptTokens: 45_000 })).toBeLessThan(gain(record(steps)));
+  const looping = record(steps, { headTokens: 155_000 });
+  expect(replay(looping, { compactAt: 155_000 }).compactions).toBe(21);
+  expect(createReplayer(looping, replay(looping, {}).usd).saving({ compactAt: 155_000 }).harmed).toBe('p');
+});
+
+test('a limit that the requests kept to already changes nothing', () => {
+  const kept = record([...sizes(100_000, 121_000), { input: 40_000, flags: IS.afterCompaction }, { input: 42_000 }]);
+  expect(saved(kept, { compactAt: 120_000 })).toBe(0);
+});
+
+test('a request that shrinks into a cheaper band gets its price', () => {
+  const steps = [210_000, 210_000].map((input) => ({ input, model: 2 }));
+  const startsSmallerBy = new Map([['t', 15_000]]);
+  expect(saved(record(steps), { startsSmallerBy })).toBeCloseTo(2 * 210_000 * 1.1 - 195_000 * 1.1);
+});
+
+test('keeping to one model pays the dearer one for the warm cache', () => {
+  const steps = [
+    { input: 100_000, model: 1 },
+    { input: 100_000, cached: 0 },
+  ];
+  expect(saved(record(steps), { keepsModel: true })).toBeCloseTo(100_000 - 100_000 * 0.3);
+  expect(saved(record([...steps, ...sizes(...Array(9).fill(100_000))]), { keepsModel: true })).toBeLessThan(0);
+});
+
+test('a real compaction ends what an earlier cut saves, whether or not the history marks it', () => {
   const steps = [{ input: 60_000 }, { input: 70_000, bytes: 40_000 }, { input: 70_000 }];
-  const followUp = ((70_000 - 7000) * 0.1 + 100 * 6) / 5;
-  expect(saved(record(steps), { outputCap: 2500 })).toBeCloseTo(7000 + 700 - followUp);
-  const compacted = [...steps, { input: 40_000, isAfterCompaction: true }, { input: 41_000 }];
-  expect(saved(record(compacted), { outputCap: 2500 })).toBeCloseTo(7000 + 700 - followUp);
+  const cut = (40_000 - 12_400 - 0.19 * 12_400) / 4;
+  const followUp = 0.19 * ((70_000 - cut) * 0.1 + 100 * 6);
+  for (const later of [[], [{ input: 60_000, flags: IS.afterCompaction }, { input: 61_000 }], sizes(40_000, 41_000)])
+    expect(saved(record([...steps, ...later]), { outputCap: 2500 })).toBeCloseTo(cut * 1.1 - followUp);
+});
+
+test("Claude Code's cap leaves a preview of a command, and does not reach Read", () => {
+  const cutFrom = (output) => {
+    const recording = record([{ input: 60_000 }, { input: 70_000, ...output }], { agent: 'claude' });
+    return replay(recording, {}).tokens - replay(recording, { outputCap: 10_000 }).tokens;
+  };
+  const cut = (20_000 - 2300 - 0.4 * 22_000) / 4;
+  expect(cutFrom({ bytes: 20_000 })).toBeCloseTo(cut - 0.4 * (70_000 - cut + 100));
+  expect(cutFrom({ bytes: 9900 })).toBe(0);
+  expect(cutFrom({ bytes: 20_000, isRead: 1 })).toBe(0);
+});
+
+test('backwards, a session that kept to a limit costs what the same work cost without it', () => {
+  const work = fc.record({ length: fc.integer({ min: 70, max: 200 }), growth: fc.constantFrom(2000, 2500, 4000) });
+  const property = fc.property(work, ({ length, growth }) => {
+    const free = Array.from({ length }, (_, at) => ({ input: 15_000 + at * growth, output: 100 }));
+    const limited = [free[0]];
+    for (let left = length - 1; left > 0; left--) {
+      const { input } = limited.at(-1);
+      if (input <= 120_000) limited.push({ input: input + growth, output: 100 });
+      else {
+        limited.push(
+          { input: input + growth, output: 3000, flags: IS.summary },
+          { input: 20_000, output: 100, flags: IS.afterCompaction },
+        );
+        for (let read = growth; read <= 20_000; read += growth) limited.push({ input: 20_000 + read, output: 100 });
+      }
+    }
+    const backwards = replay(record(limited), { without: { compactAt: 120_000 } }).usd;
+    expect(Math.abs(backwards / replay(record(free), {}).usd - 1)).toBeLessThan(0.02);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('backwards, a cut output has its old size, and the request that fetched the rest is not made', () => {
+  const free = [{ input: 60_000 }, { input: 70_000, bytes: 40_000 }, { input: 71_000 }];
+  const cut = { input: 63_100, bytes: 12_400, fullBytes: 40_000 };
+  const capped = [free[0], { ...cut, flags: IS.refetch }, { input: 66_100, bytes: 12_000 }, { input: 67_100 }];
+  const backwards = replay(record(capped), { outputCap: 10_000, without: { outputCap: 2500 } });
+  expect(backwards.usd).toBeCloseTo(replay(record(free), {}).usd);
+});
+
+test('backwards, the short cache expires in a pause, and the tier has its premium', () => {
+  const steps = [
+    { input: 100_000, written: 100_000, written1h: 100_000 },
+    { input: 100_000, idleMs: 600_000 },
+  ];
+  expect(replay(record(steps, { agent: 'claude' }), { cacheMs: 300_000 }).usd).toBeCloseTo(250_000);
+  expect(replay(record(sizes(100_000)), { isPremiumTier: true }).usd).toBe(250_000);
+  expect(replay(record(sizes(100_000)), { isPremiumTier: true, premiumModels: ['b'] }).usd).toBe(100_000);
 });
 
 test('a long wait still takes a request for each five minutes, and its output is still paid for', () => {
@@ -137,7 +219,7 @@ test('the one-hour cache pays for dearer writes, and spares no miss that it had 
     { input: 100_000, written: 100_000, written1h },
     { input: 100_000, written: 100_000, written1h, cached: 0, idleMs: 600_000 },
   ];
-  const gain = (steps) => saved(record(steps, { agent: 'claude' }), { cachesForAnHour: true });
+  const gain = (steps) => saved(record(steps, { agent: 'claude' }), { cacheMs: 3_600_000 });
   expect(gain(paused(0))).toBeCloseTo(250_000 - 210_000);
   expect(gain(paused(0).slice(0, 1))).toBeCloseTo(-75_000);
   expect(gain(paused(100_000))).toBe(0);
@@ -145,7 +227,8 @@ test('the one-hour cache pays for dearer writes, and spares no miss that it had 
 
 test('what a setting in force would save is not counted again', () => {
   const recording = record(Array.from({ length: 200 }, (_, at) => ({ input: 50_000 + at * 2000 })));
-  const { saving } = createReplayer(recording, 1);
   const [low, high] = [{ compactAt: 150_000 }, { compactAt: 300_000 }];
-  expect(saving(low, high).usd).toBeCloseTo(saving(low).usd - saving(high).usd);
+  const { usd, share } = createReplayer(recording, replay(recording, {}).usd, high).saving(low);
+  expect(usd).toBeCloseTo(saved(recording, low) - saved(recording, high));
+  expect(share).toBeCloseTo(usd / replay(recording, high).usd);
 });

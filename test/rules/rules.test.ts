@@ -4,12 +4,13 @@ import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { describeChange } from '../../src/config/change.ts';
 import { readConfig } from '../../src/config/store.ts';
-import { applyCandidate, undoDecision } from '../../src/improve/decisions/decide.ts';
+import { undoDecision } from '../../src/improve/decisions/decide.ts';
 import { buildReport } from '../../src/improve/report.ts';
 import { requestFileOf } from '../../src/log/store.ts';
 import { candidatesSection } from '../../src/report/sections/candidates.ts';
 import { asText } from '../../src/report/text.ts';
 import { RULES } from '../../src/rules/index.ts';
+import { applyCandidate } from '../support/decisions.ts';
 import { fixture, load, until } from '../support/rule-cases.ts';
 import { put, readJsonFile, repoPath } from '../support/scratch.ts';
 

@@ -12,15 +12,16 @@ import type { Rival, SettingsFile, WritableKey } from '../settings-file.ts';
 import { managedFiles } from './managed.ts';
 
 const size = z.int().check(z.positive());
-const milliseconds = z.union([z.string().check(z.regex(/^\d+$/)), size]);
-/** The limit is in characters and the log has bytes, of which some characters take several. */
-const BYTES_PER_CHARACTER = 1.5;
+/** A variable's value is text. */
+const digits = z.union([z.string().check(z.regex(/^\d+$/)), size]);
 
 const WRITABLE: WritableKey[] = [
-  { path: ['autoCompactWindow'], values: size, sign: 'context' },
-  { path: ['bashOutputMaxChars'], values: size, sign: 'toolOutput', bytesPerUnit: BYTES_PER_CHARACTER, tool: 'Bash' },
-  { path: ['promptCacheTtl'], values: z.enum(['5m', '1h']), sign: 'cacheLifetime' },
-  { path: ['fastMode'], values: z.boolean(), onlyTo: [null, false], sign: 'tier' },
+  { path: ['autoCompactWindow'], values: size },
+  { path: ['bashOutputMaxChars'], values: size },
+  { path: ['promptCacheTtl'], values: z.enum(['5m', '1h']) },
+  { path: ['subagentPromptCacheTtl'], values: z.enum(['5m', '1h']) },
+  { path: ['env', 'CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS'], values: digits },
+  { path: ['fastMode'], values: z.boolean(), onlyTo: [] },
   {
     path: ['skillOverrides', '*'],
     values: z.enum(['on', 'name-only', 'user-invocable-only']),
@@ -32,13 +33,14 @@ const WRITABLE: WritableKey[] = [
     values: z.strictObject({ serverName: z.string().check(z.regex(/^[\w-]+$/)) }),
     isList: true,
   },
-  { path: ['env', 'BASH_DEFAULT_TIMEOUT_MS'], values: milliseconds },
+  { path: ['env', 'BASH_DEFAULT_TIMEOUT_MS'], values: digits },
 ];
 
 /** The environment variables that win over a key. */
 const VARIABLES: Record<string, string[]> = {
   autoCompactWindow: ['CLAUDE_CODE_AUTO_COMPACT_WINDOW'],
   promptCacheTtl: ['CLAUDE_CODE_PROMPT_CACHE_TTL', 'FORCE_PROMPT_CACHING_5M'],
+  subagentPromptCacheTtl: ['CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL', 'FORCE_PROMPT_CACHING_5M'],
 };
 
 const userFile = (): string => claudePath('settings.json');
@@ -72,6 +74,18 @@ function compactionSwitches(files: string[]): Rival[] {
   }));
 }
 
+const COMPACT_PERCENT = 'CLAUDE_AUTOCOMPACT_PCT_OVERRIDE';
+
+/** This variable scales the window. Advice allows for the value in the user's own file, and for no other. */
+function otherPercents(files: string[]): Rival[] {
+  const percentIn = (file: string): unknown => valueIn(readSettings(file, 'json'), ['env', COMPACT_PERCENT]);
+  const own = percentIn(userFile());
+  return [
+    ...files.map((file) => ({ source: `env.${COMPACT_PERCENT} in ${file}`, value: percentIn(file) })),
+    { source: `the environment variable ${COMPACT_PERCENT}`, value: own ?? (process.env[COMPACT_PERCENT] || null) },
+  ].filter(({ value }) => String(value) !== String(own));
+}
+
 async function rivals(path: string[], folders: string[], _isDryRun: boolean, project?: string): Promise<Rival[]> {
   const key = path.join('.');
   const projects = [...new Set(folders.flatMap(projectFolders))].flatMap((folder) =>
@@ -102,7 +116,9 @@ async function rivals(path: string[], folders: string[], _isDryRun: boolean, pro
       source: `the environment variable ${name}`,
       value: process.env[name] || null,
     })),
-    ...(key === 'autoCompactWindow' ? compactionSwitches([...above, userFile(), claudeStateFile()]) : []),
+    ...(key === 'autoCompactWindow'
+      ? [...compactionSwitches([...above, userFile(), claudeStateFile()]), ...otherPercents(above)]
+      : []),
   ];
 }
 

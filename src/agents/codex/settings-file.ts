@@ -14,29 +14,24 @@ import { withAppServer } from './queries.ts';
 import { layersSchema } from './rights.ts';
 
 const tokens = z.int().check(z.positive());
-/** Codex counts four bytes as a token, and allows itself some more for the text around an output. */
-const BYTES_PER_TOKEN = 6.5;
 
 const WRITABLE: WritableKey[] = [
-  { path: ['model_auto_compact_token_limit'], values: tokens, sign: 'context' },
-  { path: ['tool_output_token_limit'], values: tokens, sign: 'toolOutput', bytesPerUnit: BYTES_PER_TOKEN },
+  { path: ['model_auto_compact_token_limit'], values: tokens },
+  { path: ['tool_output_token_limit'], values: tokens },
   {
     path: ['service_tier'],
     values: z.enum(['default', 'flex', 'priority', 'fast']),
-    onlyTo: [null, 'default'],
-    sign: 'tier',
+    onlyTo: ['default'],
   },
   {
     path: ['approvals_reviewer'],
     values: z.enum(['user', 'auto_review', 'guardian_subagent']),
-    onlyTo: ['user'],
-    sign: 'approvalReviews',
+    onlyTo: [],
   },
   ...SUBAGENT_WAIT_KEYS.slice(0, 2).map(
     (key): WritableKey => ({
       path: [...SUBAGENT_WAIT_TABLE, key],
       values: z.int().check(z.nonnegative()),
-      sign: 'waits',
     }),
   ),
   { path: ['mcp_servers', '*', 'enabled'], values: z.boolean(), onlyTo: [false], needsTable: true },

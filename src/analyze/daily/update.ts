@@ -50,9 +50,8 @@ async function askDuckDb(from: number, files: IndexedFile[], options: SumOptions
   // A clock that was ahead leaves uses in the future, and no file will change when their day comes.
   const until = Math.max(Date.now(), endOf(files));
   const loadFrom = from - SUBAGENT_REACH_MS;
-  return withWindow(
-    { ...options, until, days: (until - from) / DAY_MS, loadFrom, loadRequestsFrom: loadFrom },
-    (window) => sumsIn(window.with({ from }), DAY_SUM_KEYS),
+  return withWindow({ ...options, until, days: (until - from) / DAY_MS, loadFrom }, (window) =>
+    sumsIn(window.with({ from }), DAY_SUM_KEYS),
   );
 }
 

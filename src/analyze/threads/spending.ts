@@ -1,7 +1,7 @@
 // Where one thread's cost went, request by request.
 
 import { isCacheCold, type Role } from '../../log/request.ts';
-import { BYTES_PER_TOKEN } from '../../rules/replay/fixes.ts';
+import { BYTES_PER_TOKEN } from '../../rules/replay/assumptions.ts';
 import type { Database } from '../tables/database.ts';
 
 const MAX_POINTS = 120;

@@ -1,9 +1,14 @@
 import { type Command, Option } from 'commander';
 import type { WindowOptions } from '../../analyze/window.ts';
-import { chooseByNumber, chooseCandidate, isNumber, rememberShown } from '../../improve/decisions/choose.ts';
-import { chooseConfirmed } from '../../improve/decisions/confirmed.ts';
+import {
+  chooseByNumber,
+  chooseCandidate,
+  chooseToApply,
+  isNumber,
+  rememberShown,
+} from '../../improve/decisions/choose.ts';
 import type { ChosenCandidate } from '../../improve/decisions/decide.ts';
-import { applyCandidate, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
+import { applyCandidates, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
 import { historyOf, readLedger } from '../../improve/decisions/ledger.ts';
 import { dropComparison } from '../../improve/paired/drop.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
@@ -11,10 +16,11 @@ import { buildReport } from '../../improve/report.ts';
 import { startTrial, stopTrial } from '../../improve/trials/control.ts';
 import { refreshSetup } from '../../install/sync.ts';
 import { recordHookFault } from '../../log/faults.ts';
-import { historyText, outcomeText } from '../../report/decisions.ts';
+import { historyText, outcomeText, planText } from '../../report/decisions.ts';
 import { candidatesSection } from '../../report/sections/candidates.ts';
 import { undoSection } from '../../report/sections/changes.ts';
 import { faultsIn } from '../../report/sections/gaps.ts';
+import { savedLine, savedSection } from '../../report/sections/saved.ts';
 import { asText } from '../../report/text.ts';
 import { UserError } from '../../system/errors.ts';
 import { checkedNote } from '../../threads/thread.ts';
@@ -54,17 +60,22 @@ async function endingItsTrial(result: DecisionResult): Promise<DecisionResult> {
   return result;
 }
 
+async function apply(references: string, options: Options): Promise<void> {
+  const { chosen, totalSavings } = await chooseToApply(references, options, () => importFirst(options));
+  const decisions: DecisionResult[] = [];
+  for (const result of await applyCandidates(chosen, options))
+    decisions.push(await endingItsTrial(await withSetupRefreshed(result)));
+  const [only] = decisions;
+  if (only && decisions.length === 1 && references !== 'all') printAs(options.format, only, outcomeText);
+  else printAs(options.format, { decisions, totalSavings }, planText);
+}
+
 async function decide(options: Options): Promise<DecisionResult | undefined> {
-  const { apply, trial, reject, undo, dryRun, reason, for: forMs } = options;
+  const { trial, reject, undo, dryRun, reason, for: forMs } = options;
   const choose = (reference: string): Promise<ChosenCandidate> =>
     chooseCandidate(reference, options, () => importFirst(options));
   if (reject !== undefined) {
     return endingItsTrial(await rejectCandidate(await choose(reject), { dryRun, reason, forMs }));
-  }
-  if (forMs !== undefined) throw new UserError('--for says how long a rejection lasts.', 'Use it with --reject.');
-  if (apply !== undefined) {
-    const chosen = chooseConfirmed(apply) ?? (await choose(apply));
-    return endingItsTrial(await applyCandidate(chosen, { dryRun, reason }).then(withSetupRefreshed));
   }
   if (trial !== undefined) return startTrial(await choose(trial), { dryRun, reason });
   if (undo !== undefined) {
@@ -89,20 +100,25 @@ async function list(options: Options): Promise<void> {
   const warning = rememberShown(report);
   if (warning) printNotice(warning);
   printAs(options.format, { candidates, rejected, totalSavings, replayedRequests }, () =>
-    asText([...undoSection(report), ...candidatesSection(report)]),
+    asText([...undoSection(report), ...savedSection(report), ...candidatesSection(report)]),
   );
 }
 
 /** Run by a hook, so it never fails. */
 async function remind(): Promise<void> {
-  const line = await weeklyReminder().catch(recordHookFault);
+  const line = await weeklyReminder(savedLine).catch(recordHookFault);
   if (line) print(line);
 }
 
 export default function suggest(command: Command): void {
   addWindowOptions(command)
     .description('list the advice; apply, try, reject or undo it')
-    .addOption(action('--apply <number|id>', 'make the change; a number is from the list that you last saw'))
+    .addOption(
+      action(
+        '--apply <number|id|all>',
+        'make the change, or several as in 1,2; a number is from the list that you last saw',
+      ),
+    )
     .addOption(action('--trial <number|id>', 'try the change on a random half of the new threads'))
     .addOption(action('--reject <number|id>', 'keep this advice out of the list'))
     .addOption(
@@ -117,6 +133,9 @@ export default function suggest(command: Command): void {
     .addOption(formatOption())
     .action(async (options: Options) => {
       if (options.sessionStart) return remind();
+      if (options.for !== undefined && options.reject === undefined)
+        throw new UserError('--for says how long a rejection lasts.', 'Use it with --reject.');
+      if (options.apply !== undefined) return apply(options.apply, options);
       const result = await decide(options);
       return result ? printAs(options.format, result, outcomeText) : list(options);
     });

@@ -1,17 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
+import type { TotalSaving } from '../../analyze/advise.ts';
 import { type Candidate, candidateSchema } from '../../analyze/candidate.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import type { Unstored } from '../../import/summary.ts';
 import { UserError } from '../../system/errors.ts';
 import { Store } from '../../system/store.ts';
 import { count, shellQuote, truncate } from '../../system/text.ts';
-import { isoTime, utcDay } from '../../system/time.ts';
-import { timeSchema } from '../../system/vocabulary.ts';
+import { DAY_MS, isoTime, utcDay } from '../../system/time.ts';
+import { AGENTS, timeSchema } from '../../system/vocabulary.ts';
 import { tryWriting } from '../../system/write.ts';
 import { buildReport, type Report } from '../report.ts';
-import type { ChosenCandidate } from './decide.ts';
+import { chooseConfirmed } from './confirmed.ts';
+import { APPLY_HINT, type ChosenCandidate, isUnfinished } from './decide.ts';
 import { inForce, readLedger } from './ledger.ts';
-import { unmade } from './make-changes.ts';
+import { checkChanges, unmade } from './make-changes.ts';
 
 const LIST_HINT = 'Run "tandem suggest" to see the list.';
 
@@ -52,8 +55,8 @@ export async function chooseCandidate(
   if (seen && !wasAppliedSince) return { candidate: seen, asOf, window: shown?.window };
 
   const unstored = await importFirst?.();
-  const candidate = withId((await buildReport({ ...window, unstored })).candidates, reference);
-  if (candidate) return { candidate, asOf: Date.now(), window: { ...window, unstored } };
+  const candidate = withId((await buildReport({ ...window, unstored, withHeldBack: true })).candidates, reference);
+  if (candidate) return { candidate, asOf: Date.now(), isFresh: true, window: { ...window, unstored } };
   if (!decided) throw new UserError(`No candidate has the id "${truncate(reference, 80)}".`, LIST_HINT);
   throw new UserError(
     `${decided.candidateId} was ${decided.decision} on ${utcDay(decided.ts)}.`,
@@ -61,10 +64,78 @@ export async function chooseCandidate(
   );
 }
 
+export interface Plan {
+  chosen: ChosenCandidate[];
+  /** Of the chosen advice, replayed together. */
+  totalSavings: TotalSaving[];
+}
+
+type Import = () => Promise<Unstored | undefined>;
+
+/** All the advice that has something to apply, from the list that the user last saw if nothing was applied since. */
+async function chooseAll(window: WindowOptions, importFirst: Import): Promise<ChosenCandidate[]> {
+  const shown = lastShown();
+  const isCurrent = shown && !readLedger().items.some(({ ts, undoneAt = ts }) => undoneAt >= shown.shownAt);
+  const listed = isCurrent
+    ? shown.candidates
+    : (await buildReport({ ...window, unstored: await importFirst() })).candidates;
+  const asOf = isCurrent ? Date.parse(shown.shownAt) : Date.now();
+  const fixable = listed.filter(({ changes, repairsSetup }) => changes.length > 0 || repairsSetup);
+  if (fixable.length === 0) throw new UserError('No advice has anything to apply.', LIST_HINT);
+  return fixable.map((candidate) => ({ candidate, asOf, window: isCurrent ? shown.window : window }));
+}
+
+/** A list can be a day old, so what it says of an agent's settings is worked out again, and must not have changed. */
+async function recomputed(chosen: ChosenCandidate[], importFirst: Import): Promise<Plan> {
+  const replayed = chosen.filter((one) => one.candidate.mechanics && !isUnfinished(one));
+  const [first] = replayed;
+  if (!first || (chosen.length === 1 && first.isFresh)) return { chosen, totalSavings: [] };
+  for (const { candidate } of replayed)
+    if (!wasDecidedSince(candidate.id, first.asOf)) checkChanges(candidate.changes, APPLY_HINT);
+  const { until = first.asOf, ...window } = first.window ?? {};
+  const only = replayed.map(({ candidate }) => candidate.id);
+  // An end that the user chose stays. Otherwise the sessions since the list count too.
+  const end = first.asOf - until > DAY_MS ? until : undefined;
+  const report = await buildReport({ ...window, until: end, unstored: await importFirst(), only, withHeldBack: true });
+  const current = chosen.map((one) => {
+    const { id, changes } = one.candidate;
+    const fresh = report.candidates.find((candidate) => candidate.id === id);
+    if (!replayed.includes(one) || wasDecidedSince(id, one.asOf)) return one;
+    if (fresh && isDeepStrictEqual(JSON.parse(JSON.stringify(fresh.changes)), changes))
+      return { ...one, candidate: fresh };
+    throw new UserError(`The advice ${id} has changed since you saw it.`, `Nothing was changed. ${LIST_HINT}`);
+  });
+  return { chosen: current, totalSavings: report.totalSavings };
+}
+
+const wasDecidedSince = (id: string, time: number): boolean =>
+  inForce(readLedger().items, id, Date.now()).some(({ ts }) => Date.parse(ts) >= time);
+
+/** `references` is `all`, or numbers and ids between commas. */
+export async function chooseToApply(references: string, window: WindowOptions, importFirst: Import): Promise<Plan> {
+  if (references === 'all') return recomputed(await chooseAll(window, importFirst), importFirst);
+  // A skill's name or a tag in an id can have a comma.
+  const isOne = chooseConfirmed(references) ?? withId(lastShown()?.candidates ?? [], references);
+  const chosen = new Map<string, ChosenCandidate>();
+  for (const reference of isOne ? [references] : references.split(',').map((part) => part.trim())) {
+    const one = chooseConfirmed(reference) ?? (await chooseCandidate(reference, window, importFirst));
+    chosen.set(one.candidate.id, one);
+  }
+  return recomputed([...chosen.values()], importFirst);
+}
+
 const shownSchema = z.object({
   shownAt: timeSchema,
   candidates: z.array(candidateSchema),
-  window: z.optional(z.object({ days: z.number(), until: z.number(), project: z.optional(z.string()) })),
+  window: z.optional(
+    z.object({
+      days: z.number(),
+      until: z.number(),
+      project: z.optional(z.string()),
+      skill: z.optional(z.string()),
+      agent: z.optional(z.enum(AGENTS)),
+    }),
+  ),
 });
 
 const SHOWN = 'shown-candidates';
@@ -75,7 +146,7 @@ const shownStore = new Store('run', new RegExp(SHOWN), shownSchema);
  * the list cannot be kept.
  */
 export function rememberShown({ candidates, window: { days, until }, filter }: Report): string | undefined {
-  const window = { days, until: Date.parse(until), project: filter.project };
+  const window = { days, until: Date.parse(until), ...filter };
   if (!tryWriting(() => shownStore.write(SHOWN, { shownAt: isoTime(), candidates, window }))) return undefined;
   // Remove the older list, or the numbers that the user has just seen would be looked up in it.
   tryWriting(() => shownStore.remove(SHOWN));

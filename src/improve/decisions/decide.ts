@@ -22,8 +22,11 @@ import { checkChanges, makeChanges, undoing, unmade } from './make-changes.ts';
 
 /** A candidate, and when the evidence for it was read. */
 export interface ChosenCandidate {
-  candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'saving' | 'command'>;
+  candidate: Omit<Candidate, 'number' | 'severity' | 'evidence' | 'sample' | 'weekly' | 'saving' | 'command'> &
+    Partial<Pick<Candidate, 'saving'>>;
   asOf: number;
+  /** It was worked out for this decision, and not taken from a list. */
+  isFresh?: boolean;
   /** The days that the evidence is from. */
   window?: WindowOptions;
 }
@@ -40,6 +43,8 @@ export interface DecisionResult {
   expiresAt?: string;
   /** When a trial will have all its threads, at the user's recent pace. */
   expectedEnd?: string;
+  /** It writes the installed files again, although no setting changes. */
+  isRepair?: boolean;
   dryRun: boolean;
   /** Set when the caller must now update the installed hooks and skills, or write them again. */
   setup?: 'update' | 'repair';
@@ -52,11 +57,11 @@ interface Options {
 
 type Subject = Pick<Decision, 'candidateId' | 'alsoIds' | 'rule' | 'skill' | 'measure' | 'title'>;
 
-const APPLY_HINT = 'Run "tandem suggest" for advice on the present value.';
+export const APPLY_HINT = 'Run "tandem suggest" for advice on the present value.';
 const UNDO_HINT = 'Keep your value, or put the applied one back and undo again.';
 
 /** Makes one decision under a lock, and gives it a time that no other has, since decisions are ordered by time. */
-function deciding(decide: (ledger: LedgerEntry[], ts: string) => Promise<DecisionResult>): Promise<DecisionResult> {
+function deciding<Result>(decide: (ledger: LedgerEntry[], ts: string) => Promise<Result>): Promise<Result> {
   return withLock('decisions', () => {
     const ledger = readLedger().items;
     const now = Date.now();
@@ -79,50 +84,83 @@ function decisionOn({ candidate, asOf }: ChosenCandidate, ledger: LedgerEntry[])
   return { candidateId: id, alsoIds: also.map((other) => other.id), rule, skill, measure, title };
 }
 
-export function applyCandidate(
-  chosen: ChosenCandidate,
+/** An apply that was killed half-way has its record, and only its remaining changes are left to make. */
+function unfinishedApply({ candidate, asOf }: ChosenCandidate, ledger: LedgerEntry[]): Change[] | undefined {
+  const earlier = inForce(ledger, candidate.id, Date.now()).at(-1);
+  const left = earlier?.decision === 'applied' && Date.parse(earlier.ts) >= asOf ? unmade(earlier.changes) : [];
+  return left.length > 0 ? left : undefined;
+}
+
+export const isUnfinished = (chosen: ChosenCandidate): boolean =>
+  unfinishedApply(chosen, readLedger().items) !== undefined;
+
+/** What the verdict will need. A fix that is left to the user may never be made, so there is nothing to judge. */
+function expectations(
+  { saving, mechanics, measure }: ChosenCandidate['candidate'],
+  changes: Change[],
+): Partial<Decision> {
+  if (changes.length === 0) return { measure: null };
+  return { measure, mechanics, promised: saving?.share ? { share: saving.share, costUsd: saving.costUsd } : undefined };
+}
+
+/** Applies all of the advice or none of it. Each piece gets a decision of its own, so that it can be undone alone. */
+export function applyCandidates(
+  all: ChosenCandidate[],
   options: Options & { at?: number } = {},
-): Promise<DecisionResult> {
+): Promise<DecisionResult[]> {
   const { dryRun = false, reason, at } = options;
-  const { id, title, step, caveat, repairsSetup } = chosen.candidate;
   return deciding(async (ledger, ts) => {
-    // An apply that was killed half-way has its record, and only its remaining changes are left to make.
-    const earlier = inForce(ledger, id, Date.now()).at(-1);
-    const isUnfinished =
-      earlier?.decision === 'applied' && Date.parse(earlier.ts) >= chosen.asOf && unmade(earlier.changes).length > 0;
-    const about = decisionOn(chosen, isUnfinished ? [] : ledger);
-    const wanted = checkChanges(isUnfinished ? unmade(earlier.changes) : chosen.candidate.changes, APPLY_HINT);
-    const applied = ledger.flatMap((entry) => (entry.undoneAt ? [] : entry.changes));
-    const changes = await planAgentChanges(wanted, applied, chosen.window, dryRun);
-    const result: DecisionResult = {
-      id,
-      decision: 'applied',
-      title,
-      changes,
-      steps: step ? [step] : [],
-      caveat,
-      dryRun,
-    };
-    if (dryRun) return result;
-    // A fix that was left to the user may never be made, so there is nothing to judge.
-    const measure = changes.length > 0 ? about.measure : null;
-    // Recorded first, so that a process killed half-way leaves no change without its undo.
-    const recordId =
-      !isUnfinished &&
-      recordDecision({
-        ts: at ? isoTime(at) : ts,
-        decision: 'applied',
-        ...about,
-        measure,
-        reason,
-        changes,
-      });
-    await makeChanges(changes, APPLY_HINT).catch((error: unknown) => {
-      // A change that could not be taken back must keep its undo.
-      if (recordId && (undoing(changes).length === 0 || !(error instanceof WriteError))) decisionStore.remove(recordId);
-      throw error;
+    const pieces = all.map((chosen) => {
+      const left = unfinishedApply(chosen, ledger);
+      const about = decisionOn(chosen, left ? [] : ledger);
+      return {
+        ...chosen,
+        about,
+        isRecorded: left !== undefined,
+        wanted: checkChanges(left ?? chosen.candidate.changes, APPLY_HINT),
+      };
     });
-    return { ...result, setup: repairsSetup ? 'repair' : setupFor(changes) };
+    const applied = ledger.flatMap((entry) => (entry.undoneAt ? [] : entry.changes));
+    const planned = await planAgentChanges(
+      pieces.flatMap(({ wanted }) => wanted),
+      applied,
+      all[0]?.window,
+      dryRun,
+    );
+    const unassigned = [...planned];
+    const plans = pieces.map((piece) => ({ ...piece, changes: unassigned.splice(0, piece.wanted.length) }));
+    const results = plans.map(({ candidate: { id, title, step, caveat, repairsSetup }, changes }): DecisionResult => {
+      const setup = dryRun ? undefined : repairsSetup ? 'repair' : setupFor(changes);
+      return {
+        id,
+        decision: 'applied',
+        title,
+        changes,
+        steps: step ? [step] : [],
+        caveat,
+        isRepair: repairsSetup,
+        dryRun,
+        setup,
+      };
+    });
+    if (dryRun) return results;
+
+    const recordIds: string[] = [];
+    try {
+      // Recorded first, so that a process killed half-way leaves no change without its undo.
+      for (const [place, { candidate, about, changes, isRecorded }] of plans.entries()) {
+        const time = isoTime((at ?? Date.parse(ts)) + place);
+        const decision = { ts: time, decision: 'applied', ...about, reason, changes } as const;
+        if (!isRecorded) recordIds.push(recordDecision({ ...decision, ...expectations(candidate, changes) }));
+      }
+      await makeChanges(planned, APPLY_HINT);
+    } catch (error) {
+      // A change that could not be taken back must keep its undo.
+      if (!(error instanceof WriteError) || undoing(planned).length === 0)
+        for (const id of recordIds) decisionStore.remove(id);
+      throw error;
+    }
+    return results;
   });
 }
 

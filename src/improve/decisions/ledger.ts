@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { type Change, changeSchema } from '../../config/change.ts';
+import { mechanicsSchema } from '../../rules/replay/fixes.ts';
 import { MEASURE_NAMES } from '../../rules/rule.ts';
 import type { Collection } from '../../system/files.ts';
 import { isOlderDecisionOn } from '../../system/older-spellings.ts';
@@ -7,6 +8,10 @@ import { randomId, Store } from '../../system/store.ts';
 import { timeInFileName } from '../../system/time.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import type { JudgedChange } from '../verdicts/verdict.ts';
+
+/** `costUsd` is for a week, and null where the advice gave no weekly amount. */
+const promisedSchema = z.object({ share: z.number(), costUsd: z.nullable(z.number()) });
+export type Promised = z.infer<typeof promisedSchema>;
 
 const decisionSchema = z.looseObject({
   /** A file without a time is read, but has no effect. */
@@ -25,6 +30,9 @@ const decisionSchema = z.looseObject({
   expiresAt: z.optional(timeSchema),
   /** The time of the decision that an undo takes back. */
   undoes: z.optional(timeSchema),
+  promised: z.optional(promisedSchema),
+  /** What the agent did before, its defaults included, and what it does under the changes. */
+  mechanics: z.optional(z.object({ before: mechanicsSchema, after: mechanicsSchema })),
   changes: z._default(z.array(changeSchema), []),
 });
 

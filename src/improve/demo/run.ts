@@ -4,7 +4,7 @@ import { skillSettings } from '../../config/settings.ts';
 import { readConfig, updateSettings } from '../../config/store.ts';
 import { importHistory } from '../../import/import.ts';
 import { DAY_MS, WEEK_MS } from '../../system/time.ts';
-import { applyCandidate } from '../decisions/decide.ts';
+import { applyCandidates } from '../decisions/decide.ts';
 import { buildReport, type Report } from '../report.ts';
 import { leaveRecords, SAMPLE_MODELS } from './records.ts';
 import { leaveSessions } from './session-records.ts';
@@ -55,7 +55,7 @@ export async function runDemo(folder: string): Promise<Demo> {
   await liveThrough(weekStartMs, DAYS_BEFORE);
   const applied = (await buildReport({ until: midweek })).candidates.find(({ rule }) => rule === 'effort-too-high');
   if (!applied) throw new Error('The sample week no longer raises effort-too-high.');
-  await applyCandidate({ candidate: applied, asOf: midweek }, { at: midweek });
+  await applyCandidates([{ candidate: applied, asOf: midweek }], { at: midweek });
 
   await liveThrough(weekStartMs, DAYS_AFTER);
   return { applied, appliedAfterDays: DAYS_BEFORE.length, report: await buildReport({ days: 7, withDetail: true }) };

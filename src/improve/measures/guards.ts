@@ -21,17 +21,8 @@ const GUARDS: MeasureName[] = [
   'badRatings',
 ];
 
-/** A smaller context or a shorter output can make an agent read things again, lose its way, or be stopped. */
-const SESSION_GUARDS: MeasureName[] = [
-  'requests',
-  'compactions',
-  'rapidCompactions',
-  'cancels',
-  'failures',
-  'retries',
-  'undoneEdits',
-  'badRatings',
-];
+/** A smaller context or a shorter output can make an agent lose its way, or be stopped. */
+const SESSION_GUARDS: MeasureName[] = ['cancels', 'failures', 'retries', 'undoneEdits', 'badRatings'];
 
 export const NO_QUALITY_EVIDENCE =
   'There is no evidence on the quality of the work: too few findings or edits were seen.';
@@ -52,23 +43,16 @@ export function costMeasure(turns: MeasuredTurn[]): MeasureName {
 /** A fix that aims at some tokens is judged on the whole cost, since a large cut in a small part saves little. */
 export const aimsAtCost = (measure: MeasureName): boolean => MEASURES[measure].scale === 'amount';
 
-/** Weighs a change that should lower `measure`. The guards in `meantToRise` are shown, and do not count against it. */
-export function weighThreads(
-  measure: MeasureName,
-  { before, after }: Sides,
-  design: Design,
-  meantToRise: MeasureName[] = [],
-): Weighing {
+/** Weighs a change that should lower `measure`. */
+export function weighThreads(measure: MeasureName, { before, after }: Sides, design: Design): Weighing {
   const observe = (name: MeasureName): Observations => ({
     measure: name,
     before: before.flatMap((thread) => unitOf(name, thread) ?? []),
     after: after.flatMap((thread) => unitOf(name, thread) ?? []),
   });
   const turns = [...before, ...after].flatMap((thread) => thread.turns);
-  if (measure === 'sessionCost') {
-    const guards = SESSION_GUARDS.filter((name) => !meantToRise.includes(name)).map(observe);
-    return weighAll({ aim: observe(measure), shown: meantToRise.map(observe), guards }, design);
-  }
+  if (measure === 'sessionCost')
+    return weighAll({ aim: observe(measure), shown: [], guards: SESSION_GUARDS.map(observe) }, design);
   const cost = costMeasure(turns);
   const [aim, other] = aimsAtCost(measure) ? [cost, measure] : [measure, cost];
   const shown = aimsAtCost(measure) && measure.startsWith('cost') ? [] : [observe(other)];

@@ -1,4 +1,3 @@
-import { mean } from 'simple-statistics';
 import { costAt } from '../../analyze/cost/kinds.ts';
 import { isCutShort, isFailure } from '../../log/row.ts';
 import { WEIGHTS } from '../../log/weights.ts';
@@ -41,15 +40,6 @@ export const weightOfTurn = (turn: MeasuredTurn): number =>
 
 const dollars = (usd: number): string => `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`;
 
-/** One value for the whole session, in which a large turn counts in full, since that is where the cost is. */
-function sessionMean(label: string, of: (turn: MeasuredTurn) => number | null | undefined): Measure {
-  const meanOf = (turns: MeasuredTurn[]): number | undefined => {
-    const values = turns.flatMap((turn) => (!isCutShort(turn.outcome) && of(turn)) || []);
-    return values.length > 0 ? mean(values) : undefined;
-  };
-  return { label, scale: 'amount', of: (turn, { turns }) => (turn === turns[0] ? meanOf(turns) : undefined) };
-}
-
 /** A verdict on a write turn is Claude's, on Codex's work, so it says nothing of Codex as a reviewer. */
 const isOwnReview = ({ verdict, sandbox }: MeasuredTurn): boolean =>
   Boolean(verdict) && (sandbox ?? 'read-only') === 'read-only';
@@ -72,10 +62,8 @@ export const MEASURES = {
     ...amount('cost per turn', (turn) => turn.costUsd),
     format: dollars,
   },
-  sessionCost: { ...sessionMean("a session's cost per turn", (turn) => turn.costUsd), format: dollars },
-  requests: { ...sessionMean('requests per turn', (turn) => turn.requests), format: (requests) => requests.toFixed(1) },
-  compactions: { label: 'compactions per turn', scale: 'count', of: (turn) => turn.compactions },
-  rapidCompactions: { label: 'back-to-back compactions per turn', scale: 'count', of: (turn) => turn.rapidCompactions },
+  // It is replayed, and never compared before and after.
+  sessionCost: { label: 'the cost of sessions', scale: 'amount', of: () => undefined },
   cancels: {
     label: 'cancelled turns',
     scale: 'share',

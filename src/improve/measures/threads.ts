@@ -23,10 +23,6 @@ export interface MeasuredTurn extends Product, Counts {
   followedFindings?: number | null;
   actedFindings?: number | null;
   edits?: string | null;
-  /** These are summed from the turn's requests, and only where sessions are compared. */
-  requests?: number | null;
-  compactions?: number;
-  rapidCompactions?: number;
 }
 
 /** What the user said of a thread with `tandem rate`. */

@@ -1,11 +1,13 @@
 // The verdict on a paired comparison: is the new setting cheaper, and does it still catch the bugs or solve the tasks?
 
 import { sum } from 'simple-statistics';
-import { changeTarget, isAgentChange, settingChanges } from '../../config/change.ts';
+import { changeTarget, isAgentChange, keyPathOf, settingChanges } from '../../config/change.ts';
+import { BYTES_PER_TOKEN } from '../../rules/replay/assumptions.ts';
+import { mechanicOf } from '../../rules/replay/settings.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { collect } from '../../system/files.ts';
 import { count, shellQuote } from '../../system/text.ts';
-import { refuseUnlisted, writableKey } from '../agent-settings/allowed.ts';
+import { refuseUnlisted } from '../agent-settings/allowed.ts';
 import { costMeasure } from '../measures/guards.ts';
 import { unitOf } from '../measures/measures.ts';
 import type { MeasuredTurn } from '../measures/threads.ts';
@@ -127,11 +129,14 @@ function compareCommand({ changes, candidateId, optionsHash }: PairedComparison)
 /** Says so if today's side never reached a limit that is compared, since both sides then ran alike. */
 function unreachedLimits({ changes, tasks }: PairedComparison): string[] {
   return changes.filter(isAgentChange).flatMap((change) => {
-    const { sign, bytesPerUnit = 1 } = writableKey(change) ?? {};
-    if (sign !== 'context' && sign !== 'toolOutput') return [];
+    const name = mechanicOf(change.agent, keyPathOf(change));
+    if (name !== 'compactAt' && name !== 'outputCap' && name !== 'readCap') return [];
     const peaks = pairsOf(tasks).flatMap(
-      ({ old }) => (sign === 'context' ? old.peakContext : old.peakOutputBytes) ?? [],
+      ({ old }) => (name === 'compactAt' ? old.peakContext : old.peakOutputBytes) ?? [],
     );
+    // Only Claude Code's cap on commands is in characters.
+    const bytesPerUnit =
+      name === 'compactAt' || (name === 'outputCap' && change.agent === 'claude') ? 1 : BYTES_PER_TOKEN;
     const limit = Math.min(Number(change.to), Number(change.from ?? change.to));
     if (peaks.length === 0 || Math.max(...peaks) >= REACHED_FROM * limit * bytesPerUnit) return [];
     return `The tasks were too short to reach ${changeTarget(change)}, so they say nothing of it.`;

@@ -1,5 +1,5 @@
 import type { Candidate } from '../../analyze/candidate.ts';
-import { describeChange, holdsPolls, isAgentChange, settingChanges } from '../../config/change.ts';
+import { type Change, changeTarget, describeChange, isAgentChange, settingChanges } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { keeps } from '../decisions/confirmed.ts';
@@ -8,18 +8,15 @@ import { hasQualityEvidence } from '../measures/guards.ts';
 import { pairedVerdict } from '../paired/judge.ts';
 import type { PairedComparison } from '../paired/record.ts';
 import { isPaired } from '../paired/record.ts';
+import { agentReachedBy, HABITS_MS } from '../savings/applied.ts';
+import { judgeSavings, type SavedInAll } from '../savings/verdict.ts';
 import { trialVerdict } from '../trials/control.ts';
-import type { Experiment } from '../trials/experiment.ts';
 import type { Trial } from '../trials/trial.ts';
-import { FIRST_VERDICT } from './before-after.ts';
+import { beforeAndAfter, FIRST_VERDICT, type VerdictInputs } from './before-after.ts';
 import { endingOf } from './ending.ts';
-import { HOLD_HOOK } from './in-force.ts';
-import { type Evidence, observedVerdict } from './observed.ts';
 import { expectedEnd, PACE_DAYS } from './pace.ts';
 import { reachOf } from './reach.ts';
 import { BEFORE_MS } from './sample.ts';
-import { sessionVerdict } from './session-verdict.ts';
-import { SESSIONS_BEFORE_MS } from './sessions.ts';
 import { bareVerdict, endedVerdict, type JudgedChange, type Verdict } from './verdict.ts';
 
 /** Only a change of settings is measured. A fix to single threads or routines leaves nothing to compare. */
@@ -29,49 +26,46 @@ function measureOf({ measure, changes }: LedgerEntry): MeasureName | null {
 
 /** The earliest time from which the verdicts need rows of the log. */
 export function evidenceFrom(ledger: LedgerEntry[], trials: Trial[], until = Date.now()): number | undefined {
-  const oldest = ledger.find(measureOf);
   const times = [
-    ...(oldest ? [Date.parse(oldest.ts) - BEFORE_MS] : []),
+    ...ledger.filter(measureOf).map((entry) => Date.parse(entry.ts) - (agentReachedBy(entry) ? HABITS_MS : BEFORE_MS)),
     ...(trials.some(({ end }) => !end) ? [until - PACE_DAYS * DAY_MS] : []),
   ];
   return times.length > 0 ? Math.min(...times) : undefined;
 }
 
-/** The earliest time from which the verdicts need the record of requests. */
-export function requestsFrom(ledger: LedgerEntry[]): number | undefined {
-  const oldest = ledger.find((entry) => measureOf(entry) === 'sessionCost');
-  return oldest && Date.parse(oldest.ts) - SESSIONS_BEFORE_MS;
-}
-
-async function measuredVerdict(entry: LedgerEntry, evidence: Evidence): Promise<Verdict> {
+async function measuredVerdict(entry: LedgerEntry, inputs: VerdictInputs): Promise<Verdict> {
   const measure = measureOf(entry);
-  const agentChange = entry.changes.find(isAgentChange) ?? (entry.changes.some(holdsPolls) ? HOLD_HOOK : undefined);
   if (!measure) return bareVerdict('done');
-  if (Date.parse(entry.ts) > evidence.window.until)
+  if (Date.parse(entry.ts) > inputs.window.until)
     return { ...bareVerdict('measuring'), basis: 'observational', needs: FIRST_VERDICT };
-  return measure === 'sessionCost' && agentChange
-    ? sessionVerdict(entry, agentChange, evidence)
-    : observedVerdict(entry, measure, evidence);
+  return beforeAndAfter(entry, measure, inputs);
 }
 
-async function appliedVerdict(entry: LedgerEntry, experiments: Experiment[], evidence: Evidence): Promise<Verdict> {
-  const confirmed = experiments.findLast((experiment) => keeps(entry, experiment));
-  const verdict = confirmed?.end ? endedVerdict(confirmed, confirmed.end) : await measuredVerdict(entry, evidence);
-
-  const { until } = evidence.window;
-  const ending = endingOf(entry, evidence);
+/** What is left of a verdict once the change has been undone or replaced. */
+function afterEnding(entry: LedgerEntry, verdict: Verdict, inputs: VerdictInputs): Verdict {
+  const { until } = inputs.window;
+  const ending = endingOf(entry, inputs);
   const wasStillInForce = ending?.ts && Date.parse(entry.ts) <= until && Date.parse(ending.ts) > until;
   if (!ending || wasStillInForce || (ending.isInForce && verdict.basis !== 'observational')) return verdict;
   // No later session will settle what is still unknown.
   const inForce = verdict.inForce?.state === 'unknown' ? undefined : verdict.inForce;
-  const over = { ...verdict, inForce, needs: 0, expectedEnd: undefined };
+  const over = {
+    ...verdict,
+    inForce,
+    needs: 0,
+    expectedEnd: undefined,
+    command: ending.isInForce ? verdict.command : undefined,
+  };
   if (ending.how === 'undone') return { ...over, state: 'undone', stateAtUndo: verdict.state };
   const what = ending.how === 'joined' ? `${ending.key} was changed` : 'The setting was changed again';
   const note = `${what}${ending.ts ? ` on ${utcDay(ending.ts)}` : ''}, so the measuring is over.`;
   return { ...over, state: verdict.state === 'measuring' ? 'done' : verdict.state, note };
 }
 
-async function experimentVerdict(experiment: Trial | PairedComparison, { window, config }: Evidence): Promise<Verdict> {
+async function experimentVerdict(
+  experiment: Trial | PairedComparison,
+  { window, config }: VerdictInputs,
+): Promise<Verdict> {
   if (isPaired(experiment)) return pairedVerdict(experiment);
   const verdict = trialVerdict(experiment, window.until);
   const reach = reachOf(experiment.changes, config.settings);
@@ -81,23 +75,40 @@ async function experimentVerdict(experiment: Trial | PairedComparison, { window,
 /** Every apply and experiment with its verdict, newest first. A confirmed one that was then applied is listed once. */
 export async function judgeChanges(
   experiments: (Trial | PairedComparison)[],
-  evidence: Evidence,
-): Promise<JudgedChange[]> {
+  inputs: VerdictInputs,
+): Promise<{ changes: JudgedChange[]; saved: SavedInAll | null }> {
+  const { verdicts, saved } = await judgeSavings(inputs);
   const judged: Omit<JudgedChange, 'hasQualityEvidence'>[] = [];
-  for (const entry of evidence.ledger.filter(({ decision }) => decision === 'applied')) {
+  for (const entry of inputs.ledger.filter(({ decision }) => decision === 'applied')) {
     const { candidateId: id, title = id, ts: appliedAt, undoneAt, reason, skill = null, changes } = entry;
     const about = { id, title, appliedAt, undoneAt, reason, skill, measure: measureOf(entry), changes };
-    judged.push({ ...about, decision: 'applied', ...(await appliedVerdict(entry, experiments, evidence)) });
+    const confirmed = experiments.findLast((experiment) => keeps(entry, experiment));
+    const verdict = confirmed?.end
+      ? endedVerdict(confirmed, confirmed.end)
+      : (verdicts.get(entry) ?? (await measuredVerdict(entry, inputs)));
+    judged.push({ ...about, decision: 'applied', ...afterEnding(entry, verdict, inputs) });
   }
-  for (const experiment of experiments.filter((one) => !evidence.ledger.some((entry) => keeps(entry, one)))) {
+  for (const experiment of experiments.filter((one) => !inputs.ledger.some((entry) => keeps(entry, one)))) {
     const { candidateId: id, title, startedAt: appliedAt, reason, skill, measure, changes } = experiment;
     const about = { id, title, appliedAt, reason, skill: skill ?? null, measure, changes };
     const decision = isPaired(experiment) ? 'compared' : 'trial';
-    judged.push({ ...about, decision, ...(await experimentVerdict(experiment, evidence)) });
+    judged.push({ ...about, decision, ...(await experimentVerdict(experiment, inputs)) });
   }
-  return judged
+  const changes = judged
     .map((change) => ({ ...change, hasQualityEvidence: hasQualityEvidence(change.comparisons) }))
     .sort((a, b) => Date.parse(b.appliedAt) - Date.parse(a.appliedAt));
+  return { changes, saved };
+}
+
+/** A tighter value waits for the verdict on the one before it. Where that is ignored, a tighter one would be too. */
+export function holdOn(
+  { changes }: Pick<Candidate, 'changes'>,
+  judged: JudgedChange[],
+): 'measuring' | 'not-in-force' | undefined {
+  const targets = changes.filter(isAgentChange).map(changeTarget);
+  const isTightened = (change: Change): boolean => Number(change.to) > 0 && targets.includes(changeTarget(change));
+  const state = judged.find((earlier) => earlier.measure === 'sessionCost' && earlier.changes.some(isTightened))?.state;
+  return state === 'measuring' || state === 'not-in-force' ? state : undefined;
 }
 
 function trackRecord({ decision, state, stateAtUndo = state, appliedAt }: JudgedChange): string | undefined {

@@ -21,6 +21,8 @@ export interface Ending {
   how: 'undone' | 'replaced' | 'joined';
   /** Unknown when the file was edited directly. */
   ts?: string;
+  /** Later advice took the setting further. */
+  isByAdvice?: true;
   /** The setting that joined it. */
   key?: string;
 }
@@ -63,7 +65,7 @@ function lossOfForce(entry: LedgerEntry, { config, ledger }: Records): Ending | 
   const successor = ledger
     .slice(ledger.indexOf(entry) + 1)
     .find((later) => !later.undoneAt && lastingChanges(later).some((change) => targets.includes(targetOf(change))));
-  if (successor) return { how: 'replaced', ts: successor.ts };
+  if (successor) return { how: 'replaced', ts: successor.ts, isByAdvice: true };
   return isAt('to') ? undefined : { how: isAt('from') ? 'undone' : 'replaced' };
 }
 

@@ -7,19 +7,6 @@ import { reachedTurns, scopeCondition } from './sample.ts';
 
 export const PACE_DAYS = 28;
 
-interface Pace {
-  threads: number;
-  /** When the first of them ran. */
-  firstMs: number | null;
-}
-
-export function endAtPace(pace: Pace | undefined, until: number, needs: number): string | undefined {
-  if (!pace?.firstMs || needs === 0) return undefined;
-  // One busy afternoon is not a pace, so the threads are spread over a week at least.
-  const msPerThread = Math.max(until - pace.firstMs, WEEK_MS) / pace.threads;
-  return isoTime(until + needs * msPerThread);
-}
-
 /** Undefined when no thread that the change could reach has begun lately. */
 export async function expectedEnd(
   { sql, until }: Pick<Window, 'sql' | 'until'>,
@@ -27,10 +14,12 @@ export async function expectedEnd(
   needs: number,
 ): Promise<string | undefined> {
   if (needs === 0) return undefined;
-  const [recent] = await sql<Pace>(
+  const [recent] = await sql<{ threads: number; firstMs: number | null }>(
     `SELECT count(DISTINCT unit) AS threads, epoch_ms(min(ts)) AS firstMs
      FROM (${reachedTurns(reach, until - PACE_DAYS * DAY_MS, until)})
      WHERE ${scopeCondition(reach)} AND (${reach.isGated} OR origin = 'tandem')`,
   );
-  return endAtPace(recent, until, needs);
+  if (!recent?.firstMs) return undefined;
+  // One busy afternoon is not a pace, so the threads are spread over a week at least.
+  return isoTime(until + (needs * Math.max(until - recent.firstMs, WEEK_MS)) / recent.threads);
 }

@@ -1,6 +1,7 @@
 import type { SettingChange } from '../../config/change.ts';
 import { changesSetup, settingOf, unreachedTurns } from '../../config/change.ts';
 import type { Settings } from '../../config/settings.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
 import { reaches } from '../trials/arms.ts';
 
 /** The turns that a change of settings can affect. */
@@ -9,6 +10,8 @@ export interface Reach {
   skill?: string;
   exceptSkills: string[];
   isCodexOnly: boolean;
+  /** Set to take in all of this agent's turns, and not only delegations. */
+  agent?: AgentName;
   /** The setting works through installed hooks or skills, so it also reaches turns that Tandem does not run. */
   isGated: boolean;
   unreachedTurns: number;
@@ -16,8 +19,14 @@ export interface Reach {
   kept?: { effort?: string | null; model?: string | null };
 }
 
-/** An agent's own setting holds for every skill, and whoever runs the turn. */
-export const WHOLE_AGENT: Reach = { exceptSkills: [], isCodexOnly: false, isGated: true, unreachedTurns: 0 };
+/** An agent's own setting holds for every skill, whoever runs the turn, and in the user's own sessions too. */
+export const wholeAgent = (agent?: AgentName): Reach => ({
+  exceptSkills: [],
+  isCodexOnly: false,
+  isGated: true,
+  unreachedTurns: 0,
+  agent,
+});
 
 export function reachOf(changes: SettingChange[], { skills }: Settings): Reach {
   const settings = changes.map((change) => ({ ...settingOf(change), to: change.to }));

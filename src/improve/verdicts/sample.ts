@@ -5,7 +5,7 @@ import type { Feedback, MeasuredTurn } from '../measures/threads.ts';
 import type { Reach } from './reach.ts';
 
 export const BEFORE_MS = 90 * DAY_MS;
-export const THREADS_BEFORE = 50;
+const THREADS_BEFORE = 50;
 export const THREADS_AFTER = 100;
 /** If Tandem ran fewer threads than this before a change, threads that it did not run are used as well. */
 const ENOUGH_OWN_THREADS = 10;
@@ -45,10 +45,10 @@ const RENEWALS = `
   )`;
 
 /** A thread and its renewals are one unit: apart, a long thread cut in four would count four times. */
-export function reachedTurns({ unreachedTurns }: Reach, from: number, to: number): string {
+export function reachedTurns({ unreachedTurns, agent }: Reach, from: number, to: number): string {
   const turns = `WITH RECURSIVE ${RENEWALS} SELECT *, coalesce(root, threadId, 'turn ' || row_number() OVER ()) AS unit
     FROM costed_turns LEFT JOIN renewals ON id = threadId
-    WHERE origin <> 'direct' AND ${IS_EVERYDAY} AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(to)}`;
+    WHERE ${agent ? `agent = ${sqlText(agent)}` : `origin <> 'direct'`} AND ${IS_EVERYDAY} AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(to)}`;
   return unreachedTurns
     ? `FROM (${turns}) QUALIFY row_number() OVER (PARTITION BY unit ORDER BY ts) > ${unreachedTurns}`
     : turns;

@@ -1,11 +1,12 @@
 import type { Change } from '../../config/change.ts';
 import type { MeasureName } from '../../rules/rule.ts';
+import type { Promised } from '../decisions/ledger.ts';
 import { isPaired } from '../paired/record.ts';
 import type { Comparison } from '../statistics/comparison.ts';
 import type { Experiment, ExperimentEnd } from '../trials/experiment.ts';
 
 export type VerdictState =
-  'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'inconclusive' | 'worse' | 'undone' | 'done';
+  'measuring' | 'improved' | 'confirmed' | 'no-effect' | 'inconclusive' | 'worse' | 'not-in-force' | 'undone' | 'done';
 
 /** Whether new sessions show that a change of an agent's own settings has taken effect. */
 export interface InForce {
@@ -13,10 +14,26 @@ export interface InForce {
   evidence: string;
 }
 
+/** What was saved if the work was the same. It can be negative. */
+export interface Saved {
+  costUsd: number;
+  /** Of what the sessions since the change would have cost without it. `low` and `high` are shares too. */
+  share: number;
+  low: number;
+  high: number;
+  sessions: number;
+}
+
+/** A guard that compares stretches of the new sessions with each other. */
+export interface Check {
+  finding: 'clear' | 'doubtful' | 'worse';
+  evidence: string;
+}
+
 export interface Verdict {
   state: VerdictState;
   /** Null when nothing is compared. Only a trial or a paired comparison can say `confirmed`. */
-  basis: 'observational' | 'trial' | 'comparison' | null;
+  basis: 'replayed' | 'observational' | 'trial' | 'comparison' | null;
   /** The measure that decides comes first. The guards, which must not get worse, come last. */
   comparisons: Comparison[];
   /** The measures that made it `worse`, or that hold back a benefit. */
@@ -26,6 +43,10 @@ export interface Verdict {
   /** When those threads will have run, at the user's recent pace. */
   expectedEnd?: string;
   inForce?: InForce;
+  promised?: Promised;
+  /** Absent where nothing can be replayed. */
+  saved?: Saved;
+  checks?: Check[];
   /** What else could explain an observational verdict. */
   confounders: string[];
   /** For `undone`, where the evidence stood by then. */

@@ -6,8 +6,10 @@ import {
   candidateSize,
   candidatesSection,
   changeLines,
+  hasFix,
   rejectedNote,
   reservations,
+  shareOfThreads,
   totalNotes,
 } from '../sections/candidates.ts';
 import { commandBox, section } from './blocks.ts';
@@ -15,7 +17,8 @@ import { chartHtml } from './chart.ts';
 import { type Content, html, type Markup } from './markup.ts';
 import { replayChart } from './replay-chart.ts';
 
-function threadsBehind({ threads = [], saving: { share: whole } }: Candidate): Content {
+function threadsBehind(candidate: Candidate): Content {
+  const [{ threads = [] }, whole] = [candidate, shareOfThreads(candidate)];
   if (threads.length === 0 || !whole) return false;
   const items = threads.map(
     ({ threadId, share }) => html`<li><code>${threadId}</code> ${percent(Math.min(1, share / whole))}</li>`,
@@ -31,7 +34,7 @@ function card(candidate: Candidate): Markup {
 <p>${evidence}</p>${also.map((other) => html`<p>Also ${other.id}: ${other.evidence}</p>`)}
 <p>${candidateSize(candidate)}</p>
 <p class="quiet">${reservations(candidate).join(' ')}</p>${threadsBehind(candidate)}</div>
-<div>${replay && chartHtml(replay)}${candidate.compareCommand && html`<p>${COMPARE_FIRST}</p>${commandBox(candidate.compareCommand)}<p>Then apply it:</p>`}${commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
+<div>${replay && chartHtml(replay)}${candidate.compareCommand && html`<p>${COMPARE_FIRST}</p>${commandBox(candidate.compareCommand)}<p>Then apply it:</p>`}${hasFix(candidate) && commandBox(command)}${changeLines(changes).map((line) => html`<p class="edit">${line}</p>`)}
 ${step && html`<p>Your step: ${step}</p>`}</div></article>\n`;
 }
 

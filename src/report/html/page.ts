@@ -5,6 +5,7 @@ import { daysSection, failuresSection, modelsSection, projectsSection, skillsSec
 import { changesSection, undoSection } from '../sections/changes.ts';
 import { gapsSection } from '../sections/gaps.ts';
 import { payoffSection } from '../sections/payoff.ts';
+import { savedSection } from '../sections/saved.ts';
 import { delegationsSection, delegationsText, lateStartNote, reportTitle, scopeText } from '../sections/summary.ts';
 import { unpricedNote, usageLines, usageTables } from '../sections/usage.ts';
 import { adviceHtml } from './advice.ts';
@@ -65,9 +66,9 @@ export function asHtml(report: Report, notice?: string): string {
 <body><main>
 ${notice && html`<p class="notice">${notice}</p>`}
 <header><h1>Tandem <span>${reportTitle(report)}</span></h1><p>${scopeText(report)} ${report.usage.total.tokens > 0 && usageLines(report)[0]}</p></header>
-${section(undoSection(report), 'harm')}${adviceHtml(report)}${section(changesSection(report))}${usageHtml(report)}${costliestThreadsHtml(report)}${delegationsHtml(report)}
+${section(undoSection(report), 'harm')}${section(savedSection(report), 'saved')}${adviceHtml(report)}${section(changesSection(report))}${usageHtml(report)}${costliestThreadsHtml(report)}${delegationsHtml(report)}
 ${TABLES.map((tableOf) => section(tableOf(report)))}${threadsHtml(report)}${section(gapsSection(report))}
-<footer class="quiet">A cost is what the tokens would cost at API prices, and a plus marks one that lacks a price for some. In and Out are tokens, p50 and p95 are durations, and Reply is the median in characters. A dash is unknown.</footer>
+<footer class="quiet">A cost is what the tokens would cost at API prices, a tilde marks one with estimates in it, and a plus one that lacks some turns. In and Out are tokens, p50 and p95 are durations, and Reply is the median in characters. A dash is unknown.</footer>
 </main></body>
 </html>`.source;
 }

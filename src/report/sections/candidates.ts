@@ -3,11 +3,11 @@ import type { Saving } from '../../analyze/saving.ts';
 import { type Change, describeChange } from '../../config/change.ts';
 import type { Report } from '../../improve/report.ts';
 import { MIN_SHARE } from '../../rules/rule.ts';
-import { count, grouped, percent, roughly } from '../../system/text.ts';
+import { count, percent, roughly } from '../../system/text.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, heading, paragraph } from '../blocks.ts';
-import { money } from '../figures.ts';
+import { dollars } from '../figures.ts';
 
 const SHOWN_CHANGES = 3;
 const SHOWN_EARLIER_DAYS = 14;
@@ -18,19 +18,37 @@ export function changeLines(changes: Change[]): string[] {
   return hidden > 0 ? [...shown, `… and ${count(hidden, 'more change')}`] : shown;
 }
 
-/** "18% of Codex's cost: about $41.00 and 52M tokens a week". */
-function savingText({ agent, share, tokens, costUsd }: Saving): string {
-  const dollars = costUsd && (costUsd >= 10 ? `$${grouped(costUsd)}` : money(costUsd));
-  const amounts = [dollars, tokens && `${roughly(tokens)} tokens`].filter(Boolean).join(' and ');
+/** "18% of Codex's cost: about $41 and 52M tokens a week". */
+export function savingText({ agent, share, tokens, costUsd, replayedUsd }: Saving): string {
+  const weekly = [costUsd && dollars(costUsd), tokens && `${roughly(tokens)} tokens`].filter(Boolean).join(' and ');
+  const amount = weekly ? `about ${weekly} a week` : replayedUsd && `about ${dollars(replayedUsd)} so far`;
   const ofCost = share !== null && share >= 0.005 && `${percent(share)} of ${AGENT_LABELS[agent]}'s cost`;
-  return [ofCost, amounts && `about ${amounts} a week`].filter(Boolean).join(': ');
+  return [ofCost, amount].filter(Boolean).join(': ');
 }
 
-export function candidateSize({ saving, weekly, sample }: Candidate): string {
-  if (saving.basis === 'replayed') return `Replayed, it saves ${savingText(saving)}.`;
-  const from = `Sample: ${count(sample.size, sample.unit)}.`;
-  if (saving.tokens) return `By estimate, it saves ${savingText(saving)}. ${from}`;
-  return weekly.turns ? `Affects about ${count(Math.ceil(weekly.turns), 'turn')} a week. ${from}` : from;
+function stepSize({ stepSaving, changes }: Candidate): string | undefined {
+  if (!stepSaving || !savingText(stepSaving)) return undefined;
+  return changes.length > 0
+    ? `Your step might save a further ${savingText(stepSaving)}.`
+    : `There is nothing to apply. Your step might save ${savingText(stepSaving)}.`;
+}
+
+export function candidateSize(candidate: Candidate): string {
+  const { saving, breakEven, weekly, sample } = candidate;
+  const isReplayed = saving.basis === 'replayed';
+  const saves = (saving.share || saving.tokens) && savingText(saving);
+  const step = stepSize(candidate);
+  const sentences = [
+    saves && `${isReplayed ? 'Replayed' : 'By estimate'}, it saves ${saves}.`,
+    isReplayed &&
+      breakEven &&
+      breakEven >= 0.01 &&
+      `That is gone if the work takes ${percent(breakEven)} more requests.`,
+    step,
+    !saves && !step && weekly.turns && `Affects about ${count(Math.ceil(weekly.turns), 'turn')} a week.`,
+    !isReplayed && `Sample: ${count(sample.size, sample.unit)}.`,
+  ];
+  return sentences.filter(Boolean).join(' ');
 }
 
 /** What the user should know before trusting the saving. */
@@ -40,9 +58,13 @@ export function reservations({ assumes, downside, caveat }: Candidate): string[]
   );
 }
 
-function threadsNote({ threads: [first] = [], saving, sample }: Candidate): string | undefined {
-  if (!first || !saving.share) return undefined;
-  const part = percent(Math.min(1, first.share / saving.share));
+/** The share that a candidate's `threads` are parts of. */
+export const shareOfThreads = ({ saving, stepSaving }: Candidate): number => saving.share || stepSaving?.share || 0;
+
+function threadsNote(candidate: Candidate): string | undefined {
+  const { threads: [first] = [], sample } = candidate;
+  if (!first || !shareOfThreads(candidate)) return undefined;
+  const part = percent(Math.min(1, first.share / shareOfThreads(candidate)));
   return sample.size === 1
     ? `From one thread: ${first.threadId}`
     : `From ${count(sample.size, 'thread')}, with ${part} of it in ${first.threadId}`;
@@ -54,9 +76,11 @@ export function totalNotes({ totalSavings }: Pick<Report, 'totalSavings'>): stri
     .filter(({ candidates }) => candidates.length > 1)
     .map(
       (total) =>
-        `The ${total.candidates.length} fixes for ${AGENT_LABELS[total.agent]} overlap. Replayed together, they save ${savingText(total)}.`,
+        `The ${total.candidates.length} fixes for ${AGENT_LABELS[total.agent]} overlap. Applied together, they save ${savingText(total)}.`,
     );
 }
+
+export const hasFix = ({ changes, repairsSetup }: Candidate): boolean => changes.length > 0 || repairsSetup === true;
 
 export const COMPARE_FIRST = 'First check on your past commits that reviews still catch the bugs:';
 
@@ -78,7 +102,7 @@ function candidateItem(candidate: Candidate): Block {
     marker: `${number}.`,
     title,
     lines: lines.filter((line) => typeof line === 'string'),
-    command,
+    command: hasFix(candidate) ? command : undefined,
   };
 }
 

@@ -4,12 +4,18 @@ import type { Report } from '../../improve/report.ts';
 import { describeComparison, describeLevel } from '../../improve/statistics/comparison.ts';
 import type { JudgedChange, Verdict } from '../../improve/verdicts/verdict.ts';
 import type { MeasureName } from '../../rules/rule.ts';
-import { count } from '../../system/text.ts';
+import { count, percent } from '../../system/text.ts';
 import { localDay } from '../../system/time.ts';
 import { type Block, heading } from '../blocks.ts';
 import { changeLines } from './candidates.ts';
+import { savedAmount } from './saved.ts';
 
-const BASES = { observational: 'observational', trial: 'randomised trial', comparison: 'paired comparison' };
+const BASES = {
+  replayed: 'replayed',
+  observational: 'observational',
+  trial: 'randomised trial',
+  comparison: 'paired comparison',
+};
 
 type Described = Verdict & Pick<JudgedChange, 'measure' | 'hasQualityEvidence'>;
 
@@ -41,8 +47,21 @@ const IN_FORCE = {
   unknown: 'It is too early to see the setting in force',
 };
 
+function savedText({ state, saved, promised }: Verdict): string | undefined {
+  if (!saved || state === 'not-in-force') return undefined;
+  const promise = promised ? `${percent(promised.share)} was promised.` : '';
+  if (saved.sessions === 0) return `No session has begun since. ${promise}`.trim();
+  const range =
+    percent(saved.low) === percent(saved.high) ? '' : ` The range is ${percent(saved.low)} to ${percent(saved.high)}.`;
+  const unsure = state === 'inconclusive' ? ' Tandem cannot tell whether it helps.' : '';
+  return (
+    `${savedAmount(saved)} in ${count(saved.sessions, 'session')}, if the work was the same.${range} ${promise}`.trim() +
+    unsure
+  );
+}
+
 export function verdictLines(change: Described): string[] {
-  const { state, basis, measure, comparisons, against, confounders, note, inForce } = change;
+  const { state, basis, measure, comparisons, against, confounders, note, inForce, checks = [] } = change;
   const isPaired = basis === 'comparison';
   const isShown = (name: MeasureName): boolean =>
     isPaired || aimsAtCost(name) || name === measure || against.includes(name);
@@ -52,16 +71,21 @@ export function verdictLines(change: Described): string[] {
       ({ measure, before, after }) =>
         `${MEASURES[measure].label} ${describeLevel(measure, before)} → ${describeLevel(measure, after)}`,
     );
-  const awaited = measure && (aimsAtCost(measure) ? 'cost per turn' : MEASURES[measure].label);
+  const awaited =
+    measure && measure !== 'sessionCost' && (aimsAtCost(measure) ? 'cost per turn' : MEASURES[measure].label);
   return [
+    savedText(change),
     inForce && `${IN_FORCE[inForce.state]}: ${inForce.evidence}.`,
+    ...checks.map(({ finding, evidence }) =>
+      finding === 'clear' ? evidence : `${evidence} That is more than is healthy.`,
+    ),
     ...comparisons
       .filter((entry) => isShown(entry.measure))
       .map((entry) => `Measured: ${describeComparison(entry, isPaired)}`),
     state === 'measuring' && awaited && comparisons.length === 0 && `To be measured: ${awaited}`,
     guards.length > 0 && `Guards: ${guards.join(', ')}`,
     doubt(change),
-    comparisons.length > 0 && !isPaired && !change.hasQualityEvidence && NO_QUALITY_EVIDENCE,
+    comparisons.length > 0 && !isPaired && basis !== 'replayed' && !change.hasQualityEvidence && NO_QUALITY_EVIDENCE,
     ...confounders.map((confounder) => `Confounder: ${confounder}.`),
     outlook(change),
     note,

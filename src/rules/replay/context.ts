@@ -1,20 +1,38 @@
-// Replays one conversation. Each request keeps its real growth, output, cache misses and prices, unless a fix changes them.
+// Replays one conversation. Each request keeps its real growth, output and cache misses, unless a fix changes them.
+//
+// The replay carries one number from request to request: `offset`, by which the replayed context is larger than the real
+// one. Take real requests of 100k, 110k and 120k tokens, a limit of 105k, and a compaction that leaves 50k:
+//
+//   real   offset  replayed
+//   100k        0      100k
+//   110k        0      110k   past the limit, so the next request compacts first
+//   120k     -70k       50k   it also pays for the summary, for a fresh context, and for reading again
+//   130k     -70k       60k   the same growth on a smaller context, which is the saving
+//
+// Backwards it is the mirror image: a compaction that the new limit caused is taken out, and the offset is positive.
 import { isCacheCold } from '../../log/request.ts';
 import {
-  BARE_START,
-  BYTES_PER_TOKEN,
+  CACHE_MS,
   CALL_TOKENS,
-  CUTS_PER_FOLLOW_UP,
-  type Fixes,
-  LONG_CACHE_MS,
+  CLEARED_SHARE,
+  FOLLOW_UP_RATE,
   LONGEST_WAIT_MS,
-  REREAD_TOKENS,
-  restartTokens,
-  SHORT_CACHE_MS,
+  MAX_REREAD_REQUESTS,
   SUMMARY_TOKENS,
-} from './fixes.ts';
-import { droppedPolls, POLL } from './polls.ts';
-import type { RecordedContext, Recording, TokenPrices } from './recording.ts';
+} from './assumptions.ts';
+import { type AllFixes, NO_FIXES } from './fixes.ts';
+import { changeOutputs } from './outputs.ts';
+import { droppedPolls, POLL, restoredPolls } from './polls.ts';
+import {
+  compactedTokens,
+  followsSettings,
+  hasFlag,
+  IS,
+  type PricedModel,
+  type RecordedContext,
+  type Recording,
+  type TokenRates,
+} from './recording.ts';
 
 /** What one conversation comes to. */
 export interface ContextBill {
@@ -22,160 +40,286 @@ export interface ContextBill {
   tokens: number;
   /** The requests at which a fix stepped in. */
   changed: number;
+  /** Beyond the real ones. */
+  compactions: number;
+  cuts: number;
 }
 
-/** A context that falls below this share of its size has been compacted or cleared, whether or not the history says so. */
-const CLEARED_SHARE = 0.6;
+/** A compaction from a context within these shares of a limit was that limit's doing. */
+const NEAR_LIMIT = { from: 0.8, to: 1.25 };
+/** With no limit set, Codex compacts at 90% of a model's window, of which its history gives 95%. */
+const CODEX_DEFAULT = { shareOfWindow: 0.9 / 0.95, windowTokens: 258_400 };
 
-/** What the cap takes from the outputs that entered the context with this request, and how many it cuts. */
-function cutOutputs({ columns, largeOutputs }: Recording, at: number, cap: number): { tokens: number; cuts: number } {
-  const cut = { tokens: 0, cuts: 0 };
-  const end = columns.firstLargeOutput[at + 1] ?? 0;
-  for (let output = columns.firstLargeOutput[at] ?? end; output < end; output++) {
-    const excess = (largeOutputs[output] ?? 0) / BYTES_PER_TOKEN - cap;
-    if (excess <= 0) continue;
-    cut.tokens += excess - Math.min(excess, cap) / CUTS_PER_FOLLOW_UP;
-    cut.cuts++;
+export const isNearLimit = (size: number, limit = Infinity): boolean =>
+  size >= limit * NEAR_LIMIT.from && size <= limit * NEAR_LIMIT.to;
+
+export const isCleared = (recording: Recording, at: number, lastSize: number): boolean =>
+  hasFlag(recording.columns, at, IS.afterCompaction) || (recording.columns.input[at] ?? 0) < lastSize * CLEARED_SHARE;
+
+class ContextReplay {
+  readonly bill: ContextBill = { usd: 0, tokens: 0, changed: 0, compactions: 0, cuts: 0 };
+  /** The part of the offset that no compaction removes. */
+  private readonly startOffset: number;
+  private readonly cacheMs: number | undefined;
+  private readonly droppedPolls: Set<number>;
+  private readonly dearestModel: PricedModel | undefined;
+  private offset: number;
+
+  // Of the real request in hand, and the one before it.
+  private model: PricedModel;
+  private size = 0;
+  private lastSize = 0;
+  private lastTime = 0;
+  private lastModel: PricedModel;
+  /** The share of its uncached input that it wrote to the cache, and the share that it wrote for an hour. */
+  private writtenShare = 0;
+  private written1hShare = 0;
+  private realCacheMs: number;
+
+  /** What entered the context with requests that were dropped. The next request pays for it. */
+  private unpaid = 0;
+  private waitBegan = -Infinity;
+  /** What is left of the rereading after a compaction that was taken out. */
+  private rereadTokens = 0;
+  private rereadRequests = 0;
+  private followsRefetch = false;
+
+  constructor(
+    private readonly recording: Recording,
+    private readonly context: RecordedContext,
+    private readonly fixes: AllFixes,
+  ) {
+    const { agent, columns, models } = recording;
+    const modelAt = (at = 0): PricedModel => models[columns.model[at] ?? 0] as PricedModel;
+    this.model = modelAt(context.requests[0]);
+    this.lastModel = this.model;
+    this.startOffset = this.changedStart(columns.input[context.requests[0] ?? 0] ?? 0);
+    this.offset = this.startOffset;
+    this.cacheMs = context.role === 'main' ? fixes.cacheMs : fixes.subagentCacheMs;
+    this.realCacheMs = agent === 'claude' ? CACHE_MS.short : CACHE_MS.long;
+    this.droppedPolls = droppedPolls(columns, context.requests, fixes);
+    const used = fixes.keepsModel && context.role === 'main' ? [...new Set(Array.from(context.requests, modelAt))] : [];
+    this.dearestModel = used.sort((a, b) => b.ratesAt(0).output - a.ratesAt(0).output)[0];
   }
-  return cut;
+
+  private changedStart(size: number): number {
+    const { role, isFresh, threadId, headTokens } = this.context;
+    if (role === 'forked-subagent' && this.fixes.briefsSubagents)
+      return Math.min(0, compactedTokens(this.recording, headTokens) + this.fixes.rereadTokens - size);
+    const removed = (role === 'main' && isFresh && this.fixes.startsSmallerBy?.get(threadId)) || 0;
+    return -Math.min(removed * this.fixes.sizeFactor, size);
+  }
+
+  /** The mean growth of a request, which stands in for one that a compaction hides. */
+  private usualGrowth(): number {
+    const { input } = this.recording.columns;
+    let [sum, last] = [0, Infinity];
+    for (const at of this.context.requests) {
+      sum += Math.max(0, (input[at] ?? 0) - last);
+      last = input[at] ?? 0;
+    }
+    return sum / this.context.requests.length;
+  }
+
+  /** A smaller request can fall into a cheaper band of sizes. */
+  private ratesAt(size: number): TokenRates {
+    const { isPremiumTier, premiumModels } = this.fixes;
+    const model = this.dearestModel ?? this.model;
+    const changesTier = isPremiumTier === !model.isPremiumTier && (premiumModels?.includes(model.model) ?? true);
+    return changesTier ? model.otherTierAt(size) : model.ratesAt(size);
+  }
+
+  private pay(size: number, fresh: number, output: number, times = 1): void {
+    const rates = this.ratesAt(size);
+    const forAnHour = this.cacheMs ? Number(this.cacheMs === CACHE_MS.long) * this.writtenShare : this.written1hShare;
+    const freshRate =
+      (1 - this.writtenShare) * rates.input +
+      (this.writtenShare - forAnHour) * rates.cacheWrite +
+      forAnHour * rates.cacheWrite1h;
+    this.bill.usd += times * (fresh * freshRate + (size - fresh) * rates.cachedInput + output * rates.output);
+    this.bill.tokens += times * (size + output);
+  }
+
+  /** Pays for a summary, and for reading again in requests of the usual growth. Returns the size that is left. */
+  private compact(size: number, fresh: number): number {
+    const { rereadTokens } = this.fixes;
+    const compacted = compactedTokens(this.recording, this.context.headTokens + Math.min(this.startOffset, 0));
+    this.pay(size, fresh, SUMMARY_TOKENS[this.recording.agent]);
+    const requests = Math.min(MAX_REREAD_REQUESTS, rereadTokens / this.usualGrowth());
+    this.pay(compacted + rereadTokens / 2, 0, CALL_TOKENS, requests);
+    this.bill.compactions++;
+    return compacted + rereadTokens;
+  }
+
+  private isOverLimit(lastReplayed: number): boolean {
+    const windowTokens = this.context.windowTokens ?? CODEX_DEFAULT.windowTokens;
+    // The real requests obeyed Codex's default already, so it matters only once the context is larger than theirs.
+    const isLarger = this.recording.agent === 'codex' && this.offset > this.startOffset;
+    const byDefault = isLarger ? windowTokens * CODEX_DEFAULT.shareOfWindow : Infinity;
+    return lastReplayed > Math.min(this.fixes.compactAt, byDefault);
+  }
+
+  /** Whether a compaction now would be one that only the limit in `without` caused. */
+  private undoesCompaction(): boolean {
+    const { without, smallModels } = this.fixes;
+    return isNearLimit(this.lastSize, without.compactAt) && !smallModels?.includes(this.lastModel.model);
+  }
+
+  /** Whether a poll goes, under a mechanism or because the model is taken to wait long. */
+  private dropsPoll(place: number, at: number): boolean {
+    const { time, poll } = this.recording.columns;
+    if (poll[at] === POLL.none) {
+      this.waitBegan = -Infinity;
+      return false;
+    }
+    const answeredAt = time[this.context.requests[place + 1] ?? at] ?? 0;
+    const isCovered = this.fixes.waitsLong && answeredAt - this.waitBegan <= LONGEST_WAIT_MS;
+    if (isCovered || this.droppedPolls.has(place)) return true;
+    this.waitBegan = time[at] ?? 0;
+    return false;
+  }
+
+  /** The part of this growth that was only read again or fetched again, because of a setting that is taken out. */
+  private extraWorkIn(growth: number): number {
+    if (this.followsRefetch) return growth;
+    const reread = Math.min(growth, this.rereadTokens);
+    this.rereadTokens -= reread;
+    return reread;
+  }
+
+  private read(at: number): void {
+    const { columns, models } = this.recording;
+    this.model = models[columns.model[at] ?? 0] as PricedModel;
+    this.size = columns.input[at] ?? 0;
+    const fresh = this.size - (columns.cached[at] ?? 0);
+    if (fresh === 0) return;
+    this.writtenShare = (columns.written[at] ?? 0) / fresh;
+    this.written1hShare = (columns.written1h[at] ?? 0) / fresh;
+  }
+
+  /** A real compaction stays, on the replayed context, unless it is taken out. */
+  private replaySummary(at: number): void {
+    if (this.undoesCompaction()) return;
+    const { cached, output } = this.recording.columns;
+    const size = Math.max(0, this.size + this.offset);
+    this.pay(size, Math.min(size, this.size - (cached[at] ?? 0)), output[at] ?? 0);
+  }
+
+  /** Moves the offset past a real compaction. Returns the growth to take for this request if it is taken out. */
+  private followCompaction(): number | undefined {
+    const lastReplayed = this.lastSize + this.offset;
+    if (!this.undoesCompaction()) {
+      // What the agent really removed includes what the replay had removed already.
+      this.offset = Math.min(this.startOffset, Math.max(lastReplayed - this.size, this.offset));
+      this.rereadTokens = 0;
+      return undefined;
+    }
+    const growth = this.usualGrowth();
+    this.offset = lastReplayed + growth - this.size;
+    this.rereadTokens = this.fixes.rereadTokens;
+    this.rereadRequests = MAX_REREAD_REQUESTS;
+    this.bill.compactions--;
+    return growth;
+  }
+
+  private replayRequest(place: number, at: number): void {
+    const { recording, fixes, bill } = this;
+    const { columns } = recording;
+    const isFirst = this.lastSize === 0;
+    const realCached = columns.cached[at] ?? 0;
+    const idleMs = (columns.time[at] ?? 0) - this.lastTime;
+    const wasCleared = !isFirst && isCleared(recording, at, this.lastSize);
+    const lastReplayed = this.lastSize + this.offset;
+    const hiddenGrowth = wasCleared ? this.followCompaction() : undefined;
+    const goesOn = !isFirst && !wasCleared;
+    const wasCold = goesOn && isCacheCold(realCached, this.lastSize);
+
+    // 1. What enters the context: the real growth, less extra work that is taken out, and with other caps on outputs.
+    const growth = hiddenGrowth ?? Math.max(0, this.size - this.lastSize);
+    const extraWork = goesOn ? this.extraWorkIn(growth) : 0;
+    const hasOutputs = goesOn && extraWork === 0 && columns.firstOutput[at] !== columns.firstOutput[at + 1];
+    const { tokens, cuts } = hasOutputs ? changeOutputs(recording, at, fixes) : { tokens: 0, cuts: 0 };
+    const added = Math.max(tokens - extraWork, -growth, realCached - this.size);
+    const head = Math.min(this.context.headTokens + Math.min(this.startOffset, 0), this.size);
+    this.offset = Math.max(this.offset + added, Math.min(head - this.size, this.startOffset));
+    let size = Math.max(0, this.size + this.offset);
+    bill.cuts += cuts;
+
+    // 2. Requests that would not have been made.
+    const isReread = !this.followsRefetch && extraWork === growth && extraWork > 0 && this.rereadRequests-- > 0;
+    this.followsRefetch =
+      hasFlag(columns, at, IS.refetch) && (fixes.without.outputCap ?? fixes.without.readCap ?? 0) > 0;
+    if (isReread || this.followsRefetch || this.dropsPoll(place, at)) {
+      this.unpaid += Math.min(growth, this.size - realCached) + added;
+      bill.changed++;
+      return;
+    }
+
+    // 3. How much of the context the cache has. Its head stays cached whatever is removed behind it.
+    const cacheMs = this.cacheMs ?? this.realCacheMs;
+    const isNewModel = this.model.model !== this.lastModel.model;
+    const isSpared = wasCold && idleMs <= cacheMs && (isNewModel ? !!this.dearestModel : idleMs > this.realCacheMs);
+    const expires = !isFirst && idleMs > cacheMs && (hiddenGrowth !== undefined || cacheMs < this.realCacheMs);
+    const isCold = (wasCold && !isSpared) || expires;
+    let fresh = this.size - realCached + added + this.unpaid;
+    if (isFirst) fresh = this.context.role === 'main' || this.offset === 0 ? (fresh * size) / (this.size || 1) : size;
+    else if (isCold) fresh = wasCold ? fresh + Math.max(0, this.offset - added) : size;
+    else if (isSpared || hiddenGrowth !== undefined) fresh = Math.min(fresh, growth + added + this.unpaid);
+    fresh = Math.max(0, Math.min(fresh, isFirst || expires ? size : size - Math.min(realCached, head, size)));
+    this.unpaid = 0;
+
+    // 4. Requests that would have been added: follow-ups of cut outputs, and polls in place of a long wait.
+    const followUps = Math.max(0, cuts) * FOLLOW_UP_RATE[recording.agent];
+    const polls = restoredPolls(columns, at, this.context.requests[place + 1], fixes);
+    if (followUps || polls) this.pay(size, 0, CALL_TOKENS, followUps + polls);
+
+    // 5. A compaction. One before a break still finds the cache warm, and only a limit is credited with the smaller context.
+    const isOverLimit = (goesOn || hiddenGrowth !== undefined) && this.isOverLimit(lastReplayed);
+    const isAfterBreak = fixes.compactsBeforeBreaks && this.context.role === 'main' && wasCold && idleMs > cacheMs;
+    const compactsEarly = isAfterBreak && fresh > 2 * (compactedTokens(recording, head) + fixes.rereadTokens);
+    if (isOverLimit || compactsEarly) {
+      size = this.compact(size, compactsEarly ? 0 : fresh);
+      fresh = size;
+      if (isOverLimit) this.offset = size - this.size;
+    }
+
+    this.pay(size, fresh, columns.output[at] ?? 0);
+    const changesTier = fixes.isPremiumTier === !this.model.isPremiumTier;
+    if (isOverLimit || compactsEarly || isSpared || cuts || changesTier || (isFirst && this.offset)) bill.changed++;
+  }
+
+  replay(place: number, at: number): void {
+    const { agent, columns } = this.recording;
+    this.read(at);
+    if (hasFlag(columns, at, IS.summary)) {
+      this.replaySummary(at);
+      return;
+    }
+    this.replayRequest(place, at);
+    this.lastSize = this.size;
+    this.lastTime = columns.time[at] ?? 0;
+    this.lastModel = this.model;
+    // Claude Code's history says with each write how long the cache lasts.
+    if (agent === 'claude' && columns.written[at])
+      this.realCacheMs = columns.written1h[at] ? CACHE_MS.long : CACHE_MS.short;
+  }
 }
 
-/** The tokens that the fixes take out of a context before its first request. */
-function trimmedStart(
-  recording: Recording,
-  { role, isFresh }: RecordedContext,
-  fixes: Required<Fixes>,
-  size: number,
-): number {
-  if (role === 'forked-subagent' && fixes.briefsSubagents) return Math.max(0, size - restartTokens(recording));
-  if (role !== 'main' || !isFresh) return 0;
-  return Math.max(0, Math.min(fixes.startsSmallerBy, size - BARE_START[recording.agent]));
-}
-
-/** Also adds each request's cost to `usdByPeriod`, which cuts the recording's time into equal parts. */
+/** `onCost` hears of each request's time and cost. */
 export function replayContext(
   recording: Recording,
   context: RecordedContext,
-  fixes: Required<Fixes>,
-  usdByPeriod: Float64Array,
+  fixes: AllFixes,
+  onCost?: (time: number, usd: number) => void,
 ): ContextBill {
-  const { agent, columns, prices, from, to } = recording;
-  const { asksUser, waitsLong, keepsModel, compactsBeforeBreaks, usesStandardTier } = fixes;
-  const periodMs = (to - from + 1) / usdByPeriod.length;
-  const bill = { usd: 0, tokens: 0, changed: 0 };
-  const { role, requests } = context;
-  const isMain = role === 'main';
-  const isReviewer = role === 'approval-review';
-  const firstSize = columns.input[requests[0] ?? 0] ?? 0;
-  const trimmed = trimmedStart(recording, context, fixes, firstSize);
-  const restart = restartTokens(recording) - (isMain ? trimmed : 0);
-  /** The instructions at the head of every request. No compaction removes them, so their cache hits stay. */
-  const head = Math.min(firstSize - trimmed, restart - REREAD_TOKENS);
-  // The user's settings are not known to reach the reviewer of approvals.
-  const compactAt = isReviewer ? Infinity : fixes.compactAt;
-  const outputCap = isReviewer ? Infinity : fixes.outputCap;
-  const cachesForAnHour = isMain && fixes.cachesForAnHour;
-
-  /** How much smaller the replayed context is than the real one. */
-  let absent = trimmed;
-  /** What entered the context during polls that were dropped. The next request pays for it. */
-  let unpaid = 0;
-  let waitBegan = -Infinity;
-  const dropped = droppedPolls(columns, requests, fixes);
-  /** How long the cache really lasted. Claude Code's history says so with each write. */
-  let realCacheMs = agent === 'claude' ? SHORT_CACHE_MS : LONG_CACHE_MS;
-  let lastSize = 0;
-  let lastTime = 0;
-  let lastModel: string | null = null;
-
+  const { requests, role } = context;
+  if (role === 'approval-review' && fixes.asksUser)
+    return { usd: 0, tokens: 0, changed: requests.length, compactions: 0, cuts: 0 };
+  const replay = new ContextReplay(recording, context, followsSettings(context) ? fixes : NO_FIXES);
   for (let place = 0; place < requests.length; place++) {
-    const at = requests[place] ?? 0;
-    const time = columns.time[at] ?? 0;
-    if (isReviewer && asksUser) {
-      bill.changed++;
-      continue;
-    }
-    const price = prices[columns.price[at] ?? 0] as TokenPrices;
-    const realSize = columns.input[at] ?? 0;
-    const realCached = columns.cached[at] ?? 0;
-    const realFresh = realSize - realCached;
-    const written = columns.written[at] ?? 0;
-    const written1h = cachesForAnHour ? written : (columns.written1h[at] ?? 0);
-    const output = columns.output[at] ?? 0;
-    const freshCost =
-      (realFresh - written) * price.input + (written - written1h) * price.cacheWrite + written1h * price.cacheWrite1h;
-    const freshPrice = realFresh > 0 ? freshCost / realFresh : price.input;
-
-    const isFirst = place === 0;
-    const growth = Math.max(0, realSize - lastSize);
-    const idleMs = time - lastTime;
-    const isCleared = !isFirst && (columns.isAfterCompaction[at] === 1 || realSize < lastSize * CLEARED_SHARE);
-    const isCold = !isFirst && !isCleared && isCacheCold(realCached, lastSize);
-    const isNewModel = price.model !== lastModel;
-    // What the agent really removed includes what the replay had removed already.
-    if (isCleared) absent = Math.max(isMain ? trimmed : 0, absent - Math.max(0, lastSize - realSize));
-    lastSize = realSize;
-    lastTime = time;
-    lastModel = price.model;
-
-    let isChanged = isFirst && trimmed > 0;
-    let cutTokens = 0;
-    let followUps = 0;
-    if (outputCap < Infinity && !isFirst && !isCleared) {
-      const { tokens, cuts } = cutOutputs(recording, at, outputCap);
-      cutTokens = Math.min(tokens, growth, realFresh);
-      followUps = cuts / CUTS_PER_FOLLOW_UP;
-      isChanged ||= cuts > 0;
-    }
-    absent = Math.min(absent + cutTokens, realSize - Math.min(realSize, head));
-    let size = realSize - absent;
-
-    if (columns.poll[at] === POLL.none) waitBegan = -Infinity;
-    else {
-      const answeredAt = columns.time[requests[place + 1] ?? at] ?? time;
-      if (dropped.has(place) || (waitsLong && answeredAt - waitBegan <= LONGEST_WAIT_MS)) {
-        unpaid += Math.min(growth, realFresh) - cutTokens;
-        bill.changed++;
-        continue;
-      }
-      waitBegan = time;
-    }
-
-    let fresh = Math.min(realFresh - cutTokens + unpaid, size - Math.min(realCached, head, size));
-    // A brief shares no cache with the conversation that it replaces.
-    if (isFirst && trimmed > 0) fresh = isMain ? (realFresh * size) / realSize : size;
-    const cacheMs = cachesForAnHour ? LONG_CACHE_MS : realCacheMs;
-    const isSpared = idleMs <= cacheMs && (isNewModel ? keepsModel : idleMs > realCacheMs);
-    if (isMain && isCold && isSpared) {
-      fresh = Math.min(fresh, growth - cutTokens + unpaid);
-      isChanged = true;
-    }
-    unpaid = 0;
-
-    let usd = followUps * (size * price.cachedInput + CALL_TOKENS * price.output);
-    let tokens = followUps * (size + CALL_TOKENS);
-    const isOverLimit = !isFirst && size > compactAt && size > restart;
-    const isAfterBreak = isMain && isCold && idleMs > cacheMs;
-    const compactsEarly = compactsBeforeBreaks && isAfterBreak && fresh > 2 * restart;
-    if (isOverLimit || compactsEarly) {
-      // A summary that is written before the break still finds the cache warm.
-      const missed = compactsEarly ? 0 : fresh;
-      usd += missed * freshPrice + (size - missed) * price.cachedInput + SUMMARY_TOKENS[agent] * price.output;
-      tokens += size + SUMMARY_TOKENS[agent];
-      size = fresh = restart;
-      // Only a limit is credited with the smaller context afterwards, so that a break is not blamed for a late compaction.
-      if (isOverLimit) absent = realSize - restart;
-      isChanged = true;
-    }
-    usd += fresh * freshPrice + (size - fresh) * price.cachedInput + output * price.output;
-    if (written > 0 && agent === 'claude') realCacheMs = columns.written1h[at] ? LONG_CACHE_MS : SHORT_CACHE_MS;
-
-    const premium = usesStandardTier ? price.premium : 1;
-    const period = Math.floor((time - from) / periodMs);
-    usdByPeriod[period] = (usdByPeriod[period] ?? 0) + usd / premium;
-    bill.usd += usd / premium;
-    bill.tokens += tokens + size + output;
-    if (isChanged || premium > 1) bill.changed++;
+    const [at = 0, before] = [requests[place], replay.bill.usd];
+    replay.replay(place, at);
+    onCost?.(recording.columns.time[at] ?? 0, replay.bill.usd - before);
   }
-  return bill;
+  return replay.bill;
 }

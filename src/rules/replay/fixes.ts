@@ -1,72 +1,84 @@
-// What a replay can change, and what it assumes that each change costs.
-import { HOUR_MS, MINUTE_MS } from '../../system/time.ts';
-import type { AgentName } from '../../system/vocabulary.ts';
-import type { Recording } from './recording.ts';
+// What a replay can change. Any set of these is replayed together, so a token that two would save is saved once.
+import * as z from 'zod/mini';
+import { REREAD_TOKENS } from './assumptions.ts';
 
-/** Any set of these is replayed together, so a token that two of them would save is saved once. */
-export interface Fixes {
-  /** Compact a context that has grown past this many tokens. */
-  compactAt?: number;
-  /** Cut each tool output to this many tokens. */
-  outputCap?: number;
+const amount = z.optional(z.number());
+
+/** What an agent's own settings make it do. A schema, because a decision records the old and the new. */
+export const mechanicsSchema = z.object({
+  /** The size of context, in tokens, past which it compacts. */
+  compactAt: amount,
+  /** The caps on a command's output and on a Read, each in its setting's own unit. */
+  outputCap: amount,
+  readCap: amount,
+  /** How long the cache of the main conversation lasts, and that of a subagent. */
+  cacheMs: amount,
+  subagentCacheMs: amount,
+  isPremiumTier: z.optional(z.boolean()),
+  /** Codex's request is held after an empty poll. */
+  holdsPolls: z.optional(z.boolean()),
+  /** Each of Codex's waits for a subagent is long. */
+  waitsForSubagents: z.optional(z.boolean()),
+});
+export type Mechanics = z.infer<typeof mechanicsSchema>;
+
+/** What is left out stays as it was recorded. */
+export interface Fixes extends Mechanics {
+  /** A limit that holds in these projects alone. */
+  inProjects?: { projects: string[]; compactAt: number };
+  /** The tokens that each thread's first request loses, by thread id. A negative number adds to it. */
+  startsSmallerBy?: ReadonlyMap<string, number>;
+
+  // The user or the model must do these, so they can only be a step's saving.
   /** Replace a run of polls with long waits. */
   waitsLong?: boolean;
-  /** Hold Codex's request after an empty poll. */
-  holdsPolls?: boolean;
-  /** Lengthen each of Codex's waits for a subagent. */
-  waitsForSubagents?: boolean;
-  /** Keep the main conversation's cache for an hour. */
-  cachesForAnHour?: boolean;
   /** Compact a large context before a break that outlasts its cache. */
   compactsBeforeBreaks?: boolean;
-  /** Keep to one model in a session. */
+  /** Keep to one model in a session, the dearest of those that it used. */
   keepsModel?: boolean;
-  /** Start each session with this many tokens fewer. */
-  startsSmallerBy?: number;
-  usesStandardTier?: boolean;
   /** Give a subagent a brief in place of the whole conversation. */
   briefsSubagents?: boolean;
   /** Ask the user for approvals, and not a model. */
   asksUser?: boolean;
+
+  /** For a replay backwards: the settings under which the requests were made, and whose effects are taken out. */
+  without?: Mechanics;
+  /** What an agent reads again after a compaction. */
+  rereadTokens?: number;
+  /** The usual time from a poll to the next request before the waits were lengthened, for each of `POLL`. */
+  pollMs?: number[];
+  /** The models that compacted at about `without.compactAt` anyway, for lack of room. */
+  smallModels?: readonly (string | null)[];
+  /** The models that the old settings put on the premium tier. Without this, all of them. */
+  premiumModels?: readonly (string | null)[];
+  /** Scales the sizes that are worked out from bytes, to give a range. */
+  sizeFactor?: number;
 }
 
 /** A replay fills its fixes up with these, since V8 compiles it again for each shape of object that it meets. */
-export const NO_FIXES: Required<Fixes> = {
+export const NO_FIXES = {
   compactAt: Infinity,
   outputCap: Infinity,
-  waitsLong: false,
+  readCap: Infinity,
+  cacheMs: undefined,
+  subagentCacheMs: undefined,
+  isPremiumTier: undefined,
   holdsPolls: false,
   waitsForSubagents: false,
-  cachesForAnHour: false,
+  inProjects: undefined,
+  startsSmallerBy: undefined,
+  waitsLong: false,
   compactsBeforeBreaks: false,
   keepsModel: false,
-  startsSmallerBy: 0,
-  usesStandardTier: false,
   briefsSubagents: false,
   asksUser: false,
-};
+  without: {},
+  rereadTokens: REREAD_TOKENS.usual,
+  pollMs: undefined,
+  smallModels: undefined,
+  premiumModels: undefined,
+  sizeFactor: 1,
+} satisfies Record<keyof Fixes, unknown>;
 
-export const BYTES_PER_TOKEN = 4;
-export const SUMMARY_TOKENS: Record<AgentName, number> = { codex: 3000, claude: 6000 };
-/** What an agent that has lost its context reads again. */
-export const REREAD_TOKENS = 20_000;
-/** About what a session starts with when the user has added nothing. */
-export const BARE_START: Record<AgentName, number> = { codex: 15_000, claude: 20_000 };
-/** One cut output in this many makes the agent ask for more of it. */
-export const CUTS_PER_FOLLOW_UP = 5;
-/** The output of a request that only calls a tool. */
-export const CALL_TOKENS = 100;
-/** Codex lets one poll wait this long. */
-export const LONGEST_WAIT_MS = 5 * MINUTE_MS;
-export const SHORT_CACHE_MS = 5 * MINUTE_MS;
-export const LONG_CACHE_MS = HOUR_MS;
-
-const SMALLEST_COMPACTED: Record<AgentName, number> = { codex: 30_000, claude: 45_000 };
-/** What a start has beyond this many times a bare one is taken for a long prompt, which a compaction removes. */
-const LARGEST_START_FACTOR = 4;
-
-/** The size of a context once it has been compacted and the agent has found its feet again. */
-export function restartTokens({ agent, usualStart }: Pick<Recording, 'agent' | 'usualStart'>): number {
-  const instructions = Math.min(usualStart, LARGEST_START_FACTOR * BARE_START[agent]);
-  return Math.max(SMALLEST_COMPACTED[agent], instructions + SUMMARY_TOKENS[agent]) + REREAD_TOKENS;
-}
+type Filled = 'compactAt' | 'outputCap' | 'readCap' | 'without' | 'rereadTokens' | 'sizeFactor';
+export type AllFixes = Fixes & Required<Pick<Fixes, Filled>>;

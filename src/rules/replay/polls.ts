@@ -1,5 +1,5 @@
 // Which of Codex's polls would not have been made with the hook that holds them, or with a long wait for subagents.
-import { holdMs, SUBAGENT_WAIT_MS } from '../../config/poll-waits.ts';
+import { holdMs, LONGEST_HOLD_MS, SUBAGENT_WAIT_MS } from '../../config/poll-waits.ts';
 import type { Fixes } from './fixes.ts';
 import type { Columns } from './recording.ts';
 
@@ -78,4 +78,24 @@ export function droppedPolls(
   if (holdsPolls) dropHeld(steps, dropped);
   if (waitsForSubagents) dropWaited(steps, dropped);
   return dropped;
+}
+
+/** No pause after a poll is longer than this because of the hook or the long wait. */
+export const LONGEST_POLL_MS = [0, 2 * LONGEST_HOLD_MS, SUBAGENT_WAIT_MS + LONGEST_HOLD_MS];
+
+/**
+ * For a replay backwards: how many more polls the time after this one would have taken at the old pace. It is negative
+ * after a quick poll, so that with no change of pace the sum is nothing.
+ */
+export function restoredPolls(
+  { time, poll }: Pick<Columns, 'time' | 'poll'>,
+  at: number,
+  next: number | undefined,
+  { without, pollMs }: Fixes,
+): number {
+  const kind = poll[at] ?? POLL.none;
+  const isLengthened =
+    kind === POLL.command ? without?.holdsPolls : kind === POLL.subagent && without?.waitsForSubagents;
+  if (!isLengthened || next === undefined || !pollMs?.[kind]) return 0;
+  return Math.min((time[next] ?? 0) - (time[at] ?? 0), LONGEST_POLL_MS[kind] ?? 0) / pollMs[kind] - 1;
 }

@@ -1,44 +1,56 @@
+// Replays all of an agent's conversations, and sets two replays against each other.
 import type { AgentName } from '../../system/vocabulary.ts';
-import type { Fixes } from './fixes.ts';
-import type { Recording } from './recording.ts';
-import { type Bill, PERIODS, replay } from './replay.ts';
+import { type ContextBill, replayContext } from './context.ts';
+import { type AllFixes, type Fixes, type Mechanics, NO_FIXES } from './fixes.ts';
+import type { RecordedContext, Recording } from './recording.ts';
 
-/** What some fixes would have saved, after their own costs. It is negative if they would have cost more. */
-export interface Replayed {
-  agent: AgentName;
-  fixes: Fixes;
-  /** What the user has set already. Its saving is not counted again. */
-  inForce: Fixes;
-  /** Of the agent's whole cost. */
-  share: number;
-  usd: number;
-  tokens: number;
-  /** The requests at which a fix stepped in. */
-  changed: number;
-  /** The threads that would have cost less, the most first, each with its part of `share`. */
-  threads: { threadId: string; share: number }[];
-  /** The running cost in dollars, as it was and with the saving taken off. */
-  curve: { time: number; actual: number; replayed: number }[];
+/** The recording's time is cut into this many equal parts, which is enough to draw a curve. */
+const PERIODS = 40;
+/** A fix harms a project or a model if it adds this much to its cost, and enough to show in the whole. */
+const HARM = { ofOwnCost: 0.1, ofAllCost: 0.005 };
+
+/** What a recording comes to under some fixes. */
+export interface Bill extends ContextBill {
+  /** In the order of the recording's contexts. */
+  usdByContext: number[];
+  usdByPeriod: Float64Array;
 }
 
-export interface Replayer {
-  recording: Recording;
-  saving: (fixes: Fixes, inForce?: Fixes) => Replayed;
+/** With no fixes, the bill is what the requests really cost. A function gives each context its own fixes. */
+export function replay(recording: Recording, fixes: Fixes | ((context: RecordedContext) => Fixes)): Bill {
+  const { from, to, contexts } = recording;
+  const usdByPeriod = new Float64Array(PERIODS);
+  const onCost = (time: number, usd: number): void => {
+    const period = Math.floor(((time - from) * PERIODS) / (to - from + 1));
+    usdByPeriod[period] = (usdByPeriod[period] ?? 0) + usd;
+  };
+  const shared = { ...NO_FIXES, ...(typeof fixes === 'function' ? {} : fixes) };
+  const fixesFor = (context: RecordedContext): AllFixes => {
+    if (typeof fixes === 'function') return { ...NO_FIXES, ...fixes(context) };
+    const { projects = [], compactAt = Infinity } = fixes.inProjects ?? {};
+    return projects.includes(context.project ?? '') ? { ...shared, compactAt } : shared;
+  };
+  const bills = contexts.map((context) => replayContext(recording, context, fixesFor(context), onCost));
+  const total = (figure: keyof ContextBill): number => bills.reduce((sum, bill) => sum + bill[figure], 0);
+  return {
+    usd: total('usd'),
+    tokens: total('tokens'),
+    changed: total('changed'),
+    compactions: total('compactions'),
+    cuts: total('cuts'),
+    usdByContext: bills.map(({ usd }) => usd),
+    usdByPeriod,
+  };
 }
 
-function threadsBehind({ contexts }: Recording, before: Bill, after: Bill, totalUsd: number): Replayed['threads'] {
-  const saved = new Map<string, number>();
-  for (const [index, { threadId }] of contexts.entries()) {
-    const usd = (before.usdByContext[index] ?? 0) - (after.usdByContext[index] ?? 0);
-    saved.set(threadId, (saved.get(threadId) ?? 0) + usd);
-  }
-  return [...saved]
-    .map(([threadId, usd]) => ({ threadId, share: usd / totalUsd }))
-    .filter(({ share }) => share > 1e-9)
-    .sort((a, b) => b.share - a.share || (a.threadId < b.threadId ? -1 : 1));
+export interface CurvePoint {
+  time: number;
+  actual: number;
+  replayed: number;
 }
 
-function curveOf({ from, to }: Recording, real: Bill, before: Bill, after: Bill): Replayed['curve'] {
+/** The running cost in dollars, as it was and with the difference between two replays. */
+export function curveOf({ from, to }: Recording, real: Bill, before: Bill, after: Bill): CurvePoint[] {
   const curve = [{ time: from, actual: 0, replayed: 0 }];
   let [actual, saved] = [0, 0];
   for (const [period, usd] of real.usdByPeriod.entries()) {
@@ -49,30 +61,93 @@ function curveOf({ from, to }: Recording, real: Bill, before: Bill, after: Bill)
   return curve;
 }
 
-/** `totalUsd` is the agent's whole cost, which includes any turns whose requests are unknown. */
-export function createReplayer(recording: Recording, totalUsd: number): Replayer {
+/** What some fixes would have saved, after their own costs. It is negative if they would have cost more. */
+export interface Replayed extends ContextBill {
+  agent: AgentName;
+  fixes: Fixes;
+  /** What the installed agent does already. Its saving is not counted again. */
+  present: Mechanics;
+  /** Of the agent's whole cost under `present`. */
+  share: number;
+  /** The threads that would have cost less, the most first, each with its part of `share`. */
+  threads: { threadId: string; share: number }[];
+  /** A project or a model that would have cost clearly more. */
+  harmed?: string;
+  curve: CurvePoint[];
+}
+
+export interface Replayer {
+  recording: Recording;
+  present: Mechanics;
+  /** `beside` are fixes that are taken as made, on both sides. */
+  saving: (fixes: Fixes, beside?: Fixes) => Replayed;
+}
+
+/** Each group's cost under two bills. */
+function byGroup<Name>(
+  recording: Recording,
+  bills: Bill[],
+  nameOf: (context: RecordedContext) => Name,
+): [Name, number[]][] {
+  const groups = new Map<Name, number[]>();
+  for (const [index, context] of recording.contexts.entries()) {
+    const sums = groups.get(nameOf(context));
+    groups.set(
+      nameOf(context),
+      bills.map((bill, side) => (sums?.[side] ?? 0) + (bill.usdByContext[index] ?? 0)),
+    );
+  }
+  return [...groups];
+}
+
+function harmedBy(recording: Recording, bills: Bill[], totalUsd: number): string | undefined {
+  const { columns, models } = recording;
+  const modelOf = ({ requests }: RecordedContext): string | null | undefined =>
+    models[columns.model[requests[0] ?? 0] ?? 0]?.model;
+  const [name] =
+    [...byGroup(recording, bills, ({ project }) => project), ...byGroup(recording, bills, modelOf)].find(
+      ([, [before = 0, after = 0]]) => after - before > Math.max(before * HARM.ofOwnCost, totalUsd * HARM.ofAllCost),
+    ) ?? [];
+  return name === null ? 'some sessions' : name;
+}
+
+/** `spentUsd` is the agent's whole cost, which includes any turns whose requests are unknown. */
+export function createReplayer(recording: Recording, spentUsd: number, present: Mechanics = {}): Replayer {
   const bills = new Map<string, Bill>();
   const billOf = (fixes: Fixes): Bill => {
-    const key = JSON.stringify(fixes);
+    const key = JSON.stringify(fixes, (_, value) => (value instanceof Map ? [...value] : value));
     const bill = bills.get(key) ?? replay(recording, fixes);
     bills.set(key, bill);
     return bill;
   };
+  // A premium tier in the settings does not say which requests would get it.
+  const { isPremiumTier, ...rest } = present;
+  const baseline = isPremiumTier ? rest : present;
   return {
     recording,
-    saving(fixes, inForce = {}) {
-      const [before, after] = [billOf(inForce), billOf({ ...inForce, ...fixes })];
+    present,
+    saving(fixes, beside = {}) {
+      const real = billOf({});
+      const [before, after] = [billOf({ ...baseline, ...beside }), billOf({ ...baseline, ...beside, ...fixes })];
+      const totalUsd = spentUsd - real.usd + billOf(baseline).usd;
       const usd = before.usd - after.usd;
+      const threads = byGroup(recording, [before, after], ({ threadId }) => threadId)
+        .map(([threadId, [old = 0, now = 0]]) => ({ threadId, share: (old - now) / totalUsd }))
+        .filter(({ share }) => share > 1e-9)
+        .sort((a, b) => b.share - a.share || (a.threadId < b.threadId ? -1 : 1));
       return {
         agent: recording.agent,
         fixes,
-        inForce,
+        present,
         share: usd / totalUsd || 0,
         usd,
         tokens: before.tokens - after.tokens,
-        changed: after.changed,
-        threads: threadsBehind(recording, before, after, totalUsd),
-        curve: curveOf(recording, billOf({}), before, after),
+        changed: after.changed - before.changed,
+        compactions: after.compactions - before.compactions,
+        cuts: after.cuts - before.cuts,
+        threads,
+        harmed: harmedBy(recording, [before, after], totalUsd),
+        curve: curveOf(recording, real, before, after),
       };
     },
   };

@@ -2,13 +2,18 @@
 import type { Change } from '../../config/change.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import type { Replayed, Replayer } from '../replay/replayer.ts';
+import type { Setting } from '../replay/settings.ts';
 import { type Diagnosis, MIN_SHARE, type Rule, type RuleContext } from '../rule.ts';
 
 /** A milder setting is preferred while it gets this much of the best one's saving. */
 const MOST = 0.75;
+/** One of several settings in a piece of advice must save this much by itself. */
+export const MIN_PART_SHARE = 0.01;
 
 export interface AgentContext extends RuleContext, Replayer {
   agent: AgentName;
+  /** Reads this agent's own settings. */
+  setting: Setting;
 }
 
 export type AgentDiagnosis = Omit<Diagnosis, 'subject' | 'sample'> &
@@ -29,9 +34,14 @@ export function replayRule({ diagnose, ...about }: ReplayRule): Rule {
       const found: Diagnosis[] = [];
       for (const replayer of await context.replayers()) {
         const { agent } = replayer.recording;
-        const diagnosis = await diagnose({ ...context, ...replayer, agent });
+        const diagnosis = await diagnose({
+          ...context,
+          ...replayer,
+          agent,
+          setting: (path) => context.agentSetting(agent, path),
+        });
         const sample = { size: diagnosis?.replayed.threads.length ?? 0, unit: 'thread' } as const;
-        if (diagnosis) found.push({ ...diagnosis, subject: agent, sample });
+        if (diagnosis && !diagnosis.replayed.harmed) found.push({ ...diagnosis, subject: agent, sample });
       }
       return found;
     },
@@ -40,19 +50,25 @@ export function replayRule({ diagnose, ...about }: ReplayRule): Rule {
 
 export const isWorthwhile = ({ share }: Replayed): boolean => share >= MIN_SHARE;
 
-/** Of values that are listed from the mildest on, the first that gets most of what any of them saves. */
-export function mildestOf(
-  values: number[],
-  replay: (value: number) => Replayed,
-): { value: number; replayed: Replayed } | undefined {
-  const tried = values.map((value) => ({ value, replayed: replay(value) }));
+/** Of harmless values that are listed from the mildest on, the first that gets most of what any of them saves. */
+export function mildestOf<Value>(
+  values: Value[],
+  replay: (value: Value) => Replayed,
+  minShare = MIN_SHARE,
+): { value: Value; replayed: Replayed } | undefined {
+  const tried = values.map((value) => ({ value, replayed: replay(value) })).filter(({ replayed }) => !replayed.harmed);
   const best = Math.max(...tried.map(({ replayed }) => replayed.share));
-  return tried.find(({ replayed }) => isWorthwhile(replayed) && replayed.share >= best * MOST);
+  return tried.find(({ replayed }) => replayed.share >= Math.max(minShare, best * MOST));
 }
 
 type SettingReader = Pick<RuleContext, 'agentSetting'>;
 
-export function agentChange({ agentSetting }: SettingReader, agent: AgentName, path: string[], to: unknown): Change {
+export function agentChange(
+  { agentSetting }: SettingReader,
+  agent: AgentName,
+  path: string[],
+  to: unknown,
+): Extract<Change, { kind: 'agent' }> {
   return { kind: 'agent', agent, path, from: agentSetting(agent, path) ?? null, to };
 }
 
@@ -60,10 +76,4 @@ export function agentChange({ agentSetting }: SettingReader, agent: AgentName, p
 export function agentNumber({ agentSetting }: SettingReader, agent: AgentName, path: string[]): number | undefined {
   const value = Number(agentSetting(agent, path) ?? Number.NaN);
   return value > 0 ? value : undefined;
-}
-
-/** Adds a sentence to Codex's standing instructions. Undefined if they have it already. */
-export function instruction({ agentSetting }: SettingReader, sentence: string): Change | undefined {
-  const isThere = String(agentSetting('codex', ['developer_instructions'])).includes(sentence);
-  return isThere ? undefined : { kind: 'instruction', agent: 'codex', from: null, to: sentence };
 }

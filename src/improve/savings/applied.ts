@@ -1,0 +1,142 @@
+// A change of an agent's own settings, with all that a replay backwards needs to know of it.
+
+import { evidenceIn } from '../../analyze/evidence.ts';
+import { roundedShare } from '../../analyze/saving.ts';
+import { sqlText } from '../../analyze/tables/database.ts';
+import type { Window } from '../../analyze/window.ts';
+import { type AgentChange, holdsPolls, isAgentChange, keyPathOf, projectOf } from '../../config/change.ts';
+import { PREMIUM_TIERS } from '../../log/request.ts';
+import { CACHE_MS } from '../../rules/replay/assumptions.ts';
+import { isNearLimit } from '../../rules/replay/context.ts';
+import type { Fixes, Mechanics } from '../../rules/replay/fixes.ts';
+import { LONGEST_POLL_MS, POLL } from '../../rules/replay/polls.ts';
+import type { Replayer } from '../../rules/replay/replayer.ts';
+import { mechanicOf, mechanicsOf, type Setting, withKey } from '../../rules/replay/settings.ts';
+import { DAY_MS } from '../../system/time.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
+import { agentSetting } from '../agent-settings/read.ts';
+import type { LedgerEntry, Promised } from '../decisions/ledger.ts';
+import { endingOf, type Records } from '../verdicts/ending.ts';
+
+/** How far before a change its old effects are looked for. */
+export const HABITS_MS = 28 * DAY_MS;
+
+/** What an agent did when a key was not set, given that advice was to set it. */
+const UNSET: Mechanics = {
+  compactAt: Infinity,
+  cacheMs: CACHE_MS.short,
+  subagentCacheMs: CACHE_MS.short,
+  isPremiumTier: true,
+  holdsPolls: false,
+  waitsForSubagents: false,
+};
+
+export interface Applied {
+  entry: LedgerEntry;
+  agent: AgentName;
+  /** It reached the sessions that began from `from` until `to`, and a later value of its setting carried on until `lastsUntil`. */
+  from: number;
+  to: number;
+  lastsUntil: number;
+  /** Set when it was made in these projects alone. */
+  projects?: string[];
+  /** What the agent does under it. */
+  mechanics: Mechanics;
+  /** What a replay needs to take it out. */
+  backwards: Fixes;
+  /** The weeks before it. */
+  before: Window;
+  promised?: Promised;
+  /** Set for a decision that recorded no promise and no old value, as in release 0.2.0. It replays the weeks before. */
+  inferredFrom?: Replayer;
+}
+
+/** The agent whose sessions a decision changed, if it was advice on their cost. */
+export function agentReachedBy({ measure, changes }: LedgerEntry): AgentName | undefined {
+  if (measure !== 'sessionCost') return undefined;
+  return changes.find(isAgentChange)?.agent ?? (changes.some(holdsPolls) ? 'codex' : undefined);
+}
+
+function settingsAt(agent: AgentName, changes: AgentChange[], side: 'from' | 'to'): Setting {
+  const today: Setting = (path) => agentSetting(agent, path);
+  return changes.reduce((setting, change) => withKey(setting, keyPathOf(change), change[side]), today);
+}
+
+/** From the values in the changes, and today's defaults. */
+function inferredMechanics(agent: AgentName, changes: AgentChange[]): NonNullable<LedgerEntry['mechanics']> {
+  const names = changes.flatMap((change) => mechanicOf(agent, keyPathOf(change)) ?? []);
+  const at = (side: 'from' | 'to'): Mechanics => {
+    const all = mechanicsOf(agent, settingsAt(agent, changes, side));
+    return Object.fromEntries(names.flatMap((name) => (all[name] === undefined ? [] : [[name, all[name]]])));
+  };
+  // Release 0.2.0 chose the standard tier by removing the key.
+  return {
+    before: at('from'),
+    after: { ...(names.includes('isPremiumTier') && { isPremiumTier: false }), ...at('to') },
+  };
+}
+
+const SELECT_MODELS = `
+  SELECT model, max(contextTokens) AS largest, avg(coalesce(serviceTier IN (${PREMIUM_TIERS.map(sqlText)}), false)::INT) AS premiumShare
+  FROM requests WHERE role <> 'side' GROUP BY model`;
+
+const meanPollMs = (kind: 'command' | 'subagent'): string =>
+  `avg(least(ms, ${LONGEST_POLL_MS[POLL[kind]]})) FILTER (polled = '${kind}' AND ms IS NOT NULL) AS ${kind}`;
+const SELECT_POLL_PACE = `
+  SELECT ${meanPollMs('command')}, ${meanPollMs('subagent')}
+  FROM (SELECT polled, epoch_ms(lead(ts) OVER (PARTITION BY contextId ORDER BY ts, seq) - ts) AS ms FROM requests)`;
+
+/** What the old settings did that they do not say: which models they reached, and how often the agent polled. */
+async function habitsIn({ sql }: Window, old: Mechanics, now: Mechanics): Promise<Fixes> {
+  const habits: Fixes = {};
+  if (now.compactAt !== undefined || now.isPremiumTier !== undefined) {
+    const models = await sql<{ model: string | null; largest: number; premiumShare: number }>(SELECT_MODELS);
+    const named = (some: typeof models): (string | null)[] => some.map(({ model }) => model);
+    if (now.compactAt) habits.smallModels = named(models.filter(({ largest }) => isNearLimit(largest, now.compactAt)));
+    if (now.isPremiumTier === false && !old.isPremiumTier)
+      habits.premiumModels = named(models.filter(({ premiumShare }) => premiumShare >= 0.5));
+  }
+  if (now.holdsPolls || now.waitsForSubagents) {
+    const [pace] = await sql<Record<'command' | 'subagent', number | null>>(SELECT_POLL_PACE);
+    habits.pollMs = [0, pace?.command ?? 0, pace?.subagent ?? 0];
+  }
+  return habits;
+}
+
+export async function appliedOf(
+  entry: LedgerEntry,
+  agent: AgentName,
+  window: Window,
+  records: Records,
+): Promise<Applied> {
+  const from = Date.parse(entry.ts);
+  const changes = entry.changes.filter(isAgentChange);
+  const before = window.with({ from: from - HABITS_MS, until: from, filter: { agent } });
+  const { before: old, after: mechanics } = entry.mechanics ?? inferredMechanics(agent, changes);
+  const names = Object.keys(mechanics) as (keyof Mechanics)[];
+  const backwards = {
+    ...Object.fromEntries(names.map((name) => [name, old[name] ?? UNSET[name]])),
+    ...(await habitsIn(before, old, mechanics)),
+  };
+
+  const oldSettings = settingsAt(agent, changes, 'from');
+  const isInferred = !entry.mechanics && names.length > 0;
+  const [inferredFrom] = isInferred ? await (await evidenceIn(before, (_, path) => oldSettings(path))).replayers() : [];
+  const promised = inferredFrom && { share: roundedShare(inferredFrom.saving(mechanics).share), costUsd: null };
+  const ending = endingOf(entry, records);
+  const to = ending?.ts ? Date.parse(ending.ts) : Infinity;
+  const projects = changes.flatMap((change) => projectOf(change) ?? []);
+  return {
+    entry,
+    agent,
+    from,
+    to,
+    lastsUntil: ending?.how === 'replaced' && ending.isByAdvice ? Infinity : to,
+    projects: mechanics.compactAt !== undefined && projects.length > 0 ? projects : undefined,
+    mechanics,
+    backwards,
+    before,
+    promised: entry.promised ?? promised,
+    inferredFrom,
+  };
+}

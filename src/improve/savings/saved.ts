@@ -1,0 +1,165 @@
+// What changes have saved: the sessions since, replayed as the old settings would have run them, at one date's prices.
+
+import { recordingOf } from '../../analyze/recording.ts';
+import type { Window } from '../../analyze/window.ts';
+import { REREAD_TOKENS } from '../../rules/replay/assumptions.ts';
+import type { Fixes, Mechanics } from '../../rules/replay/fixes.ts';
+import { followsSettings, type RecordedContext, type Recording } from '../../rules/replay/recording.ts';
+import { type CurvePoint, curveOf, replay } from '../../rules/replay/replayer.ts';
+import { groupBy } from '../../system/groups.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
+import type { Saved } from '../verdicts/verdict.ts';
+import type { Applied } from './applied.ts';
+import { type Aftermath, aftermathOf } from './checks.ts';
+import { TESTS } from './in-force.ts';
+
+/** Assumed: how far a size that is worked out from bytes can be off, and the pace at which the agent would have polled. */
+const SPREAD = { sizes: 0.15, pollPace: 0.33 };
+/** Assumed: how much further a figure can be off when the old value is inferred. */
+const INFERRED_SPREAD = 0.3;
+
+/** An agent's sessions that began after its first change. */
+export interface Sessions {
+  recording: Recording;
+  /** By thread id. */
+  threads: Map<string, { beganAt: number; project: string | null; contexts: RecordedContext[] }>;
+}
+
+export async function sessionsSince(window: Window, agent: AgentName, time: number): Promise<Sessions> {
+  const since = window.with({ from: time, beganAfter: time, filter: { agent } });
+  const [{ requests = 0 } = {}] = await since.sql<{ requests?: number }>('SELECT count(*) AS requests FROM requests');
+  const recording = await recordingOf(since, agent, requests);
+  const timeOf = ({ requests }: RecordedContext): number => recording.columns.time[requests[0] ?? 0] ?? 0;
+  const threads = [...groupBy(recording.contexts, ({ threadId }) => threadId)].map(([threadId, contexts]) => {
+    const first = contexts.reduce((a, b) => (timeOf(a) <= timeOf(b) ? a : b));
+    return [threadId, { beganAt: timeOf(first), project: first.project, contexts }] as const;
+  });
+  return { recording, threads: new Map(threads) };
+}
+
+/** How many sessions kept to one part of a change, and which did not. */
+export interface Sign {
+  did: string;
+  kept: string[];
+  broken: string[];
+}
+
+/** A change with what the new sessions show of it. */
+export interface Observed extends Applied, Aftermath {
+  signs: Sign[];
+  /** The sessions that ignored it, and so saved nothing. */
+  ignoredBy: Set<string>;
+  /** What it took from each session's start. */
+  startTokens: Map<string, number>;
+}
+
+export interface StartEffect {
+  tokens: number;
+  isInForce: boolean | undefined;
+}
+
+function reaches(
+  { from, projects }: Applied,
+  until: number,
+  { beganAt, project }: { beganAt: number; project: string | null },
+): boolean {
+  return beganAt >= from && beganAt < until && (projects?.includes(project ?? '') ?? true);
+}
+
+export function observe(
+  applied: Applied,
+  { recording, threads }: Sessions,
+  starts: Map<string, StartEffect>,
+): Observed {
+  const reached = [...threads].filter(([, thread]) => reaches(applied, applied.to, thread));
+  const signOf = (did: string, keeps: (id: string, contexts: RecordedContext[]) => boolean | undefined): Sign => {
+    const verdicts = groupBy(reached, ([id, { contexts }]) => keeps(id, contexts.filter(followsSettings)));
+    const ids = (verdict: boolean): string[] => verdicts.get(verdict)?.map(([id]) => id) ?? [];
+    return { did, kept: ids(true), broken: ids(false) };
+  };
+  const signs = (Object.keys(applied.mechanics) as (keyof Mechanics)[]).map((name) =>
+    signOf(TESTS[name].did(applied.mechanics), (_, contexts) => {
+      const tallies = contexts.map((context) => TESTS[name].tally(recording, context, applied));
+      const sum = (side: 'kept' | 'broken'): number => tallies.reduce((all, tally) => all + tally[side], 0);
+      return sum('kept') + sum('broken') > 0 ? sum('kept') >= sum('broken') : undefined;
+    }),
+  );
+  if (starts.size > 0) signs.push(signOf('started without what was switched off', (id) => starts.get(id)?.isInForce));
+  const kept = new Set(signs.flatMap((sign) => sign.kept));
+  const ignoredBy = new Set(signs.flatMap(({ broken }) => broken).filter((id) => !kept.has(id)));
+  const contexts = reached.flatMap(([id, thread]) =>
+    ignoredBy.has(id) ? [] : thread.contexts.filter(followsSettings),
+  );
+  const startTokens = new Map([...starts].map(([id, { tokens }]) => [id, tokens]));
+  return { ...applied, ...aftermathOf(recording, contexts, applied), signs, ignoredBy, startTokens };
+}
+
+/** Toward the low end of the range for -1, and the high end for 1. */
+type Lean = -1 | 0 | 1;
+
+/** The oldest change of a setting has its old value, and the newest the value in force. `changes` are oldest first. */
+function takingOut(changes: Observed[], threadId: string, lean: Lean): Fixes {
+  const old: Fixes = Object.assign({}, ...changes.toReversed().map(({ backwards }) => backwards));
+  const ownReread = Math.max(0, ...changes.map(({ rereadTokens }) => rereadTokens));
+  const measured = [REREAD_TOKENS.high, REREAD_TOKENS.usual, REREAD_TOKENS.low][lean + 1] ?? 0;
+  const startTokens = changes.reduce((sum, change) => sum + (change.startTokens.get(threadId) ?? 0), 0);
+  return {
+    ...old,
+    without: Object.assign({}, ...changes.map(({ mechanics }) => mechanics)),
+    startsSmallerBy: new Map([[threadId, -startTokens]]),
+    // Rereading cannot be told from other work, so the user's own sessions can only raise the measured charge.
+    rereadTokens: Math.max(measured, (ownReread * measured) / REREAD_TOKENS.usual),
+    sizeFactor: 1 + lean * SPREAD.sizes,
+    pollMs: old.pollMs?.map((ms) => ms * (1 - lean * SPREAD.pollPace)),
+  };
+}
+
+/** Amounts in dollars, which can be added up over the agents. */
+export interface Replay {
+  actualUsd: number;
+  /** At the low end, the usual assumptions and the high end. */
+  savedUsd: [number, number, number];
+  sessions: number;
+  curve: CurvePoint[];
+}
+
+/** `end` says whether a change counts on after a tighter value of its setting took over. */
+export function replayBackwards(changes: Observed[], sessions: Sessions, end: 'to' | 'lastsUntil'): Replay {
+  const threads = [...sessions.threads].filter(([, thread]) =>
+    changes.some((change) => thread.beganAt >= change.from && thread.beganAt < change[end]),
+  );
+  const inForce = new Map(
+    threads.map(([id, thread]) => [
+      id,
+      changes.filter((change) => reaches(change, change[end], thread) && !change.ignoredBy.has(id)),
+    ]),
+  );
+  const recording = { ...sessions.recording, contexts: threads.flatMap(([, { contexts }]) => contexts) };
+  const real = replay(recording, {});
+  const bills = ([-1, 0, 1] as const).map((lean) =>
+    replay(recording, ({ threadId }) => takingOut(inForce.get(threadId) ?? [], threadId, lean)),
+  );
+  const saved = bills.map(({ usd }) => usd - real.usd);
+  const [, usual = 0] = saved;
+  const doubt = changes.some(({ entry }) => !entry.mechanics) ? INFERRED_SPREAD * Math.abs(usual) : 0;
+  return {
+    actualUsd: real.usd,
+    savedUsd: [Math.min(...saved) - doubt, usual, Math.max(...saved) + doubt],
+    sessions: threads.length,
+    curve: threads.length > 0 ? curveOf(recording, real, real, bills[1] ?? real) : [],
+  };
+}
+
+export function savedBy(replays: Replay[]): Saved {
+  const sum = (figure: (one: Replay) => number): number => replays.reduce((all, one) => all + figure(one), 0);
+  const savedAt = (place: 0 | 1 | 2): number => sum(({ savedUsd }) => savedUsd[place]);
+  const shareAt = (place: 0 | 1 | 2): number =>
+    Number((savedAt(place) / (sum(({ actualUsd }) => actualUsd) + savedAt(place))).toFixed(4)) || 0;
+  return {
+    costUsd: Number(savedAt(1).toFixed(4)) || 0,
+    share: shareAt(1),
+    low: shareAt(0),
+    high: shareAt(2),
+    sessions: sum(({ sessions }) => sessions),
+  };
+}

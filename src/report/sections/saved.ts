@@ -1,0 +1,28 @@
+// The line that a report opens with: what the user's changes have saved, or the harm that one does.
+import { format } from 'date-fns/format';
+import type { Report } from '../../improve/report.ts';
+import type { Saved } from '../../improve/verdicts/verdict.ts';
+import { percent } from '../../system/text.ts';
+import { type Block, paragraph } from '../blocks.ts';
+import { dollars } from '../figures.ts';
+
+/** "Saved about $212 (19%)", or "Lost about $3.10 (2%)". */
+export function savedAmount({ costUsd, share }: Saved): string {
+  if (Math.abs(share) < 0.0005) return 'Saved nothing';
+  return `${costUsd < 0 ? 'Lost' : 'Saved'} about ${dollars(Math.abs(costUsd))} (${percent(Math.abs(share))})`;
+}
+
+/** Undefined until a session has begun since a change. */
+export function savedLine({ saved, changes }: Pick<Report, 'saved' | 'changes'>): string | undefined {
+  const harmful = changes.find(({ state, command }) => state === 'worse' && command);
+  if (harmful) return `${harmful.id} has made things worse. Take it back with: ${harmful.command}`;
+  if (!saved) return undefined;
+  const promised = saved.promised ? `; ${percent(saved.promised)} was promised` : '';
+  return `${savedAmount(saved)} since ${format(saved.since, 'd MMMM')}, if the work was the same${promised}.`;
+}
+
+/** Harm has a section of its own at the top. */
+export function savedSection({ saved }: Pick<Report, 'saved'>): Block[] {
+  const line = savedLine({ saved, changes: [] });
+  return line ? [paragraph(line)] : [];
+}

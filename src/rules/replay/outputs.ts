@@ -1,0 +1,73 @@
+// What a cap makes of a tool's output, as measured on the pinned agents.
+import type { AgentName } from '../../system/vocabulary.ts';
+import { BYTES_PER_TOKEN, FOLLOW_UP_RATE } from './assumptions.ts';
+import type { AllFixes, Mechanics } from './fixes.ts';
+import type { Recording } from './recording.ts';
+
+/** Codex lets through 1.2 times its limit in tokens, with a note on what it cut. */
+const CODEX_CAP = { bytesPerToken: 4.8, noteBytes: 400 };
+/** Over its cap, Claude Code sends only a preview of a command's output, and saves the rest in a file. */
+const PREVIEW_BYTES = 2300;
+const BYTES_PER_CHARACTER = 1.5;
+const READ_BYTES_PER_TOKEN = 4;
+/** A saved file is read with line numbers. */
+const READ_OVERHEAD = 1.1;
+/** An output of about the size that a cap gives was cut by that cap, and not by the agent's own choice. */
+const CUT_SIZE = { from: 0.7, to: 1.2 };
+
+type Caps = Pick<Mechanics, 'outputCap' | 'readCap'>;
+
+function sentBytes(agent: AgentName, fullBytes: number, isRead: boolean, caps: Caps): number {
+  const { outputCap = Infinity, readCap = Infinity } = caps;
+  if (agent === 'codex') return Math.min(fullBytes, outputCap * CODEX_CAP.bytesPerToken + CODEX_CAP.noteBytes);
+  if (isRead) return Math.min(fullBytes, readCap * READ_BYTES_PER_TOKEN);
+  return fullBytes > outputCap ? PREVIEW_BYTES : fullBytes;
+}
+
+/** Undefined if the output was too small to put these caps to the test. */
+export function obeysCaps({ agent, outputs }: Recording, place: number, caps: Caps): boolean | undefined {
+  const [sent = 0, full = 0] = [outputs.sentBytes[place], outputs.fullBytes[place]];
+  const capped = sentBytes(agent, full, outputs.isRead[place] === 1, caps);
+  if (capped >= full) return undefined;
+  // Claude Code's cap on commands is in characters, of which some take several bytes.
+  const isInCharacters = agent === 'claude' && outputs.isRead[place] === 0;
+  if (sent > (isInCharacters ? (caps.outputCap ?? 0) * BYTES_PER_CHARACTER : capped * CUT_SIZE.to)) return false;
+  return (sent < full && sent >= capped * CUT_SIZE.from) || undefined;
+}
+
+export interface OutputChange {
+  /** What the outputs add to the context, or if negative take from it. */
+  tokens: number;
+  /** How many more are cut, or if negative fewer. */
+  cuts: number;
+}
+
+/** A follow-up reads the whole saved file of a command of Claude's, and else as much again as was shown. */
+function followUpBytes(agent: AgentName, full: number, shown: number, isRead: boolean, caps: Caps): number {
+  const isSaved = agent === 'claude' && !isRead;
+  return isSaved ? sentBytes(agent, full * READ_OVERHEAD, true, caps) : Math.min(full - shown, shown);
+}
+
+/** What the fixes do to the outputs that entered the context with the request `at`. */
+export function changeOutputs(recording: Recording, at: number, fixes: AllFixes): OutputChange {
+  const { agent, columns, outputs } = recording;
+  let [bytes, cuts] = [0, 0];
+  for (let place = columns.firstOutput[at] ?? 0; place < (columns.firstOutput[at + 1] ?? 0); place++) {
+    const [sent = 0, full = 0, isRead] = [
+      outputs.sentBytes[place],
+      outputs.fullBytes[place],
+      outputs.isRead[place] === 1,
+    ];
+    const capped = sentBytes(agent, full, isRead, fixes);
+    if (capped * CUT_SIZE.to < sent) {
+      bytes += capped - sent + FOLLOW_UP_RATE[agent] * followUpBytes(agent, full, capped, isRead, fixes);
+      cuts++;
+    } else if (capped > sent && obeysCaps(recording, place, fixes.without)) {
+      // Outside code mode Codex lets less through for the same limit, which the cut in hand shows.
+      const scale = agent === 'codex' && capped < full ? sent / sentBytes(agent, full, isRead, fixes.without) : 1;
+      bytes += capped * Math.min(scale, 1) - sent;
+      cuts--;
+    }
+  }
+  return { tokens: (fixes.sizeFactor * bytes) / BYTES_PER_TOKEN, cuts };
+}
