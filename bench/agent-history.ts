@@ -3,7 +3,7 @@
 import { DAY_MS } from '../src/system/time.ts';
 import { idAt, iso, Rollout, Session } from '../test/support/history.ts';
 
-const HISTORY_MS = 180 * DAY_MS;
+const HISTORY_MS = 365 * DAY_MS;
 const START = Date.now() - DAY_MS / 24 - HISTORY_MS;
 /** Tool output can quote an event, which must not count. */
 const CODE =

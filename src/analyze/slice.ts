@@ -7,6 +7,8 @@ import type { AgentName } from '../system/vocabulary.ts';
 import { sqlDuring, sqlText, sqlTime } from './tables/database.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
 
+export const DEFAULT_DAYS = 14;
+
 /** Narrows an analysis to some of the turns. */
 export interface Filter {
   /** An absolute path, which takes in the folders below it and a repository's worktrees, or the name of a folder anywhere in a path. */

@@ -85,7 +85,7 @@ export function sumsIn<Key extends Trait, More = unknown>(
   more: string[] = [],
 ): Promise<(Sum<Key> & More)[]> {
   const values: Partial<Record<Trait, string>> = {
-    day: sqlLocalDay({ from, to: until }),
+    day: keys.some((key) => key === 'day') ? sqlLocalDay({ from, to: until }) : undefined,
     origin: `if(origin <> 'direct', 'delegated', 'direct')`,
     thread: 'threadId',
   };
@@ -135,7 +135,7 @@ export function sumBy<Part extends Amount, Key extends keyof Part>(
   }));
 }
 
-const shareIn = (whole: Amount, usd: number): number => Number((usd / whole.costUsd || 0).toFixed(6));
+export const shareIn = (whole: Amount, usd: number): number => Number((usd / whole.costUsd || 0).toFixed(6));
 
 const REPORT_KEYS = ['agent', 'origin', 'project', 'model', 'serviceTier', 'day'] as const;
 type ReportKey = (typeof REPORT_KEYS)[number];

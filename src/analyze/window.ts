@@ -6,14 +6,12 @@ import { DAY_MS, WEEK_MS } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
 import { loadPricing, type Pricing } from './cost/pricing.ts';
 import { priceUses } from './cost/uses.ts';
-import { type Filter, inSlice, type Slice } from './slice.ts';
+import { DEFAULT_DAYS, type Filter, inSlice, type Slice } from './slice.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
 import { loadRequests, loadTurns, type TableOptions } from './tables/log-tables.ts';
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
-
-export const DEFAULT_DAYS = 14;
 
 export interface WindowOptions extends Filter, Pick<TableOptions, 'uncachedBytes' | 'onProgress'> {
   days?: number;

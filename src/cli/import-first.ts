@@ -1,10 +1,14 @@
+import { spawn } from 'node:child_process';
 import { Option } from 'commander';
 import { readConfig } from '../config/store.ts';
 import { type Imported, importHistory } from '../import/import.ts';
 import type { Unstored } from '../import/summary.ts';
+import { SUBAGENT_REACH_MS } from '../log/request.ts';
 import { describeImportGaps } from '../report/import.ts';
 import { listFolder } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
+import { tandemCommand } from '../system/package.ts';
+import { DAY_MS } from '../system/time.ts';
 import { printNotice } from './output.ts';
 import { withProgress } from './progress.ts';
 
@@ -15,17 +19,34 @@ export interface ImportFirstOptions {
 export const noImportOption = (): Option => new Option('--no-import', "do not read the agents' history first");
 
 /** Logs what the repositories and the agents' histories have to tell. */
-export async function catchUp(includeOff?: boolean): Promise<Imported> {
+export async function catchUp(includeOff?: boolean, neededFrom?: number): Promise<Imported> {
   // Looking at repositories takes more code than most imports need to load.
   if (listFolder(tandemPath('run/traces')).length > 0)
     await (await import('../improve/quality/settle.ts')).settleTraces();
-  return withProgress((onProgress) => importHistory({ includeOff, onProgress }));
+  return withProgress((onProgress) => importHistory({ includeOff, neededFrom, onProgress }));
 }
 
-/** Brings the log up to date for a command that reads it. Gaps are told when there is news, not on every run. */
-export async function importFirst(options: ImportFirstOptions): Promise<Unstored | undefined> {
+/** A report compares its window with the one before, and a turn's subagents work on after it. Undefined for all time. */
+export function neededFrom({ days, until = Date.now() }: { days?: number; until?: number }): number | undefined {
+  return days && until - 2 * days * DAY_MS - SUBAGENT_REACH_MS;
+}
+
+/** Claude Code deletes old transcripts, so they cannot wait for the user's next command. */
+function importRestOnExit(): void {
+  const [node, ...args] = tandemCommand('import');
+  process.once('exit', () => spawn(node, args, { detached: true, stdio: 'ignore', windowsHide: true }).unref());
+}
+
+/**
+ * Brings the log up to date for a command that reads it. With `from`, a first import leaves older history until the
+ * command has ended. Gaps are told when there is news, not on every run.
+ */
+export async function importFirst(options: ImportFirstOptions, from?: number): Promise<Unstored | undefined> {
   if (!options.import || readConfig().settings.improvementLoop === 'off') return undefined;
-  const { summary, failure } = await catchUp();
+  const { summary, failure, isPartial } = await catchUp(false, from);
+  // With no recent use, the command has to say when the latest was.
+  if (isPartial && summary.found.tokens === 0) return importFirst(options);
+  if (isPartial) importRestOnExit();
   const { added, found, problems } = summary;
   const isAllUnreadable = found.turns === 0 && problems.length > 0;
   if (added.turns + added.delegations > 0 || isAllUnreadable) {

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { isValid, parseISO } from 'date-fns';
 import type * as z from 'zod/mini';
 import { repositoryOf } from '../log/project.ts';
 import { parseDuration } from '../system/time.ts';
-import { modelNameSchema, skillNameSchema } from '../system/vocabulary.ts';
+import { AGENTS, modelNameSchema, skillNameSchema } from '../system/vocabulary.ts';
 
 export function formatOption(formats: readonly string[] = ['text', 'json']): Option {
   return new Option('--format <format>', 'how to print the result').choices(formats).default(formats[0]);
@@ -81,4 +81,13 @@ export function projectFolder(text: string): string {
   // A worktree stands for its whole repository.
   const folder = resolve(path);
   return (existsSync(join(folder, '.git')) && repositoryOf(folder)) || folder;
+}
+
+/** Gives a command the options of a `Filter`, and `--from`. */
+export function addFilterOptions(command: Command): Command {
+  return command
+    .option('--project <folder>', 'only this repository or folder, by path or by name', projectFolder)
+    .option('--skill <name>', 'only turns of this skill', filled)
+    .addOption(choiceOption('--agent <agent>', "only this agent's use", AGENTS))
+    .option('--from <files...>', 'read these exports together, in place of your own log');
 }

@@ -1,97 +1,77 @@
-// What `tandem` alone prints. It reads a few small files and writes none, so it answers at once.
+// What `tandem` alone prints: use, limits, savings and the best advice, in one screen. Most runs need no DuckDB.
 
+import { planMonths } from '../analyze/breakdown.ts';
+import { dailySums } from '../analyze/daily/sums.ts';
+import { readLimits } from '../analyze/limits.ts';
+import { DEFAULT_DAYS } from '../analyze/slice.ts';
 import { readConfig } from '../config/store.ts';
-import { lastShown } from '../improve/decisions/choose.ts';
-import { inForce, readLedger } from '../improve/decisions/ledger.ts';
+import { currentReport, keptReport } from '../improve/kept-report.ts';
 import { readRecord } from '../install/record.ts';
-import { lastLoggedDay, listLogFiles } from '../log/store.ts';
+import { adviceBlocks, limitBlocks, spendingBlocks } from '../report/overview.ts';
+import { asText } from '../report/text.ts';
 import { hasEnded, readRecentJobs } from '../runner/job.ts';
 import { describeHolds } from '../runner/limits.ts';
 import { VERSION } from '../system/package.ts';
 import { isDead } from '../system/process.ts';
-import { count } from '../system/text.ts';
-import { isRecent, timeAgo, WEEK_MS } from '../system/time.ts';
 import { readWatches } from '../workflows/supervise/store.ts';
+import { importFirst, neededFrom } from './import-first.ts';
 import { print } from './output.ts';
-import { columns, HOSTS } from './setup/describe.ts';
+import { withProgress } from './progress.ts';
 
+/** A command, and the reason to run it now. */
 type NextStep = [command: string, purpose: string];
 
-/** One line of the state, and the command that follows from it. */
-interface Topic {
-  label: string;
-  state: string;
-  next?: NextStep;
-}
-
-const ANALYZE: NextStep = ['tandem analyze', 'see where your usage goes, and what to change'];
-
-function setUp(): Topic {
+function setUp(): NextStep[] {
   const { version } = readRecord();
-  const { target, usageMode } = readConfig().settings;
-  const label = 'Set-up';
-  if (!version)
-    return { label, state: 'not installed', next: ['tandem install', 'set up hand-offs between the agents'] };
-  if (version !== VERSION)
-    return { label, state: `version ${version} is installed`, next: ['tandem install', `change to ${VERSION}`] };
-  return { label, state: `installed in ${HOSTS[target]}${usageMode === 'none' ? ', with Codex blocked' : ''}` };
+  if (!version) return [['tandem install', 'add the status line, and keep history that agents delete']];
+  return version === VERSION ? [] : [['tandem install', `change from version ${version} to ${VERSION}`]];
 }
 
-function log(): Topic {
-  const lastDay = lastLoggedDay();
-  if (lastDay) return { label: 'Log', state: `the latest turn is from ${lastDay} (UTC)` };
-  return {
-    label: 'Log',
-    state: 'empty',
-    next: ['tandem analyze', "read the agents' own history, and see where the usage went"],
-  };
-}
-
-function holds(): Topic[] {
-  return describeHolds().map((state) => ({ label: 'Limit', state, next: ['tandem quota', 'see what used the quota'] }));
-}
-
-function jobs(): Topic[] {
+function workUnderWay(): NextStep[] {
   const running = readRecentJobs().items.filter((job) => !hasEnded(job) && !isDead(job)).length;
-  return running > 0
-    ? [{ label: 'Jobs', state: `${running} running`, next: ['tandem jobs', 'see what is running'] }]
-    : [];
-}
-
-function watches(): Topic[] {
   const { items } = readWatches();
-  const counts = ['active', 'paused'].flatMap((wanted) => {
+  const watches = ['active', 'paused'].flatMap((wanted) => {
     const amount = items.filter(({ state }) => state === wanted).length;
     return amount > 0 ? `${amount} ${wanted}` : [];
   });
-  const next: NextStep = ['tandem watch list', 'see the supervised tasks'];
-  return counts.length > 0 ? [{ label: 'Watches', state: counts.join(', '), next }] : [];
+  const steps: (NextStep | false)[] = [
+    running > 0 && ['tandem jobs', `${running} running`],
+    watches.length > 0 && ['tandem watch list', watches.join(', ')],
+  ];
+  return steps.filter((step) => step !== false);
 }
 
-/** From the list that the user last saw, since a new one takes an analysis. */
-function advice(): Topic[] {
-  const shown = lastShown();
-  if (!shown) return [];
-  const shownAt = Date.parse(shown.shownAt);
-  const ledger = readLedger().items;
-  const open = shown.candidates.filter(
-    ({ id }) => !inForce(ledger, id, Date.now()).some(({ ts }) => Date.parse(ts) >= shownAt),
-  );
-  if (open.length === 0) return [];
-  const state = `${count(open.length, 'open suggestion')}, found ${timeAgo(shownAt)}`;
-  const next: NextStep = isRecent(shownAt, WEEK_MS) ? ['tandem suggest', 'apply, try or reject the advice'] : ANALYZE;
-  return [{ label: 'Advice', state, next }];
+function nextSteps(hasUse: boolean, hasLimits: boolean): string {
+  const steps: (NextStep | false)[] = [
+    ...workUnderWay(),
+    hasUse && ['tandem analyze', 'see where your usage goes, and all the advice'],
+    hasUse && ['tandem usage', 'see it by day, project, model and more'],
+    hasUse && ['tandem quota', hasLimits ? 'see what used your limits' : 'no limit has been read: see how to get one'],
+    ...setUp(),
+    !hasUse && ['tandem demo', 'try it on a sample week'],
+    ['tandem --help', 'list every command'],
+  ];
+  return steps.flatMap((step) => (step ? `  ${step[0].padEnd(17)}  ${step[1]}` : [])).join('\n');
 }
 
-export function printOverview(): void {
-  const topics = [setUp(), ...holds(), ...jobs(), ...watches(), log(), ...advice()];
-  const steps = new Map(topics.flatMap(({ next }) => (next ? [next] : [])));
-  // Other commands fill the log too, so a log is no sign that the user has seen an analysis.
-  if (steps.size === 0 || !(steps.has(ANALYZE[0]) || lastShown())) steps.set(...ANALYZE);
-  if (listLogFiles().length === 0) steps.set('tandem demo', 'try it on a sample week');
-  steps.set('tandem --help', 'list every command');
-  const state = columns(topics.map(({ label, state }) => [label, state]));
-  print(
-    `Tandem ${VERSION}\n\n${state}\n\nNext:\n${columns([...steps].map(([command, purpose]) => [`  ${command}`, purpose]))}`,
-  );
+export async function printOverview(): Promise<void> {
+  const { settings } = readConfig();
+  const isOff = settings.improvementLoop === 'off';
+  // What the advice needs also covers the month.
+  const unstored = await importFirst({ import: true }, neededFrom({ days: DEFAULT_DAYS }));
+  const { sums, report } = await withProgress(async (onProgress) => {
+    const sums = await dailySums({ unstored, onProgress });
+    const kept = unstored ? undefined : keptReport();
+    return { sums, report: sums.length > 0 ? (kept ?? (await currentReport({ unstored, onProgress }))) : undefined };
+  });
+  const now = Date.now();
+  const limits = limitBlocks(readLimits(now, { unstored: unstored?.rows, readsHistory: !isOff }), now);
+  const notices = [...(isOff ? ['No new use is counted, because improvementLoop is off.'] : []), ...describeHolds()];
+  const text = asText([
+    ...spendingBlocks(sums, planMonths(sums, settings), now),
+    ...limits,
+    ...(notices.length > 0 ? [{ kind: 'list' as const, items: notices }] : []),
+    ...(report ? adviceBlocks(report) : []),
+  ]);
+  print(`${text}\n\nNext:\n${nextSteps(sums.length > 0, limits.length > 0)}`);
 }

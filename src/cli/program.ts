@@ -8,6 +8,7 @@ type CommandModule = { default: (command: Command, build: typeof buildProgram) =
 /** By their heading in the help, and in its order. */
 const COMMANDS: Record<string, Record<string, () => Promise<CommandModule>>> = {
   Everyday: {
+    usage: () => import('./commands/usage.ts'),
     analyze: () => import('./commands/analyze.ts'),
     suggest: () => import('./commands/suggest.ts'),
     threads: () => import('./commands/threads.ts'),
@@ -52,7 +53,8 @@ const COMMANDS: Record<string, Record<string, () => Promise<CommandModule>>> = {
 
 const EXAMPLES = `
 Examples:
-  tandem                         the state of things, and what to do next
+  tandem                         today's cost, your limits and the best advice
+  tandem usage --by=month,agent  what each month cost
   tandem analyze --days=30       where the last month's usage went
   tandem suggest --apply=1       apply the first piece of advice
   tandem threads search webhook  find an earlier thread

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { DEFAULT_DAYS } from '../analyze/window.ts';
+import { DEFAULT_DAYS } from '../analyze/slice.ts';
 import { time, wholeNumber } from './options.ts';
 
 /** Gives a command the options of `WindowOptions`. */

@@ -131,6 +131,16 @@ export const SETTINGS = {
     help: "Your ChatGPT plan, from which the installer suggests Codex's effort",
     unset: 'not given',
   },
+  'subscription.claudePrice': {
+    schema: z.optional(z.number().check(z.positive())),
+    help: "What your Claude plan costs a month, in dollars, to compare with a month's use",
+    unset: 'the lowest list price of the plan',
+  },
+  'subscription.codexPrice': {
+    schema: z.optional(z.number().check(z.positive())),
+    help: 'The same for your ChatGPT plan',
+    unset: 'the list price of the plan',
+  },
 
   'model.codex.primary.id': {
     schema: model,

@@ -1,9 +1,11 @@
 import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
+import { asTime } from '../agents/fields.ts';
 import { histories } from '../agents/histories.ts';
 import { describeError } from '../system/errors.ts';
 import type { OnUnreadable } from '../system/files.ts';
-import { stampOf } from '../system/files.ts';
+import { collect, readTail, stampOf } from '../system/files.ts';
+import { recordsWith } from '../system/lines.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 
 export interface SourceFile {
@@ -13,6 +15,7 @@ export interface SourceFile {
   key: string;
   bytes: number;
   createdAt: number;
+  modifiedAt: number;
   /** Changes whenever the file does. */
   stamp: string;
 }
@@ -41,7 +44,15 @@ export function listSourceFiles(): SourceFiles {
       // A sidecar that arrives late makes the file a new one, which is read from its start.
       const sidecar = histories[agent].sidecarOf?.(path);
       const key = keyOf(`${path}${(sidecar && statSync(sidecar, { throwIfNoEntry: false })?.size) ?? ''}`);
-      return { agent, path, key, bytes: stats.size, createdAt: stats.birthtimeMs, stamp: stampOf(stats) };
+      return {
+        agent,
+        path,
+        key,
+        bytes: stats.size,
+        createdAt: stats.birthtimeMs,
+        modifiedAt: stats.mtimeMs,
+        stamp: stampOf(stats),
+      };
     } catch (error) {
       onUnreadable(path, error);
       return undefined;
@@ -51,4 +62,27 @@ export function listSourceFiles(): SourceFiles {
     histories[agent].listFiles(onUnreadable).flatMap((path) => describe(agent, path) ?? []),
   );
   return { files, problems: problems.sort() };
+}
+
+/** Less than this takes a fraction of a second to read. */
+const WORTH_DEFERRING_BYTES = 32 * 2 ** 20;
+const TAIL_BYTES = [2 ** 12, 2 ** 16];
+
+/** A copied or restored file has a new date, so its last records are asked too. Both agents date theirs alike. */
+function hasEndedBefore({ path, modifiedAt }: SourceFile, time: number): boolean {
+  if (modifiedAt < time) return true;
+  for (const bytes of TAIL_BYTES) {
+    const times = recordsWith('"timestamp"', readTail(path, bytes)).flatMap(({ timestamp }) => asTime(timestamp) ?? []);
+    if (times.length > 0) return Math.max(...times) < time;
+  }
+  return false;
+}
+
+/** The files that ended before `time`, if they are large enough together to be worth a second import. */
+export function worthDeferring(files: SourceFile[], time: number): Set<SourceFile> {
+  const isLarge = (some: SourceFile[]): boolean =>
+    some.reduce((sum, { bytes }) => sum + bytes, 0) > WORTH_DEFERRING_BYTES;
+  const isOld = (file: SourceFile): boolean => collect([file.path], () => hasEndedBefore(file, time)).items[0] === true;
+  const old = isLarge(files) ? files.filter(isOld) : [];
+  return new Set(isLarge(old) ? old : []);
 }

@@ -1,8 +1,9 @@
 import { readConfig } from '../config/store.ts';
+import { listLogFiles } from '../log/store.ts';
 import { WriteError } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { withCheapCompiler } from './compiler.ts';
-import { listSourceFiles } from './files.ts';
+import { listSourceFiles, worthDeferring } from './files.ts';
 import { NO_PROGRESS, readProgress } from './progress.ts';
 import type { ImportSummary, Unstored } from './summary.ts';
 import { summaryOf } from './summary.ts';
@@ -11,16 +12,20 @@ import type { ImportInputs, News, OnProgress } from './update.ts';
 export interface ImportOptions {
   /** Also import the periods when logging was off. */
   includeOff?: boolean;
+  /** A first import may leave the files that ended before this time to the next one. */
+  neededFrom?: number;
   onProgress?: OnProgress;
 }
 
 export interface Imported {
   summary: ImportSummary;
+  /** Older files were left for the next import. */
+  isPartial?: boolean;
   /** Set when the home is full or read-only. */
   failure?: { error: WriteError; unstored: Unstored };
 }
 
-function inputsOf({ includeOff }: ImportOptions): ImportInputs {
+function inputsOf({ includeOff, neededFrom }: ImportOptions): ImportInputs {
   const { settings, loggingOff } = readConfig();
   const periods = includeOff ? [] : loggingOff;
   const listing = listSourceFiles();
@@ -30,7 +35,17 @@ function inputsOf({ includeOff }: ImportOptions): ImportInputs {
     const known = progress?.files[key];
     return known?.stamp !== stamp || (known.whileOff !== undefined && !hasSamePeriods);
   });
-  return { listing, changed, progress, periods, fillsCatalog: settings.threads !== 'off' };
+  // Over an earlier record, an import must read every file to correct it.
+  const isFirst = neededFrom !== undefined && !progress && listLogFiles().length === 0;
+  const deferred = isFirst ? worthDeferring(changed, neededFrom) : new Set();
+  return {
+    listing,
+    changed: changed.filter((file) => !deferred.has(file)),
+    isPartial: deferred.size > 0,
+    progress,
+    periods,
+    fillsCatalog: settings.threads !== 'off',
+  };
 }
 
 /** Most imports find nothing new, and need not load the code that reads and stores it. */
@@ -46,9 +61,11 @@ async function withUpdate<T>(
 /** Adds to the log and the record of requests what the agents' histories know and they do not. */
 export async function importHistory(options: ImportOptions = {}): Promise<Imported> {
   let news: News | undefined;
+  let isPartial = false;
   const find = async ({ stores }: { stores: boolean }): Promise<ImportSummary> => {
     const inputs = inputsOf(options);
     const { changed, listing, progress = NO_PROGRESS } = inputs;
+    isPartial = inputs.isPartial;
     if (changed.length === 0) return summaryOf(listing, progress);
     return withUpdate(inputs, async ({ findNews, storeNews }) => {
       news = await findNews(inputs, options.onProgress);
@@ -56,7 +73,7 @@ export async function importHistory(options: ImportOptions = {}): Promise<Import
     });
   };
   try {
-    return { summary: await withLock('import', () => find({ stores: true })) };
+    return { summary: await withLock('import', () => find({ stores: true })), isPartial };
   } catch (error) {
     if (!(error instanceof WriteError)) throw error;
     const summary = news?.summary ?? (await find({ stores: false }));

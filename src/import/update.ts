@@ -33,6 +33,8 @@ export type OnProgress = (progress: { step: string; done: number; total: number 
 export interface ImportInputs {
   listing: SourceFiles;
   changed: SourceFile[];
+  /** Some changed files are left for the next import. */
+  isPartial: boolean;
   /** Absent for a first import, or when the cache is lost. */
   progress?: Progress;
   /** The periods to leave out. */

@@ -2,12 +2,12 @@ import { agents } from '../agents/registry.ts';
 import { type Advice, type AdviceInputs, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
-import { type Filter, isNarrowed } from '../analyze/slice.ts';
+import { DEFAULT_DAYS, type Filter, isNarrowed } from '../analyze/slice.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
 import type { UsageFigures } from '../analyze/usage.ts';
 import { usageIn } from '../analyze/usage.ts';
-import { DEFAULT_DAYS, type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
+import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
 import { isAgentChange } from '../config/change.ts';
 import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
@@ -42,6 +42,8 @@ export interface Report extends Figures, Advice {
   /** Only if the window of the user's own log holds no use: the log's latest UTC day, or null for an empty log. */
   lastLoggedDay?: string | null;
   detail?: Detail;
+  /** Set when the advice is that of an earlier report. */
+  advisedAt?: string;
   changes: JudgedChange[];
   /** By all changes together, whatever the window. Null until a session has begun since one. */
   saved: SavedInAll | null;
@@ -58,6 +60,8 @@ export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'rules'
   withHeldBack?: boolean;
   /** Also gather what the HTML page draws. */
   withDetail?: boolean;
+  /** Stands between the report and the rules, and may answer without them. */
+  adviseWith?: typeof advise;
 }
 
 type Assessment = Advice & Pick<Report, 'changes' | 'saved' | 'problems'>;
@@ -126,7 +130,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
       const inputs = { window, config, ledger, edits: edits.items };
       const { changes, saved } = await judgeChanges([...trials.items, ...compared.items], inputs);
       const holds = options.withHeldBack ? ['not-in-force'] : ['not-in-force', 'measuring'];
-      const advice = await advise(window, {
+      const advice = await (options.adviseWith ?? advise)(window, {
         config,
         decided: (id) => standingOf(ledger, id, window.until),
         routines: routines.items,

@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { collect } from './files.ts';
 import { tandemPath } from './home.ts';
 import { VERSION } from './package.ts';
-import { tryWriting, writeText } from './write.ts';
+import { removePath, tryWriting, writeText } from './write.ts';
 
 export interface CacheFormat {
   extension: string;
@@ -36,5 +36,9 @@ export class Cache<T> {
 
   write(content: T): void {
     tryWriting(() => writeText(this.path, this.format.serialize({ version: VERSION, content })));
+  }
+
+  remove(): void {
+    tryWriting(() => removePath(this.path));
   }
 }

@@ -4,15 +4,14 @@ import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as z from 'zod/mini';
 import { readConfig } from '../../config/store.ts';
-import type { Unstored } from '../../import/summary.ts';
 import { billFile } from '../../log/bills.ts';
 import { listLogFiles, listRequestFiles } from '../../log/store.ts';
 import { Cache } from '../../system/cache.ts';
 import { stampOf, stampOfFile } from '../../system/files.ts';
 import { localDay } from '../../system/time.ts';
-import type { OnProgress } from '../tables/log-index.ts';
 import { addUp, type DaySum } from '../usage.ts';
 import { todayCache } from './today.ts';
+import type { SumOptions } from './update.ts';
 
 /** By the name of each file of turns or requests. */
 type Sources = Record<string, [bytes: number, stamp: string]>;
@@ -45,23 +44,18 @@ function grownSince(before: Sources, now: Sources): string[] | undefined {
   return changed.every((name) => (now[name]?.[0] ?? -1) > (before[name]?.[0] ?? -1)) ? changed : undefined;
 }
 
-export interface SumOptions {
-  unstored?: Unstored;
-  onProgress?: OnProgress;
-}
-
 /** It also brings `costToday` up to date. */
-export async function dailySums(options: SumOptions = {}): Promise<DaySum[]> {
+export async function dailySums({ unstored, onProgress }: SumOptions = {}): Promise<DaySum[]> {
   const summedAt = Date.now();
   // Listed before anything is read, so that a line which arrives meanwhile is news next time.
   const [terms, sources] = [currentTerms(), listSources()];
-  const known = options.unstored ? undefined : cache.read();
+  const known = unstored ? undefined : cache.read();
   const grown = known?.terms === terms ? grownSince(known.sources, sources) : undefined;
   let sums = known?.sums ?? [];
   if (grown?.length !== 0) {
-    const { fromDay, fresh } = await (await import('./update.ts')).sumAgain(grown, options);
+    const { fromDay, fresh } = await (await import('./update.ts')).sumAgain(grown, { unstored, onProgress });
     sums = [...sums.filter(({ day }) => day < fromDay), ...fresh];
-    if (!options.unstored) cache.write({ terms, sources, sums });
+    if (!unstored) cache.write({ terms, sources, sums });
   }
   const day = localDay(summedAt);
   const { costUsd, estimatedUsd } = addUp(sums.filter((sum) => sum.day === day));

@@ -7,9 +7,11 @@ import { DAY_MS, localDay, WEEK_MS } from '../../system/time.ts';
 import { loadPricing } from '../cost/pricing.ts';
 import { filesNeededFor, type IndexedFile, indexLog } from '../tables/log-index.ts';
 import { DAY_SUM_KEYS, type DaySum, sumBy, sumsIn } from '../usage.ts';
+import type { WindowOptions } from '../window.ts';
 import { HEAD_START_MS, itemisedUses } from './itemised.ts';
 import { RecentLog, startOf } from './recent-log.ts';
-import type { SumOptions } from './sums.ts';
+
+export type SumOptions = Pick<WindowOptions, 'unstored' | 'onProgress'>;
 
 /** Further back, DuckDB and its monthly caches are faster. */
 const RECENT_MS = 5 * WEEK_MS;

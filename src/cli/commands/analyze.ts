@@ -2,14 +2,14 @@ import type { Command } from 'commander';
 import type { Filter } from '../../analyze/slice.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { rememberShown } from '../../improve/decisions/choose.ts';
-import { buildReport, type Report } from '../../improve/report.ts';
+import { currentReport } from '../../improve/kept-report.ts';
+import type { Report } from '../../improve/report.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../../report/render.ts';
 import { tandemPath } from '../../system/home.ts';
 import { timeInFileName } from '../../system/time.ts';
-import { AGENTS } from '../../system/vocabulary.ts';
 import { writeText } from '../../system/write.ts';
-import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
-import { choiceOption, filled, formatOption, projectFolder } from '../options.ts';
+import { type ImportFirstOptions, importFirst, neededFrom, noImportOption } from '../import-first.ts';
+import { addFilterOptions, formatOption } from '../options.ts';
 import { print, printJson, printNotice } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { addWindowOptions } from '../window-options.ts';
@@ -30,10 +30,10 @@ async function saveReport(report: Report): Promise<void> {
 }
 
 async function run({ format, save, from: exports, ...options }: Options): Promise<void> {
-  const unstored = exports ? undefined : await importFirst(options);
+  const unstored = exports ? undefined : await importFirst(options, neededFrom(options));
   const withDetail = save || format === 'html';
   const report = await withProgress((onProgress) =>
-    buildReport({ ...options, exports, unstored, withDetail, onProgress }),
+    currentReport({ ...options, exports, unstored, withDetail, onProgress }),
   );
   const warning = exports ? undefined : rememberShown(report);
   if (warning) printNotice(warning);
@@ -43,12 +43,8 @@ async function run({ format, save, from: exports, ...options }: Options): Promis
 }
 
 export default function analyze(command: Command): void {
-  addWindowOptions(command)
+  addFilterOptions(addWindowOptions(command))
     .description('show where your use goes, and rank what is worth changing')
-    .option('--project <folder>', 'only this repository or folder, by path or by name', projectFolder)
-    .option('--skill <name>', 'only turns of this skill', filled)
-    .addOption(choiceOption('--agent <agent>', "only this agent's use", AGENTS))
-    .option('--from <files...>', 'analyse these exports together, in place of your own log')
     .addOption(noImportOption())
     .addOption(formatOption(Object.keys(REPORT_FORMATS)))
     .option('--save', 'also keep the report under reports/, as Markdown, JSON and HTML')

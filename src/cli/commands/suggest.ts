@@ -10,9 +10,9 @@ import {
 import type { ChosenCandidate } from '../../improve/decisions/decide.ts';
 import { applyCandidates, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
 import { historyOf, readLedger } from '../../improve/decisions/ledger.ts';
+import { currentReport } from '../../improve/kept-report.ts';
 import { dropComparison } from '../../improve/paired/drop.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
-import { buildReport } from '../../improve/report.ts';
 import { startTrial, stopTrial } from '../../improve/trials/control.ts';
 import { refreshSetup } from '../../install/sync.ts';
 import { recordHookFault } from '../../log/faults.ts';
@@ -90,7 +90,7 @@ async function decide(options: Options): Promise<DecisionResult | undefined> {
 async function list(options: Options): Promise<void> {
   // The history has verdicts, and no advice.
   const rules = options.history ? [] : undefined;
-  const report = await buildReport({ ...options, rules, unstored: await importFirst(options) });
+  const report = await currentReport({ ...options, rules, unstored: await importFirst(options) });
   for (const fault of faultsIn(report)) printNotice(fault);
   if (options.history) {
     const history = historyOf(readLedger().items, report.changes, Date.parse(report.window.until));

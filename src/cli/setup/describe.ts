@@ -14,7 +14,7 @@ export const shortPath = (path: string): string =>
 
 export const HOSTS = { claude: 'Claude Code', codex: 'Codex', both: 'Claude Code and Codex' };
 
-export function columns(rows: [string, string][]): string {
+function columns(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([label]) => label.length));
   return rows.map(([label, text]) => `${label.padEnd(width)}  ${text}`).join('\n');
 }

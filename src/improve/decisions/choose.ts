@@ -10,6 +10,7 @@ import { count, shellQuote, truncate } from '../../system/text.ts';
 import { DAY_MS, isoTime, utcDay } from '../../system/time.ts';
 import { AGENTS, timeSchema } from '../../system/vocabulary.ts';
 import { tryWriting } from '../../system/write.ts';
+import { forgetAdvice } from '../kept-report.ts';
 import { buildReport, type Report } from '../report.ts';
 import { chooseConfirmed } from './confirmed.ts';
 import { APPLY_HINT, type ChosenCandidate, isUnfinished } from './decide.ts';
@@ -87,7 +88,10 @@ async function chooseAll(window: WindowOptions, importFirst: Import): Promise<Ch
 
 /** A list can be a day old, so what it says of an agent's settings is worked out again, and must not have changed. */
 async function recomputed(chosen: ChosenCandidate[], importFirst: Import): Promise<Plan> {
-  const replayed = chosen.filter((one) => one.candidate.mechanics && !isUnfinished(one));
+  const shown = lastShown();
+  const wasReused = ({ asOf }: ChosenCandidate): boolean =>
+    shown?.advisedAt !== undefined && asOf === Date.parse(shown.shownAt);
+  const replayed = chosen.filter((one) => (one.candidate.mechanics || wasReused(one)) && !isUnfinished(one));
   const [first] = replayed;
   if (!first || (chosen.length === 1 && first.isFresh)) return { chosen, totalSavings: [] };
   for (const { candidate } of replayed)
@@ -103,6 +107,7 @@ async function recomputed(chosen: ChosenCandidate[], importFirst: Import): Promi
     if (!replayed.includes(one) || wasDecidedSince(id, one.asOf)) return one;
     if (fresh && isDeepStrictEqual(JSON.parse(JSON.stringify(fresh.changes)), changes))
       return { ...one, candidate: fresh };
+    forgetAdvice();
     throw new UserError(`The advice ${id} has changed since you saw it.`, `Nothing was changed. ${LIST_HINT}`);
   });
   return { chosen: current, totalSavings: report.totalSavings };
@@ -126,6 +131,7 @@ export async function chooseToApply(references: string, window: WindowOptions, i
 
 const shownSchema = z.object({
   shownAt: timeSchema,
+  advisedAt: z.optional(timeSchema),
   candidates: z.array(candidateSchema),
   window: z.optional(
     z.object({
@@ -145,9 +151,10 @@ const shownStore = new Store('run', new RegExp(SHOWN), shownSchema);
  * Call it whenever the user is shown a numbered list: from then on, that is what the numbers mean. Returns a warning if
  * the list cannot be kept.
  */
-export function rememberShown({ candidates, window: { days, until }, filter }: Report): string | undefined {
+export function rememberShown({ candidates, window: { days, until }, filter, advisedAt }: Report): string | undefined {
   const window = { days, until: Date.parse(until), ...filter };
-  if (!tryWriting(() => shownStore.write(SHOWN, { shownAt: isoTime(), candidates, window }))) return undefined;
+  if (!tryWriting(() => shownStore.write(SHOWN, { shownAt: isoTime(), advisedAt, candidates, window })))
+    return undefined;
   // Remove the older list, or the numbers that the user has just seen would be looked up in it.
   tryWriting(() => shownStore.remove(SHOWN));
   return candidates.length > 0

@@ -4,7 +4,7 @@ import { type Change, describeChange } from '../../config/change.ts';
 import type { Report } from '../../improve/report.ts';
 import { MIN_SHARE } from '../../rules/rule.ts';
 import { count, percent, roughly } from '../../system/text.ts';
-import { DAY_MS, utcDay } from '../../system/time.ts';
+import { DAY_MS, timeAgo, utcDay } from '../../system/time.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, heading, paragraph } from '../blocks.ts';
 import { dollars } from '../figures.ts';
@@ -127,7 +127,8 @@ function nothingToChange(report: Report): string {
 
 export function candidatesSection(advice: Report): Block[] {
   const { candidates, rejected } = advice;
-  const notes = [...totalNotes(advice), ...(rejected.length > 0 ? [rejectedNote(rejected)] : [])];
+  const age = advice.advisedAt ? [`This advice is from ${timeAgo(Date.parse(advice.advisedAt))}.`] : [];
+  const notes = [...age, ...totalNotes(advice), ...(rejected.length > 0 ? [rejectedNote(rejected)] : [])];
   return [
     ...(candidates.length > 0
       ? [heading('What to change'), ...candidates.map(candidateItem)]

@@ -27,14 +27,14 @@ const KIND_LABELS: Record<Kind, string> = {
 
 const shareText = (share: number): string => (share > 0 && share < 0.005 ? '<1%' : percent(share));
 
-const FIGURES: Column<Use>[] = [
+export const USE_COLUMNS: Column<Use>[] = [
   { title: 'Tokens', align: 'right', cell: ({ tokens }) => tokenText(tokens) },
   { title: 'Cost', align: 'right', cell: amountText },
   { title: 'Share', align: 'right', cell: ({ share }) => shareText(share) },
 ];
 
 function useTable<T extends Use>(rows: T[], columns: Column<T>[]): Block {
-  return table<T>(rows, [...columns, ...FIGURES]);
+  return table<T>(rows, [...columns, ...USE_COLUMNS]);
 }
 
 /** "Project (5 of 12)" when some are left to the JSON format. */

@@ -1,0 +1,132 @@
+// Keeps the latest advice, so that a command which is run all day need not replay a large history each time.
+
+import { hash } from 'node:crypto';
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import type { Advice } from '../analyze/advise.ts';
+import { DEFAULT_DAYS } from '../analyze/slice.ts';
+import { billFile } from '../log/bills.ts';
+import { listLogFiles, listRequestFiles } from '../log/store.ts';
+import { Cache } from '../system/cache.ts';
+import { collect, listFilesUnder, stampOfFile } from '../system/files.ts';
+import { claudeManagedPath, claudePath, codexPath, tandemPath } from '../system/home.ts';
+import { recordsWith } from '../system/lines.ts';
+import { DAY_MS, isoTime, isRecent, utcDay } from '../system/time.ts';
+import type { Report, ReportOptions } from './report.ts';
+
+/** A log of this size has some 10,000 requests, and advice on it takes too little time to be worth reusing. */
+const SMALL_LOG_BYTES = 2 ** 20;
+/** Of the part of the log that the advice was about. */
+const MUCH_GROWTH = 0.1;
+
+const AGENT_VARIABLES =
+  /^(ANTHROPIC|BASH_MAX|CLAUDE_(AUTO|CODE_(?!SESSION|ENTRY|SSE))|DISABLE|ENABLE|FORCE_PROMPT|MAX)/;
+const PROJECT_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json', '.codex/config.toml'];
+
+interface Kept {
+  /** The options, as JSON. */
+  asked: string;
+  terms: string;
+  advice: Advice;
+  advisedAt: number;
+  /** Of the log at that time: all of it, and the days of the window. */
+  bytes: number;
+  windowBytes: number;
+  /** The latest report with this advice, and how many sessions since the day of the advice it knew. */
+  report: Report;
+  sessions: number;
+}
+
+/** Plain `tandem` shows the advice for the default options, which a report with others must not push out. */
+const [USUAL, OTHER] = ['advice', 'advice-other'].map((name) => new Cache(name, z.custom<Kept>())) as [
+  Cache<Kept>,
+  Cache<Kept>,
+];
+
+/** What advice depends on besides the log: Tandem's settings, prices and decisions, and the agents' settings. */
+function termsOf({ usage }: Report, bytes: number): string {
+  const paths = [
+    tandemPath('config.json'),
+    billFile(),
+    ...listFilesUnder(tandemPath('improvements')),
+    ...listFilesUnder(tandemPath('routines')),
+    ...(bytes < SMALL_LOG_BYTES ? [tandemPath('threads')] : []),
+    claudePath('settings.json'),
+    claudePath('remote-settings.json'),
+    ...listFilesUnder(claudeManagedPath()),
+    codexPath('config.toml'),
+    codexPath('hooks.json'),
+    ...usage.projects.flatMap(({ project }) => (project ? PROJECT_SETTINGS.map((file) => join(project, file)) : [])),
+  ];
+  const variables = Object.entries(process.env).filter(([name]) => AGENT_VARIABLES.test(name));
+  return hash('sha256', JSON.stringify([collect(paths, (path) => [path, stampOfFile(path)]), variables.sort()]));
+}
+
+function logBytes(since = ''): number {
+  const files = [...listLogFiles(), ...listRequestFiles()].filter(({ day }) => day >= since);
+  return files.reduce((sum, { path }) => sum + statSync(path).size, 0);
+}
+
+function sessionsSince(time: number): number {
+  const files = listLogFiles().filter(({ day }) => day >= utcDay(time));
+  const rows = files.flatMap(({ path }) => recordsWith('"threadId"', readFileSync(path)));
+  return new Set(rows.map(({ threadId }) => threadId)).size;
+}
+
+/** Advice holds for a day, under the same terms, while the log is the same or is large and has grown by little. */
+function holds(kept: Kept, bytes: number): boolean {
+  const growth = bytes - kept.bytes;
+  const isAlike = bytes < SMALL_LOG_BYTES ? growth === 0 : growth >= 0 && growth <= MUCH_GROWTH * kept.windowBytes;
+  return isAlike && isRecent(kept.advisedAt, DAY_MS) && kept.terms === termsOf(kept.report, bytes);
+}
+
+/** A report whose figures and verdicts are always fresh. Its advice may be an earlier one's, and then has `advisedAt`. */
+export async function currentReport(options: ReportOptions): Promise<Report> {
+  const [{ buildReport }, { advise }] = await Promise.all([import('./report.ts'), import('../analyze/advise.ts')]);
+  if (options.exports || options.unstored || options.rules) return buildReport(options);
+  const { days, until, project, skill, agent, withDetail } = options;
+  const asked = JSON.stringify({
+    days: days === DEFAULT_DAYS ? undefined : days,
+    until,
+    project,
+    skill,
+    agent,
+    withDetail: withDetail || undefined,
+  });
+  const cache = asked === '{}' ? USUAL : OTHER;
+  const [now, bytes] = [Date.now(), logBytes()];
+  const known = bytes >= SMALL_LOG_BYTES ? cache.read() : undefined;
+  const reused = known?.asked === asked && holds(known, bytes) ? known : undefined;
+  const sessions = sessionsSince(reused?.advisedAt ?? now);
+
+  let advice = reused?.advice;
+  const built = await buildReport({
+    ...options,
+    adviseWith: async (...inputs) => (advice ??= await advise(...inputs)),
+  });
+  const report = { ...built, advisedAt: reused && isoTime(reused.advisedAt) };
+  if (advice && bytes > 0) {
+    const basis = reused ?? {
+      advisedAt: now,
+      bytes,
+      windowBytes: logBytes(utcDay(report.window.from)),
+      terms: termsOf(report, bytes),
+    };
+    cache.write({ ...basis, asked, advice, sessions, report: { ...report, detail: undefined } });
+  }
+  return report;
+}
+
+/** The latest report with the default options, for its advice and what was saved. Its other figures may be behind. */
+export function keptReport(): Report | undefined {
+  const kept = USUAL.read();
+  if (!kept || !holds(kept, logBytes())) return undefined;
+  const hasSavedMore = kept.report.changes.length > 0 && kept.sessions !== sessionsSince(kept.advisedAt);
+  return hasSavedMore ? undefined : { ...kept.report, advisedAt: isoTime(kept.advisedAt) };
+}
+
+/** For when the advice has been found to be out of date. */
+export function forgetAdvice(): void {
+  for (const cache of [USUAL, OTHER]) cache.remove();
+}
