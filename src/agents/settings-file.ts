@@ -13,8 +13,6 @@ export interface WritableKey {
   /** The values that advice may set, where that is not all of them. Only an undo gives the key another, so an empty list
    * marks a key that an earlier release wrote. */
   onlyTo?: unknown[];
-  /** The agent would not start with a table that has this key alone. */
-  needsTable?: true;
 }
 
 /** A place whose value for a key wins over the user's own file. */

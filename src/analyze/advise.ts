@@ -38,7 +38,8 @@ export interface Advice {
   rules: RuleResult[];
 }
 
-export interface AdviceInputs extends Pick<RuleContext, 'config' | 'routines' | 'codexHasThread' | 'agentSetting'> {
+export interface AdviceInputs
+  extends Pick<RuleContext, 'config' | 'routines' | 'codexHasThread' | 'agentSetting' | 'pastUse'> {
   /** What the user has decided about a candidate. Without this, nothing counts as decided. */
   decided?: (id: string) => { appliedAt?: number; isRejected: boolean };
   /** Whether a candidate must wait, because the verdict on an earlier value of its setting is open. */

@@ -1,5 +1,10 @@
 /**
- * The built-in tools of Claude Code that advice may take away. Each serves one feature and no ordinary work depends on
- * it, so someone who has never called it loses only that feature.
+ * The built-in tools of Claude Code that advice may take away, each with what else shows that its feature is in use.
+ * No ordinary work depends on them, so someone who has never used that feature loses nothing else.
  */
-export const SPARE_TOOLS = ['Workflow', 'ScheduleWakeup', 'ListAgents'];
+export const SPARE_TOOLS: Record<string, string[]> = {
+  Workflow: ['Skill(workflow-authoring)'],
+  ScheduleWakeup: ['Skill(loop)'],
+  ReportFindings: ['Skill(code-review)'],
+  ListAgents: ['SendMessage'],
+};

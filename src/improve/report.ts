@@ -2,6 +2,7 @@ import { agents } from '../agents/registry.ts';
 import { type Advice, type AdviceInputs, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
+import { pastUse } from '../analyze/past-use.ts';
 import { DEFAULT_DAYS, type Filter, isNarrowed } from '../analyze/slice.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
@@ -136,6 +137,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         routines: routines.items,
         codexHasThread,
         agentSetting,
+        pastUse: pastUse(options.unstored),
         isHeldBack: (candidate) => holds.includes(holdOn(candidate, changes) ?? ''),
         only: options.only,
         rules: options.rules,

@@ -54,6 +54,14 @@ export type Need =
   | 'quota'
   | 'logging';
 
+/** What the whole log shows, beyond any window or filter. */
+export interface PastUse {
+  /** `name` is a tool's, `Skill(NAME)`, or a server's `mcp__NAME__` with the project that is meant. */
+  has: (agent: AgentName, name: string, project?: string) => boolean;
+  /** Whether a project's folder is still there. */
+  hasProject: (folder: string) => boolean;
+}
+
 /** All that a rule may read. A rule writes nothing, and takes the time from `now`. */
 export interface RuleContext {
   /**
@@ -72,6 +80,8 @@ export interface RuleContext {
   codexHasThread: (threadId: string) => boolean;
   /** A key's present value in the user's own config.toml or settings.json. Null if unset, and for a team's exports. */
   agentSetting: (agent: AgentName, path: string[], project?: string) => unknown;
+  /** Absent for a team's exports. */
+  pastUse?: PastUse;
 }
 
 export interface Fix {

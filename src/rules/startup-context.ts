@@ -1,114 +1,134 @@
-import { count, percent, roughly } from '../system/text.ts';
+import type { StartPart } from '../log/request.ts';
+import { groupBy } from '../system/groups.ts';
+import { count, roughly } from '../system/text.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
-import { BARE_START } from './replay/assumptions.ts';
-import type { Fixes } from './replay/fixes.ts';
-import { type AgentContext, agentChange, replayRule } from './shared/replayed.ts';
+import { BARE_START, BYTES_PER_TOKEN } from './replay/assumptions.ts';
+import { type AgentContext, replayRule } from './shared/replayed.ts';
+import { changeFor, kindOf, type Start, type Switch, startsIn, tokensRemoved, totalBytes } from './shared/starts.ts';
+import { canSwitchOff, lastWeekOf, MIN_SESSIONS, unusedIn } from './shared/unused.ts';
 
-const MIN_SESSIONS = 5;
 /** A start is unusually large from this many times a bare one. */
 const LARGE_FACTOR = 2;
-/** The history does not say what each part of a start weighs, so these sizes are assumed. */
-const TOKENS_EACH = { skill: 75, server: 500 };
+/** Assumed: the share of what is above a bare start that the user can remove by hand. */
 const TRIMMED_SHARE = 0.5;
-/** Hiding skills has a price too, so it is offered only if it alone saves this much. */
-const MIN_HIDDEN_SHARE = 0.01;
-/** A plugin's skills have a colon, and go with the plugin. Tandem's own are how Claude Code learns that it can delegate. */
-const NEVER_HIDDEN = /:|^codex-|^cerberus$/;
-const SHOWN_NAMES = 3;
+/** Less is not worth doing by hand. */
+const MIN_STEP_TOKENS = 500;
+const SHOWN_NAMES = 4;
 
-interface Unused {
-  kind: keyof typeof TOKENS_EACH;
-  name: string;
-  /** The share of the sessions that loaded it. */
-  presence: number;
-}
-
-/** What the sessions of the history's last week still loaded, and no request in the window called. */
-const SELECT_UNUSED = `
-  WITH starts AS MATERIALIZED (
-    SELECT ts, loadedSkills, loadedMcpServers FROM requests WHERE agent = $agent AND role = 'main' AND startsContext
-  ), loaded AS (
-    SELECT 'skill' AS kind, unnest(loadedSkills) AS name, ts FROM starts
-    UNION ALL SELECT 'server', unnest(loadedMcpServers), ts FROM starts
-  ), called AS MATERIALIZED (
-    SELECT DISTINCT unnest(tools) AS tool FROM requests WHERE agent = $agent
-    UNION SELECT 'Skill(' || skill || ')' FROM turns WHERE skill IS NOT NULL
-  )
-  SELECT kind, name, count(*) / (SELECT count(*) FROM starts) AS presence FROM loaded
-  WHERE NOT EXISTS (FROM called WHERE CASE kind WHEN 'skill' THEN tool = 'Skill(' || name || ')' ELSE starts_with(tool, 'mcp__' || name || '__') END)
-  GROUP BY kind, name HAVING count(*) >= ${MIN_SESSIONS} AND max(ts) >= (SELECT max(ts) FROM starts) - INTERVAL 7 DAY
-  ORDER BY presence DESC, name`;
+const LABELS: Partial<Record<StartPart['kind'], string>> = {
+  system: 'the system prompt',
+  tool: 'built-in tools',
+  skill: 'skills',
+  server: 'MCP servers',
+};
+const NOUNS = { tool: 'built-in tool', server: 'MCP server', skill: 'skill' };
 
 const WHERE_TO_LOOK: Record<AgentName, string> = {
   claude:
-    'Run /context in a new session to see what fills it. Shorten CLAUDE.md, and switch off unused servers in /mcp and plugins in /plugin.',
-  codex: 'Shorten AGENTS.md, and remove the skills, plugins and MCP servers that you do not use.',
+    'Shorten CLAUDE.md, and switch off unused servers in /mcp and plugins in /plugin. /context shows what is left.',
+  codex: 'Shorten AGENTS.md, and remove the plugins and MCP servers that you do not use.',
+};
+const DOWNSIDES: Record<AgentName, string> = {
+  claude:
+    'The model no longer knows of what is switched off. A hidden skill still runs as /name, but a tool or server is gone until you undo this.',
+  codex: 'What is switched off cannot be used until you undo this.',
 };
 
-const overrideOf = (skill: string): string[] => ['skillOverrides', skill];
-
-async function unusedIn({ sql, agent, agentSetting }: AgentContext): Promise<Unused[]> {
-  const isHidden = ({ kind, name }: Unused): boolean =>
-    agent === 'claude' && kind === 'skill' && (agentSetting(agent, overrideOf(name)) ?? 'on') !== 'on';
-  return (await sql<Unused>(SELECT_UNUSED, { agent })).filter((unused) => !isHidden(unused));
+function labelOf(part: StartPart): string {
+  if (part.kind === 'instructions') return part.name;
+  return part.kind === 'tool' && !part.name ? 'names of deferred tools' : (LABELS[kindOf(part)] ?? part.kind);
 }
 
-function listed(unused: Unused[], kind: Unused['kind'], noun: string): string[] {
-  const names = unused.filter((entry) => entry.kind === kind).map(({ name }) => name);
-  const shown = [...names.slice(0, SHOWN_NAMES), ...(names.length > SHOWN_NAMES ? ['…'] : [])];
-  return names.length > 0 ? [`${count(names.length, noun)} (${shown.join(', ')})`] : [];
+/** The median start of the history's last week, with its parts from the largest on. */
+function itemised(starts: Start[], agent: AgentName): string {
+  const recent = lastWeekOf(starts).toSorted((a, b) => a.tokens - b.tokens);
+  const { tokens = 0, parts = [] } = recent[recent.length >> 1] ?? {};
+  const items = [...groupBy(parts, labelOf)]
+    .map(([label, own]) => ({ label, size: Math.round(totalBytes(own) / BYTES_PER_TOKEN) }))
+    .filter(({ size }) => size > 0)
+    .sort((a, b) => b.size - a.size);
+  const whole = `A usual session starts at ${roughly(tokens)} tokens, which every request sends again`;
+  if (items.length === 0)
+    return `${whole}. One with nothing added has about ${roughly(BARE_START[agent])}, and your history does not show the parts.`;
+  const unexplained = Math.max(0, tokens - totalBytes(parts) / BYTES_PER_TOKEN);
+  return `${whole}: ${items.map(({ label, size }) => `${label} ${roughly(size)}`).join(', ')}, and ${roughly(unexplained)} unexplained.`;
 }
 
-const tokensOf = (unused: Unused[]): number =>
-  unused.reduce((sum, { kind, presence }) => sum + TOKENS_EACH[kind] * presence, 0);
+function listed(lead: string, switches: Switch[]): string[] {
+  const kinds = [...groupBy(switches, ({ kind }) => kind)].map(([kind, own]) => {
+    if (kind === 'subagents') return kind;
+    const names = [...new Set(own.map(({ name }) => name))].sort();
+    const shown = [...names.slice(0, SHOWN_NAMES), ...(names.length > SHOWN_NAMES ? ['…'] : [])];
+    return `${count(names.length, NOUNS[kind])} (${shown.join(', ')})`;
+  });
+  return kinds.length > 0 ? [`${lead}: ${kinds.join(', ')}.`] : [];
+}
+
+/** Older versions record no tools. Tomorrow's sessions get those of the newest one. */
+function withPresentTools(starts: Start[]): Start[] {
+  const toolsOf = ({ parts }: Start): StartPart[] => parts.filter(({ kind, name }) => kind === 'tool' && name);
+  const present = starts.slice(-1).flatMap(toolsOf);
+  return starts.map((start) => (toolsOf(start).length > 0 ? start : { ...start, parts: [...start.parts, ...present] }));
+}
+
+/** Leaves out a kind that would shorten no start, as skills do while their list stays over its budget. */
+function worthSwitching(context: AgentContext, unused: Switch[], starts: Start[]): Switch[] {
+  const possible = unused.filter((one) => canSwitchOff(context, one, starts));
+  return [...groupBy(possible, ({ kind }) => kind).values()]
+    .filter((ofKind) => lastWeekOf(starts).some((start) => tokensRemoved(start, ofKind) > 0))
+    .flat();
+}
+
+const average = (tokens: Map<string, number>): number =>
+  [...tokens.values()].reduce((sum, one) => sum + one, 0) / tokens.size;
 
 export default replayRule({
   id: 'startup-context',
-  title: 'Sessions start unusually large, or load servers and skills that are never used',
+  title: 'Sessions start unusually large, or load what is never used',
   manual: {
-    fires: `At least ${MIN_SESSIONS} sessions began, and their median first request was ${LARGE_FACTOR} times that of an agent with nothing added, or they loaded a server or skill that no request called.`,
-    fix: 'Applying it hides unused skills from the model with `skillOverrides`, and they still run as `/name`. You remove servers and plugins, and shorten instruction files, yourself. The history does not say how large each of them is, so the amount removed is assumed.',
-    rejectIf: 'your instructions earn their size',
+    fires: `At least ${MIN_SESSIONS} sessions loaded a skill, server or optional tool that the whole log shows no use of, or their median first request was ${LARGE_FACTOR} times that of an agent with nothing added.`,
+    fix: "Applying it hides Claude Code's unused skills, denies its unused optional tools, and denies a server in each project that never used it. For Codex it switches off unused skills and subagents. It counts only the sizes that your history shows. You remove plugins and shorten instruction files yourself.",
+    rejectIf: 'you mean to use what it names',
   },
   async diagnose(context) {
-    const { agent, recording, saving } = context;
-    const { usualStart, contexts } = recording;
-    const bare = BARE_START[agent];
-    const sessions = contexts.filter(({ role, isFresh }) => role === 'main' && isFresh).length;
-    if (sessions < MIN_SESSIONS || usualStart <= bare) return undefined;
-    const unused = await unusedIn(context);
-    const isLarge = usualStart >= LARGE_FACTOR * bare;
-    const trim = Math.round(Math.max(tokensOf(unused), isLarge ? (usualStart - bare) * TRIMMED_SHARE : 0));
-    if (trim === 0) return undefined;
+    const { agent, sql, recording, saving } = context;
+    const recorded = await startsIn(sql, agent);
+    if (recorded.length < MIN_SESSIONS) return undefined;
+    const unused = unusedIn(context, recorded);
+    const switches = worthSwitching(context, unused, recorded);
+    const starts = withPresentTools(recorded);
+    const perSession = (tokens: (start: Start) => number): Map<string, number> =>
+      new Map(starts.map((start) => [start.threadId, tokens(start)]));
+    const applied = perSession((start) => tokensRemoved(start, switches));
 
-    const trimming = (tokens: number): Fixes => ({
-      startsSmallerBy: new Map(contexts.map(({ threadId }) => [threadId, tokens])),
-    });
-    const skills = unused.filter(
-      ({ kind, name }) => agent === 'claude' && kind === 'skill' && !NEVER_HIDDEN.test(name),
-    );
-    const hiddenShare = skills.length > 0 ? saving(trimming(tokensOf(skills))).share : 0;
-    const hideable = hiddenShare >= MIN_HIDDEN_SHARE ? skills : [];
-    const hasStep = isLarge || hideable.length < unused.length;
-    const names = [...listed(unused, 'server', 'MCP server'), ...listed(unused, 'skill', 'skill')];
-    const neverUsed = names.length > 0 ? ` Loaded and never used: ${names.join(' and ')}.` : '';
-    const basis = isLarge
-      ? 'You can remove half of what is above a bare start'
-      : `A skill takes ${TOKENS_EACH.skill} tokens and a server ${TOKENS_EACH.server}`;
-    const ofSetting =
-      hideable.length > 0 && hasStep
-        ? ` Applying only hides the skills, which saves ${percent(hiddenShare)}; the rest takes your step.`
-        : '';
+    const bare = BARE_START[agent];
+    const isLarge = recording.usualStart >= LARGE_FACTOR * bare;
+    const guessFor = (start: Start): number =>
+      isLarge ? (Math.min(start.tokens, recording.usualStart) - bare) * TRIMMED_SHARE : 0;
+    const withStep = perSession((start) => Math.max(tokensRemoved(start, unused), guessFor(start)));
+    const hasStep = average(withStep) - average(applied) >= MIN_STEP_TOKENS;
+    if (switches.length === 0 && !hasStep) return undefined;
+
+    const left = unused.filter((one) => !switches.includes(one));
+    const assumptions = [
+      ...(switches.length > 0 ? [`A token is ${BYTES_PER_TOKEN} bytes, and what you never used stays unused.`] : []),
+      ...(hasStep
+        ? [isLarge ? 'By hand you can remove half of what is above a bare start.' : 'You remove the rest by hand.']
+        : []),
+    ];
     return {
-      title: `Start ${AGENT_LABELS[agent]} sessions ${roughly(trim)} tokens smaller`,
-      evidence: `Your sessions start at ${roughly(usualStart)} tokens, against about ${roughly(bare)} with nothing added, and every request sends that again.${neverUsed}`,
-      replayed: saving(trimming(trim)),
-      assumes: `${basis}.${ofSetting}`,
-      downside: `The agent no longer knows of what you remove.${hideable.length > 0 ? ' A hidden skill still runs as /name.' : ''}`,
-      fix: {
-        changes: hideable.map(({ name }) => agentChange(context, agent, overrideOf(name), 'user-invocable-only')),
-        ...(hasStep && { step: WHERE_TO_LOOK[agent] }),
-      },
+      title: `Start ${AGENT_LABELS[agent]} sessions ${switches.length > 0 ? `${roughly(average(applied))} tokens ` : ''}smaller`,
+      evidence: [
+        itemised(recorded, agent),
+        ...listed('Loaded and never used', switches),
+        ...listed('Unused, and left to you', left),
+      ].join(' '),
+      // Advice with nothing to apply is worth what its step is.
+      replayed: saving({ startsSmallerBy: switches.length > 0 ? applied : withStep }),
+      stepReplayed: hasStep ? saving({ startsSmallerBy: withStep }, { startsSmallerBy: applied }) : undefined,
+      assumes: assumptions.join(' '),
+      downside: switches.length > 0 ? DOWNSIDES[agent] : 'The agent no longer knows of what you remove.',
+      fix: { changes: switches.map((one) => changeFor(agent, one)), ...(hasStep && { step: WHERE_TO_LOOK[agent] }) },
     };
   },
 });

@@ -51,14 +51,14 @@ describe('apply and undo', () => {
       LIMIT,
       WAIT,
       change('codex', 'service_tier', 'priority', null),
-      change('codex', 'mcp_servers.x.enabled', null, false),
+      change('codex', 'agents.enabled', null, false),
     ];
     await applyCandidate(chosen(changes), { dryRun: true });
     expect([read(target), filesUnder(world.tandemPath('improvements'))]).toEqual([before, []]);
 
     await apply(...changes);
     expect(read(target)).toBe(
-      '# mine\r\n# fast\r\ndeveloper_instructions = "a secret\\n\\nWait longer."\r\nmodel_auto_compact_token_limit = 100000\r\n\r\n[mcp_servers.x]\r\ncommand = "x"\r\nenabled = false',
+      '# mine\r\n# fast\r\ndeveloper_instructions = "a secret\\n\\nWait longer."\r\nmodel_auto_compact_token_limit = 100000\r\n\r\n[mcp_servers.x]\r\ncommand = "x"\r\n[agents]\r\nenabled = false\r\n',
     );
     expect([lstatSync(world.config).isSymbolicLink(), lstatSync(target).mode & 0o777]).toEqual([true, 0o640]);
     expect(filesUnder(world.tandemPath('backups')).map(read)).toEqual([before]);
@@ -145,8 +145,8 @@ describe('apply and undo', () => {
     [change('claude', 'env.NODE_OPTIONS', null, '1'), 'does not edit'],
     [change('claude', 'autoCompactWindow', null, { a: 1 }), 'does not recognise the old or the new value'],
     [change('codex', 'approvals_reviewer', null, 'auto_review'), 'does not choose "auto_review"'],
-    [change('codex', 'mcp_servers.x.enabled', null, true), 'does not choose "true"'],
-    [change('codex', 'mcp_servers.x.enabled', null, false), 'does not define mcp_servers.x'],
+    [change('codex', 'agents.enabled', null, true), 'does not choose "true"'],
+    [change('codex', 'mcp_servers.x.enabled', null, false), 'does not edit'],
     [{ ...WAIT, to: 'One.\nTwo.' }, 'one line of text'],
   ])('%j is not written', async (one, message) => {
     const world = machine();

@@ -23,7 +23,12 @@ function machine() {
   const world = createWorld();
   vi.spyOn(process, 'cwd').mockReturnValue(world.project);
   const local = join(world.project, '.claude', 'settings.local.json');
-  return { project: world.project, settings: world.claudePath('settings.json'), local };
+  return {
+    project: world.project,
+    settings: world.claudePath('settings.json'),
+    config: world.codexPath('config.toml'),
+    local,
+  };
 }
 
 test("a project's change goes into its own file, and the undo leaves no file or folder", async () => {
@@ -89,3 +94,21 @@ test('what could widen rights or miss its project is refused', async () => {
   for (const [one, message] of refusals) await expect(apply('a', one)).rejects.toThrow(message);
   expect(read(settings)).toBe(before);
 });
+
+test.each(['model = "m"\n', 'model = "m"\r\n\r\n[[skills.config]] # mine\r\nname = "own"\r\nenabled = false\r\n'])(
+  "Codex's list of tables in %j gets its bytes back, although Codex wrote to the file meanwhile",
+  async (before) => {
+    const { config } = machine();
+    const disable = (name) =>
+      change(['skills', 'config'], { name, enabled: false }, { agent: 'codex', isElement: true });
+    put(config, before);
+    await apply('a', disable('one'), disable('two'));
+    await apply('b', disable('three'));
+    const later = '\n[projects."/p"]\ntrust_level = "trusted"\n';
+    put(config, read(config).replace('name = "two"', "name = 'two'") + later);
+    await undoDecision('a');
+    expect(read(config).match(/one|two|three/g)).toEqual(['three']);
+    await undoDecision('b');
+    expect(read(config)).toBe(before + later);
+  },
+);

@@ -6,13 +6,12 @@ import { describeChange } from '../../src/config/change.ts';
 import { readConfig } from '../../src/config/store.ts';
 import { undoDecision } from '../../src/improve/decisions/decide.ts';
 import { buildReport } from '../../src/improve/report.ts';
-import { requestFileOf } from '../../src/log/store.ts';
 import { candidatesSection } from '../../src/report/sections/candidates.ts';
 import { asText } from '../../src/report/text.ts';
 import { RULES } from '../../src/rules/index.ts';
 import { applyCandidate } from '../support/decisions.ts';
 import { fixture, load, until } from '../support/rule-cases.ts';
-import { put, readJsonFile, repoPath } from '../support/scratch.ts';
+import { readJsonFile, repoPath } from '../support/scratch.ts';
 
 const expectedOf = (rule, name) => readJsonFile(fixture(rule, name, 'expected.json'));
 const fires = (rule, name) => Object.keys(expectedOf(rule, name)).length > 0;
@@ -76,19 +75,4 @@ describe.each(RULES.map(({ id }) => id))('%s', (rule) => {
     const again = (await advice()).flatMap(({ changes }) => changes.map(({ to }) => to));
     for (const { to } of candidate.changes) expect(again).not.toContainEqual(to);
   });
-});
-
-test('startup-context says what its setting saves without the step', async () => {
-  const skills = JSON.stringify(Array.from({ length: 20 }, (_, index) => `unused${index}`));
-  const adviceWith = async (servers) => {
-    load('startup-context', 'unused-skills');
-    const file = requestFileOf('2026-05-19');
-    const loaded = `"mcpServers":${JSON.stringify(servers)},"skills":${skills}`;
-    put(file, readFileSync(file, 'utf8').replace(/"mcpServers":.*?\],"skills":.*?\]/g, loaded));
-    return (await advice())[0];
-  };
-  const [alone, mixed] = [await adviceWith([]), await adviceWith(['tickets'])];
-  expect(alone.assumes).not.toContain('your step');
-  expect(alone.saving.share).toBeLessThan(mixed.saving.share);
-  expect(mixed.assumes).toContain(`which saves ${Math.round(alone.saving.share * 100)}%; the rest takes your step.`);
 });

@@ -27,7 +27,7 @@ const WRITABLE: WritableKey[] = [
     values: z.enum(['on', 'name-only', 'user-invocable-only']),
     onlyTo: ['user-invocable-only'],
   },
-  { path: ['permissions', 'deny'], values: z.enum(SPARE_TOOLS), isList: true },
+  { path: ['permissions', 'deny'], values: z.enum(Object.keys(SPARE_TOOLS)), isList: true },
   {
     path: ['deniedMcpServers'],
     values: z.strictObject({ serverName: z.string().check(z.regex(/^[\w-]+$/)) }),
@@ -102,8 +102,6 @@ async function rivals(path: string[], folders: string[], _isDryRun: boolean, pro
     if (!settings) return [];
     if (key === 'permissions.deny' && settings.allowManagedPermissionRulesOnly === true)
       return [{ source: `allowManagedPermissionRulesOnly in ${file}`, value: true }];
-    // The lists of all files are joined, so none overrides another.
-    if (Array.isArray(valueIn(settings, path))) return [];
     const isOwn = notAbove.some((other) => targetOf(file) === targetOf(other));
     return [
       ...(isOwn ? [] : [{ source: file, value: valueIn(settings, path) }]),

@@ -34,7 +34,8 @@ const WRITABLE: WritableKey[] = [
       values: z.int().check(z.nonnegative()),
     }),
   ),
-  { path: ['mcp_servers', '*', 'enabled'], values: z.boolean(), onlyTo: [false], needsTable: true },
+  { path: ['skills', 'config'], values: z.strictObject({ name: z.string(), enabled: z.literal(false) }), isList: true },
+  { path: ['agents', 'enabled'], values: z.boolean(), onlyTo: [false] },
 ];
 
 const userFile = (): string => codexPath('config.toml');

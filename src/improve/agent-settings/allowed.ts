@@ -40,7 +40,7 @@ export function refuseUnlisted(change: AgentChange): void {
     refuse(change, 'recognise the old or the new value of');
 }
 
-/** Advice may switch a server off or add a sentence or an element, and only an undo may do the opposite. */
+/** Advice may switch something off or add a sentence or an element, and only an undo may do the opposite. */
 export function refuseOpposite(change: AgentChange): void {
   const { onlyTo, isList } = writableKey(change) ?? {};
   if (isList && change.to === null) refuse(change, 'remove');

@@ -9,13 +9,12 @@ import type { AgentChange, Change } from '../../config/change.ts';
 import { changeTarget, isAgentChange, keyPathOf, projectOf } from '../../config/change.ts';
 import { repositoryOf } from '../../log/project.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
-import { parseSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { editBetween } from '../../system/documents/text-edit.ts';
 import { refuseReadOnly } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
 import { groupBy } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
-import { refuseOpposite, writableKey } from './allowed.ts';
+import { refuseOpposite } from './allowed.ts';
 import { emptinessBefore } from './emptiness.ts';
 import { documentFor } from './read.ts';
 import { changedText } from './write.ts';
@@ -36,7 +35,8 @@ async function refuseOverridden(change: AgentChange, folders: string[], isDryRun
   const rivals = await agents[change.agent].settings.file.rivals(keyPathOf(change), reached, isDryRun, project);
   const agrees = (value: unknown): boolean =>
     change.kind === 'instruction' ? String(value).includes(change.to ?? '') : String(value) === String(change.to);
-  const rival = rivals.find(({ value }) => value !== null && !agrees(value));
+  // The lists of all files are joined, so none overrides another.
+  const rival = rivals.find(({ value }) => value !== null && !Array.isArray(value) && !agrees(value));
   if (!rival) return;
   throw new UserError(
     `${changeTarget(change)} would be overridden by ${rival.source}.`,
@@ -48,15 +48,6 @@ function refuseMissingProject(change: AgentChange): void {
   const project = projectOf(change);
   if (project === undefined || statSync(project, { throwIfNoEntry: false })?.isDirectory()) return;
   throw new UserError(`The project ${project} is gone.`, 'Nothing was changed. Run "tandem suggest" for fresh advice.');
-}
-
-function refuseMissingTable(change: AgentChange, document: SettingsDocument): void {
-  const table = keyPathOf(change).slice(0, -1);
-  if (!writableKey(change)?.needsTable || valueIn(parseSettings(document), table) !== null) return;
-  throw new UserError(
-    `${document.file} does not define ${table.join('.')}.`,
-    'Nothing was changed. Switch it off in the project or the plugin that defines it.',
-  );
 }
 
 /**
@@ -74,8 +65,10 @@ export async function planAgentChanges(
     for (const change of own) {
       refuseOpposite(change);
       refuseMissingProject(change);
-      await refuseOverridden(change, folders, isDryRun);
     }
+    // The elements of a list have the same rivals, and asking Codex for them starts a process.
+    const byKey = new Map(own.map((change) => [JSON.stringify([projectOf(change), keyPathOf(change)]), change]));
+    for (const change of byKey.values()) await refuseOverridden(change, folders, isDryRun);
   }
   // Each edit starts from the text that the one before it leaves.
   const edited = new Map<string, SettingsDocument>();
@@ -84,7 +77,6 @@ export async function planAgentChanges(
     if (!isAgentChange(change)) return change;
     const stored = documentFor(change);
     const document = edited.get(stored.file) ?? stored;
-    refuseMissingTable(change, document);
     refuseReadOnly(document.file);
     const text = changedText(change, document);
     edited.set(document.file, { ...document, text });

@@ -1,10 +1,9 @@
 import { dirname, isAbsolute } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { agents } from '../../agents/registry.ts';
 import type { AgentChange } from '../../config/change.ts';
 import { elementOf, keyPathOf, projectOf } from '../../config/change.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
-import { parseSettings, readSettings, valueIn } from '../../system/documents/settings-document.ts';
+import { isSameValue, parseSettings, readSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { readExactly } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
 import { collect } from '../../system/files.ts';
@@ -37,7 +36,7 @@ export function agentSetting(agent: AgentName, path: string[], project?: string)
 export function valueOfChange(change: AgentChange, document: SettingsDocument): unknown {
   const value = valueIn(parseSettings(document), keyPathOf(change));
   const element = elementOf(change);
-  if (element) return Array.isArray(value) && value.some((other) => isDeepStrictEqual(other, element)) ? element : null;
+  if (element) return Array.isArray(value) && value.some((other) => isSameValue(other, element)) ? element : null;
   if (change.kind === 'agent') return value;
   const sentence = change.to ?? change.from ?? '';
   return typeof value === 'string' && value.includes(sentence) ? sentence : null;

@@ -3,11 +3,10 @@
 import { isAgentChange, keyPathOf } from '../../config/change.ts';
 import { isTooTight } from '../../rules/late-compaction.ts';
 import { CLAUDE_WINDOW, COMPACT_PERCENT, KEYS } from '../../rules/replay/settings.ts';
+import { WORKFLOW_GUIDE } from '../../rules/shared/starts.ts';
 import { roughly } from '../../system/text.ts';
 import { agentSetting } from '../agent-settings/read.ts';
 import type { Applied } from './applied.ts';
-
-const GROWING_SKILL = 'workflow-authoring';
 
 /** Why an applied change should be taken back, whatever the sessions since have shown. */
 export async function knownHarm({
@@ -20,8 +19,8 @@ export async function knownHarm({
   if (entry.mechanics) return undefined;
   const changeOf = (path: string[]): { from: unknown; to: unknown } | undefined =>
     entry.changes.filter(isAgentChange).find((change) => keyPathOf(change).join() === path.join());
-  if (changeOf(['skillOverrides', GROWING_SKILL]))
-    return `With the skill ${GROWING_SKILL} hidden, Claude Code sends its whole guide with every request, which costs more than hiding skills saves.`;
+  if (changeOf(['skillOverrides', WORKFLOW_GUIDE.skill]))
+    return `With the skill ${WORKFLOW_GUIDE.skill} hidden, Claude Code sends its whole guide with every request, which costs more than hiding skills saves.`;
   const window = changeOf(KEYS.claude.compactAt);
   if (window && window.from === null && Number(window.to) > CLAUDE_WINDOW)
     return `This raised the window of Claude Code's current models, which is ${roughly(CLAUDE_WINDOW)} when it is not set.`;

@@ -6,6 +6,7 @@ import { REREAD_TOKENS } from '../../rules/replay/assumptions.ts';
 import type { Fixes, Mechanics } from '../../rules/replay/fixes.ts';
 import { followsSettings, type RecordedContext, type Recording } from '../../rules/replay/recording.ts';
 import { type CurvePoint, curveOf, replay } from '../../rules/replay/replayer.ts';
+import { effectsOnStarts, type StartEffect, startsIn, switchOf } from '../../rules/shared/starts.ts';
 import { groupBy } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import type { Saved } from '../verdicts/verdict.ts';
@@ -53,9 +54,15 @@ export interface Observed extends Applied, Aftermath {
   startTokens: Map<string, number>;
 }
 
-export interface StartEffect {
-  tokens: number;
-  isInForce: boolean | undefined;
+/** What a change did to the start of each session since. Empty unless it switched off a part of them. */
+export async function startsSince(
+  { entry, agent, from, before }: Applied,
+  window: Window,
+): Promise<Map<string, StartEffect>> {
+  const switches = entry.changes.flatMap((change) => switchOf(change) ?? []);
+  if (switches.length === 0) return new Map();
+  const since = window.with({ from, beganAfter: from, filter: { agent } });
+  return effectsOnStarts(switches, await startsIn(since.sql, agent), await startsIn(before.sql, agent));
 }
 
 function reaches(

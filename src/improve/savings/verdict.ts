@@ -20,6 +20,7 @@ import {
   type Sessions,
   savedBy,
   sessionsSince,
+  startsSince,
 } from './saved.ts';
 
 /** One session can keep to a limit by chance, as when the user compacts by hand. */
@@ -160,7 +161,8 @@ export async function judgeSavings(
     const sessions = await sessionsSince(window, agent, Date.parse(own[0]?.ts ?? ''));
     const counted: Observed[] = [];
     for (const entry of own) {
-      const change = observe(await appliedOf(entry, agent, window, inputs), sessions, new Map());
+      const applied = await appliedOf(entry, agent, window, inputs);
+      const change = observe(applied, sessions, await startsSince(applied, window));
       const verdict = await verdictOn(change, sessions, inputs);
       verdicts.set(entry, verdict);
       // A value that a tighter one replaced at once has no sessions of its own, and still has the old value for the total.

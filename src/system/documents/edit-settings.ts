@@ -5,11 +5,19 @@ import { UserError } from '../errors.ts';
 import { collect } from '../files.ts';
 import { JsonDocument } from './json-document.ts';
 import type { SettingsDocument } from './settings-document.ts';
-import { isTree, parseSettings, valueIn } from './settings-document.ts';
+import { isSameValue, isTree, parseSettings, valueIn } from './settings-document.ts';
 import type { TextEdit } from './text-edit.ts';
 import { possibleResults } from './text-edit.ts';
-import { inlineTableAround, literalAt, tomlLiteral, withKey, withLiteral, withoutKey } from './toml-key.ts';
-import { lineEndOf } from './toml-table.ts';
+import {
+  inlineTableAround,
+  literalAt,
+  tomlLiteral,
+  withKey,
+  withLiteral,
+  withoutKey,
+  withoutListedTable,
+} from './toml-key.ts';
+import { lineEndOf, withTable } from './toml-table.ts';
 
 /** Leaves out the key, and the tables above it if they hold nothing else. */
 function restOf(tree: unknown, [key, ...deeper]: string[]): unknown {
@@ -96,19 +104,25 @@ interface ElementEdit {
   keepsList?: boolean;
 }
 
-/** For JSON. The other elements keep their place and spelling, and of equal ones only the last is taken out. */
-export function withElement(document: SettingsDocument, path: string[], edit: ElementEdit): string {
-  const { from, to, textEdit, keepsParent, keepsList } = edit;
-  const list = valueIn(parseSettings(document), path) ?? [];
-  if (document.syntax !== 'json' || !Array.isArray(list)) refuse(document, path);
-  const kept = [...(keepsParent ? [path.slice(0, -1)] : []), ...(keepsList ? [path] : [])];
-  const json = jsonOf(document.text ?? '', kept);
-  const at = to === null ? list.findLastIndex((element) => isDeepStrictEqual(element, from)) : list.length;
+function editedList({ syntax, text = '' }: SettingsDocument, path: string[], at: number, edit: ElementEdit): string {
+  const { to, keepsParent, keepsList } = edit;
+  if (syntax === 'toml') return to === null ? withoutListedTable(text, path, at) : withTable(text, path, [to]);
+  const json = jsonOf(text, [...(keepsParent ? [path.slice(0, -1)] : []), ...(keepsList ? [path] : [])]);
   if (to === null) json.remove([...path, at]);
   else json.add([...path, at], to);
+  return json.text;
+}
+
+/** The other elements keep their place and spelling, and of equal ones only the last is taken out. */
+export function withElement(document: SettingsDocument, path: string[], edit: ElementEdit): string {
+  const { from, to, textEdit, keepsList } = edit;
+  const list = valueIn(parseSettings(document), path) ?? [];
+  if (!Array.isArray(list)) refuse(document, path);
+  const at = to === null ? list.findLastIndex((element) => isSameValue(element, from)) : list.length;
   const wanted = to === null ? list.filter((_, index) => index !== at) : [...list, to];
-  const fits = (found: unknown): boolean => isDeepStrictEqual(found, wanted.length > 0 || keepsList ? wanted : null);
-  return firstSound(document, path, fits, [...replayed(document, textEdit), json.text]) ?? refuse(document, path);
+  const fits = (found: unknown): boolean => isSameValue(found, wanted.length > 0 || keepsList ? wanted : null);
+  const texts = [...replayed(document, textEdit), editedList(document, path, at, edit)];
+  return firstSound(document, path, fits, texts) ?? refuse(document, path);
 }
 
 function proseAt(document: SettingsDocument, path: string[]): string {

@@ -1,5 +1,6 @@
 // Reads a settings file, in either syntax.
 
+import { isDeepStrictEqual } from 'node:util';
 import { TomlError } from 'smol-toml';
 import { UserError } from '../errors.ts';
 import { collect, readText } from '../files.ts';
@@ -16,6 +17,10 @@ type Tree = Record<string, unknown>;
 
 export const isTree = (value: unknown): value is Tree =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** The TOML parser's tables have no prototype, which a copy gives them. */
+export const isSameValue = (a: unknown, b: unknown): boolean =>
+  isDeepStrictEqual(structuredClone(a), structuredClone(b));
 
 /** Null for a key that is not set. */
 export function valueIn(tree: unknown, path: string[]): unknown {

@@ -109,3 +109,14 @@ export function withoutKey(text: string, path: string[]): string {
     ? before.replace(/(\r?\n)?[ \t]*$/, '')
     : before.replace(/[ \t]*$/, '') + after.replace(/^.*\r?\n/, '');
 }
+
+/** Takes one `[[table]]` out of a list of them, with the blank line above it. */
+export function withoutListedTable(text: string, path: string[], index: number): string {
+  const statements = statementsOf(text);
+  const headers = statements.filter(({ valueStart }) => valueStart === undefined);
+  const header = headers.filter((other) => isSame(other.path, path))[index];
+  if (!header) return text;
+  const next = headers[headers.indexOf(header) + 1]?.start ?? text.length;
+  const { end } = statements.findLast(({ start }) => start < next) ?? header;
+  return text.slice(0, header.start).replace(/(?<=^|\n)\r?\n$/, '') + text.slice(end).replace(/^\r?\n/, '');
+}
