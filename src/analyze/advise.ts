@@ -9,6 +9,7 @@ import {
   rank,
   type ScoredCandidate,
   scoreCandidate,
+  valuesOf,
 } from './candidate.ts';
 import { type Evidence, evidenceIn } from './evidence.ts';
 import { unmetNeeds } from './needs.ts';
@@ -49,6 +50,8 @@ export interface AdviceInputs
   rules?: Rule[];
   /** Give each replayed candidate the curve of its saving. */
   withDetail?: boolean;
+  /** Give a candidate that chose a value the others that it tried. Detail includes them. */
+  withValues?: boolean;
 }
 
 async function candidatesOf(
@@ -60,8 +63,11 @@ async function candidatesOf(
   const find = async ({ sql }: Window, evidence: Evidence, appliedAt: number): Promise<ScoredCandidate[]> => {
     const { replayers } = evidence;
     const context = { ...inputs, sql, replayers, now: window.until, appliedAt, risk: RISK_PER_RULE };
-    const describe = (diagnosis: Diagnosis): ScoredCandidate =>
-      scoreCandidate(rule, diagnosis, evidence, inputs.withDetail);
+    const describe = (diagnosis: Diagnosis): ScoredCandidate => {
+      const scored = scoreCandidate(rule, diagnosis, evidence, inputs.withDetail);
+      if (inputs.withDetail || inputs.withValues) scored.candidate.values = valuesOf(rule, diagnosis, evidence);
+      return scored;
+    };
     return (await rule.find(context)).map(describe).filter(isWorthListing);
   };
   const scoredCandidates: ScoredCandidate[] = [];

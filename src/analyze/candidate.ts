@@ -20,8 +20,7 @@ const NAMED_THREADS = 3;
 /** Advice with one of these aims is only about cost. */
 const COST_MEASURES: (MeasureName | null)[] = ['sessionCost', 'tokens', 'inputTokens', 'outputTokens', 'longReplies'];
 
-/** A schema, because the list that was last shown is kept in a file. */
-export const candidateSchema = z.object({
+const adviceSchema = z.object({
   /** Its place in the list, from 1. */
   number: z.int(),
   id: z.string(),
@@ -59,6 +58,28 @@ export const candidateSchema = z.object({
   compareCommand: z.optional(z.string()),
   /** Other advice that would change the same setting. */
   also: z.array(z.object({ id: z.string(), rule: z.string(), evidence: z.string() })),
+});
+
+/** What depends on the value of a candidate's setting. */
+const valueSchema = z.extend(
+  z.pick(adviceSchema, {
+    title: true,
+    evidence: true,
+    weekly: true,
+    saving: true,
+    breakEven: true,
+    mechanics: true,
+    downside: true,
+    threads: true,
+    changes: true,
+  }),
+  { value: z.number(), adds: z.object({ count: z.number(), noun: z.string() }) },
+);
+
+/** A schema, because the list that was last shown is kept in a file. */
+export const candidateSchema = z.extend(adviceSchema, {
+  /** Each harmless value that was replayed, the advised one too. Only on request. */
+  values: z.optional(z.array(valueSchema)),
 });
 
 export type Candidate = z.infer<typeof candidateSchema>;
@@ -154,6 +175,15 @@ export function scoreCandidate(
     also: [],
   };
   return { candidate, diagnosis, weeklyUsd, stepUsd: ofStep?.weeklyUsd ?? 0 };
+}
+
+export function valuesOf(rule: Rule, diagnosis: Diagnosis, evidence: Evidence): Candidate['values'] {
+  return diagnosis
+    .variants?.()
+    .filter(({ replayed }) => !replayed.harmed)
+    .map(({ value, adds, ...variant }) =>
+      valueSchema.parse({ ...scoreCandidate(rule, { ...diagnosis, ...variant }, evidence).candidate, value, adds }),
+    );
 }
 
 /** Advice about rights, failures or the quota is listed whatever it saves, and so is advice of unknown size. */

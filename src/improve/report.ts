@@ -56,7 +56,7 @@ export interface Report extends Figures, Advice {
   problems: string[];
 }
 
-export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'rules' | 'only'> {
+export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'withValues' | 'rules' | 'only'> {
   /** Also list a tighter value of a setting whose verdict is still open. */
   withHeldBack?: boolean;
   /** Also gather what the HTML page draws. */
@@ -142,6 +142,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         only: options.only,
         rules: options.rules,
         withDetail: options.withDetail,
+        withValues: options.withValues,
       });
       const candidates = await withComparisonOffers(advice.candidates, window, config.settings);
       return {

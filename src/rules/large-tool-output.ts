@@ -2,7 +2,8 @@ import { count, grouped, percent } from '../system/text.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { FOLLOW_UP_RATE } from './replay/assumptions.ts';
 import { KEYS } from './replay/settings.ts';
-import { agentChange, MIN_PART_SHARE, mildestOf, replayRule } from './shared/replayed.ts';
+import type { Variant } from './rule.ts';
+import { type AgentContext, agentChange, MIN_PART_SHARE, mildestOf, replayRule } from './shared/replayed.ts';
 
 interface Cap {
   name: 'outputCap' | 'readCap';
@@ -36,6 +37,28 @@ const CAPS: Record<AgentName, Cap[]> = {
 };
 const MIN_OUTPUTS = 3;
 
+type SetCap = Cap & { value: number };
+
+function advice(context: AgentContext, first: SetCap, others: SetCap[]): Variant {
+  const { agent, saving } = context;
+  const chosen = [first, ...others];
+  const replayed = saving(Object.fromEntries(chosen.map(({ name, value }) => [name, value])));
+  return {
+    title: `Cap ${chosen.map(({ what, value, unit }) => `${what} at ${grouped(value)} ${unit}`).join(', and ')}`,
+    evidence: `${count(replayed.cuts, 'output')} ran past that, and each was sent again with every later request.`,
+    replayed,
+    value: first.value,
+    adds: { count: replayed.cuts, noun: 'cut' },
+    assumes: `The agent asks for more of ${percent(FOLLOW_UP_RATE[agent])} of the cut outputs, as it was seen to.`,
+    downside: `The part that is cut may hold the line that matters.${chosen.some(({ name }) => name === 'readCap') ? ' A Read of a range past the cap is refused, and must be asked for in parts.' : ''}`,
+    fix: {
+      changes: chosen.map(({ path, value }) =>
+        agentChange(context, agent, path, path[0] === 'env' ? String(value) : value),
+      ),
+    },
+  };
+}
+
 export default replayRule({
   id: 'large-tool-output',
   title: 'Long tool output is carried through later requests',
@@ -50,22 +73,12 @@ export default replayRule({
     const chosen = CAPS[agent].flatMap((cap) => {
       const lower = cap.values.filter((value) => value < (present[cap.name] ?? Infinity));
       const choice = mildestOf(lower, (value) => saving({ [cap.name]: value }), MIN_PART_SHARE);
-      return choice && choice.replayed.cuts >= MIN_OUTPUTS ? { ...cap, value: choice.value } : [];
+      return choice && choice.replayed.cuts >= MIN_OUTPUTS ? { ...cap, ...choice } : [];
     });
-    if (chosen.length === 0) return undefined;
-
-    const replayed = saving(Object.fromEntries(chosen.map(({ name, value }) => [name, value])));
-    return {
-      title: `Cap ${chosen.map(({ what, value, unit }) => `${what} at ${grouped(value)} ${unit}`).join(', and ')}`,
-      evidence: `${count(replayed.cuts, 'output')} ran past that, and each was sent again with every later request.`,
-      replayed,
-      assumes: `The agent asks for more of ${percent(FOLLOW_UP_RATE[agent])} of the cut outputs, as it was seen to.`,
-      downside: `The part that is cut may hold the line that matters.${chosen.some(({ name }) => name === 'readCap') ? ' A Read of a range past the cap is refused, and must be asked for in parts.' : ''}`,
-      fix: {
-        changes: chosen.map(({ path, value }) =>
-          agentChange(context, agent, path, path[0] === 'env' ? String(value) : value),
-        ),
-      },
-    };
+    const [first, ...others] = chosen;
+    if (!first) return undefined;
+    // Of two caps only the first varies.
+    const variants = (): Variant[] => first.among.map(({ value }) => advice(context, { ...first, value }, others));
+    return { ...advice(context, first, others), variants };
   },
 });

@@ -5,7 +5,8 @@ import { AGENT_LABELS } from '../system/vocabulary.ts';
 import { COMPACTION_MS, REREAD_TOKENS, SUMMARY_TOKENS } from './replay/assumptions.ts';
 import { compactedTokens, type Recording } from './replay/recording.ts';
 import { COMPACT_PERCENT, KEYS, mechanicsOf, withKey } from './replay/settings.ts';
-import { type AgentContext, agentChange, mildestOf, replayRule } from './shared/replayed.ts';
+import type { Variant } from './rule.ts';
+import { type AgentContext, agentChange, mildestOf, replayRule, type Tried } from './shared/replayed.ts';
 
 /** Claude Code's are all below its default window, since a larger value would raise that for its current models. */
 const VALUES = { codex: [400, 300, 200, 180, 150, 120], claude: [350, 300, 250, 200] };
@@ -53,6 +54,34 @@ async function safeOptions({ agent, recording, present, setting, sql }: AgentCon
   });
 }
 
+function advice(context: AgentContext, { value: option, replayed }: Tried<Option>): Variant {
+  const { agent, recording, setting, present } = context;
+  const { value, limit, projects } = option;
+  const sizes = recording.columns.input;
+  const over = sizes.reduce((all, size) => all + Number(size > limit), 0);
+  const largest = sizes.reduce((most, size) => Math.max(most, size), 0);
+  const label = AGENT_LABELS[agent];
+  const evidence = [
+    `Every request sends the whole context again, and ${count(over, 'request')} sent more than ${roughly(limit)} tokens, up to ${roughly(largest)}.`,
+    present.compactAt &&
+      `${label} now compacts at about ${roughly(present.compactAt)}, and the saving counts from there.`,
+    agent === 'claude' && setting(COMPACT_PERCENT) !== null && `These sizes allow for your ${COMPACT_PERCENT[1]}.`,
+    projects && 'Your other projects start too large for this limit, and keep theirs.',
+  ];
+  const change = agentChange(context, agent, KEYS[agent].compactAt, value);
+  const compactions = Math.max(0, replayed.compactions);
+  return {
+    title: `Have ${label} compact at about ${roughly(limit)} tokens${projects ? ` in ${count(projects.length, 'project')}` : ''}`,
+    evidence: evidence.filter(Boolean).join(' '),
+    replayed,
+    value,
+    adds: { count: compactions, noun: 'compaction' },
+    assumes: `The work stays the same. Each compaction pays for a ${roughly(SUMMARY_TOKENS[agent])} summary, a fresh context and ${roughly(REREAD_TOKENS.usual)} of reading again.`,
+    downside: `A summary loses detail. There would have been ${count(compactions, 'more compaction')}, each a pause of about ${Math.round(COMPACTION_MS[agent] / 1000)} seconds${compactions > 1 ? `, or ${formatDuration(compactions * COMPACTION_MS[agent])} in all` : ''}.`,
+    fix: { changes: projects?.map((project) => ({ ...change, project, from: null })) ?? [change] },
+  };
+}
+
 export default replayRule({
   id: 'late-compaction',
   title: 'Context is carried far past the size at which compacting would pay',
@@ -63,34 +92,10 @@ export default replayRule({
     rejectIf: 'your work needs details from early in a long session',
   },
   async diagnose(context) {
-    const { agent, recording, saving, setting, present } = context;
+    const { saving } = context;
     const choice = mildestOf(await safeOptions(context), ({ limit, projects }) =>
       saving(projects ? { inProjects: { projects, compactAt: limit } } : { compactAt: limit }),
     );
-    if (!choice) return undefined;
-
-    const { value, limit, projects } = choice.value;
-    const { replayed } = choice;
-    const sizes = recording.columns.input;
-    const over = sizes.reduce((all, size) => all + Number(size > limit), 0);
-    const largest = sizes.reduce((most, size) => Math.max(most, size), 0);
-    const label = AGENT_LABELS[agent];
-    const evidence = [
-      `Every request sends the whole context again, and ${count(over, 'request')} sent more than ${roughly(limit)} tokens, up to ${roughly(largest)}.`,
-      present.compactAt &&
-        `${label} now compacts at about ${roughly(present.compactAt)}, and the saving counts from there.`,
-      agent === 'claude' && setting(COMPACT_PERCENT) !== null && `These sizes allow for your ${COMPACT_PERCENT[1]}.`,
-      projects && 'Your other projects start too large for this limit, and keep theirs.',
-    ];
-    const change = agentChange(context, agent, KEYS[agent].compactAt, value);
-    const compactions = Math.max(0, replayed.compactions);
-    return {
-      title: `Have ${label} compact at about ${roughly(limit)} tokens${projects ? ` in ${count(projects.length, 'project')}` : ''}`,
-      evidence: evidence.filter(Boolean).join(' '),
-      replayed,
-      assumes: `The work stays the same. Each compaction pays for a ${roughly(SUMMARY_TOKENS[agent])} summary, a fresh context and ${roughly(REREAD_TOKENS.usual)} of reading again.`,
-      downside: `A summary loses detail. There would have been ${count(compactions, 'more compaction')}, each a pause of about ${Math.round(COMPACTION_MS[agent] / 1000)} seconds${compactions > 1 ? `, or ${formatDuration(compactions * COMPACTION_MS[agent])} in all` : ''}.`,
-      fix: { changes: projects?.map((project) => ({ ...change, project, from: null })) ?? [change] },
-    };
+    return choice && { ...advice(context, choice), variants: () => choice.among.map((one) => advice(context, one)) };
   },
 });

@@ -121,12 +121,21 @@ export interface Diagnosis {
   stepReplayed?: Replayed;
   assumes?: string;
   downside?: string;
+  /** The same advice for each harmless value of its setting, from the mildest on. Few callers want them. */
+  variants?: () => Variant[];
   /** Whatever lowers the agent's cost helps with this too. */
   isEasedBySavings?: true;
   fix: Fix;
   /** These two override the rule's severity and measure. */
   severity?: Severity;
   measure?: MeasureName;
+}
+
+export interface Variant
+  extends Required<Pick<Diagnosis, 'title' | 'evidence' | 'replayed' | 'assumes' | 'downside' | 'fix'>> {
+  value: number;
+  /** What the saving is paid for with, such as 12 of "compaction". */
+  adds: { count: number; noun: string };
 }
 
 export type Rule = {

@@ -4,6 +4,7 @@ import {
   chooseByNumber,
   chooseCandidate,
   chooseToApply,
+  chooseValue,
   isNumber,
   rememberShown,
 } from '../../improve/decisions/choose.ts';
@@ -25,13 +26,14 @@ import { asText } from '../../report/text.ts';
 import { UserError } from '../../system/errors.ts';
 import { checkedNote } from '../../threads/thread.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
-import { duration, formatOption } from '../options.ts';
+import { duration, formatOption, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
 import { addWindowOptions } from '../window-options.ts';
 
 interface Options extends WindowOptions, ImportFirstOptions {
   format: Format;
   apply?: string;
+  value?: number;
   trial?: string;
   reject?: string;
   undo?: string;
@@ -61,7 +63,10 @@ async function endingItsTrial(result: DecisionResult): Promise<DecisionResult> {
 }
 
 async function apply(references: string, options: Options): Promise<void> {
-  const { chosen, totalSavings } = await chooseToApply(references, options, () => importFirst(options));
+  const { value } = options;
+  const { chosen, totalSavings } = await (value === undefined
+    ? chooseToApply(references, options, () => importFirst(options))
+    : chooseValue(references, value, options, () => importFirst(options)));
   const decisions: DecisionResult[] = [];
   for (const result of await applyCandidates(chosen, options))
     decisions.push(await endingItsTrial(await withSetupRefreshed(result)));
@@ -126,6 +131,7 @@ export default function suggest(command: Command): void {
     )
     .addOption(action('--history', 'list the decisions, and what became of them'))
     .addOption(action('--session-start', 'at most once a week, print one line if there is new advice').hideHelp())
+    .option('--value <number>', 'with --apply, set another of the values that the HTML page offers', wholeNumber(1))
     .option('--dry-run', 'show what would change, and change nothing')
     .option('--reason <text>', 'keep a reason with the decision', checkedNote)
     .option('--for <duration>', 'let a rejection end by itself, as in 30d', duration)
@@ -136,6 +142,7 @@ export default function suggest(command: Command): void {
       if (options.for !== undefined && options.reject === undefined)
         throw new UserError('--for says how long a rejection lasts.', 'Use it with --reject.');
       if (options.apply !== undefined) return apply(options.apply, options);
+      if (options.value !== undefined) throw new UserError('--value says what to set.', 'Use it with --apply.');
       const result = await decide(options);
       return result ? printAs(options.format, result, outcomeText) : list(options);
     });

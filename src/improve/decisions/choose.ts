@@ -11,7 +11,7 @@ import { DAY_MS, isoTime, utcDay } from '../../system/time.ts';
 import { AGENTS, timeSchema } from '../../system/vocabulary.ts';
 import { tryWriting } from '../../system/write.ts';
 import { forgetAdvice } from '../kept-report.ts';
-import { buildReport, type Report } from '../report.ts';
+import { buildReport, type Report, type ReportOptions } from '../report.ts';
 import { chooseConfirmed } from './confirmed.ts';
 import { APPLY_HINT, type ChosenCandidate, isUnfinished } from './decide.ts';
 import { inForce, readLedger } from './ledger.ts';
@@ -86,6 +86,17 @@ async function chooseAll(window: WindowOptions, importFirst: Import): Promise<Ch
   return fixable.map((candidate) => ({ candidate, asOf, window: isCurrent ? shown.window : window }));
 }
 
+async function analyseAgain(
+  { asOf, window }: ChosenCandidate,
+  importFirst: Import,
+  options: ReportOptions,
+): Promise<Report> {
+  const { until = asOf } = window ?? {};
+  // An end that the user chose stays. Otherwise the sessions since the list count too.
+  const end = asOf - until > DAY_MS ? until : undefined;
+  return buildReport({ ...window, ...options, until: end, unstored: await importFirst(), withHeldBack: true });
+}
+
 /** A list can be a day old, so what it says of an agent's settings is worked out again, and must not have changed. */
 async function recomputed(chosen: ChosenCandidate[], importFirst: Import): Promise<Plan> {
   const shown = lastShown();
@@ -96,11 +107,7 @@ async function recomputed(chosen: ChosenCandidate[], importFirst: Import): Promi
   if (!first || (chosen.length === 1 && first.isFresh)) return { chosen, totalSavings: [] };
   for (const { candidate } of replayed)
     if (!wasDecidedSince(candidate.id, first.asOf)) checkChanges(candidate.changes, APPLY_HINT);
-  const { until = first.asOf, ...window } = first.window ?? {};
-  const only = replayed.map(({ candidate }) => candidate.id);
-  // An end that the user chose stays. Otherwise the sessions since the list count too.
-  const end = first.asOf - until > DAY_MS ? until : undefined;
-  const report = await buildReport({ ...window, until: end, unstored: await importFirst(), only, withHeldBack: true });
+  const report = await analyseAgain(first, importFirst, { only: replayed.map(({ candidate }) => candidate.id) });
   const current = chosen.map((one) => {
     const { id, changes } = one.candidate;
     const fresh = report.candidates.find((candidate) => candidate.id === id);
@@ -127,6 +134,29 @@ export async function chooseToApply(references: string, window: WindowOptions, i
     chosen.set(one.candidate.id, one);
   }
   return recomputed([...chosen.values()], importFirst);
+}
+
+/** One piece of advice, with another of the values that its rule replays and finds harmless. */
+export async function chooseValue(
+  reference: string,
+  value: number,
+  window: WindowOptions,
+  importFirst: Import,
+): Promise<Plan> {
+  if (reference === 'all' || reference.includes(','))
+    throw new UserError('--value is for one piece of advice.', 'Give --apply one number or id.');
+  const chosen = await chooseCandidate(reference, window, importFirst);
+  const { id } = chosen.candidate;
+  if (isUnfinished(chosen)) return { chosen: [chosen], totalSavings: [] };
+  const [fresh] = (await analyseAgain(chosen, importFirst, { only: [id], withValues: true })).candidates;
+  if (!fresh) throw new UserError(`The advice ${id} no longer stands.`, `Nothing was changed. ${LIST_HINT}`);
+  if (!fresh.values) throw new UserError(`${id} has no value to choose.`, 'Apply it without --value.');
+  const variant = fresh.values.find((one) => one.value === value);
+  if (variant) return { chosen: [{ ...chosen, candidate: { ...fresh, ...variant } }], totalSavings: [] };
+  throw new UserError(
+    `${value} is not among the values of ${id} that were replayed and found to help.`,
+    `Nothing was changed. Choose one of ${fresh.values.map((one) => one.value).join(', ')}.`,
+  );
 }
 
 const shownSchema = z.object({

@@ -50,15 +50,21 @@ export function replayRule({ diagnose, ...about }: ReplayRule): Rule {
 
 export const isWorthwhile = ({ share }: Replayed): boolean => share >= MIN_SHARE;
 
+export interface Tried<Value> {
+  value: Value;
+  replayed: Replayed;
+}
+
 /** Of harmless values that are listed from the mildest on, the first that gets most of what any of them saves. */
 export function mildestOf<Value>(
   values: Value[],
   replay: (value: Value) => Replayed,
   minShare = MIN_SHARE,
-): { value: Value; replayed: Replayed } | undefined {
+): (Tried<Value> & { among: Tried<Value>[] }) | undefined {
   const tried = values.map((value) => ({ value, replayed: replay(value) })).filter(({ replayed }) => !replayed.harmed);
   const best = Math.max(...tried.map(({ replayed }) => replayed.share));
-  return tried.find(({ replayed }) => replayed.share >= Math.max(minShare, best * MOST));
+  const chosen = tried.find(({ replayed }) => replayed.share >= Math.max(minShare, best * MOST));
+  return chosen && { ...chosen, among: tried.filter(({ replayed }) => replayed.share >= MIN_PART_SHARE) };
 }
 
 type SettingReader = Pick<RuleContext, 'agentSetting'>;
