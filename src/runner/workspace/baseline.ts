@@ -8,10 +8,11 @@ import type { Shadow } from './shadow.ts';
 import { type Baseline, contentOf, type Known, type OpenSnapshot, type Unsaved } from './snapshot.ts';
 import { type Stamps, stampFor, stampOfEntry, takeStamps } from './stamps.ts';
 import type { FileChange } from './summary.ts';
+import { withheldAmong } from './withheld.ts';
 
 // Uncommitted files past these bounds are compared by their stamps, and so have no diff and no undo.
 const MAX_STORED_FILES = 10_000;
-const MAX_STORED_FILE_BYTES = 2 * 2 ** 20;
+export const MAX_STORED_FILE_BYTES = 2 * 2 ** 20;
 const MAX_STORED_BYTES = 64 * 2 ** 20;
 const MAX_READ_FROM_GIT = 256 * 2 ** 20;
 
@@ -63,8 +64,9 @@ export async function takeBaseline(shadow: Shadow): Promise<Baseline & { sources
   const staged = await listStaged(shadow);
   const { visible, ignored, rules } = await listAndFixRules(shadow);
   const { byEntry, opened } = takeStamps(shadow.root, [...visible, ...ignored]);
-  const present = [...new Set([...unreliable, ...visible])].filter((entry) => byEntry.has(entry));
   const disk = new Disk(shadow.root);
+  const withheld = withheldAmong(disk, visible);
+  const present = [...new Set([...unreliable, ...visible])].filter((one) => byEntry.has(one) && !withheld.has(one));
   const stored = withinBounds(disk, [...present, ...staged]);
   await shadow.store(stored.filter((entry) => byEntry.has(entry)));
   for (const entry of stored) byEntry.delete(entry);

@@ -8,6 +8,7 @@ import { realFolder } from './root.ts';
 import { Shadow } from './shadow.ts';
 import { refuseHuge, saveSnapshot } from './snapshot.ts';
 import { takeStamps } from './stamps.ts';
+import { withheldAmong } from './withheld.ts';
 
 async function saveWorkspace(shadow: Shadow, before: string): Promise<string> {
   const { root } = shadow;
@@ -15,11 +16,14 @@ async function saveWorkspace(shadow: Shadow, before: string): Promise<string> {
   await shadow.forget(tracked.filter(({ isSubmodule }) => isSubmodule).map(({ entry }) => entry));
   const { visible, ignored, rules } = await listAndFixRules(shadow);
   const disk = new Disk(root);
-  const entries = [...new Set([...tracked.map(({ entry }) => entry), ...visible])].filter((entry) => disk.file(entry));
+  const withheld = withheldAmong(disk, visible);
+  const listed = new Set([...tracked.map(({ entry }) => entry), ...visible]);
+  const entries = [...listed].filter((entry) => disk.file(entry) && !withheld.has(entry));
   refuseHuge(disk, entries);
-  const unsaved = withSamples(disk, takeStamps(root, ignored).byEntry, ignored);
+  const unsaved = withSamples(disk, takeStamps(root, [...withheld, ...ignored]).byEntry, ignored);
   const id = randomId(6);
-  saveSnapshot(id, { root, before, rules, unsaved, folders: disk.folderModes(entries) }, disk.sources(entries));
+  const facts = { root, before, rules, ignored: [...withheld], unsaved, folders: disk.folderModes(entries) };
+  saveSnapshot(id, facts, disk.sources(entries));
   return id;
 }
 

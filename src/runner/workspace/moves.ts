@@ -28,13 +28,19 @@ const shortLinesIn = (text: string): string[] => text.match(/^.{3,40}$/gm) ?? []
 const hashWord = (word: string): number => createHash('sha256').update(word).digest().readUInt32BE();
 
 /** A line's last word is a setting's value, where its first is a name that other files use too. */
-function samplesOf(text: string): number[] | undefined {
+export function samplesOf(disk: Disk, entry: Entry): number[] | undefined {
+  const text = headOf(disk, entry, SAMPLED_BYTES);
   const words = [...new Set(text.split('\n').flatMap((line) => wordsIn(line).slice(-1)))];
   const longest = (words.length > 0 ? words : [...new Set(shortLinesIn(text))])
     .sort((a, b) => b.length - a.length)
     .slice(0, SAMPLES);
   return longest.length > 0 ? longest.map(hashWord) : undefined;
 }
+
+const hashesIn = (text: string): number[] => [...new Set([...wordsIn(text), ...shortLinesIn(text)])].map(hashWord);
+
+export const holdsAny = (disk: Disk, entry: Entry, samples: number[]): boolean =>
+  hashesIn(headOf(disk, entry, SEARCHED_BYTES)).some((hash) => samples.includes(hash));
 
 /** What is noted of the files that get no copy. They come breadth first, so dependencies use up the samples last. */
 export function withSamples(disk: Disk, stamps: Stamps['byEntry'], ignored: Entry[]): Unsaved[] {
@@ -45,7 +51,7 @@ export function withSamples(disk: Disk, stamps: Stamps['byEntry'], ignored: Entr
     entry,
     ...stamp,
     inBulk: (!named.has(entry) && foldersAbove(entry).some((folder) => folders.has(folder))) || undefined,
-    samples: index < MAX_SAMPLED_FILES ? samplesOf(headOf(disk, entry, SAMPLED_BYTES)) : undefined,
+    samples: index < MAX_SAMPLED_FILES ? samplesOf(disk, entry) : undefined,
   }));
 }
 
@@ -63,15 +69,15 @@ export interface Suspects {
 export interface Holder {
   entry: Entry;
   from: Entry;
+  /** Neither its content nor its name points to `from`, which has merely vanished. */
+  isGuess: boolean;
 }
 
 /** Gives each file's words that are among the samples, and new. */
 function sampleFinder(disk: Disk, unsaved: Unsaved[], earlier: Suspects['earlier']) {
   const sampled = new Set(unsaved.flatMap(({ samples = [] }) => samples));
   const within = (text: string): number[] =>
-    sampled.size > 0
-      ? [...new Set([...wordsIn(text), ...shortLinesIn(text)])].map(hashWord).filter((hash) => sampled.has(hash))
-      : [];
+    sampled.size > 0 ? hashesIn(text).filter((hash) => sampled.has(hash)) : [];
   const old = new Set(earlier.flatMap(([head]) => within(head?.toString('latin1') ?? '')));
   return (entry: Entry): Set<number> =>
     new Set(within(headOf(disk, entry, SEARCHED_BYTES)).filter((hash) => !old.has(hash)));
@@ -110,6 +116,7 @@ export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects):
     const isFound = copies.length > 0 || (moved !== from && moved !== undefined && moved !== namesake);
     if (!isFound && (now?.size ?? 0) < size) vanished.push(file);
   }
+  const recognised = new Set(holders.keys());
   // Packed or converted, content cannot be recognised. Builds empty their folders all the time, which is no such sign.
   const single = vanished.find(({ entry, inBulk }) => !inBulk && !disk.at(entry));
   const sizes = new Map(vanished.map(({ entry, size, samples }) => [samples ? -1 : size, entry]));
@@ -119,7 +126,7 @@ export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects):
     const from = single?.entry ?? packed ?? sizes.get(disk.file(entry)?.size ?? 0);
     if (from !== undefined && !holders.has(entry)) holders.set(entry, from);
   }
-  return [...holders].map(([entry, from]) => ({ entry, from }));
+  return [...holders].map(([entry, from]) => ({ entry, from, isGuess: !recognised.has(entry) }));
 }
 
 /** The outermost folder that went along with a moved file, and its new name. `gone` are saved files that are missing. */

@@ -1,5 +1,6 @@
 // Decides what a restore writes, removes and leaves alone. It changes nothing.
 import { UserError } from '../../system/errors.ts';
+import { MAX_STORED_FILE_BYTES } from './baseline.ts';
 import { Disk, hashOf, identityOf } from './disk.ts';
 import { type Entry, folderOf, foldersAbove, toText } from './entry.ts';
 import { listUntracked } from './listing.ts';
@@ -13,6 +14,8 @@ import { nameSome } from './summary.ts';
 export interface RestorePlan extends PutBack {
   /** The changed paths that stay as they are, each with the reason. */
   left: Map<Entry, string>;
+  /** Those of them that are an ignored file under a new name. */
+  secrets: Entry[];
 }
 
 export function isAsSaved(disk: Disk, { entry, mode, size, hash }: SavedFile): boolean {
@@ -64,7 +67,14 @@ function leaveFolders(disk: Disk, holders: Holder[], changed: Entry[], left: Res
   }
 }
 
-function chooseLeft(id: string, snapshot: Snapshot, disk: Disk, found: Found): RestorePlan['left'] {
+/** A file that was there before, or was copied from a dependency, is work that later checkpoints must keep. */
+function secretsAmong(holders: Holder[], { unsaved }: Snapshot, disk: Disk, added: Entry[]): Entry[] {
+  const ignored = unsaved.filter(({ entry, size, inBulk }) => size <= MAX_STORED_FILE_BYTES && !(inBulk && disk.at(entry)));
+  const [sources, isNew] = [new Set(ignored.map(({ entry }) => entry)), new Set(added)];
+  return holders.flatMap(({ entry, from, isGuess }) => (!isGuess && sources.has(from) && isNew.has(entry) ? entry : []));
+}
+
+function chooseLeft(id: string, snapshot: Snapshot, disk: Disk, found: Found): Pick<RestorePlan, 'left' | 'secrets'> {
   const { added, writes, elsewhere } = found;
   const changed = [...added, ...writes.map(({ entry }) => entry)];
   const atRisk = changed.filter((entry) => disk.file(entry));
@@ -100,7 +110,7 @@ function chooseLeft(id: string, snapshot: Snapshot, disk: Disk, found: Found): R
       if (half && !left.has(half)) left.set(half, `it was moved from or to ${toText(entry)}, which stays`);
     }
   }
-  return left;
+  return { left, secrets: secretsAmong(holders, snapshot, disk, added) };
 }
 
 function refuse(entries: Entry[], problem: string, next: string): void {
@@ -135,10 +145,10 @@ async function findChanged(snapshot: Snapshot, disk: Disk): Promise<Found> {
 export async function planRestore(id: string, snapshot: Snapshot, isResumed: boolean): Promise<RestorePlan> {
   const disk = new Disk(snapshot.root);
   const found = await findChanged(snapshot, disk);
-  const left = chooseLeft(id, snapshot, disk, found);
+  const { left, secrets } = chooseLeft(id, snapshot, disk, found);
   const removals = found.added.filter((entry) => !left.has(entry));
   const writes = found.writes.filter(({ entry }) => !left.has(entry));
-  const plan = { id, disk, removals, writes, folderModes: new Map(snapshot.folders), left };
+  const plan = { id, disk, removals, writes, folderModes: new Map(snapshot.folders), left, secrets };
 
   const [after, others] = [new Map(snapshot.after), new Set(snapshot.others)];
   const isEdited = (entry: Entry): boolean =>

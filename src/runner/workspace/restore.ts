@@ -24,6 +24,7 @@ import {
 } from './snapshot.ts';
 import { type FileChange, nameSome, summarize } from './summary.ts';
 import { checkpointOf, closeLostCheckpoint } from './turn-checkpoint.ts';
+import { withhold } from './withheld.ts';
 
 export interface Restored {
   /** What the restore does, in at most 200 lines. */
@@ -130,6 +131,7 @@ async function restore(id: string, { onPlan, dryRun }: RestoreOptions): Promise<
   clearRestoreDrafts(snapshot.root, [...snapshot.files.map(({ entry }) => entry), ...snapshot.absent]);
   const plan = await planRestore(id, snapshot, first !== undefined);
   if (dryRun) return summaryOf(plan, snapshot);
+  withhold(plan.disk, plan.secrets);
   const touched = [...plan.removals, ...plan.writes.map(({ entry }) => entry)];
   const laterEdits = first && saveUndo(plan, editedSince(first, plan.disk, touched), false);
   const undo = firstUndo ?? saveUndo(plan, touched, true);

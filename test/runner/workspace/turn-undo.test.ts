@@ -255,6 +255,35 @@ test.each(MOVES)('an ignored file that was %s stays, and is not copied', async (
   expect(kept()).not.toMatch(/only-copy|pin=1/);
 });
 
+test.each([
+  ['mv .env app.env', ':'],
+  ['cp .env app.env', 'mv app.env other.env'],
+  ['mv .env app.env', 'sed -i s/KEY/API_KEY/ app.env; echo MORE=a-longer-value-than-any >> app.env'],
+  ['cp -r vault open; rm -r vault', ':'],
+])('what an undo left after "%s" is in no later checkpoint, also after "%s"', async (script, byUser) => {
+  const { root, turn, lostTurn, sh, kept, tree } = await withSecrets();
+  await turn(() => sh(script));
+  await undoTurn('j1');
+  await sh(byUser);
+  const before = tree();
+  const run = await createCheckpoint(root);
+  await lostTurn(() => sh('echo turn > a'));
+  expect(kept()).not.toContain('only-copy');
+  await restoreCheckpoint(run);
+  expect(tree()).toEqual(before);
+});
+
+test('new work is kept by later checkpoints, though an undo left it or a secret once had its name', async () => {
+  const { turn, sh, tree } = await withSecrets();
+  await turn(() => sh('mv .env app.env; rm short.key; echo draft > notes'));
+  expect((await undoTurn('j1')).notTakenBack).toBe('.env, app.env, notes, short.key');
+  await sh('echo harmless > app.env');
+  const before = tree();
+  await turn(() => sh('rm app.env notes'));
+  await undoTurn('j1');
+  expect(tree()).toEqual(before);
+});
+
 test.each(['turn', 'run'])("a %s's moved folder stays whole, and is restored once it is moved back", async (kind) => {
   const { root, turn, sh, tree } = await withSecrets();
   const before = tree();
