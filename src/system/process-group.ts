@@ -40,14 +40,26 @@ export function signalGroup(pid: number, signal: 'SIGINT' | 'SIGKILL'): void {
   }
 }
 
-/** Ends the group if this process dies with no chance to: the shell's `read` returns when our end of the pipe closes. */
-function guard(pid: number, endsWithInput: boolean): () => void {
+/**
+ * Runs a shell script if this process dies, however it does: `read` returns when our end of the pipe closes. Returns the
+ * function that calls this off.
+ */
+export function afterDeath(script: string, ...args: string[]): () => void {
   if (!hasGroups) return () => {};
+  const watchdog = spawn('/bin/sh', ['-c', `read line; ${script}`, 'sh', ...args], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    cwd: '/',
+  });
+  watchdog.unref();
+  return () => watchdog.kill('SIGKILL');
+}
+
+/** Ends the group if this process dies with no chance to. */
+function guard(pid: number, endsWithInput: boolean): () => void {
   // Our death also closes an open standard input. A signal would cut short the orderly end that this begins.
   const patience = endsWithInput ? `sleep ${GRACE_SECONDS}; ` : '';
-  const script = `read line; ${patience}kill -INT -${pid} && sleep ${GRACE_SECONDS} && kill -KILL -${pid}`;
-  const watchdog = spawn('/bin/sh', ['-c', script], { detached: true, stdio: ['pipe', 'ignore', 'ignore'], cwd: '/' });
-  return () => watchdog.kill('SIGKILL');
+  return afterDeath(`${patience}kill -INT -${pid} && sleep ${GRACE_SECONDS} && kill -KILL -${pid}`);
 }
 
 /** Not with `readline`: on newer Nodes it also ends a line at U+2028, which JSON leaves unescaped. */

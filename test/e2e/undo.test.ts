@@ -1,5 +1,5 @@
 // Undo through the built command, with each pinned Codex and a mock of its model.
-import { rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { treeOf, withFault } from '../support/faults/index.ts';
 import { ALL_CODEX_VERSIONS, addCodex } from '../support/hosts.ts';
@@ -24,6 +24,23 @@ test.each([
   expect([state, await world.json(['collab', 'checkpoints'])]).toMatchObject(['lost', [{ id: checkpoint }]]);
   expect((await world.tandem(['jobs', 'undo', jobId])).stderr).toContain('Restore a\nRemove b\nBring back c\n');
   expect(treeOf(root)).toEqual({ a: 'mine', c: 'kept' });
+});
+
+test("after a kill, the turn's deletions are taken back and the user's later ones are not", async () => {
+  const world = createWorld();
+  await addCodex(world, { script: [{ shell: 'echo codex > spoilt; rm -r c old' }] });
+  const { root, commit, write, path } = folderIn(world);
+  await commit({ c: 'kept', 'old/x': 'kept', 'docs/é': 'unwanted' });
+  write({ spoilt: 'mine', draft: 'unwanted' });
+  await withFault(world, { kind: 'kill', only: '^writeFile .*/checkpoints/[0-9a-f]{12}/' }, RUN);
+  const [{ jobId, checkpoint }] = await world.json(['jobs', 'list']);
+  const list = world.tandemPath('checkpoints', checkpoint, 'untouched');
+  await expect.poll(() => existsSync(list) && readFileSync(list, 'utf8'), { timeout: 30_000 }).toContain('draft');
+  for (const name of ['docs', 'draft', 'spoilt']) rmSync(path(name), { recursive: true });
+  const output = await world.ok(['jobs', 'undo', jobId]);
+  expect(output.trim().split('\n').slice(1)).toEqual(['Not taken back (changed after the job was lost): docs/é, draft']);
+  expect(treeOf(root)).toMatchObject({ c: 'kept', 'old/x': 'kept', spoilt: 'mine' });
+  expect(['docs', 'draft'].map(path).filter(existsSync)).toEqual([]);
 });
 
 test.each(ALL_CODEX_VERSIONS)('an edit made while Codex %s only reads and patches is not undone', async (version) => {

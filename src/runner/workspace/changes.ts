@@ -6,7 +6,7 @@ import { realFolder } from './root.ts';
 import { Shadow } from './shadow.ts';
 import type { OpenSnapshot } from './snapshot.ts';
 import { type FileChange, summarize } from './summary.ts';
-import { checkpointOf, closeCheckpoint, openCheckpoint, startHeartbeat } from './turn-checkpoint.ts';
+import { checkpointOf, closeCheckpoint, openCheckpoint, prepareForLoss } from './turn-checkpoint.ts';
 import { notCoveredBy, realPath } from './write-scope.ts';
 
 export { outsideList } from './write-scope.ts';
@@ -53,9 +53,9 @@ async function readDiff(shadow: Shadow, tree: string, { unsaved }: OpenSnapshot,
 export async function watchWorkspace(root: string, jobId: string): Promise<WorkspaceWatch> {
   const checkpoint = checkpointOf(jobId);
   const shadow = await Shadow.open(realFolder(root));
-  const stopHeartbeat = startHeartbeat(checkpoint);
+  const standDown = prepareForLoss(checkpoint, shadow.root);
   const dispose = async (): Promise<void> => {
-    stopHeartbeat();
+    standDown();
     shadow.remove();
   };
   try {

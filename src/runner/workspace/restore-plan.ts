@@ -97,7 +97,7 @@ function chooseLeft(id: string, snapshot: Snapshot, disk: Disk, found: Found): P
   if (snapshot.rules !== undefined) refuseInTheWay(holders.flatMap(({ entry }) => (found.isSaved(entry) ? entry : [])));
 
   const [after, others] = [new Map(snapshot.after), new Set(snapshot.others)];
-  const byOthers = snapshot.isLost ? 'written after the job was lost' : 'not written by the turn';
+  const byOthers = snapshot.isLost ? 'changed after the job was lost' : 'not written by the turn';
   for (const entry of [...changed, ...snapshot.unkept].filter((entry) => others.has(entry))) {
     // Moving such a file away is how the user asks for its earlier state.
     if (disk.file(entry) || !after.get(entry)) left.set(entry, byOthers);

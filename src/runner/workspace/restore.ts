@@ -87,7 +87,10 @@ function changesOf({ disk, removals, writes }: PutBack): FileChange[] {
   ];
 }
 
-function summaryOf(plan: RestorePlan, { files, isLost }: Snapshot): Restored {
+function summaryOf(plan: RestorePlan, { files, isLost, after = [], others }: Snapshot): Restored {
+  // What someone else deleted is not offered back.
+  const gone = new Set(after.flatMap(([entry, fingerprint]) => (fingerprint ? [] : entry)));
+  const deleted = new Set(others.filter((entry) => gone.has(entry)));
   const left = [...plan.left].sort(([a], [b]) => (a < b ? -1 : 1));
   const leftAlone = [...groupBy(left, ([, reason]) => reason)].map(([reason, group]) => ({
     reason,
@@ -98,7 +101,7 @@ function summaryOf(plan: RestorePlan, { files, isLost }: Snapshot): Restored {
     fileCount: plan.removals.length + plan.writes.length,
     leftAlone,
     notTakenBack: nameSome(left.map(([entry]) => toText(entry))) || undefined,
-    isPartial: files.some(({ entry }) => plan.left.has(entry)) || undefined,
+    isPartial: files.some(({ entry }) => plan.left.has(entry) && !deleted.has(entry)) || undefined,
     isLost,
   };
 }

@@ -94,8 +94,10 @@ export const checkpointPath = (...parts: string[]): string => tandemPath('checkp
 const allIds = (): string[] => listFolder(checkpointPath()).filter((name) => ID.test(name));
 export const hasSnapshot = (id: string): boolean => ID.test(id) && existsSync(checkpointPath(id, 'snapshot.json'));
 
+export const contentPath = (id: string, isOpen: boolean): string => checkpointPath(id, contentName(isOpen));
+
 export function contentOf(id: string, { at, size }: SavedFile, isOpen = false): Iterable<Buffer> {
-  return readChunks(checkpointPath(id, contentName(isOpen)), at, size);
+  return readChunks(contentPath(id, isOpen), at, size);
 }
 
 export function refuseHuge(disk: Disk, entries: Entry[]): void {
@@ -139,7 +141,7 @@ export function narrowSnapshot(id: string, facts: Facts, sources: Source[]): voi
   } catch (error) {
     throw asWriteError(error, checkpointPath(id));
   }
-  removePath(checkpointPath(id, contentName(true)));
+  removePath(contentPath(id, true));
 }
 
 /** The checkpoint appears whole or not at all, and is on the disk when this returns. */

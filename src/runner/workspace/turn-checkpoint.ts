@@ -1,14 +1,17 @@
 // A write turn's checkpoint is opened before the prompt is sent, with all that the turn may overwrite. Closing it
 // narrows it to what changed. The turn's owner does that, or else the undo, if the owner was killed.
 import { createHash } from 'node:crypto';
-import { statSync, utimes } from 'node:fs';
-import { MAX_OUTLIVING_MS } from '../../system/process-group.ts';
+import { readFileSync, statSync, utimes } from 'node:fs';
+import { ifExists } from '../../system/files.ts';
+import { afterDeath, MAX_OUTLIVING_MS } from '../../system/process-group.ts';
+import { removePath } from '../../system/write.ts';
 import { type Comparison, compareWithBaseline, resumeBaseline, takeBaseline } from './baseline.ts';
 import { Disk } from './disk.ts';
 import { type Entry, foldersOf } from './entry.ts';
 import { Shadow } from './shadow.ts';
 import {
   checkpointPath,
+  contentPath,
   hasSnapshot,
   narrowSnapshot,
   type OpenSnapshot,
@@ -24,11 +27,24 @@ export const checkpointOf = (jobId: string): string => createHash('sha256').upda
 /** Its time tells when the turn's owner was last alive. */
 const heartbeatFile = (id: string): string => checkpointPath(id, 'snapshot.json');
 
-/** Returns the function that stops it. */
-export function startHeartbeat(id: string): () => void {
+const untouchedFile = (id: string): string => checkpointPath(id, 'untouched');
+
+/**
+ * A deletion leaves no time to go by. So once a lost turn's agent has been stopped, this lists the files that are as old
+ * as the checkpoint. If one is missing from the list, its deletion is merely taken back.
+ */
+const LIST_UNTOUCHED = `sleep ${MAX_OUTLIVING_MS / 1000}; umask 077; [ -f "$2" ] && cd "$1" &&
+  find . -name .git -prune -o ! -type d ! -cnewer "$2" -print0 > "$3"`;
+
+/** Leaves what tells the turn's changes from later ones, should its owner be killed. Returns the function that stops it. */
+export function prepareForLoss(id: string, root: string): () => void {
   const path = heartbeatFile(id);
   const timer = setInterval(() => utimes(path, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
-  return () => clearInterval(timer);
+  const dismiss = afterDeath(LIST_UNTOUCHED, root, contentPath(id, true), untouchedFile(id));
+  return () => {
+    clearInterval(timer);
+    dismiss();
+  };
 }
 
 export async function openCheckpoint(jobId: string, shadow: Shadow): Promise<OpenSnapshot> {
@@ -69,14 +85,19 @@ export function closeCheckpoint(id: string, snapshot: OpenSnapshot, comparison: 
   narrowSnapshot(id, facts, earlier);
 }
 
-/** What was written once the agent had been stopped cannot be the turn's. A deletion leaves no time to go by. */
+/** What was written or deleted once the agent had been stopped cannot be the turn's. */
 export function closeLostCheckpoint(id: string, snapshot: OpenSnapshot): Promise<void> {
   const stoppedBy = statSync(heartbeatFile(id)).mtimeMs + HEARTBEAT_MS + MAX_OUTLIVING_MS;
   return Shadow.during(snapshot.root, async (shadow) => {
     await resumeBaseline(shadow, snapshot);
     const comparison = await compareWithBaseline(id, snapshot, shadow);
     const disk = new Disk(snapshot.root);
-    const others = [...comparison.kinds.keys()].filter((entry) => (disk.at(entry)?.ctimeMs ?? 0) > stoppedBy);
+    const untouched = new Set(ifExists(() => readFileSync(untouchedFile(id), 'latin1'))?.split('\0'));
+    const others = [...comparison.kinds].flatMap(([entry, kind]) => {
+      const isLater = kind === 'deleted' ? untouched.has(`./${entry}`) : (disk.at(entry)?.ctimeMs ?? 0) > stoppedBy;
+      return isLater ? entry : [];
+    });
     closeCheckpoint(id, snapshot, comparison, { others, isLost: true });
+    removePath(untouchedFile(id));
   });
 }

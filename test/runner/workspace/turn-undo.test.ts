@@ -172,7 +172,7 @@ test('what was written after a turn was lost stays, and its earlier state can st
   write({ both: 'later', mine: 'later' });
   renameSync(path('renamed'), path('name'));
   expect((await undoTurn('j1')).leftAlone).toEqual([
-    { reason: 'written after the job was lost', paths: ['both', 'mine', 'name'] },
+    { reason: 'changed after the job was lost', paths: ['both', 'mine', 'name'] },
     { reason: 'it was moved from or to name, which stays', paths: ['renamed'] },
   ]);
   expect(tree()).toEqual({ both: 'later', deleted: 'one', mine: 'later', name: 'one' });
