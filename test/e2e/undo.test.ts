@@ -38,7 +38,9 @@ test("after a kill, the turn's deletions are taken back and the user's later one
   await expect.poll(() => existsSync(list) && readFileSync(list, 'utf8'), { timeout: 30_000 }).toContain('draft');
   for (const name of ['docs', 'draft', 'spoilt']) rmSync(path(name), { recursive: true });
   const output = await world.ok(['jobs', 'undo', jobId]);
-  expect(output.trim().split('\n').slice(1)).toEqual(['Not taken back (changed after the job was lost): docs/é, draft']);
+  expect(output.trim().split('\n').slice(1)).toEqual([
+    'Not taken back (changed after the job was lost): docs/é, draft',
+  ]);
   expect(treeOf(root)).toMatchObject({ c: 'kept', 'old/x': 'kept', spoilt: 'mine' });
   expect(['docs', 'draft'].map(path).filter(existsSync)).toEqual([]);
 });

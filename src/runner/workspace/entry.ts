@@ -11,6 +11,8 @@ export const toEntry = (path: string): Entry => Buffer.from(path).toString('lati
 export const toText = (entry: Entry): string => Buffer.from(entry, 'latin1').toString();
 export const onDisk = (root: string, entry: Entry): Buffer => Buffer.from(`${toEntry(root)}/${entry}`, 'latin1');
 export const isFolder = (entry: Entry): boolean => entry.endsWith('/');
+/** A nested repository's own data, or a submodule's link to it. */
+export const isGitData = (entry: Entry): boolean => /\/\.git\/?$/.test(entry);
 
 /** `a/b/c` lies in `a/` and `a/b/`. */
 export function foldersAbove(entry: Entry): Entry[] {

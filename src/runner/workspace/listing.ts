@@ -21,7 +21,7 @@ export interface Tracked {
 
 export interface Untracked {
   visible: Entry[];
-  /** Files, and folders that are ignored as a whole. */
+  /** Files, folders that are ignored as a whole, and the `.git` of each nested repository. */
   ignored: Entry[];
 }
 
@@ -46,7 +46,9 @@ async function listOthers(shadow: Shadow, ...args: string[]): Promise<Entry[]> {
   return (await shadow.listOthers(...args)).filter((entry) => !isForeign(entry));
 }
 
-const listIgnored = (shadow: Shadow): Promise<Entry[]> => listOthers(shadow, '--ignored', '--directory');
+async function listIgnored(shadow: Shadow, repositories: Entry[]): Promise<Entry[]> {
+  return [...(await listOthers(shadow, '--ignored', '--directory')), ...repositories.map((folder) => `${folder}.git`)];
+}
 
 /** Git stops at a nested repository, unless the index names something inside it. Git never runs in one. */
 async function seeingIntoRepositories<T>(
@@ -72,7 +74,10 @@ async function seeingIntoRepositories<T>(
 
 /** Everything that the shadow's index lacks. */
 export function listUntracked(shadow: Shadow): Promise<Untracked> {
-  return seeingIntoRepositories(shadow, async (visible) => ({ visible, ignored: await listIgnored(shadow) }));
+  return seeingIntoRepositories(shadow, async (visible, repositories) => ({
+    visible,
+    ignored: await listIgnored(shadow, repositories),
+  }));
 }
 
 /** The first listing. Whatever becomes of the ignore files, later ones ignore what this one does. */
@@ -89,7 +94,7 @@ export function listAndFixRules(shadow: Shadow): Promise<Untracked & { rules: st
     shadow.fixRules(rules);
     // Git has not read the exclude files of nested repositories.
     const visible = repositories.length > 0 ? await listOthers(shadow) : found;
-    if (visible.length <= MAX_UNTRACKED) return { visible, ignored: await listIgnored(shadow), rules };
+    if (visible.length <= MAX_UNTRACKED) return { visible, ignored: await listIgnored(shadow, repositories), rules };
     throw new UserError(
       `${root} has over ${count(MAX_UNTRACKED, 'untracked file')}.`,
       'Work in a smaller folder, or add the generated ones to .gitignore.',

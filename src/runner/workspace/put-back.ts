@@ -4,7 +4,7 @@ import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { asWriteError, hasCode, UserError } from '../../system/errors.ts';
 import { flushFolder, renameOver, writeFlushed } from '../../system/write.ts';
 import { Disk } from './disk.ts';
-import { type Entry, folderOf, foldersOf, inspect, onDisk, toText } from './entry.ts';
+import { type Entry, folderOf, foldersOf, inspect, isGitData, onDisk, toText } from './entry.ts';
 import { contentOf, type SavedFile } from './snapshot.ts';
 import { stampOfEntry } from './stamps.ts';
 
@@ -39,7 +39,7 @@ export function clearRestoreDrafts(root: string, entries: Entry[]): void {
 /** All that lies at a path, each folder after its content. A repository's own data counts as one thing. */
 function contentsAt(disk: Disk, entry: Entry): Entry[] {
   const stats = disk.at(entry);
-  if (!stats?.isDirectory() || entry.endsWith('/.git')) return stats ? [entry] : [];
+  if (!stats?.isDirectory() || isGitData(entry)) return stats ? [entry] : [];
   const names = readdirSync(onDisk(disk.root, entry), 'latin1');
   return [...names.flatMap((name) => contentsAt(disk, `${entry}/${name}`)), `${entry}/`];
 }

@@ -69,9 +69,13 @@ function leaveFolders(disk: Disk, holders: Holder[], changed: Entry[], left: Res
 
 /** A file that was there before, or was copied from a dependency, is work that later checkpoints must keep. */
 function secretsAmong(holders: Holder[], { unsaved }: Snapshot, disk: Disk, added: Entry[]): Entry[] {
-  const ignored = unsaved.filter(({ entry, size, inBulk }) => size <= MAX_STORED_FILE_BYTES && !(inBulk && disk.at(entry)));
+  const ignored = unsaved.filter(
+    ({ entry, size, inBulk }) => size <= MAX_STORED_FILE_BYTES && !(inBulk && disk.at(entry)),
+  );
   const [sources, isNew] = [new Set(ignored.map(({ entry }) => entry)), new Set(added)];
-  return holders.flatMap(({ entry, from, isGuess }) => (!isGuess && sources.has(from) && isNew.has(entry) ? entry : []));
+  return holders.flatMap(({ entry, from, isGuess }) =>
+    !isGuess && sources.has(from) && isNew.has(entry) ? entry : [],
+  );
 }
 
 function chooseLeft(id: string, snapshot: Snapshot, disk: Disk, found: Found): Pick<RestorePlan, 'left' | 'secrets'> {

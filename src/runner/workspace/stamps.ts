@@ -2,7 +2,7 @@ import { readdirSync, type Stats } from 'node:fs';
 import { hasCode } from '../../system/errors.ts';
 import { stampOf } from '../../system/files.ts';
 import { type Disk, hashOf, identityOf } from './disk.ts';
-import { type Entry, inspect, isFolder, onDisk } from './entry.ts';
+import { type Entry, inspect, isFolder, isGitData, onDisk } from './entry.ts';
 import { foreignTo } from './listing.ts';
 
 const MAX_WALKED = 20_000;
@@ -53,7 +53,8 @@ function childrenOf(root: string, folder: Entry): Entry[] | undefined {
 export function takeStamps(root: string, entries: Entry[], earlier?: Stamps): Stamps {
   const stamps: Stamps = { byEntry: new Map(), opened: new Set() };
   const isForeign = foreignTo(root);
-  const queue = new Set([...entries, ...[...(earlier?.byEntry.keys() ?? [])].filter(isFolder)]);
+  const unlisted = [...(earlier?.byEntry.keys() ?? [])].filter((entry) => isFolder(entry) || isGitData(entry));
+  const queue = new Set([...entries, ...unlisted]);
   const limit = queue.size + MAX_WALKED;
   const mayOpen = (folder: Entry): boolean =>
     earlier?.opened.has(folder) || (!earlier?.byEntry.has(folder) && queue.size < limit);
@@ -63,6 +64,11 @@ export function takeStamps(root: string, entries: Entry[], earlier?: Stamps): St
     if (!stats) continue;
     const entry = path.replace(/\/?$/, stats.isDirectory() ? '/' : '');
     if (isForeign(entry)) continue;
+    if (isGitData(entry)) {
+      // Even `git status` writes there, so only a move or a removal counts.
+      stamps.byEntry.set(entry, { stamp: identityOf(stats), identity: identityOf(stats), size: 0 });
+      continue;
+    }
     const children = isFolder(entry) && mayOpen(entry) ? childrenOf(root, entry) : undefined;
     if (children) stamps.opened.add(entry);
     else stamps.byEntry.set(entry, stampFor(stats));

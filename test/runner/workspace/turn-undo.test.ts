@@ -298,6 +298,25 @@ test.each(['turn', 'run'])("a %s's moved folder stays whole, and is restored onc
   expect(tree()).toEqual(before);
 });
 
+test.each(['turn', 'lostTurn'])(
+  'a nested repository that a %s moved stays whole, and one it removed is named',
+  async (kind) => {
+    const { commit, sh, tree, ...turns } = setUp();
+    await commit({ a: 'one' });
+    await sh('for name in moved removed edited; do git init -q $name; echo $name > $name/file; done');
+    await turns[kind](() => sh('mkdir lib; mv moved lib; rm -rf removed; cd edited; echo turn > file; git add file'));
+    expect((await undoTurn('j1')).notTakenBack).toBe(
+      'lib/moved/.git/, lib/moved/file, moved/.git/, moved/file, removed/.git/',
+    );
+    expect(tree()).toMatchObject({
+      'lib/moved/file': 'moved\n',
+      'removed/file': 'removed\n',
+      'edited/file': 'edited\n',
+    });
+    await sh('test ! -e moved');
+  },
+);
+
 test('a rebuild of an ignored folder holds nothing back', async () => {
   const { commit, write, turn, sh, tree } = setUp();
   await commit({ '.gitignore': 'dist/\n', 'a.ts': 'export const firstThing\n' });
