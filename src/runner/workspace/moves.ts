@@ -87,7 +87,9 @@ export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects):
   const { atRisk, unexplained, elsewhere, earlier } = suspects;
   const places = [...atRisk, ...elsewhere].filter((entry) => disk.at(entry));
   const byIdentity = new Map(places.map((entry) => [identityOf(disk.at(entry)), entry]));
-  const byName = new Map(places.map((entry) => [basename(entry), entry]));
+  const known = new Set(unsaved.map(({ identity }) => identity));
+  const strangers = places.filter((entry) => !known.has(identityOf(disk.at(entry))));
+  const byName = new Map(strangers.map((entry) => [basename(entry), entry]));
   const samplesIn = sampleFinder(disk, unsaved, earlier);
   const gains = atRisk.map((entry) => ({ entry, words: samplesIn(entry) })).filter(({ words }) => words.size > 0);
 

@@ -145,7 +145,7 @@ test('sees into submodules and nested repositories, but not into another worktre
     write({ 'module/file': 'two\n', 'nested/.env': 'x', 'side/a': 'y' });
     await folderIn(world, path('made')).commit({ file: 'x' });
   });
-  expect(list).toEqual(['added made/file', 'modified module/file', 'added nested/.env']);
+  expect(list).toEqual(['added made/.git/', 'added made/file', 'modified module/file', 'added nested/.env']);
   expect(diff).toContain('+++ b/module/file\n@@ -1 +1 @@\n-one\n+two\n');
   expect(gitState()).toEqual(before);
 });
