@@ -20,6 +20,9 @@ const MAKERS: Record<AgentName, string> = { codex: 'openai', claude: 'anthropic'
 /** Amazon's list would also match the names of other gateways, and add its regional surcharge. */
 const BEDROCK_NAME = /(^|[./])(anthropic|openai)\./;
 const MILLION = 1e6;
+const NEWEST_VERSION = 99;
+/** Assumed. A model that shares only its maker's word, and is older than this, says nothing of a price. */
+const MAX_GENERATIONS = 2;
 
 function listingOf(provider: Provider, model: ModelInfo): Listing {
   return { id: model.id, provider: { ...provider, models: [{ ...model, match: { equals: model.id } }] } };
@@ -46,14 +49,19 @@ function versionOf(name: string): number {
   return Number(major) + Number(minor) / 100;
 }
 
-/** The listed model of the same family that came last before this one, or else first after it. */
+/**
+ * The listed model of the same family that came last before this one, or else first after it. An alias such as `opus` or
+ * `claude-opus` stands for the family's newest.
+ */
 export function nearestRelative(agent: AgentName, name: string): Listing | undefined {
-  const [words, version] = [wordsIn(name), versionOf(name)];
+  const [words, version] = [[...wordsIn(name), agent === 'claude' ? agent : ''], versionOf(name) || NEWEST_VERSION];
   const makers = [findProvider({ providerId: MAKERS[agent] }), findProvider({ modelId: name.replace(/^.*\//, '') })];
   const distance = ({ id }: ModelInfo): number => version - versionOf(id) + (versionOf(id) > version ? -100 : 0);
+  const isRecent = ({ id }: ModelInfo): boolean => version - versionOf(id) <= MAX_GENERATIONS;
   const [nearest] = makers
     .flatMap((provider) => provider?.models.map((model) => ({ provider, model, family: wordsIn(model.id) })) ?? [])
     .filter(({ family }) => family.every((word) => words.includes(word)))
+    .filter(({ family, model }) => family.length > 1 || isRecent(model))
     .sort((a, b) => b.family.length - a.family.length || Math.abs(distance(a.model)) - Math.abs(distance(b.model)));
   return nearest && listingOf(nearest.provider, nearest.model);
 }
