@@ -194,6 +194,8 @@ export interface AgentSettings {
   refuseUnsupported(asked: Pick<Launch, 'effort' | 'images'> & { overrides?: Record<string, unknown> }): void;
   /** Refuses a policy above the user's cap. Absent for an agent with a sandbox of its own. */
   choosePermissions?(asked: Partial<Permissions>, sandbox: Sandbox, settings: Settings): Permissions;
+  /** The models that the installed agent offers, each with a name that the price list knows or can estimate. */
+  models(): Promise<{ id: string; pricedAs: string }[]>;
   /** The model to try once after a limit. Absent for an agent that changes models by itself. */
   fallback?(failed: ModelChoice, settings: Settings): Promise<ModelChoice | undefined>;
 }

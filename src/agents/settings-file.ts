@@ -13,6 +13,8 @@ export interface WritableKey {
   /** The values that advice may set, where that is not all of them. Only an undo gives the key another, so an empty list
    * marks a key that an earlier release wrote. */
   onlyTo?: unknown[];
+  /** Only a comparison can show that it does no harm, so no rule may advise it. `compare` knows it by this name. */
+  comparedAs?: 'model' | 'effort' | 'subagent-model';
 }
 
 /** A place whose value for a key wins over the user's own file. */
@@ -24,8 +26,8 @@ export interface Rival {
 
 export interface SettingsFile {
   path(): string;
-  /** The user's own file for one project. Absent where a project has only a file that is shared, or that needs trust. */
-  projectPath?(project: string): string;
+  /** The file for one project. Codex has no personal one, so its file is the project's own. */
+  projectPath(project: string): string;
   /** The environment variable that moves the file. */
   homeVariable: string;
   syntax: SettingsDocument['syntax'];

@@ -32,6 +32,8 @@ export interface Advice {
   candidates: Candidate[];
   /** One for each agent that has replayed advice. */
   totalSavings: TotalSaving[];
+  /** The whole that a share is of: each agent's cost in the window, at the prices of its end. */
+  spentUsd: Partial<Record<AgentName, number>>;
   /** How many requests the rules could replay. */
   replayedRequests: number;
   /** The ids of the advice that a rejection keeps out of the list. */
@@ -122,6 +124,9 @@ export async function advise(window: Window, inputs: AdviceInputs): Promise<Advi
   return {
     candidates: rank(listed),
     totalSavings: (await Promise.all(AGENTS.map((agent) => totalSaving(agent, listed, evidence)))).flat(),
+    spentUsd: Object.fromEntries(
+      AGENTS.flatMap((agent) => evidence.spendingOf(agent) ?? []).map(({ agent, usd }) => [agent, usd]),
+    ),
     replayedRequests,
     rejected: found.filter(isRejected).map(({ candidate }) => candidate.id),
     rules,

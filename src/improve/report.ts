@@ -17,6 +17,7 @@ import { isoTime } from '../system/time.ts';
 import { agentSetting } from './agent-settings/read.ts';
 import { readEdits } from './decisions/edits.ts';
 import { readLedger, standingOf } from './decisions/ledger.ts';
+import { experimentsIn, type WorthTesting } from './experiments.ts';
 import { withComparisonOffers } from './paired/offer.ts';
 import { readComparisons } from './paired/record.ts';
 import type { Payoff } from './quality/payoff.ts';
@@ -48,6 +49,8 @@ export interface Report extends Figures, Advice {
   changes: JudgedChange[];
   /** By all changes together, whatever the window. Null until a session has begun since one. */
   saved: SavedInAll | null;
+  /** What is worth a comparison. It is apart from the advice, and in none of its totals. */
+  experiments: WorthTesting[];
   payoff: Payoff[];
   /** How many lines of the log are not rows, and where the first of them are. */
   skippedLines: number;
@@ -65,7 +68,7 @@ export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'withVa
   adviseWith?: typeof advise;
 }
 
-type Assessment = Advice & Pick<Report, 'changes' | 'saved' | 'problems'>;
+type Assessment = Advice & Pick<Report, 'changes' | 'experiments' | 'saved' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
   const reachesFurther = project !== undefined || (skill !== undefined && candidate.skill !== skill);
@@ -110,6 +113,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
       ...(await adviseTeam(window, options.withDetail)),
       changes: [],
       saved: null,
+      experiments: [],
       problems: [],
     }));
   const config = readConfig();
@@ -150,6 +154,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),
         changes,
         saved,
+        experiments: options.rules || options.only ? [] : await experimentsIn(window, advice.spentUsd),
         problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
       };
     },

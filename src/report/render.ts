@@ -4,6 +4,7 @@ import { asMarkdown } from './markdown.ts';
 import { daysSection, failuresSection, modelsSection, projectsSection, skillsSection } from './sections/breakdowns.ts';
 import { candidatesSection } from './sections/candidates.ts';
 import { changesSection, undoSection } from './sections/changes.ts';
+import { experimentsSection } from './sections/experiments.ts';
 import { gapsSection } from './sections/gaps.ts';
 import { payoffSection } from './sections/payoff.ts';
 import { savedSection } from './sections/saved.ts';
@@ -17,6 +18,7 @@ const SECTIONS = [
   titleSection,
   candidatesSection,
   changesSection,
+  experimentsSection,
   usageSection,
   delegationsSection,
   trendSection,

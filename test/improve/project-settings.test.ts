@@ -89,7 +89,7 @@ test('what could widen rights or miss its project is refused', async () => {
     [change(['permissions', 'allow'], 'Workflow', { isElement: true }), 'does not edit'],
     [windowIn('repo'), 'no personal settings'],
     [windowIn(join(project, 'gone')), 'is gone'],
-    [change(['tool_output_token_limit'], 2000, { agent: 'codex', project }), 'Codex has no personal settings'],
+    [change(['tool_output_token_limit'], 2000, { agent: 'codex', project }), 'Codex does not trust this project'],
   ];
   for (const [one, message] of refusals) await expect(apply('a', one)).rejects.toThrow(message);
   expect(read(settings)).toBe(before);

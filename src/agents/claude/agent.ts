@@ -28,6 +28,8 @@ const refuseUnsupported: AgentSettings['refuseUnsupported'] = ({ overrides = {},
   }
 };
 
+const MODEL_ALIASES = ['opus', 'sonnet', 'haiku'];
+
 const agent: Agent = {
   name: 'claude',
   label: CLAUDE.label,
@@ -60,6 +62,8 @@ const agent: Agent = {
     defaults: ({ companion }) => ({ model: companion.model, effort: companion.effort }),
     refuseUnsupported,
     choosePermissions,
+    // Each alias stands for the newest model of its family, so it is priced as a version later than any listed.
+    models: async () => MODEL_ALIASES.map((id) => ({ id, pricedAs: `claude-${id}-99` })),
   },
 };
 

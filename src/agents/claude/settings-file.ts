@@ -7,6 +7,7 @@ import { readSettings, valueIn } from '../../system/documents/settings-document.
 import { claudePath, claudeStateFile } from '../../system/home.ts';
 import { targetOf } from '../../system/write.ts';
 import { fieldsOf } from '../fields.ts';
+import { EFFORTS, modelNameSchema } from '../../system/vocabulary.ts';
 import { projectFolders } from '../project-folders.ts';
 import type { Rival, SettingsFile, WritableKey } from '../settings-file.ts';
 import { managedFiles } from './managed.ts';
@@ -34,11 +35,16 @@ const WRITABLE: WritableKey[] = [
     isList: true,
   },
   { path: ['env', 'BASH_DEFAULT_TIMEOUT_MS'], values: digits },
+  { path: ['model'], values: modelNameSchema, comparedAs: 'model' },
+  // The key `effortLevel` does not change the effort of a request, and this variable does.
+  { path: ['env', 'CLAUDE_CODE_EFFORT_LEVEL'], values: z.enum(EFFORTS), comparedAs: 'effort' },
+  { path: ['env', 'CLAUDE_CODE_SUBAGENT_MODEL'], values: modelNameSchema, comparedAs: 'subagent-model' },
 ];
 
 /** The environment variables that win over a key. */
 const VARIABLES: Record<string, string[]> = {
   autoCompactWindow: ['CLAUDE_CODE_AUTO_COMPACT_WINDOW'],
+  model: ['ANTHROPIC_MODEL'],
   promptCacheTtl: ['CLAUDE_CODE_PROMPT_CACHE_TTL', 'FORCE_PROMPT_CACHING_5M'],
   subagentPromptCacheTtl: ['CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL', 'FORCE_PROMPT_CACHING_5M'],
 };

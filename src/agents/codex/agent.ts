@@ -67,6 +67,7 @@ const agent: Agent = {
     file: codexSettingsFile,
     defaults: ({ model }) => ({ model: model.codex.primary.id, effort: model.codex.primary.reasoning }),
     refuseUnsupported,
+    models: async () => ((await listCodexModels('--bundled')) ?? []).map(({ id }) => ({ id, pricedAs: id })),
     fallback: chooseFallback,
   },
 };

@@ -25,9 +25,9 @@ export interface CodexModel {
   compatibility?: string;
 }
 
-/** The models that this Codex lists, its default first. Undefined when it cannot say. */
-export async function listCodexModels(): Promise<CodexModel[] | undefined> {
-  const stdout = await ask(CODEX, 'debug', 'models');
+/** The models that this Codex lists, its default first. Undefined when it cannot say. `--bundled` keeps it offline. */
+export async function listCodexModels(...flags: '--bundled'[]): Promise<CodexModel[] | undefined> {
+  const stdout = await ask(CODEX, 'debug', 'models', ...flags);
   return parseJsonAs(catalogSchema, stdout ?? '')
     ?.models.filter(({ visibility }) => visibility === 'list')
     .sort((a, b) => a.priority - b.priority)

@@ -7,6 +7,7 @@ import { SUBAGENT_WAIT_KEYS, SUBAGENT_WAIT_MS, SUBAGENT_WAIT_TABLE } from '../..
 import { readSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { UserError } from '../../system/errors.ts';
 import { codexPath } from '../../system/home.ts';
+import { EFFORTS, modelNameSchema } from '../../system/vocabulary.ts';
 import { projectFolders } from '../project-folders.ts';
 import type { Rival, SettingsFile, WritableKey } from '../settings-file.ts';
 import { ServerError } from './app-server.ts';
@@ -36,8 +37,12 @@ const WRITABLE: WritableKey[] = [
   ),
   { path: ['skills', 'config'], values: z.strictObject({ name: z.string(), enabled: z.literal(false) }), isList: true },
   { path: ['agents', 'enabled'], values: z.boolean(), onlyTo: [false] },
+  { path: ['model'], values: modelNameSchema, comparedAs: 'model' },
+  { path: ['model_reasoning_effort'], values: z.enum(EFFORTS), comparedAs: 'effort' },
+  { path: ['agents', 'default_subagent_model'], values: modelNameSchema, comparedAs: 'subagent-model' },
 ];
 
+const projectFile = (project: string): string => join(project, '.codex', 'config.toml');
 const userFile = (): string => codexPath('config.toml');
 
 interface Layer {
@@ -64,7 +69,7 @@ function askForLayers(folders: string[]): Promise<Layer[]> {
 /** Without Codex's word, every project counts as trusted. */
 function readLayers(folders: string[]): Layer[] {
   const managed = process.platform === 'win32' ? codexPath('managed_config.toml') : '/etc/codex/managed_config.toml';
-  const projects = folders.flatMap(projectFolders).map((folder) => join(folder, '.codex', 'config.toml'));
+  const projects = folders.flatMap(projectFolders).map(projectFile);
   return [managed, ...new Set(projects)]
     .filter((file) => file !== userFile())
     .map((file) => ({ source: file, config: readSettings(file, 'toml') }));
@@ -80,7 +85,16 @@ function profileLayer({ config }: Layer, layers: Layer[]): Layer[] {
   }));
 }
 
-async function rivals(path: string[], folders: string[], isDryRun: boolean): Promise<Rival[]> {
+/** Codex reads a project's file only if the user trusts the project, which Tandem never does for them. */
+async function rivals(path: string[], folders: string[], isDryRun: boolean, project?: string): Promise<Rival[]> {
+  const all = await rivalsOfUser(path, folders, isDryRun);
+  if (project === undefined) return all;
+  const isTrusted = valueIn(readSettings(userFile(), 'toml'), ['projects', project, 'trust_level']) === 'trusted';
+  const untrusted = { source: 'your own settings, since Codex does not trust this project', value: 'ignored' };
+  return isTrusted ? all.filter(({ source }) => source !== projectFile(project)) : [untrusted];
+}
+
+async function rivalsOfUser(path: string[], folders: string[], isDryRun: boolean): Promise<Rival[]> {
   const inFiles = rivalsIn(readLayers(folders), path);
   // An older Codex can rewrite config.toml as it starts, so a dry run starts it only to rule a project out.
   if (isDryRun && inFiles.every(({ value }) => value === null)) return inFiles;
@@ -107,6 +121,7 @@ function rivalsIn(above: Layer[], path: string[]): Rival[] {
 
 export const codexSettingsFile: SettingsFile = {
   path: userFile,
+  projectPath: projectFile,
   homeVariable: 'CODEX_HOME',
   syntax: 'toml',
   writable: WRITABLE,

@@ -39,6 +39,7 @@ interface Options extends WindowOptions, ImportFirstOptions {
   undo?: string;
   history?: boolean;
   sessionStart?: boolean;
+  everywhere?: boolean;
   dryRun?: boolean;
   reason?: string;
   for?: number;
@@ -132,6 +133,7 @@ export default function suggest(command: Command): void {
     .addOption(action('--history', 'list the decisions, and what became of them'))
     .addOption(action('--session-start', 'at most once a week, print one line if there is new advice').hideHelp())
     .option('--value <number>', 'with --apply, set another of the values that the HTML page offers', wholeNumber(1))
+    .option('--everywhere', 'apply a confirmed model or effort in all projects, and not only where it was compared')
     .option('--dry-run', 'show what would change, and change nothing')
     .option('--reason <text>', 'keep a reason with the decision', checkedNote)
     .option('--for <duration>', 'let a rejection end by itself, as in 30d', duration)

@@ -13,7 +13,7 @@ import { refuseUnlisted } from './allowed.ts';
 function fileOf(agent: AgentName, project?: string): string | undefined {
   const { file } = agents[agent].settings;
   if (project === undefined) return file.path();
-  return isAbsolute(project) ? file.projectPath?.(project) : undefined;
+  return isAbsolute(project) ? file.projectPath(project) : undefined;
 }
 
 function documentOf(agent: AgentName, project?: string): SettingsDocument {
@@ -21,7 +21,7 @@ function documentOf(agent: AgentName, project?: string): SettingsDocument {
   const file = fileOf(agent, project);
   if (file) return { file, syntax: settings.file.syntax, text: readExactly(file) };
   throw new UserError(
-    `${label} has no personal settings for the project ${project}.`,
+    `${label}'s project ${project} is not an absolute path.`,
     'Nothing was changed. If you want this change, make it by hand.',
   );
 }

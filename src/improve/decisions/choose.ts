@@ -124,13 +124,18 @@ const wasDecidedSince = (id: string, time: number): boolean =>
   inForce(readLedger().items, id, Date.now()).some(({ ts }) => Date.parse(ts) >= time);
 
 /** `references` is `all`, or numbers and ids between commas. */
-export async function chooseToApply(references: string, window: WindowOptions, importFirst: Import): Promise<Plan> {
+export async function chooseToApply(
+  references: string,
+  window: WindowOptions & { everywhere?: boolean },
+  importFirst: Import,
+): Promise<Plan> {
   if (references === 'all') return recomputed(await chooseAll(window, importFirst), importFirst);
   // A skill's name or a tag in an id can have a comma.
   const isOne = chooseConfirmed(references) ?? withId(lastShown()?.candidates ?? [], references);
   const chosen = new Map<string, ChosenCandidate>();
   for (const reference of isOne ? [references] : references.split(',').map((part) => part.trim())) {
-    const one = chooseConfirmed(reference) ?? (await chooseCandidate(reference, window, importFirst));
+    const one =
+      chooseConfirmed(reference, window.everywhere) ?? (await chooseCandidate(reference, window, importFirst));
     chosen.set(one.candidate.id, one);
   }
   return recomputed([...chosen.values()], importFirst);

@@ -1,7 +1,10 @@
 // How a change that an experiment confirmed comes to be applied.
 
 import { isDeepStrictEqual } from 'node:util';
-import { readComparisons } from '../paired/record.ts';
+import { type Change, isAgentChange } from '../../config/change.ts';
+import { writableKey } from '../agent-settings/allowed.ts';
+import { agentSetting } from '../agent-settings/read.ts';
+import { isPaired, readComparisons } from '../paired/record.ts';
 import type { Experiment } from '../trials/experiment.ts';
 import { isOvertaken, named, ruleOf } from '../trials/experiment.ts';
 import { readTrials } from '../trials/trial.ts';
@@ -9,14 +12,38 @@ import type { ChosenCandidate } from './decide.ts';
 import type { LedgerEntry } from './ledger.ts';
 import { readLedger } from './ledger.ts';
 
+/** An apply adds the file and notes for the undo, and can be for one project. */
+const gist = (change: Change): unknown => (change.kind === 'agent' ? [change.agent, change.path, change.to] : change);
+
 /** True when `entry` applied what the experiment had confirmed by then. */
 export function keeps({ decision, ts, changes }: LedgerEntry, { end, changes: tried }: Experiment): boolean {
   const isLater = end?.state === 'confirmed' && Date.parse(end.ts) <= Date.parse(ts);
-  return decision === 'applied' && isLater && isDeepStrictEqual(changes, tried);
+  return decision === 'applied' && isLater && isDeepStrictEqual(changes.map(gist), tried.map(gist));
+}
+
+/** What the verdict needs to follow a model or an effort. */
+function measured({ changes, end }: Experiment): LedgerEntry['compared'] {
+  const tried = (name: string): string | undefined =>
+    changes.filter(isAgentChange).find((change) => writableKey(change)?.comparedAs === name)?.to as string | undefined;
+  const values = {
+    model: tried('model')?.replace(/\[.*/, ''),
+    effort: tried('effort'),
+    subagentModel: tried('subagent-model'),
+  };
+  const cost = end?.comparisons.find(({ measure }) => measure === 'costUsd');
+  return cost && Object.values(values).some(Boolean)
+    ? { change: cost.change, interval: cost.interval, ...values }
+    : undefined;
+}
+
+/** A comparison speaks for the project whose commits it ran, so a model or an effort is set there. */
+function inProject(change: Change, project: string): Change {
+  if (change.kind !== 'agent' || change.project || !writableKey(change)?.comparedAs) return change;
+  return { ...change, project, from: agentSetting(change.agent, change.path, project) };
 }
 
 /** Makes a candidate from a confirmed experiment, since no rule need raise its change any more. */
-export function chooseConfirmed(reference: string): ChosenCandidate | undefined {
+export function chooseConfirmed(reference: string, isForAllProjects = false): ChosenCandidate | undefined {
   const ledger = readLedger().items;
   const isOpen = (experiment: Experiment): boolean =>
     experiment.end?.state === 'confirmed' &&
@@ -26,6 +53,15 @@ export function chooseConfirmed(reference: string): ChosenCandidate | undefined 
   const compared = readComparisons().items.filter(({ hasSettingsFile }) => !hasSettingsFile);
   const found = named<Experiment>([...readTrials().items, ...compared].filter(isOpen), reference);
   if (!found) return undefined;
-  const { candidateId: id, title, skill = null, measure, changes } = found;
-  return { candidate: { id, rule: ruleOf(found), title, skill, measure, changes, also: [] }, asOf: Date.now() };
+  const { candidateId: id, title, skill = null } = found;
+  const changes =
+    isPaired(found) && !isForAllProjects
+      ? found.changes.map((change) => inProject(change, found.repository))
+      : found.changes;
+  const measure = changes.some(isAgentChange) ? 'sessionCost' : found.measure;
+  return {
+    candidate: { id, rule: ruleOf(found), title, skill, measure, changes, also: [] },
+    asOf: Date.now(),
+    compared: measured(found),
+  };
 }

@@ -1,4 +1,5 @@
 import type { Candidate } from '../../analyze/candidate.ts';
+import { roundedShare } from '../../analyze/saving.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import type { Change } from '../../config/change.ts';
 import { changesSetup, isAgentChange } from '../../config/change.ts';
@@ -27,6 +28,7 @@ export interface ChosenCandidate {
   asOf: number;
   /** It was worked out for this decision, and not taken from a list. */
   isFresh?: boolean;
+  compared?: Decision['compared'];
   /** The days that the evidence is from. */
   window?: WindowOptions;
 }
@@ -96,10 +98,11 @@ export const isUnfinished = (chosen: ChosenCandidate): boolean =>
 
 /** What the verdict will need. A fix that is left to the user may never be made, so there is nothing to judge. */
 function expectations(
-  { saving, mechanics, measure }: ChosenCandidate['candidate'],
+  { candidate: { saving, mechanics, measure }, compared }: ChosenCandidate,
   changes: Change[],
 ): Partial<Decision> {
   if (changes.length === 0) return { measure: null };
+  if (compared) return { measure, compared, promised: { share: roundedShare(-compared.change), costUsd: null } };
   return { measure, mechanics, promised: saving?.share ? { share: saving.share, costUsd: saving.costUsd } : undefined };
 }
 
@@ -148,10 +151,11 @@ export function applyCandidates(
     const recordIds: string[] = [];
     try {
       // Recorded first, so that a process killed half-way leaves no change without its undo.
-      for (const [place, { candidate, about, changes, isRecorded }] of plans.entries()) {
+      for (const [place, plan] of plans.entries()) {
+        const { about, changes, isRecorded } = plan;
         const time = isoTime((at ?? Date.parse(ts)) + place);
         const decision = { ts: time, decision: 'applied', ...about, reason, changes } as const;
-        if (!isRecorded) recordIds.push(recordDecision({ ...decision, ...expectations(candidate, changes) }));
+        if (!isRecorded) recordIds.push(recordDecision({ ...decision, ...expectations(plan, changes) }));
       }
       await makeChanges(planned, APPLY_HINT);
     } catch (error) {

@@ -33,6 +33,16 @@ const decisionSchema = z.looseObject({
   promised: z.optional(promisedSchema),
   /** What the agent did before, its defaults included, and what it does under the changes. */
   mechanics: z.optional(z.object({ before: mechanicsSchema, after: mechanicsSchema })),
+  /** What a comparison measured of a model or an effort: the change in cost, its interval, and the values that it tried. */
+  compared: z.optional(
+    z.object({
+      change: z.number(),
+      interval: z.tuple([z.number(), z.number()]),
+      model: z.optional(z.string()),
+      effort: z.optional(z.string()),
+      subagentModel: z.optional(z.string()),
+    }),
+  ),
   changes: z._default(z.array(changeSchema), []),
 });
 

@@ -120,7 +120,7 @@ export async function appliedOf(
   };
 
   const oldSettings = settingsAt(agent, changes, 'from');
-  const isInferred = !entry.mechanics && names.length > 0;
+  const isInferred = !entry.mechanics && !entry.compared && names.length > 0;
   const [inferredFrom] = isInferred ? await (await evidenceIn(before, (_, path) => oldSettings(path))).replayers() : [];
   const promised = inferredFrom && { share: roundedShare(inferredFrom.saving(mechanics).share), costUsd: null };
   const ending = endingOf(entry, records);
@@ -132,7 +132,7 @@ export async function appliedOf(
     from,
     to,
     lastsUntil: ending?.how === 'replaced' && ending.isByAdvice ? Infinity : to,
-    projects: mechanics.compactAt !== undefined && projects.length > 0 ? projects : undefined,
+    projects: (mechanics.compactAt !== undefined || entry.compared) && projects.length > 0 ? projects : undefined,
     mechanics,
     backwards,
     before,

@@ -16,7 +16,7 @@ export async function knownHarm({
   before,
   inferredFrom,
 }: Applied): Promise<string | undefined> {
-  if (entry.mechanics) return undefined;
+  if (entry.mechanics || entry.compared) return undefined;
   const changeOf = (path: string[]): { from: unknown; to: unknown } | undefined =>
     entry.changes.filter(isAgentChange).find((change) => keyPathOf(change).join() === path.join());
   if (changeOf(['skillOverrides', WORKFLOW_GUIDE.skill]))

@@ -52,6 +52,8 @@ export interface Observed extends Applied, Aftermath {
   ignoredBy: Set<string>;
   /** What it took from each session's start. */
   startTokens: Map<string, number>;
+  /** The sessions that ran with the model or effort that a comparison confirmed. */
+  comparedIn: Set<string>;
 }
 
 /** What a change did to the start of each session since. Empty unless it switched off a part of them. */
@@ -77,6 +79,7 @@ export function observe(
   applied: Applied,
   { recording, threads }: Sessions,
   starts: Map<string, StartEffect>,
+  compared: Map<string, boolean>,
 ): Observed {
   const reached = [...threads].filter(([, thread]) => reaches(applied, applied.to, thread));
   const signOf = (did: string, keeps: (id: string, contexts: RecordedContext[]) => boolean | undefined): Sign => {
@@ -92,13 +95,15 @@ export function observe(
     }),
   );
   if (starts.size > 0) signs.push(signOf('started without what was switched off', (id) => starts.get(id)?.isInForce));
+  if (applied.entry.compared) signs.push(signOf('ran with what was compared', (id) => compared.get(id)));
   const kept = new Set(signs.flatMap((sign) => sign.kept));
   const ignoredBy = new Set(signs.flatMap(({ broken }) => broken).filter((id) => !kept.has(id)));
   const contexts = reached.flatMap(([id, thread]) =>
     ignoredBy.has(id) ? [] : thread.contexts.filter(followsSettings),
   );
+  const comparedIn = new Set([...compared].flatMap(([id, isKept]) => (isKept ? id : [])));
   const startTokens = new Map([...starts].map(([id, { tokens }]) => [id, tokens]));
-  return { ...applied, ...aftermathOf(recording, contexts, applied), signs, ignoredBy, startTokens };
+  return { ...applied, ...aftermathOf(recording, contexts, applied), signs, ignoredBy, startTokens, comparedIn };
 }
 
 /** Toward the low end of the range for -1, and the high end for 1. */
@@ -110,8 +115,16 @@ function takingOut(changes: Observed[], threadId: string, lean: Lean): Fixes {
   const ownReread = Math.max(0, ...changes.map(({ rereadTokens }) => rereadTokens));
   const measured = [REREAD_TOKENS.high, REREAD_TOKENS.usual, REREAD_TOKENS.low][lean + 1] ?? 0;
   const startTokens = changes.reduce((sum, change) => sum + (change.startTokens.get(threadId) ?? 0), 0);
+  const costFactor = changes.reduce((factor, { entry: { compared }, comparedIn }) => {
+    const change =
+      compared && comparedIn.has(threadId)
+        ? [compared.interval[1], compared.change, compared.interval[0]][lean + 1]
+        : 0;
+    return factor / (1 + (change ?? 0));
+  }, 1);
   return {
     ...old,
+    costFactor,
     without: Object.assign({}, ...changes.map(({ mechanics }) => mechanics)),
     startsSmallerBy: new Map([[threadId, -startTokens]]),
     // Rereading cannot be told from other work, so the user's own sessions can only raise the measured charge.
@@ -148,7 +161,9 @@ export function replayBackwards(changes: Observed[], sessions: Sessions, end: 't
   );
   const saved = bills.map(({ usd }) => usd - real.usd);
   const [, usual = 0] = saved;
-  const doubt = changes.some(({ entry }) => !entry.mechanics) ? INFERRED_SPREAD * Math.abs(usual) : 0;
+  const doubt = changes.some(({ entry }) => !entry.mechanics && !entry.compared)
+    ? INFERRED_SPREAD * Math.abs(usual)
+    : 0;
   return {
     actualUsd: real.usd,
     savedUsd: [Math.min(...saved) - doubt, usual, Math.max(...saved) + doubt],

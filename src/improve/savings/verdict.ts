@@ -11,6 +11,7 @@ import type { LedgerEntry } from '../decisions/ledger.ts';
 import { beforeAndAfter, type VerdictInputs } from '../verdicts/before-after.ts';
 import { bareVerdict, type InForce, type Saved, type Verdict, type VerdictState } from '../verdicts/verdict.ts';
 import { agentReachedBy, appliedOf } from './applied.ts';
+import { comparedSessions } from './compared.ts';
 import { knownHarm } from './known-harm.ts';
 import {
   type Observed,
@@ -162,7 +163,7 @@ export async function judgeSavings(
     const counted: Observed[] = [];
     for (const entry of own) {
       const applied = await appliedOf(entry, agent, window, inputs);
-      const change = observe(applied, sessions, await startsSince(applied, window));
+      const change = observe(applied, sessions, await startsSince(applied, window), await comparedSessions(applied, window));
       const verdict = await verdictOn(change, sessions, inputs);
       verdicts.set(entry, verdict);
       // A value that a tighter one replaced at once has no sessions of its own, and still has the old value for the total.

@@ -83,9 +83,12 @@ export async function judgeChanges(
     const { candidateId: id, title = id, ts: appliedAt, undoneAt, reason, skill = null, changes } = entry;
     const about = { id, title, appliedAt, undoneAt, reason, skill, measure: measureOf(entry), changes };
     const confirmed = experiments.findLast((experiment) => keeps(entry, experiment));
-    const verdict = confirmed?.end
-      ? endedVerdict(confirmed, confirmed.end)
-      : (verdicts.get(entry) ?? (await measuredVerdict(entry, inputs)));
+    const followed = verdicts.get(entry);
+    const { saved, promised, inForce, state = 'done' } = followed ?? {};
+    const verdict =
+      confirmed?.end && !['worse', 'not-in-force'].includes(state)
+        ? { ...endedVerdict(confirmed, confirmed.end), saved, promised, inForce }
+        : (followed ?? (await measuredVerdict(entry, inputs)));
     judged.push({ ...about, decision: 'applied', ...afterEnding(entry, verdict, inputs) });
   }
   for (const experiment of experiments.filter((one) => !inputs.ledger.some((entry) => keeps(entry, one)))) {

@@ -3,6 +3,7 @@ import { count } from '../../system/text.ts';
 import { type Headline, headlines } from '../figures.ts';
 import { daysSection, failuresSection, modelsSection, projectsSection, skillsSection } from '../sections/breakdowns.ts';
 import { changesSection, undoSection } from '../sections/changes.ts';
+import { experimentsSection } from '../sections/experiments.ts';
 import { gapsSection } from '../sections/gaps.ts';
 import { payoffSection } from '../sections/payoff.ts';
 import { savedSection } from '../sections/saved.ts';
@@ -66,7 +67,7 @@ export function asHtml(report: Report, notice?: string): string {
 <body><main>
 ${notice && html`<p class="notice">${notice}</p>`}
 <header><h1>Tandem <span>${reportTitle(report)}</span></h1><p>${scopeText(report)} ${report.usage.total.tokens > 0 && usageLines(report)[0]}</p></header>
-${section(undoSection(report), 'harm')}${section(savedSection(report), 'saved')}${adviceHtml(report)}${section(changesSection(report))}${usageHtml(report)}${costliestThreadsHtml(report)}${delegationsHtml(report)}
+${section(undoSection(report), 'harm')}${section(savedSection(report), 'saved')}${adviceHtml(report)}${section(changesSection(report))}${section(experimentsSection(report))}${usageHtml(report)}${costliestThreadsHtml(report)}${delegationsHtml(report)}
 ${TABLES.map((tableOf) => section(tableOf(report)))}${threadsHtml(report)}${section(gapsSection(report))}
 <footer class="quiet">A cost is what the tokens would cost at API prices, a tilde marks one with estimates in it, and a plus one that lacks some turns. In and Out are tokens, p50 and p95 are durations, and Reply is the median in characters. A dash is unknown.</footer>
 </main></body>

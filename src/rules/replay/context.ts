@@ -136,7 +136,8 @@ class ContextReplay {
       (1 - this.writtenShare) * rates.input +
       (this.writtenShare - forAnHour) * rates.cacheWrite +
       forAnHour * rates.cacheWrite1h;
-    this.bill.usd += times * (fresh * freshRate + (size - fresh) * rates.cachedInput + output * rates.output);
+    this.bill.usd +=
+      times * this.fixes.costFactor * (fresh * freshRate + (size - fresh) * rates.cachedInput + output * rates.output);
     this.bill.tokens += times * (size + output);
   }
 

@@ -53,6 +53,8 @@ export interface Fixes extends Mechanics {
   premiumModels?: readonly (string | null)[];
   /** Scales the sizes that are worked out from bytes, to give a range. */
   sizeFactor?: number;
+  /** How many times the cost of the same work is under the old model or effort, as a comparison measured. */
+  costFactor?: number;
 }
 
 /** A replay fills its fixes up with these, since V8 compiles it again for each shape of object that it meets. */
@@ -78,7 +80,8 @@ export const NO_FIXES = {
   smallModels: undefined,
   premiumModels: undefined,
   sizeFactor: 1,
+  costFactor: 1,
 } satisfies Record<keyof Fixes, unknown>;
 
-type Filled = 'compactAt' | 'outputCap' | 'readCap' | 'without' | 'rereadTokens' | 'sizeFactor';
+type Filled = 'compactAt' | 'outputCap' | 'readCap' | 'without' | 'rereadTokens' | 'sizeFactor' | 'costFactor';
 export type AllFixes = Fixes & Required<Pick<Fixes, Filled>>;

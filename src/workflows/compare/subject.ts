@@ -33,21 +33,20 @@ export interface Asked {
   pairs?: number;
 }
 
-/** Claude Code's `effortLevel` does not change the effort of a request, and this variable does. */
-export const SHORT_KEYS = {
-  claude: {
-    model: 'model',
-    effort: 'env.CLAUDE_CODE_EFFORT_LEVEL',
-    'subagent-model': 'env.CLAUDE_CODE_SUBAGENT_MODEL',
-  },
-  codex: { model: 'model', effort: 'model_reasoning_effort', 'subagent-model': 'agents.default_subagent_model' },
-};
+/** The agent's own key for each of `model`, `effort` and `subagent-model`. */
+export const shortKeysOf = (agent: AgentName): Record<string, string> =>
+  Object.fromEntries(
+    agents[agent].settings.file.writable.flatMap(({ comparedAs, path }) =>
+      comparedAs ? [[comparedAs, path.join('.')]] : [],
+    ),
+  );
+
 export const USAGE = 'Run "tandem compare effort=low", or name a model: "tandem compare model=NAME".';
 const UNFIT = 'Nothing was run; give a value that fits.';
 
 function agentChange(agent: AgentName, name: string, text: string): AgentChange {
   const { label, settings } = agents[agent];
-  const [short, key = name] = Object.entries(SHORT_KEYS[agent]).find((names) => names.includes(name)) ?? [];
+  const [short, key = name] = Object.entries(shortKeysOf(agent)).find((names) => names.includes(name)) ?? [];
   const path = key.split('.');
   const change: AgentChange = { kind: 'agent', agent, path, from: agentSetting(agent, path), to: text };
   if (short) {
@@ -59,9 +58,11 @@ function agentChange(agent: AgentName, name: string, text: string): AgentChange 
   const values = writableKey(change)?.values;
   if (!values) {
     const known = [
-      ...Object.keys(SHORT_KEYS[agent]),
+      ...Object.keys(shortKeysOf(agent)),
       'instruction',
-      ...settings.file.writable.map(({ path }) => path.join('.')),
+      ...settings.file.writable.flatMap(({ path, onlyTo, comparedAs }) =>
+        comparedAs || onlyTo?.length === 0 ? [] : path.join('.'),
+      ),
     ];
     throw new UserError(
       `There is no setting "${truncate(name, 80)}" to compare for ${label}.`,

@@ -1,0 +1,191 @@
+// What is worth a comparison: changes that would save much if the work stayed the same, which no replay can tell.
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import { agents } from '../agents/registry.ts';
+import { COUNT_COLUMNS, type Counts } from '../analyze/cost/kinds.ts';
+import type { Product } from '../analyze/cost/pricing.ts';
+import { rounded, roundedShare } from '../analyze/saving.ts';
+import { sqlText } from '../analyze/tables/database.ts';
+import type { Window } from '../analyze/window.ts';
+import { MIN_SHARE } from '../rules/rule.ts';
+import { oneStepDown, SAVED_REASONING } from '../rules/shared/fixes.ts';
+import { Cache } from '../system/cache.ts';
+import { groupBy } from '../system/groups.ts';
+import { count, percent, shellQuote } from '../system/text.ts';
+import { utcDay } from '../system/time.ts';
+import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
+
+const SHOWN = 4;
+/** A model that costs more than this share of today's is not worth the risk. */
+const CHEAPER = 0.7;
+/** Every size band in the price list begins at a multiple of this. */
+const SIZE_STEP = 4000;
+/** Assumed where the history does not count reasoning. It was 36% to 52% of the output in published histories. */
+const REASONING_SHARE = 0.36;
+const HIGH_EFFORTS = ['high', 'xhigh', 'max'];
+/** A call of one of these does not need the answer to the one before it. */
+const BATCHABLE = ['Read', 'Edit', 'Write', 'TodoWrite', 'TaskCreate', 'TaskUpdate', 'apply_patch', 'update_plan'];
+const BATCH_THEM = 'Make all tool calls that do not depend on each other in one response.';
+const CHECKS = {
+  'package.json': 'npm test',
+  'go.mod': 'go test ./...',
+  'Cargo.toml': 'cargo test',
+  'pyproject.toml': 'pytest',
+};
+
+export interface WorthTesting {
+  id: string;
+  agent: AgentName;
+  title: string;
+  /** If the work stayed the same: a share of the agent's cost in the window, and that amount. It is in no total. */
+  saving: { share: number; costUsd: number };
+  assumes: string;
+  command: string;
+}
+
+interface Sum extends Product, Counts {
+  agent: AgentName;
+  isSubagent: boolean;
+  effort: string | null;
+  contextTokens: number;
+  reasoningTokens: number;
+  lastMs: number;
+}
+
+/** Claude Code's setting for subagents does not move Explore. */
+const SELECT_SUMS = `
+  SELECT agent, model, serviceTier, region, effort, role <> 'main' AS isSubagent,
+    (contextTokens + ${SIZE_STEP - 1}) // ${SIZE_STEP} * ${SIZE_STEP} AS contextTokens, epoch_ms(max(ts)) AS lastMs,
+    ${[...COUNT_COLUMNS, 'reasoningTokens'].map((name) => `sum(${name}) AS ${name}`)}
+  FROM requests WHERE role = 'main' OR (role = 'subagent' AND subagent IS DISTINCT FROM 'Explore') GROUP BY 1, 2, 3, 4, 5, 6, 7`;
+
+/** What a request costs beyond its new tokens, for each lone call that follows a lone call of the same tool. */
+const SELECT_LONE_CALLS = `
+  SELECT agent, count(*) AS requests, sum(usd) AS usd FROM (
+    SELECT agent, steadyUsd * cachedInputTokens * cachedInputRate / nullif(costUsd, 0) AS usd FROM requests
+    WHERE len(tools) = 1 AND tools[1] IN (${BATCHABLE.map(sqlText)})
+    QUALIFY lag(seq) OVER (PARTITION BY hash(contextId, tools[1]) ORDER BY seq) = seq - 1
+  ) GROUP BY agent`;
+
+const modelsSchema = z.array(z.object({ id: z.string(), pricedAs: z.string() }));
+
+/** Asking can start the agent, so its answer is kept for the day. */
+async function modelsOf(agent: AgentName): Promise<z.infer<typeof modelsSchema>> {
+  const cache = new Cache(`models-${agent}`, z.object({ day: z.string(), models: modelsSchema }));
+  const [known, day] = [cache.read(), utcDay(Date.now())];
+  if (known?.day === day && known.models.length > 0) return known.models;
+  const models = await agents[agent].settings.models();
+  cache.write({ day, models });
+  return models;
+}
+
+interface Idea extends Pick<WorthTesting, 'title' | 'assumes'> {
+  key: string;
+  value: string;
+  usd: number;
+}
+
+function costOf({ pricing, until }: Window, sums: Sum[], changed: Partial<Sum> = {}): number {
+  return sums.reduce((usd, sum) => usd + pricing.costOf({ ...sum, ...changed }, until), 0);
+}
+
+/** The dearest of the agent's models that is clearly cheaper on these requests than the one that was used last. */
+async function cheaperModel(
+  window: Window,
+  agent: AgentName,
+  sums: Sum[],
+): Promise<{ id: string; usd: number } | undefined> {
+  const [latest] = sums.toSorted((a, b) => b.lastMs - a.lastMs);
+  if (!latest?.model) return undefined;
+  const [used, today] = [costOf(window, sums), costOf(window, sums, { model: latest.model })];
+  // The saving counts from the cheaper of what was used and what would be used now.
+  const before = Math.min(used, today);
+  return (await modelsOf(agent))
+    .filter(({ id }) => !latest.model?.includes(id))
+    .map(({ id, pricedAs }) => ({ id, usd: before - costOf(window, sums, { model: pricedAs }) }))
+    .filter(({ usd }) => usd >= before * (1 - CHEAPER))
+    .sort((a, b) => a.usd - b.usd)[0];
+}
+
+function lowerEffort(window: Window, label: string, sums: Sum[]): Idea | undefined {
+  const isCounted = sums.some(({ reasoningTokens }) => reasoningTokens > 0);
+  const reasoning = (sum: Sum): Sum => ({
+    ...sum,
+    ...Object.fromEntries(COUNT_COLUMNS.map((name) => [name, 0])),
+    outputTokens: isCounted ? sum.reasoningTokens : (sum.outputTokens ?? 0) * REASONING_SHARE,
+  });
+  const [most] = [...groupBy(sums, ({ effort }) => effort)]
+    .map(([effort, own]) => ({ effort, usd: SAVED_REASONING * costOf(window, own.map(reasoning)) }))
+    .filter(({ effort }) => HIGH_EFFORTS.includes(effort ?? ''))
+    .sort((a, b) => b.usd - a.usd);
+  const value = oneStepDown(most?.effort);
+  if (!most || !value) return undefined;
+  const assumes = `The model reasons a third less${isCounted ? '' : `, and reasoning is ${percent(REASONING_SHARE)} of its output`}.`;
+  return {
+    key: 'effort',
+    value,
+    usd: most.usd,
+    title: `Run ${label} at ${value} effort, and not ${most.effort}`,
+    assumes,
+  };
+}
+
+async function ideasFor(window: Window, agent: AgentName, sums: Sum[]): Promise<Idea[]> {
+  const label = AGENT_LABELS[agent];
+  const ideas = [
+    lowerEffort(
+      window,
+      label,
+      sums.filter(({ isSubagent }) => !isSubagent),
+    ) ?? [],
+  ].flat();
+  for (const [isSubagent, own] of groupBy(sums, (sum) => sum.isSubagent)) {
+    const model = await cheaperModel(window, agent, own);
+    if (!model) continue;
+    const title = `Run ${isSubagent ? `${label}'s subagents` : label} on ${model.id}`;
+    const assumes = 'The same requests, at its prices.';
+    ideas.push({ key: isSubagent ? 'subagent-model' : 'model', value: model.id, usd: model.usd, title, assumes });
+  }
+  return ideas;
+}
+
+/** The usual test command of the present folder's project. */
+const likelyCheck = (): string =>
+  Object.entries(CHECKS).find(([file]) => existsSync(join(process.cwd(), file)))?.[1] ?? 'YOUR TEST COMMAND';
+
+/** `spentUsd` is each agent's cost in the window, at the prices of its end. */
+export async function experimentsIn(
+  window: Window,
+  spentUsd: Partial<Record<AgentName, number>>,
+): Promise<WorthTesting[]> {
+  if (Object.keys(spentUsd).length === 0) return [];
+  const lone = await window.sql<{ agent: AgentName; requests: number; usd: number | null }>(SELECT_LONE_CALLS);
+  const found: WorthTesting[] = [];
+  for (const [agent, sums] of groupBy(await window.sql<Sum>(SELECT_SUMS), (sum) => sum.agent)) {
+    const spent = spentUsd[agent];
+    if (!spent) continue;
+    const batching = lone
+      .filter((calls) => calls.agent === agent)
+      .map(({ requests, usd }) => ({
+        key: 'instruction',
+        value: BATCH_THEM,
+        usd: usd ?? 0,
+        title: `Tell ${AGENT_LABELS[agent]} to batch its calls`,
+        assumes: `At most: each of ${count(requests, 'lone read, edit or update', 'lone reads, edits and updates')} shares the request before it.`,
+      }));
+    for (const { key, value, usd, title, assumes } of [...(await ideasFor(window, agent, sums)), ...batching]) {
+      const command = `tandem compare --agent=${agent} ${key}=${shellQuote(value)} --check=${shellQuote(likelyCheck())}`;
+      const saving = { share: roundedShare(usd / spent), costUsd: rounded(usd) };
+      found.push({ id: `${key}:${agent}`, agent, title, saving, assumes, command });
+    }
+  }
+  // A lower effort seldom saves much by itself, but it also saves time.
+  const isWorthIt = ({ id, saving }: WorthTesting): boolean =>
+    saving.share >= (id.startsWith('effort') ? MIN_SHARE / 3 : MIN_SHARE);
+  return found
+    .filter(isWorthIt)
+    .sort((a, b) => b.saving.costUsd - a.saving.costUsd)
+    .slice(0, SHOWN);
+}
