@@ -14,10 +14,11 @@ import { oneStepDown, SAVED_REASONING } from '../rules/shared/fixes.ts';
 import { Cache } from '../system/cache.ts';
 import { groupBy } from '../system/groups.ts';
 import { count, percent, shellQuote } from '../system/text.ts';
-import { utcDay } from '../system/time.ts';
+import { DAY_MS, utcDay } from '../system/time.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
 
 const SHOWN = 4;
+const RECENT_MS = 14 * DAY_MS;
 /** A model that costs more than this share of today's is not worth the risk. */
 const CHEAPER = 0.7;
 /** Every size band in the price list begins at a multiple of this. */
@@ -69,14 +70,17 @@ const SELECT_LONE_CALLS = `
     QUALIFY lag(seq) OVER (PARTITION BY hash(contextId, tools[1]) ORDER BY seq) = seq - 1
   ) GROUP BY agent`;
 
-const modelsSchema = z.array(z.object({ id: z.string(), pricedAs: z.string() }));
+const modelSchema = z.object({ id: z.string(), pricedAs: z.string() });
+type Model = z.infer<typeof modelSchema>;
 
-/** Asking can start the agent, so its answer is kept for the day. */
-async function modelsOf(agent: AgentName): Promise<z.infer<typeof modelsSchema>> {
-  const cache = new Cache(`models-${agent}`, z.object({ day: z.string(), models: modelsSchema }));
+/** Asking can start the agent, so its answer is kept for the day. Without the agent, the log's own models serve. */
+async function modelsOf(agent: AgentName, sums: Sum[]): Promise<Model[]> {
+  const cache = new Cache(`models-${agent}`, z.object({ day: z.string(), models: z.array(modelSchema) }));
   const [known, day] = [cache.read(), utcDay(Date.now())];
-  if (known?.day === day && known.models.length > 0) return known.models;
+  if (known?.day === day) return known.models;
   const models = await agents[agent].settings.models();
+  if (models.length === 0)
+    return [...new Set(sums.flatMap(({ model }) => model ?? []))].map((id) => ({ id, pricedAs: id }));
   cache.write({ day, models });
   return models;
 }
@@ -91,22 +95,24 @@ function costOf({ pricing, until }: Window, sums: Sum[], changed: Partial<Sum> =
   return sums.reduce((usd, sum) => usd + pricing.costOf({ ...sum, ...changed }, until), 0);
 }
 
-/** The dearest of the agent's models that is clearly cheaper on these requests than the one that was used last. */
-async function cheaperModel(
-  window: Window,
-  agent: AgentName,
-  sums: Sum[],
-): Promise<{ id: string; usd: number } | undefined> {
-  const [latest] = sums.toSorted((a, b) => b.lastMs - a.lastMs);
-  if (!latest?.model) return undefined;
-  const [used, today] = [costOf(window, sums), costOf(window, sums, { model: latest.model })];
-  // The saving counts from the cheaper of what was used and what would be used now.
-  const before = Math.min(used, today);
-  return (await modelsOf(agent))
-    .filter(({ id }) => !latest.model?.includes(id))
-    .map(({ id, pricedAs }) => ({ id, usd: before - costOf(window, sums, { model: pricedAs }) }))
-    .filter(({ usd }) => usd >= before * (1 - CHEAPER))
-    .sort((a, b) => a.usd - b.usd)[0];
+/** The model that has cost the most among those in recent use, with its requests. */
+function todaysModel(window: Window, sums: Sum[]): Sum[] {
+  const since = Math.max(...sums.map(({ lastMs }) => lastMs)) - RECENT_MS;
+  const byModel = [...groupBy(sums, ({ model }) => model).values()];
+  const recent = byModel.filter((own) => own.some(({ lastMs }) => lastMs >= since));
+  return recent.sort((a, b) => costOf(window, b) - costOf(window, a))[0] ?? [];
+}
+
+/** The dearest of the agent's models that is clearly cheaper than today's, and what it saves on the dearer requests. */
+function cheaperModel(window: Window, offered: Model[], sums: Sum[]): { id: string; usd: number } | undefined {
+  const todays = todaysModel(window, sums);
+  const [next] = offered
+    .map(({ id, pricedAs: model }) => ({ id, model, usd: costOf(window, todays, { model }) }))
+    .filter(({ id, usd }) => !todays[0]?.model?.includes(id) && usd <= CHEAPER * costOf(window, todays))
+    .sort((a, b) => b.usd - a.usd);
+  if (!next) return undefined;
+  const savings = sums.map((sum) => costOf(window, [sum]) - costOf(window, [sum], { model: next.model }));
+  return { id: next.id, usd: savings.reduce((all, usd) => all + Math.max(0, usd), 0) };
 }
 
 function lowerEffort(window: Window, label: string, sums: Sum[]): Idea | undefined {
@@ -134,15 +140,12 @@ function lowerEffort(window: Window, label: string, sums: Sum[]): Idea | undefin
 
 async function ideasFor(window: Window, agent: AgentName, sums: Sum[]): Promise<Idea[]> {
   const label = AGENT_LABELS[agent];
-  const ideas = [
-    lowerEffort(
-      window,
-      label,
-      sums.filter(({ isSubagent }) => !isSubagent),
-    ) ?? [],
-  ].flat();
+  const offered = await modelsOf(agent, sums);
+  const ideas: Idea[] = [];
   for (const [isSubagent, own] of groupBy(sums, (sum) => sum.isSubagent)) {
-    const model = await cheaperModel(window, agent, own);
+    const effort = isSubagent ? undefined : lowerEffort(window, label, own);
+    if (effort) ideas.push(effort);
+    const model = cheaperModel(window, offered, own);
     if (!model) continue;
     const title = `Run ${isSubagent ? `${label}'s subagents` : label} on ${model.id}`;
     const assumes = 'The same requests, at its prices.';

@@ -87,7 +87,7 @@ test('what could widen rights or miss its project is refused', async () => {
     [deny('Bash'), 'does not recognise'],
     [change(['permissions', 'deny'], []), 'does not edit'],
     [change(['permissions', 'allow'], 'Workflow', { isElement: true }), 'does not edit'],
-    [windowIn('repo'), 'no personal settings'],
+    [windowIn('repo'), 'not an absolute path'],
     [windowIn(join(project, 'gone')), 'is gone'],
     [change(['tool_output_token_limit'], 2000, { agent: 'codex', project }), 'Codex does not trust this project'],
   ];

@@ -163,7 +163,12 @@ export async function judgeSavings(
     const counted: Observed[] = [];
     for (const entry of own) {
       const applied = await appliedOf(entry, agent, window, inputs);
-      const change = observe(applied, sessions, await startsSince(applied, window), await comparedSessions(applied, window));
+      const change = observe(
+        applied,
+        sessions,
+        await startsSince(applied, window),
+        await comparedSessions(applied, window),
+      );
       const verdict = await verdictOn(change, sessions, inputs);
       verdicts.set(entry, verdict);
       // A value that a tighter one replaced at once has no sessions of its own, and still has the old value for the total.

@@ -21,7 +21,7 @@ import { isTree } from '../../system/documents/settings-document.ts';
 import { isInside } from '../../system/files.ts';
 import type { Copy } from './copy.ts';
 import type { Plan } from './plan.ts';
-import { SHORT_KEYS } from './subject.ts';
+import { shortKeysOf } from './subject.ts';
 
 type KeyChange = Extract<Change, { kind: 'agent' }>;
 
@@ -39,7 +39,7 @@ function newSide({ comparison, settings = {} }: Plan): ModelChoice & Pick<Isolat
   const keys = changes.filter((change) => change.kind === 'agent');
   // A variable or a profile can outrank the key, so these two are also asked for by name.
   const chosen = (short: 'model' | 'effort'): string | undefined =>
-    (keys.find(({ path }) => path.join('.') === SHORT_KEYS[agent][short])?.to as string) ?? arms.new[short];
+    (keys.find(({ path }) => path.join('.') === shortKeysOf(agent)[short])?.to as string) ?? arms.new[short];
   return {
     model: chosen('model'),
     effort: chosen('effort'),
