@@ -111,8 +111,12 @@ function cheaperModel(window: Window, offered: Model[], sums: Sum[]): { id: stri
     .filter(({ id, usd }) => !todays[0]?.model?.includes(id) && usd <= CHEAPER * costOf(window, todays))
     .sort((a, b) => b.usd - a.usd);
   if (!next) return undefined;
-  const savings = sums.map((sum) => costOf(window, [sum]) - costOf(window, [sum], { model: next.model }));
-  return { id: next.id, usd: savings.reduce((all, usd) => all + Math.max(0, usd), 0) };
+  // A request on an older and dearer model would run on today's now, so that part is no saving.
+  const savings = sums.map((sum) => {
+    const now = Math.min(costOf(window, [sum]), costOf(window, [sum], { model: todays[0]?.model }));
+    return Math.max(0, now - costOf(window, [sum], { model: next.model }));
+  });
+  return { id: next.id, usd: savings.reduce((all, usd) => all + usd, 0) };
 }
 
 function lowerEffort(window: Window, label: string, sums: Sum[]): Idea | undefined {
