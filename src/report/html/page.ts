@@ -6,7 +6,7 @@ import { changesSection, undoSection } from '../sections/changes.ts';
 import { experimentsSection } from '../sections/experiments.ts';
 import { gapsSection } from '../sections/gaps.ts';
 import { payoffSection } from '../sections/payoff.ts';
-import { savedSection } from '../sections/saved.ts';
+import { savedLine } from '../sections/saved.ts';
 import { delegationsSection, delegationsText, lateStartNote, reportTitle, scopeText } from '../sections/summary.ts';
 import { unpricedNote, usageLines, usageTables } from '../sections/usage.ts';
 import { adviceHtml } from './advice.ts';
@@ -16,6 +16,7 @@ import { outcomesChart, tokensChart, usageChart } from './daily-charts.ts';
 import { durationsChart } from './durations-chart.ts';
 import { type Content, html, Markup } from './markup.ts';
 import { quotaChart } from './quota-chart.ts';
+import { savedChart } from './replay-chart.ts';
 import { STYLE } from './style.ts';
 import { costliestThreadsHtml, threadsHtml } from './threads.ts';
 
@@ -29,6 +30,12 @@ function tile({ label, now, before, change }: Headline): Markup {
     before &&
     html`<dd class="quiet">${change === 'same' ? 'as before' : html`${change && html`<b>${change}</b> `}from ${before}`}</dd>`;
   return html`<div class="card"><dt>${label}</dt><dd>${now ?? 'unknown'}</dd>${trend}</div>`;
+}
+
+function savedHtml({ saved }: Report): Content {
+  if (!saved) return false;
+  const charts = saved.agents.flatMap((own) => savedChart(own) ?? []);
+  return html`<section><h2>${savedLine({ saved, changes: [] })}</h2><div class="charts">${charts.map(chartHtml)}</div></section>\n`;
 }
 
 function usageHtml(report: Report): Content {
@@ -67,7 +74,7 @@ export function asHtml(report: Report, notice?: string): string {
 <body><main>
 ${notice && html`<p class="notice">${notice}</p>`}
 <header><h1>Tandem <span>${reportTitle(report)}</span></h1><p>${scopeText(report)} ${report.usage.total.tokens > 0 && usageLines(report)[0]}</p></header>
-${section(undoSection(report), 'harm')}${section(savedSection(report), 'saved')}${adviceHtml(report)}${section(changesSection(report))}${section(experimentsSection(report))}${usageHtml(report)}${costliestThreadsHtml(report)}${delegationsHtml(report)}
+${section(undoSection(report), 'harm')}${savedHtml(report)}${adviceHtml(report)}${section(changesSection(report))}${section(experimentsSection(report))}${usageHtml(report)}${costliestThreadsHtml(report)}${delegationsHtml(report)}
 ${TABLES.map((tableOf) => section(tableOf(report)))}${threadsHtml(report)}${section(gapsSection(report))}
 <footer class="quiet">A cost is what the tokens would cost at API prices, a tilde marks one with estimates in it, and a plus one that lacks some turns. In and Out are tokens, p50 and p95 are durations, and Reply is the median in characters. A dash is unknown.</footer>
 </main></body>

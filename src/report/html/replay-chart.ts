@@ -1,23 +1,29 @@
 import * as Plot from '@observablehq/plot';
 import type { Candidate } from '../../analyze/candidate.ts';
+import type { SavedInAll } from '../../improve/savings/verdict.ts';
 import { DAY_MS, isoTime } from '../../system/time.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
+import { savedAmount } from '../sections/saved.ts';
 import { axisMoney, BARE_AXIS, type Chart, FAINT_GRID, PIXELS_PER_DATE, shortDay } from './chart.ts';
 
 const [ACTUAL, REPLAYED] = ['var(--rest)', 'var(--series-3)'];
 
-/** The agent's running cost as it was, against what it would have been with the fix. */
-export function replayChart({ replay = [], saving }: Candidate): Chart | undefined {
-  const total = replay.at(-1)?.actual;
-  if (replay.length < 2 || !total) return undefined;
-  const points = replay.map(({ ts, actual, replayed }) => ({ time: new Date(ts), actual, replayed }));
+interface Point {
+  time: Date;
+  actual: number;
+  replayed: number;
+}
+
+/** A running cost as it was, against a replay of it. */
+function costChart(points: Point[], title: string, note: string, replayedName: string): Chart | undefined {
+  if (points.length < 2 || !points.at(-1)?.actual) return undefined;
   const tickFormat = (time: Date): string => (time.getTime() % DAY_MS ? isoTime(time).slice(11, 16) : shortDay(time));
   return {
-    title: 'Replay',
-    note: `${AGENT_LABELS[saving.agent]}'s cost so far`,
+    title,
+    note,
     legend: new Map([
       ['as it happened', ACTUAL],
-      ['with the fix', REPLAYED],
+      [replayedName, REPLAYED],
     ]),
     options: (width) => ({
       height: 130,
@@ -31,4 +37,14 @@ export function replayChart({ replay = [], saving }: Candidate): Chart | undefin
       ],
     }),
   };
+}
+
+export function replayChart({ replay = [], saving }: Candidate): Chart | undefined {
+  const points = replay.map((point) => ({ ...point, time: new Date(point.ts) }));
+  return costChart(points, 'Replay', `${AGENT_LABELS[saving.agent]}'s cost so far`, 'with the fix');
+}
+
+export function savedChart({ agent, curve, ...saved }: SavedInAll['agents'][number]): Chart | undefined {
+  const points = curve.map((point) => ({ ...point, time: new Date(point.time) }));
+  return costChart(points, `${AGENT_LABELS[agent]}'s cost`, savedAmount(saved), 'without your changes');
 }
