@@ -18,6 +18,8 @@ export const savingSchema = z.object({
   costUsd: z.nullable(z.number()),
   /** What it would have saved on the requests that were replayed, however long they took. */
   replayedUsd: z.optional(z.number()),
+  /** `costUsd` as a share of Codex's weekly limit, where its readings give a steady rate. */
+  limitShare: z.optional(z.number()),
 });
 export type Saving = z.infer<typeof savingSchema>;
 

@@ -23,9 +23,10 @@ import { readComparisons } from './paired/record.ts';
 import type { Payoff } from './quality/payoff.ts';
 import { payoffIn } from './quality/payoff.ts';
 import type { SavedInAll } from './savings/verdict.ts';
+import { withLimitShares } from './savings/weekly-limit.ts';
 import { adviseTeam } from './team.ts';
 import { readTrials } from './trials/trial.ts';
-import { evidenceFrom, holdOn, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
+import { evidenceFrom, isHeldBack, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
 const REPORT_VERSION = 2;
@@ -134,7 +135,6 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
     async (window) => {
       const inputs = { window, config, ledger, edits: edits.items };
       const { changes, saved } = await judgeChanges([...trials.items, ...compared.items], inputs);
-      const holds = options.withHeldBack ? ['not-in-force'] : ['not-in-force', 'measuring'];
       const advice = await (options.adviseWith ?? advise)(window, {
         config,
         decided: (id) => standingOf(ledger, id, window.until),
@@ -142,18 +142,17 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         codexHasThread,
         agentSetting,
         pastUse: pastUse(options.unstored),
-        isHeldBack: (candidate) => holds.includes(holdOn(candidate, changes) ?? ''),
+        isHeldBack: (candidate) => isHeldBack(candidate, changes, options.withHeldBack),
         only: options.only,
         rules: options.rules,
         withDetail: options.withDetail,
         withValues: options.withValues,
       });
       const candidates = await withComparisonOffers(advice.candidates, window, config.settings);
+      const tracked = candidates.map((candidate) => withTrackRecord(candidate, changes));
       return {
         ...advice,
-        candidates: candidates.map((candidate) => withTrackRecord(candidate, changes)),
-        changes,
-        saved,
+        ...(await withLimitShares({ ...advice, candidates: tracked, changes, saved }, window)),
         experiments: options.rules || options.only ? [] : await experimentsIn(window, advice.spentUsd),
         problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
       };

@@ -52,7 +52,7 @@ export interface Applied {
 }
 
 /** The agent whose sessions a decision changed, if it was advice on their cost. */
-export function agentReachedBy({ measure, changes }: LedgerEntry): AgentName | undefined {
+export function agentReachedBy({ measure, changes }: Pick<LedgerEntry, 'measure' | 'changes'>): AgentName | undefined {
   if (measure !== 'sessionCost') return undefined;
   return changes.find(isAgentChange)?.agent ?? (changes.some(holdsPolls) ? 'codex' : undefined);
 }

@@ -1,7 +1,7 @@
 // What followed the compactions that a limit added, against the other stretches of the same sessions. Work drifts from
 // week to week, which cannot fool a comparison within a session.
 
-import type { RecordedContext, Recording } from '../../rules/replay/recording.ts';
+import { hasFlag, IS, type RecordedContext, type Recording } from '../../rules/replay/recording.ts';
 import { binomialTail } from '../../rules/shared/tally.ts';
 import { count, roughly } from '../../system/text.ts';
 import type { Check } from '../verdicts/verdict.ts';
@@ -38,11 +38,14 @@ export function aftermathOf(recording: Recording, contexts: RecordedContext[], a
     { requests: 0, errors: 0, growth: 0 },
   ];
   let [compactions, rapid] = [0, 0];
-  for (const context of applied.mechanics.compactAt ? contexts : []) {
+  const { compactAt: limit = Infinity } = applied.mechanics;
+  for (const context of limit < Infinity ? contexts : []) {
     let since = Infinity;
     for (const [last, at] of steps(recording, context)) {
       since++;
-      if (isAddedCompaction(recording, last, at, applied)) {
+      // A context that starts far past the limit is never near it, and compacts before every request.
+      const isStuck = (input[at] ?? 0) > limit && hasFlag(recording.columns, at, IS.afterCompaction);
+      if (isStuck || isAddedCompaction(recording, last, at, applied)) {
         compactions++;
         rapid += Number(since <= RAPID_WITHIN_REQUESTS);
         since = 0;

@@ -139,6 +139,8 @@ export interface Replay {
   actualUsd: number;
   /** At the low end, the usual assumptions and the high end. */
   savedUsd: [number, number, number];
+  /** What was promised for the same sessions. */
+  promisedUsd: number;
   sessions: number;
   curve: CurvePoint[];
 }
@@ -164,8 +166,15 @@ export function replayBackwards(changes: Observed[], sessions: Sessions, end: 't
   const doubt = changes.some(({ entry }) => !entry.mechanics && !entry.compared)
     ? INFERRED_SPREAD * Math.abs(usual)
     : 0;
+  // Each later promise was made on what the earlier ones leave.
+  const promisedFor = ({ threadId }: RecordedContext): number =>
+    1 - (inForce.get(threadId) ?? []).reduce((left, { promised }) => left * (1 - (promised?.share ?? 0)), 1);
   return {
     actualUsd: real.usd,
+    promisedUsd: recording.contexts.reduce(
+      (sum, one, at) => sum + promisedFor(one) * (bills[1]?.usdByContext[at] ?? 0),
+      0,
+    ),
     savedUsd: [Math.min(...saved) - doubt, usual, Math.max(...saved) + doubt],
     sessions: threads.length,
     curve: threads.length > 0 ? curveOf(recording, real, real, bills[1] ?? real) : [],

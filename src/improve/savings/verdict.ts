@@ -27,6 +27,7 @@ import {
 /** One session can keep to a limit by chance, as when the user compacts by hand. */
 const SESSIONS_TO_CALL = 3;
 const SESSIONS_FOR_NO_EFFECT = 10;
+const SESSIONS_IN_FORCE = 10;
 /** After this many, waiting for more is unlikely to settle it. */
 const SESSIONS_TO_GIVE_UP = 30;
 /** A smaller loss is not worth an alarm. */
@@ -59,14 +60,28 @@ async function habitNote({ entry, agent, before, from, to }: Observed, window: W
   return `${what} ${now < old ? 'fell' : 'went'} from ${percent(old)} of requests to ${percent(now)}.`;
 }
 
-function inForceOf({ signs }: Observed): InForce {
-  const tested = signs.filter(({ kept, broken }) => kept.length + broken.length > 0);
-  if (tested.length === 0) return { state: 'unknown', evidence: 'no new session has put it to the test' };
-  const said = tested.map(
-    ({ did, kept, broken }) => `${kept.length} of ${count(kept.length + broken.length, 'session')} ${did}`,
+/** The sessions that put each part of a change to the test, oldest first, and whether they kept to it. */
+function testsOf({ signs }: Observed, { threads }: Sessions): { did: string; results: boolean[] }[] {
+  const beganAt = (id: string): number => threads.get(id)?.beganAt ?? 0;
+  return signs.flatMap(({ did, kept, broken }) => {
+    const ids = [...kept, ...broken].sort((a, b) => beganAt(a) - beganAt(b));
+    const ignoring = new Set(broken);
+    return ids.length > 0 ? { did, results: ids.map((id) => !ignoring.has(id)) } : [];
+  });
+}
+
+const keptIn = (results: boolean[]): number => results.filter(Boolean).length;
+const isMostlyKept = (results: boolean[]): boolean => keptIn(results) >= results.length / 2;
+
+/** Goes by the latest sessions, since an override can come or go long after the change. */
+function inForceOf(tests: ReturnType<typeof testsOf>): InForce {
+  if (tests.length === 0) return { state: 'unknown', evidence: 'no new session has put it to the test' };
+  const latest = tests.map(({ did, results }) => ({ did, all: results, results: results.slice(-SESSIONS_IN_FORCE) }));
+  const said = latest.map(
+    ({ did, all, results }) =>
+      `${keptIn(results)} of ${all.length > results.length ? 'the last ' : ''}${count(results.length, 'session')} ${did}`,
   );
-  const isKept = tested.some(({ kept, broken }) => kept.length >= broken.length);
-  return { state: isKept ? 'yes' : 'no', evidence: said.join(', and ') };
+  return { state: latest.some(({ results }) => isMostlyKept(results)) ? 'yes' : 'no', evidence: said.join(', and ') };
 }
 
 const OTHER_CAUSES: Record<AgentName, string> = {
@@ -87,67 +102,61 @@ async function whyIgnored({ entry, agent, ignoredBy }: Observed, { threads }: Se
   return `The likely cause is ${OTHER_CAUSES[agent]}. Check how you start ${AGENT_LABELS[agent]}, or undo the change.`;
 }
 
-function stateOf(
-  { signs, checks, promised }: Observed,
-  saved: Saved,
-  inForce: InForce,
-  isHarmful: boolean,
-): VerdictState {
-  const keptBy = new Set(signs.flatMap(({ kept }) => kept)).size;
-  if (inForce.state === 'no') return 'not-in-force';
-  const hasLost = keptBy >= SESSIONS_TO_CALL && saved.high < -NOTABLE_LOSS;
+const keptBy = ({ signs }: Observed): number => new Set(signs.flatMap(({ kept }) => kept)).size;
+
+function stateOf(change: Observed, saved: Saved, isHarmful: boolean): VerdictState {
+  const { checks, promised } = change;
+  const isCallable = keptBy(change) >= SESSIONS_TO_CALL;
+  const hasLost = isCallable && saved.high < -NOTABLE_LOSS;
   if (isHarmful || hasLost || checks.some(({ finding }) => finding === 'worse')) return 'worse';
-  const isClear = checks.every(({ finding }) => finding === 'clear');
-  if (keptBy >= SESSIONS_TO_CALL && saved.low > 0 && isClear) return 'improved';
-  if (keptBy >= SESSIONS_FOR_NO_EFFECT && saved.low <= 0 && promised && saved.high < promised.share / 2)
+  if (isCallable && saved.low > 0 && checks.every(({ finding }) => finding === 'clear')) return 'improved';
+  if (keptBy(change) >= SESSIONS_FOR_NO_EFFECT && saved.low <= 0 && promised && saved.high < promised.share / 2)
     return 'no-effect';
   return saved.sessions >= SESSIONS_TO_GIVE_UP ? 'inconclusive' : 'measuring';
 }
 
-async function verdictOn(change: Observed, sessions: Sessions, inputs: VerdictInputs): Promise<Verdict> {
-  const { entry, signs, checks, promised } = change;
-  const undo = `tandem suggest --undo=${shellQuote(entry.candidateId)}`;
-  const harm = await knownHarm(change);
-  if (harm) return { ...bareVerdict('worse', harm), promised, command: undo };
+type Watch = Pick<Verdict, 'comparisons' | 'against' | 'confounders'>;
+const NOTHING_WATCHED: Watch = { comparisons: [], against: [], confounders: [] };
 
-  const { state: watched, comparisons, against, confounders } = await beforeAndAfter(entry, 'sessionCost', inputs);
-  const isHarmful = watched === 'worse';
-  const watch = { comparisons, against, confounders: isHarmful ? confounders : [], needs: 0, promised };
-  const habit = await habitNote(change, inputs.window);
-  if (signs.length === 0) {
-    const state = isHarmful ? 'worse' : habit ? 'done' : 'measuring';
-    const note = `${habit ?? ''} Its saving cannot be replayed.`.trim();
-    return { ...watch, state, basis: 'observational', note, command: isHarmful ? undo : undefined };
-  }
-
-  const inForce = inForceOf(change);
-  const saved = savedBy([replayBackwards([change], sessions, 'to')]);
-  const state = stateOf(change, saved, inForce, isHarmful);
-  if (state === 'not-in-force')
-    return {
-      ...bareVerdict(state, await whyIgnored(change, sessions)),
-      inForce,
-      promised,
-      saved: { ...saved, costUsd: 0, share: 0, low: 0, high: 0 },
-    };
-  return {
-    ...watch,
-    state,
-    basis: 'replayed',
-    inForce,
-    checks,
-    saved,
-    note: habit,
-    command: state === 'worse' ? undo : undefined,
-  };
+/** `against` has the guards that got worse. Only then does it matter what else changed. */
+async function watchForHarm({ entry }: Observed, inputs: VerdictInputs): Promise<Watch> {
+  const { state, comparisons, against, confounders } = await beforeAndAfter(entry, 'sessionCost', inputs);
+  return state === 'worse' ? { comparisons, against, confounders } : { ...NOTHING_WATCHED, comparisons };
 }
 
-/** Each later promise was made on what the earlier ones leave. */
-function promisedBy(changes: Observed[]): number {
-  const lasting = changes.filter(({ entry }) => !entry.undoneAt);
-  return (
-    1 - (lasting.length > 0 ? lasting : changes).reduce((left, { promised }) => left * (1 - (promised?.share ?? 0)), 1)
-  );
+async function unreplayedVerdict(change: Observed, inputs: VerdictInputs): Promise<Verdict> {
+  const watch = await watchForHarm(change, inputs);
+  const habit = await habitNote(change, inputs.window);
+  const isSeen = habit !== undefined || watch.comparisons.length > 0;
+  const state = watch.against.length > 0 ? 'worse' : isSeen ? 'done' : 'measuring';
+  const note = `${habit ?? ''} Its saving cannot be replayed.`.trim();
+  return { ...bareVerdict(state, note), ...watch, basis: 'observational' };
+}
+
+async function replayedVerdict(change: Observed, sessions: Sessions, inputs: VerdictInputs): Promise<Verdict> {
+  const tests = testsOf(change, sessions);
+  const inForce = inForceOf(tests);
+  const saved = savedBy([replayBackwards([change], sessions, 'to')]);
+  if (inForce.state === 'no') {
+    // If it never held, the sessions that seemed to keep to it did so by chance.
+    const onceHeld = tests.some(({ results }) => isMostlyKept(results.slice(0, SESSIONS_IN_FORCE)));
+    const kept = onceHeld ? saved : { ...saved, costUsd: 0, share: 0, low: 0, high: 0 };
+    return { ...bareVerdict('not-in-force', await whyIgnored(change, sessions)), inForce, saved: kept };
+  }
+  // A setting that no session has reached cannot have done harm.
+  const watch = keptBy(change) > 0 ? await watchForHarm(change, inputs) : NOTHING_WATCHED;
+  const verdict = bareVerdict(stateOf(change, saved, watch.against.length > 0), await habitNote(change, inputs.window));
+  return { ...verdict, ...watch, basis: 'replayed', inForce, checks: change.checks, saved };
+}
+
+async function verdictOn(change: Observed, sessions: Sessions, inputs: VerdictInputs): Promise<Verdict> {
+  const { entry, signs, promised } = change;
+  const harm = await knownHarm(change);
+  const verdict = harm
+    ? bareVerdict('worse', harm)
+    : await (signs.length > 0 ? replayedVerdict(change, sessions, inputs) : unreplayedVerdict(change, inputs));
+  const undo = `tandem suggest --undo=${shellQuote(entry.candidateId)}`;
+  return { ...verdict, promised, command: verdict.state === 'worse' ? undo : undefined };
 }
 
 export async function judgeSavings(
@@ -156,7 +165,7 @@ export async function judgeSavings(
   const { window, ledger } = inputs;
   const entries = ledger.filter(({ decision, ts }) => decision === 'applied' && Date.parse(ts) <= window.until);
   const verdicts = new Map<LedgerEntry, Verdict>();
-  const parts: { agent: AgentName; since: string; replay: Replay; promised: number }[] = [];
+  const parts: { agent: AgentName; since: string; replay: Replay }[] = [];
   for (const [agent, own] of groupBy(entries, agentReachedBy)) {
     if (!agent) continue;
     const sessions = await sessionsSince(window, agent, Date.parse(own[0]?.ts ?? ''));
@@ -172,20 +181,20 @@ export async function judgeSavings(
       const verdict = await verdictOn(change, sessions, inputs);
       verdicts.set(entry, verdict);
       // A value that a tighter one replaced at once has no sessions of its own, and still has the old value for the total.
-      if (verdict.saved && verdict.state !== 'not-in-force') counted.push(change);
+      if (verdict.state === 'not-in-force' ? verdict.saved?.costUsd : verdict.saved) counted.push(change);
     }
     const replay = replayBackwards(counted, sessions, 'lastsUntil');
-    if (replay.sessions > 0)
-      parts.push({ agent, since: counted[0]?.entry.ts ?? '', replay, promised: promisedBy(counted) });
+    if (replay.sessions > 0) parts.push({ agent, since: counted[0]?.entry.ts ?? '', replay });
   }
   if (parts.length === 0) return { verdicts, saved: null };
 
-  const wouldCost = ({ replay }: (typeof parts)[0]): number => replay.actualUsd + replay.savedUsd[1];
-  const promisedUsd = parts.reduce((sum, part) => sum + part.promised * wouldCost(part), 0);
+  const total = (usd: (replay: Replay) => number): number => parts.reduce((sum, { replay }) => sum + usd(replay), 0);
+  const promised =
+    total(({ promisedUsd }) => promisedUsd) / total(({ actualUsd, savedUsd }) => actualUsd + savedUsd[1]);
   const saved = {
     ...savedBy(parts.map(({ replay }) => replay)),
     since: parts.map(({ since }) => since).sort()[0] ?? '',
-    promised: Number((promisedUsd / parts.reduce((sum, part) => sum + wouldCost(part), 0)).toFixed(4)) || null,
+    promised: Number(promised.toFixed(4)) || null,
     agents: parts.map(({ agent, replay }) => ({ agent, ...savedBy([replay]), curve: replay.curve })),
   };
   return { verdicts, saved };

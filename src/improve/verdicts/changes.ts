@@ -103,15 +103,14 @@ export async function judgeChanges(
   return { changes, saved };
 }
 
-/** A tighter value waits for the verdict on the one before it. Where that is ignored, a tighter one would be too. */
-export function holdOn(
-  { changes }: Pick<Candidate, 'changes'>,
-  judged: JudgedChange[],
-): 'measuring' | 'not-in-force' | undefined {
+/** A tighter value waits for the verdict on the one before it. It would be ignored too, or do more of the same harm. */
+export function isHeldBack({ changes }: Candidate, judged: JudgedChange[], isAskedFor = false): boolean {
   const targets = changes.filter(isAgentChange).map(changeTarget);
   const isTightened = (change: Change): boolean => Number(change.to) > 0 && targets.includes(changeTarget(change));
-  const state = judged.find((earlier) => earlier.measure === 'sessionCost' && earlier.changes.some(isTightened))?.state;
-  return state === 'measuring' || state === 'not-in-force' ? state : undefined;
+  const state = judged.find(
+    ({ measure, state, changes }) => measure === 'sessionCost' && state !== 'undone' && changes.some(isTightened),
+  )?.state;
+  return state === 'not-in-force' || (!isAskedFor && (state === 'measuring' || state === 'worse'));
 }
 
 function trackRecord({ decision, state, stateAtUndo = state, appliedAt }: JudgedChange): string | undefined {

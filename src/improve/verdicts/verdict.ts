@@ -22,6 +22,8 @@ export interface Saved {
   low: number;
   high: number;
   sessions: number;
+  /** `costUsd` as a share of one week of Codex's limit, where its readings give a steady rate. */
+  limitShare?: number;
 }
 
 /** A guard that compares stretches of the new sessions with each other. */
@@ -43,7 +45,7 @@ export interface Verdict {
   /** When those threads will have run, at the user's recent pace. */
   expectedEnd?: string;
   inForce?: InForce;
-  promised?: Promised;
+  promised?: Promised & Pick<Saved, 'limitShare'>;
   /** Absent where nothing can be replayed. */
   saved?: Saved;
   checks?: Check[];

@@ -19,9 +19,10 @@ export function changeLines(changes: Change[]): string[] {
 }
 
 /** "18% of Codex's cost: about $41 and 52M tokens a week". */
-export function savingText({ agent, share, tokens, costUsd, replayedUsd }: Saving): string {
+export function savingText({ agent, share, tokens, costUsd, replayedUsd, limitShare = 0 }: Saving): string {
   const weekly = [costUsd && dollars(costUsd), tokens && `${roughly(tokens)} tokens`].filter(Boolean).join(' and ');
-  const amount = weekly ? `about ${weekly} a week` : replayedUsd && `about ${dollars(replayedUsd)} so far`;
+  const ofLimit = limitShare >= 0.005 ? `, or ${percent(limitShare)} of the weekly limit` : '';
+  const amount = weekly ? `about ${weekly} a week${ofLimit}` : replayedUsd && `about ${dollars(replayedUsd)} so far`;
   const ofCost = share !== null && share >= 0.005 && `${percent(share)} of ${AGENT_LABELS[agent]}'s cost`;
   return [ofCost, amount].filter(Boolean).join(': ');
 }

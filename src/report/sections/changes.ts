@@ -8,7 +8,7 @@ import { count, percent } from '../../system/text.ts';
 import { localDay } from '../../system/time.ts';
 import { type Block, heading } from '../blocks.ts';
 import { changeLines } from './candidates.ts';
-import { savedAmount } from './saved.ts';
+import { savedAmount, savedOfLimit } from './saved.ts';
 
 const BASES = {
   replayed: 'replayed',
@@ -48,16 +48,13 @@ const IN_FORCE = {
 };
 
 function savedText({ state, saved, promised }: Verdict): string | undefined {
-  if (!saved || state === 'not-in-force') return undefined;
-  const promise = promised ? `${percent(promised.share)} was promised.` : '';
-  if (saved.sessions === 0) return `No session has begun since. ${promise}`.trim();
-  const range =
-    percent(saved.low) === percent(saved.high) ? '' : ` The range is ${percent(saved.low)} to ${percent(saved.high)}.`;
-  const unsure = state === 'inconclusive' ? ' Tandem cannot tell whether it helps.' : '';
-  return (
-    `${savedAmount(saved)} in ${count(saved.sessions, 'session')}, if the work was the same.${range} ${promise}`.trim() +
-    unsure
-  );
+  if (!saved || (state === 'not-in-force' && !saved.costUsd)) return undefined;
+  const promise = promised ? ` ${percent(promised.share)} was promised.` : '';
+  if (saved.sessions === 0) return `No session has begun since.${promise}`;
+  const [low, high] = [percent(saved.low), percent(saved.high)];
+  const range = low === high ? '' : ` The range is ${low} to ${high}.`;
+  const amount = `${savedAmount(saved)} in ${count(saved.sessions, 'session')}, if the work was the same.`;
+  return `${amount}${savedOfLimit(saved)}${range}${promise}`;
 }
 
 export function verdictLines(change: Described): string[] {
@@ -87,6 +84,7 @@ export function verdictLines(change: Described): string[] {
     doubt(change),
     comparisons.length > 0 && !isPaired && basis !== 'replayed' && !change.hasQualityEvidence && NO_QUALITY_EVIDENCE,
     ...confounders.map((confounder) => `Confounder: ${confounder}.`),
+    state === 'inconclusive' && !isPaired && 'Tandem cannot tell whether it helps.',
     outlook(change),
     note,
   ].filter((line) => typeof line === 'string');

@@ -12,13 +12,21 @@ export function savedAmount({ costUsd, share }: Saved): string {
   return `${costUsd < 0 ? 'Lost' : 'Saved'} about ${dollars(Math.abs(costUsd))} (${percent(Math.abs(share))})`;
 }
 
+/** " That includes 34% of a week's Codex limit." */
+export function savedOfLimit({ limitShare = 0 }: Pick<Saved, 'limitShare'> = {}): string {
+  return Math.abs(limitShare) < 0.005 ? '' : ` That includes ${percent(Math.abs(limitShare))} of a week's Codex limit.`;
+}
+
 /** Undefined until a session has begun since a change. */
 export function savedLine({ saved, changes }: Pick<Report, 'saved' | 'changes'>): string | undefined {
   const harmful = changes.find(({ state, command }) => state === 'worse' && command);
   if (harmful) return `${harmful.id} has made things worse. Take it back with: ${harmful.command}`;
-  if (!saved) return undefined;
+  const ignored = changes.find(({ state }) => state === 'not-in-force');
+  if (!saved)
+    return ignored && `New sessions ignore ${ignored.id}. For the likely cause, run: tandem suggest --history`;
+  const ofLimit = savedOfLimit(saved.agents.find(({ agent }) => agent === 'codex'));
   const promised = saved.promised ? `; ${percent(saved.promised)} was promised` : '';
-  return `${savedAmount(saved)} since ${format(saved.since, 'd MMMM')}, if the work was the same${promised}.`;
+  return `${savedAmount(saved)} since ${format(saved.since, 'd MMMM')}, if the work was the same${promised}.${ofLimit}`;
 }
 
 /** Harm has a section of its own at the top. */
