@@ -70,7 +70,7 @@ test('the first session has an amount, the third a verdict, and an undo keeps bo
   expect([saved.low < truth, truth < saved.high]).toEqual([true, true]);
   expect(first.saved.costUsd).toBeCloseTo(saved.costUsd / 4, 2);
   expect(textOf(built)).toMatch(
-    /^Saved about \$\d\.\d\d \(2\d%\) since \d+ \w+, if the work was the same; 20% was promised/,
+    /^Saved about \$\d\.\d\d \(14%\) since \d+ \w+, if the work was the same; 20% was promised/,
   );
   expect(await REPORT_FORMATS.html.render(built)).toMatch(/Saved about.*<svg.*without your changes.*What you changed/s);
 
@@ -92,12 +92,15 @@ test('a limit that only compacts sessions that were about to end loses money, an
   expect(savedLine(built)).toBe(`${ID} has made things worse. Take it back with: ${UNDO}`);
 });
 
+// Sessions of 70 steps break even, and may have saved 14% at the high end.
 test.each([
-  ['no-effect', 'ten sessions that reach it break even', { steps: 70, count: 10 }],
-  ['measuring', 'nine do', { steps: 70, count: 9 }],
-  ['inconclusive', 'thirty sessions never reach it', { steps: 10, count: 30 }],
-])('a limit is %s when %s', async (state, _, later) => {
-  afterLimit(later);
+  ['no-effect', 'ten sessions that reach it rule out half the promise', { steps: 70, count: 10 }, 0.29],
+  ['measuring', 'nine do', { steps: 70, count: 9 }, 0.29],
+  ['measuring', 'ten do not quite', { steps: 70, count: 10 }, 0.27],
+  ['measuring', '29 sessions never reach it', { steps: 10, count: 29 }, 0.2],
+  ['inconclusive', '30 never do', { steps: 10, count: 30 }, 0.2],
+])('a limit is %s when %s', async (state, _, later, share) => {
+  afterLimit(later, { decision: { ...limitDecision(LIMIT), promised: { share, costUsd: 10 } } });
   const built = await report();
   expect(built.changes[0].state).toBe(state);
   expect(Math.abs(built.saved.share)).toBeLessThan(0.03);
@@ -236,7 +239,9 @@ describe('a decision of release 0.2.0', () => {
     const inferred = await verdict();
     expect(inferred).toMatchObject({ state: 'improved', saved: { share: saved.share } });
     expect(inferred.promised.share).toBeCloseTo(saved.share, 1);
-    expect([inferred.saved.low < saved.low - 0.03, inferred.saved.high > saved.high + 0.03]).toEqual([true, true]);
+    const usdAt = (share) => (share / (1 - share)) * costOfSessions({ limit: LIMIT });
+    const widenedBy = (end) => (usdAt(inferred.saved[end]) - usdAt(saved[end])) / saved.costUsd;
+    expect([widenedBy('low'), widenedBy('high')]).toEqual([expect.closeTo(-0.3, 2), expect.closeTo(0.3, 2)]);
   });
 
   test('in the released home gives cut outputs their old size', async () => {
@@ -249,7 +254,13 @@ describe('a decision of release 0.2.0', () => {
   });
 
   test.each([
-    ['startup-context:claude', ['skillOverrides', 'workflow-authoring'], 'off', 20_000, /sends its whole guide/],
+    [
+      'startup-context:claude',
+      ['skillOverrides', 'workflow-authoring'],
+      'user-invocable-only',
+      20_000,
+      /sends its whole guide/,
+    ],
     ['late-compaction:claude', ['autoCompactWindow'], 500_000, 20_000, /raised the window/],
     ['late-compaction:claude', ['autoCompactWindow'], 200_000, 130_000, /start at 130k.*again and again at 170k/],
   ])('that is known to harm, %s with %j at %s, has an undo that works', async (id, path, to, start, warning) => {
