@@ -13,7 +13,7 @@ import { hasEnded, readRecentJobs } from '../runner/job.ts';
 import { describeHolds } from '../runner/limits.ts';
 import { VERSION } from '../system/package.ts';
 import { isDead } from '../system/process.ts';
-import { readWatches } from '../workflows/supervise/store.ts';
+import { readWatches } from '../workflows/supervise/watch.ts';
 import { importFirst, neededFrom } from './import-first.ts';
 import { print } from './output.ts';
 import { withProgress } from './progress.ts';

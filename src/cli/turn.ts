@@ -2,8 +2,7 @@
 
 import type { AgentEvent } from '../agents/agent.ts';
 import { describeActivity, describeTurn } from '../report/turn.ts';
-import { startInBackground } from '../runner/detach.ts';
-import { openTailPane } from '../runner/follow.ts';
+import { openTailPane, startInBackground } from '../runner/follow.ts';
 import type { TurnRequest } from '../runner/request.ts';
 import type { TurnResult } from '../runner/result.ts';
 import { UserError } from '../system/errors.ts';

@@ -9,8 +9,7 @@ import { appendRows } from '../log/store.ts';
 import { sweep } from '../system/home.ts';
 import { readStdin } from '../system/stdin.ts';
 import { Store } from '../system/store.ts';
-import { withTurn } from '../threads/activity.ts';
-import { upsertThread } from '../threads/catalog.ts';
+import { upsertThread, withTurn } from '../threads/catalog.ts';
 
 // Rows of turns that run on as background tasks. While this folder is empty, a prompt does not start the hook.
 const pending = new Store('run/pending', /^\w{1,64}$/, z.custom<Row>());

@@ -2,7 +2,7 @@ import { agents } from '../agents/registry.ts';
 import { recordHookFault } from '../log/faults.ts';
 import { isNested } from '../runner/nesting.ts';
 import { terminationSignal } from '../system/process.ts';
-import { listen } from '../workflows/supervise/listen.ts';
+import { listen } from '../workflows/supervise/wait.ts';
 
 const WAKE_EXIT_STATUS = 2;
 

@@ -1,16 +1,9 @@
 import type { Settings } from '../config/settings.ts';
 import type { ServerDefinition } from './server.ts';
-import { claudeTool } from './tools/claude.ts';
-import { paneTool } from './tools/claude-pane.ts';
-import { sessionTool } from './tools/claude-session.ts';
-import { codexTool, replyTool } from './tools/codex.ts';
-import { collabTool } from './tools/codex-collab.ts';
-import { mergeTool } from './tools/codex-merge.ts';
-import { reviewTool } from './tools/codex-review.ts';
-import { superviseTool } from './tools/codex-supervise.ts';
-import { threadTool } from './tools/codex-thread.ts';
-import { eventTool, watchReplyTool, watchTool } from './tools/codex-watch.ts';
-import { cancelTool, healthTool, steerTool, waitTool } from './tools/jobs.ts';
+import { claudeTool, paneTool, sessionTool } from './tools/claude.ts';
+import { cancelTool, codexTool, healthTool, replyTool, steerTool, threadTool, waitTool } from './tools/codex.ts';
+import { eventTool, superviseTool, watchReplyTool, watchTool } from './tools/codex-watch.ts';
+import { collabTool, mergeTool, reviewTool } from './tools/workflows.ts';
 
 function instructions(settings: Settings | undefined): string {
   const routed = Object.entries(settings?.skills ?? {}).flatMap(([skill, { viaAgent }]) => (viaAgent ? skill : []));

@@ -4,12 +4,9 @@ import { keyedHash } from '../log/fingerprint.ts';
 import type { Row } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
 import { acquireLock, type Release } from '../system/lock.ts';
-import type { Job } from './job.ts';
-import { beginsNow, jobIdFor, jobStore, writeJob } from './job.ts';
-import type { Target, ThreadArm } from './plan.ts';
-import { findTarget, planTurn, type TurnPlan } from './plan.ts';
-import type { TurnRequest } from './request.ts';
-import { callOf, folderOf } from './request.ts';
+import { beginsNow, type Job, jobIdFor, jobStore, writeJob } from './job.ts';
+import { findTarget, planTurn, type Target, type ThreadArm, type TurnPlan } from './plan.ts';
+import { callOf, folderOf, type TurnRequest } from './request.ts';
 import { acquireLease } from './workspace/lease.ts';
 import { workspaceRoot } from './workspace/root.ts';
 

@@ -1,5 +1,6 @@
-// Looking at turns that another process owns.
+// Turns that another process owns: starting one in the background, and waiting for, cancelling or steering it.
 
+import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import type { Activity } from '../agents/agent.ts';
@@ -7,20 +8,19 @@ import { agentNamed, agents } from '../agents/registry.ts';
 import { readConfig } from '../config/store.ts';
 import type { Row } from '../log/row.ts';
 import { UserError, WriteError } from '../system/errors.ts';
-import type { Collection } from '../system/files.ts';
-import { stampOfFile } from '../system/files.ts';
+import { type Collection, stampOfFile } from '../system/files.ts';
 import { codexPath, tandemPath } from '../system/home.ts';
-import { post } from '../system/inbox.ts';
+import { answerLine, post, readAnswerFrom } from '../system/inbox.ts';
 import { withLock } from '../system/lock.ts';
 import { tandemCommand } from '../system/package.ts';
 import { livenessOf } from '../system/process.ts';
 import { signalGroup } from '../system/process-group.ts';
+import { readStdin } from '../system/stdin.ts';
 import { isoTime, MINUTE_MS, SECOND_MS, steadyNow } from '../system/time.ts';
 import { askToCancel, hasEnded, type Job, readRecentJobs, requireJob, takeCancelRequest, writeJob } from './job.ts';
 import { logRow } from './record.ts';
-import type { Caller } from './request.ts';
-import { checkMayWrite } from './request.ts';
-import { readJobTurns } from './result.ts';
+import { type Caller, checkMayWrite, checkRequest, type TurnRequest } from './request.ts';
+import { readJobTurns, type TurnResult } from './result.ts';
 
 const POLL_MS = 100;
 /** Past the deadline, the owner still has to stop the agent and compare the workspace. */
@@ -159,4 +159,40 @@ export async function steerJob(name: string, text: string, caller: Caller): Prom
   if (job.sandbox !== 'read-only') await checkMayWrite(caller, job.cwd);
   await post(job.inbox, text, over);
   return job;
+}
+
+const MAX_REQUEST_BYTES = 16 * 2 ** 20;
+
+/** Starts a Tandem command that outlives this process, and returns its first answer. */
+export async function askWorker<T>(command: string[], request: object, env?: NodeJS.ProcessEnv): Promise<T> {
+  const [node, ...args] = tandemCommand(...command);
+  const worker = spawn(node, args, { env, detached: true, stdio: ['pipe', 'pipe', 'ignore'], windowsHide: true });
+  worker.stdin.on('error', () => {}).end(JSON.stringify(request));
+  worker.unref();
+  const silence = new UserError(
+    'The background worker ended without a word.',
+    '"tandem jobs list" shows whether its turn began.',
+  );
+  return readAnswerFrom<T>(worker.stdout, silence);
+}
+
+/** The worker's side of `askWorker`. Only the first answer, or an error before it, reaches the caller. */
+export async function beWorker<T>(
+  task: (request: unknown, answer: (result: T) => void) => Promise<void>,
+): Promise<void> {
+  let hasReplied = false;
+  const reply = (answer: { result: T } | { error: unknown }): void => {
+    if (!hasReplied) process.stdout.write(answerLine(answer));
+    hasReplied = true;
+  };
+  try {
+    await task(JSON.parse(await readStdin('The request', MAX_REQUEST_BYTES)), (result) => reply({ result }));
+  } catch (error) {
+    reply({ error });
+  }
+}
+
+/** Returns once the turn has its thread, with outcome `unknown`, or with its result if it ended before that. */
+export async function startInBackground(request: TurnRequest, env?: NodeJS.ProcessEnv): Promise<TurnResult> {
+  return askWorker(['jobs', 'work'], checkRequest(request), env);
 }

@@ -4,8 +4,7 @@ import { LIMITS } from '../agents/agent.ts';
 import { keyedHash } from '../log/fingerprint.ts';
 import { OUTCOMES } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
-import type { Collection } from '../system/files.ts';
-import { ageOf } from '../system/files.ts';
+import { ageOf, type Collection } from '../system/files.ts';
 import { PLACES, tandemPath } from '../system/home.ts';
 import { processSchema, thisProcess } from '../system/process.ts';
 import { randomId, Store } from '../system/store.ts';
@@ -23,7 +22,7 @@ const tokensSchema = z.object({
 });
 
 /** What is kept of a call to the runner. It holds no prompt, answer, command or error text. */
-export const jobSchema = z.looseObject({
+const jobSchema = z.looseObject({
   jobId: z.string(),
   agent: z.enum(AGENTS),
   /** The process that owns the turn, and the agent's process group. */

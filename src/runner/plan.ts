@@ -9,17 +9,47 @@ import { readConfig } from '../config/store.ts';
 import { UserError } from '../system/errors.ts';
 import { readTail } from '../system/files.ts';
 import { count } from '../system/text.ts';
+import { isWider, type Sandbox } from '../system/vocabulary.ts';
 import { requireThread } from '../threads/catalog.ts';
 import { fileLimit } from '../threads/framing.ts';
 import type { Thread } from '../threads/thread.ts';
-import { requireBudget } from './budget.ts';
-import { quotaWarnings, refuseWhileHeld } from './limits.ts';
+import { quotaWarnings, refuseWhileHeld, requireBudget } from './limits.ts';
 import { followUpServer, nestingMark } from './nesting.ts';
-import type { TurnRequest } from './request.ts';
-import { checkMayWrite, folderOf } from './request.ts';
+import { checkMayWrite, folderOf, type TurnRequest } from './request.ts';
 import { currentThread, handoverPrompt, resumableId, settingsOfThread, type ThreadSettings } from './resumed.ts';
-import { chooseSandbox } from './sandbox.ts';
 import { realFolder, workspaceRoot } from './workspace/root.ts';
+
+interface SandboxQuestion {
+  asked?: Sandbox;
+  /** The thread's own. Absent for a new thread. */
+  inherited?: Sandbox;
+  skill?: string;
+}
+
+/** Read-only unless asked, and never above a cap. A warning says when the turn got less than it came with. */
+export function chooseSandbox(question: SandboxQuestion, settings: Settings): { sandbox: Sandbox; warning?: string } {
+  const { asked, inherited, skill } = question;
+  const { maxSandbox, lockSandbox } = settings;
+  if (asked && isWider(asked, maxSandbox)) {
+    throw new UserError(
+      `The sandbox ${asked} is above the maxSandbox setting, ${maxSandbox}.`,
+      `Ask for ${maxSandbox}. Only the user should raise the setting, with "tandem config set".`,
+    );
+  }
+  if (lockSandbox && asked && inherited && isWider(asked, inherited)) {
+    throw new UserError(
+      `The thread began as ${inherited}, and the lockSandbox setting keeps it there.`,
+      `Start a new thread for work that needs ${asked}.`,
+    );
+  }
+
+  const wanted = asked ?? inherited ?? 'read-only';
+  const skillCap = skillSettings(settings, skill).maxSandbox;
+  const isSkillLower = skillCap !== undefined && isWider(maxSandbox, skillCap);
+  const [cap, setting] = isSkillLower ? [skillCap, `skills.${skill}.maxSandbox`] : [maxSandbox, 'maxSandbox'];
+  if (!isWider(wanted, cap)) return { sandbox: wanted };
+  return { sandbox: cap, warning: `The sandbox was lowered from ${wanted} to ${cap} by the setting ${setting}.` };
+}
 
 /** The side of a trial that a thread is on, and the settings that this gives it. */
 export interface ThreadArm {

@@ -4,12 +4,11 @@ import { promptFingerprint } from '../log/fingerprint.ts';
 import type { Row } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
 import { isoTime } from '../system/time.ts';
-import { fileIncident, withTurn } from '../threads/activity.ts';
-import { readThread, updateThread, upsertThread } from '../threads/catalog.ts';
+import { fileIncident, readThread, updateThread, upsertThread, withTurn } from '../threads/catalog.ts';
 import type { Thread } from '../threads/thread.ts';
 import type { Attempt } from './attempt.ts';
-import { spend } from './budget.ts';
 import type { Trials } from './claim.ts';
+import { spend } from './limits.ts';
 import type { TurnPlan } from './plan.ts';
 import { callOf } from './request.ts';
 

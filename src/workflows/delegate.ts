@@ -1,14 +1,11 @@
 // How every command, tool and workflow runs a turn: the runner, with trials, a review's verdict and a trace of the work.
 
 import { TRIALS } from '../improve/trials/arms.ts';
-import { beWorker } from '../runner/detach.ts';
+import { beWorker } from '../runner/follow.ts';
 import { hasEnded } from '../runner/job.ts';
-import type { TurnRequest } from '../runner/request.ts';
-import { checkRequest } from '../runner/request.ts';
-import type { TurnResult } from '../runner/result.ts';
-import { toResult } from '../runner/result.ts';
-import type { RunOptions } from '../runner/run.ts';
-import { runTurn } from '../runner/run.ts';
+import { checkRequest, type TurnRequest } from '../runner/request.ts';
+import { type TurnResult, toResult } from '../runner/result.ts';
+import { type RunOptions, runTurn } from '../runner/run.ts';
 import { followWork } from './follow-work.ts';
 import { readReview, reviewFields } from './review/findings.ts';
 

@@ -4,21 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { readConfig } from '../config/store.ts';
 import { currentBranch, readGit } from '../improve/quality/repository.ts';
 import { ifPossible, noteRestore, settleTraces } from '../improve/quality/settle.ts';
-import type { FindingPlace } from '../improve/quality/trace.ts';
-import { marksOfEdits, marksOfFindings, saveTrace } from '../improve/quality/trace.ts';
+import { type FindingPlace, marksOfEdits, marksOfFindings, saveTrace } from '../improve/quality/trace.ts';
 import { keyedHash } from '../log/fingerprint.ts';
 import type { Job } from '../runner/job.ts';
 import type { TurnRequest } from '../runner/request.ts';
 import type { TurnResult } from '../runner/result.ts';
-import type { Restored, RestoreOptions } from '../runner/workspace/restore.ts';
-import { restoreCheckpoint, undoTurn } from '../runner/workspace/restore.ts';
+import { type Restored, type RestoreOptions, restoreCheckpoint, undoTurn } from '../runner/workspace/restore.ts';
 import { workspaceRoot } from '../runner/workspace/root.ts';
 import { describeCheckpoint } from '../runner/workspace/snapshot.ts';
 import { isDead } from '../system/process.ts';
 import { MAX_OUTLIVING_MS } from '../system/process-group.ts';
 import { steadyNow } from '../system/time.ts';
-import { REVIEW_SCHEMA, readReview } from './review/findings.ts';
-import { blockingPlaces } from './review/places.ts';
+import { blockingPlaces, REVIEW_SCHEMA, readReview } from './review/findings.ts';
 
 /** A review of an older commit names that commit's lines, which are the work tree's only where the file is the same. */
 async function stillAsReviewed(root: string, places: FindingPlace[], commit?: string): Promise<FindingPlace[]> {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { jobStore } from '../../src/runner/job.ts';
 import { acquireLock } from '../../src/system/lock.ts';
-import { listActiveIds, watchStore } from '../../src/workflows/supervise/store.ts';
+import { listActiveIds, watchStore } from '../../src/workflows/supervise/watch.ts';
 import { addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { MODEL_LIMIT } from '../support/mock-openai.ts';

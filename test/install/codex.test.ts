@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseToml, withoutTable, withTable } from '../../src/system/documents/toml-table.ts';
+import { parseToml, withoutTable, withTable } from '../../src/system/documents/toml.ts';
 import { install, userFiles } from '../support/install.ts';
 import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';

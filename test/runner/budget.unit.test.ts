@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { budgetStore, createBudget, requireBudget, spend } from '../../src/runner/budget.ts';
+import { budgetStore, createBudget, requireBudget, spend } from '../../src/runner/limits.ts';
 import { createWorld } from '../support/world.ts';
 
 test('turns that end together are all counted, and the next one is refused', async () => {

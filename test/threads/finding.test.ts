@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { threadTable } from '../../src/report/thread.ts';
 import { withoutFraming } from '../../src/threads/framing.ts';
-import { withRole } from '../../src/workflows/companion/tasks.ts';
+import { withRole } from '../../src/workflows/companion/session.ts';
 import { addFakeCodex, completed, started } from '../support/fake-codex.ts';
 import { idAt, iso, Rollout, Session, T0, Transcript, toLines } from '../support/history.ts';
 import { filesUnder, put } from '../support/scratch.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { budgetStore, spend } from '../../src/runner/budget.ts';
+import { budgetStore, spend } from '../../src/runner/limits.ts';
 import { filesUnder } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { chooseRecipe } from '../../src/workflows/route/recipes.ts';
-import { readSignals } from '../../src/workflows/route/signals.ts';
+import { chooseRecipe, readSignals } from '../../src/workflows/route/route.ts';
 import { createWorld } from '../support/world.ts';
 
 const CHAIN = '1. List the routes\n2. Group them\nReturn valid JSON.';

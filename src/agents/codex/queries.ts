@@ -2,7 +2,7 @@
 
 import { homedir } from 'node:os';
 import * as z from 'zod/mini';
-import { tomlLiteral } from '../../system/documents/toml-key.ts';
+import { tomlLiteral } from '../../system/documents/toml.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Invocation } from '../../system/process-group.ts';
 import { SECOND_MS } from '../../system/time.ts';

@@ -1,5 +1,5 @@
 import { COMPARE_SKILL, type Outcome } from '../../log/row.ts';
-import { passes, projectOf, type THREAD_ORDERS, type ThreadFilter } from '../../threads/listing.ts';
+import { passes, projectOf, type THREAD_ORDERS, type ThreadFilter } from '../../threads/catalog.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { sumOfUsd } from '../cost/kinds.ts';
 import { AMOUNT_COLUMNS } from '../usage.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { readConfig } from '../../config/store.ts';
 import { UserError } from '../../system/errors.ts';
-import { latestThread } from '../../threads/listing.ts';
+import { latestThread } from '../../threads/catalog.ts';
 import { type Thread, withRating } from '../../threads/thread.ts';
 import { choiceOption } from '../options.ts';
 import { printNotice } from '../output.ts';

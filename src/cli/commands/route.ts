@@ -1,8 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { terminationSignal } from '../../system/process.ts';
 import { USAGE_MODES, type UsageMode } from '../../system/vocabulary.ts';
-import { type Route, routeTask } from '../../workflows/route/route.ts';
-import type { Task } from '../../workflows/route/signals.ts';
+import { type Route, routeTask, type Task } from '../../workflows/route/route.ts';
 import { choiceOption, formatOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 import { readPrompt } from '../turn.ts';

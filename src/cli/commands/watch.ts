@@ -3,7 +3,7 @@ import { withValue } from '../../config/keys.ts';
 import { updateSettings } from '../../config/store.ts';
 import { runWakeHook } from '../../hooks/wake.ts';
 import { deliveryTable, describeBriefing, describeWatcher, eventTable, watchTable } from '../../report/watch.ts';
-import { beWorker } from '../../runner/detach.ts';
+import { beWorker } from '../../runner/follow.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { USER } from '../../runner/request.ts';
 import { UserError } from '../../system/errors.ts';
@@ -12,12 +12,14 @@ import { Courier } from '../../workflows/supervise/courier.ts';
 import { acknowledge, handleEvent, readReport, resumeWatch } from '../../workflows/supervise/handle.ts';
 import { checkReply, type Delivery, listDeliveries, sendReply } from '../../workflows/supervise/reply.ts';
 import { startWatcher, stopWatcher, watcherStatus } from '../../workflows/supervise/service.ts';
-import { readWatches, removeWatch, requireWatch } from '../../workflows/supervise/store.ts';
 import { type Wake, waitForEvent } from '../../workflows/supervise/wait.ts';
+import type { AckDecision } from '../../workflows/supervise/watch.ts';
 import {
   ACK_DECISIONS,
-  type AckDecision,
   DEFAULT_WAKES,
+  readWatches,
+  removeWatch,
+  requireWatch,
   viewEvent,
   viewWatch,
 } from '../../workflows/supervise/watch.ts';

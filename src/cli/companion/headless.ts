@@ -6,16 +6,22 @@ import { hasEnded } from '../../runner/job.ts';
 import { readJobTurns, readResult, type TurnResult } from '../../runner/result.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { checkCompact, startCompact } from '../../workflows/companion/compact.ts';
-import { initInstructions } from '../../workflows/companion/init.ts';
-import { bindCompanion, openCompanion, resetCompanion } from '../../workflows/companion/session.ts';
-import { type CompanionStatus, companionStatus } from '../../workflows/companion/status.ts';
+import type { CompanionStatus, Task } from '../../workflows/companion/session.ts';
+import {
+  bindCompanion,
+  companionStatus,
+  initInstructions,
+  latestJobId,
+  openCompanion,
+  resetCompanion,
+  startTask,
+} from '../../workflows/companion/session.ts';
 import {
   type CompanionSettings,
   companionSettingsSchema,
   type Place,
   placeOf,
 } from '../../workflows/companion/store.ts';
-import { latestJobId, startTask, type Task } from '../../workflows/companion/tasks.ts';
 import type { WaitOptions } from '../job.ts';
 import { cancelAndPrint, printEnded, waitAndPrint } from '../job.ts';
 import { type Format, print, printAs, printJson, printNotice } from '../output.ts';

@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import type { JsonDocument } from '../../system/documents/json-document.ts';
 import { isTree, parseSettings, readSettings, valueIn } from '../../system/documents/settings-document.ts';
-import { withoutTable, withTable } from '../../system/documents/toml-table.ts';
+import { withoutTable, withTable } from '../../system/documents/toml.ts';
 import { readExactly } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
 import { collect, ifExists, readText } from '../../system/files.ts';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TomlError } from 'smol-toml';
 import * as z from 'zod/mini';
-import { parseToml, withoutTable, withTable } from '../../system/documents/toml-table.ts';
+import { parseToml, withoutTable, withTable } from '../../system/documents/toml.ts';
 import { readExactly } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';

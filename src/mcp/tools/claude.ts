@@ -1,13 +1,52 @@
+// The companion's three tools. Codex approves tools one by one, so everything that can give Claude Code more rights is
+// kept out of the first. Their names have underscores because Codex turns a hyphen into one.
+
+import { resolve } from 'node:path';
 import * as z from 'zod/mini';
+import { cancelJob, waitForJob } from '../../runner/follow.ts';
+import { hasEnded } from '../../runner/job.ts';
 import { turnArguments } from '../../runner/request.ts';
+import { readResult, type TurnResult } from '../../runner/result.ts';
+import { UserError } from '../../system/errors.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 import { checkCompact, startCompact } from '../../workflows/companion/compact.ts';
-import { companionStatus } from '../../workflows/companion/status.ts';
-import { latestJobId, startTask } from '../../workflows/companion/tasks.ts';
-import { answerTo, LONGEST_TASK_WAIT_MS, placeFor, settingArguments, WAIT_HINT } from '../companion-call.ts';
-import { cancelCall, waitArguments, waitCall } from '../job-call.ts';
-import type { CallContext, Input, Reply } from '../tool.ts';
-import { defineTool, described, required } from '../tool.ts';
+import { closePane, openPane, readScreen, sendRaw, startPaneTask } from '../../workflows/companion/pane/control.ts';
+import {
+  bindCompanion,
+  companionStatus,
+  initInstructions,
+  latestJobId,
+  openCompanion,
+  resetCompanion,
+  startTask,
+} from '../../workflows/companion/session.ts';
+import { companionSettingsSchema, type Place, placeOf } from '../../workflows/companion/store.ts';
+import { type CallContext, defineTool, described, type Input, type Reply, required } from '../tool.ts';
+import { cancelCall, toReply, waitArguments, waitCall } from '../turns.ts';
+
+/** Below the time limit for a tool that the installer gives Codex. */
+const LONGEST_TASK_WAIT_MS = 25 * MINUTE_MS;
+const WAIT_HINT = 'the claude tool, action "wait",';
+
+const settingArguments = companionSettingsSchema.shape;
+
+const placeFor = (cwd: string | undefined, { caller }: CallContext): Promise<Place> =>
+  placeOf(resolve(caller.project, cwd ?? ''), caller);
+
+/** Passing over a setting would leave the caller believing in rights that are not in effect. */
+function refuseSettings(input: object, action: string): void {
+  const [name] = Object.keys(companionSettingsSchema.parse(input));
+  if (name) throw new UserError(`The action "${action}" takes no "${name}".`, 'Give it to "open".');
+}
+
+/** The task runs on if the wait is over first, and is cancelled with the call. */
+async function answerTo(started: TurnResult, { signal }: CallContext, waitMs = LONGEST_TASK_WAIT_MS): Promise<Reply> {
+  if (started.outcome !== 'unknown' || waitMs === 0) return toReply(started, { waitTool: WAIT_HINT });
+  const job = await waitForJob(started.jobId, { signal, waitMs: Math.min(waitMs, LONGEST_TASK_WAIT_MS) });
+  return toReply(readResult(signal.aborted && !hasEnded(job) ? await cancelJob(job.jobId) : job), {
+    waitTool: WAIT_HINT,
+  });
+}
 
 const { cwd, skill, timeoutMs, force } = turnArguments;
 
@@ -61,4 +100,65 @@ export const claudeTool = defineTool({
     'Read-only unless claude_session opened it with more.',
   input: taskInput,
   run: taskCall,
+});
+
+const sessionInput = {
+  action: z.enum(['open', 'reset', 'bind', 'init']),
+  ...settingArguments,
+  sessionId: z.optional(z.string()),
+  cwd,
+};
+
+async function sessionCall(input: Input<typeof sessionInput>, context: CallContext): Promise<Reply> {
+  const { action, cwd, sessionId, ...settings } = input;
+  const place = await placeFor(cwd, context);
+  if (action !== 'open') refuseSettings(settings, action);
+  if (action === 'init') return { data: { ...(await initInstructions(place)) } };
+  if (action === 'reset') await resetCompanion(place);
+  if (action === 'bind' || (action === 'open' && sessionId))
+    await bindCompanion(place, required(sessionId, 'sessionId', action));
+  if (action === 'open') await openCompanion(place, settings);
+  return { data: { ...(await companionStatus(place)) } };
+}
+
+export const sessionTool = defineTool({
+  name: 'claude_session',
+  description:
+    'open sets the rights and model of later tasks. reset forgets the session. bind adopts sessionId. ' +
+    'init creates AGENTS.md and CLAUDE.md.',
+  input: sessionInput,
+  run: sessionCall,
+});
+
+const paneInput = {
+  action: z.enum(['open', 'send', 'start', 'keys', 'screen', 'close']),
+  prompt: z.optional(turnArguments.prompt),
+  text: described(z.optional(z.string()), 'Typed as it is, before keys'),
+  keys: described(z.optional(z.array(z.string()).check(z.maxLength(100))), 'tmux names, such as Escape'),
+  ...settingArguments,
+  resume: described(z.optional(z.string()), 'A session id'),
+  continue: z.optional(z.boolean()),
+  replace: described(z.optional(z.boolean()), 'End a live pane first'),
+  timeoutMs,
+  waitMs: waitArguments.waitMs,
+  cwd,
+};
+
+async function paneCall(input: Input<typeof paneInput>, context: CallContext): Promise<Reply> {
+  const { action, cwd, prompt, text, keys, timeoutMs, waitMs, ...options } = input;
+  const place = await placeFor(cwd, context);
+  if (action === 'open') return { data: { ...(await openPane(place, options)) } };
+  refuseSettings(options, action);
+  if (action === 'close') return { data: { closed: await closePane(place) } };
+  if (action === 'keys') await sendRaw(place, text, keys);
+  if (action === 'keys' || action === 'screen') return { data: { screen: await readScreen(place) } };
+  const task = { prompt: required(prompt, 'prompt', action), timeoutMs };
+  return answerTo(await startPaneTask(place, task), context, action === 'start' ? 0 : waitMs);
+}
+
+export const paneTool = defineTool({
+  name: 'claude_pane',
+  description: 'The same session in tmux, for the user to watch. Wait for or cancel its tasks with the claude tool.',
+  input: paneInput,
+  run: paneCall,
 });

@@ -1,17 +1,53 @@
+// The tools that start a watch and follow it up.
+
 import * as z from 'zod/mini';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { turnArguments } from '../../runner/request.ts';
 import { truncate } from '../../system/text.ts';
 import { acknowledge, handleEvent, readReport } from '../../workflows/supervise/handle.ts';
 import { listDeliveries, sendReply } from '../../workflows/supervise/reply.ts';
-import { readWatches, removeWatch } from '../../workflows/supervise/store.ts';
+import { callingSupervisor, supervise } from '../../workflows/supervise/supervise.ts';
 import { waitForEvent } from '../../workflows/supervise/wait.ts';
-import { ACK_DECISIONS, viewWatch } from '../../workflows/supervise/watch.ts';
-import { boundedWait, position } from '../job-call.ts';
-import type { Input } from '../tool.ts';
-import { type CallContext, defineTool, described, required, type Tool } from '../tool.ts';
+import type { Supervisor } from '../../workflows/supervise/watch.ts';
+import { ACK_DECISIONS, readWatches, removeWatch, viewWatch } from '../../workflows/supervise/watch.ts';
+import { type CallContext, defineTool, described, type Input, required, type Tool } from '../tool.ts';
+import { boundedWait, position } from '../turns.ts';
 
-const { prompt, requestId } = turnArguments;
+const { prompt, cwd, sandbox, model, effort, requestId } = turnArguments;
+
+async function supervisorOf(
+  session: string | undefined,
+  { codexThreadId }: CallContext,
+): Promise<Supervisor | undefined> {
+  if (codexThreadId) return { agent: 'codex', threadId: codexThreadId };
+  return session ? { agent: 'claude', threadId: session } : callingSupervisor();
+}
+
+export const superviseTool = defineTool({
+  name: 'codex-supervise',
+  description: 'Follow a new Codex task, or a thread, until a goal is met. Read-only unless sandbox says otherwise.',
+  input: {
+    goal: described(prompt, 'The finish condition'),
+    task: z.optional(prompt),
+    thread: described(z.optional(prompt), 'Id or exact title'),
+    cwd,
+    sandbox,
+    model,
+    effort,
+    requestId,
+    session: z.optional(z.string()),
+    maxWakes: position,
+  },
+  unlisted: ['model', 'effort', 'session'],
+  repliesBriefly: true,
+  async run({ session, ...request }, context) {
+    return {
+      data: {
+        ...(await supervise({ ...request, supervisor: await supervisorOf(session, context), caller: context.caller })),
+      },
+    };
+  },
+});
 
 const FOLLOW_UPS = ['handle', 'report', 'reply', 'ack', 'delivery'] as const;
 

@@ -4,20 +4,19 @@ import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../errors.ts';
 import { collect } from '../files.ts';
 import { JsonDocument } from './json-document.ts';
-import type { SettingsDocument } from './settings-document.ts';
-import { isSameValue, isTree, parseSettings, valueIn } from './settings-document.ts';
-import type { TextEdit } from './text-edit.ts';
-import { possibleResults } from './text-edit.ts';
+import { isSameValue, isTree, parseSettings, type SettingsDocument, valueIn } from './settings-document.ts';
+import { possibleResults, type TextEdit } from './text-edit.ts';
 import {
   inlineTableAround,
+  lineEndOf,
   literalAt,
   tomlLiteral,
   withKey,
   withLiteral,
   withoutKey,
   withoutListedTable,
-} from './toml-key.ts';
-import { lineEndOf, withTable } from './toml-table.ts';
+  withTable,
+} from './toml.ts';
 
 /** Leaves out the key, and the tables above it if they hold nothing else. */
 function restOf(tree: unknown, [key, ...deeper]: string[]): unknown {

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { TomlError } from 'smol-toml';
 import { UserError } from '../errors.ts';
 import { collect, readText } from '../files.ts';
-import { parseToml } from './toml-table.ts';
+import { parseToml } from './toml.ts';
 
 export interface SettingsDocument {
   file: string;

@@ -1,21 +1,18 @@
 import { resolve } from 'node:path';
 import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
-import type { Caller } from '../../runner/request.ts';
-import { checkMayWrite, folderOf } from '../../runner/request.ts';
+import { type Caller, checkMayWrite, folderOf } from '../../runner/request.ts';
 import { askGit } from '../../runner/workspace/git.ts';
 import type { Restored, RestoreOptions } from '../../runner/workspace/restore.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
 import { count } from '../../system/text.ts';
 import { restoreAndNote } from '../follow-work.ts';
-import { CLAUDE_LEADS } from './claude-leads.ts';
-import { CODEX_LEADS } from './codex-leads.ts';
-import { afterStart, alone, claudeLeads, type Direction } from './instructions.ts';
-import { reviewCap } from './rounds.ts';
-import { type CollabRun, createRun, withRun } from './run.ts';
+import { CLAUDE_LEADS, CODEX_LEADS } from './leads.ts';
+import { type CollabRun, createRun, reviewCap, withRun } from './run.ts';
 import { type CallSettings, type CollabSettings, resolveSettings } from './settings.ts';
-import type { Action, Step, StepCall, StepInput } from './step.ts';
+import type { Action, Direction, Step, StepCall, StepInput } from './step.ts';
+import { afterStart, alone, claudeLeads } from './step.ts';
 
 export interface Started extends Direction {
   run?: string;

@@ -6,9 +6,8 @@ import { oneLine } from '../../system/text.ts';
 import { contextReadings } from './context.ts';
 import { startPaneTask } from './pane/control.ts';
 import { livePane, type Pane } from './pane/state.ts';
-import { lastJobOf } from './status.ts';
+import { lastJobOf, startTask } from './session.ts';
 import { type Place, readCompanion } from './store.ts';
-import { startTask } from './tasks.ts';
 
 const MEDIUM_PERCENT = 60;
 const HIGH_PERCENT = 75;

@@ -2,8 +2,7 @@
 
 import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
-import type { Caller } from '../../runner/request.ts';
-import { USER } from '../../runner/request.ts';
+import { type Caller, USER } from '../../runner/request.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
 import { withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';

@@ -1,31 +1,34 @@
-// Settles what a comparison is of, or finds the unfinished one that it resumes. Planning stores no record.
+// Settles what a comparison is of and what it will cost, or finds the unfinished one that it resumes. Planning stores
+// no record.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Change, SettingChange } from '../../config/change.ts';
-import { isAgentChange, settingChanges, settingOf } from '../../config/change.ts';
+import { sum } from 'simple-statistics';
+import { agents } from '../../agents/registry.ts';
+import { sqlText, sqlTime } from '../../analyze/tables/database.ts';
+import { withWindow } from '../../analyze/window.ts';
+import { type Change, isAgentChange, type SettingChange, settingChanges, settingOf } from '../../config/change.ts';
 import { withValue } from '../../config/keys.ts';
-import type { Settings } from '../../config/settings.ts';
-import { settingsSchema, skillSettings } from '../../config/settings.ts';
+import { type Settings, settingsSchema, skillSettings } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
+import type { Unstored } from '../../import/summary.ts';
 import { checkChanges } from '../../improve/decisions/make-changes.ts';
+import { IS_OWN_REVIEW } from '../../improve/measures/measures.ts';
 import { isComparable, REVIEW_SKILL } from '../../improve/paired/offer.ts';
-import type { PairedComparison } from '../../improve/paired/record.ts';
-import { readComparisons } from '../../improve/paired/record.ts';
+import { areCoding, type PairedComparison, readComparisons } from '../../improve/paired/record.ts';
 import { keyedHash } from '../../log/fingerprint.ts';
+import { totalTokens } from '../../log/row.ts';
 import { askGit } from '../../runner/workspace/git.ts';
 import { workspaceRoot } from '../../runner/workspace/root.ts';
 import { UserError } from '../../system/errors.ts';
 import { randomId } from '../../system/store.ts';
 import { truncate } from '../../system/text.ts';
-import { isoTime, timeInFileName } from '../../system/time.ts';
+import { isoTime, MINUTE_MS, timeInFileName } from '../../system/time.ts';
 import { validate } from '../../system/validate.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
-import type { Commands, FoundTasks } from './coding.ts';
-import { CodingTasks, findCodingTasks } from './coding.ts';
+import { CodingTasks, type Commands, type FoundTasks, findCodingTasks } from './coding.ts';
 import { withCopy } from './copy.ts';
 import { requireSandbox } from './sandbox.ts';
-import type { Asked, Subject } from './subject.ts';
-import { readSettingsFile, serverOf, USAGE } from './subject.ts';
+import { type Asked, readSettingsFile, type Subject, serverOf, USAGE } from './subject.ts';
 import { pickTasks } from './tasks.ts';
 
 export const DEFAULT_PAIRS = 20;
@@ -113,4 +116,61 @@ export async function planComparison(subject: Subject, cwd: string, options: Pla
   const id = `${timeInFileName()}-${randomId(3)}`;
   const about = { id, title, startedAt: isoTime(), measure: 'cost', skill, askedPairs, tasks } as const;
   return { ...unstored, dropped, comparison: { ...identity, ...about, hasSettingsFile: settings && true } };
+}
+
+const DAYS = 90;
+/** The median headless turn in published histories has 444,000 tokens. Most of them are cached input. */
+const USUAL_TURN = { inputTokens: 440_000, cachedInputTokens: 380_000, outputTokens: 4000 };
+
+export interface CostEstimate {
+  turns: number;
+  /** How many of the user's turns it goes by. With none, it takes a usual size. */
+  basedOn: number;
+  tokens: number;
+  costUsd: number;
+  /** For each window of the quota whose use the log explains. */
+  quota: { windowMinutes: number; usedPercent: number; takesPercent: number }[];
+}
+
+type Usual = Record<keyof typeof USUAL_TURN, number> & { turns: number; model: string | null };
+
+/** Both sides are taken to use today's tokens, since the saving is what the comparison is to find out. */
+export function estimateCost(
+  { agent, tasks, arms, skill = REVIEW_SKILL }: PairedComparison,
+  unstored?: Unstored,
+): Promise<CostEstimate> {
+  const { quota } = agents[agent];
+  const pairs = tasks.filter(({ pair }) => !pair).length;
+  return withWindow({ days: DAYS, unstored, account: quota.account() }, async ({ sql, pricing }) => {
+    const alike = areCoding(tasks)
+      ? `turns WHERE filesChanged > 0`
+      : `delegations WHERE (${IS_OWN_REVIEW} OR isReview OR skill = ${sqlText(skill)})`;
+    const [own] = await sql<Usual>(
+      `SELECT count(*) AS turns, mode(model) AS model, ${Object.keys(USUAL_TURN).map((name) => `avg(${name}) AS ${name}`)}
+       FROM ${alike} AND agent = $agent AND outcome = 'ok' AND inputTokens > 0`,
+      { agent },
+    );
+    const usual = own?.turns ? own : { ...USUAL_TURN, model: null };
+    const costs = [arms.old, arms.new].map(({ model }) =>
+      pricing.costOf({ ...usual, agent, model: model ?? usual.model }),
+    );
+    const tokens = Math.round(2 * pairs * totalTokens(usual));
+    const windows: CostEstimate['quota'] = [];
+    for (const { windowMinutes, usedPercent, resetsAt = '' } of quota.last()?.windows ?? []) {
+      const startMs = Date.parse(resetsAt) - windowMinutes * MINUTE_MS || Date.now();
+      const [spent] = await sql<{ tokens: number | null }>(
+        `SELECT sum(inputTokens + outputTokens) AS tokens FROM ${agent === 'codex' ? 'quota_turns' : 'last_week'}
+         WHERE agent = ${sqlText(agent)} AND ts >= ${sqlTime(startMs)}`,
+      );
+      if (spent?.tokens && usedPercent > 0)
+        windows.push({ windowMinutes, usedPercent, takesPercent: (usedPercent * tokens) / spent.tokens });
+    }
+    return {
+      turns: 2 * pairs,
+      basedOn: own?.turns ?? 0,
+      tokens,
+      costUsd: pairs * sum(costs),
+      quota: windows,
+    };
+  });
 }

@@ -3,8 +3,7 @@
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { agents } from '../../agents/registry.ts';
-import type { AgentChange, Change, SettingChange } from '../../config/change.ts';
-import { changeTarget } from '../../config/change.ts';
+import { type AgentChange, type Change, changeTarget, type SettingChange } from '../../config/change.ts';
 import { findSetting, valueAt } from '../../config/keys.ts';
 import { readConfig } from '../../config/store.ts';
 import { refuseOpposite, refuseUnlisted, writableKey } from '../../improve/agent-settings/allowed.ts';
@@ -16,8 +15,7 @@ import { UserError } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import { truncate } from '../../system/text.ts';
 import { parseJsonAs, validate } from '../../system/validate.ts';
-import type { AgentName } from '../../system/vocabulary.ts';
-import { EFFORTS, modelNameSchema } from '../../system/vocabulary.ts';
+import { type AgentName, EFFORTS, modelNameSchema } from '../../system/vocabulary.ts';
 
 /** The change to compare, and the advice that it comes from if it does. */
 export type Subject = Pick<PairedComparison, 'candidateId' | 'title'> & { changes: Change[]; agent?: AgentName };

@@ -1,10 +1,35 @@
-// Picks the commits of a repository's history that make good tasks.
+// What a task is, and which commits of a repository's history make good ones.
 
 import { shuffle, sum } from 'simple-statistics';
 import type { PairedTask } from '../../improve/paired/record.ts';
 import { PLAIN_DIFF, readGit } from '../../improve/quality/repository.ts';
+import type { Arm } from '../../improve/trials/trial.ts';
+import type { TurnRequest } from '../../runner/request.ts';
+import type { TurnResult } from '../../runner/result.ts';
 import { askGit } from '../../runner/workspace/git.ts';
 import { UserError } from '../../system/errors.ts';
+
+export interface Score {
+  bugs: number;
+  old: number;
+  new: number;
+  both: number;
+}
+
+/** What tells a review from a coding task. `Work` is what a side came up with, and is held in memory only. */
+export interface TaskKind<Work> {
+  /** For the agent's commands. */
+  env?: Record<string, string>;
+  /** Puts the task into the copy, whatever the last side left there. */
+  pose(task: PairedTask): Promise<Omit<TurnRequest, 'caller'>>;
+  collect(task: PairedTask, result: TurnResult): Promise<Work>;
+  score(task: PairedTask, work: Record<Arm, Work>): Promise<Score>;
+}
+
+/** For a task with one thing to get right. */
+export function scoreSides({ old, new: now }: Record<Arm, boolean>): Score {
+  return { bugs: 1, old: Number(old), new: Number(now), both: Number(old && now) };
+}
 
 const MAX_COMMITS = 1000;
 /** In a larger fix, most of the lines are not the bug. */

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { DEFAULT_COST_CAP_TOKENS } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
-import { budgetStore, createBudget } from '../../runner/budget.ts';
+import { budgetStore, createBudget } from '../../runner/limits.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Collection } from '../../system/files.ts';
 import { randomId, Store } from '../../system/store.ts';

@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs';
+import { relative, resolve, sep } from 'node:path';
 import * as z from 'zod/mini';
+import type { FindingPlace } from '../../improve/quality/trace.ts';
 import type { ReviewVerdict, Row } from '../../log/row.ts';
 import type { Answer } from '../../runner/result.ts';
 import { finalAnswers, outputSchemaOf, readAnswer } from '../answer.ts';
@@ -73,4 +76,15 @@ export function describeReview({ verdict, findings, question }: Review, answer =
   if (!findings) return `Verdict: unknown, since the answer is no list of findings. It reads:\n\n${answer}`;
   const rest = [question && `Question: ${question}`, answer && `The reviewer also said: ${answer}`].filter(Boolean);
   return [`Verdict: ${verdict}`, ...findings.map(describeFinding), ...rest].join('\n');
+}
+
+/** A reviewer may name a file from the repository's top, from its own folder, in full, or as a patch does. */
+function pathFromTop(file: string, root: string, cwd: string): string {
+  const guesses = [resolve(root, file), resolve(cwd, file), resolve(root, file.replace(/^[ab]\//, ''))];
+  return relative(root, guesses.find((path) => existsSync(path)) ?? resolve(root, file)).replaceAll(sep, '/');
+}
+
+/** The place of each blocking finding. One without a line has line 0. */
+export function blockingPlaces({ findings = [] }: Review, root: string, cwd = root): FindingPlace[] {
+  return findings.filter(isBlocking).map(({ file, line }) => ({ path: pathFromTop(file, root, cwd), line: line ?? 0 }));
 }

@@ -5,10 +5,8 @@ import type { TurnRequest } from '../../runner/request.ts';
 import type { TurnResult } from '../../runner/result.ts';
 import { REVIEW_FORMAT, REVIEW_SCOPE } from '../../threads/framing.ts';
 import { wholeAnswer } from '../answer.ts';
-import type { Review } from './findings.ts';
-import { describeReview, proseIn, REVIEW_SCHEMA, readReview } from './findings.ts';
-import type { ReviewTarget } from './target.ts';
-import { describeChanges, howToRead, pinTarget, resolveTarget } from './target.ts';
+import { describeReview, proseIn, REVIEW_SCHEMA, type Review, readReview } from './findings.ts';
+import { describeChanges, howToRead, pinTarget, type ReviewTarget, resolveTarget } from './target.ts';
 
 const promptOf = (task: string[], focus?: string): string =>
   [...task, ...(focus ? [`Focus: ${focus}`] : []), REVIEW_FORMAT].join('\n');

@@ -7,8 +7,7 @@ import { readJobTurns } from '../../runner/result.ts';
 import { livenessOf, thisProcess } from '../../system/process.ts';
 import { count } from '../../system/text.ts';
 import { isoTime, isRecent, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
-import { editEvent, editWatch } from './store.ts';
-import { countWakes, nextToSend, pause, type Watch, type WatchEvent } from './watch.ts';
+import { countWakes, editEvent, editWatch, nextToSend, pause, type Watch, type WatchEvent } from './watch.ts';
 
 export const LONGEST_BACKOFF_MS = 5 * MINUTE_MS;
 const MAX_FAILED_STARTS = 6;

@@ -3,29 +3,19 @@
 import type { TurnRecord } from '../../agents/agent.ts';
 import { answerIn } from '../../agents/answers.ts';
 import { agents } from '../../agents/registry.ts';
-import { explainFailure } from '../../runner/explain.ts';
 import { jobStore } from '../../runner/job.ts';
 import { LIMIT_KINDS } from '../../runner/limits.ts';
 import { isNested, refuseNestedTurn } from '../../runner/nesting.ts';
+import { explainFailure } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
 import { pageOf, truncate } from '../../system/text.ts';
-import { readActivity, stateOf } from './activity.ts';
 import { moveTo } from './dispatch.ts';
-import { findNews, NOT_SENT } from './events.ts';
+import { findNews, NOT_SENT, readActivity, stateOf } from './events.ts';
 import { type Delivery, outstandingReplies } from './reply.ts';
 import { requireAccess } from './rights.ts';
 import { startWatcher } from './service.ts';
-import { editEvent, editWatch, requireEvent, requireWatch } from './store.ts';
-import {
-  type AckDecision,
-  countWakes,
-  type EventView,
-  viewEvent,
-  viewWatch,
-  type Watch,
-  type WatchEvent,
-  type WatchView,
-} from './watch.ts';
+import type { AckDecision, EventView, Watch, WatchEvent, WatchView } from './watch.ts';
+import { countWakes, editEvent, editWatch, requireEvent, requireWatch, viewEvent, viewWatch } from './watch.ts';
 
 const PREVIEW_CHARS = 400;
 const PAGE_CHARS = 8000;

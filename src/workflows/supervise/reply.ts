@@ -2,16 +2,14 @@
 
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod/mini';
-import { askWorker } from '../../runner/detach.ts';
-import { lookAtJob } from '../../runner/follow.ts';
+import { askWorker, lookAtJob } from '../../runner/follow.ts';
 import { hasEnded, jobStore } from '../../runner/job.ts';
 import { callerSchema, turnArguments } from '../../runner/request.ts';
 import { UserError } from '../../system/errors.ts';
 import { lockHolder } from '../../system/lock.ts';
 import { validate } from '../../system/validate.ts';
 import { requireAccess } from './rights.ts';
-import { requireWatch } from './store.ts';
-import type { Receipt, Watch } from './watch.ts';
+import { type Receipt, requireWatch, type Watch } from './watch.ts';
 
 const { prompt, requestId, model, effort } = turnArguments;
 

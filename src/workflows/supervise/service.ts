@@ -11,7 +11,7 @@ import { tandemCommand } from '../../system/package.ts';
 import { SECOND_MS, steadyNow } from '../../system/time.ts';
 import { removePath, writeText } from '../../system/write.ts';
 import { wakeEnvironment } from './environment.ts';
-import { listActiveIds } from './store.ts';
+import { listActiveIds } from './watch.ts';
 
 export const WATCHER_LOCK = 'watcher';
 const PATIENCE_MS = 15 * SECOND_MS;

@@ -1,42 +1,92 @@
+// Starts a watch, on a new task or an existing thread.
+
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { agentNamed, agents } from '../../agents/registry.ts';
+import { agentNamed, agents, type ThreadHistory } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { keyedHash } from '../../log/fingerprint.ts';
-import { explainFailure } from '../../runner/explain.ts';
 import { waitForJob } from '../../runner/follow.ts';
 import { codexHealth } from '../../runner/health.ts';
 import { jobStore } from '../../runner/job.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
+import { chooseSandbox } from '../../runner/plan.ts';
 import { callerSchema, checkMayWrite, folderOf, turnArguments } from '../../runner/request.ts';
-import { settingsOfThread } from '../../runner/resumed.ts';
-import { chooseSandbox } from '../../runner/sandbox.ts';
+import { explainFailure } from '../../runner/result.ts';
+import { currentThread, settingsOfThread } from '../../runner/resumed.ts';
 import { realFolder } from '../../runner/workspace/root.ts';
 import { describeError, UserError } from '../../system/errors.ts';
+import { isInside } from '../../system/files.ts';
+import { truncate } from '../../system/text.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';
 import { validate } from '../../system/validate.ts';
 import { AGENTS } from '../../system/vocabulary.ts';
-import { readThread } from '../../threads/catalog.ts';
+import { readThread, threadStore } from '../../threads/catalog.ts';
 import { isUuid } from '../../threads/id.ts';
 import { checkedNote } from '../../threads/thread.ts';
-import { runCheck } from './check.ts';
 import { currentToolchain } from './environment.ts';
-import { pickThread } from './pick-thread.ts';
 import { sendReply } from './reply.ts';
-import { WATCH_SKILL } from './rights.ts';
+import { runCheck, WATCH_SKILL } from './rights.ts';
 import { startWatcher } from './service.ts';
-import { addWatch, editWatch, removeWatch, requireWatch, watchStore } from './store.ts';
+import type { Supervisor, Watch, WatchView } from './watch.ts';
 import {
+  addWatch,
   DEFAULT_STALL_MS,
   DEFAULT_WAKES,
+  editWatch,
   MOST_WAKES,
-  type Supervisor,
+  removeWatch,
+  requireWatch,
   TASK,
   viewWatch,
-  type Watch,
-  type WatchView,
+  watchStore,
 } from './watch.ts';
+
+export interface PickedThread extends ThreadHistory {
+  cwd: string;
+}
+
+/** A title is the catalog's, or the name that the thread has in Codex. */
+function idsTitled(title: string): string[] {
+  const catalog = threadStore.list().items.map((thread): [string, string] => [thread.threadId, thread.title]);
+  return [...catalog, ...agents.codex.supervision.readThreadNames()].flatMap(([id, name]) =>
+    name === title ? id : [],
+  );
+}
+
+async function locate(threadId: string): Promise<PickedThread[]> {
+  const history = await agents.codex.supervision.readThreadHistory(threadId);
+  const cwd = history?.turns.at(-1)?.cwd ?? history?.cwd;
+  return history && cwd ? [{ ...history, cwd: existsSync(cwd) ? realFolder(cwd) : cwd }] : [];
+}
+
+/** The one Codex thread in this folder with this whole id or exact title. */
+async function pickThread(name: string, folder: string): Promise<PickedThread> {
+  const named = isUuid(name) ? [name.toLowerCase()] : idsTitled(name);
+  const ids = new Set(named.map((id) => currentThread(id)?.threadId ?? id));
+  const found = (await Promise.all([...ids].map(locate))).flat();
+  const here = found.filter(({ cwd }) => isInside(cwd, folder));
+  const shown = `"${truncate(name, 80)}"`;
+  if (here.length > 1) {
+    const list = here.map(({ threadId }) => threadId).slice(0, 5);
+    throw new UserError(
+      `${here.length} threads in ${folder} have the title ${shown}: ${list.join(', ')}.`,
+      'Name one by its id.',
+    );
+  }
+  if (here[0]) return { ...here[0], cwd: realFolder(here[0].cwd) };
+  if (found[0]) {
+    throw new UserError(
+      `Thread ${shown} works in ${found[0].cwd}, not in ${folder}.`,
+      'If that is the one, name its folder as "cwd".',
+    );
+  }
+  throw new UserError(
+    `Codex has no thread with the id or the exact title ${shown}.`,
+    '"tandem threads list" shows the ones that Tandem knows.',
+  );
+}
 
 async function supervisorProblems({ supervisor, threadId }: Watch): Promise<string[]> {
   if (!supervisor) return [];

@@ -1,18 +1,97 @@
 // One look at one watch: store what is new, run the check, wake the supervisor.
 
+import { agentNamed, agents } from '../../agents/registry.ts';
+import { startInBackground } from '../../runner/follow.ts';
 import { jobStore } from '../../runner/job.ts';
+import { refuseWhileHeld } from '../../runner/limits.ts';
+import { type TurnRequest, USER } from '../../runner/request.ts';
 import { currentThread } from '../../runner/resumed.ts';
+import { describeError, UserError } from '../../system/errors.ts';
 import type { ProcessRef } from '../../system/process.ts';
-import { isRecent, SECOND_MS, steadyNow } from '../../system/time.ts';
-import { readActivity, stateOf } from './activity.ts';
-import { runCheck } from './check.ts';
-import { isUnderWay, LONGEST_BACKOFF_MS, LONGEST_SENDING_MS, settle } from './dispatch.ts';
-import { addEvents, findNews, findUnsentReplies } from './events.ts';
+import { isRecent, MINUTE_MS, SECOND_MS, steadyNow } from '../../system/time.ts';
+import { readThread } from '../../threads/catalog.ts';
+import { wakeText } from '../../threads/framing.ts';
+import {
+  backOff,
+  claimEvent,
+  isUnderWay,
+  LONGEST_BACKOFF_MS,
+  LONGEST_SENDING_MS,
+  markDelivered,
+  settle,
+  wakeRequestId,
+} from './dispatch.ts';
+import { wakeEnvironment } from './environment.ts';
+import { addEvents, findNews, findUnsentReplies, readActivity, stateOf } from './events.ts';
 import { deliveryOf, outstandingReplies } from './reply.ts';
-import { dropStaleMark, editEvent, editWatch, requireWatch, watchStore } from './store.ts';
+import { runCheck } from './rights.ts';
 import { hasWaiter } from './wait.ts';
-import { findObstacle, wake } from './wake.ts';
-import { msUntilResend, nextToSend, pause, type Watch } from './watch.ts';
+import type { Supervisor, Watch } from './watch.ts';
+import {
+  dropStaleMark,
+  editEvent,
+  editWatch,
+  msUntilResend,
+  nextToSend,
+  pause,
+  requireWatch,
+  watchStore,
+} from './watch.ts';
+
+/** A turn with no end that has been silent this long is taken for dead. */
+const DEAD_TURN_MS = 30 * MINUTE_MS;
+
+/** Why the supervisor cannot be woken by the watcher now, if there is a reason. */
+async function findObstacle({ agent, threadId }: Supervisor): Promise<string | undefined> {
+  try {
+    refuseWhileHeld(agentNamed(agent), readThread(threadId)?.model ?? undefined);
+    if (agent === 'claude') {
+      const isLive = (await agents.claude.sessions.liveIds()).includes(threadId);
+      return isLive ? 'The supervisor is open in Claude Code, and is neither waiting nor listening for it.' : undefined;
+    }
+    const activity = await readActivity(threadId);
+    const isBusy = activity.runningJob || stateOf(activity, DEAD_TURN_MS) === 'running';
+    return isBusy ? 'The supervisor is in the middle of a turn.' : undefined;
+  } catch (error) {
+    return describeError(error);
+  }
+}
+
+async function queueWake(watchId: string, threadId: string): Promise<void> {
+  const { eventId } = (await claimEvent(watchId, 'direct')) ?? {};
+  if (!eventId) return;
+  const isQueued = await agents.codex.supervision.queueMessage(threadId, wakeText(eventId));
+  if (isQueued) await markDelivered(eventId, "It went to the supervisor through Codex's queue.");
+  else
+    await editEvent(eventId, (event) => backOff(event, "The supervisor is open, and Codex's queue refused the wake."));
+}
+
+async function resume(watchId: string, supervisor: Supervisor): Promise<void> {
+  const { eventId, dispatch } = (await claimEvent(watchId, 'job')) ?? {};
+  if (!eventId || !dispatch) return;
+  try {
+    const request: TurnRequest = {
+      ...supervisor,
+      prompt: wakeText(eventId),
+      sandbox: 'read-only',
+      skill: 'codex-supervise-wake',
+      requestId: wakeRequestId(eventId, dispatch.number),
+      wakesFor: watchId,
+      caller: USER,
+      staysOnThread: true,
+    };
+    await startInBackground(request, wakeEnvironment(requireWatch(watchId)));
+  } catch (error) {
+    // The runner files a job before it starts an agent, so with no job nothing was sent.
+    if (!(error instanceof UserError) || jobStore.read(dispatch.jobId ?? '')) return;
+    await editEvent(eventId, (event) => backOff(event, describeError(error)));
+  }
+}
+
+async function wake(watchId: string, supervisor: Supervisor): Promise<void> {
+  const isOpen = supervisor.agent === 'codex' && (await agents.codex.supervision.isOpenElsewhere(supervisor.threadId));
+  await (isOpen ? queueWake(watchId, supervisor.threadId) : resume(watchId, supervisor));
+}
 
 const SOON_MS = 2 * SECOND_MS;
 const LONGEST_RECHECK_MS = 60 * SECOND_MS;

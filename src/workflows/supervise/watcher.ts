@@ -8,8 +8,8 @@ import { acquireLock, lockHolder } from '../../system/lock.ts';
 import { isDead } from '../../system/process.ts';
 import { SECOND_MS, steadyNow } from '../../system/time.ts';
 import { isToldToStop, WATCHER_LOCK } from './service.ts';
-import { editWatch, listActiveIds, watchStore } from './store.ts';
 import { type Alarm, tend } from './tend.ts';
+import { editWatch, listActiveIds, watchStore } from './watch.ts';
 
 const TICK_MS = 500;
 /** After a jump of the clock our own lock can look abandoned for a moment, so it counts as lost only after this many ticks. */

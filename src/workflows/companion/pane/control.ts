@@ -11,9 +11,8 @@ import { post } from '../../../system/inbox.ts';
 import { tandemCommand } from '../../../system/package.ts';
 import { isDead } from '../../../system/process.ts';
 import { SECOND_MS, steadyNow } from '../../../system/time.ts';
-import { knownSession, refuseWhileInUse } from '../session.ts';
+import { knownSession, refuseWhileInUse, requestFor, type Task } from '../session.ts';
 import { type CompanionSettings, type Place, updateCompanion, withCompanion } from '../store.ts';
-import { requestFor, type Task } from '../tasks.ts';
 import { clearPane, livePane, type Pane, requirePane } from './state.ts';
 import { attachCommand, captureScreen, hasExited, pressKeys, startServer, stopServer, typeText } from './tmux.ts';
 

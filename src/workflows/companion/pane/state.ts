@@ -1,8 +1,7 @@
 // What is known of a workspace's visible pane. Its host alone writes the state, and Claude Code's hooks append events.
 
 import * as z from 'zod/mini';
-import type { Signal } from '../../../agents/registry.ts';
-import { agents } from '../../../agents/registry.ts';
+import { agents, type Signal } from '../../../agents/registry.ts';
 import { UserError } from '../../../system/errors.ts';
 import { readText } from '../../../system/files.ts';
 import { tandemPath } from '../../../system/home.ts';

@@ -1,19 +1,39 @@
+// The tools of the review, collab and consensus workflows.
+
+import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { WORKFLOWS } from '../../config/settings.ts';
 import { describeRestore, describeStep } from '../../report/collab.ts';
 import { turnArguments } from '../../runner/request.ts';
+import { realFolder } from '../../runner/workspace/root.ts';
 import type { StepResult } from '../../workflows/collab/collab.ts';
 import { planSchema } from '../../workflows/collab/plan.ts';
 import { need } from '../../workflows/collab/step.ts';
 import { findingSchema } from '../../workflows/review/findings.ts';
-import { toReply } from '../reply.ts';
-import type { Input } from '../tool.ts';
-import { type CallContext, defineTool, described, type Reply } from '../tool.ts';
-import { withProgress } from '../turn-call.ts';
+import { reviewRequest } from '../../workflows/review/request.ts';
+import { type CallContext, defineTool, described, type Input, type Reply } from '../tool.ts';
+import { callArguments, runTurnCall, toReply, withProgress } from '../turns.ts';
+
+const text = z.optional(z.string());
+
+export const reviewTool = defineTool({
+  name: 'codex-review',
+  description:
+    'Have Codex review uncommitted work (default), the changes since a base branch, or a commit. Read-only. Returns findings and a verdict.',
+  input: { base: text, commit: text, focus: text, uncommitted: z.optional(z.boolean()), ...callArguments },
+  unlisted: ['uncommitted', 'budget', 'terminal', 'requestId', 'force', 'images'],
+  // Claude Code runs calls that are issued together one after another, unless they say that they change nothing.
+  isReadOnly: true,
+  async run({ base, commit, focus, uncommitted, skill = 'codex-review', cwd = '', ...rest }, context) {
+    const folder = realFolder(resolve(context.caller.project, cwd));
+    const request = await reviewRequest(folder, { uncommitted, base, commit, focus, requestId: rest.requestId });
+    return toReply(await runTurnCall({ ...rest, ...request, skill }, context));
+  },
+});
 
 const { prompt, files, cwd, model, force } = turnArguments;
 
-const input = {
+const collabInput = {
   action: z.enum(['start', 'plan', 'implement', 'review', 'restore']),
   run: described(z.optional(z.string()), 'From start'),
   prompt: z.optional(prompt),
@@ -32,7 +52,7 @@ export const collabTool = defineTool({
   name: 'codex-collab',
   description:
     'One step of the codex-collab skill: plan, implement and review to a verdict. Each reply says what is next.',
-  input,
+  input: collabInput,
   run: collabCall,
 });
 
@@ -44,7 +64,10 @@ function stepReply({ turn, ...step }: StepResult): Reply {
   return { data: { ...data, ...step, content: data.content }, text: summary, isError };
 }
 
-async function collabCall({ action, run, force, ...given }: Input<typeof input>, context: CallContext): Promise<Reply> {
+async function collabCall(
+  { action, run, force, ...given }: Input<typeof collabInput>,
+  context: CallContext,
+): Promise<Reply> {
   const { caller } = context;
   // Its YAML parser would slow the server's start.
   const { restoreRun, startCollab, takeStep } = await import('../../workflows/collab/collab.ts');
@@ -55,3 +78,17 @@ async function collabCall({ action, run, force, ...given }: Input<typeof input>,
   if (action === 'restore') return { data: { content: describeRestore(await restoreRun(id, caller)) } };
   return stepReply(await withProgress(context, (options) => takeStep(id, action, given, { caller, force, options })));
 }
+
+export const mergeTool = defineTool({
+  name: 'codex-merge',
+  description: 'Merge the plans of a /cerberus run, each ended by its nonce line.',
+  input: { run: z.string(), plans: turnArguments.prompt },
+  async run({ run, plans }) {
+    // Most servers never merge, so they should not load this at their start.
+    const [{ mergeRun }, { describeMerged }] = await Promise.all([
+      import('../../workflows/consensus/runs.ts'),
+      import('../../report/consensus.ts'),
+    ]);
+    return { data: { content: describeMerged(mergeRun(run, plans)) } };
+  },
+});
