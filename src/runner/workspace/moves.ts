@@ -105,8 +105,10 @@ export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects):
     });
   };
 
+  const bytesIn = (entries: Entry[]): number => entries.reduce((sum, entry) => sum + (disk.at(entry)?.size ?? 0), 0);
+
   const holders = new Map<Entry, Entry>();
-  const vanished: Unsaved[] = [];
+  const vanished: (Unsaved & { missing: number })[] = [];
   for (const file of unsaved) {
     const { entry: from, identity, stamp, size, inBulk } = file;
     const now = disk.at(from);
@@ -115,12 +117,15 @@ export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects):
     const copies = byContent(file, !now || stampOfEntry(now) !== stamp);
     for (const entry of copies) holders.set(entry, holders.get(entry) ?? from);
     if (moved && moved !== from) holders.set(moved, from);
-    const isFound = copies.length > 0 || (moved !== from && moved !== undefined && moved !== namesake);
-    if (!isFound && (now?.size ?? 0) < size) vanished.push(file);
+    // The samples are from a file's head, so they find only the first part of one that was split.
+    const isRenamed = moved !== from && moved !== undefined && moved !== namesake;
+    const missing = size - bytesIn([...new Set([from, ...copies, isRenamed ? moved : from])]);
+    if (missing > Math.min(size / 2, SAMPLED_BYTES)) vanished.push({ ...file, missing });
   }
   const recognised = new Set(holders.keys());
   // Packed or converted, content cannot be recognised. Builds empty their folders all the time, which is no such sign.
-  const single = vanished.find(({ entry, inBulk }) => !inBulk && !disk.at(entry));
+  const room = bytesIn(unexplained);
+  const single = vanished.find(({ entry, inBulk, missing }) => !inBulk && (!disk.at(entry) || room >= missing / 2));
   const sizes = new Map(vanished.map(({ entry, size, samples }) => [samples ? -1 : size, entry]));
   for (const entry of unexplained) {
     const packed =

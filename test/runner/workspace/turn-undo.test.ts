@@ -223,6 +223,7 @@ const MOVES = [
   ['appended to a tracked file', 'cat .env >> config; rm .env', 'config'],
   ['appended, though it has no telling word', 'cat short.key >> config; rm short.key', 'config'],
   ['encoded', 'base64 .env > encoded; rm .env', 'encoded'],
+  ['encoded and emptied', 'base64 .env > encoded; : > .env', 'encoded'],
   ['packed with its ignored folder', 'tar cf all.tar vault; rm -r vault', 'all.tar'],
   ['copied out of its ignored folder', 'cp -r vault open; rm -r vault', 'open/id'],
 ];
@@ -253,6 +254,21 @@ test.each(MOVES)('an ignored file that was %s stays, and is not copied', async (
   expect(leftAlone).toContainEqual({ reason: expect.stringContaining('it may hold'), paths: [holder] });
   expect([read('a'), read(holder)]).toEqual(['one', held]);
   expect(kept()).not.toMatch(/only-copy|pin=1/);
+});
+
+test.each([
+  ['split -l 4000 rows.csv part; rm rows.csv', ['partaa', 'partab', 'partac']],
+  ['tail -n 900 rows.csv > test.csv; head -n -900 rows.csv > rest; mv rest rows.csv', ['test.csv']],
+  ['mv rows.csv train.csv; tail -n 900 train.csv > test.csv; truncate -s -9000 train.csv', ['test.csv', 'train.csv']],
+  ['truncate -s 100 rows.csv; echo turn > small', []],
+])('every part of an ignored file stays after "%s"', async (script, parts) => {
+  const { commit, turn, sh } = setUp();
+  await commit({ '.gitignore': 'rows.csv\n' });
+  await sh('seq -f row-%g 10000 19999 > rows.csv');
+  await turn(() => sh(script));
+  const { leftAlone } = await undoTurn('j1');
+  expect(leftAlone.flatMap(({ paths }) => paths).sort()).toEqual(['rows.csv', ...parts].sort());
+  await sh(`ls ${parts.join(' ')}; test ! -e small`);
 });
 
 test.each([
