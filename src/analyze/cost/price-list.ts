@@ -21,18 +21,18 @@ const MAKERS: Record<AgentName, string> = { codex: 'openai', claude: 'anthropic'
 const BEDROCK_NAME = /(^|[./])(anthropic|openai)\./;
 const MILLION = 1e6;
 const NEWEST_VERSION = 99;
-/** Assumed. A model that shares only its maker's word, and is older than this, says nothing of a price. */
-const MAX_GENERATIONS = 2;
 
 function listingOf(provider: Provider, model: ModelInfo): Listing {
   return { id: model.id, provider: { ...provider, models: [{ ...model, match: { equals: model.id } }] } };
 }
 
+/** Without a gateway's own prefix, the "[1m]" that asks for a long context, or the "(high)" that sets an effort. */
+const bare = (name: string): string => name.replace(/^.*\/|[[(]\w+[\])]$/g, '');
+
 /** Either agent can be pointed at a cloud, a gateway or another maker, each of which spells names its own way. */
 export function findListing(agent: AgentName, name: string): Listing | undefined {
   const providers = [MAKERS[agent], ...(BEDROCK_NAME.test(name) ? ['aws'] : []), undefined, 'litellm', 'openrouter'];
-  // A gateway's own prefix, or the "[1m]" that asks for a long context, is no part of any listed name.
-  for (const spelling of new Set([name, name.replace(/^.*\/|\[\w+\]$/g, '')])) {
+  for (const spelling of new Set([name, bare(name)])) {
     for (const providerId of providers) {
       const found = calcPrice({}, spelling, { providerId });
       if (found) return listingOf(found.provider, found.model);
@@ -41,28 +41,33 @@ export function findListing(agent: AgentName, name: string): Listing | undefined
   return undefined;
 }
 
-const wordsIn = (name: string): string[] => name.toLowerCase().match(/[a-z]+/g) ?? [];
+/** The words that tell a family. Claude's aliases leave out the maker's, and any name can have a "v1". */
+const wordsIn = (name: string): string[] =>
+  (name.toLowerCase().match(/[a-z]+/g) ?? []).filter((word) => word !== 'claude' && word !== 'v');
 
 /** 5.6 for `claude-opus-5-6-20261201` and for `gpt-5.6-sol`. */
 function versionOf(name: string): number {
-  const [, major = 0, minor = 0] = name.match(/(?<!\d)(\d\d?)(?:[.-](\d\d?))?(?!\d)/) ?? [];
+  const [, major = 0, minor = 0] = name.match(/(?<!\d)([1-9]\d?)(?:[._-](\d\d?))?(?!\d)/) ?? [];
   return Number(major) + Number(minor) / 100;
 }
 
 /**
- * The listed model of the same family that came last before this one, or else first after it. An alias such as `opus` or
- * `claude-opus` stands for the family's newest.
+ * The listed model of the same family that came last before this one, or else first after it. A name without a version,
+ * such as `opus`, stands for the family's newest. So does one whose number is too low to be one, as in `opus-pool-1`.
  */
-export function nearestRelative(agent: AgentName, name: string): Listing | undefined {
-  const [words, version] = [[...wordsIn(name), agent === 'claude' ? agent : ''], versionOf(name) || NEWEST_VERSION];
-  const makers = [findProvider({ providerId: MAKERS[agent] }), findProvider({ modelId: name.replace(/^.*\//, '') })];
-  const distance = ({ id }: ModelInfo): number => version - versionOf(id) + (versionOf(id) > version ? -100 : 0);
-  const isRecent = ({ id }: ModelInfo): boolean => version - versionOf(id) <= MAX_GENERATIONS;
-  const [nearest] = makers
+export function nearestRelative(agent: AgentName, spelling: string): Listing | undefined {
+  const name = bare(spelling);
+  const words = wordsIn(name);
+  const relatives = [findProvider({ providerId: MAKERS[agent] }), findProvider({ modelId: name })]
     .flatMap((provider) => provider?.models.map((model) => ({ provider, model, family: wordsIn(model.id) })) ?? [])
-    .filter(({ family }) => family.every((word) => words.includes(word)))
-    .filter(({ family, model }) => family.length > 1 || isRecent(model))
-    .sort((a, b) => b.family.length - a.family.length || Math.abs(distance(a.model)) - Math.abs(distance(b.model)));
+    .filter(({ family }) => family.length > 0 && family.every((word) => words.includes(word)));
+  const isVersion = relatives.some(({ model }) => Math.floor(versionOf(model.id)) <= versionOf(name));
+  const version = (isVersion && versionOf(name)) || NEWEST_VERSION;
+  const distance = ({ id }: ModelInfo): number =>
+    Math.abs(version - versionOf(id)) + (versionOf(id) > version ? 100 : 0);
+  const [nearest] = relatives.sort(
+    (a, b) => b.family.length - a.family.length || distance(a.model) - distance(b.model),
+  );
   return nearest && listingOf(nearest.provider, nearest.model);
 }
 

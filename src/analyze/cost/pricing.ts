@@ -88,6 +88,12 @@ function priceInTier(listing: Listing, tier: string | null | undefined, time: nu
   return { rates: scaled(standard, usual?.factor ?? 1), source: 'estimate' };
 }
 
+/** A gateway sells the fast tier as a model of its own, whose name the list takes for the standard one's. */
+function tierOf(product: Product, { id }: Listing): Product['serviceTier'] {
+  const isSoldAsFast = /-fast\b/i.test(product.model ?? '') && /^(claude|gpt)-(?!.*fast)/.test(id);
+  return product.serviceTier ?? (isSoldAsFast ? 'fast' : undefined);
+}
+
 function listTariff(product: Product): Tariff {
   const agent = agentOf(product);
   const listings = listingsFor(agent, product.model ?? '');
@@ -100,7 +106,7 @@ function listTariff(product: Product): Tariff {
     breaks: { sizes: merged('sizes'), dates: merged('dates', dates), timesOfDay: merged('timesOfDay') },
     at(time, size) {
       const { listing, source } = listings.findLast(({ from }) => from <= Math.max(time, 0)) as (typeof listings)[0];
-      const price = priceInTier(listing, product.serviceTier, time, size);
+      const price = priceInTier(listing, tierOf(product, listing), time, size);
       return { rates: scaled(price.rates, surcharge?.factor ?? 1), source: source === 'list' ? price.source : source };
     },
   };
