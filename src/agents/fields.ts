@@ -1,5 +1,6 @@
 // The format of an agent's history is no contract, so a field of another shape is as good as absent. These checks stand in for
 // schemas, which took a quarter of an import's time.
+import { RECORDED_MODEL } from '../system/vocabulary.ts';
 import { canonicalThreadId, isThreadId } from '../threads/id.ts';
 
 export type Fields = Record<string, unknown>;
@@ -26,6 +27,9 @@ export const asCount = (value: unknown): number => Math.round(asAmount(value) ??
 /** The name of a tool, a skill, a model or the like. Its shape keeps text from being stored as one. */
 export const asName = (value: unknown): string | undefined =>
   typeof value === 'string' && /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:/@[\]-]{0,127}$/u.test(value) ? value : undefined;
+
+export const asModel = (value: unknown): string | undefined =>
+  typeof value === 'string' && RECORDED_MODEL.test(value) ? value : undefined;
 
 /** The size of a text, and 0 for anything else. */
 export const bytesOf = (value: unknown): number => (typeof value === 'string' ? Buffer.byteLength(value) : 0);

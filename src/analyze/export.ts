@@ -31,6 +31,7 @@ const PRIVATE = {
   notes: ['notes'],
   fingerprints: ['fingerprint'],
 } satisfies Record<string, ColumnName[]>;
+const MODEL_FOLDER = String.raw`^([/\\~.]|\w:[/\\]).*[/\\]`;
 export type PrivatePart = keyof typeof PRIVATE;
 export const PRIVATE_PARTS = Object.keys(PRIVATE) as PrivatePart[];
 
@@ -59,8 +60,11 @@ function cell(name: string, type: string, format: ExportFormat): string {
 
 function selectExported({ table = 'turns', format, include = [] }: ExportOptions, span: Span): string {
   const hidden: string[] = PRIVATE_PARTS.filter((part) => !include.includes(part)).flatMap((part) => PRIVATE[part]);
+  // A local server can know a model by its file's path.
+  const source = (name: string): string =>
+    name === 'model' && !include.includes('paths') ? `regexp_replace(model, ${sqlText(MODEL_FOLDER)}, '')` : name;
   const cells = Object.entries(LAYOUTS[table].columns).flatMap(([name, type]) =>
-    hidden.includes(name) ? [] : `${name === 'rowId' ? ROW_ID : cell(name, type, format)} AS ${name}`,
+    hidden.includes(name) ? [] : `${name === 'rowId' ? ROW_ID : cell(source(name), type, format)} AS ${name}`,
   );
   if (table === 'requests')
     return `SELECT ${cells} FROM (SELECT *, ${WEIGHT} AS weight FROM all_requests) r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;

@@ -7,6 +7,7 @@ import {
   EFFORTS,
   modelNameSchema,
   POLICIES,
+  RECORDED_MODEL,
   SANDBOXES,
   skillNameSchema,
   toolRuleSchema,
@@ -283,7 +284,7 @@ export type SkillSettings = SkillValues<typeof SETTINGS>;
 export type Settings = Values<typeof SETTINGS> & { skills: Record<string, SkillSettings> };
 
 export const SETTING_TREE = nest(withSkillForms(SETTINGS));
-const schema = schemaOf(SETTING_TREE, { skills: skillNameSchema, prices: modelNameSchema });
+const schema = schemaOf(SETTING_TREE, { skills: skillNameSchema, prices: z.string().check(z.regex(RECORDED_MODEL)) });
 
 export const settingsSchema = schema as z.ZodMiniType<Settings>;
 export const collabSettingsSchema = (baseSchema(schema) as z.ZodMiniObject).shape.collab as z.ZodMiniType<

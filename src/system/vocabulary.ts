@@ -36,6 +36,9 @@ export const skillNameSchema = z
   .string()
   .check(z.regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.:-]{0,127}$/u, 'expected up to 128 letters, digits and _ . : -'));
 
+/** What a history can call a model. A relay or a local server is free in that: `gpt-5.5(high)`, or a file's path. */
+export const RECORDED_MODEL = /^[^\p{C}<>]{1,256}$/u;
+
 export const modelNameSchema = z
   .string()
   .check(z.regex(/^\w[\w.:/@[\]-]{0,127}$/, "expected a model's id, without spaces"));

@@ -88,6 +88,24 @@ test('a dearer tier has its own rate, and the user can set it', async () => {
   });
 });
 
+test("a relay's or a local server's name for a model is kept and can be priced, and its folder is not exported", async () => {
+  const world = createWorld();
+  const local = '/home/private/models/coder.gguf';
+  const session = new Session().prompt();
+  for (const model of ['claude-opus-4-1(high)', local]) session.respond(100_000, 0, { model });
+  session.save(world);
+  new Rollout({ at: T0 + 60_000 }).turn(100_000, 0, { model: 'C:\\Users\\private\\coder.gguf' }).save(world);
+  await world.ok(['config', 'set', `prices.${local}.input`, '0']);
+  const exported = await world.json(['export', '--table=requests']);
+  expect(exported.map(({ model, costUsd }) => [model, costUsd])).toEqual([
+    ['claude-opus-4-1(high)', 1.5],
+    ['coder.gguf', 0],
+    ['coder.gguf', expect.any(Number)],
+  ]);
+  expect(await world.ok(['export', '--format=csv'])).not.toContain('private');
+  expect(await world.ok(['export', '--include=paths'])).toContain(local);
+});
+
 test('a request has the price of its date and its size', async () => {
   const world = createWorld();
   for (const [day, tokens] of [

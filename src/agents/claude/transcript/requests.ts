@@ -7,7 +7,7 @@ import { HOUR_MS, MINUTE_MS } from '../../../system/time.ts';
 import type { ModelContext } from '../../context.ts';
 import { compact, newContext, nextRequest } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
-import { asCount, asLabel, asName, asText, fieldsOf } from '../../fields.ts';
+import { asCount, asLabel, asModel, asName, asText, fieldsOf } from '../../fields.ts';
 import { advisorsIn, contextTokensOf, regionOf, tierOf, toClaudeUsage } from './messages.ts';
 
 /** The response whose records are being read. */
@@ -97,7 +97,7 @@ function sourceOf(fields: Fields, reported: Fields, place: Place): RequestSource
     contextId: place.agentId ?? place.threadId,
     role: roleOf(place),
     subagent: place.subagent,
-    model: asName(fieldsOf(fields.message).model),
+    model: asModel(fieldsOf(fields.message).model),
     effort: asName(fields.effort),
     serviceTier: tierOf(reported),
     region: regionOf(reported),
@@ -137,7 +137,7 @@ export function readResponse(fields: Fields, reported: Fields, place: Place, tim
   }
   const { time: begunAt, source } = request;
   const advice = advisorsIn(reported).map((advisor, index) => {
-    const own = { contextId: adviceId(id, index), role: 'advisor' as const, model: asName(advisor.model) };
+    const own = { contextId: adviceId(id, index), role: 'advisor' as const, model: asModel(advisor.model) };
     return nextRequest(newContext(false), {
       id: own.contextId,
       time: begunAt,

@@ -7,7 +7,7 @@
 import type { ModelRequest } from '../../../log/request.ts';
 import { DAY_MS } from '../../../system/time.ts';
 import type { Fields } from '../../fields.ts';
-import { asAmount, asCount, asName, asThreadId, fieldsOf } from '../../fields.ts';
+import { asAmount, asCount, asModel, asThreadId, fieldsOf } from '../../fields.ts';
 import type { Charge, Statement } from '../../statement.ts';
 
 const toCharge = (use: Fields): Charge => ({
@@ -70,7 +70,7 @@ export class StatementReader {
       threadId: asThreadId(sessionId) ?? 'unknown',
       from: previous?.resumedAt ?? Math.max(account, (this.firstAt ?? 0) - DAY_MS),
       to: this.lastAt,
-      totals: new Map(uses.map(([model, use]) => [asName(model) ?? 'unknown', toCharge(fieldsOf(use))])),
+      totals: new Map(uses.map(([model, use]) => [asModel(model) ?? 'unknown', toCharge(fieldsOf(use))])),
       hasGuessedPrices: hasUnknownModelCost === true,
       runningMs: asCount(totalDuration),
       lastRequest: this.lastRequest,

@@ -8,7 +8,7 @@ import { isUuid } from '../../../threads/id.ts';
 import type { ModelContext, ToolUse } from '../../context.ts';
 import { addToolUse, compact, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
 import type { Fields } from '../../fields.ts';
-import { asAmount, asLabel, asName, asText, fieldsOf } from '../../fields.ts';
+import { asAmount, asLabel, asModel, asText, fieldsOf } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
 import { type CallState, Calls, noCalls } from './calls.ts';
 import type { CopyState, Relatives } from './copies.ts';
@@ -267,7 +267,7 @@ export class TurnBuilder {
     if (!usage || draft.isCopy || isRepeated || (payload.thread_id ?? threadId) !== threadId) return;
     draft.responseIds = [...draft.responseIds, responseId ?? ''].slice(-KEPT_RESPONSE_IDS);
     draft.responses = (draft.responses ?? 0) + 1;
-    this.addRequest(draft, draft.responses, time, usage, asName(payload.model));
+    this.addRequest(draft, draft.responses, time, usage, asModel(payload.model));
   }
 
   /** Where the request for the summary is recorded at all, it is the one just before, and calls no tool. */
