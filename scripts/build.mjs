@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -26,6 +26,8 @@ const shared = {
   logLevel: 'warning',
 };
 
+const DEFINE_URL = 'const __url=require("node:url").pathToFileURL(__filename).href;';
+
 /** The MCP SDK sets Ajv up at start, but uses it only to elicit input, which Tandem never does. */
 const withoutAjv = {
   name: 'without-ajv',
@@ -36,7 +38,7 @@ const withoutAjv = {
 /** The HTML page's charting library is a quarter of all the code, so only its users should read it. */
 const withoutPage = {
   name: 'without-page',
-  setup: ({ onResolve }) => onResolve({ filter: /\/html\/page\.ts$/ }, () => ({ path: './page.js', external: true })),
+  setup: ({ onResolve }) => onResolve({ filter: /\/html\/page\.tsx$/ }, () => ({ path: './page.js', external: true })),
 };
 
 /** esbuild leaves such characters in regular expressions, and one is enough to make the whole source slow to load. */
@@ -56,9 +58,7 @@ async function buildProgram(entry, starter, options) {
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__url' },
     // src/system/boot.ts calls this function.
-    banner: {
-      js: '(function(require,__filename){"use strict";const __url=require("node:url").pathToFileURL(__filename).href;',
-    },
+    banner: { js: `(function(require,__filename){"use strict";${DEFINE_URL}` },
     footer: { js: '})' },
     ...options,
   });
@@ -76,12 +76,41 @@ async function buildProgram(entry, starter, options) {
   return program;
 }
 
+/** The script that every page carries, with the notices that its libraries ask for. */
+async function buildBrowserScript() {
+  const outfile = join(root, 'dist', 'browser.js');
+  // The modules that it shares with the program import these for functions that it does not call.
+  const withoutUnused = {
+    name: 'without-unused',
+    setup: ({ onResolve }) => onResolve({ filter: /^node:/ }, () => ({ external: true, sideEffects: false })),
+  };
+  const script = await build({
+    ...shared,
+    entryPoints: ['src/report/html/browser.tsx'],
+    outfile,
+    format: 'iife',
+    platform: 'browser',
+    target: 'es2023',
+    sourcemap: false,
+    plugins: [withoutUnused],
+  });
+  appendFileSync(outfile, `/*\n${licenceNotices(root, [script.metafile])}*/`);
+  return script;
+}
+
 rmSync(join(root, 'dist'), { recursive: true, force: true });
 const bundles = await Promise.all([
   buildProgram('src/cli/main.ts', 'tandem.js', {
     plugins: [withoutAjv, withoutPage],
   }),
-  build({ ...shared, entryPoints: ['src/report/html/page.ts'], outdir: 'dist' }),
+  build({
+    ...shared,
+    entryPoints: ['src/report/html/page.tsx'],
+    outdir: 'dist',
+    define: { 'import.meta.url': '__url' },
+    banner: { js: `"use strict";${DEFINE_URL}` },
+  }),
+  buildBrowserScript(),
   // Claude Code waits for the hook after every delegation.
   buildProgram('src/hooks/main.ts', 'hook.cjs', {
     // It needs neither, and they make Node load its streams and assertions.

@@ -9,7 +9,7 @@ const folderOf = (name) => name.split('/')[0];
 
 /** Each import between two files of `src/`, of types too. */
 const imports = filesUnder(repoPath('src')).flatMap((file) =>
-  [...readFileSync(file, 'utf8').matchAll(/(from |import\()'(\.[^']+\.ts)'/g)].map(([, , path]) => ({
+  [...readFileSync(file, 'utf8').matchAll(/(from |import\()'(\.[^']+\.tsx?)'/g)].map(([, , path]) => ({
     from: nameOf(file),
     to: nameOf(join(dirname(file), path)),
   })),

@@ -62,15 +62,20 @@ function writeThread(number: number, startedAt: number, rows: Row[], requests: o
   }
 }
 
-export default async function benchRequests(scratch: ReturnType<typeof createScratch>): Promise<Figure[]> {
-  process.env.TANDEM_HOME = scratch.tandemPath();
+/** Into the home that `TANDEM_HOME` names. `vary` may change each row. */
+export function writeYear(threads: number, vary = (row: Row): Row => row): void {
   const [rows, requests] = [[], []];
-  for (let thread = 0; thread < THREADS; thread++) {
-    writeThread(thread, Math.round(Date.now() - DAY_MS / 24 - (1 - thread / THREADS) * 363 * DAY_MS), rows, requests);
-    if (thread % 500 > 0 && thread < THREADS - 1) continue;
-    appendRows(rows.splice(0));
+  for (let thread = 0; thread < threads; thread++) {
+    writeThread(thread, Math.round(Date.now() - DAY_MS / 24 - (1 - thread / threads) * 363 * DAY_MS), rows, requests);
+    if (thread % 500 > 0 && thread < threads - 1) continue;
+    appendRows(rows.splice(0).map(vary));
     appendRequests(requests.splice(0));
   }
+}
+
+export default async function benchRequests(scratch: ReturnType<typeof createScratch>): Promise<Figure[]> {
+  process.env.TANDEM_HOME = scratch.tandemPath();
+  writeYear(THREADS);
   const repeat: Job = {
     command: [process.execPath, repoPath('dist', 'tandem.js'), 'analyze', '--days=365'],
     env: scratch.env,

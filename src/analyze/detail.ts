@@ -1,21 +1,43 @@
+// What only the HTML page shows: sums that are fine enough for it to add up again for any selection.
+
 import { windowName } from '../log/quota.ts';
-import { IS_FAILURE } from '../log/row.ts';
 import { isoTime } from '../system/time.ts';
+import { COUNT_OF, KINDS, sumOfUsd } from './cost/kinds.ts';
+import { WORK } from './summary.ts';
 import { sqlLocalDay, sqlTime } from './tables/database.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
-import { type Spending, spendingOf } from './threads/spending.ts';
+import { type Spending, spendingOfEach } from './threads/spending.ts';
+import { TOTALS_COLUMNS, type Totals, type TotalsRow, toTotals } from './totals.ts';
+import { type Sum, sumsIn } from './usage.ts';
 import type { Window } from './window.ts';
 
-const SHOWN_THREADS = 10;
-const CHARTED_THREADS = 4;
+// These bound the page's size, however many threads there are.
+const LISTED_THREADS = 2000;
+const COARSE_POINTS = 16;
 const QUOTA_POINTS = 400;
+/** The requests of this many threads are held at a time. Those after the first batch get coarse charts. */
+const BATCH = 200;
 
-export interface DayOfSkill {
-  day: string;
+const FACETS = ['agent', 'project', 'branch', 'model', 'effort', 'role', 'origin'] as const;
+/** What the page can be narrowed by, besides days. */
+export type Facet = (typeof FACETS)[number];
+
+/** The thread is null for all that are not listed. */
+export interface UseCell extends Sum<Facet | 'day' | 'thread'> {
+  /** In the order of `KINDS`. */
+  kindsUsd: number[];
+}
+
+/** Shares and percentiles cannot be added up, so it has the values behind them. */
+export interface DelegationCell
+  extends Pick<UseCell, Facet | 'day'>,
+    Omit<Totals, 'cacheShare' | 'medianMs' | 'p95Ms' | 'medianResponseChars'> {
   skill: string | null;
-  /** The user's own use of Codex, which has no skill. */
-  isDirect: boolean;
-  tokens: number;
+  work: string;
+  /** The input of the turns that say how much was cached. */
+  cacheableTokens: number | null;
+  elapsedMs: number[];
+  responseChars: number[];
 }
 
 export interface QuotaSeries {
@@ -26,58 +48,25 @@ export interface QuotaSeries {
   readings: { at: string; usedPercent: number; resetsAt: string | null }[];
 }
 
-export interface SkillDurations {
-  skill: string | null;
-  turns: number;
-  percentilesMs: [p5: number, p25: number, p50: number, p75: number, p95: number];
-}
-
-export interface ThreadUse {
+export interface ListedThread {
   threadId: string;
+  /** Its first use in the window. */
+  firstAt: number;
+  /** These three are what the user gave it. */
   title: string | null;
   status: string | null;
-  /** What was last noted about it. */
   note: string | null;
-  skill: string | null;
-  project: string | null;
-  turns: number;
-  failed: number;
-  tokens: number | null;
-  lastUsedAt: string;
+  /** As far as its requests lie in the window. */
+  spending: Spending | null;
 }
 
-/** What only the HTML page shows. */
 export interface Detail {
-  tokens: DayOfSkill[];
+  uses: UseCell[];
+  delegations: DelegationCell[];
+  /** The costliest first. */
+  threads: ListedThread[];
   quota: QuotaSeries[];
-  durations: SkillDurations[];
-  /** Those that took the most tokens. */
-  threads: ThreadUse[];
-  /** Of the costliest threads, delegated or direct, as far as their requests lie in the window. */
-  spending: (Spending & { threadId: string })[];
 }
-
-const selectTokens = ({ from, until }: Window): string => `
-  SELECT ${sqlLocalDay({ from, to: until })}::VARCHAR AS day, CASE WHEN origin <> 'direct' THEN skill END AS skill, origin = 'direct' AS isDirect,
-    sum(inputTokens + coalesce(outputTokens, 0)) AS tokens
-  FROM turns WHERE inputTokens IS NOT NULL AND (agent = 'codex' OR origin <> 'direct') GROUP BY ALL ORDER BY ALL`;
-
-const SELECT_DURATIONS = `
-  SELECT skill, count(*) AS turns, quantile_disc(elapsedMs, [0.05, 0.25, 0.5, 0.75, 0.95]) AS percentilesMs
-  FROM delegations WHERE elapsedMs IS NOT NULL GROUP BY skill ORDER BY turns DESC, skill`;
-
-const SELECT_THREADS = `
-  WITH largest AS (
-    SELECT threadId, count(*) AS turns, sum(inputTokens + outputTokens) AS tokens FROM delegations
-    WHERE threadId IS NOT NULL GROUP BY threadId ORDER BY tokens DESC NULLS LAST, turns DESC, threadId LIMIT ${SHOWN_THREADS}
-  )
-  SELECT threadId, nullif(title, '') AS title, status, summaries[-1].text AS note, used.* EXCLUDE (threadId), turns, tokens
-  FROM largest JOIN (
-    SELECT threadId, arg_min(skill, (ts, skill)) AS skill, arg_min(project, (ts, project)) AS project,
-      count(*) FILTER (${IS_FAILURE}) AS failed, strftime(max(ts), '%Y-%m-%dT%H:%M:%S.%gZ') AS lastUsedAt
-    FROM delegations SEMI JOIN largest USING (threadId) GROUP BY threadId
-  ) used USING (threadId) LEFT JOIN threads USING (threadId)
-  ORDER BY tokens DESC NULLS LAST, turns DESC, threadId`;
 
 interface Stretch {
   windowMinutes: number;
@@ -108,18 +97,50 @@ async function quotaSeries({ sql, from, until, account }: Window): Promise<Quota
   return [...series.values()];
 }
 
-/** `costliest` has the costliest thread first. */
-export async function detailOf(window: Window, costliest: { threadId: string }[]): Promise<Detail> {
-  const spending: Detail['spending'] = [];
-  for (const { threadId } of costliest.slice(0, CHARTED_THREADS)) {
-    const found = await spendingOf(window.sql, 'requests', threadId);
-    if (found) spending.push({ threadId, ...found });
+const KINDS_USD = `[${KINDS.map((kind) => sumOfUsd(`${COUNT_OF[kind]} * ${kind}Rate`))}] AS kindsUsd`;
+
+const RANKED = `
+  SELECT threadId, epoch_ms(min(ts)) AS firstAt, ${sumOfUsd('costUsd')} AS usd FROM uses WHERE threadId IS NOT NULL
+  GROUP BY threadId ORDER BY usd DESC, threadId LIMIT ${LISTED_THREADS}`;
+
+async function listedThreads({ sql }: Window): Promise<ListedThread[]> {
+  const threads = await sql<ListedThread>(`
+    SELECT threadId, firstAt, nullif(title, '') AS title, status, summaries[-1].text AS note
+    FROM (${RANKED}) LEFT JOIN threads USING (threadId) ORDER BY usd DESC, threadId`);
+  for (let start = 0; start < threads.length; start += BATCH) {
+    const batch = threads.slice(start, start + BATCH);
+    const ids = batch.map(({ threadId }) => threadId);
+    const spending = await spendingOfEach(sql, 'requests', ids, start > 0 ? COARSE_POINTS : undefined);
+    for (const thread of batch) thread.spending = spending.get(thread.threadId) ?? null;
   }
+  return threads;
+}
+
+/** A delegation counts whole under its own model, and under the branch that it ended on. */
+async function delegationCells({ sql, from, until }: Window): Promise<DelegationCell[]> {
+  const rows = await sql<TotalsRow>(`
+    SELECT ${sqlLocalDay({ from, to: until })}::VARCHAR AS day, agent, project, branch, model, effort, 'main' AS role,
+      'delegated' AS origin, skill, ${WORK} AS work, ${TOTALS_COLUMNS},
+      sum(inputTokens) FILTER (cachedInputTokens IS NOT NULL) AS cacheableTokens,
+      coalesce(list(elapsedMs) FILTER (elapsedMs IS NOT NULL), []) AS elapsedMs,
+      coalesce(list(responseChars) FILTER (responseChars IS NOT NULL), []) AS responseChars
+    FROM costed_delegations LEFT JOIN (
+      SELECT turnId, arg_max(branch, ts) AS branch FROM logged_requests SEMI JOIN delegations USING (turnId) GROUP BY turnId
+    ) USING (turnId)
+    GROUP BY ALL ORDER BY day, agent, project, branch, model, effort, skill, work`);
+  return rows
+    .map(toTotals)
+    .map(({ cacheShare, medianMs, p95Ms, medianResponseChars, ...cell }) => cell as DelegationCell);
+}
+
+export async function detailOf(window: Window, hasDelegations: boolean): Promise<Detail> {
+  const threads = await listedThreads(window);
+  const isListed = `threadId IN (SELECT threadId FROM (${RANKED}))`;
+  const thread = threads.length < LISTED_THREADS ? 'threadId' : `CASE WHEN ${isListed} THEN threadId END`;
   return {
-    tokens: await window.sql(selectTokens(window)),
+    uses: await sumsIn(window, ['day', ...FACETS, 'thread'], [KINDS_USD], { thread }),
+    delegations: hasDelegations ? await delegationCells(window) : [],
+    threads,
     quota: await quotaSeries(window),
-    durations: await window.sql(SELECT_DURATIONS),
-    threads: await window.sql(SELECT_THREADS),
-    spending,
   };
 }

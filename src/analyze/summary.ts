@@ -30,7 +30,7 @@ type Group = TotalsRow & { dimension: Dimension; name: string | null };
 const DIMENSIONS = ['skill', 'model', 'project', 'day'];
 
 /** What is known of a delegation that no skill names. */
-const WORK = `CASE
+export const WORK = `CASE
   WHEN isReview OR verdict IS NOT NULL THEN 'review'
   WHEN filesChanged > 0 OR sandbox <> 'read-only' THEN 'write'
   WHEN sandbox = 'read-only' THEN 'read-only' ELSE 'other' END`;

@@ -78,16 +78,18 @@ const KIND_COLUMNS = KINDS.map(
   (kind) => `sum(${COUNT_OF[kind]}) AS ${kind}Count, ${sumOfUsd(`${COUNT_OF[kind]} * ${kind}Rate`)} AS ${kind}Usd`,
 );
 
-/** `more` are further aggregates over uses. */
+/** `more` are further aggregates over uses, and `own` has SQL that stands for a trait. */
 export function sumsIn<Key extends Trait, More = unknown>(
   { sql, from, until }: Window,
   keys: readonly Key[],
   more: string[] = [],
+  own: Partial<Record<Trait, string>> = {},
 ): Promise<(Sum<Key> & More)[]> {
   const values: Partial<Record<Trait, string>> = {
     day: keys.some((key) => key === 'day') ? sqlLocalDay({ from, to: until }) : undefined,
     origin: `if(origin <> 'direct', 'delegated', 'direct')`,
     thread: 'threadId',
+    ...own,
   };
   return sql(`
     SELECT * REPLACE (${keys.map((key) => `${key}::VARCHAR AS ${key}`)}) FROM (

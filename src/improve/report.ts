@@ -44,6 +44,7 @@ export interface Report extends Figures, Advice {
   exports?: string[];
   /** Only if the window of the user's own log holds no use: the log's latest UTC day, or null for an empty log. */
   lastLoggedDay?: string | null;
+  /** For the HTML page, and no part of the JSON format. */
   detail?: Detail;
   /** Set when the advice is that of an earlier report. */
   advisedAt?: string;
@@ -100,7 +101,7 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
       candidates: isNarrowed(options) ? candidates.map((found) => withNarrowEvidence(found, options)) : candidates,
       ...assessment,
       payoff: hasDelegations ? await payoffIn(window.with({ isEveryday: true })) : [],
-      detail: withDetail ? await detailOf(window, usage.threads) : undefined,
+      detail: withDetail ? await detailOf(window, hasDelegations) : undefined,
       skippedLines: unread.skipped.length,
       skippedAt: unread.skipped.slice(0, MAX_LOCATED_LINES),
       problems: [...unread.problems, ...problems],

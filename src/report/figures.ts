@@ -37,6 +37,8 @@ export const amountText = ({
 export const costText = ({ cost, estimatedUsd, priced, total }: Totals): string | null =>
   ifKnown(cost, (costUsd) => `${amountText({ costUsd, estimatedUsd })}${priced < total ? '+' : ''}`);
 
+export const shareText = (share: number): string => (share > 0 && share < 0.005 ? '<1%' : percent(share));
+
 export const skillLabel = (skill: string | null): string => skill ?? '(no skill)';
 
 /** The end of each path: its folder's name, with as many parents as it takes to tell it from the others. */

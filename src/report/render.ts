@@ -36,12 +36,15 @@ const blocksOf = (report: Report): Block[] => SECTIONS.flatMap((section) => sect
 export const REPORT_FORMATS = {
   text: { extension: 'txt', render: (report: Report): string => asText(blocksOf(report)) },
   markdown: { extension: 'md', render: (report: Report): string => asMarkdown(blocksOf(report)) },
-  json: { extension: 'json', render: (report: Report): string => JSON.stringify(report, null, 2) },
+  json: {
+    extension: 'json',
+    render: (report: Report): string => JSON.stringify({ ...report, detail: undefined }, null, 2),
+  },
   // The charting library takes longer to load than an analysis does to run.
   html: {
     extension: 'html',
     render: async (report: Report, notice?: string): Promise<string> =>
-      (await import('./html/page.ts')).asHtml(report, notice),
+      (await import('./html/page.tsx')).asHtml(report, notice),
   },
 };
 

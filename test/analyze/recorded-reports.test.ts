@@ -41,7 +41,7 @@ function linesOf(name, value) {
 /** What `analyze --format=json` prints, but for the quiet rules: a new rule would otherwise change every file. */
 function recorded(name, report, world) {
   const rules = report.rules.filter(({ state }) => state !== 'quiet');
-  const json = JSON.stringify({ ...report, rules }, (_, value) =>
+  const json = JSON.stringify({ ...report, rules, detail: undefined }, (_, value) =>
     typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(DIGITS)) : value,
   );
   return `${linesOf(`# ${name}`, JSON.parse(json.replaceAll(world.root, '{{root}}'))).join('\n')}\n`;

@@ -96,7 +96,7 @@ test("no text of a history reaches Tandem's home, an export or a report", async 
     expect(await world.ok(['threads', ...args])).toContain('CANARY');
   for (const { id } of [rollout, session]) await world.ok(['threads', 'note', id, 'mine']);
   const page = await world.ok(['analyze', '--format=html', '--save', `--until=${iso(T0 + 2 * HOUR)}`]);
-  expect(page.split('request by request')[1]).toContain(rollout.id);
+  expect(page).toContain(`<span>${rollout.id}</span>`);
   const stored = filesUnder(world.tandemPath()).map((path) => readFileSync(path, 'latin1'));
   expect([page, await world.ok(['export']), ...stored].join()).not.toMatch(/canary|secret answer/i);
 });

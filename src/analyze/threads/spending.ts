@@ -2,6 +2,7 @@
 
 import { isCacheCold, type Role } from '../../log/request.ts';
 import { BYTES_PER_TOKEN } from '../../rules/replay/assumptions.ts';
+import { groupBy } from '../../system/groups.ts';
 import type { Database } from '../tables/database.ts';
 
 const MAX_POINTS = 120;
@@ -52,10 +53,10 @@ interface Request {
 }
 
 const selectRequests = (table: string): string => `
-  SELECT role, contextTokens AS inputTokens, least(cachedInputTokens, contextTokens) AS cachedInputTokens, toolOutputBytes, startsContext,
+  SELECT threadId, role, contextTokens AS inputTokens, least(cachedInputTokens, contextTokens) AS cachedInputTokens, toolOutputBytes, startsContext,
     afterCompaction, polled IS NOT NULL AS isPoll,
     {"all": costUsd, cached: cachedInputTokens * cachedInputRate, output: outputTokens * outputRate} AS usd
-  FROM ${table} WHERE threadId = $threadId ORDER BY ts, seq`;
+  FROM ${table} WHERE threadId IN (SELECT unnest($ids::JSON::VARCHAR[])) ORDER BY ts, seq`;
 
 const CAUSE_OF_ROLE: Partial<Record<Role, Cause>> = {
   'approval-review': 'approval-reviews',
@@ -109,8 +110,8 @@ function partsOf(request: Request, amounts: Amounts, context: Context): Parts {
   return context.split(request, amounts);
 }
 
-function thinned(points: CoursePoint[]): CoursePoint[] {
-  const step = Math.ceil(points.length / MAX_POINTS);
+function thinned(points: CoursePoint[], maxPoints: number): CoursePoint[] {
+  const step = Math.ceil(points.length / maxPoints);
   const merge = (earlier: CoursePoint, later: CoursePoint): CoursePoint => ({
     ...later,
     contextTokens: Math.max(earlier.contextTokens, later.contextTokens),
@@ -123,9 +124,7 @@ function thinned(points: CoursePoint[]): CoursePoint[] {
   );
 }
 
-/** `table` has priced requests. Null for a thread with none. */
-export async function spendingOf(sql: Database['sql'], table: string, threadId: string): Promise<Spending | null> {
-  const requests = await sql<Request>(selectRequests(table), { threadId });
+function spendingIn(requests: Request[], maxPoints: number): Spending | null {
   // A review does all its work in a worker, which is then the conversation to follow.
   const ownRole = requests.some(({ role }) => role === 'main') ? 'main' : requests[0]?.role;
   const sums = new Map<Cause, { amount: number; requests: number }>();
@@ -157,7 +156,22 @@ export async function spendingOf(sql: Database['sql'], table: string, threadId: 
   }
   if (spent === 0) return null;
   const causes = [...sums].map(([cause, { amount, requests }]) => ({ cause, share: amount / spent, requests }));
-  const course = thinned(points);
+  const course = thinned(points, maxPoints);
   const peakContextTokens = Math.max(...course.map(({ contextTokens }) => contextTokens));
   return { causes: causes.sort((a, b) => b.share - a.share), peakContextTokens, course };
 }
+
+/** `table` has priced requests. A thread with none is left out. */
+export async function spendingOfEach(
+  sql: Database['sql'],
+  table: string,
+  threadIds: string[],
+  maxPoints = MAX_POINTS,
+): Promise<Map<string, Spending | null>> {
+  const requests = await sql<Request & { threadId: string }>(selectRequests(table), { ids: JSON.stringify(threadIds) });
+  const threads = [...groupBy(requests, ({ threadId }) => threadId)];
+  return new Map(threads.map(([threadId, own]) => [threadId, spendingIn(own, maxPoints)]));
+}
+
+export const spendingOf = async (sql: Database['sql'], table: string, threadId: string): Promise<Spending | null> =>
+  (await spendingOfEach(sql, table, [threadId])).get(threadId) ?? null;

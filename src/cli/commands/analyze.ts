@@ -1,4 +1,6 @@
-import type { Command } from 'commander';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { type Command, Option } from 'commander';
 import type { Filter } from '../../analyze/slice.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { rememberShown } from '../../improve/decisions/choose.ts';
@@ -17,6 +19,7 @@ import { addWindowOptions } from '../window-options.ts';
 interface Options extends Pick<WindowOptions, 'days' | 'until'>, Filter, ImportFirstOptions {
   format: ReportFormat;
   save?: boolean;
+  open?: boolean;
   from?: string[];
 }
 
@@ -29,15 +32,30 @@ async function saveReport(report: Report): Promise<void> {
   }
 }
 
-async function run({ format, save, from: exports, ...options }: Options): Promise<void> {
+/** The page is one file that each run replaces, so a reload shows the latest and keeps the view. */
+async function openPage(report: Report): Promise<void> {
+  const path = tandemPath('reports', 'latest.html');
+  writeText(path, await REPORT_FORMATS.html.render(report));
+  print(`The page is at ${path}`);
+  const opener = process.env.BROWSER || (process.platform === 'darwin' ? 'open' : 'xdg-open');
+  // A browser that was not running yet stays for as long as its window.
+  const child = spawn(opener, [path], { detached: true, stdio: 'ignore' });
+  child.unref();
+  await once(child, 'spawn').catch(() =>
+    printNotice(`Could not run ${opener}. Open the page yourself, or set BROWSER.`),
+  );
+}
+
+async function run({ format, save, open, from: exports, ...options }: Options): Promise<void> {
   const unstored = exports ? undefined : await importFirst(options, neededFrom(options));
-  const withDetail = save || format === 'html';
+  const withDetail = save || open || format === 'html';
   const report = await withProgress((onProgress) =>
     currentReport({ ...options, exports, unstored, withDetail, onProgress }),
   );
   const warning = exports ? undefined : rememberShown(report);
   if (warning) printNotice(warning);
-  if (format === 'json') printJson(report);
+  if (open) await openPage(report);
+  else if (format === 'json') printJson({ ...report, detail: undefined });
   else print(await REPORT_FORMATS[format].render(report));
   if (save) await saveReport(report);
 }
@@ -47,6 +65,7 @@ export default function analyze(command: Command): void {
     .description('show where your use goes, and rank what is worth changing')
     .addOption(noImportOption())
     .addOption(formatOption(Object.keys(REPORT_FORMATS)))
+    .addOption(new Option('--open', 'explore the report as a page in your browser').conflicts('format'))
     .option('--save', 'also keep the report under reports/, as Markdown, JSON and HTML')
     .action(run);
 }

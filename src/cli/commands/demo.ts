@@ -16,7 +16,7 @@ async function show({ applied, appliedAfterDays, report }: Demo, format: ReportF
     'SAMPLE: a made-up week, put through the real import and analysis in a scratch home. None of it is your data.',
     `After ${appliedAfterDays} days its user took the advice "${applied.title}". This is the report at the week's end.`,
   ].join('\n');
-  if (format === 'json') printJson({ sample: true, ...report });
+  if (format === 'json') printJson({ sample: true, ...report, detail: undefined });
   else if (format === 'html') print(await REPORT_FORMATS.html.render(report, label));
   else print(`${asText([paragraph(label)])}\n\n${REPORT_FORMATS[format].render(report)}`);
 }

@@ -1,7 +1,7 @@
 import * as Plot from '@observablehq/plot';
-import type { CoursePoint, Spending } from '../../analyze/threads/spending.ts';
+import type { CoursePoint } from '../../analyze/threads/spending.ts';
 import { roughly } from '../../system/text.ts';
-import { axisMoney, BARE_AXIS, type Chart, FAINT_GRID } from './chart.ts';
+import { axisMoney, BARE_AXIS, type Chart, FAINT_GRID } from './chart.tsx';
 
 const MARKS = [
   { name: 'compaction', field: 'compactions', color: 'var(--series-4)' },
@@ -11,7 +11,8 @@ const MARKS = [
 const [CONTEXT, COST] = ['var(--series-1)', 'var(--series-2)'];
 
 /** A thread's context and cost by request. Plot has one scale for y, so the cost is stretched to the context's. */
-export function courseChart({ course, peakContextTokens }: Spending): Pick<Chart, 'legend' | 'options'> {
+export function courseChart(course: CoursePoint[]): Pick<Chart, 'legend' | 'options'> {
+  const peakContextTokens = Math.max(...course.map(({ contextTokens }) => contextTokens));
   const last = course.at(-1);
   const [requests, total, top] = [last?.request ?? 1, last?.spent || 1, peakContextTokens || 1];
   const points = [{ request: 0, contextTokens: course[0]?.contextTokens, spent: 0 }, ...course];

@@ -1,13 +1,13 @@
 import * as Plot from '@observablehq/plot';
-import type { Detail } from '../../analyze/detail.ts';
-import type { Report } from '../../improve/report.ts';
-import { grouped, oneLine, truncate } from '../../system/text.ts';
+import { grouped, truncate } from '../../system/text.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
-import { durationText, skillLabel } from '../figures.ts';
-import { BARE_AXIS, type Chart, FAINT_GRID, skillColors } from './chart.ts';
+import { durationText } from '../figures.ts';
+import { BARE_AXIS, type Chart, FAINT_GRID, type Legend } from './chart.tsx';
+import { quantile } from './sums.ts';
 
 const SHOWN_DURATIONS = 8;
-const HEIGHT_OF_ROWS = 190;
+const ROW_HEIGHT = 28;
+const INSET = 6;
 
 const DURATION_TICKS = [
   ...[1, 3, 10, 30].map((seconds) => seconds * SECOND_MS),
@@ -15,13 +15,14 @@ const DURATION_TICKS = [
   ...[2, 8, 24].map((hours) => hours * HOUR_MS),
 ];
 
-export function durationsChart(report: Report, { durations }: Detail): Chart | undefined {
+/** Each skill's times are in order. */
+export function durationsChart(skills: { name: string; elapsedMs: number[] }[], colors: Legend): Chart | undefined {
+  const durations = skills.filter(({ elapsedMs }) => elapsedMs.length > 0);
   if (durations.length === 0) return undefined;
-  const colors = skillColors(report);
-  const boxes = durations.slice(0, SHOWN_DURATIONS).map(({ skill, turns, percentilesMs }, index) => {
-    const name = oneLine(skillLabel(skill));
+  const boxes = durations.slice(0, SHOWN_DURATIONS).map(({ name, elapsedMs }, index) => {
+    const percentilesMs = [0.05, 0.25, 0.5, 0.75, 0.95].map((share) => quantile(elapsedMs, share) ?? 0);
     const [p5 = 0, p25, p50, p75, p95 = 0] = percentilesMs.map((ms) => Math.max(ms, SECOND_MS));
-    const title = `${name}, ${grouped(turns)} timed: median ${durationText(percentilesMs[2])}, p95 ${durationText(percentilesMs[4])}`;
+    const title = `${name}, ${grouped(elapsedMs.length)} timed: median ${durationText(percentilesMs[2] ?? 0)}, p95 ${durationText(percentilesMs[4] ?? 0)}`;
     return { index, name, title, color: colors.get(name) ?? 'var(--rest)', p5, p25, p50, p75, p95 };
   });
   const [least, most] = [Math.min(...boxes.map(({ p5 }) => p5)), Math.max(...boxes.map(({ p95 }) => p95))];
@@ -31,12 +32,12 @@ export function durationsChart(report: Report, { durations }: Detail): Chart | u
   ];
   const inView = DURATION_TICKS.filter((ms) => ms >= (domain[0] ?? 0) && ms <= (domain[1] ?? 0));
   const ticks = inView.filter((_, index) => inView.length <= 6 || index % 2 === 0);
-  const inset = Math.max(2, (HEIGHT_OF_ROWS / boxes.length - 18) / 2);
   return {
     title: 'Durations',
+    isWide: true,
     note: 'median, middle half, 5th to 95th percentile',
     options: () => ({
-      height: HEIGHT_OF_ROWS + 34,
+      height: ROW_HEIGHT * boxes.length + 34,
       marginLeft: 108,
       x: { type: 'log', domain, axis: null },
       y: {
@@ -60,10 +61,10 @@ export function durationsChart(report: Report, { durations }: Detail): Chart | u
           fill: 'color',
           title: 'title',
           rx: 3,
-          insetTop: inset,
-          insetBottom: inset,
+          insetTop: INSET,
+          insetBottom: INSET,
         }),
-        Plot.tickX(boxes, { y: 'index', x: 'p50', strokeWidth: 2, insetTop: inset - 2, insetBottom: inset - 2 }),
+        Plot.tickX(boxes, { y: 'index', x: 'p50', strokeWidth: 2, insetTop: INSET - 2, insetBottom: INSET - 2 }),
       ],
     }),
   };

@@ -1,9 +1,7 @@
 import * as Plot from '@observablehq/plot';
-import type { Detail, QuotaSeries } from '../../analyze/detail.ts';
-import type { Report } from '../../improve/report.ts';
-import { oneLine } from '../../system/text.ts';
-import { DAY_MS, isoTime, MINUTE_MS } from '../../system/time.ts';
-import { BARE_AXIS, type Chart, FAINT_GRID, PIXELS_PER_DATE, SERIES_COLORS, shortDay } from './chart.ts';
+import type { QuotaSeries } from '../../analyze/detail.ts';
+import { DAY_MS, MINUTE_MS, type Span } from '../../system/time.ts';
+import { BARE_AXIS, type Chart, FAINT_GRID, SERIES_COLORS, timeAxis } from './chart.tsx';
 
 interface Point {
   name: string;
@@ -13,7 +11,7 @@ interface Point {
 
 /** A window keeps its last reading until it resets, and is empty from then until the next. */
 function pointsOf({ name, windowMinutes, readings }: QuotaSeries, until: number): Point[] {
-  const point = (at: number, used: number): Point => ({ name: oneLine(name), at, used });
+  const point = (at: number, used: number): Point => ({ name, at, used });
   return readings.flatMap(({ at, usedPercent, resetsAt }, index) => {
     const time = Date.parse(at);
     const reset = Math.max(time, Date.parse(resetsAt ?? '') || time + windowMinutes * MINUTE_MS);
@@ -28,21 +26,20 @@ function pointsOf({ name, windowMinutes, readings }: QuotaSeries, until: number)
 /** As a line, a window that resets several times a day would hide the others. */
 const isBrief = ({ windowMinutes }: QuotaSeries): boolean => windowMinutes * MINUTE_MS < DAY_MS;
 
-export function quotaChart({ window }: Report, { quota }: Detail): Chart | undefined {
+export function quotaChart(quota: QuotaSeries[], until: number, { from, to }: Span): Chart | undefined {
   const shown = quota.slice(0, SERIES_COLORS.length);
   if (shown.length === 0) return undefined;
-  const until = Date.parse(window.until);
   const points = (series: QuotaSeries[]): Point[] => series.flatMap((one) => pointsOf(one, until));
-  const tickFormat = (time: Date): string => (time.getTime() % DAY_MS ? isoTime(time).slice(11, 16) : shortDay(time));
   const area = shown.filter(isBrief).slice(0, 1);
   const lines = shown.filter((series) => !area.includes(series));
   const colors = [...area.map(() => 'var(--faint)'), ...SERIES_COLORS];
   return {
     title: 'Quota used',
-    note: `last read: ${shown.map(({ name, lastPercent }) => `${name} ${Math.round(lastPercent)}%`).join(', ')}`,
-    legend: new Map([...area, ...lines].map(({ name }, index) => [oneLine(name), colors[index] ?? ''])),
+    isWide: true,
+    note: `by the whole account; last read: ${shown.map(({ name, lastPercent }) => `${name} ${Math.round(lastPercent)}%`).join(', ')}`,
+    legend: new Map([...area, ...lines].map(({ name }, index) => [name, colors[index] ?? ''])),
     options: (width) => ({
-      x: { type: 'utc', ticks: Math.floor(width / PIXELS_PER_DATE / 1.5), tickFormat, ...BARE_AXIS },
+      x: { ...timeAxis(width), domain: [from, Math.min(to, until)], clamp: true },
       y: { domain: [0, 100], clamp: true, ticks: 4, tickFormat: (used) => `${used}%`, ...BARE_AXIS },
       marks: [
         Plot.gridY({ ticks: 4, ...FAINT_GRID }),

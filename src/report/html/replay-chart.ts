@@ -1,50 +1,82 @@
 import * as Plot from '@observablehq/plot';
-import type { Candidate } from '../../analyze/candidate.ts';
-import type { SavedInAll } from '../../improve/savings/verdict.ts';
-import { DAY_MS, isoTime } from '../../system/time.ts';
-import { AGENT_LABELS } from '../../system/vocabulary.ts';
-import { savedAmount } from '../sections/saved.ts';
-import { axisMoney, BARE_AXIS, type Chart, FAINT_GRID, PIXELS_PER_DATE, shortDay } from './chart.ts';
+import { count, roughly } from '../../system/text.ts';
+import { shareText } from '../figures.ts';
+import { axisMoney, BARE_AXIS, type Chart, FAINT_GRID, timeAxis } from './chart.tsx';
+import type { Choice, PageAdvice, SavedCurve } from './data.ts';
 
 const [ACTUAL, REPLAYED] = ['var(--rest)', 'var(--series-3)'];
+const HEIGHT = 140;
 
-interface Point {
-  time: Date;
-  actual: number;
-  replayed: number;
-}
+const runningCost = (width: number, marks: Plot.Markish[]): Plot.PlotOptions => ({
+  height: HEIGHT,
+  x: timeAxis(width),
+  y: { zero: true, ticks: 3, tickFormat: axisMoney, ...BARE_AXIS },
+  marks: [Plot.gridY({ ticks: 3, ...FAINT_GRID }), ...marks],
+});
 
-/** A running cost as it was, against a replay of it. */
-function costChart(points: Point[], title: string, note: string, replayedName: string): Chart | undefined {
-  if (points.length < 2 || !points.at(-1)?.actual) return undefined;
-  const tickFormat = (time: Date): string => (time.getTime() % DAY_MS ? isoTime(time).slice(11, 16) : shortDay(time));
+/** An agent's cost since the user's changes, against a replay without them. */
+export function savedChart({ title, note, curve }: SavedCurve): Chart | undefined {
+  if (curve.length < 2 || !curve.at(-1)?.actual) return undefined;
   return {
     title,
     note,
     legend: new Map([
       ['as it happened', ACTUAL],
-      [replayedName, REPLAYED],
+      ['without your changes', REPLAYED],
     ]),
-    options: (width) => ({
-      height: 130,
-      x: { type: 'utc', ticks: Math.floor(width / PIXELS_PER_DATE / 1.5), tickFormat, ...BARE_AXIS },
-      y: { zero: true, ticks: 3, tickFormat: axisMoney, ...BARE_AXIS },
-      marks: [
-        Plot.gridY({ ticks: 3, ...FAINT_GRID }),
-        Plot.areaY(points, { x: 'time', y1: 'replayed', y2: 'actual', fill: REPLAYED, fillOpacity: 0.16 }),
-        Plot.line(points, { x: 'time', y: 'actual', stroke: ACTUAL, strokeWidth: 2 }),
-        Plot.line(points, { x: 'time', y: 'replayed', stroke: REPLAYED, strokeWidth: 2 }),
-      ],
-    }),
+    options: (width) =>
+      runningCost(width, [
+        Plot.areaY(curve, { x: 'time', y1: 'replayed', y2: 'actual', fill: REPLAYED, fillOpacity: 0.16 }),
+        Plot.line(curve, { x: 'time', y: 'actual', stroke: ACTUAL, strokeWidth: 2 }),
+        Plot.line(curve, { x: 'time', y: 'replayed', stroke: REPLAYED, strokeWidth: 2 }),
+      ]),
   };
 }
 
-export function replayChart({ replay = [], saving }: Candidate): Chart | undefined {
-  const points = replay.map((point) => ({ ...point, time: new Date(point.ts) }));
-  return costChart(points, 'Replay', `${AGENT_LABELS[saving.agent]}'s cost so far`, 'with the fix');
+/** What the fix would have saved as the window went on. */
+export function savingChart({ replay = [] }: PageAdvice): Chart | undefined {
+  const points = replay.map(({ ts, actual, replayed }) => ({ time: new Date(ts), saved: actual - replayed }));
+  if (!points.some(({ saved }) => saved > 0)) return undefined;
+  return {
+    title: 'Replay',
+    note: 'what it would have saved so far',
+    options: (width) =>
+      runningCost(width, [
+        Plot.areaY(points, { x: 'time', y: 'saved', fill: REPLAYED, fillOpacity: 0.16 }),
+        Plot.line(points, { x: 'time', y: 'saved', stroke: REPLAYED, strokeWidth: 2 }),
+      ]),
+  };
 }
 
-export function savedChart({ agent, curve, ...saved }: SavedInAll['agents'][number]): Chart | undefined {
-  const points = curve.map((point) => ({ ...point, time: new Date(point.time) }));
-  return costChart(points, `${AGENT_LABELS[agent]}'s cost`, savedAmount(saved), 'without your changes');
+/** Each value's saving, and below it what that is paid for with. The values are as far apart as the slider's stops. */
+export function choicesChart(choices: Choice[], chosen: Choice): Chart {
+  const noun = chosen.adds?.noun ?? '';
+  const points = choices.map((choice, place) => ({
+    place,
+    share: choice.saving.share ?? 0,
+    color: choice === chosen ? REPLAYED : 'var(--faint)',
+    title: `${choice.title}: ${count(choice.adds?.count ?? 0, `more ${noun}`)}`,
+  }));
+  const caption = (place: number): string => {
+    const { value = 0, adds } = choices[place] ?? {};
+    return `${roughly(value, 3)}\n+${roughly(adds?.count ?? 0, 3)}`;
+  };
+  return {
+    title: 'Saving by value',
+    note: `and the ${noun}s that each adds`,
+    options: () => ({
+      height: HEIGHT,
+      marginTop: 18,
+      marginBottom: 38,
+      marginLeft: 0,
+      marginRight: 0,
+      x: { type: 'band', padding: 0.4, paddingOuter: 0.2, tickFormat: caption, ...BARE_AXIS },
+      y: { axis: null },
+      color: { type: 'identity' },
+      marks: [
+        Plot.barY(points, { x: 'place', y: 'share', fill: 'color', title: 'title', ry2: 3 }),
+        Plot.text(points, { x: 'place', y: 'share', text: ({ share }) => shareText(share), dy: -9 }),
+      ],
+    }),
+  };
 }

@@ -4,6 +4,7 @@ export const STYLE = `
   --page: #f5f6f8; --card: #fff; --line: #e1e4ea; --well: #f1f3f6; --ink: #171b24; --quiet: #5b6474;
   --high: #c9303a; --medium: #d98a0b; --low: #7b8597; --ok: #7cc4a2; --rest: #7b8597; --faint: #c3cad6;
   --series-1: #3b6fe0; --series-2: #f08c2e; --series-3: #17a398; --series-4: #9560d9; --series-5: #e0609a; --series-6: #a3a31c;
+  --accent: #2f5fcc; --tint: #e6edfd;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "Liberation Mono", monospace;
 }
 @media (prefers-color-scheme: dark) {
@@ -11,36 +12,62 @@ export const STYLE = `
     --page: #0f1218; --card: #181c25; --line: #2a303d; --well: #0f1218; --ink: #e7eaf0; --quiet: #9aa4b5;
     --high: #f4707a; --medium: #eab04c; --low: #8792a5; --ok: #3a8467; --rest: #8792a5; --faint: #4a5365;
     --series-1: #6594f7; --series-2: #f2a053; --series-3: #35bfb3; --series-4: #b088ee; --series-5: #ee82b3; --series-6: #c2c246;
+    --accent: #8aaefa; --tint: #222f4d;
   }
 }
 * { box-sizing: border-box; margin: 0; }
+html { scroll-padding-top: 110px; }
 body {
   background: var(--page); color: var(--ink); overflow-wrap: anywhere;
   font: 15px/1.5 -apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif;
 }
-main { max-width: 1120px; margin: auto; padding: 28px 24px 48px; }
+main { max-width: 1120px; margin: auto; padding: 24px 24px 48px; }
 h1 { font-size: 28px; letter-spacing: -0.02em; }
 h1 span { margin-left: 6px; color: var(--quiet); font-size: 20px; font-weight: 400; letter-spacing: 0; white-space: nowrap; }
-h2 { margin-top: 26px; font-size: 18px; }
+h2 { margin-top: 28px; font-size: 18px; }
 h3 { font-size: 16px; }
-section > * + * { margin-top: 10px; }
+section > * + *, main > :is(figure, section), header + .tiles { margin-top: 10px; }
 footer { margin-top: 28px; }
-ul, ol { padding: 0; list-style: none; }
+ul { padding: 0; list-style: none; }
+button { padding: 0; border: 0; background: none; color: inherit; font: inherit; text-align: inherit; cursor: pointer; }
+:focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; border-radius: 3px; }
 code, .edit { font: 13px/1.5 var(--mono); }
 .quiet, time, dt { color: var(--quiet); font-size: 13.5px; font-weight: 400; }
 h2 .quiet, time { margin-left: 6px; }
+.narrowed .whole h2::after { content: "for the whole window"; margin-left: 10px; color: var(--quiet); font-size: 13.5px; font-weight: 400; }
 .card { min-width: 0; padding: 14px 18px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); break-inside: avoid; }
 .notice { margin-bottom: 18px; padding: 8px 14px; border-radius: 8px; background: color-mix(in srgb, var(--medium) 16%, transparent); font-size: 13.5px; }
 
-.advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 8px 20px; align-items: start; border-left: 4px solid var(--tone); }
-.advice > div { min-width: 0; } .advice p:not(.edit) { margin-top: 5px; }
+nav {
+  position: sticky; top: 0; z-index: 2; display: flex; flex-wrap: wrap; gap: 6px 8px; align-items: center;
+  margin: 0 -8px; padding: 10px 8px; background: var(--page); font-size: 13.5px;
+}
+nav output { margin-left: auto; font-size: 16px; font-weight: 650; }
+.dates { color: var(--quiet); white-space: nowrap; }
+.chip, .dates input { padding: 3px 10px; border: 1px solid var(--line); border-radius: 7px; background: var(--card); color: var(--ink); font: inherit; }
+.chip:hover { border-color: var(--accent); }
+.chip.on, .chosen > * { --card: var(--tint); background: var(--card); }
+dialog { width: min(1072px, 100% - 24px); max-width: none; margin: auto; padding: 0; border: 0; border-radius: 10px; background: none; color: inherit; }
+dialog::backdrop { background: rgb(10 12 18 / 0.55); }
+dialog > .chip { position: absolute; top: 12px; right: 14px; font-size: 13.5px; }
+dialog figcaption, dialog .item h3 { padding-right: 64px; }
+
+.advice { display: grid; grid-template-columns: 1fr 1.08fr; gap: 6px 24px; align-items: start; padding-block: 11px; border-left: 4px solid var(--tone); }
+.advice > h3 { grid-column: 1 / -1; }
+.advice > h3 > * { display: flex; gap: 2px 10px; align-items: baseline; width: 100%; }
+.advice > h3 > button::after { content: "+"; width: 12px; flex: none; color: var(--quiet); font-weight: 400; }
+.advice > h3 > [aria-expanded=true]::after { content: "\\2212"; }
+.advice > div { min-width: 0; padding-bottom: 4px; } .advice p + p:not(.edit), .advice .command + p { margin-top: 5px; }
 .advice figure.card { margin-bottom: 10px; padding: 0; border: 0; } .advice figure h3 { font-size: 14px; }
-.behind { margin-top: 6px; } .behind code { margin-right: 8px; font-size: 12px; user-select: all; -webkit-user-select: all; }
+/* Each stop of the slider stands under its bar. */
+.advice input { display: block; width: calc(100% - 100% / var(--stops) + 16px); height: 24px; margin: auto; accent-color: var(--series-3); cursor: pointer; }
+.advice .trade { margin-top: 2px; text-align: center; }
+.behind { margin-top: 6px; } .behind button, .more button { color: var(--accent); } .behind button:hover, .more button:hover { text-decoration: underline; }
 .high, .harm { --tone: var(--high); } .medium { --tone: var(--medium); } .low { --tone: var(--low); }
 .number { color: var(--quiet); } .number::after { content: "."; }
 .severity {
-  margin-left: 4px; padding: 2px 8px; border-radius: 9px; background: color-mix(in srgb, var(--tone) 18%, transparent);
-  font-size: 11.5px; font-weight: 600; vertical-align: 2px; white-space: nowrap;
+  margin-left: auto; padding: 2px 9px; border-radius: 9px; background: color-mix(in srgb, var(--tone) 18%, transparent);
+  font-size: 12.5px; font-weight: 600; white-space: nowrap;
 }
 .command { padding: 8px 12px; border: 1px solid var(--line); border-radius: 7px; background: var(--well); white-space: pre-wrap; }
 .command span { display: inline-block; }
@@ -52,15 +79,17 @@ h2 .quiet, time { margin-left: 6px; }
 .tiles { display: flex; flex-wrap: wrap; gap: 10px; }
 .tiles .card { flex: 1 0 108px; padding: 10px 14px; }
 .tiles dt + dd { font-size: 22px; font-weight: 650; line-height: 1.3; }
-.tiles .quiet { font-size: 12px; } .tiles b { color: var(--ink); }
+.tiles .quiet { font-size: 12px; }
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 440px), 1fr)); gap: 10px; }
-section.charts { align-items: start; } section.charts > * { margin-top: 0; }
-section.charts tr > :first-child { overflow-wrap: anywhere; }
+.charts > .wide { grid-column: 1 / -1; }
+.breakdowns { display: flex; flex-wrap: wrap; gap: 10px; } .breakdowns > * { flex: 1 1 340px; }
 figcaption { margin-bottom: 6px; } figcaption h3 { display: inline; margin-right: 4px; }
 .plot { display: block; width: 100%; height: auto; overflow: visible; font-family: inherit; font-size: 11.5px; }
 .plot text { fill: var(--quiet); }
+.bars { display: grid; min-width: 0; } .bars .plot { touch-action: pan-y; user-select: none; -webkit-user-select: none; }
+nav ~ * .slots { cursor: crosshair; } .slots rect:hover { fill: var(--ink); fill-opacity: 0.07; }
 figure > p, figure > .command { margin-top: 8px; font-size: 14px; }
-.narrow { display: none; }
+.drawing + .drawing { display: none; }
 .legend { display: flex; flex-wrap: wrap; gap: 0 14px; margin-top: 4px; font-size: 13px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; border-radius: 3px; }
 
@@ -71,27 +100,30 @@ figure > p, figure > .command { margin-top: 8px; font-size: 14px; }
     linear-gradient(to left, var(--faint), transparent) right / 18px 100% no-repeat, var(--card);
 }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
-th, td { padding: 7px 18px 7px 0; text-align: left; white-space: nowrap; }
-th { color: var(--quiet); font-size: 12.5px; font-weight: 600; }
-td { border-top: 1px solid var(--line); }
-.figure { width: 8.5%; text-align: right; }
-.figure + .words { padding-left: 18px; }
-tr > :first-child { position: sticky; left: 0; min-width: 136px; padding-left: 18px; background: var(--card); white-space: normal; }
-
-.threads { padding-block: 0; }
-.threads li { display: grid; grid-template-columns: 1fr 22%; gap: 16px; align-items: center; padding: 8px 0; }
-.threads li + li { border-top: 1px solid var(--line); }
-.threads b + code { margin-left: 4px; color: var(--quiet); font-size: 12px; }
-.amount { font-size: 14px; text-align: right; }
-.amount i { display: block; height: 4px; margin-left: auto; border-radius: 2px; background: var(--series-1); }
+th, td { padding: 7px 16px 7px 0; font-weight: 400; text-align: left; white-space: nowrap; }
+thead th { color: var(--quiet); font-size: 12.5px; font-weight: 600; }
+[aria-sort] { color: var(--ink); } [aria-sort] button::after { content: " \\2193"; } [aria-sort=ascending] button::after { content: " \\2191"; }
+tbody tr > *, .more { border-top: 1px solid var(--line); }
+tbody tr:has(button) { cursor: pointer; } tbody tr:not(.chosen):has(button):hover > * { --card: var(--well); background: var(--card); }
+.chosen > * { font-weight: 600; }
+.right { width: 8.5%; text-align: right; }
+.right + :not(.right) { padding-left: 18px; }
+tr > :first-child { position: sticky; left: 0; min-width: 112px; padding-left: 16px; background: var(--card); white-space: normal; }
+tr i { position: absolute; inset: 5px auto 5px 9px; z-index: -1; max-width: calc(100% - 14px); border-radius: 4px; background: var(--series-1); opacity: 0.17; }
+.breakdowns :is(th, td):not(:last-child) { padding-right: 10px; }
+/* The name takes what the figures leave, and is cut there. */
+.breakdowns tr > :first-child { width: 100%; max-width: 0; }
+.breakdowns tbody th > :first-child { display: block; max-width: 100%; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.more { position: sticky; left: 0; padding: 7px 16px; color: var(--quiet); font-size: 13px; }
 
 @media (max-width: 760px) { .advice { grid-template-columns: 1fr; } }
 @media (max-width: 480px) {
   main { padding: 18px 12px 32px; }
   .card:not(.sheet) { padding-inline: 14px; }
   .tiles .card { flex-basis: 40%; }
-  .threads li { grid-template-columns: 1fr 40px; gap: 8px; } .threads code { font-size: 12px; }
+  .advice > h3 > * { flex-wrap: wrap; } .advice > h3 > * > :first-child { width: 100%; } .severity { margin: 0 auto 0 0; }
+  .dates input { padding-inline: 4px; }
   th, td { padding-right: 12px; } tr > :first-child { padding-left: 14px; }
-  .wide { display: none; } .narrow { display: block; }
+  .drawing:has(+ .drawing) { display: none; } .drawing + .drawing { display: block; }
 }
 `;

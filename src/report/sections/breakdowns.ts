@@ -1,24 +1,30 @@
 import type { Totals } from '../../analyze/totals.ts';
 import type { Report } from '../../improve/report.ts';
-import type { Column } from '../../system/table.ts';
 import { count, grouped, percent, roughly } from '../../system/text.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
-import { costText, durationText, ifKnown, projectLabel, skillLabel } from '../figures.ts';
+import { costText, durationText, projectLabel, skillLabel } from '../figures.ts';
 
 const SHOWN_ROWS = 15;
 
-const figure = (title: string, cell: Column<Totals>['cell']): Column<Totals> => ({ title, cell, align: 'right' });
+type Measured = Exclude<keyof Totals, 'failures'>;
 
-const FIGURES = [
-  figure('Turns', ({ total }) => grouped(total)),
-  figure('Failed', ({ failed }) => grouped(failed)),
-  figure('In', ({ inputTokens }) => ifKnown(inputTokens, roughly)),
-  figure('Cached', ({ cacheShare }) => ifKnown(cacheShare, percent)),
-  figure('Out', ({ outputTokens }) => ifKnown(outputTokens, roughly)),
-  figure('p50', ({ medianMs }) => ifKnown(medianMs, durationText)),
-  figure('p95', ({ p95Ms }) => ifKnown(p95Ms, durationText)),
-  figure('Reply', ({ medianResponseChars }) => ifKnown(medianResponseChars, roughly)),
-  figure('Cost', costText),
+const figure = (title: string, key: Measured, format: (value: number, totals: Totals) => string | null) => ({
+  title,
+  align: 'right' as const,
+  value: (totals: Totals) => totals[key],
+  cell: (totals: Totals) => (totals[key] === null ? null : format(totals[key], totals)),
+});
+
+export const FIGURES = [
+  figure('Turns', 'total', grouped),
+  figure('Failed', 'failed', grouped),
+  figure('In', 'inputTokens', (tokens) => roughly(tokens)),
+  figure('Cached', 'cacheShare', percent),
+  figure('Out', 'outputTokens', (tokens) => roughly(tokens)),
+  figure('p50', 'medianMs', durationText),
+  figure('p95', 'p95Ms', durationText),
+  figure('Reply', 'medianResponseChars', (chars) => roughly(chars)),
+  figure('Cost', 'cost', (_, totals) => costText(totals)),
 ];
 
 const more = (hidden: number, noun: string): Block[] =>
@@ -36,10 +42,12 @@ function breakdown<T extends Totals>(noun: string, title: string, rows: T[], nam
 }
 
 /** Work that no skill names is told apart by what is known of it. */
+export const workLabel = (work: string): string => (work === 'other' ? skillLabel(null) : `(${work})`);
+
 export function skillsSection({ skills, withoutSkill }: Report): Block[] {
   const rows = [
     ...skills.flatMap((row) => (row.skill === null ? [] : { ...row, name: row.skill })),
-    ...withoutSkill.map((row) => ({ ...row, name: row.work === 'other' ? skillLabel(null) : `(${row.work})` })),
+    ...withoutSkill.map((row) => ({ ...row, name: workLabel(row.work) })),
   ];
   return rows.length === 0
     ? []

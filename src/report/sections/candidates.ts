@@ -72,7 +72,7 @@ function threadsNote(candidate: Candidate): string | undefined {
 }
 
 /** A line for each agent that has several replayed fixes. */
-export function totalNotes({ totalSavings }: Pick<Report, 'totalSavings'>): string[] {
+function totalNotes({ totalSavings }: Pick<Report, 'totalSavings'>): string[] {
   return totalSavings
     .filter(({ candidates }) => candidates.length > 1)
     .map(
@@ -107,7 +107,7 @@ function candidateItem(candidate: Candidate): Block {
   };
 }
 
-export const rejectedNote = (ids: string[]): string => `Left out because you rejected them: ${ids.join(', ')}.`;
+const rejectedNote = (ids: string[]): string => `Left out because you rejected them: ${ids.join(', ')}.`;
 
 /** Tells a history that ended before the window from one that was not found. */
 function whereUseIs({ lastLoggedDay, window }: Report): string {

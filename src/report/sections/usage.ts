@@ -5,18 +5,18 @@ import type { CostlyThread, Use } from '../../analyze/usage.ts';
 import type { Report } from '../../improve/report.ts';
 import { groupBy } from '../../system/groups.ts';
 import type { Column } from '../../system/table.ts';
-import { count, percent, shellQuote, truncate } from '../../system/text.ts';
+import { count, shellQuote, truncate } from '../../system/text.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import type { Block } from '../blocks.ts';
 import { heading, paragraph, table } from '../blocks.ts';
-import { amountText, isEstimated, projectLabel, tokenText } from '../figures.ts';
+import { amountText, isEstimated, projectLabel, shareText, tokenText } from '../figures.ts';
 
 const SHOWN_ROWS = 5;
 const SHOWN_DAYS = 7;
 /** A longer name would not leave the command on one line. */
 const MAX_MODEL_IN_COMMAND = 36;
 
-const KIND_LABELS: Record<Kind, string> = {
+export const KIND_LABELS: Record<Kind, string> = {
   input: 'fresh input',
   cachedInput: 'cache reads',
   cacheWrite: 'cache writes',
@@ -24,8 +24,6 @@ const KIND_LABELS: Record<Kind, string> = {
   output: 'output',
   webSearch: 'web searches',
 };
-
-const shareText = (share: number): string => (share > 0 && share < 0.005 ? '<1%' : percent(share));
 
 export const USE_COLUMNS: Column<Use>[] = [
   { title: 'Tokens', align: 'right', cell: ({ tokens }) => tokenText(tokens) },
@@ -56,7 +54,7 @@ function kindsByLabel(kinds: Report['usage']['kinds']): { label: string; share: 
     .sort((a, b) => b.share - a.share);
 }
 
-export function usageLines({ usage: { total, agents, kinds, origins } }: Report): string[] {
+function usageLines({ usage: { total, agents, kinds, origins } }: Report): string[] {
   const requests = total.requests > 0 ? ` in ${count(total.requests, 'request')}` : '';
   const agentText = (use: Report['usage']['agents'][number]): string =>
     `${AGENT_LABELS[use.agent]} ${shareText(use.share)}${agents.length > 1 ? ` (${amountText(use)})` : ''}`;
@@ -93,7 +91,7 @@ export function unpricedNote({ usage }: Report): Block[] {
   ];
 }
 
-export function usageTables({ usage: { projects, models, days, threads } }: Report): Block[] {
+function usageTables({ usage: { projects, models, days, threads } }: Report): Block[] {
   const paths = projects.map(({ project }) => project);
   const shownDays = days.slice(-SHOWN_DAYS);
   const threadColumns: Column<CostlyThread>[] = [

@@ -1,0 +1,149 @@
+import type { JSX } from 'preact';
+import type { DelegationCell } from '../../analyze/detail.ts';
+import type { Totals } from '../../analyze/totals.ts';
+import { count, grouped, percent, roughly } from '../../system/text.ts';
+import { headlines } from '../figures.ts';
+import { FIGURES, workLabel } from '../sections/breakdowns.ts';
+import { Blocks, Tiles } from './blocks.tsx';
+import { Figure, type Legend, SERIES_COLORS } from './chart.tsx';
+import { DayBars, type Part } from './day-bars.tsx';
+import { durationsChart } from './durations-chart.ts';
+import { rowsBy, sum, totalsOf } from './sums.ts';
+import { type Column, Table } from './table.tsx';
+import { choosing, nameColumn } from './usage.tsx';
+import { chosen, chosenDays, isNarrowed, usePage } from './view.ts';
+
+const SHOWN_ROWS = 7;
+const [OTHER_SKILLS, OTHER_FAILURES, NO_FAILURE] = ['other skills', 'other failures', 'cancelled or fell back'];
+const FAILURE_COLORS = ['var(--high)', 'var(--medium)', 'var(--series-4)'];
+
+type Row = Totals & { name: string; elapsedMs: number[] };
+
+const skillOf = ({ skill, work }: DelegationCell): string => skill ?? workLabel(work);
+const tokensOf = ({ inputTokens, outputTokens }: DelegationCell): number => (inputTokens ?? 0) + (outputTokens ?? 0);
+const wholeTick = (amount: number): string => (Number.isInteger(amount) ? roughly(amount) : '');
+const named = (title: string): Column<{ name: string }> => ({
+  title,
+  cell: ({ name }) => name,
+  value: ({ name }) => name,
+});
+
+/** The largest get a colour each, which stays theirs whatever is chosen. */
+function colorsFor(parts: Omit<Part, 'day'>[], colors: string[]): Legend {
+  const largest = rowsBy(
+    parts,
+    ({ series }) => series,
+    (own) => ({ amount: sum(own, ({ amount }) => amount) }),
+  ).sort((a, b) => b.amount - a.amount);
+  return new Map(largest.slice(0, colors.length).map(({ name }, index) => [name, colors[index] ?? '']));
+}
+
+const tokenParts = (cells: DelegationCell[]): Part[] =>
+  cells.map((cell) => ({ day: cell.day, series: skillOf(cell), amount: tokensOf(cell) }));
+
+const failureParts = (cells: DelegationCell[]): Part[] =>
+  cells.flatMap(({ day, failures }) => failures.map(({ cause, turns }) => ({ day, series: cause, amount: turns })));
+
+const orElse = (parts: Part[], legend: Legend, series: string): Part[] =>
+  parts.map((part) => (legend.has(part.series) ? part : { ...part, series }));
+
+function Charts({ all, own, skills }: { all: DelegationCell[]; own: DelegationCell[]; skills: Row[] }): JSX.Element {
+  const page = usePage();
+  const span = chosenDays(page) ?? page.data.days;
+  const colors = colorsFor(tokenParts(all), SERIES_COLORS);
+  const causes = colorsFor(failureParts(all), FAILURE_COLORS);
+  const outcomes = own.flatMap(({ day, ok, cancelled, fallbacks, unknown }) => [
+    { day, series: NO_FAILURE, amount: cancelled + fallbacks },
+    { day, series: 'ok', amount: ok },
+    { day, series: 'unknown', amount: unknown },
+  ]);
+  const outcomeColors = new Map([
+    ...causes,
+    [OTHER_FAILURES, 'var(--rest)'],
+    [NO_FAILURE, 'var(--series-1)'],
+    ['ok', 'var(--ok)'],
+    ['unknown', 'var(--faint)'],
+  ]);
+  return (
+    <div class="charts">
+      {own.some(tokensOf) && (
+        <DayBars
+          title="Tokens"
+          parts={orElse(tokenParts(own), colors, OTHER_SKILLS)}
+          legend={new Map([...colors, [OTHER_SKILLS, 'var(--rest)']])}
+          span={span}
+          format={(tokens) => count(tokens, 'token')}
+          tick={wholeTick}
+        />
+      )}
+      <DayBars
+        title="Outcomes"
+        parts={[...orElse(failureParts(own), causes, OTHER_FAILURES), ...outcomes]}
+        legend={outcomeColors}
+        span={span}
+        format={(turns) => count(turns, 'turn')}
+        tick={wholeTick}
+      />
+      <Figure chart={durationsChart(skills, colors)} />
+    </div>
+  );
+}
+
+function Failures({ skills }: { skills: Row[] }): JSX.Element | null {
+  const failures = skills.flatMap(({ name, failures }) => failures.map((failure) => ({ ...failure, skill: name })));
+  const rows = rowsBy(
+    failures.sort((a, b) => b.turns - a.turns),
+    ({ cause }) => cause,
+    (own) => ({ turns: sum(own, ({ turns }) => turns), most: `${own[0]?.skill} (${grouped(own[0]?.turns ?? 0)})` }),
+  );
+  const failed = sum(rows, ({ turns }) => turns);
+  const columns: Column<(typeof rows)[number]>[] = [
+    named('Cause of failure'),
+    { title: 'Turns', align: 'right', value: ({ turns }) => turns, cell: ({ turns }) => grouped(turns) },
+    { title: 'Share', align: 'right', value: ({ turns }) => turns, cell: ({ turns }) => percent(turns / failed) },
+    { title: 'Most in', value: ({ most }) => most, cell: ({ most }) => most },
+  ];
+  return failed > 0 ? <Table id="failures" rows={rows} columns={columns} sort="-Turns" shown={SHOWN_ROWS} /> : null;
+}
+
+export function Delegations({ cells }: { cells: DelegationCell[] }): JSX.Element {
+  const page = usePage();
+  const { data, view } = page;
+  const own = chosen(cells, page);
+  // The window before is known only as a whole.
+  const previous = isNarrowed(view) ? null : data.previous;
+  const tiles = headlines(totalsOf(own), previous).map(({ label, now, before, change }) => ({
+    label,
+    figure: now,
+    note: before && (change === 'same' ? 'as before' : `${change ?? ''} from ${before}`),
+  }));
+  const skills = rowsBy(own, skillOf, totalsOf).sort((a, b) => b.total - a.total);
+  // A column that is unknown throughout is left out.
+  const figures = FIGURES.filter(({ cell }) => skills.some((row) => cell(row) !== null));
+  const breakdown = (facet: 'model' | 'project' | 'day'): JSX.Element | false =>
+    cells.some((cell) => cell[facet] !== cells[0]?.[facet]) && (
+      <Table
+        id={`delegated-${facet}`}
+        rows={rowsBy(own, (cell) => cell[facet], totalsOf)}
+        columns={[nameColumn(page, facet), ...figures]}
+        sort={facet === 'day' ? '-Day' : '-Turns'}
+        shown={SHOWN_ROWS}
+        choose={choosing(page, facet)}
+      />
+    );
+  return (
+    <section id="delegations">
+      <h2>Delegations {previous && <span class="quiet">against the {count(data.window.days, 'day')} before</span>}</h2>
+      {!isNarrowed(view) && <Blocks of={data.sections.delegations} />}
+      {own.length > 0 || previous ? <Tiles of={tiles} /> : <p class="quiet">None in what you chose.</p>}
+      {own.length > 0 && (
+        <>
+          <Charts all={cells} own={own} skills={skills} />
+          <Table id="skills" rows={skills} columns={[named('Skill'), ...figures]} sort="-Turns" shown={SHOWN_ROWS} />
+          <Failures skills={skills} />
+          {(['model', 'project', 'day'] as const).map(breakdown)}
+        </>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,68 @@
+// All the arithmetic that the page does.
+
+import type { DelegationCell } from '../../analyze/detail.ts';
+import type { Totals } from '../../analyze/totals.ts';
+import type { Amount } from '../../analyze/usage.ts';
+import { groupBy } from '../../system/groups.ts';
+
+export type Spent = Omit<Amount, 'unpricedTokens'>;
+
+export const sum = <T>(items: T[], figure: (item: T) => number | null | undefined): number =>
+  items.reduce((all, item) => all + (figure(item) ?? 0), 0);
+
+export const spentOn = (cells: Spent[]): Spent => ({
+  requests: sum(cells, ({ requests }) => requests),
+  tokens: sum(cells, ({ tokens }) => tokens),
+  costUsd: sum(cells, ({ costUsd }) => costUsd),
+  estimatedUsd: sum(cells, ({ estimatedUsd }) => estimatedUsd),
+});
+
+/** One row for each name, with the cells that bear it. */
+export function rowsBy<Cell, Row>(
+  cells: Cell[],
+  nameOf: (cell: Cell) => string | null,
+  addUp: (cells: Cell[]) => Row,
+): (Row & { name: string; cells: Cell[] })[] {
+  return [...groupBy(cells, (cell) => nameOf(cell) ?? '')].map(([name, own]) => ({ name, cells: own, ...addUp(own) }));
+}
+
+/** The value that DuckDB's `quantile_disc` picks. */
+export const quantile = (sorted: number[], share: number): number | null =>
+  sorted[Math.max(1, sorted.length - Math.floor(sorted.length - sorted.length * share)) - 1] ?? null;
+
+export function totalsOf(cells: DelegationCell[]): Totals & { elapsedMs: number[] } {
+  type Figure = Exclude<keyof Totals & keyof DelegationCell, 'failures'>;
+  const all = (key: Figure): number => sum(cells, (cell) => cell[key]);
+  const known = (key: Figure): number | null => (cells.some((cell) => cell[key] !== null) ? all(key) : null);
+  const sorted = (key: 'elapsedMs' | 'responseChars'): number[] => [
+    ...Float64Array.from(cells.flatMap((cell) => cell[key])).sort(),
+  ];
+  const failures = rowsBy(
+    cells.flatMap((cell) => cell.failures),
+    ({ cause }) => cause,
+    (own) => ({ turns: sum(own, ({ turns }) => turns) }),
+  );
+  const cacheable = sum(cells, (cell) => cell.cacheableTokens);
+  const elapsedMs = sorted('elapsedMs');
+  return {
+    total: all('total'),
+    ok: all('ok'),
+    failed: all('failed'),
+    cancelled: all('cancelled'),
+    fallbacks: all('fallbacks'),
+    unknown: all('unknown'),
+    failures: failures.map(({ name, turns }) => ({ cause: name, turns })).sort((a, b) => b.turns - a.turns),
+    withTokens: all('withTokens'),
+    inputTokens: known('inputTokens'),
+    cachedInputTokens: known('cachedInputTokens'),
+    outputTokens: known('outputTokens'),
+    cacheShare: cacheable > 0 ? all('cachedInputTokens') / cacheable : null,
+    elapsedMs,
+    medianMs: quantile(elapsedMs, 0.5),
+    p95Ms: quantile(elapsedMs, 0.95),
+    medianResponseChars: quantile(sorted('responseChars'), 0.5),
+    cost: known('cost'),
+    estimatedUsd: known('estimatedUsd'),
+    priced: all('priced'),
+  };
+}

@@ -1,0 +1,141 @@
+// Where all the use went. Each table narrows the page to the row that is clicked.
+
+import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import type { Facet, UseCell } from '../../analyze/detail.ts';
+import { count, grouped, roughly } from '../../system/text.ts';
+import { DAY_MS } from '../../system/time.ts';
+import { amountText, money, shareText, tokenText } from '../figures.ts';
+import { Blocks, Tiles } from './blocks.tsx';
+import { axisMoney, Figure } from './chart.tsx';
+import { DayBars } from './day-bars.tsx';
+import { quotaChart } from './quota-chart.ts';
+import { rowsBy, type Spent, spentOn, sum } from './sums.ts';
+import { type Column, Table } from './table.tsx';
+import { type Changes, chosen, chosenDays, FACET_TITLES, FACETS, labelOf, type Setting, usePage } from './view.ts';
+
+const SHOWN_ROWS = 6;
+const AGENT_COLORS = { claude: 'var(--series-2)', codex: 'var(--series-1)' };
+
+interface Props {
+  uses: UseCell[];
+}
+
+export function costColumns(wholeUsd: number): Column<Pick<Spent, 'costUsd' | 'estimatedUsd'>>[] {
+  const value = ({ costUsd }: Pick<Spent, 'costUsd'>): number => costUsd;
+  return [
+    { title: 'Cost', align: 'right', value, cell: amountText },
+    { title: 'Share', align: 'right', value, cell: ({ costUsd }) => shareText(costUsd / wholeUsd || 0) },
+  ];
+}
+
+export const TOKENS: Column<Spent> = {
+  title: 'Tokens',
+  align: 'right',
+  value: ({ tokens }) => tokens,
+  cell: ({ tokens }) => tokenText(tokens),
+};
+
+export function nameColumn(page: Setting, facet: Facet | 'day'): Column<{ name: string }> {
+  const label = ({ name }: { name: string }): string => (facet === 'day' ? name : labelOf(page.data, facet, name));
+  return { title: facet === 'day' ? 'Day' : FACET_TITLES[facet], cell: label, value: label };
+}
+
+/** A click on a row chooses it, and a second lets it go. */
+export function choosing(page: Setting, facet: Facet | 'day') {
+  const keys = facet === 'day' ? ['from', 'to'] : [facet];
+  return ({ name }: { name: string }): { changes: Changes; isChosen: boolean; hint: string } => {
+    const isChosen = keys.every((key) => page.view.get(key) === name);
+    const changes = Object.fromEntries(keys.map((key) => [key, isChosen ? null : name]));
+    return { changes, isChosen, hint: name };
+  };
+}
+
+function Breakdown({ uses, facet }: Props & { facet: Facet | 'day' }): JSX.Element {
+  const page = usePage();
+  const rows = rowsBy(chosen(uses, page, facet === 'day' ? undefined : facet), (cell) => cell[facet], spentOn);
+  const whole = spentOn(rows).costUsd;
+  return (
+    <Table
+      id={facet}
+      rows={rows}
+      columns={[nameColumn(page, facet), TOKENS, ...costColumns(whole)]}
+      sort={facet === 'day' ? '-Day' : '-Cost'}
+      shown={SHOWN_ROWS}
+      choose={choosing(page, facet)}
+      bar={({ costUsd }) => costUsd / whole || 0}
+    />
+  );
+}
+
+function Kinds({ uses }: Props): JSX.Element {
+  const kinds = usePage().data.kinds.map((label, index) => ({ label, usd: sum(uses, (use) => use.kindsUsd[index]) }));
+  const rows = rowsBy(
+    kinds.filter(({ usd }) => usd > 0),
+    ({ label }) => label,
+    (same) => ({ costUsd: sum(same, ({ usd }) => usd), estimatedUsd: 0 }),
+  );
+  const whole = sum(kinds, ({ usd }) => usd);
+  const name = (row: { name: string }): string => row.name;
+  const columns = [{ title: 'Kind of token', cell: name, value: name }, ...costColumns(whole)];
+  return <Table id="kind" rows={rows} columns={columns} sort="-Cost" bar={({ costUsd }) => costUsd / whole} />;
+}
+
+export function Headline({ uses }: Props): JSX.Element {
+  const own = chosen(uses, usePage());
+  const { requests, tokens, costUsd, estimatedUsd } = spentOn(own);
+  const days = new Set(own.map(({ day }) => day)).size;
+  const share = own.length < uses.length && `${shareText(costUsd / spentOn(uses).costUsd || 0)} of all`;
+  const tiles = [
+    { label: 'Cost', figure: amountText({ costUsd, estimatedUsd }), note: share || 'at API prices' },
+    { label: 'A day', figure: money(costUsd / days || 0), note: `on ${count(days, 'day')} with use` },
+    { label: 'Tokens', figure: tokenText(tokens), note: 'in and out' },
+    { label: 'Requests', figure: grouped(requests), note: requests > 0 && `${roughly(tokens / requests)} tokens each` },
+  ];
+  return <Tiles of={tiles} />;
+}
+
+export function Quota(): JSX.Element {
+  const page = usePage();
+  const { quota, window, days, zoneMs } = page.data;
+  const [from = 0, to = 0] = (chosenDays(page) ?? days).map((day) => Date.parse(day) + zoneMs);
+  const chart = useMemo(() => quotaChart(quota, Date.parse(window.until), { from, to: to + DAY_MS }), [from, to]);
+  return <Figure chart={page.view.get('agent') === 'claude' ? undefined : chart} />;
+}
+
+/** A breakdown with one row only repeats the total, but a project and a model are worth naming. */
+function hasNews(uses: UseCell[], facet: Facet): boolean {
+  const first = uses[0]?.[facet];
+  return uses.some((use) => use[facet] !== first) || (first !== null && ['project', 'model'].includes(facet));
+}
+
+export function Usage({ uses }: Props): JSX.Element {
+  const page = usePage();
+  const { data, change } = page;
+  const label = (agent: string): string => labelOf(data, 'agent', agent);
+  const parts = chosen(uses, page, 'day').map(({ day, agent, costUsd }) => ({
+    day,
+    series: label(agent),
+    amount: costUsd,
+  }));
+  return (
+    <section>
+      <h2>Where it goes {change && <span class="quiet">Click a row, or drag over days, to narrow the page.</span>}</h2>
+      <DayBars
+        title="API-equivalent cost"
+        isWide
+        parts={parts}
+        legend={new Map(Object.entries(AGENT_COLORS).map(([agent, color]) => [label(agent), color]))}
+        span={data.days}
+        format={money}
+        tick={axisMoney}
+      />
+      <div class="breakdowns">
+        {FACETS.map((facet) => hasNews(uses, facet) && <Breakdown uses={uses} facet={facet} />)}
+        <Kinds uses={chosen(uses, page)} />
+        <Breakdown uses={uses} facet="day" />
+      </div>
+      <Blocks of={data.sections.unpriced} />
+    </section>
+  );
+}
