@@ -17,6 +17,8 @@ const AGENTS = {
   claude: {
     cheap: 'haiku',
     effortPath: ['env', 'CLAUDE_CODE_EFFORT_LEVEL'],
+    headless: ['-p'],
+    files: (world) => [world.claudePath('settings.json'), join(world.project, '.claude', 'settings.local.json')],
     async add(world, outside, act) {
       const seen = ({ model, output_config, ...body }) => ({
         model,
@@ -47,6 +49,8 @@ const AGENTS = {
   codex: {
     cheap: 'gpt-5.6-luna',
     effortPath: ['model_reasoning_effort'],
+    headless: ['exec', '--skip-git-repo-check'],
+    files: (world) => [world.codexPath('config.toml'), join(world.project, '.codex', 'config.toml')],
     async add(world, outside, act) {
       const seen = ({ body }) => ({ model: body.model, effort: body.reasoning?.effort, text: JSON.stringify(body) });
       const mock = await addCodex(world, {
@@ -99,7 +103,7 @@ describe.skipIf(lacks('bwrap') || lacks('socat')).each(['claude', 'codex'])('wit
       filesUnder(world.project).map((file) => [file, statSync(file).mtimeMs]),
     ];
     const before = state();
-    const { stdout, stderr } = await compare('effort=low', 'instruction=Batch your calls.', '--format=json');
+    const { stdout, stderr } = await compare('effort=low', '--format=json');
     expect(stderr).toMatch(
       /5 commits whose tests fail without.*cost of 10 coding turns.*solved so far: 5 with today's settings, 5/s,
     );
@@ -120,15 +124,9 @@ describe.skipIf(lacks('bwrap') || lacks('socat')).each(['claude', 'codex'])('wit
       to: 'low',
     });
 
-    const sides = requests().map(({ model, effort, text }) =>
-      [
-        model.includes(AGENTS[agent].cheap),
-        effort,
-        text.includes('Batch your calls.'),
-        text.includes('OWN RULE'),
-      ].join(),
-    );
-    expect(new Set(sides)).toEqual(new Set(['true,low,true,true', 'false,high,false,true']));
+    const sideOf = ({ model, effort, text }) =>
+      [model.includes(AGENTS[agent].cheap), effort, text.includes('OWN RULE')].join();
+    expect(new Set(requests().map(sideOf))).toEqual(new Set(['true,low,true', 'false,high,true']));
     for (const { text } of requests()) expect(text).not.toMatch(new RegExp(`${world.project}|Someone Real`));
     expect([readdirSync(outside), readdirSync(world.tandemPath('run', 'copies')), state()]).toEqual([[], [], before]);
 
@@ -139,6 +137,26 @@ describe.skipIf(lacks('bwrap') || lacks('socat')).each(['claude', 'codex'])('wit
     expect(await world.query('SELECT DISTINCT skill FROM requests')).toEqual([{ skill: 'tandem-compare' }]);
     for (const file of filesUnder(world.tandemPath()))
       expect(readFileSync(file, 'latin1'), file).not.toMatch(/SECRET|part\d|check\.sh/);
+
+    // What was confirmed is applied to this project alone, and its saving is followed there.
+    const settings = () => AGENTS[agent].files(world).map((file) => readFileSync(file, 'utf8'));
+    const untouched = settings();
+    const workIn = async (cwd) => {
+      await world.run(join(world.bin, agent), AGENTS[agent].headless, {
+        cwd,
+        input: 'Make part0 hold its SECRET name',
+      });
+      return requests().at(-1);
+    };
+    await world.ok(['suggest', `--apply=${result.id}`]);
+    expect(sideOf(await workIn(world.project))).toBe('true,low,true');
+    expect((await workIn(outside)).model).not.toContain(AGENTS[agent].cheap);
+    const [{ saved, promised }] = (await world.json(['analyze'])).changes;
+    expect(promised.share).toBeCloseTo(-result.comparisons[0].change, 3);
+    expect(saved).toMatchObject({ sessions: 2, costUsd: expect.toSatisfy((usd) => usd > 0) });
+    expect(saved.share).toBeLessThan(promised.share);
+    await world.ok(['suggest', `--undo=${result.id}`]);
+    expect(settings()).toEqual(untouched);
   }, 300_000);
 
   test('one that fails, or rewrites the tests or the check, is worse', async () => {
@@ -149,9 +167,11 @@ describe.skipIf(lacks('bwrap') || lacks('socat')).each(['claude', 'codex'])('wit
       part3: 'echo true > node_modules/runner/run.sh',
       part4: 'rm -r test; mkdir -p test/part4.sh',
     };
-    const { compare } = await setUp(agent, (task) => cheats[task]);
+    const { compare, requests } = await setUp(agent, (task) => cheats[task]);
     const limit = agent === 'claude' ? 'autoCompactWindow' : 'model_auto_compact_token_limit';
-    const { stdout } = await compare(`${limit}=150000`);
+    const { stdout } = await compare(`${limit}=150000`, 'instruction=Batch your calls.');
+    for (const { model, text } of requests())
+      expect(text.includes('Batch your calls.')).toBe(model.includes(AGENTS[agent].cheap));
     expect(stdout.replace(/\s+/g, ' ')).toMatch(
       /worse, after 5 of 5 pairs.*tasks solved 100% → 0%.*too short to reach.*loss of 100 in 100 tasks/,
     );

@@ -1,0 +1,77 @@
+import { expect, test } from 'vitest';
+import { buildReport } from '../../src/improve/report.ts';
+import { appendRequests } from '../../src/log/request-lines.ts';
+import { DAY_MS } from '../../src/system/time.ts';
+import { sessions } from '../support/requests.ts';
+import { put } from '../support/scratch.ts';
+import { createWorld } from '../support/world.ts';
+
+const until = Date.parse('2026-05-20T00:00:00Z');
+const at = (times) => ({ input: 2 * times, cachedInput: 0.2 * times, output: 12 * times });
+const PRICES = { old: at(8), large: at(4), near: at(3.5), middle: at(2), small: at(1) };
+
+/** Codex's sessions with this model, some days before the report. */
+const ranOn = (model, daysAgo, source = {}, change = (request) => request) =>
+  sessions({ from: until - daysAgo * DAY_MS, seed: `${model} ${source.role}`, count: 3, pollRate: 0 }).map((request) =>
+    change({ ...request, source: { ...request.source, model, ...source } }),
+  );
+
+function machine(offered = ['large', 'near', 'middle', 'small']) {
+  const world = createWorld();
+  world.configure({ prices: PRICES });
+  const models = offered.map((slug, priority) => ({
+    slug,
+    priority,
+    visibility: 'list',
+    supported_reasoning_levels: [],
+  }));
+  put(`${world.bin}/codex`, `#!/bin/sh\necho '${JSON.stringify({ models })}'`);
+  return world;
+}
+
+test('the next clearly cheaper model is worth testing, and is in no total', async () => {
+  machine();
+  appendRequests(ranOn('large', 2));
+  const { experiments, totalSavings, candidates, usage } = await buildReport({ until });
+  expect(experiments).toMatchObject([{ id: 'model:codex', saving: { share: 0.5 } }]);
+  expect(experiments[0].saving.costUsd).toBeCloseTo(usage.total.costUsd / 2, 0);
+  expect(experiments[0].command).toMatch(/^tandem compare --agent=codex model=middle --check=/);
+  expect([candidates, totalSavings]).toEqual([[], []]);
+});
+
+test('the premium of a model that is no longer used is not promised', async () => {
+  machine();
+  appendRequests([...ranOn('old', 40), ...ranOn('large', 2)]);
+  const { experiments, usage } = await buildReport({ until, days: 60 });
+  const costOf = (name) => usage.models.find(({ model }) => model === name).costUsd;
+  const saved = costOf('old') / 4 + costOf('large') / 2;
+  expect(experiments[0].saving.share).toBeCloseTo(saved / usage.total.costUsd, 3);
+});
+
+test("subagents get a test of their own, and without the agent the log's models serve", async () => {
+  machine([]);
+  appendRequests([...ranOn('small', 2), ...ranOn('large', 3, { role: 'subagent' })]);
+  const { experiments } = await buildReport({ until });
+  expect(experiments.map(({ command }) => command.split(' ')[3])).toEqual(['subagent-model=small']);
+});
+
+test('a high effort is tested one step lower, for a third of the reasoning', async () => {
+  machine();
+  const thinking = (request) => ({ ...request, usage: { ...request.usage, outputTokens: 900, reasoningTokens: 600 } });
+  const requests = ranOn('small', 2, { effort: 'xhigh' }, thinking);
+  appendRequests(requests);
+  const { experiments, usage } = await buildReport({ until });
+  expect(experiments.map(({ command }) => command.split(' ')[3])).toEqual(['effort=high']);
+  expect(experiments[0].saving.share).toBeCloseTo((requests.length * 200 * 12e-6) / usage.total.costUsd, 2);
+});
+
+test('only lone calls in a row could have been batched', async () => {
+  const batching = async (toolsAt) => {
+    machine();
+    appendRequests(ranOn('small', 2, {}, (request) => ({ ...request, tools: toolsAt(request.seq) })));
+    return (await buildReport({ until })).experiments.find(({ id }) => id === 'instruction:codex');
+  };
+  expect((await batching(() => ['apply_patch'])).command).toContain("instruction='Make all tool calls");
+  expect(await batching((seq) => [seq % 2 ? 'apply_patch' : 'exec_command'])).toBeUndefined();
+  expect(await batching(() => ['apply_patch', 'update_plan'])).toBeUndefined();
+});
