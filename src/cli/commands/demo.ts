@@ -6,6 +6,7 @@ import { rememberShown } from '../../improve/decisions/choose.ts';
 import { type Demo, runDemo, scratchHome } from '../../improve/demo/run.ts';
 import { paragraph } from '../../report/blocks.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../../report/render.ts';
+import { savedLine } from '../../report/sections/saved.ts';
 import { asText } from '../../report/text.ts';
 import { shellQuote } from '../../system/text.ts';
 import { formatOption } from '../options.ts';
@@ -14,11 +15,16 @@ import { print, printJson, printNotice } from '../output.ts';
 async function show({ applied, appliedAfterDays, report }: Demo, format: ReportFormat): Promise<void> {
   const label = [
     'SAMPLE: a made-up week, put through the real import and analysis in a scratch home. None of it is your data.',
-    `After ${appliedAfterDays} days its user took the advice "${applied.title}". This is the report at the week's end.`,
+    `After ${appliedAfterDays} days its user took the advice ${applied.map(({ title }) => `"${title}"`).join(' and ')}. This is the report at the week's end.`,
   ].join('\n');
   if (format === 'json') printJson({ sample: true, ...report, detail: undefined });
   else if (format === 'html') print(await REPORT_FORMATS.html.render(report, label));
-  else print(`${asText([paragraph(label)])}\n\n${REPORT_FORMATS[format].render(report)}`);
+  else {
+    const outcome = `What the sample's user has from it: ${savedLine(report)}`;
+    print(
+      [asText([paragraph(label)]), REPORT_FORMATS[format].render(report), asText([paragraph(outcome)])].join('\n\n'),
+    );
+  }
 }
 
 function nextStep(keptFolder: string | undefined): string {

@@ -3,7 +3,10 @@ import type { Candidate } from '../../analyze/candidate.ts';
 import { skillSettings } from '../../config/settings.ts';
 import { readConfig, updateSettings } from '../../config/store.ts';
 import { importHistory } from '../../import/import.ts';
+import { mechanicsOf } from '../../rules/replay/settings.ts';
 import { DAY_MS, WEEK_MS } from '../../system/time.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
+import { agentSetting } from '../agent-settings/read.ts';
 import { applyCandidates } from '../decisions/decide.ts';
 import { buildReport, type Report } from '../report.ts';
 import { leaveRecords, SAMPLE_MODELS } from './records.ts';
@@ -13,6 +16,9 @@ import { SAMPLE_EFFORT, SAMPLE_TIMEOUT_MS, sampleDay } from './week.ts';
 
 const DAYS_BEFORE = [0, 1, 2];
 const DAYS_AFTER = [3, 4, 5, 6];
+const TAKEN_ADVICE = ['late-compaction:claude', 'effort-too-high:codex-review'];
+/** About where Codex compacts when no limit is set. */
+const CODEX_LIMIT = 240_000;
 
 const SAMPLE_PRICES = {
   [SAMPLE_MODELS.codex]: { input: 5, cachedInput: 0.5, output: 30 },
@@ -21,7 +27,7 @@ const SAMPLE_PRICES = {
 
 export interface Demo {
   /** The advice that the sample's user took, and after how many days. */
-  applied: Candidate;
+  applied: Candidate[];
   appliedAfterDays: number;
   report: Report;
 }
@@ -35,17 +41,20 @@ export function scratchHome(folder: string): Record<string, string> {
   };
 }
 
+const limitOf = (agent: AgentName): number =>
+  mechanicsOf(agent, (path) => agentSetting(agent, path)).compactAt ?? CODEX_LIMIT;
+
 async function liveThrough(weekStartMs: number, days: number[]): Promise<void> {
   const { settings } = readConfig();
   for (const day of days) {
     const turns = sampleDay(weekStartMs, day, (skill) => skillSettings(settings, skill).effort ?? SAMPLE_EFFORT);
     leaveRecords(`day-${day}`, turns);
-    leaveSessions(sampleSessions(weekStartMs, day));
+    leaveSessions(sampleSessions(weekStartMs, day, limitOf));
   }
   await importHistory();
 }
 
-/** Imports a sample week, applies one piece of advice and reports. It moves this process's home to `folder`. */
+/** Imports a sample week, applies some of its advice and reports. It moves this process's home to `folder`. */
 export async function runDemo(folder: string): Promise<Demo> {
   Object.assign(process.env, scratchHome(folder));
   const weekStartMs = Date.now() - WEEK_MS;
@@ -53,9 +62,12 @@ export async function runDemo(folder: string): Promise<Demo> {
   await updateSettings(() => ({ timeoutMs: SAMPLE_TIMEOUT_MS, prices: SAMPLE_PRICES }));
 
   await liveThrough(weekStartMs, DAYS_BEFORE);
-  const applied = (await buildReport({ until: midweek })).candidates.find(({ rule }) => rule === 'effort-too-high');
-  if (!applied) throw new Error('The sample week no longer raises effort-too-high.');
-  await applyCandidates([{ candidate: applied, asOf: midweek }], { at: midweek });
+  const applied = (await buildReport({ until: midweek, only: TAKEN_ADVICE })).candidates;
+  if (applied.length < TAKEN_ADVICE.length) throw new Error(`The sample week no longer raises ${TAKEN_ADVICE}.`);
+  await applyCandidates(
+    applied.map((candidate) => ({ candidate, asOf: midweek })),
+    { at: midweek },
+  );
 
   await liveThrough(weekStartMs, DAYS_AFTER);
   return { applied, appliedAfterDays: DAYS_BEFORE.length, report: await buildReport({ days: 7, withDetail: true }) };

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { claudePath } from '../../system/home.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';
 import { SAMPLE_FOLDER as cwd, rolloutPath, SAMPLE_MODELS, writeLines } from './records.ts';
-import type { SampleRequest, SampleSession } from './sessions.ts';
+import { CHARS_PER_TOKEN, type SampleRequest, type SampleSession } from './sessions.ts';
 
 const beganAt = (turn: SampleRequest[] = []): number => (turn[0]?.time ?? 0) - SECOND_MS;
 
@@ -17,6 +17,7 @@ function codexRequest({ time, input, cached, output, action, resultChars }: Samp
       reasoning_output_tokens: Math.round(output / 3),
     },
   });
+  if (action === 'compact') return [usage, record('compacted', { message: 'sample' })];
   if (action === 'answer')
     return [usage, record('event_msg', { type: 'task_complete', turn_id: turnId, last_agent_message: 'sample' })];
   const name = action === 'poll' ? 'write_stdin' : 'exec_command';
@@ -43,6 +44,18 @@ function writeRollout({ id, turns }: SampleSession): void {
 
 function claudeRequest({ time, input, cached, output, action, resultChars }: SampleRequest): object[] {
   const [id, timestamp] = [randomUUID(), isoTime(time)];
+  if (action === 'compact') {
+    const summary = { role: 'user', content: 'x'.repeat(output * CHARS_PER_TOKEN) };
+    return [
+      {
+        type: 'system',
+        subtype: 'compact_boundary',
+        compactMetadata: { trigger: 'auto', preTokens: input },
+        timestamp,
+      },
+      { type: 'user', isCompactSummary: true, message: summary, timestamp },
+    ];
+  }
   const usage = {
     input_tokens: 0,
     cache_read_input_tokens: cached,
