@@ -16,9 +16,10 @@ const found = (blockingFindings, rest = {}) => ({
   ...rest,
 });
 const guard = ({ comparisons }, name) => comparisons.find(({ measure }) => measure === name);
+const price = (input) => ({ input, cachedInput: input / 10, output: 6 * input });
 const UNDO = `tandem suggest --undo=${ADVICE}`;
 
-function decide(ts, candidateId, measure, key, from, to) {
+function decide(ts, candidateId, measure, key, from, to, promised?) {
   const changes = [{ kind: 'setting', key, from, to }];
   recordDecision({
     ts: isoTime(ts),
@@ -27,14 +28,15 @@ function decide(ts, candidateId, measure, key, from, to) {
     rule: candidateId.split(':')[0],
     measure,
     changes,
+    promised,
   });
 }
 
 /** A home in which the effort of a skill was lowered two days ago. */
-function afterApply(after, before = reviews(50, EARLIER)) {
+function afterApply(after, before = reviews(50, EARLIER), promised?) {
   const world = createWorld();
-  world.configure({ skills: { [SKILL]: { effort: 'medium' } } });
-  decide(APPLIED, ADVICE, 'outputTokens', `skills.${SKILL}.effort`, null, 'medium');
+  world.configure({ skills: { [SKILL]: { effort: 'medium' } }, prices: { 'usual-model': price(1) } });
+  decide(APPLIED, ADVICE, 'outputTokens', `skills.${SKILL}.effort`, null, 'medium', promised);
   world.addRows([...before, ...after]);
   return world;
 }
@@ -57,15 +59,15 @@ test('a change is measured, improves, and can be undone', async () => {
   const usualCost = geometricMean(reviews(5, 0).map(({ inputTokens, outputTokens }) => inputTokens + 6 * outputTokens));
   const [{ measure, before, after, interval, threads }, output] = change.comparisons;
   expect([measure, before, after, threads]).toEqual([
-    'cost',
-    Math.round(usualCost),
-    expect.closeTo(usualCost / 2, -1),
+    'costUsd',
+    expect.closeTo(usualCost / 1e6, 6),
+    expect.closeTo(usualCost / 2e6, 5),
     { before: 50, after: 20 },
   ]);
   expect(output).toMatchObject({ measure: 'outputTokens', before: 4000, after: 2000 });
   expect(interval).toEqual([expect.closeTo(-0.63, 1), expect.closeTo(-0.33, 1)]);
   expect((await world.ok(['analyze'])).replace(/\s+/g, ' ')).toMatch(
-    /improved \(observational\).*44,362 → 22,18\d \(-50%, 95% interval -6\d% to -3\d%; 50 and 20 threads\).*no evidence on the quality/,
+    /improved \(observational\).*\$0.0444 → \$0.0222 \(-50%, 95% interval -6\d% to -3\d%; 50 and 20 threads\).*no evidence on the quality/,
   );
 
   await world.ok(['suggest', `--undo=${ADVICE}`]);
@@ -163,7 +165,7 @@ describe('a saving does not excuse', () => {
       reviews(100, LATER, LOWERED).map((row, index) => (isHuge(index) ? { ...row, inputTokens: 1_000_000 } : row)),
     );
     const change = await verdict();
-    expect(change).toMatchObject({ state: 'inconclusive', against: ['cost'] });
+    expect(change).toMatchObject({ state: 'inconclusive', against: ['costUsd'] });
     expect(change.comparisons[0].interval[1]).toBeLessThan(0);
     expect((await world.ok(['analyze'])).replace(/\s+/g, ' ')).toContain('a few costly ones have raised the mean');
   });
@@ -188,7 +190,8 @@ test.each([
 });
 
 test('a large cut in a small part of the cost is no saving', async () => {
-  afterApply(reviews(60, LATER, { ...LOWERED, inputTokens: 1e6 }), reviews(50, EARLIER, { inputTokens: 1e6 }));
+  const before = reviews(50, EARLIER, { inputTokens: 1e6 });
+  afterApply(reviews(60, LATER, { ...LOWERED, inputTokens: 1e6 }), before, { share: 0.6, costUsd: null });
   const { state, comparisons } = await verdict();
   expect([state, ...comparisons.slice(0, 2).map(({ change }) => Math.round(100 * change))]).toEqual([
     'no-effect',
@@ -199,7 +202,6 @@ test('a large cut in a small part of the cost is no saving', async () => {
 
 test("a dearer model's fewer tokens are judged by their price", async () => {
   const world = afterApply(reviews(20, LATER, { ...LOWERED, model: 'dear' }));
-  const price = (input) => ({ input, cachedInput: input / 10, output: 6 * input });
   world.configure({ skills: { [SKILL]: { effort: 'medium' } }, prices: { 'usual-model': price(1), dear: price(5) } });
   expect(await verdict()).toMatchObject({ state: 'worse', against: ['costUsd'] });
 });
@@ -217,12 +219,15 @@ test.each([
   expect(/changed.* on .*measuring is over/.test(change.note)).toBe(state === 'improved');
 });
 
+// With no change, the interval reaches down to about -23%.
 test.each([
-  ['no-effect', 1],
-  ['no-effect', 0.93],
-  ['worse', 2],
-])('the verdict is %s when tokens change by a factor of %d', async (state, factor) => {
-  afterApply(reviews(100, LATER, { effort: 'medium', factor, inputTokens: 20_000 * factor }));
+  ['no-effect', 1, 0.55],
+  ['inconclusive', 1, 0.4],
+  ['inconclusive', 0.93, undefined],
+  ['worse', 2, undefined],
+])('the verdict is %s when tokens change by a factor of %d, and the promise is %s', async (state, factor, share) => {
+  const after = reviews(100, LATER, { effort: 'medium', factor, inputTokens: 20_000 * factor });
+  afterApply(after, undefined, share && { share, costUsd: null });
   expect(await verdict()).toMatchObject({ state, needs: 0 });
 });
 

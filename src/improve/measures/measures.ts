@@ -34,6 +34,9 @@ const amount = (label: string, of: (turn: MeasuredTurn) => number | null | undef
   of: (turn) => (!isCutShort(turn.outcome) && of(turn)) || undefined,
 });
 
+/** A turn that lacks a count is priced without it, which would pass for a saving. */
+const isCounted = ({ inputTokens, outputTokens }: MeasuredTurn): boolean => inputTokens != null && outputTokens != null;
+
 /** The turn's tokens, each counted by what its kind costs beside fresh input. */
 export const weightOfTurn = (turn: MeasuredTurn): number =>
   costAt({ ...WEIGHTS[turn.agent === 'claude' ? 'claude' : 'codex'], webSearch: 0 }, turn);
@@ -59,7 +62,7 @@ function actedOn(turn: MeasuredTurn, { acted }: MeasuredThread): Unit | undefine
 
 export const MEASURES = {
   costUsd: {
-    ...amount('cost per turn', (turn) => turn.costUsd),
+    ...amount('cost per turn', (turn) => (isCounted(turn) ? turn.costUsd : undefined)),
     format: dollars,
   },
   // It is replayed, and never compared before and after.
@@ -69,7 +72,7 @@ export const MEASURES = {
     scale: 'share',
     of: ({ outcome }) => (outcome && outcome !== 'unknown' ? outcome === 'user-cancelled' : undefined),
   },
-  cost: amount('cost per turn in weighted tokens', weightOfTurn),
+  cost: amount('cost per turn in weighted tokens', (turn) => (isCounted(turn) ? weightOfTurn(turn) : undefined)),
   tokens: amount(
     'tokens per turn',
     ({ inputTokens, outputTokens }) => inputTokens && inputTokens + (outputTokens ?? 0),
