@@ -7,7 +7,9 @@ import { DEFAULT_DAYS } from '../analyze/slice.ts';
 import { readConfig } from '../config/store.ts';
 import { currentReport, keptReport } from '../improve/kept-report.ts';
 import { readRecord } from '../install/record.ts';
-import { adviceBlocks, limitBlocks, spendingBlocks } from '../report/overview.ts';
+import { paragraph } from '../report/blocks.ts';
+import { bestAdvice, limitBlocks, spendingBlocks } from '../report/overview.ts';
+import { savedLine } from '../report/sections/saved.ts';
 import { asText } from '../report/text.ts';
 import { hasEnded, readRecentJobs } from '../runner/job.ts';
 import { describeHolds } from '../runner/limits.ts';
@@ -67,11 +69,13 @@ export async function printOverview(): Promise<void> {
   const now = Date.now();
   const limits = limitBlocks(readLimits(now, { unstored: unstored?.rows, readsHistory: !isOff }), now);
   const notices = [...(isOff ? ['No new use is counted, because improvementLoop is off.'] : []), ...describeHolds()];
+  const saved = report && savedLine(report);
   const text = asText([
+    ...(saved ? [paragraph(saved)] : []),
     ...spendingBlocks(sums, planMonths(sums, settings), now),
     ...limits,
     ...(notices.length > 0 ? [{ kind: 'list' as const, items: notices }] : []),
-    ...(report ? adviceBlocks(report) : []),
+    ...(report ? [bestAdvice(report)] : []),
   ]);
   print(`${text}\n\nNext:\n${nextSteps(sums.length > 0, limits.length > 0)}`);
 }

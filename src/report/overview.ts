@@ -12,7 +12,6 @@ import { ESTIMATE_NOTE, planText } from './breakdown.ts';
 import { amountText, tokenText } from './figures.ts';
 import { limitLabel, limitState } from './limit.ts';
 import { candidateSize, hasFix } from './sections/candidates.ts';
-import { savedLine } from './sections/saved.ts';
 
 export function spendingBlocks(all: DaySum[], plans: PlanMonth[], now: number): Block[] {
   const today = localDay(now);
@@ -54,15 +53,10 @@ export function limitBlocks(limits: Limit[], now: number): Block[] {
   return items.length > 0 ? [{ kind: 'list', items }] : [];
 }
 
-function bestAdvice({ candidates: [best, ...others], advisedAt, window }: Report): Block {
+export function bestAdvice({ candidates: [best, ...others], advisedAt, window }: Report): Block {
   const found = advisedAt ? `, found ${timeAgo(Date.parse(advisedAt))}` : '';
   if (!best) return paragraph(`No advice from the last ${count(window.days, 'day')}${found}.`);
   const marker = `Best advice${others.length > 0 ? ` of ${others.length + 1}` : ''}${found}:`;
   const command = hasFix(best) ? best.command : 'tandem suggest';
   return { kind: 'item', marker, title: best.title, lines: [candidateSize(best)], command };
-}
-
-export function adviceBlocks(report: Report): Block[] {
-  const saved = savedLine(report);
-  return [...(saved ? [paragraph(saved)] : []), bestAdvice(report)];
 }

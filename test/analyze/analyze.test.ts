@@ -165,8 +165,12 @@ test('the demo is labelled, goes round the loop, and leaves nothing behind', asy
   expect(report).toMatchObject({
     sample: true,
     summary: { total: 175, withTokens: 175 },
-    changes: [{ id: 'effort-too-high:codex-review', state: 'improved' }],
+    changes: [
+      { id: 'effort-too-high:codex-review', state: 'improved' },
+      { id: 'late-compaction:codex', state: 'improved', basis: 'replayed' },
+    ],
   });
+  expect(printed.replace(/\s+/g, ' ')).toMatch(/has from it: Saved about \$14 \(18%\) since [^$]* 16% was promised\./);
   expect(report.summary.direct.total).toBeGreaterThan(0);
   expect(idsOf(report)).toEqual(['late-compaction:claude', 'polling:codex', 'sandbox-downgrade:audit-deps']);
   expect([...filesUnder(world.home), ...filesUnder(world.env.TMPDIR)]).toEqual([]);

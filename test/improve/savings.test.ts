@@ -293,9 +293,13 @@ test('an instruction, which cannot be replayed, says what changed', async () => 
   });
 });
 
-test('the weekly reminder opens with the amount saved', async () => {
-  afterLimit({}, { settings: { improvementLoop: 'periodic' } });
-  expect(await weeklyReminder(savedLine)).toMatch(/^(Tandem: )?Saved about \$\d.*20% was promised\./);
+test.each([
+  ['the amount saved', {}, /^(Tandem: )?Saved about \$3\.98 \(14%\) since .* 20% was promised\./],
+  ['the harm', { steps: 54 }, new RegExp(`^(Tandem: )?${ID} has made things worse. Take it back with: ${UNDO}`)],
+])('plain tandem and the weekly reminder open with %s', async (_, later, opening) => {
+  const world = afterLimit(later, { settings: { improvementLoop: 'periodic' } });
+  expect(await weeklyReminder(savedLine)).toMatch(opening);
+  expect((await world.ok([])).replace(/\s+/g, ' ')).toMatch(opening);
 });
 
 describe("Codex's weekly limit", () => {

@@ -16,7 +16,7 @@ import { SAMPLE_EFFORT, SAMPLE_TIMEOUT_MS, sampleDay } from './week.ts';
 
 const DAYS_BEFORE = [0, 1, 2];
 const DAYS_AFTER = [3, 4, 5, 6];
-const TAKEN_ADVICE = ['late-compaction:claude', 'effort-too-high:codex-review'];
+const TAKEN_ADVICE = ['late-compaction:codex', 'effort-too-high:codex-review'];
 /** About where Codex compacts when no limit is set. */
 const CODEX_LIMIT = 240_000;
 

@@ -34,7 +34,7 @@ interface Habits {
 
 const HABITS: Habits[] = [
   { agent: 'claude', perDay: 2, turns: 13, startTokens: 33_000, resultChars: 5500, output: 750, polls: 0 },
-  { agent: 'codex', perDay: 2, turns: 5, startTokens: 19_000, resultChars: 3500, output: 350, polls: 9 },
+  { agent: 'codex', perDay: 1, turns: 15, startTokens: 19_000, resultChars: 3500, output: 350, polls: 9 },
 ];
 const COMMANDS_PER_TURN = 10;
 const POLL = { output: 60, resultChars: 114 };
