@@ -22,8 +22,9 @@ import { obey } from './obey.ts';
 /** The shares of an agent's sessions that come before a split. */
 const SPLITS = [0.3, 0.4, 0.5, 0.6, 0.7];
 const MIN_SESSIONS = 10;
-const REACHING_SESSIONS = 10;
-const WORTH = { wanted: 0.2, within: 0.05 };
+export const REACHING_SESSIONS = 10;
+/** A limit that is worth from `least` up to `about` is a smaller one, which is counted apart. */
+export const WORTH = { least: 0.05, about: 0.15, wanted: 0.2, most: 0.25 };
 const LIMITS = Array.from({ length: 23 }, (_, step) => 100_000 + 10_000 * step);
 const REDONE_SHARE = 0.2;
 const ALL_DAYS = 1000;
@@ -125,6 +126,10 @@ export async function unchanged(split: Split, window: Window): Promise<JudgedCha
   return verdicts;
 }
 
+/** Sessions that ignore a setting are not watched for harm. One that cannot be seen in them is, so drift could blame it. */
+export const unseen = ({ agent, at }: Split, window: Window): Promise<JudgedChange> =>
+  verdictOn({ agent, key: 'unseen', value: 1, mechanics: { before: {}, after: {} } }, at, window);
+
 interface Rewritten {
   limit: number;
   requests: RecordedRequest[];
@@ -187,11 +192,11 @@ async function judged(split: Split, { requests, ...truth }: Rewritten): Promise<
   }
 }
 
-/** The later sessions obey the limit that is worth nearest to a fifth. Undefined if none is worth about that. */
+/** The later sessions obey the limit that is worth nearest to a fifth. Undefined if none is worth much. */
 export async function limited(split: Split): Promise<{ same: Outcome; redone: Outcome } | undefined> {
   const distance = ({ share }: Rewritten): number => Math.abs(share - WORTH.wanted);
   const [best] = LIMITS.map((limit) => rewritten(split, limit, 0))
-    .filter((one) => distance(one) <= WORTH.within)
+    .filter((one) => one.share >= WORTH.least && one.share <= WORTH.most)
     .sort((a, b) => distance(a) - distance(b));
   if (!best) return undefined;
   return { same: await judged(split, best), redone: await judged(split, rewritten(split, best.limit, REDONE_SHARE)) };
