@@ -7,59 +7,13 @@ export const parseToml = (text: string): Record<string, unknown> => parse(text.r
 
 export const lineEndOf = (text: string): string => (text.includes('\r\n') ? '\r\n' : '\n');
 
-export function withTable(text: string, path: string[], table: object): string {
-  const nested = path.reduceRight((inner: object, key) => ({ [key]: inner }), table);
-  const block = `${text === '' ? '' : '\n'}${stringify(nested).trim()}\n`;
-  return text + block.replaceAll('\n', lineEndOf(text));
-}
-
-function parses(text: string): boolean {
-  try {
-    return parseToml(text) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
-/** The path of the one empty table that the line defines. */
+/** The path of the one empty table that the line defines. The parser takes care of quoted and dotted keys. */
 function keysOf(line: string): string[] {
   const keys: string[] = [];
   for (let [entry] = Object.entries(parseToml(line)); entry; [entry] = Object.entries(entry[1] as object)) {
     keys.push(entry[0]);
   }
   return keys;
-}
-
-/** The keys in a line that is a table's header. */
-const headerKeys = (line: string): string[] | undefined =>
-  /^\s*\[/.test(line) && parses(line) ? keysOf(line) : undefined;
-
-/** Takes out the table and those below it. Comments that follow one belong to whatever comes next, and stay. */
-export function withoutTable(text: string, path: string[]): string {
-  const bom = text.startsWith('\ufeff') ? '\ufeff' : '';
-  const lines = text.slice(bom.length).split(/(?<=\n)/);
-  const kept: string[] = [];
-  let between: string[] = [];
-  let isInside = false;
-  let wasAppended = false;
-  for (const [index, line] of lines.entries()) {
-    const keys = headerKeys(line);
-    const isOurs = keys !== undefined && path.every((key, depth) => keys[depth] === key);
-    // A line of a long string or array can look like a header, but the text before it is then unfinished.
-    if (keys && isOurs !== isInside && parses(lines.slice(0, index).join(''))) {
-      // The next table takes this one's place, so that its own removal can restore a missing final line break.
-      if (!isOurs && !(wasAppended && between.join('').match(/^\r?\n$/))) kept.push(...between);
-      wasAppended = isOurs && kept.at(-1)?.trim() !== '';
-      if (isOurs && !wasAppended) kept.pop();
-      isInside = isOurs;
-      between = [];
-    }
-    if (!isInside) kept.push(line);
-    else between = /^\s*(#|$)/.test(line) ? [...between, line] : [];
-  }
-  const rest = bom + [...kept, ...between].join('');
-  // A file with no final line break got one before the table.
-  return isInside && wasAppended && between.length === 0 ? rest.replace(/\r?\n$/, '') : rest;
 }
 
 const STRING = String.raw`"""(?:\\[^]|[^\\])*?"{3,5}|'''[^]*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'`;
@@ -167,6 +121,33 @@ export function withoutKey(text: string, path: string[]): string {
   return isLastLine
     ? before.replace(/(\r?\n)?[ \t]*$/, '')
     : before.replace(/[ \t]*$/, '') + after.replace(/^.*\r?\n/, '');
+}
+
+export function withTable(text: string, path: string[], table: object): string {
+  const nested = path.reduceRight((inner: object, key) => ({ [key]: inner }), table);
+  const block = `${text === '' ? '' : '\n'}${stringify(nested).trim()}\n`;
+  return text + block.replaceAll('\n', lineEndOf(text));
+}
+
+/** Takes out the table and those below it. Comments that follow one belong to whatever comes next, and stay. */
+export function withoutTable(text: string, path: string[]): string {
+  const statements = statementsOf(text);
+  const header = statements.find(({ table }) => startsWith(table, path));
+  if (!header) return text;
+  const next = statements.find(({ start, table }) => start > header.start && !startsWith(table, path));
+  const { end } = statements.findLast(({ start }) => start < (next?.start ?? text.length)) ?? header;
+  const before = text.slice(0, header.start).replace(/[ \t]*$/, '');
+  return withoutTable(closeGap(before, text.slice(end).replace(/^[^\n]*\n?/, '')), path);
+}
+
+/** Joins the text around a removed table, without the line break that `withTable` put before it. */
+function closeGap(before: string, after: string): string {
+  const blankLine = /(?<=^\ufeff?|\n)[ \t]*\r?\n$/;
+  if (blankLine.test(before)) return before.replace(blankLine, '') + after;
+  // With no blank line above the table, it was added to a file that had no final line break.
+  if (after === '') return before.replace(/\r?\n$/, '');
+  // The next table takes this one's place, so that its own removal restores that.
+  return before + after.replace(/^\r?\n(?=[ \t]*\[)/, '');
 }
 
 /** Takes one `[[table]]` out of a list of them, with the blank line above it. */
