@@ -75,7 +75,8 @@ async function call(tool: Tool, input: unknown, findContext: () => Promise<CallC
     const context = await findContext();
     folder = context.caller.project;
     const reply = await tool.call(input, context);
-    const data = reply.data.cwd || reply.data.workspace ? reply.data : { ...reply.data, callerCwd: folder };
+    const data: Record<string, unknown> = { ...reply.data };
+    if (!data.cwd && !data.workspace) data.callerCwd = folder;
     const { text = JSON.stringify(data), isError } = reply;
     return { content: [{ type: 'text', text }], structuredContent: data, isError };
   } catch (error) {

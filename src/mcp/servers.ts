@@ -27,7 +27,7 @@ export function codexServer(settings: Settings | undefined): ServerDefinition {
       steerTool,
       healthTool,
       ...(settings?.threads === 'off' ? [] : [threadTool]),
-      ...(supervises(settings) ? [superviseTool, eventTool, watchReplyTool] : []),
+      ...(settings?.patterns.includes('supervise') ? [superviseTool, eventTool, watchReplyTool] : []),
       ...(settings?.patterns.includes('collab') ? [collabTool] : []),
       ...(settings?.cerberus === 'on' ? [mergeTool] : []),
     ],
@@ -38,9 +38,10 @@ export const claudeServer = (settings: Settings | undefined): ServerDefinition =
   name: 'claude',
   instructions:
     "Hands work to Claude Code, this project's companion. It remembers earlier tasks, so send only what is new.",
-  tools: [claudeTool, sessionTool, paneTool, ...(supervises(settings) ? [superviseTool, watchTool] : [])],
+  tools: [
+    claudeTool,
+    sessionTool,
+    paneTool,
+    ...(settings?.patterns.includes('supervise') ? [superviseTool, watchTool] : []),
+  ],
 });
-
-function supervises(settings: Settings | undefined): boolean {
-  return settings?.patterns.includes('supervise') ?? false;
-}

@@ -18,7 +18,7 @@ export interface CallContext {
 }
 
 export interface Reply {
-  data: Record<string, unknown>;
+  data: object;
   /** For clients that show no structured data. Of an error, Claude Code shows only this. */
   text?: string;
   isError?: boolean;
@@ -40,7 +40,6 @@ export interface Tool {
 
 interface ToolDefinition<Shape extends z.core.$ZodLooseShape> extends Omit<Tool, 'input' | 'call'> {
   input: Shape;
-
   run: (input: Input<Shape>, context: CallContext) => Promise<Reply>;
 }
 

@@ -25,9 +25,9 @@ export interface ReplyOptions {
   waitTool?: string;
 }
 
-const unlessEmpty = <T>(items: T[] | undefined): T[] | undefined => (items?.length ? items : undefined);
+type TurnReply = Reply & { data: { content: string } };
 
-export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' }: ReplyOptions = {}): Reply {
+export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' }: ReplyOptions = {}): TurnReply {
   const result = withReview(turn);
   const { agent, isReview, startedAt, endedAt, commands, fileChanges, violations, warnings, ...rest } = result;
   const { jobId, outcome, error, replayed, diff, isDiffCut } = result;
@@ -42,11 +42,7 @@ export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' 
     isDiffCut && 'The diff is cut at 64 KB; read the changed files for the rest.',
   ].filter((line) => line !== false && line !== undefined);
 
-  const bounded = {
-    ...result,
-    fileChanges: fileChanges?.slice(0, MAX_PATHS),
-    violations: violations?.slice(0, MAX_PATHS),
-  };
+  const paths = { fileChanges: fileChanges?.slice(0, MAX_PATHS), violations: violations?.slice(0, MAX_PATHS) };
   // A model gets each finding once: as data, or in the pages of the content where there are too many for one reply.
   const findings = result.content.length > PAGE_CHARS ? undefined : result.findings;
   const data = {
@@ -57,18 +53,21 @@ export function toReply(turn: TurnResult, { offset = 0, waitTool = 'codex-wait' 
     commands: commands
       .slice(-MAX_COMMANDS)
       .map(({ command, exitCode }) => ({ command: truncate(oneLine(command), 200), exitCode })),
-    fileChanges: bounded.fileChanges,
-    violations: bounded.violations,
+    ...paths,
     diff: offset === 0 ? diff : undefined,
-    warnings: unlessEmpty(warnings),
+    warnings: warnings.length > 0 ? warnings : undefined,
     more: more.join(' ') || undefined,
   };
   if (error === undefined) {
-    const alerts = [...warnings, ...(bounded.violations ?? []).map((path) => `Violation: ${path} changed.`)];
+    const alerts = [...warnings, ...(paths.violations ?? []).map((path) => `Violation: ${path} changed.`)];
     return { data, text: [content, ...alerts, ...more, `Folder: ${result.cwd}`].filter(Boolean).join('\n\n') };
   }
   const repeated = replayed ? `${NOT_RUN} this requestId has already run, and failed.\n` : '';
-  return { data, isError: true, text: [repeated + error, ...describeTurn(bounded), ...more].join('\n') };
+  return {
+    data,
+    isError: true,
+    text: [repeated + error, ...describeTurn({ ...result, ...paths }), ...more].join('\n'),
+  };
 }
 
 const { skill, model, effort, cwd, timeoutMs, requestId, force, budget } = turnArguments;
@@ -194,16 +193,8 @@ export async function waitCall(
   return { ...reply, text, data: { ...reply.data, ...progress } };
 }
 
-export async function cancelCall(jobId: string): Promise<Reply> {
-  const job = await cancelJob(jobId);
-  await noteResultFetched(job.jobId);
-  return {
-    data: {
-      jobId: job.jobId,
-      threadId: job.threadId,
-      cwd: job.cwd,
-      outcome: job.outcome,
-      fileChanges: job.fileChanges?.slice(0, 100),
-    },
-  };
+export async function cancelCall(name: string): Promise<Reply> {
+  const { jobId, threadId, cwd, outcome, fileChanges } = await cancelJob(name);
+  await noteResultFetched(jobId);
+  return { data: { jobId, threadId, cwd, outcome, fileChanges: fileChanges?.slice(0, MAX_PATHS) } };
 }

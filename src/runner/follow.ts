@@ -28,7 +28,7 @@ const OVERDUE_MS = MINUTE_MS;
 const CANCEL_PATIENCE_MS = 15 * SECOND_MS;
 
 /** The end of a job whose owner cannot end it, with what the agent's history knows of the turn. */
-async function endOf(job: Job, outcome: 'lost' | 'user-cancelled'): Promise<{ ended: Job; row: Row }> {
+async function endFromHistory(job: Job, outcome: 'lost' | 'user-cancelled'): Promise<{ ended: Job; row: Row }> {
   const { agent, threadId, startedAt, toolUseId, skill, newThread, cwd, sandbox, model, effort, serviceTier } = job;
   const [turn] = readJobTurns(job).filter(({ turnId }) => !job.turnIds.includes(turnId));
   const last = threadId && turn ? await agentNamed(agent).threads.lastTurn(threadId, turn.startedAt) : undefined;
@@ -41,14 +41,14 @@ async function endOf(job: Job, outcome: 'lost' | 'user-cancelled'): Promise<{ en
   };
 }
 
-function endFor(jobId: string, outcome: 'lost' | 'user-cancelled'): Promise<Job> {
+function forceEnd(jobId: string, outcome: 'lost' | 'user-cancelled'): Promise<Job> {
   return withLock(`job-end-${jobId}`, async () => {
     const job = requireJob(jobId);
     if (hasEnded(job)) return job;
     // A dead owner's watchdog has ended the group, whose id may be another's by now. A frozen owner still holds it.
     if (job.agentPid && livenessOf(job) === 'alive') signalGroup(job.agentPid, 'SIGKILL');
     await agents.codex.restoreAllRights();
-    const { ended, row } = await endOf(job, outcome);
+    const { ended, row } = await endFromHistory(job, outcome);
     logRow(readConfig(), row);
     takeCancelRequest(jobId);
     return writeJob(ended);
@@ -61,16 +61,17 @@ function isOverdue({ deadline, steady }: Job): boolean {
   return !isInTime && Date.now() > Date.parse(deadline) + OVERDUE_MS;
 }
 
-async function settled(seen: Job): Promise<Job> {
+/** A job whose owner cannot be seen, as across a sandbox, is reported as lost once overdue, but never stored so. */
+async function markIfLost(seen: Job): Promise<Job> {
   const liveness = hasEnded(seen) ? undefined : livenessOf(seen);
   if (!liveness || (liveness !== 'dead' && !isOverdue(seen))) return seen;
   const withoutMarking = async (): Promise<Job> => {
     // The owner may have ended the job, and exited, since it was read.
     const job = requireJob(seen.jobId);
-    return hasEnded(job) ? job : (await endOf(job, 'lost')).ended;
+    return hasEnded(job) ? job : (await endFromHistory(job, 'lost')).ended;
   };
   if (liveness === 'unknown') return withoutMarking();
-  return endFor(seen.jobId, 'lost').catch((error: unknown) => {
+  return forceEnd(seen.jobId, 'lost').catch((error: unknown) => {
     if (error instanceof WriteError) return withoutMarking();
     throw error;
   });
@@ -78,12 +79,12 @@ async function settled(seen: Job): Promise<Job> {
 
 /** The job as it stands. One whose owner has died or frozen is marked lost by this look. */
 export function lookAtJob(name: string): Promise<Job> {
-  return settled(requireJob(name));
+  return markIfLost(requireJob(name));
 }
 
 export async function listJobs(): Promise<Collection<Job>> {
   const { items, problems } = readRecentJobs();
-  return { items: await Promise.all(items.map(settled)), problems };
+  return { items: await Promise.all(items.map(markIfLost)), problems };
 }
 
 export interface WaitOptions {
@@ -130,7 +131,7 @@ export async function cancelJob(name: string): Promise<Job> {
   askToCancel(job.jobId);
   const after = await waitForJob(job.jobId, { waitMs: CANCEL_PATIENCE_MS });
   takeCancelRequest(job.jobId);
-  return hasEnded(after) ? after : endFor(job.jobId, 'user-cancelled');
+  return hasEnded(after) ? after : forceEnd(job.jobId, 'user-cancelled');
 }
 
 /** Shows a job's live view beside the caller, in tmux. Returns a warning when it cannot. */

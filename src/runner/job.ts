@@ -10,6 +10,7 @@ import { processSchema, thisProcess } from '../system/process.ts';
 import { randomId, Store } from '../system/store.ts';
 import { truncate } from '../system/text.ts';
 import { isoTime, steadyNow } from '../system/time.ts';
+import type { Declared } from '../system/validate.ts';
 import { AGENTS, timeSchema } from '../system/vocabulary.ts';
 import { removePath, tryWriting, writeText } from '../system/write.ts';
 
@@ -85,8 +86,7 @@ const jobSchema = z.looseObject({
   violations: z.optional(z.array(z.string())),
 });
 
-type Known<T> = { [Key in keyof T as string extends Key ? never : Key]: T[Key] };
-export type Job = Known<z.infer<typeof jobSchema>>;
+export type Job = Declared<z.infer<typeof jobSchema>>;
 
 export const hasEnded = (job: Job): boolean => job.outcome !== undefined;
 
@@ -94,7 +94,7 @@ export const jobStore: Store<Job> = new Store('jobs', /^[jr][0-9a-f]{8,16}$/, jo
 
 const cancelMark = (jobId: string): string => tandemPath('run/cancel', jobId);
 
-/** A job that a request id names is that request's receipt, and is kept for good. */
+/** A request id is an idempotency key. The job that it names is the request's receipt, and is kept for good. */
 export function jobIdFor(requestId?: string): string {
   return requestId === undefined ? `j${randomId(5)}` : `r${keyedHash(`request ${requestId}`)}`;
 }

@@ -21,6 +21,7 @@ const HOLD_WITHOUT_RESET_MS = 2 * MINUTE_MS;
 
 export const LIMIT_KINDS = ['quota', 'rate_limit', 'capacity'];
 
+/** A circuit breaker: after a usage limit, turns are refused without asking the agent until the hold ends. */
 const holdSchema = z.object({
   account: z.string(),
   login: z.optional(z.string()),
@@ -84,27 +85,17 @@ export function quotaWarnings(agent: Agent): string[] {
 }
 
 /** A limit that nothing got around holds further turns, and a success lifts the hold. */
-export function noteEnding(
-  agent: Agent,
-  launch: Launch,
-  { outcome, errorKind = '', limit, resetsAt, model: used, fallbackFrom }: Job,
-): void {
+export function updateHolds(agent: Agent, launch: Launch, job: Job): void {
+  const { outcome, errorKind = '', limit, resetsAt, model: used, fallbackFrom } = job;
   if (outcome === 'ok') for (const hold of holdsOn(agent, launch.model)) holds.remove(holdId(hold));
   if (!limit) return;
   const since = Date.now();
   const until = Math.min(resetsAt ? Date.parse(resetsAt) : since + HOLD_WITHOUT_RESET_MS, since + LONGEST_HOLD_MS);
   // A reply names the model that the agent chose for its thread, and a new thread may leave that open.
   const models = limit === 'model' ? new Set([launch.model ?? '', fallbackFrom ?? used ?? '']) : [undefined];
+  const [account, login] = [agent.quota.account(), agent.quota.loginStamp()];
   for (const model of models) {
-    const hold = {
-      account: agent.quota.account(),
-      login: agent.quota.loginStamp(),
-      model,
-      since,
-      until,
-      errorKind,
-      resetsAt,
-    };
+    const hold = { account, login, model, since, until, errorKind, resetsAt };
     holds.write(holdId(hold), hold);
   }
 }

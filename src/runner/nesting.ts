@@ -1,4 +1,5 @@
-// Two agents that could call each other could loop, or lend each other rights.
+// Detects that this process is part of a turn that Tandem started. Such a turn may not delegate, since two agents that
+// call each other could loop, or lend each other rights.
 
 import * as z from 'zod/mini';
 import type { TurnServer } from '../agents/agent.ts';

@@ -48,7 +48,7 @@ export function logRow({ settings }: Pick<TurnPlan, 'settings'>, row: Row): void
   if (settings.improvementLoop !== 'off') appendRows([row]);
 }
 
-/** Counts a turn wherever turns count. Returns a sentence for the user if a trial ends with it. */
+/** Adds a turn to the log, its budget and its trial. Returns a sentence for the user if a trial ends with it. */
 export async function recordRow(plan: TurnPlan, row: Row, trials: Trials): Promise<string | undefined> {
   const { request, trial } = plan;
   logRow(plan, row);
@@ -90,8 +90,8 @@ export async function recordLostThread(plan: TurnPlan, { threadId, replacedBy, f
   const { settings, agent, launch } = plan;
   if (!threadId || settings.threads === 'off') return;
   if (replacedBy) {
-    const sighting = { ...launch, ts: isoTime(), agent: agent.name, skill: BIFURCATION_SKILL };
-    await upsertThread(replacedBy, (thread) => ({ ...withTurn(thread, sighting), bifurcatedFrom: threadId }));
+    const turn = { ...launch, ts: isoTime(), agent: agent.name, skill: BIFURCATION_SKILL };
+    await upsertThread(replacedBy, (thread) => ({ ...withTurn(thread, turn), bifurcatedFrom: threadId }));
   }
   if (settings.threads !== 'full') return;
   if (replacedBy) {

@@ -72,7 +72,7 @@ export async function checkMayWrite(caller: Caller, folder: string): Promise<voi
 
 const { force: _, ...passedOn } = turnArguments;
 
-// A receipt's hash covers these fields in this order, so new ones go at the end.
+// A stored job's `inputHash` covers these fields in this order, so new ones go at the end.
 const requestSchema = z.object({
   ...passedOn,
   /** For a new thread. Codex unless named. */
@@ -102,7 +102,7 @@ const requestSchema = z.object({
   despiteHold: z.optional(z.boolean()),
   /** The commit that a review is of, if it is not of the work tree. */
   reviewedCommit: z.optional(z.string().check(z.regex(/^[0-9a-f]{40,64}$/))),
-  /** Stands for the prompt in a receipt, where the prompt depends on the state of the workspace. */
+  /** Is hashed in place of a prompt that depends on the state of the workspace, so that a repeat still matches. */
   askedAs: z.optional(z.string()),
 });
 

@@ -62,24 +62,27 @@ export function explainFailure(job: Job, message?: string): string | undefined {
   return [cause(job, agent.label), ...detail, ...fallback, nextStep(job, agent)].join('\n');
 }
 
-type Bookkeeping =
-  | 'pid'
-  | 'birth'
-  | 'steady'
-  | 'inbox'
-  | 'agentPid'
-  | 'deadline'
-  | 'inputHash'
-  | 'toolUseId'
-  | 'turnIds'
-  | 'isBackground'
-  | 'newThread'
-  | 'hasSchema'
-  | 'serviceTier'
-  | 'isStarting';
+/** The fields of a job that are Tandem's own business, and are left out of a result. */
+const BOOKKEEPING = [
+  'pid',
+  'birth',
+  'steady',
+  'inbox',
+  'agentPid',
+  'deadline',
+  'inputHash',
+  'toolUseId',
+  'turnIds',
+  'isBackground',
+  'newThread',
+  'hasSchema',
+  'serviceTier',
+  'isStarting',
+] as const;
+type ShownJob = Omit<Job, (typeof BOOKKEEPING)[number]>;
 
 /** A job, with the text that only the live turn or the agent's history can give. */
-export interface TurnResult extends Omit<Job, Bookkeeping | 'outcome'> {
+export interface TurnResult extends Omit<ShownJob, 'outcome'> {
   turnId?: string;
   /** `unknown` while the turn runs. */
   outcome: Outcome;
@@ -120,26 +123,10 @@ export function answerOf({ hasSchema }: Job, activity: Activity[]): Answer {
 }
 
 export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnText = { activity: [] }): TurnResult {
-  const {
-    pid,
-    birth,
-    steady,
-    inbox,
-    agentPid,
-    deadline,
-    inputHash,
-    toolUseId,
-    turnIds,
-    isBackground,
-    newThread,
-    hasSchema,
-    serviceTier,
-    isStarting,
-    ...shown
-  } = job;
+  const shown = Object.entries(job).filter(([field]) => !BOOKKEEPING.some((hidden) => hidden === field));
   return {
-    ...shown,
-    turnId: turnIds.at(-1),
+    ...(Object.fromEntries(shown) as ShownJob),
+    turnId: job.turnIds.at(-1),
     resumeCommand: job.threadId && agentNamed(job.agent).threads.resumeCommand?.(job.threadId),
     outcome: job.outcome ?? 'unknown',
     elapsedMs:

@@ -1,3 +1,5 @@
+// What a resumed thread brings to its next turn, and what it hands over to a fresh thread that takes its place.
+
 import type { Agent, ModelChoice } from '../agents/agent.ts';
 import { answerIn } from '../agents/answers.ts';
 import { agentNamed } from '../agents/registry.ts';
@@ -41,13 +43,8 @@ function settingsFromJob(threadId: string): Partial<ThreadSettings> {
   return { sandbox: asSandbox(job?.sandbox), cwd: job?.cwd, model: job?.model, effort: job?.effort, skill: job?.skill };
 }
 
-function settingsInCatalog({
-  scope,
-  model,
-  effort,
-  originatingCwd,
-  originatingSkill,
-}: Thread): Partial<ThreadSettings> {
+function settingsInCatalog(thread: Thread): Partial<ThreadSettings> {
+  const { scope, model, effort, originatingCwd, originatingSkill } = thread;
   return {
     sandbox: asSandbox(scope.sandbox),
     cwd: originatingCwd || undefined,

@@ -2,6 +2,7 @@
 
 import { resolve } from 'node:path';
 import type { AgentEvent, Launch, Run, Transport } from '../agents/agent.ts';
+import { onAbort } from '../agents/program.ts';
 import { addTokens, type Row } from '../log/row.ts';
 import { describeError, UserError } from '../system/errors.ts';
 import { type Inbox, openInbox } from '../system/inbox.ts';
@@ -11,7 +12,7 @@ import { type Attempt, runAttempt, withHistory } from './attempt.ts';
 import { type Claim, type ClaimOptions, claimTurn, holdThread, releaseAll } from './claim.ts';
 import { waitForJob } from './follow.ts';
 import { type Job, jobStore, takeCancelRequest, writeJob } from './job.ts';
-import { fallbackLaunch, noteEnding } from './limits.ts';
+import { fallbackLaunch, updateHolds } from './limits.ts';
 import { refuseNestedTurn } from './nesting.ts';
 import { keepChosen, recordLostThread, recordRow, registerTurn, rowOf } from './record.ts';
 import { checkRequest, type TurnRequest, turnArguments } from './request.ts';
@@ -92,7 +93,7 @@ export interface RunOptions extends ClaimOptions {
 class Turn {
   private job: Job;
   private isSaved = true;
-  private ranWriter = false;
+  private ranWritingCommand = false;
   private patched: string[] | undefined;
   private readonly cancelled = new AbortController();
   private current: Run | undefined;
@@ -111,8 +112,7 @@ class Turn {
     const { signal } = this.options;
     const cancel = (): void => this.cancelled.abort();
     const poll = setInterval(() => takeCancelRequest(this.job.jobId) && cancel(), CANCEL_POLL_MS);
-    signal?.addEventListener('abort', cancel);
-    if (signal?.aborted) cancel();
+    if (signal) onAbort(signal, cancel);
     let watch: WorkspaceWatch | undefined;
     try {
       for (const text of this.job.warnings) this.options.onEvent?.({ type: 'notice', text });
@@ -184,16 +184,18 @@ class Turn {
     throw new UserError(cause, 'Cancel the job, and reply to its thread.');
   }
 
-  /** All that the turn wrote, where its tools prove it. The stream can leave out a command, so it takes a history. */
+  /** The patched files, if they are provably all that the turn wrote. Only the history lists every command it ran. */
   private written([attempt, retry]: Attempts): string[] | undefined {
     const hasHistory = attempt.threadId && this.claim.plan.agent.threads.file(attempt.threadId);
     const isKnown =
       hasHistory && !retry && attempt.activity.every((item) => item.type !== 'command' || onlyReads(item.command));
-    return isKnown && !this.ranWriter ? this.patched?.map((path) => resolve(attempt.launch.cwd, path)) : undefined;
+    return isKnown && !this.ranWritingCommand
+      ? this.patched?.map((path) => resolve(attempt.launch.cwd, path))
+      : undefined;
   }
 
   private onEvent(event: AgentEvent): void {
-    if (event.type === 'command-started') this.ranWriter ||= !onlyReads(event.command);
+    if (event.type === 'command-started') this.ranWritingCommand ||= !onlyReads(event.command);
     if (event.type === 'ended') this.patched = event.patched;
     if (event.type === 'process') this.save({ agentPid: event.pid });
     if (event.type === 'thread') {
@@ -221,7 +223,6 @@ class Turn {
     const { agent, settings } = this.claim.plan;
     const attempt = await runAttempt(this.options.transport ?? agent.run, launch, {
       limits: settings,
-
       deadline: this.job.steady?.deadline ?? 0,
       signal: this.cancelled.signal,
       onRun: (run) => {
@@ -274,7 +275,7 @@ class Turn {
     // Whoever sees the job end may start the next turn at once.
     await releaseAll(this.claim.held);
     this.save(conclude(this.claim, this.job, attempts, changes));
-    await this.tolerate('The limit could not be noted', () => noteEnding(plan.agent, plan.launch, this.job));
+    await this.tolerate('The limit could not be noted', () => updateHolds(plan.agent, plan.launch, this.job));
     return toResult(this.job, { activity, message: decisiveAttempt(attempts).failure?.message, ...changes });
   }
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { collect } from './files.ts';
+import { orUndefined } from './errors.ts';
 import { tandemPath } from './home.ts';
 import { VERSION } from './package.ts';
 import { removePath, tryWriting, writeText } from './write.ts';
@@ -31,7 +31,7 @@ export class Cache<T> {
 
   read(): T | undefined {
     const file = z.object({ version: z.literal(VERSION), content: this.schema });
-    return collect([this.path], (path) => file.parse(this.format.deserialize(readFileSync(path)))).items[0]?.content;
+    return orUndefined(() => file.parse(this.format.deserialize(readFileSync(this.path))).content);
   }
 
   write(content: T): void {

@@ -15,6 +15,15 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && 'code' in error && codes.includes(String(error.code));
 }
 
+/** For work where any failure is as good as no answer. */
+export function orUndefined<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
 const FREE_SPACE = 'Free some disk space, then try again.';
 const ALLOW_WRITING =
   "Run the command outside the agent's sandbox, or allow the folder there: " +

@@ -2,7 +2,7 @@ import type { Stats } from 'node:fs';
 import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type * as z from 'zod/mini';
-import { describeError, hasCode, UserError } from './errors.ts';
+import { describeError, hasCode, orUndefined, UserError } from './errors.ts';
 import { validate } from './validate.ts';
 
 /** Runs a file operation for which a missing path is an answer, not a fault. */
@@ -41,14 +41,10 @@ export function ageOf(path: string): number {
   return stats ? Date.now() - stats.mtimeMs : 0;
 }
 
-/** The one answer to "has this file changed?". It changes even if the size and the modification time are put back. */
-export function stampOf({
-  ino,
-  mode,
-  size,
-  mtimeMs,
-  ctimeMs,
-}: Pick<Stats, 'ino' | 'mode' | 'size' | 'mtimeMs' | 'ctimeMs'>): string {
+type FileVersion = Pick<Stats, 'ino' | 'mode' | 'size' | 'mtimeMs' | 'ctimeMs'>;
+
+/** Changes whenever the file does. The ctime shows a change even if the size and the mtime are put back. */
+export function stampOf({ ino, mode, size, mtimeMs, ctimeMs }: FileVersion): string {
   return `${ino} ${mode} ${size} ${mtimeMs} ${ctimeMs}`;
 }
 
@@ -62,18 +58,14 @@ function leadsDown(folder: string, path: string): boolean {
   return route.split(sep)[0] !== '..' && !isAbsolute(route);
 }
 
-function identityOf(parts: string[]): string | undefined {
-  try {
-    const { dev, ino } = lstatSync(parts.join(sep), { bigint: true });
-    return `${dev} ${ino}`;
-  } catch {
-    return undefined;
-  }
+function inodeOf(parts: string[]): string | undefined {
+  const stats = orUndefined(() => lstatSync(parts.join(sep), { bigint: true }));
+  return stats && `${stats.dev} ${stats.ino}`;
 }
 
 /**
- * True for the folder itself too. Resolve symlinks first where they matter. "é" can be one character or two: both
- * spellings count as one name, unless the folder's own spelling leads to something else on the disk, as it can on Linux.
+ * True for the folder itself too. Resolve symlinks first where they matter. Names that differ only in Unicode
+ * normalisation (NFC or NFD) count as one, unless both exist as different inodes, as they can on Linux.
  */
 export function isInside(path: string, folder: string): boolean {
   if (leadsDown(folder, path)) return true;
@@ -82,8 +74,8 @@ export function isInside(path: string, folder: string): boolean {
   return resolve(folder)
     .split(sep)
     .every((name, depth) => {
-      const named = name === parts[depth] ? undefined : identityOf([...parts.slice(0, depth), name]);
-      return named === undefined || named === identityOf(parts.slice(0, depth + 1));
+      const named = name === parts[depth] ? undefined : inodeOf([...parts.slice(0, depth), name]);
+      return named === undefined || named === inodeOf(parts.slice(0, depth + 1));
     });
 }
 

@@ -1,4 +1,4 @@
-// Hands a message to another of Tandem's processes without putting it on the disk.
+// One request and one answer between Tandem's processes, over a Unix socket or named pipe, so that no text is on disk.
 
 import { once } from 'node:events';
 import { chmodSync } from 'node:fs';
@@ -13,9 +13,9 @@ import { makePrivateFolder, PRIVATE_FILE } from './write.ts';
 
 const MAX_SOCKET_PATH_BYTES = 100;
 
-type Answer<T> = { result: T } | { refusal: { message: string; hint: string } };
+type Envelope<T> = { result: T } | { refusal: { message: string; hint: string } };
 
-/** An answer as one line of JSON. A `UserError` crosses the gap with its hint. */
+/** An answer as one line of JSON. A `UserError` keeps its hint. */
 export const answerLine = <T>(answer: { result: T } | { error: unknown }): string => {
   if ('result' in answer) return `${JSON.stringify(answer)}\n`;
   const error = explained(answer.error);
@@ -36,7 +36,7 @@ async function firstLine(stream: Readable): Promise<string | undefined> {
 export async function readAnswerFrom<T>(stream: Readable, silence: UserError): Promise<T> {
   const line = await firstLine(stream).finally(() => stream.destroy());
   if (line === undefined) throw silence;
-  const answer: Answer<T> = JSON.parse(line);
+  const answer: Envelope<T> = JSON.parse(line);
   if ('refusal' in answer) throw new UserError(answer.refusal.message, answer.refusal.hint);
   return answer.result;
 }

@@ -23,17 +23,17 @@ export interface LinesRead {
 
 const WHOLE_FILE: ByteRange = { from: 0, to: Infinity };
 
-/** Fresh memory costs more than reading into it does, so one file's buffer serves the next. */
+/** A pool, since allocating a buffer for each file costs more than the reading. */
 const spareBuffers: Buffer[] = [];
 
 class LineSplitter {
   overlong = 0;
   isStopped = false;
-  /** It begins with the line that the last chunk cut off. */
+  /** Its first `heldBytes` are the start of a line that the last chunk cut off. */
   buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(2 * CHUNK_BYTES);
   private heldBytes = 0;
+  /** Inside a line that is over the limit. */
   private isSkipping = false;
-
   /** Where in the file the buffer begins. */
   private bufferOffset: number;
 

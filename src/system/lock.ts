@@ -1,3 +1,5 @@
+// Locks between processes. proper-lockfile makes NAME.lock and touches it as a heartbeat; NAME.holder says whose it is.
+
 import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod/mini';
@@ -10,10 +12,10 @@ import { parseJsonAs } from './validate.ts';
 import { makePrivateFolder, PRIVATE_FILE, removePath, tryWriting } from './write.ts';
 
 const HEARTBEAT_MS = 1000;
-/** How long a waiter watches a silent lock before it believes the silence. A jump of the clock looks the same at first. */
+/** A waiter must itself see no heartbeat for this long, since a jump of the clock also makes a lock's mtime look old. */
 const WATCHED_MS = 3 * HEARTBEAT_MS;
 /** How long a lock may miss its heartbeat, by what is known of its holder. */
-const SILENCE_MS = {
+const STALE_AFTER_MS = {
   // For a moment, a new lock can still name the holder before it.
   dead: 2 * SECOND_MS,
   // A lock names no holder just after it is taken and just before it is freed, and a busy machine can stall there.
@@ -27,23 +29,23 @@ const holderSchema = z.extend(processSchema, { purpose: z.string() });
 export type LockHolder = z.infer<typeof holderSchema>;
 export type Release = () => Promise<void>;
 
-interface Sighting {
+interface LockState {
   holder?: LockHolder;
   liveness: Liveness | 'unnamed';
   /** Changes with each heartbeat, and with the holder. */
   stamp?: string;
-  looksSilent: boolean;
+  looksStale: boolean;
 }
 
 const lockPath = (name: string): string => tandemPath('run/locks', name);
 
-function lookAt(path: string): Sighting {
-  // Taken first: a holder that is found dead afterwards cannot have given way to another under the same stamp.
+function readLockState(path: string): LockState {
+  // Read before the holder, so that a lock that changes hands meanwhile no longer matches it in `clearAbandoned`.
   const stamp = stampOfFile(`${path}.lock`);
   const holder = parseJsonAs(holderSchema, readText(`${path}.holder`) ?? '');
   const liveness = holder ? livenessOf(holder) : 'unnamed';
-  const looksSilent = Math.abs(ageOf(`${path}.lock`)) > SILENCE_MS[liveness];
-  return { holder, liveness, stamp, looksSilent };
+  const looksStale = Math.abs(ageOf(`${path}.lock`)) > STALE_AFTER_MS[liveness];
+  return { holder, liveness, stamp, looksStale };
 }
 
 async function tryLock(path: string, purpose: string): Promise<Release | undefined> {
@@ -69,7 +71,7 @@ async function tryLock(path: string, purpose: string): Promise<Release | undefin
 }
 
 /** Only the holder of a second lock may remove an abandoned one, and only if it is still the same. */
-function clearAbandoned(name: string, { stamp }: Sighting): Promise<void> {
+function clearAbandoned(name: string, { stamp }: LockState): Promise<void> {
   return withLock(`${name}.takeover`, () => {
     if (stamp === undefined || stampOfFile(`${lockPath(name)}.lock`) !== stamp) return;
     for (const part of ['holder', 'lock']) removePath(`${lockPath(name)}.${part}`);
@@ -92,12 +94,12 @@ export async function acquireLock(name: string, { purpose = name, whenHeld }: Lo
   for (let pause = 5; steadyNow() < deadline; pause = Math.min(pause * 1.3, 50)) {
     const release = await tryLock(path, purpose);
     if (release) return release;
-    const seen = lookAt(path);
+    const seen = readLockState(path);
     const hasMoved = watched !== undefined && watched.stamp !== seen.stamp;
     if (!watched || hasMoved) watched = { stamp: seen.stamp, since: steadyNow() };
     const isGone = seen.liveness === 'dead';
-    if (seen.looksSilent && (isGone || steadyNow() - watched.since > WATCHED_MS)) await clearAbandoned(name, seen);
-    else if (whenHeld && seen.holder && !isGone && (hasMoved || !seen.looksSilent)) throw whenHeld(seen.holder);
+    if (seen.looksStale && (isGone || steadyNow() - watched.since > WATCHED_MS)) await clearAbandoned(name, seen);
+    else if (whenHeld && seen.holder && !isGone && (hasMoved || !seen.looksStale)) throw whenHeld(seen.holder);
     await new Promise((resolve) => setTimeout(resolve, pause * (1 + Math.random())));
   }
   throw new UserError(`Another Tandem process has held ${path}.lock for a minute.`, 'Try again once it has finished.');
@@ -105,8 +107,8 @@ export async function acquireLock(name: string, { purpose = name, whenHeld }: Lo
 
 /** Who holds the lock now, without taking it. */
 export function lockHolder(name: string): LockHolder | undefined {
-  const { holder, liveness, looksSilent } = lookAt(lockPath(name));
-  return liveness === 'alive' || (liveness === 'unknown' && !looksSilent) ? holder : undefined;
+  const { holder, liveness, looksStale } = readLockState(lockPath(name));
+  return liveness === 'alive' || (liveness === 'unknown' && !looksStale) ? holder : undefined;
 }
 
 export async function withLock<T>(name: string, work: () => T | Promise<T>, options?: LockOptions): Promise<T> {

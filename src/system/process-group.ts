@@ -41,8 +41,8 @@ export function signalGroup(pid: number, signal: 'SIGINT' | 'SIGKILL'): void {
 }
 
 /**
- * Runs a shell script if this process dies, however it does: `read` returns when our end of the pipe closes. Returns the
- * function that calls this off.
+ * Starts a watchdog that runs a shell script when this process dies, even by SIGKILL: its `read` returns when our end
+ * of the pipe closes. Returns a function that cancels it.
  */
 export function afterDeath(script: string, ...args: string[]): () => void {
   if (!hasGroups) return () => {};
@@ -55,9 +55,9 @@ export function afterDeath(script: string, ...args: string[]): () => void {
   return () => watchdog.kill('SIGKILL');
 }
 
-/** Ends the group if this process dies with no chance to. */
+/** Ends the group if this process is killed before it can do so itself. */
 function guard(pid: number, endsWithInput: boolean): () => void {
-  // Our death also closes an open standard input. A signal would cut short the orderly end that this begins.
+  // Our death closes the program's standard input, on which it shuts down cleanly. Give that time before any signal.
   const patience = endsWithInput ? `sleep ${GRACE_SECONDS}; ` : '';
   return afterDeath(`${patience}kill -INT -${pid} && sleep ${GRACE_SECONDS} && kill -KILL -${pid}`);
 }

@@ -1,27 +1,19 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync, readlinkSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { hasCode } from './errors.ts';
+import { hasCode, orUndefined } from './errors.ts';
 import { SECOND_MS } from './time.ts';
 
-/** A process, told apart from a later one that gets its id. Records keep both fields. */
+/** A process id, and a `birth` that tells the process from a later one that reuses the id. */
 export const processSchema = z.object({ pid: z.int(), birth: z.optional(z.string()) });
 export type ProcessRef = z.infer<typeof processSchema>;
 
 /** `unknown` when it runs where this process cannot look, as on the other side of a sandbox. Never take it for dead. */
 export type Liveness = 'alive' | 'dead' | 'unknown';
 
-function readOrNothing<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 /** From Linux's /proc. The start is in ticks since boot, which no change of the clock moves. */
 function linuxStat(pid: number | 'self'): { state?: string; parent: number; start?: string } | undefined {
-  const text = readOrNothing(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
+  const text = orUndefined(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
   const fields = text?.slice(text.lastIndexOf(') ') + 2).split(' ');
   return fields && { state: fields[0], parent: Number(fields[1]), start: fields[19] };
 }
@@ -31,11 +23,11 @@ function askPs(pid: number, field: string): string | undefined {
   return spawnSync('ps', ['-o', `${field}=`, '-p', String(pid)], options).stdout?.trim() || undefined;
 }
 
-/** On Linux: the boot, the namespace in which the id counts, and the start. Elsewhere: a second by which it had started. */
+/** On Linux, `bootId.pidNamespace.startTicks`. Elsewhere, the start time in Unix seconds, rounded up. */
 function ownBirth(): string {
   if (process.platform !== 'linux') return String(Math.ceil(Date.now() / SECOND_MS - process.uptime()));
-  const boot = readOrNothing(() => readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').slice(0, 8));
-  const namespace = readOrNothing(() => readlinkSync('/proc/self/ns/pid').replace(/\D/g, ''));
+  const boot = orUndefined(() => readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').slice(0, 8));
+  const namespace = orUndefined(() => readlinkSync('/proc/self/ns/pid').replace(/\D/g, ''));
   return [boot, namespace, linuxStat('self')?.start].join('.');
 }
 
@@ -56,7 +48,7 @@ export function fromTag(tag: string): ProcessRef {
 
 function exists(pid: number): boolean {
   try {
-    // A container's first process may never collect a dead child, which then still takes signals.
+    // A zombie still takes signals, and a container's first process may never reap it.
     return pid > 0 && process.kill(pid, 0) && !(process.platform === 'linux' && linuxStat(pid)?.state === 'Z');
   } catch (error) {
     return hasCode(error, 'EPERM');
@@ -68,12 +60,12 @@ function livenessOnLinux(pid: number, birth: string): Liveness {
   const [ownBoot, ownNamespace] = thisProcess().birth.split('.');
   if (!namespace || namespace !== ownNamespace || !boot !== !ownBoot) return 'unknown';
   if (boot !== ownBoot || !exists(pid)) return 'dead';
-  // A sandbox can have ids of its own and yet show the host's /proc.
-  const seen = readOrNothing(() => readlinkSync('/proc/self')) === String(process.pid) && linuxStat(pid)?.start;
+  // A sandbox can have its own PID namespace and yet mount the host's /proc, whose ids are then other processes'.
+  const seen = orUndefined(() => readlinkSync('/proc/self')) === String(process.pid) && linuxStat(pid)?.start;
   return seen ? (seen === start ? 'alive' : 'dead') : 'unknown';
 }
 
-/** The one answer to "is that still the same process?". It does not depend on the time of day. */
+/** Whether this very process still runs. On Linux, a change of the wall clock cannot mislead it. */
 export function livenessOf({ pid, birth }: ProcessRef): Liveness {
   if (birth !== undefined && process.platform === 'linux') return livenessOnLinux(pid, birth);
   if (!exists(pid)) return 'dead';

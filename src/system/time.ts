@@ -39,11 +39,19 @@ export function timeInFileName(time: number | Date = Date.now()): string {
 }
 
 /**
- * For deadlines and durations. All processes of a machine share this clock, and setting the time of day does not move it.
- * It starts anew at each boot.
+ * The monotonic clock, for deadlines and durations. All processes of a machine share it, setting the time of day does
+ * not move it, and it starts anew at each boot.
  */
 export function steadyNow(): number {
   return Number(process.hrtime.bigint() / 1_000_000n);
+}
+
+/** Polls until `look` gives a truthy value or `ms` have passed, and returns its last value. */
+export async function pollUntil<T>(look: () => T | Promise<T>, ms: number): Promise<T> {
+  for (const end = steadyNow() + ms; ; await new Promise((resolve) => setTimeout(resolve, 50))) {
+    const seen = await look();
+    if (seen || steadyNow() > end) return seen;
+  }
 }
 
 /** Whether a stored time is at most `ms` ago. One in the future is from a wrong clock, and is not. */

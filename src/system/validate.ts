@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import english from 'zod/v4/locales/en.js';
-import { UserError } from './errors.ts';
+import { orUndefined, UserError } from './errors.ts';
 
 z.config(english());
 
@@ -17,12 +17,11 @@ export function validate<T>(schema: z.ZodMiniType<T>, value: unknown, what: stri
 
 /** For text from a program that we do not control, where a line of another shape is normal. */
 export function parseJsonAs<T>(schema: z.ZodMiniType<T>, text: string): T | undefined {
-  try {
-    return schema.safeParse(JSON.parse(text)).data;
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => schema.safeParse(JSON.parse(text)).data);
 }
 
 /** For what an agent writes or passes on unchecked: a field of the wrong type is as good as absent. */
 export const lenient = <Schema extends z.ZodMiniType>(schema: Schema) => z.catch(z.optional(schema), undefined);
+
+/** The type of a loose object without its index signature, so that a misspelt field does not compile. */
+export type Declared<T> = { [Key in keyof T as string extends Key ? never : Key]: T[Key] };

@@ -1,4 +1,5 @@
-// Every write of Tandem's. Each is whole and on the disk when it returns, or it throws and leaves the file as it was.
+// Atomic, durable writes. A file is written as a draft (a temporary file beside it), fsynced and renamed into place, so
+// a failure leaves it as it was. Logs are appended to instead.
 import {
   chmodSync,
   chownSync,
@@ -21,7 +22,7 @@ import {
   writeSync,
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { asWriteError, hasCode, WriteError } from './errors.ts';
+import { asWriteError, hasCode, orUndefined, WriteError } from './errors.ts';
 import { ageOf, ifExists, listFolder } from './files.ts';
 import { fromTag, livenessOf, processTag } from './process.ts';
 import { DAY_MS, steadyNow } from './time.ts';
@@ -86,13 +87,13 @@ function withOpenFile<T>(path: PathLike, flags: string, work: (file: number) => 
   }
 }
 
-/** Waits until a file that something else wrote, such as a copy, is on the disk. */
+/** Fsyncs a file that something else wrote, such as a copy. */
 export function flush(path: string): void {
   // Windows flushes only a file that is open for writing.
   withOpenFile(path, process.platform === 'win32' ? 'r+' : 'r', fsyncSync);
 }
 
-/** Waits until a folder's names are on the disk, where the system can do that. */
+/** Fsyncs a folder, which makes its renames and removals durable, where the system can do that. */
 export function flushFolder(path: PathLike): void {
   try {
     if (process.platform !== 'win32') withOpenFile(path, 'r', fsyncSync);
@@ -201,13 +202,10 @@ export function writeJson(path: string, value: unknown): void {
   writeText(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
-/** Spaces take the place of some of a log, such as a torn append. Cutting it out could also cut a line that another process has just added. */
+/** Overwrites part of a log, such as a torn append, with spaces. Truncating could cut another process's new line. */
 export function blankOut(path: string, from: number, length: number): void {
-  try {
-    withOpenFile(path, 'r+', (file) => writeSync(file, Buffer.alloc(length, ' '), 0, length, from));
-  } catch {
-    // Readers skip a torn line.
-  }
+  // If this fails too, readers skip the torn line.
+  orUndefined(() => withOpenFile(path, 'r+', (file) => writeSync(file, Buffer.alloc(length, ' '), 0, length, from)));
 }
 
 /**

@@ -82,7 +82,7 @@ export function removedIds(): Set<string> {
 }
 
 /** What an observer knows about a turn on a thread. */
-export interface TurnSighting {
+export interface ObservedTurn {
   ts: string;
   toolUseId?: string;
   agent?: AgentName;
@@ -101,8 +101,8 @@ export function placeOf(cwd: string, repository = repositoryOf(cwd)): Pick<Threa
   return { originatingCwd: cwd, repository: repository === cwd ? undefined : repository };
 }
 
-/** Counts the turn and fills in what the thread lacks. It replaces nothing, so no sighting can widen a sandbox. */
-export function withTurn(thread: Thread, turn: TurnSighting): Thread {
+/** Counts the turn and fills in what the thread lacks. It replaces nothing, so no observer can widen a sandbox. */
+export function withTurn(thread: Thread, turn: ObservedTurn): Thread {
   const alreadyCounted = turn.toolUseId !== undefined && turn.toolUseId === thread.lastToolUseId;
   return {
     ...thread,
@@ -155,7 +155,7 @@ const repositoryOfThread = ({ repository, originatingCwd: cwd }: Thread): string
 
 export const projectOf = (thread: Thread): string | null => repositoryOfThread(thread) ?? thread.originatingCwd ?? null;
 
-/** `knownProject` is the log's word, which outlasts a deleted worktree. */
+/** `knownProject` comes from the log, which still has it when the thread's worktree has been deleted. */
 export function passes(thread: Thread, filter: ThreadFilter, knownProject?: string | null): boolean {
   const { status, tag, skill, agent, project, since = 0, until = Infinity } = filter;
   if ((status && thread.status !== status) || (tag && !thread.tags.includes(tag))) return false;

@@ -1,6 +1,5 @@
 // Leaves a trace of each review and write turn, from which Tandem later learns what became of the work.
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import { readConfig } from '../config/store.ts';
 import { currentBranch, readGit } from '../improve/quality/repository.ts';
 import { ifPossible, noteRestore, settleTraces } from '../improve/quality/settle.ts';
@@ -14,7 +13,7 @@ import { workspaceRoot } from '../runner/workspace/root.ts';
 import { describeCheckpoint } from '../runner/workspace/snapshot.ts';
 import { isDead } from '../system/process.ts';
 import { MAX_OUTLIVING_MS } from '../system/process-group.ts';
-import { steadyNow } from '../system/time.ts';
+import { pollUntil } from '../system/time.ts';
 import { blockingPlaces, REVIEW_SCHEMA, readReview } from './review/findings.ts';
 
 /** A review of an older commit names that commit's lines, which are the work tree's only where the file is the same. */
@@ -51,16 +50,11 @@ export async function restoreAndNote(id: string, options?: RestoreOptions): Prom
   return restored;
 }
 
-/** An agent whose owner was killed runs on for a moment, and could overwrite what an undo has just put back. */
-async function waitForAgent({ outcome, agentPid }: Job): Promise<void> {
-  const end = steadyNow() + MAX_OUTLIVING_MS;
-  while (outcome === 'lost' && agentPid && !isDead({ pid: agentPid }) && steadyNow() < end) await sleep(100);
-}
-
 /** Takes back a job's changes, and counts that. */
 export async function undoAndNote(job: Job, options: RestoreOptions): Promise<Restored> {
-  const { jobId, cwd, turnIds } = job;
-  await waitForAgent(job);
+  const { jobId, cwd, turnIds, outcome, agentPid } = job;
+  // An agent whose owner was killed runs on for a moment, and could overwrite what the undo has just put back.
+  if (outcome === 'lost' && agentPid) await pollUntil(() => isDead({ pid: agentPid }), MAX_OUTLIVING_MS);
   const restored = await undoTurn(jobId, options);
   if (options.dryRun || restored.fileCount === 0) return restored;
   await ifPossible(async () => noteRestore(await workspaceRoot(cwd), restored, turnIds.at(-1)));

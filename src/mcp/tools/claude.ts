@@ -41,11 +41,10 @@ function refuseSettings(input: object, action: string): void {
 
 /** The task runs on if the wait is over first, and is cancelled with the call. */
 async function answerTo(started: TurnResult, { signal }: CallContext, waitMs = LONGEST_TASK_WAIT_MS): Promise<Reply> {
-  if (started.outcome !== 'unknown' || waitMs === 0) return toReply(started, { waitTool: WAIT_HINT });
+  const options = { waitTool: WAIT_HINT };
+  if (started.outcome !== 'unknown' || waitMs === 0) return toReply(started, options);
   const job = await waitForJob(started.jobId, { signal, waitMs: Math.min(waitMs, LONGEST_TASK_WAIT_MS) });
-  return toReply(readResult(signal.aborted && !hasEnded(job) ? await cancelJob(job.jobId) : job), {
-    waitTool: WAIT_HINT,
-  });
+  return toReply(readResult(signal.aborted && !hasEnded(job) ? await cancelJob(job.jobId) : job), options);
 }
 
 const { cwd, skill, timeoutMs, force } = turnArguments;
@@ -85,9 +84,9 @@ async function taskCall(input: Input<typeof taskInput>, context: CallContext): P
     case 'cancel':
       return cancelCall(jobId ?? latestJobId(place));
     case 'status':
-      return { data: { ...(await companionStatus(place)) } };
+      return { data: await companionStatus(place) };
     case 'compact-check':
-      return { data: { ...(await checkCompact(place)) } };
+      return { data: await checkCompact(place) };
     case 'compact':
       return answerTo(await startCompact(place, prompt), context, waitMs);
   }
@@ -113,12 +112,12 @@ async function sessionCall(input: Input<typeof sessionInput>, context: CallConte
   const { action, cwd, sessionId, ...settings } = input;
   const place = await placeFor(cwd, context);
   if (action !== 'open') refuseSettings(settings, action);
-  if (action === 'init') return { data: { ...(await initInstructions(place)) } };
+  if (action === 'init') return { data: await initInstructions(place) };
   if (action === 'reset') await resetCompanion(place);
   if (action === 'bind' || (action === 'open' && sessionId))
     await bindCompanion(place, required(sessionId, 'sessionId', action));
   if (action === 'open') await openCompanion(place, settings);
-  return { data: { ...(await companionStatus(place)) } };
+  return { data: await companionStatus(place) };
 }
 
 export const sessionTool = defineTool({
@@ -147,7 +146,7 @@ const paneInput = {
 async function paneCall(input: Input<typeof paneInput>, context: CallContext): Promise<Reply> {
   const { action, cwd, prompt, text, keys, timeoutMs, waitMs, ...options } = input;
   const place = await placeFor(cwd, context);
-  if (action === 'open') return { data: { ...(await openPane(place, options)) } };
+  if (action === 'open') return { data: await openPane(place, options) };
   refuseSettings(options, action);
   if (action === 'close') return { data: { closed: await closePane(place) } };
   if (action === 'keys') await sendRaw(place, text, keys);

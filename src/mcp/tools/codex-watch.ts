@@ -41,11 +41,8 @@ export const superviseTool = defineTool({
   unlisted: ['model', 'effort', 'session'],
   repliesBriefly: true,
   async run({ session, ...request }, context) {
-    return {
-      data: {
-        ...(await supervise({ ...request, supervisor: await supervisorOf(session, context), caller: context.caller })),
-      },
-    };
+    const supervisor = await supervisorOf(session, context);
+    return { data: await supervise({ ...request, supervisor, caller: context.caller }) };
   },
 });
 
@@ -74,7 +71,7 @@ export const watchTool = defineTool({
   description: 'Follow up a supervised task: handle an event, reply with text, ack with a decision.',
   input: watchArguments,
   repliesBriefly: true,
-  run: async (input, context) => ({ data: { ...(await perform(input, context)) } }),
+  run: async (input, context) => ({ data: await perform(input, context) }),
 });
 
 /**

@@ -135,5 +135,5 @@ export const healthTool = defineTool({
   input: {},
   isReadOnly: true,
   repliesBriefly: true,
-  run: async () => ({ data: { ...(await codexHealth()) } }),
+  run: async () => ({ data: await codexHealth() }),
 });

@@ -57,7 +57,7 @@ export const collabTool = defineTool({
 });
 
 function stepReply({ turn, ...step }: StepResult): Reply {
-  if (!turn) return { data: { ...step }, text: describeStep(step) };
+  if (!turn) return { data: step, text: describeStep(step) };
   const { data, text, isError } = toReply({ ...turn, content: step.content ?? '' });
   // The bounded content takes the place of the step's own.
   const summary = describeStep({ ...step, content: text });
@@ -73,7 +73,7 @@ async function collabCall(
   const { restoreRun, startCollab, takeStep } = await import('../../workflows/collab/collab.ts');
   const { workflow, model, cwd, maxPlanRounds, maxReviewRounds } = given;
   if (action === 'start')
-    return { data: { ...(await startCollab({ workflow, model, cwd, maxPlanRounds, maxReviewRounds }, caller)) } };
+    return { data: await startCollab({ workflow, model, cwd, maxPlanRounds, maxReviewRounds }, caller) };
   const id = need(run, 'run', 'the id that "start" returned');
   if (action === 'restore') return { data: { content: describeRestore(await restoreRun(id, caller)) } };
   return stepReply(await withProgress(context, (options) => takeStep(id, action, given, { caller, force, options })));

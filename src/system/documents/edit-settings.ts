@@ -1,8 +1,7 @@
 // Edits one key of a settings file. An edit counts only if a parser agrees that it changed that key and nothing else.
 
 import { isDeepStrictEqual } from 'node:util';
-import { UserError } from '../errors.ts';
-import { collect } from '../files.ts';
+import { orUndefined, UserError } from '../errors.ts';
 import { JsonDocument } from './json-document.ts';
 import { isSameValue, isTree, parseSettings, type SettingsDocument, valueIn } from './settings-document.ts';
 import { possibleResults, type TextEdit } from './text-edit.ts';
@@ -27,8 +26,8 @@ function restOf(tree: unknown, [key, ...deeper]: string[]): unknown {
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
-/** The first of the texts in which the key has a fitting value, and all else is as in the document. */
-function firstSound(
+/** The first candidate text that parses, gives the key a value that `fits`, and leaves every other key as it was. */
+function firstVerified(
   document: SettingsDocument,
   path: string[],
   fits: (value: unknown) => boolean,
@@ -36,7 +35,7 @@ function firstSound(
 ): string | undefined {
   const rest = restOf(parseSettings(document), path);
   return texts.find((text) => {
-    const [tree] = collect([text], () => parseSettings({ ...document, text })).items;
+    const tree = orUndefined(() => parseSettings({ ...document, text }));
     return tree && fits(valueIn(tree, path)) && isDeepStrictEqual(restOf(tree, path), rest);
   });
 }
@@ -78,7 +77,10 @@ function edited({ syntax, text = '' }: SettingsDocument, path: string[], value: 
 const replayed = ({ text = '' }: SettingsDocument, edit?: TextEdit): string[] =>
   edit ? possibleResults(text, edit) : [];
 
-/** The text with the key set, or with null unset. `preferred` is used if it gives that result. */
+/**
+ * The text with the key set, or unset if `value` is null. `preferred` is a recorded edit, such as an undo, which is
+ * replayed if it has that effect, so that the user's spelling comes back.
+ */
 export function withSetting(
   document: SettingsDocument,
   path: string[],
@@ -88,8 +90,8 @@ export function withSetting(
 ): string {
   const fits = (found: unknown): boolean => isDeepStrictEqual(found, value);
   return (
-    firstSound(document, path, fits, replayed(document, preferred)) ??
-    firstSound(document, path, fits, [edited(document, path, value, keepsParent)]) ??
+    firstVerified(document, path, fits, replayed(document, preferred)) ??
+    firstVerified(document, path, fits, [edited(document, path, value, keepsParent)]) ??
     refuse(document, path)
   );
 }
@@ -121,7 +123,7 @@ export function withElement(document: SettingsDocument, path: string[], edit: El
   const wanted = to === null ? list.filter((_, index) => index !== at) : [...list, to];
   const fits = (found: unknown): boolean => isSameValue(found, wanted.length > 0 || keepsList ? wanted : null);
   const texts = [...replayed(document, textEdit), editedList(document, path, at, edit)];
-  return firstSound(document, path, fits, texts) ?? refuse(document, path);
+  return firstVerified(document, path, fits, texts) ?? refuse(document, path);
 }
 
 function proseAt(document: SettingsDocument, path: string[]): string {
@@ -151,7 +153,7 @@ export function withSentence(document: SettingsDocument, path: string[], sentenc
   const gap = own === '' ? '' : quote === "'" ? ' ' : quote === '"' ? '\\n\\n' : lineEndOf(text).repeat(2);
   const spelled = quote.startsWith('"') ? tomlLiteral(sentence).slice(1, -1) : sentence;
   const longer = withLiteral(text, path, literal.slice(0, -quote.length) + gap + spelled + quote);
-  return firstSound(document, path, readsAs(`${own} ${sentence}`), [longer]) ?? refuse(document, path);
+  return firstVerified(document, path, readsAs(`${own} ${sentence}`), [longer]) ?? refuse(document, path);
 }
 
 /** Takes the sentence out of the string, and the key out of the file if that leaves nothing. */
@@ -165,7 +167,7 @@ export function withoutSentence(
   const at = own.lastIndexOf(sentence);
   const rest = own.slice(0, at).replace(/(\r?\n){2}$| $/, '') + own.slice(at + sentence.length);
   return (
-    firstSound(document, path, readsAs(rest), replayed(document, preferred)) ??
+    firstVerified(document, path, readsAs(rest), replayed(document, preferred)) ??
     withSetting(document, path, rest || null)
   );
 }

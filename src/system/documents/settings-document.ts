@@ -2,8 +2,8 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { TomlError } from 'smol-toml';
-import { UserError } from '../errors.ts';
-import { collect, readText } from '../files.ts';
+import { orUndefined, UserError } from '../errors.ts';
+import { readText } from '../files.ts';
 import { parseToml } from './toml.ts';
 
 export interface SettingsDocument {
@@ -42,9 +42,6 @@ export function parseSettings({ file, syntax, text = '' }: SettingsDocument): Tr
 
 /** Undefined for a file that is missing, unreadable or damaged. */
 export function readSettings(file: string, syntax: SettingsDocument['syntax']): Tree | undefined {
-  const read = (): Tree | undefined => {
-    const text = readText(file);
-    return text === undefined ? undefined : parseSettings({ file, syntax, text });
-  };
-  return collect([file], read).items[0];
+  const text = orUndefined(() => readText(file));
+  return text === undefined ? undefined : orUndefined(() => parseSettings({ file, syntax, text }));
 }

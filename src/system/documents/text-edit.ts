@@ -1,4 +1,5 @@
-// The few characters in which two texts differ. They let an undo restore spelling and layout, and not only a value.
+// A patch of one hunk: what is left of two texts without their common prefix and suffix. It lets an undo restore
+// spelling and layout, and not only a value.
 
 import * as z from 'zod/mini';
 

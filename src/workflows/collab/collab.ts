@@ -20,13 +20,9 @@ export interface Started extends Direction {
   notices?: string[];
 }
 
-export interface StepResult extends Step {
+export interface StepResult extends Step, Pick<CollabRun, 'threadId' | 'planRounds' | 'reviewRounds' | 'checkpoint'> {
   run: string;
-  threadId?: string;
-  planRounds: number;
-  reviewRounds: number;
   maxReviewRounds: number;
-  checkpoint?: string;
 }
 
 async function whyNoCodex(): Promise<string | undefined> {

@@ -24,7 +24,7 @@ import type { Finding } from '../review/findings.ts';
 import { describeFinding, judgeFindings, proseIn, REVIEW_SCHEMA, readReview } from '../review/findings.ts';
 import { differenceOf, howToRead, requireChanges } from '../review/target.ts';
 import { describePlan, gapsIn, PLAN_SCHEMA, readPlan } from './plan.ts';
-import { type CollabRun, countPlan, countReview, questionSignature, roundFields, saveRun } from './run.ts';
+import { type CollabRun, countPlan, countReview, roundFields, saveRun, signature } from './run.ts';
 import type { Step, StepCall, StepInput, Workflow } from './step.ts';
 import {
   afterGaps,
@@ -127,8 +127,8 @@ async function askCodexForPlan(run: CollabRun, input: StepInput, call: StepCall)
     const gaps = gapsIn(plan);
     countPlan(run, !question && gaps.length === 0);
     if (question) {
-      if (run.seen.includes(questionSignature(question))) run.ended = 'the same question came back';
-      run.seen.push(questionSignature(question));
+      if (run.seen.includes(signature(question))) run.ended = 'the same question came back';
+      run.seen.push(signature(question));
       return { ...(run.ended ? stop(run) : afterQuestion(run, 'plan')), question, turn };
     }
     if (gaps.length === 0) return { ...afterPlan(run), plan, turn };

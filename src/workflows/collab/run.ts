@@ -68,12 +68,10 @@ export function withRun<T>(id: string, step: (run: CollabRun) => Promise<T>): Pr
   return runs.locked(readRun(id).id, work, { whenHeld });
 }
 
-/** Equal for texts that differ only in case, punctuation, inflection, word order and small words. */
-function signature(text: string, file = ''): string {
+/** A fingerprint that is equal for texts that differ only in case, punctuation, inflection, word order and stop words. */
+export function signature(text: string, file = ''): string {
   return keyedHash([file, ...[...new Set(readWording(text).words)].sort()].join('\n'));
 }
-
-export const questionSignature = (question: string): string => signature(question);
 
 /** The line is left out, since a fix elsewhere moves it. */
 const findingSignature = ({ file, explanation }: Finding): string => signature(explanation, file.replace(/^\.\//, ''));
@@ -84,11 +82,11 @@ export function reviewCap({ settings }: CollabRun): number {
 
 /** Only what decides the verdict: a nit that comes back must not stop the fix of a new P1. */
 function decisiveSignatures({ verdict, findings = [], question }: Review): string[] {
-  if (verdict === 'unknown') return question ? [questionSignature(question)] : [];
+  if (verdict === 'unknown') return question ? [signature(question)] : [];
   return findings.filter((finding) => verdict !== 'fail' || isBlocking(finding)).map(findingSignature);
 }
 
-function endOf(run: CollabRun, review: Review): Row['reviewEnd'] {
+function reviewEndOf(run: CollabRun, review: Review): Row['reviewEnd'] {
   if (review.verdict === 'pass') return 'pass';
   if (run.reviewRounds + 1 >= reviewCap(run)) return 'cap';
   return decisiveSignatures(review).some((one) => run.seen.includes(one)) ? 'repeat' : undefined;
@@ -96,12 +94,12 @@ function endOf(run: CollabRun, review: Review): Row['reviewEnd'] {
 
 /** What the log is to say of this review, as the run's next round. */
 export function roundFields(run: CollabRun, review: Review): Partial<Row> {
-  return { ...reviewFields(review), reviewRound: run.reviewRounds + 1, reviewEnd: endOf(run, review) };
+  return { ...reviewFields(review), reviewRound: run.reviewRounds + 1, reviewEnd: reviewEndOf(run, review) };
 }
 
 /** Counts the round, and ends the run if it was the last. */
 export function countReview(run: CollabRun, review: Review): void {
-  const end = endOf(run, review);
+  const end = reviewEndOf(run, review);
   const reasons = {
     pass: 'the review passed',
     cap: `the review reached its cap of ${reviewCap(run)} without a pass`,

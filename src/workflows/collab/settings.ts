@@ -39,7 +39,7 @@ function readFrontMatter(path: string): Values {
 }
 
 /** Reads a `codex-collab.local.md` into Tandem's names for the settings. The values are not yet checked. */
-function readSettingsFile(path: string): Values {
+function readCollabFile(path: string): Values {
   const file = readFrontMatter(path);
   const roundsOf = (loop: string): unknown => (file[`${loop}.enabled`] === false ? 1 : file[`${loop}.max_iterations`]);
   const checkpoint = file['claude_leads.safety_checkpoint'];
@@ -61,13 +61,8 @@ function readSettingsFile(path: string): Values {
 
 export type CollabSettings = Settings['collab'];
 
-export interface CallSettings {
-  workflow?: CollabSettings['workflow'];
-  model?: string;
-  maxPlanRounds?: number;
-  /** Whoever reviews. */
-  maxReviewRounds?: number;
-}
+/** `maxReviewRounds` holds whichever agent reviews. */
+export type CallSettings = Partial<Pick<CollabSettings, 'workflow' | 'model' | 'maxPlanRounds' | 'maxReviewRounds'>>;
 
 const FILE_NAME = 'codex-collab.local.md';
 
@@ -89,8 +84,8 @@ export function resolveSettings(
   folder = root,
 ): { settings: CollabSettings; notices: string[] } {
   const [userFile, projectFile] = [claudePath(FILE_NAME), nearestFile(folder, root)];
-  const user = { ...overlay({}, readSettingsFile(userFile), userFile), ...(readConfig().stored.collab as object) };
-  const project = overlay(user, readSettingsFile(projectFile), projectFile);
+  const user = { ...overlay({}, readCollabFile(userFile), userFile), ...(readConfig().stored.collab as object) };
+  const project = overlay(user, readCollabFile(projectFile), projectFile);
 
   // Anyone can put a file into a repository.
   const refused = [

@@ -145,7 +145,7 @@ export function knownSession(sessionId: string): string {
   );
 }
 
-export async function moveTo({ workspace, cwd }: Place, threadId: string): Promise<Companion> {
+export async function switchThread({ workspace, cwd }: Place, threadId: string): Promise<Companion> {
   if (readConfig().settings.threads !== 'off') {
     await upsertThread(threadId, (thread) => ({
       ...thread,
@@ -159,7 +159,7 @@ export async function moveTo({ workspace, cwd }: Place, threadId: string): Promi
 export function bindCompanion(place: Place, sessionId: string): Promise<Companion> {
   return withCompanion(place.workspace, async (companion) => {
     await refuseWhileInUse(companion);
-    return moveTo(place, knownSession(sessionId));
+    return switchThread(place, knownSession(sessionId));
   });
 }
 

@@ -38,19 +38,25 @@ export async function placeOf(cwd: string, caller: Caller = USER): Promise<Place
 }
 
 /** Short, since it also names a socket, whose whole path may have about 100 bytes. */
-export const keyOf = (workspace: string): string => createHash('sha256').update(workspace).digest('hex').slice(0, 16);
+export const workspaceKey = (workspace: string): string =>
+  createHash('sha256').update(workspace).digest('hex').slice(0, 16);
 
 const companions = new Store('companions', /^[0-9a-f]{16}$/, companionSchema);
 
 export function readCompanion(workspace: string): Companion {
-  return companions.read(keyOf(workspace)) ?? { workspace, settings: {} };
+  return companions.read(workspaceKey(workspace)) ?? { workspace, settings: {} };
 }
 
 export function updateCompanion(workspace: string, fields: Partial<Companion>): Promise<Companion> {
-  return companions.update(keyOf(workspace), (companion) => ({ workspace, settings: {}, ...companion, ...fields }));
+  return companions.update(workspaceKey(workspace), (companion) => ({
+    workspace,
+    settings: {},
+    ...companion,
+    ...fields,
+  }));
 }
 
 /** For work that decides which thread the companion is on, or who writes to it. */
 export function withCompanion<T>(workspace: string, work: (companion: Companion) => Promise<T>): Promise<T> {
-  return withLock(`companion-use-${keyOf(workspace)}`, () => work(readCompanion(workspace)));
+  return withLock(`companion-use-${workspaceKey(workspace)}`, () => work(readCompanion(workspace)));
 }

@@ -28,7 +28,7 @@ import type { AgentName } from '../../system/vocabulary.ts';
 import { CodingTasks, type Commands, type FoundTasks, findCodingTasks } from './coding.ts';
 import { withCopy } from './copy.ts';
 import { requireSandbox } from './sandbox.ts';
-import { type Asked, readSettingsFile, type Subject, serverOf, USAGE } from './subject.ts';
+import { type Asked, readComparedSettings, type Subject, serverOf, USAGE } from './subject.ts';
 import { pickTasks } from './tasks.ts';
 
 export const DEFAULT_PAIRS = 20;
@@ -93,7 +93,7 @@ export async function planComparison(subject: Subject, cwd: string, options: Pla
   const changes = comparable(subject, agent, options);
   const [skill] = changes.flatMap((change) => settingOf(change)?.skill ?? []);
   const arms = agent === 'codex' && !check ? reviewArms(settingChanges(changes), skill) : { old: {}, new: {} };
-  const settings = options.settings ? readSettingsFile(agent, options.settings) : undefined;
+  const settings = options.settings ? readComparedSettings(agent, options.settings) : undefined;
   if (!(await askGit(cwd, ['rev-parse', '--show-toplevel'])))
     throw new UserError(`${cwd} is in no git repository.`, 'Run it in a repository whose commits are like your work.');
   const repository = await workspaceRoot(cwd);

@@ -16,7 +16,7 @@ import type { Copy } from './copy.ts';
 
 const SHOWN_CHARS = 600;
 
-interface Rights {
+interface SandboxOptions {
   hasNetwork?: boolean;
   env?: Record<string, string>;
   signal?: AbortSignal;
@@ -55,16 +55,14 @@ function seatbelt(copy: Copy, hasNetwork?: boolean): string[] {
 }
 
 /** It gets as long as a turn does. */
-export async function runSandboxed(copy: Copy, command: string, { hasNetwork, env, signal }: Rights): Promise<Ran> {
+export async function runSandboxed(
+  copy: Copy,
+  command: string,
+  { hasNetwork, env, signal }: SandboxOptions,
+): Promise<Ran> {
   const [file = '', ...args] = (process.platform === 'darwin' ? seatbelt : bubblewrap)(copy, hasNetwork);
-  const { folder: cwd } = copy;
-  const invocation = {
-    file,
-    args: [...args, '/bin/sh', '-c', command],
-    cwd,
-    input: '',
-    env: { ...env, ...NESTING_MARK },
-  };
+  args.push('/bin/sh', '-c', command);
+  const invocation = { file, args, cwd: copy.folder, input: '', env: { ...env, ...NESTING_MARK } };
   let printed = '';
   const group = await startGroup(invocation, (line) => {
     printed = `${printed}${line}\n`.slice(-SHOWN_CHARS);

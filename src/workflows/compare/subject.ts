@@ -120,7 +120,7 @@ export function subjectOf(assignments: string[], asked: Asked): Subject {
   return { candidateId: `compare:${whose}${words.join(',')}`, title: `Set ${words.join(' and ')}`, changes };
 }
 
-export function readSettingsFile(agent: AgentName, file: string): object {
+export function readComparedSettings(agent: AgentName, file: string): object {
   const text = readText(file);
   if (text === undefined) throw new UserError(`${file} does not exist.`, 'Name a file of settings.');
   const settings = parseSettings({ file, syntax: agents[agent].settings.file.syntax, text });

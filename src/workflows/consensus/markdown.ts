@@ -1,4 +1,4 @@
-import type { Consensus, Point, Statement } from './merge.ts';
+import type { Consensus, HeadStatement, Point } from './merge.ts';
 import { HEADS, KINDS, type Kind } from './topics.ts';
 
 const TITLES: Record<Kind, string> = {
@@ -10,7 +10,7 @@ const TITLES: Record<Kind, string> = {
   note: 'Notes',
 };
 
-function item({ text, details }: Statement, remark: string): string {
+function item({ text, details }: HeadStatement, remark: string): string {
   return [`- ${text} (${remark})`, ...details.map((detail) => `  - ${detail}`)].join('\n');
 }
 

@@ -23,7 +23,7 @@ const mayShareGroup = (a: Topic, b: Topic): boolean =>
 
 const isVerbatim = (a: Topic, b: Topic): boolean => a.text === b.text && String(a.details) === String(b.details);
 
-/** Joins the closest pair first, so that a topic never takes the place of a better match further down a plan. */
+/** Agglomerative clustering, closest pair first, so that a topic never displaces a better match further down a plan. */
 function groupTopics(topics: Topic[], threshold: number): Group[] {
   const groupOf = new Map(topics.map((topic): [Topic, Group] => [topic, [topic]]));
   const links = pairsOf(topics)
@@ -47,21 +47,17 @@ function groupTopics(topics: Topic[], threshold: number): Group[] {
 export type MergeSettings = Settings['cerberusConfig'];
 export const LABELS = ['high', 'moderate', 'low'] as const;
 
-export interface Statement {
-  head: Head;
-  text: string;
-  details: string[];
-}
+export type HeadStatement = Pick<Topic, 'head' | 'text' | 'details'>;
 
 /** One group of topics, and what became of it. */
 export interface Point {
   kind: Kind;
   /** `conflict` is a decision that no other head shares. Only an `adopted` point is part of the merged plan. */
   standing: 'adopted' | 'conflict' | 'disputed' | 'minority';
-  chosen: Statement;
-  /** Other heads' statements that say the same, and those that differ and lost the tournament. */
-  agreeing: Statement[];
-  outvoted: Statement[];
+  chosen: HeadStatement;
+  /** Other heads' statements that say the same, and those that differ and lost the vote. */
+  agreeing: HeadStatement[];
+  outvoted: HeadStatement[];
   /** Heads that say the opposite. */
   opposedBy: Head[];
   /** Heads that say nothing on a point that others share. */
@@ -75,11 +71,13 @@ export interface Consensus {
   points: Point[];
 }
 
+/** What an adopted point adds to the score: all heads say the same, all speak but differ, or some are silent. */
 const CREDIT = { unanimous: 1, contested: 0.5, partial: 0.3 };
 /** Opposite statements on one subject share fewer words than two wordings of one statement. */
 const SAME_SUBJECT = 0.3;
 const TIE_ORDER: Head[] = ['h3', 'h1', 'h2'];
 
+/** Breaks a tie of votes in favour of the more specific wording. */
 function strength({ head, text, details }: Topic, { headWeights }: MergeSettings): number {
   const length = Math.min(Math.log10(text.length) / 10, 0.3);
   const namesFile = /\w[\w-]\.[a-z]\w{0,4}\b/i.test(text) ? 0.5 : 0;
@@ -121,7 +119,7 @@ function judge(group: Group, topics: Topic[], heads: Head[], settings: MergeSett
   const opposes = (topic: Topic): boolean =>
     leadSimilarity(topic, winner) >= SAME_SUBJECT && areOpposed(topic.lead, winner.lead);
   const opposedBy = absent.filter((head) => topics.some((topic) => topic.head === head && opposes(topic)));
-  const statement = ({ head, text, details }: Topic): Statement => ({ head, text, details });
+  const statement = ({ head, text, details }: Topic): HeadStatement => ({ head, text, details });
   return {
     kind: winner.kind,
     standing: standingOf(group, opposedBy, topics),

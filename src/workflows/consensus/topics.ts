@@ -1,6 +1,7 @@
 import { UserError } from '../../system/errors.ts';
 import { readWording, type Wording } from '../words.ts';
 
+/** The three planners of a run: Claude, and two turns of Codex. */
 export const HEADS = ['h1', 'h2', 'h3'] as const;
 export type Head = (typeof HEADS)[number];
 

@@ -11,8 +11,8 @@ import { describeChanges, howToRead, pinTarget, type ReviewTarget, resolveTarget
 const promptOf = (task: string[], focus?: string): string =>
   [...task, ...(focus ? [`Focus: ${focus}`] : []), REVIEW_FORMAT].join('\n');
 
-/** The call in words that no edit of the work tree changes. Receipts hold their hash, so they must stay as they are. */
-function callIn({ base, commit }: ReviewTarget, focus?: string): string {
+/** Describes the call without the state of the work tree. Stored jobs hold a hash of this text, so never reword it. */
+function stableDescription({ base, commit }: ReviewTarget, focus?: string): string {
   const changes = commit
     ? `the changes of one commit (\`git show ${commit}\`)`
     : base
@@ -28,7 +28,7 @@ export async function reviewRequest(
   cwd: string,
   { focus, requestId, ...target }: ReviewTarget & { focus?: string; requestId?: string },
 ): Promise<Omit<TurnRequest, 'caller'>> {
-  const askedAs = requestId === undefined ? undefined : callIn(await pinTarget(cwd, target), focus);
+  const askedAs = requestId === undefined ? undefined : stableDescription(await pinTarget(cwd, target), focus);
   const request = { cwd, sandbox: 'read-only', isReview: true, outputSchema: REVIEW_SCHEMA, askedAs } as const;
   // A repeat gets the first call's turn, even if the work has been committed since.
   if (askedAs && jobStore.has(jobIdFor(requestId))) return { ...request, prompt: askedAs };

@@ -122,6 +122,13 @@ export function chooseRecipe(signals: Signals, mode: UsageMode): RecipeChoice {
 
 const PROBE_BELOW_CONFIDENCE = 0.7;
 const PROBE_CHARS = 500;
+const PROBE_TURN = {
+  caller: USER,
+  skill: 'codex-route',
+  sandbox: 'read-only',
+  effort: 'low',
+  timeoutMs: 20 * SECOND_MS,
+} as const;
 
 const probeSchema = z.object({
   taskType: z.enum(['chain-strict', 'adversarial-review', 'tdd', 'reasoning', 'doc-authoring', 'other']),
@@ -138,26 +145,13 @@ export interface Route extends RecipeChoice {
   probeError?: string;
 }
 
-async function probe(prompt: string, signal?: AbortSignal): Promise<TaskType> {
-  const turn = await delegate(
-    {
-      caller: USER,
-      prompt: `${PROBE_PROMPT}\n\n${truncate(prompt, PROBE_CHARS)}`,
-      skill: 'codex-route',
-      sandbox: 'read-only',
-      effort: 'low',
-      timeoutMs: 20 * SECOND_MS,
-      outputSchema: outputSchemaOf(probeSchema),
-    },
-    { signal },
-  );
-  const { error } = turn;
-  const answer = error
-    ? undefined
-    : finalAnswers(turn)
-        .map((text) => readAnswer(probeSchema, text))
-        .findLast(Boolean);
-  if (!answer) throw new Error(error ?? 'Its answer names no known kind of task.');
+async function probe(task: string, signal?: AbortSignal): Promise<TaskType> {
+  const prompt = `${PROBE_PROMPT}\n\n${truncate(task, PROBE_CHARS)}`;
+  const turn = await delegate({ ...PROBE_TURN, prompt, outputSchema: outputSchemaOf(probeSchema) }, { signal });
+  if (turn.error) throw new Error(turn.error);
+  const answers = finalAnswers(turn).map((text) => readAnswer(probeSchema, text));
+  const answer = answers.findLast(Boolean);
+  if (!answer) throw new Error('Its answer names no known kind of task.');
   return answer.taskType;
 }
 

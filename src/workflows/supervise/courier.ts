@@ -23,7 +23,7 @@ import { editWatch, type Receipt, requireWatch, TASK, type Watch } from './watch
 const FIRST_POLL_MS = 200;
 const SLOWEST_POLL_MS = 5000;
 
-type Reply = ReturnType<typeof checkReply>;
+type CheckedReply = ReturnType<typeof checkReply>;
 
 function requireActive(watchId: string): Watch {
   const watch = requireWatch(watchId);
@@ -42,7 +42,7 @@ export class Courier {
   private release?: Release;
 
   constructor(
-    private readonly reply: Reply,
+    private readonly reply: CheckedReply,
     private readonly signal: AbortSignal,
     /** Answers the process that sent the reply. Only the first call has an effect. */
     private readonly tell: (delivery: Delivery) => void,

@@ -14,7 +14,7 @@ const MAX_FAILED_STARTS = 6;
 /** A sending process that cannot be checked on, as across a sandbox, is taken for dead after this long. */
 export const LONGEST_SENDING_MS = 2 * MINUTE_MS;
 
-/** The runner runs a request id only once, so one attempt to send an event cannot wake the supervisor twice. */
+/** An idempotency key for the runner, so that one attempt to send an event cannot wake the supervisor twice. */
 export const wakeRequestId = (eventId: string, number: number): string => `wake ${eventId} ${number}`;
 
 /**
@@ -31,7 +31,7 @@ export function claimEvent(watchId: string, by: 'direct' | 'job'): Promise<Watch
     }
     const number = (event.dispatch?.number ?? 0) + 1;
     const jobId = by === 'job' ? jobIdFor(wakeRequestId(event.eventId, number)) : undefined;
-    moveTo(event, 'dispatching');
+    setEventState(event, 'dispatching');
     return Object.assign(event, {
       wakes: event.wakes + 1,
       dispatch: { at: isoTime(), ...thisProcess(), jobId, number },
@@ -39,24 +39,25 @@ export function claimEvent(watchId: string, by: 'direct' | 'job'): Promise<Watch
   });
 }
 
-export function moveTo(event: WatchEvent, state: WatchEvent['state'], reason?: string): void {
+export function setEventState(event: WatchEvent, state: WatchEvent['state'], reason?: string): void {
   if (state !== event.state) event.since = isoTime();
   Object.assign(event, { state, reason, notBefore: undefined }, state === 'delivered' && { misses: undefined });
 }
 
+/** After an attempt that surely reached nobody: it counts as no wake, and is retried with exponential back-off. */
 export function backOff(event: WatchEvent, reason: string): void {
   if (event.state === 'delivered' || event.state === 'acknowledged') return;
   if (event.state !== 'pending') event.wakes--;
-  moveTo(event, 'pending', reason);
+  setEventState(event, 'pending', reason);
   event.misses = (event.misses ?? 0) + 1;
   event.notBefore = isoTime(Date.now() + Math.min(2 ** event.misses * SECOND_MS, LONGEST_BACKOFF_MS));
 }
 
 function settleByJob(event: WatchEvent, watch: Watch, job: Job, tookPrompt: boolean): void {
   const cause = job.errorKind ?? job.outcome ?? '';
-  if (job.outcome === 'ok') moveTo(event, 'delivered');
+  if (job.outcome === 'ok') setEventState(event, 'delivered');
   else if (tookPrompt || job.outcome === 'lost') {
-    moveTo(event, 'uncertain', `The supervisor's turn failed (${cause}) before it read the event.`);
+    setEventState(event, 'uncertain', `The supervisor's turn failed (${cause}) before it read the event.`);
   } else if (cause === 'busy') backOff(event, 'The supervisor is open in another program.');
   else {
     backOff(event, `The supervisor could not be resumed (${cause}).`);
@@ -68,7 +69,7 @@ export const isUnderWay = ({ state }: WatchEvent): boolean => state === 'dispatc
 
 /** The supervisor may have handled the event already, and then its state stays. */
 export async function markDelivered(eventId: string, reason?: string): Promise<void> {
-  await editEvent(eventId, (event) => isUnderWay(event) && moveTo(event, 'delivered', reason));
+  await editEvent(eventId, (event) => isUnderWay(event) && setEventState(event, 'delivered', reason));
 }
 
 /**
@@ -87,6 +88,6 @@ export async function settle({ eventId, dispatch }: WatchEvent): Promise<void> {
   await editEvent(eventId, (event, watch) => {
     if (!isUnderWay(event) || event.dispatch?.number !== dispatch.number) return;
     if (job) settleByJob(event, watch, job, tookPrompt);
-    else moveTo(event, 'uncertain', 'The process that was sending it died.');
+    else setEventState(event, 'uncertain', 'The process that was sending it died.');
   });
 }

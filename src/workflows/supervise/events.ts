@@ -66,14 +66,15 @@ export function stateOf(activity: ThreadActivity, stallMs: number): 'idle' | 'ru
   return activity.openTurn || activity.runningJob ? 'running' : 'idle';
 }
 
-export type Sighting = Pick<WatchEvent, 'kind' | 'threadId' | 'turnId' | 'isTurnOver' | 'at' | 'errorKind'>;
+/** An event before it is stored and gets its id. */
+export type NewEvent = Pick<WatchEvent, 'kind' | 'threadId' | 'turnId' | 'isTurnOver' | 'at' | 'errorKind'>;
 
-interface Ending extends Pick<HistoryTurn, 'turnId' | 'outcome' | 'errorKind'> {
+interface TurnEnd extends Pick<HistoryTurn, 'turnId' | 'outcome' | 'errorKind'> {
   at: string;
 }
 
-/** Tandem's own turns are taken from their jobs: a fallback's two turns are then one ending, with an exact cause. */
-function endingsIn({ turns, jobs }: ThreadActivity, { receipts, cursor }: Watch): Ending[] {
+/** Tandem's own turns are taken from their jobs: a fallback's two turns are then one end, with an exact cause. */
+function turnEndsIn({ turns, jobs }: ThreadActivity, { receipts, cursor }: Watch): TurnEnd[] {
   const ofJobs = jobs
     .filter((job) => hasEnded(job) && !receipts.some(({ interrupted }) => interrupted === job.jobId))
     .map(({ jobId, turnIds, outcome = 'unknown', errorKind, startedAt, endedAt }) => ({
@@ -82,7 +83,7 @@ function endingsIn({ turns, jobs }: ThreadActivity, { receipts, cursor }: Watch)
       errorKind,
       at: endedAt ?? startedAt,
     }));
-  const ofOthers = turns.flatMap((turn, index): Ending[] => {
+  const ofOthers = turns.flatMap((turn, index): TurnEnd[] => {
     // A turn that was killed has no end, and is known to be over only when the next begins.
     const at = turn.endedAt ?? turns[index + 1]?.startedAt;
     if (!at || jobs.some((job) => isOfJob(turn, job))) return [];
@@ -92,27 +93,25 @@ function endingsIn({ turns, jobs }: ThreadActivity, { receipts, cursor }: Watch)
 }
 
 /** What has happened that the watch has no event for. */
-export function findNews(watch: Watch, activity: ThreadActivity): Sighting[] {
+export function findNews(watch: Watch, activity: ThreadActivity): NewEvent[] {
   const { threadId, openTurn } = activity;
   const has = (turnId: string, test: (event: WatchEvent) => boolean): boolean =>
     watch.events.some((event) => event.turnId === turnId && test(event));
   const wasAsked = (turnId: string): boolean => has(turnId, ({ kind }) => kind === 'question');
-  const endings = endingsIn(activity, watch).filter(({ turnId }) => !has(turnId, ({ isTurnOver }) => isTurnOver));
-  const unread = [...endings, ...(openTurn ? [openTurn] : [])]
-    .map(({ turnId }) => turnId)
-    .filter((id) => !wasAsked(id));
+  const ends = turnEndsIn(activity, watch).filter(({ turnId }) => !has(turnId, ({ isTurnOver }) => isTurnOver));
+  const unread = [...ends, ...(openTurn ? [openTurn] : [])].map(({ turnId }) => turnId).filter((id) => !wasAsked(id));
   const records =
     unread.length > 0 ? agents.codex.threads.readTurns(threadId, (turnId) => unread.includes(turnId)) : [];
   const recordOf = (turnId: string) => records.find((record) => record.turnId === turnId);
 
-  const news = endings.map(({ turnId, outcome, errorKind, at }): Sighting => {
-    const ending = { threadId, turnId, at, isTurnOver: true };
-    if (outcome !== 'ok') return { ...ending, kind: 'failed', errorKind: errorKind ?? outcome };
+  const news = ends.map(({ turnId, outcome, errorKind, at }): NewEvent => {
+    const end = { threadId, turnId, at, isTurnOver: true };
+    if (outcome !== 'ok') return { ...end, kind: 'failed', errorKind: errorKind ?? outcome };
     const record = recordOf(turnId);
     // An older Codex has no tool for asking, so an answer that ends in a question mark counts too.
     const asks =
       record && (record.question !== undefined || answersIn(record.activity).some((text) => /[?？]\s*$/.test(text)));
-    return { ...ending, kind: asks ? 'question' : 'ended' };
+    return { ...end, kind: asks ? 'question' : 'ended' };
   });
   if (!openTurn) return news;
 
@@ -126,7 +125,7 @@ export function findNews(watch: Watch, activity: ThreadActivity): Sighting[] {
 export const NOT_SENT = 'reply-not-sent';
 
 /** A dropped reply becomes an event, since otherwise its sender would wait for a turn that never comes. */
-export function findUnsentReplies({ events }: Watch, threadId: string, replies: OutstandingReply[]): Sighting[] {
+export function findUnsentReplies({ events }: Watch, threadId: string, replies: OutstandingReply[]): NewEvent[] {
   return replies
     .filter((reply) => wasNotSent(reply) && !events.some(({ turnId, at }) => turnId === reply.jobId && at >= reply.at))
     .map(({ jobId }) => ({
@@ -139,15 +138,15 @@ export function findUnsentReplies({ events }: Watch, threadId: string, replies: 
     }));
 }
 
-const hitLimit = (event?: Sighting): boolean => LIMIT_KINDS.includes(event?.errorKind ?? '');
+const hitLimit = (event?: NewEvent): boolean => LIMIT_KINDS.includes(event?.errorKind ?? '');
 
-export function addEvents(watch: Watch, news: Sighting[]): void {
-  for (const sighting of news) {
-    const { kind, isTurnOver, at } = sighting;
-    if (hitLimit(sighting) && hitLimit(watch.events.at(-1))) pause(watch, 'Two turns in a row hit a usage limit.');
+export function addEvents(watch: Watch, news: NewEvent[]): void {
+  for (const event of news) {
+    const { kind, isTurnOver, at } = event;
+    if (hitLimit(event) && hitLimit(watch.events.at(-1))) pause(watch, 'Two turns in a row hit a usage limit.');
     watch.events.push({
       eventId: `${watch.watchId}-${watch.events.length + 1}`,
-      ...sighting,
+      ...event,
       check: watch.check !== undefined && isTurnOver && kind !== 'failed' ? 'due' : undefined,
       state: 'pending',
       wakes: 0,

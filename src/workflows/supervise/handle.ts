@@ -9,7 +9,7 @@ import { isNested, refuseNestedTurn } from '../../runner/nesting.ts';
 import { explainFailure } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
 import { pageOf, truncate } from '../../system/text.ts';
-import { moveTo } from './dispatch.ts';
+import { setEventState } from './dispatch.ts';
 import { findNews, NOT_SENT, readActivity, stateOf } from './events.ts';
 import { type Delivery, outstandingReplies } from './reply.ts';
 import { requireAccess } from './rights.ts';
@@ -81,10 +81,11 @@ export async function handleEvent(id: string): Promise<Briefing> {
   requireAccess(id);
   const { watch, event } = await editWatch(id, (watch) => {
     const event = chooseEvent(watch, id);
-    if (event.state !== 'acknowledged' && event.check !== 'due') moveTo(event, 'delivered');
+    if (event.state !== 'acknowledged' && event.check !== 'due') setEventState(event, 'delivered');
     return { watch, event };
   });
   const later = watch.events.slice(watch.events.indexOf(event) + 1);
+  const unsent = await outstandingReplies(watch);
   return {
     watchId: watch.watchId,
     event: viewEvent(event),
@@ -93,11 +94,7 @@ export async function handleEvent(id: string): Promise<Briefing> {
     threadState: stateOf(await readActivity(watch.threadId ?? event.threadId), watch.stallMs),
     laterEvents: later.length,
     wakesLeft: Math.max(0, watch.maxWakes - countWakes(watch)),
-    unsentReplies: (await outstandingReplies(watch)).map(({ requestId, state, reason }) => ({
-      requestId,
-      state,
-      reason,
-    })),
+    unsentReplies: unsent.map(({ requestId, state, reason }) => ({ requestId, state, reason })),
     preview: truncate(gistOf(event, recordOf(event)) ?? "Codex's history no longer has this turn.", PREVIEW_CHARS),
     next: nextStep(event, later),
   };
@@ -148,7 +145,7 @@ export async function acknowledge(eventId: string, decision: AckDecision, by: 'u
   if (decision === 'complete' && (by === 'model' || isNested())) await refuseUnlessCheckPassed(requireWatch(eventId));
   return editEvent(eventId, (event, watch) => {
     if (decision === 'complete') Object.assign(watch, { state: 'complete', reason: undefined });
-    moveTo(event, decision === 'retry' ? 'pending' : 'acknowledged');
+    setEventState(event, decision === 'retry' ? 'pending' : 'acknowledged');
     Object.assign(event, { decision, misses: undefined });
     return viewWatch(watch);
   });

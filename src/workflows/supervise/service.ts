@@ -3,12 +3,11 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../../system/errors.ts';
 import { tandemPath } from '../../system/home.ts';
 import { lockHolder } from '../../system/lock.ts';
 import { tandemCommand } from '../../system/package.ts';
-import { SECOND_MS, steadyNow } from '../../system/time.ts';
+import { pollUntil, SECOND_MS } from '../../system/time.ts';
 import { removePath, writeText } from '../../system/write.ts';
 import { wakeEnvironment } from './environment.ts';
 import { listActiveIds } from './watch.ts';
@@ -45,10 +44,7 @@ export function reviveWatcher(): void {
 }
 
 async function leaveState(state: WatcherStatus['state'], failure: UserError): Promise<WatcherStatus> {
-  for (const end = steadyNow() + PATIENCE_MS; steadyNow() < end; await sleep(50)) {
-    const status = watcherStatus();
-    if (status.state !== state) return status;
-  }
+  if (await pollUntil(() => watcherStatus().state !== state, PATIENCE_MS)) return watcherStatus();
   throw failure;
 }
 

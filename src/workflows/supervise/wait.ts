@@ -34,7 +34,7 @@ export interface Wake extends Pick<Watch, 'watchId' | 'state' | 'reason'> {
   eventId?: string;
 }
 
-export interface WaitOptions {
+export interface EventWaitOptions {
   waitMs?: number;
   /** True once nobody is left to tell. */
   isAbandoned: () => boolean;
@@ -43,7 +43,7 @@ export interface WaitOptions {
 }
 
 /** Waits for the watch's next event. If several processes wait, each event goes to one of them. */
-export async function waitForEvent(id: string, options: WaitOptions): Promise<Wake> {
+export async function waitForEvent(id: string, options: EventWaitOptions): Promise<Wake> {
   const { waitMs = Number.POSITIVE_INFINITY, isAbandoned, deliver } = options;
   refuseNestedTurn();
   const { watchId } = requireWatch(id);

@@ -9,14 +9,15 @@ import { processSchema } from '../../system/process.ts';
 import { Store } from '../../system/store.ts';
 import { truncate } from '../../system/text.ts';
 import { isRecent, MINUTE_MS } from '../../system/time.ts';
+import type { Declared } from '../../system/validate.ts';
 import { AGENTS, SANDBOXES, timeSchema } from '../../system/vocabulary.ts';
 import { removePath, writeText } from '../../system/write.ts';
 
 export const DEFAULT_WAKES = 10;
 export const MOST_WAKES = 100;
 export const DEFAULT_STALL_MS = 10 * MINUTE_MS;
-/** How long an acknowledgement may take after the first wake and after the second. There is no fourth wake. */
-const PATIENCE_MS = [MINUTE_MS, 10 * MINUTE_MS];
+/** An event with no acknowledgement is sent again after the first of these, and a third and last time after the second. */
+const RESEND_AFTER_MS = [MINUTE_MS, 10 * MINUTE_MS];
 
 /** What a supervisor can decide when it acknowledges an event. */
 export const ACK_DECISIONS = ['rearm', 'complete', 'retry'] as const;
@@ -98,8 +99,7 @@ const watchSchema = z.looseObject({
   receipts: z.array(receiptSchema),
 });
 
-type Known<T> = { [Key in keyof T as string extends Key ? never : Key]: T[Key] };
-export type Watch = Known<z.infer<typeof watchSchema>>;
+export type Watch = Declared<z.infer<typeof watchSchema>>;
 export type WatchEvent = Watch['events'][number];
 export type Receipt = Watch['receipts'][number];
 export type Supervisor = z.infer<typeof supervisorSchema>;
@@ -118,7 +118,7 @@ export const countWakes = ({ events }: Watch): number => events.reduce((sum, { w
  */
 export function msUntilResend(watch: Watch, event: WatchEvent): number | undefined {
   const { events, receipts, maxWakes } = watch;
-  const patience = PATIENCE_MS[Math.max(0, event.wakes - 1)];
+  const patience = RESEND_AFTER_MS[Math.max(0, event.wakes - 1)];
   if ((event.state !== 'delivered' && event.state !== 'uncertain') || !patience) return undefined;
   const isOvertaken =
     events.slice(events.indexOf(event) + 1).some(({ isTurnOver }) => isTurnOver) ||
@@ -149,7 +149,7 @@ export interface WatchView extends Pick<Watch, Shown | 'supervisor' | 'maxWakes'
   openEvents: string[];
 }
 
-export type EventView = Omit<Known<WatchEvent>, 'dispatch' | 'misses' | 'since'>;
+export type EventView = Omit<Declared<WatchEvent>, 'dispatch' | 'misses' | 'since'>;
 
 export function viewWatch(watch: Watch): WatchView {
   const { inputHash, toolchain, project, stallMs, cursor, events, receipts, ...shown } = watch;

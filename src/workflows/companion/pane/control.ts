@@ -10,7 +10,7 @@ import { UserError } from '../../../system/errors.ts';
 import { post } from '../../../system/inbox.ts';
 import { tandemCommand } from '../../../system/package.ts';
 import { isDead } from '../../../system/process.ts';
-import { SECOND_MS, steadyNow } from '../../../system/time.ts';
+import { pollUntil, SECOND_MS } from '../../../system/time.ts';
 import { knownSession, refuseWhileInUse, requestFor, type Task } from '../session.ts';
 import { type CompanionSettings, type Place, updateCompanion, withCompanion } from '../store.ts';
 import { clearPane, livePane, type Pane, requirePane } from './state.ts';
@@ -38,19 +38,10 @@ export interface OpenPane extends Pick<Pane, 'state' | 'threadId' | 'sandbox'> {
   screen?: string;
 }
 
-async function until<T>(look: () => T | Promise<T>, ms: number): Promise<T> {
-  const end = steadyNow() + ms;
-  for (;;) {
-    const seen = await look();
-    if (seen || steadyNow() > end) return seen;
-    await sleep(50);
-  }
-}
-
 async function shutDown(workspace: string): Promise<boolean> {
   const pane = livePane(workspace);
   await stopServer(workspace);
-  if (pane && !(await until(() => isDead(pane.host), PATIENCE_MS))) {
+  if (pane && !(await pollUntil(() => isDead(pane.host), PATIENCE_MS))) {
     throw new UserError(`The pane's host (pid ${pane.host.pid}) did not end.`, 'End it, then try again.');
   }
   clearPane(workspace);
@@ -81,7 +72,7 @@ async function describe(workspace: string, { state, threadId, sandbox }: Pane, w
 async function awaitStart(workspace: string, isAttended: boolean): Promise<Pane> {
   // Someone who is about to see the pane need not wait for a dialog to time out.
   const isUp = (pane?: Pane): boolean => pane !== undefined && (isAttended || pane.state !== 'starting');
-  await until(async () => isUp(livePane(workspace)) || (await hasExited(workspace)), START_MS);
+  await pollUntil(async () => isUp(livePane(workspace)) || (await hasExited(workspace)), START_MS);
   const pane = livePane(workspace);
   if (pane) return pane;
   const screen = (await captureScreen(workspace, 50)).replace(/\s*Pane is dead.*/s, '');

@@ -17,7 +17,7 @@ import { openInbox } from '../../../system/inbox.ts';
 import type { Release } from '../../../system/lock.ts';
 import { thisProcess } from '../../../system/process.ts';
 import { delegate } from '../../delegate.ts';
-import { moveTo, withRole } from '../session.ts';
+import { switchThread, withRole } from '../session.ts';
 import { companionSettingsSchema, type Place, readCompanion, updateCompanion } from '../store.ts';
 import { clearPane, followEvents, type Pane, savePane } from './state.ts';
 import { attachCommand, pasteText, pressKeys, stopServer } from './tmux.ts';
@@ -66,7 +66,7 @@ class Host {
     const { workspace } = this.place;
     if (!threadId || readCompanion(workspace).threadId === threadId) return;
     if (isTask) await updateCompanion(workspace, { threadId });
-    else if (agents.claude.threads.file(threadId)) await moveTo(this.place, threadId);
+    else if (agents.claude.threads.file(threadId)) await switchThread(this.place, threadId);
     else await updateCompanion(workspace, { threadId: undefined, lastJobId: undefined });
   }
 
@@ -143,14 +143,8 @@ class Host {
     this.save({ state: 'busy' });
     return new Promise((resolve, reject) => {
       const onJob = (job: Job): void => resolve(toResult(job));
-      const done = delegate(request, {
-        transport,
-        signal: stop.signal,
-        onEvent,
-        onJob,
-        isBackground: true,
-        isHeldByCaller: true,
-      })
+      const options = { transport, signal: stop.signal, onEvent, onJob, isBackground: true, isHeldByCaller: true };
+      const done = delegate(request, options)
         .then(resolve, (error: unknown) => {
           reject(error);
           this.becomeIdle();

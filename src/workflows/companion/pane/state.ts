@@ -9,7 +9,7 @@ import { isDead, processSchema } from '../../../system/process.ts';
 import { Store } from '../../../system/store.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { appendLines, removePath } from '../../../system/write.ts';
-import { companionSettingsSchema, keyOf } from '../store.ts';
+import { companionSettingsSchema, workspaceKey } from '../store.ts';
 
 const text = z.optional(z.string());
 
@@ -26,10 +26,10 @@ export type Pane = z.infer<typeof paneSchema>;
 const panes = new Store('run/panes', /^[0-9a-f]{16}$/, paneSchema);
 
 export const panePath = (workspace: string, extension = ''): string =>
-  tandemPath('run/panes', keyOf(workspace) + extension);
+  tandemPath('run/panes', workspaceKey(workspace) + extension);
 
 export function livePane(workspace: string): Pane | undefined {
-  const pane = panes.read(keyOf(workspace));
+  const pane = panes.read(workspaceKey(workspace));
   return pane && !isDead(pane.host) ? pane : undefined;
 }
 
@@ -45,11 +45,11 @@ export function refuseWhilePaneLives(workspace: string): void {
 }
 
 export function savePane(workspace: string, pane: Pane): void {
-  panes.write(keyOf(workspace), pane);
+  panes.write(workspaceKey(workspace), pane);
 }
 
 export function clearPane(workspace: string): void {
-  panes.remove(keyOf(workspace));
+  panes.remove(workspaceKey(workspace));
   removePath(panePath(workspace, '.events'));
 }
 

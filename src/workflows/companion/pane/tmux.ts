@@ -9,10 +9,12 @@ import { makePrivateFolder } from '../../../system/write.ts';
 import { panePath } from './state.ts';
 
 const SIZE = ['-x', '160', '-y', '50'];
+/** With this variable set, tmux refuses to nest. */
+const OUTSIDE_TMUX = { TMUX: undefined };
 const serverOf = (workspace: string): string[] => ['-u', '-S', panePath(workspace)];
 
 async function tmux(workspace: string, args: string[], { input = '', cwd = '/' } = {}): Promise<string> {
-  const options = { input, cwd, reject: false, timeout: 10 * SECOND_MS, env: { TMUX: undefined } };
+  const options = { input, cwd, reject: false, timeout: 10 * SECOND_MS, env: OUTSIDE_TMUX };
   const { failed, code, stdout, stderr } = await execa('tmux', [...serverOf(workspace), ...args], options);
   if (code === 'ENOENT') throw new UserError('The visible mode needs tmux.', 'Install it, or work headless.');
   if (failed && stderr.includes('name too long')) {
@@ -71,9 +73,5 @@ export const attachCommand = (workspace: string): string =>
 
 /** Takes over this terminal until the user detaches. */
 export async function attach(workspace: string): Promise<void> {
-  await execa('tmux', [...serverOf(workspace), 'attach'], {
-    stdio: 'inherit',
-    reject: false,
-    env: { TMUX: undefined },
-  });
+  await execa('tmux', [...serverOf(workspace), 'attach'], { stdio: 'inherit', reject: false, env: OUTSIDE_TMUX });
 }
