@@ -144,15 +144,14 @@ export class Courier {
     }
   }
 
-  private async isFirstInLine(watch: Watch): Promise<boolean> {
-    const place = watch.receipts.findIndex(({ requestId }) => requestId === this.reply.requestId);
-    const ahead = watch.receipts.slice(0, place);
-    const deliveries = await Promise.all(ahead.map((receipt) => deliveryOf(this.watchId, receipt)));
-    return !deliveries.some(({ state }) => state === 'queued' || state === 'running');
+  private async hasUnfinished(receipts: Receipt[]): Promise<boolean> {
+    const deliveries = await Promise.all(receipts.map((receipt) => deliveryOf(this.watchId, receipt)));
+    return deliveries.some(({ state }) => state === 'queued' || state === 'running');
   }
 
   private async isFree(watch: Watch, threadId: string): Promise<boolean> {
-    const isFirst = this.reply.interrupt || (await this.isFirstInLine(watch));
+    const place = watch.receipts.findIndex(({ requestId }) => requestId === this.reply.requestId);
+    const isFirst = this.reply.interrupt || !(await this.hasUnfinished(watch.receipts.slice(0, place)));
     const activity = await readActivity(threadId);
     const state = stateOf(activity, watch.stallMs);
     if (!this.reply.interrupt) return isFirst && state === 'idle' && !(await this.isOvertaken());
@@ -170,10 +169,8 @@ export class Courier {
   }
 
   /** A reply that has interrupted a turn goes before those that were waiting for that turn's end. */
-  private async isOvertaken(): Promise<boolean> {
-    const interrupting = requireWatch(this.watchId).receipts.filter(({ interrupted }) => interrupted);
-    const deliveries = await Promise.all(interrupting.map((receipt) => deliveryOf(this.watchId, receipt)));
-    return deliveries.some(({ state }) => state === 'queued' || state === 'running');
+  private isOvertaken(): Promise<boolean> {
+    return this.hasUnfinished(requireWatch(this.watchId).receipts.filter(({ interrupted }) => interrupted));
   }
 
   private async waitUntilFree(): Promise<void> {
