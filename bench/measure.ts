@@ -26,8 +26,9 @@ export interface Job {
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Bash's `time` counts the CPU of the command and all its children. */
-async function sample({ command, env, cwd, input = '', before }: Job): Promise<Sample> {
-  await before?.();
+async function sample(job: Job): Promise<Sample> {
+  await job.before?.();
+  const { command, env, cwd, input = '' } = job;
   const script = 'TIMEFORMAT="%3R %3U %3S"; time "$@" >/dev/null';
   const { stderr } = await execa('/bin/bash', ['-c', script, 'bash', ...command], {
     env,

@@ -41,6 +41,9 @@ const withoutPage = {
   setup: ({ onResolve }) => onResolve({ filter: /\/html\/page\.tsx$/ }, () => ({ path: './page.js', external: true })),
 };
 
+/** They need neither package, and those make Node load its streams and assertions. */
+const forHooks = { alias: { 'graceful-fs': 'node:fs', 'signal-exit': './scripts/no-signal-exit.cjs' } };
+
 /** esbuild leaves such characters in regular expressions, and one is enough to make the whole source slow to load. */
 function escapeNonAscii(file) {
   const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
@@ -111,11 +114,9 @@ const bundles = await Promise.all([
     banner: { js: `"use strict";${DEFINE_URL}` },
   }),
   buildBrowserScript(),
-  // Claude Code waits for the hook after every delegation.
-  buildProgram('src/hooks/main.ts', 'hook.cjs', {
-    // It needs neither, and they make Node load its streams and assertions.
-    alias: { 'graceful-fs': 'node:fs', 'signal-exit': './scripts/no-signal-exit.cjs' },
-  }),
+  // Claude Code waits for the hook after every delegation, and runs the status line at every redraw.
+  buildProgram('src/hooks/main.ts', 'hook.cjs', forHooks),
+  buildProgram('src/hooks/status-main.ts', 'status.cjs', forHooks),
 ]);
 writeFileSync(join(root, 'dist', 'package.json'), '{ "type": "commonjs" }\n');
 writeFileSync(

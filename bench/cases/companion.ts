@@ -3,7 +3,7 @@ import { bareNode, cpuRatio, type Figure } from '../measure.ts';
 
 const ROUNDS = 11;
 
-/** What Claude Code runs often: the status line at every redraw, and the guard before every tool call. */
+/** Claude Code runs the guard before every tool call of a companion. */
 export default async function companion({ env, project }): Promise<Figure[]> {
   const measure = async (work: string, target: number, args: string[], payload: object): Promise<Figure> => {
     const job = {
@@ -21,10 +21,6 @@ export default async function companion({ env, project }): Promise<Figure[]> {
   };
   const rules = JSON.stringify({ root: project, policy: 'balanced', allowedTools: [], writable: project });
   return [
-    await measure('status line', 2, ['statusline'], {
-      session_id: '5d5f129c-1dae-4c13-8067-89b08ff535fe',
-      context_window: { used_percentage: 31, total_input_tokens: 122_000 },
-    }),
     await measure("companion's guard", 3, ['companion', 'guard', rules], {
       tool_name: 'Write',
       tool_input: { file_path: 'a' },

@@ -2,6 +2,7 @@ import { advise } from '../../src/analyze/advise.ts';
 import type { Database } from '../../src/analyze/tables/database.ts';
 import { windowOn } from '../../src/analyze/window.ts';
 import { settingsSchema } from '../../src/config/settings.ts';
+import { checkedReading, latestOfEach } from '../../src/log/quota.ts';
 import { RULES } from '../../src/rules/index.ts';
 import { grouped } from '../../src/system/text.ts';
 import { AGENTS } from '../../src/system/vocabulary.ts';
@@ -15,12 +16,15 @@ const TURNS_AROUND_FAULT = 200;
 
 /** The rules behind each candidate, in the order of the list. */
 async function adviceOn({ threads, catalog, settings, requests }: History, database: Database): Promise<string[][]> {
-  await fillTables(database, rowsOf(threads), catalog, requests);
+  const rows = rowsOf(threads);
+  const readings = rows.flatMap(({ ts, quota = [] }) => quota.flatMap((one) => checkedReading(one, Date.parse(ts))));
+  await fillTables(database, rows, catalog, requests);
   const { candidates, rules } = await advise(
     windowOn(database, pricing, { from: WINDOW_FROM, until: NOW, filter: {} }),
     {
       config: { settings: settingsSchema.parse(settings), stored: settings, usageModeSetAt: undefined, loggingOff: [] },
       routines: [],
+      limits: latestOfEach(readings.filter(({ at }) => at <= NOW)).map((reading) => ({ ...reading, agent: 'codex' })),
       codexHasThread: () => true,
       agentSetting: () => null,
     },

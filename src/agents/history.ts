@@ -77,7 +77,8 @@ export type FileReader = (path: string, end: number, from?: Position) => FileRea
 export type FingerprintReader = (threadId: string) => Map<string, string>;
 
 export interface History {
-  listFiles(onUnreadable: OnUnreadable): string[];
+  /** Without `folder`, those in the agent's present one. */
+  listFiles(onUnreadable: OnUnreadable, folder?: string): string[];
   /** The file beside this one that its reader consults, if it can have one. */
   sidecarOf?(path: string): string | undefined;
   /** `paths` are all the files that were listed, among which the reader looks for a fork's relatives. */

@@ -42,7 +42,7 @@ export interface Advice {
 }
 
 export interface AdviceInputs
-  extends Pick<RuleContext, 'config' | 'routines' | 'codexHasThread' | 'agentSetting' | 'pastUse'> {
+  extends Pick<RuleContext, 'config' | 'routines' | 'limits' | 'codexHasThread' | 'agentSetting' | 'pastUse'> {
   /** What the user has decided about a candidate. Without this, nothing counts as decided. */
   decided?: (id: string) => { appliedAt?: number; isRejected: boolean };
   /** Whether a candidate must wait, because the verdict on an earlier value of its setting is open. */
@@ -102,7 +102,7 @@ async function totalSaving(
 export async function advise(window: Window, inputs: AdviceInputs): Promise<Advice> {
   const evidence = await evidenceIn(window, inputs.agentSetting);
   const replayedRequests = AGENTS.reduce((sum, agent) => sum + (evidence.spendingOf(agent)?.requests ?? 0), 0);
-  const unmet = await unmetNeeds(window, inputs.config.settings, replayedRequests);
+  const unmet = await unmetNeeds(window, inputs, replayedRequests);
   const found: ScoredCandidate[] = [];
   const rules: RuleResult[] = [];
   for (const rule of inputs.rules ?? RULES) {

@@ -76,8 +76,8 @@ interface Stretch {
 }
 
 /** A quota belongs to the account, so no filter narrows it. */
-async function quotaSeries({ sql, from, until, account }: Window): Promise<QuotaSeries[]> {
-  const turns = `FROM logged_turns WHERE agent = 'codex' AND ${onAccount(account)} AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(until)}`;
+async function quotaSeries({ sql, from, until, accounts }: Window): Promise<QuotaSeries[]> {
+  const turns = `FROM logged_turns WHERE agent = 'codex' AND ${onAccount(accounts)} AND ts BETWEEN ${sqlTime(from)} AND ${sqlTime(until)}`;
   const stretches = await sql<Stretch>(
     `WITH readings AS (
        SELECT *, epoch_ms("at") AS ts FROM (${readingsOf(`(${turns})`)})

@@ -6,7 +6,15 @@ import { claudeReadings } from '../agents/claude/quota.ts';
 import { codexReadings, keptCodexReadings } from '../agents/codex/latest-quota.ts';
 import { currentAccount as codexAccount } from '../agents/codex/user-config.ts';
 import { asTime, type Fields, fieldsOf, listOf } from '../agents/fields.ts';
-import { checkedReading, endOf, forecastOf, latestOfEach, type TimedReading, windowName } from '../log/quota.ts';
+import {
+  type AgentReading,
+  checkedReading,
+  endOf,
+  forecastOf,
+  latestOfEach,
+  type TimedReading,
+  windowName,
+} from '../log/quota.ts';
 import type { QuotaReading, Row } from '../log/row.ts';
 import { listLogFiles } from '../log/store.ts';
 import { collect } from '../system/files.ts';
@@ -47,8 +55,8 @@ type Readings = Record<AgentName, TimedReading[]>;
 
 export const currentAccounts = (): Record<AgentName, string> => ({ codex: codexAccount(), claude: claudeAccount() });
 
-function toLimit(agent: AgentName, reading: TimedReading, now: number): Limit {
-  const { windowMinutes, usedPercent, at, limit = null, resetsAt = null } = reading;
+function toLimit(reading: AgentReading, now: number): Limit {
+  const { agent, windowMinutes, usedPercent, at, limit = null, resetsAt = null } = reading;
   const pace = forecastOf(reading, now);
   return {
     agent,
@@ -65,9 +73,9 @@ function toLimit(agent: AgentName, reading: TimedReading, now: number): Limit {
   };
 }
 
-function toLimits(readings: Readings, now: number): Limit[] {
+function latestBy(now: number, readings: Readings): AgentReading[] {
   const counts = ({ at }: TimedReading): boolean => at <= now && at >= now - FORGOTTEN_AFTER_MS;
-  return AGENTS.flatMap((agent) => latestOfEach(readings[agent].filter(counts)).map((one) => toLimit(agent, one, now)));
+  return AGENTS.flatMap((agent) => latestOfEach(readings[agent].filter(counts)).map((one) => ({ ...one, agent })));
 }
 
 function loggedRows(now: number): Fields[] {
@@ -77,8 +85,7 @@ function loggedRows(now: number): Fields[] {
   return collect(paths, (path) => recordsWith('"quota"', readFileSync(path))).items.flat();
 }
 
-/** Every limit of the current accounts as it stood at `now`, Codex's first. One that has reset is among them. */
-export function readLimits(now: number = Date.now(), sources: LimitSources = {}): Limit[] {
+export function limitReadings(now: number, sources: LimitSources = {}): AgentReading[] {
   const { unstored = [], live = [], readsHistory = true } = sources;
   const accounts = currentAccounts();
   const rows: Partial<Record<keyof Row, unknown>>[] = [...loggedRows(now), ...unstored];
@@ -90,11 +97,17 @@ export function readLimits(now: number = Date.now(), sources: LimitSources = {})
     });
   const asked = live.flatMap((reading) => checkedReading(reading, now));
   const codex = [...loggedFor('codex'), ...(readsHistory ? codexReadings() : keptCodexReadings()), ...asked];
-  return toLimits({ codex, claude: [...loggedFor('claude'), ...claudeReadings()] }, now);
+  return latestBy(now, { codex, claude: [...loggedFor('claude'), ...claudeReadings()] });
+}
+
+/** Every limit of the current accounts as it stood at `now`, Codex's first. One that has reset is among them. */
+export function readLimits(now: number = Date.now(), sources?: LimitSources): Limit[] {
+  return limitReadings(now, sources).map((reading) => toLimit(reading, now));
 }
 
 /** The limits that have not reset, for a caller with no time for the log. The log only adds readings of the past. */
 export function currentLimits(): Limit[] {
   const readings = { codex: codexReadings(true), claude: claudeReadings() };
-  return toLimits(readings, Date.now()).filter(({ hasReset }) => !hasReset);
+  const now = Date.now();
+  return latestBy(now, readings).flatMap((reading) => (endOf(reading) > now ? toLimit(reading, now) : []));
 }

@@ -1,6 +1,9 @@
 // What used each limit.
 
+import type { Unstored } from '../import/summary.ts';
 import { isoTime, MINUTE_MS } from '../system/time.ts';
+import { AGENTS } from '../system/vocabulary.ts';
+import { type InferredWindow, inferWindows } from './five-hours.ts';
 import { currentAccounts, type Limit, type LimitSources, readLimits } from './limits.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
 import { loadTurns } from './tables/log-tables.ts';
@@ -26,6 +29,8 @@ export interface QuotaWindow extends Limit {
 export interface QuotaReport {
   now: string;
   windows: QuotaWindow[];
+  /** For each agent that is at work, and has no reading of a window that is still open. */
+  inferred: InferredWindow[];
 }
 
 const BY_SKILL = `CASE WHEN origin <> 'direct' THEN skill END AS name, origin = 'direct' AS isDirect`;
@@ -51,24 +56,26 @@ function usersOf({ sql }: Database, grouping: string, window: Limit): Promise<Qu
 /** Each limit of the current accounts as it stood at `now`, with its users. */
 export async function readQuota(
   now: number,
-  sources: LimitSources,
+  { unstored, ...sources }: Omit<LimitSources, 'unstored'> & { unstored?: Unstored },
 ): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
   const database = await openDatabase();
   try {
     const skipped = await loadTurns(database, {
       span: { from: -Infinity, to: now },
-      unstored: { rows: sources.unstored },
+      unstored,
     });
     await database.sql(
-      `CREATE VIEW account_turns AS FROM logged_turns WHERE ${onAccount(currentAccounts().codex)} AND ts <= ${sqlTime(now)}`,
+      `CREATE VIEW account_turns AS FROM logged_turns WHERE ${onAccount(currentAccounts())} AND ts <= ${sqlTime(now)}`,
     );
     const windows: QuotaWindow[] = [];
-    for (const limit of readLimits(now, sources)) {
+    for (const limit of readLimits(now, { ...sources, unstored: unstored?.rows })) {
       const skills = limit.hasReset ? [] : await usersOf(database, BY_SKILL, limit);
       const projects = limit.hasReset ? [] : await usersOf(database, BY_PROJECT, limit);
       windows.push({ ...limit, skills, projects });
     }
-    return { report: { now: isoTime(now), windows }, skipped };
+    const unread = AGENTS.filter((name) => !windows.some(({ agent, hasReset }) => agent === name && !hasReset));
+    const inferred = await inferWindows(unread, now, unstored);
+    return { report: { now: isoTime(now), windows, inferred }, skipped };
   } finally {
     database.close();
   }

@@ -5,7 +5,7 @@ import { IS_EVERYDAY } from '../log/row.ts';
 import { WEEK_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { sqlDuring, sqlText, sqlTime } from './tables/database.ts';
-import { onAccount, readingsOf } from './tables/readings.ts';
+import { type Accounts, onAccount, readingsOf } from './tables/readings.ts';
 
 export const DEFAULT_DAYS = 14;
 
@@ -21,8 +21,8 @@ export interface Slice {
   from: number;
   until: number;
   filter: Filter;
-  /** Codex's current account, whose quota is meant. Without it, every account's readings count. */
-  account?: string;
+  /** The current accounts, whose quota is meant. Without it, every account's readings count. */
+  accounts?: Accounts;
   /** Only the turns and sessions that began after this time, since a session keeps the settings that it began with. */
   beganAfter?: number;
   /** Leave out the turns that `tandem compare` ran. */
@@ -52,7 +52,7 @@ function matching({ project, skill, agent }: Filter, columns = TURN_COLUMNS): st
 }
 
 /** Each table comes after those that it uses. A filter does not narrow the quota's, since a quota is not a project's. */
-function tablesOf({ from, until, filter, account, beganAfter, isEveryday }: Slice): Record<string, string> {
+function tablesOf({ from, until, filter, accounts, beganAfter, isEveryday }: Slice): Record<string, string> {
   const isKept = isEveryday ? IS_EVERYDAY : 'true';
   const isLater = beganAfter === undefined ? 'true' : `beganAt > ${sqlTime(beganAfter)}`;
   const turnsSince = (time: number): string => `${sqlDuring({ from: time, to: until })} AND ${isKept} AND ${isLater}`;
@@ -70,7 +70,7 @@ function tablesOf({ from, until, filter, account, beganAfter, isEveryday }: Slic
     uses: `FROM all_uses used WHERE ${isUsed} AND (used.requests = 0 OR ${isNew})`,
     threads: `FROM all_threads ${isNarrowed(filter) ? `WHERE ${isOfFilter} OR threadId IN (SELECT threadId FROM turns)` : ''}`,
     last_week: `FROM logged_turns WHERE ${turnsSince(until - WEEK_MS)}`,
-    quota_turns: `FROM last_week WHERE agent = 'codex' AND ${onAccount(account)}`,
+    quota_turns: `FROM last_week WHERE ${onAccount(accounts)}`,
     quota_readings: readingsOf('quota_turns'),
   };
 }

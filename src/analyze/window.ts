@@ -22,7 +22,7 @@ export interface WindowOptions extends Filter, Pick<TableOptions, 'uncachedBytes
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
   unstored?: Unstored;
-  account?: Slice['account'];
+  accounts?: Slice['accounts'];
 }
 
 /** A slice of the loaded tables. Its queries see the slice under the names that `slice.ts` defines. */
@@ -84,8 +84,8 @@ export async function withWindow<T>(
   options: WindowOptions,
   work: (window: Window, unread: Unread) => Promise<T>,
 ): Promise<T> {
-  const { days = DEFAULT_DAYS, until = Date.now(), project, skill, agent, account } = options;
-  const slice = { from: Math.max(0, until - days * DAY_MS), until, filter: { project, skill, agent }, account };
+  const { days = DEFAULT_DAYS, until = Date.now(), project, skill, agent, accounts } = options;
+  const slice = { from: Math.max(0, until - days * DAY_MS), until, filter: { project, skill, agent }, accounts };
   const database = await openDatabase();
   try {
     const unread = await loadTables(database, slice, options);

@@ -37,10 +37,26 @@ const multiplier = z.number().check(z.minimum(1));
 const rounds = z.int().check(z.positive(), z.maximum(20));
 const or = z._default;
 const flag = (fallback: boolean) => or(z.boolean(), fallback);
+const paths = (isValid: (path: string) => boolean) =>
+  or(z.array(z.string().check(z.refine(isValid, 'expected an absolute path'))), []);
+const folders = paths((path) => isAbsolute(path) || path.startsWith('~/'));
 const oneOf = <const Value extends string>(values: readonly Value[], fallback: NoInfer<Value>) =>
   or(z.enum(values), fallback as never);
 
 export const SETTINGS = {
+  figuresOnly: {
+    schema: flag(false),
+    help: 'Installs [no skills and no bridge](install.md#only-the-figures)',
+    hints: {
+      off: 'the agents can hand work to each other',
+      on: 'no skills and no bridge, so nothing is added to your requests',
+    },
+  },
+  statusLine: {
+    schema: flag(true),
+    help: 'Adds [the status line](status-line.md) to Claude Code',
+    hints: { off: "Claude Code's line is left as it is", on: 'cost, context and limits, after any line of your own' },
+  },
   target: {
     schema: oneOf(['claude', 'codex', 'both'], 'claude'),
     help: "The agent that leads, and so gets the other's tools",
@@ -257,7 +273,7 @@ export const SETTINGS = {
     help: 'Starts [the watcher](supervision.md#the-watcher) at login',
   },
   writableRoots: {
-    schema: or(z.array(z.string().check(z.refine(isAbsolute, 'expected an absolute path'))), []),
+    schema: paths(isAbsolute),
     help: 'Folders outside the project in which a model may ask for a write turn',
   },
   timeoutMs: {
@@ -269,6 +285,9 @@ export const SETTINGS = {
   },
   startupTimeoutMs: { schema: or(timeoutSchema, MINUTE_MS), help: 'The time to start a turn', isDuration: true },
   stallTimeoutMs: { schema: or(timeoutSchema, 15 * MINUTE_MS), help: 'The longest silence in one', isDuration: true },
+
+  'history.claudeDirs': { schema: folders, help: 'More folders like `~/.claude` to [import](import.md#more-folders)' },
+  'history.codexDirs': { schema: folders, help: 'More folders like `~/.codex`' },
 
   'prices.*.input': {
     schema: z.optional(amount),

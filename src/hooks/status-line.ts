@@ -1,60 +1,89 @@
 // Claude Code runs this at every redraw, so it loads only the parts of each agent that it reads.
 
 import { spawnSync } from 'node:child_process';
-import { isDeepStrictEqual } from 'node:util';
-import { readStatusPayload } from '../agents/claude/status-line.ts';
+import { fstatSync, writeFileSync } from 'node:fs';
+import { keepQuota } from '../agents/claude/quota.ts';
+import { type PromptCache, readStatusPayload, type StatusPayload } from '../agents/claude/status-line.ts';
 import { currentLimits } from '../analyze/limits.ts';
-import { windowName } from '../log/quota.ts';
-import type { QuotaReading } from '../log/row.ts';
+import { WEIGHTS } from '../log/weights.ts';
+import { hasCode } from '../system/errors.ts';
 import { collect } from '../system/files.ts';
-import { roughly } from '../system/text.ts';
+import { readStdin } from '../system/stdin.ts';
+import { MINUTE_MS } from '../system/time.ts';
 import { contextReadings } from '../workflows/companion/context.ts';
+import { importInBackground } from './background-import.ts';
 import type { ColdPrompt } from './cold-prompt.ts';
+import { noteSpending, todaysCost } from './spending.ts';
+import { describeStatusLine, type StatusLine } from './status-text.ts';
 
-export interface StatusLine {
-  /** What the user's own status line printed. */
-  wrapped?: string;
-  contextPercent?: number;
-  /** Present while the cache is cold. */
-  coldPrompt?: ColdPrompt;
-  codexQuota: QuotaReading[];
+const MAX_PAYLOAD_BYTES = 16 * 2 ** 20;
+const IMPORT_EVERY_MS = 5 * MINUTE_MS;
+
+/** Writing a smaller context again costs about what a fresh session would. */
+const LARGE_CONTEXT_TOKENS = 50_000;
+/** The warning comes for this share of the cache's life, up to ten minutes. */
+const LAST_OF_LIFE = { share: 0.3, ms: 10 * MINUTE_MS };
+
+/** Assumed: a fresh session's context, and what any request adds to it and gets back. */
+const USUAL_TOKENS = { fresh: 25_000, added: 1000, output: 400 };
+const DEAR_FROM_TIMES = 3;
+
+function timesFresh(contextTokens: number): number | undefined {
+  const { cachedInput, cacheWrite, output } = WEIGHTS.claude;
+  const costAt = (tokens: number): number =>
+    tokens * cachedInput + USUAL_TOKENS.added * cacheWrite + USUAL_TOKENS.output * output;
+  const times = costAt(contextTokens) / costAt(USUAL_TOKENS.fresh);
+  return times >= DEAR_FROM_TIMES ? Math.round(times) : undefined;
 }
 
-/** Keeps the readings in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
-export async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
-  const { sessionId, usedPercent, tokens, coldCache } = readStatusPayload(input);
-  if (sessionId && usedPercent !== undefined && tokens !== undefined) {
-    const reading = { usedPercent, tokens };
-    const isNew = !isDeepStrictEqual(contextReadings.read(sessionId), reading);
-    // A home that cannot be written must not blank the line.
-    if (isNew) collect([sessionId], (id) => contextReadings.write(id, reading));
+async function coldPromptOf(cache: PromptCache | undefined): Promise<ColdPrompt | undefined> {
+  if (!cache || cache.tokens < LARGE_CONTEXT_TOKENS) return undefined;
+  if (cache.expiresAt - Date.now() > Math.min(cache.lifeMs * LAST_OF_LIFE.share, LAST_OF_LIFE.ms)) return undefined;
+  // The price list is large, so it is loaded only when it is needed.
+  return (await import('./cold-prompt.ts')).priceColdPrompt(cache);
+}
+
+function keepContext({ sessionId, contextPercent: usedPercent, contextTokens: tokens }: StatusPayload): void {
+  if (!sessionId || usedPercent === undefined || tokens === undefined) return;
+  const known = contextReadings.read(sessionId);
+  if (known?.usedPercent !== usedPercent || known.tokens !== tokens) {
+    contextReadings.write(sessionId, { usedPercent, tokens });
   }
-  const own = wrap ? spawnSync(wrap, { shell: true, input, encoding: 'utf8' }) : undefined;
+}
+
+/** A file that cannot be read or written costs the line one part, and never the rest. */
+const attempt = <T>(work: () => T): T | undefined => collect([''], work).items[0];
+
+/** Keeps the readings in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
+async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
+  const payload = readStatusPayload(input);
+  const session = noteSpending(payload);
+  const respondedAt = Math.max(session?.grewAt ?? 0, ...payload.responses) || undefined;
+  attempt(() => keepQuota(payload.quota, respondedAt));
+  attempt(() => keepContext(payload));
+  const today = todaysCost(payload.sessionId, session);
+  if (session) importInBackground(IMPORT_EVERY_MS);
+  // On Windows, Claude Code runs a status line in Git Bash.
+  const shell = process.platform === 'win32' ? 'bash' : true;
+  const own = wrap ? spawnSync(wrap, { shell, input, encoding: 'utf8' }) : undefined;
   return {
     wrapped: own?.stdout?.trimEnd() || undefined,
-    contextPercent: usedPercent,
-    // The price list is large, so it is loaded only when it is needed.
-    coldPrompt: coldCache && (await import('./cold-prompt.ts')).priceColdPrompt(coldCache),
-    codexQuota: currentLimits().flatMap(({ agent, limit, windowMinutes, usedPercent, resetsAt }) =>
-      agent === 'codex' && !limit ? { windowMinutes, usedPercent, resetsAt: resetsAt ?? undefined } : [],
-    ),
+    sessionCostUsd: payload.costUsd,
+    today,
+    contextPercent: payload.contextPercent,
+    timesFresh: timesFresh(payload.contextTokens ?? 0),
+    coldPrompt: await coldPromptOf(payload.cache),
+    limits: attempt(currentLimits) ?? [],
   };
 }
 
-function describeColdPrompt({ tokens, costUsd, isEstimate }: ColdPrompt): string {
-  const size = `${roughly(tokens)} tokens`;
-  return `cache cold: next prompt ${isEstimate ? '~' : ''}$${costUsd.toFixed(2)} (${size})`;
-}
-
-export function describeStatusLine({ wrapped, contextPercent, coldPrompt, codexQuota }: StatusLine): string {
-  const quota = codexQuota.map((window) => `${windowName(window.windowMinutes)} ${Math.round(window.usedPercent)}%`);
-  const context = contextPercent === undefined ? undefined : `context ${Math.round(contextPercent)}%`;
-  return [
-    wrapped,
-    context,
-    coldPrompt && describeColdPrompt(coldPrompt),
-    quota.length > 0 && `Codex ${quota.join(', ')}`,
-  ]
-    .filter(Boolean)
-    .join(' · ');
+export async function runStatusLine(wrap?: string, asJson = false): Promise<void> {
+  const input = fstatSync(0).isCharacterDevice() ? '' : await readStdin('', MAX_PAYLOAD_BYTES).catch(() => '');
+  const line = await readStatusLine(input, wrap);
+  try {
+    // `print` would strip the colours of the user's own line, and setting up its stream would be slow.
+    writeFileSync(1, `${asJson ? JSON.stringify(line, null, 2) : describeStatusLine(line, process.env.COLUMNS)}\n`);
+  } catch (error) {
+    if (!hasCode(error, 'EPIPE')) throw error;
+  }
 }

@@ -7,10 +7,13 @@ import type { OnUnreadable } from '../system/files.ts';
 import { collect, readTail, stampOf } from '../system/files.ts';
 import { recordsWith } from '../system/lines.ts';
 import type { AgentName } from '../system/vocabulary.ts';
+import { historyFolders } from './folders.ts';
 
 export interface SourceFile {
   agent: AgentName;
   path: string;
+  /** The agent's folder that it lies in. */
+  folder: string;
   /** Stands for the path in the cache, which must not name a thread that ran while logging was off. */
   key: string;
   bytes: number;
@@ -37,7 +40,7 @@ export const notRead = (path: string, reason: string): string => `${path} was no
 export function listSourceFiles(): SourceFiles {
   const problems: string[] = [];
   const onUnreadable: OnUnreadable = (path, error) => problems.push(notRead(path, describeError(error)));
-  const describe = (agent: AgentName, path: string): SourceFile | undefined => {
+  const describe = (agent: AgentName, folder: string, path: string): SourceFile | undefined => {
     try {
       const stats = statSync(path, { throwIfNoEntry: false });
       if (!stats?.isFile() || stats.size === 0) return undefined;
@@ -47,6 +50,7 @@ export function listSourceFiles(): SourceFiles {
       return {
         agent,
         path,
+        folder,
         key,
         bytes: stats.size,
         createdAt: stats.birthtimeMs,
@@ -59,7 +63,9 @@ export function listSourceFiles(): SourceFiles {
     }
   };
   const files = LISTING_ORDER.flatMap((agent) =>
-    histories[agent].listFiles(onUnreadable).flatMap((path) => describe(agent, path) ?? []),
+    historyFolders(agent, onUnreadable).flatMap((folder) =>
+      histories[agent].listFiles(onUnreadable, folder).flatMap((path) => describe(agent, folder, path) ?? []),
+    ),
   );
   return { files, problems: problems.sort() };
 }

@@ -11,6 +11,7 @@ import { HOUR_MS, overlaps } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import type { SourceFile } from './files.ts';
 import { keyOf, notRead } from './files.ts';
+import { onFoldersAccount } from './folders.ts';
 import { launchSpanOf } from './hidden-calls.ts';
 import { LAUNCH_MS, SLACK_MS } from './join.ts';
 import type { FileProgress, Progress } from './progress.ts';
@@ -101,7 +102,8 @@ export class Sources {
     const known = this.progress.files[file.key];
     const from = mayResume && known ? this.positions.get(file, known.offset) : undefined;
     const earlier = from && known;
-    const { kept, whileOff } = withoutPeriods(read(file.path, file.bytes, from), this.progress.periods);
+    const reading = onFoldersAccount(read(file.path, file.bytes, from), file.agent, file.folder);
+    const { kept, whileOff } = withoutPeriods(reading, this.progress.periods);
     // A reader's state tells of its last turn, and not even the cache may hold what happened while logging was off.
     const canResume = whileOff === undefined && (from || kept.turns.length > 0) && !file.path.endsWith('.zst');
     this.positions.set(file, canResume ? kept.position : undefined);

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { readConfig } from '../config/store.ts';
+import { readProgress } from '../import/progress.ts';
 import { Store } from '../system/store.ts';
 import { count } from '../system/text.ts';
 import { isoTime, WEEK_MS } from '../system/time.ts';
@@ -23,9 +24,12 @@ export async function weeklyReminder(
   const mentioned = last?.mentioned ?? [];
   reminders.write('reminder', { checkedAt: isoTime(now), mentioned });
 
+  const isImported = readProgress() !== undefined;
   const report = await buildReport({ until: now });
   const { candidates } = report;
   reminders.write('reminder', { checkedAt: isoTime(now), mentioned: candidates.map(({ id }) => id) });
+  // The first start finds nothing only because the history is not in the log yet, which must not use up the week.
+  if (candidates.length === 0 && !isImported && !last) reminders.remove('reminder');
   const known = [...mentioned, ...(lastShown()?.candidates.map(({ id }) => id) ?? [])];
   const [first, ...rest] = candidates.filter(({ id }) => !known.includes(id));
   if (!first) return opening(report) && `Tandem: ${opening(report)}`;

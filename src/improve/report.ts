@@ -2,6 +2,7 @@ import { agents } from '../agents/registry.ts';
 import { type Advice, type AdviceInputs, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
+import { currentAccounts, limitReadings } from '../analyze/limits.ts';
 import { pastUse } from '../analyze/past-use.ts';
 import { DEFAULT_DAYS, type Filter, isNarrowed } from '../analyze/slice.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
@@ -130,7 +131,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
   return analyse(
     {
       ...options,
-      account: codex.quota.account(),
+      accounts: currentAccounts(),
       loadFrom: evidenceFrom(ledger, trials.items, options.until),
     },
     async (window) => {
@@ -140,6 +141,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
         config,
         decided: (id) => standingOf(ledger, id, window.until),
         routines: routines.items,
+        limits: limitReadings(window.until, { unstored: options.unstored?.rows, readsHistory: false }),
         codexHasThread,
         agentSetting,
         pastUse: pastUse(options.unstored),

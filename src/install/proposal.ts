@@ -1,14 +1,17 @@
 import { listCodexModels } from '../agents/codex/models.ts';
+import { valueAt } from '../config/keys.ts';
 import type { Settings } from '../config/settings.ts';
 import { readConfig, type StoredSettings } from '../config/store.ts';
 import { editSettings } from '../improve/decisions/edits.ts';
+import { AGENT_LABELS } from '../system/vocabulary.ts';
 import { type Answers, checkAgainstCatalog, settingsWith, withAnswers, withPlanDefaults } from './answers.ts';
-import { locatePrograms } from './desired/launcher.ts';
+import { locatePrograms, missingAgents } from './desired/launcher.ts';
 import { isDeadCodexServer } from './handshake.ts';
 import { currentProfile } from './locations.ts';
 import { carriedSettings, findOldSetup } from './move/old-setup.ts';
 import { applySetup, type Goal, planSetup } from './plan.ts';
 import { hidingServers, isTandemServer, registeredServer } from './planners/server.ts';
+import { OF_BRIDGE } from './questions.ts';
 import { readRecord } from './record.ts';
 import type { Consent, SetupStep } from './resource.ts';
 
@@ -43,6 +46,16 @@ async function projectsWithDeadServer(): Promise<string[]> {
   return (await Promise.all(checks)).flat();
 }
 
+/** A bridge needs both agents. Whoever has chosen anything about it gets it all the same. */
+function forOneAgent(chosen: StoredSettings): { answers: Answers; notice: string } | undefined {
+  const missing = missingAgents();
+  const keys = ['figuresOnly', ...OF_BRIDGE.map(({ key }) => key).filter((key) => !key.startsWith('subscription.'))];
+  if (missing.length === 0 || keys.some((key) => valueAt(chosen, key) !== undefined)) return undefined;
+  const names = missing.map((agent) => AGENT_LABELS[agent]).join(' or ');
+  const notice = `There is no ${names} on PATH, so the figures-only set-up is recommended.\nFor hand-offs between the agents, run "tandem install --figures-only=off".`;
+  return { answers: { figuresOnly: true }, notice };
+}
+
 /** Starts from the stored settings, or on a first install from codex-on-claude's, and lays `named` over them. */
 export async function propose(named: Answers, consent: Consent): Promise<Proposal> {
   const { stored } = readConfig();
@@ -51,12 +64,18 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
   const namesCodexModel = Object.keys(named).some((key) => key.startsWith('model.codex.'));
   const catalog = old || namesCodexModel ? await listCodexModels() : undefined;
   const carried = old ? carriedSettings(old, withAnswers(stored, named), catalog) : { answers: {}, dropped: [] };
-  const answers = { ...carried.answers, ...withPlanDefaults(withAnswers(stored, carried.answers), named) };
+  const alone = installedVersion || old ? undefined : forOneAgent(withAnswers(stored, named));
+  const answers = {
+    ...alone?.answers,
+    ...carried.answers,
+    ...withPlanDefaults(withAnswers(stored, carried.answers), named),
+  };
   if (catalog) checkAgainstCatalog(named, settingsWith(stored, answers), catalog);
 
-  const servesClaude = settingsWith(stored, answers).target !== 'codex';
+  const { target, figuresOnly } = settingsWith(stored, answers);
+  const servesClaude = target !== 'codex' && !figuresOnly;
   // codex-on-claude's hooks and skills go only when Tandem's first take their place.
-  const supersedes = servesClaude && (!installedVersion || stored.target === 'codex');
+  const supersedes = servesClaude && (!installedVersion || stored.target === 'codex' || stored.figuresOnly === true);
   const server = servesClaude ? registeredServer() : undefined;
   const other = server && !isTandemServer(server) ? server : undefined;
   const isDead = other !== undefined && !consent.server && (await isDeadCodexServer(other));
@@ -75,6 +94,7 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
     installedVersion,
     oldFolder: old?.folder,
     notices: [
+      ...(alone ? [alone.notice] : []),
       ...carried.dropped,
       ...(isDead || deadServersIn.length > 0
         ? ['The registered "codex mcp-server" does not start, so it is replaced.']

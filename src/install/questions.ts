@@ -69,8 +69,15 @@ function reviewerQuestions(role: Role): Question[] {
   ];
 }
 
-/** The settings that the installer asks about, in the order in which it asks. */
-export const QUESTIONS: Question[] = [
+/** Those that a set-up for the figures alone has too. */
+const GENERAL: Question[] = [
+  question('figuresOnly', 'figures-only', 'Figures only'),
+  question('statusLine', 'status-line', 'Status line', { isRelevant: ({ target }) => target !== 'codex' }),
+  question('improvementLoop', 'improvement-loop', 'Improvement loop'),
+  question('holdPolls', 'hold-polls', "Hold Codex's polls"),
+];
+
+export const OF_BRIDGE: Question[] = [
   question('target', 'target', 'Install into'),
   question('patterns', 'patterns', 'Skills'),
   question('usageMode', 'usage-mode', 'Usage mode'),
@@ -78,12 +85,10 @@ export const QUESTIONS: Question[] = [
     isRelevant: ({ usageMode }) => usageMode === 'auto',
   }),
   question('contextPolicy', 'context-policy', 'Context policy'),
-  question('improvementLoop', 'improvement-loop', 'Improvement loop'),
   question('threads', 'threads', 'Thread catalog'),
   question('allowRules', 'allow-rules', 'Allow rules', {
     isRelevant: ({ target, usageMode }) => target !== 'codex' && usageMode !== 'none',
   }),
-  question('holdPolls', 'hold-polls', "Hold Codex's polls"),
   question('subscription.codex', 'subscription-codex', 'ChatGPT plan'),
   ...ROLES.flatMap(codexQuestions),
   question('subscription.claude', 'subscription-claude', 'Claude plan', { isRelevant: hasReviewer }),
@@ -92,4 +97,13 @@ export const QUESTIONS: Question[] = [
     kind: 'switch',
     hints: { off: 'no /cerberus skill, which merges three plans', on: '/cerberus merges three independent plans' },
   }),
+];
+
+/** The settings that the installer asks about, in the order in which it asks. */
+export const QUESTIONS: Question[] = [
+  ...GENERAL,
+  ...OF_BRIDGE.map((asked) => ({
+    ...asked,
+    isRelevant: (settings: Settings) => !settings.figuresOnly && (asked.isRelevant?.(settings) ?? true),
+  })),
 ];

@@ -15,6 +15,8 @@ const editedJsonSchema = z.object({
   /** The permission rules that Tandem added. */
   allowRules: strings,
   denyRules: strings,
+  /** The text of the user's own `statusLine`, which Tandem's now wraps. */
+  statusLine: z.optional(z.string()),
   /** The text of each `codex` server entry that Tandem's took the place of, by its path in the file. */
   replacedServers: z._default(z.record(z.string(), z.string()), () => ({})),
 });

@@ -53,6 +53,7 @@ export type Resource =
   | CodexServerResource
   | CodexHookResource
   | RuleResource
+  | { kind: 'status-line' }
   | { kind: 'runtime' };
 
 export function ofKind<Kind extends Resource['kind']>(resources: Resource[], kind: Kind) {

@@ -10,6 +10,8 @@ export interface TimedReading extends QuotaReading {
   at: number;
 }
 
+export type AgentReading = TimedReading & { agent: AgentName };
+
 export interface Pace {
   startsAt: number;
   resetsAt: number;

@@ -1,16 +1,21 @@
 import { format } from 'date-fns';
+import type { InferredWindow } from '../analyze/five-hours.ts';
 import type { QuotaReport, QuotaUser, QuotaWindow } from '../analyze/quota.ts';
 import { quotaTitle } from '../log/quota.ts';
 import { grouped, percent } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
+import { AGENT_LABELS } from '../system/vocabulary.ts';
 import { type Block, heading, paragraph, table } from './blocks.ts';
+import { money } from './figures.ts';
 import { asText } from './text.ts';
 
 const SHOWN_USERS = 5;
 const NAME_CHARS = 44;
 
-const NO_READING = `No quota reading yet. Codex records one with each turn on a ChatGPT plan,
-and none with an API key. Run a turn, then "tandem quota" again.`;
+const HOW_TO_READ = {
+  claude: 'Claude Code tells a subscription\'s limits only to its status line. "tandem install" adds Tandem\'s.',
+  codex: 'Codex records its limits with each turn on a ChatGPT plan, and none with an API key.',
+};
 
 /** In the user's own time zone. */
 function when(time: string, now: number): string {
@@ -49,14 +54,36 @@ function usersTable(title: string, users: QuotaUser[]): Block[] {
   return hidden > 0 ? [shown, paragraph(`And ${hidden} more, which --format=json lists.`)] : [shown];
 }
 
-export function describeQuota({ now, windows }: QuotaReport): string {
-  if (windows.length === 0) return NO_READING;
+function describeWindow(window: QuotaWindow, now: number): Block[] {
+  return [
+    heading(quotaTitle(window.agent, window)),
+    { kind: 'list', items: standing(window, now) },
+    ...usersTable('Skill', window.skills),
+    ...usersTable('Project', window.projects),
+  ];
+}
+
+function describeInferred(window: InferredWindow, now: number): Block[] {
+  const { agent, startedAt, resetsAt, costUsd, usdPerHour, projectedUsd } = window;
+  const items = [
+    `${money(costUsd)} at API prices, since it began ${when(startedAt, now)}.`,
+    `At ${money(usdPerHour)} an hour it reaches ${money(projectedUsd)} by its reset, ${when(resetsAt, now)}.`,
+  ];
+  return [
+    heading(`${AGENT_LABELS[agent]}'s 5-hour window, judged by the history`),
+    { kind: 'list', items },
+    paragraph(`There is no reading of how much of the limit that is. ${HOW_TO_READ[agent]}`),
+  ];
+}
+
+export function describeQuota({ now, windows, inferred }: QuotaReport): string {
+  const blocks = [
+    ...windows.flatMap((window) => describeWindow(window, Date.parse(now))),
+    ...inferred.flatMap((window) => describeInferred(window, Date.parse(now))),
+  ];
   return asText(
-    windows.flatMap((window): Block[] => [
-      heading(quotaTitle(window.agent, window)),
-      { kind: 'list', items: standing(window, Date.parse(now)) },
-      ...usersTable('Skill', window.skills),
-      ...usersTable('Project', window.projects),
-    ]),
+    blocks.length > 0
+      ? blocks
+      : ['No quota reading yet.', ...Object.values(HOW_TO_READ)].map((text) => paragraph(text)),
   );
 }

@@ -1,6 +1,7 @@
 import type { Change } from '../config/change.ts';
 import type { Routine } from '../config/routines.ts';
 import type { Config } from '../config/store.ts';
+import type { AgentReading } from '../log/quota.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import type { Replayed, Replayer } from './replay/replayer.ts';
 
@@ -66,7 +67,7 @@ export interface PastUse {
 export interface RuleContext {
   /**
    * Over `turns` and `requests` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
-   * last 7 days, whatever the window), `quota_turns` and `quota_readings` (those of them on Codex's current account)
+   * last 7 days, whatever the window), `quota_turns` and `quota_readings` (those of them on the current accounts)
    * and `threads`.
    */
   sql: <Result>(query: string, parameters?: Record<string, string | number>) => Promise<Result[]>;
@@ -74,6 +75,8 @@ export interface RuleContext {
   replayers: () => Promise<Replayer[]>;
   config: Config;
   routines: Routine[];
+  /** The latest reading of each limit. */
+  limits?: AgentReading[];
   now: number;
   /** When this advice was last applied, or 0. The views omit earlier turns; a rule must omit earlier threads itself. */
   appliedAt: number;

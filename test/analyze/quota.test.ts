@@ -1,8 +1,10 @@
+import { renameSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agents } from '../../src/agents/registry.ts';
 import { readLimits } from '../../src/analyze/limits.ts';
 import { limitLabel, limitState } from '../../src/report/limit.ts';
-import { iso, Rollout, T0 } from '../support/history.ts';
+import { iso, Rollout, Session, T0 } from '../support/history.ts';
 import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -132,4 +134,42 @@ test.each([
   createWorld().addRows([turn(0, 1, { quota: [{ ...reading(300, 0, 3), ...fields }] })]);
   const lines = readLimits(T0).map((limit) => `${limitLabel(limit)}: ${limitState(limit, T0)}`);
   expect(lines).toEqual(state ? [`Codex 5-hour: ${state}`] : []);
+});
+
+test('with no reading, the five-hour window is told from the history of the present folder alone', async () => {
+  const world = createWorld();
+  const spend = (hoursAgo, tokens) =>
+    new Session({ at: T0 - hoursAgo * HOUR }).prompt().respond(tokens, 0, { model: 'claude-haiku-4-5' }).save(world);
+  spend(1.5, 7e6);
+  renameSync(world.claudePath(), join(world.home, 'work'));
+  for (const hoursAgo of [8, 4, 2, 1]) spend(hoursAgo, 1e6);
+  symlinkSync(world.claudePath(), join(world.home, 'again'));
+  world.configure({ history: { claudeDirs: ['~/work', join(world.home, 'again'), '/no/such'] } });
+  expect((await world.tandem(['import'])).stderr).toContain('history.claudeDirs names no such folder');
+  const byAccount = 'select sum(inputTokens) as tokens from turns group by account order by 1';
+  expect(await world.query(byAccount)).toEqual([{ tokens: 4e6 }, { tokens: 7e6 }]);
+  expect(await world.ok(['quota', UNTIL])).toMatch(
+    /Claude Code's 5-hour window.*\$2\.00 at API prices.*\$1\.00 an hour it reaches \$5\.00.*tandem install/s,
+  );
+});
+
+test("another Codex folder's readings are not this account's", async () => {
+  const world = createWorld();
+  const limits = { primary: { used_percent: 80, window_minutes: 300, resets_in_seconds: 600 } };
+  new Rollout({ at: T0 - 60_000 }).turn(10, 1, { limits }).save(world);
+  const CODEX_HOME = join(world.home, 'work');
+  renameSync(world.codexPath(), CODEX_HOME);
+  world.configure({ history: { codexDirs: [CODEX_HOME] } });
+  expect(await world.json(['quota', UNTIL])).toMatchObject({ windows: [], inferred: [] });
+  expect((await world.json(['quota', UNTIL, '--no-import'], { env: { CODEX_HOME } })).windows).toHaveLength(1);
+});
+
+test("quota-pace takes Claude Code's limit from the status line, and names the agent", async () => {
+  const world = createWorld();
+  new Session({ at: Date.now() - HOUR }).turn(5000, 10).save(world);
+  const five_hour = { used_percentage: 80, resets_at: Date.now() / 1000 + 3 * 3600 };
+  await world.ok(['statusline'], { input: JSON.stringify({ rate_limits: { five_hour } }) });
+  expect((await world.json(['analyze'])).candidates).toMatchObject([
+    { id: 'quota-pace:claude', evidence: expect.stringMatching(/^Claude Code's 5-hour quota is 80% used/) },
+  ]);
 });

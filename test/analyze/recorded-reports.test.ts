@@ -1,7 +1,7 @@
 // Holds every figure and sentence of the JSON report to what fixtures/recorded-reports has. After a change that is meant
 // to move them, run this file with -u and read the diff.
 import { readdirSync } from 'node:fs';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { importHistory } from '../../src/import/import.ts';
 import { runDemo, scratchHome } from '../../src/improve/demo/run.ts';
 import { buildReport } from '../../src/improve/report.ts';
@@ -9,16 +9,11 @@ import { DAY_MS } from '../../src/system/time.ts';
 import { RELEASES, releasedHome } from '../support/released-home.ts';
 import { fixture, load, until } from '../support/rule-cases.ts';
 import { repoPath } from '../support/scratch.ts';
-import { createWorld } from '../support/world.ts';
+import { createWorld, stopClockAt } from '../support/world.ts';
 
 /** The last digits of a sum depend on the order of its terms. */
 const DIGITS = 9;
 const UUID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
-
-function stopClockAt(now) {
-  vi.useFakeTimers({ toFake: ['Date'], now });
-  onTestFinished(() => vi.useRealTimers());
-}
 
 const isNested = (value) => typeof value === 'object' && value !== null && Object.keys(value).length > 0;
 const isRecord = (value) => isNested(value) && !Array.isArray(value);

@@ -1,7 +1,7 @@
-import { readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { addClaude, addCodex } from '../support/hosts.ts';
+import { addClaude, addCodex, holdImports } from '../support/hosts.ts';
 import { install, settingsOf } from '../support/install.ts';
 import { put, repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -98,6 +98,7 @@ test('a shell delegation is logged, and unrelated tools start no process', async
   put(launcher, readFileSync(launcher, 'utf8').replace('\n', `\necho "$*" >> '${starts}'\n`));
   await claude.ask('go', ['Bash', 'Read']);
   expect(readFileSync(starts, 'utf8').trim().split('\n').sort()).toEqual([
+    'import --session-start',
     'log --from-stdin',
     'log --from-stdin --if-pending',
     'mcp',
@@ -149,4 +150,22 @@ test("hooks outlive Claude Code's own rewrite of its settings", async () => {
   expect((await world.json(['status'])).drift).toEqual([]);
   await world.ok(['uninstall']);
   expect(Object.keys(settingsOf(world))).toEqual(['extraKnownMarketplaces']);
+});
+
+test('the figures-only set-up adds nothing to a request, and a start of Claude Code imports', async () => {
+  const world = createWorld();
+  const claude = await addClaude(world, [{ text: 'Hello.', times: 'always' }]);
+  const sent = async () => {
+    await claude.ask('hi');
+    const { system, tools, messages } = claude.requests.findLast(({ body }) => body.tools?.length).body;
+    return { system, tools, messages };
+  };
+  const plain = await sent();
+  await install(world, '--figures-only', '--improvement-loop=periodic');
+  const ts = new Date(Date.now() - 60_000).toISOString();
+  world.addRows(Array(6).fill({ ts, skill: 'codex-review', outcome: 'ok', viaAgent: false, responseChars: 20_000 }));
+  rmSync(holdImports(world));
+  expect(await sent()).toEqual(plain);
+  await expect.poll(() => existsSync(world.tandemPath('cache', 'today.json')), { timeout: 60_000 }).toBe(true);
+  expect(world.rows()).toContainEqual(expect.objectContaining({ agent: 'claude', observer: 'history' }));
 });

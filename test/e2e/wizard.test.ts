@@ -15,7 +15,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     const world = createWorld();
     const terminal = await openTerminal(world, 'install');
     expect(await terminal.answer(REVIEW)).toMatch(
-      /ok +Node.*Recommended set-up.*synergy: Codex when you ask.*settings\.json: 9 hooks.*allow rule mcp__codex__codex-wait.*--allow-rules=off.*Apply.*Edit.*Cancel/s,
+      /ok +Node.*Recommended set-up.*synergy: Codex when you ask.*settings\.json: 10 hooks.*allow rule mcp__codex__codex-wait.*--allow-rules=off.*Apply.*Edit.*Cancel/s,
     );
     await terminal.waitFor('exit 0');
     expect(settingsOf(world).hooks.PostToolUse).toHaveLength(3);
@@ -29,17 +29,11 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     await install(world, '--usage-mode=auto', '--threads=basic');
 
     const terminal = await openTerminal(world, 'reconfigure');
-    await terminal.answer('Install into');
+    for (const question of ['Figures only', 'Status line', 'Improvement loop', "Hold Codex's polls", 'Install into'])
+      await terminal.answer(question);
     await terminal.answer('Skills', 'Space');
     expect(await terminal.answer('Usage mode', 'Down')).toContain('● auto');
-    for (const question of [
-      'Context policy',
-      'Improvement loop',
-      'Thread catalog',
-      'Allow rules',
-      "Hold Codex's polls",
-    ])
-      await terminal.answer(question);
+    for (const question of ['Context policy', 'Thread catalog', 'Allow rules']) await terminal.answer(question);
     await terminal.answer('ChatGPT plan', 'Down', 'Down');
     await terminal.answer('Codex model', 'Down');
     expect(await terminal.answer('Codex effort')).toContain('● medium');
@@ -66,7 +60,7 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
     await first.answer(REVIEW, 'Down', 'Down');
     const second = await openTerminal(interrupted, 'install');
     await second.answer(REVIEW, 'Down');
-    await second.waitFor('◆  Install into');
+    await second.waitFor('◆  Figures only');
     await second.press('C-c');
     for (const terminal of [first, second]) await terminal.waitFor('exit 1');
     for (const world of [cancelled, interrupted])

@@ -19,16 +19,17 @@ test.each([
   [payload({}), 'cache cold: next prompt $0.45 (120k tokens)'],
   [payload({ warm: false, expires_at: null, ttl: '1h' }), 'cache cold: next prompt $0.72 (120k tokens)'],
   [payload({}, { model: 'claude-sonnet-4-5[1m]' }), 'cache cold: next prompt $0.45 (120k tokens)'],
-  [payload({}, { model: 'unlisted' }), 'cache cold: next prompt resends 120k tokens'],
+  [payload({}, { model: 'unlisted' }), expect.stringMatching(/^cache cold: next prompt ~\$\d/)],
   [payload({ warm: false, caching_observed: false }), ''],
   [payload({ recache_tokens_if_cold: null }), ''],
+  [payload({ recache_tokens_if_cold: 20_000 }), ''],
 ])('the status line for %j is %j', async (input, line) => {
-  expect(await createWorld().ok(['statusline'], input)).toBe(line);
+  expect(await createWorld().ok(['statusline'], input)).toEqual(line);
 });
 
 test("the user's own price wins", async () => {
   const world = createWorld();
   world.configure({ prices: { unlisted: { input: 10 } } });
   const { coldPrompt } = await world.json(['statusline'], payload({}, { model: 'unlisted' }));
-  expect(coldPrompt).toEqual({ tokens: 120_000, costUsd: 1.5 });
+  expect(coldPrompt).toEqual({ tokens: 120_000, costUsd: 1.5, isEstimate: true });
 });

@@ -161,7 +161,7 @@ test('a code cache from a run that needed little gives way to that of a long run
     await world.run(process.execPath, [join(dist, 'tandem.js'), 'statusline', ...args], { input, reject: true });
     return readFileSync(filesUnder(join(dist, 'cache'))[0]).length;
   };
-  const cold = { model: { id: 'claude-opus-4-6' }, prompt_cache: { warm: false, recache_tokens_if_cold: 1000 } };
+  const cold = { model: { id: 'claude-opus-4-6' }, prompt_cache: { warm: false, recache_tokens_if_cold: 100_000 } };
   const first = await cachedAfter([], '{}');
   expect(await cachedAfter(['--wrap=sleep 1'], JSON.stringify(cold))).toBeGreaterThan(first);
 });

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { weeklyReminder } from '../../src/improve/reminder.ts';
 import { withLock } from '../../src/system/lock.ts';
+import { holdImports } from '../support/hosts.ts';
 import { filesUnder, put, readJsonFile } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -237,6 +238,7 @@ describe('where Tandem is installed', () => {
 describe('the reminder at the start of a session', () => {
   test('speaks at most once a week, and only of new advice', async () => {
     const world = troubledWorld({ improvementLoop: 'periodic' });
+    holdImports(world);
     expect(await world.ok(['suggest', '--session-start'])).toMatch(/^Tandem has 2 new suggestions .*"\.$/);
     expect(await weeklyReminder(() => undefined, Date.now() + 8 * DAY)).toBeUndefined();
     world.addRows(rows(9, { outcome: 'timeout' }, 9 * DAY));
@@ -246,6 +248,7 @@ describe('the reminder at the start of a session', () => {
 
   test('is silent unless the loop is periodic, and never fails', async () => {
     const world = troubledWorld();
+    holdImports(world);
     const silent = { exitCode: 0, stdout: '', stderr: '' };
     expect(await world.tandem(['suggest', '--session-start'])).toMatchObject(silent);
     put(world.tandemPath('config.json'), '{');

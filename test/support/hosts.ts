@@ -1,5 +1,5 @@
 // Puts the agents pinned in test/hosts on a scratch machine, each talking to a mock model API on loopback.
-import { rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { startMockAnthropic } from './mock-anthropic.ts';
 import { codexConfig, startMockOpenAi } from './mock-openai.ts';
@@ -36,11 +36,18 @@ export async function addCodex(world, { version = '0.177.4', config = '', ...moc
   return { ...mock, run: (args, options?) => world.run(bin, args, options) };
 }
 
+/** A session's start and its status line would import in the background, and so race with the test's own commands. */
+export function holdImports(world) {
+  mkdirSync(world.tandemPath('run'), { recursive: true, mode: 0o700 });
+  return put(world.tandemPath('run', 'import-started'), '', { mode: 0o600 });
+}
+
 /** Returns the mock, with `run` for the bare CLI and `ask` for one headless prompt with these tools allowed. */
 export async function addClaude(world, script = []) {
   const mock = await startMockAnthropic({ script });
   world.cleanups.push(mock.close);
   const bin = link(world, 'claude', CLAUDE);
+  holdImports(world);
   Object.assign(world.env, {
     ANTHROPIC_API_KEY: 'dummy',
     ANTHROPIC_BASE_URL: mock.url,

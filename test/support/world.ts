@@ -24,3 +24,10 @@ export function locate(program) {
     .map((folder) => join(folder, program))
     .find(existsSync);
 }
+
+/** Only `Date` stands still, until the test ends. */
+export function stopClockAt(now) {
+  vi.useRealTimers();
+  vi.useFakeTimers({ toFake: ['Date'], now });
+  onTestFinished(() => vi.useRealTimers());
+}

@@ -1,11 +1,11 @@
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { listFilesUnder } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
 import type { History } from '../history.ts';
 
 export const claudeHistory: History = {
-  listFiles: (onUnreadable) =>
-    listFilesUnder(claudePath('projects'), onUnreadable).filter((path) =>
+  listFiles: (onUnreadable, folder = claudePath()) =>
+    listFilesUnder(join(folder, 'projects'), onUnreadable).filter((path) =>
       /(?<![\\/]tool-results[\\/][^\\/]*)\.jsonl$/.test(path),
     ),
   sidecarOf: (path) => (basename(path).startsWith('agent-') ? path.replace(/\.jsonl$/, '.meta.json') : undefined),

@@ -12,9 +12,9 @@ import { providerName } from './account.ts';
 const WINDOW_MINUTES = { five_hour: 5 * 60, seven_day: 7 * 24 * 60 };
 
 const text = lenient(z.string());
-export const amountSchema = lenient(z.number().check(z.nonnegative()));
+const amountSchema = lenient(z.number().check(z.nonnegative()));
 /** Claude Code gives times in seconds. This gives milliseconds. */
-export const resetSchema = lenient(
+const resetSchema = lenient(
   z.pipe(
     z.number().check(z.positive(), z.maximum(2 ** 34)),
     z.transform((seconds) => seconds * SECOND_MS),

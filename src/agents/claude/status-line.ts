@@ -1,92 +1,96 @@
+// What Claude Code tells its status line. A field that is missing or impossible is left out.
+
 import * as z from 'zod/mini';
+import type { QuotaReading } from '../../log/row.ts';
 import { collect, readTail, readText } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
-import { recordsWith } from '../../system/lines.ts';
-import { SECOND_MS } from '../../system/time.ts';
-import { lenient, parseJsonAs } from '../../system/validate.ts';
+import { parseLine, recordsWith } from '../../system/lines.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
+import { parseJsonAs } from '../../system/validate.ts';
 import { isUuid } from '../../threads/id.ts';
-import { asTime } from '../fields.ts';
-import { amountSchema, keepQuota, resetSchema, toReadings } from './quota.ts';
+import { asAmount, asLabel, asText, asTime, type Fields, fieldsOf } from '../fields.ts';
+import { toReadings } from './quota.ts';
 
-const windowSchema = z.object({ used_percentage: amountSchema, resets_at: resetSchema });
-const payloadSchema = z.object({
-  session_id: lenient(z.string().check(z.refine(isUuid))),
-  transcript_path: lenient(z.string()),
-  context_window: lenient(z.object({ used_percentage: amountSchema, total_input_tokens: amountSchema })),
-  model: lenient(z.object({ id: z.string() })),
-  fast_mode: lenient(z.boolean()),
-  prompt_cache: lenient(
-    z.object({
-      warm: lenient(z.boolean()),
-      caching_observed: lenient(z.boolean()),
-      ttl: lenient(z.string()),
-      expires_at: lenient(z.number()),
-      recache_tokens_if_cold: amountSchema,
-    }),
-  ),
-  rate_limits: lenient(z.record(z.string(), lenient(windowSchema))),
-});
+const TAIL_BYTES = 128 * 1024;
+const MAX_TOKENS = 1e8;
+const MAX_SESSION_USD = 1e6;
 
-/** A context that the next request must write to the cache again. */
-export interface ColdCache {
+/** The context that the next request must write again, once the service has dropped it. */
+export interface PromptCache {
   tokens: number;
   model?: string;
-  isKeptAnHour: boolean;
   serviceTier: string | null;
+  lifeMs: number;
+  expiresAt: number;
 }
 
-function coldCacheIn({
-  prompt_cache: cache,
-  model,
-  fast_mode: isFast,
-}: z.infer<typeof payloadSchema>): ColdCache | undefined {
-  // With a provider that caches nothing, every prompt costs the same.
-  if (!cache?.recache_tokens_if_cold || cache.caching_observed === false) return undefined;
-  const isCold = cache.warm === false || (cache.expires_at ?? Infinity) * SECOND_MS <= Date.now();
-  if (!isCold) return undefined;
-  // Claude Code marks the large window in the model's name, as in "[1m]".
-  return {
-    tokens: cache.recache_tokens_if_cold,
-    model: model?.id.replace(/\[\w+\]$/, ''),
-    isKeptAnHour: cache.ttl === '1h',
-    serviceTier: isFast ? 'fast' : null,
-  };
-}
-
-const TAIL_BYTES = 256 * 1024;
-
-/** The file's own time is no evidence, since /rename and the like write to it too. */
-function lastResponseIn(transcript: string): number | undefined {
-  const records = collect([transcript], (path) => recordsWith('"assistant"', readTail(path, TAIL_BYTES))).items.flat();
-  return asTime(
-    records.findLast(({ type, isApiErrorMessage }) => type === 'assistant' && !isApiErrorMessage)?.timestamp,
-  );
-}
-
-/** Keeps the payload's quota, and returns how full the context is. That is unknown until the first request. */
-export function readStatusPayload(text: string): {
+export interface StatusPayload {
   sessionId?: string;
-  usedPercent?: number;
-  tokens?: number;
-  coldCache?: ColdCache;
-} {
-  const payload = parseJsonAs(payloadSchema, text) ?? {};
-  const { session_id: sessionId, context_window: context, rate_limits: limits, transcript_path: transcript } = payload;
-  const windows = toReadings((name) => ({
-    usedPercent: limits?.[name]?.used_percentage,
-    resetsAt: limits?.[name]?.resets_at,
-  }));
-  if (windows.length > 0) keepQuota(windows, transcript === undefined ? undefined : lastResponseIn(transcript));
+  /** By Claude Code's own count, which goes on when a session is resumed. */
+  costUsd?: number;
+  durationMs?: number;
+  /** These two are unknown until the first request. */
+  contextPercent?: number;
+  contextTokens?: number;
+  cache?: PromptCache;
+  /** As of the session's last response. */
+  quota: QuotaReading[];
+  /** The times of the latest responses, in order. */
+  responses: number[];
+}
+
+function atMost(max: number, value: unknown): number | undefined {
+  const amount = asAmount(value);
+  return amount !== undefined && amount <= max ? amount : undefined;
+}
+
+const inMs = (seconds: unknown): number | undefined => (asAmount(seconds) ?? 0) * SECOND_MS || undefined;
+
+function cacheIn({ prompt_cache, model, fast_mode: isFast }: Fields): PromptCache | undefined {
+  const { warm, caching_observed, ttl, expires_at, recache_tokens_if_cold } = fieldsOf(prompt_cache);
+  const tokens = atMost(MAX_TOKENS, recache_tokens_if_cold);
+  // With a provider that caches nothing, every prompt costs the same.
+  if (!tokens || caching_observed === false) return undefined;
   return {
-    sessionId,
-    usedPercent: context?.used_percentage,
-    tokens: context?.total_input_tokens,
-    coldCache: coldCacheIn(payload),
+    tokens,
+    // Claude Code marks the large window in the model's name, as in "[1m]".
+    model: asLabel(fieldsOf(model).id)?.replace(/\[\w+\]$/, ''),
+    serviceTier: isFast === true ? 'fast' : null,
+    lifeMs: ttl === '1h' ? HOUR_MS : 5 * MINUTE_MS,
+    expiresAt: warm === false ? 0 : (inMs(expires_at) ?? Infinity),
   };
 }
 
-const settingsSchema = z.object({ statusLine: z.object({ command: z.string() }) });
+/** The file's own time is no evidence of a response, since /rename and the like write to it too. */
+function responsesIn(transcript: string): number[] {
+  const records = collect([transcript], (path) => recordsWith('"assistant"', readTail(path, TAIL_BYTES))).items.flat();
+  return records.flatMap(({ type, message, error, timestamp }) => {
+    // Of the messages that Claude Code makes up, only a refusal for the limit comes from the service.
+    const isServed = fieldsOf(message).model !== '<synthetic>' || error === 'rate_limit';
+    return (type === 'assistant' && isServed && asTime(timestamp)) || [];
+  });
+}
+
+export function readStatusPayload(text: string): StatusPayload {
+  const payload = parseLine(Buffer.from(text)) ?? {};
+  const [cost, context] = [fieldsOf(payload.cost), fieldsOf(payload.context_window)];
+  const [sessionId = '', transcript] = [asText(payload.session_id), asLabel(payload.transcript_path)];
+  return {
+    sessionId: isUuid(sessionId) ? sessionId : undefined,
+    costUsd: atMost(MAX_SESSION_USD, cost.total_cost_usd),
+    durationMs: asAmount(cost.total_duration_ms),
+    contextPercent: atMost(999, context.used_percentage),
+    contextTokens: atMost(MAX_TOKENS, context.total_input_tokens),
+    cache: cacheIn(payload),
+    quota: toReadings((name) => {
+      const window = fieldsOf(fieldsOf(payload.rate_limits)[name]);
+      return { usedPercent: asAmount(window.used_percentage), resetsAt: inMs(window.resets_at) };
+    }),
+    responses: transcript?.endsWith('.jsonl') ? responsesIn(transcript) : [],
+  };
+}
 
 export function usersStatusCommand(): string | undefined {
-  return parseJsonAs(settingsSchema, readText(claudePath('settings.json')) ?? '')?.statusLine.command;
+  const schema = z.object({ statusLine: z.object({ command: z.string() }) });
+  return parseJsonAs(schema, readText(claudePath('settings.json')) ?? '')?.statusLine.command;
 }

@@ -1,11 +1,11 @@
+import type { AgentName } from '../../system/vocabulary.ts';
 import { sqlText } from './database.ts';
 
-/**
- * That a turn drew on the limits that apply now. `account` is Codex's current one; a turn that names no account counts
- * for it.
- */
-export const onAccount = (account: string | undefined): string =>
-  account === undefined ? 'true' : `(agent <> 'codex' OR coalesce(account = ${sqlText(account)}, true))`;
+export type Accounts = Record<AgentName, string>;
+
+/** That a turn drew on the limits of these accounts. A turn that names none counts for them. */
+export const onAccount = (accounts: Accounts | undefined): string =>
+  accounts ? `coalesce(account IN (${Object.values(accounts).map(sqlText)}), true)` : 'true';
 
 /** One row for each quota reading of these turns, dated in `at` by its own record, or else by its turn's end. */
 export const readingsOf = (turns: string): string => `

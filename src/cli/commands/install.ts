@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { runChecks } from '../../install/doctor/check.ts';
-import { PREFLIGHT } from '../../install/doctor/preflight.ts';
+import { preflight } from '../../install/doctor/preflight.ts';
 import { allowRuleNotices } from '../../install/planners/settings.ts';
 import { acceptProposal, type Proposal, planProposal, propose, proposedSettings } from '../../install/proposal.ts';
 import type { SetupStep } from '../../install/resource.ts';
@@ -60,7 +60,8 @@ async function setUp(isReconfigure: boolean, options: Options): Promise<void> {
   const planned = planProposal(proposal);
   printNotice(describeVersion(proposal.installedVersion));
   if (dryRun) return printResult(proposal, planned, options);
-  if (!isReconfigure || isInteractive) printNotice(describeChecks(await runChecks(PREFLIGHT)));
+  const checks = preflight(() => !proposedSettings(proposal).figuresOnly);
+  if (!isReconfigure || isInteractive) printNotice(describeChecks(await runChecks(checks)));
 
   const questionsFirst = isReconfigure && Object.keys(named).length === 0;
   const accepted = isInteractive ? await runWizard(proposal, { questionsFirst }) : proposal;

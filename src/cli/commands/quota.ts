@@ -28,7 +28,7 @@ async function run({ live, until, format, ...options }: Options): Promise<void> 
   const { windows: asked, ...account } = (live && (await agents.codex.quota.live?.())) || {};
   const unstored = await importFirst(options);
   const { report, skipped } = await readQuota(until?.getTime() ?? Date.now(), {
-    unstored: unstored?.rows,
+    unstored,
     live: asked,
     readsHistory: options.import && readConfig().settings.improvementLoop !== 'off',
   });

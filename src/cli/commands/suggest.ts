@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { WindowOptions } from '../../analyze/window.ts';
+import { importInBackground } from '../../hooks/background-import.ts';
 import {
   chooseByNumber,
   chooseCandidate,
@@ -114,6 +115,7 @@ async function list(options: Options): Promise<void> {
 async function remind(): Promise<void> {
   const line = await weeklyReminder(savedLine).catch(recordHookFault);
   if (line) print(line);
+  importInBackground();
 }
 
 export default function suggest(command: Command): void {

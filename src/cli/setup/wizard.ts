@@ -82,7 +82,7 @@ function review(proposal: Proposal, title: string): Promise<string | symbol> {
 
 /** Returns what the user accepted, or undefined if they cancelled. */
 export async function runWizard(start: Proposal, { questionsFirst = false }): Promise<Proposal | undefined> {
-  const isRecommended = Object.keys({ ...start.stored, ...start.answers }).length === 0;
+  const isRecommended = Object.keys({ ...start.stored, ...start.answers }).every((key) => key === 'figuresOnly');
   let proposal = await askAboutServer(start);
   for (let edits = questionsFirst; proposal; edits = true) {
     if (edits) proposal = await askAll(proposal);

@@ -10,6 +10,8 @@ const ARGUMENTS = {
   /** For this one the launcher exits without starting Node, unless a turn is running in the background. */
   pending: 'log --from-stdin --if-pending',
   gate: 'gate --from-stdin',
+  history: 'import --session-start',
+  /** It starts the import too. */
   advice: 'suggest --session-start',
   wake: WAKE_HOOK_ARGUMENTS,
 };
@@ -77,18 +79,27 @@ export function wakeHooks({ wake }: HookCommands): HookResource[] {
 /** Permission rules that block Codex even where hooks are switched off. */
 export const DENY_RULES = ['mcp__codex', ...SHELL_TOOLS.map((shell) => `${shell}(codex exec:*)`)];
 
+export const startHook = (command: string): HookResource => ({
+  kind: 'hook',
+  event: 'SessionStart',
+  matcher: 'startup|resume',
+  command,
+});
+
+function bridgeHooks({ improvementLoop, threads, usageMode, patterns }: Settings, commands: HookCommands): Resource[] {
+  const logs = improvementLoop === 'auto-on-skill' || improvementLoop === 'periodic' || threads !== 'off';
+  // A user who has switched off logging, and supervision too, is left with no hook after each turn.
+  const wakes = (logs || patterns.includes('supervise')) && usageMode !== 'none';
+  return [...(logs ? logHooks(commands) : []), ...(wakes ? wakeHooks(commands) : [])];
+}
+
+/** The gate stays without the bridge, since it keeps a limit that the user set. */
 export function settingsEntries(settings: Settings, commands: HookCommands): Resource[] {
-  const { improvementLoop, threads, usageMode, bridgeOnly } = settings;
-  const entries: Resource[] = [];
-  if (improvementLoop === 'auto-on-skill' || improvementLoop === 'periodic' || threads !== 'off') {
-    entries.push(...logHooks(commands));
-  }
-  if (improvementLoop === 'periodic') {
-    entries.push({ kind: 'hook', event: 'SessionStart', matcher: 'startup', command: commands.advice });
-  }
-  // A user who has switched off every other hook, and supervision too, is left with none.
-  const wantsWakes = entries.length > 0 || settings.patterns.includes('supervise');
-  if (wantsWakes && usageMode !== 'none') entries.push(...wakeHooks(commands));
+  const { improvementLoop, figuresOnly, usageMode, bridgeOnly } = settings;
+  const atStart = startHook(improvementLoop === 'periodic' ? commands.advice : commands.history);
+  const entries: Resource[] = improvementLoop === 'off' ? [] : [atStart];
+  if (settings.statusLine) entries.push({ kind: 'status-line' });
+  if (!figuresOnly) entries.push(...bridgeHooks(settings, commands));
   if (usageMode === 'none') {
     entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'rule', list: 'deny', rule }) as const));
   } else if (bridgeOnly) entries.push(...onShells('PreToolUse', 'codex', commands.gate));

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { tandemPath } from '../../system/home.ts';
+import { AGENTS, type AgentName } from '../../system/vocabulary.ts';
 import { launcherFile, runtimePath, shellPath } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
 import type { FileResource } from '../resource.ts';
@@ -34,6 +35,9 @@ function folderOnPath(program: string): string | undefined {
     .split(delimiter)
     .find((folder) => isAbsolute(folder) && names.some((name) => existsSync(join(folder, name))));
 }
+
+export const missingAgents = (): AgentName[] =>
+  AGENTS.filter((agent) => !process.env[`${agent.toUpperCase()}_BIN`] && !folderOnPath(agent));
 
 /** Where Node and the agents are now, for the launcher to remember. */
 export function locatePrograms(): Programs {

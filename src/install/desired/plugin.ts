@@ -1,7 +1,7 @@
 import { description, license } from '../../../package.json';
 import { settingsSchema } from '../../config/settings.ts';
 import { VERSION } from '../../system/package.ts';
-import { gateHooks, hookCommands, hookGroup, logHooks, wakeHooks } from './hooks.ts';
+import { gateHooks, hookCommands, hookGroup, logHooks, startHook, wakeHooks } from './hooks.ts';
 import { skillTexts, subagentTexts } from './skills.ts';
 import { renderAsset } from './template.ts';
 
@@ -20,6 +20,7 @@ function pluginHooks(): Record<string, object[]> {
   const events: Record<string, object[]> = {};
   // The gate reads the settings on every call, and denies nothing unless they say so.
   for (const hook of [
+    startHook(commands.history),
     ...logHooks({ ...commands, pending }),
     ...gateHooks(commands),
     ...wakeHooks({ ...commands, wake }),

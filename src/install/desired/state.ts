@@ -12,6 +12,8 @@ import { type NamedText, skillTexts, subagentTexts } from './skills.ts';
 /** Hooks, rules and the server go into every profile. */
 function inClaude(settings: Settings, record: InstallRecord): Resource[] {
   const naming = { tandem: shellPath(launcherFile()), toolPrefix: 'mcp__codex__', subagentPrefix: '' };
+  const entries = settingsEntries(settings, hookCommands(naming.tandem));
+  if (settings.figuresOnly) return entries;
   const asFiles = (texts: NamedText[], pathOf: typeof skillFile): Resource[] =>
     record.profiles.flatMap((profile) =>
       texts.map(({ name, content }) => ({ kind: 'file', path: pathOf(profile, name), content })),
@@ -19,7 +21,7 @@ function inClaude(settings: Settings, record: InstallRecord): Resource[] {
   return [
     ...asFiles(skillTexts(settings, naming), skillFile),
     ...asFiles(subagentTexts(settings, naming), subagentFile),
-    ...settingsEntries(settings, hookCommands(naming.tandem)),
+    ...entries,
     ...allowRules(settings),
     { kind: 'server', ...launcherCommand('mcp') },
   ];
@@ -32,7 +34,7 @@ export function desiredState(settings: Settings, record: InstallRecord): Resourc
     ...launchers(record),
     ...autostart(settings, record),
     ...(settings.target === 'codex' ? [] : inClaude(settings, record)),
-    ...(settings.target === 'claude' ? [] : inCodex(record, settings)),
+    ...(settings.target === 'claude' || settings.figuresOnly ? [] : inCodex(record, settings)),
     ...holdHooks(record, settings),
   ];
 }

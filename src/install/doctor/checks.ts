@@ -5,7 +5,7 @@ import { readConfig } from '../../config/store.ts';
 import { readHookFaults } from '../../log/faults.ts';
 import { listLogFiles } from '../../log/store.ts';
 import { describeHolds } from '../../runner/limits.ts';
-import { readText } from '../../system/files.ts';
+import { collect, readText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { count, shellQuote } from '../../system/text.ts';
 import { timeAgo, WEEK_MS } from '../../system/time.ts';
@@ -19,7 +19,7 @@ import { type Check, fail, type Health, ok, REINSTALL, warn } from './check.ts';
 import { CLAUDE_SETTINGS, MANAGED_SETTINGS } from './claude-settings.ts';
 import { checkHoldHook } from './hold-hook.ts';
 import { INSTALLED_COMMANDS } from './installed-commands.ts';
-import { PREFLIGHT } from './preflight.ts';
+import { preflight } from './preflight.ts';
 
 async function checkConfig(): Promise<Health> {
   const { codex } = readConfig().settings.model;
@@ -71,7 +71,7 @@ function checkLastRow(): Health {
     const rows = (readText(path) ?? '').split('\n').flatMap((line) => parseJsonAs(rowSchema, line) ?? []);
     if (rows.length > 0) return ok(timeAgo(rows.reduce((latest, { ts }) => Math.max(latest, Date.parse(ts)), 0)));
   }
-  return ok('none yet; try /codex-review in Claude Code');
+  return ok(hasBridge() ? 'none yet; try /codex-review in Claude Code' : 'none yet');
 }
 
 function checkWatcher(): Health | undefined {
@@ -88,10 +88,13 @@ function checkHolds(): Health | undefined {
   return holds.length > 0 ? warn(holds.join(' '), 'Wait, or try one turn with --force.') : undefined;
 }
 
+/** A damaged config.json is the business of its own check. */
+const hasBridge = (): boolean => !collect(['config'], readConfig).items[0]?.settings.figuresOnly;
+
 const onceInstalled = ({ name, run }: Check): Check => ({ name, run: () => (isInstalled() ? run() : undefined) });
 
 export const DOCTOR_CHECKS: Check[] = [
-  ...PREFLIGHT,
+  ...preflight(hasBridge),
   { name: 'Config', run: checkConfig },
   { name: 'Set-up', run: checkSetup },
   MANAGED_SETTINGS,

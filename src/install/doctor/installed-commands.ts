@@ -6,6 +6,7 @@ import { readConfig } from '../../config/store.ts';
 import { listFolder } from '../../system/files.ts';
 import { oneLine, truncate } from '../../system/text.ts';
 import { formatDuration } from '../../system/time.ts';
+import type { AgentName } from '../../system/vocabulary.ts';
 import { writeJson } from '../../system/write.ts';
 import { isTandemHook } from '../desired/hooks.ts';
 import { shakeHands } from '../handshake.ts';
@@ -57,8 +58,13 @@ async function checkHandshake(entry: ServerEntry): Promise<Health> {
   return ok(`answered in ${formatDuration(handshake.elapsedMs)} with ${handshake.tools.length} tools`);
 }
 
+function isBridged(leader: AgentName): boolean {
+  const { target, figuresOnly } = readConfig().settings;
+  return !figuresOnly && [leader, 'both'].includes(target);
+}
+
 async function checkCompanionServer(): Promise<Health | undefined> {
-  if (readConfig().settings.target === 'claude') return undefined;
+  if (!isBridged('codex')) return undefined;
   const entry = serverInCodex();
   if (!entry) return fail('Codex has no server named "claude".', REINSTALL);
   if (isTandemServer(entry)) return checkHandshake(entry);
@@ -66,7 +72,7 @@ async function checkCompanionServer(): Promise<Health | undefined> {
 }
 
 async function checkServer(): Promise<Health | undefined> {
-  if (readConfig().settings.target === 'codex') return undefined;
+  if (!isBridged('claude')) return undefined;
   const entry = registeredServer();
   if (!entry) return fail('No server named "codex" is registered.', REINSTALL);
   if (!isTandemServer(entry)) {

@@ -5,16 +5,18 @@ import { agents } from '../../agents/registry.ts';
 import { type Check, fail, type Health, ok, warn } from './check.ts';
 
 const MIN_NODE = '20.19';
+const WITHOUT_IT = 'To do without it, run "tandem install --figures-only".';
 
 async function checkAgent({ label, probe, installHint, loginHint }: Agent, { minVersion }: Program): Promise<Health> {
   const { version, loggedIn } = await probe();
-  if (!version) return fail(`${label} does not start.`, installHint);
+  if (!version) return fail(`${label} does not start.`, `${installHint} ${WITHOUT_IT}`);
   if (isOlder(version, minVersion))
     return warn(`${version} is older than ${minVersion}, and may not hold a turn to its rights.`, installHint);
   return loggedIn ? ok(`${version}, logged in`) : warn(`${version}, not logged in`, loginHint);
 }
 
-export const PREFLIGHT: Check[] = [
+/** The figures need neither agent's program. */
+export const preflight = (needsAgents: () => boolean): Check[] => [
   {
     name: 'Node',
     run: () =>
@@ -22,6 +24,6 @@ export const PREFLIGHT: Check[] = [
         ? ok(process.versions.node)
         : fail(`${process.versions.node} is too old.`, `Install Node ${MIN_NODE} or later.`),
   },
-  { name: CLAUDE.label, run: () => checkAgent(agents.claude, CLAUDE) },
-  { name: CODEX.label, run: () => checkAgent(agents.codex, CODEX) },
+  { name: CLAUDE.label, run: () => (needsAgents() ? checkAgent(agents.claude, CLAUDE) : undefined) },
+  { name: CODEX.label, run: () => (needsAgents() ? checkAgent(agents.codex, CODEX) : undefined) },
 ];

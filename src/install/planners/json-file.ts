@@ -36,6 +36,7 @@ function forEitherState(before: UndoNotes | undefined, after: UndoNotes = NO_NOT
     ...after,
     allowRules: [...new Set([...(before?.allowRules ?? []), ...after.allowRules])],
     denyRules: [...new Set([...(before?.denyRules ?? []), ...after.denyRules])],
+    statusLine: after.statusLine ?? before?.statusLine,
     replacedServers: { ...before?.replacedServers, ...after.replacedServers },
   };
 }

@@ -17,6 +17,7 @@ import {
 } from '../resource.ts';
 import { type PlannedEdit, planJsonFile, readUserJson } from './json-file.ts';
 import { keepsOtherServer } from './server.ts';
+import { editStatusLine } from './status-line.ts';
 
 const hookSchema = z.looseObject({ command: z.optional(z.string()) });
 const rulesSchema = z.optional(z.array(z.unknown()));
@@ -121,6 +122,7 @@ export const planSettings: Planner = (resources, record, consent) => {
       ...editHooks(document, ofKind(resources, 'hook'), consent),
       ...editRules(document, 'deny', rulesIn('deny'), notes),
       ...editRules(document, 'allow', allowed, notes),
+      ...editStatusLine(document, ofKind(resources, 'status-line').length > 0, notes),
     ]);
   });
 };

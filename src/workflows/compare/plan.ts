@@ -4,6 +4,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sum } from 'simple-statistics';
 import { agents } from '../../agents/registry.ts';
+import { currentAccounts } from '../../analyze/limits.ts';
 import { sqlText, sqlTime } from '../../analyze/tables/database.ts';
 import { withWindow } from '../../analyze/window.ts';
 import { type Change, isAgentChange, type SettingChange, settingChanges, settingOf } from '../../config/change.ts';
@@ -141,7 +142,7 @@ export function estimateCost(
 ): Promise<CostEstimate> {
   const { quota } = agents[agent];
   const pairs = tasks.filter(({ pair }) => !pair).length;
-  return withWindow({ days: DAYS, unstored, account: quota.account() }, async ({ sql, pricing }) => {
+  return withWindow({ days: DAYS, unstored, accounts: currentAccounts() }, async ({ sql, pricing }) => {
     const alike = areCoding(tasks)
       ? `turns WHERE filesChanged > 0`
       : `delegations WHERE (${IS_OWN_REVIEW} OR isReview OR skill = ${sqlText(skill)})`;
@@ -159,7 +160,7 @@ export function estimateCost(
     for (const { windowMinutes, usedPercent, resetsAt = '' } of quota.last()?.windows ?? []) {
       const startMs = Date.parse(resetsAt) - windowMinutes * MINUTE_MS || Date.now();
       const [spent] = await sql<{ tokens: number | null }>(
-        `SELECT sum(inputTokens + outputTokens) AS tokens FROM ${agent === 'codex' ? 'quota_turns' : 'last_week'}
+        `SELECT sum(inputTokens + outputTokens) AS tokens FROM quota_turns
          WHERE agent = ${sqlText(agent)} AND ts >= ${sqlTime(startMs)}`,
       );
       if (spent?.tokens && usedPercent > 0)

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { listFilesUnder, type OnUnreadable } from '../../../system/files.ts';
 import { codexPath } from '../../../system/home.ts';
 import type { Span } from '../../../system/time.ts';
@@ -21,15 +22,15 @@ export const threadIdInName = (path: string): string | undefined => idsInName(pa
 /** Tells a thread's files apart, and stays the same when a file is packed or archived. */
 export const fileIdInName = (path: string): string | undefined => idsInName(path).ownId;
 
-export function rolloutsIn(folders: string[], onUnreadable?: OnUnreadable): string[] {
+export function rolloutsIn(folders: string[], onUnreadable?: OnUnreadable, home: string = codexPath()): string[] {
   return folders
-    .flatMap((folder) => listFilesUnder(codexPath(folder), onUnreadable))
+    .flatMap((folder) => listFilesUnder(join(home, folder), onUnreadable))
     .filter((path) => ROLLOUT.test(path));
 }
 
 /** Every rollout, live or archived. One that is being packed or archived can be there twice. */
-export function listRollouts(onUnreadable?: OnUnreadable): string[] {
-  return rolloutsIn(['sessions', 'archived_sessions'], onUnreadable);
+export function listRollouts(onUnreadable?: OnUnreadable, home?: string): string[] {
+  return rolloutsIn(['sessions', 'archived_sessions'], onUnreadable, home);
 }
 
 /** Folders are named by the local date, and the zone may have changed since: any zone is within a day of UTC. */

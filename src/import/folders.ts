@@ -1,0 +1,51 @@
+// The folders in which the agents keep their histories. Each is an account of its own.
+
+import { realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import * as z from 'zod/mini';
+import type { FileReading } from '../agents/history.ts';
+import { readConfig } from '../config/store.ts';
+import { accountId } from '../log/quota.ts';
+import { collect, type OnUnreadable, readText } from '../system/files.ts';
+import { claudePath, codexPath, tandemPath } from '../system/home.ts';
+import { parseJsonAs } from '../system/validate.ts';
+import type { AgentName } from '../system/vocabulary.ts';
+
+const USUAL_PROVIDERS: Record<AgentName, string> = { claude: 'anthropic', codex: 'openai' };
+
+/** Each of these starts imports. One that did not list the others would forget how far they had been read. */
+function installedProfiles(): string[] {
+  const schema = z.object({ profiles: z.array(z.object({ folder: z.string() })) });
+  return parseJsonAs(schema, readText(tandemPath('install.json')) ?? '')?.profiles.map(({ folder }) => folder) ?? [];
+}
+
+/** The agent's present folder comes first. One that goes by two names is listed once. */
+export function historyFolders(agent: AgentName, onUnreadable: OnUnreadable): string[] {
+  const usual = agent === 'claude' ? [claudePath(), ...installedProfiles()] : [codexPath()];
+  const named = readConfig().settings.history[`${agent}Dirs`].map((path) => resolve(path.replace(/^~/, homedir)));
+  const byPlace = new Map<string, string>();
+  for (const folder of [...usual, ...named]) {
+    const { items, problems } = collect([folder], (path) => realpathSync(path));
+    const [place = folder] = items;
+    if (problems.length > 0 && !usual.includes(folder))
+      onUnreadable(folder, `history.${agent}Dirs names no such folder`);
+    else if (!byPlace.has(place)) byPlace.set(place, folder);
+  }
+  return [...byPlace.values()];
+}
+
+const accounts = new Map<string, string>();
+
+/** A reader knows at most the provider, and takes the file to be in the agent's present folder. */
+export function onFoldersAccount(reading: FileReading, agent: AgentName, folder: string): FileReading {
+  for (const { row } of reading.turns) {
+    const provider = row.account?.replace(/:\w+$/, '') ?? USUAL_PROVIDERS[agent];
+    // An old rollout names no provider, and then counts for whichever is in use.
+    if (!row.account && folder === codexPath()) continue;
+    const key = `${provider} ${folder}`;
+    row.account = accounts.get(key) ?? accountId(folder, provider);
+    accounts.set(key, row.account);
+  }
+  return reading;
+}
