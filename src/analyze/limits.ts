@@ -1,11 +1,8 @@
 // The one reader of limits: the latest reading of each window of either agent, with its pace. It needs no DuckDB.
 
 import { readFileSync } from 'node:fs';
-import { currentAccount as claudeAccount } from '../agents/claude/account.ts';
-import { claudeReadings } from '../agents/claude/quota.ts';
-import { codexReadings, keptCodexReadings } from '../agents/codex/latest-quota.ts';
-import { currentAccount as codexAccount } from '../agents/codex/user-config.ts';
 import { asTime, type Fields, fieldsOf, listOf } from '../agents/fields.ts';
+import { quotas } from '../agents/quotas.ts';
 import {
   type AgentReading,
   checkedReading,
@@ -51,9 +48,10 @@ export interface LimitSources {
   readsHistory?: boolean;
 }
 
-type Readings = Record<AgentName, TimedReading[]>;
-
-export const currentAccounts = (): Record<AgentName, string> => ({ codex: codexAccount(), claude: claudeAccount() });
+export const currentAccounts = (): Record<AgentName, string> => ({
+  codex: quotas.codex.account(),
+  claude: quotas.claude.account(),
+});
 
 function toLimit(reading: AgentReading, now: number): Limit {
   const { agent, windowMinutes, usedPercent, at, limit = null, resetsAt = null } = reading;
@@ -73,9 +71,9 @@ function toLimit(reading: AgentReading, now: number): Limit {
   };
 }
 
-function latestBy(now: number, readings: Readings): AgentReading[] {
+function latestBy(now: number, readingsOf: (agent: AgentName) => TimedReading[]): AgentReading[] {
   const counts = ({ at }: TimedReading): boolean => at <= now && at >= now - FORGOTTEN_AFTER_MS;
-  return AGENTS.flatMap((agent) => latestOfEach(readings[agent].filter(counts)).map((one) => ({ ...one, agent })));
+  return AGENTS.flatMap((agent) => latestOfEach(readingsOf(agent).filter(counts)).map((one) => ({ ...one, agent })));
 }
 
 function loggedRows(now: number): Fields[] {
@@ -96,8 +94,11 @@ export function limitReadings(now: number, sources: LimitSources = {}): AgentRea
       return listOf(quota).flatMap((reading) => checkedReading(fieldsOf(reading), asTime(ts) ?? 0));
     });
   const asked = live.flatMap((reading) => checkedReading(reading, now));
-  const codex = [...loggedFor('codex'), ...(readsHistory ? codexReadings() : keptCodexReadings()), ...asked];
-  return latestBy(now, { codex, claude: [...loggedFor('claude'), ...claudeReadings()] });
+  return latestBy(now, (agent) => [
+    ...loggedFor(agent),
+    ...(readsHistory ? quotas[agent].latest() : quotas[agent].kept()),
+    ...(agent === 'codex' ? asked : []),
+  ]);
 }
 
 /** Every limit of the current accounts as it stood at `now`, Codex's first. One that has reset is among them. */
@@ -107,7 +108,7 @@ export function readLimits(now: number = Date.now(), sources?: LimitSources): Li
 
 /** The limits that have not reset, for a caller with no time for the log. The log only adds readings of the past. */
 export function currentLimits(): Limit[] {
-  const readings = { codex: codexReadings(true), claude: claudeReadings() };
   const now = Date.now();
-  return latestBy(now, readings).flatMap((reading) => (endOf(reading) > now ? toLimit(reading, now) : []));
+  const readings = latestBy(now, (agent) => quotas[agent].latest(true));
+  return readings.flatMap((reading) => (endOf(reading) > now ? toLimit(reading, now) : []));
 }
