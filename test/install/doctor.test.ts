@@ -38,7 +38,7 @@ test('commands that are registered but do not start fail', async () => {
 });
 
 test.each([
-  [(settings) => ({ ...settings, hooks: {} }), 'Set-up', '9 parts missing'],
+  [(settings) => ({ ...settings, hooks: {} }), 'Set-up', '10 parts missing'],
   [
     (settings) => ({ hooks: { ...settings.hooks, PreToolUse: [{ matcher: 'Bash' }] } }),
     'Claude settings',

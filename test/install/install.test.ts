@@ -130,6 +130,7 @@ describe('skills', () => {
       '--improvement-loop=off',
       '--threads=off',
       '--allow-rules=off',
+      '--status-line=off',
     );
     expect(namesIn(world.claudePath('skills'))).toEqual(['codex-followup', 'codex-resume']);
     expect(namesIn(world.claudePath())).toEqual(['skills']);
