@@ -4,10 +4,12 @@ import { shellQuote } from '../../src/system/text.ts';
 import { repoPath } from './scratch.ts';
 import { locate } from './world.ts';
 
-/** Runs Tandem in an 80-column terminal on a tmux server of the test's own. */
-export async function openTerminal(world, ...args) {
+export const openTerminal = (world, ...args) => openProgram(world, 'node', repoPath('dist', 'tandem.js'), ...args);
+
+/** Runs a program in an 80-column terminal on a tmux server of the test's own. */
+export async function openProgram(world, ...program) {
   const tmux = (...words) => world.run(locate('tmux'), ['-u', '-S', join(world.root, 'tmux'), ...words]);
-  const command = ['node', repoPath('dist', 'tandem.js'), ...args].map(shellQuote).join(' ');
+  const command = program.map(shellQuote).join(' ');
   // The trap keeps the shell, and so the screen, alive after a Ctrl-C.
   const script = `trap : INT; ${command}; echo "exit $?"; read line`;
   await tmux('new-session', '-d', '-x', '80', '-y', '100', 'sh', '-c', script);
@@ -21,5 +23,5 @@ export async function openTerminal(world, ...args) {
     await tmux('send-keys', ...keys, 'Enter');
     return before;
   }
-  return { waitFor, answer, press: (key) => tmux('send-keys', key) };
+  return { screen, waitFor, answer, press: (key) => tmux('send-keys', key) };
 }
