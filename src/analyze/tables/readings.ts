@@ -7,6 +7,10 @@ export type Accounts = Record<AgentName, string>;
 export const onAccount = (accounts: Accounts | undefined): string =>
   accounts ? `coalesce(account IN (${Object.values(accounts).map(sqlText)}), true)` : 'true';
 
+/** The uses that drew on those limits. */
+export const usesOn = (accounts: Accounts | undefined): string =>
+  `(FROM uses WHERE NOT EXISTS (FROM logged_turns turn WHERE turn.turnId = uses.turnId AND NOT ${onAccount(accounts)}))`;
+
 /** One row for each quota reading of these turns, dated in `at` by its own record, or else by its turn's end. */
 export const readingsOf = (turns: string): string => `
   SELECT agent, windowMinutes, "limit", usedPercent, resetsAt,

@@ -2,7 +2,7 @@
 
 import type { Advice } from '../../analyze/advise.ts';
 import { rounded, type Saving } from '../../analyze/saving.ts';
-import { onAccount, readingsOf } from '../../analyze/tables/readings.ts';
+import { onAccount, readingsOf, usesOn } from '../../analyze/tables/readings.ts';
 import { previousFrom, type Window } from '../../analyze/window.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS, WEEK_MS } from '../../system/time.ts';
 import type { JudgedChange } from '../verdicts/verdict.ts';
@@ -25,12 +25,13 @@ export interface LimitWeek {
 }
 
 /** Oldest first. The readings of one window give its reset to within seconds. */
-export function limitWeeks({ sql, account }: Window): Promise<LimitWeek[]> {
+export function limitWeeks({ sql, accounts }: Window): Promise<LimitWeek[]> {
   return sql(`
     WITH events AS (
-      SELECT epoch_ms(ts) AS "at", steadyUsd AS usd, NULL AS usedPercent, NULL AS resetHour FROM uses
+      SELECT epoch_ms(ts) AS "at", steadyUsd AS usd, NULL AS usedPercent, NULL AS resetHour
+      FROM ${usesOn(accounts)}
       UNION ALL SELECT "at", 0, usedPercent, round(epoch_ms(try_cast(resetsAt AS TIMESTAMPTZ)) / ${HOUR_MS})
-      FROM (${readingsOf(`(FROM turns WHERE ${onAccount(account)})`)}) WHERE windowMinutes = ${WEEK_MS / MINUTE_MS} AND "limit" IS NULL
+      FROM (${readingsOf(`(FROM turns WHERE ${onAccount(accounts)})`)}) WHERE windowMinutes = ${WEEK_MS / MINUTE_MS} AND "limit" IS NULL
     ), readings AS (
       SELECT *, sum(usd) OVER (ORDER BY "at") AS spent FROM events QUALIFY resetHour IS NOT NULL
     ), stretches AS (
