@@ -2,6 +2,7 @@ import { createPricing } from '../../src/analyze/cost/pricing.ts';
 import { priceUses } from '../../src/analyze/cost/uses.ts';
 import type { Database } from '../../src/analyze/tables/database.ts';
 import { mergeRows } from '../../src/analyze/tables/merge.ts';
+import { ownRows } from '../../src/analyze/tables/monthly.ts';
 import { SELECT_REQUESTS, SELECT_RUNS } from '../../src/analyze/tables/request-rows.ts';
 import { SELECT_ROWS } from '../../src/analyze/tables/rows.ts';
 import { loadThreads } from '../../src/analyze/tables/threads.ts';
@@ -28,8 +29,8 @@ export async function fillTables(
     rows.map((row) => JSON.stringify(row)),
   );
   await load('runs', SELECT_RUNS, [...requestLines(requests).values()].flat());
-  await database.sql(`CREATE OR REPLACE TABLE logged_turns AS ${await mergeRows(database)};
-    CREATE OR REPLACE TABLE logged_requests AS ${SELECT_REQUESTS}`);
+  await database.sql(`CREATE OR REPLACE TABLE logged_turns AS ${ownRows(await mergeRows(database))};
+    CREATE OR REPLACE TABLE logged_requests AS ${ownRows(SELECT_REQUESTS)}`);
   await loadThreads(database, catalog);
   await priceUses(database, pricing, NOW);
 }

@@ -26,6 +26,8 @@ export interface RuleResult {
 /** One replay of an agent's requests with all that applying would do. They overlap, so it is not the sum of their savings. */
 export interface TotalSaving extends Saving {
   candidates: string[];
+  /** In a report on several people. */
+  person?: string;
 }
 
 export interface Advice {
@@ -99,8 +101,8 @@ async function totalSaving(
 }
 
 /** Runs every rule that has its data. One that throws does not stop the rest. */
-export async function advise(window: Window, inputs: AdviceInputs): Promise<Advice> {
-  const evidence = await evidenceIn(window, inputs.agentSetting);
+export async function advise(window: Window, inputs: AdviceInputs, known?: Evidence): Promise<Advice> {
+  const evidence = known ?? (await evidenceIn(window, inputs.agentSetting));
   const replayedRequests = AGENTS.reduce((sum, agent) => sum + (evidence.spendingOf(agent)?.requests ?? 0), 0);
   const unmet = await unmetNeeds(window, inputs, replayedRequests);
   const found: ScoredCandidate[] = [];

@@ -4,6 +4,7 @@ import type { Settings } from '../config/settings.ts';
 import { DAY_MS, localDay, utcDay } from '../system/time.ts';
 import { AGENTS, type AgentName } from '../system/vocabulary.ts';
 import { dailySums } from './daily/sums.ts';
+import type { ToolSum } from './threads/tools.ts';
 import { addUp, DAY_SUM_KEYS, type Sum, shareIn, sumBy, sumsIn, type Trait, type Use } from './usage.ts';
 import type { WindowOptions } from './window.ts';
 
@@ -22,7 +23,10 @@ const KEYS = {
   model: 'model',
   effort: 'effort',
   role: 'role',
+  // It divides each use, so any trait will do.
+  tool: 'agent',
   thread: 'thread',
+  person: 'person',
 } satisfies Record<string, Trait>;
 export type Key = keyof typeof KEYS;
 export const KEY_NAMES = Object.keys(KEYS) as Key[];
@@ -81,12 +85,23 @@ async function sumsFor(traits: Trait[], from: number, options: WindowOptions): P
   return withWindow({ ...options, days: options.days ?? Infinity }, (window) => sumsIn(window, traits));
 }
 
+/** A thread's cost is divided from its first request on, however long ago that was. */
+async function toolSumsFor(traits: Trait[], options: WindowOptions): Promise<ToolSum<Trait>[]> {
+  const [{ withWindow }, { toolSumsIn }] = await Promise.all([import('./window.ts'), import('./threads/tools.ts')]);
+  return withWindow({ ...options, days: options.days ?? Infinity, loadFrom: 0 }, (window) =>
+    toolSumsIn(window, traits),
+  );
+}
+
 /** Without `days`, it is of all time. */
 export async function breakDown(by: Key[], options: WindowOptions, settings: Settings): Promise<Breakdown> {
   const { days = Infinity, until = Date.now(), project, skill, exports } = options;
   const from = Math.max(0, until - days * DAY_MS);
   const hasPlans = by.includes('month') && (project ?? skill ?? exports) === undefined;
-  const sums = await sumsFor([...new Set<Trait>(['agent', ...by.map((key) => KEYS[key])])], from, options);
+  const traits = [...new Set<Trait>(['agent', ...by.map((key) => KEYS[key])])];
+  const sums: (Sum<Trait> & { tool?: string | null })[] = by.includes('tool')
+    ? await toolSumsFor(traits, options)
+    : await sumsFor(traits, from, options);
   const total = addUp(sums);
   const periods = by.filter((key) => KEYS[key] === 'day');
   const keyed = sums.map((sum) => ({ ...sum, week: sum.day && weekOf(sum.day), month: sum.day && monthOf(sum.day) }));

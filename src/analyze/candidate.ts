@@ -25,6 +25,8 @@ const adviceSchema = z.object({
   number: z.int(),
   id: z.string(),
   rule: z.string(),
+  /** Whose it is, in a report on several people. */
+  person: z.optional(z.string()),
   severity: z.enum(SEVERITIES),
   title: z.string(),
   evidence: z.string(),

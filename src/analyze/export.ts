@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import type { Unstored } from '../import/summary.ts';
+import type { RuleContext } from '../rules/rule.ts';
 import { describeError, WriteError } from '../system/errors.ts';
 import type { Span } from '../system/time.ts';
 import { DAY_MS } from '../system/time.ts';
@@ -9,6 +11,7 @@ import type { COLUMNS } from './tables/columns.ts';
 import type { Database } from './tables/database.ts';
 import { openDatabase, sqlDuring, sqlText } from './tables/database.ts';
 import { type ExportTable, LAYOUTS } from './tables/export-columns.ts';
+import { settingsCell } from './tables/export-settings.ts';
 import { loadRequests, loadTurns } from './tables/log-tables.ts';
 import type { RequestColumn } from './tables/request-rows.ts';
 import type { SkippedLine } from './tables/rows.ts';
@@ -40,7 +43,10 @@ export interface ExportOptions {
   include?: PrivatePart[];
   days?: number;
   until?: number;
-  table?: ExportTable;
+  /** Fills the column `person`. */
+  as?: string;
+  /** Reads the settings that go with a name. */
+  agentSetting: RuleContext['agentSetting'];
   unstored?: Unstored;
 }
 
@@ -58,54 +64,70 @@ function cell(name: string, type: string, format: ExportFormat): string {
   return type.endsWith('[]') ? `to_json(${name})` : name;
 }
 
-function selectExported({ table = 'turns', format, include = [] }: ExportOptions, span: Span): string {
+function selectExported(
+  table: ExportTable,
+  { format, include = [], as, agentSetting }: ExportOptions,
+  span: Span,
+): string {
   const hidden: string[] = PRIVATE_PARTS.filter((part) => !include.includes(part)).flatMap((part) => PRIVATE[part]);
   // A local server can know a model by its file's path.
   const source = (name: string): string =>
     name === 'model' && !include.includes('paths') ? `regexp_replace(model, ${sqlText(MODEL_FOLDER)}, '')` : name;
+  if (!as) hidden.push('person', 'agentSettings');
+  const computed: Record<string, string> = { rowId: ROW_ID, agentSettings: as ? settingsCell(agentSetting) : '' };
+  const rows = (name: string): string => `SELECT * REPLACE (${sqlText(as ?? '')} AS person) FROM ${name}`;
   const cells = Object.entries(LAYOUTS[table].columns).flatMap(([name, type]) =>
-    hidden.includes(name) ? [] : `${name === 'rowId' ? ROW_ID : cell(source(name), type, format)} AS ${name}`,
+    hidden.includes(name) ? [] : `${computed[name] ?? cell(source(name), type, format)} AS ${name}`,
   );
   if (table === 'requests')
-    return `SELECT ${cells} FROM (SELECT *, ${WEIGHT} AS weight FROM all_requests) r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;
-  return `SELECT ${cells} FROM logged_turns t WHERE ${sqlDuring(span)} ORDER BY t.ts, t.turnId, t.toolUseId, rowId`;
+    return `SELECT ${cells} FROM (SELECT *, ${WEIGHT} AS weight FROM (${rows('all_requests')})) r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;
+  return `SELECT ${cells} FROM (${rows('logged_turns')}) t WHERE ${sqlDuring(span)} ORDER BY t.ts, t.turnId, t.toolUseId, rowId`;
 }
 
 async function loadExported(
   database: Database,
-  { table, unstored }: ExportOptions,
+  hasRequests: boolean,
+  { unstored }: ExportOptions,
   span: Span,
 ): Promise<SkippedLine[]> {
   // A request's turn can end after the span does.
-  const turnSpan = table === 'requests' ? { ...span, to: Infinity } : span;
+  const turnSpan = hasRequests ? { ...span, to: Infinity } : span;
   const skipped = await loadTurns(database, { span: turnSpan, unstored });
-  if (table !== 'requests') return skipped;
+  if (!hasRequests) return skipped;
   const skippedRequests = await loadRequests(database, { span, unstored });
   await priceUses(database, loadPricing(), Date.now());
   return [...skipped, ...skippedRequests];
 }
 
-/** Writes each turn or request once, oldest first, to a new file. */
-export async function exportTable(
-  path: string,
+async function copy({ sql }: Database, select: string, path: string, format: ExportFormat): Promise<number> {
+  const [copied] = await sql<{ Count: number }>(`COPY (${select}) TO ${sqlText(path)} (${COPY_OPTIONS[format]})`).catch(
+    (error: unknown) => {
+      if (!describeError(error).startsWith('IO Error')) throw error;
+      throw new WriteError(
+        `The export could not be written: ${describeError(error)}.`,
+        'Make room there, or set TMPDIR to another folder.',
+      );
+    },
+  );
+  return copied?.Count ?? 0;
+}
+
+/** Writes each turn or request once, oldest first, to a new file in the folder that is named after its table. */
+export async function exportTables(
+  folder: string,
+  tables: readonly ExportTable[],
   options: ExportOptions,
-): Promise<{ rows: number; skipped: SkippedLine[] }> {
+): Promise<{ rows: Map<ExportTable, number>; skipped: SkippedLine[] }> {
   const { format, days, until } = options;
   const from = days === undefined ? 0 : Math.max(0, (until ?? Date.now()) - days * DAY_MS);
   const span = { from, to: until ?? Infinity };
   const database = await openDatabase();
   try {
-    const skipped = await loadExported(database, options, span);
-    const [copied] = await database
-      .sql<{ Count: number }>(`COPY (${selectExported(options, span)}) TO ${sqlText(path)} (${COPY_OPTIONS[format]})`)
-      .catch((error: unknown) => {
-        if (!describeError(error).startsWith('IO Error')) throw error;
-        throw new WriteError(
-          `The export could not be written: ${describeError(error)}.`,
-          'Make room there, or set TMPDIR to another folder.',
-        );
-      });
-    return { rows: copied?.Count ?? 0, skipped };
+    const skipped = await loadExported(database, tables.includes('requests'), options, span);
+    const rows = new Map<ExportTable, number>();
+    for (const table of tables)
+      rows.set(table, await copy(database, selectExported(table, options, span), join(folder, table), format));
+    return { rows, skipped };
   } finally {
     database.close();
   }

@@ -27,6 +27,8 @@ export interface Slice {
   beganAfter?: number;
   /** Leave out the turns that `tandem compare` ran. */
   isEveryday?: boolean;
+  /** Of several people's exports, see only this one's, as if there were no others. */
+  person?: string;
 }
 
 // A teammate's paths can be from another system.
@@ -51,8 +53,10 @@ function matching({ project, skill, agent }: Filter, columns = TURN_COLUMNS): st
   return conditions.filter(Boolean).join(' AND ') || 'true';
 }
 
+const WHOLE_TABLES = ['logged_turns', 'logged_requests', 'costed_turns', 'all_requests', 'all_uses'];
+
 /** Each table comes after those that it uses. A filter does not narrow the quota's, since a quota is not a project's. */
-function tablesOf({ from, until, filter, accounts, beganAfter, isEveryday }: Slice): Record<string, string> {
+function tablesOf({ from, until, filter, accounts, beganAfter, isEveryday, person }: Slice): Record<string, string> {
   const isKept = isEveryday ? IS_EVERYDAY : 'true';
   const isLater = beganAfter === undefined ? 'true' : `beganAt > ${sqlTime(beganAfter)}`;
   const turnsSince = (time: number): string => `${sqlDuring({ from: time, to: until })} AND ${isKept} AND ${isLater}`;
@@ -62,11 +66,16 @@ function tablesOf({ from, until, filter, accounts, beganAfter, isEveryday }: Sli
       ? 'true'
       : `NOT EXISTS (FROM logged_requests old WHERE old.threadId = used.threadId AND old.ts <= ${sqlTime(beganAfter)})`;
   const isOfFilter = matching(filter, { folders: ['originatingCwd'], skill: 'originatingSkill' });
+  const personal = person === undefined ? [] : WHOLE_TABLES;
   return {
+    ...Object.fromEntries(personal.map((name) => [name, `FROM main.${name} WHERE person = ${sqlText(person ?? '')}`])),
     turns: `FROM logged_turns WHERE ${turnsSince(from)} AND ${matching(filter)}`,
     delegations: `FROM turns WHERE origin <> 'direct'`,
     costed_delegations: `FROM costed_turns WHERE origin <> 'direct' AND ${turnsSince(from)} AND ${matching(filter)}`,
     requests: `FROM all_requests used WHERE ${isUsed} AND ${isNew}`,
+    // With the earlier requests of the same threads, which `isAsked` tells from the slice's own.
+    thread_requests: `SELECT *, ${isUsed} AS isAsked FROM all_requests WHERE ts <= ${sqlTime(until + 1)}
+      AND (isAsked OR threadId IN (SELECT threadId FROM logged_requests WHERE ${sqlDuring({ from, to: until })}))`,
     uses: `FROM all_uses used WHERE ${isUsed} AND (used.requests = 0 OR ${isNew})`,
     threads: `FROM all_threads ${isNarrowed(filter) ? `WHERE ${isOfFilter} OR threadId IN (SELECT threadId FROM turns)` : ''}`,
     last_week: `FROM logged_turns WHERE ${turnsSince(until - WEEK_MS)}`,

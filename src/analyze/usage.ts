@@ -40,6 +40,14 @@ export interface UsageFigures {
   kinds: (Pick<Use, 'tokens' | 'costUsd' | 'share'> & { kind: Kind })[];
   projects: (Use & { project: string | null })[];
   models: (Use & { model: string | null })[];
+  /** Only the use whose branch is known. */
+  branches: (Use & { project: string | null; branch: string | null })[];
+  efforts: (Use & { effort: string | null })[];
+  roles: (Use & { role: string | null })[];
+  /** A name in parentheses is another cause than a tool's output. */
+  tools?: (Use & { tool: string | null })[];
+  /** Only in a report on exports. */
+  people?: (Use & { person: string | null })[];
   /** What has only an estimated price, the costliest first: `MODEL`, or `MODEL:TIER` for another tier than the standard. */
   unpriced: string[];
   /** In the user's own time zone. */
@@ -60,6 +68,8 @@ interface Traits {
   effort: string | null;
   role: string | null;
   thread: string | null;
+  /** Only exports name one. */
+  person: string | null;
 }
 export type Trait = keyof Traits;
 
@@ -78,22 +88,32 @@ const KIND_COLUMNS = KINDS.map(
   (kind) => `sum(${COUNT_OF[kind]}) AS ${kind}Count, ${sumOfUsd(`${COUNT_OF[kind]} * ${kind}Rate`)} AS ${kind}Usd`,
 );
 
-/** `more` are further aggregates over uses, and `own` has SQL that stands for a trait. */
-export function sumsIn<Key extends Trait, More = unknown>(
-  { sql, from, until }: Window,
-  keys: readonly Key[],
-  more: string[] = [],
+/** The SQL for each of these traits, over uses or requests. */
+export function traitValues(
+  { from, until }: Window,
+  keys: readonly Trait[],
   own: Partial<Record<Trait, string>> = {},
-): Promise<(Sum<Key> & More)[]> {
+): string[] {
   const values: Partial<Record<Trait, string>> = {
-    day: keys.some((key) => key === 'day') ? sqlLocalDay({ from, to: until }) : undefined,
+    day: keys.includes('day') ? sqlLocalDay({ from, to: until }) : undefined,
     origin: `if(origin <> 'direct', 'delegated', 'direct')`,
     thread: 'threadId',
     ...own,
   };
-  return sql(`
+  return keys.map((key) => values[key] ?? key);
+}
+
+/** `more` are further aggregates over uses, and `own` has SQL that stands for a trait. */
+export function sumsIn<Key extends Trait, More = unknown>(
+  window: Window,
+  keys: readonly Key[],
+  more: string[] = [],
+  own: Partial<Record<Trait, string>> = {},
+): Promise<(Sum<Key> & More)[]> {
+  const values = traitValues(window, keys, own);
+  return window.sql(`
     SELECT * REPLACE (${keys.map((key) => `${key}::VARCHAR AS ${key}`)}) FROM (
-      SELECT ${keys.map((key) => `${values[key] ?? key} AS ${key}`)}, ${[AMOUNT_COLUMNS, ...more]}
+      SELECT ${keys.map((key, index) => `${values[index]} AS ${key}`)}, ${[AMOUNT_COLUMNS, ...more]}
       FROM uses GROUP BY ${keys.map((_, index) => index + 1)}
     ) ORDER BY ALL`);
 }
@@ -139,7 +159,28 @@ export function sumBy<Part extends Amount, Key extends keyof Part>(
 
 export const shareIn = (whole: Amount, usd: number): number => Number((usd / whole.costUsd || 0).toFixed(6));
 
-const REPORT_KEYS = ['agent', 'origin', 'project', 'model', 'serviceTier', 'day'] as const;
+/** The largest share first. */
+export function sharesBy<Part extends Amount, Key extends keyof Part>(
+  keys: Key | Key[],
+  parts: Part[],
+  whole: Amount,
+): (Pick<Part, Key> & Use)[] {
+  const rows = sumBy(parts, Array.isArray(keys) ? keys : [keys]);
+  return byShare(rows.map((row) => ({ ...row, share: shareIn(whole, row.costUsd) })));
+}
+
+const REPORT_KEYS = [
+  'agent',
+  'origin',
+  'project',
+  'model',
+  'serviceTier',
+  'day',
+  'branch',
+  'effort',
+  'role',
+  'person',
+] as const;
 type ReportKey = (typeof REPORT_KEYS)[number];
 
 export async function usageIn(window: Window): Promise<UsageFigures> {
@@ -148,7 +189,7 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
   const shareOf = (usd: number): number => shareIn(whole, usd);
   const withShare = <Part extends Amount>(part: Part): Part & Use => ({ ...part, share: shareOf(part.costUsd) });
   const by = <Key extends ReportKey>(key: Key, parts: Sum<ReportKey>[] = sums): (Pick<Sum<ReportKey>, Key> & Use)[] =>
-    byShare(sumBy(parts, [key]).map(withShare));
+    sharesBy(key, parts, whole);
 
   const kinds = KINDS.flatMap((kind) => {
     const [count, costUsd] = [
@@ -168,6 +209,14 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
     kinds: byShare(kinds),
     projects: by('project'),
     models: by('model'),
+    branches: sharesBy(
+      ['project', 'branch'],
+      sums.filter(({ branch }) => branch !== null),
+      whole,
+    ),
+    efforts: by('effort'),
+    roles: by('role'),
+    people: sums.some(({ person }) => person !== null) ? by('person') : undefined,
     unpriced: by('model', unpriced).map(({ model }) => String(model)),
     days: [...groupBy(sums, ({ day }) => day)]
       .map(([day, parts]) => ({ day, ...withShare(addUp(parts)), agents: by('agent', parts) }))

@@ -83,11 +83,14 @@ export function projectFolder(text: string): string {
   return (existsSync(join(folder, '.git')) && repositoryOf(folder)) || folder;
 }
 
+export const fromOption = (): Option =>
+  new Option('--from <paths...>', 'read these exports, or folders of them, in place of your own log');
+
 /** Gives a command the options of a `Filter`, and `--from`. */
 export function addFilterOptions(command: Command): Command {
   return command
     .option('--project <folder>', 'only this repository or folder, by path or by name', projectFolder)
     .option('--skill <name>', 'only turns of this skill', filled)
     .addOption(choiceOption('--agent <agent>', "only this agent's use", AGENTS))
-    .option('--from <files...>', 'read these exports together, in place of your own log');
+    .addOption(fromOption());
 }

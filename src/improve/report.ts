@@ -1,14 +1,16 @@
 import { agents } from '../agents/registry.ts';
-import { type Advice, type AdviceInputs, advise } from '../analyze/advise.ts';
+import { type AdviceInputs, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
 import { currentAccounts, limitReadings } from '../analyze/limits.ts';
 import { pastUse } from '../analyze/past-use.ts';
 import { DEFAULT_DAYS, type Filter, isNarrowed } from '../analyze/slice.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
+import { exportFiles } from '../analyze/tables/export-files.ts';
 import type { SkippedLine } from '../analyze/tables/rows.ts';
+import { toolSumsIn } from '../analyze/threads/tools.ts';
 import type { UsageFigures } from '../analyze/usage.ts';
-import { usageIn } from '../analyze/usage.ts';
+import { sharesBy, usageIn } from '../analyze/usage.ts';
 import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
 import { isAgentChange } from '../config/change.ts';
 import { routineStore } from '../config/routines.ts';
@@ -25,7 +27,7 @@ import type { Payoff } from './quality/payoff.ts';
 import { payoffIn } from './quality/payoff.ts';
 import type { SavedInAll } from './savings/verdict.ts';
 import { withLimitShares } from './savings/weekly-limit.ts';
-import { adviseTeam } from './team.ts';
+import { adviseTeam, type TeamAdvice } from './team.ts';
 import { readTrials } from './trials/trial.ts';
 import { evidenceFrom, isHeldBack, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
@@ -34,7 +36,7 @@ const REPORT_VERSION = 2;
 const MAX_LOCATED_LINES = 100;
 
 /** The whole result of an analysis. Every format is a pure function of it, and the JSON format is the thing itself. */
-export interface Report extends Figures, Advice {
+export interface Report extends Figures, TeamAdvice {
   /** Of the JSON format. It rises when a key is removed or changes its meaning, and not when one is added. */
   version: number;
   /** All use, delegated or direct. The other figures are of delegations. */
@@ -67,11 +69,15 @@ export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'withVa
   withHeldBack?: boolean;
   /** Also gather what the HTML page draws. */
   withDetail?: boolean;
+  /** Also divide the use by tool, which walks every request. */
+  withTools?: boolean;
+  /** Is shown the finished report while its tables are still there. */
+  inspect?: (report: Report, window: Window) => Promise<void>;
   /** Stands between the report and the rules, and may answer without them. */
   adviseWith?: typeof advise;
 }
 
-type Assessment = Advice & Pick<Report, 'changes' | 'experiments' | 'saved' | 'problems'>;
+type Assessment = TeamAdvice & Pick<Report, 'changes' | 'experiments' | 'saved' | 'problems'>;
 
 function withNarrowEvidence(candidate: Candidate, { project, skill }: Filter): Candidate {
   const reachesFurther = project !== undefined || (skill !== undefined && candidate.skill !== skill);
@@ -86,16 +92,17 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
   return withWindow(options, async (window, unread) => {
     // The totals come first, so that their memory is free again before the rules load the requests.
     const usage = await usageIn(window);
+    if (options.withTools) usage.tools = sharesBy('tool', await toolSumsIn(window, []), usage.total);
     // Most people have none, and planning a query takes longer than running it.
     const hasDelegations =
       (await window.sql(`SELECT true FROM logged_turns WHERE origin <> 'direct' LIMIT 1`)).length > 0;
     const figures = await summarize(window, hasDelegations);
     const { candidates, problems, ...assessment } = await judge(window.with({ isEveryday: true }));
-    return {
+    const report: Report = {
       version: REPORT_VERSION,
       window: { from: isoTime(window.from), until: isoTime(window.until), days },
       filter: { project, skill, agent },
-      exports,
+      exports: exports && exportFiles(exports).map(({ file }) => file),
       lastLoggedDay: exports || usage.total.tokens > 0 ? undefined : lastLoggedDay(),
       usage,
       ...figures,
@@ -107,6 +114,8 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
       skippedAt: unread.skipped.slice(0, MAX_LOCATED_LINES),
       problems: [...unread.problems, ...problems],
     };
+    await options.inspect?.(report, window);
+    return report;
   });
 }
 

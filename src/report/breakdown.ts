@@ -26,7 +26,8 @@ function keyColumn(key: Key, rows: Row[], total: Row, isFirst: boolean): Column<
     agent: (agent) => AGENT_LABELS[agent as AgentName] ?? agent,
     project: (project) => projectLabel(project, projects),
   };
-  const label = (name?: string | null): string => (name ? (labels[key]?.(name) ?? name) : '(unknown)');
+  const label = (name?: string | null): string =>
+    name ? (labels[key]?.(name) ?? name) : key === 'person' ? '(you)' : '(unknown)';
   return {
     title: key === 'week' ? 'Week of' : key.replace(/^./, (letter) => letter.toUpperCase()),
     cell: (row) => (row !== total ? label(row[key]) : isFirst ? 'Total' : ''),
@@ -42,8 +43,11 @@ export function breakdownText({ by, rows, total, plans = [] }: Breakdown): strin
   const planLines = plans.flatMap((plan) => (months.includes(plan.month) ? `${plan.month}, ${planText(plan)}` : []));
   const hasEstimates = rows.some(({ costUsd, estimatedUsd }) => isEstimated(costUsd, estimatedUsd));
   const blocks: Block[] = [
-    // The id of a thread must not be cut, and needs the room.
-    table<Row>([...rows, total], [...columns, ...(by.includes('thread') ? [] : [requests]), ...USE_COLUMNS]),
+    // The id of a thread must not be cut, and needs the room. A request is divided among the tools.
+    table<Row>(
+      [...rows, total],
+      [...columns, ...(by.includes('thread') || by.includes('tool') ? [] : [requests]), ...USE_COLUMNS],
+    ),
     ...(planLines.length > 0 ? [{ kind: 'list' as const, items: planLines }] : []),
     paragraph(`Costs are at API prices.${hasEstimates ? ` ${ESTIMATE_NOTE}` : ''}`),
   ];

@@ -1,3 +1,4 @@
+import type { Names } from '../analyze/threads/names.ts';
 import type { Report } from '../improve/report.ts';
 import type { Block } from './blocks.ts';
 import { asMarkdown } from './markdown.ts';
@@ -8,19 +9,12 @@ import { experimentsSection } from './sections/experiments.ts';
 import { gapsSection } from './sections/gaps.ts';
 import { payoffSection } from './sections/payoff.ts';
 import { savedSection } from './sections/saved.ts';
-import { delegationsSection, titleSection, trendSection } from './sections/summary.ts';
+import { delegationsMatter, delegationsSection, titleSection, trendSection } from './sections/summary.ts';
+import { teamSection } from './sections/team.ts';
 import { usageSection } from './sections/usage.ts';
 import { asText } from './text.ts';
 
-const SECTIONS = [
-  undoSection,
-  savedSection,
-  titleSection,
-  candidatesSection,
-  changesSection,
-  experimentsSection,
-  usageSection,
-  delegationsSection,
+const DELEGATION_TABLES = [
   trendSection,
   payoffSection,
   skillsSection,
@@ -28,10 +22,28 @@ const SECTIONS = [
   projectsSection,
   daysSection,
   failuresSection,
+];
+
+const delegationTables = (report: Report): Block[] =>
+  delegationsMatter(report) ? DELEGATION_TABLES.flatMap((section) => section(report)) : [];
+
+const SECTIONS: ((report: Report, names?: Names) => Block[])[] = [
+  undoSection,
+  savedSection,
+  titleSection,
+  (report, names) => (report.sharedSettings ? teamSection(report) : candidatesSection(report, names)),
+  changesSection,
+  experimentsSection,
+  usageSection,
+  delegationsSection,
+  delegationTables,
   gapsSection,
 ];
 
-const blocksOf = (report: Report): Block[] => SECTIONS.flatMap((section) => section(report));
+const blocksOf = (report: Report, names?: Names): Block[] => SECTIONS.flatMap((section) => section(report, names));
+
+/** The only rendering that takes text from the agents' histories. */
+export const forTerminal = (report: Report, names?: Names): string => asText(blocksOf(report, names));
 
 export const REPORT_FORMATS = {
   text: { extension: 'txt', render: (report: Report): string => asText(blocksOf(report)) },

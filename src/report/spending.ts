@@ -1,5 +1,7 @@
+import { type Culprit, culpritsOf, type Incident, type Offence } from '../analyze/threads/culprits.ts';
 import type { Cause, Spending } from '../analyze/threads/spending.ts';
 import { count, percent, roughly } from '../system/text.ts';
+import { money } from './figures.ts';
 
 /** A second cause is named from this share on. */
 const NOTABLE_SHARE = 0.2;
@@ -40,4 +42,25 @@ export function contextSparkline({ course, peakContextTokens }: Spending): strin
     return BARS[Math.round((tokens / (peakContextTokens || 1)) * (BARS.length - 1))];
   };
   return Array.from({ length: width }, bar).join('');
+}
+
+const OFFENCES: Record<Offence, string> = {
+  output: 'Costliest tool output',
+  'long-output': 'Costliest long output',
+  poll: 'Polls, by what they waited for',
+  reread: 'Files that were read again',
+  miss: 'Cache misses with no pause, by what came just before',
+};
+
+const culpritText = ({ name, times, costUsd }: Culprit): string =>
+  `${name}, ${times === 1 ? 'once' : count(times, 'time')}, ${money(costUsd)}`;
+
+/** The costliest culprits of each offence that has any. */
+export function culpritLists(incidents: Incident[], limit: number): { title: string; lines: string[] }[] {
+  return Object.entries(OFFENCES).flatMap(([offence, title]) => {
+    const lines = culpritsOf(incidents, offence as Offence)
+      .slice(0, limit)
+      .map(culpritText);
+    return lines.length > 0 ? { title, lines } : [];
+  });
 }

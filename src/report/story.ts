@@ -1,13 +1,15 @@
 import { relative } from 'node:path';
+import type { Incident } from '../analyze/threads/culprits.ts';
 import type { LinkedThread, Story, StoryTurn } from '../analyze/threads/story.ts';
 import { isInside } from '../system/files.ts';
 import { count, oneLine, roughly, truncate } from '../system/text.ts';
 import { isoTime, MINUTE_MS } from '../system/time.ts';
 import { amountText, durationText, ifKnown, tokenText } from './figures.ts';
-import { contextSparkline, spendingSentence } from './spending.ts';
+import { contextSparkline, culpritLists, spendingSentence } from './spending.ts';
 import { describeThread } from './thread.ts';
 
 const SHOWN_FILES = 5;
+const SHOWN_CULPRITS = 5;
 const SHOWN_LINKS = 10;
 const TEXT_CHARS = 150;
 
@@ -47,7 +49,7 @@ function linkLines(heading: string, threads: LinkedThread[]): string[] {
   return lines.length > 0 ? ['', heading, ...firstOf(lines, SHOWN_LINKS).map((line) => `  ${line}`)] : [];
 }
 
-export function describeStory(story: Story): string {
+export function describeStory(story: Story, incidents: Incident[]): string {
   const { spending, turns, turnsLeftOut, tokens } = story;
   const figures = {
     about: story.title ? null : story.about,
@@ -55,9 +57,15 @@ export function describeStory(story: Story): string {
     context: spending && `${contextSparkline(spending)} up to ${roughly(spending.peakContextTokens)} tokens`,
   };
   const leftOut = `Left out: ${count(turnsLeftOut, 'turn')}. Add --turns=${turns.length + turnsLeftOut} to see all.`;
+  // The long outputs are among all outputs.
+  const culprits = culpritLists(
+    incidents.filter(({ offence }) => offence !== 'long-output'),
+    SHOWN_CULPRITS,
+  );
   return [
     describeThread(story, Infinity, figures),
     ...(spending ? ['', spendingSentence(spending)] : []),
+    ...culprits.flatMap(({ title, lines }) => ['', title, ...lines.map((line) => `  ${line}`)]),
     ...linkLines('Delegated by', story.delegatedBy),
     ...linkLines('Delegated to', story.delegatedTo),
     ...(turns.length > 0 ? ['', 'Turns', ...turns.flatMap((turn) => turnLines(turn, story.originatingCwd))] : []),

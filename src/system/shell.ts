@@ -134,3 +134,16 @@ export function commandsIn(script: string, isDetached = false): ShellCommand[] {
   visit(parse(script), isDetached);
   return commands;
 }
+
+/** Programs that read files, each with the number of operands that it has when it only filters a pipe. */
+const READERS = new Map(Object.entries({ cat: 0, nl: 0, head: 1, tail: 1, sed: 1, awk: 1, rg: 1, grep: 1 }));
+const FILE = /^(?:\.\/)?([\w./@~-]*\w\.[A-Za-z]\w*)$/;
+
+/** Empty for a command that only filters a pipe, and undefined for one that does something else than read files. */
+export function filesReadBy({ program, args }: ShellCommand): string[] | undefined {
+  const words = args.map(({ value }) => value);
+  const whenFiltering = READERS.get(program);
+  if (whenFiltering === undefined || (program === 'sed' && words.some((word) => word.startsWith('-i')))) return;
+  const files = words.flatMap((word) => FILE.exec(word)?.[1] ?? []);
+  return files.length > 0 || words.filter((word) => !word.startsWith('-')).length <= whenFiltering ? files : undefined;
+}

@@ -51,7 +51,7 @@ describe.each(['turns', 'requests'])('an export of %s', (table) => {
 
   async function read(name, content) {
     await database.sql('DROP TABLE IF EXISTS exported_turns; DROP TABLE IF EXISTS exported_requests');
-    await readExports(database, [put(join(world.project, name), content)]);
+    await readExports(database, [{ file: put(join(world.project, name), content), owner: 'someone' }]);
     return database.sql(`SELECT * EXCLUDE (n) FROM exported_${table}`);
   }
   const refusalOf = (name, content) => read(name, content).then(() => 'it was read', describeError);

@@ -26,7 +26,7 @@ test('every breakdown has its tokens, cache share, percentiles and failures by c
   const quota = { cause: 'tool-error: quota', turns: 2 };
   const timeout = { cause: 'timeout', turns: 1 };
   expect(await buildReport({ until })).toMatchObject({
-    summary: { total: 23, failed: 3, failures: [quota, timeout], inputTokens: 1200, cacheShare: 0.4, cost: null },
+    summary: { total: 23, failed: 3, failures: [quota, timeout], inputTokens: 1200, cacheShare: 0.4, priced: 22 },
     previous: null,
     skills: [
       { skill: 'a', medianMs: 10_000, p95Ms: 19_000, failures: [] },
@@ -59,7 +59,7 @@ test('the previous window ends where this one begins', async () => {
   expect(textOf(report)).toMatch(/Delegations +4 +6 +\+50%\nFailed +25% +0% +-25 pts/);
 });
 
-test('cost needs a price for each kind of token that a turn used, and is unknown otherwise', async () => {
+test('a cost that lacks a price is estimated, and marked', async () => {
   const world = createWorld();
   world.configure({ prices: { full: { input: 2, cachedInput: 0.5, output: 10 }, part: { input: 1, output: 1 } } });
   const tokens = { inputTokens: 1e6, cachedInputTokens: 4e5, outputTokens: 1e5 };
@@ -70,14 +70,12 @@ test('cost needs a price for each kind of token that a turn used, and is unknown
     ...rows(1, { model: 'none', ...tokens }),
   ]);
   const report = await buildReport({ until });
-  expect(report.models.map(({ cost, priced }) => [cost, priced])).toEqual([
-    [7.2, 3],
-    [1.1, 1],
-    [null, 0],
-  ]);
-  expect(textOf(report).replaceAll('\n', ' ')).toContain(
-    '$8.30+, unknown for 2 turns; a price is missing for part, none.',
-  );
+  const [full, part, none] = report.models;
+  expect([full.cost, full.estimatedUsd]).toEqual([7.2, 0]);
+  expect([part.priced, none.priced]).toEqual([2, 1]);
+  expect(none.estimatedUsd).toBe(none.cost);
+  expect(none.cost).toBeGreaterThan(0);
+  expect(textOf(report)).toMatch(/^none .* ~\$[\d.]+ .*No price is known for none/ms);
 });
 
 test('--project takes a path or a name, and --skill a skill', async () => {

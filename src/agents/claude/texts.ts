@@ -1,21 +1,26 @@
-import { basename } from 'node:path';
-import { listFilesUnder } from '../../system/files.ts';
+import { basename, relative } from 'node:path';
+import { isInside, listFilesUnder } from '../../system/files.ts';
 import { groupBy } from '../../system/groups.ts';
 import { forEachJsonLine, parseLine } from '../../system/lines.ts';
 import type { Activity } from '../agent.ts';
 import { answerIn } from '../answers.ts';
 import { asText, asTime, type Fields, fieldsOf, listOf } from '../fields.ts';
-import type { Exchange, ThreadTexts } from '../texts.ts';
+import type { Exchange, ThreadTexts, ToolCall } from '../texts.ts';
 import { claudeHistory } from './history.ts';
 import { isSynthetic, messageReader, messageSchema } from './messages.ts';
+import { isShellTool } from './shell-tools.ts';
 import { textOf } from './tool-call.ts';
-import { blocksIn, headOf, isUnused, toEntry } from './transcript/lines.ts';
+import { blocksIn, headOf, isUnused, parseRecord, skimResult, toEntry } from './transcript/lines.ts';
+import { resultBytes } from './transcript/messages.ts';
 import { isTypedPrompt } from './transcript-records.ts';
 
 const EDITING_TOOLS = new Set<unknown>(['Edit', 'MultiEdit', 'Write', 'NotebookEdit']);
 /** What Claude Code and the editors add to a prompt, and what a `!` command printed. */
 const INJECTED = /<(system-reminder|ide_\w+|command-message|bash-stdout|bash-stderr)>[\s\S]*?<\/\1>/g;
 const WRAPPER = /<\/?(command-name|command-args|bash-input)>/g;
+const STARTED = /in (?:the )?background (?:with |\()ID: (\w+)/;
+/** That notice is short, and a result that is not parsed is searched no further. */
+const STARTED_BYTES = 200;
 
 // These tell from the start of a line whether it is worth parsing. A quote in a message's own text is escaped.
 const isTitle = (head: string): boolean => /"type":"(custom|ai)-title"/.test(head);
@@ -80,10 +85,54 @@ function exchangesIn(paths: string[]): Exchange[] {
   return exchanges.map(({ activity, answer, ...exchange }) => ({ ...exchange, answer: answerIn(activity) || answer }));
 }
 
+const withSubagents = (paths: string[]): string[] => [
+  ...paths,
+  ...paths
+    .flatMap((path) => listFilesUnder(path.replace(/\.jsonl$/, '/subagents'), () => {}))
+    .filter((path) => path.endsWith('.jsonl')),
+];
+
+function toCall({ name, input }: Fields, cwd = ''): Omit<ToolCall, 'contextId' | 'time'> {
+  const { command, file_path: path, offset, limit, task_id: task, bash_id: shell } = fieldsOf(input);
+  const file = name === 'Read' ? asText(path) : undefined;
+  return {
+    tool: String(name),
+    script: isShellTool(name) ? asText(command) : undefined,
+    read: file
+      ? { file: cwd && isInside(file, cwd) ? relative(cwd, file) : file, part: `${offset} ${limit}` }
+      : undefined,
+    bytes: 0,
+    polled: name === 'BashOutput' || name === 'TaskOutput' ? (asText(task ?? shell) ?? '') : undefined,
+  };
+}
+
+function callsIn(paths: string[], threadId: string): ToolCall[] {
+  // By id, since older versions repeat a subagent's calls in its parent's file.
+  const calls = new Map<unknown, ToolCall>();
+  const answer = (id: unknown, bytes: number, text = ''): void => {
+    const call = calls.get(id);
+    if (call) Object.assign(call, { bytes, started: STARTED.exec(text)?.[1] });
+  };
+  const visitLine = (line: Buffer): undefined => {
+    const head = headOf(line);
+    const result = isUnused(head) ? null : skimResult(line, head);
+    if (result)
+      answer(result.toolUseId, result.bytes, line.toString('latin1', result.start, result.start + STARTED_BYTES));
+    if (result !== undefined) return;
+    const { fields, agentId: contextId = threadId } = toEntry(parseRecord(line, head) ?? {});
+    for (const block of blocksIn(fields)) {
+      if (block.type === 'tool_result') answer(block.tool_use_id, resultBytes(block), textOf(block.content));
+      if (block.type !== 'tool_use' || calls.has(block.id)) continue;
+      calls.set(block.id, { contextId, time: asTime(fields.timestamp) ?? 0, ...toCall(block, asText(fields.cwd)) });
+    }
+  };
+  for (const path of withSubagents(paths)) forEachJsonLine(path, visitLine);
+  return [...calls.values()].sort((a, b) => a.time - b.time);
+}
+
 function toolUseIdsIn(paths: string[]): Set<string> {
   const ids = new Set<string>();
-  const subagents = paths.flatMap((path) => listFilesUnder(path.replace(/\.jsonl$/, '/subagents'), () => {}));
-  someRecord([...paths, ...subagents], mayBeSaid, (record) => {
+  someRecord(withSubagents(paths), mayBeSaid, (record) => {
     for (const { type, id } of blocksIn(toEntry(record).fields)) if (type === 'tool_use') ids.add(String(id));
   });
   return ids;
@@ -103,6 +152,7 @@ export function claudeTexts(): ThreadTexts {
         return prompt !== undefined && test(prompt);
       }),
     exchanges: (threadId) => exchangesIn(pathsOf(threadId)),
+    calls: (threadId) => callsIn(pathsOf(threadId), threadId),
     toolUseIds: (threadId) => toolUseIdsIn(pathsOf(threadId)),
   };
 }

@@ -2,16 +2,25 @@ import { groupBy } from '../../system/groups.ts';
 import type { Activity } from '../agent.ts';
 import { answerIn } from '../answers.ts';
 import { asText, fieldsOf } from '../fields.ts';
-import type { Exchange, ThreadTexts } from '../texts.ts';
+import type { Exchange, ThreadTexts, ToolCall } from '../texts.ts';
 import { messageLabeller, parsingWithLabels } from './answers.ts';
 import { readThreadNames } from './open-threads.ts';
-import { inThreadOrder, listRollouts, threadIdInName } from './rollout/files.ts';
-import { forEachRecord, PROMPTS, parsing, type RolloutRecord } from './rollout/lines.ts';
+import { fileIdInName, inThreadOrder, listRollouts, threadIdInName } from './rollout/files.ts';
+import { forEachRecord, type Interest, OUTPUTS, PROMPTS, parsing, type RolloutRecord } from './rollout/lines.ts';
 import { ACTIVITY, END, START } from './rollout/messages.ts';
+import { toOutput } from './rollout/outputs.ts';
 import { toPrompt } from './rollout/records.ts';
+import { scriptsIn } from './rollout/refetch.ts';
+import { toToolUses } from './rollout/tools.ts';
 
 /** The editor extension puts the open files and the selection before this heading. */
 const AFTER_EDITOR_CONTEXT = /^## My request for Codex:\s*/m;
+const CALLS = ['response_item/function_call', 'response_item/custom_tool_call'];
+const CALL_ID = /"call_id":"([^"]*)"/;
+/** A command's session or a script's cell, as a poll or an output names it. */
+const RUNNING = /(?:(?:session|cell) ID |(?:session|cell)_id\\?"?\s*:\s*["']?)(\w+)/;
+/** An output names both before its own text. */
+const HEAD_BYTES = 800;
 
 const typedPrompt = ({ payload }: RolloutRecord): string => toPrompt(payload).split(AFTER_EDITOR_CONTEXT).at(-1) ?? '';
 
@@ -40,11 +49,33 @@ function exchangesIn(paths: string[]): Exchange[] {
   return exchanges.map(({ activity, answer, ...exchange }) => ({ ...exchange, answer: answerIn(activity) || answer }));
 }
 
+function callsIn(path: string, contextId: string): ToolCall[] {
+  const calls = new Map<unknown, ToolCall>();
+  const interestIn = (kind: string): Interest => (OUTPUTS.includes(kind) ? 'skim' : parsing(...CALLS)(kind));
+  forEachRecord(path, interestIn, ({ kind, payload, time, line }): undefined => {
+    if (OUTPUTS.includes(kind)) {
+      const head = line.toString('latin1', 0, HEAD_BYTES);
+      const call = calls.get(payload.call_id ?? CALL_ID.exec(head)?.[1]);
+      if (call) Object.assign(call, { bytes: toOutput(line, call).bytes, started: RUNNING.exec(head)?.[1] });
+      return;
+    }
+    const input = asText(payload.arguments ?? payload.input) ?? '';
+    const [{ name: tool = 'unknown', polled } = {}] = toToolUses(payload, () => []);
+    calls.set(payload.call_id, {
+      contextId,
+      time,
+      tool,
+      script: tool === 'apply_patch' ? undefined : scriptsIn(input).join('\n') || undefined,
+      bytes: 0,
+      polled: polled === 'command' ? (RUNNING.exec(input)?.[1] ?? '') : undefined,
+    });
+  });
+  return [...calls.values()];
+}
+
 export function codexTexts(): ThreadTexts {
-  const rollouts = groupBy(
-    listRollouts(() => {}),
-    threadIdInName,
-  );
+  const files = listRollouts(() => {});
+  const rollouts = groupBy(files, threadIdInName);
   const pathsOf = (threadId: string): string[] => inThreadOrder(threadId, rollouts.get(threadId) ?? []);
   let names: Map<string, string> | undefined;
   return {
@@ -62,5 +93,9 @@ export function codexTexts(): ThreadTexts {
         return isFound;
       }),
     exchanges: (threadId) => exchangesIn(pathsOf(threadId)),
+    calls(_, contextIds) {
+      const byId = groupBy(files, fileIdInName);
+      return contextIds.flatMap((id) => (byId.get(id) ?? []).slice(0, 1).flatMap((path) => callsIn(path, id)));
+    },
   };
 }

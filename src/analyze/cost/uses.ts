@@ -104,7 +104,7 @@ const CREATE_REMAINDERS = `CREATE OR REPLACE VIEW remainders AS ${withCosts(
    FROM (${withPrices(REMAINDERS, '0')})`,
 )}`;
 
-const USE_COLUMNS = `ts, ${PRODUCT}, threadId, turnId, effort, origin, skill, project, cwd, ${TURN_TOKENS}, cacheWriteTokens,
+const USE_COLUMNS = `ts, ${PRODUCT}, threadId, turnId, person, effort, origin, skill, project, cwd, ${TURN_TOKENS}, cacheWriteTokens,
   cacheWrite1hTokens, webSearches, ${KINDS.map((kind) => `${kind}Rate`)}, priceSource, isUnpriced, costUsd, steadyUsd`;
 
 const CREATE_USES = `
@@ -121,7 +121,7 @@ const TURN_COLUMNS: Record<string, string> = {
 
 const CREATE_COSTED_TURNS = `
   CREATE OR REPLACE VIEW costed_turns AS
-  SELECT ${COLUMN_NAMES.map((name) => `${TURN_COLUMNS[name] ?? name} AS ${name}`)}, beganAt,
+  SELECT ${COLUMN_NAMES.map((name) => `${TURN_COLUMNS[name] ?? name} AS ${name}`)}, beganAt, person,
     ${ofWholeTurn('r.steadyUsd', 'itemisedSteadyUsd')} AS steadyUsd,
     ${ofWholeTurn(ESTIMATED_USD.replace('costUsd', 'r.costUsd'), 'itemisedEstimatedUsd')} AS estimatedUsd
   FROM remainders r`;

@@ -11,6 +11,7 @@ export interface Column<Value> {
 /** Some rows of a result. A value that is not read costs nothing to convert. */
 export interface Chunk {
   rows: number;
+  names: string[];
   column: <Value>(name: string) => Column<Value>;
 }
 
@@ -52,7 +53,7 @@ export async function openDatabase(): Promise<Database> {
       const names = result.columnNames();
       for (let chunk = await result.fetchChunk(); chunk?.rowCount; chunk = await result.fetchChunk()) {
         const column = (name: string): unknown => chunk?.getColumnVector(names.indexOf(name));
-        visit({ rows: chunk.rowCount, column: column as Chunk['column'] });
+        visit({ rows: chunk.rowCount, names, column: column as Chunk['column'] });
         // The garbage collector cannot see a chunk's memory, and would free it far too late.
         chunk.reset();
       }

@@ -41,7 +41,7 @@ interface Layout {
 
 export const LAYOUTS: Record<ExportTable, Layout> = {
   turns: {
-    columns: { ...TURN_COLUMNS, rowId: 'VARCHAR' },
+    columns: { ...TURN_COLUMNS, rowId: 'VARCHAR', person: 'VARCHAR' },
     // Several accounts' quota readings make no sense together.
     unread: ['quota'],
     filled: ['ts', 'agent', 'origin', 'outcome'],
@@ -54,6 +54,8 @@ export const LAYOUTS: Record<ExportTable, Layout> = {
       weight: 'DOUBLE',
       costUsd: 'DOUBLE',
       priceSource: 'VARCHAR',
+      person: 'VARCHAR',
+      agentSettings: 'VARCHAR',
     },
     // The reader's own prices apply.
     unread: ['weight', 'costUsd', 'priceSource'],

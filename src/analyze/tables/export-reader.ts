@@ -1,9 +1,9 @@
 // The one reader of exports. A file gives exactly what was exported, or is refused with the place at fault.
-import { statSync } from 'node:fs';
 import { UserError } from '../../system/errors.ts';
-import type { Database } from './database.ts';
+import { type Database, sqlText } from './database.ts';
 import { type Cells, openCells } from './export-cells.ts';
 import { EXPORT_TABLES, type ExportTable, LAYOUTS } from './export-columns.ts';
+import type { ExportFile } from './export-files.ts';
 import { asRefusal, typedCell, USE_ORIGINAL } from './export-values.ts';
 
 const letters = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
@@ -55,10 +55,7 @@ function checkHeadings(file: string, table: ExportTable, cells: Cells): void {
   }
 }
 
-async function readExport(database: Database, file: string, fileIndex: number): Promise<void> {
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
-    throw new UserError(`${file} is not a file.`, 'Name the files that "tandem export" wrote.');
-  }
+async function readExport(database: Database, { file, owner }: ExportFile, fileIndex: number): Promise<void> {
   const cells = await openCells(database, file);
   // An export of nothing has no headings in JSON.
   if (cells.columns.length === 0) return;
@@ -70,22 +67,22 @@ async function readExport(database: Database, file: string, fileIndex: number): 
   const values = present.map(
     ({ name, type }) => `${typedCell(name, type, LAYOUTS[table].filled.includes(name))} AS ${name}`,
   );
-  await database.sql(`INSERT INTO exported_${table} BY NAME SELECT ${fileIndex} AS fileIndex, n, ${values}
+  await database.sql(`INSERT INTO exported_${table} BY NAME SELECT ${fileIndex} AS fileIndex, ${sqlText(owner)} AS fileOwner, n, ${values}
     FROM (SELECT n, ${present.map(({ name, cell }) => `trim(${cell}) AS ${name}`)} FROM ${cells.from})`);
 }
 
 /**
- * Creates `exported_turns` and `exported_requests`, with every row of the files. `fileIndex` and `n` say where a row
- * is from. A column that a file lacks is null, and one that Tandem does not know is ignored.
+ * Creates `exported_turns` and `exported_requests`, with every row of the files. `fileIndex`, `fileOwner` and `n` say
+ * where a row is from. A column that a file lacks is null, and one that Tandem does not know is ignored.
  */
-export async function readExports(database: Database, files: string[]): Promise<void> {
+export async function readExports(database: Database, files: ExportFile[]): Promise<void> {
   for (const table of EXPORT_TABLES) {
     const columns = columnsRead(table).map(([name, type]) => `${name} ${type}`);
-    await database.sql(`CREATE TABLE exported_${table} (fileIndex BIGINT, n BIGINT, ${columns})`);
+    await database.sql(`CREATE TABLE exported_${table} (fileIndex BIGINT, fileOwner VARCHAR, n BIGINT, ${columns})`);
   }
   for (const [index, file] of files.entries()) {
     await readExport(database, file, index).catch((error: unknown) => {
-      throw asRefusal(error, file);
+      throw asRefusal(error, file.file);
     });
   }
   await database.sql('DROP TABLE IF EXISTS cells');

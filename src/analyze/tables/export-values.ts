@@ -82,6 +82,11 @@ const BY_NAME: Record<string, Kind> = {
   sandbox: LOOSE_KEYWORD,
   verdict: LOOSE_KEYWORD,
   fingerprint: ID,
+  agentSettings: {
+    value: (cell) => `CASE WHEN ${cell} LIKE '{%' AND json_valid(${cell}) THEN json(${cell})::VARCHAR END`,
+    problem: 'is not the JSON object that an export has there',
+    remedy: 'import the column as text',
+  },
   notes: { ...KEYWORD, value: (cell) => cell },
   // A clock can be set back between two requests.
   idleMs: whole('-?'),

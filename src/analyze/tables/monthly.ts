@@ -129,6 +129,9 @@ async function cachedMonths(
   return { months, end: Math.min(end, staleFrom) };
 }
 
+/** Only exports name a person. */
+export const ownRows = (query: string): string => `SELECT *, NULL::VARCHAR AS person FROM (${query})`;
+
 /** Creates the view `logged_NAME` of the span's rows. Returns the lines that could not be read. */
 export async function loadLogTable(database: Database, table: LogTable, options: LoadOptions): Promise<SkippedLine[]> {
   const { span } = options;
@@ -142,7 +145,7 @@ export async function loadLogTable(database: Database, table: LogTable, options:
     CREATE TABLE uncached_${table.name} AS FROM (${query}) WHERE ${sqlDuring(rest)};
     ${table.workingTables.map((name) => `DROP TABLE IF EXISTS ${name};`).join('')}
     SET parquet_metadata_cache = true;
-    CREATE VIEW logged_${table.name} AS ${months.length > 0 ? cached : ''} FROM uncached_${table.name}`);
+    CREATE VIEW logged_${table.name} AS ${ownRows(`${months.length > 0 ? cached : ''} FROM uncached_${table.name}`)}`);
   // Neighbouring months read some of the same files.
   const all = [...months.flatMap((month) => month.skipped), ...skipped];
   return [...new Map(all.map((line) => [`${line.file}:${line.line}`, line])).values()];

@@ -7,6 +7,7 @@ import { isoTime, SECOND_MS } from '../../system/time.ts';
 import { noSuchThread } from '../../threads/catalog.ts';
 import { withoutFraming } from '../../threads/framing.ts';
 import type { Thread } from '../../threads/thread.ts';
+import { type Incident, incidentsIn } from './culprits.ts';
 import { findKnown, type Known, type Sources, withKnownThreads } from './known.ts';
 import { costsOf, type ListedThread, toListed } from './list.ts';
 import { type Spending, spendingOf } from './spending.ts';
@@ -118,7 +119,8 @@ export function tellStory(
   idOrPrefix: string,
   maxTurns: number,
   sources: Sources,
-): Promise<{ story: Story; problems: string[] }> {
+  withIncidents = false,
+): Promise<{ story: Story; incidents: Incident[]; problems: string[] }> {
   return withKnownThreads(sources, async (known) => {
     const found = findKnown(known.threads, idOrPrefix);
     if (!found) throw noSuchThread(idOrPrefix);
@@ -138,6 +140,12 @@ export function tellStory(
       delegatedTo: await linked(known, thread, 'caller', texts),
       spending: logged ? await spendingOf(known.sql, 'all_requests', threadId) : null,
     };
-    return { story, problems: [...texts.problems] };
+    const named = await incidentsIn(
+      known.sql,
+      'all_requests',
+      withIncidents && story.spending ? [threadId] : [],
+      texts,
+    );
+    return { story, incidents: named.get(threadId) ?? [], problems: [...texts.problems] };
   });
 }

@@ -44,7 +44,7 @@ export class TextReader {
   }
 
   /** The user's own title, else the agent's, else the first prompt. */
-  about(thread: Thread): string | null {
+  about(thread: Pick<Thread, 'threadId' | 'agent' | 'title'>): string | null {
     let about = thread.title || this.read(thread, (texts) => texts.title(thread.threadId));
     const take = (prompt: string): boolean => {
       const said = withoutFraming(prompt).trim();

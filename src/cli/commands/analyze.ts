@@ -4,13 +4,14 @@ import { type Command, Option } from 'commander';
 import type { Filter } from '../../analyze/slice.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { rememberShown } from '../../improve/decisions/choose.ts';
-import { currentReport } from '../../improve/kept-report.ts';
 import type { Report } from '../../improve/report.ts';
-import { REPORT_FORMATS, type ReportFormat } from '../../report/render.ts';
+import { forTerminal, REPORT_FORMATS, type ReportFormat } from '../../report/render.ts';
+import { SHOWN_ROWS } from '../../report/sections/usage.ts';
 import { tandemPath } from '../../system/home.ts';
 import { timeInFileName } from '../../system/time.ts';
 import { writeText } from '../../system/write.ts';
 import { type ImportFirstOptions, importFirst, neededFrom, noImportOption } from '../import-first.ts';
+import { namedReport } from '../named-report.ts';
 import { addFilterOptions, formatOption } from '../options.ts';
 import { print, printJson, printNotice } from '../output.ts';
 import { withProgress } from '../progress.ts';
@@ -49,14 +50,17 @@ async function openPage(report: Report): Promise<void> {
 async function run({ format, save, open, from: exports, ...options }: Options): Promise<void> {
   const unstored = exports ? undefined : await importFirst(options, neededFrom(options));
   const withDetail = save || open || format === 'html';
-  const report = await withProgress((onProgress) =>
-    currentReport({ ...options, exports, unstored, withDetail, onProgress }),
+  const { report, names } = await withProgress((onProgress) =>
+    namedReport(
+      { ...options, exports, unstored, withDetail, withTools: true, onProgress },
+      { format: open ? 'html' : format, threads: SHOWN_ROWS },
+    ),
   );
   const warning = exports ? undefined : rememberShown(report);
   if (warning) printNotice(warning);
   if (open) await openPage(report);
   else if (format === 'json') printJson({ ...report, detail: undefined });
-  else print(await REPORT_FORMATS[format].render(report));
+  else print(names ? forTerminal(report, names) : await REPORT_FORMATS[format].render(report));
   if (save) await saveReport(report);
 }
 

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { queryTables } from '../../analyze/query.ts';
 import { describeSkipped } from '../../report/sections/gaps.ts';
 import { renderTable } from '../../system/table.ts';
-import { formatOption } from '../options.ts';
+import { formatOption, fromOption } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 
 function cellText(value: unknown): string | null {
@@ -23,10 +23,15 @@ function asTable(rows: Record<string, unknown>[]): string {
 export default function query(command: Command): void {
   command
     .description('run SQL over the tables turns, requests and threads')
-    .argument('<sql>', 'a DuckDB query, such as "select skill, count(*) from turns group by all"')
+    .usage('[options] <sql>')
+    .argument('[sql]', 'a DuckDB query, such as "select skill, count(*) from turns group by all"')
+    .addOption(fromOption())
     .addOption(formatOption())
-    .action(async (sql: string, { format }: { format: Format }) => {
-      const { rows, skipped, problems } = await queryTables(sql);
+    .action(async (given: string | undefined, { format, from }: { format: Format; from?: string[] }) => {
+      // --from takes every word after it, the query too.
+      const sql = given ?? (from && from.length > 1 ? from.pop() : undefined);
+      if (sql === undefined) return command.error("error: missing required argument 'sql'");
+      const { rows, skipped, problems } = await queryTables(sql, from);
       for (const notice of [...describeSkipped(skipped), ...problems]) printNotice(notice);
       printAs(format, rows, asTable);
     });

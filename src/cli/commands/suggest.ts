@@ -12,7 +12,6 @@ import {
 import type { ChosenCandidate } from '../../improve/decisions/decide.ts';
 import { applyCandidates, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
 import { historyOf, readLedger } from '../../improve/decisions/ledger.ts';
-import { currentReport } from '../../improve/kept-report.ts';
 import { dropComparison } from '../../improve/paired/drop.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
 import { startTrial, stopTrial } from '../../improve/trials/control.ts';
@@ -27,6 +26,7 @@ import { asText } from '../../report/text.ts';
 import { UserError } from '../../system/errors.ts';
 import { checkedNote } from '../../threads/thread.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
+import { namedReport } from '../named-report.ts';
 import { duration, formatOption, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
 import { addWindowOptions } from '../window-options.ts';
@@ -97,7 +97,7 @@ async function decide(options: Options): Promise<DecisionResult | undefined> {
 async function list(options: Options): Promise<void> {
   // The history has verdicts, and no advice.
   const rules = options.history ? [] : undefined;
-  const report = await currentReport({ ...options, rules, unstored: await importFirst(options) });
+  const { report, names } = await namedReport({ ...options, rules, unstored: await importFirst(options) }, options);
   for (const fault of faultsIn(report)) printNotice(fault);
   if (options.history) {
     const history = historyOf(readLedger().items, report.changes, Date.parse(report.window.until));
@@ -107,7 +107,7 @@ async function list(options: Options): Promise<void> {
   const warning = rememberShown(report);
   if (warning) printNotice(warning);
   printAs(options.format, { candidates, rejected, totalSavings, replayedRequests }, () =>
-    asText([...undoSection(report), ...savedSection(report), ...candidatesSection(report)]),
+    asText([...undoSection(report), ...savedSection(report), ...candidatesSection(report, names)]),
   );
 }
 

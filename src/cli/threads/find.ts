@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import type { Incident } from '../../analyze/threads/culprits.ts';
 import type { ListRequest } from '../../analyze/threads/list.ts';
 import type { Story } from '../../analyze/threads/story.ts';
 import { describeStory } from '../../report/story.ts';
@@ -60,16 +61,25 @@ async function latest({ format, ...filter }: ThreadFilter & { format: Format | '
   const thread = latestThread(process.cwd(), filter);
   if (format === 'id') return print(thread.threadId);
   if (format !== 'table') return printAs(format, thread, describeThread);
-  print(threadTable([await storyOf(thread.threadId, { import: false, turns: 1 })], process.stdout.columns));
+  const { story } = await storyOf(thread.threadId, { import: false, turns: 1 });
+  print(threadTable([story], process.stdout.columns));
 }
 
-async function storyOf(id: string, options: ImportFirstOptions & { turns: number }): Promise<Story> {
+async function storyOf(
+  id: string,
+  options: ImportFirstOptions & { turns: number; format?: Format },
+): Promise<{ story: Story; incidents: Incident[] }> {
   // This names a bad id or a damaged record, before the import takes its time.
   readThread(id);
   const { tellStory } = await import('../../analyze/threads/story.ts');
-  const { story, problems } = await tellStory(id, options.turns, await freshSources(options));
+  const { problems, ...told } = await tellStory(
+    id,
+    options.turns,
+    await freshSources(options),
+    options.format === 'text',
+  );
   for (const problem of problems) printNotice(problem);
-  return story;
+  return told;
 }
 
 export function addFindCommands(threads: Command): void {
@@ -89,7 +99,8 @@ export function addFindCommands(threads: Command): void {
     .option('--turns <n>', 'how many turns to show: the first, the last and the costliest', wholeNumber(1), 12)
     .addOption(noImportOption())
     .addOption(formatOption())
-    .action(async (id: string, options: Options & { turns: number }) =>
-      printAs(options.format, await storyOf(id, options), describeStory),
-    );
+    .action(async (id: string, options: Options & { turns: number }) => {
+      const { story, incidents } = await storyOf(id, options);
+      printAs(options.format, story, () => describeStory(story, incidents));
+    });
 }

@@ -1,15 +1,19 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import type { Saving } from '../../analyze/saving.ts';
+import type { Names } from '../../analyze/threads/names.ts';
 import { type Change, describeChange } from '../../config/change.ts';
 import type { Report } from '../../improve/report.ts';
 import { MIN_SHARE } from '../../rules/rule.ts';
-import { count, percent, roughly } from '../../system/text.ts';
+import { count, percent, roughly, truncate } from '../../system/text.ts';
 import { DAY_MS, timeAgo, utcDay } from '../../system/time.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, heading, paragraph } from '../blocks.ts';
 import { dollars } from '../figures.ts';
+import { culpritLists } from '../spending.ts';
 
 const SHOWN_CHANGES = 3;
+const SHOWN_CULPRITS = 3;
+const ABOUT_CHARS = 70;
 const SHOWN_EARLIER_DAYS = 14;
 
 export function changeLines(changes: Change[]): string[] {
@@ -62,17 +66,28 @@ export function reservations({ assumes, downside, caveat }: Candidate): string[]
 /** The share that a candidate's `threads` are parts of. */
 export const shareOfThreads = ({ saving, stepSaving }: Candidate): number => saving.share || stepSaving?.share || 0;
 
-function threadsNote(candidate: Candidate): string | undefined {
+function threadsNote(candidate: Candidate, names?: Names): string | undefined {
   const { threads: [first] = [], sample } = candidate;
   if (!first || !shareOfThreads(candidate)) return undefined;
   const part = percent(Math.min(1, first.share / shareOfThreads(candidate)));
+  const about = names?.about.get(first.threadId);
+  const thread = `${first.threadId}${about ? ` "${truncate(about, ABOUT_CHARS)}"` : ''}`;
   return sample.size === 1
-    ? `From one thread: ${first.threadId}`
-    : `From ${count(sample.size, 'thread')}, with ${part} of it in ${first.threadId}`;
+    ? `From one thread: ${thread}`
+    : `From ${count(sample.size, 'thread')}, with ${part} of it in ${thread}`;
+}
+
+function culpritLines({ id }: Candidate, names?: Names): string[] {
+  const { incidents = [], topThreads } = names?.behind.get(id) ?? {};
+  const where = topThreads ? `, in the ${topThreads === 1 ? 'top thread' : `top ${topThreads} threads`}` : '';
+  return culpritLists(incidents, SHOWN_CULPRITS).flatMap(({ title, lines }) => [
+    `${title}${where}:`,
+    ...lines.map((line) => `- ${line}`),
+  ]);
 }
 
 /** A line for each agent that has several replayed fixes. */
-function totalNotes({ totalSavings }: Pick<Report, 'totalSavings'>): string[] {
+export function totalNotes({ totalSavings }: Pick<Report, 'totalSavings'>): string[] {
   return totalSavings
     .filter(({ candidates }) => candidates.length > 1)
     .map(
@@ -85,14 +100,15 @@ export const hasFix = ({ changes, repairsSetup }: Candidate): boolean => changes
 
 export const COMPARE_FIRST = 'First check on your past commits that reviews still catch the bugs:';
 
-function candidateItem(candidate: Candidate): Block {
+export function candidateItem(candidate: Candidate, names?: Names): Block {
   const { number, title, severity, id, evidence, also, changes, step, command } = candidate;
   const lines = [
-    `${id} (${severity})`,
+    severity === 'medium' ? id : `${id} (${severity})`,
     evidence,
     ...also.map((other) => `Also ${other.id}: ${other.evidence}`),
     candidateSize(candidate),
-    threadsNote(candidate),
+    threadsNote(candidate, names),
+    ...culpritLines(candidate, names),
     ...reservations(candidate),
     ...changeLines(changes),
     step && `Your step: ${step}`,
@@ -126,13 +142,13 @@ function nothingToChange(report: Report): string {
   return `Nothing to change: no rule has new advice.${replayedRequests > 0 && rejected.length === 0 ? ` ${checked}` : ''}`;
 }
 
-export function candidatesSection(advice: Report): Block[] {
+export function candidatesSection(advice: Report, names?: Names): Block[] {
   const { candidates, rejected } = advice;
   const age = advice.advisedAt ? [`This advice is from ${timeAgo(Date.parse(advice.advisedAt))}.`] : [];
   const notes = [...age, ...totalNotes(advice), ...(rejected.length > 0 ? [rejectedNote(rejected)] : [])];
   return [
     ...(candidates.length > 0
-      ? [heading('What to change'), ...candidates.map(candidateItem)]
+      ? [heading('What to change'), ...candidates.map((candidate) => candidateItem(candidate, names))]
       : [paragraph(nothingToChange(advice))]),
     ...notes.map((note) => paragraph(note)),
   ];

@@ -2,7 +2,7 @@ import type { SkippedLine } from '../../analyze/tables/rows.ts';
 import type { Report } from '../../improve/report.ts';
 import { groupBy } from '../../system/groups.ts';
 import { count } from '../../system/text.ts';
-import { type Block, heading, paragraph } from '../blocks.ts';
+import { type Block, heading } from '../blocks.ts';
 
 function failedRules({ rules }: Report): string[] {
   const failed = groupBy(
@@ -18,14 +18,8 @@ export function faultsIn(report: Report): string[] {
 
 /** What the analysis could not see. */
 export function gapsSection(report: Report): Block[] {
-  const skipped = report.rules.filter(({ state }) => state === 'skipped').length;
   const faults = faultsIn(report);
-  return [
-    ...(skipped > 0
-      ? [paragraph(`Skipped ${count(skipped, 'rule')} for lack of data; --format=json says which, and why.`)]
-      : []),
-    ...(faults.length > 0 ? [heading('Not checked'), { kind: 'list' as const, items: faults }] : []),
-  ];
+  return faults.length > 0 ? [heading('Not checked'), { kind: 'list', items: faults }] : [];
 }
 
 const SHOWN = 3;

@@ -8,6 +8,7 @@ import { costText, headlines } from '../figures.ts';
 
 /** A previous window that is empty for this share of its length may be one in which the log began. */
 const LATE_START = 0.3;
+const MIN_DELEGATED_SHARE = 0.05;
 
 function whyEmpty({ filter, usage }: Report): string {
   if (usage.total.tokens > 0) return 'No delegations.';
@@ -65,7 +66,14 @@ export function titleSection(report: Report): Block[] {
 }
 
 export function delegationsSection(report: Report): Block[] {
-  return [...(report.summary.total > 0 ? [heading('Delegations')] : []), paragraph(delegationsText(report))];
+  if (report.summary.total > 0) return [heading('Delegations'), paragraph(delegationsText(report))];
+  return report.usage.total.tokens > 0 ? [] : [paragraph(delegationsText(report))];
+}
+
+/** Whether delegations get tables, and not only a sentence. Those whose cost is unknown may matter. */
+export function delegationsMatter({ summary, usage }: Report): boolean {
+  const share = usage.origins.find(({ origin }) => origin === 'delegated')?.share ?? 0;
+  return share >= MIN_DELEGATED_SHARE || summary.priced <= summary.total / 2;
 }
 
 export function lateStartNote({ previous, window }: Report): Block[] {

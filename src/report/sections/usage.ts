@@ -1,6 +1,7 @@
 // Where all the use went, in about a screen.
 
 import type { Kind } from '../../analyze/cost/kinds.ts';
+import type { Names } from '../../analyze/threads/names.ts';
 import type { CostlyThread, Use } from '../../analyze/usage.ts';
 import type { Report } from '../../improve/report.ts';
 import { groupBy } from '../../system/groups.ts';
@@ -11,8 +12,13 @@ import type { Block } from '../blocks.ts';
 import { heading, paragraph, table } from '../blocks.ts';
 import { amountText, isEstimated, projectLabel, shareText, tokenText } from '../figures.ts';
 
-const SHOWN_ROWS = 5;
+export const SHOWN_ROWS = 5;
 const SHOWN_DAYS = 7;
+const SHOWN_PARTS = 8;
+/** A smaller part of the cost is no reason for a line or a table. */
+const NOTABLE_SHARE = 0.03;
+/** These are worth naming even if all the work ran at one of them. */
+const RAISED_EFFORTS: unknown[] = ['xhigh', 'max'];
 /** A longer name would not leave the command on one line. */
 const MAX_MODEL_IN_COMMAND = 36;
 
@@ -45,24 +51,41 @@ function topTable<T extends Use>(title: string, rows: T[], name: (row: T) => str
   return [useTable(shown, [{ title: titleOf(title, shown, rows), cell: (row) => name(row) ?? '(unknown)' }])];
 }
 
-const shares = <T extends { share: number }>(rows: T[], label: (row: T) => string): string =>
-  rows.map((row) => `${label(row)} ${shareText(row.share)}`).join(', ');
-
 function kindsByLabel(kinds: Report['usage']['kinds']): { label: string; share: number }[] {
   return [...groupBy(kinds, ({ kind }) => KIND_LABELS[kind])]
     .map(([label, same]) => ({ label, share: same.reduce((sum, { share }) => sum + share, 0) }))
     .sort((a, b) => b.share - a.share);
 }
 
-function usageLines({ usage: { total, agents, kinds, origins } }: Report): string[] {
+type Part = { share: number };
+
+const notable = <T extends Part>(rows: T[]): T[] => rows.filter(({ share }) => share >= NOTABLE_SHARE);
+
+function line<Key extends string>(title: string, key: Key, rows: (Part & Record<Key, string | null>)[]): string[] {
+  const parts = rows
+    .slice(0, SHOWN_PARTS)
+    .map((row) => `${row[key]?.replace(/^\((.*)\)$/, '$1') ?? 'unknown'} ${shareText(row.share)}`);
+  return [`${title}: ${parts.join(', ')}.`];
+}
+
+/** A breakdown that would only say "all of it" has no line. */
+const lineIfDivided: typeof line = (title, key, rows) =>
+  notable(rows).filter((row) => row[key] !== null).length > 1 ? line(title, key, notable(rows)) : [];
+
+function usageLines({ usage }: Report): string[] {
+  const { total, agents, kinds, origins, efforts, roles, tools = [] } = usage;
   const requests = total.requests > 0 ? ` in ${count(total.requests, 'request')}` : '';
-  const agentText = (use: Report['usage']['agents'][number]): string =>
-    `${AGENT_LABELS[use.agent]} ${shareText(use.share)}${agents.length > 1 ? ` (${amountText(use)})` : ''}`;
+  const only = agents.length === 1 ? agents.map(({ agent }) => ` of ${AGENT_LABELS[agent]}`) : '';
+  const byAgent = agents.map((use) => `${AGENT_LABELS[use.agent]} ${shareText(use.share)} (${amountText(use)})`);
+  const isRaised = notable(efforts).some(({ effort }) => RAISED_EFFORTS.includes(effort));
   return [
-    `${tokenText(total.tokens)} tokens${requests}, at an API-equivalent cost of ${amountText(total)}.`,
-    `By agent: ${agents.map(agentText).join(', ')}.`,
-    `By kind of token: ${shares(kindsByLabel(kinds), ({ label }) => label)}.`,
-    `Delegated or direct: ${shares(origins, ({ origin }) => origin)}.`,
+    `${tokenText(total.tokens)} tokens${requests}${only}, at an API-equivalent cost of ${amountText(total)}.`,
+    ...(agents.length > 1 ? [`By agent: ${byAgent.join(', ')}.`] : []),
+    ...line('By kind of token', 'label', kindsByLabel(kinds)),
+    ...lineIfDivided('By cause or tool', 'tool', tools),
+    ...lineIfDivided('By role', 'role', roles),
+    ...(isRaised ? line : lineIfDivided)('By effort', 'effort', notable(efforts)),
+    ...lineIfDivided('Delegated or direct', 'origin', origins),
   ];
 }
 
@@ -91,15 +114,44 @@ export function unpricedNote({ usage }: Report): Block[] {
   ];
 }
 
-function usageTables({ usage: { projects, models, days, threads } }: Report): Block[] {
+/** What a thread was about goes on a row of its own, as its id leaves no room beside it. */
+function threadsTable(threads: CostlyThread[], paths: (string | null)[], names?: Names): Block {
+  const columns: Column<CostlyThread>[] = [
+    { title: 'Costliest threads', cell: ({ threadId }) => threadId },
+    ...(paths.some(Boolean)
+      ? [{ title: 'Project', cell: ({ project }: CostlyThread) => projectLabel(project, paths) }]
+      : []),
+    ...USE_COLUMNS,
+  ];
+  const rows = threads.flatMap((thread) => {
+    const about = names?.about.get(thread.threadId);
+    const cells = columns.map(({ cell }) => String(cell(thread)));
+    return about ? [cells, cells.map((_, index) => (index === 0 ? `↳ ${about}` : ''))] : [cells];
+  });
+  return { kind: 'table', columns, rows };
+}
+
+/** Each project on a single branch would repeat the table of projects. */
+function branchTable(branches: Report['usage']['branches'], paths: (string | null)[]): Block[] {
+  const byProject = [...groupBy(branches, ({ project }) => project).values()];
+  if (!byProject.some((own) => own.slice(1).reduce((sum, { share }) => sum + share, 0) >= NOTABLE_SHARE)) return [];
+  const shown = branches.slice(0, SHOWN_ROWS);
+  return [
+    useTable(shown, [
+      { title: titleOf('Branch', shown, branches), cell: ({ branch }) => branch },
+      { title: 'Project', cell: ({ project }) => projectLabel(project, paths) },
+    ]),
+  ];
+}
+
+function usageTables({ usage }: Report, names?: Names): Block[] {
+  const { people = [], projects, branches, models, days, threads } = usage;
   const paths = projects.map(({ project }) => project);
   const shownDays = days.slice(-SHOWN_DAYS);
-  const threadColumns: Column<CostlyThread>[] = [
-    { title: 'Costliest threads', cell: ({ threadId }) => threadId },
-    { title: 'Project', cell: ({ project }) => projectLabel(project, paths) },
-  ];
   return [
+    ...(people.length > 1 ? [useTable(people, [{ title: 'Person', cell: ({ person }) => person }])] : []),
     ...topTable('Project', projects, ({ project }) => project && projectLabel(project, paths)),
+    ...branchTable(branches, paths),
     ...topTable('Model', models, ({ model }) => model),
     useTable(shownDays, [
       {
@@ -107,16 +159,16 @@ function usageTables({ usage: { projects, models, days, threads } }: Report): Bl
         cell: ({ day }) => day,
       },
     ]),
-    ...(threads.length > 0 ? [useTable(threads.slice(0, SHOWN_ROWS), threadColumns)] : []),
+    ...(threads.length > 0 ? [threadsTable(threads.slice(0, SHOWN_ROWS), paths, names)] : []),
   ];
 }
 
-export function usageSection(report: Report): Block[] {
+export function usageSection(report: Report, names?: Names): Block[] {
   if (report.usage.total.tokens === 0) return [];
   return [
     heading('Where it goes'),
     { kind: 'list', items: usageLines(report) },
-    ...usageTables(report),
+    ...usageTables(report, names),
     ...unpricedNote(report),
   ];
 }
