@@ -25,8 +25,9 @@ interface Step {
   isWarm: boolean;
 }
 
+const draw = ([least, most]: Range, random: Random): number => Math.round(least + (most - least) * random.uniform());
 const sizeOf = ({ contextTokens, usage }: RecordedRequest): number => contextTokens ?? usage.inputTokens;
-const isSummary = ({ source }: RecordedRequest): boolean => source.role === 'compaction';
+export const isSummary = ({ source }: RecordedRequest): boolean => source.role === 'compaction';
 
 function resized(real: RecordedRequest, size: number, cached: number, more = {}): RecordedRequest {
   const { usage } = real;
@@ -46,10 +47,21 @@ function resized(real: RecordedRequest, size: number, cached: number, more = {})
   };
 }
 
+/** Adds the summary's request of each real compaction whose history lacks it, since it was paid for all the same. */
+export function withSummaries(conversation: RecordedRequest[], random: Random): RecordedRequest[] {
+  return conversation.flatMap((real, place) => {
+    const last = conversation[place - 1];
+    if (!real.afterCompaction || !last || isSummary(last)) return real;
+    const usage = { ...last.usage, outputTokens: draw(SUMMARY_TOKENS, random), reasoningTokens: 0 };
+    const summary = { ...last, usage, id: random.id(), source: { ...last.source, role: 'compaction' } };
+    return [resized(summary, sizeOf(last), sizeOf(last)), real];
+  });
+}
+
 /** After each compaction, `redoneShare` of the requests since the one before are made a second time. */
 export function obey(conversation: RecordedRequest[], limit: number, redoneShare: number, random: Random): Obeyed {
   const head = Math.min(sizeOf(conversation[0]), LARGEST_HEAD);
-  const within = ([least, most]: Range): number => Math.round(least + (most - least) * random.uniform());
+  const within = (range: Range): number => draw(range, random);
   const requests: RecordedRequest[] = [];
   let [size, realSize, compactions] = [0, 0, 0];
   let stretch: Step[] = [];

@@ -17,7 +17,7 @@ import { tandemPath } from '../../src/system/home.ts';
 import { isoTime } from '../../src/system/time.ts';
 import type { AgentName } from '../../src/system/vocabulary.ts';
 import { seededRandom } from '../simulator/random.ts';
-import { obey } from './obey.ts';
+import { isSummary, obey, withSummaries } from './obey.ts';
 
 /** The shares of an agent's sessions that come before a split. */
 const SPLITS = [0.3, 0.4, 0.5, 0.6, 0.7];
@@ -142,12 +142,15 @@ interface Rewritten {
 
 const FOLLOWS_LIMIT = ['main', 'subagent', 'forked-subagent', 'review', 'compaction'];
 
-function rewritten({ at, later }: Split, limit: number, redoneShare: number): Rewritten {
+function rewritten({ agent, at, later }: Split, limit: number, redoneShare: number): Rewritten {
   const sessions = later.map((session) => {
     const conversations = groupBy(session, ({ source }) => FOLLOWS_LIMIT.includes(source.role) && source.contextId);
-    return [...conversations].map(([id, requests]) =>
-      id ? obey(requests, limit, redoneShare, seededRandom(`${at} ${id}`)) : { requests, compactions: 0 },
-    );
+    return [...conversations].map(([id, requests]) => {
+      if (!id) return { real: requests, requests, compactions: 0 };
+      const random = seededRandom(`${at} ${id}`);
+      const real = withSummaries(requests, random);
+      return { real, ...obey(real, limit, redoneShare, random) };
+    });
   });
   const ends = later
     .filter((_, place) => sessions[place].some(({ compactions }) => compactions > 0))
@@ -156,12 +159,14 @@ function rewritten({ at, later }: Split, limit: number, redoneShare: number): Re
     .slice(0, REACHING_SESSIONS);
   const until = (ends.at(-1) ?? at) + 1;
   const requests = sessions.flat().flatMap((conversation) => conversation.requests);
+  const real = sessions.flat().flatMap((conversation) => conversation.real);
   return {
     limit,
-    requests,
+    // The Codex of these histories does not record a summary's request, so the product does not get to see one.
+    requests: requests.filter((request) => agent === 'claude' || !isSummary(request)),
     until,
     reaching: ends.length,
-    share: 1 - cost(requests, until) / cost(later.flat(), until),
+    share: 1 - cost(requests, until) / cost(real, until),
   };
 }
 

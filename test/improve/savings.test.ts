@@ -107,6 +107,26 @@ test.each([
   expect(textOf(built).includes('cannot tell')).toBe(state === 'inconclusive');
 });
 
+test('a compaction costs its summary whether or not the history has that request', async () => {
+  afterLimit({ steps: 200 });
+  const { saved } = await verdict();
+  afterLimit({ steps: 200, hidesSummaries: true });
+  const hidden = (await verdict()).saved;
+  expect(hidden.share).toBeCloseTo(saved.share, 2);
+  expect(hidden.costUsd / saved.costUsd).toBeCloseTo(1, 1);
+});
+
+test.each([
+  ['where the user compacted by hand', 3, 2, 160_000],
+  ['the default, if they did so only twice', 2, 0, 245_000],
+  ['the default, if as many sessions went further', 3, 3, 245_000],
+])('without the limit, sessions would have grown to %s', async (_, compacting, goingOn, oldLimit) => {
+  const world = afterLimit({ steps: 110 }, { earlier: { limit: 160_000, count: compacting } });
+  if (goingOn) addSessions(world, EARLIER - DAY_MS, { count: goingOn });
+  const [old, now] = [oldLimit, LIMIT].map((limit) => costOfSessions({ limit, steps: 110 }));
+  expect(Math.abs((await verdict()).saved.share - (1 - now / old))).toBeLessThan(0.02);
+});
+
 test('a cut in list prices saves nothing, before or after the change', async () => {
   const cut = Date.parse('2026-07-30T00:00:00Z');
   const world = pricedWorld();

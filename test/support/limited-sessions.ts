@@ -49,8 +49,9 @@ export const costOfSessions = (habits = {}) =>
     .reduce((usd, request) => usd + usdOf(request), 0);
 
 /** Logs sessions of one turn each, an hour apart. `turn` gives more fields for a session's row. */
-export function addSessions(world, from, { turn, ...habits } = {}) {
-  const sessions = requestsOf(from, habits);
+export function addSessions(world, from, { turn, hidesSummaries, ...habits } = {}) {
+  const isRecorded = ({ source }) => !hidesSummaries || source.role !== 'compaction';
+  const sessions = requestsOf(from, habits).map((requests) => requests.filter(isRecorded));
   appendRequests(sessions.flat());
   world.addRows(
     sessions.map((requests, place) => {

@@ -80,13 +80,25 @@ const SELECT_MODELS = `
   SELECT model, max(contextTokens) AS largest, avg(coalesce(serviceTier IN (${PREMIUM_TIERS.map(sqlText)}), false)::INT) AS premiumShare
   FROM requests WHERE role <> 'side' GROUP BY model`;
 
+/** Fewer compactions than this are no habit. */
+const MIN_COMPACTIONS = 3;
+
+/** The size past `limit` at which most contexts were compacted, by the agent or by hand. No row if most went further. */
+const selectUsualLimit = (limit: number): string => `
+  WITH ends AS (
+    SELECT contextTokens AS size, lead(coalesce(afterCompaction, false)) OVER (PARTITION BY contextId ORDER BY ts, seq) AS isCompacted
+    FROM requests WHERE role = 'main' QUALIFY size > ${limit} AND isCompacted IS NOT false
+  ), usual AS (SELECT median(size) AS tokens, count(*) AS compactions FROM ends WHERE isCompacted)
+  SELECT tokens FROM usual
+  WHERE compactions >= ${MIN_COMPACTIONS} AND compactions > (SELECT count(*) FROM ends WHERE isCompacted IS NULL AND size > tokens)`;
+
 const meanPollMs = (kind: 'command' | 'subagent'): string =>
   `avg(least(ms, ${LONGEST_POLL_MS[POLL[kind]]})) FILTER (polled = '${kind}' AND ms IS NOT NULL) AS ${kind}`;
 const SELECT_POLL_PACE = `
   SELECT ${meanPollMs('command')}, ${meanPollMs('subagent')}
   FROM (SELECT polled, epoch_ms(lead(ts) OVER (PARTITION BY contextId ORDER BY ts, seq) - ts) AS ms FROM requests)`;
 
-/** What the old settings did that they do not say: which models they reached, and how often the agent polled. */
+/** What the old settings did that they do not say: which models they reached, where contexts ended, how often it polled. */
 async function habitsIn({ sql }: Window, old: Mechanics, now: Mechanics): Promise<Fixes> {
   const habits: Fixes = {};
   if (now.compactAt !== undefined || now.isPremiumTier !== undefined) {
@@ -96,6 +108,8 @@ async function habitsIn({ sql }: Window, old: Mechanics, now: Mechanics): Promis
     if (now.isPremiumTier === false && !old.isPremiumTier)
       habits.premiumModels = named(models.filter(({ premiumShare }) => premiumShare >= 0.5));
   }
+  const [usual] = now.compactAt ? await sql<{ tokens: number }>(selectUsualLimit(now.compactAt)) : [];
+  if (usual) habits.compactAt = Math.min(usual.tokens, old.compactAt ?? Infinity);
   if (now.holdsPolls || now.waitsForSubagents) {
     const [pace] = await sql<Record<'command' | 'subagent', number | null>>(SELECT_POLL_PACE);
     habits.pollMs = [0, pace?.command ?? 0, pace?.subagent ?? 0];

@@ -124,6 +124,7 @@ function takingOut(changes: Observed[], threadId: string, lean: Lean): Fixes {
   }, 1);
   return {
     ...old,
+    billsSummaries: true,
     costFactor,
     without: Object.assign({}, ...changes.map(({ mechanics }) => mechanics)),
     startsSmallerBy: new Map([[threadId, -startTokens]]),
@@ -157,7 +158,7 @@ export function replayBackwards(changes: Observed[], sessions: Sessions, end: 't
     ]),
   );
   const recording = { ...sessions.recording, contexts: threads.flatMap(([, { contexts }]) => contexts) };
-  const real = replay(recording, {});
+  const real = replay(recording, { billsSummaries: true });
   const bills = ([-1, 0, 1] as const).map((lean) =>
     replay(recording, ({ threadId }) => takingOut(inForce.get(threadId) ?? [], threadId, lean)),
   );

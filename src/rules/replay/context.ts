@@ -206,6 +206,12 @@ class ContextReplay {
     this.pay(size, Math.min(size, this.size - (cached[at] ?? 0)), output[at] ?? 0);
   }
 
+  private lacksSummary(place: number, at: number): boolean {
+    const { columns } = this.recording;
+    const last = this.context.requests[place - 1];
+    return last !== undefined && hasFlag(columns, at, IS.afterCompaction) && !hasFlag(columns, last, IS.summary);
+  }
+
   /** Moves the offset past a real compaction. Returns the growth to take for this request if it is taken out. */
   private followCompaction(): number | undefined {
     const lastReplayed = this.lastSize + this.offset;
@@ -296,6 +302,8 @@ class ContextReplay {
       this.replaySummary(at);
       return;
     }
+    if (this.fixes.billsSummaries && this.lacksSummary(place, at) && !this.undoesCompaction())
+      this.pay(this.lastSize + this.offset, 0, SUMMARY_TOKENS[agent]);
     this.replayRequest(place, at);
     this.lastSize = this.size;
     this.lastTime = columns.time[at] ?? 0;

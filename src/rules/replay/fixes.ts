@@ -43,6 +43,8 @@ export interface Fixes extends Mechanics {
 
   /** For a replay backwards: the settings under which the requests were made, and whose effects are taken out. */
   without?: Mechanics;
+  /** Pay for the summary of each compaction whose request the history lacks, as some versions of Codex leave it out. */
+  billsSummaries?: boolean;
   /** What an agent reads again after a compaction. */
   rereadTokens?: number;
   /** The usual time from a poll to the next request before the waits were lengthened, for each of `POLL`. */
@@ -75,6 +77,7 @@ export const NO_FIXES = {
   briefsSubagents: false,
   asksUser: false,
   without: {},
+  billsSummaries: false,
   rereadTokens: REREAD_TOKENS.usual,
   pollMs: undefined,
   smallModels: undefined,
