@@ -39,6 +39,8 @@ interface Setting {
 /** Claude Code compacts this far short of its window. */
 const RESERVE = 33_000;
 const CLAUDE_WINDOWS = [200_000, 400_000, 1_000_000];
+/** One large tool output can take a request a little past its window. */
+const OVERSHOOT = 1.05;
 
 /** The histories have no settings, so Claude Code's old window is taken to be the smallest that holds every request. */
 function limitAt({ agent, largest }: Split, compactAt: number): Setting {
@@ -49,7 +51,7 @@ function limitAt({ agent, largest }: Split, compactAt: number): Setting {
       value: compactAt,
       mechanics: { before: {}, after: { compactAt } },
     };
-  const before = { compactAt: (CLAUDE_WINDOWS.find((window) => window >= largest) ?? largest) - RESERVE };
+  const before = { compactAt: (CLAUDE_WINDOWS.find((window) => window * OVERSHOOT >= largest) ?? largest) - RESERVE };
   return { agent, key: 'autoCompactWindow', value: compactAt + RESERVE, mechanics: { before, after: { compactAt } } };
 }
 
