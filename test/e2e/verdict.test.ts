@@ -25,7 +25,7 @@ test('with the real Codex, advice is tried, applied, judged and undone', { timeo
   const latestChange = async () => (await world.json(['analyze'])).changes[0];
 
   expect(await review(10)).toEqual(Array(10).fill('high'));
-  expect((await world.json(['analyze'])).candidates).toMatchObject([{ id: ADVICE }]);
+  expect((await world.json(['analyze'])).candidates).toMatchObject([{ id: ADVICE }, { id: 'startup-context:codex' }]);
 
   await world.ok(['suggest', '--trial=1']);
   expect((await review(2)).sort()).toEqual(['high', 'medium']);

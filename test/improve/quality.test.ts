@@ -160,6 +160,8 @@ test('the report says what reviews and write turns cost, and what came of them',
   ];
   world.addRows(reviews(fields.length, Date.now() - DAY_MS, (index) => fields[index]));
   world.addThread({ threadId: 'told', acted: true });
+  const [{ estimate }] = await world.query(`SELECT costUsd AS estimate FROM turns WHERE model = 'unpriced'`);
+  expect(estimate).toBeGreaterThan(0);
   expect((await world.json(['analyze'])).payoff).toMatchObject([
     { skill: 'codex-fix', reviews: 0, blockingFindings: null, writeTurns: 4, kept: 2, undone: 1, writeCostUsd: 0.8 },
     {
@@ -171,7 +173,7 @@ test('the report says what reviews and write turns cost, and what came of them',
       reviewCostUsd: 0.6,
       kept: null,
     },
-    { model: 'unpriced', followedFindings: null, actedFindings: null, reviewCostUsd: null },
+    { model: 'unpriced', followedFindings: null, actedFindings: null, reviewCostUsd: expect.closeTo(estimate, 4) },
   ]);
   expect(await world.ok(['analyze'])).toMatch(
     /Did delegating pay\?.*usual-model\W+3\W+\$0.20\W+4\W+\$0.15\W+2 of 3\W+\$0.30/s,
