@@ -50,7 +50,7 @@ describe('apply and undo', () => {
     const changes = [
       LIMIT,
       WAIT,
-      change('codex', 'service_tier', 'priority', null),
+      change('codex', 'service_tier', 'priority', 'default'),
       change('codex', 'agents.enabled', null, false),
     ];
     await applyCandidate(chosen(changes), { dryRun: true });
@@ -58,7 +58,7 @@ describe('apply and undo', () => {
 
     await apply(...changes);
     expect(read(target)).toBe(
-      '# mine\r\n# fast\r\ndeveloper_instructions = "a secret\\n\\nWait longer."\r\nmodel_auto_compact_token_limit = 100000\r\n\r\n[mcp_servers.x]\r\ncommand = "x"\r\n[agents]\r\nenabled = false\r\n',
+      '# mine\r\nservice_tier = "default" # fast\r\ndeveloper_instructions = "a secret\\n\\nWait longer."\r\nmodel_auto_compact_token_limit = 100000\r\n\r\n[mcp_servers.x]\r\ncommand = "x"\r\n[agents]\r\nenabled = false\r\n',
     );
     expect([lstatSync(world.config).isSymbolicLink(), lstatSync(target).mode & 0o777]).toEqual([true, 0o640]);
     expect(filesUnder(world.tandemPath('backups')).map(read)).toEqual([before]);
