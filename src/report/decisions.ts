@@ -1,8 +1,8 @@
 import type { TotalSaving } from '../analyze/advise.ts';
 import { describeChange, isAgentChange } from '../config/change.ts';
 import type { DecisionResult } from '../improve/decisions/decide.ts';
-import type { HistoryEntry } from '../improve/decisions/ledger.ts';
 import { THREADS_PER_ARM } from '../improve/trials/design.ts';
+import type { HistoryEntry } from '../improve/verdicts/changes.ts';
 import { oneLine, shellQuote } from '../system/text.ts';
 import { localDay, utcDay } from '../system/time.ts';
 import type { Block } from './blocks.ts';

@@ -54,6 +54,12 @@ async function safeOptions({ agent, recording, present, setting, sql }: AgentCon
   });
 }
 
+function pauses(compactions: number, eachMs: number): string {
+  if (compactions === 0) return 'The compactions would have come sooner, and no more often.';
+  const inAll = compactions > 1 ? `, or ${formatDuration(compactions * eachMs)} in all` : '';
+  return `There would have been ${count(compactions, 'more compaction')}, each a pause of about ${Math.round(eachMs / 1000)} seconds${inAll}.`;
+}
+
 function advice(context: AgentContext, { value: option, replayed }: Tried<Option>): Variant {
   const { agent, recording, setting, present } = context;
   const { value, limit, projects } = option;
@@ -77,7 +83,7 @@ function advice(context: AgentContext, { value: option, replayed }: Tried<Option
     value,
     adds: { count: compactions, noun: 'compaction' },
     assumes: `The work stays the same. Each compaction pays for a ${roughly(SUMMARY_TOKENS[agent])} summary, a fresh context and ${roughly(REREAD_TOKENS.usual)} of reading again.`,
-    downside: `A summary loses detail. There would have been ${count(compactions, 'more compaction')}, each a pause of about ${Math.round(COMPACTION_MS[agent] / 1000)} seconds${compactions > 1 ? `, or ${formatDuration(compactions * COMPACTION_MS[agent])} in all` : ''}.`,
+    downside: `A summary loses detail. ${pauses(compactions, COMPACTION_MS[agent])}`,
     fix: { changes: projects?.map((project) => ({ ...change, project, from: null })) ?? [change] },
   };
 }

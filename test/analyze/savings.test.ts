@@ -10,7 +10,7 @@ import { createWorld } from '../support/world.ts';
 
 const until = Date.parse('2026-05-20T00:00:00Z');
 const from = until - 3 * DAY_MS;
-const WASTEFUL = { requests: 250, pollRate: 0.1, pollAgain: 0.8 };
+const WASTEFUL = { requests: 250, largeOutputRate: 0.15 };
 const PRICES = { 'usual-model': { input: 2, cachedInput: 0.2, output: 12 } };
 const savingOf = ({ candidates }, id) => candidates.find((candidate) => candidate.id === id)?.saving;
 
@@ -19,7 +19,9 @@ test('advice is ranked by cost, names its threads, and is totalled by one replay
   appendRequests(sessions({ from, ...WASTEFUL }));
   const { candidates, totalSavings, usage } = await buildReport({ until, withDetail: true });
   const shares = candidates.map(({ saving }) => saving.share);
-  expect(candidates.map(({ id }) => id)).toEqual(expect.arrayContaining(['polling:codex', 'late-compaction:codex']));
+  expect(candidates.map(({ id }) => id)).toEqual(
+    expect.arrayContaining(['large-tool-output:codex', 'late-compaction:codex']),
+  );
   expect(shares).toEqual(shares.toSorted((a, b) => b - a));
   expect(totalSavings[0].share).toBeGreaterThan(shares[0]);
   expect(totalSavings[0].share).toBeLessThan(shares[0] + shares[1]);
@@ -38,15 +40,17 @@ test('a wider window, or an end long after the history, changes no weekly saving
     ...sessions({ from: from - 20 * DAY_MS, ...WASTEFUL, seed: 'early' }),
     ...sessions({ from, ...WASTEFUL }),
   ]);
-  const saving = savingOf(await buildReport({ until, days: 30 }), 'polling:codex');
+  const saving = savingOf(await buildReport({ until, days: 30 }), 'late-compaction:codex');
   expect(saving).toMatchObject({ basis: 'replayed', costUsd: expect.any(Number), tokens: expect.any(Number) });
-  expect(savingOf(await buildReport({ until: until + 90 * DAY_MS, days: 400 }), 'polling:codex')).toEqual(saving);
+  expect(savingOf(await buildReport({ until: until + 90 * DAY_MS, days: 400 }), 'late-compaction:codex')).toEqual(
+    saving,
+  );
 });
 
 test('turns without requests count in the whole, and can leave a saving too small to list', async () => {
   const world = createWorld();
   appendRequests(sessions({ from, ...WASTEFUL }));
-  expect(savingOf(await buildReport({ until }), 'polling:codex').share).toBeGreaterThan(0.1);
+  expect(savingOf(await buildReport({ until }), 'late-compaction:codex').share).toBeGreaterThan(0.1);
   const ts = new Date(from).toISOString();
   world.addRows([{ ts, agent: 'codex', origin: 'direct', outcome: 'ok', inputTokens: 5e8, outputTokens: 0 }]);
   const report = await buildReport({ until });

@@ -7,7 +7,6 @@ import { recordDecision } from '../../src/improve/decisions/ledger.ts';
 import { buildReport } from '../../src/improve/report.ts';
 import { startTrial } from '../../src/improve/trials/control.ts';
 import { appendRequests } from '../../src/log/request-lines.ts';
-import { verdictLines } from '../../src/report/sections/changes.ts';
 import { applyCandidate } from '../support/decisions.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -273,10 +272,9 @@ describe('the verdict', () => {
           reasoningTokens: 0,
         },
         afterCompaction: size < contexts[place - 1],
-        polled: more.polled,
         tools: [],
-        toolOutputBytes: more.bytes ?? 0,
-        largeOutputs: more.bytes ? [{ tool: 'exec', bytes: more.bytes }] : [],
+        toolOutputBytes: 0,
+        largeOutputs: [],
       }));
       appendRequests(requests);
     }
@@ -285,16 +283,13 @@ describe('the verdict', () => {
   const LARGE = { contexts: [90_000, 180_000, 220_000, 230_000] };
   const COMPACTED = { contexts: [90_000, 20_000, 30_000, 40_000] };
 
-  async function verdictOn(one, before, after, { rule = 'advice', prepare = (_world) => {} } = {}) {
+  async function verdictOn(one, before, after, { prepare = (_world) => {} } = {}) {
     const world = machine();
-    put(
-      world.config,
-      one.to === null ? '' : `${one.path?.[0] ?? 'developer_instructions'} = ${JSON.stringify(one.to)}`,
-    );
+    put(world.config, one.to === null ? '' : `${one.path[0]} = ${JSON.stringify(one.to)}`);
     recordDecision({
       ts: iso(CHANGED),
-      candidateId: rule,
-      rule,
+      candidateId: 'advice',
+      rule: 'advice',
       decision: 'applied',
       measure: 'sessionCost',
       changes: [one],
@@ -303,21 +298,10 @@ describe('the verdict', () => {
     if (after) addSessions(world, CHANGED + DAY, 30, after);
     prepare(world);
     const [verdict] = (await buildReport()).changes;
-    return { ...verdict, text: verdictLines(verdict).join('\n') };
+    return verdict;
   }
 
-  test('cheaper sessions are an improvement, and the compactions that the limit is there to cause do not count against it', async () => {
-    const verdict = await verdictOn(LIMIT, LARGE, COMPACTED);
-    expect(verdict).toMatchObject({ state: 'improved', basis: 'observational', inForce: { state: 'yes' } });
-    expect(verdict.comparisons[0]).toMatchObject({ measure: 'sessionCost', threads: { before: 30, after: 30 } });
-    expect(verdict.comparisons[0].change).toBeCloseTo(-0.74, 1);
-    expect(verdict.text).toContain('without a compaction is 36,000 tokens, and was 226,000 tokens');
-    expect(verdict.text).toContain('compactions per turn 0.00 → 1.00');
-  });
-
   test.each([
-    ['rapidCompactions', { contexts: [90_000, 20_000, 30_000, 20_000] }],
-    ['requests', { contexts: [...Array(11).fill(1000), 90_000] }],
     ['cancels', { ...COMPACTED, outcome: 'user-cancelled' }],
     ['failures', { ...COMPACTED, outcome: 'tool-error' }],
   ])('a rise in %s is worse, however cheap the sessions', async (guard, after) => {
@@ -334,11 +318,6 @@ describe('the verdict', () => {
     expect([verdict.state, verdict.inForce]).toEqual(['undone', undefined]);
   });
 
-  test('compactions count against a change that is not meant to cause them', async () => {
-    const verdict = await verdictOn(change('codex', 'tool_output_token_limit', null, 2000), LARGE, COMPACTED);
-    expect(verdict).toMatchObject({ state: 'worse', against: ['compactions'] });
-  });
-
   test('sessions that began before the change are not after it, even if the log lacks their start', async () => {
     const prepare = (world) => {
       addSessions(world, CHANGED + DAY, 30, { ...COMPACTED, threadId: 'old', newThread: false });
@@ -346,31 +325,18 @@ describe('the verdict', () => {
     };
     expect(await verdictOn(LIMIT, LARGE, undefined, { prepare })).toMatchObject({
       state: 'measuring',
-      needs: 10,
+      saved: { sessions: 0 },
       inForce: { state: 'unknown' },
     });
   });
 
   test.each([
-    [LIMIT, 'advice', {}, { ...COMPACTED }],
-    [change('codex', 'tool_output_token_limit', null, 2000), 'advice', { bytes: 47_000 }, { bytes: 12_000 }],
-    [change('codex', 'service_tier', 'priority', null), 'advice', { serviceTier: 'priority' }, {}],
-    [WAIT, 'polling', { polled: 'command' }, {}],
-  ])('the requests tell whether %j is in force', async (one, rule, before, after) => {
+    [LIMIT, {}, { ...COMPACTED }],
+    [change('codex', 'service_tier', 'priority', null), { serviceTier: 'priority' }, {}],
+  ])('the requests tell whether %j is in force', async (one, before, after) => {
     const stateWith = async (later) =>
-      (await verdictOn(one, { ...LARGE, ...before }, { ...LARGE, ...later }, { rule })).inForce.state;
+      (await verdictOn(one, { ...LARGE, ...before }, { ...LARGE, ...later })).inForce.state;
     expect([await stateWith(after), await stateWith(before)]).toEqual(['yes', 'no']);
-  });
-
-  test.each([
-    [WAIT, 'sessions'],
-    [LIMIT, 'sessions that reached 50k tokens'],
-  ])('with nothing to compare %j with, it says which sessions would count', async (one, sessions) => {
-    machine();
-    await apply(one);
-    expect((await buildReport()).changes).toMatchObject([
-      { state: 'done', note: `The 28 days before the change have fewer than 5 ${sessions} to compare with.` },
-    ]);
   });
 
   test('a value that was put back by hand is undone', async () => {

@@ -1,6 +1,6 @@
 // Beside its records, each case has expected.json, which maps every candidate of every rule to its changes.
 // One case of each rule also has advice.txt, with its first candidate as the report prints it.
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { describeChange } from '../../src/config/change.ts';
 import { readConfig } from '../../src/config/store.ts';
@@ -66,8 +66,8 @@ describe.each(RULES.map(({ id }) => id))('%s', (rule) => {
     const world = load(rule, name);
     const [candidate] = await advice();
     const [, item] = candidatesSection({ candidates: [candidate], rejected: [], totalSavings: [] });
-    expect(`${asText([item]).replaceAll(world.home, '~')}\n`).toBe(
-      readFileSync(fixture(rule, name, 'advice.txt'), 'utf8'),
+    await expect(`${asText([item]).replaceAll(world.home, '~')}\n`).toMatchFileSnapshot(
+      fixture(rule, name, 'advice.txt'),
     );
 
     await applyCandidate({ candidate, asOf: Date.now() });

@@ -11,10 +11,11 @@ import {
 } from '../../improve/decisions/choose.ts';
 import type { ChosenCandidate } from '../../improve/decisions/decide.ts';
 import { applyCandidates, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
-import { historyOf, readLedger } from '../../improve/decisions/ledger.ts';
+import { readLedger } from '../../improve/decisions/ledger.ts';
 import { dropComparison } from '../../improve/paired/drop.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
 import { startTrial, stopTrial } from '../../improve/trials/control.ts';
+import { historyOf } from '../../improve/verdicts/changes.ts';
 import { refreshSetup } from '../../install/sync.ts';
 import { recordHookFault } from '../../log/faults.ts';
 import { historyText, outcomeText, planText } from '../../report/decisions.ts';

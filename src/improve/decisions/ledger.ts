@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { type Change, changeSchema } from '../../config/change.ts';
+import { changeSchema } from '../../config/change.ts';
 import { mechanicsSchema } from '../../rules/replay/fixes.ts';
 import { MEASURE_NAMES } from '../../rules/rule.ts';
 import type { Collection } from '../../system/files.ts';
@@ -7,7 +7,6 @@ import { isOlderDecisionOn } from '../../system/older-spellings.ts';
 import { randomId, Store } from '../../system/store.ts';
 import { timeInFileName } from '../../system/time.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
-import type { JudgedChange } from '../verdicts/verdict.ts';
 
 /** `costUsd` is for a week, and null where the advice gave no weekly amount. */
 const promisedSchema = z.object({ share: z.number(), costUsd: z.nullable(z.number()) });
@@ -83,7 +82,7 @@ function isAbout(entry: LedgerEntry, id: string): boolean {
   return entry.candidateId === id || entry.alsoIds?.includes(id) || isOlderDecisionOn(entry, id);
 }
 
-function hasExpired({ expiresAt }: LedgerEntry, now: number): boolean {
+export function hasExpired({ expiresAt }: LedgerEntry, now: number): boolean {
   return expiresAt !== undefined && Date.parse(expiresAt) <= now;
 }
 
@@ -101,31 +100,4 @@ export function standingOf(
   const decisions = inForce(ledger, id, now);
   const applied = decisions.findLast(({ decision }) => decision === 'applied');
   return { appliedAt: applied && Date.parse(applied.ts), isRejected: decisions.at(-1)?.decision === 'rejected' };
-}
-
-export interface Rejection {
-  id: string;
-  state: 'rejected' | 'expired' | 'undone';
-  title: string;
-  expiresAt?: string;
-  undoneAt?: string;
-  changes: Change[];
-}
-
-export type HistoryEntry = { ts: string; reason?: string | null } & (
-  | JudgedChange
-  | ({ decision: 'rejected' } & Rejection)
-);
-
-/** Every apply, trial and rejection with what became of it, newest first. */
-export function historyOf(ledger: LedgerEntry[], changes: JudgedChange[], now: number): HistoryEntry[] {
-  const rejections = ledger
-    .filter(({ decision }) => decision === 'rejected')
-    .map((entry): HistoryEntry => {
-      const { ts, candidateId: id, title = id, reason, expiresAt, undoneAt } = entry;
-      const state = undoneAt ? 'undone' : hasExpired(entry, now) ? 'expired' : 'rejected';
-      return { ts, decision: 'rejected', id, state, title, reason, expiresAt, undoneAt, changes: [] };
-    });
-  const entries = [...changes.map((change) => ({ ts: change.appliedAt, ...change })), ...rejections];
-  return entries.sort((a, b) => Date.parse(b.ts) - Date.parse(a.ts));
 }

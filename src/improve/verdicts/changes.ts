@@ -3,7 +3,7 @@ import { type Change, changeTarget, describeChange, isAgentChange, settingChange
 import type { MeasureName } from '../../rules/rule.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { keeps } from '../decisions/confirmed.ts';
-import type { LedgerEntry } from '../decisions/ledger.ts';
+import { hasExpired, type LedgerEntry } from '../decisions/ledger.ts';
 import { hasQualityEvidence } from '../measures/guards.ts';
 import { pairedVerdict } from '../paired/judge.ts';
 import type { PairedComparison } from '../paired/record.ts';
@@ -125,4 +125,31 @@ export function withTrackRecord(candidate: Candidate, judged: JudgedChange[]): C
   const edits = ({ changes }: Pick<Candidate, 'changes'>): string => changes.map(describeChange).join();
   const [record] = judged.flatMap((change) => (edits(change) === edits(candidate) && trackRecord(change)) || []);
   return record ? { ...candidate, caveat: [record, candidate.caveat].filter(Boolean).join(' ') } : candidate;
+}
+
+interface Rejection {
+  id: string;
+  state: 'rejected' | 'expired' | 'undone';
+  title: string;
+  expiresAt?: string;
+  undoneAt?: string;
+  changes: Change[];
+}
+
+export type HistoryEntry = { ts: string; reason?: string | null } & (
+  | JudgedChange
+  | ({ decision: 'rejected' } & Rejection)
+);
+
+/** Every apply, trial and rejection with what became of it, newest first. */
+export function historyOf(ledger: LedgerEntry[], changes: JudgedChange[], now: number): HistoryEntry[] {
+  const rejections = ledger
+    .filter(({ decision }) => decision === 'rejected')
+    .map((entry): HistoryEntry => {
+      const { ts, candidateId: id, title = id, reason, expiresAt, undoneAt } = entry;
+      const state = undoneAt ? 'undone' : hasExpired(entry, now) ? 'expired' : 'rejected';
+      return { ts, decision: 'rejected', id, state, title, reason, expiresAt, undoneAt, changes: [] };
+    });
+  const entries = [...changes.map((change) => ({ ts: change.appliedAt, ...change })), ...rejections];
+  return entries.sort((a, b) => Date.parse(b.ts) - Date.parse(a.ts));
 }
