@@ -78,10 +78,11 @@ test('damaged files are named, and the rest is analysed', async () => {
 
 test('an absurd count is unknown, and does not stop the analysis', async () => {
   createWorld().addRows(
-    rows(5, { outcome: 'fallback', effort: 'high', inputTokens: 9e18, outputTokens: 9e18, elapsedMs: 9e18 }),
+    rows(5, { outcome: 'fallback', inputTokens: 9e18, outputTokens: 9e18, elapsedMs: 9e18 }),
   );
-  const { candidates } = await buildReport({ until });
-  expect(candidates).toMatchObject([{ id: 'frequent-fallback', weekly: { tokens: null } }]);
+  const { candidates, usage } = await buildReport({ until });
+  expect(candidates).toMatchObject([{ id: 'frequent-fallback', stepSaving: undefined }]);
+  expect(usage.total).toMatchObject({ tokens: 0, costUsd: 0 });
 });
 
 test("users' text stays text in the terminal, in Markdown and in the printed command", async () => {

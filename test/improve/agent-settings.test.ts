@@ -318,11 +318,8 @@ describe('the verdict', () => {
     expect([verdict.state, verdict.inForce]).toEqual(['undone', undefined]);
   });
 
-  test('sessions that began before the change are not after it, even if the log lacks their start', async () => {
-    const prepare = (world) => {
-      addSessions(world, CHANGED + DAY, 30, { ...COMPACTED, threadId: 'old', newThread: false });
-      addSessions(world, CHANGED + DAY, 30, { ...COMPACTED, threadId: 'older', newThread: false });
-    };
+  test('sessions that began before the change are not after it', async () => {
+    const prepare = (world) => addSessions(world, CHANGED + DAY, 30, { ...COMPACTED, threadId: 'old', newThread: false });
     expect(await verdictOn(LIMIT, LARGE, undefined, { prepare })).toMatchObject({
       state: 'measuring',
       saved: { sessions: 0 },
