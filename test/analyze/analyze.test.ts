@@ -77,9 +77,7 @@ test('damaged files are named, and the rest is analysed', async () => {
 });
 
 test('an absurd count is unknown, and does not stop the analysis', async () => {
-  createWorld().addRows(
-    rows(5, { outcome: 'fallback', inputTokens: 9e18, outputTokens: 9e18, elapsedMs: 9e18 }),
-  );
+  createWorld().addRows(rows(5, { outcome: 'fallback', inputTokens: 9e18, outputTokens: 9e18, elapsedMs: 9e18 }));
   const { candidates, usage } = await buildReport({ until });
   expect(candidates).toMatchObject([{ id: 'frequent-fallback', stepSaving: undefined }]);
   expect(usage.total).toMatchObject({ tokens: 0, costUsd: 0 });

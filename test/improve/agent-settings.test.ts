@@ -319,7 +319,8 @@ describe('the verdict', () => {
   });
 
   test('sessions that began before the change are not after it', async () => {
-    const prepare = (world) => addSessions(world, CHANGED + DAY, 30, { ...COMPACTED, threadId: 'old', newThread: false });
+    const prepare = (world) =>
+      addSessions(world, CHANGED + DAY, 30, { ...COMPACTED, threadId: 'old', newThread: false });
     expect(await verdictOn(LIMIT, LARGE, undefined, { prepare })).toMatchObject({
       state: 'measuring',
       saved: { sessions: 0 },
