@@ -11,7 +11,7 @@ export interface Figure {
   against: string;
   value: number;
   target: number;
-  unit: '× CPU' | '× wall' | '× memory' | ' s CPU' | ' ms' | ' MB' | '%';
+  unit: '× CPU' | '× wall' | '× memory' | ' s CPU' | ' ms CPU' | ' MB' | '%';
 }
 
 export interface Job {

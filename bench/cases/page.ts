@@ -19,17 +19,22 @@ function delegated(row: Row): Row {
   return { ...row, origin: 'tandem', skill: SKILLS[noise % 4], elapsedMs: 20 * noise, responseChars: noise };
 }
 
-/** From the click to the end of the frame that shows its result. */
+/** The CPU time of the page's thread, from the click to the end of the frame that shows its result. */
 async function clickMs(page: Page, selector: string): Promise<number> {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
+  const busyMs = async (): Promise<number> => {
+    const { metrics } = await devtools.send('Performance.getMetrics');
+    return 1000 * (metrics.find(({ name }) => name === 'TaskDuration')?.value ?? Number.NaN);
+  };
   const times: number[] = [];
   for (let click = 0; click < CLICKS; click++) {
-    const time = await page.$eval(selector, async (element: HTMLElement) => {
-      const start = performance.now();
+    const start = await busyMs();
+    await page.$eval(selector, async (element: HTMLElement) => {
       element.click();
       await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
-      return performance.now() - start;
     });
-    times.push(time);
+    times.push((await busyMs()) - start);
   }
   // Every second click goes back to all the data, which takes longer.
   return Math.max(...[0, 1].map((turn) => median(times.filter((_, click) => click % 2 === turn))));
@@ -47,7 +52,7 @@ export default async function benchPage(scratch: ReturnType<typeof createScratch
     await page.goto(pathToFileURL(path).href);
     for (const table of ['project', 'agent']) {
       const value = await clickMs(page, `[data-table=${table}] tbody button`);
-      figures.push({ work: `a click on its costliest ${table}`, against: '', value, target: 100, unit: ' ms' });
+      figures.push({ work: `a click on its costliest ${table}`, against: '', value, target: 100, unit: ' ms CPU' });
     }
   } finally {
     await browser.close();

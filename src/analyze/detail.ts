@@ -1,32 +1,37 @@
 // What only the HTML page shows: sums that are fine enough for it to add up again for any selection.
 
 import { windowName } from '../log/quota.ts';
+import { groupBy } from '../system/groups.ts';
 import { isoTime } from '../system/time.ts';
 import { COUNT_OF, KINDS, sumOfUsd } from './cost/kinds.ts';
 import { WORK } from './summary.ts';
 import { sqlLocalDay, sqlTime } from './tables/database.ts';
 import { onAccount, readingsOf } from './tables/readings.ts';
 import { type Spending, spendingOfEach } from './threads/spending.ts';
+import { toolSumsIn } from './threads/tools.ts';
 import { TOTALS_COLUMNS, type Totals, type TotalsRow, toTotals } from './totals.ts';
-import { type Sum, sumsIn } from './usage.ts';
+import { type Sum, sumBy, sumsIn } from './usage.ts';
 import type { Window } from './window.ts';
 
 // These bound the page's size, however many threads there are.
 const LISTED_THREADS = 2000;
+const LISTED_TOOLS = 24;
 const COARSE_POINTS = 16;
 const QUOTA_POINTS = 400;
 /** The requests of this many threads are held at a time. Those after the first batch get coarse charts. */
 const BATCH = 200;
 
-const FACETS = ['agent', 'project', 'branch', 'model', 'effort', 'role', 'origin'] as const;
+const FACETS = ['person', 'agent', 'project', 'branch', 'model', 'effort', 'role', 'origin'] as const;
 /** What the page can be narrowed by, besides days. */
 export type Facet = (typeof FACETS)[number];
 
-/** The thread is null for all that are not listed. */
-export interface UseCell extends Sum<Facet | 'day' | 'thread'> {
-  /** In the order of `KINDS`. */
-  kindsUsd: number[];
+/** Its cost is divided into parts, in the order of a list of their names. */
+export interface DividedCell extends Pick<Sum<Facet | 'day'>, Facet | 'day'> {
+  partsUsd: number[];
 }
+
+/** Its parts are `KINDS`. The thread is null for all that are not listed. */
+export type UseCell = Sum<Facet | 'day' | 'thread'> & DividedCell;
 
 /** Shares and percentiles cannot be added up, so it has the values behind them. */
 export interface DelegationCell
@@ -62,6 +67,8 @@ export interface ListedThread {
 
 export interface Detail {
   uses: UseCell[];
+  /** A tool, an MCP server, or another cause in parentheses. */
+  tools: { names: string[]; cells: DividedCell[] };
   delegations: DelegationCell[];
   /** The costliest first. */
   threads: ListedThread[];
@@ -97,7 +104,7 @@ async function quotaSeries({ sql, from, until, accounts }: Window): Promise<Quot
   return [...series.values()];
 }
 
-const KINDS_USD = `[${KINDS.map((kind) => sumOfUsd(`${COUNT_OF[kind]} * ${kind}Rate`))}] AS kindsUsd`;
+const KINDS_USD = `[${KINDS.map((kind) => sumOfUsd(`${COUNT_OF[kind]} * ${kind}Rate`))}] AS partsUsd`;
 
 const RANKED = `
   SELECT threadId, epoch_ms(min(ts)) AS firstAt, ${sumOfUsd('costUsd')} AS usd FROM uses WHERE threadId IS NOT NULL
@@ -116,10 +123,27 @@ async function listedThreads({ sql }: Window): Promise<ListedThread[]> {
   return threads;
 }
 
+async function toolCells(window: Window): Promise<Detail['tools']> {
+  const keys = ['day', ...FACETS] as const;
+  const sums = await toolSumsIn(window, keys);
+  const costliest = sumBy(sums, ['tool']).sort((a, b) => b.costUsd - a.costUsd);
+  const listed = costliest.slice(0, LISTED_TOOLS).map(({ tool }) => tool);
+  const names = [...listed.map((tool) => tool ?? '(unknown)'), '(the rest)'];
+  const cells = [...groupBy(sums, (sum) => JSON.stringify(sum, [...keys]))].map(([traits, own]) => {
+    const partsUsd = names.map(() => 0);
+    for (const { tool, costUsd } of own) {
+      const place = listed.includes(tool) ? listed.indexOf(tool) : listed.length;
+      partsUsd[place] = Number(((partsUsd[place] ?? 0) + costUsd).toFixed(6));
+    }
+    return { ...JSON.parse(traits), partsUsd };
+  });
+  return { names, cells };
+}
+
 /** A delegation counts whole under its own model, and under the branch that it ended on. */
 async function delegationCells({ sql, from, until }: Window): Promise<DelegationCell[]> {
   const rows = await sql<TotalsRow>(`
-    SELECT ${sqlLocalDay({ from, to: until })}::VARCHAR AS day, agent, project, branch, model, effort, 'main' AS role,
+    SELECT ${sqlLocalDay({ from, to: until })}::VARCHAR AS day, person, agent, project, branch, model, effort, 'main' AS role,
       'delegated' AS origin, skill, ${WORK} AS work, ${TOTALS_COLUMNS},
       sum(inputTokens) FILTER (cachedInputTokens IS NOT NULL) AS cacheableTokens,
       coalesce(list(elapsedMs) FILTER (elapsedMs IS NOT NULL), []) AS elapsedMs,
@@ -127,7 +151,7 @@ async function delegationCells({ sql, from, until }: Window): Promise<Delegation
     FROM costed_delegations LEFT JOIN (
       SELECT turnId, arg_max(branch, ts) AS branch FROM logged_requests SEMI JOIN delegations USING (turnId) GROUP BY turnId
     ) USING (turnId)
-    GROUP BY ALL ORDER BY day, agent, project, branch, model, effort, skill, work`);
+    GROUP BY ALL ORDER BY day, person, agent, project, branch, model, effort, skill, work`);
   return rows
     .map(toTotals)
     .map(({ cacheShare, medianMs, p95Ms, medianResponseChars, ...cell }) => cell as DelegationCell);
@@ -139,6 +163,7 @@ export async function detailOf(window: Window, hasDelegations: boolean): Promise
   const thread = threads.length < LISTED_THREADS ? 'threadId' : `CASE WHEN ${isListed} THEN threadId END`;
   return {
     uses: await sumsIn(window, ['day', ...FACETS, 'thread'], [KINDS_USD], { thread }),
+    tools: await toolCells(window),
     delegations: hasDelegations ? await delegationCells(window) : [],
     threads,
     quota: await quotaSeries(window),

@@ -4,7 +4,7 @@ import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { appendRequests } from '../../src/log/request-lines.ts';
 import { durationText, money } from '../../src/report/figures.ts';
-import { DAY_MS } from '../../src/system/time.ts';
+import { DAY_MS, isoTime } from '../../src/system/time.ts';
 import { sessions } from '../support/requests.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { syntheticHistory } from '../support/synthetic.ts';
@@ -48,7 +48,8 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
   test('shows the same report with scripts and without, in light and dark, and fits a phone', async () => {
     const path = await pageOf(createWorld(), ['demo']);
     const [live, still] = [await open(path), await open(path, { javaScriptEnabled: false })];
-    expect((await still.locator('h2').allTextContents())[0]).toMatch('What to change');
+    expect((await still.locator('h2').allTextContents()).join('|')).toMatch(/^Saved about [^|]+\|What to change/);
+    expect(await live.locator('figure').first().textContent()).toContain('without your changes');
     for (const part of ['tbody th, td', 'dd', 'section:has(.bars) h3'])
       expect(await live.locator(part).allTextContents()).toEqual(await still.locator(part).allTextContents());
     expect(await still.locator('button, input').count()).toBe(0);
@@ -56,7 +57,7 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     expect(await still.locator('svg:visible').count()).toBe(await still.locator('figure').count());
     const threads = still.locator('figure', { hasText: 'tandem threads show' });
     expect(await threads.allTextContents()).toEqual(Array(4).fill(expect.stringMatching(/About \d+% of the cost/)));
-    expect(await still.locator('.item h3 time').textContent()).toMatch(/^\d{4}-/);
+    expect(await still.locator('.item h3 time').first().textContent()).toMatch(/^\d{4}-/);
     await live.locator('.command code').first().click();
     expect(await live.evaluate(() => getSelection().toString())).toBe('tandem suggest --apply=late-compaction:claude');
 
@@ -150,13 +151,42 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     expect(await rowsOf(page, 'threads')).toHaveLength(1);
     await page.locator('[data-table=threads] tbody button').press('Enter');
     expect(await page.textContent('dialog')).toMatch(
-      new RegExp(`· fix/${threadId} \\d{4}-.*cost so far.*show ${threadId}`),
+      new RegExp(`fix/${threadId} \\d{4}-.*cost so far.*show ${threadId}`),
     );
     await page.keyboard.press('Escape');
     await expect.poll(() => page.url()).not.toContain('thread=');
     expect(await page.locator(':focus').textContent()).toContain(threadId);
     await page.goBack();
     expect(await page.isVisible('dialog svg')).toBe(true);
+  });
+
+  test("choosing a person leaves that person's cost, causes and advice, with the row where it was", async () => {
+    const folder = `${createWorld().root}/team/`;
+    const costs = {};
+    for (const [name, count] of Object.entries({ ana: 6, ben: 5 })) {
+      const world = createWorld();
+      const requests = sessions({ from: Date.now() - 5 * DAY_MS, requests: 250, count, seed: name });
+      appendRequests(requests);
+      const turns = new Map(requests.map((request) => [request.turnId, request]));
+      const row = ({ time, agent, threadId, turnId }) => ({ ts: isoTime(time), agent, threadId, turnId });
+      world.addRows([...turns.values()].map((last) => ({ ...row(last), observer: 'history', origin: 'direct' })));
+      await world.ok(['export', `--as=${name}`, '--output', folder]);
+      costs[name] = await world.json(['usage', '--by=tool']);
+    }
+    const page = await open(await pageOf(createWorld(), ['analyze', '--from', folder]));
+    const whose = async () => new Set((await page.locator('.advice > h3').allTextContents()).join().match(/For \w+/g));
+    expect(await whose()).toEqual(new Set(['For ana', 'For ben']));
+
+    const row = page.locator('[data-table=person] tr', { hasText: 'ben' });
+    await row.evaluate((element) => element.scrollIntoView({ block: 'end' }));
+    const { y } = await row.boundingBox();
+    await row.click();
+    expect(Math.abs((await row.boundingBox()).y - y)).toBeLessThan(2);
+    expect(await whose()).toEqual(new Set(['For ben']));
+    expect(await tile(page, 'Cost')).toContain(money(costs.ben.total.costUsd));
+    expect((await rowsOf(page, 'tool')).slice(0, 3).map(([name, usd]) => [name, usd])).toEqual(
+      costs.ben.rows.slice(0, 3).map(({ tool, costUsd }) => [tool, money(costUsd)]),
+    );
   });
 
   test('shows titles, notes, paths and names as text', async () => {

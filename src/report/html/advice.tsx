@@ -8,7 +8,7 @@ import type { Choice, PageAdvice } from './data.ts';
 import { choicesChart, savedChart, savingChart } from './replay-chart.ts';
 import { Action } from './table.tsx';
 import type { Threads } from './threads.tsx';
-import { isNarrowed, labelOf, usePage } from './view.ts';
+import { allows, isNarrowed, labelOf, usePage } from './view.ts';
 
 interface Props {
   advice: PageAdvice;
@@ -19,10 +19,13 @@ interface Props {
 function Slider({ advice: { id, choices }, choice }: Omit<Props, 'threads'>): JSX.Element {
   const { data, change } = usePage();
   const { value = 0, adds, saving, isAdvised } = choice;
+  const chart = useMemo(() => choicesChart(choices, choice), [choice]);
   const whose = `${labelOf(data, 'agent', saving.agent)}'s cost`;
-  const trade = `Set to ${grouped(value)}, it saves ${shareText(saving.share ?? 0)} of ${whose} and adds ${count(adds?.count ?? 0, adds?.noun ?? '')}`;
+  const price = count(adds?.count ?? 0, adds?.noun ?? '');
+  const trade = `Set to ${grouped(value)}, it saves ${shareText(saving.share ?? 0)} of ${whose} and adds ${price}.`;
+  const moveTo = (stop: number): void => change?.({ [id]: String(choices[stop]?.value) }, true);
   return (
-    <>
+    <Figure chart={chart} onPick={(along) => moveTo(Math.floor(along * choices.length))}>
       {change && (
         <input
           type="range"
@@ -31,13 +34,13 @@ function Slider({ advice: { id, choices }, choice }: Omit<Props, 'threads'>): JS
           max={choices.length - 1}
           value={choices.indexOf(choice)}
           style={{ '--stops': choices.length }}
-          onInput={({ currentTarget }) => change({ [id]: String(choices[currentTarget.valueAsNumber]?.value) }, true)}
+          onInput={({ currentTarget }) => moveTo(currentTarget.valueAsNumber)}
         />
       )}
       <p class="trade">
-        {trade}. {isAdvised && <b>Advised.</b>}
+        {trade} {isAdvised && <b>Advised.</b>}
       </p>
-    </>
+    </Figure>
   );
 }
 
@@ -52,7 +55,8 @@ function ThreadsBehind({ choice, threads }: Omit<Props, 'advice'>): JSX.Element 
         const open = (): void => change?.({ thread: threadId });
         return (
           <li>
-            {thread ? <Action onClick={open}>{`${thread.place} · ${thread.began}`}</Action> : threadId} {percent(share)}
+            <b>{percent(share)}</b>
+            {thread ? <Action onClick={open}>{`${thread.place} · ${thread.began}`}</Action> : threadId}
           </li>
         );
       })}
@@ -61,18 +65,18 @@ function ThreadsBehind({ choice, threads }: Omit<Props, 'advice'>): JSX.Element 
 }
 
 function Card({ advice, choice, threads }: Props): JSX.Element {
-  const { id, number, severity, choices, compare, step } = advice;
+  const { id, person, number, severity, choices, compare, step } = advice;
   const { view, change } = usePage();
-  const hasSlider = choices.length > 1;
   // Without scripts all of it shows, as on paper.
   const isOpen = !change || (view.get(`open.${id}`) ?? (number === 1 ? 'yes' : 'no')) === 'yes';
-  const chart = useMemo(() => (hasSlider ? choicesChart(choices, choice) : savingChart(advice)), [choice]);
+  const chart = useMemo(() => savingChart(advice), [advice]);
   return (
     <article class={`card advice ${severity}`}>
       <h3>
         <Action aria-expanded={isOpen} onClick={() => change?.({ [`open.${id}`]: isOpen ? 'no' : 'yes' }, true)}>
           <span>
-            <span class="number">{number}</span> {choice.title}
+            <span class="number">{number}</span> {person && `For ${person}: `}
+            {choice.title}
           </span>
           <span class="severity">{choice.gist}</span>
         </Action>
@@ -87,7 +91,7 @@ function Card({ advice, choice, threads }: Props): JSX.Element {
             <ThreadsBehind choice={choice} threads={threads} />
           </div>
           <div>
-            <Figure chart={chart}>{hasSlider && <Slider advice={advice} choice={choice} />}</Figure>
+            {choices.length > 1 ? <Slider advice={advice} choice={choice} /> : <Figure chart={chart} />}
             {compare && [<p>{compare.why}</p>, <Command text={compare.command} />, <p>Then apply it:</p>]}
             <Command text={choice.command} />
             {choice.edits.map((line) => (
@@ -104,17 +108,19 @@ function Card({ advice, choice, threads }: Props): JSX.Element {
 export function Advice({ threads }: Pick<Props, 'threads'>): JSX.Element {
   const { data, view } = usePage();
   const cards = data.advice.flatMap((advice) => {
-    const { id, choices } = advice;
+    const { id, person, choices } = advice;
     const choice = choices.find(({ value }) => String(value) === view.get(id)) ?? choices.find((one) => one.isAdvised);
-    const isWanted = choice && choice.saving.agent === (view.get('agent') ?? choice.saving.agent);
+    const isWanted =
+      choice && allows(view, 'agent', choice.saving.agent) && (!person || allows(view, 'person', person));
     return isWanted ? <Card key={id} advice={advice} choice={choice} threads={threads} /> : [];
   });
   const hidden = data.advice.length - cards.length;
   return (
     <section>
       <h2>What to change {isNarrowed(view) && <span class="quiet">replayed on each agent's whole window</span>}</h2>
+      <Blocks of={data.sections.shared} />
       {cards}
-      {hidden > 0 && <p class="quiet">Not shown: {count(hidden, 'piece')} of advice for the other agent.</p>}
+      {hidden > 0 && <p class="quiet">Not shown: {count(hidden, 'piece')} of advice outside what you chose.</p>}
       <Blocks of={data.sections.adviceNotes} />
     </section>
   );
@@ -123,13 +129,13 @@ export function Advice({ threads }: Pick<Props, 'threads'>): JSX.Element {
 export function Saved(): JSX.Element | null {
   const { data, view } = usePage();
   const { line, agents } = data.saved;
-  const charts = useMemo(() => agents.map(savedChart), [data]);
+  const charts = useMemo(() => agents.map((own) => savedChart(own, agents.length === 1)), [data]);
   if (!line) return null;
   return (
     <section>
       <h2>{line}</h2>
       <div class="charts">
-        {agents.map(({ agent }, index) => agent === (view.get('agent') ?? agent) && <Figure chart={charts[index]} />)}
+        {agents.map(({ agent }, index) => allows(view, 'agent', agent) && <Figure chart={charts[index]} />)}
       </div>
     </section>
   );

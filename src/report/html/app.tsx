@@ -83,7 +83,7 @@ export function App(setting: Setting): JSX.Element {
       <Blocks of={sections.undo} tone="harm" />
       <Saved />
       <Advice threads={threads} />
-      <Blocks of={sections.changes} />
+      <Blocks of={sections.changes} tone="whole" />
       {hasUse && <Usage uses={uses} />}
       <Quota />
       <ThreadList uses={uses} threads={threads} />

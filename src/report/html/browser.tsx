@@ -3,12 +3,14 @@
 import { render } from 'preact';
 import { App } from './app.tsx';
 import type { PageData } from './data.ts';
-import { type Changes, isNarrowed } from './view.ts';
+import { type Changes, isNarrowed, SELECTION_KEYS } from './view.ts';
 
 const data: PageData = JSON.parse(document.getElementById('data')?.textContent ?? '');
 const main = document.querySelector('main') as HTMLElement;
 const currentView = (): URLSearchParams => new URLSearchParams(location.hash.slice(1));
 let screens = [innerWidth];
+/** The row or chart that was last used. */
+let used: Element | null = null;
 
 function change(changes: Changes, replace?: boolean): void {
   const view = currentView();
@@ -17,7 +19,11 @@ function change(changes: Changes, replace?: boolean): void {
     else view.set(key, value);
   }
   history[replace ? 'replaceState' : 'pushState'](null, '', `#${view}`);
+  // What is above may shrink with a new selection, and the reader should not lose their place.
+  const kept = SELECTION_KEYS.some((key) => key in changes) ? used : null;
+  const top = kept?.getBoundingClientRect().top ?? 0;
   show();
+  if (kept?.isConnected) scrollBy(0, kept.getBoundingClientRect().top - top);
 }
 
 function show(): void {
@@ -30,5 +36,9 @@ function show(): void {
 
 main.replaceChildren();
 show();
+for (const type of ['pointerdown', 'keydown'])
+  main.addEventListener(type, ({ target }) => {
+    used = (target as Element).closest('tr, .bars');
+  });
 addEventListener('popstate', show);
 addEventListener('resize', show);

@@ -1,5 +1,5 @@
 import * as Plot from '@observablehq/plot';
-import type { ComponentChildren, JSX } from 'preact';
+import type { ComponentChildren, JSX, TargetedPointerEvent } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { roughly } from '../../system/text.ts';
 import { DAY_MS, isoTime } from '../../system/time.ts';
@@ -52,20 +52,26 @@ interface Props {
   chart: Chart | undefined;
   /** Stands below the drawing. */
   children?: ComponentChildren;
+  /** Is told how far along the drawing a click was, from 0 to 1. */
+  onPick?: (along: number) => void;
 }
 
 /** Text in a drawing shrinks with it, so each width of screen gets a drawing of its own. */
-export function Figure({ chart, children }: Props): JSX.Element | null {
+export function Figure({ chart, children, onPick }: Props): JSX.Element | null {
   const { screens, document } = usePage();
   const drawings = useMemo(() => chart && screens.map((screen) => drawing(chart, screen, document)), [chart, screens]);
   if (!chart) return null;
+  const pick = ({ clientX, currentTarget }: TargetedPointerEvent<HTMLElement>): void => {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    onPick?.((clientX - left) / width);
+  };
   return (
     <figure class={chart.isWide ? 'card wide' : 'card'}>
       <figcaption>
         <h3>{chart.title}</h3> <span class="quiet">{chart.note}</span>
       </figcaption>
       {drawings?.map((svg) => (
-        <div class="drawing" dangerouslySetInnerHTML={{ __html: svg }} />
+        <div class="drawing" onPointerUp={pick} dangerouslySetInnerHTML={{ __html: svg }} />
       ))}
       <ul class="legend">
         {[...(chart.legend ?? [])].map(([name, background]) => (

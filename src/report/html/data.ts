@@ -2,7 +2,7 @@
 
 import type { Candidate } from '../../analyze/candidate.ts';
 import { KINDS } from '../../analyze/cost/kinds.ts';
-import type { DelegationCell, Facet, ListedThread, QuotaSeries, UseCell } from '../../analyze/detail.ts';
+import type { DelegationCell, DividedCell, Facet, ListedThread, QuotaSeries, UseCell } from '../../analyze/detail.ts';
 import type { CoursePoint } from '../../analyze/threads/spending.ts';
 import type { Report } from '../../improve/report.ts';
 import type { SavedInAll } from '../../improve/savings/verdict.ts';
@@ -25,7 +25,8 @@ import { experimentsSection } from '../sections/experiments.ts';
 import { gapsSection } from '../sections/gaps.ts';
 import { payoffSection } from '../sections/payoff.ts';
 import { savedAmount, savedLine } from '../sections/saved.ts';
-import { delegationsText, lateStartNote, reportTitle, scopeText } from '../sections/summary.ts';
+import { delegationsMatter, delegationsText, lateStartNote, reportTitle, scopeText } from '../sections/summary.ts';
+import { sharedItem, teamNotes } from '../sections/team.ts';
 import { KIND_LABELS, unpricedNote } from '../sections/usage.ts';
 import { spendingSentence } from '../spending.ts';
 import { type Packed, pack } from './packed.ts';
@@ -49,7 +50,7 @@ export interface Choice extends Pick<Candidate, 'title' | 'saving'> {
   command?: string;
 }
 
-export interface PageAdvice extends Pick<Candidate, 'id' | 'number' | 'severity' | 'step' | 'replay'> {
+export interface PageAdvice extends Pick<Candidate, 'id' | 'person' | 'number' | 'severity' | 'step' | 'replay'> {
   compare?: { why: string; command: string };
   /** From the mildest on. */
   choices: Choice[];
@@ -72,7 +73,9 @@ export type Days = [first: string, last: string];
 
 const SECTIONS = {
   undo: undoSection,
-  adviceNotes: (report) => candidatesSection(report).filter(({ kind }) => kind === 'paragraph'),
+  shared: ({ sharedSettings = [] }) => sharedSettings.map(sharedItem),
+  adviceNotes: (report) =>
+    report.sharedSettings ? teamNotes(report) : candidatesSection(report).filter(({ kind }) => kind === 'paragraph'),
   changes: changesSection,
   experiments: experimentsSection,
   unpriced: unpricedNote,
@@ -96,15 +99,18 @@ export interface PageData extends Pick<Report, 'window' | 'previous'> {
   saved: { line?: string; agents: SavedCurve[] };
   advice: PageAdvice[];
   uses: Packed<UseCell>;
+  tools: { names: string[]; cells: Packed<DividedCell> };
   threads: Packed<PageThread>;
   delegations: Packed<DelegationCell>;
+  delegationsMatter: boolean;
   quota: QuotaSeries[];
   sections: Record<keyof typeof SECTIONS, Block[]>;
 }
 
 function gistOf({ saving, stepSaving, severity }: Candidate): string {
   const [verb, { share, agent }] = !saving.share && stepSaving ? ['might save', stepSaving] : ['saves', saving];
-  return share ? `${verb} ${shareText(share)} of ${AGENT_LABELS[agent]}'s cost` : severity;
+  if (!share) return severity === 'medium' ? '' : severity;
+  return `${verb} ${shareText(share)} of ${AGENT_LABELS[agent]}'s cost`;
 }
 
 function choiceOf(advised: Candidate, variant?: NonNullable<Candidate['values']>[number]): Choice {
@@ -129,10 +135,11 @@ function choiceOf(advised: Candidate, variant?: NonNullable<Candidate['values']>
 }
 
 function adviceOf(candidate: Candidate): PageAdvice {
-  const { id, number, severity, step, replay, compareCommand, values = [] } = candidate;
+  const { id, person, number, severity, step, replay, compareCommand, values = [] } = candidate;
   const hasChoice = values.length > 1 && values.some(({ title }) => title === candidate.title);
   return {
-    id,
+    id: person ? `${id}@${person}` : id,
+    person,
     number,
     severity,
     step,
@@ -190,8 +197,10 @@ export function pageData(report: Report, notice?: string): PageData {
     },
     advice: candidates.map(adviceOf),
     uses: pack(uses),
+    tools: { names: detail?.tools.names ?? [], cells: pack(detail?.tools.cells ?? []) },
     threads: pack(threads.map(threadOf)),
     delegations: pack(delegations),
+    delegationsMatter: delegationsMatter(report),
     quota,
     sections: Object.fromEntries(sections),
   };

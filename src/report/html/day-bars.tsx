@@ -9,7 +9,7 @@ import type { Days } from './data.ts';
 import { rowsBy, sum } from './sums.ts';
 import { chosenDays, usePage } from './view.ts';
 
-const MAX_BARS = { usual: 63, wide: 125 };
+const MAX_BARS = { usual: 63, wide: 190 };
 
 export interface Part {
   day: string;

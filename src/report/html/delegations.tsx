@@ -9,8 +9,8 @@ import { Figure, type Legend, SERIES_COLORS } from './chart.tsx';
 import { DayBars, type Part } from './day-bars.tsx';
 import { durationsChart } from './durations-chart.ts';
 import { rowsBy, sum, totalsOf } from './sums.ts';
-import { type Column, Table } from './table.tsx';
-import { choosing, nameColumn } from './usage.tsx';
+import { type Column, namedColumn, Table } from './table.tsx';
+import { choosing, facetColumn } from './usage.tsx';
 import { chosen, chosenDays, isNarrowed, usePage } from './view.ts';
 
 const SHOWN_ROWS = 7;
@@ -22,11 +22,6 @@ type Row = Totals & { name: string; elapsedMs: number[] };
 const skillOf = ({ skill, work }: DelegationCell): string => skill ?? workLabel(work);
 const tokensOf = ({ inputTokens, outputTokens }: DelegationCell): number => (inputTokens ?? 0) + (outputTokens ?? 0);
 const wholeTick = (amount: number): string => (Number.isInteger(amount) ? roughly(amount) : '');
-const named = (title: string): Column<{ name: string }> => ({
-  title,
-  cell: ({ name }) => name,
-  value: ({ name }) => name,
-});
 
 /** The largest get a colour each, which stays theirs whatever is chosen. */
 function colorsFor(parts: Omit<Part, 'day'>[], colors: string[]): Legend {
@@ -98,7 +93,7 @@ function Failures({ skills }: { skills: Row[] }): JSX.Element | null {
   );
   const failed = sum(rows, ({ turns }) => turns);
   const columns: Column<(typeof rows)[number]>[] = [
-    named('Cause of failure'),
+    namedColumn('Cause of failure'),
     { title: 'Turns', align: 'right', value: ({ turns }) => turns, cell: ({ turns }) => grouped(turns) },
     { title: 'Share', align: 'right', value: ({ turns }) => turns, cell: ({ turns }) => percent(turns / failed) },
     { title: 'Most in', value: ({ most }) => most, cell: ({ most }) => most },
@@ -125,21 +120,27 @@ export function Delegations({ cells }: { cells: DelegationCell[] }): JSX.Element
       <Table
         id={`delegated-${facet}`}
         rows={rowsBy(own, (cell) => cell[facet], totalsOf)}
-        columns={[nameColumn(page, facet), ...figures]}
+        columns={[facetColumn(page, facet), ...figures]}
         sort={facet === 'day' ? '-Day' : '-Turns'}
         shown={SHOWN_ROWS}
         choose={choosing(page, facet)}
       />
     );
   return (
-    <section id="delegations">
+    <section>
       <h2>Delegations {previous && <span class="quiet">against the {count(data.window.days, 'day')} before</span>}</h2>
       {!isNarrowed(view) && <Blocks of={data.sections.delegations} />}
       {own.length > 0 || previous ? <Tiles of={tiles} /> : <p class="quiet">None in what you chose.</p>}
-      {own.length > 0 && (
+      {own.length > 0 && (data.delegationsMatter || view.has('origin')) && (
         <>
           <Charts all={cells} own={own} skills={skills} />
-          <Table id="skills" rows={skills} columns={[named('Skill'), ...figures]} sort="-Turns" shown={SHOWN_ROWS} />
+          <Table
+            id="skills"
+            rows={skills}
+            columns={[namedColumn('Skill'), ...figures]}
+            sort="-Turns"
+            shown={SHOWN_ROWS}
+          />
           <Failures skills={skills} />
           {(['model', 'project', 'day'] as const).map(breakdown)}
         </>

@@ -29,7 +29,20 @@ const isBrief = ({ windowMinutes }: QuotaSeries): boolean => windowMinutes * MIN
 export function quotaChart(quota: QuotaSeries[], until: number, { from, to }: Span): Chart | undefined {
   const shown = quota.slice(0, SERIES_COLORS.length);
   if (shown.length === 0) return undefined;
-  const points = (series: QuotaSeries[]): Point[] => series.flatMap((one) => pointsOf(one, until));
+  // The reading that holds at either end of the span is drawn up to that end.
+  const inSpan = (all: Point[]): Point[] => {
+    const own = all
+      .slice(
+        Math.max(
+          0,
+          all.findLastIndex(({ at }) => at <= from),
+        ),
+      )
+      .filter(({ at }) => at <= to);
+    const last = own.slice(-1).map((point) => ({ ...point, at: Math.min(to, until) }));
+    return [...own, ...last].map((point) => ({ ...point, at: Math.max(point.at, from) }));
+  };
+  const points = (series: QuotaSeries[]): Point[] => series.flatMap((one) => inSpan(pointsOf(one, until)));
   const area = shown.filter(isBrief).slice(0, 1);
   const lines = shown.filter((series) => !area.includes(series));
   const colors = [...area.map(() => 'var(--faint)'), ...SERIES_COLORS];
@@ -39,7 +52,7 @@ export function quotaChart(quota: QuotaSeries[], until: number, { from, to }: Sp
     note: `by the whole account; last read: ${shown.map(({ name, lastPercent }) => `${name} ${Math.round(lastPercent)}%`).join(', ')}`,
     legend: new Map([...area, ...lines].map(({ name }, index) => [name, colors[index] ?? ''])),
     options: (width) => ({
-      x: { ...timeAxis(width), domain: [from, Math.min(to, until)], clamp: true },
+      x: { ...timeAxis(width), domain: [from, Math.min(to, until)] },
       y: { domain: [0, 100], clamp: true, ticks: 4, tickFormat: (used) => `${used}%`, ...BARE_AXIS },
       marks: [
         Plot.gridY({ ticks: 4, ...FAINT_GRID }),

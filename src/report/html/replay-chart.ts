@@ -15,11 +15,12 @@ const runningCost = (width: number, marks: Plot.Markish[]): Plot.PlotOptions => 
 });
 
 /** An agent's cost since the user's changes, against a replay without them. */
-export function savedChart({ title, note, curve }: SavedCurve): Chart | undefined {
+export function savedChart({ title, note, curve }: SavedCurve, isWide: boolean): Chart | undefined {
   if (curve.length < 2 || !curve.at(-1)?.actual) return undefined;
   return {
     title,
     note,
+    isWide,
     legend: new Map([
       ['as it happened', ACTUAL],
       ['without your changes', REPLAYED],
@@ -54,7 +55,7 @@ export function choicesChart(choices: Choice[], chosen: Choice): Chart {
   const points = choices.map((choice, place) => ({
     place,
     share: choice.saving.share ?? 0,
-    color: choice === chosen ? REPLAYED : 'var(--faint)',
+    color: choice === chosen ? 'var(--series-1)' : 'var(--faint)',
     title: `${choice.title}: ${count(choice.adds?.count ?? 0, `more ${noun}`)}`,
   }));
   const caption = (place: number): string => {
@@ -74,7 +75,7 @@ export function choicesChart(choices: Choice[], chosen: Choice): Chart {
       y: { axis: null },
       color: { type: 'identity' },
       marks: [
-        Plot.barY(points, { x: 'place', y: 'share', fill: 'color', title: 'title', ry2: 3 }),
+        Plot.barY(points, { x: 'place', y: 'share', fill: 'color', title: 'title', rx: 3 }),
         Plot.text(points, { x: 'place', y: 'share', text: ({ share }) => shareText(share), dy: -9 }),
       ],
     }),

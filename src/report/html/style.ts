@@ -4,7 +4,7 @@ export const STYLE = `
   --page: #f5f6f8; --card: #fff; --line: #e1e4ea; --well: #f1f3f6; --ink: #171b24; --quiet: #5b6474;
   --high: #c9303a; --medium: #d98a0b; --low: #7b8597; --ok: #7cc4a2; --rest: #7b8597; --faint: #c3cad6;
   --series-1: #3b6fe0; --series-2: #f08c2e; --series-3: #17a398; --series-4: #9560d9; --series-5: #e0609a; --series-6: #a3a31c;
-  --accent: #2f5fcc; --tint: #e6edfd;
+  --accent: #2f5fcc; --tint: #e6edfd; --bar: #3b6fe026;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "Liberation Mono", monospace;
 }
 @media (prefers-color-scheme: dark) {
@@ -12,7 +12,7 @@ export const STYLE = `
     --page: #0f1218; --card: #181c25; --line: #2a303d; --well: #0f1218; --ink: #e7eaf0; --quiet: #9aa4b5;
     --high: #f4707a; --medium: #eab04c; --low: #8792a5; --ok: #3a8467; --rest: #8792a5; --faint: #4a5365;
     --series-1: #6594f7; --series-2: #f2a053; --series-3: #35bfb3; --series-4: #b088ee; --series-5: #ee82b3; --series-6: #c2c246;
-    --accent: #8aaefa; --tint: #222f4d;
+    --accent: #8aaefa; --tint: #222f4d; --bar: #6594f72e;
   }
 }
 * { box-sizing: border-box; margin: 0; }
@@ -60,15 +60,18 @@ dialog figcaption, dialog .item h3 { padding-right: 64px; }
 .advice > div { min-width: 0; padding-bottom: 4px; } .advice p + p:not(.edit), .advice .command + p { margin-top: 5px; }
 .advice figure.card { margin-bottom: 10px; padding: 0; border: 0; } .advice figure h3 { font-size: 14px; }
 /* Each stop of the slider stands under its bar. */
-.advice input { display: block; width: calc(100% - 100% / var(--stops) + 16px); height: 24px; margin: auto; accent-color: var(--series-3); cursor: pointer; }
+.advice input { display: block; width: calc(100% - 100% / var(--stops) + 16px); height: 24px; margin: auto; accent-color: var(--series-1); cursor: pointer; }
+.advice:has(input) .drawing { cursor: pointer; }
 .advice .trade { margin-top: 2px; text-align: center; }
-.behind { margin-top: 6px; } .behind button, .more button { color: var(--accent); } .behind button:hover, .more button:hover { text-decoration: underline; }
+.behind { margin-top: 6px; } .behind li { display: flex; gap: 8px; } .behind b { flex: 0 0 30px; font-weight: 400; text-align: right; white-space: nowrap; }
+.behind button, .more button { color: var(--accent); } .behind button:hover, .more button:hover { text-decoration: underline; }
 .high, .harm { --tone: var(--high); } .medium { --tone: var(--medium); } .low { --tone: var(--low); }
 .number { color: var(--quiet); } .number::after { content: "."; }
 .severity {
   margin-left: auto; padding: 2px 9px; border-radius: 9px; background: color-mix(in srgb, var(--tone) 18%, transparent);
   font-size: 12.5px; font-weight: 600; white-space: nowrap;
 }
+.severity:empty { background: none; }
 .command { padding: 8px 12px; border: 1px solid var(--line); border-radius: 7px; background: var(--well); white-space: pre-wrap; }
 .command span { display: inline-block; }
 .command code { font-size: 12px; user-select: all; -webkit-user-select: all; }
@@ -84,6 +87,7 @@ dialog figcaption, dialog .item h3 { padding-right: 64px; }
 .charts > .wide { grid-column: 1 / -1; }
 .breakdowns { display: flex; flex-wrap: wrap; gap: 10px; } .breakdowns > * { flex: 1 1 340px; }
 figcaption { margin-bottom: 6px; } figcaption h3 { display: inline; margin-right: 4px; }
+#threads figcaption h3, dialog figcaption h3 { display: block; }
 .plot { display: block; width: 100%; height: auto; overflow: visible; font-family: inherit; font-size: 11.5px; }
 .plot text { fill: var(--quiet); }
 .bars { display: grid; min-width: 0; } .bars .plot { touch-action: pan-y; user-select: none; -webkit-user-select: none; }
@@ -104,19 +108,22 @@ th, td { padding: 7px 16px 7px 0; font-weight: 400; text-align: left; white-spac
 thead th { color: var(--quiet); font-size: 12.5px; font-weight: 600; }
 [aria-sort] { color: var(--ink); } [aria-sort] button::after { content: " \\2193"; } [aria-sort=ascending] button::after { content: " \\2191"; }
 tbody tr > *, .more { border-top: 1px solid var(--line); }
-tbody tr:has(button) { cursor: pointer; } tbody tr:not(.chosen):has(button):hover > * { --card: var(--well); background: var(--card); }
+.choice, .chosen { cursor: pointer; } .choice:hover > * { --card: var(--well); background: var(--card); }
 .chosen > * { font-weight: 600; }
 .right { width: 8.5%; text-align: right; }
 .right + :not(.right) { padding-left: 18px; }
-tr > :first-child { position: sticky; left: 0; min-width: 112px; padding-left: 16px; background: var(--card); white-space: normal; }
-tr i { position: absolute; inset: 5px auto 5px 9px; z-index: -1; max-width: calc(100% - 14px); border-radius: 4px; background: var(--series-1); opacity: 0.17; }
-.breakdowns :is(th, td):not(:last-child) { padding-right: 10px; }
+tr > :first-child { min-width: 112px; padding-left: 16px; background: var(--card); white-space: normal; }
+tbody tr > th:first-child { background: linear-gradient(var(--bar), var(--bar)) 0 / var(--part, 0) calc(100% - 10px) no-repeat, var(--card); }
+.breakdowns :is(th, td):not(:last-child) { padding-right: 12px; }
 /* The name takes what the figures leave, and is cut there. */
 .breakdowns tr > :first-child { width: 100%; max-width: 0; }
 .breakdowns tbody th > :first-child { display: block; max-width: 100%; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .more { position: sticky; left: 0; padding: 7px 16px; color: var(--quiet); font-size: 13px; }
 
-@media (max-width: 760px) { .advice { grid-template-columns: 1fr; } }
+@media (max-width: 760px) {
+  .advice { grid-template-columns: 1fr; }
+  tr > :first-child { position: sticky; left: 0; }
+}
 @media (max-width: 480px) {
   main { padding: 18px 12px 32px; }
   .card:not(.sheet) { padding-inline: 14px; }
@@ -124,6 +131,8 @@ tr i { position: absolute; inset: 5px auto 5px 9px; z-index: -1; max-width: calc
   .advice > h3 > * { flex-wrap: wrap; } .advice > h3 > * > :first-child { width: 100%; } .severity { margin: 0 auto 0 0; }
   .dates input { padding-inline: 4px; }
   th, td { padding-right: 12px; } tr > :first-child { padding-left: 14px; }
+  [data-table=threads] tr > :is(:nth-child(3), :nth-child(4), :nth-child(5), :nth-child(7)) { display: none; }
+  [data-table=threads] th > button { max-width: 38vw; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; vertical-align: top; }
   .drawing:has(+ .drawing) { display: none; } .drawing + .drawing { display: block; }
 }
 `;

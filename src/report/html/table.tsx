@@ -11,6 +11,11 @@ export interface Column<Row> {
   align?: 'right';
 }
 
+export function namedColumn(title: string, label = (name: string): string => name): Column<{ name: string }> {
+  const value = ({ name }: { name: string }): string => label(name);
+  return { title, value, cell: value };
+}
+
 interface Props<Row> {
   /** Names the table in the address. */
   id: string;
@@ -22,10 +27,11 @@ interface Props<Row> {
   shown?: number;
   /** What a click on a row does. */
   choose?: (row: Row) => { changes: Changes; isChosen?: boolean; hint?: string };
-  /** From 0 to 1, for a bar under the row's name. */
+  /** The length of a bar behind the row's name. */
   bar?: (row: Row) => number;
 }
 
+const LONGEST_BAR_PERCENT = 94;
 const collator = new Intl.Collator('en', { numeric: true });
 
 function sorted<Row>(rows: Row[], { value }: Column<Row>, direction: number): Row[] {
@@ -42,7 +48,10 @@ export function Table<Row extends { name: string }>(props: Props<Row>): JSX.Elem
   const sort = view.get(`sort.${id}`) ?? props.sort ?? '';
   const isFalling = sort.startsWith('-');
   const by = columns.find(({ title }) => title === sort.replace(/^-/, ''));
-  const isOpen = view.has(`all.${id}`);
+  // A button for one more row would take as much room as the row.
+  const isLong = rows.length > shown + 1;
+  const isOpen = !isLong || view.has(`all.${id}`);
+  const longest = rows.reduce((most, row) => Math.max(most, bar?.(row) ?? 0), Number.MIN_VALUE);
   const ordered = by ? sorted(rows, by, isFalling ? -1 : 1) : rows;
   const visible = ordered.filter((row, index) => isOpen || index < shown || choose?.(row).isChosen);
 
@@ -59,10 +68,17 @@ export function Table<Row extends { name: string }>(props: Props<Row>): JSX.Elem
     const [name, ...figures] = columns;
     const { changes, isChosen, hint } = choose?.(row) ?? {};
     return (
-      <tr key={row.name} class={isChosen ? 'chosen' : undefined} onClick={changes && (() => change?.(changes))}>
-        <th scope="row" title={hint}>
+      <tr
+        key={row.name}
+        class={isChosen ? 'chosen' : changes && change && 'choice'}
+        onClick={changes && (() => change?.(changes))}
+      >
+        <th
+          scope="row"
+          title={hint}
+          style={bar && { '--part': `${Math.round((LONGEST_BAR_PERCENT * bar(row)) / longest)}%` }}
+        >
           {changes ? <Action aria-pressed={isChosen}>{name?.cell(row)}</Action> : <span>{name?.cell(row)}</span>}
-          {bar && <i style={{ width: `${Math.round(100 * bar(row))}%` }} />}
         </th>
         {figures.map(({ cell, align }) => (
           <td class={align}>{cell(row) ?? '-'}</td>
@@ -79,7 +95,7 @@ export function Table<Row extends { name: string }>(props: Props<Row>): JSX.Elem
         </thead>
         <tbody>{visible.map(line)}</tbody>
       </table>
-      {rows.length > shown && (
+      {isLong && (
         <p class="more">
           <Action aria-expanded={isOpen} onClick={() => change?.({ [`all.${id}`]: isOpen ? null : '' })}>
             {change ? (isOpen ? 'Show fewer' : `Show all ${all}`) : `${shown} of ${all}`}

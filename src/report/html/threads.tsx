@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import type { Facet, UseCell } from '../../analyze/detail.ts';
 import { groupBy } from '../../system/groups.ts';
-import { count, grouped, shellQuote } from '../../system/text.ts';
+import { grouped, shellQuote } from '../../system/text.ts';
 import { amountText, money } from '../figures.ts';
 import { Command } from './blocks.tsx';
 import { Figure } from './chart.tsx';
@@ -18,7 +18,7 @@ const SHOWN_ROWS = 10;
 const CHARTED = 4;
 
 export interface Thread extends PageThread, Spent {
-  /** Its project and branch. */
+  /** Its project and branch, and in a team whose it is. */
   place: string;
   agent: string;
 }
@@ -27,11 +27,13 @@ export type Threads = Map<string, Thread>;
 
 /** A thread that moved is named after where it cost most. */
 export function threadsOf(data: PageData, uses: UseCell[]): Threads {
+  const isTeam = uses.some(({ person }) => person !== uses[0]?.person);
   const cells = groupBy(uses, ({ thread }) => thread);
   const threads = unpack(data.threads).map((thread): [string, Thread] => {
     const own = (cells.get(thread.threadId) ?? []).sort((a, b) => b.costUsd - a.costUsd);
     const main = (facet: Facet): string | null => own.find((cell) => cell[facet])?.[facet] ?? null;
-    const place = [labelOf(data, 'project', main('project')), main('branch')].filter(Boolean).join(' · ');
+    const project = main('project') && labelOf(data, 'project', main('project'));
+    const place = [isTeam && main('person'), project, main('branch')].filter(Boolean).join(' · ') || '(unknown)';
     return [thread.threadId, { ...thread, ...spentOn(own), place, agent: labelOf(data, 'agent', main('agent')) }];
   });
   return new Map(threads);
@@ -41,7 +43,10 @@ function ThreadFigure({ thread, isWide }: { thread: Thread; isWide?: boolean }):
   const { threadId, place, began, agent, title, status, note, sentence, course } = thread;
   const facts = [began, agent, amountText(thread), status].filter(Boolean).join(' · ');
   const chart = useMemo(
-    () => (course.length > 0 ? { title: place, note: facts, isWide, ...courseChart(unpack(course)) } : undefined),
+    () =>
+      course.length > 0
+        ? { title: place, note: `${facts} · by request`, isWide, ...courseChart(unpack(course)) }
+        : undefined,
     [thread],
   );
   const about = (
@@ -105,9 +110,9 @@ export function ThreadList({ uses, threads }: { uses: UseCell[]; threads: Thread
     ...costColumns(whole),
   ];
   return (
-    <section>
+    <section id="threads">
       <h2>
-        Threads <span class="quiet">{count(rows.length, 'thread')}</span>
+        Threads <span class="quiet">{grouped(rows.length)}</span>
       </h2>
       <Table
         id="threads"
@@ -116,7 +121,7 @@ export function ThreadList({ uses, threads }: { uses: UseCell[]; threads: Thread
         sort="-Cost"
         shown={SHOWN_ROWS}
         choose={({ name }) => ({ changes: { thread: name } })}
-        bar={({ costUsd }) => costUsd / whole || 0}
+        bar={({ costUsd }) => costUsd}
       />
       {unlisted >= 0.005 && (
         <p class="quiet">Another {money(unlisted)} is not listed here. "tandem usage --by=thread" has every thread.</p>

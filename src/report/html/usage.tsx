@@ -2,17 +2,28 @@
 
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { Facet, UseCell } from '../../analyze/detail.ts';
+import type { DividedCell, Facet, UseCell } from '../../analyze/detail.ts';
 import { count, grouped, roughly } from '../../system/text.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { amountText, money, shareText, tokenText } from '../figures.ts';
 import { Blocks, Tiles } from './blocks.tsx';
 import { axisMoney, Figure } from './chart.tsx';
 import { DayBars } from './day-bars.tsx';
+import { unpack } from './packed.ts';
 import { quotaChart } from './quota-chart.ts';
 import { rowsBy, type Spent, spentOn, sum } from './sums.ts';
-import { type Column, Table } from './table.tsx';
-import { type Changes, chosen, chosenDays, FACET_TITLES, FACETS, labelOf, type Setting, usePage } from './view.ts';
+import { type Column, namedColumn, Table } from './table.tsx';
+import {
+  allows,
+  type Changes,
+  chosen,
+  chosenDays,
+  FACET_TITLES,
+  FACETS,
+  labelOf,
+  type Setting,
+  usePage,
+} from './view.ts';
 
 const SHOWN_ROWS = 6;
 const AGENT_COLORS = { claude: 'var(--series-2)', codex: 'var(--series-1)' };
@@ -36,9 +47,8 @@ export const TOKENS: Column<Spent> = {
   cell: ({ tokens }) => tokenText(tokens),
 };
 
-export function nameColumn(page: Setting, facet: Facet | 'day'): Column<{ name: string }> {
-  const label = ({ name }: { name: string }): string => (facet === 'day' ? name : labelOf(page.data, facet, name));
-  return { title: facet === 'day' ? 'Day' : FACET_TITLES[facet], cell: label, value: label };
+export function facetColumn({ data }: Setting, facet: Facet | 'day'): Column<{ name: string }> {
+  return facet === 'day' ? namedColumn('Day') : namedColumn(FACET_TITLES[facet], (name) => labelOf(data, facet, name));
 }
 
 /** A click on a row chooses it, and a second lets it go. */
@@ -59,26 +69,36 @@ function Breakdown({ uses, facet }: Props & { facet: Facet | 'day' }): JSX.Eleme
     <Table
       id={facet}
       rows={rows}
-      columns={[nameColumn(page, facet), TOKENS, ...costColumns(whole)]}
+      columns={[facetColumn(page, facet), TOKENS, ...costColumns(whole)]}
       sort={facet === 'day' ? '-Day' : '-Cost'}
       shown={SHOWN_ROWS}
       choose={choosing(page, facet)}
-      bar={({ costUsd }) => costUsd / whole || 0}
+      bar={({ costUsd }) => costUsd}
     />
   );
 }
 
-function Kinds({ uses }: Props): JSX.Element {
-  const kinds = usePage().data.kinds.map((label, index) => ({ label, usd: sum(uses, (use) => use.kindsUsd[index]) }));
+/** Every use has some of each part, so a part cannot be chosen. */
+function Parts({
+  id,
+  title,
+  names,
+  cells,
+}: {
+  id: string;
+  title: string;
+  names: string[];
+  cells: DividedCell[];
+}): JSX.Element {
+  const own = chosen(cells, usePage());
+  const parts = names.map((label, index) => ({ label, usd: sum(own, ({ partsUsd }) => partsUsd[index]) }));
   const rows = rowsBy(
-    kinds.filter(({ usd }) => usd > 0),
+    parts.filter(({ usd }) => usd > 0),
     ({ label }) => label,
     (same) => ({ costUsd: sum(same, ({ usd }) => usd), estimatedUsd: 0 }),
   );
-  const whole = sum(kinds, ({ usd }) => usd);
-  const name = (row: { name: string }): string => row.name;
-  const columns = [{ title: 'Kind of token', cell: name, value: name }, ...costColumns(whole)];
-  return <Table id="kind" rows={rows} columns={columns} sort="-Cost" bar={({ costUsd }) => costUsd / whole} />;
+  const columns = [namedColumn(title), ...costColumns(sum(parts, ({ usd }) => usd))];
+  return <Table id={id} rows={rows} columns={columns} sort="-Cost" shown={SHOWN_ROWS} bar={({ costUsd }) => costUsd} />;
 }
 
 export function Headline({ uses }: Props): JSX.Element {
@@ -100,7 +120,7 @@ export function Quota(): JSX.Element {
   const { quota, window, days, zoneMs } = page.data;
   const [from = 0, to = 0] = (chosenDays(page) ?? days).map((day) => Date.parse(day) + zoneMs);
   const chart = useMemo(() => quotaChart(quota, Date.parse(window.until), { from, to: to + DAY_MS }), [from, to]);
-  return <Figure chart={page.view.get('agent') === 'claude' ? undefined : chart} />;
+  return <Figure chart={allows(page.view, 'agent', 'codex') ? chart : undefined} />;
 }
 
 /** A breakdown with one row only repeats the total, but a project and a model are worth naming. */
@@ -112,6 +132,7 @@ function hasNews(uses: UseCell[], facet: Facet): boolean {
 export function Usage({ uses }: Props): JSX.Element {
   const page = usePage();
   const { data, change } = page;
+  const tools = useMemo(() => unpack(data.tools.cells), [data]);
   const label = (agent: string): string => labelOf(data, 'agent', agent);
   const parts = chosen(uses, page, 'day').map(({ day, agent, costUsd }) => ({
     day,
@@ -132,7 +153,8 @@ export function Usage({ uses }: Props): JSX.Element {
       />
       <div class="breakdowns">
         {FACETS.map((facet) => hasNews(uses, facet) && <Breakdown uses={uses} facet={facet} />)}
-        <Kinds uses={chosen(uses, page)} />
+        <Parts id="tool" title="Cause or tool" names={data.tools.names} cells={tools} />
+        <Parts id="kind" title="Kind of token" names={data.kinds} cells={uses} />
         <Breakdown uses={uses} facet="day" />
       </div>
       <Blocks of={data.sections.unpriced} />

@@ -6,6 +6,7 @@ import type { Facet } from '../../analyze/detail.ts';
 import type { Days, PageData } from './data.ts';
 
 export const FACET_TITLES: Record<Facet, string> = {
+  person: 'Person',
   project: 'Project',
   branch: 'Branch',
   model: 'Model',
@@ -34,6 +35,9 @@ export const PageContext = createContext<Setting>(undefined as never);
 export const usePage = (): Setting => useContext(PageContext);
 
 export const isNarrowed = (view: URLSearchParams): boolean => SELECTION_KEYS.some((key) => view.has(key));
+
+export const allows = (view: URLSearchParams, facet: Facet, value: string): boolean =>
+  (view.get(facet) ?? value) === value;
 
 /** Anyone can edit an address, so a day that is none counts as not given. */
 export function chosenDays({ view, data: { days } }: Setting): Days | undefined {

@@ -7,7 +7,11 @@ import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, heading, paragraph } from '../blocks.ts';
 import { candidateItem, candidateSize, changeLines, totalNotes } from './candidates.ts';
 
-function sharedItem({ agent, file, snippet, savings }: SharedSettings): Block {
+const HOW_TO_APPLY =
+  'Each person applies their own advice with "tandem suggest", which also checks it against their projects.';
+const NO_ADVICE = 'Nothing to change: no rule has advice for anyone.';
+
+export function sharedItem({ agent, file, snippet, savings }: SharedSettings): Block {
   const shares = savings.map(({ person, share }) => `${person} ${percent(Math.max(0, share))}`);
   const lines = [
     `Replayed, it harms nobody, and saves of each person's cost with ${AGENT_LABELS[agent]}: ${shares.join(', ')}.`,
@@ -29,18 +33,24 @@ function personBlocks(person: string | null, { candidates, totalSavings }: Repor
   return [heading(`For ${person}`), ...items, ...(items.length > 0 ? totals : ['Nothing to change.']).map(paragraph)];
 }
 
+/** For the HTML page, which has everyone's advice in one list. */
+export function teamNotes({ candidates, totalSavings }: Report): Block[] {
+  const totals = totalSavings.flatMap((total) =>
+    totalNotes({ totalSavings: [total] }).map((note) => `For ${total.person}: ${note}`),
+  );
+  return [...totals, candidates.length > 0 ? HOW_TO_APPLY : NO_ADVICE].map(paragraph);
+}
+
 export function teamSection(report: Report): Block[] {
   const { candidates, sharedSettings = [], usage } = report;
   const common = [
     ...sharedSettings.map(sharedItem),
     ...candidates.flatMap((candidate) => (candidate.person ? [] : candidateItem(candidate))),
   ];
-  if (candidates.length === 0) return [paragraph('Nothing to change: no rule has advice for anyone.')];
+  if (candidates.length === 0) return [paragraph(NO_ADVICE)];
   return [
     ...(common.length > 0 ? [heading('What to change for everyone'), ...common] : []),
     ...(usage.people ?? []).flatMap(({ person }) => personBlocks(person, report)),
-    paragraph(
-      'Each person applies their own advice with "tandem suggest", which also checks it against their projects.',
-    ),
+    paragraph(HOW_TO_APPLY),
   ];
 }
