@@ -111,7 +111,7 @@ export type AgentEvent =
   | { type: 'process'; pid: number }
   | { type: 'thread'; threadId: string; serviceTier?: string }
   | { type: 'command-started'; command: string }
-  /** A sign of life with nothing to show. A subagent's commands are only counted, since they may be silent for long. */
+  /** A heartbeat: progress with nothing to show. A subagent's commands are only counted, since they may be silent for long. */
   | { type: 'working'; subagentCommands?: number }
   /** No progress, such as a retry. */
   | { type: 'notice'; text: string }
@@ -122,7 +122,7 @@ export type AgentEvent =
       facts?: TurnFacts;
       warnings?: string[];
       contextWindow?: number;
-      /** Set only if nothing but patches and commands can have written files: the paths of the patches. */
+      /** The paths that the turn's patches name. Absent if a hook or another tool may also have written files. */
       patched?: string[];
     };
 
@@ -144,7 +144,7 @@ export interface TurnRecord {
   /** False when the turn failed before its prompt entered the thread. */
   tookPrompt: boolean;
   error?: string;
-  /** The last that it put to the user with a tool for asking. */
+  /** The last question that the agent asked the user through a tool. */
   question?: string;
   /** The sandbox could not start, and so no command ran. */
   isSandboxBroken?: boolean;

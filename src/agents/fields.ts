@@ -1,5 +1,6 @@
-// The format of an agent's history is no contract, so a field of another shape is as good as absent. These checks stand in for
-// schemas, which took a quarter of an import's time.
+// The format of an agent's history is undocumented, so a field of the wrong type is treated as absent. These checks
+// replace zod schemas, which took a quarter of an import's time.
+
 import { RECORDED_MODEL } from '../system/vocabulary.ts';
 import { canonicalThreadId, isThreadId } from '../threads/id.ts';
 
@@ -35,6 +36,10 @@ export const asModel = (value: unknown): string | undefined =>
 export const bytesOf = (value: unknown): number => (typeof value === 'string' ? Buffer.byteLength(value) : 0);
 
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+/** The texts of a content that is a string or a list of blocks. A block without text, such as an image, gives ''. */
+export const textsIn = (content: unknown): string[] =>
+  typeof content === 'string' ? [content] : listOf(content).map((block) => asText(fieldsOf(block).text) ?? '');
 
 export const asThreadId = (value: unknown): string | undefined =>
   typeof value === 'string' && isThreadId(value) ? canonicalThreadId(value) : undefined;

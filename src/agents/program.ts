@@ -3,8 +3,7 @@
 import { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { describeError, UserError } from '../system/errors.ts';
-import type { Invocation, ProcessGroup } from '../system/process-group.ts';
-import { startGroup } from '../system/process-group.ts';
+import { type Invocation, type ProcessGroup, startGroup } from '../system/process-group.ts';
 import { SECOND_MS } from '../system/time.ts';
 import type { AgentEvent, Failure, Probe } from './agent.ts';
 

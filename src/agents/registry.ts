@@ -1,6 +1,5 @@
 import { UserError } from '../system/errors.ts';
-import type { AgentName } from '../system/vocabulary.ts';
-import { AGENTS } from '../system/vocabulary.ts';
+import { AGENTS, type AgentName } from '../system/vocabulary.ts';
 import type { Agent } from './agent.ts';
 import { claude } from './claude/agent.ts';
 import { codex } from './codex/agent.ts';
@@ -15,6 +14,6 @@ export function agentNamed(name: string | null | undefined): Agent {
   throw new UserError(`Tandem cannot run the agent "${name}".`, `Use ${AGENTS.join(' or ')}.`);
 }
 
-export type { Signal } from './claude/interactive.ts';
-export type { CodexModel } from './codex/models.ts';
+export type { Signal } from './claude/terminal.ts';
+export type { CodexModel } from './codex/queries.ts';
 export type { HistoryTurn, ThreadHistory } from './codex/rollout/thread.ts';

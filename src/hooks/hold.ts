@@ -3,7 +3,7 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
-import { emptyPollsAtEnd } from '../agents/codex/rollout/empty-polls.ts';
+import { emptyPollsAtEnd } from '../agents/codex/rollout/tools.ts';
 import { holdMs } from '../config/poll-waits.ts';
 import { recordHookFault } from '../log/faults.ts';
 import { readTail, stampOfFile } from '../system/files.ts';

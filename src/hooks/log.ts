@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { activeSkill } from '../agents/claude/active-skill.ts';
 import { completedRow, type Delegation, delegationsIn, taskNotificationsIn } from '../agents/claude/delegation.ts';
-import { finishedCall, type HookPayload, MAX_PAYLOAD_BYTES, parseHookPayload } from '../agents/claude/hook-payload.ts';
+import type { HookPayload } from '../agents/claude/hook-payload.ts';
+import { activeSkill, finishedCall, MAX_PAYLOAD_BYTES, parseHookPayload } from '../agents/claude/hook-payload.ts';
 import { readConfig } from '../config/store.ts';
 import { recordHookFault } from '../log/faults.ts';
 import type { Row } from '../log/row.ts';

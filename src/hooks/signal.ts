@@ -1,5 +1,5 @@
 import { MAX_PAYLOAD_BYTES } from '../agents/claude/hook-payload.ts';
-import { signalIn } from '../agents/claude/interactive.ts';
+import { signalIn } from '../agents/claude/terminal.ts';
 import { readStdin } from '../system/stdin.ts';
 import { appendEvent } from '../workflows/companion/pane/state.ts';
 

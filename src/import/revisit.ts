@@ -1,8 +1,7 @@
 // An earlier import judged by the files that it had. What is read now can overturn that, so the files that it bears on
 // are read again, together and from their start, as a first import would read them.
 
-import { isSubagent } from '../agents/family.ts';
-import type { HistoryRow } from '../agents/history.ts';
+import { type HistoryRow, isSubagent } from '../agents/history.ts';
 import { spanOfRow } from '../log/row.ts';
 import { pushTo } from '../system/groups.ts';
 import { keyOf } from './files.ts';

@@ -1,7 +1,6 @@
 // Makes one row of all that is known of a turn: its sightings in any files, its subagents, and its row in the log.
 
-import { groupByOwner, isSubagent, withFamily } from '../agents/family.ts';
-import type { HistoryRow, SeenTurn } from '../agents/history.ts';
+import { groupByOwner, type HistoryRow, isSubagent, type SeenTurn, withFamily } from '../agents/history.ts';
 import type { ModelRequest } from '../log/request.ts';
 import { SUBAGENT_REACH_MS } from '../log/request.ts';
 import type { Tokens } from '../log/row.ts';

@@ -1,4 +1,4 @@
-import type { CodexModel } from '../agents/codex/models.ts';
+import type { CodexModel } from '../agents/codex/queries.ts';
 import { valueAt, withValue } from '../config/keys.ts';
 import { SETTINGS, type Settings, settingsSchema } from '../config/settings.ts';
 import type { StoredSettings } from '../config/store.ts';

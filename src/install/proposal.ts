@@ -1,4 +1,4 @@
-import { listCodexModels } from '../agents/codex/models.ts';
+import { listCodexModels } from '../agents/codex/queries.ts';
 import { valueAt } from '../config/keys.ts';
 import type { Settings } from '../config/settings.ts';
 import { readConfig, type StoredSettings } from '../config/store.ts';

@@ -1,5 +1,5 @@
 import type * as z from 'zod/mini';
-import type { CodexModel } from '../agents/codex/models.ts';
+import type { CodexModel } from '../agents/codex/queries.ts';
 import { SETTINGS, type SettingKey, type Settings } from '../config/settings.ts';
 import { baseSchema, type Setting } from '../config/table.ts';
 

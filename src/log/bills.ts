@@ -5,22 +5,8 @@ import * as z from 'zod/mini';
 import { tandemPath } from '../system/home.ts';
 import { forEachLine } from '../system/lines.ts';
 import { parseJsonAs } from '../system/validate.ts';
-import { AGENTS, type AgentName } from '../system/vocabulary.ts';
+import { AGENTS } from '../system/vocabulary.ts';
 import { appendLines } from '../system/write.ts';
-import type { Usage } from './request.ts';
-
-/** The charge for exactly these tokens and searches of one model, all in one tier and region. */
-export interface Bill {
-  id: string;
-  time: number;
-  agent: AgentName;
-  model: string;
-  usage: Usage;
-  webSearches: number;
-  serviceTier?: string;
-  region?: string;
-  costUsd: number;
-}
 
 const amount = z.number().check(z.nonnegative());
 
@@ -42,6 +28,9 @@ const billSchema = z.object({
   region: z.optional(z.string()),
   costUsd: amount,
 });
+
+/** The charge for exactly these tokens and searches of one model, all in one tier and region. */
+export type Bill = z.infer<typeof billSchema>;
 
 export const billFile = (): string => tandemPath('requests', 'bills.jsonl');
 

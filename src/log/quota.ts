@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { ifExists } from '../system/files.ts';
 import { DAY_MS, isoTime, MINUTE_MS } from '../system/time.ts';
@@ -102,10 +102,7 @@ export function forecastOf(reading: TimedReading, now: number): Pace | undefined
 
 /** An agent keeps one login in each of its homes, and each provider has limits of its own. It names no path. */
 export function accountId(home: string, provider: string): string {
-  return `${provider}:${createHash('sha256')
-    .update(ifExists(() => realpathSync(home)) ?? home)
-    .digest('hex')
-    .slice(0, 8)}`;
+  return `${provider}:${hash('sha256', ifExists(() => realpathSync(home)) ?? home).slice(0, 8)}`;
 }
 
 /** The latest reading of each window. Of two with the same time, the one that comes later in the list wins. */

@@ -9,8 +9,7 @@ import { isoTime, startOfUtcDay } from '../system/time.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import { AGENTS, timeSchema } from '../system/vocabulary.ts';
 import { appendLines } from '../system/write.ts';
-import type { RecordedRequest, StartPart, ToolOutput } from './request.ts';
-import { isSameSource, PART_KINDS, ROLES } from './request.ts';
+import { isSameSource, PART_KINDS, type RecordedRequest, ROLES, type StartPart, type ToolOutput } from './request.ts';
 import { requestFileOf } from './store.ts';
 
 /** Keeps a line far below the limit on its length. */
@@ -153,18 +152,9 @@ function toLine(run: Run): Line {
 }
 
 function fromLine(line: Line): RecordedRequest[] {
-  const { agent, threadId, turnId, contextId = threadId, role = 'main', subagent, model, effort } = line;
-  const source = {
-    contextId,
-    role,
-    subagent,
-    model,
-    effort,
-    serviceTier: line.serviceTier,
-    region: line.region,
-    contextWindow: line.contextWindow,
-    branch: line.branch,
-  };
+  const { agent, threadId, turnId, contextId = threadId, role = 'main' } = line;
+  const { subagent, model, effort, serviceTier, region, contextWindow, branch } = line;
+  const source = { contextId, role, subagent, model, effort, serviceTier, region, contextWindow, branch };
   const nameAt = (index = 0): string => line.names?.[index] ?? '';
   return line.ids.map((id, index) => {
     const own = (column?: number[]): number => column?.[index] ?? 0;

@@ -7,8 +7,8 @@ import { acquireLock, type Release } from '../system/lock.ts';
 import { beginsNow, type Job, jobIdFor, jobStore, writeJob } from './job.ts';
 import { findTarget, planTurn, type Target, type ThreadArm, type TurnPlan } from './plan.ts';
 import { callOf, folderOf, type TurnRequest } from './request.ts';
+import { workspaceRoot } from './workspace/git.ts';
 import { acquireLease } from './workspace/lease.ts';
-import { workspaceRoot } from './workspace/root.ts';
 
 /** All that the runner knows of trials. Whoever starts a turn supplies it. */
 export interface Trials {

@@ -17,7 +17,7 @@ import { quotaWarnings, refuseWhileHeld, requireBudget } from './limits.ts';
 import { followUpServer, nestingMark } from './nesting.ts';
 import { checkMayWrite, folderOf, type TurnRequest } from './request.ts';
 import { currentThread, handoverPrompt, resumableId, settingsOfThread, type ThreadSettings } from './resumed.ts';
-import { realFolder, workspaceRoot } from './workspace/root.ts';
+import { realFolder, workspaceRoot } from './workspace/git.ts';
 
 interface SandboxQuestion {
   asked?: Sandbox;

@@ -1,9 +1,8 @@
 import { statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readTranscript } from '../../src/agents/claude/transcript/reader.ts';
-import { toOutput } from '../../src/agents/codex/rollout/outputs.ts';
+import { isRefetch, subjectsOf, toOutput } from '../../src/agents/codex/rollout/calls.ts';
 import { readRollout } from '../../src/agents/codex/rollout/reader.ts';
-import { isRefetch, subjectsOf } from '../../src/agents/codex/rollout/refetch.ts';
 import { Rollout, Session, toLines } from '../support/history.ts';
 import { createWorld } from '../support/world.ts';
 

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { answersIn } from '../../src/agents/answers.ts';
-import { streamReader } from '../../src/agents/claude/stream.ts';
+import { streamReader } from '../../src/agents/claude/headless.ts';
 import { finding, lastPrompt, PLAN, planned, reviewed, reviewedProject } from '../support/collab.ts';
 import { ALL_CODEX_VERSIONS, addClaude, addCodex } from '../support/hosts.ts';
 import { connectBridge } from '../support/mcp-client.ts';

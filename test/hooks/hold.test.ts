@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { emptyPollsAtEnd } from '../../src/agents/codex/rollout/empty-polls.ts';
+import { emptyPollsAtEnd } from '../../src/agents/codex/rollout/tools.ts';
 import { holdMs, LONGEST_HOLD_MS } from '../../src/config/poll-waits.ts';
 import { put, repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';

@@ -6,15 +6,20 @@ import { openWindows } from '../kept-quota.ts';
 import { CLAUDE, probe } from '../program.ts';
 import { claudeLoginVariables, currentAccount } from './account.ts';
 import { isCompactCommand, runHeadless } from './headless.ts';
-import { interactiveInvocation, signalSchema } from './interactive.ts';
-import { callingSessionId, isUnderTerminal, liveSessionIds } from './live-sessions.ts';
-import { paneTransport } from './pane.ts';
+import { hasWakeHook } from './hook-settings.ts';
 import { choosePermissions, denyRulesToPass, instructionsLeftOut, usualPolicy } from './permissions.ts';
 import { claudeReadings } from './quota.ts';
-import { findTranscript, latestSessionIn, readSession } from './session.ts';
+import {
+  callingSessionId,
+  findTranscript,
+  isUnderTerminal,
+  latestSessionIn,
+  liveSessionIds,
+  readSession,
+} from './session.ts';
 import { claudeSettingsFile } from './settings-file.ts';
 import { subagentFolder } from './subagent-folder.ts';
-import { hasWakeHook } from './wake-hook.ts';
+import { interactiveInvocation, paneTransport, signalSchema } from './terminal.ts';
 
 const CLAUDE_EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
 

@@ -1,15 +1,145 @@
+// Runs a turn with `claude -p --output-format=stream-json`, and reads that stream.
+
+import * as z from 'zod/mini';
+import { addTokens, type Tokens } from '../../log/row.ts';
 import type { Invocation } from '../../system/process-group.ts';
 import { oneLine, truncate } from '../../system/text.ts';
-import type { Launch, ModelChoice, Transport } from '../agent.ts';
+import { lenient, parseJsonAs } from '../../system/validate.ts';
+import type { AgentEvent, Launch, ModelChoice, Transport, TurnFacts } from '../agent.ts';
+import { fieldsOf } from '../fields.ts';
 import { CLAUDE, crashOf, eventsOf, onAbort, startProgram } from '../program.ts';
-import { withoutUnapprovedKey } from './account.ts';
-import { classifyError } from './failure.ts';
-import { asExcludes } from './instructions.ts';
+import { hasLogin, withoutUnapprovedKey } from './account.ts';
+import { classifyError, type ErrorCodes, errorParamsSchema } from './failure.ts';
 import { isolatedSettings, layered } from './isolation.ts';
+import { messageReader, tokensIn } from './messages.ts';
 import { confinement, type Rights } from './permissions.ts';
-import { streamReader } from './stream.ts';
+import { asExcludes } from './project-files.ts';
+import { keepQuota, type RateLimit, rateLimitSchema, readingsIn } from './quota.ts';
 
-export type Session = Rights & ModelChoice & { threadId?: string };
+const text = lenient(z.string());
+const amount = z.catch(z.number(), 0);
+
+const modelUsageSchema = z.object({
+  inputTokens: amount,
+  cacheCreationInputTokens: amount,
+  cacheReadInputTokens: amount,
+  outputTokens: amount,
+  thinkingTokens: amount,
+  costUSD: amount,
+  contextWindow: amount,
+});
+
+const lineSchema = z.object({
+  type: z.string(),
+  subtype: text,
+  session_id: text,
+  parent_tool_use_id: text,
+  message: z.optional(z.unknown()),
+  content: text,
+  compact_error: text,
+  apiKeySource: text,
+  error: text,
+  api_error_status: lenient(z.number()),
+  api_error_params: lenient(errorParamsSchema),
+  rate_limit_info: lenient(rateLimitSchema),
+  is_error: lenient(z.boolean()),
+  result: text,
+  errors: lenient(z.array(z.string())),
+  usage: z.optional(z.unknown()),
+  model_usage_since_last_result: lenient(z.record(z.string(), modelUsageSchema)),
+  permission_denials: lenient(z.array(z.object({ tool_name: z.string() }))),
+});
+type Line = z.infer<typeof lineSchema>;
+
+/** `total_cost_usd` and `modelUsage` are the session's running totals, and `usage` leaves out subagents. */
+function withSpending(facts: TurnFacts, line: Line): TurnFacts {
+  const [byModel, usage] = [line.model_usage_since_last_result, tokensIn(line)];
+  if (!byModel) return { ...facts, tokens: usage ? addTokens(facts.tokens, usage) : facts.tokens };
+  let { tokens, costUsd = 0 } = facts;
+  for (const used of Object.values(byModel)) {
+    const more: Tokens = {
+      inputTokens: used.inputTokens + used.cacheCreationInputTokens + used.cacheReadInputTokens,
+      cachedInputTokens: used.cacheReadInputTokens,
+      outputTokens: used.outputTokens,
+      reasoningTokens: used.thinkingTokens,
+    };
+    tokens = addTokens(tokens, more);
+    costUsd += used.costUSD;
+  }
+  return { ...facts, tokens, costUsd: Number(costUsd.toFixed(8)) };
+}
+
+function denialWarnings({ permission_denials: denials = [] }: Line): string[] {
+  const tools = [...new Set(denials.map(({ tool_name }) => tool_name))];
+  return tools.length > 0 ? [`Claude Code was denied calls to: ${tools.join(', ')}.`] : [];
+}
+
+function billingWarnings({ apiKeySource: source }: Line): string[] {
+  if ((source !== 'ANTHROPIC_API_KEY' && source !== 'apiKeyHelper') || !hasLogin()) return [];
+  return [
+    `This turn is billed to the API key from ${source}, not to your Claude login. Remove the key to use the login.`,
+  ];
+}
+
+/** `warnings` go with the turn's end. */
+export function streamReader(warnings: string[] = []): (line: string) => AgentEvent[] {
+  const readMessage = messageReader();
+  let facts: TurnFacts = {};
+  let threadId: string | undefined;
+  /** A compaction that fails still ends in a result without `is_error`. */
+  let compactError: string | undefined;
+  let codes: ErrorCodes = {};
+  let rateLimit: RateLimit | undefined;
+
+  const readSystem = (line: Line): AgentEvent[] => {
+    compactError ??= line.compact_error;
+    warnings = [...new Set([...warnings, ...billingWarnings(line)])];
+    if (line.subtype === 'api_retry') return [{ type: 'notice', text: 'Claude Code is retrying a request.' }];
+    if (line.subtype === 'model_fallback' && line.content) return [{ type: 'notice', text: line.content }];
+    // A compaction reports its status first, and `init` only when it is over.
+    const namesThread = line.subtype === 'init' || line.subtype === 'status';
+    if (!namesThread || !line.session_id || line.session_id === threadId) return [{ type: 'working' }];
+    threadId = line.session_id;
+    return [{ type: 'thread', threadId }];
+  };
+
+  const readResult = (line: Line): AgentEvent => {
+    facts = withSpending(facts, line);
+    // An API error comes with the subtype "success".
+    if (!line.is_error && !compactError) {
+      // Smaller models do side work.
+      const windows = Object.values(line.model_usage_since_last_result ?? {}).map((used) => used.contextWindow);
+      const contextWindow = Math.max(0, ...windows) || undefined;
+      return { type: 'ended', facts, warnings: [...warnings, ...denialWarnings(line)], contextWindow };
+    }
+    const message = compactError || line.errors?.join('\n') || line.result || line.subtype || '';
+    const failure = classifyError(message, { rate_limit_info: rateLimit, ...codes });
+    return { type: 'ended', failure: { ...failure, message }, facts, warnings };
+  };
+
+  const readRateLimit = (info: RateLimit): void => {
+    const quota = readingsIn(info);
+    rateLimit = info;
+    if (quota.length > 0) facts = { ...facts, quota };
+    keepQuota(quota, Date.now());
+  };
+
+  return (text) => {
+    const line = parseJsonAs(lineSchema, text);
+    if (!line) return [];
+    if (line.type === 'system') return readSystem(line);
+    if (line.type === 'result') return [readResult(line)];
+    if (line.rate_limit_info) readRateLimit(line.rate_limit_info);
+    if (line.type === 'assistant' && !line.parent_tool_use_id)
+      codes = { code: line.error, status: line.api_error_status, ...line.api_error_params };
+    // This heartbeat comes whether or not the tool gets anywhere.
+    if (line.type === 'tool_progress') return [];
+    const events = line.message && !line.parent_tool_use_id ? readMessage(line.type, fieldsOf(line.message)) : [];
+    return events.length > 0 ? events : [{ type: 'working' }];
+  };
+}
+
+export type SessionLaunch = Rights & ModelChoice & { threadId?: string };
 
 export interface SessionOptions {
   args: string[];
@@ -19,7 +149,7 @@ export interface SessionOptions {
 
 /** What a headless turn and an interactive session have in common. A resumed session needs all of it again. */
 export function sessionOptions(
-  session: Session,
+  session: SessionLaunch,
   settings: { hooks?: object; statusLine?: object } = {},
 ): SessionOptions {
   const { threadId, model, effort, isolation, cwd, sandbox } = session;

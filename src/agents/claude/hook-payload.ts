@@ -1,6 +1,13 @@
+// What Claude Code tells a hook.
+
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
+import { readTail } from '../../system/files.ts';
+import { parseLine } from '../../system/lines.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
+import { asText, type Fields } from '../fields.ts';
 import type { ToolCall } from './tool-call.ts';
 
 export const MAX_PAYLOAD_BYTES = 16 * 2 ** 20;
@@ -42,4 +49,33 @@ export function finishedCall(payload: HookPayload): ToolCall | undefined {
     wasInterrupted: payload.is_interrupt,
     cwd: payload.cwd,
   };
+}
+
+const TAIL_BYTES = 2 ** 20;
+
+function tailLines(path: string): string[] {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return [];
+  // Latin-1 is a plain copy; only the line that gets parsed is worth decoding.
+  return readTail(path, TAIL_BYTES).toString('latin1').split('\n');
+}
+
+function lastResponseWith(lines: string[], marker: string): Fields | undefined {
+  for (const line of lines.filter((line) => line.includes(marker)).reverse()) {
+    const record = parseLine(Buffer.from(line, 'latin1'));
+    if (record?.type === 'assistant') return record;
+  }
+  return undefined;
+}
+
+/** Payloads do not name the skill, but the transcript does: on the call's own record, else the latest before it. */
+export function activeSkill({ transcript_path, agent_id, tool_use_id }: HookPayload): string | undefined {
+  if (!transcript_path) return undefined;
+  const ownTranscript =
+    agent_id && join(transcript_path.replace(/\.jsonl$/, ''), 'subagents', `agent-${agent_id}.jsonl`);
+  for (const path of ownTranscript ? [ownTranscript, transcript_path] : [transcript_path]) {
+    const lines = tailLines(path);
+    const record = (tool_use_id && lastResponseWith(lines, tool_use_id)) || lastResponseWith(lines, '"assistant"');
+    if (record) return asText(record.attributionSkill);
+  }
+  return undefined;
 }

@@ -1,57 +1,43 @@
 // The stream and the transcript carry the same messages, so one reader turns both into activity.
 
-import * as z from 'zod/mini';
-import { lenient } from '../../system/validate.ts';
+import type { Tokens } from '../../log/row.ts';
 import type { Activity } from '../agent.ts';
 import { OpenResponse } from '../answers.ts';
+import { asText, type Fields, fieldsOf } from '../fields.ts';
 import { WRITING_TOOLS } from './guard.ts';
-import { SHELL_TOOLS } from './shell-tools.ts';
-import { textOf } from './tool-call.ts';
-import { type Block, blocksOf, toClaudeTokens } from './transcript-records.ts';
+import { isShellTool, textOf } from './tool-call.ts';
+import { blocksOf, isSynthetic, toClaudeTokens } from './transcript/records.ts';
 
-const text = lenient(z.string());
-
-export const usageSchema = z.pipe(
-  z.looseObject({ input_tokens: z.number() }),
-  z.transform((usage) => toClaudeTokens(usage)),
-);
-
-export const messageSchema = z.object({
-  id: text,
-  model: text,
-  content: z.optional(z.unknown()),
-  usage: lenient(usageSchema),
-});
-export type Message = z.infer<typeof messageSchema>;
-
-/** Claude Code words an error or a command's output as an assistant message that no model wrote. */
-export const isSynthetic = ({ model }: Message): boolean => model === '<synthetic>';
-
-const inputSchema = z.catch(z.object({ command: text, file_path: text, notebook_path: text }), {});
+/** Undefined for a message that reports no usage. */
+export const tokensIn = ({ usage }: Fields): Tokens | undefined =>
+  typeof fieldsOf(usage).input_tokens === 'number' ? toClaudeTokens(fieldsOf(usage)) : undefined;
 
 export type MessageEvent = Activity | { type: 'command-started'; command: string };
 
-function callStarted({ name = '', input }: Block): MessageEvent[] {
-  if (SHELL_TOOLS.includes(name)) return [{ type: 'command-started', command: inputSchema.parse(input).command ?? '' }];
-  // One that does not fit the schema is refused and made again, so only the turn's last counts.
+const commandOf = ({ input }: Fields): string => asText(fieldsOf(input).command) ?? '';
+
+function callStarted(call: Fields): MessageEvent[] {
+  const { name, input } = call;
+  if (isShellTool(name)) return [{ type: 'command-started', command: commandOf(call) }];
+  // An output that does not fit the schema is refused and made again, so only the turn's last one counts.
   return name === 'StructuredOutput' ? [{ type: 'message', text: JSON.stringify(input), isFinal: false }] : [];
 }
 
-function callEnded({ name = '', input }: Block, { is_error, content }: Block): Activity[] {
-  const { command = '', file_path, notebook_path } = inputSchema.parse(input);
-  if (SHELL_TOOLS.includes(name)) {
+function callEnded(call: Fields, { is_error, content }: Fields): Activity[] {
+  if (isShellTool(call.name)) {
     const code = is_error ? textOf(content)?.match(/^Exit code (\d+)/)?.[1] : 0;
-    return [{ type: 'command', command, exitCode: code === undefined ? undefined : Number(code) }];
+    return [{ type: 'command', command: commandOf(call), exitCode: code === undefined ? undefined : Number(code) }];
   }
-  const path = file_path ?? notebook_path;
-  return WRITING_TOOLS.includes(name) && path && !is_error ? [{ type: 'files', paths: [path] }] : [];
+  const { file_path, notebook_path } = fieldsOf(call.input);
+  const path = asText(file_path ?? notebook_path);
+  return WRITING_TOOLS.includes(String(call.name)) && path && !is_error ? [{ type: 'files', paths: [path] }] : [];
 }
 
 /** Give it the messages of one conversation, in order. */
-export function messageReader(): (role: string, message: Message) => MessageEvent[] {
-  const calls = new Map<string | undefined, Block>();
+export function messageReader(): (role: unknown, message: Fields) => MessageEvent[] {
+  const calls = new Map<unknown, Fields>();
   const response = new OpenResponse();
-  let responseId: string | undefined;
+  let responseId: unknown;
   return (role, message) => {
     if (role === 'user') {
       return blocksOf({ message }, 'tool_result').flatMap((result) => {

@@ -6,11 +6,10 @@ import { UserError } from '../../system/errors.ts';
 import { tandemCommand } from '../../system/package.ts';
 import { POLICIES, type Policy, type Sandbox } from '../../system/vocabulary.ts';
 import type { Isolation, Launch, Permissions, TurnServer } from '../agent.ts';
-import { projectDenyRules } from './deny-rules.ts';
 import { type GuardRules, READING_TOOLS, toolOfRule, WRITING_TOOLS } from './guard.ts';
-import { outsideInstructions } from './instructions.ts';
-import { managedHookBan, managedServersFile } from './managed.ts';
-import { SHELL_TOOLS } from './shell-tools.ts';
+import { managedHookBan, managedServersFile } from './hook-settings.ts';
+import { outsideInstructions, projectDenyRules } from './project-files.ts';
+import { SHELL_TOOLS } from './tool-call.ts';
 
 export type Rights = Pick<Launch, 'cwd' | 'workspace' | 'sandbox' | 'permissions' | 'server' | 'isolation'>;
 

@@ -10,7 +10,7 @@ import { targetOf } from '../../system/write.ts';
 import { fieldsOf } from '../fields.ts';
 import { projectFolders } from '../project-folders.ts';
 import type { Rival, SettingsFile, WritableKey } from '../settings-file.ts';
-import { managedFiles } from './managed.ts';
+import { managedFiles } from './hook-settings.ts';
 
 const size = z.int().check(z.positive());
 /** A variable's value is text. */

@@ -17,16 +17,17 @@ import {
   stampOfFile,
 } from '../../system/files.ts';
 import { claudePath } from '../../system/home.ts';
+import { recordsWith } from '../../system/lines.ts';
 import { DAY_MS, SECOND_MS, steadyNow } from '../../system/time.ts';
 import { parseJsonAs } from '../../system/validate.ts';
-import { projectFolder } from './session.ts';
+import type { Fields } from '../fields.ts';
+import { transcriptFolder } from './session.ts';
 
 /** A call reaches the transcript up to 100 ms after it reaches the server, or never if the session keeps none. */
 const FLUSH_MS = 3 * SECOND_MS;
 const TAIL_BYTES = 4 * 2 ** 20;
 
 const metaSchema = z.object({ worktreePath: z.string() });
-const callSchema = z.object({ type: z.literal('assistant'), cwd: z.string(), agentId: z.optional(z.string()) });
 
 interface Isolated {
   /** The session's transcript, without its extension. */
@@ -57,20 +58,21 @@ function isolatedNear(root: string): Isolated[] {
   const each = <T>(paths: string[], read: (path: string) => T[]): T[] => collect(paths, read).items.flat();
   const sessions = each(each([claudePath('projects')], foldersIn), foldersIn);
   return each(sessions, isolatedIn).filter(
-    ({ session, worktree }) => isInside(session, projectFolder(root)) || isInside(worktree, root),
+    ({ session, worktree }) => isInside(session, transcriptFolder(root)) || isInside(worktree, root),
   );
 }
 
-function callIn(transcript: string, toolUseId: string): z.infer<typeof callSchema> | undefined {
+function callIn(transcript: string, toolUseId: string): Fields | undefined {
   const tail = ifExists(() => readTail(transcript, TAIL_BYTES));
-  const mark = `"id":${JSON.stringify(toolUseId)}`;
-  const lines = tail?.includes(mark) ? tail.toString().split('\n') : [];
-  return lines.flatMap((line) => (line.includes(mark) && parseJsonAs(callSchema, line)) || [])[0];
+  const records = tail ? recordsWith(`"id":${JSON.stringify(toolUseId)}`, tail) : [];
+  return records.find(({ type, cwd }) => type === 'assistant' && typeof cwd === 'string');
 }
 
 /** Every transcript that a call from this folder can be in. */
 function transcriptsNear(root: string, isolated: Isolated[]): string[] {
-  const filed = listFolder(projectFolder(root)).map((name) => join(projectFolder(root), name.replace(/\.jsonl$/, '')));
+  const filed = listFolder(transcriptFolder(root)).map((name) =>
+    join(transcriptFolder(root), name.replace(/\.jsonl$/, '')),
+  );
   const sessions = [...isolated.map(({ session }) => session), ...filed.filter((path) => isRecent(`${path}.jsonl`))];
   return [...new Set(sessions)]
     .flatMap((session) => [`${session}.jsonl`, ...listFilesUnder(join(session, 'subagents'))])
@@ -88,7 +90,9 @@ export async function subagentFolder(toolUseId: string, root: string): Promise<s
       searched.set(transcript, stamp);
       if (!call) continue;
       // A subagent's own subagents share its worktree. A shell's `cd` can move `cwd`, so it only picks among those.
-      const inherited = call.agentId ? isolated.find(({ worktree }) => isInside(call.cwd, worktree)) : undefined;
+      const inherited = call.agentId
+        ? isolated.find(({ worktree }) => isInside(String(call.cwd), worktree))
+        : undefined;
       return (isolated.find((agent) => agent.transcript === transcript) ?? inherited)?.worktree;
     }
   }

@@ -4,15 +4,22 @@ import { groupBy } from '../../system/groups.ts';
 import { forEachJsonLine, parseLine } from '../../system/lines.ts';
 import type { Activity } from '../agent.ts';
 import { answerIn } from '../answers.ts';
-import { asText, asTime, type Fields, fieldsOf, listOf } from '../fields.ts';
+import { asText, asTime, type Fields, fieldsOf, textsIn } from '../fields.ts';
 import type { Exchange, ThreadTexts, ToolCall } from '../texts.ts';
 import { claudeHistory } from './history.ts';
-import { isSynthetic, messageReader, messageSchema } from './messages.ts';
-import { isShellTool } from './shell-tools.ts';
-import { textOf } from './tool-call.ts';
-import { blocksIn, headOf, isUnused, parseRecord, skimResult, toEntry } from './transcript/lines.ts';
-import { resultBytes } from './transcript/messages.ts';
-import { isTypedPrompt } from './transcript-records.ts';
+import { messageReader } from './messages.ts';
+import { isShellTool, textOf } from './tool-call.ts';
+import {
+  blocksIn,
+  headOf,
+  isSynthetic,
+  isTypedPrompt,
+  isUnused,
+  parseRecord,
+  skimResult,
+  toEntry,
+} from './transcript/records.ts';
+import { resultBytes } from './transcript/tools.ts';
 
 const EDITING_TOOLS = new Set<unknown>(['Edit', 'MultiEdit', 'Write', 'NotebookEdit']);
 /** What Claude Code and the editors add to a prompt, and what a `!` command printed. */
@@ -48,9 +55,7 @@ function contentOf({ type, message, attachment, content }: Fields): unknown {
 /** As it was typed, without its images and documents. Undefined for all else that Claude Code files as the user's. */
 function promptIn(record: Fields): string | undefined {
   if (record.isMeta || record.isCompactSummary || record.isSidechain) return undefined;
-  const content = contentOf(record);
-  const blocks = typeof content === 'string' ? [content] : listOf(content).map((block) => fieldsOf(block).text);
-  const texts = blocks.flatMap((text) => asText(text)?.replace(INJECTED, '').trim() || []);
+  const texts = textsIn(contentOf(record)).flatMap((text) => text.replace(INJECTED, '').trim() || []);
   const text = texts.filter(isTypedPrompt).join('\n');
   return (text.startsWith('<') ? text.replace(WRAPPER, '').trim() : text) || undefined;
 }
@@ -75,7 +80,7 @@ function exchangesIn(paths: string[]): Exchange[] {
     if (prompt && (!open || turnId !== open.turnId))
       exchanges.push({ turnId, time: asTime(record.timestamp) ?? 0, prompt, files: [], activity: [] });
     if (!open || record.type !== 'assistant' || record.isSidechain) return;
-    const message = messageSchema.safeParse(record.message).data ?? {};
+    const message = fieldsOf(record.message);
     open.activity.push(...readMessage('assistant', message).filter((event) => event.type === 'message'));
     if (isSynthetic(message)) open.answer = textOf(message.content);
     const edits = blocksIn(record).flatMap(({ name, input }) => (EDITING_TOOLS.has(name) ? [fieldsOf(input)] : []));

@@ -1,3 +1,5 @@
+// A tool call of Claude Code's. It has two shell tools, and Tandem parses only Bash, so PowerShell is translated first.
+
 import * as z from 'zod/mini';
 import type { Row } from '../../log/row.ts';
 import { lenient } from '../../system/validate.ts';
@@ -32,4 +34,47 @@ export function textOf(response: unknown): string | undefined {
   if (typeof response === 'string') return response;
   const blocks = blocksSchema.safeParse(response).data;
   return blocks?.map((block) => (typeof block === 'string' ? block : (block.text ?? ''))).join('');
+}
+
+export const SHELL_TOOLS = ['Bash', 'PowerShell'];
+
+export const isShellTool = (name: unknown): boolean => SHELL_TOOLS.includes(name as string);
+
+const quoted = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
+
+/** A here-string, a string in single or double quotes, or a comment. */
+const LITERAL = /(@'\r?\n.*?\n'@|@"\r?\n.*?\n"@|'(?:[^']|'')*'|"(?:[^"`]|`.|"")*"|<#.*?#>|(?<!\S)#[^\n]*)/s;
+
+function translateLiteral(text: string): string {
+  if (/^<?#/.test(text)) return '';
+  if (text.startsWith('@')) return quoted(text.slice(2, -2).trim());
+  if (text.startsWith("'")) return quoted(text.slice(1, -1).replaceAll("''", "'"));
+  const escapes = /\\|`(.)|""/gs;
+  return `"${text.slice(1, -1).replace(escapes, (all, char = all[0]) => (/["$`\\]/.test(char) ? `\\${char}` : char))}"`;
+}
+
+function translateCode(code: string): string {
+  return (
+    code
+      .replace(/`\r?\n/g, ' ')
+      .replace(/[`\r]/g, '')
+      .replaceAll('\\', '/')
+      // A block, a subexpression and the right side of an assignment can each hold a command.
+      .replace(/[$@]?[({]|[)}]|\$[\w:]+\s*\+?=/g, '\n')
+      .replace(/(^|[;|\n]|&&)\s*(?:[&.]|Start-Process(?:\s+-FilePath)?)\s/gi, '$1 ')
+      .replace(/\s-ArgumentList\b/gi, '')
+      .replace(
+        /\b(?:Invoke-Expression|iex|cmd(?:\.exe)?\s+\/c|(?:pwsh|powershell)(?:\.exe)?(?:\s+-\w+)*?\s+-c(?:ommand)?)\s/gi,
+        'eval ',
+      )
+  );
+}
+
+/** Close enough to tell which programs a command runs, and with which words. The result is never run. */
+export function asBash(tool: string, command: string): string {
+  if (tool !== 'PowerShell') return command;
+  return command
+    .split(LITERAL)
+    .map((part, index) => (index % 2 === 1 ? translateLiteral(part) : translateCode(part)))
+    .join('');
 }

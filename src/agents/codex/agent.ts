@@ -6,14 +6,20 @@ import type { Agent, TurnFacts } from '../agent.ts';
 import { openWindows } from '../kept-quota.ts';
 import { CODEX, probe } from '../program.ts';
 import { codexReadings } from './latest-quota.ts';
-import { chooseFallback, listCodexModels } from './models.ts';
-import { isOpenElsewhere, mayBeOpen, queueMessage, readThreadNames } from './open-threads.ts';
-import { liveQuota, sandboxInvocation } from './queries.ts';
-import { restoreAllRights } from './restore-rights.ts';
+import {
+  chooseFallback,
+  isOpenElsewhere,
+  listCodexModels,
+  liveQuota,
+  mayBeOpen,
+  queueMessage,
+  readThreadNames,
+  sandboxInvocation,
+} from './queries.ts';
 import { findRollout } from './rollout/files.ts';
 import { readTurnRecords } from './rollout/messages.ts';
 import { readThreadHistory } from './rollout/thread.ts';
-import { readSavedRights } from './saved-rights.ts';
+import { readSavedRights, restoreAllRights } from './saved-rights.ts';
 import { codexSettingsFile } from './settings-file.ts';
 import { runCodex } from './turn.ts';
 import { codexLoginVariables, currentAccount } from './user-config.ts';

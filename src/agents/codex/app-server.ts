@@ -2,12 +2,13 @@
 
 import * as z from 'zod/mini';
 import { VERSION } from '../../system/package.ts';
+import { SECOND_MS } from '../../system/time.ts';
 import { parseJsonAs, validate } from '../../system/validate.ts';
 import type { Launch } from '../agent.ts';
 import { CODEX, startProgram, versionIn } from '../program.ts';
 
 /** Codex takes 2 s to end a command that is still running. */
-const EXIT_PATIENCE_MS = 2500;
+const EXIT_TIMEOUT_MS = 2500;
 
 const messageSchema = z.object({
   id: z.optional(z.union([z.number(), z.string()])),
@@ -17,7 +18,7 @@ const messageSchema = z.object({
   error: z.optional(z.object({ message: z.string() })),
 });
 
-/** Nobody is there to approve or answer anything, so each of the server's requests gets its own form of no. */
+/** Nobody is there to approve or answer anything, so each kind of request is declined in the form that it takes. */
 export const DECLINES: Record<string, object> = {
   'item/commandExecution/requestApproval': { decision: 'decline' },
   'item/fileChange/requestApproval': { decision: 'decline' },
@@ -33,10 +34,10 @@ export interface AppServer {
   pid: number;
   /** Settles once the process has exited, with the end of its standard error. */
   ended: Promise<string>;
-  /** Shakes hands, and returns Codex's version. */
+  /** Does the protocol's handshake, and returns Codex's version. */
   initialize: () => Promise<string>;
   request: <T>(method: string, params: object | undefined, schema: z.ZodMiniType<T>) => Promise<T>;
-  /** At the end of its input, Codex ends its commands and closes the turn in its history. Signals follow if it does not. */
+  /** Closes stdin, on which Codex stops its commands and ends the turn in its history. It is killed if it takes too long. */
   close: () => Promise<string>;
 }
 
@@ -85,8 +86,23 @@ export async function startAppServer(
     },
     close() {
       group.stdin.end();
-      const timer = setTimeout(group.stop, EXIT_PATIENCE_MS);
+      const timer = setTimeout(group.stop, EXIT_TIMEOUT_MS);
       return group.ended.finally(() => clearTimeout(timer));
     },
   };
+}
+
+/** Runs some requests on an app server of their own, which is closed after 30 s at the latest. */
+export async function withAppServer<T>(
+  cwd: string,
+  work: (server: AppServer, version: string) => Promise<T>,
+): Promise<T> {
+  const server = await startAppServer({ cwd });
+  const timer = setTimeout(server.close, 30 * SECOND_MS);
+  try {
+    return await work(server, await server.initialize());
+  } finally {
+    clearTimeout(timer);
+    await server.close();
+  }
 }

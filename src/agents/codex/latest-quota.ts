@@ -10,8 +10,8 @@ import { isRecent, localDay, MINUTE_MS } from '../../system/time.ts';
 import { asTime, fieldsOf } from '../fields.ts';
 import { KeptQuota } from '../kept-quota.ts';
 import { listRollouts, rolloutsIn } from './rollout/files.ts';
-import { toQuota } from './rollout/limits.ts';
 import { readMeta } from './rollout/records.ts';
+import { toQuota } from './rollout/usage.ts';
 import { currentAccount, providerName } from './user-config.ts';
 
 const TAIL_BYTES = 256 * 1024;

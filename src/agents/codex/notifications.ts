@@ -1,14 +1,13 @@
 // The parts of the app server's notifications that Tandem uses.
 
 import * as z from 'zod/mini';
-import type { QuotaReading, Tokens } from '../../log/row.ts';
-import { addTokens } from '../../log/row.ts';
+import { addTokens, type QuotaReading, type Tokens } from '../../log/row.ts';
 import { count } from '../../system/text.ts';
-import { isoTime, SECOND_MS } from '../../system/time.ts';
 import type { Activity, AgentEvent, Failure, TurnFacts } from '../agent.ts';
 import { OpenResponse } from '../answers.ts';
+import type { Fields } from '../fields.ts';
 import { classifyFailure, limitOf, resetTime } from './failure.ts';
-import { withPatched } from './patched.ts';
+import { toQuota } from './rollout/usage.ts';
 
 const itemSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('userMessage') }),
@@ -66,18 +65,13 @@ export const NOTIFICATIONS = {
 };
 
 export function toReadings({ limitId, primary, secondary }: RateLimits): QuotaReading[] {
-  return [primary, secondary].flatMap((window) => {
-    if (!window?.windowDurationMins) return [];
-    const { windowDurationMins: windowMinutes, usedPercent, resetsAt } = window;
-    const limit = limitId && limitId !== 'codex' ? limitId : undefined;
-    return {
-      windowMinutes,
-      usedPercent,
-      resetsAt: resetsAt ? isoTime(resetsAt * SECOND_MS) : undefined,
-      readAt: isoTime(),
-      limit,
-    };
+  const asInRollout = (window: RateLimits['primary']): Fields => ({
+    window_minutes: window?.windowDurationMins,
+    used_percent: window?.usedPercent,
+    resets_at: window?.resetsAt,
   });
+  const windows = { primary: asInRollout(primary), secondary: asInRollout(secondary) };
+  return toQuota({ limit_id: limitId || undefined, ...windows }, Date.now());
 }
 
 function toActivity(item: Item): Activity | undefined {
@@ -98,7 +92,7 @@ function refusedIn(item: Item): string | undefined {
     : undefined;
 }
 
-/** Turns the notifications of one turn into events. Those of its subagents count only as signs of life. */
+/** Turns the notifications of one turn into events. Those of its subagents only show that it has not stalled. */
 export class TurnFollower {
   private readonly refused = new Set<string>();
   private readonly response = new OpenResponse();
@@ -170,7 +164,7 @@ export class TurnFollower {
     return () => this.inputs.answered >= place;
   }
 
-  /** Codex repeats its last reading when a request fails. */
+  /** Adds a request's tokens. Codex repeats the last usage when a request fails, which an unchanged total shows. */
   private count({ total, last }: { total: object; last: z.infer<typeof usageSchema> }): void {
     if (JSON.stringify(total) === this.total) return;
     this.total = JSON.stringify(total);
@@ -205,7 +199,7 @@ export class TurnFollower {
       type: 'ended',
       patched: this.patched,
       failure,
-      // A failed turn's first reading can be the previous turn's, so only the history can say what it used.
+      // A failed turn's first usage report can be the previous turn's, so only the history can say what it used.
       facts: {
         ...this.facts,
         turnId,
@@ -215,4 +209,23 @@ export class TurnFollower {
       warnings: warnings.filter((warning) => warning !== false),
     };
   }
+}
+
+/** Commands may write too, but they are reported as events of their own. */
+const WRITES_NOTHING = ['userMessage', 'agentMessage', 'reasoning', 'plan', 'webSearch', 'commandExecution'];
+
+const stepSchema = z.object({
+  item: z.object({
+    type: z.string(),
+    changes: z.optional(z.array(z.object({ path: z.string(), kind: z.object({ move_path: z.nullish(z.string()) }) }))),
+  }),
+});
+
+/** Adds the paths that a notification's patch names. Undefined once a hook or any other tool may have written. */
+function withPatched(paths: string[] | undefined, method: string, params: unknown): string[] | undefined {
+  if (!paths || method.startsWith('hook/')) return undefined;
+  if (method !== 'item/started' && method !== 'item/completed') return paths;
+  const { type = '', changes } = stepSchema.safeParse(params).data?.item ?? {};
+  if (type !== 'fileChange' || !changes) return WRITES_NOTHING.includes(type) ? paths : undefined;
+  return [...paths, ...changes.flatMap(({ path, kind }) => [path, kind.move_path ?? path])];
 }

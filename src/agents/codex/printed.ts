@@ -1,7 +1,11 @@
-import type { Tokens } from '../../log/row.ts';
+// Reads what `codex exec` printed, for a command that someone else ran.
+
+import { sumTokens, type Tokens } from '../../log/row.ts';
+import { parseLine } from '../../system/lines.ts';
 import type { Failure } from '../agent.ts';
-import { parseExecEvent, toTokens } from './events.ts';
+import { asText, fieldsOf } from '../fields.ts';
 import { classifyFailure } from './failure.ts';
+import { toUsage } from './rollout/usage.ts';
 
 /** What the terminal output of one `codex exec` shows. */
 export interface PrintedRun {
@@ -27,11 +31,12 @@ export function readPrintedRuns(output: string): PrintedRun[] {
   let previous = '';
   let inBanner = false;
   for (const line of output.split('\n')) {
-    const event = parseExecEvent(line);
-    if (event?.type === 'thread.started') runs.push({ threadId: event.thread_id, isJson: true });
-    if (event?.type === 'turn.failed') current().ending = classifyFailure(event.error.message);
-    if (event?.type === 'turn.completed') {
-      Object.assign(current(), { ending: { outcome: 'ok' }, threadTokens: event.usage && toTokens(event.usage) });
+    const { type, thread_id, error, usage } = (line.startsWith('{') && parseLine(Buffer.from(line))) || {};
+    if (type === 'thread.started' && typeof thread_id === 'string') runs.push({ threadId: thread_id, isJson: true });
+    if (type === 'turn.failed') current().ending = classifyFailure(asText(fieldsOf(error).message) ?? '');
+    if (type === 'turn.completed') {
+      const total = toUsage(usage);
+      Object.assign(current(), { ending: { outcome: 'ok' }, threadTokens: total && sumTokens([total]) });
     }
     // An answer can quote a session line, so only one in the banner counts.
     inBanner ||= line.startsWith('workdir: ') && previous.startsWith('--------');

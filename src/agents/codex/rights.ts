@@ -3,23 +3,20 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import * as z from 'zod/mini';
+import { isTree, valueIn } from '../../system/documents/settings-document.ts';
 import { UserError } from '../../system/errors.ts';
 import { listFolder, readText } from '../../system/files.ts';
 import { codexPath, tandemPath } from '../../system/home.ts';
 import { oneLine, truncate } from '../../system/text.ts';
 import { validate } from '../../system/validate.ts';
-import type { Sandbox } from '../../system/vocabulary.ts';
-import { isWider } from '../../system/vocabulary.ts';
+import { isWider, type Sandbox } from '../../system/vocabulary.ts';
 import { writeText } from '../../system/write.ts';
 import type { Isolation, Launch } from '../agent.ts';
-import { isObject } from '../fields.ts';
+import { fieldsOf } from '../fields.ts';
 import { isOlder } from '../program.ts';
-import type { SavedRights } from './saved-rights.ts';
 
 /** The first version seen to keep a command that a rule allows inside a sandbox that denies some path. */
 const CONFINES_ALLOWED_COMMANDS = '0.154';
-/** The first version seen to resume a thread with its last turn's rights, and to let a client change them. */
-const SAVES_RIGHTS = '0.154';
 export const PROFILE = 'tandem';
 
 type Access = string | number | { [path: string]: Access };
@@ -49,7 +46,7 @@ const configSchema = z.object({
 });
 type CodexConfig = z.infer<typeof configSchema>;
 
-/** Codex's answer to `config/read`: each file that it reads, the one that wins first. */
+/** Codex's answer to `config/read`: its config layers, highest precedence first. */
 export const layersSchema = z.object({
   layers: z.array(
     z.object({
@@ -61,10 +58,9 @@ export const layersSchema = z.object({
 });
 export type Layer = z.infer<typeof layersSchema>['layers'][number];
 
-const isTable = (value: unknown): value is Record<string, unknown> => isObject(value) && !Array.isArray(value);
-
+/** A deep merge, as Codex merges its layers: tables add up, and otherwise the upper value wins. */
 export function merged<T>(under: T, over: T): T {
-  if (!isTable(under) || !isTable(over)) return over ?? under;
+  if (!isTree(under) || !isTree(over)) return over ?? under;
   return Object.fromEntries(Object.keys({ ...under, ...over }).map((key) => [key, merged(under[key], over[key])])) as T;
 }
 
@@ -115,7 +111,7 @@ function firstAllowRule(layers: Layer[]): string | undefined {
   return undefined;
 }
 
-/** A sandbox that denies some path cannot be left, since the path would then be readable. This one is denied for that alone. */
+/** Codex never runs a command outside a sandbox that denies a path, even if a rule allows it. So a dummy path is denied. */
 function decoyDenial(): Filesystem {
   const path = tandemPath('run', 'denied');
   if (!existsSync(path)) writeText(path, '');
@@ -154,7 +150,7 @@ function profileFor(sandbox: Sandbox, config: CodexConfig): Profile {
 }
 
 /** Takes away every place to write but the workspace, `cache` and TMPDIR. What may be read stays as it is. */
-function heldTo(config: CodexConfig, cache: string): CodexConfig {
+function confinedTo(config: CodexConfig, cache: string): CodexConfig {
   const profile = profileIn(config);
   const folders = { writable_roots: [cache], exclude_slash_tmp: true, exclude_tmpdir_env_var: false };
   const held = { ...config, sandbox_workspace_write: { ...config.sandbox_workspace_write, ...folders } };
@@ -188,7 +184,7 @@ export function chooseRights(
 ): CodexRights {
   const layers = allLayers.filter(({ disabledReason }) => !disabledReason);
   const usual = configOf(layers.filter(({ name }) => name.type !== 'project'));
-  const own = isolation ? heldTo(usual, isolation.cache) : usual;
+  const own = isolation ? confinedTo(usual, isolation.cache) : usual;
   const effective = configOf(layers);
   const denials = merged(denialsIn(profileIn(effective)), denialsIn(profileIn(own)));
   const allowRule = sandbox === 'danger-full-access' ? undefined : firstAllowRule(layers);
@@ -221,27 +217,6 @@ export function chooseRights(
   };
 }
 
-const POLICY_TYPES: Record<Sandbox, string> = {
-  'read-only': 'readOnly',
-  'workspace-write': 'workspaceWrite',
-  'danger-full-access': 'dangerFullAccess',
-};
-
-/**
- * The settings that give a thread its saved rights again after a turn. Undefined where there is nothing to undo. Rights
- * under Tandem's own profile were never the user's.
- */
-export function settingsAfter(
-  saved: SavedRights | undefined,
-  { profileAfter }: CodexRights,
-  version: string,
-): Record<string, unknown> | undefined {
-  if (isOlder(version, SAVES_RIGHTS)) return undefined;
-  if (!saved || saved.profile === PROFILE) return profileAfter ? { permissions: profileAfter } : undefined;
-  const { sandbox, profile, turnId, ...approvals } = saved;
-  return { ...approvals, ...(profile ? { permissions: profile } : { sandboxPolicy: { type: POLICY_TYPES[sandbox] } }) };
-}
-
 const SANDBOX_NAMES: Record<string, Sandbox> = { readOnly: 'read-only', workspaceWrite: 'workspace-write' };
 
 /** What Codex says that a thread has, once it is loaded. */
@@ -252,7 +227,7 @@ export const grantSchema = z.object({
   activePermissionProfile: z.nullish(z.object({ id: z.string() })),
 });
 
-/** Managed settings outrank Tandem's, so the prompt waits for Codex's own word. Returns the sandbox that it names. */
+/** Checks the rights that Codex reports, since managed settings outrank Tandem's. Returns the sandbox in effect. */
 export function checkGrant(grant: z.infer<typeof grantSchema>, rights: CodexRights, { sandbox, cwd }: Launch): Sandbox {
   const granted = SANDBOX_NAMES[grant.sandbox.type] ?? 'danger-full-access';
   const faults = [
@@ -266,4 +241,22 @@ export function checkGrant(grant: z.infer<typeof grantSchema>, rights: CodexRigh
     `Codex would run this ${sandbox} turn with ${faults.join(' and ')}, so the prompt was not sent.`,
     "Look for a managed config or requirements that overrule Codex's own settings.",
   );
+}
+
+/** `layers` are those of the original repository. Rights are left out, since `chooseRights` alone gives them. */
+export function isolatedConfig({ settings, instruction, servers }: Isolation, layers: Layer[]): object {
+  const enabled = layers.filter(({ disabledReason }) => !disabledReason);
+  const under = (some: Layer[]): unknown => [settings, ...some.map(({ config }) => config)].reduceRight(merged);
+  const effective = under(enabled);
+  const ofProject = fieldsOf(under(enabled.filter(({ name }) => name.type === 'project')));
+  const { sandbox_mode, sandbox_workspace_write, default_permissions, permissions, ...config } = ofProject;
+  const unnamed = Object.keys(fieldsOf(valueIn(effective, ['mcp_servers']))).filter((name) => !servers.includes(name));
+  // The key replaces the user's own instructions, so they are repeated.
+  const instructions = [valueIn(effective, ['developer_instructions']), instruction].filter(Boolean).join('\n\n');
+  return merged<object>(config, {
+    ...(instruction && { developer_instructions: instructions }),
+    mcp_servers: Object.fromEntries(unnamed.map((name) => [name, { enabled: false }])),
+    // These bring servers that the config does not list.
+    features: { apps: false, plugins: false },
+  });
 }

@@ -10,8 +10,7 @@ import { codexPath } from '../../system/home.ts';
 import { EFFORTS, modelNameSchema } from '../../system/vocabulary.ts';
 import { projectFolders } from '../project-folders.ts';
 import type { Rival, SettingsFile, WritableKey } from '../settings-file.ts';
-import { ServerError } from './app-server.ts';
-import { withAppServer } from './queries.ts';
+import { ServerError, withAppServer } from './app-server.ts';
 import { layersSchema } from './rights.ts';
 
 const tokens = z.int().check(z.positive());

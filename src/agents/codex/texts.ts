@@ -3,19 +3,26 @@ import type { Activity } from '../agent.ts';
 import { answerIn } from '../answers.ts';
 import { asText, fieldsOf } from '../fields.ts';
 import type { Exchange, ThreadTexts, ToolCall } from '../texts.ts';
-import { messageLabeller, parsingWithLabels } from './answers.ts';
-import { readThreadNames } from './open-threads.ts';
+import { readThreadNames } from './queries.ts';
+import { scriptsIn, toOutput } from './rollout/calls.ts';
 import { fileIdInName, inThreadOrder, listRollouts, threadIdInName } from './rollout/files.ts';
-import { forEachRecord, type Interest, OUTPUTS, PROMPTS, parsing, type RolloutRecord } from './rollout/lines.ts';
-import { ACTIVITY, END, START } from './rollout/messages.ts';
-import { toOutput } from './rollout/outputs.ts';
+import {
+  CALLS,
+  END,
+  forEachRecord,
+  type Interest,
+  OUTPUTS,
+  PROMPTS,
+  parsing,
+  type RolloutRecord,
+  START,
+} from './rollout/lines.ts';
+import { ACTIVITY, messageLabeller, parsingWithLabels } from './rollout/messages.ts';
 import { toPrompt } from './rollout/records.ts';
-import { scriptsIn } from './rollout/refetch.ts';
-import { toToolUses } from './rollout/tools.ts';
+import { inputOf, toToolUses } from './rollout/tools.ts';
 
 /** The editor extension puts the open files and the selection before this heading. */
 const AFTER_EDITOR_CONTEXT = /^## My request for Codex:\s*/m;
-const CALLS = ['response_item/function_call', 'response_item/custom_tool_call'];
 const CALL_ID = /"call_id":"([^"]*)"/;
 /** A command's session or a script's cell, as a poll or an output names it. */
 const RUNNING = /(?:(?:session|cell) ID |(?:session|cell)_id\\?"?\s*:\s*["']?)(\w+)/;
@@ -59,7 +66,7 @@ function callsIn(path: string, contextId: string): ToolCall[] {
       if (call) Object.assign(call, { bytes: toOutput(line, call).bytes, started: RUNNING.exec(head)?.[1] });
       return;
     }
-    const input = asText(payload.arguments ?? payload.input) ?? '';
+    const input = inputOf(payload);
     const [{ name: tool = 'unknown', polled } = {}] = toToolUses(payload, () => []);
     calls.set(payload.call_id, {
       contextId,

@@ -8,23 +8,19 @@ import { codexPath } from '../../system/home.ts';
 import { SECOND_MS } from '../../system/time.ts';
 import { ANSWER_AGAIN } from '../../threads/framing.ts';
 import type { Launch, Transport, TurnServer } from '../agent.ts';
-import type { Emit } from '../program.ts';
-import { crashOf, eventsOf, isOlder, onAbort } from '../program.ts';
-import type { AppServer } from './app-server.ts';
-import { ServerError, startAppServer } from './app-server.ts';
+import { crashOf, type Emit, eventsOf, isOlder, onAbort } from '../program.ts';
+import { type AppServer, ServerError, startAppServer } from './app-server.ts';
 import { classifyFailure } from './failure.ts';
-import { isolatedConfig } from './isolation.ts';
 import { TurnFollower } from './notifications.ts';
-import { noteRights, restoreRights } from './restore-rights.ts';
 import type { CodexRights, Layer } from './rights.ts';
-import { checkGrant, chooseRights, grantSchema, layersSchema, merged, settingsAfter } from './rights.ts';
+import { checkGrant, chooseRights, grantSchema, isolatedConfig, layersSchema, merged } from './rights.ts';
 import { toServiceTier } from './rollout/records.ts';
-import { readRightsHistory } from './saved-rights.ts';
+import { noteRights, readRightsHistory, restoreRights, settingsAfter } from './saved-rights.ts';
 
 /** How long Codex gets for a request that is made while the turn is being ended. */
-const LAST_WORD_MS = SECOND_MS;
-/** Codex still accepts a correction for some milliseconds after the turn's last request, and then drops it. */
-const ENDING_MS = 300;
+const WIND_DOWN_MS = SECOND_MS;
+/** Codex accepts a correction just after the turn's last request, and then drops it. So `steer` waits this long to see. */
+const STEER_RACE_MS = 300;
 /** The first version seen to report only a tier that it sends. An older one also reports a tier that the model lacks. */
 const REPORTS_SENT_TIER = '0.154';
 
@@ -50,7 +46,7 @@ function serverConfig({ name, command: [command, ...args] }: TurnServer, env: ob
   };
 }
 
-/** A resumed thread keeps none of these reliably, so every turn names them all. */
+/** A resumed thread does not reliably keep its model, rights or config, so every turn passes them all. */
 function threadParameters(
   { model, effort, overrides, server, env, isolation }: Launch,
   rights: CodexRights,
@@ -140,7 +136,7 @@ class CodexTurn {
       if (!(error instanceof ServerError)) throw error;
       refusal = error.message;
     } finally {
-      await Promise.race([this.windDown(server), sleep(LAST_WORD_MS, undefined, { ref: false })]);
+      await Promise.race([this.windDown(server), sleep(WIND_DOWN_MS, undefined, { ref: false })]);
       stderr = await server.close();
       await this.closeNote?.(this.isRestored);
     }
@@ -217,7 +213,7 @@ class CodexTurn {
         throw over(`: ${describeError(error) || 'Codex has exited'}`);
       });
     const isAnswered = this.follower?.noteCorrection();
-    await Promise.race([this.ended, sleep(ENDING_MS, undefined, { ref: false })]);
+    await Promise.race([this.ended, sleep(STEER_RACE_MS, undefined, { ref: false })]);
     if (this.hasEnded && !isAnswered?.()) throw over(', since it was just ending');
   }
 }

@@ -3,6 +3,7 @@
 import { parse } from 'smol-toml';
 import * as z from 'zod/mini';
 import { accountId } from '../../log/quota.ts';
+import { orUndefined } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 
@@ -16,12 +17,9 @@ const configSchema = z.object({
 });
 
 function usersConfig(): z.infer<typeof configSchema> {
-  try {
-    return configSchema.parse(parse(readText(codexPath('config.toml')) ?? ''));
-  } catch {
-    // Codex will say what is wrong with its file.
-    return configSchema.parse({});
-  }
+  // Codex will say what is wrong with its file.
+  const config = orUndefined(() => configSchema.parse(parse(readText(codexPath('config.toml')) ?? '')));
+  return config ?? configSchema.parse({});
 }
 
 export const providerName = (): string => usersConfig().model_provider;

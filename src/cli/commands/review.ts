@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { realFolder } from '../../runner/workspace/root.ts';
+import { realFolder } from '../../runner/workspace/git.ts';
 import { PRIORITIES } from '../../workflows/review/findings.ts';
 import { reviewRequest, withReview } from '../../workflows/review/request.ts';
 import type { ReviewTarget } from '../../workflows/review/target.ts';

@@ -1,6 +1,6 @@
+import { WAKE_HOOK_ARGUMENTS } from '../../agents/claude/hook-settings.ts';
 import { CODEX_TOOLS, CODEX_TURN_TOOLS } from '../../agents/claude/mcp-call.ts';
-import { SHELL_TOOLS } from '../../agents/claude/shell-tools.ts';
-import { WAKE_HOOK_ARGUMENTS } from '../../agents/claude/wake-hook.ts';
+import { SHELL_TOOLS } from '../../agents/claude/tool-call.ts';
 import type { Settings } from '../../config/settings.ts';
 import { namesLauncher } from '../locations.ts';
 import type { HookResource, Resource } from '../resource.ts';

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { listCodexModels } from '../../agents/codex/models.ts';
+import { listCodexModels } from '../../agents/codex/queries.ts';
 import { readConfig } from '../../config/store.ts';
 import { readHookFaults } from '../../log/faults.ts';
 import { listLogFiles } from '../../log/store.ts';

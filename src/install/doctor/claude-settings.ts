@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { managedHookBan, managedServersFile, managedSettings } from '../../agents/claude/managed.ts';
+import { managedHookBan, managedServersFile, managedSettings } from '../../agents/claude/hook-settings.ts';
 import { readConfig } from '../../config/store.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import { readUserJson } from '../planners/json-file.ts';

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { execa } from 'execa';
 import * as z from 'zod/mini';
-import { withAppServer } from '../../agents/codex/queries.ts';
+import { withAppServer } from '../../agents/codex/app-server.ts';
 import { readConfig } from '../../config/store.ts';
 import { oneLine } from '../../system/text.ts';
 import { HOLD_EVENT, isHoldHook } from '../desired/codex.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import type { CodexModel } from '../../agents/codex/models.ts';
+import type { CodexModel } from '../../agents/codex/queries.ts';
 import { valueAt, withValue } from '../../config/keys.ts';
 import { settingsSchema } from '../../config/settings.ts';
 import type { StoredSettings } from '../../config/store.ts';

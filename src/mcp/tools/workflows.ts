@@ -5,7 +5,7 @@ import * as z from 'zod/mini';
 import { WORKFLOWS } from '../../config/settings.ts';
 import { describeRestore, describeStep } from '../../report/collab.ts';
 import { turnArguments } from '../../runner/request.ts';
-import { realFolder } from '../../runner/workspace/root.ts';
+import { realFolder } from '../../runner/workspace/git.ts';
 import type { StepResult } from '../../workflows/collab/collab.ts';
 import { planSchema } from '../../workflows/collab/plan.ts';
 import { need } from '../../workflows/collab/step.ts';

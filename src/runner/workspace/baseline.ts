@@ -1,14 +1,12 @@
 // How a workspace stands before a turn, and what has changed since. Once saved, it needs no process to stay alive.
-import { Disk, hashOf, type Source } from './disk.ts';
-import { type Entry, foldersAbove } from './entry.ts';
+import { Disk, type Entry, foldersAbove, hashOf, type Source } from './disk.ts';
 import { askGit } from './git.ts';
-import { listAndFixRules, listTracked, listUntracked } from './listing.ts';
-import { withSamples } from './moves.ts';
+import type { Stamps } from './listing.ts';
+import { listAndFixRules, listTracked, listUntracked, stampFor, stampOfEntry, takeStamps } from './listing.ts';
+import { withheldAmong, withSamples } from './moves.ts';
 import type { Shadow } from './shadow.ts';
 import { type Baseline, contentOf, type Known, type OpenSnapshot, type Unsaved } from './snapshot.ts';
-import { type Stamps, stampFor, stampOfEntry, takeStamps } from './stamps.ts';
 import type { FileChange } from './summary.ts';
-import { withheldAmong } from './withheld.ts';
 
 // Uncommitted files past these bounds are compared by their stamps, and so have no diff and no undo.
 const MAX_STORED_FILES = 10_000;

@@ -1,5 +1,11 @@
+// Runs git, and finds the top of a workspace.
+
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
+import { linkedGitDir } from '../../log/project.ts';
 import { asWriteError, UserError } from '../../system/errors.ts';
+import { isInside } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { oneLine } from '../../system/text.ts';
 
@@ -53,9 +59,25 @@ export async function git(cwd: string, args: string[], options?: GitOptions): Pr
 /** For a question to which git may have no answer, as outside a repository. */
 export async function askGit(cwd: string, args: string[]): Promise<string | undefined> {
   const result = await spawnGit(cwd, args);
-  return result.failed
-    ? undefined
-    : Buffer.from(result.stdout ?? '')
-        .toString()
-        .replace(/\n$/, '');
+  const output = Buffer.from(result.stdout ?? '').toString();
+  return result.failed ? undefined : output.replace(/\n$/, '');
+}
+
+export function realFolder(path: string): string {
+  if (existsSync(path) && statSync(path).isDirectory()) return realpathSync.native(path);
+  throw new UserError(`${path} is not a folder.`, 'Name a folder that exists.');
+}
+
+/** The real path of the repository's top level, or of the folder itself when it is in no repository. */
+export async function workspaceRoot(cwd: string): Promise<string> {
+  const folder = realFolder(cwd);
+  const top = await askGit(folder, ['rev-parse', '--show-toplevel']);
+  // A repository's config can name a work tree somewhere else.
+  return top && isInside(folder, top) ? realFolder(top) : folder;
+}
+
+/** A linked worktree is a workspace of its own, even where it is kept inside a repository's folder. */
+export function isWorktreeWithin(folder: string, root: string): boolean {
+  const gitDir = linkedGitDir(folder);
+  return gitDir !== undefined && existsSync(join(root, '.git')) && existsSync(join(gitDir, 'commondir'));
 }

@@ -1,8 +1,9 @@
 // What git ignores at one moment, as a single list of patterns that later edits of the ignore files cannot change.
+
 import { existsSync, readFileSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { readText } from '../../system/files.ts';
-import { type Entry, folderOf, toText } from './entry.ts';
+import { join } from 'node:path';
+import { linkedGitDir } from '../../log/project.ts';
+import { type Entry, folderOf, toText } from './disk.ts';
 
 /** The text of an ignore file, one character for each byte, and the folder that it speaks of. */
 export type RuleFile = [folder: Entry, text: string];
@@ -16,11 +17,10 @@ export function ignoreFile(entry: Entry, content: Iterable<Buffer>): RuleFile {
   return [folderOf(entry), Buffer.concat([...content]).toString('latin1')];
 }
 
-/** The `info/exclude` of a nested repository. In a submodule, `.git` is a file that names the real folder. */
+/** The `info/exclude` of a nested repository or a submodule. */
 export function excludeFile(root: string, folder: Entry): RuleFile {
-  const [top, link] = [join(root, toText(folder)), join(root, toText(folder), '.git')];
-  const named = existsSync(link) && statSync(link).isFile() ? readText(link)?.match(/^gitdir: (.+)/)?.[1] : undefined;
-  return [folder, readRules(resolve(top, named ?? link, 'info', 'exclude'))];
+  const top = join(root, toText(folder));
+  return [folder, readRules(join(linkedGitDir(top) ?? join(top, '.git'), 'info', 'exclude'))];
 }
 
 function fromRoot(folder: Entry, line: string): string {

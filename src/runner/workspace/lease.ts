@@ -5,7 +5,7 @@ import { isInside } from '../../system/files.ts';
 import { acquireLock, type Release, withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';
 import { tryWriting } from '../../system/write.ts';
-import { isWorktreeWithin, realFolder } from './root.ts';
+import { isWorktreeWithin, realFolder } from './git.ts';
 
 // A lease is a lock named after the root, and a note of that root by which a folder above or below finds it.
 

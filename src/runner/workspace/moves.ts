@@ -1,11 +1,14 @@
 // Finds where the content of an ignored or large file may have gone. Tandem has no copy of such a file, so whatever
 // holds it now must not be removed, overwritten or saved. In doubt, a file is taken to hold it.
+
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path/posix';
-import { type Disk, identityOf, readChunks } from './disk.ts';
-import { type Entry, folderOf, foldersAbove, isFolder, onDisk } from './entry.ts';
+import * as z from 'zod/mini';
+import { orUndefined } from '../../system/errors.ts';
+import { Store } from '../../system/store.ts';
+import { type Disk, type Entry, folderOf, foldersAbove, identityOf, isFolder, onDisk, readChunks } from './disk.ts';
+import { type Stamps, stampOfEntry } from './listing.ts';
 import type { Unsaved } from './snapshot.ts';
-import { type Stamps, stampOfEntry } from './stamps.ts';
 
 const MAX_SAMPLED_FILES = 300;
 const SAMPLED_BYTES = 8 * 1024;
@@ -13,13 +16,10 @@ const SAMPLES = 6;
 const SEARCHED_BYTES = 2 ** 20;
 
 function headOf(disk: Disk, entry: Entry, bytes: number): string {
-  try {
-    const chunks = disk.file(entry)?.isFile() ? readChunks(onDisk(disk.root, entry), 0, bytes) : [];
-    return Buffer.concat([...chunks]).toString('latin1');
-  } catch {
-    // An ignored file may be another user's, and then the turn could not read it either.
-    return '';
-  }
+  const chunks = (): Buffer[] =>
+    disk.file(entry)?.isFile() ? [...readChunks(onDisk(disk.root, entry), 0, bytes)] : [];
+  // An ignored file may be another user's, and then the turn could not read it either.
+  return Buffer.concat(orUndefined(chunks) ?? []).toString('latin1');
 }
 
 /** Plain lower-case words are too common to tell one file from another. */
@@ -27,8 +27,8 @@ const wordsIn = (text: string): string[] => text.match(/[\w+/@:.-]{6,}/g)?.filte
 const shortLinesIn = (text: string): string[] => text.match(/^.{3,40}$/gm) ?? [];
 const hashWord = (word: string): number => createHash('sha256').update(word).digest().readUInt32BE();
 
-/** A line's last word is a setting's value, where its first is a name that other files use too. */
-export function samplesOf(disk: Disk, entry: Entry): number[] | undefined {
+/** Hashes of a file's most distinctive words. A line's last word is taken: in `KEY=value`, other files share the key. */
+function samplesOf(disk: Disk, entry: Entry): number[] | undefined {
   const text = headOf(disk, entry, SAMPLED_BYTES);
   const words = [...new Set(text.split('\n').flatMap((line) => wordsIn(line).slice(-1)))];
   const longest = (words.length > 0 ? words : [...new Set(shortLinesIn(text))])
@@ -39,10 +39,10 @@ export function samplesOf(disk: Disk, entry: Entry): number[] | undefined {
 
 const hashesIn = (text: string): number[] => [...new Set([...wordsIn(text), ...shortLinesIn(text)])].map(hashWord);
 
-export const holdsAny = (disk: Disk, entry: Entry, samples: number[]): boolean =>
+const holdsAny = (disk: Disk, entry: Entry, samples: number[]): boolean =>
   hashesIn(headOf(disk, entry, SEARCHED_BYTES)).some((hash) => samples.includes(hash));
 
-/** What is noted of the files that get no copy. They come breadth first, so dependencies use up the samples last. */
+/** Records the files that get no copy. Only the first get samples, and the breadth-first order puts dependencies last. */
 export function withSamples(disk: Disk, stamps: Stamps['byEntry'], ignored: Entry[]): Unsaved[] {
   const folders = new Set(ignored.filter(isFolder));
   // Git also names a folder that merely holds nothing but ignored files, and then names those files too.
@@ -66,6 +66,7 @@ export interface Suspects {
   earlier: Iterable<Buffer>[];
 }
 
+/** A file that may now hold the content of `from`. */
 export interface Holder {
   entry: Entry;
   from: Entry;
@@ -146,4 +147,40 @@ export function movedFolder(disk: Disk, { from, entry }: Holder, gone: Entry[]):
     [old, now] = [folderOf(old), folderOf(now)];
   }
   return found;
+}
+
+const fileSchema = z.object({ entry: z.string(), identity: z.string(), samples: z.array(z.int()) });
+type Withheld = z.infer<typeof fileSchema>;
+
+/**
+ * An undo leaves a moved ignored file under its new name, which git may not ignore. It may be a secret, so later
+ * checkpoints withhold it as if it were ignored, until it is staged or holds something else.
+ */
+const store = new Store('checkpoints', /^withheld-\w+$/, z.array(fileSchema));
+const idOf = ({ root }: Disk): string => `withheld-${createHash('sha256').update(root).digest('hex').slice(0, 32)}`;
+
+export function withhold(disk: Disk, entries: Entry[]): void {
+  if (entries.length === 0) return;
+  const named = new Set(entries);
+  const earlier = store.read(idOf(disk))?.filter(({ entry }) => !named.has(entry)) ?? [];
+  const describe = (entry: Entry): Withheld => ({
+    entry,
+    identity: identityOf(disk.file(entry)),
+    samples: samplesOf(disk, entry) ?? [],
+  });
+  store.write(idOf(disk), [...earlier, ...entries.map(describe)]);
+}
+
+/** A move keeps a file's identity, and an editor that replaces the file keeps its name. */
+export function withheldAmong(disk: Disk, untracked: Entry[]): Set<Entry> {
+  const files = store.read(idOf(disk));
+  if (!files) return new Set();
+  const byIdentity = new Map(files.map((file) => [file.identity, file]));
+  const byName = new Map(files.map((file) => [file.entry, file]));
+  const isWithheld = (entry: Entry): boolean => {
+    const moved = byIdentity.get(identityOf(disk.file(entry)));
+    const { samples } = moved ?? byName.get(entry) ?? {};
+    return samples?.length ? holdsAny(disk, entry, samples) : moved !== undefined;
+  };
+  return new Set(untracked.filter(isWithheld));
 }

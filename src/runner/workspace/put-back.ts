@@ -3,10 +3,9 @@ import { chmodSync, constants, mkdirSync, readdirSync, rmdirSync, rmSync, symlin
 import { setImmediate as letOthersRun } from 'node:timers/promises';
 import { asWriteError, hasCode, UserError } from '../../system/errors.ts';
 import { flushFolder, renameOver, writeFlushed } from '../../system/write.ts';
-import { Disk } from './disk.ts';
-import { type Entry, folderOf, foldersOf, inspect, isGitData, onDisk, toText } from './entry.ts';
+import { Disk, type Entry, folderOf, foldersOf, inspect, isGitData, onDisk, toText } from './disk.ts';
+import { stampOfEntry } from './listing.ts';
 import { contentOf, type SavedFile } from './snapshot.ts';
-import { stampOfEntry } from './stamps.ts';
 
 /** The lease allows one restore at a time, so one name will do, and the next restore knows what a kill has left. */
 const DRAFT = '.tandem-restore-draft';

@@ -1,14 +1,12 @@
 // Decides what a restore writes, removes and leaves alone. It changes nothing.
 import { UserError } from '../../system/errors.ts';
 import { MAX_STORED_FILE_BYTES } from './baseline.ts';
-import { Disk, hashOf, identityOf } from './disk.ts';
-import { type Entry, folderOf, foldersAbove, toText } from './entry.ts';
-import { listUntracked } from './listing.ts';
+import { Disk, type Entry, folderOf, foldersAbove, hashOf, identityOf, toText } from './disk.ts';
+import { fingerprintOf, listUntracked, stampOfEntry, takeStamps } from './listing.ts';
 import { findHolders, type Holder, movedFolder } from './moves.ts';
 import { obstaclesTo, type PutBack } from './put-back.ts';
 import { Shadow } from './shadow.ts';
 import { contentOf, type SavedFile, type Snapshot, type Unsaved } from './snapshot.ts';
-import { fingerprintOf, stampOfEntry, takeStamps } from './stamps.ts';
 import { nameSome } from './summary.ts';
 
 export interface RestorePlan extends PutBack {

@@ -3,10 +3,11 @@ import { explained, UserError } from '../../system/errors.ts';
 import { groupBy } from '../../system/groups.ts';
 import { randomId } from '../../system/store.ts';
 import { tryWriting } from '../../system/write.ts';
-import { adoptBorrowed } from './borrowed-snapshot.ts';
-import type { Disk } from './disk.ts';
-import { type Entry, toText } from './entry.ts';
+import { checkpointOf, closeLostCheckpoint } from './changes.ts';
+import { adoptBorrowed } from './checkpoint.ts';
+import { type Disk, type Entry, toText } from './disk.ts';
 import { acquireLease } from './lease.ts';
+import { withhold } from './moves.ts';
 import { clearRestoreDrafts, type PutBack, putBack } from './put-back.ts';
 import { isAsSaved, planRestore, type RestorePlan } from './restore-plan.ts';
 import {
@@ -23,8 +24,6 @@ import {
   writeList,
 } from './snapshot.ts';
 import { type FileChange, nameSome, summarize } from './summary.ts';
-import { checkpointOf, closeLostCheckpoint } from './turn-checkpoint.ts';
-import { withhold } from './withheld.ts';
 
 export interface Restored {
   /** What the restore does, in at most 200 lines. */

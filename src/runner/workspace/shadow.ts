@@ -6,8 +6,7 @@ import { ifExists, listFolder } from '../../system/files.ts';
 import { sweep, tandemPath } from '../../system/home.ts';
 import { processTag } from '../../system/process.ts';
 import { makePrivateFolder, PRIVATE_FILE, removePath, tryWriting, writeText } from '../../system/write.ts';
-import { readChunks } from './disk.ts';
-import type { Entry } from './entry.ts';
+import { type Entry, readChunks } from './disk.ts';
 import { askGit, type GitOptions, git } from './git.ts';
 import { type RuleFile, readRules } from './ignore-rules.ts';
 

@@ -18,8 +18,7 @@ import {
   tryWriting,
   writeText,
 } from '../../system/write.ts';
-import { type Disk, readChunks, type Source } from './disk.ts';
-import type { Entry } from './entry.ts';
+import { type Disk, type Entry, readChunks, type Source } from './disk.ts';
 
 const MAX_GIB = 4;
 const ID = /^[0-9a-f]{12}$/;

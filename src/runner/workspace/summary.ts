@@ -1,4 +1,5 @@
 // Keeps what is printed and stored about changed files short, however many there are.
+import { pushTo } from '../../system/groups.ts';
 import { grouped, oneLine, truncate } from '../../system/text.ts';
 
 const MAX_LISTED = 200;
@@ -19,8 +20,7 @@ function foldAt(depth: number, crowd: number, changes: FileChange[]): FileChange
   const groups = new Map<string, FileChange[]>();
   for (const change of changes) {
     const folder = change.path.match(start)?.[0];
-    const key = `${change.kind} ${folder}`;
-    if (folder !== undefined && !groups.get(key)?.push(change)) groups.set(key, [change]);
+    if (folder !== undefined) pushTo(groups, `${change.kind} ${folder}`, change);
   }
   const kept = new Set(changes);
   for (const group of [...groups.values()].sort((a, b) => b.length - a.length)) {

@@ -4,8 +4,7 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { UserError } from '../../system/errors.ts';
 import { isInside } from '../../system/files.ts';
 import { claudePath, codexPath, tandemPath } from '../../system/home.ts';
-import { askGit } from './git.ts';
-import { realFolder, workspaceRoot } from './root.ts';
+import { askGit, realFolder, workspaceRoot } from './git.ts';
 import { summarize } from './summary.ts';
 
 export interface WriteScope {
@@ -45,7 +44,7 @@ function refuseProtected(folder: string): void {
   }
 }
 
-async function repositoryOf(folder: string): Promise<string | undefined> {
+async function commonGitDir(folder: string): Promise<string | undefined> {
   const gitDir = await askGit(folder, ['rev-parse', '--git-common-dir']);
   return gitDir && realPath(resolve(folder, gitDir));
 }
@@ -59,7 +58,7 @@ async function isInWorktree(folder: string, project: string): Promise<boolean> {
     const worktree = realPath(path);
     if (!isInside(folder, join(worktree, part))) continue;
     // The list keeps a deleted worktree's path, which something else may have taken since.
-    if ((await repositoryOf(worktree)) === (await repositoryOf(project))) return true;
+    if ((await commonGitDir(worktree)) === (await commonGitDir(project))) return true;
   }
   return false;
 }

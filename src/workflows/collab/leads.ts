@@ -4,7 +4,7 @@ import { readConfig } from '../../config/store.ts';
 import { logRow } from '../../runner/record.ts';
 import { checkMayWrite, type TurnRequest } from '../../runner/request.ts';
 import { createCheckpoint } from '../../runner/workspace/checkpoint.ts';
-import { workspaceRoot } from '../../runner/workspace/root.ts';
+import { workspaceRoot } from '../../runner/workspace/git.ts';
 import { UserError } from '../../system/errors.ts';
 import { isoTime } from '../../system/time.ts';
 import {

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod/mini';
 import { type Caller, USER } from '../../runner/request.ts';
-import { realFolder, workspaceRoot } from '../../runner/workspace/root.ts';
+import { realFolder, workspaceRoot } from '../../runner/workspace/git.ts';
 import { withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';
 import { EFFORTS, modelNameSchema, POLICIES, SANDBOXES } from '../../system/vocabulary.ts';

@@ -5,10 +5,8 @@ import { constants, copyFileSync, existsSync, lstatSync, readFileSync, readlinkS
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { chunk } from 'simple-statistics';
 import { readGit } from '../../improve/quality/repository.ts';
-import { Disk } from '../../runner/workspace/disk.ts';
-import { folderOf, toEntry, toText } from '../../runner/workspace/entry.ts';
-import { type GitOptions, git } from '../../runner/workspace/git.ts';
-import { realFolder } from '../../runner/workspace/root.ts';
+import { Disk, folderOf, toEntry, toText } from '../../runner/workspace/disk.ts';
+import { type GitOptions, git, realFolder } from '../../runner/workspace/git.ts';
 import { isInside, listFolder, stampOf } from '../../system/files.ts';
 import { claudePath, tandemPath } from '../../system/home.ts';
 import { processTag } from '../../system/process.ts';

@@ -15,7 +15,7 @@ import { chooseSandbox } from '../../runner/plan.ts';
 import { callerSchema, checkMayWrite, folderOf, turnArguments } from '../../runner/request.ts';
 import { explainFailure } from '../../runner/result.ts';
 import { currentThread, settingsOfThread } from '../../runner/resumed.ts';
-import { realFolder } from '../../runner/workspace/root.ts';
+import { realFolder } from '../../runner/workspace/git.ts';
 import { describeError, UserError } from '../../system/errors.ts';
 import { isInside } from '../../system/files.ts';
 import { truncate } from '../../system/text.ts';

@@ -10,8 +10,9 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { outsideList, watchWorkspace } from '../../../src/runner/workspace/changes.ts';
+import { watchWorkspace } from '../../../src/runner/workspace/changes.ts';
 import { Shadow } from '../../../src/runner/workspace/shadow.ts';
+import { outsideList } from '../../../src/runner/workspace/write-scope.ts';
 import { folderIn } from '../../support/repository.ts';
 import { filesUnder, put } from '../../support/scratch.ts';
 import { createWorld } from '../../support/world.ts';

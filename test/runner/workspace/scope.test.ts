@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { workspaceRoot } from '../../../src/runner/workspace/git.ts';
 import { acquireLease } from '../../../src/runner/workspace/lease.ts';
-import { workspaceRoot } from '../../../src/runner/workspace/root.ts';
 import { checkWriteScope } from '../../../src/runner/workspace/write-scope.ts';
 import { isInside } from '../../../src/system/files.ts';
 import { folderIn } from '../../support/repository.ts';

@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { watchWorkspace } from '../../../src/runner/workspace/changes.ts';
+import { onlyReads, watchWorkspace } from '../../../src/runner/workspace/changes.ts';
 import { createCheckpoint } from '../../../src/runner/workspace/checkpoint.ts';
 import { acquireLease } from '../../../src/runner/workspace/lease.ts';
-import { onlyReads } from '../../../src/runner/workspace/read-only-commands.ts';
 import { restoreCheckpoint, undoTurn } from '../../../src/runner/workspace/restore.ts';
 import { treeOf } from '../../support/faults/index.ts';
 import { folderIn } from '../../support/repository.ts';

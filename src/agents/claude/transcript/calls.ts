@@ -3,20 +3,14 @@
 import type { Row } from '../../../log/row.ts';
 import { UserError } from '../../../system/errors.ts';
 import { MAY_SHOW_RUN } from '../../codex/printed.ts';
-import type { Fields } from '../../fields.ts';
-import { asName, asText, fieldsOf } from '../../fields.ts';
+import { asLabel, asName, asText, type Fields, fieldsOf } from '../../fields.ts';
 import type { SeenCall, ShellRun } from '../../history.ts';
-import { readShellResult } from '../bash-call.ts';
-import type { Delegation } from '../delegation.ts';
-import { completedRow, delegationsIn, taskNotificationsIn } from '../delegation.ts';
-import { isShellTool } from '../shell-tools.ts';
-import type { CallEnding } from '../transcript-records.ts';
-import { blocksOf, promptOf, readEnding, recordSchema } from '../transcript-records.ts';
-import type { SkimmedResult } from './lines.ts';
-import { blocksIn, entryAt } from './lines.ts';
-import { fileReadBy } from './outputs.ts';
+import { completedRow, type Delegation, delegationsIn, readShellResult, taskNotificationsIn } from '../delegation.ts';
+import { isShellTool, type ToolCall, textOf } from '../tool-call.ts';
+import { blocksIn, blocksOf, entryAt, type SkimmedResult } from './records.ts';
+import { fileReadBy } from './tools.ts';
 
-/** A call that has no result yet. Its input is text, so only its place in the file is kept. */
+/** A call that has no result yet. Saved state must hold no text, so its input is reread from `offset` when needed. */
 interface OpenCall extends Pick<Row, 'cwd' | 'skill' | 'subagent'> {
   name: string;
   agentId?: string;
@@ -38,6 +32,29 @@ export interface CallState {
 
 const KEPT_STARTS = 16;
 const TELLS_MORE = new RegExp(`${MAY_SHOW_RUN.source}| background `);
+
+const NEVER_RAN = /^(<tool_use_error>|PreToolUse:|Permission (to use|for this) |Claude requested permissions)/;
+const STOPPED = /^(The user doesn't want to|\[Request interrupted by user)/;
+const SHELL_TASK = /(?:^Command running in background with ID: |was moved to the background \(ID: )(\w+)/;
+
+interface CallResult extends Pick<ToolCall, 'response' | 'error' | 'wasInterrupted'> {
+  /** The record does not tell whether the call was refused or stopped while it ran. */
+  mayNotHaveRun?: boolean;
+}
+
+/** A call's result as a hook would have been given it. Undefined for a call that was denied. */
+function readResult(tool: string, block: Fields, record: Fields): CallResult | undefined {
+  const shown = textOf(block.content) ?? '';
+  if (block.is_error === true) {
+    if (record.toolCallEnded === 'stopped_during_run') return { error: shown, wasInterrupted: true };
+    if (typeof record.toolDenialKind === 'string' || NEVER_RAN.test(shown)) return undefined;
+    return STOPPED.test(shown) ? { error: shown, wasInterrupted: true, mayNotHaveRun: true } : { error: shown };
+  }
+  const reply = fieldsOf(fieldsOf(record.mcpMeta).structuredContent);
+  // A subagent's transcript has only what the model was shown.
+  const fromShown = isShellTool(tool) ? { stdout: shown, backgroundTaskId: shown.match(SHELL_TASK)?.[1] } : shown;
+  return { response: typeof reply.threadId === 'string' ? reply : (record.toolUseResult ?? fromShown) };
+}
 
 function namesCodex({ name, input }: Fields): boolean {
   return asText(isShellTool(name) ? fieldsOf(input).command : name)?.includes('codex') === true;
@@ -68,23 +85,13 @@ export class CallReader {
   }
 
   /** Returns false for a call that is open already. */
-  begin(
-    block: Fields,
-    offset: number,
-    { agentId, time, cwd, skill, subagent }: Omit<OpenCall, 'name' | 'offset' | 'file'>,
-  ): boolean {
+  begin(block: Fields, offset: number, caller: Omit<OpenCall, 'name' | 'offset' | 'file'>): boolean {
     const id = asName(block.id);
     if (id === undefined || this.open.has(id)) return id === undefined;
-    this.open.set(id, {
-      name: asName(block.name) ?? 'unknown',
-      offset: namesCodex(block) ? offset : undefined,
-      file: fileReadBy(block),
-      agentId,
-      time,
-      cwd,
-      skill,
-      subagent,
-    });
+    const name = asName(block.name) ?? 'unknown';
+    const { agentId, time, cwd, skill, subagent } = caller;
+    const [inputAt, file] = [namesCodex(block) ? offset : undefined, fileReadBy(block)];
+    this.open.set(id, { name, offset: inputAt, file, agentId, time, cwd, skill, subagent });
     return true;
   }
 
@@ -108,36 +115,25 @@ export class CallReader {
     const call = this.open.get(id);
     this.open.delete(id);
     if (!call || (call.offset === undefined && !isShellTool(call.name))) return call;
-    const result = record && recordSchema.safeParse(record).data;
-    const block = result && blocksOf(result, 'tool_result').find(({ tool_use_id }) => tool_use_id === id);
-    const ending = result && block ? readEnding(call.name, block, result) : {};
-    if (!ending) return call;
-    const delegations = this.delegations(id, result?.cwd ? { ...call, cwd: result.cwd } : call, ending, time);
+    const block = record && blocksOf(record, 'tool_result').find(({ tool_use_id }) => tool_use_id === id);
+    const result = record && block ? readResult(call.name, block, record) : {};
+    if (!result) return call;
+    const cwd = asLabel(record?.cwd);
+    const delegations = this.delegations(id, cwd ? { ...call, cwd } : call, result, time);
     for (const { row, taskId } of delegations) {
-      this.calls.push({ row, isUnproven: ending.mayNotHaveRun });
+      this.calls.push({ row, isUnproven: result.mayNotHaveRun });
       if (taskId) this.tasks.set(taskId, row);
     }
     if (isShellTool(call.name) && delegations.length === 0) {
-      const { cwd, skill, subagent, agentId } = call;
-      const shown = record && readShellResult({ name: call.name, input: undefined, ...ending });
-      const viaAgent = agentId !== undefined;
-      this.shellRuns.push({
-        toolUseId: id,
-        tool: call.name,
-        from: this.startOf(id, call),
-        to: time,
-        cwd,
-        skill,
-        viaAgent,
-        subagent,
-        printed: shown?.printed,
-        cutShort: shown?.cutShort,
-      });
+      const { name: tool, cwd, skill, subagent, agentId } = call;
+      const caller = { cwd, skill, viaAgent: agentId !== undefined, subagent };
+      const shown = record && readShellResult({ name: tool, input: undefined, ...result });
+      this.shellRuns.push({ toolUseId: id, tool, from: this.startOf(id, call), to: time, ...caller, ...shown });
     }
     return call;
   }
 
-  private delegations(id: string, call: OpenCall, ending: CallEnding, time: number): Delegation[] {
+  private delegations(id: string, call: OpenCall, result: CallResult, time: number): Delegation[] {
     if (call.offset === undefined) return [];
     const input = blocksIn(entryAt(this.path, call.offset).fields).find((block) => block.id === id)?.input;
     const startedAt = this.startOf(id, call);
@@ -151,7 +147,7 @@ export class CallReader {
       subagent: call.subagent,
     };
     try {
-      return delegationsIn({ id, name: call.name, input, cwd: call.cwd, ...ending }, context);
+      return delegationsIn({ id, name: call.name, input, cwd: call.cwd, ...result }, context);
     } catch (error) {
       // A command too long to parse must not cost the session its tokens.
       if (error instanceof UserError) return [];
@@ -160,16 +156,17 @@ export class CallReader {
   }
 
   /** Claude Code reports the end of a background task in the text of a prompt. */
-  readNotifications(record: Fields, time: number): void {
-    const parsed = this.awaitsNotifications ? recordSchema.safeParse(record).data : undefined;
-    for (const notification of parsed ? taskNotificationsIn(promptOf(parsed)) : []) {
+  readNotifications({ type, message, content, attachment }: Fields, time: number): void {
+    if (!this.awaitsNotifications) return;
+    const prompt = type === 'user' ? fieldsOf(message).content : (content ?? fieldsOf(attachment).prompt);
+    for (const notification of taskNotificationsIn(textOf(prompt) ?? '')) {
       const launched = this.tasks.get(notification.taskId);
       if (launched) this.calls.push({ row: completedRow(launched, notification, time) });
       this.tasks.delete(notification.taskId);
     }
   }
 
-  /** Each delegation that was met, and those that still have no result. A call can be there twice, the later last. */
+  /** The delegations, finished or not. A background task is listed twice, at its launch and then at its end. */
   finish(): SeenCall[] {
     const unanswered = [...this.open].flatMap(([id, call]) => this.delegations(id, call, {}, 0));
     const unseen = { outcome: 'unknown', elapsedMs: undefined, responseChars: undefined } as const;

@@ -9,26 +9,43 @@ import { isoTime } from '../../../system/time.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { skillNameSchema } from '../../../system/vocabulary.ts';
 import { addToolUse, newContext } from '../../context.ts';
-import type { Fields } from '../../fields.ts';
-import { asLabel, asName, asThreadId, asTime, fieldsOf, isObject } from '../../fields.ts';
+import { asLabel, asName, asThreadId, asTime, type Fields, fieldsOf, isObject } from '../../fields.ts';
 import type { FileReader, HistoryRow, SeenTurn } from '../../history.ts';
 import { classifyError } from '../failure.ts';
 import { textOf } from '../tool-call.ts';
-import { isTypedPrompt } from '../transcript-records.ts';
-import type { CallState } from './calls.ts';
-import { CallReader } from './calls.ts';
-import type { TranscriptRecord } from './lines.ts';
-import { blocksIn, headOf, isLongNotice, isUnused, parseRecord, skimResult, toEntry } from './lines.ts';
-import { ifListed, skillCalledBy, skillTypedIn, toToolUse, withListing } from './messages.ts';
-import type { Result } from './outputs.ts';
-import { isPreview, isRefetch, noteCutFile, notePartialRead, toResult } from './outputs.ts';
-import type { TranscriptContext } from './requests.ts';
-import { readBoundary, readResponse, withSummary } from './requests.ts';
+import { CallReader, type CallState } from './calls.ts';
+import type { TranscriptEntry } from './records.ts';
+import {
+  blocksIn,
+  blocksOf,
+  headOf,
+  isLongNotice,
+  isSynthetic,
+  isTypedPrompt,
+  isUnused,
+  parseRecord,
+  skimResult,
+  toEntry,
+} from './records.ts';
+import { readBoundary, readResponse, type TranscriptContext, withSummary } from './requests.ts';
 import { isStartRecord, noteStart } from './start.ts';
 import { StatementReader } from './statements.ts';
+import type { OutputSize } from './tools.ts';
+import {
+  ifListed,
+  isPreview,
+  isRefetch,
+  noteCutFile,
+  notePartialRead,
+  outputSizeOf,
+  skillCalledBy,
+  skillTypedIn,
+  toToolUse,
+  withListing,
+} from './tools.ts';
 
 /** Times are in milliseconds. */
-interface Draft
+interface TranscriptTurn
   extends Pick<
     HistoryRow,
     'threadId' | 'turnId' | 'newThread' | 'cwd' | 'frontEnd' | 'skill' | 'model' | 'effort' | 'outcome' | 'errorKind'
@@ -42,10 +59,10 @@ interface Draft
 }
 
 /** Plain data, so that it can be saved with the position. */
-interface State {
+interface TranscriptState {
   /** Set when the whole file is one subagent's. */
   subagent?: { agentId: string; type?: string };
-  draft?: Draft;
+  draft?: TranscriptTurn;
   /** By the subagent's id, and the session's own under the empty name. */
   contexts: [agentId: string, context: TranscriptContext][];
   calls?: CallState;
@@ -62,17 +79,17 @@ class TranscriptReader {
   readonly totals = new StatementReader();
   private readonly contexts: Map<string, TranscriptContext>;
   /** The turns that this reading has met, with their new requests. */
-  private readonly found = new Map<Draft, Findings>();
+  private readonly found = new Map<TranscriptTurn, Findings>();
 
   constructor(
     private readonly path: string,
-    private readonly state: State,
+    private readonly state: TranscriptState,
   ) {
     this.calls = new CallReader(path, state.calls);
     this.contexts = new Map(state.contexts);
   }
 
-  get savedState(): State {
+  get savedState(): TranscriptState {
     return { ...this.state, contexts: [...this.contexts], calls: this.calls.state };
   }
 
@@ -90,14 +107,14 @@ class TranscriptReader {
     noteStart(this.contextOf(), record);
   }
 
-  private findingsOf(draft: Draft): Findings {
+  private findingsOf(draft: TranscriptTurn): Findings {
     const findings = this.found.get(draft) ?? { requests: [], copies: [] };
     this.found.set(draft, findings);
     return findings;
   }
 
   /** Whether the entry is of the conversation that the file is about, and not of a subagent within it. */
-  private isOwn({ agentId, isNested }: TranscriptRecord): boolean {
+  private isOwn({ agentId, isNested }: TranscriptEntry): boolean {
     return !isNested && (agentId === undefined || this.state.subagent !== undefined);
   }
 
@@ -111,7 +128,7 @@ class TranscriptReader {
     return promptId !== undefined && promptId === this.state.draft?.promptId;
   }
 
-  private begin({ fields, agentId, isNested }: TranscriptRecord, time: number): Draft {
+  private begin({ fields, agentId, isNested }: TranscriptEntry, time: number): TranscriptTurn {
     const { state } = this;
     if (!state.draft && agentId !== undefined && !isNested) {
       const about = readText(this.path.replace(/\.jsonl$/, '.meta.json')) ?? '';
@@ -137,14 +154,14 @@ class TranscriptReader {
   }
 
   /** The open turn, which an entry of this time belongs to. */
-  private current(entry: TranscriptRecord, time: number): Draft {
+  private current(entry: TranscriptEntry, time: number): TranscriptTurn {
     const draft = this.state.draft ?? this.begin(entry, time);
     draft.lastSeenAt = Math.max(draft.lastSeenAt, time);
     this.findingsOf(draft);
     return draft;
   }
 
-  private prompt(entry: TranscriptRecord, time: number): void {
+  private prompt(entry: TranscriptEntry, time: number): void {
     const { isMeta, isCompactSummary, origin, message } = entry.fields;
     if (isMeta || isCompactSummary || !this.isOwn(entry) || fieldsOf(origin).kind === 'task-notification') return;
     const text = textOf(fieldsOf(message).content) ?? '';
@@ -156,7 +173,7 @@ class TranscriptReader {
     draft.activeSkill = skillTypedIn(text) ?? draft.activeSkill;
   }
 
-  result(toolUseId: string, { bytes, fullBytes, isError }: Result, time: number, record?: Fields): void {
+  result(toolUseId: string, { bytes, fullBytes, isError }: OutputSize, time: number, record?: Fields): void {
     const call = this.calls.end(toolUseId, time, record);
     if (!call) return;
     const { name, file, agentId } = call;
@@ -165,13 +182,13 @@ class TranscriptReader {
     if (fullBytes) noteCutFile(context, file);
   }
 
-  private add(draft: Draft, request: ModelRequest): void {
+  private add(draft: TranscriptTurn, request: ModelRequest): void {
     const { requests } = this.findingsOf(draft);
     if (requests.at(-1) !== request) requests.push(request);
     this.totals.noteRequest(request);
   }
 
-  private request({ fields, agentId }: TranscriptRecord, draft: Draft, time: number): ModelRequest | undefined {
+  private request({ fields, agentId }: TranscriptEntry, draft: TranscriptTurn, time: number): ModelRequest | undefined {
     const { usage } = fieldsOf(fields.message);
     if (!isObject(usage)) return undefined;
     const subagent = agentId === undefined ? undefined : this.state.subagent?.type;
@@ -186,7 +203,7 @@ class TranscriptReader {
   }
 
   /** Ends a compaction at the message after its boundary, which is the summary. */
-  private endCompaction(entry: TranscriptRecord): void {
+  private endCompaction(entry: TranscriptEntry): void {
     const context = this.contextOf(entry.agentId);
     if (!context.compaction) return;
     const { request, isManual } = context.compaction;
@@ -200,14 +217,13 @@ class TranscriptReader {
     this.add(this.current(entry, request.time), withSummary(request, summary ?? ''));
   }
 
-  private response(entry: TranscriptRecord, time: number, offset: number): void {
+  private response(entry: TranscriptEntry, time: number, offset: number): void {
     const { fields, agentId } = entry;
-    const { model, content, stop_reason: stopReason } = fieldsOf(fields.message);
+    const { content, stop_reason: stopReason } = fieldsOf(fields.message);
     const { skills, draft: open } = this.state;
     // The list of skills follows the first prompt.
     if (open) open.activeSkill = ifListed(open.activeSkill, skills);
-    // Claude Code words an error or a notice as a message that no model wrote.
-    if (model === '<synthetic>' || fields.isApiErrorMessage) {
+    if (isSynthetic(fieldsOf(fields.message)) || fields.isApiErrorMessage) {
       const isFailure = fields.isApiErrorMessage && this.isOwn(entry);
       if (isFailure) Object.assign(this.current(entry, time), classifyError(textOf(content) ?? ''));
       return;
@@ -235,14 +251,14 @@ class TranscriptReader {
     draft.errorKind = undefined;
   }
 
-  read(entry: TranscriptRecord, time: number, offset: number): void {
+  read(entry: TranscriptEntry, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { type } = fields;
     this.totals.note(fields, time);
     if (type === 'assistant' || type === 'user') this.endCompaction(entry);
     if (type === 'assistant') this.response(entry, time, offset);
-    const results = type === 'user' ? blocksIn(fields).filter((block) => block.type === 'tool_result') : [];
-    for (const block of results) this.result(String(block.tool_use_id), toResult(block), time, fields);
+    const results = type === 'user' ? blocksOf(fields, 'tool_result') : [];
+    for (const block of results) this.result(String(block.tool_use_id), outputSizeOf(block), time, fields);
     if (type === 'assistant' || results.length > 0) return;
     if (type === 'user') this.prompt(entry, time);
     if (type === 'call-started') this.calls.noteStart(fields.toolUseId, time);
@@ -273,7 +289,7 @@ class TranscriptReader {
 }
 
 export const readTranscript: FileReader = (path, end, from) => {
-  const reader = new TranscriptReader(path, (from?.state as State | undefined) ?? { contexts: [] });
+  const reader = new TranscriptReader(path, (from?.state as TranscriptState | undefined) ?? { contexts: [] });
   let damaged = 0;
   const visit = (line: Buffer, offset: number): undefined => {
     const head = headOf(line);

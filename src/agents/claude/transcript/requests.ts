@@ -1,17 +1,14 @@
 // Makes requests of a transcript's responses and compactions.
 
-import type { ModelRequest, RequestSource, Role } from '../../../log/request.ts';
-import { requestId } from '../../../log/request.ts';
+import { type ModelRequest, type RequestSource, type Role, requestId, type Usage } from '../../../log/request.ts';
 import { totalTokens } from '../../../log/row.ts';
 import { HOUR_MS, MINUTE_MS } from '../../../system/time.ts';
-import type { ModelContext } from '../../context.ts';
-import { compact, newContext, nextRequest } from '../../context.ts';
-import type { Fields } from '../../fields.ts';
-import { asCount, asLabel, asModel, asName, asText, fieldsOf } from '../../fields.ts';
-import { advisorsIn, contextTokensOf, regionOf, tierOf, toClaudeUsage } from './messages.ts';
+import { compact, type ModelContext, newContext, nextRequest } from '../../context.ts';
+import { asCount, asLabel, asModel, asName, asText, type Fields, fieldsOf, listOf } from '../../fields.ts';
+import { toClaudeTokens } from './records.ts';
 
-/** The response whose records are being read. */
-interface OpenResponse {
+/** What tells the response whose records are being read from the next one. */
+interface ResponseKey {
   id: string;
   messageId: string;
   /** What newer versions call the request. */
@@ -24,12 +21,12 @@ interface OpenResponse {
 }
 
 export interface TranscriptContext extends ModelContext {
-  response?: OpenResponse;
+  response?: ResponseKey;
   /** A compaction whose summary is yet to be read. */
   compaction?: { request: ModelRequest; isManual: boolean };
 }
 
-export interface Place {
+export interface ResponsePlace {
   context: TranscriptContext;
   threadId: string;
   turnId: string;
@@ -43,22 +40,54 @@ const SHORT_CACHE_MS = 5 * MINUTE_MS;
 /** An id that is at least this long is taken to be random. */
 const RANDOM_ID_CHARS = 20;
 
-function roleOf({ agentId, subagent }: Place): Role {
+function toClaudeUsage(usage: Fields): Usage {
+  const { inputTokens, cachedInputTokens, outputTokens, reasoningTokens } = toClaudeTokens(usage);
+  const cacheWriteTokens = asCount(usage.cache_creation_input_tokens);
+  const cacheWrite1hTokens = Math.min(
+    cacheWriteTokens,
+    asCount(fieldsOf(usage.cache_creation).ephemeral_1h_input_tokens),
+  );
+  return { inputTokens, cachedInputTokens, cacheWriteTokens, cacheWrite1hTokens, outputTokens, reasoningTokens };
+}
+
+/** Absent for the standard tier. */
+function tierOf({ speed, service_tier: tier }: Fields): string | undefined {
+  if (speed === 'fast') return speed;
+  return tier === 'standard' ? undefined : asName(tier);
+}
+
+/** Absent where the response says `global`, `not_available` or nothing. */
+const regionOf = ({ inference_geo: region }: Fields): string | undefined =>
+  typeof region === 'string' && /^[a-z]{2}(-[a-z\d]{1,12}){0,2}$/.test(region) ? region : undefined;
+
+/** A response that made several passes over its context reports their sum. The last pass has the context's size. */
+function contextTokensOf({ iterations }: Fields): number | undefined {
+  const passes = listOf(iterations).filter((pass) => fieldsOf(pass).type === 'message');
+  return passes.length > 1 ? toClaudeTokens(fieldsOf(passes.at(-1))).inputTokens : undefined;
+}
+
+/** A response can consult another model, whose tokens are in none of the response's own counts. */
+const advisorsIn = ({ iterations }: Fields): Fields[] =>
+  listOf(iterations)
+    .map(fieldsOf)
+    .filter(({ type }) => type === 'advisor_message');
+
+function roleOf({ agentId, subagent }: ResponsePlace): Role {
   if (agentId === undefined) return 'main';
   if (agentId.startsWith('acompact')) return 'compaction';
   return subagent === 'fork' ? 'forked-subagent' : 'subagent';
 }
 
-/** A relay may give every response one id. It shows by the id's shape, or by sending no id for the request. */
+/** Detects an API proxy, which may give every response the same id: by the id's shape, or by a missing request id. */
 function isRelayed(messageId: string, fields: Fields): boolean {
   if (fields.requestRef !== undefined && fields.requestId === undefined) return !/^msg_(bdrk|vrtx)_/.test(messageId);
   return !messageId.startsWith('msg_') && messageId.length < RANDOM_ID_CHARS;
 }
 
-/** For a record with the open response's message id. A response's own records can have tool results between them. */
+/** Whether a record that repeats the open response's message id is a new response. Tool results in between do not tell. */
 function beginsAnother(
-  open: OpenResponse,
-  seen: OpenResponse,
+  open: ResponseKey,
+  seen: ResponseKey,
   { outputs }: ModelContext,
   isUnreliable: boolean,
 ): boolean {
@@ -69,8 +98,13 @@ function beginsAnother(
   return hasOtherInput && (isInLaterTurn || outputs.length > 0 || (isUnreliable && open.hasEnded));
 }
 
-/** `formerId` is the id that the message's alone would give, where that cannot be relied on. */
-function identify(fields: Fields, place: Place, time: number, inputTokens: number): { id: string; formerId?: string } {
+/** The request's id. Behind a proxy, `formerId` is the one that comes from the message id alone. */
+function identify(
+  fields: Fields,
+  place: ResponsePlace,
+  time: number,
+  inputTokens: number,
+): { id: string; formerId?: string } {
   const { context, turnId } = place;
   const { id, stop_reason: stopReason } = fieldsOf(fields.message);
   const messageId = asText(id ?? fields.uuid) ?? `${turnId} ${time}`;
@@ -91,7 +125,7 @@ function identify(fields: Fields, place: Place, time: number, inputTokens: numbe
   return { id: seen.id, formerId: isUnreliable && inputTokens > 0 ? requestId(messageId) : undefined };
 }
 
-function sourceOf(fields: Fields, reported: Fields, place: Place): RequestSource {
+function sourceOf(fields: Fields, reported: Fields, place: ResponsePlace): RequestSource {
   const branch = asLabel(fields.gitBranch);
   return {
     contextId: place.agentId ?? place.threadId,
@@ -107,15 +141,11 @@ function sourceOf(fields: Fields, reported: Fields, place: Place): RequestSource
 
 const adviceId = (responseId: string, index: number): string => requestId(`${responseId} ${index}`);
 
-export interface Response {
-  request: ModelRequest;
-  advice: ModelRequest[];
-  /** What release 0.2.0 recorded these requests as. */
-  formerIds: string[];
-}
-
-/** Each block of a response has a record of its own, which repeats the usage so far. */
-export function readResponse(fields: Fields, reported: Fields, place: Place, time: number): Response {
+/**
+ * Each block of a response has a record of its own, which repeats the usage so far. `advice` are its requests to an
+ * advisor model. `formerIds` are the ids under which release 0.2.0 logged all these, where they differ.
+ */
+export function readResponse(fields: Fields, reported: Fields, place: ResponsePlace, time: number) {
   const { context } = place;
   const usage = toClaudeUsage(reported);
   const { id, formerId } = identify(fields, place, time, usage.inputTokens);
@@ -149,7 +179,7 @@ export function readResponse(fields: Fields, reported: Fields, place: Place, tim
   return { request, advice, formerIds };
 }
 
-/** A compaction has no record of its request. This estimates its input, and leaves the context's own order alone. */
+/** A compaction has no record of its request. This estimates its input, and does not advance the context's `seq`. */
 export function readBoundary({ uuid, compactMetadata }: Fields, context: TranscriptContext, time: number): void {
   compact(context);
   const { last } = context;

@@ -2,7 +2,7 @@
 
 import { addToStart, type ModelContext } from '../../context.ts';
 import { asName, asText, bytesOf, type Fields, fieldsOf, listOf } from '../../fields.ts';
-import { namesInListing } from './messages.ts';
+import { namesInListing } from './tools.ts';
 
 /** A description is cut at this length whatever the budget, so an entry that long was not cut to fit. */
 const LONGEST_DESCRIPTION = 1536;

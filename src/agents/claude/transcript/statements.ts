@@ -6,8 +6,7 @@
 
 import type { ModelRequest } from '../../../log/request.ts';
 import { DAY_MS } from '../../../system/time.ts';
-import type { Fields } from '../../fields.ts';
-import { asAmount, asCount, asModel, asThreadId, fieldsOf } from '../../fields.ts';
+import { asAmount, asCount, asModel, asThreadId, type Fields, fieldsOf } from '../../fields.ts';
 import type { Charge, Statement } from '../../statement.ts';
 
 const toCharge = (use: Fields): Charge => ({

@@ -1,23 +1,20 @@
 // Builds turns and their requests from a rollout's records, one at a time.
 
+import { hash } from 'node:crypto';
 import { latestReadings } from '../../../log/quota.ts';
-import type { ModelRequest, ToolOutput, Usage } from '../../../log/request.ts';
-import { requestId } from '../../../log/request.ts';
+import { type ModelRequest, requestId, type ToolOutput, type Usage } from '../../../log/request.ts';
 import { totalTokens } from '../../../log/row.ts';
 import { isUuid } from '../../../threads/id.ts';
 import type { ModelContext, ToolUse } from '../../context.ts';
 import { addToolUse, compact, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
-import type { Fields } from '../../fields.ts';
-import { asAmount, asLabel, asModel, asText, fieldsOf } from '../../fields.ts';
+import { asAmount, asLabel, asModel, type Fields, fieldsOf, isObject } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
 import { type CallState, Calls, noCalls } from './calls.ts';
-import type { CopyState, Relatives } from './copies.ts';
-import { Copies } from './copies.ts';
+import { Copies, type CopyState, type Relatives } from './copies.ts';
 import { fileIdInName, findRollout, threadIdInName } from './files.ts';
-import { toQuota } from './limits.ts';
 import type { RolloutRecord } from './lines.ts';
 import type { ThreadMeta, TurnSettings } from './records.ts';
-import { hasReviewOutput, toChangedFiles, toPrompt, toServiceTier, toSettings } from './records.ts';
+import { changesIn, itemOf, toPrompt, toServiceTier, toSettings } from './records.ts';
 import {
   inheritedList,
   listInMessage,
@@ -25,13 +22,12 @@ import {
   mayBeAboutSkills,
   type SkillList,
   skillsInserted,
-} from './skills.ts';
-import { toToolUses } from './tools.ts';
-import type { TurnDraft } from './turn.ts';
-import { endingOf, toSeenTurn } from './turn.ts';
-import { spentSince, toSnapshot, toUsage } from './usage.ts';
+} from './start.ts';
+import { inputOf, toToolUses } from './tools.ts';
+import { outcomeOfTurn, type TurnDraft, toSeenTurn } from './turn.ts';
+import { spentSince, toQuota, toSnapshot, toUsage } from './usage.ts';
 
-export interface State {
+export interface RolloutState {
   meta: ThreadMeta;
   contextId: string;
   turnsBegun: number;
@@ -46,7 +42,7 @@ export interface State {
   context: ModelContext;
   /** Absent until the file has listed them, or one is asked for. */
   skills?: SkillList;
-  /** A response's calls, and often their outputs, are written before its tokens. */
+  /** Held for the next request: Codex writes a response's calls, and often their outputs, before its token count. */
   early: { uses: ToolUse[]; outputs: ToolOutput[] };
   calls: CallState;
 }
@@ -58,10 +54,10 @@ export interface BuilderOptions {
 
 type Found = Required<Pick<SeenTurn, 'requests' | 'copies'>>;
 
-/** Codex repeats a response's record only at once, so a long turn need not keep every id. */
+/** A duplicate of a response's record follows the original closely, so only the latest ids are kept. */
 const KEPT_RESPONSE_IDS = 8;
 
-export function initialState(meta: ThreadMeta, path: string): State {
+export function initialState(meta: ThreadMeta, path: string): RolloutState {
   const fileId = fileIdInName(path);
   const isLaterFile = fileId !== threadIdInName(path);
   return {
@@ -79,13 +75,13 @@ export function initialState(meta: ThreadMeta, path: string): State {
 export class TurnBuilder {
   readonly calls: Calls;
   private readonly copies: Copies;
-  /** The turns that this reading has met. */
+  /** The turns seen in this pass over the file, with their new requests. */
   private readonly found = new Map<TurnDraft, Found>();
   /** The open turn's latest `rate_limits` of each limit. Only the last is worth converting. */
   private readonly limits = new Map<unknown, { rateLimits: Fields; time: number }>();
 
   constructor(
-    readonly state: State,
+    readonly state: RolloutState,
     private readonly options: BuilderOptions,
   ) {
     this.calls = new Calls(state);
@@ -185,8 +181,7 @@ export class TurnBuilder {
   call({ payload, time }: RolloutRecord): void {
     const { early, context } = this.state;
     const uses = toToolUses(payload, () => this.skillsAt(time));
-    const input = asText(payload.arguments ?? payload.input) ?? '';
-    early.uses.push(...this.calls.begin(uses, input, early.uses.length === 0, context.last?.isRefetch));
+    early.uses.push(...this.calls.begin(uses, inputOf(payload), early.uses.length === 0, context.last?.isRefetch));
   }
 
   output({ line }: RolloutRecord): void {
@@ -195,7 +190,7 @@ export class TurnBuilder {
     if (!draft?.isCopy) (early.uses.length > 0 ? early : context).outputs.push(output);
   }
 
-  /** Both kinds of record number a turn's requests alike, so one request has one id whichever comes first. */
+  /** A request's id comes from its place in the turn, so its `token_count` and its `token_usage_record` give the same. */
   private idOf(draft: TurnDraft, number: number): string {
     return requestId(`${this.state.contextId} ${draft.turnId} ${number}`);
   }
@@ -244,11 +239,11 @@ export class TurnBuilder {
     if (spent) draft.snapshots++;
     const verdict =
       spent && draft.isCopy === undefined ? this.copies.judgeTotal(snapshot.total, time, draft.startedAt) : 'own';
-    // A response's own record names its thread, which leaves no doubt.
+    // A `token_usage_record` names its thread, so a turn that has one is certainly no copy.
     if (verdict !== 'own' && !draft.responses) {
       draft.mayBeCopy = true;
       state.early = { uses: [], outputs: [] };
-      // Timing alone must not take back what the parent's file, while it was there, showed to be the fork's own.
+      // Only a matching total withdraws a logged request. Timing is a guess, made once the parent's file is gone.
       if (verdict === 'shared') this.foundIn(draft).copies.push({ id: this.idOf(draft, draft.snapshots), time });
       return;
     }
@@ -270,7 +265,7 @@ export class TurnBuilder {
     this.addRequest(draft, draft.responses, time, usage, asModel(payload.model));
   }
 
-  /** Where the request for the summary is recorded at all, it is the one just before, and calls no tool. */
+  /** Relabels the previous request as the compaction's, if it called no tool. Not every version records one. */
   compacted({ time }: RolloutRecord): void {
     const { context, draft } = this.state;
     if (draft?.isCopy) return;
@@ -283,19 +278,21 @@ export class TurnBuilder {
 
   change({ payload, time }: RolloutRecord): void {
     const draft = this.current(time);
-    draft.files = [...new Set([...(draft.files ?? []), ...toChangedFiles(payload)])];
+    // The paths are hashed, since they are only counted and the state is saved.
+    const paths = Object.keys(changesIn(payload) ?? {}).map((path) => hash('sha256', path, 'base64url').slice(0, 12));
+    draft.files = [...new Set([...(draft.files ?? []), ...paths])];
   }
 
   review({ payload, time }: RolloutRecord): void {
     const draft = this.current(time);
     draft.isReview = true;
-    draft.hasAnswer = hasReviewOutput(payload);
+    draft.hasAnswer = isObject(itemOf(payload).review_output);
   }
 
   /** A review ends under another id than it began with, so an end belongs to whichever turn is open. */
   end(record: RolloutRecord): void {
     const draft = this.current(record.time);
-    draft.ending ??= endingOf(draft, record);
+    draft.ending ??= outcomeOfTurn(draft, record);
   }
 
   finish(): SeenTurn[] {

@@ -1,13 +1,13 @@
 // A fork or subagent may begin with a copy of its parent's records, under new timestamps and with nothing to mark it.
+// Three tests find the copy, the surest first: the time in a turn's UUIDv7, running totals that a relative's file also
+// has, and records that were written faster than a model answers.
 
 import type { Usage } from '../../../log/request.ts';
 import { collect } from '../../../system/files.ts';
 import { MINUTE_MS, SECOND_MS, timeOfId } from '../../../system/time.ts';
 import { fileIdInName } from './files.ts';
-import type { RolloutRecord } from './lines.ts';
-import { forEachRecord, parsing, SNAPSHOT } from './lines.ts';
-import type { ThreadMeta } from './records.ts';
-import { readMeta } from './records.ts';
+import { forEachRecord, parsing, type RolloutRecord, SNAPSHOT } from './lines.ts';
+import { readMeta, type ThreadMeta } from './records.ts';
 import { toSnapshot } from './usage.ts';
 
 /** Finds the files that tell where a copy ends. */
@@ -68,7 +68,7 @@ export class Copies {
     return forkedFrom !== undefined && time - Math.max(createdAt, this.state.burstUntil ?? 0) < SECOND_MS;
   }
 
-  /** The running totals of the parent, or if that is gone, of the elder forks. Those count what all forks share. */
+  /** Whether the parent had this total. If its file is gone, the older forks stand in, so shared requests count once. */
   private isShared(total: Usage, sourceId: string): boolean {
     if (!this.sharedTotals) {
       const parent = this.relatives.fileOf(sourceId);
@@ -96,7 +96,7 @@ export class Copies {
   }
 }
 
-/** Whoever reads a damaged file as a whole reports it. */
+/** A damaged file is skipped here, and reported when it is imported itself. */
 function withMetas(paths: string[]): { path: string; meta: ThreadMeta }[] {
   return collect(paths, (path) => {
     const meta = readMeta(path);

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { listFilesUnder, type OnUnreadable } from '../../../system/files.ts';
 import { codexPath } from '../../../system/home.ts';
-import type { Span } from '../../../system/time.ts';
-import { DAY_MS, timeOfId, utcDay } from '../../../system/time.ts';
+import { DAY_MS, type Span, timeOfId, utcDay } from '../../../system/time.ts';
 
 const ROLLOUT = /\.jsonl(\.zst)?$/;
 
@@ -11,16 +10,16 @@ const IDS_IN_NAME = new RegExp(`-(${UUID})(?:_(${UUID}))?${ROLLOUT.source}`);
 /** Further back than this, listing each day's folder is no quicker than listing them all. */
 const RECENT_MS = 60 * DAY_MS;
 
-/** After a turn is taken back, Codex goes on in a further file, named `rollout-TIME-THREAD_OTHER.jsonl`. */
-function idsInName(path: string): { threadId?: string; ownId?: string } {
+export const threadIdInName = (path: string): string | undefined => path.match(IDS_IN_NAME)?.[1];
+
+/**
+ * Tells a thread's files apart, and stays the same when a file is compressed or archived. After a turn is rolled back,
+ * Codex goes on in a further file, named `rollout-TIME-THREAD_OTHER.jsonl`.
+ */
+export function fileIdInName(path: string): string | undefined {
   const [, threadId, otherId] = path.match(IDS_IN_NAME) ?? [];
-  return { threadId, ownId: otherId ?? threadId };
+  return otherId ?? threadId;
 }
-
-export const threadIdInName = (path: string): string | undefined => idsInName(path).threadId;
-
-/** Tells a thread's files apart, and stays the same when a file is packed or archived. */
-export const fileIdInName = (path: string): string | undefined => idsInName(path).ownId;
 
 export function rolloutsIn(folders: string[], onUnreadable?: OnUnreadable, home: string = codexPath()): string[] {
   return folders
@@ -28,7 +27,7 @@ export function rolloutsIn(folders: string[], onUnreadable?: OnUnreadable, home:
     .filter((path) => ROLLOUT.test(path));
 }
 
-/** Every rollout, live or archived. One that is being packed or archived can be there twice. */
+/** Every rollout, live or archived. One that is being compressed or archived can be there twice. */
 export function listRollouts(onUnreadable?: OnUnreadable, home?: string): string[] {
   return rolloutsIn(['sessions', 'archived_sessions'], onUnreadable, home);
 }

@@ -1,7 +1,7 @@
 import { type ByteRange, forEachJsonLine, parseLine } from '../../../system/lines.ts';
 import { asAmount, asTime, type Fields, fieldsOf, isObject } from '../../fields.ts';
 
-/** One line of a rollout. Whoever reads a payload validates it. */
+/** One line of a rollout, which is Codex's history file for a thread. Whoever reads a payload validates it. */
 export interface RolloutRecord {
   /** Its nested types: `turn_context`, `event_msg/task_started`, `event_msg/item_completed/AgentMessage`. */
   kind: string;
@@ -13,13 +13,16 @@ export interface RolloutRecord {
   line: Buffer;
 }
 
+export const START = 'event_msg/task_started';
+export const END = 'event_msg/task_complete';
 export const SNAPSHOT = 'event_msg/token_count';
 export const RESPONSE = 'token_usage_record';
 export const MESSAGE = 'response_item/message';
 export const PROMPTS = ['event_msg/user_message', 'event_msg/item_completed/UserMessage'];
+export const CALLS = ['response_item/function_call', 'response_item/custom_tool_call'];
 export const OUTPUTS = ['response_item/function_call_output', 'response_item/custom_tool_call_output'];
 
-// Most of a rollout is tool output. A line laid out as Codex writes it tells its kind and time without being parsed.
+// Most of a rollout is tool output. So a line's kind and time are matched in its first bytes, without `JSON.parse`.
 const HEAD_BYTES = 280;
 const HEAD =
   /^\{"timestamp":"([^"]*)",(?:"ordinal":(\d+),)?"type":"(\w+)","payload":\{(?:"type":"(\w+)"(?:,"thread_id":"[^"]*","turn_id":"[^"]*","item":\{"type":"(\w+)")?)?/;

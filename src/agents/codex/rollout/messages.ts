@@ -1,30 +1,39 @@
 // A turn's text, read back from Codex's own history, since Tandem keeps none.
 
-import * as z from 'zod/mini';
 import { promptFingerprint } from '../../../log/fingerprint.ts';
 import { ifExists } from '../../../system/files.ts';
 import { groupBy } from '../../../system/groups.ts';
+import { parseLine } from '../../../system/lines.ts';
 import { shellQuote } from '../../../system/text.ts';
-import { lenient, parseJsonAs } from '../../../system/validate.ts';
 import type { Activity, TurnRecord } from '../../agent.ts';
+import { OpenResponse } from '../../answers.ts';
+import { asText, type Fields, fieldsOf, listOf, textsIn } from '../../fields.ts';
 import type { FingerprintReader } from '../../history.ts';
-import { messageLabeller, parsingWithLabels } from '../answers.ts';
 import { findRollouts, listRollouts, threadIdInName } from './files.ts';
-import { forEachRecord, OUTPUTS, PROMPTS, type RolloutRecord } from './lines.ts';
+import { END, forEachRecord, type Interest, OUTPUTS, PROMPTS, type RolloutRecord, SNAPSHOT, START } from './lines.ts';
 import { readRollout } from './reader.ts';
+import { changesIn, itemOf } from './records.ts';
 
-type Payload = RolloutRecord['payload'];
+/** Codex counts the tokens at the end of each response. */
+const AFTER_ANSWER = [SNAPSHOT, END, ...PROMPTS];
 
-const text = lenient(z.string());
-const messageSchema = z.object({ message: text, phase: text, content: lenient(z.array(z.object({ text }))) });
-const commandSchema = z.object({ command: z.array(z.string()), exit_code: lenient(z.number()) });
-const patchSchema = z.object({
-  success: lenient(z.boolean()),
-  status: text,
-  changes: z.record(z.string(), z.object({ type: text, content: text, unified_diff: text })),
-});
-const questionsSchema = z.object({ questions: z.array(z.object({ title: text, question: text })) });
-const errorSchema = z.object({ error: z.object({ message: z.string() }) });
+const closesResponse = (kind: string): boolean =>
+  AFTER_ANSWER.includes(kind) || OUTPUTS.includes(kind) || /^response_item\/\w+_call$/.test(kind);
+
+/** Parses these kinds of record, and skims those that the labeller needs besides. */
+export const parsingWithLabels =
+  (...kinds: string[]) =>
+  (kind: string): Interest =>
+    kinds.includes(kind) ? 'parse' : closesResponse(kind) ? 'skim' : undefined;
+
+/** Give it a rollout's records in order, each with its activity, and it labels the messages. */
+export function messageLabeller(): (kind: string, activity?: Activity) => void {
+  const response = new OpenResponse();
+  return (kind, activity) => {
+    if (closesResponse(kind)) response.closeAs(AFTER_ANSWER.includes(kind) ? 'answer' : 'commentary');
+    response.add(activity);
+  };
+}
 
 /** What the sandbox's own programs print, at the start of a line, when they cannot set it up. */
 const BROKEN_SANDBOX = /(^|"|\\n)(bwrap: |sandbox-exec: sandbox_apply)/;
@@ -35,35 +44,36 @@ const REFUSALS = {
   'a command outside the sandbox': /^(Script error:\n)?approval policy is \w+; reject command/,
   'an edit outside the sandbox': /^(Script error:\n)?patch rejected: .*rejected by user approval settings/,
 };
-const outputSchema = z.union([z.string(), z.array(z.object({ text }))]);
 
-function refusalsIn({ output }: Payload): string[] {
-  const parts = outputSchema.safeParse(output).data ?? [];
-  const texts = typeof parts === 'string' ? [parts] : parts.map((part) => part.text ?? '');
+function refusalsIn({ output }: Fields): string[] {
+  const texts = textsIn(output);
   return Object.entries(REFUSALS).flatMap(([kind, pattern]) => (texts.some((part) => pattern.test(part)) ? kind : []));
 }
 
-function toMessage(payload: Payload): Activity | undefined {
-  const { message, content, phase } = messageSchema.safeParse(payload.item ?? payload).data ?? {};
-  const text = message ?? content?.map((part) => part.text ?? '').join('');
-  return text === undefined
-    ? undefined
-    : { type: 'message', text, isFinal: phase ? phase === 'final_answer' : undefined };
+function toMessage(payload: Fields): Activity | undefined {
+  const { message, content, phase } = itemOf(payload);
+  if (typeof message !== 'string' && !Array.isArray(content)) return undefined;
+  const isFinal = phase ? phase === 'final_answer' : undefined;
+  return { type: 'message', text: asText(message) ?? textsIn(content).join(''), isFinal };
 }
 
-function toCommand(payload: Payload): Activity | undefined {
-  const item = commandSchema.safeParse(payload.item).data;
-  return item && { type: 'command', command: item.command.map(shellQuote).join(' '), exitCode: item.exit_code };
+function toCommand(payload: Fields): Activity | undefined {
+  const { command, exit_code: code } = itemOf(payload);
+  if (!Array.isArray(command)) return undefined;
+  const exitCode = typeof code === 'number' ? code : undefined;
+  return { type: 'command', command: command.map(String).map(shellQuote).join(' '), exitCode };
 }
 
-function toFiles(payload: Payload): Activity | undefined {
-  const patch = patchSchema.safeParse(payload.item ?? payload).data;
-  if (!patch || !(patch.success ?? patch.status === 'completed')) return undefined;
-  const diffs = Object.entries(patch.changes).map(([path, { type, content = '', unified_diff: hunks }]) => {
-    const body = hunks ?? content.replace(/^(?!$)|^(?=\n)/gm, type === 'add' ? '+' : '-');
-    return `--- ${path}\n+++ ${path}\n${body.replace(/\n?$/, '\n')}`;
-  });
-  return { type: 'files', paths: Object.keys(patch.changes), diff: diffs.join('') };
+function diffOf(path: string, { type, content, unified_diff: hunks }: Fields): string {
+  const body = asText(hunks) ?? (asText(content) ?? '').replace(/^(?!$)|^(?=\n)/gm, type === 'add' ? '+' : '-');
+  return `--- ${path}\n+++ ${path}\n${body.replace(/\n?$/, '\n')}`;
+}
+
+function toFiles(payload: Fields): Activity | undefined {
+  const changes = changesIn(payload);
+  if (!changes) return undefined;
+  const paths = Object.keys(changes);
+  return { type: 'files', paths, diff: paths.map((path) => diffOf(path, fieldsOf(changes[path]))).join('') };
 }
 
 /** An older Codex records a command only as the model's call and that call's output. */
@@ -75,22 +85,20 @@ function toOlderCommand(call: unknown, output: unknown): Activity | undefined {
     : undefined;
 }
 
-/** One tool for asking leaves a message and lets the turn go on. The other, in plan mode, blocks and leaves only its call. */
-function toQuestion({ item, name, arguments: input }: Payload): string | undefined {
-  const asked =
-    name === 'request_user_input' ? parseJsonAs(questionsSchema, String(input)) : questionsSchema.safeParse(item).data;
-  return asked?.questions.map(({ title, question }) => question ?? title).join('\n') || undefined;
+/** Codex has two tools for asking the user. One leaves a message; the other, in plan mode, leaves only its call. */
+function toQuestion({ item, name, arguments: input }: Fields): string | undefined {
+  const { questions } = fieldsOf(name === 'request_user_input' ? parseLine(Buffer.from(String(input))) : item);
+  const asked = listOf(questions).map(fieldsOf);
+  return asked.map(({ title, question }) => asText(question ?? title)).join('\n') || undefined;
 }
 
-export const ACTIVITY: Record<string, (payload: Payload) => Activity | undefined> = {
+export const ACTIVITY: Record<string, (payload: Fields) => Activity | undefined> = {
   'event_msg/agent_message': toMessage,
   'event_msg/item_completed/AgentMessage': toMessage,
   'event_msg/item_completed/CommandExecution': toCommand,
   'event_msg/patch_apply_end': toFiles,
   'event_msg/item_completed/FileChange': toFiles,
 };
-export const START = 'event_msg/task_started';
-export const END = 'event_msg/task_complete';
 const CALL = 'response_item/function_call';
 const KINDS = [START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)];
 
@@ -109,7 +117,7 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     if (!turn) return;
     let activity = ACTIVITY[kind]?.(payload);
     label(kind, activity);
-    if (kind === END) turn.error = errorSchema.safeParse(payload).data?.error.message;
+    if (kind === END) turn.error = asText(fieldsOf(payload.error).message);
     if (kind === CALL || activity?.type === 'message') turn.question = toQuestion(payload) ?? turn.question;
     if (PROMPTS.includes(kind)) turn.tookPrompt = true;
     // A history with ordinals has an item for each command.

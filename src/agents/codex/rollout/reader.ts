@@ -1,10 +1,10 @@
 // Reads a rollout's turns and requests, from its start or from where an earlier reading stopped.
 
 import type { FileReading, Position } from '../../history.ts';
-import { type BuilderOptions, initialState, type State, TurnBuilder } from './builder.ts';
+import { type BuilderOptions, initialState, type RolloutState, TurnBuilder } from './builder.ts';
+import { isFailedCommand } from './calls.ts';
 import type { Interest, RolloutRecord } from './lines.ts';
-import { forEachRecord, MESSAGE, OUTPUTS, PROMPTS, RESPONSE, SNAPSHOT } from './lines.ts';
-import { isFailedCommand } from './outputs.ts';
+import { CALLS, END, forEachRecord, MESSAGE, OUTPUTS, PROMPTS, RESPONSE, SNAPSHOT, START } from './lines.ts';
 import { toMeta } from './records.ts';
 import { noteStart, START_RECORDS } from './start.ts';
 
@@ -20,7 +20,7 @@ const each = (kinds: string[], step: RecordHandler): [string, RecordHandler][] =
 const COMMAND = 'event_msg/item_completed/CommandExecution';
 
 const STEPS = new Map<string, RecordHandler>([
-  ['event_msg/task_started', (builder, { time, payload }) => builder.begin(time, payload)],
+  [START, (builder, { time, payload }) => builder.begin(time, payload)],
   ['turn_context', (builder, record) => builder.turnContext(record)],
   ['event_msg/thread_settings_applied', (builder, record) => builder.threadSettings(record)],
   ['world_state', (builder, record) => builder.worldState(record)],
@@ -29,7 +29,7 @@ const STEPS = new Map<string, RecordHandler>([
   [RESPONSE, (builder, record) => builder.response(record)],
   ['compacted', (builder, record) => builder.compacted(record)],
   ...each(PROMPTS, (builder, record) => builder.prompt(record)),
-  ...each(['response_item/function_call', 'response_item/custom_tool_call'], (builder, record) => builder.call(record)),
+  ...each(CALLS, (builder, record) => builder.call(record)),
   [COMMAND, (builder, { line }) => isFailedCommand(line) && builder.calls.noteFailure()],
   ...each(OUTPUTS, (builder, record) => builder.output(record)),
   ...each(['event_msg/patch_apply_end', 'event_msg/item_completed/FileChange'], (builder, record) =>
@@ -38,13 +38,13 @@ const STEPS = new Map<string, RecordHandler>([
   ...each(['event_msg/exited_review_mode', 'event_msg/item_completed/ExitedReviewMode'], (builder, record) =>
     builder.review(record),
   ),
-  ...each(['event_msg/task_complete', 'event_msg/turn_aborted'], (builder, record) => builder.end(record)),
+  ...each([END, 'event_msg/turn_aborted'], (builder, record) => builder.end(record)),
 ]);
 
 /** The turns that a file's own thread ran. What it copied from a parent is left out. */
 export function readRollout(path: string, options: RolloutOptions = {}): FileReading {
   const { from, end = Infinity, onPrompt } = options;
-  let builder = from && new TurnBuilder(from.state as State, options);
+  let builder = from && new TurnBuilder(from.state as RolloutState, options);
 
   const skimmed = new Set(['compacted', MESSAGE, COMMAND, ...OUTPUTS, ...(onPrompt ? [] : PROMPTS)]);
   const interestIn = (kind: string): Interest => {
@@ -56,7 +56,6 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
   const visit = (record: RolloutRecord): undefined => {
     const meta = builder ? undefined : toMeta(record);
     if (meta) builder = new TurnBuilder(initialState(meta, path), options);
-    // A newer subagent says at which record its copy of the parent ends.
     const isOwn = (record.ordinal ?? Infinity) >= (builder?.state.meta.firstOwnOrdinal ?? 0);
     if (!builder || !isOwn) return;
     const { context } = builder.state;

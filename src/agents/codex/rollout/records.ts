@@ -4,9 +4,7 @@ import { hash } from 'node:crypto';
 import { accountId } from '../../../log/quota.ts';
 import type { Role } from '../../../log/request.ts';
 import { codexPath } from '../../../system/home.ts';
-import type { Failure } from '../../agent.ts';
 import { asAmount, asLabel, asName, asText, asThreadId, type Fields, fieldsOf, isObject } from '../../fields.ts';
-import { classifyFailure } from '../failure.ts';
 import { forEachRecord, parsing, type RolloutRecord } from './lines.ts';
 
 export interface ThreadMeta {
@@ -22,11 +20,12 @@ export interface ThreadMeta {
   branch?: string;
   role: Role;
   subagent?: string;
-  /** The threads that a subagent works for, the nearest first. An old review's worker names none. */
+  /** The threads that a subagent works for, the nearest first. Empty for the subagent of an older Codex's review. */
   parentIds: string[];
   forkedFrom?: string;
-  /** It copies no records, but goes on from the conversation and the running total of another file. */
+  /** It has a `history_base`: it continues another file's conversation and running total, without copying records. */
   hasBase: boolean;
+  /** In a newer subagent's file, the first record that is not a copy of its parent's. */
   firstOwnOrdinal?: number;
 }
 
@@ -92,23 +91,13 @@ export function toSettings({ cwd, model, effort, sandbox_policy }: Fields): Turn
   return { cwd: asLabel(cwd), model: asLabel(model), effort: asLabel(effort), sandbox: asLabel(type ?? mode) };
 }
 
-/** The error's code and its message both tell the cause, and either may be missing. */
-export function toFailure({ error }: Fields): Failure | undefined {
-  return error ? classifyFailure(JSON.stringify(error), fieldsOf(error).codex_error_info) : undefined;
-}
-
 /** Newer files wrap an event's fields in an item. */
-const itemOf = (payload: Fields): Fields => fieldsOf(payload.item ?? payload);
+export const itemOf = (payload: Fields): Fields => fieldsOf(payload.item ?? payload);
 
-/** As hashes. The files are only counted, and a reader's state is saved. */
-export function toChangedFiles(payload: Fields): string[] {
+/** What a patch changed, by path. Undefined for a patch that failed. */
+export function changesIn(payload: Fields): Fields | undefined {
   const { changes, success, status } = itemOf(payload);
-  const paths = success === true || status === 'completed' ? Object.keys(fieldsOf(changes)) : [];
-  return paths.map((path) => hash('sha256', path, 'base64url').slice(0, 12));
-}
-
-export function hasReviewOutput(payload: Fields): boolean {
-  return isObject(itemOf(payload).review_output);
+  return (success ?? status === 'completed') && isObject(changes) ? changes : undefined;
 }
 
 /** As it was typed: `codex exec` appends what was piped to it in a block of its own. */

@@ -1,22 +1,15 @@
 // One thread as it stands now, for callers that follow a turn. It needs no import.
 
-import type { Tokens } from '../../../log/row.ts';
-import { spanOfRow, sumTokens } from '../../../log/row.ts';
+import { spanOfRow, sumTokens, type Tokens } from '../../../log/row.ts';
+import { orUndefined } from '../../../system/errors.ts';
 import { SECOND_MS } from '../../../system/time.ts';
-import { groupByOwner, withFamily } from '../../family.ts';
-import type { HistoryRow, SeenTurn } from '../../history.ts';
+import { groupByOwner, type HistoryRow, type SeenTurn, withFamily } from '../../history.ts';
 import { findRollouts, rolloutsBegunIn } from './files.ts';
 import { readRollout } from './reader.ts';
-import type { TurnSettings } from './records.ts';
 import { readMeta } from './records.ts';
 
 /** A turn with the work of the subagents and reviews that it started. */
-export interface HistoryTurn
-  extends Pick<
-      HistoryRow,
-      'turnId' | 'startedAt' | 'elapsedMs' | 'outcome' | 'errorKind' | 'quota' | 'filesChanged' | 'isReview'
-    >,
-    TurnSettings {
+export interface HistoryTurn extends HistoryRow {
   /** Absent while it has no end record. */
   endedAt?: string;
   lastSeenAt: string;
@@ -32,17 +25,12 @@ export interface ThreadHistory {
 /** A review's child begins just before its turn does, and a running turn's just after its latest record. */
 const MARGIN_MS = 30 * SECOND_MS;
 
-/** Someone else's damaged file must not hide this thread's turns. */
 function readIfChild(path: string, family: Set<string>): SeenTurn[] {
-  try {
-    const meta = readMeta(path);
-    if (!meta || meta.role === 'main' || family.has(meta.threadId)) return [];
-    if (meta.parentIds[0] && !family.has(meta.parentIds[0])) return [];
-    family.add(meta.threadId);
-    return readRollout(path).turns;
-  } catch {
-    return [];
-  }
+  const meta = readMeta(path);
+  if (!meta || meta.role === 'main' || family.has(meta.threadId)) return [];
+  if (meta.parentIds[0] && !family.has(meta.parentIds[0])) return [];
+  family.add(meta.threadId);
+  return readRollout(path).turns;
 }
 
 /** Only a thread that began during one of the turns can be a child, so few files are opened. */
@@ -51,30 +39,16 @@ function descendantsOf(turns: SeenTurn[], family: Set<string>): SeenTurn[] {
   const spans = turns
     .map(({ row }) => spanOfRow(row))
     .map(({ from, to }) => ({ from: from - MARGIN_MS, to: to + MARGIN_MS }));
-  const children = rolloutsBegunIn(spans).flatMap((path) => readIfChild(path, family));
+  // Another thread's damaged file must not hide this one's turns.
+  const children = rolloutsBegunIn(spans).flatMap((path) => orUndefined(() => readIfChild(path, family)) ?? []);
   return [...children, ...descendantsOf(children, family)];
 }
 
 function toHistoryTurn(own: SeenTurn, members: SeenTurn[]): HistoryTurn[] {
   const tokens = sumTokens(members.flatMap(({ requests }) => requests.map(({ usage }) => usage)));
   if (own.needsTokens && !tokens) return [];
-  const {
-    ts,
-    turnId,
-    startedAt,
-    elapsedMs,
-    outcome,
-    errorKind,
-    quota,
-    filesChanged,
-    isReview,
-    cwd,
-    model,
-    effort,
-    sandbox,
-  } = withFamily(own.row, members);
-  const times = { startedAt, endedAt: elapsedMs === undefined ? undefined : ts, lastSeenAt: ts, elapsedMs };
-  return [{ turnId, ...times, cwd, model, effort, sandbox, outcome, errorKind, tokens, quota, filesChanged, isReview }];
+  const row = withFamily(own.row, members);
+  return [{ ...row, endedAt: row.elapsedMs === undefined ? undefined : row.ts, lastSeenAt: row.ts, tokens }];
 }
 
 /** One thread's turns, oldest first. Undefined when Codex has no history of it. */

@@ -1,8 +1,9 @@
-// What a rollout says of tools: which were called.
+// Which tools a rollout's calls used, and which calls only polled something that was still running.
+
 import { skillUse, type ToolUse } from '../../context.ts';
 import { asName, asText, type Fields, fieldsOf } from '../../fields.ts';
 import { callsIn } from './script.ts';
-import { type SkillList, skillsRead } from './skills.ts';
+import { type SkillList, skillsRead } from './start.ts';
 
 const WAIT = /(?:yield_time_ms|timeout_ms)["']?\s*:\s*(\d{1,9})\b/;
 /** `chars` with anything but an empty string. */
@@ -27,7 +28,7 @@ function toUse(name: string, input: string): ToolUse {
 const knownName = (name: string): string =>
   ((BUILT_IN.has(name) || IN_NAMESPACE.test(name)) && asName(name)) || 'unknown';
 
-const inputOf = (call: Fields): string => asText(call.arguments ?? call.input) ?? '';
+export const inputOf = (call: Fields): string => asText(call.arguments ?? call.input) ?? '';
 
 /** The tools behind one call. `exec` runs a script that calls the others. */
 function toolsBehind(call: Fields): ToolUse[] {
@@ -38,7 +39,7 @@ function toolsBehind(call: Fields): ToolUse[] {
   return uses.length > 0 ? uses : [toUse(asName(`${server}${name}`) ?? 'unknown', text)];
 }
 
-export const isCommandPoll = (call: Fields): boolean => toolsBehind(call).every(({ polled }) => polled === 'command');
+const isCommandPoll = (call: Fields): boolean => toolsBehind(call).every(({ polled }) => polled === 'command');
 
 /** A skill is used by reading its file. */
 export function toToolUses(call: Fields, listed: () => SkillList): ToolUse[] {
@@ -51,4 +52,51 @@ export function toToolUses(call: Fields, listed: () => SkillList): ToolUse[] {
 export function outputText(output: unknown): string | undefined {
   const parts = Array.isArray(output) ? output.map((part) => fieldsOf(part).text) : [output];
   return parts.every((part) => typeof part === 'string') ? parts.join('') : undefined;
+}
+
+/** Codex's whole reply to a poll that found no output. */
+const EMPTY_REPLIES = [
+  /^Chunk ID: \w+\nWall time: .+\nProcess running with session ID \d+\nOriginal token count: 0\nOutput:\n$/,
+  /^Script running with cell ID \S+\nWall time .+\nOutput:\n$/,
+  /^Script completed\nWall time .+\nOutput:\n(\{[^{}]*"session_id":\d+,[^{}]*"output":""\}\s*)+$/,
+];
+/** A script that printed nothing also counts as an empty poll, if it waited as long as one. */
+const SILENT_SCRIPT = /^Script completed\nWall time ([\d.]+) seconds\nOutput:\n$/;
+const SHORTEST_POLL_SECONDS = 5;
+
+function isEmptyReply(output: unknown, call: Fields): boolean {
+  const text = outputText(output) ?? '';
+  const waited = call.name === 'exec' && Number(text.match(SILENT_SCRIPT)?.[1]) >= SHORTEST_POLL_SECONDS;
+  return waited || EMPTY_REPLIES.some((reply) => reply.test(text));
+}
+
+/** A prompt, a message from a subagent, the end of any command, a compaction: whatever the model did not write itself. */
+function isNews(type: unknown, payload: Fields): boolean {
+  if (type === 'response_item') return payload.type !== 'reasoning' && payload.role !== 'assistant';
+  if (payload.type !== 'item_completed') return type === 'compacted';
+  return !['AgentMessage', 'Reasoning'].includes(String(fieldsOf(payload.item).type));
+}
+
+/** How many requests in a row, at the end of a live rollout, only polled commands and got no output. */
+export function emptyPollsAtEnd(records: Fields[]): number {
+  const awaited = new Map<unknown, Fields>();
+  let [inARow, isEmpty] = [0, true];
+  for (const record of records) {
+    const payload = fieldsOf(record.payload);
+    const kind = record.type === 'response_item' ? String(payload.type) : '';
+    if (/^(function|custom_tool)_call$/.test(kind)) {
+      isEmpty = (isEmpty || awaited.size === 0) && isCommandPoll(payload);
+      awaited.set(payload.call_id, payload);
+    } else if (kind.endsWith('_call_output')) {
+      const call = awaited.get(payload.call_id);
+      isEmpty &&= call !== undefined && isEmptyReply(payload.output, call);
+      awaited.delete(payload.call_id);
+      if (awaited.size === 0) inARow = isEmpty ? inARow + 1 : 0;
+    } else if (isNews(record.type, payload) || payload.type === 'task_started') {
+      [inARow, isEmpty] = [0, false];
+      // A call that was interrupted may never be answered.
+      if (payload.type === 'task_started') awaited.clear();
+    }
+  }
+  return awaited.size === 0 ? inARow : 0;
 }

@@ -2,23 +2,23 @@
 
 import type { Outcome, QuotaReading } from '../../../log/row.ts';
 import { isoTime } from '../../../system/time.ts';
-import { asAmount } from '../../fields.ts';
+import { asAmount, fieldsOf } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
+import { classifyFailure } from '../failure.ts';
 import type { RolloutRecord } from './lines.ts';
 import type { ThreadMeta, TurnSettings } from './records.ts';
-import { toFailure } from './records.ts';
 
 /** Plain data, so that it can be saved while the turn is still running. Times are in milliseconds. */
 export interface TurnDraft {
   turnId: string;
-  /** The turn at the top of the family that this one works for, where Codex records it. */
+  /** For a subagent, the user's turn that it works for, where Codex records it. */
   rootTurnId?: string;
   isFirst: boolean;
   startedAt: number;
   lastSeenAt: number;
-  /** In an old file, no record starts or ends a turn. */
+  /** Inferred from a prompt, because in an old file no record starts or ends a turn. */
   isImplied: boolean;
-  /** Undefined where the turn's id does not tell. */
+  /** It was copied from the parent thread. Undefined where the turn's id does not tell. */
   isCopy?: boolean;
   mayBeCopy?: boolean;
   settings?: TurnSettings;
@@ -26,9 +26,9 @@ export interface TurnDraft {
   isReview?: boolean;
   hasAnswer?: boolean;
   overflowed?: boolean;
-  /** How many increases of the running total it has had, copied ones included. */
+  /** How many of its `token_count` events raised the running total, copied ones included. */
   snapshots: number;
-  /** Newer files also have an exact record of each response, which then takes the place of the running total. */
+  /** How many `token_usage_record`s it has. Only newer files have them, and they are then used instead of the totals. */
   responses?: number;
   responseIds: string[];
   hasRequest?: boolean;
@@ -39,13 +39,14 @@ export interface TurnDraft {
   ending?: { elapsedMs: number; outcome: Outcome; errorKind?: string; isIdle?: boolean };
 }
 
-/** Only evidence of failure is a failure. A plan or a compaction ends a turn without an answer too. */
-export function endingOf(draft: TurnDraft, { kind, payload, ordinal }: RolloutRecord): TurnDraft['ending'] {
+/** A missing answer is not enough to call a turn failed, since a plan or a compaction also ends without one. */
+export function outcomeOfTurn(draft: TurnDraft, { kind, payload, ordinal }: RolloutRecord): TurnDraft['ending'] {
+  const { error } = payload;
   const elapsedMs = asAmount(payload.duration_ms) ?? draft.lastSeenAt - draft.startedAt;
-  const failure = toFailure(payload);
   if (kind === 'event_msg/turn_aborted') return { elapsedMs, outcome: 'user-cancelled' };
-  if (failure) return { elapsedMs, ...failure };
-  // No model was chosen for it, as in a session that Codex has copied from another agent.
+  // The error's code and its message both tell the cause, and either may be missing.
+  if (error) return { elapsedMs, ...classifyFailure(JSON.stringify(error), fieldsOf(error).codex_error_info) };
+  // No model ran, as in a session that Codex has imported from another agent.
   if (!draft.settings && !draft.hasRequest && !draft.isReview) return { elapsedMs, outcome: 'ok', isIdle: true };
   if (typeof payload.last_agent_message === 'string' || draft.hasAnswer) return { elapsedMs, outcome: 'ok' };
   if (draft.overflowed) return { elapsedMs, outcome: 'tool-error', errorKind: 'context-overflow' };

@@ -1,17 +1,80 @@
-// A turn in Claude Code's terminal interface: the prompt is typed in, hooks tell of its end, and the transcript of the rest.
+// Claude Code's terminal interface: how to start it, and how a turn runs in it. The prompt is typed in, hooks tell of
+// the turn's end, and the transcript tells the rest.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod/mini';
 import { listFilesUnder, stampOfFile } from '../../system/files.ts';
-import { printable } from '../../system/text.ts';
+import { tandemCommand } from '../../system/package.ts';
+import { printable, shellQuote } from '../../system/text.ts';
 import { SECOND_MS, steadyNow } from '../../system/time.ts';
+import { lenient, parseJsonAs } from '../../system/validate.ts';
+import { isUuid } from '../../threads/id.ts';
 import type { Failure, Transport } from '../agent.ts';
 import { answerIn } from '../answers.ts';
-import type { Emit } from '../program.ts';
-import { eventsOf } from '../program.ts';
-import { asTask, isCompactCommand } from './headless.ts';
-import type { Signal } from './interactive.ts';
-import type { SessionHistory, SessionTurn } from './session.ts';
-import { findTranscript, readSession } from './session.ts';
+import { CLAUDE, type Emit, eventsOf } from '../program.ts';
+import { classifyError } from './failure.ts';
+import { asTask, isCompactCommand, type SessionLaunch, type SessionOptions, sessionOptions } from './headless.ts';
+import { tandemHook } from './permissions.ts';
+import { findTranscript, readSession, type SessionHistory, type SessionTurn } from './session.ts';
+import { usersStatusCommand } from './status-line.ts';
+
+const SIGNALS = {
+  SessionStart: 'session',
+  UserPromptSubmit: 'began',
+  PreCompact: 'compacting',
+  PostCompact: 'ended',
+  Stop: 'ended',
+  StopFailure: 'failed',
+  Interrupt: 'interrupted',
+} as const;
+
+/** What a hook said, without any text. */
+export const signalSchema = z.object({
+  type: z.enum(Object.values(SIGNALS)),
+  threadId: z.string().check(z.refine(isUuid)),
+  /** The length of the answer, which reaches the transcript a little after the hook. */
+  answerChars: z.optional(z.number()),
+  errorKind: z.optional(z.string()),
+});
+export type Signal = z.infer<typeof signalSchema>;
+
+const text = lenient(z.string());
+const payloadSchema = z.object({
+  hook_event_name: z.enum(Object.keys(SIGNALS) as (keyof typeof SIGNALS)[]),
+  session_id: z.string(),
+  agent_id: text,
+  trigger: text,
+  source: text,
+  error: text,
+  last_assistant_message: text,
+});
+
+export function signalIn(input: string): Signal | undefined {
+  const payload = parseJsonAs(payloadSchema, input);
+  // An automatic compaction is part of a turn, and every compaction also reports a start of the session.
+  if (!payload || payload.agent_id || payload.trigger === 'auto' || payload.source === 'compact') return undefined;
+  const { hook_event_name: event, session_id: threadId, error, last_assistant_message: message } = payload;
+  const type = SIGNALS[event];
+  if (type === 'failed') return { type, threadId, errorKind: classifyError(message ?? '', { code: error }).errorKind };
+  return { type, threadId, answerChars: message?.trim().length };
+}
+
+function statusCommand(): string {
+  const own = usersStatusCommand();
+  if (own && /tandem\S* statusline\b/.test(own)) return own;
+  return tandemCommand('statusline', ...(own ? [`--wrap=${own}`] : []))
+    .map(shellQuote)
+    .join(' ');
+}
+
+/** `hookArgs` are the arguments for Tandem that take each hook's payload. */
+export function interactiveInvocation(session: SessionLaunch, hookArgs: string[]): SessionOptions & { file: string } {
+  const hooks = Object.fromEntries(
+    Object.keys(SIGNALS).map((event) => [event, [{ hooks: [tandemHook(...hookArgs)] }]]),
+  );
+  const statusLine = { type: 'command', command: statusCommand() };
+  return { file: CLAUDE.file(), ...sessionOptions(session, { hooks, statusLine }) };
+}
 
 const POLL_MS = 100;
 const SUBMIT_MS = 15 * SECOND_MS;

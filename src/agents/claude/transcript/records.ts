@@ -1,11 +1,12 @@
 // Turns a transcript's lines into entries. Most of its bytes are tool output and notices, which are not worth parsing.
+// The format is internal to Claude Code, so any field may be absent.
 
+import type { Tokens } from '../../../log/row.ts';
 import { forEachJsonLine, parseLine, parseWithout } from '../../../system/lines.ts';
-import type { Fields } from '../../fields.ts';
-import { asName, asTime, fieldsOf, listOf } from '../../fields.ts';
+import { asCount, asName, asTime, type Fields, fieldsOf, listOf } from '../../fields.ts';
 
 /** A record, or the record of a subagent that an older version nests in a `progress` record. */
-export interface TranscriptRecord {
+export interface TranscriptEntry {
   fields: Fields;
   /** Set for a subagent's. */
   agentId?: string;
@@ -21,13 +22,13 @@ export interface SkimmedResult {
 }
 
 const HEAD_BYTES = 512;
-/** Each is tried where the line's first nested object begins, which is after a few short fields of no interest. */
+/** These three sticky patterns are matched at the key of the line's first nested object: see `matchFirstPart`. */
 const UNUSED_PART =
   /"data":\{"type":"(?!agent_progress")|"attachment":\{"type":"(?!skill_listing"|read_truncation_notice"|queued_command")/y;
 const TEXT_RESULT =
   /(?:"data":\{"message":\{"type":"user",)?"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":(\[\{"type":"text","text":)?"/y;
 const USER_TEXT = /"message":\{"role":"user","content":(?:"|\[\{"type":"text",)/y;
-/** The start of a response, up to the part of its first block that tells nothing: text, or what a tool is to write. */
+/** Matches a response up to the bulk of its first block, which the log does not need: text, or a tool's input. */
 const BEFORE_TEXT =
   /"role":"assistant","content":\[\{"type":"(?:thinking|text|tool_use","id":"[\w-]+","name":"(?:Write|Edit|Agent|Task))"/g;
 /** In a shorter line, looking for text to leave out takes longer than parsing it. */
@@ -66,7 +67,7 @@ export function skimResult(line: Buffer, head: string): SkimmedResult | undefine
   const after = AFTER_RESULT.exec(line.toString('latin1', from, end + AROUND_END.after));
   const time = asTime(after?.[2]);
   if (!after || time === undefined || !list !== !after[1]) return undefined;
-  // A piece of `head` would keep all of it in memory for as long as the id is kept.
+  // The id is decoded anew, because V8 keeps a whole string alive for as long as a slice of it is in use.
   const idAt = head.indexOf(toolUseId);
   return {
     toolUseId: line.toString('latin1', idAt, idAt + toolUseId.length),
@@ -89,7 +90,7 @@ export function parseRecord(line: Buffer, head: string): Fields | undefined {
   return record && !record.isApiErrorMessage ? record : parseLine(line);
 }
 
-export function toEntry(record: Fields): TranscriptRecord {
+export function toEntry(record: Fields): TranscriptEntry {
   const { type, message, agentId } = fieldsOf(record.data);
   if (record.type === 'progress' && type === 'agent_progress') {
     const { cwd, gitBranch, sessionId, timestamp } = record;
@@ -99,7 +100,7 @@ export function toEntry(record: Fields): TranscriptRecord {
   return { fields: record, agentId: record.isSidechain === true ? (asName(record.agentId) ?? 'subagent') : undefined };
 }
 
-export function entryAt(path: string, offset: number): TranscriptRecord {
+export function entryAt(path: string, offset: number): TranscriptEntry {
   let record: Fields | undefined;
   const take = (line: Buffer): 'stop' => {
     record = parseLine(line);
@@ -110,3 +111,23 @@ export function entryAt(path: string, offset: number): TranscriptRecord {
 }
 
 export const blocksIn = ({ message }: Fields): Fields[] => listOf(fieldsOf(message).content).map(fieldsOf);
+
+export const blocksOf = (record: Fields, type: 'tool_use' | 'server_tool_use' | 'tool_result'): Fields[] =>
+  blocksIn(record).filter((block) => block.type === type);
+
+/** Claude Code words an error, a notice or a command's output as an assistant message that no model wrote. */
+export const isSynthetic = ({ model }: Fields): boolean => model === '<synthetic>';
+
+/** Claude Code files more than prompts as the user's: a command's output, an interruption, the end of a background task. */
+export const isTypedPrompt = (text: string): boolean =>
+  !/^(<task-notification>|<local-command-|\[Request interrupted)/.test(text);
+
+export function toClaudeTokens(usage: Fields): Tokens {
+  const cachedInputTokens = asCount(usage.cache_read_input_tokens);
+  return {
+    inputTokens: asCount(usage.input_tokens) + asCount(usage.cache_creation_input_tokens) + cachedInputTokens,
+    cachedInputTokens,
+    outputTokens: asCount(usage.output_tokens),
+    reasoningTokens: asCount(fieldsOf(usage.output_tokens_details).thinking_tokens),
+  };
+}
