@@ -62,6 +62,35 @@ describe('the arithmetic of a saving', () => {
     expect(replayed({ entry: {} }).savedUsd).toEqual([4900, 7000, 9100]);
   });
 
+  test('of two changes of one setting, the older has the old value', () => {
+    const later = observed(sessions, { ...TIER, backwards: { isPremiumTier: false } });
+    expect(replayBackwards([observed(sessions, TIER), later], sessions, 'to').savedUsd[1]).toBe(7000);
+  });
+
+  test('a held poll stands for those of the old pace, give or take a third of that pace', () => {
+    const held = sessionsOf([
+      { input: 1000, poll: 1 },
+      { input: 1000, time: 30_000 },
+    ]);
+    held.recording.to = 30_000;
+    const hold = observed(held, { mechanics: { holdsPolls: true }, backwards: { pollMs: [0, 10_000, 0] } });
+    // A poll costs 100 for its cached context and 600 for its output.
+    const spared = [13.3, 10, 6.7].map((seconds) => expect.closeTo(700 * (30 / seconds - 1), 6));
+    expect([hold.signs[0].kept, replayBackwards([hold], held, 'to').savedUsd]).toEqual([['0'], spared]);
+  });
+
+  test('a cache of an hour saves a rewrite after a pause, less its dearer writes, in sessions that use it', () => {
+    const paused = (written1h) => [
+      { input: 1000, written: 1000, written1h, time: 0 },
+      { input: 1000, time: 600_000 },
+    ];
+    const both = sessionsOf(paused(1000), paused(0));
+    both.recording.to = 600_000;
+    const hour = observed(both, { mechanics: { cacheMs: 3_600_000 }, backwards: { cacheMs: 300_000 } });
+    expect(hour.signs).toMatchObject([{ kept: ['0'], broken: ['1'] }]);
+    expect(replayBackwards([hour], both, 'to').savedUsd[1]).toBeCloseTo(1250 + 1250 - (2000 + 100), 6);
+  });
+
   test('a removed start is added back, give or take 15%, and with a tier it is priced on the old tier', () => {
     const one = sessionsOf([{ input: 10_000 }, { input: 11_000 }]);
     const start = observed(one, { promised: { share: 0.5 } }, new Map([['0', { tokens: 2000, isInForce: true }]]));
