@@ -35,11 +35,22 @@ const withoutAjv = {
     onLoad({ filter: /ajv-provider\.js$/ }, () => ({ contents: 'export class AjvJsonSchemaValidator {}' })),
 };
 
-/** The HTML page's charting library is a quarter of all the code, so only its users should read it. */
-const withoutPage = {
-  name: 'without-page',
-  setup: ({ onResolve }) => onResolve({ filter: /\/html\/page\.tsx$/ }, () => ({ path: './page.js', external: true })),
-};
+const partOf = (path) => `./${basename(path).replace(/\.tsx?$/, '.js')}`;
+
+/** Leaves out a module that is large and seldom needed, so that only its users read it. `buildPart` builds it. */
+const without = (filter) => ({
+  name: 'without-part',
+  setup: ({ onResolve }) => onResolve({ filter }, ({ path }) => ({ path: partOf(path), external: true })),
+});
+
+const buildPart = (entry) =>
+  build({
+    ...shared,
+    entryPoints: [entry],
+    outdir: 'dist',
+    define: { 'import.meta.url': '__url' },
+    banner: { js: `"use strict";${DEFINE_URL}` },
+  });
 
 /** They need neither package, and those make Node load its streams and assertions. */
 const forHooks = { alias: { 'graceful-fs': 'node:fs', 'signal-exit': './scripts/no-signal-exit.cjs' } };
@@ -103,20 +114,15 @@ async function buildBrowserScript() {
 
 rmSync(join(root, 'dist'), { recursive: true, force: true });
 const bundles = await Promise.all([
-  buildProgram('src/cli/main.ts', 'tandem.js', {
-    plugins: [withoutAjv, withoutPage],
-  }),
-  build({
-    ...shared,
-    entryPoints: ['src/report/html/page.tsx'],
-    outdir: 'dist',
-    define: { 'import.meta.url': '__url' },
-    banner: { js: `"use strict";${DEFINE_URL}` },
-  }),
+  // The HTML page's charting library is a quarter of all the code.
+  buildProgram('src/cli/main.ts', 'tandem.js', { plugins: [withoutAjv, without(/\/html\/page\.tsx$/)] }),
+  buildPart('src/report/html/page.tsx'),
   buildBrowserScript(),
   // Claude Code waits for the hook after every delegation, and runs the status line at every redraw.
   buildProgram('src/hooks/main.ts', 'hook.cjs', forHooks),
-  buildProgram('src/hooks/status-main.ts', 'status.cjs', forHooks),
+  // The price list is three quarters of the status line's code.
+  buildProgram('src/hooks/status-main.ts', 'status.cjs', { ...forHooks, plugins: [without(/\/cache-price\.ts$/)] }),
+  buildPart('src/hooks/cache-price.ts'),
 ]);
 writeFileSync(join(root, 'dist', 'package.json'), '{ "type": "commonjs" }\n');
 writeFileSync(

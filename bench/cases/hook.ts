@@ -59,6 +59,8 @@ export default async function hook(scratch): Promise<Figure[]> {
   const nextPayload = await workingDay(scratch);
   const redraw = jobOf(statusLine.command, nextPayload());
   figures.push(await figureOf('status line, a redraw', redraw, 1.7));
+  const cold = { ...JSON.parse(nextPayload()), prompt_cache: { warm: false, recache_tokens_if_cold: 122_000 } };
+  figures.push(await figureOf('status line, with a cold cache', jobOf(statusLine.command, JSON.stringify(cold)), 1.7));
   redraw.before = () => Object.assign(redraw, { input: nextPayload() });
   return [...figures, await figureOf('status line, after a response', redraw, 1.7)];
 }

@@ -1,7 +1,7 @@
 // The format of an agent's history is undocumented, so a field of the wrong type is treated as absent. These checks
 // replace zod schemas, which took a quarter of an import's time.
 
-import { RECORDED_MODEL } from '../system/vocabulary.ts';
+import { isRecordedModel } from '../system/vocabulary.ts';
 import { canonicalThreadId, isThreadId } from '../threads/id.ts';
 
 export type Fields = Record<string, unknown>;
@@ -30,7 +30,7 @@ export const asName = (value: unknown): string | undefined =>
   typeof value === 'string' && /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:/@[\]-]{0,127}$/u.test(value) ? value : undefined;
 
 export const asModel = (value: unknown): string | undefined =>
-  typeof value === 'string' && RECORDED_MODEL.test(value) ? value : undefined;
+  typeof value === 'string' && isRecordedModel(value) ? value : undefined;
 
 /** The size of a text, and 0 for anything else. */
 export const bytesOf = (value: unknown): number => (typeof value === 'string' ? Buffer.byteLength(value) : 0);

@@ -5,9 +5,9 @@ import { withOlderLoopName } from '../system/older-spellings.ts';
 import { HOUR_MS, MINUTE_MS } from '../system/time.ts';
 import {
   EFFORTS,
+  isRecordedModel,
   modelNameSchema,
   POLICIES,
-  RECORDED_MODEL,
   SANDBOXES,
   skillNameSchema,
   toolRuleSchema,
@@ -303,7 +303,7 @@ export type SkillSettings = SkillValues<typeof SETTINGS>;
 export type Settings = Values<typeof SETTINGS> & { skills: Record<string, SkillSettings> };
 
 export const SETTING_TREE = nest(withSkillForms(SETTINGS));
-const schema = schemaOf(SETTING_TREE, { skills: skillNameSchema, prices: z.string().check(z.regex(RECORDED_MODEL)) });
+const schema = schemaOf(SETTING_TREE, { skills: skillNameSchema, prices: z.string().check(z.refine(isRecordedModel)) });
 
 export const settingsSchema = schema as z.ZodMiniType<Settings>;
 export const collabSettingsSchema = (baseSchema(schema) as z.ZodMiniObject).shape.collab as z.ZodMiniType<

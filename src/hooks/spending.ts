@@ -3,7 +3,8 @@
 import * as z from 'zod/mini';
 import type { StatusPayload } from '../agents/claude/status-line.ts';
 import { costToday } from '../analyze/daily/today.ts';
-import { ageOf, collect } from '../system/files.ts';
+import { orUndefined } from '../system/errors.ts';
+import { ageOf } from '../system/files.ts';
 import { Store } from '../system/store.ts';
 import { isUuid } from '../threads/id.ts';
 
@@ -40,10 +41,10 @@ function withCost(known: Session | undefined, costUsd: number, { durationMs = 0,
 /** Keeps the session's cost for the other status lines. A home that cannot be written must not blank this one. */
 export function noteSpending(payload: StatusPayload): Session | undefined {
   const { sessionId = '', costUsd } = payload;
-  const [known] = collect([sessionId], (id) => sessions.read(id)).items;
+  const known = orUndefined(() => sessions.read(sessionId));
   if (costUsd === undefined || (known && costUsd <= known.costUsd)) return known;
   const session = withCost(known, costUsd, payload);
-  collect([sessionId], (id) => sessions.write(id, session));
+  orUndefined(() => sessions.write(sessionId, session));
   return session;
 }
 
@@ -58,7 +59,7 @@ export function todaysCost(ownId: string | undefined, own: Session | undefined):
   const summed = costToday();
   if (!summed && !own) return undefined;
   const from = summed?.summedAt ?? midnight() - 1;
-  const ids = collect(['ids'], () => sessions.ids()).items.flat();
+  const ids = orUndefined(() => sessions.ids()) ?? [];
   const others = sessions.list(ids.filter((id) => id !== ownId && ageOf(sessions.path(id)) <= Date.now() - from));
   const steps = [...others.items, ...(own ? [own] : [])].flatMap(({ steps }) => steps);
   const costUsd = (summed?.costUsd ?? 0) + totalOf(steps.filter(({ at }) => at > from));

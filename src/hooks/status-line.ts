@@ -3,26 +3,20 @@
 import { spawnSync } from 'node:child_process';
 import { fstatSync, writeFileSync } from 'node:fs';
 import { keepQuota } from '../agents/claude/quota.ts';
-import { type PromptCache, readStatusPayload, type StatusPayload } from '../agents/claude/status-line.ts';
+import { readStatusPayload, type StatusPayload } from '../agents/claude/status-line.ts';
 import { currentLimits } from '../analyze/limits.ts';
 import { WEIGHTS } from '../log/weights.ts';
-import { hasCode } from '../system/errors.ts';
-import { collect } from '../system/files.ts';
+import { hasCode, orUndefined } from '../system/errors.ts';
 import { readStdin } from '../system/stdin.ts';
 import { MINUTE_MS } from '../system/time.ts';
 import { contextReadings } from '../workflows/companion/context.ts';
 import { importInBackground } from './background-import.ts';
-import type { ColdPrompt } from './cold-prompt.ts';
+import { coldPromptOf } from './cold-prompt.ts';
 import { noteSpending, todaysCost } from './spending.ts';
 import { describeStatusLine, type StatusLine } from './status-text.ts';
 
 const MAX_PAYLOAD_BYTES = 16 * 2 ** 20;
 const IMPORT_EVERY_MS = 5 * MINUTE_MS;
-
-/** Writing a smaller context again costs about what a fresh session would. */
-const LARGE_CONTEXT_TOKENS = 50_000;
-/** The warning comes for this share of the cache's life, up to ten minutes. */
-const LAST_OF_LIFE = { share: 0.3, ms: 10 * MINUTE_MS };
 
 /** Assumed: a fresh session's context, and what any request adds to it and gets back. */
 const USUAL_TOKENS = { fresh: 25_000, added: 1000, output: 400 };
@@ -36,13 +30,6 @@ function timesFresh(contextTokens: number): number | undefined {
   return times >= DEAR_FROM_TIMES ? Math.round(times) : undefined;
 }
 
-async function coldPromptOf(cache: PromptCache | undefined): Promise<ColdPrompt | undefined> {
-  if (!cache || cache.tokens < LARGE_CONTEXT_TOKENS) return undefined;
-  if (cache.expiresAt - Date.now() > Math.min(cache.lifeMs * LAST_OF_LIFE.share, LAST_OF_LIFE.ms)) return undefined;
-  // The price list is large, so it is loaded only when it is needed.
-  return (await import('./cold-prompt.ts')).priceColdPrompt(cache);
-}
-
 function keepContext({ sessionId, contextPercent: usedPercent, contextTokens: tokens }: StatusPayload): void {
   if (!sessionId || usedPercent === undefined || tokens === undefined) return;
   const known = contextReadings.read(sessionId);
@@ -51,16 +38,14 @@ function keepContext({ sessionId, contextPercent: usedPercent, contextTokens: to
   }
 }
 
-/** A file that cannot be read or written costs the line one part, and never the rest. */
-const attempt = <T>(work: () => T): T | undefined => collect([''], work).items[0];
-
 /** Keeps the readings in Claude Code's payload. `wrap` is a shell command, which gets the same payload. */
 async function readStatusLine(input: string, wrap?: string): Promise<StatusLine> {
   const payload = readStatusPayload(input);
   const session = noteSpending(payload);
   const respondedAt = Math.max(session?.grewAt ?? 0, ...payload.responses) || undefined;
-  attempt(() => keepQuota(payload.quota, respondedAt));
-  attempt(() => keepContext(payload));
+  // A file that cannot be read or written costs the line one part, and never the rest.
+  orUndefined(() => keepQuota(payload.quota, respondedAt));
+  orUndefined(() => keepContext(payload));
   const today = todaysCost(payload.sessionId, session);
   if (session) importInBackground(IMPORT_EVERY_MS);
   // On Windows, Claude Code runs a status line in Git Bash.
@@ -72,8 +57,8 @@ async function readStatusLine(input: string, wrap?: string): Promise<StatusLine>
     today,
     contextPercent: payload.contextPercent,
     timesFresh: timesFresh(payload.contextTokens ?? 0),
-    coldPrompt: await coldPromptOf(payload.cache),
-    limits: attempt(currentLimits) ?? [],
+    coldPrompt: await coldPromptOf(payload),
+    limits: orUndefined(currentLimits) ?? [],
   };
 }
 

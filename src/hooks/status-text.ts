@@ -67,11 +67,15 @@ export function describeStatusLine(line: StatusLine, columns?: string): string {
     coldPrompt && describeColdPrompt(coldPrompt),
   ].flatMap((part) => (part ? truncate(part, width) : []));
   const rows = wrapped?.split('\n') ?? [];
+  // The user's own line may have colours, which take no room.
+  let used = wrapped ? printable(rows.at(-1) ?? '').length : Infinity;
   for (const part of parts) {
-    const last = rows.at(-1);
-    if (last && printable(last).length + SEPARATOR.length + part.length <= width) {
-      rows[rows.length - 1] = last + SEPARATOR + part;
-    } else rows.push(part);
+    used += SEPARATOR.length + part.length;
+    if (used <= width) rows.push(rows.pop() + SEPARATOR + part);
+    else {
+      rows.push(part);
+      used = part.length;
+    }
   }
   return rows.join('\n');
 }

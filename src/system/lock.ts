@@ -1,15 +1,15 @@
 // Locks between processes. proper-lockfile makes NAME.lock and touches it as a heartbeat; NAME.holder says whose it is.
 
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, rmdirSync, statSync, unlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod/mini';
-import { asWriteError, hasCode, UserError } from './errors.ts';
+import { asWriteError, hasCode, orUndefined, UserError } from './errors.ts';
 import { ageOf, readText, stampOfFile } from './files.ts';
 import { tandemPath } from './home.ts';
 import { type Liveness, livenessOf, processSchema, thisProcess } from './process.ts';
 import { MINUTE_MS, SECOND_MS, steadyNow } from './time.ts';
 import { parseJsonAs } from './validate.ts';
-import { makePrivateFolder, PRIVATE_FILE, removePath, tryWriting } from './write.ts';
+import { makePrivateFolder, PRIVATE_FILE, removePath } from './write.ts';
 
 const HEARTBEAT_MS = 1000;
 /** A waiter must itself see no heartbeat for this long, since a jump of the clock also makes a lock's mtime look old. */
@@ -49,17 +49,21 @@ function readLockState(path: string): LockState {
 }
 
 async function tryLock(path: string, purpose: string): Promise<Release | undefined> {
-  const { lock } = await import('proper-lockfile');
+  const { lockSync } = await import('proper-lockfile');
   // The library's own takeover is off: two waiters can both find a lock stale, and one removes the other's new lock.
   const options = { realpath: false, stale: Number.MAX_SAFE_INTEGER, update: HEARTBEAT_MS, onCompromised: () => {} };
-  const unlock = await lock(path, options).catch((error: unknown) => {
-    if (!hasCode(error, 'ELOCKED')) throw asWriteError(error, tandemPath());
-  });
-  if (!unlock) return undefined;
+  let unlock: () => void;
+  try {
+    // The asynchronous form would start Node's thread pool, and a copy of all of `fs` would load its streams.
+    unlock = lockSync(path, { ...options, fs: { mkdirSync, rmdirSync, statSync, utimesSync } });
+  } catch (error) {
+    if (hasCode(error, 'ELOCKED')) return undefined;
+    throw asWriteError(error, tandemPath());
+  }
   const release = async (): Promise<void> => {
-    tryWriting(() => removePath(`${path}.holder`));
     // Someone may have deleted run/ meanwhile, which leaves nothing to release.
-    await unlock().catch(() => {});
+    orUndefined(() => unlinkSync(`${path}.holder`));
+    orUndefined(unlock);
   };
   try {
     writeFileSync(`${path}.holder`, JSON.stringify({ ...thisProcess(), purpose }), { mode: PRIVATE_FILE });

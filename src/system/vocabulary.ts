@@ -32,12 +32,15 @@ export type Effort = (typeof EFFORTS)[number];
 export const USAGE_MODES = ['none', 'synergy', 'auto', 'max'] as const;
 export type UsageMode = (typeof USAGE_MODES)[number];
 
+// A pattern with Unicode classes takes a millisecond to make, so these two are in functions that few hooks call.
+const isSkillName = (name: string): boolean => /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.:-]{0,127}$/u.test(name);
+
 export const skillNameSchema = z
   .string()
-  .check(z.regex(/^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.:-]{0,127}$/u, 'expected up to 128 letters, digits and _ . : -'));
+  .check(z.refine(isSkillName, 'expected up to 128 letters, digits and _ . : -'));
 
 /** What a history can call a model. A relay or a local server is free in that: `gpt-5.5(high)`, or a file's path. */
-export const RECORDED_MODEL = /^[^\p{C}<>]{1,256}$/u;
+export const isRecordedModel = (name: string): boolean => /^[^\p{C}<>]{1,256}$/u.test(name);
 
 export const modelNameSchema = z
   .string()

@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
 function payload(cache, { secondsLeft = -1, model = 'claude-sonnet-4-5' } = {}) {
@@ -32,4 +34,15 @@ test("the user's own price wins", async () => {
   world.configure({ prices: { unlisted: { input: 10 } } });
   const { coldPrompt } = await world.json(['statusline'], payload({}, { model: 'unlisted' }));
   expect(coldPrompt).toEqual({ tokens: 120_000, costUsd: 1.5, isEstimate: true });
+});
+
+test("an idle session's price is kept, until the user's prices change", async () => {
+  const world = createWorld();
+  const fields = JSON.parse(payload({}, { model: 'unlisted' }).input);
+  const input = JSON.stringify({ ...fields, session_id: randomUUID() });
+  const draw = async () => (await world.run(process.execPath, [repoPath('dist', 'status.cjs')], { input })).stdout;
+  world.configure({ prices: { unlisted: { input: 10 } } });
+  expect([await draw(), await draw()]).toEqual(Array(2).fill('cache cold: next prompt ~$1.50 (120k tokens)'));
+  world.configure({ prices: { unlisted: { input: 20 } } });
+  expect(await draw()).toContain('$3.00');
 });

@@ -153,17 +153,18 @@ test('a damaged or deleted code cache is rebuilt, and costs no row', async () =>
   expect(world.rows()).toHaveLength(3);
 });
 
-test('a code cache from a run that needed little gives way to that of a long run', async () => {
+test('a code cache from a run that needed little gives way in time to a better one', async () => {
   const world = createWorld();
   const dist = join(world.root, 'dist');
   cpSync(repoPath('dist'), dist, { recursive: true, filter: (path) => !path.endsWith('cache') });
-  const cachedAfter = async (args, input) => {
-    await world.run(process.execPath, [join(dist, 'tandem.js'), 'statusline', ...args], { input, reject: true });
+  const lucky = put(join(world.root, 'lucky.cjs'), 'Math.random = () => 0;');
+  const cachedAfter = async (input) => {
+    await world.run(process.execPath, ['-r', lucky, join(dist, 'tandem.js'), 'statusline'], { input, reject: true });
     return readFileSync(filesUnder(join(dist, 'cache'))[0]).length;
   };
   const cold = { model: { id: 'claude-opus-4-6' }, prompt_cache: { warm: false, recache_tokens_if_cold: 100_000 } };
-  const first = await cachedAfter([], '{}');
-  expect(await cachedAfter(['--wrap=sleep 1'], JSON.stringify(cold))).toBeGreaterThan(first);
+  const first = await cachedAfter('{}');
+  expect(await cachedAfter(JSON.stringify(cold))).toBeGreaterThan(first);
 });
 
 test('a shell command past the limit is not parsed, and doctor is told why', async () => {

@@ -5,7 +5,8 @@ import { readConfig } from '../../config/store.ts';
 import { readHookFaults } from '../../log/faults.ts';
 import { listLogFiles } from '../../log/store.ts';
 import { describeHolds } from '../../runner/limits.ts';
-import { collect, readText } from '../../system/files.ts';
+import { orUndefined } from '../../system/errors.ts';
+import { readText } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { count, shellQuote } from '../../system/text.ts';
 import { timeAgo, WEEK_MS } from '../../system/time.ts';
@@ -89,7 +90,7 @@ function checkHolds(): Health | undefined {
 }
 
 /** A damaged config.json is the business of its own check. */
-const hasBridge = (): boolean => !collect(['config'], readConfig).items[0]?.settings.figuresOnly;
+const hasBridge = (): boolean => !orUndefined(readConfig)?.settings.figuresOnly;
 
 const onceInstalled = ({ name, run }: Check): Check => ({ name, run: () => (isInstalled() ? run() : undefined) });
 
