@@ -180,7 +180,9 @@ test("a newcomer's report reads only recent history, and the rest follows with t
       .prompt(days > 20 ? 'x'.repeat(12e6) : 'short')
       .respond(days * 1000, 10),
   );
-  for (const session of sessions) for (const home of [world, patient]) session.save(home);
+  for (const session of sessions) session.save(patient);
+  // A row names its folder's account, so both read the same folder.
+  world.env.CLAUDE_CONFIG_DIR = patient.claudePath();
   expect((await importHistory({ neededFrom: Date.now() - 31 * DAY_MS })).summary.added.turns).toBe(2);
   expect((await importHistory({ neededFrom: Date.now() - 31 * DAY_MS })).summary.added.turns).toBe(3);
 
