@@ -1,7 +1,7 @@
 // Holds every figure and sentence of the JSON report to what fixtures/recorded-reports has. After a change that is meant
 // to move them, run this file with -u and read the diff.
 import { readdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { importHistory } from '../../src/import/import.ts';
 import { runDemo, scratchHome } from '../../src/improve/demo/run.ts';
 import { buildReport } from '../../src/improve/report.ts';
