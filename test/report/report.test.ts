@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { buildReport } from '../../src/improve/report.ts';
+import { appendRequests } from '../../src/log/request-lines.ts';
 import { REPORT_FORMATS } from '../../src/report/render.ts';
+import { sessions } from '../support/requests.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { syntheticHistory } from '../support/synthetic.ts';
 import { createWorld } from '../support/world.ts';
@@ -212,4 +214,21 @@ describe('--from', () => {
     if (content) put(path, content);
     await expect(buildReport({ exports: [path] })).rejects.toThrow(`${path} ${cause}`);
   });
+});
+
+test('a breakdown or a table of delegations is shown only where it has something to say', async () => {
+  const world = createWorld();
+  const [request] = sessions({ from: until - 86_400_000, count: 1 });
+  const use = (id, source) => ({ ...request, id, source: { ...request.source, effort: 'medium', ...source } });
+  appendRequests([use('a', { branch: 'main' })]);
+  world.addRows(rows(1, { skill: 'small', model: 'gpt-5.5', inputTokens: 10, outputTokens: 1 }));
+  const plain = textOf(await buildReport({ until }));
+  expect(plain).toContain('1 delegation');
+  expect(plain).not.toMatch(/By (agent|role|effort)|Delegated or|Branch|Person|Delegations by|Skipped/);
+
+  appendRequests([use('b', { branch: 'feature', effort: 'xhigh', role: 'subagent' })]);
+  world.addRows(rows(1, { skill: 'large', model: 'gpt-5.5', inputTokens: 10_000, outputTokens: 1 }));
+  expect(textOf(await buildReport({ until }))).toMatch(
+    /By role: .*subagent.*By effort: .*xhigh.*Delegated or direct.*Branch .*feature.*Delegations by skill/s,
+  );
 });

@@ -79,7 +79,7 @@ function targetsOf(options: Options): { format: ExportFormat; files: Map<ExportT
     return { format: formatOf(options), files: new Map([[table ?? 'turns', output]]) };
   if (!as) throw new UserError(`${output} is a folder.`, 'Add --as=NAME to export into it, or name a file.');
   const { format = 'parquet' } = options;
-  const stem = as.replace(/[^\p{L}\p{M}\p{N}]+/gu, '-');
+  const stem = as.match(/[\p{L}\p{M}\p{N}_]+/gu)?.join('-');
   const files = (table ? [table] : EXPORT_TABLES).map(
     (name) => [name, join(output, `${stem}.${name}.${format}`)] as const,
   );
