@@ -4,15 +4,15 @@ import { expect, test } from 'vitest';
 import { meteredUser } from '../support/metered.ts';
 import { put } from '../support/scratch.ts';
 
-const LONG = { shell: 'seq 1 5500' };
+const LONG = { shell: 'seq -s , 5500' };
 
 test.each([
   { agent: 'claude', model: 'claude-sonnet-4-6' },
   { agent: 'codex', model: 'gpt-5.5' },
 ])("$agent's long outputs are named, and the shared cap lowers its bill", async (work) => {
-  const user = await meteredUser({ ...work, steps: [LONG, LONG, LONG, ...Array(6).fill(100)] });
+  const user = await meteredUser({ ...work, steps: [LONG, LONG, LONG, ...Array(12).fill(100)] });
   const before = await user.session();
-  expect(await user.ok(['suggest'])).toMatch(/Costliest long output:\n +- `seq 1 5500`, 3 times, \$/);
+  expect(await user.ok(['suggest'])).toMatch(/Costliest long output:\n +- `seq -s , 5500`, 3 times, \$/);
 
   await user.ok(['export', '--as=ana', '-o', 'team/']);
   const turn = { ts: new Date().toISOString(), agent: 'codex', origin: 'direct', outcome: 'ok', model: 'gpt-5.5' };
