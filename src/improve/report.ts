@@ -34,6 +34,8 @@ import type { JudgedChange } from './verdicts/verdict.ts';
 
 const REPORT_VERSION = 2;
 const MAX_LOCATED_LINES = 100;
+/** Dividing more would slow a report noticeably, and is left to `tandem usage`. */
+const MAX_REQUESTS_BY_TOOL = 30_000;
 
 /** The whole result of an analysis. Every format is a pure function of it, and the JSON format is the thing itself. */
 export interface Report extends Figures, TeamAdvice {
@@ -92,7 +94,8 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
   return withWindow(options, async (window, unread) => {
     // The totals come first, so that their memory is free again before the rules load the requests.
     const usage = await usageIn(window);
-    if (options.withTools) usage.tools = sharesBy('tool', await toolSumsIn(window, []), usage.total);
+    if (options.withTools && usage.total.requests <= MAX_REQUESTS_BY_TOOL)
+      usage.tools = sharesBy('tool', await toolSumsIn(window, []), usage.total);
     // Most people have none, and planning a query takes longer than running it.
     const hasDelegations =
       (await window.sql(`SELECT true FROM logged_turns WHERE origin <> 'direct' LIMIT 1`)).length > 0;

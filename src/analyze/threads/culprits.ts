@@ -185,7 +185,11 @@ export function culpritsOf(incidents: Incident[], offence: Offence): Culprit[] {
     incidents.filter((incident) => incident.offence === offence),
     ({ subjects, event }) => event ?? JSON.stringify(subjects.map(keyOf)),
   );
-  return [...groups.values()]
-    .map((same) => ({ name: nameOf(same), times: same.length, costUsd: same.reduce((sum, { usd }) => sum + usd, 0) }))
+  // A script that runs one command twice has the same name as one that runs it once.
+  return [...groupBy([...groups.values()], nameOf)]
+    .map(([name, alike]) => {
+      const same = alike.flat();
+      return { name, times: same.length, costUsd: same.reduce((sum, { usd }) => sum + usd, 0) };
+    })
     .sort((a, b) => b.costUsd - a.costUsd);
 }

@@ -17,8 +17,8 @@ const SUBJECTS: Record<string, { offences: Offence[]; amount: string }> = {
     offences: ['long-output'],
     amount: `list_sum([entry.bytes FOR entry IN largeOutputs IF entry.bytes > ${LONG_OUTPUT_BYTES}])`,
   },
-  polling: { offences: ['poll'], amount: 'if(polled IS NULL, 0, costUsd)' },
-  'late-compaction': { offences: ['output', 'reread'], amount: 'costUsd' },
+  polling: { offences: ['poll'], amount: 'if(polled IS NULL, 0, contextTokens)' },
+  'late-compaction': { offences: ['output', 'reread'], amount: 'contextTokens' },
   'cold-cache': { offences: ['miss'], amount: 'contextTokens - cachedInputTokens' },
 };
 
@@ -29,24 +29,35 @@ export interface Names {
   behind: Map<string, { incidents: Incident[]; topThreads?: number }>;
 }
 
-async function threadsToRead(
-  { sql }: Window,
-  agent: string,
-  amount: string,
-): Promise<{ ids: string[]; isAll: boolean }> {
-  const threads = await sql<{ threadId: string; isRead: boolean }>(`
-    SELECT threadId, sum(count(*)) OVER (ORDER BY sum(${amount}) DESC, threadId) - count(*) < ${READ_REQUESTS} AS isRead
-    FROM requests WHERE agent = ${sqlText(agent)} AND threadId IS NOT NULL GROUP BY threadId HAVING sum(${amount}) > 0`);
-  const ids = threads.flatMap(({ threadId, isRead }) => (isRead ? threadId : []));
-  return { ids, isAll: ids.length === threads.length };
+interface Tally {
+  threadId: string;
+  requests: number;
+  /** One for each piece of advice. */
+  amounts: (number | null)[];
+}
+
+function threadsToRead(tallies: Tally[], place: number): { ids: string[]; isAll: boolean } {
+  const amountOf = ({ amounts }: Tally): number => amounts[place] ?? 0;
+  const ranked = tallies.filter((tally) => amountOf(tally) > 0).sort((a, b) => amountOf(b) - amountOf(a));
+  const ids: string[] = [];
+  let read = 0;
+  for (const { threadId, requests } of ranked) {
+    if (read < READ_REQUESTS) ids.push(threadId);
+    read += requests;
+  }
+  return { ids, isAll: ids.length === ranked.length };
 }
 
 async function behind(window: Window, candidates: Candidate[], texts: TextReader): Promise<Names['behind']> {
-  const wanted = [];
-  for (const { id, rule, saving } of candidates) {
+  const subjects = candidates.flatMap(({ id, rule, saving: { agent } }) => {
     const subject = SUBJECTS[rule];
-    if (subject) wanted.push({ id, ...subject, ...(await threadsToRead(window, saving.agent, subject.amount)) });
-  }
+    return subject ? { id, agent, ...subject } : [];
+  });
+  if (subjects.length === 0) return new Map();
+  const amounts = subjects.map(({ agent, amount }) => `sum(${amount}) FILTER (agent = ${sqlText(agent)})`);
+  const tallies = await window.sql<Tally>(`SELECT threadId, count(*) AS requests, [${amounts}] AS amounts
+    FROM requests WHERE threadId IS NOT NULL GROUP BY threadId ORDER BY threadId`);
+  const wanted = subjects.map((subject, place) => ({ ...subject, ...threadsToRead(tallies, place) }));
   const read = await incidentsIn(window.sql, 'requests', [...new Set(wanted.flatMap(({ ids }) => ids))], texts);
   return new Map(
     wanted.map(({ id, offences, ids, isAll }) => {
