@@ -3,8 +3,8 @@
 import type { Settings } from '../config/settings.ts';
 import type { Outcome, QuotaReading, Tokens } from '../log/row.ts';
 import type { AgentName, Policy, Sandbox } from '../system/vocabulary.ts';
+import type { ThreadTexts } from './history.ts';
 import type { SettingsFile } from './settings-file.ts';
-import type { ThreadTexts } from './texts.ts';
 
 export interface ModelChoice {
   model?: string;

@@ -1,4 +1,5 @@
-// What Tandem needs of an agent's own record of its work, and which turn a subagent's work counts toward.
+// What Tandem needs of an agent's own record of its work: its turns, which turn a subagent's work counts toward, and
+// what was said. That text is read from the history each time, and Tandem keeps none of it.
 
 import { latestReadings } from '../log/quota.ts';
 import type { ModelRequest } from '../log/request.ts';
@@ -135,4 +136,45 @@ export function withFamily(row: HistoryRow, members: Pick<SeenTurn, 'row' | 'fil
   const filesChanged = Math.max(patched.size, ...members.map((member) => member.row.filesChanged ?? 0)) || undefined;
   const quota = latestReadings(members.flatMap((member) => member.row.quota ?? []));
   return { ...row, model, effort, sandbox, filesChanged, quota };
+}
+
+/** A prompt, and what came of it. */
+export interface Exchange {
+  /** Absent in a history that has no turn ids. */
+  turnId?: string;
+  time: number;
+  prompt: string;
+  answer?: string;
+  /** The paths that the agent's editing tools were given. */
+  files: string[];
+}
+
+export interface ToolCall {
+  /** As in its request. */
+  contextId: string;
+  time: number;
+  tool: string;
+  /** The shell script that it ran. */
+  script?: string;
+  /** The file that it read, and which part. */
+  read?: { file: string; part: string };
+  /** Of its output. */
+  bytes: number;
+  /** The id of the command that it left running. */
+  started?: string;
+  /** The id of the command that it checked on. Empty if the call does not show it. */
+  polled?: string;
+}
+
+/** A thread whose history is gone has no title, no prompts and no exchanges. */
+export interface ThreadTexts {
+  /** The name that the agent's own picker shows. */
+  title(threadId: string): string | undefined;
+  /** Whether `test` accepts one of the prompts. They come oldest first, and the reading ends with the one accepted. */
+  somePrompt(threadId: string, test: (prompt: string) => boolean): boolean;
+  exchanges(threadId: string): Exchange[];
+  /** Those of the given contexts of the thread, each context's in order. */
+  calls(threadId: string, contextIds: string[]): ToolCall[];
+  /** The ids of the tool calls that it and its subagents made. Absent where delegations are not logged by such ids. */
+  toolUseIds?(threadId: string): Set<string>;
 }

@@ -3,8 +3,7 @@ import type { TimedReading } from '../log/quota.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { currentAccount as claudeAccount } from './claude/account.ts';
 import { claudeReadings } from './claude/quota.ts';
-import { codexReadings, keptCodexReadings } from './codex/latest-quota.ts';
-import { currentAccount as codexAccount } from './codex/user-config.ts';
+import { currentAccount as codexAccount, codexReadings, keptCodexReadings } from './codex/account.ts';
 
 interface QuotaSource {
   /** The account that a turn started now would draw on. */

@@ -16,4 +16,4 @@ export function agentNamed(name: string | null | undefined): Agent {
 
 export type { Signal } from './claude/terminal.ts';
 export type { CodexModel } from './codex/queries.ts';
-export type { HistoryTurn, ThreadHistory } from './codex/rollout/thread.ts';
+export type { HistoryTurn, ThreadHistory } from './codex/rollout/reader.ts';

@@ -1,5 +1,7 @@
-// The file in which the user keeps an agent's own settings.
+// The files in which the user and a project keep an agent's own settings.
 
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type * as z from 'zod/mini';
 import type { SettingsDocument } from '../system/documents/settings-document.ts';
 
@@ -37,4 +39,14 @@ export interface SettingsFile {
    * key is in that project's file.
    */
   rivals(path: string[], folders: string[], isDryRun: boolean, project?: string): Promise<Rival[]>;
+}
+
+/** Where an agent that starts in `folder` may find a project's settings: there, and up to the top of its repository. */
+export function projectFolders(folder: string): string[] {
+  const folders: string[] = [];
+  for (let current = folder; !folders.includes(current); current = dirname(current)) {
+    folders.push(current);
+    if (existsSync(join(current, '.git'))) return folders;
+  }
+  return [folder];
 }

@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
 import { MAX_PAYLOAD_BYTES, parseHookPayload } from '../agents/claude/hook-payload.ts';
-import { CODEX_TOOLS } from '../agents/claude/mcp-call.ts';
-import { asBash, SHELL_TOOLS } from '../agents/claude/tool-call.ts';
+import { asBash, CODEX_TOOLS, SHELL_TOOLS } from '../agents/claude/tool-call.ts';
 import { codexCallsIn } from '../agents/codex/command-line.ts';
 import { readConfig } from '../config/store.ts';
 import { recordHookFault } from '../log/faults.ts';

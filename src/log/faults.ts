@@ -1,6 +1,6 @@
 import { statSync, truncateSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { describeError } from '../system/errors.ts';
+import { describeError, orUndefined } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
 import { truncate } from '../system/text.ts';
@@ -16,13 +16,12 @@ const faultsFile = (): string => tandemPath('run', 'hook-faults.jsonl');
 
 /** A hook may neither print nor fail, so it leaves its faults here for `doctor`. Messages must not quote a payload. */
 export function recordHookFault(error: unknown): void {
-  try {
+  // With the home itself unwritable, there is nowhere left to report a failure.
+  orUndefined(() => {
     if ((statSync(faultsFile(), { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_BYTES) truncateSync(faultsFile());
     const fault: HookFault = { ts: isoTime(), message: truncate(describeError(error), 500) };
     appendLines(faultsFile(), [JSON.stringify(fault)]);
-  } catch {
-    // With the home itself unwritable, there is nowhere left to say so.
-  }
+  });
 }
 
 export function readHookFaults(): HookFault[] {

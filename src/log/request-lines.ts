@@ -70,7 +70,7 @@ const lineSchema = z.object({
   failed: lists,
 });
 type Line = z.infer<typeof lineSchema>;
-type Run = [RecordedRequest, ...RecordedRequest[]];
+type RequestRun = [RecordedRequest, ...RecordedRequest[]];
 
 const flagsOf = ({ startsContext, afterCompaction, polled, isEstimate, isRefetch }: RecordedRequest): number =>
   (startsContext ? FLAGS.startsContext : 0) |
@@ -97,7 +97,7 @@ function startOf({ start, skills = [], mcpServers = [] }: Line): StartPart[] | u
   return parts.length > 0 ? parts : undefined;
 }
 
-function toLine(run: Run): Line {
+function toLine(run: RequestRun): Line {
   const [{ time, agent, threadId, turnId, source, seq, idleMs, start }] = run;
   const toolNames: string[] = [];
   const indexOf = (name: string): number =>
@@ -201,7 +201,7 @@ function fromLine(line: Line): RecordedRequest[] {
   });
 }
 
-function continues(run: Run, next: RecordedRequest): boolean {
+function continues(run: RequestRun, next: RecordedRequest): boolean {
   const last = run.at(-1) ?? run[0];
   const isNext = next.seq === last.seq + 1 && next.idleMs === next.time - last.time;
   const isSameDay = startOfUtcDay(next.time) === startOfUtcDay(last.time);
@@ -211,13 +211,13 @@ function continues(run: Run, next: RecordedRequest): boolean {
 
 /** The lines that hold these requests, by UTC day. */
 export function requestLines(requests: RecordedRequest[]): Map<string, string[]> {
-  const runs: Run[] = [];
-  const latestRuns = new Map<string, Run>();
+  const runs: RequestRun[] = [];
+  const latestRuns = new Map<string, RequestRun>();
   for (const request of requests) {
     const run = latestRuns.get(request.source.contextId);
     if (run && continues(run, request)) run.push(request);
     else {
-      const begun: Run = [request];
+      const begun: RequestRun = [request];
       runs.push(begun);
       latestRuns.set(request.source.contextId, begun);
     }

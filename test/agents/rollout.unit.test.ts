@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { findRollout } from '../../src/agents/codex/rollout/files.ts';
 import { readTurnRecords } from '../../src/agents/codex/rollout/messages.ts';
-import { readThreadHistory } from '../../src/agents/codex/rollout/thread.ts';
+import { readThreadHistory } from '../../src/agents/codex/rollout/reader.ts';
 import { forEachLine } from '../../src/system/lines.ts';
 import { idAt, iso, Rollout, T0, toLines } from '../support/history.ts';
 import { put } from '../support/scratch.ts';

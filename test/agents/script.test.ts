@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { callsIn } from '../../src/agents/codex/rollout/script.ts';
+import { callsInScript } from '../../src/agents/codex/rollout/tools.ts';
 
-const namesIn = (script) => callsIn(script).map(({ name }) => name);
+const namesIn = (script) => callsInScript(script).map(({ name }) => name);
 
 test.each([
   ['await tools.a({}); tools . b (1); tools?.c(); tools["d"](); [...tools.e()]', ['a', 'b', 'c', 'd', 'e']],

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { claudeReadings } from '../../src/agents/claude/quota.ts';
 import { readStatusPayload } from '../../src/agents/claude/status-line.ts';
-import { codexReadings } from '../../src/agents/codex/latest-quota.ts';
+import { codexReadings } from '../../src/agents/codex/account.ts';
 import { todayCache } from '../../src/analyze/daily/today.ts';
 import { noteSpending, todaysCost } from '../../src/hooks/spending.ts';
 import { describeStatusLine } from '../../src/hooks/status-text.ts';

@@ -1,6 +1,6 @@
 import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readThreadHistory } from '../../src/agents/codex/rollout/thread.ts';
+import { readThreadHistory } from '../../src/agents/codex/rollout/reader.ts';
 import { queryTables } from '../../src/analyze/query.ts';
 import { importHistory } from '../../src/import/import.ts';
 import { removeThread } from '../../src/threads/catalog.ts';

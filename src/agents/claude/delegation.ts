@@ -1,22 +1,102 @@
-// Makes log rows of the turns that Claude Code handed to Codex, by a shell command or an MCP call.
+// Makes log rows of the turns that Claude Code handed to Codex, by an MCP call or a shell command.
 
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { promptFingerprint } from '../../log/fingerprint.ts';
-import type { Row } from '../../log/row.ts';
+import { OUTCOMES, type Row } from '../../log/row.ts';
 import { isoTime } from '../../system/time.ts';
-import { lenient } from '../../system/validate.ts';
+import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { asSandbox, EFFORTS, modelNameSchema, skillNameSchema } from '../../system/vocabulary.ts';
 import { canonicalThreadId, isThreadId, isUuid } from '../../threads/id.ts';
-import type { Failure } from '../agent.ts';
+import { type Failure, NOT_RUN } from '../agent.ts';
 import { type CodexCall, codexCallsIn } from '../codex/command-line.ts';
+import { classifyFailure } from '../codex/failure.ts';
 import { type PrintedRun, printedFailure, readPrintedRuns } from '../codex/printed.ts';
 import { asText, asThreadId, fieldsOf } from '../fields.ts';
 import type { ShellRun } from '../history.ts';
-import { readMcpCall, readMcpResult } from './mcp-call.ts';
-import { asBash, type CallReading, isShellTool, type ToolCall, textOf } from './tool-call.ts';
+import { asBash, type CallReading, CODEX_TURN_TOOLS, type FinishedCall, isShellTool, textOf } from './tool-call.ts';
 
-const responseSchema = z.object({
+const threadId = lenient(z.string().check(z.refine(isThreadId)));
+
+const mcpInputSchema = z.object({
+  prompt: lenient(z.string()),
+  threadId,
+  conversationId: threadId,
+  skill: lenient(skillNameSchema),
+  cwd: lenient(z.string()),
+  sandbox: lenient(z.string()),
+  model: lenient(z.string()),
+  effort: lenient(z.string()),
+  config: lenient(z.object({ model_reasoning_effort: lenient(z.string()) })),
+  'approval-policy': lenient(z.enum(['untrusted', 'on-failure', 'on-request', 'never'])),
+});
+
+const replySchema = z.object({
+  threadId,
+  content: z.optional(z.unknown()),
+  isError: lenient(z.boolean()),
+  // Only Tandem's own bridge sends these.
+  turnId: lenient(z.uuid()),
+  outcome: lenient(z.enum(OUTCOMES)),
+  replayed: lenient(z.boolean()),
+});
+
+const SPILLED = /^Error: result \(([\d,]+) characters[^)]*\) exceeds maximum allowed tokens/;
+const BACKGROUNDED = /^MCP tool ".*" is still running after .* moved to the background as task (\w+)/;
+
+type McpResult = Omit<CallReading, 'prompt'>;
+
+function readMcpSuccess(response: unknown): McpResult | undefined {
+  const text = textOf(response);
+  const taskId = text?.match(BACKGROUNDED)?.[1];
+  if (taskId) return { fields: { outcome: 'unknown' }, taskId, isUntimed: true };
+  // A success despite its wording: the answer was too long and went to a file.
+  const spilledSize = text?.match(SPILLED)?.[1];
+  if (spilledSize) return { fields: { outcome: 'ok', responseChars: Number(spilledSize.replaceAll(',', '')) } };
+
+  const reply = text === undefined ? replySchema.safeParse(response).data : parseJsonAs(replySchema, text);
+  if (reply?.replayed) return undefined;
+  const answer = (reply?.threadId || text === undefined ? textOf(reply?.content) : undefined) ?? text;
+  if (reply?.isError && text === undefined) return readMcpFailure(answer ?? '');
+  const { threadId, turnId, outcome = 'ok' } = reply?.threadId ? reply : ({} as z.infer<typeof replySchema>);
+  if (outcome === 'unknown') return { fields: { threadId, outcome }, isUntimed: true };
+  return { fields: { threadId, turnId, outcome, responseChars: answer?.length } };
+}
+
+function readMcpFailure(error: string): McpResult | undefined {
+  return error.startsWith(NOT_RUN) ? undefined : { fields: classifyFailure(error) };
+}
+
+/** The outcome part of an MCP call. Undefined when the call turns out to have been no turn. */
+function readMcpResult({ response, error }: Pick<FinishedCall, 'response' | 'error'>): McpResult | undefined {
+  return error === undefined ? readMcpSuccess(response) : readMcpFailure(error);
+}
+
+function readMcpCall(call: FinishedCall): CallReading[] {
+  const result = new RegExp(CODEX_TURN_TOOLS).test(call.name) && readMcpResult(call);
+  if (!result) return [];
+  const input = mcpInputSchema.safeParse(call.input).data ?? mcpInputSchema.parse({});
+  const isReply = call.name.endsWith('-reply');
+  const asked = isReply ? (input.threadId ?? input.conversationId) : undefined;
+  const answered = result.fields.threadId;
+  const wasReplaced = asked && answered && asked.toLowerCase() !== answered.toLowerCase();
+  const fields: CallReading['fields'] = {
+    origin: 'mcp',
+    newThread: !isReply,
+    skill: input.skill,
+    cwd: call.cwd && resolve(call.cwd, input.cwd ?? ''),
+    sandbox: input.sandbox,
+    approvalPolicy: input['approval-policy'],
+    model: input.model,
+    effort: input.effort ?? input.config?.model_reasoning_effort,
+    ...result.fields,
+    threadId: asked ?? answered,
+    ...(wasReplaced && { outcome: 'silent-new-session' }),
+  };
+  return [{ ...result, fields, prompt: input.prompt }];
+}
+
+const shellResponseSchema = z.object({
   stdout: lenient(z.string()),
   interrupted: lenient(z.boolean()),
   backgroundTaskId: lenient(z.string()),
@@ -31,11 +111,11 @@ interface ScriptResult {
   taskId?: string;
 }
 
-function readScriptResult({ response, error }: ToolCall): ScriptResult {
+function readScriptResult({ response, error }: FinishedCall): ScriptResult {
   if (error !== undefined) {
     return { output: error, status: /^(Exit code \d+\n)?Command timed out/.test(error) ? 'timed-out' : 'failed' };
   }
-  const result = responseSchema.safeParse(response).data;
+  const result = shellResponseSchema.safeParse(response).data;
   const output = result?.stdout ?? textOf(response) ?? '';
   if (result?.backgroundTaskId) return { output, status: 'running', taskId: result.backgroundTaskId };
   return { output, status: result?.interrupted ? 'interrupted' : 'succeeded', fullSize: result?.persistedOutputSize };
@@ -56,7 +136,7 @@ function outcomeOfRun(
   return { outcome: stoppedShort ? 'unknown' : 'ok' };
 }
 
-function readTurn(call: CodexCall, run: PrintedRun, result: ScriptResult, cwd?: string): CallReading['fields'] {
+function readShellTurn(call: CodexCall, run: PrintedRun, result: ScriptResult, cwd?: string): CallReading['fields'] {
   const { resumeId, directory } = call;
   const wasReplaced = resumeId !== undefined && run.threadId !== undefined && run.threadId !== resumeId.toLowerCase();
   // A thread's name is a valid way to resume it, and cannot be compared with an id.
@@ -76,7 +156,7 @@ function readTurn(call: CodexCall, run: PrintedRun, result: ScriptResult, cwd?: 
   };
 }
 
-function readShellCall(call: ToolCall): CallReading[] {
+function readShellCall(call: FinishedCall): CallReading[] {
   const script = asBash(call.name, asText(fieldsOf(call.input).command) ?? '');
   const calls = script.includes('codex') ? codexCallsIn(script).filter(({ action }) => action !== 'server') : [];
   if (calls.length === 0) return [];
@@ -91,7 +171,7 @@ function readShellCall(call: ToolCall): CallReading[] {
     const responseChars =
       isAlone && !isRunning && call.error === undefined ? (result.fullSize ?? result.output.length) : undefined;
     return {
-      fields: { ...readTurn(turn, run, result, call.cwd), responseChars },
+      fields: { ...readShellTurn(turn, run, result, call.cwd), responseChars },
       prompt: turn.prompt,
       isUntimed: isRunning || !isAlone,
       taskId: turn.ownsExitStatus ? result.taskId : undefined,
@@ -100,7 +180,7 @@ function readShellCall(call: ToolCall): CallReading[] {
 }
 
 /** What the result of a command that does not name Codex tells of any turn that ran behind it. */
-export function readShellResult(call: ToolCall): Pick<ShellRun, 'printed' | 'cutShort'> {
+export function readShellResult(call: FinishedCall): Pick<ShellRun, 'printed' | 'cutShort'> {
   const { output, status } = readScriptResult(call);
   const printed = readPrintedRuns(output).flatMap((run) => {
     const threadId = asThreadId(run.threadId);
@@ -130,7 +210,7 @@ export interface Delegation {
 }
 
 /** The turns that a tool call handed to Codex: usually none or one, but a script can run several. */
-export function delegationsIn(call: ToolCall, context: CallContext): Delegation[] {
+export function delegationsIn(call: FinishedCall, context: CallContext): Delegation[] {
   const { observer, endedAt, durationMs, viaAgent, subagent } = context;
   const readings = isShellTool(call.name) ? readShellCall(call) : readMcpCall(call);
   return readings.map(({ fields, prompt, isUntimed, taskId }, index) => ({

@@ -10,9 +10,8 @@ import { fieldsOf } from '../fields.ts';
 import { CLAUDE, crashOf, eventsOf, onAbort, startProgram } from '../program.ts';
 import { hasLogin, withoutUnapprovedKey } from './account.ts';
 import { classifyError, type ErrorCodes, errorParamsSchema } from './failure.ts';
-import { isolatedSettings, layered } from './isolation.ts';
 import { messageReader, tokensIn } from './messages.ts';
-import { confinement, type Rights } from './permissions.ts';
+import { confinement, isolatedSettings, layered, type Rights } from './permissions.ts';
 import { asExcludes } from './project-files.ts';
 import { keepQuota, type RateLimit, rateLimitSchema, readingsIn } from './quota.ts';
 

@@ -8,7 +8,7 @@ import { readTail } from '../../system/files.ts';
 import { parseLine } from '../../system/lines.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import { asText, type Fields } from '../fields.ts';
-import type { ToolCall } from './tool-call.ts';
+import type { FinishedCall } from './tool-call.ts';
 
 export const MAX_PAYLOAD_BYTES = 16 * 2 ** 20;
 
@@ -37,7 +37,7 @@ export function parseHookPayload(text: string): HookPayload {
 }
 
 /** The call that a PostToolUse or PostToolUseFailure payload reports. */
-export function finishedCall(payload: HookPayload): ToolCall | undefined {
+export function finishedCall(payload: HookPayload): FinishedCall | undefined {
   const { hook_event_name: event = 'PostToolUse', tool_name: name } = payload;
   if (!name || !['PostToolUse', 'PostToolUseFailure'].includes(event)) return undefined;
   return {

@@ -8,8 +8,7 @@ import { claudePath, claudeStateFile } from '../../system/home.ts';
 import { EFFORTS, modelNameSchema } from '../../system/vocabulary.ts';
 import { targetOf } from '../../system/write.ts';
 import { fieldsOf } from '../fields.ts';
-import { projectFolders } from '../project-folders.ts';
-import type { Rival, SettingsFile, WritableKey } from '../settings-file.ts';
+import { projectFolders, type Rival, type SettingsFile, type WritableKey } from '../settings-file.ts';
 import { managedFiles } from './hook-settings.ts';
 
 const size = z.int().check(z.positive());

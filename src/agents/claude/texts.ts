@@ -5,7 +5,7 @@ import { forEachJsonLine, parseLine } from '../../system/lines.ts';
 import type { Activity } from '../agent.ts';
 import { answerIn } from '../answers.ts';
 import { asText, asTime, type Fields, fieldsOf, textsIn } from '../fields.ts';
-import type { Exchange, ThreadTexts, ToolCall } from '../texts.ts';
+import type { Exchange, ThreadTexts, ToolCall } from '../history.ts';
 import { claudeHistory } from './history.ts';
 import { messageReader } from './messages.ts';
 import { isShellTool, textOf } from './tool-call.ts';
@@ -17,7 +17,7 @@ import {
   isUnused,
   parseRecord,
   skimResult,
-  toEntry,
+  unnest,
 } from './transcript/records.ts';
 import { resultBytes } from './transcript/tools.ts';
 
@@ -124,7 +124,7 @@ function callsIn(paths: string[], threadId: string): ToolCall[] {
     if (result)
       answer(result.toolUseId, result.bytes, line.toString('latin1', result.start, result.start + STARTED_BYTES));
     if (result !== undefined) return;
-    const { fields, agentId: contextId = threadId } = toEntry(parseRecord(line, head) ?? {});
+    const { fields, agentId: contextId = threadId } = unnest(parseRecord(line, head) ?? {});
     for (const block of blocksIn(fields)) {
       if (block.type === 'tool_result') answer(block.tool_use_id, resultBytes(block), textOf(block.content));
       if (block.type !== 'tool_use' || calls.has(block.id)) continue;
@@ -138,7 +138,7 @@ function callsIn(paths: string[], threadId: string): ToolCall[] {
 function toolUseIdsIn(paths: string[]): Set<string> {
   const ids = new Set<string>();
   someRecord(withSubagents(paths), mayBeSaid, (record) => {
-    for (const { type, id } of blocksIn(toEntry(record).fields)) if (type === 'tool_use') ids.add(String(id));
+    for (const { type, id } of blocksIn(unnest(record).fields)) if (type === 'tool_use') ids.add(String(id));
   });
   return ids;
 }

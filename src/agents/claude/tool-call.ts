@@ -5,7 +5,7 @@ import type { Row } from '../../log/row.ts';
 import { lenient } from '../../system/validate.ts';
 
 /** One finished tool call of Claude Code's, as a hook's payload or a transcript shows it. */
-export interface ToolCall {
+export interface FinishedCall {
   id?: string;
   name: string;
   input: unknown;
@@ -35,6 +35,12 @@ export function textOf(response: unknown): string | undefined {
   const blocks = blocksSchema.safeParse(response).data;
   return blocks?.map((block) => (typeof block === 'string' ? block : (block.text ?? ''))).join('');
 }
+
+/** Every tool of a server named `codex`, in user scope or from a plugin. Also a hook matcher. */
+export const CODEX_TOOLS = '^mcp__(plugin_.+_)?codex__';
+
+/** The tools of a server named `codex` that run a turn, in user scope or from a plugin. Also a hook matcher. */
+export const CODEX_TURN_TOOLS = '^mcp__(plugin_.+_)?codex__codex(-reply|-review)?$';
 
 export const SHELL_TOOLS = ['Bash', 'PowerShell'];
 

@@ -5,7 +5,7 @@ import { truncate } from '../../system/text.ts';
 import type { Agent, TurnFacts } from '../agent.ts';
 import { openWindows } from '../kept-quota.ts';
 import { CODEX, probe } from '../program.ts';
-import { codexReadings } from './latest-quota.ts';
+import { codexLoginVariables, codexReadings, currentAccount } from './account.ts';
 import {
   chooseFallback,
   isOpenElsewhere,
@@ -18,11 +18,10 @@ import {
 } from './queries.ts';
 import { findRollout } from './rollout/files.ts';
 import { readTurnRecords } from './rollout/messages.ts';
-import { readThreadHistory } from './rollout/thread.ts';
+import { readThreadHistory } from './rollout/reader.ts';
 import { readSavedRights, restoreAllRights } from './saved-rights.ts';
 import { codexSettingsFile } from './settings-file.ts';
 import { runCodex } from './turn.ts';
-import { codexLoginVariables, currentAccount } from './user-config.ts';
 
 /** Codex's config keys that shape only the model's answer. Others can widen the sandbox or name a program to run. */
 const ALLOWED_OVERRIDES = `model_reasoning_summary model_verbosity model_context_window model_auto_compact_token_limit

@@ -20,7 +20,7 @@ export interface CodexCall {
   ownsExitStatus: boolean;
 }
 
-type Reading = Omit<CodexCall, 'isDetached' | 'ownsExitStatus'> & { isDetached?: boolean };
+type ParsedCall = Omit<CodexCall, 'isDetached' | 'ownsExitStatus'> & { isDetached?: boolean };
 
 const words = (list: string): Set<string> => new Set(list.trim().split(/\s+/));
 
@@ -78,7 +78,7 @@ function sandboxOf({ has, option, config }: Arguments): string | undefined {
   return option('-s', '--sandbox') ?? config('sandbox_mode') ?? (has('--full-auto') ? 'workspace-write' : undefined);
 }
 
-function readCodex({ args, input }: ShellCommand): Reading | undefined {
+function readCodex({ args, input }: ShellCommand): ParsedCall | undefined {
   const parsed = parseArguments(args);
   const { operands, has, option, config } = parsed;
   const take = <Name extends string>(...names: Name[]): Name | undefined =>
@@ -105,7 +105,7 @@ function readCodex({ args, input }: ShellCommand): Reading | undefined {
 }
 
 /** OpenAI's Codex plugin for Claude Code runs everything through one script. */
-function readPlugin({ args }: ShellCommand): Reading | undefined {
+function readPlugin({ args }: ShellCommand): ParsedCall | undefined {
   const { operands, has, option } = parseArguments(args);
   const [subcommand, ...prompt] = operands;
   const isTask = subcommand?.value === 'task';

@@ -18,7 +18,7 @@ import { isOlder } from '../program.ts';
 import { ServerError, withAppServer } from './app-server.ts';
 import { type CodexRights, PROFILE } from './rights.ts';
 import { findRollouts } from './rollout/files.ts';
-import { forEachRecord, parsing } from './rollout/lines.ts';
+import { forEachRecord, parsing } from './rollout/records.ts';
 
 const recordSchema = z.object({
   turn_id: lenient(z.string()),

@@ -8,8 +8,7 @@ import { readSettings, valueIn } from '../../system/documents/settings-document.
 import { UserError } from '../../system/errors.ts';
 import { codexPath } from '../../system/home.ts';
 import { EFFORTS, modelNameSchema } from '../../system/vocabulary.ts';
-import { projectFolders } from '../project-folders.ts';
-import type { Rival, SettingsFile, WritableKey } from '../settings-file.ts';
+import { projectFolders, type Rival, type SettingsFile, type WritableKey } from '../settings-file.ts';
 import { ServerError, withAppServer } from './app-server.ts';
 import { layersSchema } from './rights.ts';
 
@@ -44,15 +43,15 @@ const WRITABLE: WritableKey[] = [
 const projectFile = (project: string): string => join(project, '.codex', 'config.toml');
 const userFile = (): string => codexPath('config.toml');
 
-interface Layer {
+interface NamedConfig {
   source: string;
   config: unknown;
 }
 
 /** Only Codex knows which projects it trusts, and what a device's management or an organisation sets. */
-function askForLayers(folders: string[]): Promise<Layer[]> {
+function askForLayers(folders: string[]): Promise<NamedConfig[]> {
   return withAppServer(process.cwd(), async (server) => {
-    const found: Layer[] = [];
+    const found: NamedConfig[] = [];
     for (const cwd of folders) {
       const { layers } = await server.request('config/read', { includeLayers: true, cwd }, layersSchema);
       const own = layers.findLastIndex(({ name }) => name.type === 'user');
@@ -66,7 +65,7 @@ function askForLayers(folders: string[]): Promise<Layer[]> {
 }
 
 /** Without Codex's word, every project counts as trusted. */
-function readLayers(folders: string[]): Layer[] {
+function readLayers(folders: string[]): NamedConfig[] {
   const managed = process.platform === 'win32' ? codexPath('managed_config.toml') : '/etc/codex/managed_config.toml';
   const projects = folders.flatMap(projectFolders).map(projectFile);
   return [managed, ...new Set(projects)]
@@ -75,7 +74,7 @@ function readLayers(folders: string[]): Layer[] {
 }
 
 /** The profile that a layer selects, as each of `layers` defines it. */
-function profileLayer({ config }: Layer, layers: Layer[]): Layer[] {
+function profileLayer({ config }: NamedConfig, layers: NamedConfig[]): NamedConfig[] {
   const name = valueIn(config, ['profile']);
   if (typeof name !== 'string') return [];
   return layers.map((defining) => ({
@@ -112,7 +111,7 @@ function rivalValue(config: unknown, path: string[]): unknown {
   return isWait && Number(longest ?? Infinity) < SUBAGENT_WAIT_MS ? longest : valueIn(config, path);
 }
 
-function rivalsIn(above: Layer[], path: string[]): Rival[] {
+function rivalsIn(above: NamedConfig[], path: string[]): Rival[] {
   const own = { source: userFile(), config: readSettings(userFile(), 'toml') };
   const profiles = [...above, own].flatMap((layer) => profileLayer(layer, [layer, own]));
   return [...above, ...profiles].map(({ source, config }) => ({ source, value: rivalValue(config, path) }));

@@ -2,23 +2,13 @@ import { groupBy } from '../../system/groups.ts';
 import type { Activity } from '../agent.ts';
 import { answerIn } from '../answers.ts';
 import { asText, fieldsOf } from '../fields.ts';
-import type { Exchange, ThreadTexts, ToolCall } from '../texts.ts';
+import type { Exchange, ThreadTexts, ToolCall } from '../history.ts';
 import { readThreadNames } from './queries.ts';
 import { scriptsIn, toOutput } from './rollout/calls.ts';
 import { fileIdInName, inThreadOrder, listRollouts, threadIdInName } from './rollout/files.ts';
-import {
-  CALLS,
-  END,
-  forEachRecord,
-  type Interest,
-  OUTPUTS,
-  PROMPTS,
-  parsing,
-  type RolloutRecord,
-  START,
-} from './rollout/lines.ts';
 import { ACTIVITY, messageLabeller, parsingWithLabels } from './rollout/messages.ts';
-import { toPrompt } from './rollout/records.ts';
+import type { Interest, RolloutRecord } from './rollout/records.ts';
+import { CALLS, END, forEachRecord, OUTPUTS, PROMPTS, parsing, START, toPrompt } from './rollout/records.ts';
 import { inputOf, toToolUses } from './rollout/tools.ts';
 
 /** The editor extension puts the open files and the selection before this heading. */

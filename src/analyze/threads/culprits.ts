@@ -1,7 +1,7 @@
 // The commands and files behind a thread's cost. Their names come from the agents' histories, and are for the terminal
 // alone, so they are never part of a report or a story.
 
-import type { ToolCall } from '../../agents/texts.ts';
+import type { ToolCall } from '../../agents/history.ts';
 import { CACHE_MS } from '../../rules/replay/assumptions.ts';
 import { groupBy } from '../../system/groups.ts';
 import { commandsIn, filesReadBy } from '../../system/shell.ts';

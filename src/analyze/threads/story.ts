@@ -1,6 +1,6 @@
 // One thread from its first turn to its last.
 
-import type { Exchange } from '../../agents/texts.ts';
+import type { Exchange } from '../../agents/history.ts';
 import type { Origin, Outcome, ReviewVerdict } from '../../log/row.ts';
 import { type Job, readRecentJobs } from '../../runner/job.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';

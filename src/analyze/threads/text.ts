@@ -1,7 +1,7 @@
 // What a thread was about, and whether it mentions some words.
 
+import type { ThreadTexts } from '../../agents/history.ts';
 import { agents } from '../../agents/registry.ts';
-import type { ThreadTexts } from '../../agents/texts.ts';
 import { describeError } from '../../system/errors.ts';
 import { oneLine, truncate } from '../../system/text.ts';
 import type { AgentName } from '../../system/vocabulary.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CLAUDE_VARIABLES } from '../../agents/claude/account.ts';
-import { codexVariables } from '../../agents/codex/user-config.ts';
+import { codexVariables } from '../../agents/codex/account.ts';
 import { LONGEST_HOLD_MS } from '../../config/poll-waits.ts';
 import type { Settings } from '../../config/settings.ts';
 import { codexPath } from '../../system/home.ts';

@@ -1,6 +1,5 @@
 import { WAKE_HOOK_ARGUMENTS } from '../../agents/claude/hook-settings.ts';
-import { CODEX_TOOLS, CODEX_TURN_TOOLS } from '../../agents/claude/mcp-call.ts';
-import { SHELL_TOOLS } from '../../agents/claude/tool-call.ts';
+import { CODEX_TOOLS, CODEX_TURN_TOOLS, SHELL_TOOLS } from '../../agents/claude/tool-call.ts';
 import type { Settings } from '../../config/settings.ts';
 import { namesLauncher } from '../locations.ts';
 import type { HookResource, Resource } from '../resource.ts';

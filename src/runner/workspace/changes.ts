@@ -21,19 +21,19 @@ const HEARTBEAT_MS = 500;
 
 export const checkpointOf = (jobId: string): string => createHash('sha256').update(jobId).digest('hex').slice(0, 12);
 
-/** Its time tells when the turn's owner was last alive. */
+/** Its mtime tells when the turn's owner was last alive. */
 const heartbeatFile = (id: string): string => checkpointPath(id, 'snapshot.json');
 
 const untouchedFile = (id: string): string => checkpointPath(id, 'untouched');
 
 /**
- * A deletion leaves no time to go by. So once a lost turn's agent has been stopped, this lists the files that are as old
- * as the checkpoint. If one is missing from the list, its deletion is merely taken back.
+ * A deletion has no timestamp. So once a lost turn's agent has been stopped, this lists the files that it left untouched:
+ * whoever deletes one of those later is not the turn. A file that the list misses is merely restored by an undo.
  */
 const LIST_UNTOUCHED = `sleep ${MAX_OUTLIVING_MS / 1000}; umask 077; [ -f "$2" ] && cd "$1" &&
   find . -name .git -prune -o ! -type d ! -cnewer "$2" -print0 > "$3"`;
 
-/** Leaves what tells the turn's changes from later ones, should its owner be killed. Returns the function that stops it. */
+/** Starts a heartbeat and a watchdog, which tell the turn's changes from later ones if its owner is killed. */
 function prepareForLoss(id: string, root: string): () => void {
   const path = heartbeatFile(id);
   const timer = setInterval(() => utimes(path, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
@@ -141,9 +141,9 @@ async function readDiff(shadow: Shadow, tree: string, { unsaved }: OpenSnapshot,
 export async function watchWorkspace(root: string, jobId: string): Promise<WorkspaceWatch> {
   const checkpoint = checkpointOf(jobId);
   const shadow = await Shadow.open(realFolder(root));
-  const standDown = prepareForLoss(checkpoint, shadow.root);
+  const stopWatchdog = prepareForLoss(checkpoint, shadow.root);
   const dispose = async (): Promise<void> => {
-    standDown();
+    stopWatchdog();
     shadow.remove();
   };
   try {

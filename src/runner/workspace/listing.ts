@@ -82,7 +82,7 @@ export function listUntracked(shadow: Shadow): Promise<Untracked> {
   }));
 }
 
-/** The first listing. Whatever becomes of the ignore files, later ones ignore what this one does. */
+/** The first listing. It freezes the ignore rules, so that editing an ignore file does not change later listings. */
 export function listAndFixRules(shadow: Shadow): Promise<Untracked & { rules: string }> {
   const { root } = shadow;
   return seeingIntoRepositories(shadow, async (found, repositories) => {
@@ -113,9 +113,9 @@ interface Stamp {
   size: number;
 }
 
-/** What the disk says of files whose content is not compared. */
+/** The `lstat` data of the files whose content is not compared. */
 export interface Stamps {
-  /** Files, and the folders past the bound, each of which stands for all that it holds. */
+  /** Files, and the folders that `MAX_WALKED` left unopened, each of which stands for all that it holds. */
   byEntry: Map<Entry, Stamp>;
   opened: Set<Entry>;
 }

@@ -15,7 +15,7 @@ const SAMPLED_BYTES = 8 * 1024;
 const SAMPLES = 6;
 const SEARCHED_BYTES = 2 ** 20;
 
-function headOf(disk: Disk, entry: Entry, bytes: number): string {
+function readHead(disk: Disk, entry: Entry, bytes: number): string {
   const chunks = (): Buffer[] =>
     disk.file(entry)?.isFile() ? [...readChunks(onDisk(disk.root, entry), 0, bytes)] : [];
   // An ignored file may be another user's, and then the turn could not read it either.
@@ -29,7 +29,7 @@ const hashWord = (word: string): number => createHash('sha256').update(word).dig
 
 /** Hashes of a file's most distinctive words. A line's last word is taken: in `KEY=value`, other files share the key. */
 function samplesOf(disk: Disk, entry: Entry): number[] | undefined {
-  const text = headOf(disk, entry, SAMPLED_BYTES);
+  const text = readHead(disk, entry, SAMPLED_BYTES);
   const words = [...new Set(text.split('\n').flatMap((line) => wordsIn(line).slice(-1)))];
   const longest = (words.length > 0 ? words : [...new Set(shortLinesIn(text))])
     .sort((a, b) => b.length - a.length)
@@ -40,7 +40,7 @@ function samplesOf(disk: Disk, entry: Entry): number[] | undefined {
 const hashesIn = (text: string): number[] => [...new Set([...wordsIn(text), ...shortLinesIn(text)])].map(hashWord);
 
 const holdsAny = (disk: Disk, entry: Entry, samples: number[]): boolean =>
-  hashesIn(headOf(disk, entry, SEARCHED_BYTES)).some((hash) => samples.includes(hash));
+  hashesIn(readHead(disk, entry, SEARCHED_BYTES)).some((hash) => samples.includes(hash));
 
 /** Records the files that get no copy. Only the first get samples, and the breadth-first order puts dependencies last. */
 export function withSamples(disk: Disk, stamps: Stamps['byEntry'], ignored: Entry[]): Unsaved[] {
@@ -81,7 +81,7 @@ function sampleFinder(disk: Disk, unsaved: Unsaved[], earlier: Suspects['earlier
     sampled.size > 0 ? hashesIn(text).filter((hash) => sampled.has(hash)) : [];
   const old = new Set(earlier.flatMap(([head]) => within(head?.toString('latin1') ?? '')));
   return (entry: Entry): Set<number> =>
-    new Set(within(headOf(disk, entry, SEARCHED_BYTES)).filter((hash) => !old.has(hash)));
+    new Set(within(readHead(disk, entry, SEARCHED_BYTES)).filter((hash) => !old.has(hash)));
 }
 
 export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects): Holder[] {
@@ -130,7 +130,7 @@ export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects):
   const sizes = new Map(vanished.map(({ entry, size, samples }) => [samples ? -1 : size, entry]));
   for (const entry of unexplained) {
     const packed =
-      vanished.length > 0 && headOf(disk, entry, SAMPLED_BYTES).includes('\0') ? vanished[0]?.entry : undefined;
+      vanished.length > 0 && readHead(disk, entry, SAMPLED_BYTES).includes('\0') ? vanished[0]?.entry : undefined;
     const from = single?.entry ?? packed ?? sizes.get(disk.file(entry)?.size ?? 0);
     if (from !== undefined && !holders.has(entry)) holders.set(entry, from);
   }

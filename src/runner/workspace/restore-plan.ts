@@ -76,7 +76,12 @@ function secretsAmong(holders: Holder[], { unsaved }: Snapshot, disk: Disk, adde
   );
 }
 
-function chooseLeft(id: string, snapshot: Snapshot, disk: Disk, found: Found): Pick<RestorePlan, 'left' | 'secrets'> {
+function chooseLeft(
+  id: string,
+  snapshot: Snapshot,
+  disk: Disk,
+  found: ChangedFiles,
+): Pick<RestorePlan, 'left' | 'secrets'> {
   const { added, writes, elsewhere } = found;
   const changed = [...added, ...writes.map(({ entry }) => entry)];
   const atRisk = changed.filter((entry) => disk.file(entry));
@@ -96,7 +101,8 @@ function chooseLeft(id: string, snapshot: Snapshot, disk: Disk, found: Found): P
   for (const { entry, from } of holders.filter(({ entry }) => risked.has(entry))) {
     left.set(entry, `it may hold ${toText(from)}, which Tandem has no copy of`);
   }
-  if (snapshot.rules !== undefined) refuseInTheWay(holders.flatMap(({ entry }) => (found.isSaved(entry) ? entry : [])));
+  const saved = new Set(writes.map(({ entry }) => entry));
+  if (snapshot.rules !== undefined) refuseInTheWay(holders.flatMap(({ entry }) => (saved.has(entry) ? entry : [])));
 
   const [after, others] = [new Map(snapshot.after), new Set(snapshot.others)];
   const byOthers = snapshot.isLost ? 'changed after the job was lost' : 'not written by the turn';
@@ -125,14 +131,13 @@ function refuseInTheWay(entries: Entry[]): void {
   refuse(entries, problem, 'Move or delete them, then try again.');
 }
 
-interface Found {
+interface ChangedFiles {
   added: Entry[];
   writes: SavedFile[];
   elsewhere: Entry[];
-  isSaved: (entry: Entry) => boolean;
 }
 
-async function findChanged(snapshot: Snapshot, disk: Disk): Promise<Found> {
+async function findChanged(snapshot: Snapshot, disk: Disk): Promise<ChangedFiles> {
   const { added: all, elsewhere } = await newSince(snapshot);
   const added = all.filter((entry) => disk.file(entry));
   // Where names ignore case, removing "a" also removes the "A" that it was renamed from.
@@ -140,8 +145,7 @@ async function findChanged(snapshot: Snapshot, disk: Disk): Promise<Found> {
   const writes = snapshot.files.filter(
     (file) => !isAsSaved(disk, file) || removed.has(disk.file(file.entry)?.ino ?? -1),
   );
-  const saved = new Set(writes.map(({ entry }) => entry));
-  return { added, writes, elsewhere, isSaved: (entry) => saved.has(entry) };
+  return { added, writes, elsewhere };
 }
 
 export async function planRestore(id: string, snapshot: Snapshot, isResumed: boolean): Promise<RestorePlan> {

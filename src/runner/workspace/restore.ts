@@ -105,7 +105,7 @@ function summaryOf(plan: RestorePlan, { files, isLost, after = [], others }: Sna
   };
 }
 
-/** A checkpoint of a few files goes once all that it held is in the workspace. A run's can be wanted again. */
+/** Drops the restored files from a turn's or an undo's checkpoint, and removes it once it is empty. */
 function keepRest(id: string, snapshot: Snapshot, { left }: RestorePlan): void {
   const files = snapshot.files.filter(({ entry }) => left.has(entry));
   const absent = snapshot.absent.filter((entry) => left.has(entry));
@@ -145,6 +145,7 @@ async function restore(id: string, { onPlan, dryRun }: RestoreOptions): Promise<
   } catch (error) {
     throw interrupted(error, id, undo);
   }
+  // A checkpoint of the whole workspace is kept, since it may be restored again.
   if (snapshot.rules === undefined) tryWriting(() => keepRest(id, snapshot, plan));
   return restored;
 }

@@ -118,7 +118,7 @@ export class Shadow {
     await this.updateIndex(['--add', '--remove', '--replace', '--stdin'], entries);
   }
 
-  /** Makes git look at the files without storing them. */
+  /** Adds the files to the index without their content, like `git add --intent-to-add`. */
   async announce(entries: Entry[]): Promise<void> {
     if (entries.length === 0) return;
     const emptyBlob = String(await this.run(['hash-object', '-w', '--stdin'])).trim();
@@ -169,7 +169,7 @@ export class Shadow {
 
   private copyIndex(gitDir: string): void {
     for (const name of listFolder(gitDir).filter((name) => name === 'index' || name.startsWith('sharedindex.'))) {
-      // Git rereads the files that are as new as the index, since an edit in that same second leaves no other trace.
+      // The copy keeps its mtime, by which git finds "racily clean" files: those edited in the second of the last add.
       const seconds = Math.floor(statSync(join(gitDir, name)).mtimeMs / 1000);
       copyFileSync(join(gitDir, name), join(this.folder, name));
       utimesSync(join(this.folder, name), seconds, seconds);

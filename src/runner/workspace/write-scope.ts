@@ -76,9 +76,9 @@ export async function checkWriteScope(cwd: string, { project, writableRoots }: W
 }
 
 /** Follows links only on the way to the workspace: one inside it may be the turn's own, made to cover more. */
-function locate(path: string, root: string): string {
+function resolveAboveRoot(path: string, root: string): string {
   if (dirname(path) === path) return path;
-  const parent = locate(dirname(path), root);
+  const parent = resolveAboveRoot(dirname(path), root);
   const located = join(parent, basename(path));
   return isInside(parent, root) || !existsSync(located) ? located : realpathSync.native(located);
 }
@@ -87,7 +87,9 @@ function locate(path: string, root: string): string {
 export function notCoveredBy<File extends { path: string }>(files: File[], paths: string[], root: string): File[] {
   // Comparing the starts first spares nearly all of the exact checks, which are slow.
   const loosely = (path: string): string => path.normalize().toLowerCase();
-  const starts = paths.map((path) => locate(path, root)).map((scope): [string, string] => [scope, loosely(scope)]);
+  const starts = paths
+    .map((path) => resolveAboveRoot(path, root))
+    .map((scope): [string, string] => [scope, loosely(scope)]);
   return files.filter(({ path }) => {
     const full = join(root, path);
     const loose = loosely(full);

@@ -6,7 +6,7 @@ import { MAY_SHOW_RUN } from '../../codex/printed.ts';
 import { asLabel, asName, asText, type Fields, fieldsOf } from '../../fields.ts';
 import type { SeenCall, ShellRun } from '../../history.ts';
 import { completedRow, type Delegation, delegationsIn, readShellResult, taskNotificationsIn } from '../delegation.ts';
-import { isShellTool, type ToolCall, textOf } from '../tool-call.ts';
+import { type FinishedCall, isShellTool, textOf } from '../tool-call.ts';
 import { blocksIn, blocksOf, entryAt, type SkimmedResult } from './records.ts';
 import { fileReadBy } from './tools.ts';
 
@@ -22,7 +22,7 @@ interface OpenCall extends Pick<Row, 'cwd' | 'skill' | 'subagent'> {
 }
 
 /** Plain data, so that a reader can save it with its position. */
-export interface CallState {
+export interface TranscriptCalls {
   open: [toolUseId: string, call: OpenCall][];
   /** The delegations that run on as background tasks. */
   tasks: [taskId: string, row: Row][];
@@ -37,7 +37,7 @@ const NEVER_RAN = /^(<tool_use_error>|PreToolUse:|Permission (to use|for this) |
 const STOPPED = /^(The user doesn't want to|\[Request interrupted by user)/;
 const SHELL_TASK = /(?:^Command running in background with ID: |was moved to the background \(ID: )(\w+)/;
 
-interface CallResult extends Pick<ToolCall, 'response' | 'error' | 'wasInterrupted'> {
+interface CallResult extends Pick<FinishedCall, 'response' | 'error' | 'wasInterrupted'> {
   /** The record does not tell whether the call was refused or stopped while it ran. */
   mayNotHaveRun?: boolean;
 }
@@ -65,18 +65,18 @@ export class CallReader {
   readonly shellRuns: ShellRun[] = [];
   private readonly open: Map<string, OpenCall>;
   private readonly tasks: Map<string, Row>;
-  private starts: CallState['starts'];
+  private starts: TranscriptCalls['starts'];
 
   constructor(
     private readonly path: string,
-    saved?: CallState,
+    saved?: TranscriptCalls,
   ) {
     this.open = new Map(saved?.open);
     this.tasks = new Map(saved?.tasks);
     this.starts = saved?.starts ?? [];
   }
 
-  get state(): CallState {
+  get state(): TranscriptCalls {
     return { open: [...this.open], tasks: [...this.tasks], starts: this.starts };
   }
 

@@ -13,7 +13,7 @@ import { asLabel, asName, asThreadId, asTime, type Fields, fieldsOf, isObject } 
 import type { FileReader, HistoryRow, SeenTurn } from '../../history.ts';
 import { classifyError } from '../failure.ts';
 import { textOf } from '../tool-call.ts';
-import { CallReader, type CallState } from './calls.ts';
+import { CallReader, type TranscriptCalls } from './calls.ts';
 import type { TranscriptEntry } from './records.ts';
 import {
   blocksIn,
@@ -25,7 +25,7 @@ import {
   isUnused,
   parseRecord,
   skimResult,
-  toEntry,
+  unnest,
 } from './records.ts';
 import { readBoundary, readResponse, type TranscriptContext, withSummary } from './requests.ts';
 import { isStartRecord, noteStart } from './start.ts';
@@ -65,7 +65,7 @@ interface TranscriptState {
   draft?: TranscriptTurn;
   /** By the subagent's id, and the session's own under the empty name. */
   contexts: [agentId: string, context: TranscriptContext][];
-  calls?: CallState;
+  calls?: TranscriptCalls;
   /** The skills that the session has listed. */
   skills?: string[];
 }
@@ -304,7 +304,7 @@ export const readTranscript: FileReader = (path, end, from) => {
       return;
     }
     const record = parseRecord(line, head);
-    const entry = toEntry(record ?? {});
+    const entry = unnest(record ?? {});
     const time = asTime(entry.fields.timestamp);
     if (record?.type === 'cost-state') reader.totals.read(record);
     else if (time !== undefined) reader.read(entry, time, offset);

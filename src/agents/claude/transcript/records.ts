@@ -90,7 +90,7 @@ export function parseRecord(line: Buffer, head: string): Fields | undefined {
   return record && !record.isApiErrorMessage ? record : parseLine(line);
 }
 
-export function toEntry(record: Fields): TranscriptEntry {
+export function unnest(record: Fields): TranscriptEntry {
   const { type, message, agentId } = fieldsOf(record.data);
   if (record.type === 'progress' && type === 'agent_progress') {
     const { cwd, gitBranch, sessionId, timestamp } = record;
@@ -107,7 +107,7 @@ export function entryAt(path: string, offset: number): TranscriptEntry {
     return 'stop';
   };
   forEachJsonLine(path, take, { from: offset, to: Infinity });
-  return toEntry(record ?? {});
+  return unnest(record ?? {});
 }
 
 export const blocksIn = ({ message }: Fields): Fields[] => listOf(fieldsOf(message).content).map(fieldsOf);

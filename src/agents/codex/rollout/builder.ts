@@ -12,8 +12,7 @@ import type { SeenTurn } from '../../history.ts';
 import { type CallState, Calls, noCalls } from './calls.ts';
 import { Copies, type CopyState, type Relatives } from './copies.ts';
 import { fileIdInName, findRollout, threadIdInName } from './files.ts';
-import type { RolloutRecord } from './lines.ts';
-import type { ThreadMeta, TurnSettings } from './records.ts';
+import type { RolloutRecord, ThreadMeta, TurnSettings } from './records.ts';
 import { changesIn, itemOf, toPrompt, toServiceTier, toSettings } from './records.ts';
 import {
   inheritedList,
@@ -52,7 +51,7 @@ export interface BuilderOptions {
   onPrompt?: (turnId: string, prompt: string) => void;
 }
 
-type Found = Required<Pick<SeenTurn, 'requests' | 'copies'>>;
+type Findings = Required<Pick<SeenTurn, 'requests' | 'copies'>>;
 
 /** A duplicate of a response's record follows the original closely, so only the latest ids are kept. */
 const KEPT_RESPONSE_IDS = 8;
@@ -76,7 +75,7 @@ export class TurnBuilder {
   readonly calls: Calls;
   private readonly copies: Copies;
   /** The turns seen in this pass over the file, with their new requests. */
-  private readonly found = new Map<TurnDraft, Found>();
+  private readonly found = new Map<TurnDraft, Findings>();
   /** The open turn's latest `rate_limits` of each limit. Only the last is worth converting. */
   private readonly limits = new Map<unknown, { rateLimits: Fields; time: number }>();
 
@@ -92,7 +91,7 @@ export class TurnBuilder {
     );
   }
 
-  private foundIn(draft: TurnDraft): Found {
+  private foundIn(draft: TurnDraft): Findings {
     const found = this.found.get(draft) ?? { requests: [], copies: [] };
     this.found.set(draft, found);
     return found;

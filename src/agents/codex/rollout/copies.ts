@@ -6,8 +6,7 @@ import type { Usage } from '../../../log/request.ts';
 import { collect } from '../../../system/files.ts';
 import { MINUTE_MS, SECOND_MS, timeOfId } from '../../../system/time.ts';
 import { fileIdInName } from './files.ts';
-import { forEachRecord, parsing, type RolloutRecord, SNAPSHOT } from './lines.ts';
-import { readMeta, type ThreadMeta } from './records.ts';
+import { forEachRecord, parsing, type RolloutRecord, readMeta, SNAPSHOT, type ThreadMeta } from './records.ts';
 import { toSnapshot } from './usage.ts';
 
 /** Finds the files that tell where a copy ends. */

@@ -10,9 +10,9 @@ import { OpenResponse } from '../../answers.ts';
 import { asText, type Fields, fieldsOf, listOf, textsIn } from '../../fields.ts';
 import type { FingerprintReader } from '../../history.ts';
 import { findRollouts, listRollouts, threadIdInName } from './files.ts';
-import { END, forEachRecord, type Interest, OUTPUTS, PROMPTS, type RolloutRecord, SNAPSHOT, START } from './lines.ts';
 import { readRollout } from './reader.ts';
-import { changesIn, itemOf } from './records.ts';
+import type { Interest, RolloutRecord } from './records.ts';
+import { changesIn, END, forEachRecord, itemOf, OUTPUTS, PROMPTS, SNAPSHOT, START } from './records.ts';
 
 /** Codex counts the tokens at the end of each response. */
 const AFTER_ANSWER = [SNAPSHOT, END, ...PROMPTS];

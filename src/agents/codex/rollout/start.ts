@@ -6,7 +6,7 @@ import { parseLine } from '../../../system/lines.ts';
 import { addToStart, type ModelContext } from '../../context.ts';
 import { asName, asText, asThreadId, bytesOf, type Fields, fieldsOf, listOf, textsIn } from '../../fields.ts';
 import { findRollouts } from './files.ts';
-import { forEachRecord, MESSAGE, parsing, type RolloutRecord } from './lines.ts';
+import { forEachRecord, MESSAGE, parsing, type RolloutRecord } from './records.ts';
 
 /** A skill's name need not be that of its folder. */
 export type SkillList = [folder: string, name: string][];

@@ -5,8 +5,7 @@ import { isoTime } from '../../../system/time.ts';
 import { asAmount, fieldsOf } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
 import { classifyFailure } from '../failure.ts';
-import type { RolloutRecord } from './lines.ts';
-import type { ThreadMeta, TurnSettings } from './records.ts';
+import type { RolloutRecord, ThreadMeta, TurnSettings } from './records.ts';
 
 /** Plain data, so that it can be saved while the turn is still running. Times are in milliseconds. */
 export interface TurnDraft {

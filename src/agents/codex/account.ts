@@ -1,9 +1,13 @@
-// Codex writes the service's figures into the rollout of whichever thread made the request, however old that is.
+// Which provider and credential Codex uses, and that account's latest quota readings. Codex writes those into the
+// rollout of whichever thread made the request, however old that is.
 
 import { statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { checkedReading, latestOfEach, type TimedReading } from '../../log/quota.ts';
-import { collect, readTail } from '../../system/files.ts';
+import { parse } from 'smol-toml';
+import * as z from 'zod/mini';
+import { accountId, checkedReading, latestOfEach, type TimedReading } from '../../log/quota.ts';
+import { orUndefined } from '../../system/errors.ts';
+import { collect, readTail, readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { recordsWith } from '../../system/lines.ts';
 import { isRecent, localDay, MINUTE_MS } from '../../system/time.ts';
@@ -12,7 +16,45 @@ import { KeptQuota } from '../kept-quota.ts';
 import { listRollouts, rolloutsIn } from './rollout/files.ts';
 import { readMeta } from './rollout/records.ts';
 import { toQuota } from './rollout/usage.ts';
-import { currentAccount, providerName } from './user-config.ts';
+
+const providerSchema = z.object({
+  env_key: z.optional(z.string()),
+  env_http_headers: z._default(z.record(z.string(), z.string()), {}),
+});
+const configSchema = z.object({
+  model_provider: z._default(z.string(), 'openai'),
+  model_providers: z._default(z.record(z.string(), providerSchema), {}),
+});
+
+function usersConfig(): z.infer<typeof configSchema> {
+  // Codex will say what is wrong with its file.
+  const config = orUndefined(() => configSchema.parse(parse(readText(codexPath('config.toml')) ?? '')));
+  return config ?? configSchema.parse({});
+}
+
+const providerName = (): string => usersConfig().model_provider;
+
+/** The account that a turn started now would draw on. */
+export const currentAccount = (): string => accountId(codexPath(), providerName());
+
+/** The names of the variables that a process needs in order to run Codex as the user does. */
+export function codexVariables(): string[] {
+  const providerKeys = Object.values(usersConfig().model_providers).flatMap(({ env_key }) => env_key ?? []);
+  return [...new Set(['CODEX_BIN', 'CODEX_API_KEY', 'OPENAI_API_KEY', ...providerKeys])];
+}
+
+const CONNECTION_VARIABLES =
+  `CODEX_ACCESS_TOKEN CODEX_CA_CERTIFICATE CODEX_SQLITE_HOME CODEX_OSS_BASE_URL CODEX_OSS_PORT
+  OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT`.split(/\s+/);
+
+/** The names of all the variables with which Codex may reach its model. */
+export function codexLoginVariables(): string[] {
+  const { model_provider, model_providers } = usersConfig();
+  const headers = Object.values(model_providers).flatMap(({ env_http_headers }) => Object.values(env_http_headers));
+  const usesAws = model_provider.includes('bedrock');
+  const cloud = Object.keys(process.env).filter((name) => usesAws && name.startsWith('AWS_'));
+  return [...codexVariables(), ...CONNECTION_VARIABLES, ...headers, ...cloud];
+}
 
 const TAIL_BYTES = 256 * 1024;
 const MAX_FILES = 20;
