@@ -4,6 +4,8 @@ import { AGENT_LABELS } from '../system/vocabulary.ts';
 import { KEYS } from './replay/settings.ts';
 import { agentChange, replayRule } from './shared/replayed.ts';
 
+const STANDARD = { codex: 'default', claude: false };
+
 const SELECT_STILL_USED = `
   SELECT max(ts) FILTER (serviceTier IN ('${PREMIUM_TIERS.join("', '")}')) >= max(ts) - INTERVAL 7 DAY AS isStillUsed
   FROM requests WHERE agent = $agent`;
@@ -13,7 +15,7 @@ export default replayRule({
   title: 'Requests run on a premium tier',
   manual: {
     fires: 'Your settings choose the `priority` or `fast` tier, or a request of the last week ran on it.',
-    fix: "Applying it sets Codex's `service_tier` to `default`, since some models are on the premium tier when it is unset. You switch Claude Code's fast mode off yourself.",
+    fix: "Applying it sets Codex's `service_tier` to `default`, since some models are on the premium tier when it is unset. For Claude Code it sets `fastMode` to `false`.",
     rejectIf: 'your waiting time is worth more than the premium',
   },
   async diagnose(context) {
@@ -32,9 +34,9 @@ export default replayRule({
       assumes: 'The work stays the same, at the standard price.',
       downside: 'Answers come more slowly.',
       fix:
-        agent === 'codex'
-          ? { changes: [agentChange(context, agent, KEYS.codex.isPremiumTier, 'default')] }
-          : { changes: [], step: 'Switch fast mode off with /fast.' },
+        agent === 'codex' || present.isPremiumTier
+          ? { changes: [agentChange(context, agent, KEYS[agent].isPremiumTier, STANDARD[agent])] }
+          : { changes: [], step: 'Switch fast mode off with /fast, or in the app or project that chooses it.' },
     };
   },
 });

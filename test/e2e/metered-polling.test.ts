@@ -17,10 +17,11 @@ const SUBAGENT = { ...CODEX, steps: [30_000, { subagent: [{ think: 6 }], waitMs:
 test('the hook alone is installed, lowers the bill as predicted, and goes with the undo', async () => {
   const steps = [30_000, { slow: 'sleep 12', waitMs: 500, inScript: true }];
   const result = await predictAndMeasure(ID, { ...CODEX, steps });
-  const { user, advice } = result;
+  const { user } = result;
+  const [advice] = result.advice;
   expect(advice.changes).toMatchObject([{ key: 'holdPolls', to: true }]);
   expect(advice.evidence).toContain('installs a hook');
-  expectProved(result);
+  expectProved(result, ['holdPolls']);
   expect(existsSync(user.claudePath())).toBe(false);
 
   await user.ok(['suggest', `--undo=${ID}`]);
@@ -30,11 +31,10 @@ test('the hook alone is installed, lowers the bill as predicted, and goes with t
 
 test('a longer wait for subagents lowers the bill as predicted', async () => {
   const result = await predictAndMeasure(ID, { ...SUBAGENT, prepare: withWaits('min_wait_timeout_ms = 300') });
-  expect(result.advice.changes.map(({ path }) => path.at(-1))).toEqual([
-    'default_wait_timeout_ms',
-    'min_wait_timeout_ms',
+  expectProved(result, [
+    'features.multi_agent_v2.default_wait_timeout_ms',
+    'features.multi_agent_v2.min_wait_timeout_ms',
   ]);
-  expectProved(result);
 });
 
 test('no wait is written that a lower maximum would make Codex refuse', async () => {

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { expectProved, meteredUser } from '../support/metered.ts';
+import { expectProved, predictAndMeasure } from '../support/metered.ts';
 import { filesUnder, put, repoPath } from '../support/scratch.ts';
 
 const DAY = 86_400_000;
@@ -37,37 +37,27 @@ function repeatSession(user) {
   }
 }
 
-/** Applies the advice between two sessions, holds it against the bill, and takes it back. */
+/** Holds the advice against the bill, and takes it back. */
 async function prove(work, settingsOf) {
-  const user = await meteredUser({ steps, ...work });
-  const before = await user.session();
-  repeatSession(user);
-  const settings = readFileSync(settingsOf(user), 'utf8');
+  let settings: string;
+  function meanwhile(user) {
+    repeatSession(user);
+    settings = readFileSync(settingsOf(user), 'utf8');
+  }
   const id = `startup-context:${work.agent}`;
-  const advice = (await user.json(['suggest'])).candidates.find((candidate) => candidate.id === id);
-  await user.ok(['suggest', `--apply=${id}`]);
-  const after = await user.session();
-  const measured = 1 - after.usd / before.usd;
-  const change = (await user.json(['analyze'])).changes.find((entry) => entry.id === id);
-  expectProved({ predicted: advice.saving.share, measured, change });
-  expect(Math.abs(change.saved.share - measured), 'the error of what is reported as saved').toBeLessThan(0.03);
-
+  const result = await predictAndMeasure(id, { steps, meanwhile, ...work });
+  const { user, before, after } = result;
   await user.ok(['suggest', `--undo=${id}`]);
   expect(readFileSync(settingsOf(user), 'utf8')).toBe(settings);
-  const keys = [
-    ...new Set(advice.changes.map(({ path }) => (path[0] === 'skillOverrides' ? path[0] : path.join('.')))),
-  ];
-  return { advice, keys: keys.sort(), sent: [before, after].map(({ lastBody }) => JSON.stringify(lastBody)) };
+  return { ...result, sent: [before, after].map(({ lastBody }) => JSON.stringify(lastBody)) };
 }
 
 const claude = { agent: 'claude', model: 'claude-opus-5-5' };
 const claudeSettings = (user) => user.claudePath('settings.json');
 
-test('Claude Code loses its unused skills, tools and server, and keeps what is used', {
-  timeout: 120_000,
-}, async () => {
+test('Claude Code loses its unused skills, tools and server, and keeps what is used', async () => {
   const server = { command: process.execPath, args: [repoPath('test', 'support', 'mock-codex-mcp.mjs')] };
-  const { advice, keys, sent } = await prove(
+  const result = await prove(
     {
       ...claude,
       steps: [{ raw: { tool: 'Skill', input: { skill: 'used' } } }, ...steps],
@@ -83,9 +73,9 @@ test('Claude Code loses its unused skills, tools and server, and keeps what is u
     },
     claudeSettings,
   );
-  expect(keys).toEqual(['deniedMcpServers', 'permissions.deny', 'skillOverrides']);
-  expect(advice.evidence).toMatch(/built-in tools .*project:CLAUDE\.md 4\.\dk.* unexplained/);
-  const hasEach = (texts) => sent.map((body) => texts.filter((text) => body.includes(text)));
+  expectProved(result, ['deniedMcpServers', 'permissions.deny', 'skillOverrides']);
+  expect(result.advice[0].evidence).toMatch(/built-in tools .*project:CLAUDE\.md 4\.\dk.* unexplained/);
+  const hasEach = (texts) => result.sent.map((body) => texts.filter((text) => body.includes(text)));
   const [gone, kept] = [
     [
       '- idle0:',
@@ -100,7 +90,7 @@ test('Claude Code loses its unused skills, tools and server, and keeps what is u
   expect(hasEach([...gone, ...kept])).toEqual([[...gone, ...kept], kept]);
 });
 
-test('no skill is hidden while the list would stay over its budget', { timeout: 120_000 }, async () => {
+test('no skill is hidden while the list would stay over its budget', async () => {
   function prepare(world) {
     addSkills(world.claudePath('skills'), range(30, 'idle'));
     for (const name of range(150, 'c'))
@@ -109,14 +99,16 @@ test('no skill is hidden while the list would stay over its budget', { timeout: 
         `---\ndescription: ${'Helps a lot. '.repeat(23)}\n---\nSteps.\n`,
       );
   }
-  expect((await prove({ ...claude, prepare }, claudeSettings)).keys).toEqual(['permissions.deny']);
+  expectProved(await prove({ ...claude, prepare }, claudeSettings), ['permissions.deny']);
 });
 
-test('Codex loses its unused skills and subagents', { timeout: 120_000 }, async () => {
+test('Codex loses its unused skills and subagents', async () => {
   const prepare = (world) => addSkills(world.codexPath('skills'), range(30, 'idle'));
-  const { keys, sent } = await prove({ agent: 'codex', model: 'gpt-6-astra', prepare }, (user) =>
+  const result = await prove({ agent: 'codex', model: 'gpt-6-astra', prepare }, (user) =>
     user.codexPath('config.toml'),
   );
-  expect(keys).toEqual(['agents.enabled', 'skills.config']);
-  expect(sent.map((body) => ['- idle0:', 'spawn_agent'].filter((text) => body.includes(text)).length)).toEqual([2, 0]);
+  expectProved(result, ['agents.enabled', 'skills.config']);
+  expect(result.sent.map((body) => ['- idle0:', 'spawn_agent'].filter((text) => body.includes(text)).length)).toEqual([
+    2, 0,
+  ]);
 });

@@ -232,3 +232,15 @@ test('what a setting in force would save is not counted again', () => {
   expect(usd).toBeCloseTo(saved(recording, low) - saved(recording, high));
   expect(share).toBeCloseTo(usd / replay(recording, high).usd);
 });
+
+test('a limit takes the place of a compaction at a full window, and leaves one that the user chose', () => {
+  const steps = [...sizes(150_000, 160_000, 245_000), { input: 20_000, flags: IS.afterCompaction }];
+  const added = (windowTokens) => replay(record(steps, { windowTokens }), { compactAt: 155_000 }).compactions;
+  expect([258_400, 950_000].map(added)).toEqual([0, 1]);
+});
+
+test('cutting an output shorter adds no follow-up to the one that it has had', () => {
+  const cut = (fullBytes) => record([{ input: 20_000 }, { input: 25_000, bytes: 20_000, fullBytes }]);
+  expect(saved(cut(90_000), { outputCap: 2500 })).toBeCloseTo((20_000 - 12_400) / 4);
+  expect(saved(cut(20_000), { outputCap: 2500 })).toBeLessThan((20_000 - 12_400) / 4);
+});

@@ -9,7 +9,8 @@
 //   { read: 8000 }                  Claude's Read of a file of that size. Codex prints it
 //   { shell: 'ls', args }           any command, with more arguments for the agent's tool
 //   { slow: 'sleep 12', waitMs }    a command that Codex polls until it ends. It takes real time, and a poll takes 5 s
-//                                   or more unless `inScript` has a script of code mode await the command
+//                                   or more unless `inScript` has a script of code mode await the command. Claude
+//                                   runs it again with more time if it is stopped
 //   { subagent: [...steps], waitMs, args }   starts a subagent and waits for it. `args` go to the tool that starts it
 //   { think: 2 }                    the next answer takes this many real seconds
 //   { pause: 10 }                   this many minutes pass before the request that takes the next step
@@ -19,6 +20,7 @@
 // The other options:
 //   settings      an object for Claude Code's settings.json, or TOML for the top of Codex's config.toml
 //   version       of Codex
+//   isAttended    runs Claude Code in a terminal, or Codex as an editor does, for a user who approves what it asks
 //   args          more arguments for the agent's command
 //   prepare       (world) => ..., run once before the first session
 //   reread        the steps that follow each compaction
@@ -117,6 +119,7 @@ export async function meteredUser(work) {
   async function session(changes = {}) {
     if (current) clock.jump(MINUTES_BETWEEN_SESSIONS);
     const model = scriptedModel(world, clock, scripted, { ...work, ...changes });
+    const began = clock.now();
     current = { model, requests: [] };
     for (let isResumed = false; !isResumed || model.main.awayFor; isResumed = true) {
       if (isResumed) clock.jump(model.main.awayFor);
@@ -131,32 +134,53 @@ export async function meteredUser(work) {
     clock.dateHistories();
     expect(model.main.left, 'the steps that the agent never took').toEqual([]);
     const { requests, lastBody } = current;
-    return { requests, lastBody, usd: requests.reduce((sum, { usd }) => sum + usd, 0) };
+    return { began, requests, lastBody, usd: requests.reduce((sum, { usd }) => sum + usd, 0) };
   }
   return Object.assign(world, { clock, session });
 }
 
 /**
- * Does the work `sessions` times, applies the advice `id`, and does it once more. `predicted` and `measured` are
- * shares of a session's cost, and `change` is the report's entry on the applied advice.
+ * Does the work, applies the advice `ids` (one, or several as in "a,b"), and does it again. `earlier` and `meanwhile`
+ * can give the user other history, before and after the first session. `predicted` and `measured` are shares of a
+ * session's cost, `changes` and `saved` are the report's, and `counted` is Tandem's cost of each session.
  */
-export async function predictAndMeasure(id, { sessions = 1, ...work }) {
+export async function predictAndMeasure(ids, { earlier, meanwhile, ...work }) {
   const user = await meteredUser(work);
-  let before = await user.session();
-  for (let done = 1; done < sessions; done++) before = await user.session();
-  const { candidates } = await user.json(['suggest']);
-  const advice = candidates.find((candidate) => candidate.id === id);
-  if (!advice) throw new Error(`There is no advice ${id}, only: ${candidates.map((candidate) => candidate.id)}`);
-  const applied = await user.ok(['suggest', `--apply=${id}`]);
+  await earlier?.(user);
+  const before = await user.session();
+  await meanwhile?.(user);
+  const { candidates } = await user.json(['analyze']);
+  const advice = ids.split(',').map((id) => candidates.find((candidate) => candidate.id === id));
+  if (advice.includes(undefined)) throw new Error(`The advice is ${candidates.map(({ id }) => id)}, and not ${ids}`);
+  await user.ok(['suggest', `--apply=${advice.map(({ number }) => number)}`, '--no-import']);
   const after = await user.session();
-  const change = (await user.json(['analyze'])).changes.find((entry) => entry.id === id);
+  const { changes, saved } = await user.json(['analyze']);
+  const counted = await user.query(
+    `SELECT sum(costUsd) AS usd FROM requests WHERE ts >= epoch_ms(${before.began})
+     GROUP BY ts >= epoch_ms(${after.began}) ORDER BY min(ts)`,
+  );
+  const predicted = advice.length > 1 ? saved?.promised : advice[0].saving.share;
   const measured = 1 - after.usd / before.usd;
-  return { user, advice, applied, change, before, after, predicted: advice.saving.share, measured };
+  return { user, advice, changes, saved, before, after, counted, predicted, measured };
 }
 
-/** The proof that every key needs before advice may write it. */
-export function expectProved({ predicted, measured, change }) {
+/** A test looks for the calls of this and of `expectProved`, to find any key that advice writes with no proof. */
+export function expectWritten(advice, keys) {
+  const keyOf = ({ path, key }) => key ?? (path[0] === 'skillOverrides' ? path[0] : path.join('.'));
+  const written = advice.flatMap(({ changes }) => changes).map(keyOf);
+  expect([...new Set(written)].sort()).toEqual(keys.toSorted());
+}
+
+/** The proof that each of `keys` needs before advice may write it. */
+export function expectProved({ advice, changes, saved, before, after, counted, predicted, measured }, keys) {
+  const figures = [predicted, measured, saved?.share].map((share) => `${(share * 100).toFixed(1)}%`);
+  if (process.env.SHOW_PROOFS) console.log(`${keys}: predicted, measured and reported as saved: ${figures.join(' ')}`);
+  expectWritten(advice, keys);
   expect(measured, 'the share by which the bill fell').toBeGreaterThan(0);
   expect(predicted, 'the predicted share').toBeLessThanOrEqual(measured + 0.03);
-  expect(change.inForce).toMatchObject({ state: 'yes' });
+  expect(changes.map(({ inForce }) => inForce?.state)).toEqual(advice.map(() => 'yes'));
+  for (const { share } of changes.length > 1 ? [saved] : [saved, changes[0].saved])
+    expect(Math.abs(share - measured), `a saved share of ${share}, against ${measured}`).toBeLessThanOrEqual(0.05);
+  for (const [session, { usd }] of [before, after].entries())
+    expect(Math.abs(counted[session].usd / usd - 1), "Tandem's cost against the bill").toBeLessThanOrEqual(0.005);
 }

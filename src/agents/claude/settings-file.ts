@@ -21,7 +21,7 @@ const WRITABLE: WritableKey[] = [
   { path: ['promptCacheTtl'], values: z.enum(['5m', '1h']) },
   { path: ['subagentPromptCacheTtl'], values: z.enum(['5m', '1h']) },
   { path: ['env', 'CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS'], values: digits },
-  { path: ['fastMode'], values: z.boolean(), onlyTo: [] },
+  { path: ['fastMode'], values: z.boolean(), onlyTo: [false] },
   {
     path: ['skillOverrides', '*'],
     values: z.enum(['on', 'name-only', 'user-invocable-only']),

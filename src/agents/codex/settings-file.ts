@@ -25,7 +25,7 @@ const WRITABLE: WritableKey[] = [
   {
     path: ['approvals_reviewer'],
     values: z.enum(['user', 'auto_review', 'guardian_subagent']),
-    onlyTo: [],
+    onlyTo: ['user'],
   },
   ...SUBAGENT_WAIT_KEYS.slice(0, 2).map(
     (key): WritableKey => ({

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import type { TotalSaving } from '../../analyze/advise.ts';
 import { type Candidate, candidateSchema } from '../../analyze/candidate.ts';
+import { rounded, roundedShare } from '../../analyze/saving.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import type { Unstored } from '../../import/summary.ts';
 import { UserError } from '../../system/errors.ts';
@@ -117,7 +118,21 @@ async function recomputed(chosen: ChosenCandidate[], importFirst: Import): Promi
     forgetAdvice();
     throw new UserError(`The advice ${id} has changed since you saw it.`, `Nothing was changed. ${LIST_HINT}`);
   });
-  return { chosen: current, totalSavings: report.totalSavings };
+  return { chosen: report.totalSavings.reduce(sharingTotal, current), totalSavings: report.totalSavings };
+}
+
+/** Promises are compounded later, so those of overlapping fixes are scaled to come to what was replayed together. */
+function sharingTotal(chosen: ChosenCandidate[], total: TotalSaving): ChosenCandidate[] {
+  const parts = chosen.filter(({ candidate }) => total.candidates.includes(candidate.id));
+  const left = parts.reduce((rest, { candidate }) => rest * (1 - (candidate.saving?.share ?? 0)), 1);
+  const power = Math.log(1 - (total.share ?? 0)) / Math.log(left);
+  return chosen.map((one) => {
+    const { saving } = one.candidate;
+    if (!saving?.share || !parts.includes(one) || !(power < 1)) return one;
+    const share = roundedShare(1 - (1 - saving.share) ** power);
+    const costUsd = saving.costUsd && rounded((saving.costUsd * share) / saving.share);
+    return { ...one, candidate: { ...one.candidate, saving: { ...saving, share, costUsd } } };
+  });
 }
 
 const wasDecidedSince = (id: string, time: number): boolean =>

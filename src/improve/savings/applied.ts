@@ -6,7 +6,7 @@ import { sqlText } from '../../analyze/tables/database.ts';
 import type { Window } from '../../analyze/window.ts';
 import { type AgentChange, holdsPolls, isAgentChange, keyPathOf, projectOf } from '../../config/change.ts';
 import { PREMIUM_TIERS } from '../../log/request.ts';
-import { CACHE_MS } from '../../rules/replay/assumptions.ts';
+import { ASKING_TOKENS, CACHE_MS } from '../../rules/replay/assumptions.ts';
 import { isNearLimit } from '../../rules/replay/context.ts';
 import type { Fixes, Mechanics } from '../../rules/replay/fixes.ts';
 import { LONGEST_POLL_MS, POLL } from '../../rules/replay/polls.ts';
@@ -29,6 +29,7 @@ const UNSET: Mechanics = {
   isPremiumTier: true,
   holdsPolls: false,
   waitsForSubagents: false,
+  asksUser: false,
 };
 
 export interface Applied {
@@ -78,7 +79,13 @@ function inferredMechanics(agent: AgentName, changes: AgentChange[]): NonNullabl
 
 const SELECT_MODELS = `
   SELECT model, max(contextTokens) AS largest, avg(coalesce(serviceTier IN (${PREMIUM_TIERS.map(sqlText)}), false)::INT) AS premiumShare
-  FROM requests WHERE role <> 'side' GROUP BY model`;
+  FROM requests WHERE role NOT IN ('side', 'compaction') GROUP BY model`;
+/** A model that went further past a limit than this has room beyond it, so only the limit makes it compact there. */
+const PAST_LIMIT = 1.05;
+
+const SELECT_REVIEW_SHARE = `
+  SELECT sum(costUsd) FILTER (role = 'approval-review') / sum(costUsd) FILTER (role <> 'approval-review') AS share
+  FROM requests`;
 
 /** Fewer compactions than this are no habit. */
 const MIN_COMPACTIONS = 3;
@@ -98,13 +105,17 @@ const SELECT_POLL_PACE = `
   SELECT ${meanPollMs('command')}, ${meanPollMs('subagent')}
   FROM (SELECT polled, epoch_ms(lead(ts) OVER (PARTITION BY contextId ORDER BY ts, seq) - ts) AS ms FROM requests)`;
 
-/** What the old settings did that they do not say: which models they reached, where contexts ended, how often it polled. */
+/** What the old settings did not say: which models they reached, where contexts ended, the pace of polls, what reviews cost. */
 async function habitsIn({ sql }: Window, old: Mechanics, now: Mechanics): Promise<Fixes> {
   const habits: Fixes = {};
   if (now.compactAt !== undefined || now.isPremiumTier !== undefined) {
     const models = await sql<{ model: string | null; largest: number; premiumShare: number }>(SELECT_MODELS);
     const named = (some: typeof models): (string | null)[] => some.map(({ model }) => model);
-    if (now.compactAt) habits.smallModels = named(models.filter(({ largest }) => isNearLimit(largest, now.compactAt)));
+    const { compactAt: limit } = now;
+    if (limit)
+      habits.smallModels = named(
+        models.filter(({ largest }) => isNearLimit(largest, limit) && largest <= limit * PAST_LIMIT),
+      );
     if (now.isPremiumTier === false && !old.isPremiumTier)
       habits.premiumModels = named(models.filter(({ premiumShare }) => premiumShare >= 0.5));
   }
@@ -113,6 +124,10 @@ async function habitsIn({ sql }: Window, old: Mechanics, now: Mechanics): Promis
   if (now.holdsPolls || now.waitsForSubagents) {
     const [pace] = await sql<Record<'command' | 'subagent', number | null>>(SELECT_POLL_PACE);
     habits.pollMs = [0, pace?.command ?? 0, pace?.subagent ?? 0];
+  }
+  if (now.asksUser) {
+    habits.reviewShare = (await sql<{ share: number | null }>(SELECT_REVIEW_SHARE))[0]?.share ?? 0;
+    habits.promptTokens = -ASKING_TOKENS;
   }
   return habits;
 }

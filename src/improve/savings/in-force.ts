@@ -113,4 +113,14 @@ export const TESTS: Record<keyof Mechanics, Test> = {
   },
   holdsPolls: pollTest('command'),
   waitsForSubagents: pollTest('subagent'),
+  asksUser: {
+    did: () => 'ran while no model reviewed approvals',
+    // A session with no review may have needed none, so a review in any session speaks against them all.
+    tally({ contexts, columns }, _, { from, to }) {
+      const isMeanwhile = (time = 0): boolean => time >= from && time < to;
+      const isReview = ({ role, requests }: RecordedContext): boolean =>
+        role === 'approval-review' && isMeanwhile(columns.time[requests[0] ?? 0]);
+      return tallied([!contexts.some(isReview)]);
+    },
+  },
 };

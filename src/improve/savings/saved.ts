@@ -14,8 +14,8 @@ import type { Applied } from './applied.ts';
 import { type Aftermath, aftermathOf } from './checks.ts';
 import { TESTS } from './in-force.ts';
 
-/** Assumed: how far a size that is worked out from bytes can be off, and the pace at which the agent would have polled. */
-const SPREAD = { sizes: 0.15, pollPace: 0.33 };
+/** Assumed: how far these can be off: a size that is worked out from bytes, the old pace of polls, the need for approvals. */
+const SPREAD = { sizes: 0.15, pollPace: 0.33, reviews: 0.5 };
 /** Assumed: how much further a figure can be off when the old value is inferred. */
 const INFERRED_SPREAD = 0.3;
 
@@ -132,6 +132,7 @@ function takingOut(changes: Observed[], threadId: string, lean: Lean): Fixes {
     rereadTokens: Math.max(measured, (ownReread * measured) / REREAD_TOKENS.usual),
     sizeFactor: 1 + lean * SPREAD.sizes,
     pollMs: old.pollMs?.map((ms) => ms * (1 - lean * SPREAD.pollPace)),
+    reviewShare: old.reviewShare && old.reviewShare * (1 + lean * SPREAD.reviews),
   };
 }
 

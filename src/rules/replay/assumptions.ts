@@ -22,6 +22,8 @@ export const COMPACTION_MS: ByAgent = { codex: 46 * SECOND_MS, claude: 89 * SECO
 export const FOLLOW_UP_RATE: ByAgent = { codex: 0.19, claude: 0.4 };
 /** Measured: about what a session starts with when the user has added nothing. */
 export const BARE_START: ByAgent = { codex: 15_000, claude: 20_000 };
+/** Measured on Codex 0.177.4: its instructions are this much longer when the user is the one who approves. */
+export const ASKING_TOKENS = 820;
 /** Assumed: a context that falls below this share of its size was compacted or cleared, even if the history is silent. */
 export const CLEARED_SHARE = 0.6;
 /** Measured: Codex lets one poll wait this long. */

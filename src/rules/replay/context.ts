@@ -15,13 +15,12 @@ import {
   CACHE_MS,
   CALL_TOKENS,
   CLEARED_SHARE,
-  FOLLOW_UP_RATE,
   LONGEST_WAIT_MS,
   MAX_REREAD_REQUESTS,
   SUMMARY_TOKENS,
 } from './assumptions.ts';
 import { type AllFixes, NO_FIXES } from './fixes.ts';
-import { changeOutputs } from './outputs.ts';
+import { changeOutputs, NO_CHANGE } from './outputs.ts';
 import { droppedPolls, POLL, restoredPolls } from './polls.ts';
 import {
   compactedTokens,
@@ -47,6 +46,8 @@ export interface ContextBill {
 
 /** A compaction from a context within these shares of a limit was that limit's doing. */
 const NEAR_LIMIT = { from: 0.8, to: 1.25 };
+/** Assumed: a compaction from this share of the agent's own limit was not the user's choice. */
+const FULL_SHARE = 0.95;
 /** With no limit set, Codex compacts at 90% of a model's window, of which its history gives 95%. */
 const CODEX_DEFAULT = { shareOfWindow: 0.9 / 0.95, windowTokens: 258_400 };
 
@@ -69,6 +70,8 @@ class ContextReplay {
   private model: PricedModel;
   private size = 0;
   private lastSize = 0;
+  /** The size of a summary's request between the two. It shows the growth that led to the compaction. */
+  private summedUpSize = 0;
   private lastTime = 0;
   private lastModel: PricedModel;
   /** The share of its uncached input that it wrote to the cache, and the share that it wrote for an hour. */
@@ -106,11 +109,12 @@ class ContextReplay {
     const { role, isFresh, threadId, headTokens } = this.context;
     if (role === 'forked-subagent' && this.fixes.briefsSubagents)
       return Math.min(0, compactedTokens(this.recording, headTokens) + this.fixes.rereadTokens - size);
-    const removed = (role === 'main' && isFresh && this.fixes.startsSmallerBy?.get(threadId)) || 0;
+    if (role !== 'main' || !isFresh) return 0;
+    const removed = (this.fixes.startsSmallerBy?.get(threadId) ?? 0) - (this.fixes.promptTokens ?? 0);
     return -Math.min(removed * this.fixes.sizeFactor, size);
   }
 
-  /** The mean growth of a request, which stands in for one that a compaction hides. */
+  /** The mean growth of a request, which stands in for one that a compaction with no recorded summary hides. */
   private usualGrowth(): number {
     const { input } = this.recording.columns;
     let [sum, last] = [0, Infinity];
@@ -136,8 +140,8 @@ class ContextReplay {
       (1 - this.writtenShare) * rates.input +
       (this.writtenShare - forAnHour) * rates.cacheWrite +
       forAnHour * rates.cacheWrite1h;
-    this.bill.usd +=
-      times * this.fixes.costFactor * (fresh * freshRate + (size - fresh) * rates.cachedInput + output * rates.output);
+    const usd = fresh * freshRate + (size - fresh) * rates.cachedInput + output * rates.output;
+    this.bill.usd += times * usd * this.fixes.costFactor * (1 + (this.fixes.reviewShare ?? 0));
     this.bill.tokens += times * (size + output);
   }
 
@@ -152,17 +156,21 @@ class ContextReplay {
     return compacted + rereadTokens;
   }
 
-  private isOverLimit(lastReplayed: number): boolean {
+  /** Where the agent compacts with no limit set. Claude Code's history does not say. */
+  private ownLimit(): number {
     const windowTokens = this.context.windowTokens ?? CODEX_DEFAULT.windowTokens;
-    // The real requests obeyed Codex's default already, so it matters only once the context is larger than theirs.
-    const isLarger = this.recording.agent === 'codex' && this.offset > this.startOffset;
-    const byDefault = isLarger ? windowTokens * CODEX_DEFAULT.shareOfWindow : Infinity;
-    return lastReplayed > Math.min(this.fixes.compactAt, byDefault);
+    return this.recording.agent === 'codex' ? windowTokens * CODEX_DEFAULT.shareOfWindow : Infinity;
   }
 
-  /** Whether a compaction now would be one that only the limit in `without` caused. */
+  private isOverLimit(lastReplayed: number): boolean {
+    // The real requests obeyed the agent's own limit already, so it matters only once the context is larger than theirs.
+    return lastReplayed > Math.min(this.fixes.compactAt, this.offset > this.startOffset ? this.ownLimit() : Infinity);
+  }
+
+  /** Whether a real compaction now is one that the limit in `without` caused, or a full window that a limit prevents. */
   private undoesCompaction(): boolean {
-    const { without, smallModels } = this.fixes;
+    const { without, smallModels, compactAt } = this.fixes;
+    if (this.lastSize > Math.max(compactAt, this.ownLimit() * FULL_SHARE)) return true;
     return isNearLimit(this.lastSize, without.compactAt) && !smallModels?.includes(this.lastModel.model);
   }
 
@@ -200,6 +208,7 @@ class ContextReplay {
 
   /** A real compaction stays, on the replayed context, unless it is taken out. */
   private replaySummary(at: number): void {
+    this.summedUpSize = this.size;
     if (this.undoesCompaction()) return;
     const { cached, output } = this.recording.columns;
     const size = Math.max(0, this.size + this.offset);
@@ -221,7 +230,7 @@ class ContextReplay {
       this.rereadTokens = 0;
       return undefined;
     }
-    const growth = this.usualGrowth();
+    const growth = this.summedUpSize > this.lastSize ? this.summedUpSize - this.lastSize : this.usualGrowth();
     this.offset = lastReplayed + growth - this.size;
     this.rereadTokens = this.fixes.rereadTokens;
     this.rereadRequests = MAX_REREAD_REQUESTS;
@@ -245,7 +254,7 @@ class ContextReplay {
     const growth = hiddenGrowth ?? Math.max(0, this.size - this.lastSize);
     const extraWork = goesOn ? this.extraWorkIn(growth) : 0;
     const hasOutputs = goesOn && extraWork === 0 && columns.firstOutput[at] !== columns.firstOutput[at + 1];
-    const { tokens, cuts } = hasOutputs ? changeOutputs(recording, at, fixes) : { tokens: 0, cuts: 0 };
+    const { tokens, cuts, followUps, staysCut } = hasOutputs ? changeOutputs(recording, at, fixes) : NO_CHANGE;
     const added = Math.max(tokens - extraWork, -growth, realCached - this.size);
     const head = Math.min(this.context.headTokens + Math.min(this.startOffset, 0), this.size);
     this.offset = Math.max(this.offset + added, Math.min(head - this.size, this.startOffset));
@@ -254,8 +263,8 @@ class ContextReplay {
 
     // 2. Requests that would not have been made.
     const isReread = !this.followsRefetch && extraWork === growth && extraWork > 0 && this.rereadRequests-- > 0;
-    this.followsRefetch =
-      hasFlag(columns, at, IS.refetch) && (fixes.without.outputCap ?? fixes.without.readCap ?? 0) > 0;
+    const isCapTakenOut = (fixes.without.outputCap ?? fixes.without.readCap ?? 0) > 0;
+    this.followsRefetch = hasFlag(columns, at, IS.refetch) && isCapTakenOut && !staysCut;
     if (isReread || this.followsRefetch || this.dropsPoll(place, at)) {
       this.unpaid += Math.min(growth, this.size - realCached) + added;
       bill.changed++;
@@ -276,7 +285,6 @@ class ContextReplay {
     this.unpaid = 0;
 
     // 4. Requests that would have been added: follow-ups of cut outputs, and polls in place of a long wait.
-    const followUps = Math.max(0, cuts) * FOLLOW_UP_RATE[recording.agent];
     const polls = restoredPolls(columns, at, this.context.requests[place + 1], fixes);
     if (followUps || polls) this.pay(size, 0, CALL_TOKENS, followUps + polls);
 
@@ -306,6 +314,7 @@ class ContextReplay {
       this.pay(this.lastSize + this.offset, 0, SUMMARY_TOKENS[agent]);
     this.replayRequest(place, at);
     this.lastSize = this.size;
+    this.summedUpSize = 0;
     this.lastTime = columns.time[at] ?? 0;
     this.lastModel = this.model;
     // Claude Code's history says with each write how long the cache lasts.

@@ -19,6 +19,8 @@ export const mechanicsSchema = z.object({
   holdsPolls: z.optional(z.boolean()),
   /** Each of Codex's waits for a subagent is long. */
   waitsForSubagents: z.optional(z.boolean()),
+  /** Codex asks the user for approvals, and not a model. */
+  asksUser: z.optional(z.boolean()),
 });
 export type Mechanics = z.infer<typeof mechanicsSchema>;
 
@@ -28,6 +30,8 @@ export interface Fixes extends Mechanics {
   inProjects?: { projects: string[]; compactAt: number };
   /** The tokens that each thread's first request loses, by thread id. A negative number adds to it. */
   startsSmallerBy?: ReadonlyMap<string, number>;
+  /** What a setting adds to the agent's own instructions in every thread. */
+  promptTokens?: number;
 
   // The user or the model must do these, so they can only be a step's saving.
   /** Replace a run of polls with long waits. */
@@ -38,8 +42,6 @@ export interface Fixes extends Mechanics {
   keepsModel?: boolean;
   /** Give a subagent a brief in place of the whole conversation. */
   briefsSubagents?: boolean;
-  /** Ask the user for approvals, and not a model. */
-  asksUser?: boolean;
 
   /** For a replay backwards: the settings under which the requests were made, and whose effects are taken out. */
   without?: Mechanics;
@@ -49,6 +51,8 @@ export interface Fixes extends Mechanics {
   rereadTokens?: number;
   /** The usual time from a poll to the next request before the waits were lengthened, for each of `POLL`. */
   pollMs?: number[];
+  /** What a model's reviews of approvals used to add to the cost of the rest. The user's answers leave no record. */
+  reviewShare?: number;
   /** The models that compacted at about `without.compactAt` anyway, for lack of room. */
   smallModels?: readonly (string | null)[];
   /** The models that the old settings put on the premium tier. Without this, all of them. */
@@ -71,6 +75,7 @@ export const NO_FIXES = {
   waitsForSubagents: false,
   inProjects: undefined,
   startsSmallerBy: undefined,
+  promptTokens: 0,
   waitsLong: false,
   compactsBeforeBreaks: false,
   keepsModel: false,
@@ -80,6 +85,7 @@ export const NO_FIXES = {
   billsSummaries: false,
   rereadTokens: REREAD_TOKENS.usual,
   pollMs: undefined,
+  reviewShare: undefined,
   smallModels: undefined,
   premiumModels: undefined,
   sizeFactor: 1,

@@ -40,7 +40,13 @@ export interface OutputChange {
   tokens: number;
   /** How many more are cut, or if negative fewer. */
   cuts: number;
+  /** The requests that the agent would add, to ask for more of them. */
+  followUps: number;
+  /** An output that gets its old size back would have been cut, and so followed up, all the same. */
+  staysCut: boolean;
 }
+
+export const NO_CHANGE: OutputChange = { tokens: 0, cuts: 0, followUps: 0, staysCut: false };
 
 /** A follow-up reads the whole saved file of a command of Claude's, and else as much again as was shown. */
 function followUpBytes(agent: AgentName, full: number, shown: number, isRead: boolean, caps: Caps): number {
@@ -51,7 +57,7 @@ function followUpBytes(agent: AgentName, full: number, shown: number, isRead: bo
 /** What the fixes do to the outputs that entered the context with the request `at`. */
 export function changeOutputs(recording: Recording, at: number, fixes: AllFixes): OutputChange {
   const { agent, columns, outputs } = recording;
-  let [bytes, cuts] = [0, 0];
+  let [bytes, cuts, followUps, staysCut] = [0, 0, 0, false];
   for (let place = columns.firstOutput[at] ?? 0; place < (columns.firstOutput[at + 1] ?? 0); place++) {
     const [sent = 0, full = 0, isRead] = [
       outputs.sentBytes[place],
@@ -60,14 +66,18 @@ export function changeOutputs(recording: Recording, at: number, fixes: AllFixes)
     ];
     const capped = sentBytes(agent, full, isRead, fixes);
     if (capped * CUT_SIZE.to < sent) {
-      bytes += capped - sent + FOLLOW_UP_RATE[agent] * followUpBytes(agent, full, capped, isRead, fixes);
+      // If much of it was cut already, its follow-up is among the real requests.
+      const rate = sent < full * CUT_SIZE.from ? 0 : FOLLOW_UP_RATE[agent];
+      bytes += capped - sent + rate * followUpBytes(agent, full, capped, isRead, fixes);
+      followUps += rate;
       cuts++;
     } else if (capped > sent && obeysCaps(recording, place, fixes.without)) {
       // Outside code mode Codex lets less through for the same limit, which the cut in hand shows.
       const scale = agent === 'codex' && capped < full ? sent / sentBytes(agent, full, isRead, fixes.without) : 1;
       bytes += capped * Math.min(scale, 1) - sent;
+      staysCut = capped < full * CUT_SIZE.from;
       cuts--;
     }
   }
-  return { tokens: (fixes.sizeFactor * bytes) / BYTES_PER_TOKEN, cuts };
+  return { tokens: (fixes.sizeFactor * bytes) / BYTES_PER_TOKEN, cuts, followUps, staysCut };
 }

@@ -12,6 +12,7 @@ export const KEYS = {
     outputCap: ['tool_output_token_limit'],
     isPremiumTier: ['service_tier'],
     waitsForSubagents: [...SUBAGENT_WAIT_TABLE, SUBAGENT_WAIT_KEYS[0]],
+    asksUser: ['approvals_reviewer'],
   },
   claude: {
     compactAt: ['autoCompactWindow'],
@@ -60,6 +61,7 @@ export function mechanicsOf(agent: AgentName, setting: Setting, defaultWindow = 
       ? {
           compactAt: positive(setting(KEYS.codex.compactAt)),
           waitsForSubagents: (positive(setting(KEYS.codex.waitsForSubagents)) ?? 0) >= SUBAGENT_WAIT_MS,
+          asksUser: setting(KEYS.codex.asksUser) === 'user' || undefined,
         }
       : {
           compactAt: claudeCompactsAt(setting, defaultWindow),

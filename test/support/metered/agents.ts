@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { addClaude, addCodex } from '../hosts.ts';
 import { put } from '../scratch.ts';
+import { inEditor, inTerminal } from './attended.ts';
 import { prefixCache } from './meter.ts';
 
 const asJson = (items) => JSON.stringify(items);
@@ -14,7 +15,7 @@ const claude = {
   /** Measured on real histories: how often the model opens the file in which a cut output was saved. */
   followUpRate: 0.4,
 
-  async serve(world, clock, { model, settings }, answer) {
+  async serve(world, clock, { model, settings, isAttended }, answer) {
     put(world.claudePath('settings.json'), { model, permissions: { allow: ['Bash', 'Read'] }, ...settings });
     const measure = prefixCache(clock, ({ cache_control: control }) => control && (control.ttl ?? '5m'));
     const mock = await addClaude(world, (body, headers) => {
@@ -45,7 +46,11 @@ const claude = {
     return (isResumed, args, options) => {
       if (!isResumed) session = randomUUID();
       const which = [isResumed ? '--resume' : '--session-id', session];
-      return mock.run(['-p', '--permission-mode', 'dontAsk', ...which, ...args], options);
+      const all = ['--permission-mode', 'dontAsk', ...which, ...args];
+      if (!isAttended) return mock.run(['-p', ...all], options);
+      // The proxy keeps any request for the account on this machine.
+      const env = { ...options.env, HTTPS_PROXY: mock.url, NO_PROXY: '127.0.0.1' };
+      return inTerminal(world, all, { ...options, env });
     };
   },
 
@@ -63,8 +68,9 @@ const claude = {
     if (offset && followsUp()) yield { tool: 'Read', input: { file_path: file, offset, limit } };
   },
 
+  /** A command that was stopped is run again with more time. */
   *slow({ slow }) {
-    yield claude.shell(slow);
+    if ((yield claude.shell(slow)).includes('Command timed out')) yield claude.shell(slow, { timeout: 600_000 });
   },
 
   *subagent({ args }) {
@@ -86,7 +92,7 @@ const codex = {
   /** Measured on real histories: how often the model asks again for an output that was cut. */
   followUpRate: 0.19,
 
-  async serve(world, clock, { model, settings = '', version }, answer) {
+  async serve(world, clock, { model, settings = '', version, isAttended }, answer) {
     // Codex asks for no lifetime, and every prefix is kept without a charge for the write.
     const measure = prefixCache(clock, () => '1h');
     const mock = await addCodex(world, {
@@ -114,6 +120,7 @@ const codex = {
       },
     });
     return (isResumed, args, options) => {
+      if (isAttended) return inEditor(mock, options);
       const rights = args.includes('-s') ? [] : ['-s', 'danger-full-access'];
       const which = isResumed ? ['resume', '--last'] : [];
       return mock.run(['exec', '--skip-git-repo-check', ...rights, ...args, ...which, '-'], options);

@@ -3,6 +3,8 @@ import { createHash } from 'node:crypto';
 import { calcPrice } from '@pydantic/genai-prices';
 
 export const BYTES_PER_TOKEN = 4;
+/** The library has no price for fast mode. Its test holds this against Claude Code's own bill. */
+const FAST_MODE_FACTOR = 2;
 const LIFE_MS = { '5m': 300_000, '1h': 3_600_000 };
 
 /**
@@ -41,8 +43,8 @@ export function priceOf({ model, tier, input, cached, written, written1h, output
     cache_write_1h_tokens: written1h,
     output_tokens: output,
   };
-  const options = { providerId, priceContext: tier && { service_tier: tier, speed: tier } };
+  const options = { providerId, priceContext: tier && { service_tier: tier } };
   const found = calcPrice(usage, model, options) ?? (pricedAs && calcPrice(usage, pricedAs, options));
   if (!found) throw new Error(`The price library does not have ${model}. Name a model in pricedAs.`);
-  return found.total_price;
+  return found.total_price * (providerId === 'anthropic' && tier === 'fast' ? FAST_MODE_FACTOR : 1);
 }
