@@ -98,12 +98,11 @@ async function analyseAgain(
   return buildReport({ ...window, ...options, until: end, unstored: await importFirst(), withHeldBack: true });
 }
 
-/** A list can be a day old, so what it says of an agent's settings is worked out again, and must not have changed. */
+/** A list can be a day old, so its advice is worked out again, and must not have changed. */
 async function recomputed(chosen: ChosenCandidate[], importFirst: Import): Promise<Plan> {
   const shown = lastShown();
-  const wasReused = ({ asOf }: ChosenCandidate): boolean =>
-    shown?.advisedAt !== undefined && asOf === Date.parse(shown.shownAt);
-  const replayed = chosen.filter((one) => (one.candidate.mechanics || wasReused(one)) && !isUnfinished(one));
+  const wasListed = ({ asOf }: ChosenCandidate): boolean => asOf === Date.parse(shown?.shownAt ?? '');
+  const replayed = chosen.filter((one) => (one.candidate.mechanics || wasListed(one)) && !isUnfinished(one));
   const [first] = replayed;
   if (!first || (chosen.length === 1 && first.isFresh)) return { chosen, totalSavings: [] };
   for (const { candidate } of replayed)
