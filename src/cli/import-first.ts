@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { Option } from 'commander';
+import type { Advice } from '../analyze/advise.ts';
 import { readConfig } from '../config/store.ts';
 import { type Imported, importHistory } from '../import/import.ts';
 import type { Unstored } from '../import/summary.ts';
@@ -26,8 +27,26 @@ export async function catchUp(includeOff?: boolean, neededFrom?: number): Promis
   return withProgress((onProgress) => importHistory({ includeOff, neededFrom, onProgress }));
 }
 
+function tell({ summary, failure }: Imported): Unstored | undefined {
+  const { added, found, problems } = summary;
+  const isAllUnreadable = found.turns === 0 && problems.length > 0;
+  if (added.turns + added.delegations > 0 || isAllUnreadable) {
+    for (const notice of describeImportGaps(summary)) printNotice(notice);
+  }
+  if (failure) printNotice(`New history is counted here, but was not added to the log. ${failure.error.message}`);
+  return failure?.unstored;
+}
+
+const isWanted = (options: ImportFirstOptions): boolean =>
+  options.import && readConfig().settings.improvementLoop !== 'off';
+
+/** Brings the log up to date for a command that reads it. Gaps are told when there is news, not on every run. */
+export async function importFirst(options: ImportFirstOptions): Promise<Unstored | undefined> {
+  return isWanted(options) ? tell(await catchUp()) : undefined;
+}
+
 /** A report compares its window with the one before, and a turn's subagents work on after it. Undefined for all time. */
-export function neededFrom({ days, until = Date.now() }: { days?: number; until?: number }): number | undefined {
+function neededFrom({ days, until = Date.now() }: { days?: number; until?: number }): number | undefined {
   return days && until - 2 * days * DAY_MS - SUBAGENT_REACH_MS;
 }
 
@@ -38,20 +57,27 @@ function importRestOnExit(): void {
 }
 
 /**
- * Brings the log up to date for a command that reads it. With `from`, a first import leaves older history until the
- * command has ended. Gaps are told when there is news, not on every run.
+ * Does work on a window of the log, once that is up to date. A first import leaves older history until the command has
+ * ended, unless it could change the result. `adviceIn` finds the advice in that.
  */
-export async function importFirst(options: ImportFirstOptions, from?: number): Promise<Unstored | undefined> {
-  if (!options.import || readConfig().settings.improvementLoop === 'off') return undefined;
-  const { summary, failure, isPartial } = await catchUp(false, from);
-  // With no recent use, the command has to say when the latest was.
-  if (isPartial && summary.found.tokens === 0) return importFirst(options);
-  if (isPartial) importRestOnExit();
-  const { added, found, problems } = summary;
-  const isAllUnreadable = found.turns === 0 && problems.length > 0;
-  if (added.turns + added.delegations > 0 || isAllUnreadable) {
-    for (const notice of describeImportGaps(summary)) printNotice(notice);
+export async function afterImport<T>(
+  options: ImportFirstOptions & { days?: number; until?: number },
+  work: (unstored?: Unstored) => Promise<T>,
+  adviceIn?: (result: T) => Advice | undefined,
+): Promise<T> {
+  if (!isWanted(options)) return work();
+  const imported = await catchUp(false, neededFrom(options));
+  const { partial, failure } = imported;
+  if (!partial) return work(tell(imported));
+  const { adviceNeedsOlder, figuresNeedOlder } = await import('../analyze/older-history.ts');
+  if (!failure && !figuresNeedOlder(partial)) {
+    const result = await work();
+    if (!adviceNeedsOlder(adviceIn?.(result), partial)) {
+      tell(imported);
+      importRestOnExit();
+      return result;
+    }
+    (await import('../improve/kept-report.ts')).forgetAdvice();
   }
-  if (failure) printNotice(`New history is counted here, but was not added to the log. ${failure.error.message}`);
-  return failure?.unstored;
+  return work(await importFirst(options));
 }

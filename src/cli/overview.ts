@@ -12,11 +12,12 @@ import { bestAdvice, limitBlocks, spendingBlocks } from '../report/overview.ts';
 import { savedLine } from '../report/sections/saved.ts';
 import { asText } from '../report/text.ts';
 import { hasEnded, readRecentJobs } from '../runner/job.ts';
-import { describeHolds } from '../runner/limits.ts';
+import { listFolder } from '../system/files.ts';
+import { tandemPath } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
 import { isDead } from '../system/process.ts';
 import { readWatches } from '../workflows/supervise/watch.ts';
-import { importFirst, neededFrom } from './import-first.ts';
+import { afterImport } from './import-first.ts';
 import { print } from './output.ts';
 import { withProgress } from './progress.ts';
 
@@ -60,15 +61,23 @@ export async function printOverview(): Promise<void> {
   const { settings } = readConfig();
   const isOff = settings.improvementLoop === 'off';
   // What the advice needs also covers the month.
-  const unstored = await importFirst({ import: true }, neededFrom({ days: DEFAULT_DAYS }));
-  const { sums, report } = await withProgress(async (onProgress) => {
-    const sums = await dailySums({ unstored, onProgress });
-    const kept = unstored ? undefined : keptReport();
-    return { sums, report: sums.length > 0 ? (kept ?? (await currentReport({ unstored, onProgress }))) : undefined };
-  });
+  const { sums, report, unstored } = await afterImport(
+    { import: true, days: DEFAULT_DAYS },
+    (unstored) =>
+      withProgress(async (onProgress) => {
+        const sums = await dailySums({ unstored, onProgress });
+        if (sums.length === 0) return { sums, unstored };
+        const kept = unstored ? undefined : keptReport();
+        return { sums, unstored, report: kept ?? (await currentReport({ unstored, onProgress })) };
+      }),
+    ({ report }) => report,
+  );
   const now = Date.now();
   const limits = limitBlocks(readLimits(now, { unstored: unstored?.rows, readsHistory: !isOff }), now);
-  const notices = [...(isOff ? ['No new use is counted, because improvementLoop is off.'] : []), ...describeHolds()];
+  // A hold is rare, and takes all of the agents' code to describe.
+  const holds =
+    listFolder(tandemPath('run/holds')).length > 0 ? (await import('../runner/limits.ts')).describeHolds() : [];
+  const notices = [...(isOff ? ['No new use is counted, because improvementLoop is off.'] : []), ...holds];
   const saved = report && savedLine(report);
   const text = asText([
     ...(saved ? [paragraph(saved)] : []),

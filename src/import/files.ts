@@ -5,6 +5,7 @@ import { histories } from '../agents/histories.ts';
 import { describeError } from '../system/errors.ts';
 import type { OnUnreadable } from '../system/files.ts';
 import { collect, readTail, stampOf } from '../system/files.ts';
+import { groupBy } from '../system/groups.ts';
 import { recordsWith } from '../system/lines.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { historyFolders } from './folders.ts';
@@ -84,11 +85,16 @@ function hasEndedBefore({ path, modifiedAt }: SourceFile, time: number): boolean
   return false;
 }
 
-/** The files that ended before `time`, if they are large enough together to be worth a second import. */
+/** The files that ended before `time`, of each agent that has enough of them to be worth a second import. */
 export function worthDeferring(files: SourceFile[], time: number): Set<SourceFile> {
   const isLarge = (some: SourceFile[]): boolean =>
     some.reduce((sum, { bytes }) => sum + bytes, 0) > WORTH_DEFERRING_BYTES;
   const isOld = (file: SourceFile): boolean => collect([file.path], () => hasEndedBefore(file, time)).items[0] === true;
-  const old = isLarge(files) ? files.filter(isOld) : [];
-  return new Set(isLarge(old) ? old : []);
+  const byAgent = [...groupBy(files, ({ agent }) => agent).values()].filter(isLarge);
+  return new Set(
+    byAgent
+      .map((own) => own.filter(isOld))
+      .filter(isLarge)
+      .flat(),
+  );
 }

@@ -1,9 +1,11 @@
 import { readConfig } from '../config/store.ts';
+import type { RecordedRequest } from '../log/request.ts';
 import { listLogFiles } from '../log/store.ts';
 import { WriteError } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
+import type { AgentName } from '../system/vocabulary.ts';
 import { withCheapCompiler } from './compiler.ts';
-import { listSourceFiles, worthDeferring } from './files.ts';
+import { listSourceFiles, type SourceFile, worthDeferring } from './files.ts';
 import { NO_PROGRESS, readProgress } from './progress.ts';
 import type { ImportSummary, Unstored } from './summary.ts';
 import { summaryOf } from './summary.ts';
@@ -19,8 +21,8 @@ export interface ImportOptions {
 
 export interface Imported {
   summary: ImportSummary;
-  /** Older files were left for the next import. */
-  isPartial?: boolean;
+  /** Set when older files of these agents were left for the next import. The requests are all that was read. */
+  partial?: { agents: AgentName[]; requests: RecordedRequest[] };
   /** Set when the home is full or read-only. */
   failure?: { error: WriteError; unstored: Unstored };
 }
@@ -37,11 +39,11 @@ function inputsOf({ includeOff, neededFrom }: ImportOptions): ImportInputs {
   });
   // Over an earlier record, an import must read every file to correct it.
   const isFirst = neededFrom !== undefined && !progress && listLogFiles().length === 0;
-  const deferred = isFirst ? worthDeferring(changed, neededFrom) : new Set();
+  const deferred = isFirst ? worthDeferring(changed, neededFrom) : new Set<SourceFile>();
   return {
     listing,
     changed: changed.filter((file) => !deferred.has(file)),
-    isPartial: deferred.size > 0,
+    deferred: [...deferred],
     progress,
     periods,
     fillsCatalog: settings.threads !== 'off',
@@ -58,26 +60,28 @@ async function withUpdate<T>(
   return withCheapCompiler(bytes, () => work(update));
 }
 
+const partOf = (news?: News): Imported['partial'] =>
+  news?.unread.length ? { agents: news.unread, requests: news.requests } : undefined;
+
 /** Adds to the log and the record of requests what the agents' histories know and they do not. */
 export async function importHistory(options: ImportOptions = {}): Promise<Imported> {
   let news: News | undefined;
-  let isPartial = false;
   const find = async ({ stores }: { stores: boolean }): Promise<ImportSummary> => {
     const inputs = inputsOf(options);
     const { changed, listing, progress = NO_PROGRESS } = inputs;
-    isPartial = inputs.isPartial;
-    if (changed.length === 0) return summaryOf(listing, progress);
+    if (changed.length + inputs.deferred.length === 0) return summaryOf(listing, progress);
     return withUpdate(inputs, async ({ findNews, storeNews }) => {
       news = await findNews(inputs, options.onProgress);
       return stores ? storeNews(news, options.onProgress) : news.summary;
     });
   };
   try {
-    return { summary: await withLock('import', () => find({ stores: true })), isPartial };
+    return { summary: await withLock('import', () => find({ stores: true })), partial: partOf(news) };
   } catch (error) {
     if (!(error instanceof WriteError)) throw error;
     const summary = news?.summary ?? (await find({ stores: false }));
-    if (!news || news.rows.length + news.requests.length === 0) return { summary };
-    return { summary, failure: { error, unstored: (await import('./update.ts')).unstoredOf(news) } };
+    if (!news || news.rows.length + news.requests.length === 0) return { summary, partial: partOf(news) };
+    const unstored = (await import('./update.ts')).unstoredOf(news);
+    return { summary, partial: partOf(news), failure: { error, unstored } };
   }
 }

@@ -9,6 +9,11 @@ function codexWorktreeName(cwd: string, folder: string): string | undefined {
   return cwd.startsWith(folder) ? relative(folder, cwd).split(sep)[1] : undefined;
 }
 
+/** Whether only other turns can tell this one's project. */
+export function hasLostRepository({ row: { cwd }, remote }: SeenTurn): boolean {
+  return !(cwd && repositoryOf(cwd)) && Boolean(remote || (cwd && codexWorktreeName(cwd, codexPath('worktrees'))));
+}
+
 /** Sets each turn's `project`, and adds to `repositories` the remotes of those that are still on disk. */
 export function assignProjects(turns: SeenTurn[], repositories: Record<string, string>): void {
   for (const { row, remote } of turns) {

@@ -10,6 +10,7 @@ import { describeError, UserError, WriteError } from '../system/errors.ts';
 import { collect } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
 import type { Span } from '../system/time.ts';
+import type { AgentName } from '../system/vocabulary.ts';
 import { clearDrafts } from '../system/write.ts';
 import type { FoundCall } from './calls.ts';
 import { addsTo, findCalls } from './calls.ts';
@@ -19,10 +20,10 @@ import { keyOf } from './files.ts';
 import { Logged } from './logged.ts';
 import type { Positions, Progress } from './progress.ts';
 import { NO_PROGRESS, writeProgress } from './progress.ts';
-import { assignProjects } from './projects.ts';
+import { assignProjects, hasLostRepository } from './projects.ts';
 import { Recorded } from './recorded.ts';
 import { revisitCallers, revisitFamilies, revisitStatements } from './revisit.ts';
-import { Sources } from './sources.ts';
+import { type OnRead, Sources } from './sources.ts';
 import type { ImportSummary, Unstored } from './summary.ts';
 import { summaryOf } from './summary.ts';
 import { removeSuperseded } from './superseded.ts';
@@ -33,8 +34,8 @@ export type OnProgress = (progress: { step: string; done: number; total: number 
 export interface ImportInputs {
   listing: SourceFiles;
   changed: SourceFile[];
-  /** Some changed files are left for the next import. */
-  isPartial: boolean;
+  /** Further changed files, which are old enough to be left for the next import. */
+  deferred: SourceFile[];
   /** Absent for a first import, or when the cache is lost. */
   progress?: Progress;
   /** The periods to leave out. */
@@ -56,6 +57,8 @@ export interface News {
   positions: Positions;
   /** Every history was read again over an earlier record, as after an upgrade. */
   isRereading: boolean;
+  /** The agents whose older files were left for the next import. */
+  unread: AgentName[];
 }
 
 /** A row as it should be now, and as the log has it. */
@@ -71,17 +74,28 @@ function spansIn({ readings }: Sources): Span[] {
   ]);
 }
 
+/** Whether a turn needs older files: to tell the repository of a folder that is gone, or to find a subagent's starter. */
+function leansOnOlder({ oldestFirst }: Sources): boolean {
+  const turns = oldestFirst.flatMap((reading) => reading.turns);
+  const read = new Set(
+    turns.flatMap(({ row, parent }) => (parent?.threadIds.includes(row.threadId) ? [] : row.threadId)),
+  );
+  return turns.some((turn) => hasLostRepository(turn) || turn.parent?.threadIds.some((id) => !read.has(id)));
+}
+
 /** Reads the changed files, and again those that they bear on. */
 async function readSources(
   sources: Sources,
   logged: Logged,
   recorded: Recorded,
-  { changed, progress }: ImportInputs,
+  { changed, deferred, progress }: ImportInputs,
   onProgress?: OnProgress,
 ): Promise<void> {
   // Reading replaces the entries of `progress.files`, so copy them first.
   const before = { ...progress?.files };
-  await sources.read(changed, true, (done, total) => onProgress?.({ step: 'Reading history', done, total }));
+  const onRead: OnRead = (done, total) => onProgress?.({ step: 'Reading history', done, total });
+  await sources.read(changed, true, onRead);
+  if (deferred.length > 0 && leansOnOlder(sources)) await sources.read(deferred, true, onRead);
   logged.load(() => spansIn(sources));
   if (!progress) return;
   await revisitFamilies(sources, before, logged, recorded);
@@ -174,6 +188,7 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
     progress,
     positions: sources.positions,
     isRereading,
+    unread: [...new Set(inputs.deferred.flatMap((file) => (sources.readings.has(file) ? [] : file.agent)))],
   };
 }
 

@@ -10,7 +10,7 @@ import { SHOWN_ROWS } from '../../report/sections/usage.ts';
 import { tandemPath } from '../../system/home.ts';
 import { timeInFileName } from '../../system/time.ts';
 import { writeText } from '../../system/write.ts';
-import { type ImportFirstOptions, importFirst, neededFrom, noImportOption } from '../import-first.ts';
+import { afterImport, type ImportFirstOptions, noImportOption } from '../import-first.ts';
 import { namedReport } from '../named-report.ts';
 import { addFilterOptions, formatOption } from '../options.ts';
 import { print, printJson, printNotice } from '../output.ts';
@@ -48,13 +48,17 @@ async function openPage(report: Report): Promise<void> {
 }
 
 async function run({ format, save, open, from: exports, ...options }: Options): Promise<void> {
-  const unstored = exports ? undefined : await importFirst(options, neededFrom(options));
   const withDetail = save || open || format === 'html';
-  const { report, names } = await withProgress((onProgress) =>
-    namedReport(
-      { ...options, exports, unstored, withDetail, withTools: true, onProgress },
-      { format: open ? 'html' : format, threads: SHOWN_ROWS },
-    ),
+  const { report, names } = await afterImport(
+    { ...options, import: options.import && !exports },
+    (unstored) =>
+      withProgress((onProgress) =>
+        namedReport(
+          { ...options, exports, unstored, withDetail, withTools: true, onProgress },
+          { format: open ? 'html' : format, threads: SHOWN_ROWS },
+        ),
+      ),
+    (named) => named.report,
   );
   const warning = exports ? undefined : rememberShown(report);
   if (warning) printNotice(warning);

@@ -3,7 +3,7 @@ import { breakDown, KEY_NAMES, type Key } from '../../analyze/breakdown.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import { readConfig } from '../../config/store.ts';
 import { breakdownCsv, breakdownText } from '../../report/breakdown.ts';
-import { type ImportFirstOptions, importFirst, neededFrom, noImportOption } from '../import-first.ts';
+import { afterImport, type ImportFirstOptions, noImportOption } from '../import-first.ts';
 import { addFilterOptions, commaList, formatOption, time, wholeNumber } from '../options.ts';
 import { type Format, print, printAs } from '../output.ts';
 import { withProgress } from '../progress.ts';
@@ -22,9 +22,8 @@ function keys(text: string): Key[] {
 }
 
 async function run({ by, format, from: exports, ...options }: Options): Promise<void> {
-  const unstored = exports ? undefined : await importFirst(options, neededFrom(options));
-  const breakdown = await withProgress((onProgress) =>
-    breakDown(by, { ...options, exports, unstored, onProgress }, readConfig().settings),
+  const breakdown = await afterImport({ ...options, import: options.import && !exports }, (unstored) =>
+    withProgress((onProgress) => breakDown(by, { ...options, exports, unstored, onProgress }, readConfig().settings)),
   );
   if (format === 'csv') print(breakdownCsv(breakdown));
   else printAs(format, breakdown, breakdownText);
