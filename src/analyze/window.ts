@@ -13,6 +13,9 @@ import { loadRequests, loadTurns, type TableOptions } from './tables/log-tables.
 import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
 
+/** Up to this many, a table of the uses is worth its memory. Each query of a view plans and prices them again. */
+const STORED_USES = 250_000;
+
 export interface WindowOptions extends Filter, Pick<TableOptions, 'uncachedBytes' | 'onProgress'> {
   days?: number;
   /** The end of the window, and "now" for every rule. */
@@ -90,7 +93,10 @@ export async function withWindow<T>(
   try {
     const unread = await loadTables(database, slice, options);
     const pricing = loadPricing();
-    await priceUses(database, pricing, until);
+    const [size] = await database.sql<{ uses: number }>(
+      'SELECT (SELECT count(*) FROM logged_requests) + count(*) AS uses FROM logged_turns',
+    );
+    await priceUses(database, pricing, until, (size?.uses ?? 0) <= STORED_USES);
     return await work(windowOn(database, pricing, slice), unread);
   } finally {
     database.close();

@@ -1,3 +1,4 @@
+import { sep } from 'node:path';
 import { UserError } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { pushTo } from '../system/groups.ts';
@@ -16,9 +17,10 @@ export interface LogFile {
 
 function listDayFiles(place: 'logs' | 'requests', prefix: string): LogFile[] {
   const pattern = new RegExp(String.raw`^${prefix}-(\d{4}-\d\d-\d\d)\.jsonl$`);
-  return listFolder(tandemPath(place)).flatMap((name) => {
+  const folder = tandemPath(place);
+  return listFolder(folder).flatMap((name) => {
     const day = name.match(pattern)?.[1];
-    return day ? [{ path: tandemPath(place, name), day }] : [];
+    return day ? [{ path: folder + sep + name, day }] : [];
   });
 }
 

@@ -12,10 +12,10 @@ const filename = join(__dirname, BUNDLE);
 const command = process.argv[2]?.match(/^[a-z]{1,12}$/)?.[0] ?? '';
 const cacheFile = join(__dirname, 'cache', `${BUNDLE}.${command}`);
 
-// The first run may have needed little, or lasted so long that V8 dropped code. So a run that did much work offers a
-// better cache, and since a hook never does much, so does one run in a few.
+// The first run may have needed little, or lasted so long that V8 dropped code. So some runs offer a better cache,
+// more often those that did much work. Not all do, since making one takes a tenth of a run.
 const MUCH_WORK_CPU_MS = 250;
-const OFFERING_SHARE = 1 / 16;
+const OFFERING_SHARE = { didMuch: 1 / 4, didLittle: 1 / 16 };
 const WORTHWHILE_GROWTH = 1.1;
 
 /** Where the package's folder is read-only there is no cache, and Tandem starts more slowly. */
@@ -71,8 +71,8 @@ const cachedData = attempt(() => readFileSync(cacheFile));
 const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
 const cachedBytes = script.cachedDataRejected ? 0 : (cachedData?.length ?? 0);
 process.once('exit', (code) => {
-  const didMuch = process.cpuUsage().user / 1000 > MUCH_WORK_CPU_MS;
-  if (code !== 0 || (cachedBytes > 0 && !didMuch && Math.random() > OFFERING_SHARE)) return;
+  const share = OFFERING_SHARE[process.cpuUsage().user / 1000 > MUCH_WORK_CPU_MS ? 'didMuch' : 'didLittle'];
+  if (code !== 0 || (cachedBytes > 0 && Math.random() > share)) return;
   const data = script.createCachedData();
   if (data.length > cachedBytes * WORTHWHILE_GROWTH) attempt(() => saveCache(data));
 });

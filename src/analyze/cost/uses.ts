@@ -107,8 +107,7 @@ const CREATE_REMAINDERS = `CREATE OR REPLACE VIEW remainders AS ${withCosts(
 const USE_COLUMNS = `ts, ${PRODUCT}, threadId, turnId, person, effort, origin, skill, project, cwd, ${TURN_TOKENS}, cacheWriteTokens,
   cacheWrite1hTokens, webSearches, ${KINDS.map((kind) => `${kind}Rate`)}, priceSource, isUnpriced, costUsd, steadyUsd`;
 
-const CREATE_USES = `
-  CREATE OR REPLACE VIEW all_uses AS
+const SELECT_USES = `
   SELECT ${USE_COLUMNS}, role, branch, 1 AS requests FROM all_requests
   UNION ALL SELECT ${USE_COLUMNS}, NULL, NULL, 0 FROM remainders WHERE inputTokens + outputTokens > 0`;
 
@@ -130,7 +129,12 @@ const CREATE_COSTED_TURNS = `
 export const PRICED_COLUMNS = `origin, skill, project, cwd, ${WEIGHT} AS weight, costUsd, priceSource`;
 
 /** Creates `all_requests`, `all_uses` and `costed_turns` from `logged_requests` and `logged_turns`. */
-export async function priceUses({ sql }: Database, pricing: Pricing, steadyTime: number): Promise<void> {
+export async function priceUses(
+  { sql }: Database,
+  pricing: Pricing,
+  steadyTime: number,
+  storesUses = false,
+): Promise<void> {
   const products = await sql<Product>(`SELECT DISTINCT ${PRODUCT} FROM logged_requests
     UNION SELECT DISTINCT agent, model, serviceTier, NULL FROM logged_turns`);
   await sql(
@@ -142,7 +146,7 @@ export async function priceUses({ sql }: Database, pricing: Pricing, steadyTime:
     CREATE_REQUESTS,
     CREATE_ITEMISED,
     CREATE_REMAINDERS,
-    CREATE_USES,
+    `CREATE OR REPLACE ${storesUses ? 'TABLE' : 'VIEW'} all_uses AS ${SELECT_USES}`,
     CREATE_COSTED_TURNS,
   ];
   await sql(statements.join(';'));

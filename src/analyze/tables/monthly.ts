@@ -18,6 +18,8 @@ import type { SkippedLine } from './rows.ts';
 
 /** Up to this size, reading the log costs little more than reading a cache would. */
 const UNCACHED_BYTES = 2 ** 19;
+/** Planning the queries takes longer than reading a small month, so months are read together up to this size. */
+const BATCH_BYTES = 2 ** 22;
 /** Compressed, every query would take an eighth longer. */
 const PARQUET = 'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed';
 
@@ -58,6 +60,13 @@ interface CachedMonth {
   skipped: SkippedLine[];
 }
 
+interface MonthCache {
+  files: DayFile[];
+  /** Undefined if it is out of date. */
+  current: () => CachedMonth | undefined;
+  write: (database: Database, query: string, skipped: SkippedLine[]) => Promise<void>;
+}
+
 /** The months that have a row, cut short at `end`. */
 function monthsOf(days: number[], end: number): Span[] {
   return [...new Set(days.map((day) => utcDay(day).slice(0, 7)))].sort().flatMap((name) => {
@@ -81,31 +90,61 @@ async function copyTo(path: string, { sql }: Database, query: string): Promise<v
   }
 }
 
-/** Undefined when the cache cannot be written. */
-async function cachedMonth(database: Database, table: LogTable, month: Span): Promise<CachedMonth | undefined> {
-  const name = `${table.name}-${utcDay(month.from).slice(0, 7)}`;
+function cacheOf(table: LogTable, month: Span): MonthCache {
+  const name = `${table.name}-${utcDay(month.from).slice(0, 7)}.parquet`;
   const files = table.filesFor(month);
   const inputs = [table.recipe, month, files.map(({ path, stamp }) => [path, stamp])];
   const sources = createHash('sha256').update(JSON.stringify(inputs)).digest('hex');
-  const path = tandemPath('cache', `${name}.parquet`);
-  const notes = new Cache(`${name}.parquet`, noteSchema);
-  const current = (): CachedMonth | undefined => {
-    const note = notes.read();
-    return note?.sources === sources && note.stamp === stampOfFile(path) ? { path, skipped: note.skipped } : undefined;
+  const path = tandemPath('cache', name);
+  const notes = new Cache(name, noteSchema);
+  return {
+    files,
+    current() {
+      const note = notes.read();
+      return note?.sources === sources && note.stamp === stampOfFile(path)
+        ? { path, skipped: note.skipped }
+        : undefined;
+    },
+    async write(database, query, allSkipped) {
+      await copyTo(path, database, `FROM (${query}) WHERE ${sqlDuring(month)}`);
+      const skipped = allSkipped.filter((line) => files.some((file) => file.path === line.file));
+      notes.write({ sources, stamp: stampOfFile(path), skipped });
+    },
   };
-  const rebuild = async (): Promise<CachedMonth> => {
-    const paths = files.map((file) => file.path);
-    const { query, skipped } = await table.read(paths, []);
-    await copyTo(path, database, `FROM (${query}) WHERE ${sqlDuring(month)}`);
-    notes.write({ sources, stamp: stampOfFile(path), skipped });
-    return { path, skipped };
-  };
-  try {
-    return current() ?? (await withLock(`cache-${name}`, () => current() ?? rebuild()));
-  } catch (error) {
-    if (error instanceof WriteError) return undefined;
-    throw error;
+}
+
+const bytesOf = (files: DayFile[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
+
+/** Rebuilds the first of these months that is out of date, and as many of the next as are small enough to read with it. */
+async function rebuild(database: Database, table: LogTable, caches: MonthCache[]): Promise<void> {
+  const batch: MonthCache[] = [];
+  for (const cache of caches) {
+    const isFull = bytesOf([...batch, cache].flatMap(({ files }) => files)) > BATCH_BYTES;
+    if (cache.current() || (batch.length > 0 && isFull)) break;
+    batch.push(cache);
   }
+  if (batch.length === 0) return;
+  const paths = new Set(batch.flatMap(({ files }) => files.map(({ path }) => path)));
+  const { query, skipped } = await table.read([...paths].sort(), []);
+  if (batch.length > 1) await database.sql(`CREATE OR REPLACE TABLE batch_of_months AS ${query}`);
+  for (const cache of batch) await cache.write(database, batch.length > 1 ? 'FROM batch_of_months' : query, skipped);
+  if (batch.length > 1) await database.sql('DROP TABLE batch_of_months');
+}
+
+/** The first of these months. Undefined when its cache cannot be written. */
+async function cachedMonth(
+  database: Database,
+  table: LogTable,
+  caches: MonthCache[],
+): Promise<CachedMonth | undefined> {
+  const known = caches[0]?.current();
+  if (known) return known;
+  try {
+    await withLock(`cache-${table.name}`, () => rebuild(database, table, caches));
+  } catch (error) {
+    if (!(error instanceof WriteError)) throw error;
+  }
+  return caches[0]?.current();
 }
 
 /** The cached months of the span, and the time from which the log must be read as text. */
@@ -114,15 +153,16 @@ async function cachedMonths(
   table: LogTable,
   { span, uncachedBytes = UNCACHED_BYTES, onProgress }: LoadOptions,
 ): Promise<{ months: CachedMonth[]; end: number }> {
-  const isLarge = table.filesFor(span).reduce((sum, { bytes }) => sum + bytes, 0) > uncachedBytes;
+  const isLarge = bytesOf(table.filesFor(span)) > uncachedBytes;
   // Today's file can hold rows of yesterday's turns. With neither day in the cache, a new turn rebuilds nothing.
   const end = isLarge ? startOfUtcDay(Date.now()) - DAY_MS : -Infinity;
   const staleFrom = table.unstored.from;
   const wanted = monthsOf(table.days, end).filter((month) => overlaps(month, span));
+  const caches = wanted.filter(({ to }) => to < staleFrom).map((month) => cacheOf(table, month));
   const months: CachedMonth[] = [];
   for (const month of wanted) {
     onProgress?.({ step: `Reading ${table.name}`, done: months.length, total: wanted.length });
-    const cached = month.to < staleFrom && (await cachedMonth(database, table, month));
+    const cached = await cachedMonth(database, table, caches.slice(months.length));
     if (!cached) return { months, end: Math.min(month.from, staleFrom) };
     months.push(cached);
   }
