@@ -19,8 +19,9 @@ export interface Job {
   env: Record<string, string>;
   cwd?: string;
   input?: string;
-  /** Untimed set-up for each round. */
+  /** Untimed work around each round. */
   before?: () => unknown;
+  after?: () => unknown;
 }
 
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
@@ -40,13 +41,21 @@ async function sample(job: Job): Promise<Sample> {
   return { cpuMs: (user + system) * 1000, wallMs: wall * 1000 };
 }
 
-/** The median of the rounds' CPU ratios, after one round to warm the caches. */
-export async function cpuRatio(work: Job, baseline: Job, rounds: number): Promise<number> {
-  const ratios: number[] = [];
-  for (let round = 0; round <= rounds; round++)
-    ratios.push((await sample(work)).cpuMs / (await sample(baseline)).cpuMs);
-  return median(ratios.slice(1));
+/** Runs each job in each round, after one round to warm the caches. The result gives the median ratio of any two. */
+export async function cpuRounds(jobs: Job[], rounds: number): Promise<(work: Job, baseline: Job) => number> {
+  const all: Map<Job, number>[] = [];
+  for (let round = 0; round <= rounds; round++) {
+    all.push(new Map());
+    for (const job of jobs) {
+      all[round].set(job, (await sample(job)).cpuMs);
+      await job.after?.();
+    }
+  }
+  return (work, baseline) => median(all.slice(1).map((times) => times.get(work) / times.get(baseline)));
 }
+
+export const cpuRatio = async (work: Job, baseline: Job, rounds: number): Promise<number> =>
+  (await cpuRounds([work, baseline], rounds))(work, baseline);
 
 export async function wallMs(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();

@@ -3,10 +3,12 @@ import { readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import { createScratch, repoPath } from '../test/support/scratch.ts';
 import type { Figure } from './measure.ts';
+import { options } from './options.ts';
 
-const asked = process.argv.slice(2);
+const asked = options.cases;
 const names = asked.length > 0 ? asked : readdirSync(repoPath('bench', 'cases')).map((file) => basename(file, '.ts'));
 
+if (options.size !== 1) console.log('The targets are for the full size.\n');
 console.log('| Work | Against | Measured | Target | |\n|---|---|---|---|---|');
 for (const name of names) {
   const scratch = createScratch();

@@ -1,38 +1,93 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { MINUTE_MS } from '../../src/system/time.ts';
 import { Session, toLines } from '../../test/support/history.ts';
 import { type createScratch, repoPath } from '../../test/support/scratch.ts';
 import { writeRollouts, writeTranscripts } from '../agent-history.ts';
-import { cpuRatio, type Figure, type Job } from '../measure.ts';
-import { importJobs } from '../rival.ts';
+import { cpuRounds, type Figure, type Job, peakMemory } from '../measure.ts';
+import { options, sized } from '../options.ts';
+import { checkTotal, importJobs } from '../rival.ts';
+
+type Scratch = ReturnType<typeof createScratch>;
 
 const ROLLOUTS = 750;
 const TRANSCRIPTS = 1200;
-const ROUNDS = 5;
+const ALL_TIME = ['analyze', '--days=400'];
 
-export default async function benchHistory(scratch: ReturnType<typeof createScratch>): Promise<Figure[]> {
-  const codexTokens = writeRollouts(scratch, ROLLOUTS);
-  const codex = await importJobs(scratch, ['codex', 'daily'], codexTokens);
-  const codexRatio = await cpuRatio(codex.first, codex.rival, ROUNDS);
-
-  const both = await importJobs(scratch, ['daily'], codexTokens + writeTranscripts(scratch, TRANSCRIPTS));
-  const bothRatio = await cpuRatio(both.first, both.rival, ROUNDS);
-
-  const session = new Session({ at: Date.now() - 10 * MINUTE_MS }).turn(1000, 10).save(scratch);
-  const report: Job = {
-    command: [process.execPath, repoPath('dist', 'tandem.js'), 'analyze', '--days=400'],
-    env: scratch.env,
+/** The jobs of the Tandem in this folder. Those of a regular user share a home, and each follows a new turn. */
+function jobsOf(scratch: Scratch, folder: string, addTurn: () => void) {
+  const newHome = (): string => mkdtempSync(join(scratch.root, 'home-'));
+  const home = newHome();
+  const regular = (...args: string[]): Job => ({
+    command: [process.execPath, join(folder, 'dist', 'tandem.js'), ...args],
+    env: { ...scratch.env, TANDEM_HOME: home },
+    before: addTurn,
+  });
+  const newcomer = (...args: string[]): Job => {
+    const { command, env } = regular(...args);
+    return { command, env, before: () => Object.assign(env, { TANDEM_HOME: newHome() }) };
+  };
+  const newAdvice: Job = {
+    ...regular(...ALL_TIME),
     before() {
-      session.records = [];
-      appendFileSync(session.path(scratch), toLines(session.turn(1000, 10).records));
+      addTurn();
+      rmSync(join(home, 'cache', 'advice-other.json'), { force: true });
     },
   };
-  const reportRatio = await cpuRatio(report, both.rival, ROUNDS);
+  return { regular, newcomer, newAdvice };
+}
 
-  const [against, unit] = [both.against, '× CPU'] as const;
+export default async function benchHistory(scratch: Scratch): Promise<Figure[]> {
+  let tokens = writeRollouts(scratch, sized(ROLLOUTS)) + writeTranscripts(scratch, sized(TRANSCRIPTS));
+  const { rival, against } = await importJobs(scratch, ['daily'], tokens);
+  const session = new Session({ at: Date.now() - 10 * MINUTE_MS }).save(scratch);
+  const addTurn = (): void => {
+    session.records = [];
+    appendFileSync(
+      session.path(scratch),
+      toLines(session.prompt().respond(1000, 10, { model: 'claude-opus-4-6' }).records),
+    );
+    tokens += 1010;
+  };
+  const checkSums = async ({ env }: Job): Promise<void> =>
+    checkTotal('tandem usage', (await scratch.json(['usage'], { env })).total.tokens, tokens);
+
+  const { regular, newcomer, newAdvice } = jobsOf(scratch, repoPath(), addTurn);
+  const [plain, usage, report] = [regular(), regular('usage', '--by=day'), regular(...ALL_TIME)];
+  const [firstImport, firstReport] = [newcomer('import'), newcomer('analyze')];
+  // This waits for the rest of the import, which runs in the background and is not timed.
+  firstReport.after = () => scratch.ok(['import'], { env: firstReport.env });
+  const release = options.release && jobsOf(scratch, options.release, addTurn);
+  const older = release ? [release.newcomer('import'), release.newAdvice] : [];
+  const ratio = await cpuRounds(
+    [rival, firstImport, newAdvice, report, usage, plain, firstReport, ...older],
+    options.rounds,
+  );
+  const [plainMemory, usageMemory] = [await peakMemory(plain), await peakMemory(usage)];
+  for (const job of [usage, firstReport]) await checkSums(job);
+
+  const row = (work: string, job: Job, target: number, baseline = rival): Figure => ({
+    work,
+    against: baseline === rival ? against : 'the same with the earlier release',
+    value: ratio(job, baseline),
+    target,
+    unit: '× CPU',
+  });
   return [
-    { work: "first import of 1.5 GB of both agents' history", against, value: bothRatio, target: 0.8, unit },
-    { work: 'a report of all of it, after a new turn', against, value: reportRatio, target: 0.25, unit },
-    { work: 'first import of its rollouts alone', against: codex.against, value: codexRatio, target: 1, unit },
+    row(`plain \`tandem\` on ${sized(1500)} MB of history, after a new turn`, plain, 0.08),
+    { work: 'the same', against: 'peak memory', value: plainMemory, target: 100, unit: ' MB' },
+    row('`usage --by=day` of all time, after a new turn', usage, 0.1),
+    { work: 'the same', against: 'peak memory', value: usageMemory, target: 100, unit: ' MB' },
+    row('a report of all time with reused advice, after a new turn', report, 0.3),
+    row('the same with new advice', newAdvice, 0.3),
+    row("a newcomer's first report of 14 days, until it is printed", firstReport, 0.5),
+    row('a first import of everything', firstImport, 0.8),
+    ...(release
+      ? [
+          row('a first import of everything', firstImport, 1, older[0]),
+          row('a report of all time with reused advice', report, 1, older[1]),
+          row('the same with new advice', newAdvice, 1, older[1]),
+        ]
+      : []),
   ];
 }

@@ -5,12 +5,14 @@ import { requestId } from '../../src/log/request.ts';
 import { appendRequests } from '../../src/log/request-lines.ts';
 import { type Row, sumTokens } from '../../src/log/row.ts';
 import { appendRows } from '../../src/log/store.ts';
+import { grouped } from '../../src/system/text.ts';
 import { DAY_MS, isoTime, MINUTE_MS } from '../../src/system/time.ts';
 import { type createScratch, repoPath } from '../../test/support/scratch.ts';
 import { cpuSeconds, type Figure, type Job, peakMemory } from '../measure.ts';
+import { sized } from '../options.ts';
 
 // Real histories have about ten requests a turn, and six turns a thread.
-const THREADS = 16_667;
+const THREADS = sized(16_667);
 const TURNS = 6;
 const REQUESTS = 10;
 
@@ -81,7 +83,7 @@ export default async function benchRequests(scratch: ReturnType<typeof createScr
     env: scratch.env,
   };
   const first: Job = { ...repeat, before: () => rmSync(scratch.tandemPath('cache'), { recursive: true, force: true }) };
-  const work = 'first `analyze` of 1,000,000 requests over a year';
+  const work = `first \`analyze\` of ${grouped(sized(1e6))} requests over a year`;
   const figures: Figure[] = [
     { work, against: '', value: await cpuSeconds(first), target: 10, unit: ' s CPU' },
     { work, against: 'peak memory', value: await peakMemory(first), target: 450, unit: ' MB' },

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, cpSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { grouped } from '../../src/system/text.ts';
 import { DAY_MS, isoTime, utcDay, WEEK_MS } from '../../src/system/time.ts';
 import { type createScratch, repoPath } from '../../test/support/scratch.ts';
 import { cpuRatio, type Figure, type Job, peakMemory } from '../measure.ts';
+import { options, sized } from '../options.ts';
 import { writeTeamLog } from '../team-log.ts';
 
-const ROWS = 1_000_000;
+const ROWS = sized(1_000_000);
 const DAYS = 365;
 const READ_AND_PARSE = `
   const fs = require('node:fs');
@@ -36,7 +38,7 @@ async function benchYear(scratch: Scratch, work: string, rowPerTurn: boolean): P
   const parse: Job = { command: [process.execPath, '-e', READ_AND_PARSE], env: scratch.env, cwd: logs };
   const against = 'plain Node reading and parsing the rows';
   return [
-    { work, against, value: await cpuRatio(year, parse, 5), target: 0.4, unit: '× CPU' },
+    { work, against, value: await cpuRatio(year, parse, options.rounds), target: 0.4, unit: '× CPU' },
     { work, against: 'peak memory', value: await peakMemory(year), target: 450, unit: ' MB' },
   ];
 }
@@ -53,7 +55,7 @@ async function benchWeek({ root, env, tandemPath }: Scratch): Promise<Figure> {
 
 export default async function benchLargeLog(scratch: Scratch): Promise<Figure[]> {
   return [
-    ...(await benchYear(scratch, 'repeat `analyze` of 1,000,000 rows over a year, after a new turn', false)),
+    ...(await benchYear(scratch, `repeat \`analyze\` of ${grouped(ROWS)} rows over a year, after a new turn`, false)),
     await benchWeek(scratch),
     ...(await benchYear(scratch, 'the same, when every row is a turn of its own', true)),
   ];
