@@ -15,7 +15,7 @@ import { recordsWith } from '../system/lines.ts';
 import { DAY_MS, isoTime, isRecent, utcDay } from '../system/time.ts';
 import type { Report, ReportOptions } from './report.ts';
 
-/** A log of this size has some 10,000 requests, and advice on it takes too little time to be worth reusing. */
+/** A log of this size has some 10,000 requests, and advice on it takes too little time for a report to reuse. */
 const SMALL_LOG_BYTES = 2 ** 20;
 /** Of the part of the log that the advice was about. */
 const MUCH_GROWTH = 0.1;
@@ -74,10 +74,10 @@ function sessionsSince(time: number): number {
   return new Set(rows.map(({ threadId }) => threadId)).size;
 }
 
-/** Advice holds for a day, under the same terms, while the log is the same or is large and has grown by little. */
+/** Advice holds for a day, under the same terms, while the log has grown by little. */
 function holds(kept: Kept, bytes: number): boolean {
   const growth = bytes - kept.bytes;
-  const isAlike = bytes < SMALL_LOG_BYTES ? growth === 0 : growth >= 0 && growth <= MUCH_GROWTH * kept.windowBytes;
+  const isAlike = growth >= 0 && growth <= MUCH_GROWTH * kept.windowBytes;
   return isAlike && isRecent(kept.advisedAt, DAY_MS) && kept.terms === termsOf(kept.report, bytes);
 }
 

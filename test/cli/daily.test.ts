@@ -60,10 +60,9 @@ describe('plain "tandem"', () => {
     expect(await world.ok([])).toContain('No advice from the last 14 days.');
   });
 
-  test('on a large log it counts a new turn without DuckDB, and dates its advice', async () => {
+  test('it counts a new turn without DuckDB, and dates its advice', async () => {
     const world = createWorld();
     world.configure({ prices: PRICES });
-    pad(world, Date.now() - 10 * DAY_MS);
     world.addRows(reviews(40, Date.now() - 9 * DAY_MS));
     spend(world, 2);
     await world.ok([]);
@@ -188,7 +187,9 @@ test("a newcomer's report reads only recent history, and the rest follows with t
 
   const report = ['analyze', `--until=${isoTime()}`];
   expect(await world.json(report)).toEqual(await patient.json(report));
-  await vi.waitFor(() => expect(world.rows()).toEqual(patient.rows()), { timeout: 60_000, interval: 200 });
+  // An account is named by its folder.
+  const rowsOf = (home) => home.rows().map(({ account, ...row }) => row);
+  await vi.waitFor(() => expect(rowsOf(world)).toEqual(rowsOf(patient)), { timeout: 60_000, interval: 200 });
   // This waits for the import in the background to end.
   expect((await world.json(['import'])).added.turns).toBe(0);
 });
