@@ -25,7 +25,7 @@ const FACETS = ['person', 'agent', 'project', 'branch', 'model', 'effort', 'role
 /** What the page can be narrowed by, besides days. */
 export type Facet = (typeof FACETS)[number];
 
-/** Its cost is divided into parts, in the order of a list of their names. */
+/** Its cost is divided into parts, in the order of a list of their names. Missing ones are 0. */
 export interface DividedCell extends Pick<Sum<Facet | 'day'>, Facet | 'day'> {
   partsUsd: number[];
 }
@@ -135,7 +135,7 @@ async function toolCells(window: Window): Promise<Detail['tools']> {
       const place = listed.includes(tool) ? listed.indexOf(tool) : listed.length;
       partsUsd[place] = Number(((partsUsd[place] ?? 0) + costUsd).toFixed(6));
     }
-    return { ...JSON.parse(traits), partsUsd };
+    return { ...JSON.parse(traits), partsUsd: partsUsd.slice(0, partsUsd.findLastIndex(Boolean) + 1) };
   });
   return { names, cells };
 }

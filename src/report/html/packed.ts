@@ -1,16 +1,19 @@
-// Rows as columns, in which each text is written once. That makes the page's data a quarter of the size.
+// Rows as columns, in which each text is written once. That keeps the page small.
 
-type Column = unknown[] | { texts: unknown[]; places: number[] };
+type Column = unknown[] | { distinct: unknown[]; places: number[] };
 
 export interface Packed<Row> {
   length: number;
   columns: Partial<Record<keyof Row, Column>>;
 }
 
+/** A column of one value needs no places. */
 function columnOf(values: unknown[]): Column {
-  if (!values.some((value) => typeof value === 'string')) return values;
-  const places = new Map([...new Set(values)].map((text, place) => [text, place]));
-  return { texts: [...places.keys()], places: values.map((text) => places.get(text) ?? 0) };
+  const distinct = [...new Set(values)];
+  if (distinct.length === 1) return { distinct, places: [] };
+  if (!distinct.some((value) => typeof value === 'string')) return values;
+  const places = new Map(distinct.map((value, place) => [value, place]));
+  return { distinct, places: values.map((value) => places.get(value) ?? 0) };
 }
 
 /** Every row has the keys of the first. */
@@ -23,7 +26,7 @@ export function pack<Row extends object>(rows: Row[]): Packed<Row> {
 export function unpack<Row>({ length, columns }: Packed<Row>): Row[] {
   const named = Object.entries(columns) as [string, Column][];
   const cell = (column: Column, row: number): unknown =>
-    Array.isArray(column) ? column[row] : column.texts[column.places[row] ?? 0];
+    Array.isArray(column) ? column[row] : column.distinct[column.places[row] ?? 0];
   return Array.from(
     { length },
     (_, row) => Object.fromEntries(named.map(([key, column]) => [key, cell(column, row)])) as Row,

@@ -34,9 +34,8 @@ export function totalsOf(cells: DelegationCell[]): Totals & { elapsedMs: number[
   type Figure = Exclude<keyof Totals & keyof DelegationCell, 'failures'>;
   const all = (key: Figure): number => sum(cells, (cell) => cell[key]);
   const known = (key: Figure): number | null => (cells.some((cell) => cell[key] !== null) ? all(key) : null);
-  const sorted = (key: 'elapsedMs' | 'responseChars'): number[] => [
-    ...Float64Array.from(cells.flatMap((cell) => cell[key])).sort(),
-  ];
+  const sorted = (key: 'elapsedMs' | 'responseChars'): number[] =>
+    cells.flatMap((cell) => cell[key]).sort((a, b) => a - b);
   const failures = rowsBy(
     cells.flatMap((cell) => cell.failures),
     ({ cause }) => cause,
