@@ -8,7 +8,7 @@ import type { Choice, PageAdvice } from './data.ts';
 import { choicesChart, savedChart, savingChart } from './replay-chart.ts';
 import { Action } from './table.tsx';
 import type { Threads } from './threads.tsx';
-import { allows, isNarrowed, labelOf, usePage } from './view.ts';
+import { allows, isNarrowed, usePage } from './view.ts';
 
 interface Props {
   advice: PageAdvice;
@@ -17,12 +17,11 @@ interface Props {
 }
 
 function Slider({ advice: { id, choices }, choice }: Omit<Props, 'threads'>): JSX.Element {
-  const { data, change } = usePage();
+  const { change } = usePage();
   const { value = 0, adds, saving, isAdvised } = choice;
   const chart = useMemo(() => choicesChart(choices, choice), [choice]);
-  const whose = `${labelOf(data, 'agent', saving.agent)}'s cost`;
   const price = count(adds?.count ?? 0, adds?.noun ?? '');
-  const trade = `Set to ${grouped(value)}, it saves ${shareText(saving.share ?? 0)} of ${whose} and adds ${price}.`;
+  const trade = `Set to ${grouped(value)}, it saves ${shareText(saving.share ?? 0)} and adds ${price}.`;
   const moveTo = (stop: number): void => change?.({ [id]: String(choices[stop]?.value) }, true);
   return (
     <Figure chart={chart} onPick={(along) => moveTo(Math.floor(along * choices.length))}>
