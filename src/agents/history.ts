@@ -89,6 +89,8 @@ export interface History {
   reader(paths: string[]): Promise<FileReader>;
   /** Absent for an agent that is not delegated to. */
   fingerprintReader?(): Promise<FingerprintReader>;
+  /** The skills whose use no request shows, for the user and the projects in these folders. */
+  skillsUsedBesideLog?(folders: string[]): string[];
 }
 
 type Relative = Pick<SeenTurn, 'row' | 'parent'>;

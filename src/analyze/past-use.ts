@@ -2,9 +2,9 @@
 
 import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { skillsUsedBesideLog } from '../agents/claude/skill-use.ts';
 import { skillUse } from '../agents/context.ts';
 import { asText, type Fields, listOf } from '../agents/fields.ts';
+import { histories } from '../agents/histories.ts';
 import type { Unstored } from '../import/summary.ts';
 import { repositoryOf } from '../log/project.ts';
 import { listLogFiles, listRequestFiles, logFileOf, requestFileOf } from '../log/store.ts';
@@ -63,7 +63,7 @@ function allUses({ rows = [], requests = [] }: Partial<Unstored>): Set<string> {
     requests.map(({ agent, threadId, tools }) => ({ agent, threadId, names: tools })),
   );
   const all = [...loggedDays(), unstored];
-  const skills = skillsUsedBesideLog([...new Set(all.flatMap(({ folders }) => folders))]);
+  const skills = histories.claude.skillsUsedBesideLog?.([...new Set(all.flatMap(({ folders }) => folders))]) ?? [];
   return new Set([...all.flatMap(({ uses }) => uses), ...skills.map((name) => useKey('claude', skillUse(name).name))]);
 }
 

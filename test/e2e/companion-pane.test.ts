@@ -34,7 +34,9 @@ describe.skipIf(lacks('tmux'))('the real Claude Code in tmux', () => {
     expect(answer).toMatchObject({ outcome: 'ok', threadId, content: 'Read all three.' });
     expect(lastSent()).toContain(JSON.stringify(task).slice(1, -1));
     expect(lastSent().match(ROLE)).toHaveLength(1);
-    await expect.poll(screen, POLL).toMatch(/Read all three\..*my-own-line · context 6\d%/s);
+    await expect
+      .poll(screen, POLL)
+      .toMatch(/Read all three\..*my-own-line · session \$[\d.]+ · today \$\S+ · context 6\d%/s);
     expect(await companion('compact-check')).toMatchObject({ pressure: 'medium', isSafeMoment: true });
 
     expect(await refusal('send', 'headless')).toContain('in use by its visible pane');
