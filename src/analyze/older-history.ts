@@ -1,7 +1,7 @@
 // When a result on recent history could differ from that on all of it, so that a first import must not leave the rest.
 
 import type { Imported } from '../import/import.ts';
-import startupContext from '../rules/startup-context.ts';
+import startupContext, { namesUnused } from '../rules/startup-context.ts';
 import type { Advice } from './advise.ts';
 import { createPricing } from './cost/pricing.ts';
 
@@ -21,6 +21,8 @@ export function figuresNeedOlder({ agents, requests }: Part): boolean {
 
 /** Only the whole log can show that something was never used. */
 export function adviceNeedsOlder(advice: Advice | undefined, { agents }: Part): boolean {
-  const ids = advice?.candidates.flatMap((candidate) => [candidate, ...candidate.also].map(({ id }) => id)) ?? [];
-  return agents.some((agent) => ids.includes(`${startupContext.id}:${agent}`));
+  const all = advice?.candidates.flatMap((candidate) => [candidate, ...candidate.also]) ?? [];
+  return all.some(
+    ({ id, evidence }) => namesUnused(evidence) && agents.some((agent) => id === `${startupContext.id}:${agent}`),
+  );
 }

@@ -23,6 +23,11 @@ const LABELS: Partial<Record<StartPart['kind'], string>> = {
 };
 const NOUNS = { tool: 'built-in tool', server: 'MCP server', skill: 'skill' };
 
+const UNUSED = { switched: 'Loaded and never used', left: 'Unused, and left to you' };
+
+/** Whether this rule's evidence rests on the whole log. A start that is only large does not. */
+export const namesUnused = (evidence: string): boolean => Object.values(UNUSED).some((lead) => evidence.includes(lead));
+
 const WHERE_TO_LOOK: Record<AgentName, string> = {
   claude:
     'Shorten CLAUDE.md, and switch off unused servers in /mcp and plugins in /plugin. /context shows what is left.',
@@ -118,11 +123,9 @@ export default replayRule({
     ];
     return {
       title: `Start ${AGENT_LABELS[agent]} sessions ${switches.length > 0 ? `${roughly(average(applied))} tokens ` : ''}smaller`,
-      evidence: [
-        itemised(recorded, agent),
-        ...listed('Loaded and never used', switches),
-        ...listed('Unused, and left to you', left),
-      ].join(' '),
+      evidence: [itemised(recorded, agent), ...listed(UNUSED.switched, switches), ...listed(UNUSED.left, left)].join(
+        ' ',
+      ),
       // Advice with nothing to apply is worth what its step is.
       replayed: saving({ startsSmallerBy: switches.length > 0 ? applied : withStep }),
       stepReplayed: hasStep ? saving({ startsSmallerBy: withStep }, { startsSmallerBy: applied }) : undefined,
