@@ -116,8 +116,9 @@ async function habitsIn({ sql }: Window, old: Mechanics, now: Mechanics): Promis
       habits.smallModels = named(
         models.filter(({ largest }) => isNearLimit(largest, limit) && largest <= limit * PAST_LIMIT),
       );
-    if (now.isPremiumTier === false && !old.isPremiumTier)
-      habits.premiumModels = named(models.filter(({ premiumShare }) => premiumShare >= 0.5));
+    const premium = named(models.filter(({ premiumShare }) => premiumShare >= 0.5));
+    // Set even when it is all of them, so that in a total it overrides the list of a later change.
+    if (now.isPremiumTier === false) habits.premiumModels = old.isPremiumTier ? undefined : premium;
   }
   const [usual] = now.compactAt ? await sql<{ tokens: number }>(selectUsualLimit(now.compactAt)) : [];
   if (usual) habits.compactAt = Math.min(usual.tokens, old.compactAt ?? Infinity);
