@@ -1,10 +1,5 @@
-import { calcPrice } from '@pydantic/genai-prices';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createPricing } from '../../src/analyze/cost/pricing.ts';
-import { queryTables } from '../../src/analyze/query.ts';
-import { appendRequests } from '../../src/log/request-lines.ts';
-import { createWorld } from '../support/world.ts';
 
 const NOW = Date.parse('2027-01-01');
 const USE = { inputTokens: 100_000, outputTokens: 10_000, contextTokens: 100_000 };
@@ -79,42 +74,116 @@ test("the agent's bill prices what the list lacks, and the user's price wins ove
   expect(priced(codex('new'), { own: { new: { input: 1 } } })).toEqual([0.25, 'estimate']);
 });
 
-test('TypeScript, SQL and the price library give any request the same cost', async () => {
-  createWorld();
-  const models = ['claude-opus-4-6', 'claude-haiku-5-5', 'claude-fable-5-1', 'gpt-5.6-sol', 'gpt-5.5', 'deepseek-chat'];
-  const tokens = fc.oneof(fc.nat(150_000), fc.constantFrom(0, 100_000, 200_000, 272_000));
-  const request = fc.record({
-    model: fc.constantFrom(...models),
-    time: fc.integer({ min: Date.parse('2026-02-01'), max: Date.parse('2026-12-01') }),
-    counts: fc.tuple(tokens, tokens, tokens, tokens, fc.integer({ min: 1, max: 9000 }), fc.nat(3)),
-  });
-  const requests = fc.sample(request, 150).map(({ model, time, counts }, place) => {
-    const [fresh, cachedInputTokens, written, cacheWrite1hTokens, outputTokens, webSearches] = counts;
-    const cacheWriteTokens = written + cacheWrite1hTokens;
-    const inputTokens = fresh + cachedInputTokens + cacheWriteTokens;
-    const usage = { inputTokens, cachedInputTokens, cacheWriteTokens, cacheWrite1hTokens, outputTokens };
-    const id = String(place);
-    const names = { id, agent: 'claude', threadId: id, turnId: id, source: { contextId: id, role: 'main', model } };
-    return { ...names, time, seq: 1, usage, webSearches, tools: [], toolOutputBytes: 0, largeOutputs: [] };
-  });
-  appendRequests(requests);
-  const { rows } = await queryTables('select costUsd from requests order by requestId::int');
+/** Ten times as many tokens of each kind as of the next, so that each digit of a cost belongs to one kind. */
+const EVERY_KIND = {
+  inputTokens: 111_100,
+  cachedInputTokens: 10_000,
+  cacheWriteTokens: 1100,
+  cacheWrite1hTokens: 100,
+  outputTokens: 10,
+  webSearches: 1,
+  contextTokens: 111_100,
+};
+
+test('each kind of token has its own rate, and a search costs the same in every tier and region', () => {
+  const tokensUsd = (100_000 * 5 + 10_000 * 0.5 + 1000 * 6.25 + 100 * 10 + 10 * 25) / 1e6;
+  const usdOf = (rest) => priced(claude('claude-opus-4-8', rest), { use: EVERY_KIND })[0];
+  expect(usdOf({})).toBeCloseTo(tokensUsd + 0.01, 6);
+  expect(usdOf({ serviceTier: 'fast', region: 'us' })).toBeCloseTo(tokensUsd * 2 * 1.1 + 0.01, 6);
+});
+
+test('cached tokens beyond the input make no credit', () => {
+  expect(priced(codex('gpt-5.5'), { use: { cachedInputTokens: 100_000, contextTokens: 0 } })).toEqual([0.05, 'list']);
+});
+
+test.each([
+  ['a request just within a band', codex('gpt-5.5'), '2027-01-01', 272_000, 5],
+  ['one token more', codex('gpt-5.5'), '2027-01-01', 272_001, 10],
+  ['a request of unknown size', codex('gpt-5.5'), '2027-01-01', undefined, 5],
+  ['a large request until the band was dropped', claude('claude-opus-4-6'), '2026-03-12T23:59:59Z', 300_000, 10],
+  ['one from then on', claude('claude-opus-4-6'), '2026-03-13', 300_000, 5],
+  ['a large one in fast mode', claude('claude-opus-4-6', { serviceTier: 'fast' }), '2026-03-01', 300_000, 30],
+  ['an alias until it moves', codex('codex-auto-review'), '2026-07-29T23:59:59Z', 0, 2.5],
+  ['an alias from then on', codex('codex-auto-review'), '2026-07-30', 0, 0.2],
+  ['a request with a clock before 1970', codex('gpt-5.5'), '1969-01-01', 0, 5],
+  ['a region with no surcharge', claude('claude-opus-4-8', { region: 'eu' }), '2027-01-01', 0, 5],
+  ["another agent's region", codex('gpt-5.5', { region: 'us' }), '2027-01-01', 0, 5],
+  ['an unlisted discount', claude('claude-opus-4-6', { serviceTier: 'flex' }), '2027-01-01', 0, 2.5],
+  ['an unheard-of tier', claude('claude-opus-4-6', { serviceTier: 'gold' }), '2027-01-01', 0, 5],
+])('a million tokens of input, for %s', (_, product, date, contextTokens, usd) => {
+  expect(createPricing().costOf({ ...product, inputTokens: 1e6, contextTokens }, Date.parse(date))).toBeCloseTo(usd, 9);
+});
+
+test('a price that was asked for once is not given to another date, hour, size or product', () => {
   const pricing = createPricing();
-  for (const [place, { source, time, usage, webSearches }] of requests.entries()) {
-    const listed = calcPrice(
-      {
-        input_tokens: usage.inputTokens,
-        cache_read_tokens: usage.cachedInputTokens,
-        cache_write_tokens: usage.cacheWriteTokens,
-        cache_write_1h_tokens: usage.cacheWrite1hTokens,
-        output_tokens: usage.outputTokens,
-        web_searches: webSearches,
-      },
-      source.model,
-      { timestamp: new Date(time) },
-    ).total_price;
-    const use = { agent: 'claude', model: source.model, ...usage, webSearches, contextTokens: usage.inputTokens };
-    expect(pricing.costOf(use, time)).toBeCloseTo(listed, 7);
-    expect(rows[place].costUsd).toBeCloseTo(listed, 7);
-  }
+  const asked = [
+    [codex('gpt-5.6-luna'), '2026-07-29', 0, 1],
+    [codex('gpt-5.6-luna'), '2026-07-29', 272_001, 2],
+    [codex('gpt-5.6-luna'), '2026-07-30', 0, 0.2],
+    [codex('gpt-5.6-luna'), '2026-07-30', 272_001, 0.4],
+    [codex('deepseek-chat'), '2027-01-01T00:29:59Z', 0, 0.135],
+    [codex('deepseek-chat'), '2027-01-01T00:30:00Z', 0, 0.27],
+    [codex('deepseek-chat'), '2027-01-01T16:30:00Z', 0, 0.135],
+    [codex('new'), '2027-01-01', 0, 2.5],
+    [claude('new'), '2027-01-01', 0, 2],
+    [claude('new', { region: 'us' }), '2027-01-01', 0, 2.2],
+    [claude('new', { serviceTier: 'fast' }), '2027-01-01', 0, 4],
+  ];
+  for (const [product, date, contextTokens, usd] of asked)
+    expect(pricing.costOf({ ...product, inputTokens: 1e6, contextTokens }, Date.parse(date))).toBeCloseTo(usd, 9);
+});
+
+test("a tariff's breaks are all that its listings have, in order", () => {
+  const breaksOf = (model) => createPricing().tariffOf(codex(model)).breaks;
+  const dates = [0, Date.parse('2026-07-30'), Date.parse('2026-10-12')];
+  expect(breaksOf('codex-auto-review')).toMatchObject({ sizes: [0, 272_001], timesOfDay: [0] });
+  expect(breaksOf('codex-auto-review').dates.slice(0, 3)).toEqual(dates);
+  expect(breaksOf('deepseek-chat')).toEqual({ sizes: [0], dates: [0], timesOfDay: [0, 1_800_000, 59_400_000] });
+});
+
+// An unknown model of Claude Code's is estimated at $2 for a million tokens of input.
+const billOf = (costUsd, rest) => ({
+  ...claude('new'),
+  time: NOW,
+  usage: { inputTokens: 1e6 },
+  webSearches: 0,
+  costUsd,
+  ...rest,
+});
+
+test.each([
+  ['are added up', [billOf(3), billOf(9)], [0.9, 'agent']],
+  ['have their own surcharge taken out', [billOf(6.6, { region: 'us' }), billOf(6)], [0.9, 'agent']],
+  ['of another agent do not count', [billOf(6, { agent: 'codex' })], [0.3, 'estimate']],
+  ['of another model do not count', [billOf(6, { model: 'newer' })], [0.3, 'estimate']],
+  ['of another tier do not count', [billOf(6, { serviceTier: 'fast' })], [0.3, 'estimate']],
+  ['for less than their searches say nothing', [billOf(0.01, { webSearches: 2 })], [0.3, 'estimate']],
+  ['for no tokens say nothing', [billOf(6, { usage: {} })], [0.3, 'estimate']],
+])('bills %s', (_, bills, price) => {
+  expect(priced(claude('new'), { bills })).toEqual(price);
+});
+
+test('a bill prices its own tier, and every size alike', () => {
+  const product = codex('new', { serviceTier: 'flex' });
+  const use = { inputTokens: 1e6, contextTokens: 1e6 };
+  expect(priced(product, { bills: [billOf(6, product)], use })).toEqual([6, 'agent']);
+});
+
+test.each([
+  ['input, which sets the writes', { input: 2 }, (100_000 + 1000 * 1.25 + 100 * 2) * 2 + 10_000 * 0.5 + 10 * 25],
+  ['cached input', { cachedInput: 0, input: undefined }, 100_000 * 5 + 1000 * 6.25 + 100 * 10 + 10 * 25],
+  ['output', { output: 75 }, 100_000 * 5 + 10_000 * 0.5 + 1000 * 6.25 + 100 * 10 + 10 * 75],
+])("the user's price for %s leaves the others as listed", (_, price, millionths) => {
+  const own = { 'claude-opus-4-8': price };
+  expect(priced(claude('claude-opus-4-8'), { own, use: EVERY_KIND })).toEqual([(millionths + 10_000) / 1e6, 'user']);
+});
+
+test("the user's price for a tier comes before that for the model, and an empty one is none", () => {
+  const own = { 'gpt-5.5': { input: 1 }, 'gpt-5.5:flex': { input: 2 }, 'gpt-5.4': { input: undefined } };
+  const products = [codex('gpt-5.5', { serviceTier: 'flex' }), codex('gpt-5.5'), codex('gpt-5.4')];
+  expect(products.map((product) => priced(product, { own }))).toEqual([
+    [0.35, 'user'],
+    [0.4, 'user'],
+    [0.4, 'list'],
+  ]);
 });

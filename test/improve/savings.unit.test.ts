@@ -14,25 +14,27 @@ const MODELS = [
 /** Session `n` has the id `n`, begins at time `n`, and finds each request's predecessor in the cache. */
 function sessionsOf(...sessions) {
   const columns = emptyColumns(sessions.flat().length);
+  const outputs = { sentBytes: [], fullBytes: [], isRead: [] };
   let next = 0;
   const contexts = sessions.map((steps, id) => {
-    const requests = Uint32Array.from(steps, (step, place) => {
+    const requests = Uint32Array.from(steps, ({ outputs: own = [], ...step }, place) => {
       const cached = step.flags ? 0 : (steps[place - 1]?.input ?? 0);
       for (const [name, value] of Object.entries({ time: id, cached, ...step })) columns[name][next] = value;
+      for (const output of own) for (const name of Object.keys(outputs)) outputs[name].push(output[name] ?? 0);
+      columns.firstOutput[next + 1] = outputs.sentBytes.length;
       return next++;
     });
     return { threadId: `${id}`, project: `p${id}`, role: 'main', isFresh: true, headTokens: 1000, requests };
   });
-  const outputs = { sentBytes: [], fullBytes: [], isRead: [] };
   return {
     recording: { agent: 'claude', contexts, columns, models: MODELS, outputs, from: 0, to: sessions.length },
     threads: new Map(contexts.map((one, id) => [one.threadId, { beganAt: id, project: one.project, contexts: [one] }])),
   };
 }
 
-function observed(sessions, applied, starts = new Map()) {
+function observed(sessions, applied, starts = new Map(), compared = new Map()) {
   const usual = { entry: { mechanics: {} }, from: 0, to: Infinity, lastsUntil: Infinity, mechanics: {}, backwards: {} };
-  return observe({ ...usual, ...applied }, sessions, starts, new Map());
+  return observe({ ...usual, ...applied }, sessions, starts, compared);
 }
 
 describe('the arithmetic of a saving', () => {
@@ -101,6 +103,70 @@ describe('the arithmetic of a saving', () => {
     expect([actualUsd, savedUsd[1], promisedUsd]).toEqual(closeTo([12_000, 16_400, (1 - 0.5 * 0.6) * 28_400]));
   });
 
+  test('cached input is priced at its own rate, on both sides', () => {
+    const cached = sessionsOf([{ input: 1000 }, { input: 1000 }]);
+    expect(replayBackwards([observed(cached, TIER)], cached, 'to')).toMatchObject({
+      actualUsd: 1100,
+      savedUsd: [1100, 1100, 1100],
+    });
+  });
+
+  test('reviews of approvals are added back at their old share, give or take half, unless a model still makes them', () => {
+    const ASKING = { mechanics: { asksUser: true }, backwards: { reviewShare: 0.5 } };
+    const reviewed = sessionsOf([{ input: 1000 }], [{ input: 2000 }], [{ input: 4000 }]);
+    reviewed.recording.contexts[1].role = 'approval-review';
+    const signs = (span) => observed(reviewed, { ...ASKING, ...span }).signs;
+    expect([{ to: 1 }, { from: 2 }, { from: 1 }].map(signs)).toEqual([
+      [{ did: 'ran while no model reviewed approvals', kept: ['0'], broken: [] }],
+      [expect.objectContaining({ kept: ['2'] })],
+      [expect.objectContaining({ kept: [], broken: ['2'] })],
+    ]);
+    expect(replayBackwards([observed(reviewed, { ...ASKING, from: 2 })], reviewed, 'to').savedUsd).toEqual([
+      1000, 2000, 3000,
+    ]);
+  });
+
+  test('a compared model saves what the comparison measured, in the sessions that ran with it', () => {
+    const entry = { compared: { change: -0.5, interval: [-0.75, -0.2] } };
+    const change = observed(sessions, { entry }, new Map(), new Map(Object.entries({ 0: true, 1: false })));
+    expect(change.signs).toEqual([{ did: 'ran with what was compared', kept: ['0'], broken: ['1'] }]);
+    expect(replayBackwards([change], sessions, 'to').savedUsd).toEqual([250, 1000, 3000]);
+  });
+
+  test('a session that keeps to one part of a change is replayed, and one that shows no part is too', () => {
+    const starts = new Map(Object.entries({ 3: { tokens: 0, isInForce: true } }));
+    expect([observed(sessions, TIER).ignoredBy, observed(sessions, TIER, starts).ignoredBy]).toEqual([
+      new Set('3'),
+      new Set(),
+    ]);
+  });
+
+  test('one inferred value among several widens the range, and no session gives no curve', () => {
+    const changes = [observed(sessions, TIER), observed(sessions, { entry: {} })];
+    expect(replayBackwards(changes, sessions, 'to').savedUsd).toEqual([4900, 7000, 9100]);
+    expect(replayed({ from: 9 })).toEqual({
+      actualUsd: 0,
+      promisedUsd: 0,
+      savedUsd: [0, 0, 0],
+      sessions: 0,
+      curve: [],
+    });
+  });
+
+  test('a change counts in no session before or after its own, although another change does', () => {
+    const changes = [observed(sessions, { ...TIER, from: 1, to: 2 }), observed(sessions, {})];
+    expect(replayBackwards(changes, sessions, 'to')).toMatchObject({ sessions: 4, savedUsd: [2000, 2000, 2000] });
+  });
+
+  test('a summary that the history lacks is paid for on both sides', () => {
+    const compacted = sessionsOf([{ input: 10_000 }, { input: 1000, flags: IS.afterCompaction }]);
+    const actualUsd = 10_000 + (1000 + 6000 * 6) + 1000;
+    expect(replayBackwards([observed(compacted, {})], compacted, 'to')).toMatchObject({
+      actualUsd,
+      savedUsd: [0, 0, 0],
+    });
+  });
+
   test("the agents' amounts are added, and each share is of what they would have cost at that end", () => {
     const replays = [
       { actualUsd: 60, savedUsd: [-25, 20, 70], sessions: 2 },
@@ -108,6 +174,66 @@ describe('the arithmetic of a saving', () => {
     ];
     expect(savedBy(replays)).toEqual({ costUsd: 25, share: 0.2, low: -0.25, high: 0.5, sessions: 5 });
     expect(savedBy([])).toEqual({ costUsd: 0, share: 0, low: 0, high: 0, sessions: 0 });
+  });
+});
+
+describe('the sign of a change in a session', () => {
+  function signOf(applied, steps, role = 'main') {
+    const sessions = sessionsOf(steps);
+    sessions.recording.contexts[0].role = role;
+    const [{ did, kept, broken }] = observed(sessions, applied).signs;
+    return `${kept.length > 0 ? 'has' : broken.length > 0 ? 'has not' : 'may have'} ${did}`;
+  }
+
+  const [CUT, WHOLE] = [2300, 40_000].map((sentBytes) => ({ sentBytes, fullBytes: 40_000 }));
+
+  test.each([
+    ['has cut long output at 8,000', 600, [CUT]],
+    ['has not cut long output at 8,000', 5000, [WHOLE]],
+    ['may have cut long output at 8,000', 4999, [WHOLE]],
+    ['has not cut long output at 8,000', 5000, [CUT, WHOLE, WHOLE]],
+    ['has cut long output at 8,000', 0, [WHOLE, CUT]],
+    ['may have cut long output at 8,000', 5000, [{ ...WHOLE, isRead: 1 }]],
+  ])('%s if it grew by %d tokens with %j', (sign, growth, outputs) => {
+    const steps = [{ input: 9000, outputs: [CUT] }, { input: 9000 + growth, outputs }, { input: 99_000 }];
+    expect(signOf({ mechanics: { outputCap: 8000 } }, steps)).toBe(sign);
+  });
+
+  test('has cut a Read', () => {
+    const steps = [{ input: 9000 }, { input: 10_000, outputs: [{ sentBytes: 4000, fullBytes: 40_000, isRead: 1 }] }];
+    expect(signOf({ mechanics: { readCap: 1000 } }, steps)).toBe('has cut a long Read at 1,000');
+  });
+
+  test.each([
+    ['has kept their cache for an hour', { cacheMs: 3_600_000 }, 'main'],
+    ['has not kept their cache for five minutes', { cacheMs: 300_000 }, 'main'],
+    ['may have kept their cache for an hour', { cacheMs: 3_600_000 }, 'subagent'],
+    ["has kept their subagents' cache for an hour", { subagentCacheMs: 3_600_000 }, 'subagent'],
+    ["may have kept their subagents' cache for an hour", { subagentCacheMs: 3_600_000 }, 'main'],
+    ['may have ran on the standard tier', { isPremiumTier: false }, 'approval-review'],
+  ])('%s under %j, after a write for an hour as %s', (sign, mechanics, role) => {
+    const steps = [{ input: 1000, written: 1000, written1h: 1000 }, { input: 1000 }, { input: 1000 }];
+    expect(signOf({ mechanics }, steps, role)).toBe(sign);
+  });
+
+  test.each([
+    ['has waited longer between polls of a command', 'holdsPolls', 1, 14_000],
+    ['may have waited longer between polls of a command', 'holdsPolls', 1, 13_000],
+    ['has waited longer between polls of a subagent', 'waitsForSubagents', 2, 14_000],
+  ])('%s under %s, after polls of kind %d that took %d ms in place of 10,000', (sign, name, poll, ms) => {
+    const steps = [poll, poll, 0, 0].map((kind, place) => ({ input: 1000, poll: kind, time: place * ms }));
+    expect(signOf({ mechanics: { [name]: true }, backwards: { pollMs: [0, 10_000, 10_000] } }, steps)).toBe(sign);
+  });
+
+  test.each([
+    ['has', [{ input: 100_000 }, { input: 59_999 }], []],
+    ['may have', [{ input: 100_000 }, { input: 60_000 }], []],
+    ['has', [{ input: 100_000 }, { input: 9000, flags: IS.summary }, { input: 30_000 }], ['premium']],
+    ['may have', [{ input: 100_000 }, { input: 30_000 }], ['standard']],
+    ['may have', [{ input: 200_000 }, { input: 30_000 }], []],
+  ])('%s compacted with %j, if %j would have anyway', (sign, steps, smallModels) => {
+    const limit = { mechanics: { compactAt: 100_000 }, backwards: { smallModels } };
+    expect(signOf(limit, steps)).toBe(`${sign} compacted at about 100k tokens`);
   });
 });
 
@@ -148,6 +274,45 @@ describe('a compaction limit', () => {
     expect(savedAt(6000)).toEqual(savedAt(20_000));
     expect(savedAt(26_000)[1]).toBe(savedAt(20_000)[0]);
     expect(savedAt(8000)[2]).toBeGreaterThan(savedAt(8000)[1]);
+  });
+
+  test('is charged only for errors and growth beyond those of the other stretches', () => {
+    const erring = rereading(1200).map((step, place) => ({
+      ...step,
+      toolErrors: place === 50 ? 6 : Number(place % 15 === 10 && place < 41),
+    }));
+    // The 30 requests after it have 6 errors, and the other 45 have 3, or 2 for as many requests.
+    expect(observed(sessionsOf(erring), LIMIT).checks).toEqual([
+      {
+        finding: 'doubtful',
+        evidence: expect.stringMatching(/each of 1 added compaction .* 4\.0 more tool errors and 6k more tokens/),
+      },
+    ]);
+  });
+
+  test.each([
+    [3, 2, 100_001, IS.afterCompaction],
+    [0, undefined, 100_001, 0],
+    [0, undefined, 100_000, IS.afterCompaction],
+  ])(
+    'has added %d compactions, %s of them rapid, to a small model that stays at %d with flags %d',
+    (compactions, rapid, input, flags) => {
+      const stuck = sessionsOf(Array(4).fill({ input, flags }));
+      const found = observed(stuck, { ...LIMIT, backwards: { smallModels: ['standard'] } });
+      expect([found.compactions, found.checks[1]?.evidence]).toEqual([
+        compactions,
+        rapid && `${rapid} of them came within 10 requests of the one before.`,
+      ]);
+    },
+  );
+
+  test('is not blamed for the compactions of a session that ignores it, or of a reviewer', () => {
+    const ignoring = sessionsOf(
+      [{ input: 100_000 }, COMPACTED, ...growing(120_000, 1, 3)],
+      [{ input: 100_000 }, COMPACTED],
+    );
+    ignoring.recording.contexts[1].role = 'approval-review';
+    expect(observed(ignoring, LIMIT)).toMatchObject({ compactions: 0, rereadTokens: 0, checks: [] });
   });
 
   test.each([

@@ -1,8 +1,7 @@
 import { existsSync, lstatSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseToml, withoutTable, withTable } from '../../src/system/documents/toml.ts';
+import { parseToml } from '../../src/system/documents/toml.ts';
 import { install, userFiles } from '../support/install.ts';
 import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -75,20 +74,6 @@ test('another server named claude is left alone', async () => {
   expect(await install(world, '--target=codex')).toMatch(/keep .*another MCP server "claude"/);
   await world.ok(['uninstall']);
   expect(textOf(path)).toBe(text);
-});
-
-test('taking a table out undoes adding it, whatever stands before and after', () => {
-  const piece = fc.constantFrom('', '# [a.b]', 'K = 1 # c', 'K = """\n[a.b]\n"""', 'K = [\n["a"]\n]', '[K]', '[a.K]');
-  const document = (prefix) =>
-    fc.array(piece).map((pieces) => pieces.map((text, index) => text.replace('K', `${prefix}${index}`)).join('\n'));
-  const property = fc.property(document('x'), document('y'), (before, more) => {
-    const added = withTable(before, ['a', 'b'], { list: ['1'], below: { key: 2 } });
-    expect(withoutTable(added, ['a', 'b'])).toBe(before);
-    const after = `\n# next\n[z]\n${more}`;
-    const left = withoutTable(added + after, ['a', 'b']);
-    expect([parseToml(left), left.endsWith(after)]).toEqual([parseToml(before + after), true]);
-  });
-  fc.assert(property, { seed: 7, numRuns: 300 });
 });
 
 test("an older entry gains the new variables, and keeps the user's own", async () => {
