@@ -25,5 +25,5 @@ function install(folder) {
 }
 
 install(root);
-if (process.argv.includes('--hosts')) install(join(root, 'test', 'hosts'));
+for (const tool of ['hosts', 'mutation']) if (process.argv.includes(`--${tool}`)) install(join(root, 'test', tool));
 await import('./build.mjs');
