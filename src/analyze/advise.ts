@@ -2,6 +2,7 @@ import { RISK_PER_RULE, RULES } from '../rules/index.ts';
 import type { Diagnosis, Rule, RuleContext } from '../rules/rule.ts';
 import { describeError } from '../system/errors.ts';
 import { AGENTS, type AgentName } from '../system/vocabulary.ts';
+import { type Baseline, baselineOf } from './baseline.ts';
 import {
   type Candidate,
   candidateId,
@@ -11,7 +12,6 @@ import {
   scoreCandidate,
   valuesOf,
 } from './candidate.ts';
-import { type Evidence, evidenceIn } from './evidence.ts';
 import { unmetNeeds } from './needs.ts';
 import { replayedWorth, type Saving } from './saving.ts';
 import type { Window } from './window.ts';
@@ -62,14 +62,14 @@ async function candidatesOf(
   rule: Rule,
   window: Window,
   inputs: AdviceInputs,
-  whole: Evidence,
+  whole: Baseline,
 ): Promise<ScoredCandidate[]> {
-  const find = async ({ sql }: Window, evidence: Evidence, appliedAt: number): Promise<ScoredCandidate[]> => {
-    const { replayers } = evidence;
+  const find = async ({ sql }: Window, baseline: Baseline, appliedAt: number): Promise<ScoredCandidate[]> => {
+    const { replayers } = baseline;
     const context = { ...inputs, sql, replayers, now: window.until, appliedAt, risk: RISK_PER_RULE };
     const describe = (diagnosis: Diagnosis): ScoredCandidate => {
-      const scored = scoreCandidate(rule, diagnosis, evidence, inputs.withDetail);
-      if (inputs.withDetail || inputs.withValues) scored.candidate.values = valuesOf(rule, diagnosis, evidence);
+      const scored = scoreCandidate(rule, diagnosis, baseline, inputs.withDetail);
+      if (inputs.withDetail || inputs.withValues) scored.candidate.values = valuesOf(rule, diagnosis, baseline);
       return scored;
     };
     return (await rule.find(context)).map(describe).filter(isWorthListing);
@@ -80,7 +80,7 @@ async function candidatesOf(
     const appliedAt = inputs.decided?.(id).appliedAt ?? 0;
     // Advice that was applied returns only if the turns since then raise it again.
     const later = window.with({ beganAfter: appliedAt });
-    const since = appliedAt ? await find(later, await evidenceIn(later, inputs.agentSetting), appliedAt) : [found];
+    const since = appliedAt ? await find(later, await baselineOf(later, inputs.agentSetting), appliedAt) : [found];
     scoredCandidates.push(...since.filter(({ candidate }) => candidate.id === id && !inputs.isHeldBack?.(candidate)));
   }
   return scoredCandidates;
@@ -89,21 +89,21 @@ async function candidatesOf(
 async function totalSaving(
   agent: AgentName,
   scoredCandidates: ScoredCandidate[],
-  evidence: Evidence,
+  baseline: Baseline,
 ): Promise<TotalSaving[]> {
   const own = scoredCandidates.flatMap(({ candidate, diagnosis: { replayed } }) =>
     replayed?.agent === agent && candidate.changes.length > 0 ? { id: candidate.id, ...replayed } : [],
   );
-  const replayer = own.length > 0 && (await evidence.replayers()).find(({ recording }) => recording.agent === agent);
+  const replayer = own.length > 0 && (await baseline.replayers()).find(({ recording }) => recording.agent === agent);
   if (!replayer) return [];
-  const { saving } = replayedWorth(replayer.saving(Object.assign({}, ...own.map(({ fixes }) => fixes))), evidence);
+  const { saving } = replayedWorth(replayer.saving(Object.assign({}, ...own.map(({ fixes }) => fixes))), baseline);
   return [{ ...saving, candidates: own.map(({ id }) => id) }];
 }
 
 /** Runs every rule that has its data. One that throws does not stop the rest. */
-export async function advise(window: Window, inputs: AdviceInputs, known?: Evidence): Promise<Advice> {
-  const evidence = known ?? (await evidenceIn(window, inputs.agentSetting));
-  const replayedRequests = AGENTS.reduce((sum, agent) => sum + (evidence.spendingOf(agent)?.requests ?? 0), 0);
+export async function advise(window: Window, inputs: AdviceInputs, known?: Baseline): Promise<Advice> {
+  const baseline = known ?? (await baselineOf(window, inputs.agentSetting));
+  const replayedRequests = AGENTS.reduce((sum, agent) => sum + (baseline.spendingOf(agent)?.requests ?? 0), 0);
   const unmet = await unmetNeeds(window, inputs, replayedRequests);
   const found: ScoredCandidate[] = [];
   const rules: RuleResult[] = [];
@@ -114,7 +114,7 @@ export async function advise(window: Window, inputs: AdviceInputs, known?: Evide
       continue;
     }
     try {
-      const scoredCandidates = await candidatesOf(rule, window, inputs, evidence);
+      const scoredCandidates = await candidatesOf(rule, window, inputs, baseline);
       found.push(...scoredCandidates);
       rules.push({ id: rule.id, state: scoredCandidates.length > 0 ? 'fired' : 'quiet' });
     } catch (error) {
@@ -125,9 +125,9 @@ export async function advise(window: Window, inputs: AdviceInputs, known?: Evide
   const listed = found.filter((scored) => !isRejected(scored) && (inputs.only?.includes(scored.candidate.id) ?? true));
   return {
     candidates: rank(listed),
-    totalSavings: (await Promise.all(AGENTS.map((agent) => totalSaving(agent, listed, evidence)))).flat(),
+    totalSavings: (await Promise.all(AGENTS.map((agent) => totalSaving(agent, listed, baseline)))).flat(),
     spentUsd: Object.fromEntries(
-      AGENTS.flatMap((agent) => evidence.spendingOf(agent) ?? []).map(({ agent, usd }) => [agent, usd]),
+      AGENTS.flatMap((agent) => baseline.spendingOf(agent) ?? []).map(({ agent, usd }) => [agent, usd]),
     ),
     replayedRequests,
     rejected: found.filter(isRejected).map(({ candidate }) => candidate.id),

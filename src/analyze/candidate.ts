@@ -13,7 +13,7 @@ import {
 } from '../rules/rule.ts';
 import { count, grouped, percent, shellQuote } from '../system/text.ts';
 import { isoTime } from '../system/time.ts';
-import type { Evidence } from './evidence.ts';
+import type { Baseline } from './baseline.ts';
 import { estimatedWorth, noWorth, replayedWorth, rounded, roundedShare, savingSchema } from './saving.ts';
 
 const NAMED_THREADS = 3;
@@ -140,17 +140,17 @@ function mechanicsChanged({ fixes, present }: Replayed): Candidate['mechanics'] 
 export function scoreCandidate(
   rule: Rule,
   diagnosis: Diagnosis,
-  evidence: Evidence,
+  baseline: Baseline,
   withCurve?: boolean,
 ): ScoredCandidate {
   const { title, sample, toll, replayed, stepReplayed, assumes, downside } = diagnosis;
   const id = candidateId(rule, diagnosis);
   const fix = reachingFix(diagnosis);
-  const worth = replayed ? replayedWorth(replayed, evidence) : estimatedWorth(diagnosis, evidence);
+  const worth = replayed ? replayedWorth(replayed, baseline) : estimatedWorth(diagnosis, baseline);
   const isByHand = fix.changes.length === 0 && !fix.repairsSetup;
   const { saving, weeklyUsd } = isByHand ? noWorth(worth.saving) : worth;
-  const ofStep = isByHand ? worth : stepReplayed && replayedWorth(stepReplayed, evidence);
-  const weeks = diagnosis.isOfLastWeek ? 1 : evidence.weeksIn(evidence.turnsMs);
+  const ofStep = isByHand ? worth : stepReplayed && replayedWorth(stepReplayed, baseline);
+  const weeks = diagnosis.isOfLastWeek ? 1 : baseline.weeksIn(baseline.turnsMs);
   const turns = toll?.turns ? rounded(toll.turns / weeks) : null;
   const { share } = saving;
   const candidate: Candidate = {
@@ -179,12 +179,12 @@ export function scoreCandidate(
   return { candidate, diagnosis, weeklyUsd, stepUsd: ofStep?.weeklyUsd ?? 0 };
 }
 
-export function valuesOf(rule: Rule, diagnosis: Diagnosis, evidence: Evidence): Candidate['values'] {
+export function valuesOf(rule: Rule, diagnosis: Diagnosis, baseline: Baseline): Candidate['values'] {
   return diagnosis
     .variants?.()
     .filter(({ replayed }) => !replayed.harmed)
     .map(({ value, adds, ...variant }) =>
-      valueSchema.parse({ ...scoreCandidate(rule, { ...diagnosis, ...variant }, evidence).candidate, value, adds }),
+      valueSchema.parse({ ...scoreCandidate(rule, { ...diagnosis, ...variant }, baseline).candidate, value, adds }),
     );
 }
 

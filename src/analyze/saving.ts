@@ -4,7 +4,7 @@ import type { Replayed } from '../rules/replay/replayer.ts';
 import type { Diagnosis } from '../rules/rule.ts';
 import { DAY_MS } from '../system/time.ts';
 import { AGENTS } from '../system/vocabulary.ts';
-import type { Evidence } from './evidence.ts';
+import type { Baseline } from './baseline.ts';
 
 /** Null is unknown. */
 export const savingSchema = z.object({
@@ -33,9 +33,9 @@ export interface Worth {
 export const rounded = (amount: number): number => Number(amount.toPrecision(2));
 export const roundedShare = (share: number): number => Number(Math.min(share, 1).toFixed(4));
 
-export function replayedWorth({ agent, share, usd, tokens, threads, curve }: Replayed, evidence: Evidence): Worth {
+export function replayedWorth({ agent, share, usd, tokens, threads, curve }: Replayed, baseline: Baseline): Worth {
   const coveredMs = (curve.at(-1)?.time ?? 0) - (curve[0]?.time ?? 0);
-  const weeks = evidence.weeksIn(coveredMs);
+  const weeks = baseline.weeksIn(coveredMs);
   const isHabit = threads.length > 1 && coveredMs > DAY_MS;
   const saving: Saving = {
     agent,
@@ -54,10 +54,10 @@ export const noWorth = ({ agent, basis }: Saving): Worth => ({
   weeklyUsd: 0,
 });
 
-export function estimatedWorth({ toll, spared, isOfLastWeek }: Diagnosis, evidence: Evidence): Worth {
+export function estimatedWorth({ toll, spared, isOfLastWeek }: Diagnosis, baseline: Baseline): Worth {
   const agent = spared?.agent ?? 'codex';
-  const spending = evidence.spendingOf(agent);
-  const weeks = evidence.weeksIn(evidence.turnsMs);
+  const spending = baseline.spendingOf(agent);
+  const weeks = baseline.weeksIn(baseline.turnsMs);
   const weeklyTokens = (toll?.tokens ?? 0) / (isOfLastWeek ? 1 : weeks);
   const tokens = weeklyTokens ? rounded(weeklyTokens) : null;
   const saving: Saving = { agent, basis: 'estimated', share: null, tokens, costUsd: null };

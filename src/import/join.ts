@@ -22,8 +22,8 @@ export const FRONT_ENDS: Partial<Record<Origin, string[]>> = {
 const STARTS_NO_TURN = new Set(['session-not-found', 'archived', 'busy']);
 
 /** From the strongest to the weakest. */
-const EVIDENCE = ['thread', 'prompt', 'circumstance'] as const;
-type Evidence = (typeof EVIDENCE)[number];
+const MATCH_KINDS = ['thread', 'prompt', 'circumstance'] as const;
+type MatchKind = (typeof MATCH_KINDS)[number];
 type PromptReader = (turn: HistoryRow) => Promise<string | undefined>;
 
 export interface Joinable extends Span {
@@ -75,7 +75,7 @@ function looksStartedBy(call: Row, { row, to }: Joinable): boolean {
   return hasFrontEnd && isInFolder && !outlivedCall && (row.newThread === true || !isNew);
 }
 
-async function evidenceFor(call: Row, turn: Joinable, fingerprintOf: PromptReader): Promise<Evidence | undefined> {
+async function matchKindOf(call: Row, turn: Joinable, fingerprintOf: PromptReader): Promise<MatchKind | undefined> {
   const threadId = namedThread(call);
   if (threadId === turn.row.threadId) return 'thread';
   // A review's worker has a thread of its own, which its caller is never told.
@@ -93,11 +93,11 @@ async function matchesOf(call: Row, turns: Joinable[], fingerprintOf: PromptRead
   const runsOn = call.outcome === 'unknown' && call.elapsedMs === undefined;
   const matches: Match[] = [];
   for (const turn of beginningIn(turns, { from: from - SLACK_MS, to: to + (runsOn ? LAUNCH_MS : SLACK_MS) })) {
-    const evidence = await evidenceFor(call, turn, fingerprintOf);
-    if (!evidence) continue;
+    const kind = await matchKindOf(call, turn, fingerprintOf);
+    if (!kind) continue;
     const isOutside = turn.from < from || (turn.from > to && !runsOn);
     const doubts = [
-      EVIDENCE.indexOf(evidence),
+      MATCH_KINDS.indexOf(kind),
       Number(isOutside),
       Number(call.cwd !== turn.row.cwd),
       Math.abs(turn.from - from),

@@ -29,7 +29,7 @@ import type { SavedInAll } from './savings/verdict.ts';
 import { withLimitShares } from './savings/weekly-limit.ts';
 import { adviseTeam, type TeamAdvice } from './team.ts';
 import { readTrials } from './trials/trial.ts';
-import { evidenceFrom, isHeldBack, judgeChanges, withTrackRecord } from './verdicts/changes.ts';
+import { isHeldBack, judgeChanges, verdictsNeedFrom, withTrackRecord } from './verdicts/changes.ts';
 import type { JudgedChange } from './verdicts/verdict.ts';
 
 const REPORT_VERSION = 2;
@@ -144,7 +144,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
     {
       ...options,
       accounts: currentAccounts(),
-      loadFrom: evidenceFrom(ledger, trials.items, options.until),
+      loadFrom: verdictsNeedFrom(ledger, trials.items, options.until),
     },
     async (window) => {
       const inputs = { window, config, ledger, edits: edits.items };

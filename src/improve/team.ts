@@ -1,6 +1,6 @@
 import { type Advice, advise, type RuleResult } from '../analyze/advise.ts';
+import { baselineOf } from '../analyze/baseline.ts';
 import type { Candidate } from '../analyze/candidate.ts';
-import { evidenceIn } from '../analyze/evidence.ts';
 import { exportedSettings } from '../analyze/tables/export-settings.ts';
 import type { Window } from '../analyze/window.ts';
 import { isAgentChange } from '../config/change.ts';
@@ -47,15 +47,15 @@ export async function adviseTeam(window: Window, withDetail?: boolean): Promise<
   for (const { person } of people) {
     const own = window.with({ person });
     const agentSetting = await exportedSettings(window.sql, person);
-    const evidence = await evidenceIn(own, agentSetting);
+    const baseline = await baselineOf(own, agentSetting);
     const advice = await advise(
       isTeam ? own : window,
       { ...inputs, agentSetting, rules: isTeam ? replaying : usable },
-      evidence,
+      baseline,
     );
     const named = <Part>(part: Part): Part => (isTeam ? { ...part, person } : part);
     parts.push({ ...advice, candidates: advice.candidates.map(named), totalSavings: advice.totalSavings.map(named) });
-    members.push({ person, agentSetting, candidates: advice.candidates, replayers: await evidence.replayers() });
+    members.push({ person, agentSetting, candidates: advice.candidates, replayers: await baseline.replayers() });
   }
   const rules = usable.filter((rule) => !(isTeam && replaying.includes(rule)));
   const whole = (people.length === 1 && parts.pop()) || (await advise(window, { ...inputs, rules }));

@@ -45,8 +45,8 @@ export default {
     return tallies.filter(canHaveSettings).flatMap((tally) => {
       const { skill, effort, turns, reasoningShare } = tally;
       const ofSkill = tallies.filter((other) => other.skill === skill);
-      const inForce = skillSettings(config.settings, skill).effort ?? config.settings.model.codex.primary.reasoning;
-      const isUsual = tally === ofSkill[0] && level(inForce ?? effort) >= level(effort);
+      const configured = skillSettings(config.settings, skill).effort ?? config.settings.model.codex.primary.reasoning;
+      const isUsual = tally === ofSkill[0] && level(configured ?? effort) >= level(effort);
       const isCostly = level(effort) >= level('high') && turns >= FLOOR && (reasoningShare ?? 0) >= REASONING_SHARE;
       // The global setting also reaches every skill that has no effort of its own.
       const reached = skill ? ofSkill : tallies.filter((other) => !skillSettings(config.settings, other.skill).effort);

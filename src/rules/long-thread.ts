@@ -47,9 +47,9 @@ export default {
         const tally = sumOf(own.filter((later) => later.place >= place));
         if (tally.turns * 2 < tally.total || !isExcessive(tally, THRESHOLD, risk / skills.length)) continue;
         const after = place - 1;
-        const inForce =
+        const configured =
           skillSettings(config.settings, skill).freshThreadAfterTurns ?? config.settings.freshThreadAfterTurns;
-        if (inForce !== undefined && inForce <= after) return [];
+        if (configured !== undefined && configured <= after) return [];
         return {
           subject: skill,
           skill,

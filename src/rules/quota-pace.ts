@@ -60,9 +60,9 @@ function cause({ inputShare, reasoningShare }: User): string {
 
 function remedy(config: Config, user: User): Omit<Diagnosis, 'evidence'> | undefined {
   const { skill, effort } = user;
-  const inForce = skillSettings(config.settings, skill).effort ?? config.settings.model.codex.primary.reasoning;
-  const wasLowered = inForce && effort && EFFORTS.indexOf(inForce) < EFFORTS.indexOf(effort);
-  const to = oneStepDown(effort ?? inForce);
+  const configured = skillSettings(config.settings, skill).effort ?? config.settings.model.codex.primary.reasoning;
+  const wasLowered = configured && effort && EFFORTS.indexOf(configured) < EFFORTS.indexOf(effort);
+  const to = oneStepDown(effort ?? configured);
   if (!mayBeReasoning(user) || user.isDirect || !canHaveSettings(user) || wasLowered || !to) return undefined;
   return {
     skill,

@@ -1,7 +1,7 @@
 import { MINUTE_MS, SECOND_MS } from '../../system/time.ts';
 
 /** The rows that already share a key. */
-export interface Sighting {
+export interface TimedRow {
   key: string;
   threadId: string;
   observers: string[];
@@ -15,19 +15,19 @@ const CLOCK_SLACK_MS = 5 * SECOND_MS;
 /** A row with no start was written some time after its turn, by hand or by a skill. */
 export const UNTIMED_SLACK_MS = MINUTE_MS;
 
-const startOf = ({ startMs, endMs }: Sighting): number => Math.min(startMs ?? endMs, endMs);
+const startOf = ({ startMs, endMs }: TimedRow): number => Math.min(startMs ?? endMs, endMs);
 
 /** Two ids of one kind are two turns, and an observer reports each turn once. */
-function canBeOneTurn(a: Sighting, b: Sighting): boolean {
+function canBeOneTurn(a: TimedRow, b: TimedRow): boolean {
   if ((a.hasTurnId && b.hasTurnId) || (a.hasToolUseId && b.hasToolUseId)) return false;
   return !a.observers.some((observer) => b.observers.includes(observer));
 }
 
-function nearPairs(sightings: Sighting[]): [Sighting, Sighting][] {
-  const sorted = sightings.toSorted(
+function nearPairs(rows: TimedRow[]): [TimedRow, TimedRow][] {
+  const sorted = rows.toSorted(
     (a, b) => a.threadId.localeCompare(b.threadId) || startOf(a) - startOf(b) || a.key.localeCompare(b.key),
   );
-  const pairs: { pair: [Sighting, Sighting]; distance: number }[] = [];
+  const pairs: { pair: [TimedRow, TimedRow]; distance: number }[] = [];
   sorted.forEach((a, index) => {
     for (let next = index + 1; ; next++) {
       const b = sorted[next];
@@ -41,14 +41,14 @@ function nearPairs(sightings: Sighting[]): [Sighting, Sighting][] {
   return pairs.sort((a, b) => a.distance - b.distance).map(({ pair }) => pair);
 }
 
-/** Joins sightings of one thread that coincide in time, the nearest first. Maps each joined key to its new one. */
-export function matchByTime(sightings: Sighting[]): Map<string, string> {
-  const turnOf = new Map<Sighting, Sighting[]>();
-  for (const [a, b] of nearPairs(sightings)) {
+/** Joins rows of one thread that coincide in time, the nearest first. Maps each joined key to its new one. */
+export function matchByTime(rows: TimedRow[]): Map<string, string> {
+  const turnOf = new Map<TimedRow, TimedRow[]>();
+  for (const [a, b] of nearPairs(rows)) {
     const [left, right] = [turnOf.get(a) ?? [a], turnOf.get(b) ?? [b]];
     if (!left.every((one) => right.every((other) => canBeOneTurn(one, other)))) continue;
     const turn = [...left, ...right];
-    for (const sighting of turn) turnOf.set(sighting, turn);
+    for (const row of turn) turnOf.set(row, turn);
   }
   return new Map([...turnOf].map(([{ key }, turn]) => [key, turn[0]?.key ?? key]));
 }

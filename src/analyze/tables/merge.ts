@@ -1,6 +1,6 @@
 import { COLUMN_NAMES, COLUMNS, KNOWN_AT_START, TRUST } from './columns.ts';
 import type { Database } from './database.ts';
-import { matchByTime, type Sighting } from './match-by-time.ts';
+import { matchByTime, type TimedRow } from './match-by-time.ts';
 
 /** An import writes all that it knows of a turn each time, so only its last row counts, and that may withdraw the turn. */
 const DROP_REPLACED = `
@@ -22,7 +22,7 @@ const CREATE_KEYS = `
   ) USING (toolUseId)`;
 
 /** Only a thread with several observers, and some row that no turn id claims, has anything left to join. */
-const SELECT_SIGHTINGS = `
+const SELECT_TIMED_ROWS = `
   SELECT key, min(threadId) AS threadId, list(DISTINCT observer) AS observers,
     count(turnId) > 0 AS hasTurnId, count(toolUseId) > 0 AS hasToolUseId,
     min(coalesce(epoch_ms(startedAt), epoch_ms(ts) - elapsedMs)) AS startMs, max(epoch_ms(ts)) AS endMs
@@ -79,7 +79,7 @@ export const SELECT_MERGED = inOrder(`
 
 async function joinByTime({ sql }: Database): Promise<void> {
   const [created] = await sql<{ Count: number }>(CREATE_UNMATCHED);
-  const joined = matchByTime(created?.Count ? await sql<Sighting>(SELECT_SIGHTINGS) : []);
+  const joined = matchByTime(created?.Count ? await sql<TimedRow>(SELECT_TIMED_ROWS) : []);
   if (joined.size === 0) return;
   await sql(
     `UPDATE keys SET key = pair[2] FROM unnest(from_json($pairs, '[["VARCHAR"]]')) AS joined(pair) WHERE key = pair[1]`,

@@ -52,11 +52,11 @@ function refuseMissingProject(change: AgentChange): void {
 
 /**
  * Refuses the changes unless each can be made and would take effect, and adds to each what its undo needs. `window` is
- * that of the evidence, and `inForce` are the changes that were applied and not undone.
+ * that of the evidence, and `applied` are the changes that were applied and not undone.
  */
 export async function planAgentChanges(
   changes: Change[],
-  inForce: Change[],
+  applied: Change[],
   window: WindowOptions = {},
   isDryRun = false,
 ): Promise<Change[]> {
@@ -72,7 +72,7 @@ export async function planAgentChanges(
   }
   // Each edit starts from the text that the one before it leaves.
   const edited = new Map<string, SettingsDocument>();
-  const earlier = inForce.filter(isAgentChange);
+  const earlier = applied.filter(isAgentChange);
   return changes.map((change) => {
     if (!isAgentChange(change)) return change;
     const stored = documentFor(change);

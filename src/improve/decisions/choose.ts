@@ -15,7 +15,7 @@ import { forgetAdvice } from '../kept-report.ts';
 import { buildReport, type Report, type ReportOptions } from '../report.ts';
 import { chooseConfirmed } from './confirmed.ts';
 import { APPLY_HINT, type ChosenCandidate, isUnfinished } from './decide.ts';
-import { inForce, readLedger } from './ledger.ts';
+import { readLedger, standingDecisions } from './ledger.ts';
 import { checkChanges, unmade } from './make-changes.ts';
 
 const LIST_HINT = 'Run "tandem suggest" to see the list.';
@@ -51,7 +51,7 @@ export async function chooseCandidate(
   const shown = lastShown();
   const asOf = Date.parse(shown?.shownAt ?? '');
   const seen = withId(shown?.candidates ?? [], reference);
-  const decided = inForce(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
+  const decided = standingDecisions(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
   const wasAppliedSince =
     decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf && unmade(decided.changes).length === 0;
   if (seen && !wasAppliedSince) return { candidate: seen, asOf, window: shown?.window };
@@ -135,7 +135,7 @@ function sharingTotal(chosen: ChosenCandidate[], total: TotalSaving): ChosenCand
 }
 
 const wasDecidedSince = (id: string, time: number): boolean =>
-  inForce(readLedger().items, id, Date.now()).some(({ ts }) => Date.parse(ts) >= time);
+  standingDecisions(readLedger().items, id, Date.now()).some(({ ts }) => Date.parse(ts) >= time);
 
 /** `references` is `all`, or numbers and ids between commas. */
 export async function chooseToApply(

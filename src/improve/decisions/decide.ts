@@ -13,10 +13,10 @@ import { documentFor } from '../agent-settings/read.ts';
 import {
   type Decision,
   decisionStore,
-  inForce,
   type LedgerEntry,
   readLedger,
   recordDecision,
+  standingDecisions,
   standingOf,
 } from './ledger.ts';
 import { checkChanges, makeChanges, undoing, unmade } from './make-changes.ts';
@@ -88,7 +88,7 @@ function decisionOn({ candidate, asOf }: ChosenCandidate, ledger: LedgerEntry[])
 
 /** An apply that was killed half-way has its record, and only its remaining changes are left to make. */
 function unfinishedApply({ candidate, asOf }: ChosenCandidate, ledger: LedgerEntry[]): Change[] | undefined {
-  const earlier = inForce(ledger, candidate.id, Date.now()).at(-1);
+  const earlier = standingDecisions(ledger, candidate.id, Date.now()).at(-1);
   const left = earlier?.decision === 'applied' && Date.parse(earlier.ts) >= asOf ? unmade(earlier.changes) : [];
   return left.length > 0 ? left : undefined;
 }
@@ -184,9 +184,9 @@ export function rejectCandidate(
   });
 }
 
-function lastInForce(ledger: LedgerEntry[], reference: string): LedgerEntry {
+function lastStanding(ledger: LedgerEntry[], reference: string): LedgerEntry {
   const ofRule = new Set(ledger.filter(({ rule }) => rule === reference).map(({ candidateId }) => candidateId));
-  const latest = (id: string): LedgerEntry[] => inForce(ledger, id, Date.now()).slice(-1);
+  const latest = (id: string): LedgerEntry[] => standingDecisions(ledger, id, Date.now()).slice(-1);
   const [entry, ...others] = latest(reference).length > 0 ? latest(reference) : [...ofRule].flatMap(latest);
   if (entry && others.length === 0) return entry;
   throw new UserError(
@@ -198,7 +198,7 @@ function lastInForce(ledger: LedgerEntry[], reference: string): LedgerEntry {
 /** Takes back the last decision on a candidate: restores what an apply changed, or reopens a rejection. */
 export function undoDecision(id: string, { dryRun = false, reason }: Options = {}): Promise<DecisionResult> {
   return deciding(async (ledger, ts) => {
-    const { candidateId, rule, title = candidateId, ...entry } = lastInForce(ledger, id);
+    const { candidateId, rule, title = candidateId, ...entry } = lastStanding(ledger, id);
     const changes = checkChanges(undoing(entry.changes), UNDO_HINT);
     const result: DecisionResult = { id: candidateId, decision: 'undone', title, changes, steps: [], dryRun };
     if (dryRun) return result;

@@ -87,7 +87,7 @@ export function hasExpired({ expiresAt }: LedgerEntry, now: number): boolean {
 }
 
 /** The decisions on a candidate that are neither undone nor expired, oldest first. */
-export function inForce(ledger: LedgerEntry[], id: string, now: number): LedgerEntry[] {
+export function standingDecisions(ledger: LedgerEntry[], id: string, now: number): LedgerEntry[] {
   return ledger.filter((entry) => isAbout(entry, id) && !entry.undoneAt && !hasExpired(entry, now));
 }
 
@@ -97,7 +97,7 @@ export function standingOf(
   id: string,
   now: number,
 ): { appliedAt?: number; isRejected: boolean } {
-  const decisions = inForce(ledger, id, now);
+  const decisions = standingDecisions(ledger, id, now);
   const applied = decisions.findLast(({ decision }) => decision === 'applied');
   return { appliedAt: applied && Date.parse(applied.ts), isRejected: decisions.at(-1)?.decision === 'rejected' };
 }

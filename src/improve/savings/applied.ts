@@ -1,6 +1,6 @@
 // A change of an agent's own settings, with all that a replay backwards needs to know of it.
 
-import { evidenceIn } from '../../analyze/evidence.ts';
+import { baselineOf } from '../../analyze/baseline.ts';
 import { roundedShare } from '../../analyze/saving.ts';
 import { sqlText } from '../../analyze/tables/database.ts';
 import type { Window } from '../../analyze/window.ts';
@@ -151,7 +151,7 @@ export async function appliedOf(
 
   const oldSettings = settingsAt(agent, changes, 'from');
   const isInferred = !entry.mechanics && !entry.compared && names.length > 0;
-  const [inferredFrom] = isInferred ? await (await evidenceIn(before, (_, path) => oldSettings(path))).replayers() : [];
+  const [inferredFrom] = isInferred ? await (await baselineOf(before, (_, path) => oldSettings(path))).replayers() : [];
   const promised = inferredFrom && { share: roundedShare(inferredFrom.saving(mechanics).share), costUsd: null };
   const ending = endingOf(entry, records);
   const to = ending?.ts ? Date.parse(ending.ts) : Infinity;

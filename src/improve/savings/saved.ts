@@ -152,7 +152,7 @@ export function replayBackwards(changes: Observed[], sessions: Sessions, end: 't
   const threads = [...sessions.threads].filter(([, thread]) =>
     changes.some((change) => thread.beganAt >= change.from && thread.beganAt < change[end]),
   );
-  const inForce = new Map(
+  const changesIn = new Map(
     threads.map(([id, thread]) => [
       id,
       changes.filter((change) => reaches(change, change[end], thread) && !change.ignoredBy.has(id)),
@@ -161,7 +161,7 @@ export function replayBackwards(changes: Observed[], sessions: Sessions, end: 't
   const recording = { ...sessions.recording, contexts: threads.flatMap(([, { contexts }]) => contexts) };
   const real = replay(recording, { billsSummaries: true });
   const bills = ([-1, 0, 1] as const).map((lean) =>
-    replay(recording, ({ threadId }) => takingOut(inForce.get(threadId) ?? [], threadId, lean)),
+    replay(recording, ({ threadId }) => takingOut(changesIn.get(threadId) ?? [], threadId, lean)),
   );
   const saved = bills.map(({ usd }) => usd - real.usd);
   const [, usual = 0] = saved;
@@ -170,7 +170,7 @@ export function replayBackwards(changes: Observed[], sessions: Sessions, end: 't
     : 0;
   // Each later promise was made on what the earlier ones leave.
   const promisedFor = ({ threadId }: RecordedContext): number =>
-    1 - (inForce.get(threadId) ?? []).reduce((left, { promised }) => left * (1 - (promised?.share ?? 0)), 1);
+    1 - (changesIn.get(threadId) ?? []).reduce((left, { promised }) => left * (1 - (promised?.share ?? 0)), 1);
   return {
     actualUsd: real.usd,
     promisedUsd: recording.contexts.reduce(

@@ -25,7 +25,7 @@ function measureOf({ measure, changes }: LedgerEntry): MeasureName | null {
 }
 
 /** The earliest time from which the verdicts need rows of the log. */
-export function evidenceFrom(ledger: LedgerEntry[], trials: Trial[], until = Date.now()): number | undefined {
+export function verdictsNeedFrom(ledger: LedgerEntry[], trials: Trial[], until = Date.now()): number | undefined {
   const times = [
     ...ledger.filter(measureOf).map((entry) => Date.parse(entry.ts) - (agentReachedBy(entry) ? HABITS_MS : BEFORE_MS)),
     ...(trials.some(({ end }) => !end) ? [until - PACE_DAYS * DAY_MS] : []),
@@ -45,8 +45,8 @@ async function measuredVerdict(entry: LedgerEntry, inputs: VerdictInputs): Promi
 function afterEnding(entry: LedgerEntry, verdict: Verdict, inputs: VerdictInputs): Verdict {
   const { until } = inputs.window;
   const ending = endingOf(entry, inputs);
-  const wasStillInForce = ending?.ts && Date.parse(entry.ts) <= until && Date.parse(ending.ts) > until;
-  if (!ending || wasStillInForce || (ending.isInForce && verdict.basis !== 'observational')) return verdict;
+  const endedLater = ending?.ts && Date.parse(entry.ts) <= until && Date.parse(ending.ts) > until;
+  if (!ending || endedLater || (ending.canBeUndone && verdict.basis !== 'observational')) return verdict;
   // No later session will settle what is still unknown.
   const inForce = verdict.inForce?.state === 'unknown' ? undefined : verdict.inForce;
   const over = {
@@ -54,7 +54,7 @@ function afterEnding(entry: LedgerEntry, verdict: Verdict, inputs: VerdictInputs
     inForce,
     needs: 0,
     expectedEnd: undefined,
-    command: ending.isInForce ? verdict.command : undefined,
+    command: ending.canBeUndone ? verdict.command : undefined,
   };
   if (ending.how === 'undone') return { ...over, state: 'undone', stateAtUndo: verdict.state };
   const what = ending.how === 'joined' ? `${ending.key} was changed` : 'The setting was changed again';

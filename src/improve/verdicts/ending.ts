@@ -69,10 +69,10 @@ function lossOfForce(entry: LedgerEntry, { config, ledger }: Records): Ending | 
   return isAt('to') ? undefined : { how: isAt('from') ? 'undone' : 'replaced' };
 }
 
-/** Undefined while the change is measured. `isInForce` says whether there is still something to undo. */
-export function endingOf(entry: LedgerEntry, records: Records): (Ending & { isInForce: boolean }) | undefined {
+/** Undefined while the change is measured. */
+export function endingOf(entry: LedgerEntry, records: Records): (Ending & { canBeUndone: boolean }) | undefined {
   const [loss, edit] = [lossOfForce(entry, records), firstEdit(entry, records)];
-  if (!loss) return edit && { ...edit, isInForce: true };
+  if (!loss) return edit && { ...edit, canBeUndone: true };
   const isEditFirst = edit?.ts && Date.parse(edit.ts) < (loss.ts ? Date.parse(loss.ts) : Infinity);
-  return { ...loss, ts: isEditFirst ? edit.ts : loss.ts, isInForce: false };
+  return { ...loss, ts: isEditFirst ? edit.ts : loss.ts, canBeUndone: false };
 }

@@ -1,7 +1,7 @@
 // Replays one conversation. Each request keeps its real growth, output and cache misses, unless a fix changes them.
 //
 // The replay carries one number from request to request: `offset`, by which the replayed context is larger than the real
-// one. Take real requests of 100k, 110k and 120k tokens, a limit of 105k, and a compaction that leaves 50k:
+// one. Take real requests of 100k to 130k tokens, a limit of 105k, and a compaction that leaves 50k:
 //
 //   real   offset  replayed
 //   100k        0      100k
@@ -10,6 +10,7 @@
 //   130k     -70k       60k   the same growth on a smaller context, which is the saving
 //
 // Backwards it is the mirror image: a compaction that the new limit caused is taken out, and the offset is positive.
+// `replayRequest` has the steps for one request.
 import { isCacheCold } from '../../log/request.ts';
 import {
   CACHE_MS,
@@ -56,6 +57,31 @@ export const isNearLimit = (size: number, limit = Infinity): boolean =>
 
 export const isCleared = (recording: Recording, at: number, lastSize: number): boolean =>
   hasFlag(recording.columns, at, IS.afterCompaction) || (recording.columns.input[at] ?? 0) < lastSize * CLEARED_SHARE;
+
+/** A real request, against the one before it. */
+interface Step {
+  /** In its context, and in the recording. */
+  place: number;
+  at: number;
+  /** After a real compaction the replayed context `restarts` too, or `carries-on` if that compaction is taken out. */
+  kind: 'first' | 'continues' | 'restarts' | 'carries-on';
+  idleMs: number;
+  realCached: number;
+  /** The real request missed the cache. */
+  wasCold: boolean;
+  /** The replayed size of the request before. */
+  lastReplayed: number;
+  growth: number;
+}
+
+/** What the fixes make of a step's growth. */
+interface Growth {
+  /** Tokens more than really entered the context, or fewer if negative. */
+  added: number;
+  /** The part of the real growth that only a setting which is taken out caused. */
+  extraWork: number;
+  outputs: ReturnType<typeof changeOutputs>;
+}
 
 class ContextReplay {
   readonly bill: ContextBill = { usd: 0, tokens: 0, changed: 0, compactions: 0, cuts: 0 };
@@ -238,69 +264,116 @@ class ContextReplay {
     return growth;
   }
 
-  private replayRequest(place: number, at: number): void {
-    const { recording, fixes, bill } = this;
-    const { columns } = recording;
-    const isFirst = this.lastSize === 0;
-    const realCached = columns.cached[at] ?? 0;
-    const idleMs = (columns.time[at] ?? 0) - this.lastTime;
-    const wasCleared = !isFirst && isCleared(recording, at, this.lastSize);
-    const lastReplayed = this.lastSize + this.offset;
+  /** Step 1: how the real request stands to the one before it. */
+  private stepTo(place: number, at: number): Step {
+    const { cached, time } = this.recording.columns;
+    const [realCached, lastReplayed] = [cached[at] ?? 0, this.lastSize + this.offset];
+    const wasCleared = this.lastSize > 0 && isCleared(this.recording, at, this.lastSize);
     const hiddenGrowth = wasCleared ? this.followCompaction() : undefined;
-    const goesOn = !isFirst && !wasCleared;
-    const wasCold = goesOn && isCacheCold(realCached, this.lastSize);
+    const afterClearing = hiddenGrowth === undefined ? 'restarts' : 'carries-on';
+    const kind = this.lastSize === 0 ? 'first' : wasCleared ? afterClearing : 'continues';
+    return {
+      place,
+      at,
+      kind,
+      idleMs: (time[at] ?? 0) - this.lastTime,
+      realCached,
+      wasCold: kind === 'continues' && isCacheCold(realCached, this.lastSize),
+      lastReplayed,
+      growth: hiddenGrowth ?? Math.max(0, this.size - this.lastSize),
+    };
+  }
 
-    // 1. What enters the context: the real growth, less extra work that is taken out, and with other caps on outputs.
-    const growth = hiddenGrowth ?? Math.max(0, this.size - this.lastSize);
-    const extraWork = goesOn ? this.extraWorkIn(growth) : 0;
-    const hasOutputs = goesOn && extraWork === 0 && columns.firstOutput[at] !== columns.firstOutput[at + 1];
-    const { tokens, cuts, followUps, staysCut } = hasOutputs ? changeOutputs(recording, at, fixes) : NO_CHANGE;
-    const added = Math.max(tokens - extraWork, -growth, realCached - this.size);
-    const head = Math.min(this.context.headTokens + Math.min(this.startOffset, 0), this.size);
-    this.offset = Math.max(this.offset + added, Math.min(head - this.size, this.startOffset));
-    let size = Math.max(0, this.size + this.offset);
-    bill.cuts += cuts;
+  /** The part of the context that every request begins with. No fix removes it, and it stays cached. */
+  private head(): number {
+    return Math.min(this.context.headTokens + Math.min(this.startOffset, 0), this.size);
+  }
 
-    // 2. Requests that would not have been made.
+  /** Step 2: moves the offset by what enters the context under the fixes, against what really did. */
+  private grow({ at, kind, growth, realCached }: Step): Growth {
+    const { firstOutput } = this.recording.columns;
+    const extraWork = kind === 'continues' ? this.extraWorkIn(growth) : 0;
+    const hasOutputs = kind === 'continues' && extraWork === 0 && firstOutput[at] !== firstOutput[at + 1];
+    const outputs = hasOutputs ? changeOutputs(this.recording, at, this.fixes) : NO_CHANGE;
+    const added = Math.max(outputs.tokens - extraWork, -growth, realCached - this.size);
+    this.offset = Math.max(this.offset + added, Math.min(this.head() - this.size, this.startOffset));
+    this.bill.cuts += outputs.cuts;
+    return { added, extraWork, outputs };
+  }
+
+  /** Step 3: whether the request would not have been made, as it only read again, fetched again or polled. */
+  private drops({ place, at, growth }: Step, { extraWork, outputs }: Growth): boolean {
+    const { without } = this.fixes;
     const isReread = !this.followsRefetch && extraWork === growth && extraWork > 0 && this.rereadRequests-- > 0;
-    const isCapTakenOut = (fixes.without.outputCap ?? fixes.without.readCap ?? 0) > 0;
-    this.followsRefetch = hasFlag(columns, at, IS.refetch) && isCapTakenOut && !staysCut;
-    if (isReread || this.followsRefetch || this.dropsPoll(place, at)) {
-      this.unpaid += Math.min(growth, this.size - realCached) + added;
-      bill.changed++;
+    const isCapTakenOut = (without.outputCap ?? without.readCap ?? 0) > 0;
+    this.followsRefetch = hasFlag(this.recording.columns, at, IS.refetch) && isCapTakenOut && !outputs.staysCut;
+    return isReread || this.followsRefetch || this.dropsPoll(place, at);
+  }
+
+  private outlastsCache({ idleMs }: Step): boolean {
+    return idleMs > (this.cacheMs ?? this.realCacheMs);
+  }
+
+  /** Whether a real cache miss becomes a hit, because the cache lasts longer or the model stays the same. */
+  private sparesMiss(step: Step): boolean {
+    if (!step.wasCold || this.outlastsCache(step)) return false;
+    return this.model.model === this.lastModel.model ? step.idleMs > this.realCacheMs : !!this.dearestModel;
+  }
+
+  /** Step 4: how much of a replayed context of this size the cache does not have. */
+  private uncachedOf(size: number, step: Step, { added }: Growth): number {
+    const { kind, wasCold, realCached, growth } = step;
+    const isSpared = this.sparesMiss(step);
+    const isShorter = (this.cacheMs ?? Infinity) < this.realCacheMs;
+    const expires = kind !== 'first' && this.outlastsCache(step) && (kind === 'carries-on' || isShorter);
+    let fresh = this.size - realCached + added + this.unpaid;
+    if (kind === 'first')
+      fresh = this.context.role === 'main' || this.offset === 0 ? (fresh * size) / (this.size || 1) : size;
+    else if ((wasCold && !isSpared) || expires) fresh = wasCold ? fresh + Math.max(0, this.offset - added) : size;
+    else if (isSpared || kind === 'carries-on') fresh = Math.min(fresh, growth + added + this.unpaid);
+    const cachedHead = kind === 'first' || expires ? 0 : Math.min(realCached, this.head(), size);
+    return Math.max(0, Math.min(fresh, size - cachedHead));
+  }
+
+  /** Step 5: pays for the requests that would have been added: follow-ups of cut outputs, and polls for a long wait. */
+  private payAddedRequests(size: number, { place, at }: Step, { outputs }: Growth): void {
+    const polls = restoredPolls(this.recording.columns, at, this.context.requests[place + 1], this.fixes);
+    if (outputs.followUps || polls) this.pay(size, 0, CALL_TOKENS, outputs.followUps + polls);
+  }
+
+  /** Step 6: pays for a compaction if one is due, and returns the size that it leaves. */
+  private compactIfDue(size: number, fresh: number, step: Step): number | undefined {
+    const { compactsBeforeBreaks, rereadTokens } = this.fixes;
+    const isOverLimit =
+      (step.kind === 'continues' || step.kind === 'carries-on') && this.isOverLimit(step.lastReplayed);
+    const isAfterBreak =
+      compactsBeforeBreaks && this.context.role === 'main' && step.wasCold && this.outlastsCache(step);
+    const isEarly = isAfterBreak && fresh > 2 * (compactedTokens(this.recording, this.head()) + rereadTokens);
+    if (!isOverLimit && !isEarly) return undefined;
+    // One before a break still finds the cache warm. Only a limit is credited with the smaller context afterwards.
+    const left = this.compact(size, isEarly ? 0 : fresh);
+    if (isOverLimit) this.offset = left - this.size;
+    return left;
+  }
+
+  private replayRequest(place: number, at: number): void {
+    const step = this.stepTo(place, at);
+    const growth = this.grow(step);
+    if (this.drops(step, growth)) {
+      this.unpaid += Math.min(step.growth, this.size - step.realCached) + growth.added;
+      this.bill.changed++;
       return;
     }
-
-    // 3. How much of the context the cache has. Its head stays cached whatever is removed behind it.
-    const cacheMs = this.cacheMs ?? this.realCacheMs;
-    const isNewModel = this.model.model !== this.lastModel.model;
-    const isSpared = wasCold && idleMs <= cacheMs && (isNewModel ? !!this.dearestModel : idleMs > this.realCacheMs);
-    const expires = !isFirst && idleMs > cacheMs && (hiddenGrowth !== undefined || cacheMs < this.realCacheMs);
-    const isCold = (wasCold && !isSpared) || expires;
-    let fresh = this.size - realCached + added + this.unpaid;
-    if (isFirst) fresh = this.context.role === 'main' || this.offset === 0 ? (fresh * size) / (this.size || 1) : size;
-    else if (isCold) fresh = wasCold ? fresh + Math.max(0, this.offset - added) : size;
-    else if (isSpared || hiddenGrowth !== undefined) fresh = Math.min(fresh, growth + added + this.unpaid);
-    fresh = Math.max(0, Math.min(fresh, isFirst || expires ? size : size - Math.min(realCached, head, size)));
+    const size = Math.max(0, this.size + this.offset);
+    const fresh = this.uncachedOf(size, step, growth);
     this.unpaid = 0;
+    this.payAddedRequests(size, step, growth);
+    const compacted = this.compactIfDue(size, fresh, step);
+    this.pay(compacted ?? size, compacted ?? fresh, this.recording.columns.output[at] ?? 0);
 
-    // 4. Requests that would have been added: follow-ups of cut outputs, and polls in place of a long wait.
-    const polls = restoredPolls(columns, at, this.context.requests[place + 1], fixes);
-    if (followUps || polls) this.pay(size, 0, CALL_TOKENS, followUps + polls);
-
-    // 5. A compaction. One before a break still finds the cache warm, and only a limit is credited with the smaller context.
-    const isOverLimit = (goesOn || hiddenGrowth !== undefined) && this.isOverLimit(lastReplayed);
-    const isAfterBreak = fixes.compactsBeforeBreaks && this.context.role === 'main' && wasCold && idleMs > cacheMs;
-    const compactsEarly = isAfterBreak && fresh > 2 * (compactedTokens(recording, head) + fixes.rereadTokens);
-    if (isOverLimit || compactsEarly) {
-      size = this.compact(size, compactsEarly ? 0 : fresh);
-      fresh = size;
-      if (isOverLimit) this.offset = size - this.size;
-    }
-
-    this.pay(size, fresh, columns.output[at] ?? 0);
-    const changesTier = fixes.isPremiumTier === !this.model.isPremiumTier;
-    if (isOverLimit || compactsEarly || isSpared || cuts || changesTier || (isFirst && this.offset)) bill.changed++;
+    const changesTier = this.fixes.isPremiumTier === !this.model.isPremiumTier;
+    const changesStart = step.kind === 'first' && this.offset !== 0;
+    if (compacted || growth.outputs.cuts || changesTier || changesStart || this.sparesMiss(step)) this.bill.changed++;
   }
 
   replay(place: number, at: number): void {

@@ -1,4 +1,4 @@
-// What all the rules share of one slice. It is read once, whichever of them asks first.
+// The use that savings are counted against. It is read once for a slice, whichever rule asks first.
 import type { Recording } from '../rules/replay/recording.ts';
 import { createReplayer, type Replayer } from '../rules/replay/replayer.ts';
 import { CLAUDE_WINDOW, LARGEST_CLAUDE_WINDOW, mechanicsOf, type Setting } from '../rules/replay/settings.ts';
@@ -25,7 +25,7 @@ const SELECT_SPENDING = `
     usd / sum(${WEIGHT}) AS usdPerWeight
   FROM uses WHERE agent IN (${AGENTS.map(sqlText)}) GROUP BY agent ORDER BY agent`;
 
-export interface Evidence {
+export interface Baseline {
   /** Undefined for an agent that used no tokens. */
   spendingOf: (agent: AgentName) => AgentSpending | undefined;
   /** One for each agent that made requests. */
@@ -44,7 +44,7 @@ function defaultWindow({ columns, models }: Recording, setting: Setting): number
   return chosen && columns.input.some(ranPast) ? LARGEST_CLAUDE_WINDOW : CLAUDE_WINDOW;
 }
 
-export async function evidenceIn(window: Window, agentSetting: RuleContext['agentSetting']): Promise<Evidence> {
+export async function baselineOf(window: Window, agentSetting: RuleContext['agentSetting']): Promise<Baseline> {
   const spending = await window.sql<AgentSpending>(SELECT_SPENDING);
   const [turns] = await window.sql<{ coveredMs: number | null }>(
     `SELECT epoch_ms(max(ts)) - epoch_ms(min(ts)) AS coveredMs FROM turns WHERE agent = 'codex' OR origin <> 'direct'`,
