@@ -137,8 +137,8 @@ test("Claude Code's cap leaves a preview of a command, and does not reach Read",
     const recording = record([{ input: 60_000 }, { input: 70_000, ...output }], { agent: 'claude' });
     return replay(recording, {}).tokens - replay(recording, { outputCap: 10_000 }).tokens;
   };
-  const cut = (20_000 - 2300 - 0.4 * 22_000) / 4;
-  expect(cutFrom({ bytes: 20_000 })).toBeCloseTo(cut - 0.4 * (70_000 - cut + 100));
+  const cut = (20_000 - 2300 - 0.4 * 0.86 * 20_000) / 4;
+  expect(cutFrom({ bytes: 20_000 })).toBeCloseTo(cut - 0.4 * 1.4 * (70_000 - cut + 100));
   expect(cutFrom({ bytes: 9900 })).toBe(0);
   expect(cutFrom({ bytes: 20_000, isRead: 1 })).toBe(0);
 });

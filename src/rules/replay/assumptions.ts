@@ -20,6 +20,11 @@ export const MAX_REREAD_REQUESTS = 10;
 export const COMPACTION_MS: ByAgent = { codex: 46 * SECOND_MS, claude: 89 * SECOND_MS };
 /** Measured on real cut outputs: how often the agent asks for more. For Claude's Read it is assumed to be the same. */
 export const FOLLOW_UP_RATE: ByAgent = { codex: 0.19, claude: 0.4 };
+/**
+ * Measured on the 13 saved outputs under 50 kB that Claude opened in published sessions: how much of the file it read,
+ * and in how many requests. Of larger files, which no advised cap adds to, it read less.
+ */
+export const SAVED_FILE = { readShare: 0.86, requests: 1.4 };
 /** Measured: about what a session starts with when the user has added nothing. */
 export const BARE_START: ByAgent = { codex: 15_000, claude: 20_000 };
 /** Measured on Codex 0.177.4: its instructions are this much longer when the user is the one who approves. */

@@ -1,6 +1,6 @@
 // What a cap makes of a tool's output, as measured on the pinned agents.
 import type { AgentName } from '../../system/vocabulary.ts';
-import { BYTES_PER_TOKEN, FOLLOW_UP_RATE } from './assumptions.ts';
+import { BYTES_PER_TOKEN, FOLLOW_UP_RATE, SAVED_FILE } from './assumptions.ts';
 import type { AllFixes, Mechanics } from './fixes.ts';
 import type { Recording } from './recording.ts';
 
@@ -10,12 +10,11 @@ const CODEX_CAP = { bytesPerToken: 4.8, noteBytes: 400 };
 const PREVIEW_BYTES = 2300;
 const BYTES_PER_CHARACTER = 1.5;
 const READ_BYTES_PER_TOKEN = 4;
-/** A saved file is read with line numbers. */
-const READ_OVERHEAD = 1.1;
 /** An output of about the size that a cap gives was cut by that cap, and not by the agent's own choice. */
 const CUT_SIZE = { from: 0.7, to: 1.2 };
 
 type Caps = Pick<Mechanics, 'outputCap' | 'readCap'>;
+type FollowUp = { bytes: number; requests: number };
 
 function sentBytes(agent: AgentName, fullBytes: number, isRead: boolean, caps: Caps): number {
   const { outputCap = Infinity, readCap = Infinity } = caps;
@@ -48,10 +47,10 @@ export interface OutputChange {
 
 export const NO_CHANGE: OutputChange = { tokens: 0, cuts: 0, followUps: 0, staysCut: false };
 
-/** A follow-up reads the whole saved file of a command of Claude's, and else as much again as was shown. */
-function followUpBytes(agent: AgentName, full: number, shown: number, isRead: boolean, caps: Caps): number {
-  const isSaved = agent === 'claude' && !isRead;
-  return isSaved ? sentBytes(agent, full * READ_OVERHEAD, true, caps) : Math.min(full - shown, shown);
+/** Claude opens the file in which a command's output was saved. Any other follow-up reads as much again as was shown. */
+function followUpOf(agent: AgentName, full: number, shown: number, isRead: boolean, caps: Caps): FollowUp {
+  if (agent !== 'claude' || isRead) return { bytes: Math.min(full - shown, shown), requests: 1 };
+  return { bytes: sentBytes(agent, full * SAVED_FILE.readShare, true, caps), requests: SAVED_FILE.requests };
 }
 
 /** What the fixes do to the outputs that entered the context with the request `at`. */
@@ -68,8 +67,9 @@ export function changeOutputs(recording: Recording, at: number, fixes: AllFixes)
     if (capped * CUT_SIZE.to < sent) {
       // If much of it was cut already, its follow-up is among the real requests.
       const rate = sent < full * CUT_SIZE.from ? 0 : FOLLOW_UP_RATE[agent];
-      bytes += capped - sent + rate * followUpBytes(agent, full, capped, isRead, fixes);
-      followUps += rate;
+      const followUp = followUpOf(agent, full, capped, isRead, fixes);
+      bytes += capped - sent + rate * followUp.bytes;
+      followUps += rate * followUp.requests;
       cuts++;
     } else if (capped > sent && obeysCaps(recording, place, fixes.without)) {
       // Outside code mode Codex lets less through for the same limit, which the cut in hand shows.

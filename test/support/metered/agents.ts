@@ -9,6 +9,8 @@ import { prefixCache } from './meter.ts';
 const asJson = (items) => JSON.stringify(items);
 const blocksOf = ({ content }) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
 
+const NUMBERED_LINE_BYTES = 84;
+
 const claude = {
   providerId: 'anthropic',
   summaryTokens: 6000,
@@ -56,9 +58,12 @@ const claude = {
 
   shell: (command, input?) => ({ tool: 'Bash', input: { command, ...input } }),
 
-  *print(file, { followsUp }) {
+  /** As in real sessions, it reads about 86% of a saved file with its line numbers, and at times looks at it first. */
+  *print(file, { followsUp, bytes }) {
     const saved = (yield claude.shell(`cat ${file}`)).match(/Full output saved to: ([^\\]+)/)?.[1];
-    if (saved && followsUp()) yield { tool: 'Read', input: { file_path: saved } };
+    if (!saved || !followsUp()) return;
+    if (/[02468]\.txt$/.test(file)) yield claude.shell(`wc -l ${saved}`);
+    yield { tool: 'Read', input: { file_path: saved, limit: Math.round((0.86 * bytes) / NUMBERED_LINE_BYTES) } };
   },
 
   /** A cut Read is assumed to be followed up as often as a cut command, by reading one more page. */
