@@ -57,7 +57,7 @@ function nextSteps(hasUse: boolean, hasLimits: boolean): string {
   return steps.flatMap((step) => (step ? `  ${step[0].padEnd(17)}  ${step[1]}` : [])).join('\n');
 }
 
-export async function printOverview(): Promise<void> {
+export async function overview(): Promise<{ text: string; next: string }> {
   const { settings } = readConfig();
   const isOff = settings.improvementLoop === 'off';
   // What the advice needs also covers the month.
@@ -86,5 +86,10 @@ export async function printOverview(): Promise<void> {
     ...(notices.length > 0 ? [{ kind: 'list' as const, items: notices }] : []),
     ...(report ? [bestAdvice(report)] : []),
   ]);
-  print(`${text}\n\nNext:\n${nextSteps(sums.length > 0, limits.length > 0)}`);
+  return { text, next: `Next:\n${nextSteps(sums.length > 0, limits.length > 0)}` };
+}
+
+export async function printOverview(): Promise<void> {
+  const { text, next } = await overview();
+  print(`${text}\n\n${next}`);
 }

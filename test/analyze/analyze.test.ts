@@ -160,8 +160,11 @@ test('the demo is labelled, goes round the loop, and leaves nothing behind', asy
   const printed = await world.ok(['demo']);
   expect(printed).toMatch(/^SAMPLE/);
   const [, firstScreen] = readFileSync(repoPath('README.md'), 'utf8').split('```\n');
-  expect(firstScreen).toContain('late-compaction');
-  expect(printed).toContain(firstScreen);
+  // The other lines depend on the day and the hour.
+  const lasting = firstScreen.split('\n').filter((line) => /^(Saved|Best|Cost \(| {3})/.test(line));
+  const outline = (text) => text.replace(/since \d+ \w+/g, '').replace(/\s+/g, ' ');
+  expect(lasting).toHaveLength(6);
+  for (const line of lasting) expect(outline(printed)).toContain(outline(line));
   const report = await world.json(['demo']);
   expect(report).toMatchObject({
     sample: true,
@@ -171,7 +174,6 @@ test('the demo is labelled, goes round the loop, and leaves nothing behind', asy
       { id: 'late-compaction:codex', state: 'improved', basis: 'replayed' },
     ],
   });
-  expect(printed.replace(/\s+/g, ' ')).toMatch(/has from it: Saved about \$14 \(18%\) since [^$]* 16% was promised\./);
   expect(report.summary.direct.total).toBeGreaterThan(0);
   expect(idsOf(report)).toEqual(['late-compaction:claude', 'polling:codex', 'sandbox-downgrade:audit-deps']);
   expect([...filesUnder(world.home), ...filesUnder(world.env.TMPDIR)]).toEqual([]);

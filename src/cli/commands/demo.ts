@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { rememberShown } from '../../improve/decisions/choose.ts';
 import { type Demo, runDemo, scratchHome } from '../../improve/demo/run.ts';
-import { paragraph } from '../../report/blocks.ts';
+import { heading, paragraph } from '../../report/blocks.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../../report/render.ts';
-import { savedLine } from '../../report/sections/saved.ts';
 import { asText } from '../../report/text.ts';
 import { shellQuote } from '../../system/text.ts';
 import { formatOption } from '../options.ts';
 import { print, printJson, printNotice } from '../output.ts';
+import { overview } from '../overview.ts';
 
 async function show({ applied, appliedAfterDays, report }: Demo, format: ReportFormat): Promise<void> {
   const label = [
@@ -20,16 +20,17 @@ async function show({ applied, appliedAfterDays, report }: Demo, format: ReportF
   if (format === 'json') printJson({ sample: true, ...report, detail: undefined });
   else if (format === 'html') print(await REPORT_FORMATS.html.render(report, label));
   else {
-    const outcome = `What the sample's user has from it: ${savedLine(report)}`;
+    const daily = asText([heading('What plain "tandem" shows the sample\'s user')]);
     print(
-      [asText([paragraph(label)]), REPORT_FORMATS[format].render(report), asText([paragraph(outcome)])].join('\n\n'),
+      [asText([paragraph(label)]), REPORT_FORMATS[format].render(report), `${daily}\n${(await overview()).text}`].join(
+        '\n\n',
+      ),
     );
   }
 }
 
 function nextStep(keptFolder: string | undefined): string {
-  if (!keptFolder)
-    return 'For your own history, run "tandem analyze". To try the commands above on the sample, add --keep.';
+  if (!keptFolder) return 'For your own history, run "tandem". To try the commands above on the sample, add --keep.';
   const variables = Object.entries(scratchHome(keptFolder)).map(([name, path]) => `${name}=${shellQuote(path)}`);
   return `The sample is kept. To try the commands above on it, run this in a shell of its own:\nexport ${variables.join(' ')}`;
 }

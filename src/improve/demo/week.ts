@@ -63,10 +63,12 @@ export const scatter = (index: number): number => Math.exp(0.4 * probit(0.01 + 0
 /** Each window fills evenly, to a peak of its own that stays under the limit. */
 function sampleQuota(weekStartMs: number, time: number): QuotaReading[] {
   return [5 * HOUR_MS, WEEK_MS].map((lengthMs) => {
-    const index = Math.floor((time - weekStartMs) / lengthMs);
-    const resetsAt = weekStartMs + (index + 1) * lengthMs + MINUTE_MS;
+    // The sample ends in the middle of a weekly window, as any day of real use does.
+    const origin = weekStartMs - 5 * DAY_MS;
+    const index = Math.floor((time - origin) / lengthMs);
+    const resetsAt = origin + (index + 1) * lengthMs + MINUTE_MS;
     const peak = lengthMs === WEEK_MS ? 78 : 32 * scatter(index + 1);
-    const usedPercent = Math.round(peak * (((time - weekStartMs) / lengthMs) % 1));
+    const usedPercent = Math.round(peak * (((time - origin) / lengthMs) % 1));
     return { windowMinutes: lengthMs / MINUTE_MS, usedPercent, resetsAt: isoTime(resetsAt) };
   });
 }

@@ -68,9 +68,12 @@ function line<Key extends string>(title: string, key: Key, rows: (Part & Record<
   return [`${title}: ${parts.join(', ')}.`];
 }
 
-/** A breakdown that would only say "all of it" has no line. */
+/** A breakdown that would only say "all of it" or "mostly unknown" has no line. */
 const lineIfDivided: typeof line = (title, key, rows) =>
-  notable(rows).filter((row) => row[key] !== null).length > 1 ? line(title, key, notable(rows)) : [];
+  notable(rows).filter((row) => row[key] !== null).length > 1 &&
+  rows.every((row) => row[key] !== null || row.share < 0.5)
+    ? line(title, key, notable(rows))
+    : [];
 
 function usageLines({ usage }: Report): string[] {
   const { total, agents, kinds, origins, efforts, roles, tools = [] } = usage;
