@@ -1,10 +1,15 @@
 import { type Command, Help, type Option } from 'commander';
 import { buildProgram } from '../../src/cli/program.ts';
+import { questionOptions } from '../../src/cli/setup/flags.ts';
 import { code } from './markdown.ts';
 
 const help = new Help();
 /** The page's introduction explains this one. */
 const TEXT_OR_JSON = '--format=text|json';
+/** Commands word these differently, and mean the same by them. */
+const ALIKE = ['--background', '--cwd', '--dry-run', '--effort', '--model', '--sandbox'];
+/** The page of settings explains these. */
+const QUESTION_FLAGS = questionOptions().map(({ long }) => long);
 
 const childrenOf = (command: Command): Command[] =>
   help.visibleCommands(command).filter((child) => child.name() !== 'help');
@@ -25,7 +30,10 @@ function lineOf(option: Option): string {
   return `- ${code(termOf(option))}: ${description}${shownDefault && ` (default ${shownDefault})`}`;
 }
 
-/** An option is explained where it first appears, and a command with the same options as an earlier one names that. */
+const meaningOf = (option: Option): string => (ALIKE.includes(option.long ?? '') ? termOf(option) : lineOf(option));
+const isQuestion = (option: Option): boolean => QUESTION_FLAGS.includes(option.long);
+
+/** An option is explained where it first appears, and is then only in the synopsis. */
 function entryWriter(): (command: Command) => string {
   const explained = new Set<string>();
   const firstWith = new Map<string, Command>();
@@ -34,16 +42,20 @@ function entryWriter(): (command: Command) => string {
       .visibleOptions(command)
       .filter((option) => option.long !== '--help' && termOf(option) !== TEXT_OR_JSON);
     const about = command.description().replace(/^./, (first) => first.toUpperCase());
-    const head = `**${code(usageOf(command))}** ${about}.`;
+    const head = (known: Option[]): string =>
+      `**${code([usageOf(command), ...known.map(({ long }) => `[${long}]`)].join(' '))}** ${about}.`;
     const all = options.map(lineOf).join();
-    const twin = options.length > 2 && firstWith.get(all);
-    if (twin) return `${head} It takes the options of ${code(usageOf(twin).replace(/ [[<].*/, ''))}.`;
+    const twin = options.length > 5 && firstWith.get(all);
+    if (twin) return `${head([])} It takes the options of ${code(usageOf(twin).replace(/ [[<].*/, ''))}.`;
     firstWith.set(all, command);
-    const known = options.filter((option) => explained.has(lineOf(option))).map(({ long }) => code(long));
-    const lines = options.map(lineOf).filter((line) => !explained.has(line));
-    for (const line of lines) explained.add(line);
-    const also = known.length > 0 ? ` It takes ${known.join(', ')}.` : '';
-    return [head + also, lines.join('\n')].filter(Boolean).join('\n\n');
+    const questions = command.name() === 'install' ? options.filter(isQuestion) : [];
+    const known = options.filter((option) => explained.has(meaningOf(option)));
+    const fresh = options.filter((option) => !known.includes(option) && !questions.includes(option));
+    for (const option of fresh) explained.add(meaningOf(option));
+    const flags = questions.map(({ long }) => code(long)).join(', ');
+    const settings =
+      flags && `These each choose a [setting](settings.md), and \`default\` unsets a plan, model or effort: ${flags}.`;
+    return [head(known), fresh.map(lineOf).join('\n'), settings].filter(Boolean).join('\n\n');
   };
 }
 

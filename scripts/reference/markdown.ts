@@ -1,6 +1,1 @@
 export const code = (value: unknown): string => `\`${value}\``;
-
-export function table(headings: string[], rows: string[][]): string {
-  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
-  return [line(headings), `|${'---|'.repeat(headings.length)}`, ...rows.map(line)].join('\n');
-}

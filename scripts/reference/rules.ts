@@ -3,7 +3,7 @@ import { type Rule, SEVERITIES } from '../../src/rules/rule.ts';
 import { code } from './markdown.ts';
 
 const entry = ({ id, title, severity, manual: { fires, fix, rejectIf } }: Rule): string =>
-  `**${code(id)}** (${severity}). ${title}. ${fires} ${fix} Reject it if ${rejectIf}.`;
+  `**${code(id)}**${severity === 'medium' ? '' : ` (${severity})`}: ${title}. ${fires} ${fix} Reject it if ${rejectIf}.`;
 
 const isReplayed = ({ needs }: Rule): boolean => needs.includes('requests');
 

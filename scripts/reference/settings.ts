@@ -11,6 +11,8 @@ function defaultOf({ schema, unset = 'none', isDuration }: Setting): string {
 
 function valuesOf({ schema, hints = {} }: Setting): string[] {
   const { def } = baseSchema(schema)._zod;
+  // The hints of a switch only repeat its help.
+  if (def.type === 'boolean') return [];
   const item = def.type === 'array' ? baseSchema(def.element)._zod.def : def;
   const values = Object.keys(item.type === 'enum' ? item.entries : hints);
   const isPlain = values.length > 0 && values.every((value) => !hints[value]);

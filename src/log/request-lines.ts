@@ -1,5 +1,5 @@
-// The record of requests. To keep it small, one line holds a run of requests: what they share once, then one array for
-// each figure. docs/log.md describes the format.
+// The record of requests. To stay under 1% of the histories' size, one line holds a run of requests: what they share
+// once, then one array for each figure. docs/log.md describes the format.
 
 import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';

@@ -31,7 +31,7 @@ export default replayRule({
   title: 'A model that reviews approvals takes a large share',
   manual: {
     fires: `That model made ${MIN_REQUESTS} or more requests.`,
-    fix: 'Applying it sets `approvals_reviewer` to `user`, unless a headless run relies on the reviewer. It never advises a wider sandbox.',
+    fix: 'It sets `approvals_reviewer` to `user`, unless a headless run relies on the reviewer. It never advises a wider sandbox.',
     rejectIf: 'Codex works while you are away, or your plan does not charge for the reviewer',
   },
   async diagnose(context) {

@@ -15,7 +15,7 @@ export default {
   title: 'Delegations by shell or plugin fail in ways that the bridge prevents',
   manual: {
     fires: `At least ${THRESHOLD.floor} of them, and over ${percent(THRESHOLD.healthyRate)}, timed out, crashed, lost their session, found the thread busy or met a limit.`,
-    fix: 'Applying it sets `bridgeOnly`, so that the gate points Claude to the `codex` tool.',
+    fix: 'It sets `bridgeOnly`, so that the gate points Claude to the `codex` tool.',
     rejectIf: "you rely on the plugin's commands, or on options of `codex exec` that the bridge lacks",
   },
   severity: 'high',

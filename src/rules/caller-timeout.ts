@@ -20,7 +20,7 @@ export default {
   title: "Delegations are stopped at Claude Code's default limit for a Bash call",
   manual: {
     fires: `At least ${MIN_TURNS} delegations by shell or plugin timed out after about two minutes, or at a shorter limit in your settings.`,
-    fix: 'Applying it raises `BASH_DEFAULT_TIMEOUT_MS` to ten minutes.',
+    fix: 'It raises `BASH_DEFAULT_TIMEOUT_MS` to ten minutes.',
     rejectIf: 'you want every Bash call to be stopped after two minutes',
   },
   severity: 'high',

@@ -72,7 +72,7 @@ export default replayRule({
   title: 'A large context is written again after a break or a change of model',
   manual: {
     fires: `A one-hour cache, compacting before a break, or keeping to one model would have spared ${MIN_MISSES} or more cache misses.`,
-    fix: "Applying it sets Claude Code's `promptCacheTtl` or `subagentPromptCacheTtl` to `1h`. The other two remedies are steps for you.",
+    fix: "It sets Claude Code's `promptCacheTtl` or `subagentPromptCacheTtl` to `1h`. The other two remedies are steps for you.",
     rejectIf: 'your breaks come unplanned, or you change model on purpose',
   },
   diagnose(context) {

@@ -27,7 +27,7 @@ export default {
   title: 'A skill spends most of its output on reasoning, with no sign that it needs to',
   manual: {
     fires: `In ${FLOOR} or more turns at \`high\` effort or above, reasoning is at least ${percent(REASONING_SHARE)} of the output, and at most ${percent(TROUBLE_RATE)} failed or were rated bad.`,
-    fix: "Applying it lowers the skill's effort one step. The estimate assumes that this saves a third of the reasoning.",
+    fix: "It lowers the skill's effort one step. The estimate assumes that this saves a third of the reasoning.",
     rejectIf: 'a missed finding costs far more than the tokens',
   },
   severity: 'medium',

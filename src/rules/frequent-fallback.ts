@@ -63,7 +63,7 @@ export default {
   title: 'The primary model often fails, and the turn runs again on the fallback',
   manual: {
     fires: `At least ${THRESHOLD.floor} turns, and over ${percent(THRESHOLD.healthyRate)}, ended in a fallback.`,
-    fix: 'Applying it lowers the effort one step. At `low` or at the default effort, it makes the fallback model the primary one.',
+    fix: 'It lowers the effort one step. At `low` or at the default effort, it makes the fallback model the primary one.',
     rejectIf: 'the cause was an outage that is over',
   },
   severity: 'high',

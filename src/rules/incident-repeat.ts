@@ -8,7 +8,7 @@ export default {
   title: 'One thread keeps having incidents',
   manual: {
     fires: `A thread that is not archived has ${FLOOR} or more incidents.`,
-    fix: "Applying it sets the thread's strategy to `new`, so that a resume starts afresh with its notes.",
+    fix: "It sets the thread's strategy to `new`, so that a resume starts afresh with its notes.",
     rejectIf: 'you have fixed the cause, and the context is worth keeping',
   },
   severity: 'medium',

@@ -64,7 +64,7 @@ export default replayRule({
   title: 'Long tool output is carried through later requests',
   manual: {
     fires: `At least ${MIN_OUTPUTS} outputs ran past a cap. For Claude Code only Read and commands that succeeded count, since its caps reach nothing else.`,
-    fix: 'Applying it sets `tool_output_token_limit`, `bashOutputMaxChars` or `CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS`.',
+    fix: 'It sets `tool_output_token_limit`, `bashOutputMaxChars` or `CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS`.',
     rejectIf: 'the agent needs whole files or diffs, and would only fetch them in more pieces',
   },
   diagnose(context) {

@@ -93,8 +93,8 @@ export default replayRule({
   title: 'Context is carried far past the size at which compacting would pay',
   manual: {
     fires:
-      "The rule tries limits below your present one, or below the agent's default, down to twice the size of a freshly compacted context. A limit must leave room to work in every project that it reaches.",
-    fix: 'Applying it sets `model_auto_compact_token_limit` or `autoCompactWindow`, the latter for single projects if it is not safe for all.',
+      'The rule tries lower limits, down to twice the size of a freshly compacted context. A limit must leave room to work in every project that it reaches.',
+    fix: 'It sets `model_auto_compact_token_limit` or `autoCompactWindow`, the latter for single projects if it is not safe for all.',
     rejectIf: 'your work needs details from early in a long session',
   },
   async diagnose(context) {

@@ -30,7 +30,7 @@ export default {
   title: 'Input per turn has grown until a fresh thread with the notes would be cheaper',
   manual: {
     fires: `After a thread's first ${SHORTEST_THREAD} turns, half or more take ${HEAVY_FACTOR} times the input of a fresh start, with cached input counted at a tenth.`,
-    fix: "Applying it sets the skill's `freshThreadAfterTurns`. The estimate counts the input above twice a fresh start.",
+    fix: "It sets the skill's `freshThreadAfterTurns`. The estimate counts the input above twice a fresh start.",
     rejectIf: 'the work depends on details that the notes do not hold',
   },
   severity: 'medium',

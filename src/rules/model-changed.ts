@@ -86,7 +86,7 @@ export default {
   title: "Codex's default model moved, and tokens or failures rose with it",
   manual: {
     fires: `With ${FLOOR} or more threads on each model, first turns take ${TOKEN_FACTOR} times the tokens, or fail more often, which makes the severity high.`,
-    fix: 'Applying it pins the earlier model.',
+    fix: 'It pins the earlier model.',
     rejectIf: 'the new answers are worth the tokens, or the old model is being retired',
   },
   severity: 'medium',

@@ -103,7 +103,7 @@ export default replayRule({
   title: 'Requests do nothing but poll a running command or a subagent',
   manual: {
     fires: `Longer waits would have spared ${MIN_NEEDLESS_POLLS} or more polls.`,
-    fix: "Applying it switches on [the hook that holds Codex's polls](install.md#holding-codexs-polls), or lengthens Codex's wait for subagents. It also prints a sentence for your instructions, which no real model has been seen to obey.",
+    fix: "It switches on [the hook that holds Codex's polls](install.md#holding-codexs-polls), or lengthens Codex's wait for subagents. It also prints a sentence for your instructions, which no real model has been seen to obey.",
     rejectIf: 'you want the agent to watch the output as it comes',
   },
   diagnose(context) {

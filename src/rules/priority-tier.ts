@@ -15,7 +15,7 @@ export default replayRule({
   title: 'Requests run on a premium tier',
   manual: {
     fires: 'Your settings choose the `priority` or `fast` tier, or a request of the last week ran on it.',
-    fix: "Applying it sets Codex's `service_tier` to `default`, since some models are on the premium tier when it is unset. For Claude Code it sets `fastMode` to `false`.",
+    fix: "It sets Codex's `service_tier` to `default`, since some models are on the premium tier when it is unset. For Claude Code it sets `fastMode` to `false`.",
     rejectIf: 'your waiting time is worth more than the premium',
   },
   async diagnose(context) {

@@ -130,7 +130,7 @@ export default {
   title: 'A quota window will run out before its reset',
   manual: {
     fires: `A quota of either agent is at least ${MIN_USED_PERCENT}% used, and on pace for ${MIN_PROJECTED_PERCENT}% or more.`,
-    fix: `Applying it lowers the effort of the Codex skill that used most, if reasoning is ${percent(MIN_REASONING_SHARE)} of its cost. Otherwise it names the advice that saves that agent most.`,
+    fix: `It lowers the effort of the Codex skill that used most, if reasoning is ${percent(MIN_REASONING_SHARE)} of its cost. Otherwise it names the advice that saves that agent most.`,
     rejectIf: 'the burst is over, or another machine uses the quota',
   },
   severity: 'high',

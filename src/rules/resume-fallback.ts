@@ -26,7 +26,7 @@ export default {
   title: 'Sessions are lost, or silently replaced, when they are resumed',
   manual: {
     fires: `At least ${THRESHOLD.floor} turns, and over ${percent(THRESHOLD.healthyRate)}, ended that way.`,
-    fix: 'Applying it gives each thread the strategy `auto-resume` if Codex still has it, and `new` if not.',
+    fix: 'It gives each thread the strategy `auto-resume` if Codex still has it, and `new` if not.',
     rejectIf: 'the threads are on another machine',
   },
   severity: 'high',

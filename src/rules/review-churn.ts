@@ -10,7 +10,7 @@ export default {
   title: 'Review loops keep reaching their cap without a pass',
   manual: {
     fires: `At least ${THRESHOLD.floor} loops of \`/codex-collab\`, and over ${percent(THRESHOLD.healthyRate)}, ended at the cap.`,
-    fix: 'Applying it changes nothing, and advises smaller tasks or a lower cap.',
+    fix: 'It changes nothing, and advises smaller tasks or a lower cap.',
     rejectIf: 'you keep the cap low on purpose',
   },
   severity: 'medium',

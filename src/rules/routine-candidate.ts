@@ -17,7 +17,7 @@ export default {
   title: 'One prompt starts many threads',
   manual: {
     fires: `At least ${FLOOR} threads began with the same prompt, apart from case and spacing.`,
-    fix: 'Applying it creates a blank routine. Tandem never stored the prompt, so you write it in.',
+    fix: 'It creates a blank routine. Tandem never stored the prompt, so you write it in.',
     rejectIf: 'a script or a skill already sends the prompt',
   },
   severity: 'low',

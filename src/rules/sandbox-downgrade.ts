@@ -13,7 +13,7 @@ export default {
   title: 'A skill may write, and changes no file',
   manual: {
     fires: `At least ${FLOOR} of its write turns, and ${percent(IDLE_SHARE)} of them, changed nothing.`,
-    fix: "Applying it sets the skill's `maxSandbox` to `read-only`.",
+    fix: "It sets the skill's `maxSandbox` to `read-only`.",
     rejectIf: 'the skill runs tests or builds, which write ignored files',
   },
   severity: 'medium',

@@ -10,7 +10,7 @@ export default {
   title: 'Threads that someone cared about are still active, and long idle',
   manual: {
     fires: `At least ${FLOOR} threads with a title, tag or note had no turn for ${IDLE_DAYS} days.`,
-    fix: 'Applying it archives them, and deletes nothing.',
+    fix: 'It archives them, and deletes nothing.',
     rejectIf: 'you mean to return to them',
   },
   severity: 'low',

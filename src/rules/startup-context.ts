@@ -92,7 +92,7 @@ export default replayRule({
   title: 'Sessions start unusually large, or load what is never used',
   manual: {
     fires: `At least ${MIN_SESSIONS} sessions loaded a skill, server or optional tool that the whole log shows no use of, or their median first request was ${LARGE_FACTOR} times that of an agent with nothing added.`,
-    fix: "Applying it hides Claude Code's unused skills, denies its unused optional tools, and denies a server in each project that never used it. For Codex it switches off unused skills and subagents. It counts only the sizes that your history shows. You remove plugins and shorten instruction files yourself.",
+    fix: "It hides Claude Code's unused skills, denies its unused optional tools, and denies a server in each project that never used it. For Codex it switches off unused skills and subagents. You remove plugins and shorten instruction files yourself.",
     rejectIf: 'you mean to use what it names',
   },
   async diagnose(context) {

@@ -15,7 +15,7 @@ export default {
   title: 'Many threads share a tag',
   manual: {
     fires: `At least ${FLOOR} threads have one tag, and no routine has that name.`,
-    fix: 'Applying it creates a blank routine for you to fill in.',
+    fix: 'It creates a blank routine for you to fill in.',
     rejectIf: 'the tag names a project, and not a kind of work',
   },
   severity: 'low',

@@ -66,7 +66,7 @@ export default {
   title: 'Turns run out of time',
   manual: {
     fires: `At least ${THRESHOLD.floor} turns, and over ${percent(THRESHOLD.healthyRate)}, timed out.`,
-    fix: 'Applying it raises `timeoutMs` to twice the time that long turns took, up to two hours.',
+    fix: 'It raises `timeoutMs` to twice the time that long turns took, up to two hours.',
     rejectIf: 'you would rather split the tasks',
   },
   severity: 'high',

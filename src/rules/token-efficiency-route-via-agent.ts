@@ -17,7 +17,7 @@ export default {
   title: 'Long replies fill the main context',
   manual: {
     fires: `At least ${THRESHOLD.floor} replies, and over ${percent(THRESHOLD.healthyRate)}, had ${grouped(LONG_CHARS)} characters or more.`,
-    fix: `Applying it sends the skill through the reviewer subagent. The estimate assumes a summary of ${grouped(SUMMARY_CHARS)} characters.`,
+    fix: `It sends the skill through the reviewer subagent. The estimate assumes a summary of ${grouped(SUMMARY_CHARS)} characters.`,
     rejectIf: 'Claude needs the whole reply',
   },
   severity: 'medium',

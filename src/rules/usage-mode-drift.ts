@@ -48,7 +48,7 @@ export default {
   title: 'The use of Codex does not match the usage mode',
   manual: {
     fires: `A delegation ran in the mode \`none\`, or none ran for ${IDLE_DAYS} days in the mode \`max\`, which has low severity.`,
-    fix: 'Applying it installs the gate again, or goes back to `synergy`.',
+    fix: 'It installs the gate again, or goes back to `synergy`.',
     rejectIf: 'you were away, or a session from before the change made the calls',
   },
   severity: 'high',
