@@ -20,6 +20,7 @@ export interface Amount {
   unpricedTokens: number;
 }
 
+/** An amount with its share. Not a row of the table `uses`, which is one priced request or turn. */
 export interface Use extends Amount {
   /** Of the whole cost, from 0 to 1. */
   share: number;
@@ -55,7 +56,7 @@ export interface UsageFigures {
   threads: CostlyThread[];
 }
 
-/** What uses can be told apart by. A null is unknown. */
+/** The dimensions that the table `uses` can be grouped by. A null is unknown. */
 interface Traits {
   /** In the user's own time zone. */
   day: string;
@@ -73,7 +74,7 @@ interface Traits {
 }
 export type Trait = keyof Traits;
 
-/** The uses that are alike in these traits. */
+/** One row of a GROUP BY over these dimensions. */
 export type Sum<Key extends Trait> = Pick<Traits, Key> & Amount;
 
 export const DAY_SUM_KEYS = ['day', 'agent', 'project', 'model'] as const;
@@ -103,7 +104,7 @@ export function traitValues(
   return keys.map((key) => values[key] ?? key);
 }
 
-/** `more` are further aggregates over uses, and `own` has SQL that stands for a trait. */
+/** Groups `uses` by `keys`. `more` adds aggregates, and `own` overrides a key's SQL. */
 export function sumsIn<Key extends Trait, More = unknown>(
   window: Window,
   keys: readonly Key[],

@@ -24,6 +24,7 @@ export interface WindowOptions extends Filter, Pick<TableOptions, 'uncachedBytes
   loadFrom?: number;
   /** Files from `tandem export`, to read in place of the log and the catalog. */
   exports?: string[];
+  /** Imported history that a full or read-only home could not store. */
   unstored?: Unstored;
   accounts?: Slice['accounts'];
 }

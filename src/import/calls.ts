@@ -1,3 +1,5 @@
+// A call is a tool call in Claude Code's transcript that delegated to Codex. This finds each one, with its Codex turn.
+
 import type { FileReading, HistoryRow, SeenCall } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
 import { totalTokens } from '../log/row.ts';
@@ -9,18 +11,19 @@ export interface FoundCall {
   row: Row;
   /** The history row of its turn, if Codex still has one. */
   turn?: HistoryRow;
-  /** Tandem's runner has told the catalog of it. */
+  /** Tandem ran it, so the catalog has counted it already. */
   wasRunByTandem: boolean;
-  /** So has an earlier import. */
+  /** An earlier import has counted it. */
   wasImported: boolean;
 }
 
 export interface FoundCalls {
   calls: FoundCall[];
-  /** The logged calls that were misjudged: they started another turn or none, or did not cut their turn off. */
+  /** Logged calls to withdraw, because new evidence joins them to another turn or none, or changes their outcome. */
   misjudged: Row[];
 }
 
+/** Whether `row` is the less complete of two copies of one call. */
 function tellsLess(row: Row, than: Row): boolean {
   if (row.ts !== than.ts) return row.ts < than.ts;
   if ((row.outcome === 'unknown') !== (than.outcome === 'unknown')) return row.outcome === 'unknown';
@@ -42,8 +45,8 @@ function oneOfEachCall(readings: FileReading[], logged: Logged): SeenCall[] {
 }
 
 /**
- * Every delegation in the readings, once, with the id of its turn. A join that is in the log is made afresh, unless the
- * file of its thread is gone, and with it the evidence.
+ * Every delegation in the readings, once, with the id of its turn. A logged call is joined again, unless its thread's
+ * file is gone.
  */
 export async function findCalls(
   readings: FileReading[],
@@ -101,7 +104,7 @@ export async function findCalls(
   };
 }
 
-/** The later row wins a merge, so one that knows less must stay out. */
+/** Whether `row` is worth appending. The later row wins a merge, so one that knows less must stay out. */
 export function addsTo(earlier: Row | undefined, row: Row): boolean {
   if (!earlier || (row.turnId !== undefined && earlier.turnId === undefined)) return true;
   if ((row.skill && !earlier.skill) || (row.subagent && !earlier.subagent)) return true;

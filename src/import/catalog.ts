@@ -21,7 +21,7 @@ export function callsByThread(calls: FoundCall[]): Map<string, FoundCall[]> {
   return threads;
 }
 
-/** Doing it twice changes nothing. Only a new record gets a sandbox, and then the narrowest that its turns had. */
+/** Idempotent. Only a new record gets a sandbox, and then the narrowest that its turns had. */
 function withCalls(thread: Thread, calls: FoundCall[], isNew: boolean): Thread {
   const sandbox = SANDBOXES.find((name) => calls.some(({ row, turn }) => (turn?.sandbox ?? row.sandbox) === name));
   const filled = calls.reduce((sofar, { row, turn }) => {
@@ -61,7 +61,7 @@ export async function catalogThread(threadId: string, calls: FoundCall[]): Promi
   return isNew;
 }
 
-/** The thread as `catalogThread` would leave it. */
+/** The thread as `catalogThread` would leave it, for a home that cannot be written. */
 export function threadAfter(threadId: string, calls: FoundCall[]): Thread | undefined {
   if (wasRemoved(threadId)) return undefined;
   const stored = readThread(threadId);

@@ -15,7 +15,7 @@ export interface SourceFile {
   path: string;
   /** The agent's folder that it lies in. */
   folder: string;
-  /** Stands for the path in the cache, which must not name a thread that ran while logging was off. */
+  /** A hash of the path. The cache must not name a thread that ran while logging was off. */
   key: string;
   bytes: number;
   createdAt: number;
@@ -30,10 +30,10 @@ export interface SourceFiles {
   problems: string[];
 }
 
-/** Callers come first, so that the turn of every call that has ended is in a file that is listed afterwards. */
+/** Claude Code is listed first, so that every call it has finished has its turn in the listing of Codex's files. */
 const LISTING_ORDER: AgentName[] = ['claude', 'codex'];
 
-/** Stands for a path or a thread's id in the cache. */
+/** The hash under which the cache keeps a path or a thread's id. */
 export const keyOf = (name: string): string => hash('md5', name).slice(0, 16);
 
 export const notRead = (path: string, reason: string): string => `${path} was not read: ${reason}.`;
@@ -75,7 +75,7 @@ export function listSourceFiles(): SourceFiles {
 const WORTH_DEFERRING_BYTES = 32 * 2 ** 20;
 const TAIL_BYTES = [2 ** 12, 2 ** 16];
 
-/** A copied or restored file has a new date, so its last records are asked too. Both agents date theirs alike. */
+/** Copying or restoring a file renews its mtime, so the timestamps of its last records are checked too. */
 function hasEndedBefore({ path, modifiedAt }: SourceFile, time: number): boolean {
   if (modifiedAt < time) return true;
   for (const bytes of TAIL_BYTES) {

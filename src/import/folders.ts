@@ -14,7 +14,10 @@ import type { AgentName } from '../system/vocabulary.ts';
 
 const USUAL_PROVIDERS: Record<AgentName, string> = { claude: 'anthropic', codex: 'openai' };
 
-/** Each of these starts imports. One that did not list the others would forget how far they had been read. */
+/**
+ * The Claude Code folders that Tandem is installed in. Every import lists them all, or it would drop the others'
+ * progress.
+ */
 function installedProfiles(): string[] {
   const schema = z.object({ profiles: z.array(z.object({ folder: z.string() })) });
   return parseJsonAs(schema, readText(tandemPath('install.json')) ?? '')?.profiles.map(({ folder }) => folder) ?? [];
@@ -37,7 +40,7 @@ export function historyFolders(agent: AgentName, onUnreadable: OnUnreadable): st
 
 const accounts = new Map<string, string>();
 
-/** A reader knows at most the provider, and takes the file to be in the agent's present folder. */
+/** Sets each turn's account from the folder of its file. A reader knows at most the provider. */
 export function onFoldersAccount(reading: FileReading, agent: AgentName, folder: string): FileReading {
   for (const { row } of reading.turns) {
     const provider = row.account?.replace(/:\w+$/, '') ?? USUAL_PROVIDERS[agent];

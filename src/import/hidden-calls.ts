@@ -28,7 +28,7 @@ function wasStartedBy(run: ShellRun, { row, from, to }: Joinable): boolean {
 /** A row for a turn that the command started. Without the turn, all that is known of it is what was printed. */
 function toRow(run: ShellRun, turn: HistoryRow | PrintedThread): Row {
   const { from, to, tool, skill, viaAgent, subagent, cutShort = 'unknown' } = run;
-  // The command's status says nothing of one turn inside it, except of a turn that it cut off.
+  // A script's exit status says nothing of a turn inside it, unless the script was stopped and cut the turn off.
   const outcome = turn.outcome === 'ok' ? 'unknown' : cutShort;
   return {
     ts: isoTime(to),
@@ -51,7 +51,7 @@ function toRow(run: ShellRun, turn: HistoryRow | PrintedThread): Row {
 /** The tool-use id of the command behind a row. Its second and later turns have a number added. */
 export const commandIdOf = ({ toolUseId = '' }: Row): string => toolUseId.replace(/#\d+$/, '');
 
-/** A thread's id holds the time at which it began, which tells a new session from an old log that is only displayed. */
+/** A thread's id (UUIDv7) holds its start time, which tells a new session from an old log that is only printed. */
 function beganDuring({ from, to }: ShellRun, threadId: string, others: Row[]): boolean {
   const time = timeOfId(threadId) ?? -1;
   const began = { from: time, to: time };

@@ -37,7 +37,7 @@ function inputsOf({ includeOff, neededFrom }: ImportOptions): ImportInputs {
     const known = progress?.files[key];
     return known?.stamp !== stamp || (known.whileOff !== undefined && !hasSamePeriods);
   });
-  // Over an earlier record, an import must read every file to correct it.
+  // Only a first import may defer files: correcting an existing log takes all of them.
   const isFirst = neededFrom !== undefined && !progress && listLogFiles().length === 0;
   const deferred = isFirst ? worthDeferring(changed, neededFrom) : new Set<SourceFile>();
   return {

@@ -13,7 +13,7 @@ export const SLACK_MS = SECOND_MS;
 /** How long after a call has returned its turn may still begin in the background. */
 export const LAUNCH_MS = 30 * SECOND_MS;
 
-/** The front ends of a thread that each kind of call begins. */
+/** The values of `frontEnd` that Codex records for a thread which each kind of call began. */
 export const FRONT_ENDS: Partial<Record<Origin, string[]>> = {
   shell: ['exec', 'review'],
   mcp: ['mcp', 'exec', 'tandem'],
@@ -33,13 +33,14 @@ export interface Joinable extends Span {
 interface Match {
   call: Row;
   turn: HistoryRow;
-  /** Compared in order; lower is better. */
+  /** A sort key, compared lexicographically. Lower is a better match. */
   doubts: number[];
 }
 
 const namedThread = (call: Row): string | undefined =>
   call.outcome === 'silent-new-session' ? undefined : call.threadId;
 
+/** The turns that began in this span, by binary search. */
 export function beginningIn(sorted: Joinable[], { from, to }: Span): Joinable[] {
   const firstFrom = (time: number): number => {
     let [low, high] = [0, sorted.length];
@@ -119,7 +120,7 @@ export function candidatesAmong(turns: HistoryRow[]): Joinable[] {
     .sort((a, b) => a.from - b.from);
 }
 
-/** Pairs calls with turns, the surest first. No call gets two turns, and no turn two calls. */
+/** Greedy one-to-one matching of calls and turns, the surest pair first. */
 export async function joinCalls(calls: Row[], candidates: Joinable[]): Promise<Map<Row, HistoryRow>> {
   const fingerprintOf = promptReader();
   const matches: Match[] = [];

@@ -1,4 +1,4 @@
-// The log itself says what was imported before, so no lost cache and no kill can make an import repeat itself.
+// The rows that the log has already. An import compares with these and not with its cache, which makes it idempotent.
 
 import * as z from 'zod/mini';
 import type { HistoryRow } from '../agents/history.ts';

@@ -23,7 +23,7 @@ export interface FileProgress extends Pick<FileReading, 'problem'> {
   skippedLines?: number;
   /** Set when something was left out because logging was off: how many turns. */
   whileOff?: number;
-  /** The key of its thread, and then of those that it works for or was forked from. */
+  /** The keys of its own thread, and then of its parents: the threads that started it or that it was forked from. */
   threads?: string[];
   /** When its latest turn was last seen. */
   until?: number;
@@ -95,7 +95,7 @@ export function writeProgress(progress: Progress): void {
 const checkOf = (path: string, offset: number): string =>
   hash('md5', readTail(path, CHECKED_BYTES, offset)).slice(0, 12);
 
-/** The readers' states. They are spread over 16 files, so that one new turn loads only a few of them. */
+/** Each file's reader state, for resuming. It is sharded over 16 files, so that one new turn loads only a few. */
 export class Positions {
   private readonly shards = new Map<string, Record<string, SavedPosition>>();
 
@@ -123,7 +123,7 @@ export class Positions {
     else delete shard[file.key];
   }
 
-  /** Keeps those of the files that are still there. */
+  /** Drops the positions of files that are gone. */
   write({ files }: Progress): void {
     for (const [name, shard] of this.shards) {
       this.cacheOf(name).write(Object.fromEntries(Object.entries(shard).filter(([key]) => key in files)));

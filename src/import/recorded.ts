@@ -1,6 +1,6 @@
-// The record of requests, as far as one import needs it. Here each request is made to count once, however many files
-// hold it and however often they are read. The sightings of one import are merged without regard to the record, and
-// only then set against it, so that what was imported earlier does not decide the result.
+// Deduplicates requests. A sighting is one file's copy of a request, and the record is what `requests/` holds.
+// An import first merges its own sightings, and only then reconciles them with the record, so that the result does not
+// depend on what was imported earlier.
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Bill } from '../log/bills.ts';
@@ -16,15 +16,19 @@ type Reference = Pick<ModelRequest, 'id' | 'time'>;
 
 /** How far a sighting is trusted over the record. */
 export interface Standing {
-  /** Its own file goes on past it, or may end in the middle of it, or it is from another file that repeats it. */
+  /**
+   * `complete` if its own file was read from the start and goes on past it, `partial` if it may be cut off, and
+   * `second-hand` if it is a copy in another file.
+   */
   kind: 'complete' | 'partial' | 'second-hand';
-  /** Whether it may take the request out of this turn. */
+  /** Whether it may move the request away from the turn that the record has it under. */
   mayLeave: (turnId: string) => boolean;
 }
 
 /** Two files can date one request a little apart, and so on either side of midnight. */
 const SAME_REQUEST_MS = 10 * MINUTE_MS;
 
+/** A tombstone: the record is append-only, so an entry with no tokens deletes a request. */
 const WITHDRAWN: Usage = { ...NO_TOKENS, cacheWriteTokens: 0, cacheWrite1hTokens: 0 };
 
 const tokensOf = ({ usage }: ModelRequest): number => totalTokens(usage);
@@ -65,7 +69,7 @@ function merged(first: RecordedRequest, later: ModelRequest): RecordedRequest {
     : withLargerUsage(first, later);
 }
 
-/** What is to be recorded of a request that the record has, and that this import has seen too. */
+/** Reconciles a stored request with a new sighting of it. */
 function revised(
   stored: RecordedRequest,
   seen: RecordedRequest,
@@ -82,7 +86,7 @@ function revised(
   if (kind === 'complete') return placed;
   // A file that repeats only some of a context lacks what came before the request.
   const lacksPast = isRepeated && (seen.seq < stored.seq || seen.toolOutputBytes < stored.toolOutputBytes);
-  // Codex writes a request's calls before its tokens, so a record with more of them has some that never were.
+  // Codex writes a request's calls before its tokens, so stored calls that this sighting lacks were misread.
   const trusted = stored.agent === 'codex' ? { ...stored, tools: [] } : stored;
   const isLesser = isSameContext && (lacksPast || tellsMore(trusted, seen));
   return isLesser ? withLargerUsage(stored, seen) : withLargerUsage(placed, stored);
@@ -167,7 +171,7 @@ export class Recorded {
     }
   }
 
-  /** Records what better evidence says of a request, whatever was known. No tokens withdraw it. */
+  /** Overwrites a request unconditionally. An entry with no tokens withdraws it. */
   restate(request: RecordedRequest): void {
     const known = this.entryOf(request);
     if (!known && tokensOf(request) === 0) return;
@@ -181,7 +185,7 @@ export class Recorded {
     if (known && !this.revisions.has(known)) this.put({ ...known, usage: WITHDRAWN }, known);
   }
 
-  /** Sets the sightings against the record. `contexts` are those that were read from their start. */
+  /** Reconciles the sightings with the stored entries. `contexts` are those that were read from their start. */
   reconcile(contexts: Set<string>): void {
     for (const [stored, standing] of this.seenAgain) {
       const seen = this.entryOf(stored) as RecordedRequest;

@@ -1,5 +1,5 @@
-// An earlier import judged by the files that it had. What is read now can overturn that, so the files that it bears on
-// are read again, together and from their start, as a first import would read them.
+// A file that arrives late can overturn an earlier import, as when a fork was read before its original. The related
+// files are then read again from their start, as a first import would read them.
 
 import { type HistoryRow, isSubagent } from '../agents/history.ts';
 import { spanOfRow } from '../log/row.ts';
@@ -14,7 +14,10 @@ import { spansOfCalls } from './sources.ts';
 import { affectedBy } from './statements.ts';
 import { isSecondHand } from './turns.ts';
 
-/** The threads under which the record has requests of this reading, other than the one that its reader stopped in. */
+/**
+ * The threads involved where this reading has a request that is recorded already. The request that a resumed reader
+ * merely finishes does not count.
+ */
 function rivalThreads({ turns, isWhole }: Reading, recorded: Recorded): string[] {
   return turns.flatMap((turn) =>
     turn.requests.flatMap((request) => {
@@ -26,7 +29,9 @@ function rivalThreads({ turns, isWhole }: Reading, recorded: Recorded): string[]
   );
 }
 
-/** The threads of the subagents whose starter is not among these turns. It may be another subagent, which has no row. */
+/**
+ * The threads of orphaned subagents, whose parent is not in `starters`. It may be another subagent, which has no row.
+ */
 function strayThreads({ turns }: Reading, starters: Set<string>): string[] {
   return turns.flatMap(({ row, parent }) =>
     parent && !starters.has(parent.turnId ?? parent.threadIds[0] ?? row.turnId) ? row.threadId : [],
@@ -44,7 +49,9 @@ function beginningOf({ turns, isWhole }: Reading, before: FileProgress | undefin
     .reduce((first, time) => (time >= since ? Math.min(first, time) : first), Infinity);
 }
 
-/** The keys of the threads that were read further, in one file, than where the news of another file begins. */
+/**
+ * The keys of threads whose records arrived out of order: another of their files was already read past this new data.
+ */
 function overtakenThreads({ readings, progress }: Sources, before: Progress['files']): string[] {
   const readUntil = new Map<string, [key: string, until: number][]>();
   for (const [key, { threads = [], until = 0 }] of Object.entries(before)) {
@@ -87,7 +94,9 @@ export async function revisitFamilies(
   await sources.readAgain(isMember);
 }
 
-/** Reads again the transcripts that may have started a turn which is new, has grown since it was joined, or has a new suitor. */
+/**
+ * Reads again the transcripts that may have started a turn which is new, has grown, or now matches another call too.
+ */
 export async function revisitCallers(sources: Sources, before: Progress['files'], logged: Logged): Promise<void> {
   const joined = new Set([...logged.calls.values()].map(({ turnId }) => turnId));
   const joinedTurns = candidatesAmong([...logged.turns.values()].filter(({ turnId }) => joined.has(turnId)));
@@ -107,7 +116,7 @@ export async function revisitCallers(sources: Sources, before: Progress['files']
   });
 }
 
-/** Reads again the transcripts with a statement that is new, or that the news bears on. */
+/** Reads again the transcripts whose running totals (see `statements.ts`) are new, or may cover new requests. */
 export function revisitStatements(sources: Sources): Promise<void> {
   const isAffected = affectedBy([...sources.readings.values()]);
   return sources.readAgain(({ billed }) => billed !== undefined && isAffected(billed));

@@ -62,7 +62,7 @@ export function spansOfCalls({ calls, shellRuns }: FileReading): Span[] {
   }));
 }
 
-/** What tells a later import whether its news bears on this file. */
+/** What `revisit.ts` needs in order to decide whether to read this file again. */
 function linksOf(reading: FileReading, earlier?: FileProgress): Pick<FileProgress, 'threads' | 'until' | 'calls'> {
   const { turns, forkedFrom } = reading;
   const threadIds = new Set(turns.flatMap(({ row, parent }) => [row.threadId, ...(parent?.threadIds ?? [])]));
@@ -104,7 +104,7 @@ export class Sources {
     const earlier = from && known;
     const reading = onFoldersAccount(read(file.path, file.bytes, from), file.agent, file.folder);
     const { kept, whileOff } = withoutPeriods(reading, this.progress.periods);
-    // A reader's state tells of its last turn, and not even the cache may hold what happened while logging was off.
+    // Reader state describes the last turn, so none is saved for a file with turns from while logging was off.
     const canResume = whileOff === undefined && (from || kept.turns.length > 0) && !file.path.endsWith('.zst');
     this.positions.set(file, canResume ? kept.position : undefined);
     this.progress.files[file.key] = {

@@ -1,5 +1,7 @@
-// Holds an agent's statements against the record of requests. What a statement shows beyond the record is the use of
-// compactions and side requests. In any doubt it counts less, so that nothing counts twice.
+// A statement is the running total of cost and tokens that Claude Code writes when it leaves a session. This reconciles
+// it with the recorded requests. The excess is compactions and side requests, such as titles, which have no records of
+// their own. In doubt it counts less, so that nothing counts twice: a fork whose parent's total is unknown gets no side
+// requests for its first run.
 
 import type { FileReading } from '../agents/history.ts';
 import { NO_CHARGE, type Statement, usageOf } from '../agents/statement.ts';
@@ -12,7 +14,7 @@ import { MINUTE_MS } from '../system/time.ts';
 import type { Recorded } from './recorded.ts';
 import { addsUp, type Item, isInferred, itemsOf, mayHoldUseOf, settleItem } from './unrecorded.ts';
 
-/** What a file's statements rest on. */
+/** What a file's statements depend on. An account here is one running total, which a session's forks share. */
 export interface Billed {
   accounts: number[];
   threadId: string;
@@ -29,7 +31,7 @@ export function billedIn({ statements = [] }: FileReading): Billed | undefined {
   return last && { accounts, threadId: last.threadId, until: last.resumedAt };
 }
 
-/** Tells the files whose statements these readings bear on: by another statement, or by a request that came late. */
+/** A predicate for the files whose statements these readings affect, by another statement or by a late request. */
 export function affectedBy(readings: FileReading[]): (billed: Billed) => boolean {
   const touched = new Set(readings.flatMap(({ statements = [] }) => statements.map(({ account }) => account)));
   const threads = groupBy(
@@ -41,7 +43,7 @@ export function affectedBy(readings: FileReading[]): (billed: Billed) => boolean
     (threads.get(threadId) ?? []).some(({ requests }) => requests.some(({ time }) => time < until));
 }
 
-/** The statement whose totals a fork began with. Of several that fit, the latest leaves the least. */
+/** The statement whose totals a fork inherited. Of several that fit, the latest gives the smallest excess. */
 function inheritedBy(fork: Statement, account: Statement[]): Statement | undefined {
   const fits = account.filter(
     ({ workedAt, runningMs }) => workedAt === fork.inheritsFrom && runningMs < fork.runningMs,
@@ -104,7 +106,7 @@ function itemsAfter(
   return { all, covered: addsUp(ofLastRun) ? ofLastRun : all };
 }
 
-/** A copy of a file that was cut short does not know where its last statement ends. */
+/** A truncated copy of a file does not know where its last statement ends. */
 const isCutShort = (statement: Statement, account: Statement[]): boolean =>
   !statement.resumedAt && account.some(({ to, resumedAt }) => to === statement.to && resumedAt);
 

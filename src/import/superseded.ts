@@ -1,5 +1,5 @@
-// An older reader took words of patches, commands and prompts for names. A later entry corrects such a one, and here
-// its bytes leave the disk. Each step can be repeated, so the next import finishes what a kill cut off.
+// Release 0.2.0 could log words of patches, commands and prompts as names of tools or skills. A later entry corrects
+// that, and this erases the old bytes. Each step is idempotent, so the next import finishes after a kill.
 
 import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
@@ -23,7 +23,7 @@ const linesOf = (path: string): string[] => readFileSync(path, 'latin1').split('
 const decoded = (line: string): string => Buffer.from(line, 'latin1').toString();
 const encoded = (line: string): string => Buffer.from(line).toString('latin1');
 
-/** A withdrawn request stays, so that it is not counted again, but no reading corrects its names. */
+/** A withdrawn request stays as a tombstone, and no later entry corrects its names, so they are cleared here. */
 const isWithdrawnWithNames = ({ usage, tools, largeOutputs }: RecordedRequest): boolean =>
   totalTokens(usage) === 0 && tools.length + largeOutputs.length > 0;
 
@@ -44,7 +44,7 @@ function dropSupersededRequests({ path }: LogFile): void {
   replaceFile(path, Buffer.from(kept.join('\n'), 'latin1'));
 }
 
-/** Hooks append to the log without a lock, so spaces take the field's place and the file stays. */
+/** Hooks append to the log without a lock, so the field is overwritten with spaces, in place. */
 function blankSupersededSkills(files: LogFile[]): void {
   const named = new Map<string, { skill: string; path: string; at: number; length: number }[]>();
   const latest = new Map<string, string | undefined>();

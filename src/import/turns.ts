@@ -1,4 +1,4 @@
-// Makes one row of all that is known of a turn: its sightings in any files, its subagents, and its row in the log.
+// Merges all that is known of a turn into one row: its sightings (each file's copy), its subagents, and its logged row.
 
 import { groupByOwner, type HistoryRow, isSubagent, type SeenTurn, withFamily } from '../agents/history.ts';
 import type { ModelRequest } from '../log/request.ts';
@@ -19,8 +19,10 @@ interface Sighting extends SeenTurn {
   lastInFile?: ModelRequest;
 }
 
+/** A turn with the turns of its subagents, which count toward it. */
 interface Family {
   row: HistoryRow;
+  /** It counts as a turn only if it proves to have requests. */
   needsTokens: boolean;
   /** The log may have counted requests for it that are not its own, so its tokens may go down. */
   mayShrink: boolean;
@@ -39,7 +41,10 @@ export const isSecondHand = ({ source }: ModelRequest, { row, parent, isCopy }: 
     source.role !== 'side' &&
     source.contextId !== row.threadId);
 
-/** Without its parent's file a fork's copy is only a guess, so what an earlier import left out of it stays out. */
+/**
+ * Without its parent's file, which of a fork's requests are copies is a guess. What an earlier import left out stays
+ * out.
+ */
 function withoutRejudged(turns: SeenTurn[], logged: Logged, recorded: Recorded): SeenTurn[] {
   if (!turns.some(({ isGuess }) => isGuess)) return turns;
   const lastRecorded = turns.flatMap(({ requests }) => requests).findLast((request) => recorded.find(request));
@@ -68,7 +73,10 @@ function sightingsIn(readings: Reading[], logged: Logged, recorded: Recorded): S
     .sort((a, b) => doubtOf(a) - doubtOf(b));
 }
 
-/** A review and its worker share one id, and a turn that is still running is in a copy only in part. */
+/**
+ * Which of two rows for a turn to keep: a review's own over its worker's, which has the same id, and then the later
+ * one.
+ */
 function isBetter(row: HistoryRow, than: HistoryRow): boolean {
   if (isSubagent(row) !== isSubagent(than)) return isSubagent(than);
   return row.ts === than.ts ? row.outcome !== 'unknown' || than.outcome === 'unknown' : row.ts > than.ts;
@@ -116,7 +124,7 @@ function withTokens(
   return earlier && { ...counted, withdrawn: true };
 }
 
-/** A subagent that leaves a turn takes its readings of the quota and its changed files along. */
+/** Rebuilds a turn that lost a subagent to another, without the quota readings and changed files that it brought. */
 function shrunk({ row, members = [], ...family }: Family): Family {
   const isReread = members.some((member) => member.isWhole && member.row.turnId === row.turnId);
   return { ...family, row: isReread ? withFamily(row, members) : row, mayShrink: true };

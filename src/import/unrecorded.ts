@@ -1,4 +1,5 @@
-// Makes compactions, side requests and a bill of what a statement shows for each model.
+// Turns the excess of a statement (see `statements.ts`) into compactions and side requests, and notes a bill for each
+// model.
 
 import { newContext, nextRequest } from '../agents/context.ts';
 import type { Charge, Statement } from '../agents/statement.ts';
@@ -20,11 +21,11 @@ export interface Item {
 /** Assumed. The instructions for a summary, and the output of a compaction that a statement does not show apart. */
 const SUMMARY = { promptTokens: 5000, outputTokens: 6000 };
 
-/** A compaction that is known only by its boundary. */
+/** A compaction with no recorded request, which is known only from the marker that it left in the transcript. */
 export const isInferred = ({ source, contextTokens }: ModelRequest): boolean =>
   source.role === 'compaction' && contextTokens !== undefined;
 
-/** A statement has the name that was asked for, and a response the model's own. */
+/** A statement has the requested model name, and a response the resolved one. This strips what differs between them. */
 const plainName = (model = ''): string =>
   model.replace(/^.*(?=claude-)/, '').replace(/(?:[-@]\d{8})?(?:-v\d+(?::\d+)?)?(?:\[\w+\])?$/, '');
 
@@ -81,7 +82,10 @@ function shareOf(rest: Charge, compactions: ModelRequest[]): Charge {
 
 const atLeastZero = (charge: Charge): Charge => chargeWith((kind) => Math.max(0, charge[kind]));
 
-/** Returns what is left for side requests. An item that lacks some recorded use cannot correct an estimate. */
+/**
+ * Returns what is left for side requests. Estimates are corrected only if `isExact`: the total covers every recorded
+ * request.
+ */
 function settleCompactions(item: Item, isExact: boolean, recorded: Recorded): Charge {
   const compactions = item.compactions.toSorted((a, b) => a.time - b.time);
   let rest = atLeastZero(excessOf(item));

@@ -1,3 +1,6 @@
+// One import: `findNews` reads the changed files and compares them with the log, and `storeNews` appends the
+// difference.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Period } from '../config/store.ts';
 import { appendBills, type Bill } from '../log/bills.ts';
@@ -46,11 +49,11 @@ export interface ImportInputs {
 /** What the agents' histories know and Tandem's records do not. */
 export interface News {
   rows: Row[];
-  /** Those of the rows that take tokens from a turn. */
+  /** The rows that lower a turn's tokens. */
   lowered: Set<Row>;
   requests: RecordedRequest[];
   bills: Bill[];
-  /** The calls of each thread that the catalog must hear of. */
+  /** The calls to add to the catalog, by thread. */
   threads: [threadId: string, calls: FoundCall[]][];
   summary: ImportSummary;
   progress: Progress;
@@ -208,7 +211,7 @@ export async function storeNews(news: News, onProgress?: OnProgress): Promise<Im
     }
     onProgress?.({ step: 'Cataloguing threads', done: index + 1, total: threads.length });
   }
-  // Only the old entries of the record show that a turn's tokens may go down, so such rows cannot wait.
+  // These go first: once the requests are replaced, an import after a kill could not tell that the tokens must go down.
   appendRows([...lowered]);
   appendRequests(requests);
   appendBills(news.bills);

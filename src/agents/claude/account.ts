@@ -81,7 +81,10 @@ export function hasLogin(): boolean {
   return process.platform === 'darwin' && readAs(stateSchema, claudeStateFile())?.oauthAccount !== undefined;
 }
 
-/** The terminal interface takes a key over a login only once the user has approved it. `claude -p` always does. */
+/**
+ * Unsets an API key that the user has not approved in Claude Code. Its terminal interface would use the login, but
+ * `claude -p` would bill the key.
+ */
 export function withoutUnapprovedKey(): Record<string, undefined> {
   const key = process.env.ANTHROPIC_API_KEY?.trim();
   if (!key || !hasLogin()) return {};

@@ -1,9 +1,11 @@
+// SQL for quota readings, and for the turns and uses that count toward one account's limits.
+
 import type { AgentName } from '../../system/vocabulary.ts';
 import { sqlText } from './database.ts';
 
 export type Accounts = Record<AgentName, string>;
 
-/** That a turn drew on the limits of these accounts. A turn that names none counts for them. */
+/** A SQL condition: the turn ran on one of these accounts, or names none. */
 export const onAccount = (accounts: Accounts | undefined): string =>
   accounts ? `coalesce(account IN (${Object.values(accounts).map(sqlText)}), true)` : 'true';
 

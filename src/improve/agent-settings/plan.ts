@@ -63,10 +63,11 @@ export async function planAgentChanges(
   for (const [agent, own] of groupBy(changes.filter(isAgentChange), ({ agent }) => agent)) {
     const folders = await foldersOf(agent, window);
     for (const change of own) {
+      // Only an undo may switch something back on, or remove from a list.
       refuseOpposite(change);
       refuseMissingProject(change);
     }
-    // The elements of a list have the same rivals, and asking Codex for them starts a process.
+    // Overrides are checked once for each key, because asking Codex for them starts a process.
     const byKey = new Map(own.map((change) => [JSON.stringify([projectOf(change), keyPathOf(change)]), change]));
     for (const change of byKey.values()) await refuseOverridden(change, folders, isDryRun);
   }

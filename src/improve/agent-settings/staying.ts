@@ -4,7 +4,7 @@ import { isAgentChange } from '../../config/change.ts';
 import { readLedger } from '../decisions/ledger.ts';
 import { valueIfKnown } from './read.ts';
 
-/** The applied changes of the agents' own settings, without those that are known to be gone. Newest first. */
+/** The applied changes still in the agents' settings, newest first. Uninstall lists them, as it does not undo them. */
 export function stayingChanges(): { candidateId: string; changes: AgentChange[] }[] {
   const applied = readLedger().items.filter(({ decision, undoneAt }) => decision === 'applied' && !undoneAt);
   const stays = (change: AgentChange): boolean => {

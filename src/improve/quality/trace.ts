@@ -24,7 +24,7 @@ const traceSchema = z.object({
   branch: z.string(),
   /** For a review, the passage around each blocking finding. For a write turn, some of the lines that it changed. */
   marks: z.array(markSchema),
-  /** What the log was last told. */
+  /** The outcomes that were last written to the log, so that only a change is logged again. */
   actedFindings: z.optional(z.int()),
   edits: z.optional(z.enum(['kept', 'undone', 'open'])),
 });

@@ -1,4 +1,5 @@
-// A change of an agent's own settings, with all that a replay backwards needs to know of it.
+// An applied change of an agent's own settings, with all that a replay backwards needs. That replay is the
+// counterfactual: what the sessions since would have cost under the old settings.
 
 import { baselineOf } from '../../analyze/baseline.ts';
 import { roundedShare } from '../../analyze/saving.ts';
@@ -18,10 +19,10 @@ import { agentSetting } from '../agent-settings/read.ts';
 import type { LedgerEntry, Promised } from '../decisions/ledger.ts';
 import { endingOf, type Records } from '../verdicts/ending.ts';
 
-/** How far before a change its old effects are looked for. */
+/** How much history before a change is used to learn the agent's old behaviour. */
 export const HABITS_MS = 28 * DAY_MS;
 
-/** What an agent did when a key was not set, given that advice was to set it. */
+/** The old value to assume for a key that was unset. Advice would not have set it otherwise. */
 const UNSET: Mechanics = {
   compactAt: Infinity,
   cacheMs: CACHE_MS.short,
@@ -35,7 +36,10 @@ const UNSET: Mechanics = {
 export interface Applied {
   entry: LedgerEntry;
   agent: AgentName;
-  /** It reached the sessions that began from `from` until `to`, and a later value of its setting carried on until `lastsUntil`. */
+  /**
+   * It applies to sessions that began from `from` until `to`. If advice then tightened it, the total counts it until
+   * `lastsUntil`.
+   */
   from: number;
   to: number;
   lastsUntil: number;
@@ -43,12 +47,12 @@ export interface Applied {
   projects?: string[];
   /** What the agent does under it. */
   mechanics: Mechanics;
-  /** What a replay needs to take it out. */
+  /** The fixes that make a replay behave as the old settings did. */
   backwards: Fixes;
   /** The weeks before it. */
   before: Window;
   promised?: Promised;
-  /** Set for a decision that recorded no promise and no old value, as in release 0.2.0. It replays the weeks before. */
+  /** A replayer of the weeks before, to infer the promise of a decision that recorded none, as in release 0.2.0. */
   inferredFrom?: Replayer;
 }
 
@@ -105,7 +109,10 @@ const SELECT_POLL_PACE = `
   SELECT ${meanPollMs('command')}, ${meanPollMs('subagent')}
   FROM (SELECT polled, epoch_ms(lead(ts) OVER (PARTITION BY contextId ORDER BY ts, seq) - ts) AS ms FROM requests)`;
 
-/** What the old settings did not say: which models they reached, where contexts ended, the pace of polls, what reviews cost. */
+/**
+ * Old behaviour that only the history shows: models' windows and tiers, where contexts were compacted, the pace of
+ * polls, and what reviews cost.
+ */
 async function habitsIn({ sql }: Window, old: Mechanics, now: Mechanics): Promise<Fixes> {
   const habits: Fixes = {};
   if (now.compactAt !== undefined || now.isPremiumTier !== undefined) {

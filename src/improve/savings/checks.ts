@@ -1,5 +1,5 @@
-// What followed the compactions that a limit added, against the other stretches of the same sessions. Work drifts from
-// week to week, which cannot fool a comparison within a session.
+// Guards against harm from a compaction limit. The requests after each added compaction are compared with the rest of
+// the same sessions, so drift from week to week cannot confound the result.
 
 import { hasFlag, IS, type RecordedContext, type Recording } from '../../rules/replay/recording.ts';
 import { binomialTail } from '../../rules/shared/tally.ts';

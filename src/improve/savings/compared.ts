@@ -5,7 +5,10 @@ import { sqlText } from '../../analyze/tables/database.ts';
 import type { Window } from '../../analyze/window.ts';
 import type { Applied } from './applied.ts';
 
-/** Whether each new session ran with the compared model and efforts, by thread id. It lacks those that cannot tell. */
+/**
+ * Whether each new session ran with the compared model and effort, by thread id. Sessions with no evidence are left
+ * out.
+ */
 export async function comparedSessions({ entry, agent, from }: Applied, window: Window): Promise<Map<string, boolean>> {
   const { model, effort, subagentModel } = entry.compared ?? {};
   // A model can be named by a short alias, which its full name contains.

@@ -11,7 +11,7 @@ import type { Applied } from './applied.ts';
 
 /** An agent counts a context a little differently than the service does. */
 const CONTEXT_SLACK = 1.1;
-/** The pace of polls varies by itself, so a session's must have stood for this many more each. */
+/** Polls vary by themselves, so a session counts only if the old pace would have taken this share more of them. */
 const CLEARLY_SLOWER = 1 / 3;
 
 /** How often one context kept to a setting, and how often it did not. */

@@ -38,7 +38,7 @@ export async function sessionsSince(window: Window, agent: AgentName, time: numb
   return { recording, threads: new Map(threads) };
 }
 
-/** How many sessions kept to one part of a change, and which did not. */
+/** The ids of the sessions that obeyed one part of a change, and of those that did not. `did` words that part. */
 export interface Sign {
   did: string;
   kept: string[];
@@ -109,7 +109,10 @@ export function observe(
 /** Toward the low end of the range for -1, and the high end for 1. */
 type Lean = -1 | 0 | 1;
 
-/** The oldest change of a setting has its old value, and the newest the value in force. `changes` are oldest first. */
+/**
+ * The fixes that undo these changes, oldest first, in one thread. Of several changes to one setting, the oldest has the
+ * old value and the newest the value in force.
+ */
 function takingOut(changes: Observed[], threadId: string, lean: Lean): Fixes {
   const old: Fixes = Object.assign({}, ...changes.toReversed().map(({ backwards }) => backwards));
   const ownReread = Math.max(0, ...changes.map(({ rereadTokens }) => rereadTokens));
@@ -147,7 +150,9 @@ export interface Replay {
   curve: CurvePoint[];
 }
 
-/** `end` says whether a change counts on after a tighter value of its setting took over. */
+/**
+ * With `to`, a change stops counting when a tighter value replaces it. With `lastsUntil` it counts on, for the total.
+ */
 export function replayBackwards(changes: Observed[], sessions: Sessions, end: 'to' | 'lastsUntil'): Replay {
   const threads = [...sessions.threads].filter(([, thread]) =>
     changes.some((change) => thread.beganAt >= change.from && thread.beganAt < change[end]),
@@ -168,7 +173,7 @@ export function replayBackwards(changes: Observed[], sessions: Sessions, end: 't
   const doubt = changes.some(({ entry }) => !entry.mechanics && !entry.compared)
     ? INFERRED_SPREAD * Math.abs(usual)
     : 0;
-  // Each later promise was made on what the earlier ones leave.
+  // Promises compound, since each was a share of what the earlier changes left.
   const promisedFor = ({ threadId }: RecordedContext): number =>
     1 - (changesIn.get(threadId) ?? []).reduce((left, { promised }) => left * (1 - (promised?.share ?? 0)), 1);
   return {

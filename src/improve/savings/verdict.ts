@@ -27,6 +27,7 @@ import {
 /** One session can keep to a limit by chance, as when the user compacts by hand. */
 const SESSIONS_TO_CALL = 3;
 const SESSIONS_FOR_NO_EFFECT = 10;
+/** Whether a setting is in force is judged on this many of the latest sessions. */
 const SESSIONS_IN_FORCE = 10;
 /** After this many, waiting for more is unlikely to settle it. */
 const SESSIONS_TO_GIVE_UP = 30;
@@ -42,7 +43,7 @@ export interface SavedInAll extends Saved {
   agents: (Saved & { agent: AgentName; curve: CurvePoint[] })[];
 }
 
-/** What advice that cannot be replayed was meant to make rarer. */
+/** For advice that cannot be replayed: the kind of request that it should make rarer, by rule id. */
 const HABITS: Record<string, [what: string, condition: string]> = {
   polling: ['Polls', 'polled IS NOT NULL'],
   'subagent-cost': ["Forked subagents' requests", `role = 'forked-subagent'`],
@@ -180,7 +181,7 @@ export async function judgeSavings(
       );
       const verdict = await verdictOn(change, sessions, inputs);
       verdicts.set(entry, verdict);
-      // A value that a tighter one replaced at once has no sessions of its own, and still has the old value for the total.
+      // A change that was replaced at once has no sessions, but still counts: the total needs its old value.
       if (verdict.state === 'not-in-force' ? verdict.saved?.costUsd : verdict.saved) counted.push(change);
     }
     const replay = replayBackwards(counted, sessions, 'lastsUntil');

@@ -17,14 +17,17 @@ export const MIN_POINTS = 10;
 /** Assumed: a rate is steady if it has this many weeks behind it, and none is further from it than this. */
 const STEADY = { weeks: 2, spread: 0.25 };
 
-/** The points that one window of the limit rose by, and the cost of the same stretches. */
+/**
+ * One weekly window: the percentage points of the limit that were used between readings, and the cost of the same
+ * periods.
+ */
 export interface LimitWeek {
   from: number;
   points: number;
   usd: number;
 }
 
-/** Oldest first. The readings of one window give its reset to within seconds. */
+/** Oldest first. Readings are grouped by the hour of their reset, which varies by seconds within one window. */
 export function limitWeeks({ sql, accounts }: Window): Promise<LimitWeek[]> {
   return sql(`
     WITH events AS (

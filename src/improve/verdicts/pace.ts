@@ -7,7 +7,7 @@ import { reachedTurns, scopeCondition } from './sample.ts';
 
 export const PACE_DAYS = 28;
 
-/** Undefined when no thread that the change could reach has begun lately. */
+/** `needs` is the number of threads still missing. Undefined when no thread that it could reach has begun lately. */
 export async function expectedEnd(
   { sql, until }: Pick<Window, 'sql' | 'until'>,
   reach: Reach,

@@ -40,7 +40,7 @@ export interface ContextBill {
   tokens: number;
   /** The requests at which a fix stepped in. */
   changed: number;
-  /** Beyond the real ones. */
+  /** How many more compactions and cut outputs there are than in the recording. Negative if fewer. */
   compactions: number;
   cuts: number;
 }
@@ -60,7 +60,7 @@ export const isCleared = (recording: Recording, at: number, lastSize: number): b
 
 /** A real request, against the one before it. */
 interface Step {
-  /** In its context, and in the recording. */
+  /** `place` is its index in its context, and `at` its index in the recording's columns. */
   place: number;
   at: number;
   /** After a real compaction the replayed context `restarts` too, or `carries-on` if that compaction is taken out. */
@@ -78,7 +78,9 @@ interface Step {
 interface Growth {
   /** Tokens more than really entered the context, or fewer if negative. */
   added: number;
-  /** The part of the real growth that only a setting which is taken out caused. */
+  /**
+   * For a replay backwards: the part of the real growth that was rereading or refetching because of the new setting.
+   */
   extraWork: number;
   outputs: ReturnType<typeof changeOutputs>;
 }
@@ -131,6 +133,7 @@ class ContextReplay {
     this.dearestModel = used.sort((a, b) => b.ratesAt(0).output - a.ratesAt(0).output)[0];
   }
 
+  /** The offset at the first request: what the fixes add to the starting context, or if negative take from it. */
   private changedStart(size: number): number {
     const { role, isFresh, threadId, headTokens } = this.context;
     if (role === 'forked-subagent' && this.fixes.briefsSubagents)
@@ -159,6 +162,7 @@ class ContextReplay {
     return changesTier ? model.otherTierAt(size) : model.ratesAt(size);
   }
 
+  /** Bills a request of `size` input tokens, of which `fresh` miss the cache. */
   private pay(size: number, fresh: number, output: number, times = 1): void {
     const rates = this.ratesAt(size);
     const forAnHour = this.cacheMs ? Number(this.cacheMs === CACHE_MS.long) * this.writtenShare : this.written1hShare;
@@ -193,14 +197,17 @@ class ContextReplay {
     return lastReplayed > Math.min(this.fixes.compactAt, this.offset > this.startOffset ? this.ownLimit() : Infinity);
   }
 
-  /** Whether a real compaction now is one that the limit in `without` caused, or a full window that a limit prevents. */
+  /**
+   * Whether the replay takes out a real compaction: the limit in `without` caused it, or the replayed limit comes
+   * first.
+   */
   private undoesCompaction(): boolean {
     const { without, smallModels, compactAt } = this.fixes;
     if (this.lastSize > Math.max(compactAt, this.ownLimit() * FULL_SHARE)) return true;
     return isNearLimit(this.lastSize, without.compactAt) && !smallModels?.includes(this.lastModel.model);
   }
 
-  /** Whether a poll goes, under a mechanism or because the model is taken to wait long. */
+  /** Whether a poll would not have been made: the hook or a setting spares it, or the model is taken to wait long. */
   private dropsPoll(place: number, at: number): boolean {
     const { time, poll } = this.recording.columns;
     if (poll[at] === POLL.none) {
@@ -214,7 +221,7 @@ class ContextReplay {
     return false;
   }
 
-  /** The part of this growth that was only read again or fetched again, because of a setting that is taken out. */
+  /** For a replay backwards: the part of this growth that was rereading, or refetching a cut output. */
   private extraWorkIn(growth: number): number {
     if (this.followsRefetch) return growth;
     const reread = Math.min(growth, this.rereadTokens);

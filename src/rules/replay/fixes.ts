@@ -33,7 +33,7 @@ export interface Fixes extends Mechanics {
   /** What a setting adds to the agent's own instructions in every thread. */
   promptTokens?: number;
 
-  // The user or the model must do these, so they can only be a step's saving.
+  // No setting can do these, so they count only toward `stepSaving`, the saving of a manual step.
   /** Replace a run of polls with long waits. */
   waitsLong?: boolean;
   /** Compact a large context before a break that outlasts its cache. */
@@ -63,7 +63,7 @@ export interface Fixes extends Mechanics {
   costFactor?: number;
 }
 
-/** A replay fills its fixes up with these, since V8 compiles it again for each shape of object that it meets. */
+/** The defaults. Every replay gets all keys, so that its code stays monomorphic and V8 compiles it once. */
 export const NO_FIXES = {
   compactAt: Infinity,
   outputCap: Infinity,

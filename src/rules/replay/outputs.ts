@@ -23,7 +23,7 @@ function sentBytes(agent: AgentName, fullBytes: number, isRead: boolean, caps: C
   return fullBytes > outputCap ? PREVIEW_BYTES : fullBytes;
 }
 
-/** Undefined if the output was too small to put these caps to the test. */
+/** Whether a recorded output was cut as these caps would cut it. Undefined if it was too small to tell. */
 export function obeysCaps({ agent, outputs }: Recording, place: number, caps: Caps): boolean | undefined {
   const [sent = 0, full = 0] = [outputs.sentBytes[place], outputs.fullBytes[place]];
   const capped = sentBytes(agent, full, outputs.isRead[place] === 1, caps);
@@ -41,7 +41,7 @@ export interface OutputChange {
   cuts: number;
   /** The requests that the agent would add, to ask for more of them. */
   followUps: number;
-  /** An output that gets its old size back would have been cut, and so followed up, all the same. */
+  /** For a replay backwards: the old cap would have cut the output too, so its follow-up request stays. */
   staysCut: boolean;
 }
 
@@ -72,7 +72,8 @@ export function changeOutputs(recording: Recording, at: number, fixes: AllFixes)
       followUps += rate * followUp.requests;
       cuts++;
     } else if (capped > sent && obeysCaps(recording, place, fixes.without)) {
-      // Outside code mode Codex lets less through for the same limit, which the cut in hand shows.
+      // Outside code mode, where tools are called from scripts, the same limit lets less through. The real cut shows
+      // how much.
       const scale = agent === 'codex' && capped < full ? sent / sentBytes(agent, full, isRead, fixes.without) : 1;
       bytes += capped * Math.min(scale, 1) - sent;
       staysCut = capped < full * CUT_SIZE.from;

@@ -18,7 +18,7 @@ const SUBAGENT_STILL_RUNS: Sizes = [46, 46];
 
 const isOf = (bytes: number, [least, most]: Sizes): boolean => bytes >= least && bytes <= most;
 
-/** A request with what came of it. */
+/** A request, with the size of the tool output that followed it. */
 interface Step {
   poll: number;
   /** Until the next request, or without end for the last. */
@@ -27,8 +27,8 @@ interface Step {
 }
 
 /**
- * Each hold passes time that the following polls would have passed, and a poll goes once the holds cover all of it.
- * A poll that brought news stays, and so does the last of a run, after which the model did something else.
+ * The hook's holds add up in `heldMs`, and a later poll is dropped if they cover its whole duration. A poll that
+ * brought output stays, and so does the last of a run, after which the model did something else.
  */
 function dropHeld(steps: Step[], dropped: Set<number>): void {
   let [inARow, heldMs, isInScript] = [0, 0, false];
@@ -80,7 +80,7 @@ export function droppedPolls(
   return dropped;
 }
 
-/** No pause after a poll is longer than this because of the hook or the long wait. */
+/** The longest pause that the hook or the long wait can cause after a poll, indexed by `POLL`. */
 export const LONGEST_POLL_MS = [0, 2 * LONGEST_HOLD_MS, SUBAGENT_WAIT_MS + LONGEST_HOLD_MS];
 
 /**

@@ -26,7 +26,7 @@ export interface RecordedContext {
   headTokens: number;
   /** What the model has room for, where the history says. */
   windowTokens: number | null;
-  /** Places in the columns, in the order in which the requests were made. */
+  /** Indexes into the columns, in the order in which the requests were made. */
   requests: Uint32Array;
 }
 
@@ -42,7 +42,7 @@ export interface Columns {
   written: Uint32Array;
   written1h: Uint32Array;
   output: Uint32Array;
-  /** A place in `models`. */
+  /** An index into `models`. */
   model: Uint16Array;
   flags: Uint8Array;
   /** One of `POLL`. */
@@ -70,7 +70,7 @@ export interface Recording {
   outputs: Outputs;
   /** The median size of a session's first request, or 0 if no session began. */
   usualStart: number;
-  /** What the user's own compactions left beside the head, in the median. Absent if there were too few. */
+  /** The median size that the user's own compactions left, without `headTokens`. Absent if there were too few. */
   keptTokens?: number;
   /** When the first and the last request were made. */
   from: number;

@@ -79,7 +79,7 @@ export interface Replayed extends ContextBill {
 export interface Replayer {
   recording: Recording;
   present: Mechanics;
-  /** `beside` are fixes that are taken as made, on both sides. */
+  /** The marginal saving of `fixes`, with `beside` applied both before and after. */
   saving: (fixes: Fixes, beside?: Fixes) => Replayed;
 }
 
@@ -120,7 +120,7 @@ export function createReplayer(recording: Recording, spentUsd: number, present: 
     bills.set(key, bill);
     return bill;
   };
-  // A premium tier in the settings does not say which requests would get it.
+  // The baseline keeps the recorded tiers, since a premium setting does not say which requests would get it.
   const { isPremiumTier, ...rest } = present;
   const baseline = isPremiumTier ? rest : present;
   return {

@@ -1,4 +1,5 @@
-// What the agents' settings and defaults make them do, as measured on the pinned versions.
+// Turns an agent's settings into `Mechanics`, the parameters of a replay. Defaults were measured on the pinned
+// versions.
 import { SUBAGENT_WAIT_KEYS, SUBAGENT_WAIT_MS, SUBAGENT_WAIT_TABLE } from '../../config/poll-waits.ts';
 import { PREMIUM_TIERS } from '../../log/request.ts';
 import type { AgentName } from '../../system/vocabulary.ts';

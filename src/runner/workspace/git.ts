@@ -11,7 +11,7 @@ import { oneLine } from '../../system/text.ts';
 
 export interface GitOptions {
   env?: Record<string, string>;
-  /** Sent to standard input, each ended by a NUL. */
+  /** Sent to standard input, each ended by a NUL. They are Latin-1 strings, which keep the bytes of any file name. */
   records?: string[];
   /** Ends each record instead. */
   separator?: string;

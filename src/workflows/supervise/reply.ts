@@ -36,7 +36,10 @@ export function checkReply(request: unknown): ReplyRequest & { requestId: string
   return { ...reply, requestId: reply.requestId ?? randomUUID() };
 }
 
-/** Returns once the reply is running, or is held for a busy thread. Its text goes to the courier through a pipe. */
+/**
+ * Returns once the reply is running, or is queued for a busy thread. A detached process, the courier, holds its text in
+ * memory.
+ */
 export function sendReply(request: ReplyRequest): Promise<Delivery> {
   return askWorker(['watch', 'carry'], checkReply(request));
 }
