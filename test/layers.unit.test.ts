@@ -68,7 +68,7 @@ test('the architecture page has each folder with its arrows, and test/ mirrors s
     Object.fromEntries(folders.map((folder) => [folder, usedBy(folder).sort()])),
   );
   const tested = readdirSync(repoPath('test')).filter(
-    (name) => !['e2e', 'support', 'hosts', 'layers.unit.test.ts'].includes(name),
+    (name) => !['e2e', 'support', 'hosts', 'mutation', 'layers.unit.test.ts'].includes(name),
   );
   expect(tested.filter((name) => !folders.includes(name))).toEqual([]);
 });
