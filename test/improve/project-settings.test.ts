@@ -24,6 +24,7 @@ function machine() {
   vi.spyOn(process, 'cwd').mockReturnValue(world.project);
   const local = join(world.project, '.claude', 'settings.local.json');
   return {
+    git: async (...args) => (await world.run('git', args, { reject: true })).stdout,
     project: world.project,
     settings: world.claudePath('settings.json'),
     config: world.codexPath('config.toml'),
@@ -43,6 +44,16 @@ test("a project's change goes into its own file, and the undo leaves no file or 
   ]);
   await undoDecision('a');
   expect([settings, join(project, '.claude')].filter(existsSync)).toEqual([]);
+});
+
+test("git ignores a project's personal file, by one line that no commit carries", async () => {
+  const { git, project } = machine();
+  await git('init');
+  const exclude = put(join(project, '.git', 'info', 'exclude'), 'mine');
+  await apply('a', windowIn(project));
+  await apply('b', deny('Workflow', { project }));
+  expect(await git('status', '--porcelain')).toBe('');
+  expect(read(exclude)).toBe('mine\n**/.claude/settings.local.json\n');
 });
 
 test("a project's personal file wins over the user's and the shared one, but not over a variable", async () => {

@@ -1,11 +1,12 @@
 import { readdirSync, rmdirSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, relative, resolve, sep } from 'node:path';
 import type { AgentChange } from '../../config/change.ts';
-import { elementOf, keyPathOf } from '../../config/change.ts';
+import { elementOf, keyPathOf, projectOf } from '../../config/change.ts';
+import { askGit } from '../../runner/workspace/git.ts';
 import { withElement, withoutSentence, withSentence, withSetting } from '../../system/documents/edit-settings.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
 import { lockUserFile, refuseReadOnly, rewriteUserFile } from '../../system/documents/user-file.ts';
-import { makePrivateFolder, targetOf } from '../../system/write.ts';
+import { appendLines, makePrivateFolder, targetOf, tryWriting } from '../../system/write.ts';
 import { documentFor, valueOfChange } from './read.ts';
 
 export function changedText(change: AgentChange, document: SettingsDocument): string {
@@ -22,6 +23,14 @@ function textToWrite(text: string, changes: AgentChange[]): string | null {
   if (!/^\s*(\{\s*\}\s*)?$/.test(text)) return text;
   if (changes.some(({ isNewFile }) => isNewFile)) return null;
   return changes.find(({ blankText }) => blankText !== undefined)?.blankText ?? text;
+}
+
+/** Claude Code has git ignore its personal file, which would otherwise be committed and reach the whole team. */
+async function keepOutOfGit(project: string, file: string): Promise<void> {
+  if (!(await askGit(project, ['ls-files', '--others', '--exclude-standard', '--', file]))) return;
+  const exclude = await askGit(project, ['rev-parse', '--git-path', 'info/exclude']);
+  const pattern = `**/${relative(project, file).replaceAll(sep, '/')}`;
+  if (exclude) tryWriting(() => appendLines(resolve(project, exclude), [pattern]));
 }
 
 /**
@@ -52,4 +61,6 @@ export async function writeAgentChanges(
     if (changes.some(({ isNewFolder }) => isNewFolder) && readdirSync(dirname(file)).length === 0)
       rmdirSync(dirname(file));
   }
+  const project = projectOf(first);
+  if (project && first.agent === 'claude') await keepOutOfGit(project, file);
 }
