@@ -301,6 +301,10 @@ describe('a verdict', () => {
         });
 
         const rival = put(join(world.project, '.claude', 'settings.json'), { fastMode: true });
+        expect((await judged(window, 12, noFastMode(0))).verdict).toMatchObject({
+          inForce: { state: 'yes' },
+          note: `In some sessions it is overridden by ${rival}. Change or remove the setting there.`,
+        });
         expect(await judged(window, 16, noFastMode(6.5))).toMatchObject({
           verdict: {
             saved: { costUsd: 0, high: 0, sessions: 10 },
@@ -308,6 +312,16 @@ describe('a verdict', () => {
           },
           total: null,
         });
+        put(rival, { permissions: { deny: ['Read(.env)'] } });
+        const denied = {
+          kind: 'agent',
+          agent: 'claude',
+          path: ['permissions', 'deny'],
+          to: 'Workflow',
+          isElement: true,
+        };
+        const withList = noFastMode(10.5, { changes: [denied] });
+        expect((await judged(window, 11, withList)).verdict.note).toMatch(/^The likely cause/);
         const unset = noFastMode(10.5, { changes: [change('claude', 'fastMode', null)] });
         expect((await judged(window, 11, unset)).verdict.note).toMatch(/^With fastMode unset/);
       },

@@ -157,7 +157,9 @@ describe('a limit that sessions ignore', () => {
     const world = afterLimit({ count: 10 });
     const { costUsd } = (await report()).saved;
     addSessions(world, LATER + DAY_MS, { count });
-    expect(await report()).toMatchObject({ saved: { costUsd }, changes: [{ state: 'not-in-force' }] });
+    const later = await report();
+    expect(later).toMatchObject({ saved: { costUsd }, changes: [{ state: 'not-in-force' }] });
+    expect(savedLine(later)).toMatch(new RegExp(`^Saved about .* New sessions ignore ${ID}`));
   });
 
   test('at first is in force once the cause is gone', async () => {

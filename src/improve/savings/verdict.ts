@@ -90,16 +90,30 @@ const OTHER_CAUSES: Record<AgentName, string> = {
   claude: 'a --settings or another flag, a variable in your shell, an older version, or another CLAUDE_CONFIG_DIR',
 };
 
-/** The likely reason why sessions ignore a change, and what to do. */
-async function whyIgnored({ entry, agent, ignoredBy }: Observed, { threads }: Sessions): Promise<string> {
-  const folders = [...new Set([...ignoredBy].flatMap((id) => threads.get(id)?.project ?? []))];
+/** Names what wins over a change in the projects of the sessions that ignored any part of it. */
+async function overrideOf({ entry, agent, signs }: Observed, { threads }: Sessions): Promise<string | undefined> {
+  const ignoring = signs.flatMap(({ broken }) => broken);
+  if (ignoring.length === 0) return undefined;
+  const folders = [...new Set(ignoring.flatMap((id) => threads.get(id)?.project ?? []))];
   for (const change of entry.changes.filter(isAgentChange)) {
-    if (change.to === null)
-      return `With ${keyPathOf(change).join('.')} unset, some models still use the premium tier. Undo this, and apply the advice again.`;
     const rivals = await agents[agent].settings.file.rivals(keyPathOf(change), folders, true, projectOf(change));
-    const rival = rivals.find(({ value }) => value !== null && String(value) !== String(change.to));
-    if (rival) return `It is overridden by ${rival.source}. Change or remove the setting there.`;
+    // The lists of all files are joined, so none overrides another.
+    const rival = rivals.find(
+      ({ value }) => value !== null && !Array.isArray(value) && String(value) !== String(change.to),
+    );
+    if (rival) return `overridden by ${rival.source}. Change or remove the setting there.`;
   }
+  return undefined;
+}
+
+/** The likely reason why sessions ignore a change, and what to do. */
+async function whyIgnored(change: Observed, sessions: Sessions): Promise<string> {
+  const { entry, agent } = change;
+  const unset = entry.changes.filter(isAgentChange).find(({ to }) => to === null);
+  if (unset)
+    return `With ${keyPathOf(unset).join('.')} unset, some models still use the premium tier. Undo this, and apply the advice again.`;
+  const override = await overrideOf(change, sessions);
+  if (override) return `It is ${override}`;
   return `The likely cause is ${OTHER_CAUSES[agent]}. Check how you start ${AGENT_LABELS[agent]}, or undo the change.`;
 }
 
@@ -146,7 +160,9 @@ async function replayedVerdict(change: Observed, sessions: Sessions, inputs: Ver
   }
   // A setting that no session has reached cannot have done harm.
   const watch = keptBy(change) > 0 ? await watchForHarm(change, inputs) : NOTHING_WATCHED;
-  const verdict = bareVerdict(stateOf(change, saved, watch.against.length > 0), await habitNote(change, inputs.window));
+  const override = await overrideOf(change, sessions);
+  const note = override ? `In some sessions it is ${override}` : await habitNote(change, inputs.window);
+  const verdict = bareVerdict(stateOf(change, saved, watch.against.length > 0), note);
   return { ...verdict, ...watch, basis: 'replayed', inForce, checks: change.checks, saved };
 }
 

@@ -22,11 +22,12 @@ export function savedLine({ saved, changes }: Pick<Report, 'saved' | 'changes'>)
   const harmful = changes.find(({ state, command }) => state === 'worse' && command);
   if (harmful) return `${harmful.id} has made things worse. Take it back with: ${harmful.command}`;
   const ignored = changes.find(({ state }) => state === 'not-in-force');
-  if (!saved)
-    return ignored && `New sessions ignore ${ignored.id}. For the likely cause, run: tandem suggest --history`;
+  const warning = ignored && `New sessions ignore ${ignored.id}. For the likely cause, run: tandem suggest --history`;
+  if (!saved) return warning;
   const ofLimit = savedOfLimit(saved.agents.find(({ agent }) => agent === 'codex'));
   const promised = saved.promised ? `; ${percent(saved.promised)} was promised` : '';
-  return `${savedAmount(saved)} since ${format(saved.since, 'd MMMM')}, if the work was the same${promised}.${ofLimit}`;
+  const amount = `${savedAmount(saved)} since ${format(saved.since, 'd MMMM')}, if the work was the same${promised}.${ofLimit}`;
+  return warning ? `${amount} ${warning}` : amount;
 }
 
 /** Harm has a section of its own at the top. */
