@@ -95,12 +95,12 @@ function costOf({ pricing, until }: Window, sums: Sum[], changed: Partial<Sum> =
   return sums.reduce((usd, sum) => usd + pricing.costOf({ ...sum, ...changed }, until), 0);
 }
 
-/** The model that has cost the most among those in recent use, with its requests. */
+/** The requests of the model that has cost the most of late. */
 function todaysModel(window: Window, sums: Sum[]): Sum[] {
   const since = Math.max(...sums.map(({ lastMs }) => lastMs)) - RECENT_MS;
-  const byModel = [...groupBy(sums, ({ model }) => model).values()];
-  const recent = byModel.filter((own) => own.some(({ lastMs }) => lastMs >= since));
-  return recent.sort((a, b) => costOf(window, b) - costOf(window, a))[0] ?? [];
+  const recent = sums.filter(({ lastMs }) => lastMs >= since);
+  const byModel = [...groupBy(recent, ({ model }) => model).values()];
+  return byModel.sort((a, b) => costOf(window, b) - costOf(window, a))[0] ?? [];
 }
 
 /** The dearest of the agent's models that is clearly cheaper than today's, and what it saves on the dearer requests. */

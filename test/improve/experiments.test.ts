@@ -48,6 +48,13 @@ test('the premium of a model that is no longer used is not promised', async () =
   expect(experiments[0].saving.share).toBeCloseTo(saved / usage.total.costUsd, 3);
 });
 
+test("an earlier model that cost more in all is not taken for today's", async () => {
+  machine();
+  appendRequests([...ranOn('old', 40), ...ranOn('old', 3, { role: 'main' }).slice(0, 1), ...ranOn('large', 2)]);
+  const { experiments } = await buildReport({ until, days: 60 });
+  expect(experiments[0].command).toContain('model=middle');
+});
+
 test("subagents get a test of their own, and without the agent the log's models serve", async () => {
   machine([]);
   appendRequests([...ranOn('small', 2), ...ranOn('large', 3, { role: 'subagent' })]);
