@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
@@ -18,6 +18,13 @@ const KEY = `skills.${SKILL}.effort`;
 const AS_GOOD_FOR_HALF = `({ effort, file, call, answer }) => ({ text: answer([file, ${BUG_LINE}]), tokens: (effort ? 5000 : 10000) + 50 * call })`;
 const copiesIn = (world) => readdirSync(world.tandemPath('run', 'copies'));
 const withReview = (root, task, look) => withCopy(root, async (copy) => look((await reviewTasks(copy).pose(task)).cwd));
+
+test('someone with only Claude Code need not name the agent', async () => {
+  const world = createWorld();
+  rmSync(join(world.bin, 'codex'));
+  const { stderr } = await world.tandem(['compare', 'nothing=1'], { env: { PATH: world.bin } });
+  expect(stderr).toContain('to compare for Claude Code');
+});
 
 test('a cheaper setting that catches as much is confirmed, applied and undone', { timeout: 120_000 }, async () => {
   const world = createWorld();

@@ -2,6 +2,7 @@ import { confirm } from '@clack/prompts';
 import type { Command } from 'commander';
 import { chooseCandidate } from '../../improve/decisions/choose.ts';
 import { findUnfinished } from '../../improve/paired/record.ts';
+import { missingAgents } from '../../install/desired/launcher.ts';
 import {
   describeComparisonOutcome,
   describeComparisonPlan,
@@ -31,7 +32,10 @@ interface Options extends ImportFirstOptions, Asked {
 async function chooseSubject(words: string[], options: Options): Promise<Subject> {
   const [reference = ''] = words;
   const isId = words.length === 1 && (!reference.includes('=') || reference.startsWith('compare:'));
-  if (!isId) return subjectOf(words, options);
+  if (!isId) {
+    if (missingAgents().join() === 'codex') options.agent ??= 'claude';
+    return subjectOf(words, options);
+  }
   const unfinished = findUnfinished(reference);
   if (unfinished?.optionsHash && !options.check && !options.settings && !options.mcp)
     throw new UserError(`${unfinished.candidateId} was begun with options that are not stored.`, 'Give them again.');
@@ -76,7 +80,13 @@ export default function compare(command: Command): void {
   command
     .description("redo or review past commits with today's settings and with new ones, and judge the two")
     .argument('[change...]', "KEY=VALUE, as in effort=low or model=NAME, or a candidate's id or number")
-    .addOption(choiceOption('--agent <agent>', "whose settings to compare (default: the advice's, or codex)", AGENTS))
+    .addOption(
+      choiceOption(
+        '--agent <agent>',
+        "whose settings to compare (default: the advice's, or codex if you have it)",
+        AGENTS,
+      ),
+    )
     .option('--check <command>', 'compare coding tasks, judged by this command, in place of reviews', filled)
     .option('--setup <command>', 'install dependencies in the copy, in place of sharing yours', filled)
     .option('--settings <file>', "more settings for the new side, in the form of the agent's own file", filled)

@@ -166,8 +166,9 @@ export async function findCodingTasks(
     else tasks.push({ commit: past.commit, kind: 'coding' });
   }
   if (tasks.length > 0) return { tasks: shuffle(tasks), dropped };
+  const reasons = describeDropped(dropped);
   throw new UserError(
-    `The history of ${root} has no task. Dropped: ${describeDropped(dropped) || 'none'}.`,
+    `The history of ${root} has no task. ${reasons ? `Dropped: ${reasons}` : 'It has no commit after the first'}.`,
     broken[0]
       ? `The check runs without the network, so install with --setup and build in --check. It printed: ${broken[0].output}`
       : 'Run the comparison in a repository whose commits change source and tests together.',
