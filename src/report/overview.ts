@@ -53,10 +53,13 @@ export function limitBlocks(limits: Limit[], now: number): Block[] {
   return items.length > 0 ? [{ kind: 'list', items }] : [];
 }
 
-export function bestAdvice({ candidates: [best, ...others], advisedAt, window }: Report): Block {
+export function bestAdvice({ candidates, advisedAt, window }: Report): Block {
+  // The limits stand just above, so a fix that makes them last says more than the advice to slow down.
+  const best = candidates.find(({ rule }) => rule !== 'quota-pace') ?? candidates[0];
   const found = advisedAt ? `, found ${timeAgo(Date.parse(advisedAt))}` : '';
   if (!best) return paragraph(`No advice from the last ${count(window.days, 'day')}${found}.`);
-  const marker = `Best advice${others.length > 0 ? ` of ${others.length + 1}` : ''}${found}:`;
+  const marker = `Best advice${candidates.length > 1 ? ` of ${candidates.length}` : ''}${found}:`;
   const command = hasFix(best) ? best.command : 'tandem suggest';
-  return { kind: 'item', marker, title: best.title, lines: [candidateSize(best)], command };
+  const line = best.rule === 'quota-pace' && best.step ? best.step : candidateSize(best);
+  return { kind: 'item', marker, title: best.title, lines: [line], command };
 }

@@ -58,7 +58,7 @@ function describeWindow(window: QuotaWindow, now: number): Block[] {
   return [
     heading(quotaTitle(window.agent, window)),
     { kind: 'list', items: standing(window, now) },
-    ...usersTable('Skill', window.skills),
+    ...(window.skills.every(({ isDirect }) => isDirect) ? [] : usersTable('Skill', window.skills)),
     ...usersTable('Project', window.projects),
   ];
 }

@@ -5,6 +5,7 @@ import { breakDown, KEY_NAMES, weekOf } from '../../src/analyze/breakdown.ts';
 import { readConfig } from '../../src/config/store.ts';
 import { importHistory } from '../../src/import/import.ts';
 import { currentReport, keptReport } from '../../src/improve/kept-report.ts';
+import { bestAdvice } from '../../src/report/overview.ts';
 import { DAY_MS, HOUR_MS, isoTime } from '../../src/system/time.ts';
 import { Rollout, Session } from '../support/history.ts';
 import { ADVICE, reviews } from '../support/reviews.ts';
@@ -58,6 +59,24 @@ describe('plain "tandem"', () => {
 
     await world.ok(['suggest', `--reject=${best.id}`]);
     expect(await world.ok([])).toContain('No advice from the last 14 days.');
+  });
+
+  test('a limit that runs out does not hide the advice that would make it last', () => {
+    const advice = (rule, more) => ({
+      rule,
+      title: rule,
+      saving: {},
+      weekly: {},
+      sample: { size: 5, unit: 'turn' },
+      ...more,
+    });
+    const pace = advice('quota-pace', { changes: [], step: 'Keep threads short.' });
+    const fix = advice('late-compaction', { changes: [{}], command: 'tandem suggest --apply=2' });
+    expect(bestAdvice({ candidates: [pace, fix] })).toMatchObject({
+      marker: 'Best advice of 2:',
+      command: fix.command,
+    });
+    expect(bestAdvice({ candidates: [pace] }).lines).toEqual([pace.step]);
   });
 
   test('it counts a new turn without DuckDB, and dates its advice', async () => {

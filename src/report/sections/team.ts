@@ -14,7 +14,7 @@ const NO_ADVICE = 'Nothing to change: no rule has advice for anyone.';
 export function sharedItem({ agent, file, snippet, savings }: SharedSettings): Block {
   const shares = savings.map(({ person, share }) => `${person} ${percent(Math.max(0, share))}`);
   const lines = [
-    `Replayed, it harms nobody, and saves of each person's cost with ${AGENT_LABELS[agent]}: ${shares.join(', ')}.`,
+    `Replayed, it harms nobody. The share of ${AGENT_LABELS[agent]}'s cost that each saves: ${shares.join(', ')}.`,
     ...(agent === 'codex' ? ['Codex reads the file only for those who trust the project.'] : []),
     ...(agent === 'codex' ? snippet.trim().split('\n') : [snippet]),
   ];
