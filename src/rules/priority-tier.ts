@@ -26,11 +26,12 @@ export default replayRule({
       const [use] = await sql<{ isStillUsed: boolean }>(SELECT_STILL_USED, { agent });
       if (!use?.isStillUsed) return undefined;
     }
-    const replayed = saving({ isPremiumTier: false });
+    const { columns, models } = recording;
+    const premium = columns.model.filter((model) => models[model]?.isPremiumTier);
     return {
       title: `Run ${AGENT_LABELS[agent]} at standard speed`,
-      evidence: `${grouped(replayed.changed)} of ${count(recording.columns.time.length, 'request')} ran on the premium tier, which gives the same answers sooner.`,
-      replayed,
+      evidence: `${grouped(premium.length)} of ${count(columns.time.length, 'request')} ran on the premium tier, which gives the same answers sooner.`,
+      replayed: saving({ isPremiumTier: false }),
       assumes: 'The work stays the same, at the standard price.',
       downside: 'Answers come more slowly.',
       fix:

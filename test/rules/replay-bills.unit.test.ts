@@ -31,15 +31,15 @@ describe('a start', () => {
   const REAL = [11_000, 12_000];
 
   test.each([
-    ['shrinks in its cached and its fresh part alike', smallerBy(5000), {}, [7500 + 750, 10_000 + 1500], 1],
-    ['shrinks by the size factor', { ...smallerBy(2500), sizeFactor: 2 }, {}, [8250, 11_500], 1],
-    ['grows by what a setting adds to it', { ...smallerBy(6000), promptTokens: 1000 }, {}, [8250, 11_500], 1],
-    ['shrinks to nothing at most', smallerBy(50_000), {}, [0, 10_000], 1],
-    ['of a resumed session stays', smallerBy(5000), { isFresh: false }, REAL, 0],
-    ['of a subagent stays', smallerBy(5000), { role: 'subagent' }, REAL, 0],
-    ['of a fork stays if a brief would be larger', { briefsSubagents: true }, { role: 'forked-subagent' }, REAL, 0],
-  ])('%s', (_, fixes, about, costs, changed) => {
-    expect(billOf(STEPS, fixes, about)).toMatchObject({ costs, changed });
+    ['shrinks in its cached and its fresh part alike', smallerBy(5000), {}, [7500 + 750, 10_000 + 1500]],
+    ['shrinks by the size factor', { ...smallerBy(2500), sizeFactor: 2 }, {}, [8250, 11_500]],
+    ['grows by what a setting adds to it', { ...smallerBy(6000), promptTokens: 1000 }, {}, [8250, 11_500]],
+    ['shrinks to nothing at most', smallerBy(50_000), {}, [0, 10_000]],
+    ['of a resumed session stays', smallerBy(5000), { isFresh: false }, REAL],
+    ['of a subagent stays', smallerBy(5000), { role: 'subagent' }, REAL],
+    ['of a fork stays if a brief would be larger', { briefsSubagents: true }, { role: 'forked-subagent' }, REAL],
+  ])('%s', (_, fixes, about, costs) => {
+    expect(costsOf(STEPS, fixes, about)).toEqual(costs);
   });
 
   test('of a fork with a brief is a compacted context and the rereading, none of it cached', () => {
@@ -66,8 +66,8 @@ test('a reviewer of approvals costs nothing if the user is asked, and no setting
 });
 
 test.each([
-  [{ isPremiumTier: false }, [1000, 1500], 1],
-  [{ isPremiumTier: true }, [2500, 3000], 1],
+  [{ isPremiumTier: false }, [1000, 1500], 0],
+  [{ isPremiumTier: true }, [2500, 3000], 0],
   [{ costFactor: 2 }, [2000, 6000], 0],
   [{ reviewShare: 0.25 }, [1250, 3750], 0],
   [{ keepsModel: true }, [3000, 300], 1],
@@ -272,7 +272,7 @@ describe('a cap that takes 4,525 tokens from an output', () => {
     ['takes them once from a miss', { input: 70_000, cached: 20_000 }, 45_475 + 2000 + followUp(65_475)],
   ])('%s', (_, step, usd) => {
     const bill = billOf([60_000, { bytes: 30_000, ...step }], CAP);
-    expect(bill).toMatchObject({ costs: [60_000, expect.closeTo(usd)], changed: 1, cuts: 1 });
+    expect(bill).toMatchObject({ costs: [60_000, expect.closeTo(usd)], cuts: 1 });
   });
 
   test('does not reach the first request, or one after a compaction', () => {
@@ -311,6 +311,12 @@ describe('polls', () => {
     expect(billOf(steps, { holdsPolls: true })).toMatchObject({ costs: [20_000, 0, 0, 2500 + 2050, 3300], changed: 2 });
   });
 
+  test('that are spared are all counted, although the standard tier in force changes their price too', () => {
+    const recording = record([20_000, 21_000, 22_000, 23_000].map((input) => poll(input, { model: 1 })));
+    const spared = (present) => createReplayer(recording, 1e6, present).saving({ holdsPolls: true }).changed;
+    expect([spared({}), spared({ isPremiumTier: false })]).toEqual([2, 2]);
+  });
+
   test('under a long wait begin again after other work', () => {
     const steps = [poll(10_000), poll(10_000), 10_000, poll(10_000), 10_000];
     expect(costsOf(steps, { waitsLong: true })).toEqual([10_000, 0, 1000, 1000, 1000]);
@@ -343,7 +349,6 @@ describe('a saving', () => {
       share: 0.05,
       usd: 50_000,
       tokens: 50_000,
-      changed: 4,
       harmed: undefined,
     });
     expect(figures.threads).toEqual([
@@ -366,7 +371,7 @@ describe('a saving', () => {
     const savingUnder = (present, beside?) =>
       createReplayer(recording, 400_000, present).saving(starts({ a: 1000, b: 1000 }), beside);
     expect(savingUnder({ isPremiumTier: true })).toMatchObject({ usd: 4000, share: 0.01 });
-    expect(savingUnder({ isPremiumTier: false })).toMatchObject({ usd: 2500, share: 0.01, changed: 1 });
+    expect(savingUnder({ isPremiumTier: false })).toMatchObject({ usd: 2500, share: 0.01 });
     expect(savingUnder({}, { isPremiumTier: false })).toMatchObject({ usd: 2500, share: 2500 / 400_000 });
   });
 

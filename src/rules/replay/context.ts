@@ -38,7 +38,7 @@ import {
 export interface ContextBill {
   usd: number;
   tokens: number;
-  /** The requests at which a fix stepped in. */
+  /** The requests that a fix drops, compacts before, or finds a warm cache for. */
   changed: number;
   /** How many more compactions and cut outputs there are than in the recording. Negative if fewer. */
   compactions: number;
@@ -377,10 +377,7 @@ class ContextReplay {
     this.payAddedRequests(size, step, growth);
     const compacted = this.compactIfDue(size, fresh, step);
     this.pay(compacted ?? size, compacted ?? fresh, this.recording.columns.output[at] ?? 0);
-
-    const changesTier = this.fixes.isPremiumTier === !this.model.isPremiumTier;
-    const changesStart = step.kind === 'first' && this.offset !== 0;
-    if (compacted || growth.outputs.cuts || changesTier || changesStart || this.sparesMiss(step)) this.bill.changed++;
+    if (compacted || this.sparesMiss(step)) this.bill.changed++;
   }
 
   replay(place: number, at: number): void {
