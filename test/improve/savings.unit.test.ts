@@ -355,4 +355,7 @@ test.each([
 ])('the opening line for %d dollars', (costUsd, share, promised, line) => {
   const saved = { costUsd, share, promised, since: '2026-01-12T12:00:00', agents: [] };
   expect(savedLine({ saved, changes: [] })).toBe(line);
+  expect(savedLine({ saved, changes: [{ id: 'a', state: 'not-in-force' }] })).toContain(
+    `${line} New sessions ignore a.`,
+  );
 });

@@ -31,7 +31,7 @@ export function savedLine({ saved, changes }: Pick<Report, 'saved' | 'changes'>)
 }
 
 /** Harm has a section of its own at the top. */
-export function savedSection({ saved }: Pick<Report, 'saved'>): Block[] {
-  const line = savedLine({ saved, changes: [] });
+export function savedSection({ saved, changes }: Pick<Report, 'saved' | 'changes'>): Block[] {
+  const line = savedLine({ saved, changes: changes.filter(({ state }) => state !== 'worse') });
   return line ? [paragraph(line)] : [];
 }
