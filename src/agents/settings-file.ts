@@ -24,6 +24,8 @@ export interface Rival {
   source: string;
   /** Null where it does not set the key. */
   value: unknown;
+  /** What to do, where changing the setting there is not it. */
+  remedy?: string;
 }
 
 export interface SettingsFile {

@@ -103,6 +103,7 @@ test('what could widen rights or miss its project is refused', async () => {
     [change(['tool_output_token_limit'], 2000, { agent: 'codex', project }), 'Codex does not trust this project'],
   ];
   for (const [one, message] of refusals) await expect(apply('a', one)).rejects.toThrow(message);
+  await expect(apply('a', refusals.at(-1)[0])).rejects.toMatchObject({ hint: expect.stringContaining('trust it') });
   expect(read(settings)).toBe(before);
 });
 

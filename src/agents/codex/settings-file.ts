@@ -88,7 +88,11 @@ async function rivals(path: string[], folders: string[], isDryRun: boolean, proj
   const all = await rivalsOfUser(path, folders, isDryRun);
   if (project === undefined) return all;
   const isTrusted = valueIn(readSettings(userFile(), 'toml'), ['projects', project, 'trust_level']) === 'trusted';
-  const untrusted = { source: 'your own settings, since Codex does not trust this project', value: 'ignored' };
+  const untrusted = {
+    source: 'your own settings, since Codex does not trust this project',
+    value: 'ignored',
+    remedy: 'Start Codex in the project and trust it, or add --everywhere to change all your projects.',
+  };
   return isTrusted ? all.filter(({ source }) => source !== projectFile(project)) : [untrusted];
 }
 

@@ -40,7 +40,7 @@ async function refuseOverridden(change: AgentChange, folders: string[], isDryRun
   if (!rival) return;
   throw new UserError(
     `${changeTarget(change)} would be overridden by ${rival.source}.`,
-    'Nothing was changed. Make the change there, or remove that setting and try again.',
+    `Nothing was changed. ${rival.remedy ?? 'Make the change there, or remove that setting and try again.'}`,
   );
 }
 
