@@ -122,7 +122,7 @@ describe.skipIf(lacks('bwrap'))('in the sandbox', () => {
     });
   });
 
-  test('only the same options resume it, and a confirmed key can be applied', async () => {
+  test('only the same options resume it, and a confirmed key can be applied, also after an undo', async () => {
     const world = createWorld();
     await historyOfTasks(world, 5);
     const solves = `({ call, fs, config }) => {
@@ -142,7 +142,7 @@ describe.skipIf(lacks('bwrap'))('in the sandbox', () => {
       state: 'confirmed',
       command: expect.stringContaining('--apply'),
     });
-    await world.ok(['suggest', `--apply=${id}`]);
+    for (const action of ['apply', 'undo', 'apply']) await world.ok(['suggest', `--${action}=${id}`]);
     expect(readFileSync(world.codexPath('config.toml'), 'utf8')).toContain('tool_output_token_limit = 2000');
   });
 });

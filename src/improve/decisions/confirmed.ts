@@ -47,7 +47,8 @@ export function chooseConfirmed(reference: string, isForAllProjects = false): Ch
   const ledger = readLedger().items;
   const isOpen = (experiment: Experiment): boolean =>
     experiment.end?.state === 'confirmed' &&
-    !ledger.some((entry) => keeps(entry, experiment)) &&
+    // A comparison was paid for, so after an undo it can be applied again, as for other projects.
+    !ledger.some((entry) => keeps(entry, experiment) && !(entry.undoneAt && isPaired(experiment))) &&
     !isOvertaken(experiment);
   // A file of settings is not stored, and the rest of such a comparison's changes were not confirmed alone.
   const compared = readComparisons().items.filter(({ hasSettingsFile }) => !hasSettingsFile);
