@@ -53,7 +53,7 @@ function matching({ project, skill, agent }: Filter, columns = TURN_COLUMNS): st
   return conditions.filter(Boolean).join(' AND ') || 'true';
 }
 
-const WHOLE_TABLES = ['logged_turns', 'logged_requests', 'costed_turns', 'all_requests', 'all_uses'];
+const WHOLE_TABLES = ['logged_turns', 'logged_requests', 'costed_turns', 'all_delegations', 'all_requests', 'all_uses'];
 
 /** Each table comes after those that it uses. A filter does not narrow the quota's, since a quota is not a project's. */
 function tablesOf({ from, until, filter, accounts, beganAfter, isEveryday, person }: Slice): Record<string, string> {
@@ -71,7 +71,7 @@ function tablesOf({ from, until, filter, accounts, beganAfter, isEveryday, perso
     ...Object.fromEntries(personal.map((name) => [name, `FROM main.${name} WHERE person = ${sqlText(person ?? '')}`])),
     turns: `FROM logged_turns WHERE ${turnsSince(from)} AND ${matching(filter)}`,
     delegations: `FROM turns WHERE origin <> 'direct'`,
-    costed_delegations: `FROM costed_turns WHERE origin <> 'direct' AND ${turnsSince(from)} AND ${matching(filter)}`,
+    costed_delegations: `FROM all_delegations WHERE ${turnsSince(from)} AND ${matching(filter)}`,
     requests: `FROM all_requests used WHERE ${isUsed} AND ${isNew}`,
     // With the earlier requests of the same threads, which `isAsked` tells from the slice's own.
     thread_requests: `SELECT *, ${isUsed} AS isAsked FROM all_requests WHERE ts <= ${sqlTime(until + 1)}

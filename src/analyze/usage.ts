@@ -104,6 +104,20 @@ export function traitValues(
   return keys.map((key) => values[key] ?? key);
 }
 
+function selectSums(
+  window: Window,
+  keys: readonly Trait[],
+  more: string[],
+  own?: Partial<Record<Trait, string>>,
+): string {
+  const values = traitValues(window, keys, own);
+  return `
+    SELECT * REPLACE (${keys.map((key) => `${key}::VARCHAR AS ${key}`)}) FROM (
+      SELECT ${keys.map((key, index) => `${values[index]} AS ${key}`)}, ${[AMOUNT_COLUMNS, ...more]}
+      FROM uses GROUP BY ${keys.map((_, index) => index + 1)}
+    )`;
+}
+
 /** Groups `uses` by `keys`. `more` adds aggregates, and `own` overrides a key's SQL. */
 export function sumsIn<Key extends Trait, More = unknown>(
   window: Window,
@@ -111,12 +125,7 @@ export function sumsIn<Key extends Trait, More = unknown>(
   more: string[] = [],
   own: Partial<Record<Trait, string>> = {},
 ): Promise<(Sum<Key> & More)[]> {
-  const values = traitValues(window, keys, own);
-  return window.sql(`
-    SELECT * REPLACE (${keys.map((key) => `${key}::VARCHAR AS ${key}`)}) FROM (
-      SELECT ${keys.map((key, index) => `${values[index]} AS ${key}`)}, ${[AMOUNT_COLUMNS, ...more]}
-      FROM uses GROUP BY ${keys.map((_, index) => index + 1)}
-    ) ORDER BY ALL`);
+  return window.sql(`${selectSums(window, keys, more, own)} ORDER BY ALL`);
 }
 
 /** The threads are ranked first, by a hash that takes less memory than an id, so that only the few costliest are described. */
@@ -170,22 +179,32 @@ export function sharesBy<Part extends Amount, Key extends keyof Part>(
   return byShare(rows.map((row) => ({ ...row, share: shareIn(whole, row.costUsd) })));
 }
 
-const REPORT_KEYS = [
-  'agent',
-  'origin',
-  'project',
-  'model',
-  'serviceTier',
-  'day',
-  'branch',
-  'effort',
-  'role',
-  'person',
-] as const;
-type ReportKey = (typeof REPORT_KEYS)[number];
+/** The report's keys, in groups. A large team has too many combinations of them all to hand over. */
+const GROUPS = {
+  general: ['agent', 'origin', 'model', 'serviceTier', 'effort', 'role', 'person'],
+  places: ['project', 'branch'],
+  days: ['day', 'agent'],
+} as const;
+type Group = keyof typeof GROUPS;
+type ReportKey = (typeof GROUPS)[Group][number];
+type ReportSum = Sum<ReportKey> & Record<`${Kind}${'Count' | 'Usd'}`, number>;
+
+/** One pass over the uses serves every group. The keys of the other groups are null. */
+async function sumsByGroup(window: Window): Promise<Record<Group, ReportSum[]>> {
+  const keys = [...new Set(Object.values(GROUPS).flat())];
+  const counts = ['requests', 'tokens', 'unpricedTokens', ...KINDS.map((kind) => `${kind}Count`)];
+  const amounts = ['costUsd', 'estimatedUsd', ...KINDS.map((kind) => `${kind}Usd`)];
+  const rows = await window.sql<ReportSum & { part: Group }>(`
+    SELECT CASE WHEN grouping(day) = 0 THEN 'days' WHEN grouping(project) = 0 THEN 'places' ELSE 'general' END AS part,
+      ${keys}, ${counts.map((name) => `sum(${name}) AS ${name}`)}, ${amounts.map((name) => `${sumOfUsd(name)} AS ${name}`)}
+    FROM (${selectSums(window, keys, KIND_COLUMNS)})
+    GROUP BY GROUPING SETS (${Object.values(GROUPS).map((own) => `(${own})`)}) ORDER BY ${keys}`);
+  const of = (group: Group): ReportSum[] => rows.filter(({ part }) => part === group);
+  return { general: of('general'), places: of('places'), days: of('days') };
+}
 
 export async function usageIn(window: Window): Promise<UsageFigures> {
-  const sums = await sumsIn<ReportKey, Record<`${Kind}${'Count' | 'Usd'}`, number>>(window, REPORT_KEYS, KIND_COLUMNS);
+  const { general: sums, places, days } = await sumsByGroup(window);
   const whole = addUp(sums);
   const shareOf = (usd: number): number => shareIn(whole, usd);
   const withShare = <Part extends Amount>(part: Part): Part & Use => ({ ...part, share: shareOf(part.costUsd) });
@@ -208,18 +227,18 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
     agents: by('agent'),
     origins: by('origin'),
     kinds: byShare(kinds),
-    projects: by('project'),
+    projects: by('project', places),
     models: by('model'),
     branches: sharesBy(
       ['project', 'branch'],
-      sums.filter(({ branch }) => branch !== null),
+      places.filter(({ branch }) => branch !== null),
       whole,
     ),
     efforts: by('effort'),
     roles: by('role'),
     people: sums.some(({ person }) => person !== null) ? by('person') : undefined,
     unpriced: by('model', unpriced).map(({ model }) => String(model)),
-    days: [...groupBy(sums, ({ day }) => day)]
+    days: [...groupBy(days, ({ day }) => day)]
       .map(([day, parts]) => ({ day, ...withShare(addUp(parts)), agents: by('agent', parts) }))
       .sort((a, b) => a.day.localeCompare(b.day)),
     threads: byShare(threads.map(withShare)),

@@ -1,7 +1,6 @@
 // What is worth a comparison: changes that would save much if the work stayed the same, which no replay can tell.
 
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { agents } from '../agents/registry.ts';
 import { COUNT_COLUMNS, type Counts } from '../analyze/cost/kinds.ts';
@@ -158,9 +157,11 @@ async function ideasFor(window: Window, agent: AgentName, sums: Sum[]): Promise<
   return ideas;
 }
 
-/** The usual test command of the present folder's project. */
-const likelyCheck = (): string =>
-  Object.entries(CHECKS).find(([file]) => existsSync(join(process.cwd(), file)))?.[1] ?? 'YOUR TEST COMMAND';
+/** Ends each command with the usual test command of the present folder, which a list that is reused cannot know. */
+export function withLikelyCheck(experiments: WorthTesting[]): WorthTesting[] {
+  const [, check = 'YOUR TEST COMMAND'] = Object.entries(CHECKS).find(([file]) => existsSync(file)) ?? [];
+  return experiments.map((one) => ({ ...one, command: `${one.command} --check=${shellQuote(check)}` }));
+}
 
 /** `spentUsd` is each agent's cost in the window, at the prices of its end. */
 export async function experimentsIn(
@@ -183,7 +184,7 @@ export async function experimentsIn(
         assumes: `At most: each of ${count(requests, 'lone read, edit or update', 'lone reads, edits and updates')} shares the request before it.`,
       }));
     for (const { key, value, usd, title, assumes } of [...(await ideasFor(window, agent, sums)), ...batching]) {
-      const command = `tandem compare --agent=${agent} ${key}=${shellQuote(value)} --check=${shellQuote(likelyCheck())}`;
+      const command = `tandem compare --agent=${agent} ${key}=${shellQuote(value)}`;
       const saving = { share: roundedShare(usd / spent), costUsd: rounded(usd) };
       found.push({ id: `${key}:${agent}`, agent, title, saving, assumes, command });
     }

@@ -4,7 +4,6 @@ import { hash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import type { Advice } from '../analyze/advise.ts';
 import { DEFAULT_DAYS } from '../analyze/slice.ts';
 import { billFile } from '../log/bills.ts';
 import { listLogFiles, listRequestFiles } from '../log/store.ts';
@@ -13,7 +12,7 @@ import { collect, listFilesUnder, stampOfFile } from '../system/files.ts';
 import { claudeManagedPath, claudePath, codexPath, tandemPath } from '../system/home.ts';
 import { recordsWith } from '../system/lines.ts';
 import { DAY_MS, isoTime, isRecent, utcDay } from '../system/time.ts';
-import type { Report, ReportOptions } from './report.ts';
+import type { FullAdvice, Report, ReportOptions } from './report.ts';
 
 /** A log of this size has some 10,000 requests, and advice on it takes too little time for a report to reuse. */
 const SMALL_LOG_BYTES = 2 ** 20;
@@ -28,7 +27,7 @@ interface Kept {
   /** The options, as JSON. */
   asked: string;
   terms: string;
-  advice: Advice;
+  advice: FullAdvice;
   advisedAt: number;
   /** Of the log at that time: all of it, and the days of the window. */
   bytes: number;
@@ -83,7 +82,7 @@ function holds(kept: Kept, bytes: number): boolean {
 
 /** A report whose figures and verdicts are always fresh. Its advice may be an earlier one's, and then has `advisedAt`. */
 export async function currentReport(options: ReportOptions): Promise<Report> {
-  const [{ buildReport }, { advise }] = await Promise.all([import('./report.ts'), import('../analyze/advise.ts')]);
+  const { adviseAndListExperiments, buildReport } = await import('./report.ts');
   if (options.exports || options.unstored || options.rules) return buildReport(options);
   const { days, until, project, skill, agent, withDetail } = options;
   const asked = JSON.stringify({
@@ -103,7 +102,7 @@ export async function currentReport(options: ReportOptions): Promise<Report> {
   let advice = reused?.advice;
   const built = await buildReport({
     ...options,
-    adviseWith: async (...inputs) => (advice ??= await advise(...inputs)),
+    adviseWith: async (...inputs) => (advice ??= await adviseAndListExperiments(...inputs)),
   });
   const report = { ...built, advisedAt: reused && isoTime(reused.advisedAt) };
   if (advice && bytes > 0) {

@@ -1,5 +1,5 @@
 import { agents } from '../agents/registry.ts';
-import { type AdviceInputs, advise } from '../analyze/advise.ts';
+import { type Advice, type AdviceInputs, advise } from '../analyze/advise.ts';
 import type { Candidate } from '../analyze/candidate.ts';
 import { type Detail, detailOf } from '../analyze/detail.ts';
 import { currentAccounts, limitReadings } from '../analyze/limits.ts';
@@ -20,7 +20,7 @@ import { isoTime } from '../system/time.ts';
 import { agentSetting } from './agent-settings/read.ts';
 import { readEdits } from './decisions/edits.ts';
 import { readLedger, standingOf } from './decisions/ledger.ts';
-import { experimentsIn, type WorthTesting } from './experiments.ts';
+import { experimentsIn, type WorthTesting, withLikelyCheck } from './experiments.ts';
 import { withComparisonOffers } from './paired/offer.ts';
 import { readComparisons } from './paired/record.ts';
 import type { Payoff } from './quality/payoff.ts';
@@ -76,7 +76,15 @@ export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'withVa
   /** Is shown the finished report while its tables are still there. */
   inspect?: (report: Report, window: Window) => Promise<void>;
   /** Stands between the report and the rules, and may answer without them. */
-  adviseWith?: typeof advise;
+  adviseWith?: typeof adviseAndListExperiments;
+}
+
+export type FullAdvice = Advice & Pick<Report, 'experiments'>;
+
+/** All that may be reused for a day. */
+export async function adviseAndListExperiments(window: Window, inputs: AdviceInputs): Promise<FullAdvice> {
+  const advice = await advise(window, inputs);
+  return { ...advice, experiments: inputs.rules || inputs.only ? [] : await experimentsIn(window, advice.spentUsd) };
 }
 
 type Assessment = TeamAdvice & Pick<Report, 'changes' | 'experiments' | 'saved' | 'problems'>;
@@ -149,7 +157,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
     async (window) => {
       const inputs = { window, config, ledger, edits: edits.items };
       const { changes, saved } = await judgeChanges([...trials.items, ...compared.items], inputs);
-      const advice = await (options.adviseWith ?? advise)(window, {
+      const advice = await (options.adviseWith ?? adviseAndListExperiments)(window, {
         config,
         decided: (id) => standingOf(ledger, id, window.until),
         routines: routines.items,
@@ -168,7 +176,7 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
       return {
         ...advice,
         ...(await withLimitShares({ ...advice, candidates: tracked, changes, saved }, window)),
-        experiments: options.rules || options.only ? [] : await experimentsIn(window, advice.spentUsd),
+        experiments: withLikelyCheck(advice.experiments),
         problems: [decisions, trials, compared, edits, routines].flatMap(({ problems }) => problems),
       };
     },

@@ -87,9 +87,8 @@ const ESTIMATED_USD = `CASE priceSource WHEN 'estimate' THEN costUsd ELSE 0 END`
 
 const CREATE_ITEMISED = `
   CREATE OR REPLACE TABLE itemised AS
-  SELECT turnId, ${TURN_TOKENS.map((name) => `sum(${name})::BIGINT AS ${name}Itemised`)},
-    ${sumOfUsd('costUsd')} AS itemisedUsd, ${sumOfUsd('steadyUsd')} AS itemisedSteadyUsd, ${sumOfUsd(ESTIMATED_USD)} AS itemisedEstimatedUsd
-  FROM all_requests GROUP BY turnId`;
+  SELECT turnId, true AS hasRequests, ${TURN_TOKENS.map((name) => `sum(${name})::BIGINT AS ${name}Itemised`)}
+  FROM logged_requests GROUP BY turnId`;
 
 /** Each turn, with only the tokens that no request accounts for: all of them for a turn whose history is gone. */
 const REMAINDERS = `
@@ -100,7 +99,7 @@ const REMAINDERS = `
   FROM logged_turns LEFT JOIN itemised USING (turnId)`;
 
 const CREATE_REMAINDERS = `CREATE OR REPLACE VIEW remainders AS ${withCosts(
-  `SELECT *, CASE WHEN itemisedUsd IS NULL THEN reportedUsd / nullif(${sqlCostAt('Rate')}, 0) ELSE reportedUsd * 0 END AS scale
+  `SELECT *, CASE WHEN hasRequests IS NULL THEN reportedUsd / nullif(${sqlCostAt('Rate')}, 0) ELSE reportedUsd * 0 END AS scale
    FROM (${withPrices(REMAINDERS, '0')})`,
 )}`;
 
@@ -112,23 +111,28 @@ const SELECT_USES = `
   UNION ALL SELECT ${USE_COLUMNS}, NULL, NULL, 0 FROM remainders WHERE inputTokens + outputTokens > 0`;
 
 const ofWholeTurn = (usd: string, itemised: string, otherwise = 'NULL'): string =>
-  `CASE WHEN inputTokensOfTurn IS NULL AND itemisedUsd IS NULL THEN ${otherwise} ELSE coalesce(${itemised}, 0) + ${usd} END`;
+  `CASE WHEN inputTokensOfTurn IS NULL AND hasRequests IS NULL THEN ${otherwise} ELSE coalesce(${itemised}, 0) + ${usd} END`;
 const TURN_COLUMNS: Record<string, string> = {
   ...Object.fromEntries(TURN_TOKENS.map((name) => [name, `${name}OfTurn`])),
   costUsd: ofWholeTurn('costUsd', 'itemisedUsd', 'reportedUsd'),
 };
 
-const CREATE_COSTED_TURNS = `
-  CREATE OR REPLACE VIEW costed_turns AS
+/** A turn's cost is that of its requests and its remainder. Few reports ask for it, so the requests are summed on demand. */
+const createCostedTurns = (name: string, condition: string): string => `
+  CREATE OR REPLACE VIEW ${name} AS
   SELECT ${COLUMN_NAMES.map((name) => `${TURN_COLUMNS[name] ?? name} AS ${name}`)}, beganAt, person,
     ${ofWholeTurn('r.steadyUsd', 'itemisedSteadyUsd')} AS steadyUsd,
     ${ofWholeTurn(ESTIMATED_USD.replace('costUsd', 'r.costUsd'), 'itemisedEstimatedUsd')} AS estimatedUsd
-  FROM remainders r`;
+  FROM remainders r LEFT JOIN (
+    SELECT turnId, ${sumOfUsd('costUsd')} AS itemisedUsd, ${sumOfUsd('steadyUsd')} AS itemisedSteadyUsd,
+      ${sumOfUsd(ESTIMATED_USD)} AS itemisedEstimatedUsd
+    FROM all_uses WHERE requests = 1 AND ${condition} GROUP BY turnId
+  ) USING (turnId) WHERE ${condition}`;
 
 /** The columns of `requests` that users see, beside those that are stored. */
 export const PRICED_COLUMNS = `origin, skill, project, cwd, ${WEIGHT} AS weight, costUsd, priceSource`;
 
-/** Creates `all_requests`, `all_uses` and `costed_turns` from `logged_requests` and `logged_turns`. */
+/** Creates `all_requests`, `all_uses`, `costed_turns` and `all_delegations` from `logged_requests` and `logged_turns`. */
 export async function priceUses(
   { sql }: Database,
   pricing: Pricing,
@@ -147,7 +151,8 @@ export async function priceUses(
     CREATE_ITEMISED,
     CREATE_REMAINDERS,
     `CREATE OR REPLACE ${storesUses ? 'TABLE' : 'VIEW'} all_uses AS ${SELECT_USES}`,
-    CREATE_COSTED_TURNS,
+    createCostedTurns('costed_turns', 'true'),
+    createCostedTurns('all_delegations', `origin <> 'direct'`),
   ];
   await sql(statements.join(';'));
 }
