@@ -27,7 +27,7 @@ test('the summary is of delegations in the window, and unknown is neither ok nor
     { ts: '2026-05-17T23:59:59Z' },
   ]);
   expect(await world.json(['analyze', '--until', UNTIL, '--days=2'])).toMatchObject({
-    version: 1,
+    version: 2,
     summary: { total: 6, ok: 3, failed: 2, direct: { total: 4, tokens: 24 } },
     skills: [
       { skill: 'a', inputTokens: 30 },
