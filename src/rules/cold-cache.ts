@@ -17,7 +17,9 @@ const LIFETIMES = { cacheMs: "Claude Code's cache", subagentCacheMs: "its subage
 
 function longerLifetime(context: AgentContext): AgentDiagnosis | undefined {
   if (context.agent !== 'claude') return undefined;
+  const hasSubagents = context.recording.contexts.some(({ role }) => role.endsWith('subagent'));
   const names = (['cacheMs', 'subagentCacheMs'] as const).filter((name) => {
+    if (name === 'subagentCacheMs' && !hasSubagents) return false;
     const { share, harmed } = context.saving({ [name]: CACHE_MS.long });
     return share >= MIN_PART_SHARE && !harmed;
   });
@@ -49,7 +51,8 @@ function compactBeforeBreaks({ agent, saving }: AgentContext): AgentDiagnosis {
   };
 }
 
-function keepModel({ agent, saving }: AgentContext): AgentDiagnosis {
+function keepModel({ agent, recording, saving }: AgentContext): AgentDiagnosis | undefined {
+  if (recording.models.length < 2) return undefined;
   const replayed = saving({ keepsModel: true });
   return {
     title: `Keep to one model in a ${AGENT_LABELS[agent]} session`,
