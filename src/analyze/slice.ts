@@ -23,6 +23,8 @@ export interface Slice {
   filter: Filter;
   /** The current accounts, whose quota is meant. Without it, every account's readings count. */
   accounts?: Accounts;
+  /** Leave out the requests that drew on these. */
+  withoutAccounts?: string[];
   /** Only the turns and sessions that began after this time, since a session keeps the settings that it began with. */
   beganAfter?: number;
   /** Leave out the turns that `tandem compare` ran. */
@@ -56,11 +58,16 @@ function matching({ project, skill, agent }: Filter, columns = TURN_COLUMNS): st
 const WHOLE_TABLES = ['logged_turns', 'logged_requests', 'costed_turns', 'all_delegations', 'all_requests', 'all_uses'];
 
 /** Each table comes after those that it uses. A filter does not narrow the quota's, since a quota is not a project's. */
-function tablesOf({ from, until, filter, accounts, beganAfter, isEveryday, person }: Slice): Record<string, string> {
+function tablesOf(slice: Slice): Record<string, string> {
+  const { from, until, filter, accounts, withoutAccounts = [], beganAfter, isEveryday, person } = slice;
   const isKept = isEveryday ? IS_EVERYDAY : 'true';
   const isLater = beganAfter === undefined ? 'true' : `beganAt > ${sqlTime(beganAfter)}`;
   const turnsSince = (time: number): string => `${sqlDuring({ from: time, to: until })} AND ${isKept} AND ${isLater}`;
-  const isUsed = `${sqlDuring({ from: Math.max(from, beganAfter ?? 0), to: until })} AND ${isKept} AND ${matching(filter)}`;
+  const isReached =
+    withoutAccounts.length === 0
+      ? 'true'
+      : `NOT EXISTS (FROM logged_turns turn WHERE turn.turnId = used.turnId AND account IN (${withoutAccounts.map(sqlText)}))`;
+  const isUsed = `${isReached} AND ${sqlDuring({ from: Math.max(from, beganAfter ?? 0), to: until })} AND ${isKept} AND ${matching(filter)}`;
   const isNew =
     beganAfter === undefined
       ? 'true'
@@ -74,7 +81,7 @@ function tablesOf({ from, until, filter, accounts, beganAfter, isEveryday, perso
     costed_delegations: `FROM all_delegations WHERE ${turnsSince(from)} AND ${matching(filter)}`,
     requests: `FROM all_requests used WHERE ${isUsed} AND ${isNew}`,
     // With the earlier requests of the same threads, which `isAsked` tells from the slice's own.
-    thread_requests: `SELECT *, ${isUsed} AS isAsked FROM all_requests WHERE ts <= ${sqlTime(until + 1)}
+    thread_requests: `SELECT *, ${isUsed} AS isAsked FROM all_requests used WHERE ts <= ${sqlTime(until + 1)}
       AND (isAsked OR threadId IN (SELECT threadId FROM logged_requests WHERE ${sqlDuring({ from, to: until })}))`,
     uses: `FROM all_uses used WHERE ${isUsed} AND (used.requests = 0 OR ${isNew})`,
     threads: `FROM all_threads ${isNarrowed(filter) ? `WHERE ${isOfFilter} OR threadId IN (SELECT threadId FROM turns)` : ''}`,

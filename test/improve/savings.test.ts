@@ -1,8 +1,10 @@
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { undoDecision } from '../../src/improve/decisions/decide.ts';
 import { recordDecision } from '../../src/improve/decisions/ledger.ts';
 import { weeklyReminder } from '../../src/improve/reminder.ts';
 import { buildReport } from '../../src/improve/report.ts';
+import { accountId } from '../../src/log/quota.ts';
 import { REPORT_FORMATS } from '../../src/report/render.ts';
 import { savedLine } from '../../src/report/sections/saved.ts';
 import { DAY_MS, HOUR_MS, isoTime, WEEK_MS } from '../../src/system/time.ts';
@@ -138,6 +140,35 @@ test('a cut in list prices saves nothing, before or after the change', async () 
   const [before, after] = [await asOf(cut - 1), await asOf(cut + 2 * DAY_MS - 1)];
   expect(after.usage.total.costUsd).toBeLessThan(0.9 * before.usage.total.costUsd);
   expect(after).toMatchObject({ saved: { costUsd: 0, sessions: 12 }, changes: [{ state: 'measuring' }] });
+});
+
+test('with two homes, advice, verdicts and undo each keep to their own', async () => {
+  const world = pricedWorld();
+  const [own, work] = [world.codexPath(), join(world.home, 'work')];
+  const limitIn = (home, at) => {
+    const file = put(join(home, 'config.toml'), `${KEY} = ${LIMIT}\n`);
+    decide(at, ID, [{ ...change('codex', [KEY], LIMIT), file }], limitDecision(LIMIT));
+  };
+  const workIn = (home, from, habits) =>
+    addSessions(world, from, { ...habits, turn: () => ({ account: accountId(home, 'openai') }) });
+  limitIn(own, APPLIED);
+  put(join(work, 'config.toml'), '');
+  workIn(own, EARLIER, {});
+  workIn(own, LATER, { limit: LIMIT });
+  workIn(work, LATER + DAY_MS, { steps: 200 });
+
+  const here = await buildReport();
+  expect(here).toMatchObject({ changes: [{ state: 'improved' }], saved: { sessions: 4 } });
+  expect(here.spentUsd.codex).toBeCloseTo(costOfSessions() + costOfSessions({ limit: LIMIT }));
+  vi.stubEnv('CODEX_HOME', work);
+  const there = await buildReport();
+  expect(there.saved).toEqual(here.saved);
+  expect(tighterLimits(there)).toMatchObject([{ sample: { size: 4 }, changes: [{ from: null }] }]);
+
+  limitIn(work, Date.now() - HOUR_MS);
+  expect((await report()).changes.map(({ state, note }) => [state, note])).toContainEqual(['improved', undefined]);
+  vi.stubEnv('CODEX_HOME', own);
+  expect((await undoDecision(ID)).changes).toMatchObject([{ file: join(own, 'config.toml') }]);
 });
 
 describe('a limit that sessions ignore', () => {

@@ -8,6 +8,7 @@ import { UserError, WriteError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { shellQuote, truncate } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
+import { otherHomeOf } from '../agent-settings/homes.ts';
 import { planAgentChanges } from '../agent-settings/plan.ts';
 import { documentFor } from '../agent-settings/read.ts';
 import {
@@ -186,7 +187,11 @@ export function rejectCandidate(
 
 function lastStanding(ledger: LedgerEntry[], reference: string): LedgerEntry {
   const ofRule = new Set(ledger.filter(({ rule }) => rule === reference).map(({ candidateId }) => candidateId));
-  const latest = (id: string): LedgerEntry[] => standingDecisions(ledger, id, Date.now()).slice(-1);
+  const latest = (id: string): LedgerEntry[] => {
+    const standing = standingDecisions(ledger, id, Date.now());
+    const here = standing.filter((entry) => !otherHomeOf(entry));
+    return (here.length > 0 ? here : standing).slice(-1);
+  };
   const [entry, ...others] = latest(reference).length > 0 ? latest(reference) : [...ofRule].flatMap(latest);
   if (entry && others.length === 0) return entry;
   throw new UserError(

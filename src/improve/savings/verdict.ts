@@ -7,6 +7,7 @@ import type { CurvePoint } from '../../rules/replay/replayer.ts';
 import { groupBy } from '../../system/groups.ts';
 import { count, percent, shellQuote } from '../../system/text.ts';
 import { AGENT_LABELS, type AgentName } from '../../system/vocabulary.ts';
+import { inHomes, otherHomeOf } from '../agent-settings/homes.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
 import { beforeAndAfter, type VerdictInputs } from '../verdicts/before-after.ts';
 import { bareVerdict, type InForce, type Saved, type Verdict, type VerdictState } from '../verdicts/verdict.ts';
@@ -177,15 +178,18 @@ async function verdictOn(change: Observed, sessions: Sessions, inputs: VerdictIn
 }
 
 export async function judgeSavings(
-  inputs: VerdictInputs,
+  all: VerdictInputs,
 ): Promise<{ verdicts: Map<LedgerEntry, Verdict>; saved: SavedInAll | null }> {
-  const { window, ledger } = inputs;
-  const entries = ledger.filter(({ decision, ts }) => decision === 'applied' && Date.parse(ts) <= window.until);
+  const entries = all.ledger.filter(({ decision, ts }) => decision === 'applied' && Date.parse(ts) <= all.window.until);
   const verdicts = new Map<LedgerEntry, Verdict>();
   const parts: { agent: AgentName; since: string; replay: Replay }[] = [];
-  for (const [agent, own] of groupBy(entries, agentReachedBy)) {
+  for (const own of groupBy(entries, (entry) => `${agentReachedBy(entry)} ${otherHomeOf(entry)}`).values()) {
+    const [first] = own;
+    const agent = first && agentReachedBy(first);
     if (!agent) continue;
-    const sessions = await sessionsSince(window, agent, Date.parse(own[0]?.ts ?? ''));
+    const window = await inHomes(all.window, { [agent]: otherHomeOf(first) });
+    const inputs = { ...all, window };
+    const sessions = await sessionsSince(window, agent, Date.parse(first.ts));
     const counted: Observed[] = [];
     for (const entry of own) {
       const applied = await appliedOf(entry, agent, window, inputs);

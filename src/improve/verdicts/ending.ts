@@ -5,6 +5,7 @@ import type { AgentChange, SettingChange } from '../../config/change.ts';
 import { changeTarget, isAgentChange, settingChanges, settingOf } from '../../config/change.ts';
 import { valueAt } from '../../config/keys.ts';
 import type { Config } from '../../config/store.ts';
+import { otherHomeOf } from '../agent-settings/homes.ts';
 import { valueIfKnown } from '../agent-settings/read.ts';
 import type { Edit } from '../decisions/edits.ts';
 import type { LedgerEntry } from '../decisions/ledger.ts';
@@ -64,6 +65,7 @@ function lossOfForce(entry: LedgerEntry, { config, ledger }: Records): Ending | 
   const targets = lasting.map(targetOf);
   const successor = ledger
     .slice(ledger.indexOf(entry) + 1)
+    .filter((later) => otherHomeOf(later) === otherHomeOf(entry))
     .find((later) => !later.undoneAt && lastingChanges(later).some((change) => targets.includes(targetOf(change))));
   if (successor) return { how: 'replaced', ts: successor.ts, isByAdvice: true };
   return isAt('to') ? undefined : { how: isAt('from') ? 'undone' : 'replaced' };
