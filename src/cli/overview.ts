@@ -6,6 +6,7 @@ import { readLimits } from '../analyze/limits.ts';
 import { DEFAULT_DAYS } from '../analyze/slice.ts';
 import { readConfig } from '../config/store.ts';
 import { currentReport, keptReport } from '../improve/kept-report.ts';
+import { lacksClaude } from '../install/desired/launcher.ts';
 import { readRecord } from '../install/record.ts';
 import { paragraph } from '../report/blocks.ts';
 import { bestAdvice, limitBlocks, spendingBlocks } from '../report/overview.ts';
@@ -26,7 +27,8 @@ type NextStep = [command: string, purpose: string];
 
 function setUp(): NextStep[] {
   const { version } = readRecord();
-  if (!version) return [['tandem install', 'add the status line, and keep history that agents delete']];
+  if (!version)
+    return lacksClaude() ? [] : [['tandem install', 'add the status line, and keep history that agents delete']];
   return version === VERSION ? [] : [['tandem install', `change from version ${version} to ${VERSION}`]];
 }
 

@@ -6,7 +6,7 @@ import { listFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
 import { clearDrafts, targetOf } from '../system/write.ts';
-import type { Programs } from './desired/launcher.ts';
+import { lacksClaude, type Programs } from './desired/launcher.ts';
 import { desiredState, hookAlone } from './desired/state.ts';
 import { type ClaudeProfile, settingsFile } from './locations.ts';
 import { planOldData } from './move/old-data.ts';
@@ -50,7 +50,7 @@ function planAgainst(
   }
   const earlier = record.profiles.filter(({ folder }) => existsSync(folder));
   const isKnown = !profile || earlier.some(({ stateFile }) => stateFile === profile.stateFile);
-  record.profiles = isKnown ? earlier : [...earlier, profile];
+  record.profiles = isKnown || (settings.figuresOnly && lacksClaude()) ? earlier : [...earlier, profile];
   const resources = desiredState(settings, record);
   adoptFiles(ofKind(resources, 'file'), record);
   if (isRemoval) return PLANNERS.toReversed().flatMap((planner) => planner([], record, consent));

@@ -5,7 +5,7 @@ import { readConfig, type StoredSettings } from '../config/store.ts';
 import { editSettings } from '../improve/decisions/edits.ts';
 import { AGENT_LABELS } from '../system/vocabulary.ts';
 import { type Answers, checkAgainstCatalog, settingsWith, withAnswers, withPlanDefaults } from './answers.ts';
-import { locatePrograms, missingAgents } from './desired/launcher.ts';
+import { lacksClaude, locatePrograms, missingAgents } from './desired/launcher.ts';
 import { isDeadCodexServer } from './handshake.ts';
 import { currentProfile } from './locations.ts';
 import { carriedSettings, findOldSetup } from './move/old-setup.ts';
@@ -47,12 +47,15 @@ async function projectsWithDeadServer(): Promise<string[]> {
 }
 
 /** A bridge needs both agents. Whoever has chosen anything about it gets it all the same. */
-function forOneAgent(chosen: StoredSettings): { answers: Answers; notice: string } | undefined {
+export function forOneAgent(chosen: StoredSettings): { answers: Answers; notice: string } | undefined {
   const missing = missingAgents();
   const keys = ['figuresOnly', ...OF_BRIDGE.map(({ key }) => key).filter((key) => !key.startsWith('subscription.'))];
   if (missing.length === 0 || keys.some((key) => valueAt(chosen, key) !== undefined)) return undefined;
   const names = missing.map((agent) => AGENT_LABELS[agent]).join(' or ');
-  const notice = `There is no ${names} on PATH, so the figures-only set-up is recommended.\nFor hand-offs between the agents, run "tandem install --figures-only=off".`;
+  const advice = lacksClaude()
+    ? 'there is no status line to add, and Codex keeps its own history.\nReports and advice need no install'
+    : 'the figures-only set-up is recommended';
+  const notice = `There is no ${names} on PATH, so ${advice}.\nFor hand-offs between the agents, run "tandem install --figures-only=off".`;
   return { answers: { figuresOnly: true }, notice };
 }
 

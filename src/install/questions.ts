@@ -2,6 +2,7 @@ import type * as z from 'zod/mini';
 import type { CodexModel } from '../agents/codex/queries.ts';
 import { SETTINGS, type SettingKey, type Settings } from '../config/settings.ts';
 import { baseSchema, type Setting } from '../config/table.ts';
+import { lacksClaude } from './desired/launcher.ts';
 
 export const ROLES = ['primary', 'fallback'] as const;
 export type Role = (typeof ROLES)[number];
@@ -72,7 +73,9 @@ function reviewerQuestions(role: Role): Question[] {
 /** Those that a set-up for the figures alone has too. */
 const GENERAL: Question[] = [
   question('figuresOnly', 'figures-only', 'Figures only'),
-  question('statusLine', 'status-line', 'Status line', { isRelevant: ({ target }) => target !== 'codex' }),
+  question('statusLine', 'status-line', 'Status line', {
+    isRelevant: ({ target, figuresOnly }) => target !== 'codex' && !(figuresOnly && lacksClaude()),
+  }),
   question('improvementLoop', 'improvement-loop', 'Improvement loop'),
   question('holdPolls', 'hold-polls', "Hold Codex's polls"),
 ];

@@ -3,8 +3,10 @@ import { readConfig } from '../config/store.ts';
 import { describeHolds } from '../runner/limits.ts';
 import { tandemPath } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
+import { settingsWith } from './answers.ts';
 import { currentProfile } from './locations.ts';
 import { planSetup } from './plan.ts';
+import { forOneAgent } from './proposal.ts';
 import { readRecord } from './record.ts';
 import type { SetupStep } from './resource.ts';
 
@@ -14,7 +16,7 @@ export interface Status {
   /** The version that is running. */
   version: string;
   home: string;
-  /** The settings, under the key that the JSON output documents. */
+  /** The settings, or those that a first install would choose, under the key that the JSON output documents. */
   choices: Settings;
   /** What an install would change. */
   drift: SetupStep[];
@@ -25,7 +27,7 @@ export interface Status {
 }
 
 export function readStatus(): Status {
-  const { settings } = readConfig();
+  const { settings, stored } = readConfig();
   const installedVersion = readRecord().version ?? null;
   const steps = installedVersion ? planSetup({ settings, profile: currentProfile() }) : [];
   return {
@@ -33,7 +35,7 @@ export function readStatus(): Status {
     installedVersion,
     version: VERSION,
     home: tandemPath(),
-    choices: settings,
+    choices: installedVersion ? settings : settingsWith(stored, forOneAgent(stored)?.answers ?? {}),
     drift: steps.filter(({ action }) => action !== 'keep'),
     kept: steps.filter(({ action }) => action === 'keep'),
     holds: describeHolds(),

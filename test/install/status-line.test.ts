@@ -57,3 +57,18 @@ test("with one agent, the recommended set-up has only the figures, and runs the 
   await world.ok(['uninstall']);
   expect(userFiles(world)).toEqual(before);
 });
+
+test('with Codex alone, nothing asks for an install, and one adds the status line only once Claude Code is there', async () => {
+  const world = createWorld();
+  rmSync(join(world.bin, 'claude'));
+  world.env.PATH = world.bin;
+  expect(await world.ok([])).not.toContain('tandem install');
+  expect(await world.ok(['doctor'])).not.toContain('Claude Code');
+  expect((await world.json(['status'])).choices.figuresOnly).toBe(true);
+  expect((await world.tandem(['install', '--yes'])).stderr).toMatch(/need no install.*Restart Codex/s);
+  expect(userFiles(world)).toEqual({});
+
+  put(world.claudePath('settings.json'), {});
+  await install(world);
+  expect(settingsOf(world).statusLine).toBeDefined();
+});

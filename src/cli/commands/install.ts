@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { lacksClaude } from '../../install/desired/launcher.ts';
 import { runChecks } from '../../install/doctor/check.ts';
 import { preflight } from '../../install/doctor/preflight.ts';
 import { allowRuleNotices } from '../../install/planners/settings.ts';
@@ -36,13 +37,10 @@ function printResult(proposal: Proposal, steps: SetupStep[], { dryRun, yes, form
   else if (yes && steps.length > 0) print(summarizeSteps(steps));
   if (dryRun || yes) for (const notice of notices) printNotice(notice);
 
+  const host = HOSTS[settings.figuresOnly && lacksClaude() ? 'codex' : settings.target];
   if (dryRun) printNotice('Nothing was changed.');
-  else if (steps.every(({ action }) => action === 'keep'))
-    printNotice(`${HOSTS[settings.target]}'s set-up needed no change.`);
-  else
-    printNotice(
-      `Done. Restart ${HOSTS[settings.target]}. "tandem doctor" tests the set-up, and "tandem" shows what to do next.`,
-    );
+  else if (steps.every(({ action }) => action === 'keep')) printNotice(`${host}'s set-up needed no change.`);
+  else printNotice(`Done. Restart ${host}. "tandem doctor" tests the set-up, and "tandem" shows what to do next.`);
 }
 
 async function setUp(isReconfigure: boolean, options: Options): Promise<void> {

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { tandemPath } from '../../system/home.ts';
+import { claudePath, tandemPath } from '../../system/home.ts';
 import { AGENTS, type AgentName } from '../../system/vocabulary.ts';
 import { launcherFile, runtimePath, shellPath } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
@@ -38,6 +38,9 @@ function folderOnPath(program: string): string | undefined {
 
 export const missingAgents = (): AgentName[] =>
   AGENTS.filter((agent) => !process.env[`${agent.toUpperCase()}_BIN`] && !folderOnPath(agent));
+
+/** The status line and the import at a session's start are for Claude Code, so they are no use without it. */
+export const lacksClaude = (): boolean => !existsSync(claudePath()) && missingAgents().includes('claude');
 
 /** Where Node and the agents are now, for the launcher to remember. */
 export function locatePrograms(): Programs {

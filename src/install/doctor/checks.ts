@@ -13,6 +13,7 @@ import { timeAgo, WEEK_MS } from '../../system/time.ts';
 import { parseJsonAs } from '../../system/validate.ts';
 import { timeSchema } from '../../system/vocabulary.ts';
 import { watcherStatus } from '../../workflows/supervise/service.ts';
+import { lacksClaude, missingAgents } from '../desired/launcher.ts';
 import { ROLES } from '../questions.ts';
 import { readStatus } from '../status.ts';
 import { isInstalled } from '../sync.ts';
@@ -36,6 +37,7 @@ async function checkConfig(): Promise<Health> {
 
 function checkSetup(): Health {
   const { installedVersion, version, drift, kept } = readStatus();
+  if (isForCodexAlone()) return ok('none, and Codex alone needs none');
   if (!installedVersion) return fail('Tandem is not installed.', 'Run "tandem install".');
   if (installedVersion !== version) return warn(`${installedVersion} is installed, and this is ${version}.`, REINSTALL);
   if (drift.length > 0)
@@ -90,7 +92,8 @@ function checkHolds(): Health | undefined {
 }
 
 /** A damaged config.json is the business of its own check. */
-const hasBridge = (): boolean => !orUndefined(readConfig)?.settings.figuresOnly;
+const hasBridge = (): boolean => !orUndefined(readConfig)?.settings.figuresOnly && !isForCodexAlone();
+const isForCodexAlone = (): boolean => lacksClaude() && !missingAgents().includes('codex') && !isInstalled();
 
 const onceInstalled = ({ name, run }: Check): Check => ({ name, run: () => (isInstalled() ? run() : undefined) });
 

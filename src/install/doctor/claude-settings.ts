@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { managedHookBan, managedServersFile, managedSettings } from '../../agents/claude/hook-settings.ts';
 import { readConfig } from '../../config/store.ts';
+import { lacksClaude } from '../desired/launcher.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import { readUserJson } from '../planners/json-file.ts';
 import { type Check, fail, type Health, ok, warn } from './check.ts';
@@ -37,7 +38,8 @@ function findFault(file: string): Health | undefined {
   return undefined;
 }
 
-function checkSettings(): Health {
+function checkSettings(): Health | undefined {
+  if (lacksClaude()) return undefined;
   const files = [
     settingsFile(currentProfile()),
     resolve('.claude/settings.json'),
