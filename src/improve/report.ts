@@ -17,7 +17,7 @@ import { routineStore } from '../config/routines.ts';
 import { readConfig } from '../config/store.ts';
 import { lastLoggedDay } from '../log/store.ts';
 import { isoTime } from '../system/time.ts';
-import { inHomes, otherHomeOf } from './agent-settings/homes.ts';
+import { inHomes, isOfThisHome } from './agent-settings/homes.ts';
 import { agentSetting } from './agent-settings/read.ts';
 import { readEdits } from './decisions/edits.ts';
 import { readLedger, standingOf } from './decisions/ledger.ts';
@@ -160,13 +160,13 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
       const { changes, saved } = await judgeChanges([...trials.items, ...compared.items], inputs);
       const advice = await (options.adviseWith ?? adviseAndListExperiments)(await inHomes(window), {
         config,
-        decided: (id) => standingOf(ledger.filter((made) => !otherHomeOf(made)), id, window.until),
+        decided: (id) => standingOf(ledger.filter(isOfThisHome), id, window.until),
         routines: routines.items,
         limits: limitReadings(window.until, { unstored: options.unstored?.rows, readsHistory: false }),
         codexHasThread,
         agentSetting,
         pastUse: pastUse(options.unstored),
-        isHeldBack: (candidate) => isHeldBack(candidate, changes.filter((made) => !otherHomeOf(made)), options.withHeldBack),
+        isHeldBack: (candidate) => isHeldBack(candidate, changes.filter(isOfThisHome), options.withHeldBack),
         only: options.only,
         rules: options.rules,
         withDetail: options.withDetail,

@@ -17,6 +17,8 @@ export function otherHomeOf({ changes }: { changes: Change[] }): string | undefi
   return file && existsSync(file) ? dirname(file) : undefined;
 }
 
+export const isOfThisHome = (made: { changes: Change[] }): boolean => !otherHomeOf(made);
+
 /** Without the requests of other homes than these, or those in use. A home with no history yet goes by the others'. */
 export async function inHomes(window: Window, homes: Partial<Record<AgentName, string>> = {}): Promise<Window> {
   const used = await window.sql<{ agent: AgentName; account: string }>(

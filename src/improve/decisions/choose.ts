@@ -11,6 +11,7 @@ import { count, shellQuote, truncate } from '../../system/text.ts';
 import { DAY_MS, isoTime, utcDay } from '../../system/time.ts';
 import { AGENTS, timeSchema } from '../../system/vocabulary.ts';
 import { tryWriting } from '../../system/write.ts';
+import { isOfThisHome } from '../agent-settings/homes.ts';
 import { forgetAdvice } from '../kept-report.ts';
 import { buildReport, type Report, type ReportOptions } from '../report.ts';
 import { chooseConfirmed } from './confirmed.ts';
@@ -51,7 +52,7 @@ export async function chooseCandidate(
   const shown = lastShown();
   const asOf = Date.parse(shown?.shownAt ?? '');
   const seen = withId(shown?.candidates ?? [], reference);
-  const decided = standingDecisions(readLedger().items, seen?.id ?? reference, Date.now()).at(-1);
+  const decided = standingDecisions(readLedger().items.filter(isOfThisHome), seen?.id ?? reference, Date.now()).at(-1);
   const wasAppliedSince =
     decided?.decision === 'applied' && Date.parse(decided.ts) >= asOf && unmade(decided.changes).length === 0;
   if (seen && !wasAppliedSince) return { candidate: seen, asOf, window: shown?.window };

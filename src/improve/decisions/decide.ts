@@ -8,7 +8,7 @@ import { UserError, WriteError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { shellQuote, truncate } from '../../system/text.ts';
 import { isoTime } from '../../system/time.ts';
-import { otherHomeOf } from '../agent-settings/homes.ts';
+import { isOfThisHome } from '../agent-settings/homes.ts';
 import { planAgentChanges } from '../agent-settings/plan.ts';
 import { documentFor } from '../agent-settings/read.ts';
 import {
@@ -82,14 +82,14 @@ function already(decision: Decision['decision'], id: string): UserError {
 
 function decisionOn({ candidate, asOf }: ChosenCandidate, ledger: LedgerEntry[]): Subject {
   const { id, also, rule, skill, measure, title } = candidate;
-  const { appliedAt } = standingOf(ledger, id, Date.now());
+  const { appliedAt } = standingOf(ledger.filter(isOfThisHome), id, Date.now());
   if (appliedAt !== undefined && appliedAt >= asOf) throw already('applied', id);
   return { candidateId: id, alsoIds: also.map((other) => other.id), rule, skill, measure, title };
 }
 
 /** An apply that was killed half-way has its record, and only its remaining changes are left to make. */
 function unfinishedApply({ candidate, asOf }: ChosenCandidate, ledger: LedgerEntry[]): Change[] | undefined {
-  const earlier = standingDecisions(ledger, candidate.id, Date.now()).at(-1);
+  const earlier = standingDecisions(ledger.filter(isOfThisHome), candidate.id, Date.now()).at(-1);
   const left = earlier?.decision === 'applied' && Date.parse(earlier.ts) >= asOf ? unmade(earlier.changes) : [];
   return left.length > 0 ? left : undefined;
 }
@@ -189,7 +189,7 @@ function lastStanding(ledger: LedgerEntry[], reference: string): LedgerEntry {
   const ofRule = new Set(ledger.filter(({ rule }) => rule === reference).map(({ candidateId }) => candidateId));
   const latest = (id: string): LedgerEntry[] => {
     const standing = standingDecisions(ledger, id, Date.now());
-    const here = standing.filter((entry) => !otherHomeOf(entry));
+    const here = standing.filter(isOfThisHome);
     return (here.length > 0 ? here : standing).slice(-1);
   };
   const [entry, ...others] = latest(reference).length > 0 ? latest(reference) : [...ofRule].flatMap(latest);
