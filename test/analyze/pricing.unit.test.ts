@@ -17,6 +17,7 @@ test.each([
   [claude('anthropic/claude-opus-4.6'), 0.75, 'list'],
   [claude('global.anthropic.claude-opus-4-6-v1'), 0.75, 'list'],
   [claude('us.anthropic.claude-opus-4-5-20251101-v1:0'), 0.825, 'list'],
+  [claude('anthropic.claude-opus-4-5-20251101-v1:0'), 0.825, 'list'],
   [claude('our-gateway/claude-opus-4-8'), 0.75, 'list'],
   [claude('claude-opus-5-5[1m]'), 0.6, 'list'],
   [codex('openai/gpt-5.5'), 0.8, 'list'],
@@ -42,6 +43,9 @@ test.each([
   [claude('opus-pool-1'), 0.6, 'estimate'],
   [claude('claude_opus_4_6'), 0.75, 'estimate'],
   [claude('databricks-claude-opus-4-1'), 2.25, 'estimate'],
+  [claude('our-opus-4'), 2.25, 'estimate'],
+  [claude('our-opus-4-4'), 2.25, 'estimate'],
+  [claude('claude-opus-4-6', { serviceTier: 'flex' }), 0.375, 'estimate'],
   [codex('prod-gpt-01'), 0.8, 'estimate'],
   [codex('gpt-5.5-fast'), 2, 'estimate'],
   [codex('gpt-7'), 0.8, 'estimate'],
@@ -108,7 +112,9 @@ test.each([
   ['a request with a clock before 1970', codex('gpt-5.5'), '1969-01-01', 0, 5],
   ['a region with no surcharge', claude('claude-opus-4-8', { region: 'eu' }), '2027-01-01', 0, 5],
   ["another agent's region", codex('gpt-5.5', { region: 'us' }), '2027-01-01', 0, 5],
-  ['an unlisted discount', claude('claude-opus-4-6', { serviceTier: 'flex' }), '2027-01-01', 0, 2.5],
+  ['a name as LiteLLM spells it', codex('groq/llama-3.3-70b-versatile'), '2027-01-01', 0, 0.59],
+  ['a name as OpenRouter spells it', codex('qwen/qwen3-coder'), '2027-01-01', 0, 0.22],
+  ["another maker's unlisted model", codex('gemini-9-pro'), '2027-01-01', 0, 1.25],
   ['an unheard-of tier', claude('claude-opus-4-6', { serviceTier: 'gold' }), '2027-01-01', 0, 5],
 ])('a million tokens of input, for %s', (_, product, date, contextTokens, usd) => {
   expect(createPricing().costOf({ ...product, inputTokens: 1e6, contextTokens }, Date.parse(date))).toBeCloseTo(usd, 9);
@@ -138,6 +144,8 @@ test("a tariff's breaks are all that its listings have, in order", () => {
   const dates = [0, Date.parse('2026-07-30'), Date.parse('2026-10-12')];
   expect(breaksOf('codex-auto-review')).toMatchObject({ sizes: [0, 272_001], timesOfDay: [0] });
   expect(breaksOf('codex-auto-review').dates.slice(0, 3)).toEqual(dates);
+  // The list has this model's change of price before its older tiers.
+  expect(breaksOf('gemini-3.6-flash').dates).toEqual([0, Date.parse('2026-10-14'), Date.parse('2027-01-01')]);
   expect(breaksOf('deepseek-chat')).toEqual({ sizes: [0], dates: [0], timesOfDay: [0, 1_800_000, 59_400_000] });
 });
 

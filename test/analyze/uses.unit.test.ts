@@ -43,13 +43,16 @@ test('each use and each turn has a cost at its own date, and a steady one at the
     const usual = (place) => ({ ...turn, id: turnId + place, time: CUT + place, inputTokens: 100_000 });
     appendRequests(requests.map((request, place) => recordedRequest({ ...usual(place), ...request })));
   }
-  const [uses, turns] = await withWindow({ until: Date.parse('2026-07-31') }, async ({ sql }) => [
+  const [uses, turns, rates] = await withWindow({ until: Date.parse('2026-07-31') }, async ({ sql }) => [
     await sql(`SELECT turnId, list(concat_ws(' ', round(costUsd, 6), priceSource, if(isUnpriced, 'unpriced', NULL)) ORDER BY ts) AS figures
       FROM all_uses GROUP BY turnId`),
     await sql(
       'SELECT turnId, [round(usd, 6) FOR usd IN [costUsd, steadyUsd, estimatedUsd]] AS figures FROM costed_turns',
     ),
+    await sql(`SELECT round(inputRate * 1e6, 6) AS usd FROM all_requests WHERE turnId = 'billed'`),
   ]);
+  // The bill is twice the list price, and a split of the cost by kind must add up to it.
+  expect(rates).toEqual([{ usd: 10 }, { usd: 10 }]);
   const byTurn = (rows) => Object.fromEntries(rows.map(({ turnId, figures }) => [turnId, figures]));
   expect(byTurn(uses)).toEqual({
     cached: ['0.53 list'],

@@ -46,6 +46,7 @@ describe('a request that two files date on either side of midnight', () => {
 });
 
 const READ = { tools: ['Read'] };
+const NAMED = { role: 'compaction', subagent: 'x' };
 const FINISHED = { outputTokens: 9, serviceTier: 'fast', contextTokens: 50, webSearches: 1 };
 
 test.each([
@@ -61,6 +62,7 @@ test.each([
     { role: 'compaction' },
   ],
   ["a subagent's name counts", {}, { subagent: 'x' }, { subagent: 'x' }],
+  ['more calls count beside what both have', NAMED, { ...NAMED, ...READ }, { ...NAMED, ...READ }],
   ['the first name stands', { subagent: 'x' }, { subagent: 'y' }, { subagent: 'x' }],
   ['the first stands if each has what the other lacks', READ, { subagent: 'x' }, READ],
   ['a copy in another context adds no calls', {}, { ...READ, contextId: 'c' }, {}],

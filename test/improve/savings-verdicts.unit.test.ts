@@ -112,7 +112,8 @@ describe('what the weeks before a change show', () => {
       ([model, inputTokens], place) => sessions(-9 + place, 1, { model, inputTokens }),
     );
     const unseen = [sessions(-28 * 1440 - 9, 3), sessions(-19, 3, { agent: 'claude' }), sessions(1, 3)];
-    return withLog([...history, small, ...unseen], async (window) => {
+    const aside = sessions(-29, 1, { model: 'small', role: 'side' });
+    return withLog([...history, small, aside, ...unseen], async (window) => {
       expect(await applied(window, { ...limit(undefined), ...promise(0.2) })).toMatchObject({
         ...{ from: APPLIED, to: Infinity, lastsUntil: Infinity, projects: undefined, inferredFrom: undefined },
         ...promise(0.2),
@@ -128,6 +129,19 @@ describe('what the weeks before a change show', () => {
       expect([replaced.backwards, undone.backwards]).toEqual([
         { compactAt: 155_000, smallModels: ['small'] },
         { compactAt: 160_000, smallModels: ['small'] },
+      ]);
+    });
+  });
+
+  test('two compactions are no habit, and nor are three once as many sessions went further', () => {
+    const compacted = { requests: [{ inputTokens: 150_000 }, { inputTokens: 100_000, afterCompaction: true }] };
+    return withLog([sessions(-9, 3, compacted), sessions(-3, 3)], async (window) => {
+      const oldLimitAt = async (at) =>
+        (await applied(window, { ...limit(), ts: isoTime(minute(at)) })).backwards.compactAt;
+      expect([await oldLimitAt(-7.5), await oldLimitAt(-1.5), await oldLimitAt(0)]).toEqual([
+        Infinity,
+        150_000,
+        Infinity,
       ]);
     });
   });
@@ -416,7 +430,12 @@ test("Codex's amounts are given as shares of its weekly limit, at the rate of th
   /** A reading after each session of $1, by the minute from the week's first. */
   const week = (daysAgo, readings) =>
     Object.entries(readings).flatMap(([at, usedPercent]) => {
-      const quota = [{ windowMinutes: 10_080, usedPercent, resetsAt: isoTime(APPLIED - daysAgo * DAY_MS + WEEK_MS) }];
+      const weekly = { windowMinutes: 10_080, usedPercent, resetsAt: isoTime(APPLIED - daysAgo * DAY_MS + WEEK_MS) };
+      const quota = [
+        weekly,
+        { ...weekly, usedPercent: 1, windowMinutes: 300 },
+        { ...weekly, usedPercent: 1, limit: 'other' },
+      ];
       return sessions(-daysAgo * 1440 + Number(at), 1, { turn: { quota } });
     });
   // Over an hour without a reading may hide use elsewhere, and a full limit cannot rise.

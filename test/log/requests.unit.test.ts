@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { queryTables } from '../../src/analyze/query.ts';
+import { REQUEST_COLUMNS } from '../../src/analyze/tables/request-rows.ts';
 import { appendBills, readBills } from '../../src/log/bills.ts';
 import { appendRequests, readRequests, requestLines, requestsInLine } from '../../src/log/request-lines.ts';
 import { requestFileOf } from '../../src/log/store.ts';
@@ -158,6 +159,14 @@ test('DuckDB reads every field of a line', async () => {
   }));
   expect(rows).toMatchObject(expected);
   expect(rows[0]).toMatchObject({ loadedSkills: ['pdf', 'long'], loadedMcpServers: ['docs'] });
+});
+
+test('the columns have the types that an export is read with', async () => {
+  createWorld();
+  appendRequests(RUN);
+  const { rows } = await queryTables('describe requests');
+  const types = rows.map((row) => [row.column_name, row.column_type.replaceAll('"', '')]);
+  expect(Object.fromEntries(types)).toMatchObject(REQUEST_COLUMNS);
 });
 
 test("the last entry for an id in a day's file counts, and one with no tokens withdraws it", async () => {

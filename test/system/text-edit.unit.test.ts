@@ -22,6 +22,10 @@ test('an edit is tried at its place from the start, at its place from the end, a
   expect(possibleResults('no such', edit)).toEqual([]);
 });
 
+test('the nearest place can be a later one', () => {
+  expect(possibleResults('x....x.', { head: 4, tail: 4, from: 'x', to: 'Y' })).toEqual(['x....Y.', 'Y....x.']);
+});
+
 test.each([
   [1, 1, ['aYbc', 'abYc']],
   [3, 3, ['abcY', 'Yabc']],

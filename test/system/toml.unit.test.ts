@@ -78,6 +78,8 @@ test.each([
   ['takes each table below it, wherever it stands', '[t.x]\na = 1\n[u]\nb = 0\n[t]\n[v]\n', '[u]\nb = 0\n[v]\n'],
   ['takes its indentation and the blank line above', '[s]\r\n \t\r\n \t[t]\r\n  a = 1\r\n', '[s]\r\n'],
   ['takes a blank first line', '\ufeff\n[t]\n', '\ufeff'],
+  ['takes one with no mark before it', '\n[t]\n# c\n', '# c\n'],
+  ['takes its own comment at the very end', 'b = 0\n\n[t] # own', 'b = 0\n'],
   ['takes the line break that it brought', 'b = 0\r\nc = 0\r\n[t]\r\na = 1', 'b = 0\r\nc = 0'],
   ['gives its place to the next table', 'b = 0\n[t]\n\n \t[u]\n\n[v]\n', 'b = 0\n \t[u]\n\n[v]\n'],
   ['does so with CRLF', '[t]\r\n\r\n[u]\r\n', '[u]\r\n'],
