@@ -5,9 +5,11 @@ import { readConfig } from '../../src/config/store.ts';
 import { agentReachedBy, appliedOf } from '../../src/improve/savings/applied.ts';
 import { comparedSessions } from '../../src/improve/savings/compared.ts';
 import { knownHarm } from '../../src/improve/savings/known-harm.ts';
+import { sessionsSince } from '../../src/improve/savings/saved.ts';
 import { judgeSavings } from '../../src/improve/savings/verdict.ts';
 import { limitWeeks, withLimitShares } from '../../src/improve/savings/weekly-limit.ts';
 import { appendRequests } from '../../src/log/request-lines.ts';
+import { COMPARE_SKILL } from '../../src/log/row.ts';
 import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
 import { recordedRequest } from '../support/requests.ts';
 import { put } from '../support/scratch.ts';
@@ -230,6 +232,15 @@ test('a session ran with what was compared if most of its requests did', () => {
   });
 });
 
+test('a session began with the first request of any of its contexts', () => {
+  const helper = (contextId, ms) => ({ role: 'subagent', contextId, ms });
+  const log = [sessions(1, 1), sessions(2, 1, { requests: [helper('late', 9000), {}, helper('early', 5000)] })];
+  return withLog(log, async (window) => {
+    const { threads } = await sessionsSince(window, 'codex', APPLIED);
+    expect(Object.fromEntries(threads)).toMatchObject({ 1: { beganAt: minute(1) }, 2: { beganAt: minute(2) } });
+  });
+});
+
 describe('a verdict', () => {
   test('has an amount from the first session, with cached input at its own rate, and a state from the third', () =>
     withLog([sessions(-1, 1, PREMIUM), sessions(1, 3), sessions(4, 1, { agent: 'claude' })], async (window) => {
@@ -293,6 +304,17 @@ describe('a verdict', () => {
         (await judged(window, until, standardTier(0, promise(share)))).verdict.state;
       expect([await stateAt(9, 0.4), await stateAt(10, 0.4)]).toEqual(['measuring', 'no-effect']);
       expect([await stateAt(29, 0), await stateAt(30, 0)]).toEqual(['measuring', 'inconclusive']);
+
+      // This may have saved up to 20%.
+      const compared = { model: 'level', change: -0.1, interval: [-0.2, 0.1] };
+      const { verdicts } = await judged(
+        window,
+        10,
+        ...[0.39, 0.41].map((share, place) =>
+          decision(0, [change('codex', `key${place}`, 1)], { compared, ...promise(share) }),
+        ),
+      );
+      expect(verdicts.map(({ state }) => state)).toEqual(['measuring', 'no-effect']);
     }));
 
   test('is not in force when most of the last ten sessions ignore it, and keeps only what it once saved', () =>
@@ -341,6 +363,17 @@ describe('a verdict', () => {
       },
     ));
 
+  test('goes by the order of the sessions, and is in force while any part of it is', () => {
+    // These write to the cache for five minutes, and still cost $1.
+    const claude = { agent: 'claude', inputTokens: 180_000, cacheWriteTokens: 40_000 };
+    const log = [sessions(1, 5, claude), sessions(6, 10, { ...claude, serviceTier: 'fast' }), sessions(16, 6, claude)];
+    return withLog(log, async (window) => {
+      const both = noFastMode(0, mechanics({ isPremiumTier: true }, { isPremiumTier: false, cacheMs: HOUR_MS }));
+      expect((await judged(window, 15, both)).verdict).toMatchObject({ state: 'not-in-force', saved: { costUsd: 5 } });
+      expect((await judged(window, 21, both)).verdict).toMatchObject({ state: 'improved', saved: { costUsd: 11 } });
+    });
+  });
+
   test('is worse, whatever it saves, if turns are cancelled more often in sessions that it reached', () =>
     withLog([sessions(-20, 20, PREMIUM), sessions(1, 15, { turn: { outcome: 'user-cancelled' } })], async (window) => {
       const cap = decision(0, [change('codex', 'tool_output_token_limit', 9)], mechanics({}, { outputCap: 9 }));
@@ -353,18 +386,23 @@ describe('a verdict', () => {
       ]);
     }));
 
-  test('on a limit waits while its checks are in doubt, and is worse when they fail', () => {
+  test('on a limit needs clear checks to be improved, and is worse when they fail', () => {
     const full = { inputTokens: 100_000, cachedInputTokens: 0 };
     const loop = [full, { inputTokens: 30_000, cachedInputTokens: 0, afterCompaction: true }];
     const calm = [...loop, ...Array(200).fill({ inputTokens: 30_000, cachedInputTokens: 30_000 })];
-    const log = [sessions(1, 2, { requests: calm }), sessions(3, 3, { requests: [...loop, ...loop, ...calm] })];
+    const log = [
+      sessions(-1, 1),
+      sessions(1, 2, { requests: calm }),
+      sessions(3, 3, { requests: [...loop, ...loop, ...calm] }),
+      sessions(11, 3, { requests: calm }),
+    ];
     return withLog(log, async (window) => {
-      const limit = decision(
-        0,
-        [change('codex', 'limit', 1)],
-        mechanics({}, { compactAt: 100_000, isPremiumTier: false }),
-      );
-      limit.mechanics.before.isPremiumTier = true;
+      const both = mechanics({ isPremiumTier: true }, { compactAt: 100_000, isPremiumTier: false });
+      const limit = standardTier(0, both);
+      expect((await judged(window, 13, standardTier(10, both))).verdict).toMatchObject({
+        state: 'improved',
+        checks: [{ finding: 'clear' }],
+      });
       const [{ verdict: doubtful }, { verdict: worse }] = [
         await judged(window, 3, limit),
         await judged(window, 5, limit),
@@ -428,7 +466,7 @@ describe('a verdict', () => {
 
 test("Codex's amounts are given as shares of its weekly limit, at the rate of the last four weeks", () => {
   /** A reading after each session of $1, by the minute from the week's first. */
-  const week = (daysAgo, readings) =>
+  const week = (daysAgo, readings, turn?) =>
     Object.entries(readings).flatMap(([at, usedPercent]) => {
       const weekly = { windowMinutes: 10_080, usedPercent, resetsAt: isoTime(APPLIED - daysAgo * DAY_MS + WEEK_MS) };
       const quota = [
@@ -436,13 +474,13 @@ test("Codex's amounts are given as shares of its weekly limit, at the rate of th
         { ...weekly, usedPercent: 1, windowMinutes: 300 },
         { ...weekly, usedPercent: 1, limit: 'other' },
       ];
-      return sessions(-daysAgo * 1440 + Number(at), 1, { turn: { quota } });
+      return sessions(-daysAgo * 1440 + Number(at), 1, { turn: { quota, ...turn } });
     });
-  // Over an hour without a reading may hide use elsewhere, and a full limit cannot rise.
+  // Over an hour without a reading may hide use elsewhere, and a full limit cannot rise. A comparison uses it too.
   const log = [
     week(28, { 0: 0, 1: 90 }),
     week(10, { 0: 0, 60: 10, 121: 50 }),
-    week(3, { 0: 80, 1: 90, 2: 100, 3: 100 }),
+    week(3, { 0: 80, 1: 90, 2: 100, 3: 100 }, { skill: COMPARE_SKILL }),
   ];
   return withLog([...log, sessions(-10 * 1440 + 30, 1, { agent: 'claude' })], async (window) => {
     expect(await limitWeeks(window.with({ filter: { agent: 'codex' } }))).toMatchObject([
@@ -464,7 +502,7 @@ test("Codex's amounts are given as shares of its weekly limit, at the rate of th
     const NONE = { candidates: [], totalSavings: [], changes: [], saved: null };
     const advice = (more) => ({
       ...NONE,
-      candidates: amounts(more).map((saving) => ({ saving })),
+      candidates: [{ saving: amounts(more)[0] }],
       totalSavings: amounts(more),
     });
     const savings = (more) => ({ ...NONE, changes: changes(more), saved: { agents: amounts(more) } });

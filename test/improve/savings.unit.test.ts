@@ -126,6 +126,22 @@ describe('the arithmetic of a saving', () => {
     ]);
   });
 
+  test('the ends of the range take every assumption at its worst, or every one at its best', () => {
+    const held = sessionsOf([
+      { input: 1000, poll: 1 },
+      { input: 1000, time: 30_000 },
+    ]);
+    const applied = { mechanics: { holdsPolls: true }, backwards: { pollMs: [0, 10_000, 0], reviewShare: 0.5 } };
+    const change = observed(held, applied, new Map([['0', { tokens: 1000 }]]));
+    const savedWith = (start, seconds, reviews) =>
+      expect.closeTo((1.1 * start + (0.1 * start + 600) * (30 / seconds - 1)) * (1 + reviews) - 1100, 6);
+    expect(replayBackwards([change], held, 'to').savedUsd).toEqual([
+      savedWith(1850, 13.3, 0.25),
+      savedWith(2000, 10, 0.5),
+      savedWith(2150, 6.7, 0.75),
+    ]);
+  });
+
   test('a compared model saves what the comparison measured, in the sessions that ran with it', () => {
     const entry = { compared: { change: -0.5, interval: [-0.75, -0.2] } };
     const change = observed(sessions, { entry }, new Map(), new Map(Object.entries({ 0: true, 1: false })));
@@ -199,6 +215,11 @@ describe('the sign of a change in a session', () => {
     expect(signOf({ mechanics: { outputCap: 8000 } }, steps)).toBe(sign);
   });
 
+  test('counts each output once', () => {
+    const steps = [[CUT], [WHOLE, WHOLE], [CUT]].map((outputs, place) => ({ input: 9000 * (place + 1), outputs }));
+    expect(signOf({ mechanics: { outputCap: 8000 } }, steps)).toBe('has not cut long output at 8,000');
+  });
+
   test('has cut a Read', () => {
     const steps = [{ input: 9000 }, { input: 10_000, outputs: [{ sentBytes: 4000, fullBytes: 40_000, isRead: 1 }] }];
     expect(signOf({ mechanics: { readCap: 1000 } }, steps)).toBe('has cut a long Read at 1,000');
@@ -228,8 +249,9 @@ describe('the sign of a change in a session', () => {
   test.each([
     ['has', [{ input: 100_000 }, { input: 59_999 }], []],
     ['may have', [{ input: 100_000 }, { input: 60_000 }], []],
-    ['has', [{ input: 100_000 }, { input: 9000, flags: IS.summary }, { input: 30_000 }], ['premium']],
+    ['has', [{ input: 100_000 }, { input: 130_000, flags: IS.summary }, { input: 30_000 }], ['premium']],
     ['may have', [{ input: 100_000 }, { input: 30_000 }], ['standard']],
+    ['may have', [{ input: 100_000, model: 1 }, { input: 30_000 }], ['premium']],
     ['may have', [{ input: 200_000 }, { input: 30_000 }], []],
   ])('%s compacted with %j, if %j would have anyway', (sign, steps, smallModels) => {
     const limit = { mechanics: { compactAt: 100_000 }, backwards: { smallModels } };
@@ -306,6 +328,12 @@ describe('a compaction limit', () => {
     },
   );
 
+  test('is not blamed for errors that chance explains', () => {
+    // The 30 requests after it have 23 errors, and the other 45 have 30, or 20 for as many requests.
+    const erring = rereading(1000).map((step, place) => ({ ...step, toolErrors: { 10: 30, 50: 23 }[place] ?? 0 }));
+    expect(observed(sessionsOf(erring), LIMIT).checks).toMatchObject([{ finding: 'clear' }]);
+  });
+
   test('is not blamed for the compactions of a session that ignores it, or of a reviewer', () => {
     const ignoring = sessionsOf(
       [{ input: 100_000 }, COMPACTED, ...growing(120_000, 1, 3)],
@@ -343,6 +371,7 @@ test.each([
   ['weeks within a quarter of their joint rate', [week(31, 100), week(49, 100)], 0.004],
   ['weeks further apart', [week(29, 100), week(51, 100)], undefined],
   ['two busy weeks, whatever a quiet one says', [week(10, 20), week(20, 40), week(9, 1)], 0.005],
+  ['two weeks that agree, and one that does not', [week(40, 100), week(40, 100), week(10, 10)], undefined],
   ['one busy week', [week(50, 100), week(9, 18)], undefined],
   ['weeks with no cost in the log', [week(50, 0), week(50, 0)], undefined],
 ])("the rate of Codex's limit, from %s", (_, weeks, rate) => {
