@@ -4,7 +4,7 @@ import { sum } from 'simple-statistics';
 import type { Change } from '../config/change.ts';
 import { describeChange } from '../config/change.ts';
 import { hasQualityEvidence } from '../improve/measures/guards.ts';
-import { MIN_BUGS_CAUGHT, pairedVerdict } from '../improve/paired/judge.ts';
+import { MIN_BUGS_CAUGHT, pairedVerdict, possibleLoss } from '../improve/paired/judge.ts';
 import type { PairedComparison, PairedTask } from '../improve/paired/record.ts';
 import { areCoding } from '../improve/paired/record.ts';
 import type { Arm } from '../improve/trials/trial.ts';
@@ -25,7 +25,7 @@ export interface ComparisonOutcome extends Verdict {
   changes: Change[];
   pairs: { done: number; planned: number; knownBugs: number };
   hasQualityEvidence: boolean;
-  /** The largest fall in the share of tasks solved or bugs caught that the interval allows. */
+  /** The largest share of today's solved tasks or caught bugs whose loss the pairs do not rule out, at 95% confidence. */
   possibleLoss?: number;
 }
 
@@ -36,7 +36,6 @@ export function outcomeOf({ comparison, pause }: CompareResult): ComparisonOutco
   const { candidateId: id, changes, tasks } = comparison;
   const verdict = pairedVerdict(comparison);
   const done = doneOf(comparison);
-  const quality = verdict.comparisons.find(({ measure }) => measure === 'tasksSolved' || measure === 'bugsCaught');
   return {
     id,
     ...verdict,
@@ -44,7 +43,7 @@ export function outcomeOf({ comparison, pause }: CompareResult): ComparisonOutco
     changes,
     pairs: { done: done.length, planned: tasks.length, knownBugs: fixesIn(done) },
     hasQualityEvidence: hasQualityEvidence(verdict.comparisons),
-    possibleLoss: quality && Math.max(0, -quality.interval[0]),
+    possibleLoss: possibleLoss(tasks),
   };
 }
 
@@ -109,7 +108,7 @@ function meaningOf({ state, possibleLoss, comparisons }: ComparisonOutcome): str
     'no-effect': 'The pairs show no saving.',
   };
   const loss = possibleLoss
-    ? `The pairs cannot rule out a loss of ${Math.round(100 * possibleLoss)} in 100 ${what}.`
+    ? `The pairs cannot rule out a loss of ${Math.round(100 * possibleLoss)} in 100 ${what} that today's settings get right.`
     : [];
   return [meanings[state] ?? [], loss].flat();
 }

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
+import { factorial } from 'simple-statistics';
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../bench/simulator/random.ts';
-import { criticalValue } from '../../src/improve/statistics/boundary.ts';
-import { estimate } from '../../src/improve/statistics/interval.ts';
+import { criticalValue, estimate } from '../../src/improve/statistics/interval.ts';
+import { pairedLossBound } from '../../src/improve/statistics/paired-loss.ts';
 import { weigh } from '../../src/improve/statistics/weigh.ts';
 
 const AT_END = { progress: 1 };
@@ -85,4 +86,33 @@ test('a finding is made exactly when its interval excludes zero, and the interva
     }),
     { seed: 1, numRuns: 300 },
   );
+});
+
+/** The exact chance that the bound on the loss passes a test, over every way in which the pairs can fall. */
+function chanceOfBound(pairs, chances, passes) {
+  const term = (chance, count) => chance ** count / factorial(count);
+  const neither = 1 - chances.both - chances.oldOnly - chances.newOnly;
+  let total = 0;
+  for (let both = 0; both <= pairs; both++)
+    for (let oldOnly = 0; both + oldOnly <= pairs; oldOnly++)
+      for (let newOnly = 0; both + oldOnly + newOnly <= pairs; newOnly++) {
+        if (!passes(pairedLossBound({ both, oldOnly, newOnly }))) continue;
+        const solved = term(chances.both, both) * term(chances.oldOnly, oldOnly) * term(chances.newOnly, newOnly);
+        total += factorial(pairs) * solved * term(neither, pairs - both - oldOnly - newOnly);
+      }
+  return total;
+}
+
+const independent = (old, now) => ({ both: old * now, oldOnly: old * (1 - now), newOnly: now * (1 - old) });
+const nested = (old, now) => ({ both: now, oldOnly: old - now, newOnly: 0 });
+
+test.each([5, 10, 20])('with %d pairs, the true loss exceeds its bound at most about 5% of the time', (pairs) => {
+  for (const old of [0.4, 0.7, 1])
+    for (const loss of [0.105, 0.305, 0.455, 0.505, 0.805])
+      for (const sides of [independent, nested])
+        expect(chanceOfBound(pairs, sides(old, old * (1 - loss)), (bound) => bound < loss)).toBeLessThan(0.055);
+});
+
+test('20 pairs at the same rate of 70% usually rule out a loss of half', () => {
+  expect(chanceOfBound(20, independent(0.7, 0.7), (bound) => bound <= 0.5)).toBeGreaterThan(0.86);
 });

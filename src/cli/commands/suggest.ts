@@ -12,7 +12,7 @@ import {
 import type { ChosenCandidate } from '../../improve/decisions/decide.ts';
 import { applyCandidates, type DecisionResult, rejectCandidate, undoDecision } from '../../improve/decisions/decide.ts';
 import { readLedger } from '../../improve/decisions/ledger.ts';
-import { dropComparison } from '../../improve/paired/drop.ts';
+import { dropComparison } from '../../improve/paired/judge.ts';
 import { weeklyReminder } from '../../improve/reminder.ts';
 import { startTrial, stopTrial } from '../../improve/trials/control.ts';
 import { historyOf } from '../../improve/verdicts/changes.ts';

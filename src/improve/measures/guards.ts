@@ -8,7 +8,7 @@ import { weighAll } from '../statistics/weigh.ts';
 import { MEASURES, unitOf, weightOfTurn } from './measures.ts';
 import type { MeasuredTurn, Sides } from './threads.ts';
 
-/** The guards that speak of the work itself, and not of whether a turn ran to its end. */
+/** The guards that measure the quality of the work, and not whether a turn finished. */
 const QUALITY_GUARDS: MeasureName[] = ['blockingFindings', 'actedFindings', 'undoneEdits', 'bugsCaught', 'tasksSolved'];
 const GUARDS: MeasureName[] = [
   'failures',
@@ -21,7 +21,7 @@ const GUARDS: MeasureName[] = [
   'badRatings',
 ];
 
-/** A smaller context or a shorter output can make an agent lose its way, or be stopped. */
+/** For an agent's own settings: a smaller context or a shorter output can make its turns fail, or be cancelled. */
 const SESSION_GUARDS: MeasureName[] = ['cancels', 'failures', 'retries', 'undoneEdits', 'badRatings'];
 
 export const NO_QUALITY_EVIDENCE =
@@ -43,7 +43,7 @@ export function costMeasure(turns: MeasuredTurn[]): MeasureName {
 /** A fix that aims at some tokens is judged on the whole cost, since a large cut in a small part saves little. */
 export const aimsAtCost = (measure: MeasureName): boolean => MEASURES[measure].scale === 'amount';
 
-/** Weighs a change that should lower `measure`. */
+/** Weighs a change that should lower `measure`. The cost of sessions is replayed, so for that only the guards count. */
 export function weighThreads(measure: MeasureName, { before, after }: Sides, design: Design): Weighing {
   const observe = (name: MeasureName): Observations => ({
     measure: name,

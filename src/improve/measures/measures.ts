@@ -12,10 +12,10 @@ export interface Measure {
   scale: Scale;
   /** More of it is better. */
   isGood?: true;
-  /** Its part of the chance of a false `worse`, where that is more than the usual. */
+  /** The one-sided risk of a false `worse`, where it is above the usual. */
   harmRisk?: number;
   format?: (level: number) => string;
-  /** What the turn adds, as one chance unless it says otherwise. Undefined if the turn did not record it. */
+  /** The turn's value, or a unit if it holds several observations. Undefined if the turn did not record it. */
   of: (turn: MeasuredTurn, thread: MeasuredThread) => Unit | number | boolean | undefined;
 }
 
@@ -37,7 +37,7 @@ const amount = (label: string, of: (turn: MeasuredTurn) => number | null | undef
 /** A turn that lacks a count is priced without it, which would pass for a saving. */
 const isCounted = ({ inputTokens, outputTokens }: MeasuredTurn): boolean => inputTokens != null && outputTokens != null;
 
-/** The turn's tokens, each counted by what its kind costs beside fresh input. */
+/** The turn's tokens, weighted by each kind's price relative to uncached input. */
 export const weightOfTurn = (turn: MeasuredTurn): number =>
   costAt({ ...WEIGHTS[turn.agent === 'claude' ? 'claude' : 'codex'], webSearch: 0 }, turn);
 
@@ -50,7 +50,7 @@ const isOwnReview = ({ verdict, sandbox }: MeasuredTurn): boolean =>
 /** The same test in SQL. */
 export const IS_OWN_REVIEW = `(verdict IS NOT NULL AND coalesce(sandbox, 'read-only') = 'read-only')`;
 
-/** The user's own word on a thread outranks what the repository showed. */
+/** The user's rating of a thread overrides what was inferred from the repository. */
 function actedOn(turn: MeasuredTurn, { acted }: MeasuredThread): Unit | undefined {
   const { blockingFindings, followedFindings, actedFindings } = turn;
   if (!isOwnReview(turn) || !blockingFindings) return undefined;
@@ -65,7 +65,7 @@ export const MEASURES = {
     ...amount('cost per turn', (turn) => (isCounted(turn) ? turn.costUsd : undefined)),
     format: dollars,
   },
-  // It is replayed, and never compared before and after.
+  // Its saving comes from the backward replay, so no turn has a value.
   sessionCost: { label: 'the cost of sessions', scale: 'amount', of: () => undefined },
   cancels: {
     label: 'cancelled turns',

@@ -7,7 +7,7 @@ const REPEAT_WITHIN_MS = 30 * MINUTE_MS;
 
 /** What verdicts need to know of a turn. Times are in milliseconds. */
 export interface MeasuredTurn extends Product, Counts {
-  /** Names the cluster. It can be any id that turns share, such as a session's. */
+  /** The cluster. A thread that was renewed keeps the id that it began with. */
   threadId: string;
   startMs: number;
   endMs: number;
@@ -31,7 +31,7 @@ export interface Feedback {
   acted?: boolean | null;
 }
 
-/** The unit of every comparison, since the turns of one thread resemble each other. */
+/** The unit of analysis, since the turns of one thread are not independent. */
 export interface MeasuredThread<Turn extends MeasuredTurn = MeasuredTurn> extends Feedback {
   /** Oldest first. */
   turns: [Turn, ...Turn[]];
@@ -44,7 +44,7 @@ export interface Sides {
   after: MeasuredThread[];
 }
 
-/** A review's prompt is the same for each new diff, so one that got its verdict is not retried by the next. */
+/** Reviews of different diffs have the same prompt, so a review that follows a finished one is no retry. */
 const hasReviewed = ({ outcome, verdict, isReview }: MeasuredTurn): boolean =>
   verdict ? verdict !== 'unknown' : isReview === true && outcome === 'ok';
 

@@ -7,19 +7,22 @@ import { mechanicOf } from '../../rules/replay/settings.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { collect } from '../../system/files.ts';
 import { count, shellQuote } from '../../system/text.ts';
+import { isoTime } from '../../system/time.ts';
 import { refuseUnlisted } from '../agent-settings/allowed.ts';
+import type { DecisionResult } from '../decisions/decide.ts';
 import { costMeasure } from '../measures/guards.ts';
 import { unitOf } from '../measures/measures.ts';
 import type { MeasuredTurn } from '../measures/threads.ts';
-import type { Unit } from '../statistics/interval.ts';
+import type { Design, Unit } from '../statistics/interval.ts';
+import { pairedLossBound } from '../statistics/paired-loss.ts';
 import type { Observations, Weighing } from '../statistics/weigh.ts';
-import { weigh, weighAll } from '../statistics/weigh.ts';
+import { MARGIN, weigh, weighAll } from '../statistics/weigh.ts';
 import type { ExperimentEnd } from '../trials/experiment.ts';
 import { isOvertaken, keepCommand } from '../trials/experiment.ts';
 import type { Verdict } from '../verdicts/verdict.ts';
 import { bareVerdict, endedVerdict } from '../verdicts/verdict.ts';
 import type { Pair, PairedComparison, PairedTask, PairedTurn } from './record.ts';
-import { areCoding } from './record.ts';
+import { areCoding, comparisonStore, findUnfinished, whileNoneRuns } from './record.ts';
 
 /** If today's setting caught fewer bugs or solved fewer tasks than this, there is too little to lose for a loss to show. */
 export const MIN_BUGS_CAUGHT = 5;
@@ -38,7 +41,7 @@ function observe(measure: MeasureName, pairs: Pair[]): Observations {
   const unit = ({ bugs, old }: Pair, review: PairedTurn): Unit | undefined => {
     if (measure !== 'bugsCaught' && measure !== 'tasksSolved')
       return unitOf(measure, { turns: [asTurn(review)], repeated: new Set() });
-    // A failed turn on the new side has missed its bugs. One on the old side would only flatter the new.
+    // A failed turn on the new side counts as a miss. A pair whose old side failed is left out, as it would favour the new.
     return bugs > 0 && old.outcome === 'ok' ? { total: review.caught, size: bugs } : undefined;
   };
   const both = pairs.flatMap((pair) => {
@@ -50,9 +53,22 @@ function observe(measure: MeasureName, pairs: Pair[]): Observations {
 
 const pairsOf = (tasks: PairedTask[]): Pair[] => tasks.flatMap(({ pair }) => pair ?? []);
 
-const qualityOf = (tasks: PairedTask[]): MeasureName => (areCoding(tasks) ? 'tasksSolved' : 'bugsCaught');
+const designOf = (tasks: PairedTask[]): Design => ({ progress: pairsOf(tasks).length / tasks.length, isPaired: true });
 
-/** All that a side spent, over the tasks that it solved. Each unit is its task's term in the delta method for that ratio. */
+/**
+ * Only harm ends a comparison early, so a loss need not be ruled out by a confidence sequence, which pays for looks that
+ * cannot confirm. A coding task has one outcome a side, which allows a fixed-sample test. A commit can hold several bugs.
+ */
+function quality(tasks: PairedTask[]): Observations {
+  if (!areCoding(tasks)) return observe('bugsCaught', pairsOf(tasks));
+  const solved = observe('tasksSolved', pairsOf(tasks));
+  const pairsWith = (old: number, now: number): number =>
+    solved.before.filter(({ total }, index) => total === old && solved.after[index]?.total === now).length;
+  const harmBound = pairedLossBound({ both: pairsWith(1, 1), oldOnly: pairsWith(1, 0), newOnly: pairsWith(0, 1) });
+  return { ...solved, harmBound };
+}
+
+/** A side's total cost divided by its solved tasks. The delta method linearises that ratio's logarithm, one term a task. */
 function perSolved(pairs: Pair[]): Observations {
   const spentBy = ({ costUsd = 0 }: PairedTurn): number => costUsd;
   const units = (turns: PairedTurn[]): Unit[] => {
@@ -69,50 +85,56 @@ function perSolved(pairs: Pair[]): Observations {
 function weighPairs(tasks: PairedTask[]): Weighing {
   const pairs = pairsOf(tasks);
   const cost = costMeasure(pairs.flatMap((pair) => [asTurn(pair.old), asTurn(pair.new)]));
-  const guards = [observe(qualityOf(tasks), pairs), observe('failures', pairs)];
-  const design = { progress: pairs.length / tasks.length, isPaired: true };
+  const guards = [quality(tasks), observe('failures', pairs)];
   const shown = [...(areCoding(tasks) ? [perSolved(pairs)] : []), observe('time', pairs)];
-  return weighAll({ aim: observe(cost, pairs), shown, guards }, design);
+  return weighAll({ aim: observe(cost, pairs), shown, guards }, designOf(tasks));
 }
 
-/** In an ordinary commit nobody knows the bugs, so a reviewer that invents some must not earn credit for them. */
-function withoutUnvouched({ pair, kind }: PairedTask): Pair[] {
+/** In an ordinary commit nobody knows the bugs, so the new side gets credit only for those that the old side reports too. */
+function withoutUnverified({ pair, kind }: PairedTask): Pair[] {
   if (!pair || kind === 'fix') return pair ? [pair] : [];
   return [{ ...pair, bugs: pair.old.caught, new: { ...pair.new, caught: pair.caughtByBoth } }];
 }
 
-/** Why the pairs cannot vouch for the new setting's reviews. Undefined if they can. */
-function doubtOnBugs(tasks: PairedTask[], { uncleared }: Weighing): string | undefined {
-  const vouched = observe('bugsCaught', tasks.flatMap(withoutUnvouched));
-  const caughtByOld = sum(vouched.before.map(({ total }) => total));
-  const weighed = weigh(vouched, { progress: 1, isPaired: true });
-  if (caughtByOld < MIN_BUGS_CAUGHT || !weighed) {
-    return `The tasks held too few bugs to judge: today's settings caught ${count(caughtByOld, 'bug')}, and it takes ${MIN_BUGS_CAUGHT} in as many tasks.`;
-  }
-  const isCleared = weighed.isCleared && !uncleared.includes('bugsCaught');
-  return isCleared
-    ? undefined
-    : "The pairs do not rule out that the new settings miss half of the bugs that today's catch.";
+const verifiedBugs = (tasks: PairedTask[]): Observations => observe('bugsCaught', tasks.flatMap(withoutUnverified));
+
+/** The largest share of today's solved tasks or caught bugs whose loss is not ruled out. Undefined with too few pairs. */
+export function possibleLoss(tasks: PairedTask[]): number | undefined {
+  const views = [quality(tasks), ...(areCoding(tasks) ? [] : [verifiedBugs(tasks)])];
+  const bounds = views.flatMap((view) => weigh(view, designOf(tasks))?.harmBound ?? []);
+  return bounds.length === views.length ? Math.max(...bounds) : undefined;
 }
 
-/** Why the pairs cannot vouch for the new setting's code. Undefined if they can. */
-function doubtOnTasks(tasks: PairedTask[], { uncleared, comparisons }: Weighing): string | undefined {
+/** Why the pairs do not show that the new setting's reviews are good enough. Undefined if they do. */
+function doubtOnBugs(tasks: PairedTask[]): string | undefined {
+  const caughtByOld = sum(verifiedBugs(tasks).before.map(({ total }) => total));
+  const loss = possibleLoss(tasks);
+  if (caughtByOld < MIN_BUGS_CAUGHT || loss === undefined) {
+    return `The tasks held too few bugs to judge: today's settings caught ${count(caughtByOld, 'bug')}, and it takes ${MIN_BUGS_CAUGHT} in as many tasks.`;
+  }
+  return loss > MARGIN.loss
+    ? "The pairs do not rule out that the new settings miss half of the bugs that today's catch."
+    : undefined;
+}
+
+/** Why the pairs do not show that the new setting's code is good enough. Undefined if they do. */
+function doubtOnTasks(tasks: PairedTask[], { comparisons }: Weighing): string | undefined {
   const solved = sum(pairsOf(tasks).map(({ old }) => old.caught));
   if (solved < MIN_BUGS_CAUGHT)
     return `Today's settings solved ${count(solved, 'task')}, and it takes ${MIN_BUGS_CAUGHT} to judge.`;
-  if (uncleared.includes('tasksSolved'))
+  if ((possibleLoss(tasks) ?? 1) > MARGIN.loss)
     return "The pairs do not rule out that the new settings solve only half as many tasks as today's.";
   const isDearer = comparisons.some(({ measure, change }) => measure === 'costPerSolved' && change >= 0);
   return isDearer ? 'A solved task costs no less than today.' : undefined;
 }
 
-/** Undefined while more pairs are needed. Only harm ends a comparison early, since the guard needs every pair. */
+/** Undefined while more pairs are needed. It stops early only for harm, since non-inferiority needs every pair. */
 export function judgePairs(tasks: PairedTask[]): Omit<ExperimentEnd, 'ts'> | undefined {
   const weighing = weighPairs(tasks);
   const { kind, against, comparisons } = weighing;
   if (kind === 'harm') return { state: 'worse', against, comparisons };
   if (tasks.some(({ pair }) => !pair)) return undefined;
-  const doubt = (areCoding(tasks) ? doubtOnTasks : doubtOnBugs)(tasks, weighing);
+  const doubt = areCoding(tasks) ? doubtOnTasks(tasks, weighing) : doubtOnBugs(tasks);
   if (kind === 'nothing') return { state: 'no-effect', against, comparisons, note: doubt };
 
   const note = doubt ?? (kind === 'unknown' ? 'Too few pairs recorded their tokens to compare the cost.' : undefined);
@@ -161,4 +183,19 @@ export function pairedVerdict(comparison: PairedComparison): Verdict {
   if (!isCurrent) return { ...bareVerdict('undone', 'The setting was changed meanwhile.'), ...soFar };
   const note = `${pairsOf(tasks).length} of ${count(tasks.length, 'pair')} are done. The same command resumes it in ${repository}.`;
   return { ...bareVerdict('measuring', note), ...soFar, command: compareCommand(comparison) };
+}
+
+/** Ends an unfinished comparison, so that the report no longer offers to resume it. Undefined when there is none. */
+export async function dropComparison(reference: string, dryRun = false): Promise<DecisionResult | undefined> {
+  const unfinished = findUnfinished(reference);
+  if (!unfinished) return undefined;
+  const { id, candidateId, title, tasks } = unfinished;
+  const end: ExperimentEnd = {
+    ts: isoTime(),
+    state: 'undone',
+    against: [],
+    comparisons: weighPairs(tasks).comparisons,
+  };
+  if (!dryRun) await whileNoneRuns(() => comparisonStore.update(id, (stored = unfinished) => ({ end, ...stored })));
+  return { id: candidateId, decision: 'dropped', title, changes: [], steps: [], dryRun };
 }

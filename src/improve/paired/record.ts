@@ -29,7 +29,7 @@ const turnSchema = z.object({
 
 const taskSchema = z.object({
   commit: z.string().check(z.regex(/^[0-9a-f]{40,64}$/)),
-  /** A fix is turned backwards, so its bug is known. An ordinary commit's bugs are what either side reports. */
+  /** A fix is reverted for the review, so its bug is known. An ordinary commit's bugs are what either side reports. */
   kind: z.enum(['fix', 'ordinary', 'coding']),
   /** Present once both sides have had their turn. */
   pair: z.optional(z.object({ bugs: z.int(), caughtByBoth: z.int(), old: turnSchema, new: turnSchema })),
@@ -67,7 +67,7 @@ export const areCoding = (tasks: PairedTask[]): boolean => tasks[0]?.kind === 'c
 
 export const isPaired = (experiment: Experiment): experiment is PairedComparison => 'tasks' in experiment;
 
-/** It can be resumed although its advice is no longer raised. */
+/** Finds a comparison to resume, even if no rule gives its advice any more. */
 export function findUnfinished(reference: string): PairedComparison | undefined {
   return named(
     readComparisons().items.filter((one) => !one.end && !isOvertaken(one)),

@@ -1,35 +1,29 @@
-// The one method behind every verdict. Each side's level is put on a scale where its error is close to normal, the
-// interval is drawn there, and its ends are mapped back. A change counts exactly when that interval excludes zero.
-import { sum, sumSimple } from 'simple-statistics';
-import { criticalValue } from './boundary.ts';
+// The interval behind every comparison. Each side's level goes through a variance-stabilising transform, the interval
+// is drawn on that scale with cluster-robust errors, and its ends are mapped back. It is a confidence sequence: it
+// holds however often it is looked at, up to the planned sample size.
+import { bisect, errorFunction, sum, sumSimple } from 'simple-statistics';
 
-/** One cluster of turns, such as a thread or a session: `total` events, or summed logarithms, over `size` chances. */
+/** One cluster, such as a thread: `total` events in `size` observations. For an amount, `total` is a logarithm. */
 export interface Unit {
   total: number;
   size: number;
-  /** For an amount, the plain mean of its turns, in which a large one counts in full. */
+  /** For an amount, the arithmetic mean of its turns. */
   mean?: number;
 }
 
-/** An amount is compared by its logarithm. A share has at most one event for each chance, and a count any number. */
+/** An amount is compared by its logarithm. A share is a binomial proportion, and a count a Poisson rate. */
 export type Scale = 'amount' | 'share' | 'count';
 
 export interface Design {
-  /** How much of the planned information is in, from 0 to 1. */
+  /** The information fraction: how much of the planned sample is in, from 0 to 1. */
   progress: number;
-  /** The sides are from different weeks, so the work itself may have moved between them. */
+  /** The sides are from different weeks, so the work itself may have drifted between them. */
   isObservational?: boolean;
   /** The units of the two sides are the same tasks, in the same order. */
   isPaired?: boolean;
 }
 
-/** How far the work itself is assumed to wander between two periods: by 10% in an amount, and by 30% in a rate or its odds. */
-const DRIFT: Record<Scale, (level: number) => number> = {
-  amount: () => 0.1,
-  share: (level) => (0.3 * Math.sqrt(level * (1 - level))) / 2,
-  count: (level) => (0.3 * Math.sqrt(level)) / 2,
-};
-
+/** The logarithm, the arcsine and the square root, and their inverses. */
 const FORWARD = { amount: Math.log, share: (level: number) => Math.asin(Math.sqrt(level)), count: Math.sqrt };
 const BACK: Record<Scale, (value: number) => number> = {
   amount: Math.exp,
@@ -37,21 +31,46 @@ const BACK: Record<Scale, (value: number) => number> = {
   count: (root) => Math.max(root, 0) ** 2,
 };
 
+/** Assumed: the standard deviation of the drift between two periods, as 10% of an amount and 30% of a rate or its odds. */
+const DRIFT: Record<Scale, (level: number) => number> = {
+  amount: () => 0.1,
+  share: (level) => (0.3 * Math.sqrt(level * (1 - level))) / 2,
+  count: (level) => (0.3 * Math.sqrt(level)) / 2,
+};
+
+const normalBelow = (z: number): number => (1 + errorFunction(z / Math.SQRT2)) / 2;
+
+/** The chance that Brownian motion crosses the line `height * (1 + time / 2)` by time 1 (Bachelier and Lévy). */
+const crossingChance = (height: number): number =>
+  normalBelow(-1.5 * height) + Math.exp(-(height ** 2)) * normalBelow(-height / 2);
+
+const heights = new Map<number, number>();
+
+/** The sequential boundary in standard errors, for a one-sided `risk` over all looks, with `freedom` degrees of freedom. */
+export function criticalValue(risk: number, progress: number, freedom: number): number {
+  const height = heights.get(risk) ?? bisect((guess) => crossingChance(guess) - risk, 0.1, 5, 100, 1e-7);
+  heights.set(risk, height);
+  const z = (height * (1 + progress / 2)) / Math.sqrt(progress);
+  // Student's t for the same tail, by Gleason's approximation.
+  return Math.sqrt(freedom * Math.expm1((z ** 2 * (freedom - 1.5)) / (freedom - 1) ** 2));
+}
+
 const squares = (values: number[]): number => sumSimple(values.map((value) => value ** 2));
 
-/** One side's ratio of totals, and how its units scatter around that. */
-interface Tally {
+/** The ratio estimate of one side's rate. */
+interface Side {
   size: number;
   rate: number;
   residuals: number[];
-  scatter: number;
-  /** The scatter that a rate would have if each chance were independent. */
-  expected: number;
-  /** How many others share a unit with the usual chance. */
+  /** The cluster-robust variance of the side's total. */
+  variance: number;
+  /** The binomial or Poisson variance that the total would have without clustering. */
+  independentVariance: number;
+  /** The size-weighted mean cluster size less one. The design effect is 1 plus this times the intra-cluster correlation. */
   neighbours: number;
 }
 
-function tally(scale: Scale, units: Unit[]): Tally {
+function sideOf(scale: Scale, units: Unit[]): Side {
   const size = sumSimple(units.map((unit) => unit.size));
   const rate = sum(units.map(({ total }) => total)) / size;
   const residuals = units.map((unit) => unit.total - rate * unit.size);
@@ -59,29 +78,30 @@ function tally(scale: Scale, units: Unit[]): Tally {
     size,
     rate,
     residuals,
-    scatter: (squares(residuals) * units.length) / (units.length - 1),
-    expected: size * rate * (scale === 'share' ? 1 - rate : 1),
+    variance: (squares(residuals) * units.length) / (units.length - 1),
+    independentVariance: size * rate * (scale === 'share' ? 1 - rate : 1),
     neighbours: squares(units.map((unit) => unit.size)) / size - 1,
   };
 }
 
-/** How far an event spreads through its unit, from 0 to 1. With no event to go by, it is taken to fill the unit. */
-function spreadOf(sides: Tally[]): number {
-  const total = (part: (side: Tally) => number): number => sumSimple(sides.map(part));
-  const imagined = total(({ neighbours }) => neighbours) / sides.length;
-  const seen = total(({ scatter, expected }) => Math.max(0, scatter - expected));
-  return Math.min(1, (seen + imagined) / (total(({ expected, neighbours }) => expected * neighbours) + imagined) || 0);
+/** How alike the turns of one thread are, from 0 to 1, pooled over the sides. A prior of one event pulls it toward 1. */
+function intraClusterCorrelation(sides: Side[]): number {
+  const pooled = (part: (side: Side) => number): number => sumSimple(sides.map(part));
+  const prior = pooled(({ neighbours }) => neighbours) / sides.length;
+  const excess = pooled((side) => Math.max(0, side.variance - side.independentVariance));
+  const largestExcess = pooled((side) => side.independentVariance * side.neighbours);
+  return Math.min(1, (excess + prior) / (largestExcess + prior) || 0);
 }
 
-/** The side's level, and its place and variance on the normal scale. */
-function placed(scale: Scale, side: Tally, spread: number): Record<'level' | 'centre' | 'variance', number> {
-  const { size, rate, scatter, expected, neighbours } = side;
-  if (scale === 'amount') return { level: Math.exp(rate), centre: rate, variance: scatter / size ** 2 };
-  // A side with few events cannot show how they cluster, so it is given one more that spreads as those of both sides do.
-  const chances = (size * (expected + 1)) / (scatter + 1 + neighbours * spread);
+/** The side's level, and its estimate and variance on the transformed scale. */
+function transformed(scale: Scale, side: Side, clustering: number): Record<'level' | 'centre' | 'variance', number> {
+  const { size, rate, variance, independentVariance, neighbours } = side;
+  if (scale === 'amount') return { level: Math.exp(rate), centre: rate, variance: variance / size ** 2 };
+  // A few events say little of the design effect, so one is added that has the pooled intra-cluster correlation.
+  const effectiveSize = (size * (independentVariance + 1)) / (variance + 1 + neighbours * clustering);
   // Anscombe's 3/8 keeps the error normal near zero.
-  const nudged = (rate * chances + 3 / 8) / (chances + (scale === 'share' ? 3 / 4 : 0));
-  return { level: rate, centre: FORWARD[scale](nudged), variance: 1 / (4 * chances) };
+  const corrected = (rate * effectiveSize + 3 / 8) / (effectiveSize + (scale === 'share' ? 3 / 4 : 0));
+  return { level: rate, centre: FORWARD[scale](corrected), variance: 1 / (4 * effectiveSize) };
 }
 
 function correlation(scale: Scale, first: number[], second: number[]): number {
@@ -93,41 +113,41 @@ function correlation(scale: Scale, first: number[], second: number[]): number {
 
 type Sizes = Record<'before' | 'after', number>;
 
-/** The `progress` of a design that has these units on each side, of those that it will have at its end. */
+/** The information fraction of a design that has these units on each side. */
 export function progressOf(units: Sizes, planned: Sizes): number {
   const information = ({ before, after }: Sizes): number => 1 / (1 / before + 1 / after);
   return Math.min(1, information(units) / information(planned));
 }
 
-/** A level for each side. */
 export type Levels = [before: number, after: number];
 
 export interface Estimate {
   levels: Levels;
   /** The rise, in standard errors. */
   score: number;
-  /** The levels at one end of the interval, which is wrong at any time with at most this chance. */
+  /** The levels at the upper (1) or lower (-1) confidence limit of the rise, with this one-sided risk. */
   end: (direction: 1 | -1, risk: number) => Levels;
 }
 
 export function estimate(scale: Scale, before: Unit[], after: Unit[], design: Design): Estimate {
-  const [first, second] = [tally(scale, before), tally(scale, after)];
-  const spread = spreadOf([first, second]);
-  const [old, now] = [placed(scale, first, spread), placed(scale, second, spread)];
+  const [first, second] = [sideOf(scale, before), sideOf(scale, after)];
+  const clustering = intraClusterCorrelation([first, second]);
+  const [old, now] = [transformed(scale, first, clustering), transformed(scale, second, clustering)];
   const drift = design.isObservational ? DRIFT[scale](old.level) ** 2 : 0;
-  const shared = design.isPaired ? correlation(scale, first.residuals, second.residuals) : 0;
-  const apart = old.variance + drift + now.variance;
+  const pairing = design.isPaired ? correlation(scale, first.residuals, second.residuals) : 0;
+  const unpaired = old.variance + drift + now.variance;
   // The floor keeps rounding from passing for a difference between equal values.
-  const error = Math.sqrt(Math.max(apart - 2 * shared * Math.sqrt(old.variance * now.variance), 1e-18));
-  const welch = apart ** 2 / (old.variance ** 2 / (before.length - 1) + now.variance ** 2 / (after.length - 1));
+  const error = Math.sqrt(Math.max(unpaired - 2 * pairing * Math.sqrt(old.variance * now.variance), 1e-18));
+  const welch = unpaired ** 2 / (old.variance ** 2 / (before.length - 1) + now.variance ** 2 / (after.length - 1));
   const freedom = design.isPaired && scale === 'amount' ? before.length - 1 : Math.min(welch || 1e4, 1e4);
-  const movedByNew = apart > 0 ? now.variance / apart : 1;
+  // Mapping a limit back takes both levels, so each side moves by its share of the variance.
+  const shareOfNew = unpaired > 0 ? now.variance / unpaired : 1;
   return {
     levels: [old.level, now.level],
     score: (now.centre - old.centre) / error,
     end(direction, risk) {
-      const reach = direction * error * criticalValue(risk, design.progress, freedom);
-      return [BACK[scale](old.centre - reach * (1 - movedByNew)), BACK[scale](now.centre + reach * movedByNew)];
+      const margin = direction * error * criticalValue(risk, design.progress, freedom);
+      return [BACK[scale](old.centre - margin * (1 - shareOfNew)), BACK[scale](now.centre + margin * shareOfNew)];
     },
   };
 }

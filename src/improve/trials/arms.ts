@@ -1,6 +1,5 @@
-// Puts threads on the arms of a running trial, and counts their turns. With no trial, that costs one look at a folder.
+// Assigns threads to the arms of a running trial, and records their turns. With no trial, that costs one directory listing.
 
-import { randomUUID } from 'node:crypto';
 import { loadPricing } from '../../analyze/cost/pricing.ts';
 import { settingOf } from '../../config/change.ts';
 import { readConfig } from '../../config/store.ts';
@@ -18,14 +17,14 @@ import type { Thread } from '../../threads/thread.ts';
 import { hasQualityEvidence, NO_QUALITY_EVIDENCE } from '../measures/guards.ts';
 import type { Feedback } from '../measures/threads.ts';
 import { describeComparison } from '../statistics/comparison.ts';
-import { drawArm, weighTrial, withTrialTurn } from './design.ts';
+import { drawArm, trialTurnOf, weighTrial, withTrialTurn } from './design.ts';
 import { isOvertaken, keepCommand, onArm } from './experiment.ts';
-import { readRunningTrials, saveTrial, type Trial, type TrialTurn, trialTurnSchema } from './trial.ts';
+import { readRunningTrials, saveTrial, type Trial, type TrialTurn } from './trial.ts';
 
-/** A rating may be on a thread that took over from this one. */
+/** The user's ratings of a thread and of the fresh threads that continued it. */
 export function feedbackOn({ threadId }: TrialTurn): Feedback {
   const feedback: Feedback = {};
-  // A set visits what is added to it, and ends a cycle.
+  // Iterating over a set also visits the ids that are added meanwhile, each once.
   const ids = new Set([threadId]);
   for (const id of ids) {
     const [thread] = collect([id], readThread).items;
@@ -61,23 +60,11 @@ function announcement(trial: Trial): string | undefined {
   return oneLine(`The trial of ${candidateId} has ended as ${end.state}: ${figures}. ${caution}${next}`);
 }
 
-async function recordTrialTurn(
-  { id, arm, threadId: rootId }: ThreadArm['trial'],
-  row: Row,
-): Promise<string | undefined> {
-  const find = (): Trial | undefined => readRunningTrials().find((trial) => trial.id === id);
-  if (!find()) return undefined;
-  const costUsd = loadPricing().costOf(row) || undefined;
-  const endMs = Date.parse(row.ts);
-  const startMs = row.startedAt ? Date.parse(row.startedAt) : endMs - (row.elapsedMs ?? 0);
-  const turn = trialTurnSchema.parse({
-    ...row,
-    threadId: rootId ?? row.threadId ?? randomUUID(),
-    arm,
-    startMs,
-    endMs,
-    costUsd,
-  });
+async function recordTrialTurn(on: ThreadArm['trial'], row: Row): Promise<string | undefined> {
+  const find = (): Trial | undefined => readRunningTrials().find(({ id }) => id === on.id);
+  const found = find();
+  if (!found) return undefined;
+  const turn = trialTurnOf(found, row, on, loadPricing());
   return withLock('trials', () => {
     const running = find();
     if (!running) return undefined;
@@ -103,7 +90,7 @@ export async function amendTrialTurn(turnId: string, fields: Partial<TrialTurn>)
   });
 }
 
-/** The caller's own argument decides what the trial would. */
+/** A call that names its own value for the setting on trial stays out of the trial. */
 const isOutranked = ({ changes }: Trial, request: TurnRequest): boolean =>
   changes.some((change) => {
     const argument = settingOf(change)?.trial?.unless;
@@ -123,14 +110,14 @@ export const TRIALS: Trials = {
   withArm(request, { agent, threadId, thread }, claim) {
     if (threadId !== undefined) return claim(armOfThread(thread));
     if (!agent.isTuned || !trialFor(request.skill)) return claim();
-    // The lock lasts through the claim, so that two threads that start together get the two arms of a pair.
+    // The lock lasts through the claim, so that two threads that start together get the two arms of a block.
     return withLock('trials', async () => {
       const running = trialFor(request.skill);
       if (running && isOvertaken(running)) saveTrial(stopped(running));
       if (!running || isOvertaken(running) || isOutranked(running, request)) return claim();
       const { arm, trial } = drawArm(running, Math.random);
       const claimed = await claim({ trial: { id: trial.id, arm }, settings: onArm(readConfig(), trial.changes, arm) });
-      // A pair that cannot be noted costs the trial a little balance, and no turn.
+      // If the block cannot be saved, the arms get a little unbalanced, which is no reason to fail the turn.
       tryWriting(() => saveTrial(trial));
       return claimed;
     });

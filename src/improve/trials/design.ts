@@ -1,24 +1,41 @@
+import { randomUUID } from 'node:crypto';
+import type { Pricing } from '../../analyze/cost/pricing.ts';
 import { unreachedTurns } from '../../config/change.ts';
+import type { Row } from '../../log/row.ts';
 import { isoTime } from '../../system/time.ts';
 import { weighThreads } from '../measures/guards.ts';
 import type { Feedback, MeasuredThread } from '../measures/threads.ts';
 import { measuredThreads } from '../measures/threads.ts';
 import { progressOf } from '../statistics/interval.ts';
 import type { Weighing } from '../statistics/weigh.ts';
-import type { Arm, Trial, TrialTurn } from './trial.ts';
+import { type Arm, type Trial, type TrialTurn, trialTurnSchema } from './trial.ts';
 
 export const THREADS_PER_ARM = 50;
 
 type Observed = Pick<Trial, 'turns' | 'changes' | 'measure'>;
 type FeedbackOn = (turn: TrialTurn) => Feedback;
 
-/** Threads are assigned in pairs, one to each arm in random order, so both arms meet the same drift in the work. */
+/** Block randomisation with blocks of two, so that both arms meet the same drift in the work. */
 export function drawArm(trial: Trial, random: () => number): { arm: Arm; trial: Trial } {
   if (trial.nextArm) return { arm: trial.nextArm, trial: { ...trial, nextArm: undefined } };
   const [arm, nextArm]: [Arm, Arm] = random() < 0.5 ? ['old', 'new'] : ['new', 'old'];
   return { arm, trial: { ...trial, nextArm } };
 }
 
+/** Priced as on the trial's first day, so that a change of list prices adds no noise. A renewed thread keeps its first id. */
+export function trialTurnOf(trial: Trial, row: Row, on: { arm: Arm; threadId?: string }, pricing: Pricing): TrialTurn {
+  const endMs = Date.parse(row.ts);
+  return trialTurnSchema.parse({
+    ...row,
+    threadId: on.threadId ?? row.threadId ?? randomUUID(),
+    arm: on.arm,
+    startMs: row.startedAt ? Date.parse(row.startedAt) : endMs - (row.elapsedMs ?? 0),
+    endMs,
+    costUsd: pricing.costOf(row, Date.parse(trial.startedAt)) || undefined,
+  });
+}
+
+/** Leaves out each thread's first turns, which a cap on its length cannot affect. */
 function reachedTurns({ turns, changes }: Observed): TrialTurn[] {
   const unreached = unreachedTurns(changes);
   const places = new Map<string, number>();
@@ -52,7 +69,7 @@ const STATES = {
 export function withTrialTurn(earlier: Trial, turn: TrialTurn, feedbackOn: FeedbackOn): Trial {
   const trial = { ...earlier, turns: [...earlier.turns, turn] };
   const { kind, against, uncleared, comparisons, needs } = weighTrial(trial, feedbackOn);
-  // A saving shows long before a loss of quality would, so an early end also waits until the guards rule one out.
+  // A saving shows long before a loss of quality would, so stopping early for benefit also needs every guard cleared.
   const isDecided = kind === 'harm' || (kind === 'benefit' && uncleared.length === 0);
   if (!isDecided && needs > 0) return trial;
   return { ...trial, end: { ts: isoTime(turn.endMs), state: STATES[kind], against, comparisons } };

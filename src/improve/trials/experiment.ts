@@ -56,7 +56,7 @@ export function named<One extends Experiment>(experiments: One[], reference: str
   return experiments.findLast(({ candidateId }) => candidateId === reference) ?? (ofRule[1] ? undefined : ofRule[0]);
 }
 
-/** A setting that the user has changed since the experiment began is theirs, and no arm may override it. */
+/** Whether the user has changed one of its settings since it began. No arm may then override their value. */
 export function isOvertaken({ changes }: Experiment): boolean {
   const { stored } = readConfig();
   return changes.some((change) =>

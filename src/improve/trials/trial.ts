@@ -31,7 +31,7 @@ export const trialTurnSchema = z.object({
 const trialSchema = z.looseObject({
   ...experimentSchema.shape,
   exceptSkills: z.array(z.string()),
-  /** The second thread of a pair gets the arm that the first did not. */
+  /** The second thread of a block gets the arm that the first did not. */
   nextArm: z.optional(armSchema),
   turns: z.array(trialTurnSchema),
 });
