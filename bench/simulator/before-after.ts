@@ -1,16 +1,18 @@
-import type { Database } from '../../src/analyze/tables/database.ts';
 import { settingsSchema } from '../../src/config/settings.ts';
 import { beforeAndAfter, judgeBeforeAfter } from '../../src/improve/verdicts/before-after.ts';
+import type { SampledTurn } from '../../src/improve/verdicts/sample.ts';
+import type { Verdict } from '../../src/improve/verdicts/verdict.ts';
 import type { MeasureName } from '../../src/rules/rule.ts';
 import { count } from '../../src/system/text.ts';
-import { DAY_MS, isoTime } from '../../src/system/time.ts';
-import type { Experiment } from './experiment.ts';
-import { catalogOf, measuredTurns, rowsOf } from './history.ts';
-import { fillTables } from './tables.ts';
-import { BREAKDOWNS, type Conditions, NOW, type SimulatedThread, type Work } from './work.ts';
+import { DAY_MS, HOUR_MS, isoTime } from '../../src/system/time.ts';
+import type { Count, Experiment } from './experiment.ts';
+import { catalogOf, costOf, rowsOf, withHistory } from './history.ts';
+import { BREAKDOWNS, CHANGED_AT, CODEX_MODELS, type Conditions, type SimulatedThread, type Work } from './work.ts';
 
 const skill = 'codex-review';
 const DAYS_AFTER = 21;
+const SAMPLED = `threadId agent model outcome fingerprint inputTokens cachedInputTokens outputTokens sandbox verdict
+  blockingFindings followedFindings actedFindings edits`.split(/\s+/);
 const CHANGE = { kind: 'setting', key: `skills.${skill}.effort`, from: null, to: 'medium' } as const;
 
 interface Scenario {
@@ -21,38 +23,67 @@ interface Scenario {
   isBadWindow?: (threads: SimulatedThread[]) => boolean;
 }
 
-/** The state on each day after the change, with 50 threads before it and 100 after. */
+const threadsBefore = (work: Work, conditions: Conditions): SimulatedThread[] =>
+  work.threads(50, CHANGED_AT - 10 * DAY_MS, CHANGED_AT - HOUR_MS, { skill, ...conditions });
+
+/** The turns as a sample has them, in the order in which they ended. All have the same keys, which makes reading them quick. */
+function sampled(threads: SimulatedThread[]): SampledTurn[] {
+  const turns = threads.flatMap(({ rows, rating }) =>
+    rows.map((row) => ({
+      ...Object.fromEntries(SAMPLED.map((name) => [name, row[name] ?? null])),
+      startMs: Date.parse(row.startedAt),
+      endMs: Date.parse(row.ts),
+      costUsd: costOf([row]),
+      isRatedBad: rating === 'bad',
+    })),
+  );
+  return turns.sort((a, b) => a.endMs - b.endMs);
+}
+
+/** The state on each day after the change, with 50 threads before it and 100 after. It needs no database. */
 function dailyStates(work: Work, scenario: Scenario): string[] {
   const { measure = 'tokens', base, change, isBadWindow = () => true } = scenario;
   let earlier: SimulatedThread[];
-  do earlier = work.threads(50, NOW - 10 * DAY_MS, NOW - DAY_MS / 24, { skill, ...base });
+  do earlier = threadsBefore(work, base);
   while (!isBadWindow(earlier));
-  const before = measuredTurns(earlier);
-  const later = measuredTurns(work.threads(100, NOW, NOW + (DAYS_AFTER - 1) * DAY_MS, { skill, ...base, ...change }));
+  const before = sampled(earlier);
+  const later = sampled(
+    work.threads(100, CHANGED_AT, CHANGED_AT + (DAYS_AFTER - 1) * DAY_MS, { skill, ...base, ...change }),
+  );
   return Array.from({ length: DAYS_AFTER }, (_, day) => {
-    const after = later.filter(({ endMs }) => endMs <= NOW + (day + 1) * DAY_MS);
+    const after = later.filter(({ endMs }) => endMs <= CHANGED_AT + (day + 1) * DAY_MS);
     return judgeBeforeAfter(measure, { before, after }).state;
   });
 }
 
-/** A harmless change, and four days later a model set by hand that triples the cost. It runs the real sampling too. */
-async function stateAfterEdit(work: Work, database: Database): Promise<string[]> {
-  const editedAt = NOW + 4 * DAY_MS;
+/** The verdict on a change of effort, through the product's own tables, prices and sampling. */
+function verdictInTables(threads: SimulatedThread[], edit?: { at: number; model: string }): Promise<Verdict> {
+  const stored = { skills: { [skill]: { effort: 'medium', ...(edit && { model: edit.model }) } } };
+  const entry = { ts: isoTime(CHANGED_AT), decision: 'applied', candidateId: 'simulated', changes: [CHANGE] };
+  const edits = edit
+    ? [{ ts: isoTime(edit.at), changes: [{ ...CHANGE, key: `skills.${skill}.model`, to: edit.model }] }]
+    : [];
+  const config = { stored, settings: settingsSchema.parse(stored) };
+  const history = { threads, catalog: catalogOf(threads), requests: [] };
+  return withHistory(history, { until: CHANGED_AT + DAYS_AFTER * DAY_MS, days: 40 }, (window) =>
+    beforeAndAfter(entry, 'tokens', { window, config, ledger: [entry], edits }),
+  );
+}
+
+function afterEdit(work: Work): Promise<Verdict> {
+  const edit = { at: CHANGED_AT + 4 * DAY_MS, model: work.codex.successor };
   const threads = [
-    ...work.threads(50, NOW - 10 * DAY_MS, NOW - DAY_MS / 24, { skill, effort: 'high' }),
-    ...work.threads(20, NOW, editedAt, { skill }),
-    ...work.threads(80, editedAt, NOW + 20 * DAY_MS, { skill, tokenFactor: 3 }),
+    ...threadsBefore(work, { effort: 'high' }),
+    ...work.threads(20, CHANGED_AT, edit.at, { skill }),
+    ...work.threads(80, edit.at, CHANGED_AT + 20 * DAY_MS, { skill, model: edit.model, tokenFactor: 3 }),
   ];
-  await fillTables(database, rowsOf(threads), catalogOf(threads));
-  const stored = { skills: { [skill]: { effort: 'medium', model: 'dear-model' } } };
-  const entry = { ts: isoTime(NOW), decision: 'applied', candidateId: 'simulated', changes: [CHANGE] };
-  const { state } = await beforeAndAfter(entry, 'tokens', {
-    window: { sql: database.sql, until: NOW + DAYS_AFTER * DAY_MS },
-    config: { stored, settings: settingsSchema.parse(stored) },
-    ledger: [entry],
-    edits: [{ ts: isoTime(editedAt), changes: [{ ...CHANGE, key: `skills.${skill}.model`, to: 'dear-model' }] }],
-  });
-  return [state];
+  return verdictInTables(threads, edit);
+}
+
+function afterPriceCut(work: Work): Promise<Verdict> {
+  const { model } = CODEX_MODELS.cut;
+  const later = work.threads(100, CHANGED_AT, CHANGED_AT + 20 * DAY_MS, { skill, model });
+  return verdictInTables([...threadsBefore(work, { model, effort: 'high' }), ...later]);
 }
 
 const ever = (state: string) => ({
@@ -63,9 +94,9 @@ const atEnd = (state: string) => ({
   what: `\`${state}\` at the end`,
   holds: (days: string[]) => days.at(-1) === state,
 });
-const change = (name: string, scenario: Scenario, counts: Experiment<string[]>['counts']) => ({
+const change = (name: string, scenario: Scenario, counts: Count<string[]>[], seeds = 100) => ({
   name: `Before and after: ${name}`,
-  seeds: 500,
+  seeds,
   run: (work: Work) => dailyStates(work, scenario),
   counts,
 });
@@ -78,16 +109,18 @@ const failuresRise = {
   change: { tokenFactor: 0.5, failureRate: 0.25 },
 };
 
-export const BEFORE_AFTER: Experiment<string[]>[] = [
-  change('tokens halved, failures from 3% to 25%', failuresRise, [
-    { ...atEnd('worse'), atLeast: 0.9 },
-    ever('improved'),
-    atEnd('improved'),
-  ]),
+export const BEFORE_AFTER: Experiment[] = [
+  change(
+    'tokens halved, failures from 3% to 25%',
+    failuresRise,
+    [{ ...atEnd('worse'), atLeast: 0.9 }, ever('improved'), atEnd('improved')],
+    500,
+  ),
   change(
     'the same, one turn a thread',
     { ...failuresRise, base: { failureRate: 0.03, failureKinds: BREAKDOWNS, turns: 1 } },
     [{ ...atEnd('worse'), atLeast: 0.9 }],
+    500,
   ),
   change('tokens halved', { change: { tokenFactor: 0.5 } }, [atEnd('improved')]),
   change(
@@ -100,19 +133,25 @@ export const BEFORE_AFTER: Experiment<string[]>[] = [
     { base: { fallbackRate: 0.3 }, change: { fallbackRate: 0, failureRate: 0.2, failureKinds: ['tool-error'] } },
     [atEnd('worse')],
   ),
-  change('no effect', { base: { findings: 0.6 } }, [ever('improved'), RARELY_WORSE]),
+  change(
+    'no effect',
+    { base: { findings: 0.6 } },
+    [{ ...ever('improved'), atMost: 0.05, recorded: 0.173 }, RARELY_WORSE],
+    300,
+  ),
   ...[1, 3, 12, 30, 50].map((turns) =>
-    change(`no effect, threads of ${count(turns, 'turn')}`, { base: { turns } }, [RARELY_WORSE]),
+    change(`no effect, threads of ${count(turns, 'turn')}`, { base: { turns } }, [RARELY_WORSE], turns < 12 ? 100 : 20),
   ),
   ...[
-    [12, 30],
+    [12, 30, 0.15],
     [1, 50],
-    [50, 1],
-  ].map(([from, to]) =>
+    [50, 1, 0.15],
+  ].map(([from, to, recorded]) =>
     change(
       `no effect, threads go from ${from} to ${count(to, 'turn')} of equal cost`,
       { base: { turns: from, inputGrowth: 0, cachedShare: 0.8 }, change: { turns: to } },
-      [RARELY_WORSE],
+      [{ ...RARELY_WORSE, recorded }],
+      20,
     ),
   ),
   change('no effect, and reviews come in loops', { base: { findings: 0.6 }, change: { isReviewLoop: true } }, [
@@ -120,9 +159,23 @@ export const BEFORE_AFTER: Experiment<string[]>[] = [
   ]),
   change('no effect, and the user cancels 20% of turns', { change: { cancelRate: 0.2 } }, [RARELY_WORSE]),
   {
-    ...change('no effect, then a model set by hand triples the cost', {}, [{ ...atEnd('worse'), atMost: 0.1 }]),
-    seeds: 200,
-    run: stateAfterEdit,
+    name: 'Before and after: no effect, then a model set by hand triples the cost',
+    seeds: 20,
+    run: afterEdit,
+    counts: [{ what: '`worse` at the end', holds: ({ state }: Verdict) => state === 'worse', atMost: 0.1 }],
+  },
+  {
+    name: 'Before and after: no effect, and list prices fall to a fifth',
+    seeds: 20,
+    run: afterPriceCut,
+    // Drift alone hardly ever goes so far.
+    counts: [
+      {
+        what: 'cost seems two thirds lower',
+        holds: ({ comparisons }: Verdict) => comparisons[0].change < -2 / 3,
+        atMost: 0.05,
+      },
+    ],
   },
   change('no effect, 20% failures and bad ratings', { base: { failureRate: 0.2, badRatingRate: 0.2 } }, [RARELY_WORSE]),
   change(

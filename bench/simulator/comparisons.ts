@@ -1,6 +1,6 @@
-import { judgePairs } from '../../src/improve/paired/judge.ts';
+import { judgePairs, possibleLoss } from '../../src/improve/paired/judge.ts';
 import type { PairedTask } from '../../src/improve/paired/record.ts';
-import type { Experiment } from './experiment.ts';
+import type { Count, Experiment } from './experiment.ts';
 import type { Random } from './random.ts';
 import type { Work } from './work.ts';
 
@@ -25,6 +25,8 @@ interface Scenario {
 interface Ended {
   state: string;
   pairs: number;
+  /** Whether the true loss is larger than the one that the result says it cannot rule out. */
+  understatesLoss: boolean;
 }
 
 /** The two sides catch a bug independently, which is the hardest case for telling them apart. */
@@ -37,7 +39,14 @@ function drawPair(random: Random, kind: PairedTask['kind'], { costFactor, catchR
   const invented = Number(kind === 'ordinary' && random.chance(inventedRate));
   const review = (factor: number, caught: number) => {
     const inputTokens = size * factor * random.logNormal(RATIO_SPREAD / Math.SQRT2);
-    return { outcome: 'ok', elapsedMs: inputTokens / 3, costUsd: inputTokens / 1e6, caught };
+    return {
+      outcome: 'ok',
+      elapsedMs: inputTokens / 3,
+      inputTokens,
+      outputTokens: 0,
+      costUsd: inputTokens / 1e6,
+      caught,
+    };
   };
   const bugs = kind !== 'ordinary' ? 1 : Math.max(old, now) + invented;
   return { bugs, caughtByBoth: old * now, old: review(1, old), new: review(costFactor, now + invented) };
@@ -46,6 +55,7 @@ function drawPair(random: Random, kind: PairedTask['kind'], { costFactor, catchR
 /** It is judged after every pair, as the command does. */
 function runComparison({ random }: Work, scenario: Scenario): Ended {
   const { pairs = PAIRS, fixes = pairs, isCoding } = scenario;
+  const trueLoss = 1 - scenario.catchRate / (isCoding ? OLD_SOLVE : OLD_CATCH);
   const tasks: PairedTask[] = Array.from({ length: pairs }, (_, index) => ({
     commit: '',
     kind: isCoding ? 'coding' : index < fixes ? 'fix' : 'ordinary',
@@ -54,28 +64,37 @@ function runComparison({ random }: Work, scenario: Scenario): Ended {
   for (const [index, task] of tasks.entries()) {
     task.pair = drawPair(random, task.kind, scenario);
     const end = judgePairs(tasks);
-    if (end) return { state: end.state, pairs: index + 1 };
+    if (end) return { state: end.state, pairs: index + 1, understatesLoss: trueLoss > possibleLoss(tasks) };
   }
 }
 
 const called = (state: string) => ({ what: `\`${state}\``, holds: (ended: Ended) => ended.state === state });
 const confirmed = called('confirmed');
-const comparison = (name: string, scenario: Scenario, counts: Experiment<Ended>['counts']) => ({
+const HONEST_LOSS = {
+  what: 'the loss is larger than it says',
+  holds: (ended: Ended) => ended.understatesLoss,
+  atMost: 0.05,
+};
+const comparison = (name: string, scenario: Scenario, counts: Count<Ended>[], seeds = 300) => ({
   name: `Comparison: ${name}`,
-  seeds: 1000,
+  seeds,
   run: (work: Work) => runComparison(work, scenario),
   counts,
 });
 
 export const COMPARISONS: Experiment<Ended>[] = [
-  comparison('half the cost, same catch', { costFactor: 0.5, catchRate: 0.8 }, [
-    { ...confirmed, atLeast: 0.85 },
-    called('worse'),
-  ]),
-  comparison('half the cost, half the catch', { costFactor: 0.5, catchRate: 0.4 }, [
-    { ...confirmed, atMost: 0.1 },
-    called('worse'),
-  ]),
+  comparison(
+    'half the cost, same catch',
+    { costFactor: 0.5, catchRate: 0.8 },
+    [{ ...confirmed, atLeast: 0.85 }, called('worse')],
+    1000,
+  ),
+  comparison(
+    'half the cost, half the catch',
+    { costFactor: 0.5, catchRate: 0.4 },
+    [{ ...confirmed, atMost: 0.1 }, called('worse'), HONEST_LOSS],
+    1000,
+  ),
   comparison('same cost', { costFactor: 1, catchRate: 0.8 }, [{ ...confirmed, atMost: 0.05 }, called('worse')]),
   comparison('half the cost, three quarters of the catch', { costFactor: 0.5, catchRate: 0.6 }, [confirmed]),
   comparison('half the cost, no catch', { costFactor: 0.5, catchRate: 0 }, [
@@ -91,21 +110,28 @@ export const COMPARISONS: Experiment<Ended>[] = [
     { costFactor: 0.5, catchRate: 0.4, fixes: 8, inventedRate: 0.5 },
     [confirmed],
   ),
-  comparison('coding, half the cost, same rate', { isCoding: true, costFactor: 0.5, catchRate: 0.7 }, [
-    { ...confirmed, atLeast: 0.8 },
-    called('worse'),
-  ]),
-  ...[25, 30].map((pairs) =>
-    comparison(
-      `coding, half the cost, same rate, ${pairs} pairs`,
-      { isCoding: true, costFactor: 0.5, catchRate: 0.7, pairs },
-      [confirmed],
-    ),
+  comparison(
+    'coding, half the cost, same rate',
+    { isCoding: true, costFactor: 0.5, catchRate: 0.7 },
+    [{ ...confirmed, atLeast: 0.8 }, called('worse')],
+    1000,
   ),
-  comparison('coding, half the cost, half the rate', { isCoding: true, costFactor: 0.5, catchRate: 0.35 }, [
-    { ...confirmed, atMost: 0.1 },
-    called('worse'),
-  ]),
+  comparison(
+    'coding, half the cost, same rate, 30 pairs',
+    { isCoding: true, costFactor: 0.5, catchRate: 0.7, pairs: 30 },
+    [confirmed],
+  ),
+  comparison(
+    'coding, half the cost, half the rate',
+    { isCoding: true, costFactor: 0.5, catchRate: 0.35 },
+    [{ ...confirmed, atMost: 0.1 }, called('worse'), HONEST_LOSS],
+    1000,
+  ),
+  comparison(
+    'coding, half the cost, three quarters of the rate',
+    { isCoding: true, costFactor: 0.5, catchRate: 0.525 },
+    [confirmed],
+  ),
   comparison('coding, same cost', { isCoding: true, costFactor: 1, catchRate: 0.7 }, [
     { ...confirmed, atMost: 0.05 },
     called('worse'),

@@ -1,10 +1,12 @@
+import { sumSimple } from 'simple-statistics';
+import { createPricing } from '../../src/analyze/cost/pricing.ts';
+import { type Window, type WindowOptions, withWindow } from '../../src/analyze/window.ts';
 import type { StoredSettings } from '../../src/config/store.ts';
 import type { RecordedRequest } from '../../src/log/request.ts';
 import type { Row } from '../../src/log/row.ts';
 import { DAY_MS, isoTime, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
 import type { AgentName } from '../../src/system/vocabulary.ts';
 import { blankThread, type Thread } from '../../src/threads/thread.ts';
-import { type Habits, session } from './sessions.ts';
 import { type Conditions, NOW, type SimulatedThread, TURNS_PER_THREAD, type Work } from './work.ts';
 
 export const WINDOW_FROM = NOW - 14 * DAY_MS;
@@ -21,17 +23,22 @@ export interface History {
 
 export const rowsOf = (threads: SimulatedThread[]): Row[] => threads.flatMap(({ rows }) => rows);
 
-/** The turns as a verdict reads them, in the order in which they ended. */
-export function measuredTurns(threads: SimulatedThread[]) {
-  const turns = threads.flatMap(({ rows, rating }) =>
-    rows.map((row) => ({
-      ...row,
-      startMs: Date.parse(row.startedAt),
-      endMs: Date.parse(row.ts),
-      isRatedBad: rating === 'bad',
-    })),
-  );
-  return turns.sort((a, b) => a.endMs - b.endMs);
+/** Loads a history into the product's own tables, as what an import found and could not store. */
+export function withHistory<T>(
+  { threads, catalog, requests }: Omit<History, 'settings'>,
+  options: WindowOptions,
+  work: (window: Window) => Promise<T>,
+): Promise<T> {
+  return withWindow({ ...options, unstored: { rows: rowsOf(threads), requests, threads: catalog } }, work);
+}
+
+export const pricing = createPricing();
+
+/** At the list prices of `NOW`. */
+export function costOf(uses: (Row | RecordedRequest)[]): number {
+  const flat = (use: Row | RecordedRequest) =>
+    'usage' in use ? { agent: use.agent, ...use.source, ...use.usage, contextTokens: use.usage.inputTokens } : use;
+  return sumSimple(uses.map((use) => pricing.costOf(flat(use), NOW)));
 }
 
 export function catalogOf(threads: SimulatedThread[]): Thread[] {
@@ -60,15 +67,16 @@ export function addQuota(threads: SimulatedThread[], weekGone: number, usedPerce
 }
 
 /** From `time` on, new threads have another default model. */
-export function switchModel(threads: SimulatedThread[], time: number, tokenFactor: number): void {
+export function switchModel(threads: SimulatedThread[], time: number, model: string, tokenFactor: number): Row[] {
   const later = threads.filter(({ rows }) => Date.parse(rows[0].startedAt) >= time);
   editRows(later, (row) => {
     const counts = ['inputTokens', 'cachedInputTokens', 'outputTokens', 'reasoningTokens'].filter((name) => row[name]);
     return {
-      model: 'next-model',
+      model,
       ...Object.fromEntries(counts.map((name) => [name, Math.round(row[name] * tokenFactor)])),
     };
   });
+  return rowsOf(later);
 }
 
 /** Two weeks in which nothing is wrong, but with the noise that the rules on rates could mistake for a fault. */
@@ -85,17 +93,13 @@ export function healthyHistory(work: Work, turns: number, conditions?: Condition
   }
   const weekGone = random.uniform();
   addQuota(threads, weekGone, weekGone * (30 + 65 * random.uniform()));
-  if (random.chance(0.25)) switchModel(threads, WINDOW_FROM + random.uniform() * (NOW - WINDOW_FROM), 1);
+  if (random.chance(0.25))
+    switchModel(threads, WINDOW_FROM + random.uniform() * (NOW - WINDOW_FROM), work.codex.successor, 1);
   return { threads, catalog: catalogOf(threads), settings: {}, requests: [] };
 }
 
-export function addSessions(
-  history: History,
-  work: Work,
-  agent: AgentName,
-  count: number,
-  habits?: Partial<Habits>,
-): void {
-  for (const time of work.startTimes(count, WINDOW_FROM, NOW - DAY_MS))
-    history.requests.push(...session(work.random, agent, time, habits));
+export const sessionTimes = (work: Work, count: number): number[] => work.startTimes(count, WINDOW_FROM, NOW - DAY_MS);
+
+export function addSessions(history: History, work: Work, agent: AgentName, count: number): void {
+  history.requests.push(...sessionTimes(work, count).flatMap((time) => work.session(agent, time)));
 }

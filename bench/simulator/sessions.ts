@@ -9,6 +9,8 @@ export interface Habits {
   startTokens: number;
   /** The median length of a session. */
   requests: number;
+  /** A factor on that length, for a week of larger or smaller work. */
+  drift?: number;
   compactsAt: number;
   pollRate: number;
   /** The chance of another poll after each one. */
@@ -18,6 +20,7 @@ export interface Habits {
   pauseRate: number;
   breakRate: number;
   cachesForAnHour: boolean;
+  model?: string;
   serviceTier?: string;
   role: Role;
 }
@@ -46,11 +49,11 @@ export function session(
   changed: Partial<Habits> = {},
 ): RecordedRequest[] {
   const habits = { ...HEALTHY[agent], ...changed };
-  const { role, serviceTier } = habits;
+  const { role, model = 'usual-model', serviceTier, drift = 1 } = habits;
   const threadId = random.id();
-  const source = { contextId: threadId, role, model: 'usual-model', serviceTier };
+  const source = { contextId: threadId, role, model, serviceTier };
   const requests: RecordedRequest[] = [];
-  const length = Math.ceil(habits.requests * random.logNormal(LENGTH_SPREAD));
+  const length = Math.ceil(habits.requests * drift * random.logNormal(LENGTH_SPREAD));
   for (let seq = 1; seq <= length; seq++) {
     const last = requests.at(-1);
     const isPaused = random.chance(habits.pauseRate);

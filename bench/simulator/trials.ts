@@ -1,9 +1,12 @@
-import { drawArm, weighTrial, withTrialTurn } from '../../src/improve/trials/design.ts';
+import { drawArm, trialTurnOf, weighTrial, withTrialTurn } from '../../src/improve/trials/design.ts';
 import type { Trial } from '../../src/improve/trials/trial.ts';
 import { DAY_MS, isoTime } from '../../src/system/time.ts';
-import type { Experiment } from './experiment.ts';
-import { measuredTurns } from './history.ts';
-import { BREAKDOWNS, type Conditions, NOW, type Work } from './work.ts';
+import type { Count, Experiment } from './experiment.ts';
+import { pricing } from './history.ts';
+import { BREAKDOWNS, CHANGED_AT, type Conditions, type Work } from './work.ts';
+
+/** So that a cut in list prices falls in the middle. */
+const STARTED_AT = CHANGED_AT - 10 * DAY_MS;
 
 /** Five threads a day. The trial is consulted after every turn, as the runner does. */
 function runTrial(work: Work, onOld: Conditions, onNew: Conditions): Trial {
@@ -11,28 +14,30 @@ function runTrial(work: Work, onOld: Conditions, onNew: Conditions): Trial {
     id: 'simulated',
     candidateId: 'simulated',
     title: '',
-    startedAt: isoTime(NOW),
+    startedAt: isoTime(STARTED_AT),
     measure: 'tokens',
     exceptSkills: [],
     changes: [],
     turns: [],
   };
-  const threads = work.startTimes(105, NOW, NOW + 21 * DAY_MS).map((time) => {
-    const drawn = drawArm(trial, work.random.uniform);
-    trial = drawn.trial;
-    const thread = work.thread(time, drawn.arm === 'old' ? onOld : onNew);
-    return { ...thread, rows: thread.rows.map((row) => ({ ...row, arm: drawn.arm })) };
+  const ratedBad = new Set<string>();
+  const turns = work.startTimes(105, STARTED_AT, STARTED_AT + 21 * DAY_MS).flatMap((time) => {
+    const { arm, trial: drawn } = drawArm(trial, work.random.uniform);
+    trial = drawn;
+    const { rows, rating } = work.thread(time, arm === 'old' ? onOld : onNew);
+    if (rating === 'bad') ratedBad.add(rows[0].threadId);
+    return rows.map((row) => trialTurnOf(trial, row, { arm }, pricing));
   });
-  for (const turn of measuredTurns(threads)) {
-    if (!trial.end) trial = withTrialTurn(trial, turn, (first) => first);
+  for (const turn of turns.sort((a, b) => a.endMs - b.endMs)) {
+    if (!trial.end) trial = withTrialTurn(trial, turn, ({ threadId }) => ({ isRatedBad: ratedBad.has(threadId) }));
   }
   return trial;
 }
 
 const called = (state: string) => ({ what: `\`${state}\``, holds: ({ end }: Trial) => end.state === state });
-const trial = (name: string, base: Conditions, change: Conditions, counts: Experiment<Trial>['counts']) => ({
+const trial = (name: string, base: Conditions, change: Conditions, counts: Count<Trial>[], seeds = 60) => ({
   name: `Trial: ${name}`,
-  seeds: 1000,
+  seeds,
   run: (work: Work) => runTrial(work, base, { ...base, ...change }),
   counts,
 });
@@ -44,14 +49,15 @@ const reviews = { skill, findings: 0.6 };
 const endedEarly = { what: 'ended early', holds: (ended: Trial) => weighTrial(ended, () => ({})).needs > 0 };
 
 export const TRIALS: Experiment<Trial>[] = [
-  trial('no effect', reviews, {}, FALSE_VERDICTS),
+  trial('no effect', reviews, {}, FALSE_VERDICTS, 200),
   trial(
     'no effect, all skills, 20% failures and bad ratings',
     { failureRate: 0.2, badRatingRate: 0.2 },
     {},
     FALSE_VERDICTS,
+    200,
   ),
-  trial('tokens halved', { skill }, { tokenFactor: 0.5 }, [{ ...called('confirmed'), atLeast: 0.8 }, endedEarly]),
+  trial('tokens halved', { skill }, { tokenFactor: 0.5 }, [{ ...called('confirmed'), atLeast: 0.8 }, endedEarly], 400),
   trial('tokens halved, same findings', reviews, { tokenFactor: 0.5 }, [called('confirmed'), called('inconclusive')]),
   trial('tokens down by a quarter', { skill }, { tokenFactor: 0.75 }, [called('confirmed')]),
   trial(

@@ -1,9 +1,24 @@
-// A developer's delegations, as the rows that Tandem's runner would write.
+// A developer's work over the weeks: delegations as the rows that Tandem's runner would write, and sessions.
+import type { RecordedRequest } from '../../src/log/request.ts';
 import type { Outcome, Row } from '../../src/log/row.ts';
-import { isoTime, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
-import type { Random } from './random.ts';
+import { DAY_MS, isoTime, MINUTE_MS, WEEK_MS } from '../../src/system/time.ts';
+import type { AgentName } from '../../src/system/vocabulary.ts';
+import { type Random, seededRandom } from './random.ts';
+import { type Habits, session } from './sessions.ts';
 
-export const NOW = Date.parse('2026-06-01T00:00:00Z');
+/** On this day the list prices of `CODEX_MODELS.cut` fell to a fifth. */
+const PRICE_CUT = Date.parse('2026-07-30');
+/** The cut falls in the middle of the two weeks that advice looks at, and on the day after a change. */
+export const NOW = PRICE_CUT + WEEK_MS;
+export const CHANGED_AT = PRICE_CUT - DAY_MS;
+
+/** Each with a successor that costs about the same at `NOW`. */
+export const CODEX_MODELS = {
+  steady: { model: 'gpt-5.5', successor: 'gpt-5.6-sol' },
+  cut: { model: 'gpt-5.6-luna', successor: 'gpt-5.4-nano' },
+};
+const CLAUDE_MODEL = 'claude-opus-5';
+const HISTORIES_WITH_CUT = 1 / 3;
 
 /** Each skill appears as often as its share of the threads. */
 const SKILLS = [
@@ -16,12 +31,16 @@ const SKILLS = [
 export const BREAKDOWNS: Outcome[] = ['timeout', 'session-not-found', 'tool-error'];
 const FAILURES: Outcome[] = ['fallback', ...BREAKDOWNS];
 
-/** Together they give a turn the spread of 1.1 that headless turns have in published histories. */
-const THREAD_SPREAD = 1.06;
+/** With the weekly drift, these give a turn the spread of 1.1 that headless turns have in published histories. */
+const THREAD_SPREAD = 0.99;
 const TURN_SPREAD = 0.3;
 /** How much threads differ in the bugs that there are to find. */
 const BUG_SPREAD = 0.5;
-const WEEKLY_SPREAD = { tokens: 0.15, failures: 0.3 };
+/**
+ * Standard deviations of a week's level, in logarithms. For tokens it is the median of five published histories, which
+ * range from 0.03 to 0.67 by an analysis of variance of their threads. For failures it is assumed.
+ */
+const WEEKLY_SPREAD = { tokens: 0.4, failures: 0.3 };
 /** How much of one week's drift the next week keeps. */
 const DRIFT_CARRIED = 0.5;
 /** The chance of another turn after each one. In those histories 70% of threads have one turn, and none more than five. */
@@ -35,6 +54,7 @@ const OUTCOME_REPEATED = 0.25;
 /** What a setting or a fault does to a thread. */
 export interface Conditions {
   skill?: string;
+  model?: string;
   effort?: string;
   tokenFactor?: number;
   failureRate?: number;
@@ -64,6 +84,7 @@ export interface SimulatedThread {
 export type Work = ReturnType<typeof createWork>;
 
 export function createWork(random: Random) {
+  const codex = CODEX_MODELS[random.chance(HISTORIES_WITH_CUT) ? 'cut' : 'steady'];
   const weeks = [{ tokens: random.normal(), failures: random.normal() }];
   /** Weeks are counted from an offset, so that their edges fall anywhere in a window. */
   const origin = NOW - (26 + random.uniform()) * WEEK_MS;
@@ -119,7 +140,7 @@ export function createWork(random: Random) {
         threadId,
         newThread: !previous,
         skill: kind.skill,
-        model: 'usual-model',
+        model: conditions.model ?? codex.model,
         modelPinned: false,
         effort,
         sandbox: kind.sandbox,
@@ -160,7 +181,13 @@ export function createWork(random: Random) {
 
   return {
     random,
+    codex,
     thread,
+    /** With the same `seed`, other habits give the same session as it would have gone under them. */
+    session(agent: AgentName, startMs: number, habits?: Partial<Habits>, seed = random.id()): RecordedRequest[] {
+      const model = agent === 'codex' ? codex.model : CLAUDE_MODEL;
+      return session(seededRandom(seed), agent, startMs, { model, drift: driftAt(startMs).tokens, ...habits });
+    },
     startTimes,
     threads: (count: number, from: number, to: number, conditions?: Conditions): SimulatedThread[] =>
       startTimes(count, from, to).map((time) => thread(time, conditions)),

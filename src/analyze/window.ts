@@ -42,7 +42,7 @@ export interface Unread {
   problems: string[];
 }
 
-export function windowOn(database: Database, pricing: Pricing, slice: Slice): Window {
+function windowOn(database: Database, pricing: Pricing, slice: Slice): Window {
   return {
     ...slice,
     pricing,

@@ -170,7 +170,7 @@ async function cachedMonths(
 }
 
 /** Only exports name a person. */
-export const ownRows = (query: string): string => `SELECT *, NULL::VARCHAR AS person FROM (${query})`;
+const ownRows = (query: string): string => `SELECT *, NULL::VARCHAR AS person FROM (${query})`;
 
 /** Creates the view `logged_NAME` of the span's rows. Returns the lines that could not be read. */
 export async function loadLogTable(database: Database, table: LogTable, options: LoadOptions): Promise<SkippedLine[]> {
