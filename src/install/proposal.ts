@@ -46,30 +46,32 @@ async function projectsWithDeadServer(): Promise<string[]> {
   return (await Promise.all(checks)).flat();
 }
 
-/** A bridge needs both agents. Whoever has chosen anything about it gets it all the same. */
-export function forOneAgent(chosen: StoredSettings): { answers: Answers; notice: string } | undefined {
+/** A bridge needs both agents. Whoever has chosen anything about it is not advised against it. */
+function adviceForOneAgent(chosen: StoredSettings): string | undefined {
   const missing = missingAgents();
   const keys = ['figuresOnly', ...OF_BRIDGE.map(({ key }) => key).filter((key) => !key.startsWith('subscription.'))];
   if (missing.length === 0 || keys.some((key) => valueAt(chosen, key) !== undefined)) return undefined;
   const names = missing.map((agent) => AGENT_LABELS[agent]).join(' or ');
   const advice = lacksClaude()
     ? 'there is no status line to add, and Codex keeps its own history.\nReports and advice need no install'
-    : 'the figures-only set-up is recommended';
-  const notice = `There is no ${names} on PATH, so ${advice}.\nFor hand-offs between the agents, run "tandem install --figures-only=off".`;
-  return { answers: { figuresOnly: true }, notice };
+    : 'the figures-only set-up is recommended.\nIt adds nothing to your requests: "tandem install --figures-only"';
+  return `There is no ${names} on PATH, so ${advice}.`;
 }
 
-/** Starts from the stored settings, or on a first install from codex-on-claude's, and lays `named` over them. */
-export async function propose(named: Answers, consent: Consent): Promise<Proposal> {
+/**
+ * Starts from the stored settings, or on a first install from codex-on-claude's, and lays `named` over them. Only a user
+ * who `isAsked` starts from the set-up for one agent, since a script may install the other next.
+ */
+export async function propose(named: Answers, consent: Consent, isAsked: boolean): Promise<Proposal> {
   const { stored } = readConfig();
   const installedVersion = readRecord().version;
   const old = installedVersion ? undefined : findOldSetup();
   const namesCodexModel = Object.keys(named).some((key) => key.startsWith('model.codex.'));
   const catalog = old || namesCodexModel ? await listCodexModels() : undefined;
   const carried = old ? carriedSettings(old, withAnswers(stored, named), catalog) : { answers: {}, dropped: [] };
-  const alone = installedVersion || old ? undefined : forOneAgent(withAnswers(stored, named));
+  const alone = installedVersion || old ? undefined : adviceForOneAgent(withAnswers(stored, named));
   const answers = {
-    ...alone?.answers,
+    ...(alone && isAsked && { figuresOnly: true }),
     ...carried.answers,
     ...withPlanDefaults(withAnswers(stored, carried.answers), named),
   };
@@ -97,7 +99,7 @@ export async function propose(named: Answers, consent: Consent): Promise<Proposa
     installedVersion,
     oldFolder: old?.folder,
     notices: [
-      ...(alone ? [alone.notice] : []),
+      ...(alone ? [alone] : []),
       ...carried.dropped,
       ...(isDead || deadServersIn.length > 0
         ? ['The registered "codex mcp-server" does not start, so it is replaced.']

@@ -3,10 +3,8 @@ import { readConfig } from '../config/store.ts';
 import { describeHolds } from '../runner/limits.ts';
 import { tandemPath } from '../system/home.ts';
 import { VERSION } from '../system/package.ts';
-import { settingsWith } from './answers.ts';
 import { currentProfile } from './locations.ts';
 import { planSetup } from './plan.ts';
-import { forOneAgent } from './proposal.ts';
 import { readRecord } from './record.ts';
 import type { SetupStep } from './resource.ts';
 
@@ -16,7 +14,7 @@ export interface Status {
   /** The version that is running. */
   version: string;
   home: string;
-  /** The settings, or those that a first install would choose, under the key that the JSON output documents. */
+  /** The settings, under the key that the JSON output documents. */
   choices: Settings;
   /** What an install would change. */
   drift: SetupStep[];
@@ -27,7 +25,7 @@ export interface Status {
 }
 
 export function readStatus(): Status {
-  const { settings, stored } = readConfig();
+  const { settings } = readConfig();
   const installedVersion = readRecord().version ?? null;
   const steps = installedVersion ? planSetup({ settings, profile: currentProfile() }) : [];
   return {
@@ -35,7 +33,7 @@ export function readStatus(): Status {
     installedVersion,
     version: VERSION,
     home: tandemPath(),
-    choices: installedVersion ? settings : settingsWith(stored, forOneAgent(stored)?.answers ?? {}),
+    choices: settings,
     drift: steps.filter(({ action }) => action !== 'keep'),
     kept: steps.filter(({ action }) => action === 'keep'),
     holds: describeHolds(),

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { addCodex } from '../support/hosts.ts';
@@ -52,6 +52,16 @@ describe.skipIf(lacks('tmux'))('the wizard in tmux', () => {
       subscription: { codex: 'plus' },
       model: { codex: { primary: { id: first.slug, reasoning: 'medium' } }, reviewer: { primary: { id: 'my-model' } } },
     });
+  });
+
+  test('with one agent, it starts from the figures alone', async () => {
+    const world = createWorld();
+    rmSync(join(world.bin, 'codex'));
+    put(world.claudePath('settings.json'), {});
+    const terminal = await openTerminal(world, 'install');
+    expect(await terminal.answer(REVIEW)).toContain('figures-only set-up is recommended');
+    await terminal.waitFor('exit 0');
+    expect(Object.keys(userFiles(world))).toEqual(['.claude/settings.json']);
   });
 
   test('Cancel, and Ctrl-C during Edit, change nothing', async () => {

@@ -44,7 +44,13 @@ test("with one agent, the recommended set-up has only the figures, and runs the 
   world.env.PATH = world.bin;
   put(world.claudePath('settings.json'), { statusLine: { type: 'command', command: `read -r x; echo "got $x"` } });
   const before = userFiles(world);
-  expect((await world.json(['install', '--yes'])).notices).toEqual([expect.stringContaining('no Codex on PATH')]);
+  // A script gets what it always did, with the advice.
+  const { notices, choices } = await world.json(['install', '--dry-run']);
+  expect([notices[0], choices.figuresOnly]).toEqual([
+    expect.stringMatching(/no Codex on PATH.*--figures-only/s),
+    false,
+  ]);
+  await install(world, '--figures-only');
   expect(Object.keys(userFiles(world))).toEqual(['.claude/settings.json']);
   const { statusLine, hooks, ...rest } = settingsOf(world);
   expect([Object.keys(hooks), rest]).toEqual([['SessionStart'], {}]);
@@ -64,8 +70,8 @@ test('with Codex alone, nothing asks for an install, and one adds the status lin
   world.env.PATH = world.bin;
   expect(await world.ok([])).not.toContain('tandem install');
   expect(await world.ok(['doctor'])).not.toContain('Claude Code');
-  expect((await world.json(['status'])).choices.figuresOnly).toBe(true);
-  expect((await world.tandem(['install', '--yes'])).stderr).toMatch(/need no install.*Restart Codex/s);
+  expect((await world.tandem(['install', '--dry-run'])).stderr).toContain('need no install');
+  expect((await world.tandem(['install', '--yes', '--figures-only'])).stderr).toContain('Restart Codex');
   expect(userFiles(world)).toEqual({});
 
   put(world.claudePath('settings.json'), {});

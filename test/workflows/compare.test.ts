@@ -171,7 +171,7 @@ test.each([
   [['service_tier=priority'], 'does not choose "priority"'],
   [['deniedMcpServers=docs', '--agent=claude'], '--mcp=docs'],
   [['permissions.deny=Read', '--agent=claude'], 'give a value that fits'],
-  [['mcp_servers.docs.enabled=false'], '--mcp=docs'],
+  [['mcp_servers.docs.enabled=false'], 'There is no setting'],
   [[`${KEY}=low`, '--check=true'], "of Tandem's settings"],
   [['--settings=missing.toml'], 'does not exist'],
   [['effort=low'], 'is in no git repository'],

@@ -53,7 +53,7 @@ async function setUp(isReconfigure: boolean, options: Options): Promise<void> {
     );
   }
   const named = answersIn(options);
-  const proposal = await propose(named, { server: replaceServer, editedFiles: force });
+  const proposal = await propose(named, { server: replaceServer, editedFiles: force }, isInteractive);
   // Planning finds a file that cannot be edited, before anything is asked or started.
   const planned = planProposal(proposal);
   printNotice(describeVersion(proposal.installedVersion));

@@ -96,12 +96,8 @@ function changeOf(word: string, { agent = 'codex', check }: Asked): Change {
 const nameOf = (change: Change): string =>
   change.kind === 'setting' ? change.key : change.kind === 'agent' ? change.path.join('.') : change.kind;
 
-const serverIn = ({ to }: Change): unknown => valueIn(to, ['serverName']);
-
 /** The MCP server that a change switches off. */
-export function serverOf(change: Change): unknown {
-  return change.kind === 'agent' && change.path[0] === 'mcp_servers' ? change.path[1] : serverIn(change);
-}
+export const serverOf = ({ to }: Change): unknown => valueIn(to, ['serverName']);
 
 /** Reads words such as `effort=low` or `model.codex.primary.id=NAME`. */
 export function subjectOf(assignments: string[], asked: Asked): Subject {
@@ -112,7 +108,7 @@ export function subjectOf(assignments: string[], asked: Asked): Subject {
   if (twice) throw new UserError(`${nameOf(twice)} is given twice.`, 'Give each setting one value.');
   const same = changes.find(({ kind, from, to }) => kind === 'agent' && from === to);
   if (same) throw new UserError(`${changeTarget(same)} has that value already.`, 'Name another value.');
-  const words = changes.map((change) => `${nameOf(change)}=${serverIn(change) ?? change.to}`);
+  const words = changes.map((change) => `${nameOf(change)}=${serverOf(change) ?? change.to}`);
   if (asked.settings) words.push(`settings=${resolve(asked.settings)}`);
   if (words.length === 0) throw new UserError('Nothing is named to compare.', USAGE);
   const isOurs = !asked.settings && changes.every(({ kind }) => kind === 'setting');
