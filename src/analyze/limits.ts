@@ -1,7 +1,4 @@
-// The one reader of limits: the latest reading of each window of either agent, with its pace. It needs no DuckDB.
-
-import { readFileSync } from 'node:fs';
-import { asTime, type Fields, fieldsOf, listOf } from '../agents/fields.ts';
+import { asTime, fieldsOf, listOf } from '../agents/fields.ts';
 import { quotas } from '../agents/quotas.ts';
 import {
   type AgentReading,
@@ -13,10 +10,8 @@ import {
   windowName,
 } from '../log/quota.ts';
 import type { QuotaReading, Row } from '../log/row.ts';
-import { listLogFiles } from '../log/store.ts';
-import { collect } from '../system/files.ts';
-import { recordsWith } from '../system/lines.ts';
-import { DAY_MS, isoTime, utcDay } from '../system/time.ts';
+import { recordsBetween } from '../log/store.ts';
+import { DAY_MS, isoTime } from '../system/time.ts';
 import { AGENTS, type AgentName } from '../system/vocabulary.ts';
 
 /** A window with no reading for this long belongs to a plan that the user has left. */
@@ -76,17 +71,11 @@ function latestBy(now: number, readingsOf: (agent: AgentName) => TimedReading[])
   return AGENTS.flatMap((agent) => latestOfEach(readingsOf(agent).filter(counts)).map((one) => ({ ...one, agent })));
 }
 
-function loggedRows(now: number): Fields[] {
-  // A turn is filed under the day on which it ended, which may be after a reading that it took.
-  const [first, last] = [utcDay(now - FORGOTTEN_AFTER_MS), utcDay(now + DAY_MS)];
-  const paths = listLogFiles().flatMap(({ path, day }) => (day >= first && day <= last ? path : []));
-  return collect(paths, (path) => recordsWith('"quota"', readFileSync(path))).items.flat();
-}
-
 export function limitReadings(now: number, sources: LimitSources = {}): AgentReading[] {
   const { unstored = [], live = [], readsHistory = true } = sources;
   const accounts = currentAccounts();
-  const rows: Partial<Record<keyof Row, unknown>>[] = [...loggedRows(now), ...unstored];
+  // A turn is filed under the day on which it ended, which may be after a reading that it took.
+  const rows = [...recordsBetween('"quota"', now - FORGOTTEN_AFTER_MS, now + DAY_MS), ...unstored];
   // A row that names no agent is Codex's, and one that names no account counts for the current one.
   const loggedFor = (wanted: AgentName): TimedReading[] =>
     rows.flatMap(({ agent, account, quota, ts }) => {

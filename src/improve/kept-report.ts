@@ -1,16 +1,15 @@
 // Keeps the latest advice, so that a command which is run all day need not replay a large history each time.
 
 import { hash } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { DEFAULT_DAYS } from '../analyze/slice.ts';
 import { billFile } from '../log/bills.ts';
-import { listLogFiles, listRequestFiles } from '../log/store.ts';
+import { listLogFiles, listRequestFiles, recordsBetween } from '../log/store.ts';
 import { Cache } from '../system/cache.ts';
 import { collect, listFilesUnder, stampOfFile } from '../system/files.ts';
 import { claudeManagedPath, claudePath, codexPath, tandemPath } from '../system/home.ts';
-import { recordsWith } from '../system/lines.ts';
 import { DAY_MS, isoTime, isRecent, utcDay } from '../system/time.ts';
 import type { FullAdvice, Report, ReportOptions } from './report.ts';
 
@@ -68,9 +67,7 @@ function logBytes(since = ''): number {
 }
 
 function sessionsSince(time: number): number {
-  const files = listLogFiles().filter(({ day }) => day >= utcDay(time));
-  const rows = files.flatMap(({ path }) => recordsWith('"threadId"', readFileSync(path)));
-  return new Set(rows.map(({ threadId }) => threadId)).size;
+  return new Set(recordsBetween('"threadId"', time, Date.now() + DAY_MS).map(({ threadId }) => threadId)).size;
 }
 
 /** Advice holds for a day, under the same terms, while the log has grown by little. */

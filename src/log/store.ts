@@ -1,8 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { sep } from 'node:path';
 import { UserError } from '../system/errors.ts';
-import { listFolder } from '../system/files.ts';
+import { collect, listFolder } from '../system/files.ts';
 import { pushTo } from '../system/groups.ts';
 import { tandemPath } from '../system/home.ts';
+import { recordsWith } from '../system/lines.ts';
 import { utcDay } from '../system/time.ts';
 import { appendLines } from '../system/write.ts';
 import { repositoryOf } from './project.ts';
@@ -52,4 +54,10 @@ export function appendRows(rows: Row[]): void {
     pushTo(linesByDay, utcDay(ts), line);
   }
   for (const [day, lines] of linesByDay) appendLines(logFileOf(day), lines);
+}
+
+/** The rows of these UTC days that contain `text`, unmerged and unchecked, for a reader that can do without DuckDB. */
+export function recordsBetween(text: string, from: number, to: number): Partial<Record<keyof Row, unknown>>[] {
+  const paths = listLogFiles().flatMap(({ path, day }) => (day >= utcDay(from) && day <= utcDay(to) ? path : []));
+  return collect(paths, (path) => recordsWith(text, readFileSync(path))).items.flat();
 }

@@ -2,31 +2,31 @@
 
 import { statSync } from 'node:fs';
 import { agents } from '../../agents/registry.ts';
-import { sqlText } from '../../analyze/tables/database.ts';
+import { DEFAULT_DAYS } from '../../analyze/slice.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
-import { withWindow } from '../../analyze/window.ts';
 import type { AgentChange, Change } from '../../config/change.ts';
 import { changeTarget, isAgentChange, keyPathOf, projectOf } from '../../config/change.ts';
 import { repositoryOf } from '../../log/project.ts';
+import { recordsBetween } from '../../log/store.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
 import { editBetween } from '../../system/documents/text-edit.ts';
 import { refuseReadOnly } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
 import { groupBy } from '../../system/groups.ts';
+import { DAY_MS } from '../../system/time.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { refuseOpposite } from './allowed.ts';
 import { emptinessBefore } from './emptiness.ts';
 import { documentFor } from './read.ts';
 import { changedText } from './write.ts';
 
-/** The present folder, and those in which the agent worked during the window. */
-async function foldersOf(agent: AgentName, window: WindowOptions): Promise<string[]> {
-  const rows = await withWindow(window, ({ sql }) =>
-    sql<{ cwd: string }>(
-      `SELECT DISTINCT cwd FROM turns WHERE agent = ${sqlText(agent)} AND cwd IS NOT NULL ORDER BY cwd`,
-    ),
+/** The present folder, and those in which the agent worked during the window, whatever the report was narrowed to. */
+function foldersOf(agent: AgentName, { days = DEFAULT_DAYS, until = Date.now(), unstored }: WindowOptions): string[] {
+  const logged = recordsBetween('"cwd"', Math.max(0, until - days * DAY_MS), until);
+  const folders = [...logged, ...(unstored?.rows ?? [])].flatMap((row) =>
+    (row.agent ?? 'codex') === agent && typeof row.cwd === 'string' ? row.cwd : [],
   );
-  return [...new Set([process.cwd(), ...rows.map(({ cwd }) => cwd)])];
+  return [...new Set([process.cwd(), ...folders.sort()])];
 }
 
 async function refuseOverridden(change: AgentChange, folders: string[], isDryRun: boolean): Promise<void> {
@@ -61,7 +61,7 @@ export async function planAgentChanges(
   isDryRun = false,
 ): Promise<Change[]> {
   for (const [agent, own] of groupBy(changes.filter(isAgentChange), ({ agent }) => agent)) {
-    const folders = await foldersOf(agent, window);
+    const folders = foldersOf(agent, window);
     for (const change of own) {
       // Only an undo may switch something back on, or remove from a list.
       refuseOpposite(change);
