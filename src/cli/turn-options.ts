@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import type { TurnRequest } from '../runner/request.ts';
-import { forced, USER } from '../runner/request.ts';
+import { forced, type TurnRequest, USER } from '../runner/request.ts';
 import { EFFORTS, SANDBOXES } from '../system/vocabulary.ts';
 import { choiceOption, commaList, duration, formatOption, modelName, skillName, wholeNumber } from './options.ts';
 import type { Format } from './output.ts';

@@ -1,8 +1,7 @@
 // A call is a tool call in Claude Code's transcript that delegated to Codex. This finds each one, with its Codex turn.
 
 import type { FileReading, HistoryRow, SeenCall } from '../agents/history.ts';
-import type { Row } from '../log/row.ts';
-import { totalTokens } from '../log/row.ts';
+import { type Row, totalTokens } from '../log/row.ts';
 import { commandIdOf, findHiddenCalls } from './hidden-calls.ts';
 import { candidatesAmong, joinCalls } from './join.ts';
 import type { Logged } from './logged.ts';

@@ -3,8 +3,7 @@ import { pushTo } from '../system/groups.ts';
 import { MINUTE_MS } from '../system/time.ts';
 import { SANDBOXES } from '../system/vocabulary.ts';
 import { readThread, upsertThread, wasRemoved, withTurn } from '../threads/catalog.ts';
-import type { Thread } from '../threads/thread.ts';
-import { blankThread, lastUse } from '../threads/thread.ts';
+import { blankThread, lastUse, type Thread } from '../threads/thread.ts';
 import type { FoundCall } from './calls.ts';
 
 /** Assumed. The longest that the hook takes to catalogue a thread after its call has ended. */

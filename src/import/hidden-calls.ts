@@ -1,12 +1,9 @@
 // Finds the delegations that a script or a shell function made, where the command's own words do not show one.
 
 import type { HistoryRow, PrintedThread, ShellRun } from '../agents/history.ts';
-import type { Row } from '../log/row.ts';
-import { spanOfRow } from '../log/row.ts';
-import type { Span } from '../system/time.ts';
-import { isoTime, overlaps, timeOfId } from '../system/time.ts';
-import type { Joinable } from './join.ts';
-import { beginningIn, FRONT_ENDS, isNearby, LAUNCH_MS, SLACK_MS } from './join.ts';
+import { type Row, spanOfRow } from '../log/row.ts';
+import { isoTime, overlaps, type Span, timeOfId } from '../system/time.ts';
+import { beginningIn, FRONT_ENDS, isNearby, type Joinable, LAUNCH_MS, SLACK_MS } from './join.ts';
 
 /** When a turn of this command can have begun. One that went to the background returned before that. */
 export const launchSpanOf = ({ from, to, cutShort }: ShellRun): Span => ({

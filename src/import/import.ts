@@ -7,8 +7,7 @@ import type { AgentName } from '../system/vocabulary.ts';
 import { withCheapCompiler } from './compiler.ts';
 import { listSourceFiles, type SourceFile, worthDeferring } from './files.ts';
 import { NO_PROGRESS, readProgress } from './progress.ts';
-import type { ImportSummary, Unstored } from './summary.ts';
-import { summaryOf } from './summary.ts';
+import { type ImportSummary, summaryOf, type Unstored } from './summary.ts';
 import type { ImportInputs, News, OnProgress } from './update.ts';
 
 export interface ImportOptions {

@@ -2,11 +2,9 @@
 
 import { histories } from '../agents/histories.ts';
 import type { FingerprintReader, HistoryRow } from '../agents/history.ts';
-import type { Origin, Row } from '../log/row.ts';
-import { spanOfRow } from '../log/row.ts';
+import { type Origin, type Row, spanOfRow } from '../log/row.ts';
 import { isInside } from '../system/files.ts';
-import type { Span } from '../system/time.ts';
-import { SECOND_MS } from '../system/time.ts';
+import { SECOND_MS, type Span } from '../system/time.ts';
 
 /** The two agents can write their records of one event up to this far apart. */
 export const SLACK_MS = SECOND_MS;

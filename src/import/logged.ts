@@ -3,11 +3,9 @@
 import * as z from 'zod/mini';
 import type { HistoryRow } from '../agents/history.ts';
 import type { Row } from '../log/row.ts';
-import type { LogFile } from '../log/store.ts';
-import { listLogFiles } from '../log/store.ts';
+import { type LogFile, listLogFiles } from '../log/store.ts';
 import { forEachLine, parseLine } from '../system/lines.ts';
-import type { Span } from '../system/time.ts';
-import { DAY_MS, HOUR_MS, overlaps } from '../system/time.ts';
+import { DAY_MS, HOUR_MS, overlaps, type Span } from '../system/time.ts';
 import { timeSchema } from '../system/vocabulary.ts';
 
 /** A subagent can outlive the turn that it works for, and a caller writes its row after the turn has ended. */

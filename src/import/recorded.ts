@@ -6,10 +6,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Bill } from '../log/bills.ts';
 import type { ModelRequest, RecordedRequest, Usage } from '../log/request.ts';
 import { readRequests, requestLines } from '../log/request-lines.ts';
-import type { Tokens } from '../log/row.ts';
-import { addTokens, NO_TOKENS, totalTokens } from '../log/row.ts';
-import type { Span } from '../system/time.ts';
-import { DAY_MS, MINUTE_MS, startOfUtcDay, utcDay } from '../system/time.ts';
+import { addTokens, NO_TOKENS, type Tokens, totalTokens } from '../log/row.ts';
+import { DAY_MS, MINUTE_MS, type Span, startOfUtcDay, utcDay } from '../system/time.ts';
 
 export type Owner = Pick<RecordedRequest, 'agent' | 'threadId' | 'turnId'>;
 type Reference = Pick<ModelRequest, 'id' | 'time'>;

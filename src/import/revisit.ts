@@ -9,8 +9,7 @@ import { beginningIn, candidatesAmong } from './join.ts';
 import type { Logged } from './logged.ts';
 import type { FileProgress, Progress } from './progress.ts';
 import type { Recorded } from './recorded.ts';
-import type { Reading, Sources } from './sources.ts';
-import { spansOfCalls } from './sources.ts';
+import { type Reading, type Sources, spansOfCalls } from './sources.ts';
 import { affectedBy } from './statements.ts';
 import { isSecondHand } from './turns.ts';
 

@@ -3,19 +3,15 @@
 import { histories } from '../agents/histories.ts';
 import type { FileReader, FileReading } from '../agents/history.ts';
 import type { Period } from '../config/store.ts';
-import type { Row } from '../log/row.ts';
-import { spanOfRow } from '../log/row.ts';
+import { type Row, spanOfRow } from '../log/row.ts';
 import { describeError } from '../system/errors.ts';
-import type { Span } from '../system/time.ts';
-import { HOUR_MS, overlaps } from '../system/time.ts';
+import { HOUR_MS, overlaps, type Span } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
-import type { SourceFile } from './files.ts';
-import { keyOf, notRead } from './files.ts';
+import { keyOf, notRead, type SourceFile } from './files.ts';
 import { onFoldersAccount } from './folders.ts';
 import { launchSpanOf } from './hidden-calls.ts';
 import { LAUNCH_MS, SLACK_MS } from './join.ts';
-import type { FileProgress, Progress } from './progress.ts';
-import { Positions } from './progress.ts';
+import { type FileProgress, Positions, type Progress } from './progress.ts';
 import { billedIn } from './statements.ts';
 
 export interface Reading extends FileReading {

@@ -5,12 +5,10 @@
 
 import type { FileReading } from '../agents/history.ts';
 import { NO_CHARGE, type Statement, usageOf } from '../agents/statement.ts';
-import type { ModelRequest, RecordedRequest } from '../log/request.ts';
-import { SUBAGENT_REACH_MS } from '../log/request.ts';
+import { type ModelRequest, type RecordedRequest, SUBAGENT_REACH_MS } from '../log/request.ts';
 import { totalTokens } from '../log/row.ts';
 import { groupBy } from '../system/groups.ts';
-import type { Span } from '../system/time.ts';
-import { MINUTE_MS } from '../system/time.ts';
+import { MINUTE_MS, type Span } from '../system/time.ts';
 import type { Recorded } from './recorded.ts';
 import { addsUp, type Item, isInferred, itemsOf, mayHoldUseOf, settleItem } from './unrecorded.ts';
 

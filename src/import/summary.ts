@@ -1,8 +1,7 @@
 import type { RecordedRequest } from '../log/request.ts';
 import type { Row } from '../log/row.ts';
 import type { Thread } from '../threads/thread.ts';
-import type { SourceFiles } from './files.ts';
-import { notRead } from './files.ts';
+import { notRead, type SourceFiles } from './files.ts';
 import type { Progress } from './progress.ts';
 
 export interface ImportSummary {

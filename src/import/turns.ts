@@ -1,12 +1,9 @@
 // Merges all that is known of a turn into one row: its sightings (each file's copy), its subagents, and its logged row.
 
 import { groupByOwner, type HistoryRow, isSubagent, type SeenTurn, withFamily } from '../agents/history.ts';
-import type { ModelRequest } from '../log/request.ts';
-import { SUBAGENT_REACH_MS } from '../log/request.ts';
-import type { Tokens } from '../log/row.ts';
-import { spanOfRow, totalTokens } from '../log/row.ts';
-import type { Span } from '../system/time.ts';
-import { MINUTE_MS } from '../system/time.ts';
+import { type ModelRequest, SUBAGENT_REACH_MS } from '../log/request.ts';
+import { spanOfRow, type Tokens, totalTokens } from '../log/row.ts';
+import { MINUTE_MS, type Span } from '../system/time.ts';
 import type { Logged } from './logged.ts';
 import type { Owner, Recorded } from './recorded.ts';
 import type { Reading } from './sources.ts';

@@ -4,8 +4,7 @@
 import { newContext, nextRequest } from '../agents/context.ts';
 import type { Charge, Statement } from '../agents/statement.ts';
 import { chargeOf, chargeWith, inputOf, minus, NO_CHARGE, sumOf, usageOf } from '../agents/statement.ts';
-import type { ModelRequest, RecordedRequest } from '../log/request.ts';
-import { requestId } from '../log/request.ts';
+import { type ModelRequest, type RecordedRequest, requestId } from '../log/request.ts';
 import { groupBy } from '../system/groups.ts';
 import type { Recorded } from './recorded.ts';
 

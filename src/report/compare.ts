@@ -1,12 +1,10 @@
 // What `tandem compare` says before, during and after its turns.
 
 import { sum } from 'simple-statistics';
-import type { Change } from '../config/change.ts';
-import { describeChange } from '../config/change.ts';
+import { type Change, describeChange } from '../config/change.ts';
 import { hasQualityEvidence } from '../improve/measures/guards.ts';
 import { MIN_BUGS_CAUGHT, pairedVerdict, possibleLoss } from '../improve/paired/judge.ts';
-import type { PairedComparison, PairedTask } from '../improve/paired/record.ts';
-import { areCoding } from '../improve/paired/record.ts';
+import { areCoding, type PairedComparison, type PairedTask } from '../improve/paired/record.ts';
 import type { Arm } from '../improve/trials/trial.ts';
 import type { Verdict, VerdictState } from '../improve/verdicts/verdict.ts';
 import { windowName } from '../log/quota.ts';

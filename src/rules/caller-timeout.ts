@@ -1,8 +1,7 @@
 import { formatDuration } from '../system/time.ts';
 import type { Rule } from './rule.ts';
 import { agentChange, agentNumber } from './shared/replayed.ts';
-import type { Tally } from './shared/tally.ts';
-import { measuredBy, share, tallyOf } from './shared/tally.ts';
+import { measuredBy, share, type Tally, tallyOf } from './shared/tally.ts';
 
 /** The cause is certain, so no test of the rate is needed. */
 const MIN_TURNS = 2;

@@ -17,8 +17,7 @@ import { refuseNestedTurn } from './nesting.ts';
 import { keepChosen, recordLostThread, recordRow, registerTurn, rowOf } from './record.ts';
 import { checkRequest, type TurnRequest, turnArguments } from './request.ts';
 import { type Answer, answerOf, readResult, type TurnResult, toResult } from './result.ts';
-import type { WorkspaceChanges, WorkspaceWatch } from './workspace/changes.ts';
-import { onlyReads, watchWorkspace } from './workspace/changes.ts';
+import { onlyReads, type WorkspaceChanges, type WorkspaceWatch, watchWorkspace } from './workspace/changes.ts';
 import { summarize } from './workspace/summary.ts';
 import { outsideList } from './workspace/write-scope.ts';
 

@@ -1,6 +1,5 @@
 import type { DuckDBValue } from '@duckdb/node-api';
-import type { Span } from '../../system/time.ts';
-import { DAY_MS, MINUTE_MS } from '../../system/time.ts';
+import { DAY_MS, MINUTE_MS, type Span } from '../../system/time.ts';
 
 export type Parameters = Record<string, DuckDBValue>;
 

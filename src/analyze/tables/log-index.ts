@@ -6,8 +6,7 @@ import * as z from 'zod/mini';
 import { listLogFiles } from '../../log/store.ts';
 import { Cache } from '../../system/cache.ts';
 import { stampOf } from '../../system/files.ts';
-import type { Span } from '../../system/time.ts';
-import { DAY_MS, overlaps, startOfUtcDay } from '../../system/time.ts';
+import { DAY_MS, overlaps, type Span, startOfUtcDay } from '../../system/time.ts';
 import { scanLogFile } from './log-scan.ts';
 import { UNTIMED_SLACK_MS } from './match-by-time.ts';
 

@@ -3,8 +3,7 @@
 import { hash } from 'node:crypto';
 import type { LogFile } from '../../log/store.ts';
 import { forEachLine, parseLine } from '../../system/lines.ts';
-import type { Span } from '../../system/time.ts';
-import { DAY_MS, HOUR_MS, startOfUtcDay } from '../../system/time.ts';
+import { DAY_MS, HOUR_MS, type Span, startOfUtcDay } from '../../system/time.ts';
 
 export interface Scan {
   /** One span for each UTC day on which rows ended, from their first start to their last end. The file's day has one too. */

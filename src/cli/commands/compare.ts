@@ -16,13 +16,10 @@ import { count } from '../../system/text.ts';
 import { AGENTS } from '../../system/vocabulary.ts';
 import { DEFAULT_PAIRS, estimateCost, planComparison } from '../../workflows/compare/plan.ts';
 import { runComparison } from '../../workflows/compare/run.ts';
-import type { Asked, Subject } from '../../workflows/compare/subject.ts';
-import { subjectOf } from '../../workflows/compare/subject.ts';
-import type { ImportFirstOptions } from '../import-first.ts';
-import { importFirst, noImportOption } from '../import-first.ts';
+import { type Asked, type Subject, subjectOf } from '../../workflows/compare/subject.ts';
+import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { choiceOption, commaList, filled, formatOption, wholeNumber } from '../options.ts';
-import type { Format } from '../output.ts';
-import { printAs, printNotice } from '../output.ts';
+import { type Format, printAs, printNotice } from '../output.ts';
 
 interface Options extends ImportFirstOptions, Asked {
   yes?: boolean;

@@ -1,5 +1,4 @@
-import type { Command } from 'commander';
-import { Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { LiveQuota } from '../../agents/agent.ts';
 import { agents } from '../../agents/registry.ts';
 import { readQuota } from '../../analyze/quota.ts';

@@ -1,8 +1,7 @@
 import type { Activity } from '../../agents/agent.ts';
 import { describeActivity } from '../../report/turn.ts';
 import { cancelJob, lookAtJob, waitForJob } from '../../runner/follow.ts';
-import type { Job } from '../../runner/job.ts';
-import { hasEnded } from '../../runner/job.ts';
+import { hasEnded, type Job } from '../../runner/job.ts';
 import { readJobTurns, readResult, type TurnResult } from '../../runner/result.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { checkCompact, startCompact } from '../../workflows/companion/compact.ts';
@@ -22,8 +21,7 @@ import {
   type Place,
   placeOf,
 } from '../../workflows/companion/store.ts';
-import type { WaitOptions } from '../job.ts';
-import { cancelAndPrint, printEnded, waitAndPrint } from '../job.ts';
+import { cancelAndPrint, printEnded, type WaitOptions, waitAndPrint } from '../job.ts';
 import { type Format, print, printAs, printJson, printNotice } from '../output.ts';
 import { printResult, readPrompt } from '../turn.ts';
 

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as prompts from '@clack/prompts';
-import type { CodexModel } from '../../agents/registry.ts';
-import { agents } from '../../agents/registry.ts';
+import { agents, type CodexModel } from '../../agents/registry.ts';
 import type { Settings } from '../../config/settings.ts';
 import { currentAnswer, toValue, UNSET, withAnswers, withPlanDefaults } from '../../install/answers.ts';
 import { allowRuleNotices } from '../../install/planners/settings.ts';

@@ -2,8 +2,7 @@
 
 import { agents } from '../../agents/registry.ts';
 import type { WritableKey } from '../../agents/settings-file.ts';
-import type { AgentChange } from '../../config/change.ts';
-import { changeTarget } from '../../config/change.ts';
+import { type AgentChange, changeTarget } from '../../config/change.ts';
 import { UserError } from '../../system/errors.ts';
 import { truncate } from '../../system/text.ts';
 

@@ -1,7 +1,6 @@
 import { dirname, isAbsolute } from 'node:path';
 import { agents } from '../../agents/registry.ts';
-import type { AgentChange } from '../../config/change.ts';
-import { elementOf, keyPathOf, projectOf } from '../../config/change.ts';
+import { type AgentChange, elementOf, keyPathOf, projectOf } from '../../config/change.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
 import { isSameValue, parseSettings, readSettings, valueIn } from '../../system/documents/settings-document.ts';
 import { readExactly } from '../../system/documents/user-file.ts';

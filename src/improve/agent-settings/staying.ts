@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AgentChange } from '../../config/change.ts';
-import { isAgentChange } from '../../config/change.ts';
+import { type AgentChange, isAgentChange } from '../../config/change.ts';
 import { readLedger } from '../decisions/ledger.ts';
 import { valueIfKnown } from './read.ts';
 

@@ -1,7 +1,6 @@
 import { readdirSync, rmdirSync } from 'node:fs';
 import { dirname, relative, resolve, sep } from 'node:path';
-import type { AgentChange } from '../../config/change.ts';
-import { elementOf, keyPathOf, projectOf } from '../../config/change.ts';
+import { type AgentChange, elementOf, keyPathOf, projectOf } from '../../config/change.ts';
 import { askGit } from '../../runner/workspace/git.ts';
 import { withElement, withoutSentence, withSentence, withSetting } from '../../system/documents/edit-settings.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';

@@ -5,12 +5,10 @@ import { type Change, isAgentChange } from '../../config/change.ts';
 import { writableKey } from '../agent-settings/allowed.ts';
 import { agentSetting } from '../agent-settings/read.ts';
 import { isPaired, readComparisons } from '../paired/record.ts';
-import type { Experiment } from '../trials/experiment.ts';
-import { isOvertaken, named, ruleOf } from '../trials/experiment.ts';
+import { type Experiment, isOvertaken, named, ruleOf } from '../trials/experiment.ts';
 import { readTrials } from '../trials/trial.ts';
 import type { ChosenCandidate } from './decide.ts';
-import type { LedgerEntry } from './ledger.ts';
-import { readLedger } from './ledger.ts';
+import { type LedgerEntry, readLedger } from './ledger.ts';
 
 /** An apply adds the file and notes for the undo, and can be for one project. */
 const gist = (change: Change): unknown => (change.kind === 'agent' ? [change.agent, change.path, change.to] : change);

@@ -1,8 +1,7 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import { roundedShare } from '../../analyze/saving.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
-import type { Change } from '../../config/change.ts';
-import { changesSetup, isAgentChange } from '../../config/change.ts';
+import { type Change, changesSetup, isAgentChange } from '../../config/change.ts';
 import { clearLeftLock } from '../../system/documents/user-file.ts';
 import { UserError, WriteError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';

@@ -2,12 +2,10 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
-import type { Change } from '../../config/change.ts';
-import { changeSchema } from '../../config/change.ts';
+import { type Change, changeSchema } from '../../config/change.ts';
 import { findSetting, valueAt } from '../../config/keys.ts';
 import type { Settings } from '../../config/settings.ts';
-import type { StoredSettings } from '../../config/store.ts';
-import { updateSettings } from '../../config/store.ts';
+import { type StoredSettings, updateSettings } from '../../config/store.ts';
 import type { Collection } from '../../system/files.ts';
 import { randomId, Store } from '../../system/store.ts';
 import { isoTime, timeInFileName } from '../../system/time.ts';

@@ -3,8 +3,7 @@
 import type { MeasureName } from '../../rules/rule.ts';
 import type { Comparison } from '../statistics/comparison.ts';
 import type { Design } from '../statistics/interval.ts';
-import type { Observations, Weighing } from '../statistics/weigh.ts';
-import { weighAll } from '../statistics/weigh.ts';
+import { type Observations, type Weighing, weighAll } from '../statistics/weigh.ts';
 import { MEASURES, unitOf, weightOfTurn } from './measures.ts';
 import type { MeasuredTurn, Sides } from './threads.ts';
 

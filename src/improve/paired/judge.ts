@@ -15,12 +15,9 @@ import { unitOf } from '../measures/measures.ts';
 import type { MeasuredTurn } from '../measures/threads.ts';
 import type { Design, Unit } from '../statistics/interval.ts';
 import { pairedLossBound } from '../statistics/paired-loss.ts';
-import type { Observations, Weighing } from '../statistics/weigh.ts';
-import { MARGIN, weigh, weighAll } from '../statistics/weigh.ts';
-import type { ExperimentEnd } from '../trials/experiment.ts';
-import { isOvertaken, keepCommand } from '../trials/experiment.ts';
-import type { Verdict } from '../verdicts/verdict.ts';
-import { bareVerdict, endedVerdict } from '../verdicts/verdict.ts';
+import { MARGIN, type Observations, type Weighing, weigh, weighAll } from '../statistics/weigh.ts';
+import { type ExperimentEnd, isOvertaken, keepCommand } from '../trials/experiment.ts';
+import { bareVerdict, endedVerdict, type Verdict } from '../verdicts/verdict.ts';
 import type { Pair, PairedComparison, PairedTask, PairedTurn } from './record.ts';
 import { areCoding, comparisonStore, findUnfinished, whileNoneRuns } from './record.ts';
 

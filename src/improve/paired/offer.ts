@@ -3,8 +3,7 @@
 import type { Candidate } from '../../analyze/candidate.ts';
 import { sqlText } from '../../analyze/tables/database.ts';
 import type { Window } from '../../analyze/window.ts';
-import type { Change } from '../../config/change.ts';
-import { settingChanges, settingOf } from '../../config/change.ts';
+import { type Change, settingChanges, settingOf } from '../../config/change.ts';
 import type { Settings } from '../../config/settings.ts';
 import { shellQuote } from '../../system/text.ts';
 import { IS_OWN_REVIEW } from '../measures/measures.ts';

@@ -7,8 +7,7 @@ import type { Collection } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';
 import { AGENTS, EFFORTS } from '../../system/vocabulary.ts';
-import type { Experiment } from '../trials/experiment.ts';
-import { experimentSchema, isOvertaken, named } from '../trials/experiment.ts';
+import { type Experiment, experimentSchema, isOvertaken, named } from '../trials/experiment.ts';
 
 const number = z.optional(z.number());
 

@@ -4,8 +4,7 @@ import { keyedHasher } from '../../log/fingerprint.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';
 import { parseDiff } from './diff.ts';
 import { PLAIN_PATCH, plainLine, readGit, readLines } from './repository.ts';
-import type { Mark, Trace } from './trace.ts';
-import { passageAt } from './trace.ts';
+import { type Mark, passageAt, type Trace } from './trace.ts';
 
 const MAX_COMMITS = 300;
 const MAX_LOG_BYTES = 4 * 2 ** 20;

@@ -10,11 +10,9 @@ import { explained, UserError } from '../../system/errors.ts';
 import { groupBy } from '../../system/groups.ts';
 import { DAY_MS, WEEK_MS } from '../../system/time.ts';
 import { amendTrialTurn } from '../trials/arms.ts';
-import type { Commits } from './look.ts';
-import { commitsSince, WorkTree } from './look.ts';
+import { type Commits, commitsSince, WorkTree } from './look.ts';
 import { currentBranch, listFiles } from './repository.ts';
-import type { Mark, Trace } from './trace.ts';
-import { saveTrace, traceStore } from './trace.ts';
+import { type Mark, saveTrace, type Trace, traceStore } from './trace.ts';
 
 /** Until then, an unchanged finding may yet be fixed, and missing edits may only be stashed. */
 const PATIENCE_MS = DAY_MS;

@@ -1,9 +1,7 @@
 import * as z from 'zod/mini';
-import type { MeasureName } from '../../rules/rule.ts';
-import { MEASURE_NAMES } from '../../rules/rule.ts';
+import { MEASURE_NAMES, type MeasureName } from '../../rules/rule.ts';
 import { grouped, percent } from '../../system/text.ts';
-import type { Measure } from '../measures/measures.ts';
-import { MEASURES } from '../measures/measures.ts';
+import { MEASURES, type Measure } from '../measures/measures.ts';
 
 export const comparisonSchema = z.object({
   measure: z.enum(MEASURE_NAMES),

@@ -1,8 +1,7 @@
 // Tests one change: whether its aim (the primary metric) improved, and whether a guard (a guardrail metric) got worse.
 import { mean } from 'simple-statistics';
 import type { MeasureName } from '../../rules/rule.ts';
-import type { Measure } from '../measures/measures.ts';
-import { MEASURES } from '../measures/measures.ts';
+import { MEASURES, type Measure } from '../measures/measures.ts';
 import type { Comparison } from './comparison.ts';
 import { type Design, estimate, type Levels, type Unit } from './interval.ts';
 

@@ -3,10 +3,8 @@
 import * as z from 'zod/mini';
 import type { Change } from '../../config/change.ts';
 import { findSetting, valueAt, withValue } from '../../config/keys.ts';
-import type { Settings } from '../../config/settings.ts';
-import { settingsSchema } from '../../config/settings.ts';
-import type { Config } from '../../config/store.ts';
-import { readConfig } from '../../config/store.ts';
+import { type Settings, settingsSchema } from '../../config/settings.ts';
+import { type Config, readConfig } from '../../config/store.ts';
 import { MEASURE_NAMES } from '../../rules/rule.ts';
 import { shellQuote } from '../../system/text.ts';
 import { timeSchema } from '../../system/vocabulary.ts';

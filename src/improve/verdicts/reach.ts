@@ -1,5 +1,4 @@
-import type { SettingChange } from '../../config/change.ts';
-import { changesSetup, settingOf, unreachedTurns } from '../../config/change.ts';
+import { changesSetup, type SettingChange, settingOf, unreachedTurns } from '../../config/change.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { reaches } from '../trials/arms.ts';

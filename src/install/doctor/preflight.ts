@@ -1,6 +1,5 @@
 import type { Agent } from '../../agents/agent.ts';
-import type { Program } from '../../agents/program.ts';
-import { CLAUDE, CODEX, isOlder } from '../../agents/program.ts';
+import { CLAUDE, CODEX, isOlder, type Program } from '../../agents/program.ts';
 import { agents } from '../../agents/registry.ts';
 import { type Check, fail, type Health, ok, warn } from './check.ts';
 

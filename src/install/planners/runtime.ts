@@ -9,8 +9,7 @@ import { packagePath, VERSION } from '../../system/package.ts';
 import { flush, removePath, renameOver } from '../../system/write.ts';
 import { runtimePath } from '../locations.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
-import type { SetupStep } from '../resource.ts';
-import { ofKind, type Planner } from '../resource.ts';
+import { ofKind, type Planner, type SetupStep } from '../resource.ts';
 
 const OWN_PARTS = ['package.json', 'dist', 'assets'];
 /** V8's code cache is not copied or compared, since each copy of Tandem writes its own. */

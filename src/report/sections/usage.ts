@@ -8,8 +8,7 @@ import { groupBy } from '../../system/groups.ts';
 import type { Column } from '../../system/table.ts';
 import { count, shellQuote, truncate } from '../../system/text.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
-import type { Block } from '../blocks.ts';
-import { heading, paragraph, table } from '../blocks.ts';
+import { type Block, heading, paragraph, table } from '../blocks.ts';
 import { amountText, isEstimated, projectLabel, shareText, tokenText } from '../figures.ts';
 
 export const SHOWN_ROWS = 5;

@@ -1,7 +1,6 @@
 import type { Change } from '../../config/change.ts';
 import { keyForSkill, valueAt } from '../../config/keys.ts';
-import type { Routine } from '../../config/routines.ts';
-import { routineStore } from '../../config/routines.ts';
+import { type Routine, routineStore } from '../../config/routines.ts';
 import type { SettingKey } from '../../config/settings.ts';
 import type { Config } from '../../config/store.ts';
 import { WEIGHTS } from '../../log/weights.ts';
