@@ -163,6 +163,15 @@ test('a new turn is counted without DuckDB, also one that came through the bridg
   expect(costToday()?.costUsd).toBeGreaterThan(0);
 });
 
+test('a request that is recorded twice, or revised, is counted once without DuckDB', async () => {
+  for (const place of ['logs', 'requests', 'cache']) rmSync(tandemPath(place), { recursive: true, force: true });
+  const { requests } = imported('twice');
+  await dailySums();
+  requests();
+  turn('twice', { sizes: [1000, 3000] }).requests();
+  expect(await expectSameAsDuckDb()).toBe(true);
+});
+
 test('the cache is not used after a change of prices, bills or time zone, or an edit of the log', async () => {
   imported('old', {
     start: Date.parse(isoTime(NOW - 20 * DAY_MS).slice(0, 10)),

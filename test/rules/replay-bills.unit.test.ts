@@ -26,6 +26,12 @@ const HOUR = 3_600_000;
 /** The output of Codex's summary, and of a request that only calls a tool. */
 const [SUMMARY, CALL] = [3000 * 6, 100 * 6];
 
+test("with no fix, nothing steps in at a wait, a break, or a context past Codex's own limit", () => {
+  const wait = { input: 200_000, poll: 2, toolOutputBytes: 46 };
+  const steps = [wait, wait, wait, { input: 200_000, cached: 0, idleMs: 2 * HOUR }];
+  expect(costsOf(steps, {}, { windowTokens: 190_000 })).toEqual([200_000, 20_000, 20_000, 200_000]);
+});
+
 describe('a start', () => {
   const STEPS = [{ input: 20_000, cached: 10_000 }, 30_000];
   const REAL = [11_000, 12_000];
@@ -275,6 +281,14 @@ describe('a cap that takes 4,525 tokens from an output', () => {
     expect(bill).toMatchObject({ costs: [60_000, expect.closeTo(usd)], cuts: 1 });
   });
 
+  test('takes them from a miss that is spared', () => {
+    const steps = [
+      { input: 60_000, model: 1 },
+      { input: 70_000, cached: 0, bytes: 30_000 },
+    ];
+    expect(lastCost(steps, { ...CAP, keepsModel: true })).toBeCloseTo(3 * (5475 + 6000 + followUp(65_475)));
+  });
+
   test('does not reach the first request, or one after a compaction', () => {
     const steps = [{ input: 60_000, bytes: 30_000 }, compacted(50_000, { bytes: 30_000 })];
     expect(billOf(steps, CAP)).toMatchObject({ costs: [60_000, 50_000], cuts: 0 });
@@ -289,7 +303,7 @@ describe('a cap that takes 4,525 tokens from an output', () => {
 test('backwards, a miss pays once for a restored output, and the next request pays for a dropped one', () => {
   const restored = { input: 63_000, bytes: 10_000, fullBytes: 30_000 };
   const without = { outputCap: 2000 };
-  expect(lastCost([60_000, { ...restored, cached: 0 }], { without })).toBe(68_000);
+  expect(lastCost([60_000, { ...restored, cached: 20_000 }], { without })).toBe(48_000 + 2000);
   expect(costsOf([60_000, { ...restored, flags: IS.refetch }, 66_000], { without })).toEqual([60_000, 0, 8000 + 6000]);
 });
 
@@ -314,7 +328,12 @@ describe('polls', () => {
   test('that are spared are all counted, although the standard tier in force changes their price too', () => {
     const recording = record([20_000, 21_000, 22_000, 23_000].map((input) => poll(input, { model: 1 })));
     const spared = (present) => createReplayer(recording, 1e6, present).saving({ holdsPolls: true }).changed;
-    expect([spared({}), spared({ isPremiumTier: false })]).toEqual([2, 2]);
+    expect([{}, { isPremiumTier: false }, { holdsPolls: true }].map(spared)).toEqual([2, 2, 0]);
+  });
+
+  test('that go are paid for by a next request whose miss is spared', () => {
+    const steps = [poll(60_000, { model: 1 }), poll(61_000, { model: 1 }), { input: 62_000, cached: 0 }];
+    expect(lastCost(steps, { waitsLong: true, keepsModel: true })).toBe(3 * (2000 + 6000));
   });
 
   test('under a long wait begin again after other work', () => {
@@ -373,6 +392,12 @@ describe('a saving', () => {
     expect(savingUnder({ isPremiumTier: true })).toMatchObject({ usd: 4000, share: 0.01 });
     expect(savingUnder({ isPremiumTier: false })).toMatchObject({ usd: 2500, share: 0.01 });
     expect(savingUnder({}, { isPremiumTier: false })).toMatchObject({ usd: 2500, share: 2500 / 400_000 });
+  });
+
+  test("of a start is at most that session's own", () => {
+    const recording = sessionsOf({ threadId: 'small' }, { threadId: 'large' });
+    recording.columns.input[0] = 1000;
+    expect(replay(recording, starts({ large: 5000 })).usdByContext).toEqual([1000, 95_000]);
   });
 
   test('counts only the compactions and cuts that it adds', () => {

@@ -83,6 +83,7 @@ describe('a cap on outputs', () => {
 
   test.each([
     ['codex', 10_000, 10_000, 0, undefined],
+    ['codex', 8000, 10_000, 0, undefined],
     ['codex', 7000, 50_000, 0, true],
     ['codex', 6999, 50_000, 0, undefined],
     ['codex', 12_000, 50_000, 0, true],
@@ -195,6 +196,11 @@ describe('polls', () => {
     ['polls of a command are not covered', Array(4).fill(command(1)), []],
   ])('%s', (_, steps, places) => {
     expect(dropped(steps, { waitsForSubagents: true })).toEqual(places);
+  });
+
+  test('the last wait of a context stays, since nothing shows when it ended', () => {
+    const columns = columnsOf(Array(3).fill(subagent(1)));
+    expect([...droppedPolls(columns, Uint32Array.of(0, 1, 2), { waitsForSubagents: true })]).toEqual([1]);
   });
 
   const [HELD, WAITED] = [{ holdsPolls: true }, { waitsForSubagents: true }];
