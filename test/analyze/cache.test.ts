@@ -34,7 +34,7 @@ async function withDatabase(work) {
 const turnsIn = (span, uncachedBytes) =>
   withDatabase(async (database) => {
     await loadTurns(database, { span, uncachedBytes });
-    return database.sql('FROM logged_turns ORDER BY ALL');
+    return database.sql('SELECT * EXCLUDE (person) FROM logged_turns ORDER BY ALL');
   });
 
 test.each([

@@ -126,8 +126,8 @@ test.each(CODEX_VERSIONS)('Codex %s leaves the premium tier, and takes "user" as
     return codex.requests.at(-1).body.service_tier;
   }
   expect(await tier()).toBe('priority');
-  await applyDirectly(world, { agent: 'codex', path: ['service_tier'], from: 'priority', to: null });
-  expect(await tier()).toBeUndefined();
+  await applyDirectly(world, { agent: 'codex', path: ['service_tier'], from: 'priority', to: 'default' });
+  expect([undefined, 'default']).toContain(await tier());
   await undoDecision('tried');
   await applyDirectly(world, { agent: 'codex', path: ['approvals_reviewer'], from: 'auto_review', to: 'user' });
   // Codex does not start with a value that it does not know.

@@ -74,7 +74,8 @@ test.skipIf(lacks('tmux'))('a turn follows /cd', async () => {
   setState({
     projects: Object.fromEntries([world.project, other].map((path) => [path, { hasTrustDialogAccepted: true }])),
   });
-  await install(world);
+  // A status line takes the place of the hint that shows Claude Code to be ready.
+  await install(world, '--status-line=off');
   const tmux = async (...args) => (await world.run(locate('tmux'), ['-S', join(world.root, 'tmux'), ...args])).stdout;
   const shows = (text) =>
     expect.poll(() => tmux('capture-pane', '-p'), { timeout: 30_000, interval: 300 }).toContain(text);

@@ -143,6 +143,12 @@ test("Claude Code's cap leaves a preview of a command, and does not reach Read",
   expect(cutFrom({ bytes: 20_000, isRead: 1 })).toBe(0);
 });
 
+test("an output that passed Claude Code's default cap passes it again, although it has more bytes than characters", () => {
+  const cuts = (bytes, outputCap) =>
+    replay(record([{ input: 60_000 }, { input: 80_000, bytes }], { agent: 'claude' }), { outputCap }).cuts;
+  expect([cuts(45_000, 30_000), cuts(45_001, 30_000), cuts(30_000, 29_999)]).toEqual([0, 1, 1]);
+});
+
 test('backwards, a session that kept to a limit costs what the same work cost without it', () => {
   const work = fc.record({ length: fc.integer({ min: 70, max: 200 }), growth: fc.constantFrom(2000, 2500, 4000) });
   const property = fc.property(work, ({ length, growth }) => {

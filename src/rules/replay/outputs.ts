@@ -3,6 +3,7 @@ import type { AgentName } from '../../system/vocabulary.ts';
 import { BYTES_PER_TOKEN, FOLLOW_UP_RATE, SAVED_FILE } from './assumptions.ts';
 import type { AllFixes, Mechanics } from './fixes.ts';
 import type { Recording } from './recording.ts';
+import { DEFAULT_CAPS } from './settings.ts';
 
 /** Codex lets through 1.2 times its limit in tokens, with a note on what it cut. */
 const CODEX_CAP = { bytesPerToken: 4.8, noteBytes: 400 };
@@ -53,6 +54,11 @@ function followUpOf(agent: AgentName, full: number, shown: number, isRead: boole
   return { bytes: sentBytes(agent, full * SAVED_FILE.readShare, true, caps), requests: SAVED_FILE.requests };
 }
 
+/** A command's output that came whole had no more characters than the default cap, although it can have more bytes. */
+function passesCap(sent: number, full: number, { outputCap = Infinity }: Caps): boolean {
+  return sent === full && outputCap >= DEFAULT_CAPS.claude.outputCap && full <= outputCap * BYTES_PER_CHARACTER;
+}
+
 /** What the fixes do to the outputs that entered the context with the request `at`. */
 export function changeOutputs(recording: Recording, at: number, fixes: AllFixes): OutputChange {
   const { agent, columns, outputs } = recording;
@@ -63,6 +69,7 @@ export function changeOutputs(recording: Recording, at: number, fixes: AllFixes)
       outputs.fullBytes[place],
       outputs.isRead[place] === 1,
     ];
+    if (agent === 'claude' && !isRead && passesCap(sent, full, fixes)) continue;
     const capped = sentBytes(agent, full, isRead, fixes);
     if (capped * CUT_SIZE.to < sent) {
       // If much of it was cut already, its follow-up is among the real requests.

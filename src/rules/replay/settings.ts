@@ -35,7 +35,7 @@ export const CLAUDE_WINDOW = 400_000;
 export const LARGEST_CLAUDE_WINDOW = 1_000_000;
 /** Claude Code keeps this much of its window for the answer, and compacts a little before the rest is full. */
 const CLAUDE_RESERVE = { answer: 20_000, early: 13_000 };
-const DEFAULT_CAPS = { codex: { outputCap: 10_000 }, claude: { outputCap: 30_000, readCap: 25_000 } };
+export const DEFAULT_CAPS = { codex: { outputCap: 10_000 }, claude: { outputCap: 30_000, readCap: 25_000 } };
 
 /** Reads one key. Null if it is not set. */
 export type Setting = (path: string[]) => unknown;
