@@ -206,7 +206,7 @@ describe('the sign of a change in a session', () => {
   test.each([
     ['has cut long output at 8,000', 600, [CUT]],
     ['has not cut long output at 8,000', 5000, [WHOLE]],
-    ['may have cut long output at 8,000', 4999, [WHOLE]],
+    ['may have cut long output at 8,000', 4999, [WHOLE, WHOLE]],
     ['has not cut long output at 8,000', 5000, [CUT, WHOLE, WHOLE]],
     ['has cut long output at 8,000', 0, [WHOLE, CUT]],
     ['may have cut long output at 8,000', 5000, [{ ...WHOLE, isRead: 1 }]],
