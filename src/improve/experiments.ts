@@ -17,6 +17,8 @@ import { DAY_MS, utcDay } from '../system/time.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
 
 const SHOWN = 4;
+/** Less is the noise of a few requests. */
+const MIN_USD = 0.1;
 const RECENT_MS = 14 * DAY_MS;
 /** A model that costs more than this share of today's is not worth the risk. */
 const CHEAPER = 0.7;
@@ -191,7 +193,7 @@ export async function experimentsIn(
   }
   // A lower effort seldom saves much by itself, but it also saves time.
   const isWorthIt = ({ id, saving }: WorthTesting): boolean =>
-    saving.share >= (id.startsWith('effort') ? MIN_SHARE / 3 : MIN_SHARE);
+    saving.costUsd >= MIN_USD && saving.share >= (id.startsWith('effort') ? MIN_SHARE / 3 : MIN_SHARE);
   return found
     .filter(isWorthIt)
     .sort((a, b) => b.saving.costUsd - a.saving.costUsd)
