@@ -95,7 +95,7 @@ async function analyseAgain(
 ): Promise<Report> {
   const { until = asOf } = window ?? {};
   // An end that the user chose stays. Otherwise the sessions since the list count too.
-  const end = asOf - until > DAY_MS ? until : undefined;
+  const end = until > asOf || asOf - until > DAY_MS ? until : undefined;
   return buildReport({ ...window, ...options, until: end, unstored: await importFirst(), withHeldBack: true });
 }
 
