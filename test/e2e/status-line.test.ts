@@ -27,4 +27,9 @@ test.skipIf(lacks('tmux'))("the real Claude Code shows the installed line after 
     /mine · session \$\d.*today \$\d.*context \d+%.*Codex weekly 12%.*each request ~3× a fresh session's/s,
   );
   await expect.poll(async () => /today \$[\d.]+ /.test(await terminal.screen()), { timeout: 90_000 }).toBe(true);
+  // Claude Code writes to its home as it exits, which must be over before the home is removed.
+  await terminal.press('/exit');
+  await terminal.waitFor('/exit');
+  await terminal.press('Enter');
+  await terminal.waitFor('exit 0');
 });

@@ -7,10 +7,10 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
-  rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -109,7 +109,8 @@ export function createScratch({ homeName = 'home' } = {}) {
     cleanups: [],
     async dispose() {
       for (const cleanup of this.cleanups.reverse()) await cleanup();
-      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
+      // An agent can still write as it exits. Unlike `rmSync`, this lists the folder again for each retry.
+      await rm(root, { recursive: true, force: true, maxRetries: 10 });
     },
   };
 }
