@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { isNearLimit } from '../../src/rules/replay/context.ts';
+import { isNearLimit } from '../../src/rules/replay/compactions.ts';
 import { mechanicsSchema, NO_FIXES } from '../../src/rules/replay/fixes.ts';
 import { changeOutputs, obeysCaps } from '../../src/rules/replay/outputs.ts';
 import { droppedPolls, POLL, restoredPolls } from '../../src/rules/replay/polls.ts';

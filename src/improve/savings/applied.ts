@@ -8,7 +8,7 @@ import type { Window } from '../../analyze/window.ts';
 import { type AgentChange, holdsPolls, isAgentChange, keyPathOf, projectOf } from '../../config/change.ts';
 import { PREMIUM_TIERS } from '../../log/request.ts';
 import { ASKING_TOKENS, CACHE_MS } from '../../rules/replay/assumptions.ts';
-import { isNearLimit } from '../../rules/replay/context.ts';
+import { isNearLimit } from '../../rules/replay/compactions.ts';
 import type { Fixes, Mechanics } from '../../rules/replay/fixes.ts';
 import { LONGEST_POLL_MS, POLL } from '../../rules/replay/polls.ts';
 import type { Replayer } from '../../rules/replay/replayer.ts';

@@ -1,7 +1,7 @@
 // Whether a new session shows that a change of an agent's settings has taken effect.
 
 import { BYTES_PER_TOKEN, CACHE_MS } from '../../rules/replay/assumptions.ts';
-import { isCleared, isNearLimit } from '../../rules/replay/context.ts';
+import { isCleared, isNearLimit } from '../../rules/replay/compactions.ts';
 import type { Mechanics } from '../../rules/replay/fixes.ts';
 import { obeysCaps } from '../../rules/replay/outputs.ts';
 import { POLL, restoredPolls } from '../../rules/replay/polls.ts';

@@ -15,12 +15,13 @@ import { isCacheCold } from '../../log/request.ts';
 import {
   CACHE_MS,
   CALL_TOKENS,
-  CLEARED_SHARE,
   LONGEST_WAIT_MS,
   MAX_REREAD_REQUESTS,
   SUMMARY_TOKENS,
 } from './assumptions.ts';
+import { isCleared, isNearLimit, lacksSummary, ownLimitOf, usualGrowthOf } from './compactions.ts';
 import { type AllFixes, NO_FIXES } from './fixes.ts';
+import { Meter } from './meter.ts';
 import { changeOutputs, NO_CHANGE } from './outputs.ts';
 import { droppedPolls, POLL, restoredPolls } from './polls.ts';
 import {
@@ -28,10 +29,9 @@ import {
   followsSettings,
   hasFlag,
   IS,
-  type PricedModel,
   type RecordedContext,
   type Recording,
-  type TokenRates,
+  modelAt,
 } from './recording.ts';
 
 /** What one conversation comes to. */
@@ -45,18 +45,8 @@ export interface ContextBill {
   cuts: number;
 }
 
-/** A compaction from a context within these shares of a limit was that limit's doing. */
-const NEAR_LIMIT = { from: 0.8, to: 1.25 };
 /** Assumed: a compaction from this share of the agent's own limit was not the user's choice. */
 const FULL_SHARE = 0.95;
-/** With no limit set, Codex compacts at 90% of a model's window, of which its history gives 95%. */
-const CODEX_DEFAULT = { shareOfWindow: 0.9 / 0.95, windowTokens: 258_400 };
-
-export const isNearLimit = (size: number, limit = Infinity): boolean =>
-  size >= limit * NEAR_LIMIT.from && size <= limit * NEAR_LIMIT.to;
-
-export const isCleared = (recording: Recording, at: number, lastSize: number): boolean =>
-  hasFlag(recording.columns, at, IS.afterCompaction) || (recording.columns.input[at] ?? 0) < lastSize * CLEARED_SHARE;
 
 /** A real request, against the one before it. */
 interface Step {
@@ -86,25 +76,21 @@ interface Growth {
 }
 
 class ContextReplay {
-  readonly bill: ContextBill = { usd: 0, tokens: 0, changed: 0, compactions: 0, cuts: 0 };
+  readonly meter: Meter;
+  readonly counts = { changed: 0, compactions: 0, cuts: 0 };
   /** The part of the offset that no compaction removes. */
   private readonly startOffset: number;
-  private readonly cacheMs: number | undefined;
+  private readonly ownLimit: number;
   private readonly droppedPolls: Set<number>;
-  private readonly dearestModel: PricedModel | undefined;
+  private knownGrowth: number | undefined;
   private offset: number;
 
   // Of the real request in hand, and the one before it.
-  private model: PricedModel;
   private size = 0;
   private lastSize = 0;
+  private last: number;
   /** The size of a summary's request between the two. It shows the growth that led to the compaction. */
   private summedUpSize = 0;
-  private lastTime = 0;
-  private lastModel: PricedModel;
-  /** The share of its uncached input that it wrote to the cache, and the share that it wrote for an hour. */
-  private writtenShare = 0;
-  private written1hShare = 0;
   private realCacheMs: number;
 
   /** What entered the context with requests that were dropped. The next request pays for it. */
@@ -120,17 +106,13 @@ class ContextReplay {
     private readonly context: RecordedContext,
     private readonly fixes: AllFixes,
   ) {
-    const { agent, columns, models } = recording;
-    const modelAt = (at = 0): PricedModel => models[columns.model[at] ?? 0] as PricedModel;
-    this.model = modelAt(context.requests[0]);
-    this.lastModel = this.model;
-    this.startOffset = this.changedStart(columns.input[context.requests[0] ?? 0] ?? 0);
+    this.meter = new Meter(recording, context, fixes);
+    this.last = context.requests[0] ?? 0;
+    this.startOffset = this.changedStart(recording.columns.input[this.last] ?? 0);
     this.offset = this.startOffset;
-    this.cacheMs = context.role === 'main' ? fixes.cacheMs : fixes.subagentCacheMs;
-    this.realCacheMs = agent === 'claude' ? CACHE_MS.short : CACHE_MS.long;
-    this.droppedPolls = droppedPolls(columns, context.requests, fixes);
-    const used = fixes.keepsModel && context.role === 'main' ? [...new Set(Array.from(context.requests, modelAt))] : [];
-    this.dearestModel = used.sort((a, b) => b.ratesAt(0).output - a.ratesAt(0).output)[0];
+    this.ownLimit = ownLimitOf(recording, context);
+    this.realCacheMs = recording.agent === 'claude' ? CACHE_MS.short : CACHE_MS.long;
+    this.droppedPolls = droppedPolls(recording.columns, context.requests, fixes);
   }
 
   /** The offset at the first request: what the fixes add to the starting context, or if negative take from it. */
@@ -143,58 +125,25 @@ class ContextReplay {
     return -Math.min(removed * this.fixes.sizeFactor, size);
   }
 
-  /** The mean growth of a request, which stands in for one that a compaction with no recorded summary hides. */
   private usualGrowth(): number {
-    const { input } = this.recording.columns;
-    let [sum, last] = [0, Infinity];
-    for (const at of this.context.requests) {
-      sum += Math.max(0, (input[at] ?? 0) - last);
-      last = input[at] ?? 0;
-    }
-    return sum / this.context.requests.length;
-  }
-
-  /** A smaller request can fall into a cheaper band of sizes. */
-  private ratesAt(size: number): TokenRates {
-    const { isPremiumTier, premiumModels } = this.fixes;
-    const model = this.dearestModel ?? this.model;
-    const changesTier = isPremiumTier === !model.isPremiumTier && (premiumModels?.includes(model.model) ?? true);
-    return changesTier ? model.otherTierAt(size) : model.ratesAt(size);
-  }
-
-  /** Bills a request of `size` input tokens, of which `fresh` miss the cache. */
-  private pay(size: number, fresh: number, output: number, times = 1): void {
-    const rates = this.ratesAt(size);
-    const forAnHour = this.cacheMs ? Number(this.cacheMs === CACHE_MS.long) * this.writtenShare : this.written1hShare;
-    const freshRate =
-      (1 - this.writtenShare) * rates.input +
-      (this.writtenShare - forAnHour) * rates.cacheWrite +
-      forAnHour * rates.cacheWrite1h;
-    const usd = fresh * freshRate + (size - fresh) * rates.cachedInput + output * rates.output;
-    this.bill.usd += times * usd * this.fixes.costFactor * (1 + (this.fixes.reviewShare ?? 0));
-    this.bill.tokens += times * (size + output);
+    this.knownGrowth ??= usualGrowthOf(this.recording, this.context);
+    return this.knownGrowth;
   }
 
   /** Pays for a summary, and for reading again in requests of the usual growth. Returns the size that is left. */
   private compact(size: number, fresh: number): number {
     const { rereadTokens } = this.fixes;
     const compacted = compactedTokens(this.recording, this.context.headTokens + Math.min(this.startOffset, 0));
-    this.pay(size, fresh, SUMMARY_TOKENS[this.recording.agent]);
+    this.meter.pay(size, fresh, SUMMARY_TOKENS[this.recording.agent]);
     const requests = Math.min(MAX_REREAD_REQUESTS, rereadTokens / this.usualGrowth());
-    this.pay(compacted + rereadTokens / 2, 0, CALL_TOKENS, requests);
-    this.bill.compactions++;
+    this.meter.pay(compacted + rereadTokens / 2, 0, CALL_TOKENS, requests);
+    this.counts.compactions++;
     return compacted + rereadTokens;
-  }
-
-  /** Where the agent compacts with no limit set. Claude Code's history does not say. */
-  private ownLimit(): number {
-    const windowTokens = this.context.windowTokens ?? CODEX_DEFAULT.windowTokens;
-    return this.recording.agent === 'codex' ? windowTokens * CODEX_DEFAULT.shareOfWindow : Infinity;
   }
 
   private isOverLimit(lastReplayed: number): boolean {
     // The real requests obeyed the agent's own limit already, so it matters only once the context is larger than theirs.
-    return lastReplayed > Math.min(this.fixes.compactAt, this.offset > this.startOffset ? this.ownLimit() : Infinity);
+    return lastReplayed > Math.min(this.fixes.compactAt, this.offset > this.startOffset ? this.ownLimit : Infinity);
   }
 
   /**
@@ -203,8 +152,8 @@ class ContextReplay {
    */
   private undoesCompaction(): boolean {
     const { without, smallModels, compactAt } = this.fixes;
-    if (this.lastSize > Math.max(compactAt, this.ownLimit() * FULL_SHARE)) return true;
-    return isNearLimit(this.lastSize, without.compactAt) && !smallModels?.includes(this.lastModel.model);
+    if (this.lastSize > Math.max(compactAt, this.ownLimit * FULL_SHARE)) return true;
+    return isNearLimit(this.lastSize, without.compactAt) && !smallModels?.includes(modelAt(this.recording, this.last).model);
   }
 
   /** Whether a poll would not have been made: the hook or a setting spares it, or the model is taken to wait long. */
@@ -229,29 +178,13 @@ class ContextReplay {
     return reread;
   }
 
-  private read(at: number): void {
-    const { columns, models } = this.recording;
-    this.model = models[columns.model[at] ?? 0] as PricedModel;
-    this.size = columns.input[at] ?? 0;
-    const fresh = this.size - (columns.cached[at] ?? 0);
-    if (fresh === 0) return;
-    this.writtenShare = (columns.written[at] ?? 0) / fresh;
-    this.written1hShare = (columns.written1h[at] ?? 0) / fresh;
-  }
-
   /** A real compaction stays, on the replayed context, unless it is taken out. */
   private replaySummary(at: number): void {
     this.summedUpSize = this.size;
     if (this.undoesCompaction()) return;
     const { cached, output } = this.recording.columns;
     const size = Math.max(0, this.size + this.offset);
-    this.pay(size, Math.min(size, this.size - (cached[at] ?? 0)), output[at] ?? 0);
-  }
-
-  private lacksSummary(place: number, at: number): boolean {
-    const { columns } = this.recording;
-    const last = this.context.requests[place - 1];
-    return last !== undefined && hasFlag(columns, at, IS.afterCompaction) && !hasFlag(columns, last, IS.summary);
+    this.meter.pay(size, Math.min(size, this.size - (cached[at] ?? 0)), output[at] ?? 0);
   }
 
   /** Moves the offset past a real compaction. Returns the growth to take for this request if it is taken out. */
@@ -267,14 +200,15 @@ class ContextReplay {
     this.offset = lastReplayed + growth - this.size;
     this.rereadTokens = this.fixes.rereadTokens;
     this.rereadRequests = MAX_REREAD_REQUESTS;
-    this.bill.compactions--;
+    this.counts.compactions--;
     return growth;
   }
 
   /** Step 1: how the real request stands to the one before it. */
   private stepTo(place: number, at: number): Step {
     const { cached, time } = this.recording.columns;
-    const [realCached, lastReplayed] = [cached[at] ?? 0, this.lastSize + this.offset];
+    const realCached = cached[at] ?? 0;
+    const lastReplayed = this.lastSize + this.offset;
     const wasCleared = this.lastSize > 0 && isCleared(this.recording, at, this.lastSize);
     const hiddenGrowth = wasCleared ? this.followCompaction() : undefined;
     const afterClearing = hiddenGrowth === undefined ? 'restarts' : 'carries-on';
@@ -283,7 +217,7 @@ class ContextReplay {
       place,
       at,
       kind,
-      idleMs: (time[at] ?? 0) - this.lastTime,
+      idleMs: (time[at] ?? 0) - (time[this.last] ?? 0),
       realCached,
       wasCold: kind === 'continues' && isCacheCold(realCached, this.lastSize),
       lastReplayed,
@@ -304,7 +238,7 @@ class ContextReplay {
     const outputs = hasOutputs ? changeOutputs(this.recording, at, this.fixes) : NO_CHANGE;
     const added = Math.max(outputs.tokens - extraWork, -growth, realCached - this.size);
     this.offset = Math.max(this.offset + added, Math.min(this.head() - this.size, this.startOffset));
-    this.bill.cuts += outputs.cuts;
+    this.counts.cuts += outputs.cuts;
     return { added, extraWork, outputs };
   }
 
@@ -318,20 +252,21 @@ class ContextReplay {
   }
 
   private outlastsCache({ idleMs }: Step): boolean {
-    return idleMs > (this.cacheMs ?? this.realCacheMs);
+    return idleMs > (this.meter.cacheMs ?? this.realCacheMs);
   }
 
   /** Whether a real cache miss becomes a hit, because the cache lasts longer or the model stays the same. */
   private sparesMiss(step: Step): boolean {
     if (!step.wasCold || this.outlastsCache(step)) return false;
-    return this.model.model === this.lastModel.model ? step.idleMs > this.realCacheMs : !!this.dearestModel;
+    const isSameModel = modelAt(this.recording, step.at).model === modelAt(this.recording, this.last).model;
+    return isSameModel ? step.idleMs > this.realCacheMs : !!this.meter.keptModel;
   }
 
   /** Step 4: how much of a replayed context of this size the cache does not have. */
   private uncachedOf(size: number, step: Step, { added }: Growth): number {
     const { kind, wasCold, realCached, growth } = step;
     const isSpared = this.sparesMiss(step);
-    const isShorter = (this.cacheMs ?? Infinity) < this.realCacheMs;
+    const isShorter = (this.meter.cacheMs ?? Infinity) < this.realCacheMs;
     const expires = kind !== 'first' && this.outlastsCache(step) && (kind === 'carries-on' || isShorter);
     let fresh = this.size - realCached + added + this.unpaid;
     if (kind === 'first')
@@ -345,7 +280,7 @@ class ContextReplay {
   /** Step 5: pays for the requests that would have been added: follow-ups of cut outputs, and polls for a long wait. */
   private payAddedRequests(size: number, { place, at }: Step, { outputs }: Growth): void {
     const polls = restoredPolls(this.recording.columns, at, this.context.requests[place + 1], this.fixes);
-    if (outputs.followUps || polls) this.pay(size, 0, CALL_TOKENS, outputs.followUps + polls);
+    if (outputs.followUps || polls) this.meter.pay(size, 0, CALL_TOKENS, outputs.followUps + polls);
   }
 
   /** Step 6: pays for a compaction if one is due, and returns the size that it leaves. */
@@ -368,7 +303,7 @@ class ContextReplay {
     const growth = this.grow(step);
     if (this.drops(step, growth)) {
       this.unpaid += Math.min(step.growth, this.size - step.realCached) + growth.added;
-      this.bill.changed++;
+      this.counts.changed++;
       return;
     }
     const size = Math.max(0, this.size + this.offset);
@@ -376,24 +311,43 @@ class ContextReplay {
     this.unpaid = 0;
     this.payAddedRequests(size, step, growth);
     const compacted = this.compactIfDue(size, fresh, step);
-    this.pay(compacted ?? size, compacted ?? fresh, this.recording.columns.output[at] ?? 0);
-    if (compacted || this.sparesMiss(step)) this.bill.changed++;
+    this.meter.pay(compacted ?? size, compacted ?? fresh, this.recording.columns.output[at] ?? 0);
+    if (compacted || this.sparesMiss(step)) this.counts.changed++;
+  }
+
+  /** Most requests only add to a warm context. The steps would change nothing for those, and take most of the time. */
+  private onlyGrows(at: number): boolean {
+    const { flags, poll, firstOutput, cached, time } = this.recording.columns;
+    const { size, lastSize } = this;
+    const isPlain = flags[at] === 0 && poll[at] === POLL.none && firstOutput[at] === firstOutput[at + 1];
+    const isWarm = !isCacheCold(cached[at] ?? 0, lastSize) && (time[at] ?? 0) - (time[this.last] ?? 0) <= CACHE_MS.short;
+    const isSettled = this.unpaid === 0 && this.rereadTokens === 0 && !this.followsRefetch && this.waitBegan < 0;
+    return isPlain && isWarm && isSettled && lastSize > 0 && size >= lastSize && !this.isOverLimit(lastSize + this.offset);
+  }
+
+  private payForGrowth(at: number): void {
+    const { cached, output } = this.recording.columns;
+    const size = Math.max(0, this.size + this.offset);
+    const cachedHead = Math.min(cached[at] ?? 0, this.head(), size);
+    this.meter.pay(size, Math.min(this.size - (cached[at] ?? 0), size - cachedHead), output[at] ?? 0);
   }
 
   replay(place: number, at: number): void {
-    const { agent, columns } = this.recording;
-    this.read(at);
+    const { recording, fixes } = this;
+    const { agent, columns } = recording;
+    this.meter.follow(at);
+    this.size = columns.input[at] ?? 0;
     if (hasFlag(columns, at, IS.summary)) {
       this.replaySummary(at);
       return;
     }
-    if (this.fixes.billsSummaries && this.lacksSummary(place, at) && !this.undoesCompaction())
-      this.pay(this.lastSize + this.offset, 0, SUMMARY_TOKENS[agent]);
-    this.replayRequest(place, at);
+    if (fixes.billsSummaries && lacksSummary(recording, this.context.requests[place - 1], at) && !this.undoesCompaction())
+      this.meter.pay(this.lastSize + this.offset, 0, SUMMARY_TOKENS[agent]);
+    if (this.onlyGrows(at)) this.payForGrowth(at);
+    else this.replayRequest(place, at);
     this.lastSize = this.size;
+    this.last = at;
     this.summedUpSize = 0;
-    this.lastTime = columns.time[at] ?? 0;
-    this.lastModel = this.model;
     // Claude Code's history says with each write how long the cache lasts.
     if (agent === 'claude' && columns.written[at])
       this.realCacheMs = columns.written1h[at] ? CACHE_MS.long : CACHE_MS.short;
@@ -411,10 +365,12 @@ export function replayContext(
   if (role === 'approval-review' && fixes.asksUser)
     return { usd: 0, tokens: 0, changed: requests.length, compactions: 0, cuts: 0 };
   const replay = new ContextReplay(recording, context, followsSettings(context) ? fixes : NO_FIXES);
+  const { meter, counts } = replay;
   for (let place = 0; place < requests.length; place++) {
-    const [at = 0, before] = [requests[place], replay.bill.usd];
+    const at = requests[place] ?? 0;
+    const before = meter.usd;
     replay.replay(place, at);
-    onCost?.(recording.columns.time[at] ?? 0, replay.bill.usd - before);
+    onCost?.(recording.columns.time[at] ?? 0, meter.usd - before);
   }
-  return replay.bill;
+  return { usd: meter.usd, tokens: meter.tokens, ...counts };
 }

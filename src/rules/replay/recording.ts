@@ -97,6 +97,9 @@ export function emptyColumns(requests: number): Columns {
 
 export const hasFlag = ({ flags }: Columns, at: number, flag: number): boolean => ((flags[at] ?? 0) & flag) !== 0;
 
+export const modelAt = ({ columns, models }: Recording, at = 0): PricedModel =>
+  models[columns.model[at] ?? 0] as PricedModel;
+
 /** The size of a context with this head once it has been compacted. */
 export function compactedTokens({ agent, keptTokens }: Recording, headTokens: number): number {
   const summary = SUMMARY_TOKENS[agent];

@@ -1,8 +1,9 @@
 // Replays all of an agent's conversations, and sets two replays against each other.
+import { groupBy } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { type ContextBill, replayContext } from './context.ts';
 import { type AllFixes, type Fixes, type Mechanics, NO_FIXES } from './fixes.ts';
-import type { RecordedContext, Recording } from './recording.ts';
+import { modelAt, type RecordedContext, type Recording } from './recording.ts';
 
 /** The recording's time is cut into this many equal parts, which is enough to draw a curve. */
 const PERIODS = 40;
@@ -83,33 +84,13 @@ export interface Replayer {
   saving: (fixes: Fixes, beside?: Fixes) => Replayed;
 }
 
-/** Each group's cost under two bills. */
-function byGroup<Name>(
-  recording: Recording,
-  bills: Bill[],
-  nameOf: (context: RecordedContext) => Name,
-): [Name, number[]][] {
-  const groups = new Map<Name, number[]>();
-  for (const [index, context] of recording.contexts.entries()) {
-    const sums = groups.get(nameOf(context));
-    groups.set(
-      nameOf(context),
-      bills.map((bill, side) => (sums?.[side] ?? 0) + (bill.usdByContext[index] ?? 0)),
-    );
-  }
-  return [...groups];
-}
+/** The indexes of the contexts that have each name. */
+const indexesBy = <Name>({ contexts }: Recording, nameOf: (context: RecordedContext) => Name): [Name, number[]][] => [
+  ...groupBy([...contexts.keys()], (index) => nameOf(contexts[index] as RecordedContext)),
+];
 
-function harmedBy(recording: Recording, bills: Bill[], totalUsd: number): string | undefined {
-  const { columns, models } = recording;
-  const modelOf = ({ requests }: RecordedContext): string | null | undefined =>
-    models[columns.model[requests[0] ?? 0] ?? 0]?.model;
-  const [name] =
-    [...byGroup(recording, bills, ({ project }) => project), ...byGroup(recording, bills, modelOf)].find(
-      ([, [before = 0, after = 0]]) => after - before > Math.max(before * HARM.ofOwnCost, totalUsd * HARM.ofAllCost),
-    ) ?? [];
-  return name === null ? 'some sessions' : name;
-}
+const usdOf = ({ usdByContext }: Bill, indexes: number[]): number =>
+  indexes.reduce((sum, index) => sum + (usdByContext[index] ?? 0), 0);
 
 /** `spentUsd` is the agent's whole cost, which includes any turns whose requests are unknown. */
 export function createReplayer(recording: Recording, spentUsd: number, present: Mechanics = {}): Replayer {
@@ -120,6 +101,11 @@ export function createReplayer(recording: Recording, spentUsd: number, present: 
     bills.set(key, bill);
     return bill;
   };
+  const ofThreads = indexesBy(recording, ({ threadId }) => threadId);
+  const ofProjectsAndModels = [
+    ...indexesBy(recording, ({ project }) => project),
+    ...indexesBy(recording, ({ requests }) => modelAt(recording, requests[0]).model),
+  ];
   // The baseline keeps the recorded tiers, since a premium setting does not say which requests would get it.
   const { isPremiumTier, ...rest } = present;
   const baseline = isPremiumTier ? rest : present;
@@ -131,8 +117,13 @@ export function createReplayer(recording: Recording, spentUsd: number, present: 
       const [before, after] = [billOf({ ...baseline, ...beside }), billOf({ ...baseline, ...beside, ...fixes })];
       const totalUsd = spentUsd - real.usd + billOf(baseline).usd;
       const usd = before.usd - after.usd;
-      const threads = byGroup(recording, [before, after], ({ threadId }) => threadId)
-        .map(([threadId, [old = 0, now = 0]]) => ({ threadId, share: (old - now) / totalUsd }))
+      const savedOn = (indexes: number[]): number => usdOf(before, indexes) - usdOf(after, indexes);
+      const [harmed] =
+        ofProjectsAndModels.find(
+          ([, own]) => -savedOn(own) > Math.max(usdOf(before, own) * HARM.ofOwnCost, totalUsd * HARM.ofAllCost),
+        ) ?? [];
+      const threads = ofThreads
+        .map(([threadId, own]) => ({ threadId, share: savedOn(own) / totalUsd }))
         .filter(({ share }) => share > 1e-9)
         .sort((a, b) => b.share - a.share || (a.threadId < b.threadId ? -1 : 1));
       return {
@@ -146,7 +137,7 @@ export function createReplayer(recording: Recording, spentUsd: number, present: 
         compactions: after.compactions - before.compactions,
         cuts: after.cuts - before.cuts,
         threads,
-        harmed: harmedBy(recording, [before, after], totalUsd),
+        harmed: harmed === null ? 'some sessions' : harmed,
         curve: curveOf(recording, real, before, after),
       };
     },
