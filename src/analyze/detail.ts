@@ -117,7 +117,7 @@ async function listedThreads({ sql }: Window): Promise<ListedThread[]> {
   for (let start = 0; start < threads.length; start += BATCH) {
     const batch = threads.slice(start, start + BATCH);
     const ids = batch.map(({ threadId }) => threadId);
-    const spending = await spendingOfEach(sql, 'requests', ids, start > 0 ? COARSE_POINTS : undefined);
+    const spending = await spendingOfEach(sql, 'priced_requests', ids, start > 0 ? COARSE_POINTS : undefined);
     for (const thread of batch) thread.spending = spending.get(thread.threadId) ?? null;
   }
   return threads;

@@ -5,14 +5,14 @@ import { describeError, WriteError } from '../system/errors.ts';
 import { DAY_MS, type Span } from '../system/time.ts';
 import { WEIGHT } from './cost/kinds.ts';
 import { loadPricing } from './cost/pricing.ts';
-import { priceUses } from './cost/uses.ts';
+import { priced, priceUses } from './cost/uses.ts';
 import type { COLUMNS } from './tables/columns.ts';
 import { type Database, openDatabase, sqlDuring, sqlText } from './tables/database.ts';
 import { type ExportTable, LAYOUTS } from './tables/export-columns.ts';
 import { settingsCell } from './tables/export-settings.ts';
+import type { SkippedLine } from './tables/lines.ts';
 import { loadRequests, loadTurns } from './tables/log-tables.ts';
 import type { RequestColumn } from './tables/request-rows.ts';
-import type { SkippedLine } from './tables/rows.ts';
 
 type ColumnName = keyof typeof COLUMNS | RequestColumn;
 
@@ -78,7 +78,7 @@ function selectExported(
     hidden.includes(name) ? [] : `${computed[name] ?? cell(source(name), type, format)} AS ${name}`,
   );
   if (table === 'requests')
-    return `SELECT ${cells} FROM (SELECT *, ${WEIGHT} AS weight FROM (${rows('all_requests')})) r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;
+    return `SELECT ${cells} FROM (SELECT *, ${WEIGHT} AS weight FROM (${rows(priced('all_requests'))})) r WHERE ${sqlDuring(span)} ORDER BY r.ts, r.contextId, r.seq`;
   return `SELECT ${cells} FROM (${rows('logged_turns')}) t WHERE ${sqlDuring(span)} ORDER BY t.ts, t.turnId, t.toolUseId, rowId`;
 }
 

@@ -4,7 +4,7 @@ import type { Unstored } from '../import/summary.ts';
 import { HOUR_MS, isoTime, MINUTE_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { currentAccounts } from './limits.ts';
-import { usesOn } from './tables/readings.ts';
+import { onAccount } from './tables/readings.ts';
 import { withWindow } from './window.ts';
 
 const WINDOW_MS = 5 * HOUR_MS;
@@ -50,7 +50,7 @@ export async function inferWindows(agents: AgentName[], now: number, unstored?: 
   const uses = await withWindow({ days: DAYS, until: now, unstored }, ({ sql }) =>
     sql<Use>(
       `SELECT agent, epoch_ms(ts) AS "at", inputTokens + outputTokens AS tokens, costUsd
-       FROM ${usesOn(currentAccounts())} ORDER BY ts`,
+       FROM uses WHERE ${onAccount(currentAccounts())} ORDER BY ts`,
     ),
   );
   const usesOf = (wanted: AgentName): Use[] => uses.filter(({ agent }) => agent === wanted);

@@ -2,13 +2,13 @@ import { describeError, UserError } from '../system/errors.ts';
 import type { Span } from '../system/time.ts';
 import { threadStore } from '../threads/catalog.ts';
 import { loadPricing } from './cost/pricing.ts';
-import { PRICED_COLUMNS, priceUses } from './cost/uses.ts';
+import { costedTurns, PRICED_COLUMNS, priced, priceUses } from './cost/uses.ts';
 import { COLUMN_NAMES } from './tables/columns.ts';
 import { type Database, openDatabase } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
+import type { SkippedLine } from './tables/lines.ts';
 import { loadRequests, loadTurns } from './tables/log-tables.ts';
 import { REQUEST_COLUMN_NAMES } from './tables/request-rows.ts';
-import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
 
 export interface QueryResult {
@@ -31,8 +31,8 @@ async function loadUse(database: Database, exports?: string[]): Promise<SkippedL
   const skipped = exports ? [] : await loadLog(database);
   await priceUses(database, loadPricing(), Date.now());
   const person = exports ? ', person' : '';
-  await database.sql(`CREATE VIEW turns AS SELECT ${COLUMN_NAMES}${person} FROM costed_turns ORDER BY ts, turnId, toolUseId, threadId;
-    CREATE VIEW requests AS SELECT ${REQUEST_COLUMN_NAMES}, ${PRICED_COLUMNS}${person} FROM all_requests ORDER BY ts, contextId, seq`);
+  await database.sql(`CREATE VIEW turns AS SELECT ${COLUMN_NAMES}${person} FROM ${costedTurns()} ORDER BY ts, turnId, toolUseId, threadId;
+    CREATE VIEW requests AS SELECT ${REQUEST_COLUMN_NAMES}, ${PRICED_COLUMNS}${person} FROM ${priced('all_requests')} ORDER BY ts, contextId, seq`);
   return skipped;
 }
 

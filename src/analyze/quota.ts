@@ -6,9 +6,9 @@ import { AGENTS } from '../system/vocabulary.ts';
 import { type InferredWindow, inferWindows } from './five-hours.ts';
 import { currentAccounts, type Limit, type LimitSources, readLimits } from './limits.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
+import type { SkippedLine } from './tables/lines.ts';
 import { loadTurns } from './tables/log-tables.ts';
 import { onAccount } from './tables/readings.ts';
-import type { SkippedLine } from './tables/rows.ts';
 
 export interface QuotaUser {
   /** Null for turns with no skill or no directory. */

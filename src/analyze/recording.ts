@@ -12,10 +12,11 @@ import {
   type PricedModel,
   type RecordedContext,
   type Recording,
+  type TokenRates,
 } from '../rules/replay/recording.ts';
 import { groupBy } from '../system/groups.ts';
 import type { AgentName } from '../system/vocabulary.ts';
-import type { Product } from './cost/pricing.ts';
+import type { Product, Tariff } from './cost/pricing.ts';
 import { type Chunk, type Column, sqlText } from './tables/database.ts';
 import type { Window } from './window.ts';
 
@@ -52,7 +53,7 @@ const SELECTED = {
   // A compaction belongs to the conversation that it sums up.
   contextKey: keyOf(`contextId, role IN ('approval-review', 'side', 'advisor')`),
   modelKey: keyOf('model, serviceTier, region'),
-  outputs: `coalesce(array_to_string([${OUTPUT} FOR entry IN largeOutputs IF ${IS_CAPPED}], ' '), '')`,
+  outputs: `CASE WHEN len(largeOutputs) > 0 THEN array_to_string([${OUTPUT} FOR entry IN largeOutputs IF ${IS_CAPPED}], ' ') END`,
   ...Object.fromEntries(
     ['threadId', 'project', 'role', 'model', 'serviceTier', 'region'].map((name) => [name, name] as const),
   ),
@@ -62,18 +63,26 @@ const SELECTED = {
 /** Reads a column of one row. */
 type Cell = <Value>(column: string) => Value;
 
+/** The replay asks for every request, so each band of sizes is looked up once. */
+function ratesOn({ breaks: { sizes }, at }: Tariff, time: number): PricedModel['ratesAt'] {
+  const rates: TokenRates[] = [];
+  return (size) => {
+    let band = 0;
+    while (band + 1 < sizes.length && size >= (sizes[band + 1] ?? 0)) band++;
+    rates[band] ??= at(time, size).rates;
+    return rates[band] as TokenRates;
+  };
+}
+
 function modelOf(cell: Cell, { pricing, until }: Window, agent: AgentName): PricedModel {
   const product: Product = { agent, model: cell('model'), serviceTier: cell('serviceTier'), region: cell('region') };
   const isPremiumTier = PREMIUM_TIERS.includes(String(product.serviceTier));
-  const tariff = pricing.tariffOf(product);
-  const other = pricing.tariffOf({ ...product, serviceTier: isPremiumTier ? null : PREMIUM_TIER[agent] });
-  const isFlat = tariff.breaks.sizes.length === 1;
-  const { rates } = tariff.at(until, 0);
+  const inOtherTier = { ...product, serviceTier: isPremiumTier ? null : PREMIUM_TIER[agent] };
   return {
     model: cell('model'),
     isPremiumTier,
-    ratesAt: (size) => (isFlat ? rates : tariff.at(until, size).rates),
-    otherTierAt: (size) => other.at(until, size).rates,
+    ratesAt: ratesOn(pricing.tariffOf(product), until),
+    otherTierAt: ratesOn(pricing.tariffOf(inOtherTier), until),
   };
 }
 
@@ -105,7 +114,7 @@ function numbering(
 }
 
 /** Adds each row's outputs, and notes where they end. */
-function addOutputs(listed: Column<string>, outputs: Outputs, ends: Uint32Array): void {
+function addOutputs(listed: Column<string | null>, outputs: Outputs, ends: Uint32Array): void {
   const lists = [outputs.sentBytes, outputs.fullBytes, outputs.isRead];
   for (let row = 0; row < ends.length; row++) {
     const figures = listed.getItem(row);

@@ -4,6 +4,7 @@ import { isAbsolute } from 'node:path';
 import { IS_EVERYDAY } from '../log/row.ts';
 import { WEEK_MS } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
+import { costedTurns, priced } from './cost/uses.ts';
 import { sqlDuring, sqlText, sqlTime } from './tables/database.ts';
 import { type Accounts, onAccount, readingsOf } from './tables/readings.ts';
 
@@ -55,7 +56,7 @@ function matching({ project, skill, agent }: Filter, columns = TURN_COLUMNS): st
   return conditions.filter(Boolean).join(' AND ') || 'true';
 }
 
-const WHOLE_TABLES = ['logged_turns', 'logged_requests', 'costed_turns', 'all_delegations', 'all_requests', 'all_uses'];
+const WHOLE_TABLES = ['logged_turns', 'logged_requests', 'all_requests', 'all_uses'];
 
 /** Each table comes after those that it uses. A filter does not narrow the quota's, since a quota is not a project's. */
 function tablesOf(slice: Slice): Record<string, string> {
@@ -64,9 +65,7 @@ function tablesOf(slice: Slice): Record<string, string> {
   const isLater = beganAfter === undefined ? 'true' : `beganAt > ${sqlTime(beganAfter)}`;
   const turnsSince = (time: number): string => `${sqlDuring({ from: time, to: until })} AND ${isKept} AND ${isLater}`;
   const isReached =
-    withoutAccounts.length === 0
-      ? 'true'
-      : `NOT EXISTS (FROM logged_turns turn WHERE turn.turnId = used.turnId AND account IN (${withoutAccounts.map(sqlText)}))`;
+    withoutAccounts.length === 0 ? 'true' : `coalesce(account NOT IN (${withoutAccounts.map(sqlText)}), true)`;
   const isUsed = `${isReached} AND ${sqlDuring({ from: Math.max(from, beganAfter ?? 0), to: until })} AND ${isKept} AND ${matching(filter)}`;
   const isNew =
     beganAfter === undefined
@@ -78,10 +77,12 @@ function tablesOf(slice: Slice): Record<string, string> {
     ...Object.fromEntries(personal.map((name) => [name, `FROM main.${name} WHERE person = ${sqlText(person ?? '')}`])),
     turns: `FROM logged_turns WHERE ${turnsSince(from)} AND ${matching(filter)}`,
     delegations: `FROM turns WHERE origin <> 'direct'`,
-    costed_delegations: `FROM all_delegations WHERE ${turnsSince(from)} AND ${matching(filter)}`,
+    costed_turns: `FROM ${costedTurns()}`,
+    costed_delegations: `FROM ${costedTurns(`origin <> 'direct'`)} WHERE ${turnsSince(from)} AND ${matching(filter)}`,
     requests: `FROM all_requests used WHERE ${isUsed} AND ${isNew}`,
+    priced_requests: `FROM ${priced('requests')}`,
     // With the earlier requests of the same threads, which `isAsked` tells from the slice's own.
-    thread_requests: `SELECT *, ${isUsed} AS isAsked FROM all_requests used WHERE ts <= ${sqlTime(until + 1)}
+    thread_requests: `SELECT *, ${isUsed} AS isAsked FROM ${priced('all_requests')} used WHERE ts <= ${sqlTime(until + 1)}
       AND (isAsked OR threadId IN (SELECT threadId FROM logged_requests WHERE ${sqlDuring({ from, to: until })}))`,
     uses: `FROM all_uses used WHERE ${isUsed} AND (used.requests = 0 OR ${isNew})`,
     threads: `FROM all_threads ${isNarrowed(filter) ? `WHERE ${isOfFilter} OR threadId IN (SELECT threadId FROM turns)` : ''}`,

@@ -9,12 +9,9 @@ import { priceUses } from './cost/uses.ts';
 import { DEFAULT_DAYS, type Filter, inSlice, type Slice } from './slice.ts';
 import { type Database, openDatabase, sqlTime } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
+import type { SkippedLine } from './tables/lines.ts';
 import { loadRequests, loadTurns, type TableOptions } from './tables/log-tables.ts';
-import type { SkippedLine } from './tables/rows.ts';
 import { loadThreads } from './tables/threads.ts';
-
-/** Up to this many, a table of the uses is worth its memory. Each query of a view plans and prices them again. */
-const STORED_USES = 250_000;
 
 export interface WindowOptions extends Filter, Pick<TableOptions, 'uncachedBytes' | 'onProgress'> {
   days?: number;
@@ -94,10 +91,7 @@ export async function withWindow<T>(
   try {
     const unread = await loadTables(database, slice, options);
     const pricing = loadPricing();
-    const [size] = await database.sql<{ uses: number }>(
-      'SELECT (SELECT count(*) FROM logged_requests) + count(*) AS uses FROM logged_turns',
-    );
-    await priceUses(database, pricing, until, (size?.uses ?? 0) <= STORED_USES);
+    await priceUses(database, pricing, until);
     return await work(windowOn(database, pricing, slice), unread);
   } finally {
     database.close();

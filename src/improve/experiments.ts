@@ -66,7 +66,7 @@ const SELECT_SUMS = `
 /** What a request costs beyond its new tokens, for each lone call that follows a lone call of the same tool. */
 const SELECT_LONE_CALLS = `
   SELECT agent, count(*) AS requests, sum(usd) AS usd FROM (
-    SELECT agent, steadyUsd * cachedInputTokens * cachedInputRate / nullif(costUsd, 0) AS usd FROM requests
+    SELECT agent, steadyUsd * cachedInputTokens * cachedInputRate / nullif(costUsd, 0) AS usd FROM priced_requests
     WHERE len(tools) = 1 AND tools[1] IN (${BATCHABLE.map(sqlText)})
     QUALIFY lag(seq) OVER (PARTITION BY hash(contextId, tools[1]) ORDER BY seq) = seq - 1
   ) GROUP BY agent`;

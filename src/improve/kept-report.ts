@@ -79,7 +79,7 @@ function holds(kept: Kept, bytes: number): boolean {
 
 /** A report whose figures and verdicts are always fresh. Its advice may be an earlier one's, and then has `advisedAt`. */
 export async function currentReport(options: ReportOptions): Promise<Report> {
-  const { adviseAndListExperiments, buildReport } = await import('./report.ts');
+  const { buildReport } = await import('./report.ts');
   if (options.exports || options.unstored || options.rules) return buildReport(options);
   const { days, until, project, skill, agent, withDetail } = options;
   const asked = JSON.stringify({
@@ -99,7 +99,7 @@ export async function currentReport(options: ReportOptions): Promise<Report> {
   let advice = reused?.advice;
   const built = await buildReport({
     ...options,
-    adviseWith: async (...inputs) => (advice ??= await adviseAndListExperiments(...inputs)),
+    adviseWith: async (adviseAnew) => (advice ??= await adviseAnew()),
   });
   const report = { ...built, advisedAt: reused && isoTime(reused.advisedAt) };
   if (advice && bytes > 0) {

@@ -7,7 +7,7 @@ import { pastUse } from '../analyze/past-use.ts';
 import { DEFAULT_DAYS, type Filter, isNarrowed } from '../analyze/slice.ts';
 import { type Figures, summarize } from '../analyze/summary.ts';
 import { exportFiles } from '../analyze/tables/export-files.ts';
-import type { SkippedLine } from '../analyze/tables/rows.ts';
+import type { SkippedLine } from '../analyze/tables/lines.ts';
 import { toolSumsIn } from '../analyze/threads/tools.ts';
 import { sharesBy, type UsageFigures, usageIn } from '../analyze/usage.ts';
 import { type Window, type WindowOptions, withWindow } from '../analyze/window.ts';
@@ -75,16 +75,11 @@ export interface ReportOptions extends WindowOptions, Pick<AdviceInputs, 'withVa
   /** Is shown the finished report while its tables are still there. */
   inspect?: (report: Report, window: Window) => Promise<void>;
   /** Stands between the report and the rules, and may answer without them. */
-  adviseWith?: typeof adviseAndListExperiments;
+  adviseWith?: (adviseAnew: () => Promise<FullAdvice>) => Promise<FullAdvice>;
 }
-
-export type FullAdvice = Advice & Pick<Report, 'experiments'>;
 
 /** All that may be reused for a day. */
-export async function adviseAndListExperiments(window: Window, inputs: AdviceInputs): Promise<FullAdvice> {
-  const advice = await advise(window, inputs);
-  return { ...advice, experiments: inputs.rules || inputs.only ? [] : await experimentsIn(window, advice.spentUsd) };
-}
+export type FullAdvice = Advice & Pick<Report, 'experiments'>;
 
 type Assessment = TeamAdvice & Pick<Report, 'changes' | 'experiments' | 'saved' | 'problems'>;
 
@@ -156,20 +151,28 @@ export async function buildReport(options: ReportOptions = {}): Promise<Report> 
     async (window) => {
       const inputs = { window, config, ledger, edits: edits.items };
       const { changes, saved } = await judgeChanges([...trials.items, ...compared.items], inputs);
-      const advice = await (options.adviseWith ?? adviseAndListExperiments)(await inHomes(window), {
-        config,
-        decided: (id) => standingOf(ledger.filter(isOfThisHome), id, window.until),
-        routines: routines.items,
-        limits: limitReadings(window.until, { unstored: options.unstored?.rows, readsHistory: false }),
-        codexHasThread,
-        agentSetting,
-        pastUse: pastUse(options.unstored),
-        isHeldBack: (candidate) => isHeldBack(candidate, changes.filter(isOfThisHome), options.withHeldBack),
-        only: options.only,
-        rules: options.rules,
-        withDetail: options.withDetail,
-        withValues: options.withValues,
-      });
+      const adviseAnew = async (): Promise<FullAdvice> => {
+        const here = await inHomes(window);
+        const advice = await advise(here, {
+          config,
+          decided: (id) => standingOf(ledger.filter(isOfThisHome), id, window.until),
+          routines: routines.items,
+          limits: limitReadings(window.until, { unstored: options.unstored?.rows, readsHistory: false }),
+          codexHasThread,
+          agentSetting,
+          pastUse: pastUse(options.unstored),
+          isHeldBack: (candidate) => isHeldBack(candidate, changes.filter(isOfThisHome), options.withHeldBack),
+          only: options.only,
+          rules: options.rules,
+          withDetail: options.withDetail,
+          withValues: options.withValues,
+        });
+        return {
+          ...advice,
+          experiments: options.rules || options.only ? [] : await experimentsIn(here, advice.spentUsd),
+        };
+      };
+      const advice = await (options.adviseWith?.(adviseAnew) ?? adviseAnew());
       const candidates = await withComparisonOffers(advice.candidates, window, config.settings);
       const tracked = candidates.map((candidate) => withTrackRecord(candidate, changes));
       return {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { count, roughly } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
-import { AGENT_LABELS } from '../system/vocabulary.ts';
+import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
 import { COMPACTION_MS, REREAD_TOKENS, SUMMARY_TOKENS } from './replay/assumptions.ts';
 import { compactedTokens, type Recording } from './replay/recording.ts';
 import { COMPACT_PERCENT, KEYS, mechanicsOf, withKey } from './replay/settings.ts';
@@ -14,10 +14,10 @@ const VALUES = { codex: [400, 300, 200, 180, 150, 120], claude: [350, 300, 250, 
 const ROOM_TO_WORK = { usually: 2, inEveryProject: 1.5 };
 
 /** Whatever the report is narrowed to, the setting reaches every project. */
-const SELECT_STARTS = `
+const selectStarts = (agent: AgentName): string => `
   SELECT project, max(tokens) AS tokens FROM (
     SELECT project, median(contextTokens) AS tokens FROM all_requests
-    WHERE agent = $agent AND role = 'main' AND startsContext GROUP BY project, model
+    WHERE agent = '${agent}' AND role = 'main' AND startsContext GROUP BY project, model
   ) GROUP BY project ORDER BY project`;
 
 const restartAfter = (recording: Recording, startTokens: number): number =>
@@ -35,13 +35,16 @@ interface Option {
 }
 
 async function safeOptions({ agent, recording, present, setting, sql }: AgentContext): Promise<Option[]> {
-  const starts = await sql<{ project: string | null; tokens: number }>(SELECT_STARTS, { agent });
   const used = new Set(recording.contexts.map(({ project }) => project));
   const largest = recording.columns.input.reduce((most, size) => Math.max(most, size), 0);
-  return VALUES[agent].flatMap((thousands): Option[] => {
+  const options = VALUES[agent].flatMap((thousands): Option[] => {
     const value = thousands * 1000;
     const limit = mechanicsOf(agent, withKey(setting, KEYS[agent].compactAt, value)).compactAt ?? value;
-    if (limit >= Math.min(present.compactAt ?? Infinity, largest)) return [];
+    return limit < Math.min(present.compactAt ?? Infinity, largest) ? [{ value, limit }] : [];
+  });
+  if (options.length === 0) return [];
+  const starts = await sql<{ project: string | null; tokens: number }>(selectStarts(agent));
+  return options.flatMap(({ value, limit }): Option[] => {
     const safe = starts.filter(({ tokens }) => !isTooTight(recording, limit, tokens));
     if (safe.length === starts.length)
       return limit >= ROOM_TO_WORK.usually * restartAfter(recording, recording.usualStart) ? [{ value, limit }] : [];

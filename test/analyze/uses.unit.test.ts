@@ -49,7 +49,7 @@ test('each use and each turn has a cost at its own date, and a steady one at the
     await sql(
       'SELECT turnId, [round(usd, 6) FOR usd IN [costUsd, steadyUsd, estimatedUsd]] AS figures FROM costed_turns',
     ),
-    await sql(`SELECT round(inputRate * 1e6, 6) AS usd FROM all_requests WHERE turnId = 'billed'`),
+    await sql(`SELECT round(inputRate * 1e6, 6) AS usd FROM priced_requests WHERE turnId = 'billed'`),
   ]);
   // The bill is twice the list price, and a split of the cost by kind must add up to it.
   expect(rates).toEqual([{ usd: 10 }, { usd: 10 }]);

@@ -1,4 +1,4 @@
-import type { DuckDBValue } from '@duckdb/node-api';
+import type { DuckDBAppender, DuckDBValue } from '@duckdb/node-api';
 import { DAY_MS, MINUTE_MS, type Span } from '../../system/time.ts';
 
 export type Parameters = Record<string, DuckDBValue>;
@@ -15,10 +15,11 @@ export interface Chunk {
 }
 
 export interface Database {
-  /** Counts come back as numbers and times as dates. */
+  /** Counts come back as numbers and times as dates. A query with parameters is planned twice. */
   sql: <Result = Record<string, unknown>>(query: string, parameters?: Parameters) => Promise<Result[]>;
   /** Visits the rows without keeping them, for a result that is too large to hold as objects. */
   scan: (query: string, visit: (chunk: Chunk) => void) => Promise<void>;
+  appenderTo: (table: string) => Promise<DuckDBAppender>;
   close: () => void;
 }
 
@@ -57,6 +58,7 @@ export async function openDatabase(): Promise<Database> {
         chunk.reset();
       }
     },
+    appenderTo: (table) => connection.createAppender(table),
     close() {
       connection.closeSync();
       instance.closeSync();
@@ -68,6 +70,10 @@ export async function openDatabase(): Promise<Database> {
 export function sqlText(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }
+
+/** The objects of the JSON array in the parameter `json`, as rows with the columns of `shape`. */
+export const selectJson = (shape: object): string =>
+  `SELECT item.* FROM unnest(json_transform($json, ${sqlText(JSON.stringify([shape]))})) AS items(item)`;
 
 /** DuckDB reads every path as a pattern, so `a[1]` would find `a1`. */
 export function sqlPaths(paths: string[]): string {

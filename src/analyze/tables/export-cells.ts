@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { UserError } from '../../system/errors.ts';
 import { type Database, sqlPaths, sqlText } from './database.ts';
 import { refuse, USE_ORIGINAL } from './export-values.ts';
-import { BATCH_LINES, loadLines } from './rows.ts';
+import { loadLines } from './lines.ts';
 
 export interface Cells {
   /** A relation that numbers its rows in `n`: lines in JSON lines, and objects in JSON. It may use the table `cells`. */
@@ -73,7 +73,7 @@ async function splitRecords({ sql }: Database): Promise<Cells> {
 }
 
 const openJsonLines: Opener = async (database, file) => {
-  await loadLines(database, 'cells', [file], `SELECT n + 1 AS n, ltrim(line) AS record FROM (${BATCH_LINES})`);
+  await loadLines(database, 'cells', [file]);
   return splitRecords(database);
 };
 

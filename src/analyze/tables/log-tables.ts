@@ -7,11 +7,12 @@ import { listRequestFiles } from '../../log/store.ts';
 import { stampOf } from '../../system/files.ts';
 import { DAY_MS, overlaps, type Span } from '../../system/time.ts';
 import type { Database } from './database.ts';
+import { loadDatedLines, type SkippedLine } from './lines.ts';
 import { filesNeededFor, filesTouching, indexLog } from './log-index.ts';
 import { mergeRows, SELECT_MERGED } from './merge.ts';
 import { type LoadOptions, loadLogTable } from './monthly.ts';
 import { SELECT_REQUESTS, SELECT_RUNS } from './request-rows.ts';
-import { AFTER_ALL_LINES, loadDatedLines, loadRows, SELECT_ROWS, type SkippedLine } from './rows.ts';
+import { loadRows, SELECT_ROWS } from './rows.ts';
 
 export interface TableOptions extends LoadOptions {
   /** What belongs in the log, and could not be written to it. */
@@ -21,10 +22,6 @@ export interface TableOptions extends LoadOptions {
 }
 
 const earliest = (times: number[]): number => times.reduce((first, time) => Math.min(first, time), Infinity);
-
-async function addLines({ sql }: Database, table: string, select: string, lines: string[]): Promise<void> {
-  if (lines.length > 0) await sql(`INSERT INTO ${table} ${select}`, { text: lines.join('\n'), first: AFTER_ALL_LINES });
-}
 
 /** Loads the turns that ended in the span. Returns the lines that are not rows. */
 export async function loadTurns(database: Database, options: TableOptions): Promise<SkippedLine[]> {
@@ -38,8 +35,7 @@ export async function loadTurns(database: Database, options: TableOptions): Prom
       days: files.flatMap(({ spans }) => spans.map(({ to }) => to)),
       filesFor: (some) => filesNeededFor(files, some),
       async read(paths, lines) {
-        const skipped = await loadRows(database, paths);
-        await addLines(database, 'rows', SELECT_ROWS, lines);
+        const skipped = await loadRows(database, paths, lines);
         return { skipped, query: await mergeRows(database) };
       },
       workingTables: ['rows', 'keys', 'unmatched', 'earlier'],
@@ -68,8 +64,7 @@ export function loadRequests(database: Database, options: TableOptions): Promise
       days: files.map(({ from }) => from),
       filesFor: (span) => files.filter((file) => overlaps(file, span)),
       async read(paths, lines) {
-        const skipped = await loadDatedLines(database, 'runs', paths, SELECT_RUNS);
-        await addLines(database, 'runs', SELECT_RUNS, lines);
+        const skipped = await loadDatedLines(database, { table: 'runs', select: SELECT_RUNS }, paths, lines);
         return { skipped, query: SELECT_REQUESTS };
       },
       workingTables: ['runs'],

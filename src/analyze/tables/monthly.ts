@@ -13,8 +13,8 @@ import { withLock } from '../../system/lock.ts';
 import { DAY_MS, overlaps, type Span, startOfUtcDay, utcDay } from '../../system/time.ts';
 import { flush, makePrivateFolder, PRIVATE_FILE, removePath, renameOver, tryWriting } from '../../system/write.ts';
 import { type Database, sqlDuring, sqlPaths, sqlText } from './database.ts';
+import type { SkippedLine } from './lines.ts';
 import type { OnProgress } from './log-index.ts';
-import type { SkippedLine } from './rows.ts';
 
 /** Up to this size, reading the log costs little more than reading a cache would. */
 const UNCACHED_BYTES = 2 ** 19;

@@ -5,13 +5,9 @@ import { sqlText } from './database.ts';
 
 export type Accounts = Record<AgentName, string>;
 
-/** A SQL condition: the turn ran on one of these accounts, or names none. */
+/** A SQL condition: the turn, or the use, ran on one of these accounts, or names none. */
 export const onAccount = (accounts: Accounts | undefined): string =>
   accounts ? `coalesce(account IN (${Object.values(accounts).map(sqlText)}), true)` : 'true';
-
-/** The uses that drew on those limits. */
-export const usesOn = (accounts: Accounts | undefined): string =>
-  `(FROM uses WHERE NOT EXISTS (FROM logged_turns turn WHERE turn.turnId = uses.turnId AND NOT ${onAccount(accounts)}))`;
 
 /** One row for each quota reading of these turns, dated in `at` by its own record, or else by its turn's end. */
 export const readingsOf = (turns: string): string => `

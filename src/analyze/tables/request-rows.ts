@@ -1,7 +1,6 @@
 // Unpacks the lines of the record of requests into one row a request.
 import { FLAGS } from '../../log/request-lines.ts';
-import { sqlText } from './database.ts';
-import { BATCH_LINES } from './rows.ts';
+import { selectFields } from './lines.ts';
 
 /** The stored columns of `requests`, with their types. */
 export const REQUEST_COLUMNS = {
@@ -88,11 +87,7 @@ const SHAPE = {
 
 /** A line that is no run of requests gets no `ts`. */
 export const SELECT_RUNS = `
-  SELECT * REPLACE (CASE WHEN ids IS NOT NULL AND turnId IS NOT NULL THEN ts END AS ts) FROM (
-    SELECT n, r.* FROM (
-      SELECT n, CASE WHEN json_valid(line) THEN json_transform(line, ${sqlText(JSON.stringify(SHAPE))}) END AS r FROM (${BATCH_LINES})
-    )
-  )`;
+  SELECT * REPLACE (CASE WHEN ids IS NOT NULL AND turnId IS NOT NULL THEN ts END AS ts) FROM (${selectFields(SHAPE)})`;
 
 const hasFlag = (flag: number): string => `flags & ${flag} > 0`;
 

@@ -1,7 +1,7 @@
 import { isoTime } from '../../system/time.ts';
 import { isUuid } from '../../threads/id.ts';
 import { strategyOf, type Thread } from '../../threads/thread.ts';
-import { type Database, sqlText } from './database.ts';
+import { type Database, selectJson } from './database.ts';
 
 const SHAPE = {
   threadId: 'VARCHAR',
@@ -41,9 +41,5 @@ export async function loadThreads({ sql }: Database, threads: Thread[]): Promise
     sandbox: thread.scope.sandbox,
     fallbackStrategy: strategyOf(thread),
   }));
-  await sql(
-    `CREATE OR REPLACE TABLE all_threads AS
-     SELECT thread.* FROM unnest(json_transform($json, ${sqlText(JSON.stringify([SHAPE]))})) AS catalog(thread)`,
-    { json: JSON.stringify(records, loadable) },
-  );
+  await sql(`CREATE OR REPLACE TABLE all_threads AS ${selectJson(SHAPE)}`, { json: JSON.stringify(records, loadable) });
 }

@@ -58,7 +58,7 @@ async function behind(window: Window, candidates: Candidate[], texts: TextReader
   const tallies = await window.sql<Tally>(`SELECT threadId, count(*) AS requests, [${amounts}] AS amounts
     FROM requests WHERE threadId IS NOT NULL GROUP BY threadId ORDER BY threadId`);
   const wanted = subjects.map((subject, place) => ({ ...subject, ...threadsToRead(tallies, place) }));
-  const read = await incidentsIn(window.sql, 'requests', [...new Set(wanted.flatMap(({ ids }) => ids))], texts);
+  const read = await incidentsIn(window.sql, 'priced_requests', [...new Set(wanted.flatMap(({ ids }) => ids))], texts);
   return new Map(
     wanted.map(({ id, offences, ids, isAll }) => {
       const incidents = ids.flatMap((own) => read.get(own) ?? []).filter(({ offence }) => offences.includes(offence));

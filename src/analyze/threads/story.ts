@@ -7,6 +7,7 @@ import { isoTime, SECOND_MS } from '../../system/time.ts';
 import { noSuchThread } from '../../threads/catalog.ts';
 import { withoutFraming } from '../../threads/framing.ts';
 import type { Thread } from '../../threads/thread.ts';
+import { costedTurns, priced } from '../cost/uses.ts';
 import { type Incident, incidentsIn } from './culprits.ts';
 import { findKnown, type Known, type Sources, withKnownThreads } from './known.ts';
 import { costsOf, type ListedThread, toListed } from './list.ts';
@@ -55,7 +56,7 @@ const SELECT_TURNS = `
   SELECT row_number() OVER (ORDER BY beganAt, ts) AS number, turnId, origin, skill, outcome, errorKind,
     inputTokens + coalesce(outputTokens, 0) AS tokens, costUsd, estimatedUsd, elapsedMs, verdict, findings, filesChanged,
     epoch_ms(beganAt) AS "from", epoch_ms(ts) AS "to"
-  FROM costed_turns WHERE threadId = $threadId ORDER BY number`;
+  FROM ${costedTurns()} WHERE threadId = $threadId ORDER BY number`;
 
 /** The turns that ran when a delegation began. Only their histories can tell which of them made the call. */
 const selectCalls = (side: 'caller' | 'called'): string => `
@@ -138,11 +139,11 @@ export function tellStory(
       turnsLeftOut: turns.length - shown.length,
       delegatedBy: await linked(known, thread, 'called', texts),
       delegatedTo: await linked(known, thread, 'caller', texts),
-      spending: logged ? await spendingOf(known.sql, 'all_requests', threadId) : null,
+      spending: logged ? await spendingOf(known.sql, priced('all_requests'), threadId) : null,
     };
     const named = await incidentsIn(
       known.sql,
-      'all_requests',
+      priced('all_requests'),
       withIncidents && story.spending ? [threadId] : [],
       texts,
     );

@@ -89,7 +89,7 @@ const PAST_LIMIT = 1.05;
 
 const SELECT_REVIEW_SHARE = `
   SELECT sum(costUsd) FILTER (role = 'approval-review') / sum(costUsd) FILTER (role <> 'approval-review') AS share
-  FROM requests`;
+  FROM uses`;
 
 /** Fewer compactions than this are no habit. */
 const MIN_COMPACTIONS = 3;

@@ -2,7 +2,7 @@
 
 import type { Advice } from '../../analyze/advise.ts';
 import { rounded, type Saving } from '../../analyze/saving.ts';
-import { onAccount, readingsOf, usesOn } from '../../analyze/tables/readings.ts';
+import { onAccount, readingsOf } from '../../analyze/tables/readings.ts';
 import { previousFrom, type Window } from '../../analyze/window.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS, WEEK_MS } from '../../system/time.ts';
 import type { JudgedChange } from '../verdicts/verdict.ts';
@@ -32,7 +32,7 @@ export function limitWeeks({ sql, accounts }: Window): Promise<LimitWeek[]> {
   return sql(`
     WITH events AS (
       SELECT epoch_ms(ts) AS "at", steadyUsd AS usd, NULL AS usedPercent, NULL AS resetHour
-      FROM ${usesOn(accounts)}
+      FROM uses WHERE ${onAccount(accounts)}
       UNION ALL SELECT "at", 0, usedPercent, round(epoch_ms(try_cast(resetsAt AS TIMESTAMPTZ)) / ${HOUR_MS})
       FROM (${readingsOf(`(FROM turns WHERE ${onAccount(accounts)})`)}) WHERE windowMinutes = ${WEEK_MS / MINUTE_MS} AND "limit" IS NULL
     ), readings AS (

@@ -1,4 +1,4 @@
-import type { SkippedLine } from '../../analyze/tables/rows.ts';
+import type { SkippedLine } from '../../analyze/tables/lines.ts';
 import type { Report } from '../../improve/report.ts';
 import { groupBy } from '../../system/groups.ts';
 import { count } from '../../system/text.ts';

@@ -12,13 +12,7 @@
 // Backwards it is the mirror image: a compaction that the new limit caused is taken out, and the offset is positive.
 // `replayRequest` has the steps for one request.
 import { isCacheCold } from '../../log/request.ts';
-import {
-  CACHE_MS,
-  CALL_TOKENS,
-  LONGEST_WAIT_MS,
-  MAX_REREAD_REQUESTS,
-  SUMMARY_TOKENS,
-} from './assumptions.ts';
+import { CACHE_MS, CALL_TOKENS, LONGEST_WAIT_MS, MAX_REREAD_REQUESTS, SUMMARY_TOKENS } from './assumptions.ts';
 import { isCleared, isNearLimit, lacksSummary, ownLimitOf, usualGrowthOf } from './compactions.ts';
 import { type AllFixes, NO_FIXES } from './fixes.ts';
 import { Meter } from './meter.ts';
@@ -29,9 +23,9 @@ import {
   followsSettings,
   hasFlag,
   IS,
+  modelAt,
   type RecordedContext,
   type Recording,
-  modelAt,
 } from './recording.ts';
 
 /** What one conversation comes to. */
@@ -153,7 +147,9 @@ class ContextReplay {
   private undoesCompaction(): boolean {
     const { without, smallModels, compactAt } = this.fixes;
     if (this.lastSize > Math.max(compactAt, this.ownLimit * FULL_SHARE)) return true;
-    return isNearLimit(this.lastSize, without.compactAt) && !smallModels?.includes(modelAt(this.recording, this.last).model);
+    return (
+      isNearLimit(this.lastSize, without.compactAt) && !smallModels?.includes(modelAt(this.recording, this.last).model)
+    );
   }
 
   /** Whether a poll would not have been made: the hook or a setting spares it, or the model is taken to wait long. */
@@ -320,9 +316,12 @@ class ContextReplay {
     const { flags, poll, firstOutput, cached, time } = this.recording.columns;
     const { size, lastSize } = this;
     const isPlain = flags[at] === 0 && poll[at] === POLL.none && firstOutput[at] === firstOutput[at + 1];
-    const isWarm = !isCacheCold(cached[at] ?? 0, lastSize) && (time[at] ?? 0) - (time[this.last] ?? 0) <= CACHE_MS.short;
+    const isWarm =
+      !isCacheCold(cached[at] ?? 0, lastSize) && (time[at] ?? 0) - (time[this.last] ?? 0) <= CACHE_MS.short;
     const isSettled = this.unpaid === 0 && this.rereadTokens === 0 && !this.followsRefetch && this.waitBegan < 0;
-    return isPlain && isWarm && isSettled && lastSize > 0 && size >= lastSize && !this.isOverLimit(lastSize + this.offset);
+    return (
+      isPlain && isWarm && isSettled && lastSize > 0 && size >= lastSize && !this.isOverLimit(lastSize + this.offset)
+    );
   }
 
   private payForGrowth(at: number): void {
@@ -341,7 +340,11 @@ class ContextReplay {
       this.replaySummary(at);
       return;
     }
-    if (fixes.billsSummaries && lacksSummary(recording, this.context.requests[place - 1], at) && !this.undoesCompaction())
+    if (
+      fixes.billsSummaries &&
+      lacksSummary(recording, this.context.requests[place - 1], at) &&
+      !this.undoesCompaction()
+    )
       this.meter.pay(this.lastSize + this.offset, 0, SUMMARY_TOKENS[agent]);
     if (this.onlyGrows(at)) this.payForGrowth(at);
     else this.replayRequest(place, at);

@@ -31,8 +31,7 @@ export async function startsIn(sql: RuleContext['sql'], agent: AgentName): Promi
   const rows = await sql<Omit<Start, 'parts'> & { parts: string }>(
     `SELECT threadId, epoch_ms(ts) AS time, coalesce(project, cwd) AS project, contextTokens AS tokens,
       to_json(coalesce(startParts, []))::VARCHAR AS parts
-    FROM requests WHERE agent = $agent AND role = 'main' AND startsContext ORDER BY ts, threadId`,
-    { agent },
+    FROM requests WHERE agent = '${agent}' AND role = 'main' AND startsContext ORDER BY ts, threadId`,
   );
   return rows.map((row) => ({ ...row, parts: JSON.parse(row.parts) }));
 }
