@@ -107,7 +107,7 @@ const USE_FACTS = `ts, agent, model, serviceTier, threadId, turnId, person, effo
 
 const SELECT_USES = `SELECT * EXCLUDE (isEstimate, reportedUsd) FROM ${priced(`(
   SELECT ${USE_FACTS}, ${COUNT_COLUMNS}, region, isEstimate, pricedSize, reportedUsd, scale, role, branch, 1 AS requests FROM all_requests
-  UNION ALL SELECT *, NULL, NULL, 0 FROM ${remainders(USE_FACTS)} WHERE inputTokens + outputTokens > 0)`)}`;
+  UNION ALL BY NAME SELECT *, 0 AS requests FROM ${remainders(USE_FACTS)} WHERE inputTokens + outputTokens > 0)`)}`;
 
 export const ESTIMATED_USD = `CASE priceSource WHEN 'estimate' THEN costUsd ELSE 0 END`;
 

@@ -14,7 +14,7 @@
 import { isCacheCold } from '../../log/request.ts';
 import { CACHE_MS, CALL_TOKENS, LONGEST_WAIT_MS, MAX_REREAD_REQUESTS, SUMMARY_TOKENS } from './assumptions.ts';
 import { isCleared, isNearLimit, lacksSummary, ownLimitOf, usualGrowthOf } from './compactions.ts';
-import { type AllFixes, NO_FIXES } from './fixes.ts';
+import { type AllFixes, withDefaults } from './fixes.ts';
 import { Meter } from './meter.ts';
 import { changeOutputs, NO_CHANGE } from './outputs.ts';
 import { droppedPolls, POLL, restoredPolls } from './polls.ts';
@@ -367,7 +367,7 @@ export function replayContext(
   const { requests, role } = context;
   if (role === 'approval-review' && fixes.asksUser)
     return { usd: 0, tokens: 0, changed: requests.length, compactions: 0, cuts: 0 };
-  const replay = new ContextReplay(recording, context, followsSettings(context) ? fixes : NO_FIXES);
+  const replay = new ContextReplay(recording, context, followsSettings(context) ? fixes : withDefaults({}));
   const { meter, counts } = replay;
   for (let place = 0; place < requests.length; place++) {
     const at = requests[place] ?? 0;

@@ -63,7 +63,6 @@ export interface Fixes extends Mechanics {
   costFactor?: number;
 }
 
-/** The defaults. Every replay gets all keys, so that its code stays monomorphic and V8 compiles it once. */
 export const NO_FIXES = {
   compactAt: Infinity,
   outputCap: Infinity,
@@ -94,3 +93,6 @@ export const NO_FIXES = {
 
 type Filled = 'compactAt' | 'outputCap' | 'readCap' | 'without' | 'rereadTokens' | 'sizeFactor' | 'costFactor';
 export type AllFixes = Fixes & Required<Pick<Fixes, Filled>>;
+
+/** Every replay gets all keys in one order, so that its code stays monomorphic. A spread would give several shapes. */
+export const withDefaults = (fixes: Fixes): AllFixes => Object.assign({}, NO_FIXES, fixes);

@@ -2,7 +2,7 @@
 import { groupBy } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { type ContextBill, replayContext } from './context.ts';
-import { type AllFixes, type Fixes, type Mechanics, NO_FIXES } from './fixes.ts';
+import { type AllFixes, type Fixes, type Mechanics, withDefaults } from './fixes.ts';
 import { modelAt, type RecordedContext, type Recording } from './recording.ts';
 
 /** The recording's time is cut into this many equal parts, which is enough to draw a curve. */
@@ -25,11 +25,11 @@ export function replay(recording: Recording, fixes: Fixes | ((context: RecordedC
     const period = Math.floor(((time - from) * PERIODS) / (to - from + 1));
     usdByPeriod[period] = (usdByPeriod[period] ?? 0) + usd;
   };
-  const shared = { ...NO_FIXES, ...(typeof fixes === 'function' ? {} : fixes) };
+  const shared = withDefaults(typeof fixes === 'function' ? {} : fixes);
   const fixesFor = (context: RecordedContext): AllFixes => {
-    if (typeof fixes === 'function') return { ...NO_FIXES, ...fixes(context) };
+    if (typeof fixes === 'function') return withDefaults(fixes(context));
     const { projects = [], compactAt = Infinity } = fixes.inProjects ?? {};
-    return projects.includes(context.project ?? '') ? { ...shared, compactAt } : shared;
+    return projects.includes(context.project ?? '') ? withDefaults({ ...fixes, compactAt }) : shared;
   };
   const bills = contexts.map((context) => replayContext(recording, context, fixesFor(context), onCost));
   const total = (figure: keyof ContextBill): number => bills.reduce((sum, bill) => sum + bill[figure], 0);
