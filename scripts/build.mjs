@@ -43,6 +43,9 @@ const without = (filter) => ({
   setup: ({ onResolve }) => onResolve({ filter }, ({ path }) => ({ path: partOf(path), external: true })),
 });
 
+/** The price library is needed only for a model that is new to the cache. src/system/boot.ts loads it then. */
+const withoutPrices = without(/\/list-prices\.ts$/);
+
 const buildPart = (entry) =>
   build({
     ...shared,
@@ -115,14 +118,13 @@ async function buildBrowserScript() {
 rmSync(join(root, 'dist'), { recursive: true, force: true });
 const bundles = await Promise.all([
   // The HTML page's charting library is a quarter of all the code.
-  buildProgram('src/cli/main.ts', 'tandem.js', { plugins: [withoutAjv, without(/\/html\/page\.tsx$/)] }),
+  buildProgram('src/cli/main.ts', 'tandem.js', { plugins: [withoutAjv, withoutPrices, without(/\/html\/page\.tsx$/)] }),
   buildPart('src/report/html/page.tsx'),
   buildBrowserScript(),
   // Claude Code waits for the hook after every delegation, and runs the status line at every redraw.
   buildProgram('src/hooks/main.ts', 'hook.cjs', forHooks),
-  // The price list is three quarters of the status line's code.
-  buildProgram('src/hooks/status-main.ts', 'status.cjs', { ...forHooks, plugins: [without(/\/cache-price\.ts$/)] }),
-  buildPart('src/hooks/cache-price.ts'),
+  buildProgram('src/hooks/status-main.ts', 'status.cjs', { ...forHooks, plugins: [withoutPrices] }),
+  buildPart('src/analyze/cost/list-prices.ts'),
 ]);
 writeFileSync(join(root, 'dist', 'package.json'), '{ "type": "commonjs" }\n');
 writeFileSync(

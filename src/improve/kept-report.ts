@@ -4,8 +4,8 @@ import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import { loadPricing } from '../analyze/cost/pricing.ts';
 import { DEFAULT_DAYS } from '../analyze/slice.ts';
-import { billFile } from '../log/bills.ts';
 import { listLogFiles, listRequestFiles, recordsBetween } from '../log/store.ts';
 import { Cache } from '../system/cache.ts';
 import { collect, listFilesUnder, stampOfFile } from '../system/files.ts';
@@ -46,7 +46,6 @@ const [USUAL, OTHER] = ['advice', 'advice-other'].map((name) => new Cache(name, 
 function termsOf({ usage }: Report, bytes: number): string {
   const paths = [
     tandemPath('config.json'),
-    billFile(),
     ...listFilesUnder(tandemPath('improvements')),
     ...listFilesUnder(tandemPath('routines')),
     ...(bytes < SMALL_LOG_BYTES ? [tandemPath('threads')] : []),
@@ -58,7 +57,10 @@ function termsOf({ usage }: Report, bytes: number): string {
     ...usage.projects.flatMap(({ project }) => (project ? PROJECT_SETTINGS.map((file) => join(project, file)) : [])),
   ];
   const variables = Object.entries(process.env).filter(([name]) => AGENT_VARIABLES.test(name));
-  return hash('sha256', JSON.stringify([collect(paths, (path) => [path, stampOfFile(path)]), variables.sort()]));
+  return hash(
+    'sha256',
+    JSON.stringify([collect(paths, (path) => [path, stampOfFile(path)]), variables.sort(), loadPricing().terms]),
+  );
 }
 
 function logBytes(since = ''): number {

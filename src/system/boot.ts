@@ -17,6 +17,9 @@ const cacheFile = join(__dirname, 'cache', `${BUNDLE}.${command}`);
 const MUCH_WORK_CPU_MS = 250;
 const OFFERING_SHARE = { didMuch: 1 / 4, didLittle: 1 / 16 };
 const WORTHWHILE_GROWTH = 1.1;
+// These commands seldom need DuckDB. The cache of a run that did is twice the size, and would slow all the others.
+const SELDOM_QUERY = ['', 'usage'];
+let isUnusualRun = false;
 
 /** Where the package's folder is read-only there is no cache, and Tandem starts more slowly. */
 function attempt<T>(operation: () => T): T | undefined {
@@ -52,10 +55,11 @@ function mapStack(stack: string): string {
   return head + rests.map((rest) => attempt(() => rest.replace(/^([\w.-]+):(\d+):(\d+)/, sourceOf)) ?? rest).join('');
 }
 
-/** These take Node a tenth of a hook's time each, and many runs import them without calling them. */
-const SLOW_TO_LOAD = ['node:child_process', 'node:crypto'];
+/** These take a tenth of a hook's time or more each, and many runs import them without calling them. */
+const SLOW_TO_LOAD = ['node:child_process', 'node:crypto', './list-prices.js'];
 
 function requireOnUse(id: string): unknown {
+  isUnusualRun ||= id.startsWith('@duckdb/') && SELDOM_QUERY.includes(command);
   if (!SLOW_TO_LOAD.includes(id)) return require(id);
   return new Proxy({} as Record<string, unknown>, {
     get: (known, name: string) => (known[name] ??= require(id)[name]),
@@ -72,7 +76,7 @@ const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedDa
 const cachedBytes = script.cachedDataRejected ? 0 : (cachedData?.length ?? 0);
 process.once('exit', (code) => {
   const share = OFFERING_SHARE[process.cpuUsage().user / 1000 > MUCH_WORK_CPU_MS ? 'didMuch' : 'didLittle'];
-  if (code !== 0 || (cachedBytes > 0 && Math.random() > share)) return;
+  if (code !== 0 || isUnusualRun || (cachedBytes > 0 && Math.random() > share)) return;
   const data = script.createCachedData();
   if (data.length > cachedBytes * WORTHWHILE_GROWTH) attempt(() => saveCache(data));
 });

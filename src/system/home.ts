@@ -52,7 +52,6 @@ export const PLACES = {
   'run/traces': { forMs: 2 * WEEK_MS },
   'run/budgets': { forMs: WEEK_MS },
   'run/context': { forMs: WEEK_MS },
-  'run/cache-prices': { forMs: DAY_MS },
   'run/spending': { forMs: 2 * DAY_MS },
   // A background task dies with its session, and then no notification comes.
   'run/pending': { forMs: DAY_MS },

@@ -9,8 +9,14 @@ export type Kind = (typeof KINDS)[number];
 /** In dollars for one token or search. */
 export type Rates = Record<Kind, number>;
 
-export const byKind = (figure: (kind: Kind) => number): Record<Kind, number> =>
+const byKind = (figure: (kind: Kind) => number): Record<Kind, number> =>
   Object.fromEntries(KINDS.map((kind) => [kind, figure(kind)])) as Record<Kind, number>;
+
+/** The fee for a search is the same in every tier and region. */
+export const scaled = (rates: Rates, factor: number): Rates => ({
+  ...byKind((kind) => rates[kind] * factor),
+  webSearch: rates.webSearch,
+});
 
 /** Input includes what was read from the cache and written to it, and the writes include those for an hour. */
 export const COUNT_COLUMNS = [

@@ -1,14 +1,16 @@
 // The one place that says what tokens cost. The report, the replay, the verdicts and the status line all ask here.
-import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod/mini';
 import type { Settings } from '../../config/settings.ts';
 import { readConfig } from '../../config/store.ts';
-import { type Bill, readBills } from '../../log/bills.ts';
+import { type Bill, billFile, readBills } from '../../log/bills.ts';
 import { WEIGHTS } from '../../log/weights.ts';
+import { Cache } from '../../system/cache.ts';
+import { stampOfFile } from '../../system/files.ts';
+import { groupBy } from '../../system/groups.ts';
 import { DAY_MS } from '../../system/time.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
-import { byKind, type Counts, costAt, type Rates } from './kinds.ts';
-import { type Breaks, breaksOf, findListing, type Listing, listedRates, nearestRelative } from './price-list.ts';
-import unlisted from './unlisted.json';
+import { type Counts, costAt, type Rates, scaled } from './kinds.ts';
+import { listPrices } from './list-prices.ts';
 
 /** The user's own price, the agent's own bill, the price list, or a guess from a similar model or tier. */
 export type PriceSource = 'user' | 'agent' | 'list' | 'estimate';
@@ -26,6 +28,19 @@ export interface Product {
   region?: string | null;
 }
 
+/** Where a price can change: at these sizes of a request, at these times, and at these times of the UTC day. */
+export interface Breaks {
+  sizes: number[];
+  dates: number[];
+  timesOfDay: number[];
+}
+
+/** One product's prices: a row for each date and time of day, with a price for each size. */
+export interface PriceSheet {
+  breaks: Breaks;
+  prices: Price[][];
+}
+
 /** One product's prices. They are the same from one break to the next. */
 export interface Tariff {
   breaks: Breaks;
@@ -36,159 +51,124 @@ export interface Pricing {
   tariffOf: (product: Product) => Tariff;
   /** Without `contextTokens`, as for the totals of a turn, the rates are those of a small request. */
   costOf: (use: Product & Counts & { contextTokens?: number | null }, time?: number) => number;
+  /** All that the prices depend on besides the release. Most bills change nothing in it. */
+  terms: string;
 }
 
 type OwnPrices = Settings['prices'];
-type PriceAt = Tariff['at'];
-
-const LATEST = Date.parse('2100-01-01');
+/** By `keyOf` a model in a tier: how many times its estimated price the agent's own bills come to. */
+type Fits = Record<string, number>;
 
 const agentOf = ({ agent }: Product): AgentName => (agent === 'claude' ? 'claude' : 'codex');
+const keyOf = ({ agent, model, serviceTier }: Product, region?: string | null): string =>
+  [agent, model, serviceTier, region].join('\n');
 
-/** The fee for a search is the same in every tier and region. */
-const scaled = (rates: Rates, factor: number): Rates => ({
-  ...byKind((kind) => rates[kind] * factor),
-  webSearch: rates.webSearch,
-});
-
-/** The listed model that prices this one from each date on, the earliest first. */
-function listingsFor(agent: AgentName, model: string): { from: number; listing: Listing; source: PriceSource }[] {
-  const own = model ? findListing(agent, model) : undefined;
-  if (own) return [{ from: 0, listing: own, source: 'list' }];
-  const named = (name = ''): Listing => findListing(agent, name) as Listing;
-  const aliases = unlisted.aliases.filter((alias) => alias.model === model);
-  if (aliases.length > 0)
-    return aliases.map(({ from, pricedAs }) => ({
-      from: Date.parse(from),
-      listing: named(pricedAs),
-      source: 'estimate',
-    }));
-  const lastResort = unlisted.lastResorts.find((entry) => entry.agent === agent)?.pricedAs;
-  return [{ from: 0, listing: nearestRelative(agent, model) ?? named(lastResort), source: 'estimate' }];
+function rangeOf(starts: number[], value: number): number {
+  let range = 0;
+  while (range + 1 < starts.length && value >= (starts[range + 1] ?? 0)) range++;
+  return range;
 }
 
-function priceInTier(listing: Listing, tier: string | null | undefined, time: number, size: number): Price {
-  const standard = listedRates(listing, time, size);
-  if (!tier) return { rates: standard, source: 'list' };
-  const rates = listedRates(listing, time, size, tier);
-  if (!isDeepStrictEqual(rates, standard)) return { rates, source: 'list' };
-
-  // The list dates a tier from the day it was added there. Before that, the premium is taken to be the same.
-  const [latest, latestInTier] = [listedRates(listing, LATEST, size), listedRates(listing, LATEST, size, tier)];
-  if (!isDeepStrictEqual(latestInTier, latest)) {
-    if (isDeepStrictEqual(latest, standard)) return { rates: latestInTier, source: 'list' };
-    return { rates: scaled(standard, latestInTier.input / latest.input), source: 'estimate' };
-  }
-  const known = unlisted.premiums.find(
-    (entry) => entry.tier === tier && entry.models.some((id) => listing.id.replace(/^.*\.|-v1.*$/g, '') === id),
-  );
-  // Fast mode has one price for a request of any size.
-  if (known) return { rates: scaled(listedRates(listing, time, 0), known.factor), source: 'list' };
-  const usual = unlisted.usualPremiums.find((entry) => entry.tier === tier);
-  return { rates: scaled(standard, usual?.factor ?? 1), source: 'estimate' };
+function priceIn({ breaks: { dates, timesOfDay, sizes }, prices }: PriceSheet, time: number, size: number): Price {
+  const period = rangeOf(dates, time) * timesOfDay.length + rangeOf(timesOfDay, time % DAY_MS);
+  return prices[period]?.[rangeOf(sizes, size)] as Price;
 }
 
-/** A gateway sells the fast tier as a model of its own, whose name the list takes for the standard one's. */
-function tierOf(product: Product, { id }: Listing): Product['serviceTier'] {
-  const isSoldAsFast = /-fast\b/i.test(product.model ?? '') && /^(claude|gpt)-(?!.*fast)/.test(id);
-  return product.serviceTier ?? (isSoldAsFast ? 'fast' : undefined);
-}
-
-function listTariff(product: Product): Tariff {
-  const agent = agentOf(product);
-  const listings = listingsFor(agent, product.model ?? '');
-  const surcharge = unlisted.regions.find((entry) => entry.agent === agent && entry.region === product.region);
-  const all = listings.map(({ listing }) => breaksOf(listing));
-  const merged = (kind: keyof Breaks, more: number[] = []): number[] =>
-    [...new Set([0, ...more, ...all.flatMap((breaks) => breaks[kind])])].sort((a, b) => a - b);
-  const dates = listings.map(({ from }) => from);
-  return {
-    breaks: { sizes: merged('sizes'), dates: merged('dates', dates), timesOfDay: merged('timesOfDay') },
-    at(time, size) {
-      const { listing, source } = listings.findLast(({ from }) => from <= Math.max(time, 0)) as (typeof listings)[0];
-      const price = priceInTier(listing, tierOf(product, listing), time, size);
-      return { rates: scaled(price.rates, surcharge?.factor ?? 1), source: source === 'list' ? price.source : source };
-    },
-  };
-}
-
-/** Scales an estimated price so that the agent's own bills for the model come out right in total. */
-function fittedToBills(listed: PriceAt, product: Product, bills: Bill[]): PriceAt {
-  const isAlike = ({ agent, model, serviceTier }: Bill): boolean =>
-    agent === product.agent && model === product.model && (serviceTier ?? null) === (product.serviceTier ?? null);
-  let factor: number | undefined;
-  const fitFactor = (): number => {
-    const estimates = new Map<string | undefined, PriceAt>();
+function fitsTo(bills: Bill[], sheetOf: (product: Product) => PriceSheet): Fits {
+  const isEstimated = (bill: Bill): boolean =>
+    sheetOf(bill)
+      .prices.flat()
+      .some(({ source }) => source === 'estimate');
+  const fits = [...groupBy(bills.filter(isEstimated), (bill) => keyOf(bill))].flatMap(([key, alike]) => {
     let [billed, estimated] = [0, 0];
-    for (const bill of bills.filter(isAlike)) {
-      const estimate = estimates.get(bill.region) ?? memoised(listTariff(bill));
-      estimates.set(bill.region, estimate);
-      const { rates } = estimate(bill.time, 0);
+    for (const bill of alike) {
+      const { rates } = priceIn(sheetOf(bill), bill.time, 0);
       billed += bill.costUsd - bill.webSearches * rates.webSearch;
       estimated += costAt(rates, bill.usage);
     }
-    return billed > 0 && estimated > 0 ? billed / estimated : 0;
-  };
-  return (time, size) => {
-    const price = listed(time, size);
-    if (price.source !== 'estimate') return price;
-    factor ??= fitFactor();
-    // A bill does not say how large its requests were, so it gives one price for all sizes.
-    return factor ? { rates: scaled(listed(time, 0).rates, factor), source: 'agent' } : price;
-  };
+    // Rounded, so that one more bill at the same prices changes no figure.
+    return billed > 0 && estimated > 0 ? [[key, Number((billed / estimated).toPrecision(7))]] : [];
+  });
+  return Object.fromEntries(fits);
 }
 
+/** Scales the estimates in a row. A bill does not say how large its requests were, so it gives one price for all sizes. */
+const fitted = (row: Price[], factor?: number): Price[] =>
+  row.map((price) =>
+    factor && price.source === 'estimate' ? { rates: scaled((row[0] ?? price).rates, factor), source: 'agent' } : price,
+  );
+
 /** The user's rates win, kind by kind. Their rate for input also sets those for writing to the cache. */
-function withOwnPrice(other: PriceAt, product: Product, prices: OwnPrices): PriceAt {
+function withOwnRates(price: Price, product: Product, prices: OwnPrices): Price {
   const { model, serviceTier } = product;
   const name = [`${model}:${serviceTier}`, `${model}`].find((key) => Object.hasOwn(prices, key));
   const own = Object.entries((name && prices[name]) || {}).filter(([, usd]) => usd !== undefined);
-  if (own.length === 0) return other;
+  if (own.length === 0) return price;
   const ownRates: Partial<Rates> = Object.fromEntries(own.map(([kind, usd = 0]) => [kind, usd / 1e6]));
   const { cacheWrite, cacheWrite1h } = WEIGHTS[agentOf(product)];
   const { input, cachedInput, output } = ownRates;
   const writes = input === undefined ? {} : { cacheWrite: input * cacheWrite, cacheWrite1h: input * cacheWrite1h };
   const isWhole = ![input, cachedInput, output].includes(undefined);
-  return (time, size) => {
-    const { rates, source } = other(time, size);
-    return { rates: { ...rates, ...writes, ...ownRates }, source: isWhole || source !== 'estimate' ? 'user' : source };
-  };
+  const source = isWhole || price.source !== 'estimate' ? 'user' : price.source;
+  return { rates: { ...price.rates, ...writes, ...ownRates }, source };
 }
 
-function memoised({ breaks: { dates, timesOfDay, sizes }, at }: Tariff): PriceAt {
-  const prices: Price[] = [];
-  const rangeOf = (starts: number[], value: number): number => {
-    let range = 0;
-    while (value >= (starts[range + 1] ?? Infinity)) range++;
-    return range;
-  };
-  return (time, size) => {
-    const period = rangeOf(dates, time) * timesOfDay.length + rangeOf(timesOfDay, time % DAY_MS);
-    const key = period * sizes.length + rangeOf(sizes, size);
-    prices[key] ??= at(time, size);
-    return prices[key];
-  };
+/** What takes long to find out. `loadPricing` keeps it between runs. */
+interface Known {
+  sheets: Record<string, PriceSheet>;
+  fits?: Fits;
+  /** The stamp of the file of bills that `fits` is from. */
+  billsStamp?: string;
 }
 
-export function createPricing(prices: OwnPrices = {}, billsOf: () => Bill[] = () => []): Pricing {
+/** `onNews` is called when something has been added to `known`. */
+export function createPricing(
+  own: OwnPrices = {},
+  billsOf: () => Bill[] = () => [],
+  { known = { sheets: {} }, onNews }: { known?: Known; onNews?: () => void } = {},
+): Pricing {
+  const sheetOf = (product: Product): PriceSheet => {
+    const key = keyOf(product, product.region);
+    if (!known.sheets[key]) {
+      known.sheets[key] = listPrices(agentOf(product), product);
+      onNews?.();
+    }
+    return known.sheets[key];
+  };
+  if (!known.fits) {
+    known.fits = fitsTo(billsOf(), sheetOf);
+    onNews?.();
+  }
+  const { fits } = known;
   const tariffs = new Map<string, Tariff>();
-  let bills: Bill[] | undefined;
   const tariffOf = (product: Product): Tariff => {
-    const key = [product.agent, product.model, product.serviceTier, product.region].join('\n');
-    const known = tariffs.get(key);
-    if (known) return known;
-    const { breaks, at: listed } = listTariff(product);
-    bills ??= billsOf();
-    const at = withOwnPrice(fittedToBills(listed, product, bills), product, prices);
-    const tariff = { breaks, at: memoised({ breaks, at }) };
-    tariffs.set(key, tariff);
-    return tariff;
+    const key = keyOf(product, product.region);
+    if (!tariffs.has(key)) {
+      const { breaks, prices } = sheetOf(product);
+      const rows = prices.map((row) =>
+        fitted(row, fits[keyOf(product)]).map((price) => withOwnRates(price, product, own)),
+      );
+      const sheet = { breaks, prices: rows };
+      tariffs.set(key, { breaks, at: (time, size) => priceIn(sheet, time, size) });
+    }
+    return tariffs.get(key) as Tariff;
   };
   return {
     tariffOf,
     costOf: (use, time = Date.now()) => costAt(tariffOf(use).at(time, use.contextTokens ?? 0).rates, use),
+    terms: JSON.stringify([own, fits]),
   };
 }
 
+const cache = new Cache('prices', z.custom<Known>());
+
 /** With the user's own prices and the agents' bills. */
-export const loadPricing = (): Pricing => createPricing(readConfig().settings.prices, readBills);
+export function loadPricing(): Pricing {
+  const [kept, billsStamp] = [cache.read(), stampOfFile(billFile())];
+  const known = {
+    sheets: kept?.sheets ?? {},
+    fits: kept?.billsStamp === billsStamp ? kept?.fits : undefined,
+    billsStamp,
+  };
+  return createPricing(readConfig().settings.prices, readBills, { known, onNews: () => cache.write(known) });
+}

@@ -3,12 +3,11 @@
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as z from 'zod/mini';
-import { readConfig } from '../../config/store.ts';
-import { billFile } from '../../log/bills.ts';
 import { listLogFiles, listRequestFiles } from '../../log/store.ts';
 import { Cache } from '../../system/cache.ts';
-import { stampOf, stampOfFile } from '../../system/files.ts';
+import { stampOf } from '../../system/files.ts';
 import { localDay } from '../../system/time.ts';
+import { loadPricing } from '../cost/pricing.ts';
 import { addUp, type DaySum } from '../usage.ts';
 import { todayCache } from './today.ts';
 import type { SumOptions } from './update.ts';
@@ -23,9 +22,6 @@ interface Summed {
 }
 
 const cache = new Cache('daily-sums', z.custom<Summed>());
-
-/** No day of the cache is valid unless these, and the release with its price list, are the same. */
-const currentTerms = (): string => JSON.stringify([timeZone(), readConfig().settings.prices, stampOfFile(billFile())]);
 
 /** Its name would take `Intl` long to load. A date's text has the offset and the zone's name, in summer and in winter. */
 const timeZone = (): string[] => [process.env.TZ ?? '', ...[0, 6].map((month) => String(new Date(2026, month)))];
@@ -48,12 +44,14 @@ function grownSince(before: Sources, now: Sources): string[] | undefined {
 export async function dailySums({ unstored, onProgress }: SumOptions = {}): Promise<DaySum[]> {
   const summedAt = Date.now();
   // Listed before anything is read, so that a line which arrives meanwhile is news next time.
-  const [terms, sources] = [currentTerms(), listSources()];
+  const [sources, pricing] = [listSources(), loadPricing()];
+  // No day of the cache is valid unless these, and the release with its price list, are the same.
+  const terms = JSON.stringify([timeZone(), pricing.terms]);
   const known = unstored ? undefined : cache.read();
   const grown = known?.terms === terms ? grownSince(known.sources, sources) : undefined;
   let sums = known?.sums ?? [];
   if (grown?.length !== 0) {
-    const { fromDay, fresh } = await (await import('./update.ts')).sumAgain(grown, { unstored, onProgress });
+    const { fromDay, fresh } = await (await import('./update.ts')).sumAgain(grown, pricing, { unstored, onProgress });
     sums = [...sums.filter(({ day }) => day < fromDay), ...fresh];
     if (!unstored) cache.write({ terms, sources, sums });
   }

@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { SUBAGENT_REACH_MS } from '../../log/request.ts';
 import { listRequestFiles } from '../../log/store.ts';
 import { DAY_MS, localDay, WEEK_MS } from '../../system/time.ts';
-import { loadPricing } from '../cost/pricing.ts';
+import type { Pricing } from '../cost/pricing.ts';
 import { filesNeededFor, type IndexedFile, indexLog } from '../tables/log-index.ts';
 import { DAY_SUM_KEYS, type DaySum, sumBy, sumsIn } from '../usage.ts';
 import type { WindowOptions } from '../window.ts';
@@ -60,6 +60,7 @@ async function askDuckDb(from: number, files: IndexedFile[], options: SumOptions
 /** The sums from `fromDay` on. Without the names of the files that have grown, that is all of them. */
 export async function sumAgain(
   grown: string[] | undefined,
+  pricing: Pricing,
   options: SumOptions,
 ): Promise<{ fromDay: string; fresh: DaySum[] }> {
   const files = indexLog(options.onProgress);
@@ -72,7 +73,7 @@ export async function sumAgain(
       : earliest([beginningOf(files), ...firstDays]);
   if (reach === Infinity) return { fromDay: '', fresh: [] };
   const from = Math.max(0, new Date(reach).setHours(0, 0, 0, 0));
-  const uses = isRecent(from, files) && !options.unstored ? itemisedUses(log, files, from, loadPricing()) : undefined;
+  const uses = isRecent(from, files) && !options.unstored ? itemisedUses(log, files, from, pricing) : undefined;
   const fresh = sumBy(uses ?? (await askDuckDb(from, files, options)), DAY_SUM_KEYS);
   return { fromDay: grown ? localDay(from) : '', fresh };
 }

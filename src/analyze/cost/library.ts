@@ -2,18 +2,12 @@
 import { calcPrice, findProvider, type ModelInfo, type Provider, type Usage } from '@pydantic/genai-prices';
 import type { AgentName } from '../../system/vocabulary.ts';
 import type { Rates } from './kinds.ts';
+import type { Breaks } from './pricing.ts';
 
 /** A model in the price list. Its provider has no other model, which spares the library a search. */
 export interface Listing {
   id: string;
   provider: Provider;
-}
-
-/** Where a price can change: at these sizes of a request, at these times, and at these times of the UTC day. */
-export interface Breaks {
-  sizes: number[];
-  dates: number[];
-  timesOfDay: number[];
 }
 
 const MAKERS: Record<AgentName, string> = { codex: 'openai', claude: 'anthropic' };
