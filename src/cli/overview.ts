@@ -4,6 +4,7 @@ import { planMonths } from '../analyze/breakdown.ts';
 import { dailySums } from '../analyze/daily/sums.ts';
 import { readLimits } from '../analyze/limits.ts';
 import { DEFAULT_DAYS } from '../analyze/slice.ts';
+import { listLog } from '../analyze/tables/log-files.ts';
 import { readConfig } from '../config/store.ts';
 import { currentReport, keptReport } from '../improve/kept-report.ts';
 import { lacksClaude } from '../install/desired/launcher.ts';
@@ -67,9 +68,10 @@ export async function overview(): Promise<{ text: string; next: string }> {
     { import: true, days: DEFAULT_DAYS },
     (unstored) =>
       withProgress(async (onProgress) => {
-        const sums = await dailySums({ unstored, onProgress });
+        const log = listLog();
+        const sums = await dailySums({ unstored, onProgress }, log);
         if (sums.length === 0) return { sums, unstored };
-        const kept = unstored ? undefined : keptReport();
+        const kept = unstored ? undefined : keptReport(log);
         return { sums, unstored, report: kept ?? (await currentReport({ unstored, onProgress })) };
       }),
     ({ report }) => report,

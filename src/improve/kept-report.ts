@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { loadPricing } from '../analyze/cost/pricing.ts';
 import { DEFAULT_DAYS } from '../analyze/slice.ts';
+import { bytesOf, type LogFiles, listLog } from '../analyze/tables/log-files.ts';
 import { listLogFiles, listRequestFiles, recordsBetween } from '../log/store.ts';
 import { Cache } from '../system/cache.ts';
 import { collect, listFilesUnder, stampOfFile } from '../system/files.ts';
@@ -63,10 +64,8 @@ function termsOf({ usage }: Report, bytes: number): string {
   );
 }
 
-function logBytes(since = ''): number {
-  const files = [...listLogFiles(), ...listRequestFiles()].filter(({ day }) => day >= since);
-  return files.reduce((sum, { path }) => sum + statSync(path).size, 0);
-}
+const logBytes = ({ turns, requests }: LogFiles, since = ''): number =>
+  bytesOf([...turns, ...requests].filter(({ day }) => day >= since));
 
 function sessionsSince(time: number): number {
   return new Set(recordsBetween('"threadId"', time, Date.now() + DAY_MS).map(({ threadId }) => threadId)).size;
@@ -93,7 +92,8 @@ export async function currentReport(options: ReportOptions): Promise<Report> {
     withDetail: withDetail || undefined,
   });
   const cache = asked === '{}' ? USUAL : OTHER;
-  const [now, bytes] = [Date.now(), logBytes()];
+  const log = listLog();
+  const [now, bytes] = [Date.now(), logBytes(log)];
   const known = bytes >= SMALL_LOG_BYTES ? cache.read() : undefined;
   const reused = known?.asked === asked && holds(known, bytes) ? known : undefined;
   const sessions = sessionsSince(reused?.advisedAt ?? now);
@@ -108,7 +108,7 @@ export async function currentReport(options: ReportOptions): Promise<Report> {
     const basis = reused ?? {
       advisedAt: now,
       bytes,
-      windowBytes: logBytes(utcDay(report.window.from)),
+      windowBytes: logBytes(log, utcDay(report.window.from)),
       terms: termsOf(report, bytes),
     };
     cache.write({ ...basis, asked, advice, sessions, report: { ...report, detail: undefined } });
@@ -117,9 +117,9 @@ export async function currentReport(options: ReportOptions): Promise<Report> {
 }
 
 /** The latest report with the default options, for its advice and what was saved. Its other figures may be behind. */
-export function keptReport(): Report | undefined {
+export function keptReport(log = listLog()): Report | undefined {
   const kept = USUAL.read();
-  if (!kept || !holds(kept, logBytes())) return undefined;
+  if (!kept || !holds(kept, logBytes(log))) return undefined;
   const hasSavedMore = kept.report.changes.length > 0 && kept.sessions !== sessionsSince(kept.advisedAt);
   return hasSavedMore ? undefined : { ...kept.report, advisedAt: isoTime(kept.advisedAt) };
 }

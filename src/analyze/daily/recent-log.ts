@@ -5,8 +5,9 @@ import type { RecordedRequest } from '../../log/request.ts';
 import { requestsInLine } from '../../log/request-lines.ts';
 import { listRequestFiles } from '../../log/store.ts';
 import { forEachLine } from '../../system/lines.ts';
-import { DAY_MS } from '../../system/time.ts';
+import { utcDay } from '../../system/time.ts';
 import { parseJsonAs } from '../../system/validate.ts';
+import type { DayFile } from '../tables/log-files.ts';
 
 const text = z.optional(z.string().check(z.refine((value) => value !== '' && value !== 'true')));
 const count = z.optional(z.int().check(z.nonnegative(), z.lt(1e12)));
@@ -49,6 +50,8 @@ export class RecentLog {
   private readonly rows = new Map<string, PlainRow[] | undefined>();
   private readonly requests = new Map<string, RecordedRequest[] | undefined>();
 
+  constructor(readonly requestFiles: DayFile[]) {}
+
   rowsIn(files: { path: string }[]): PlainRow[] | undefined {
     for (const { path } of files.filter(({ path }) => !this.rows.has(path))) {
       const rows = readEach(path, (line) => parseJsonAs(rowSchema, line));
@@ -60,7 +63,7 @@ export class RecentLog {
 
   /** Every entry from the UTC day of `time` on, also those that a later one replaces. */
   entriesSince(time: number): RecordedRequest[][] | undefined {
-    const files = listRequestFiles().filter(({ day }) => Date.parse(day) + DAY_MS > time);
+    const files = this.requestFiles.filter(({ day }) => day >= utcDay(Math.max(time, 0)));
     for (const { path } of files.filter(({ path }) => !this.requests.has(path))) {
       const runs = readEach(path, requestsInLine);
       this.requests.set(path, runs?.every(({ length }) => length > 0) ? runs.flat() : undefined);

@@ -8,16 +8,14 @@ import { Cache } from '../../system/cache.ts';
 import { stampOf } from '../../system/files.ts';
 import { localDay } from '../../system/time.ts';
 import { loadPricing } from '../cost/pricing.ts';
+import { type DayFile, listLog } from '../tables/log-files.ts';
 import { addUp, type DaySum } from '../usage.ts';
 import { todayCache } from './today.ts';
 import type { SumOptions } from './update.ts';
 
-/** By the name of each file of turns or requests. */
-type Sources = Record<string, [bytes: number, stamp: string]>;
-
 interface Summed {
   terms: string;
-  sources: Sources;
+  files: Pick<DayFile, 'path' | 'bytes' | 'stamp'>[];
   sums: DaySum[];
 }
 
@@ -26,34 +24,28 @@ const cache = new Cache('daily-sums', z.custom<Summed>());
 /** Its name would take `Intl` long to load. A date's text has the offset and the zone's name, in summer and in winter. */
 const timeZone = (): string[] => [process.env.TZ ?? '', ...[0, 6].map((month) => String(new Date(2026, month)))];
 
-function listSources(): Sources {
-  const described = [...listLogFiles(), ...listRequestFiles()].map(({ path }) => {
-    const stats = statSync(path);
-    return [basename(path), [stats.size, stampOf(stats)]];
-  });
-  return Object.fromEntries(described);
+/** The paths of the files that are new or longer. Undefined if one changed in any other way, which can reach any day. */
+function grownSince(before: Summed['files'], now: DayFile[]): string[] | undefined {
+  const old = new Map(before.map((file) => [file.path, file]));
+  const changed = now.filter(({ path, stamp }) => old.get(path)?.stamp !== stamp);
+  const isNoneGone = now.filter(({ path }) => old.has(path)).length === old.size;
+  const haveGrown = changed.every(({ path, bytes }) => bytes > (old.get(path)?.bytes ?? -1));
+  return isNoneGone && haveGrown ? changed.map(({ path }) => path) : undefined;
 }
 
-/** The names of the files that are new or longer. Undefined if one changed in any other way, which can reach any day. */
-function grownSince(before: Sources, now: Sources): string[] | undefined {
-  const changed = Object.keys({ ...before, ...now }).filter((name) => before[name]?.[1] !== now[name]?.[1]);
-  return changed.every((name) => (now[name]?.[0] ?? -1) > (before[name]?.[0] ?? -1)) ? changed : undefined;
-}
-
-/** It also brings `costToday` up to date. */
-export async function dailySums({ unstored, onProgress }: SumOptions = {}): Promise<DaySum[]> {
+/** It also brings `costToday` up to date. The log is listed before it is read, so a line that arrives meanwhile is news next time. */
+export async function dailySums({ unstored, onProgress }: SumOptions = {}, log = listLog()): Promise<DaySum[]> {
   const summedAt = Date.now();
-  // Listed before anything is read, so that a line which arrives meanwhile is news next time.
-  const [sources, pricing] = [listSources(), loadPricing()];
+  const [files, pricing] = [[...log.turns, ...log.requests], loadPricing()];
   // No day of the cache is valid unless these, and the release with its price list, are the same.
   const terms = JSON.stringify([timeZone(), pricing.terms]);
   const known = unstored ? undefined : cache.read();
-  const grown = known?.terms === terms ? grownSince(known.sources, sources) : undefined;
+  const grown = known?.terms === terms ? grownSince(known.files, files) : undefined;
   let sums = known?.sums ?? [];
   if (grown?.length !== 0) {
-    const { fromDay, fresh } = await (await import('./update.ts')).sumAgain(grown, pricing, { unstored, onProgress });
+    const { fromDay, fresh } = await (await import('./update.ts')).sumAgain({ ...log, grown }, pricing, { unstored, onProgress });
     sums = [...sums.filter(({ day }) => day < fromDay), ...fresh];
-    if (!unstored) cache.write({ terms, sources, sums });
+    if (!unstored) cache.write({ terms, files, sums });
   }
   const day = localDay(summedAt);
   const { costUsd, estimatedUsd } = addUp(sums.filter((sum) => sum.day === day));

@@ -5,6 +5,7 @@ import { SUBAGENT_REACH_MS } from '../../log/request.ts';
 import { listRequestFiles } from '../../log/store.ts';
 import { DAY_MS, localDay, WEEK_MS } from '../../system/time.ts';
 import type { Pricing } from '../cost/pricing.ts';
+import type { LogFiles } from '../tables/log-files.ts';
 import { filesNeededFor, type IndexedFile, indexLog } from '../tables/log-index.ts';
 import { DAY_SUM_KEYS, type DaySum, sumBy, sumsIn } from '../usage.ts';
 import type { WindowOptions } from '../window.ts';
@@ -21,12 +22,12 @@ const beginningOf = (files: IndexedFile[]): number =>
   earliest(files.flatMap(({ spans }) => spans.map(({ from }) => from)));
 
 /** When the earliest turn began that has a row or a request in these files, or can be merged with one that has. */
-function reachOf(grown: string[], files: IndexedFile[], log: RecentLog): number {
-  const hasGrown = ({ path }: { path: string }): boolean => grown.includes(basename(path));
-  const days = listRequestFiles().flatMap((file) => (hasGrown(file) ? Date.parse(file.day) : []));
+function reachOf(grown: string[], files: IndexedFile[], log: RecentLog, end: number): number {
+  const hasGrown = ({ path }: { path: string }): boolean => grown.includes(path);
+  const days = log.requestFiles.flatMap((file) => (hasGrown(file) ? Date.parse(file.day) : []));
   const first = Math.min(beginningOf(files.filter(hasGrown)), ...days);
   const near = filesNeededFor(files, { from: first - SUBAGENT_REACH_MS, to: Infinity });
-  const rows = isRecent(first, files) ? log.rowsIn(near) : undefined;
+  const rows = end - first < RECENT_MS ? log.rowsIn(near) : undefined;
   const entries = rows && log.entriesSince(first)?.flat();
   if (!rows || !entries) return Math.min(first, beginningOf(near)) - HEAD_START_MS;
 
@@ -40,40 +41,34 @@ function reachOf(grown: string[], files: IndexedFile[], log: RecentLog): number 
   return Math.min(first, earliest([...late, ...related].map(startOf)) - HEAD_START_MS);
 }
 
-const endOf = (files: IndexedFile[]): number =>
-  Math.max(
-    ...files.flatMap(({ spans }) => spans.map(({ to }) => to)),
-    ...listRequestFiles().map(({ day }) => Date.parse(day) + DAY_MS),
-  );
-const isRecent = (time: number, files: IndexedFile[]): boolean => endOf(files) - time < RECENT_MS;
-
-async function askDuckDb(from: number, files: IndexedFile[], options: SumOptions): Promise<DaySum[]> {
+async function askDuckDb(from: number, end: number, options: SumOptions): Promise<DaySum[]> {
   const { withWindow } = await import('../window.ts');
   // A clock that was ahead leaves uses in the future, and no file will change when their day comes.
-  const until = Math.max(Date.now(), endOf(files));
+  const until = Math.max(Date.now(), end);
   const loadFrom = from - SUBAGENT_REACH_MS;
   return withWindow({ ...options, until, days: (until - from) / DAY_MS, loadFrom }, (window) =>
     sumsIn(window.with({ from }), DAY_SUM_KEYS),
   );
 }
 
-/** The sums from `fromDay` on. Without the names of the files that have grown, that is all of them. */
+/** The sums from `fromDay` on. Without the paths of the files that have grown, that is all of them. */
 export async function sumAgain(
-  grown: string[] | undefined,
+  { turns, requests, grown }: LogFiles & { grown?: string[] },
   pricing: Pricing,
   options: SumOptions,
 ): Promise<{ fromDay: string; fresh: DaySum[] }> {
-  const files = indexLog(options.onProgress);
-  const log = new RecentLog();
-  const firstDays = listRequestFiles().map(({ day }) => Date.parse(day));
+  const files = indexLog(turns, options.onProgress);
+  const log = new RecentLog(requests);
+  const firstDays = requests.map(({ day }) => Date.parse(day));
+  const end = Math.max(...files.flatMap(({ spans }) => spans.map(({ to }) => to)), ...firstDays.map((day) => day + DAY_MS));
   const reach = grown
-    ? reachOf(grown, files, log)
+    ? reachOf(grown, files, log, end)
     : options.unstored
       ? 0
       : earliest([beginningOf(files), ...firstDays]);
   if (reach === Infinity) return { fromDay: '', fresh: [] };
   const from = Math.max(0, new Date(reach).setHours(0, 0, 0, 0));
-  const uses = isRecent(from, files) && !options.unstored ? itemisedUses(log, files, from, pricing) : undefined;
-  const fresh = sumBy(uses ?? (await askDuckDb(from, files, options)), DAY_SUM_KEYS);
+  const uses = end - from < RECENT_MS && !options.unstored ? itemisedUses(log, files, from, pricing) : undefined;
+  const fresh = sumBy(uses ?? (await askDuckDb(from, end, options)), DAY_SUM_KEYS);
   return { fromDay: grown ? localDay(from) : '', fresh };
 }

@@ -7,20 +7,14 @@ import { listLogFiles } from '../../log/store.ts';
 import { Cache } from '../../system/cache.ts';
 import { stampOf } from '../../system/files.ts';
 import { DAY_MS, overlaps, type Span, startOfUtcDay } from '../../system/time.ts';
-import { scanLogFile } from './log-scan.ts';
+import type { DayFile } from './log-files.ts';
+import { type Scan, scanLogFile } from './log-scan.ts';
 import { UNTIMED_SLACK_MS } from './match-by-time.ts';
 
-const entrySchema = z.object({
-  path: z.string(),
-  bytes: z.number(),
-  stamp: z.string(),
-  spans: z.array(z.object({ from: z.number(), to: z.number() })),
-  ids: z.custom<Float64Array>((ids) => ids instanceof Float64Array),
+export interface IndexedFile extends DayFile, Scan {
   /** The other files that have one of its ids. */
-  linked: z.array(z.string()),
-});
-
-export type IndexedFile = z.infer<typeof entrySchema>;
+  linked: string[];
+}
 
 export type OnProgress = (progress: { step: string; done: number; total: number }) => void;
 
@@ -40,37 +34,29 @@ function shareAnId(a: Float64Array, b: Float64Array): boolean {
 
 function relink(files: IndexedFile[], unchanged: Set<string>): void {
   for (const file of files) file.linked = file.linked.filter((path) => unchanged.has(path));
-  files.forEach((a, index) => {
-    for (const b of files.slice(0, index)) {
-      if ((unchanged.has(a.path) && unchanged.has(b.path)) || !shareAnId(a.ids, b.ids)) continue;
-      a.linked.push(b.path);
-      b.linked.push(a.path);
+  const done = files.filter(({ path }) => unchanged.has(path));
+  for (const changed of files.filter(({ path }) => !unchanged.has(path))) {
+    for (const other of done.filter(({ ids }) => shareAnId(changed.ids, ids))) {
+      changed.linked.push(other.path);
+      other.linked.push(changed.path);
     }
-  });
+    done.push(changed);
+  }
 }
 
-export function indexLog(onProgress?: OnProgress): IndexedFile[] {
+export function indexLog(logFiles: DayFile[], onProgress?: OnProgress): IndexedFile[] {
   // As JSON, a million ids take over twice the memory to read.
-  const cache = new Cache('log-index', z.array(entrySchema), { extension: 'bin', serialize, deserialize });
+  const cache = new Cache('log-index', z.custom<IndexedFile[]>(), { extension: 'bin', serialize, deserialize });
   const stored = cache.read() ?? [];
-  const known = new Map(stored.map((entry) => [`${entry.path} ${entry.stamp}`, entry]));
-  const logFiles = listLogFiles();
+  const known = new Map(stored.map((entry) => [entry.path, entry]));
+  const unchanged = new Set<string>();
   const files: IndexedFile[] = [];
-  for (const { path, day } of logFiles) {
-    const stats = statSync(path);
-    const stamp = stampOf(stats);
-    files.push(
-      known.get(`${path} ${stamp}`) ?? {
-        path,
-        bytes: stats.size,
-        stamp,
-        linked: [],
-        ...scanLogFile({ path, day }),
-      },
-    );
+  for (const file of logFiles) {
+    const entry = known.get(file.path);
+    if (entry?.stamp === file.stamp) unchanged.add(file.path);
+    files.push(entry?.stamp === file.stamp ? entry : { ...file, linked: [], ...scanLogFile(file) });
     onProgress?.({ step: 'Indexing the log', done: files.length, total: logFiles.length });
   }
-  const unchanged = new Set(stored.filter((entry) => files.includes(entry)).map(({ path }) => path));
   if (unchanged.size < Math.max(files.length, stored.length)) relink(files, unchanged);
   // The newest file grows with every turn, and scanning it again costs less than rewriting a large index.
   if (files.length !== stored.length || files.slice(0, -1).some(({ path }) => !unchanged.has(path))) cache.write(files);

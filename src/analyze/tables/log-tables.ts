@@ -3,11 +3,12 @@
 import { statSync } from 'node:fs';
 import type { Unstored } from '../../import/summary.ts';
 import { requestLines } from '../../log/request-lines.ts';
-import { listRequestFiles } from '../../log/store.ts';
+import { listLogFiles, listRequestFiles } from '../../log/store.ts';
 import { stampOf } from '../../system/files.ts';
 import { DAY_MS, overlaps, type Span } from '../../system/time.ts';
 import type { Database } from './database.ts';
 import { loadDatedLines, type SkippedLine } from './lines.ts';
+import { stamped } from './log-files.ts';
 import { filesNeededFor, filesTouching, indexLog } from './log-index.ts';
 import { mergeRows, SELECT_MERGED } from './merge.ts';
 import { type LoadOptions, loadLogTable } from './monthly.ts';
@@ -26,7 +27,7 @@ const earliest = (times: number[]): number => times.reduce((first, time) => Math
 /** Loads the turns that ended in the span. Returns the lines that are not rows. */
 export async function loadTurns(database: Database, options: TableOptions): Promise<SkippedLine[]> {
   const { span, window = span, unstored: { rows = [] } = {}, onProgress } = options;
-  const files = indexLog(onProgress);
+  const files = indexLog(listLogFiles().map(stamped), onProgress);
   const skipped = await loadLogTable(
     database,
     {
@@ -52,10 +53,7 @@ export async function loadTurns(database: Database, options: TableOptions): Prom
 /** A day's file holds every entry of that day's requests, so any days can be read without the others. */
 export function loadRequests(database: Database, options: TableOptions): Promise<SkippedLine[]> {
   const { requests = [] } = options.unstored ?? {};
-  const files = listRequestFiles().map(({ path, day }) => {
-    const stats = statSync(path);
-    return { path, bytes: stats.size, stamp: stampOf(stats), from: Date.parse(day), to: Date.parse(day) + DAY_MS - 1 };
-  });
+  const files = listRequestFiles().map((file) => ({ ...stamped(file), from: Date.parse(file.day), to: Date.parse(file.day) + DAY_MS - 1 }));
   return loadLogTable(
     database,
     {

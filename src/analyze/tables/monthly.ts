@@ -14,6 +14,7 @@ import { DAY_MS, overlaps, type Span, startOfUtcDay, utcDay } from '../../system
 import { flush, makePrivateFolder, PRIVATE_FILE, removePath, renameOver, tryWriting } from '../../system/write.ts';
 import { type Database, sqlDuring, sqlPaths, sqlText } from './database.ts';
 import type { SkippedLine } from './lines.ts';
+import { bytesOf, type DayFile } from './log-files.ts';
 import type { OnProgress } from './log-index.ts';
 
 /** Up to this size, reading the log costs little more than reading a cache would. */
@@ -22,12 +23,6 @@ const UNCACHED_BYTES = 2 ** 19;
 const BATCH_BYTES = 2 ** 22;
 /** Compressed, every query would take an eighth longer. */
 const PARQUET = 'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed';
-
-export interface DayFile {
-  path: string;
-  bytes: number;
-  stamp: string;
-}
 
 export interface LogTable {
   name: 'turns' | 'requests';
@@ -112,8 +107,6 @@ function cacheOf(table: LogTable, month: Span): MonthCache {
     },
   };
 }
-
-const bytesOf = (files: DayFile[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
 
 /** Rebuilds the first of these months that is out of date, and as many of the next as are small enough to read with it. */
 async function rebuild(database: Database, table: LogTable, caches: MonthCache[]): Promise<void> {
