@@ -1,6 +1,7 @@
 // The table of `tandem usage`: all use, or a window of it, by one or two keys.
 
 import type { Settings } from '../config/settings.ts';
+import { compareText } from '../system/text.ts';
 import { DAY_MS, localDay, utcDay } from '../system/time.ts';
 import { AGENTS, type AgentName } from '../system/vocabulary.ts';
 import { dailySums } from './daily/sums.ts';
@@ -66,7 +67,7 @@ export function planMonths(sums: Sum<'day' | 'agent'>[], { subscription }: Setti
     return priceUsd
       ? own.map(({ month, costUsd, estimatedUsd }) => ({ month, agent, plan, priceUsd, costUsd, estimatedUsd }))
       : [];
-  }).sort((a, b) => a.month.localeCompare(b.month));
+  }).sort((a, b) => compareText(a.month, b.month));
 }
 
 /** From the daily sums where they tell enough, and otherwise from DuckDB. Only the asked traits are there. */
@@ -107,7 +108,7 @@ export async function breakDown(by: Key[], options: WindowOptions, settings: Set
   const keyed = sums.map((sum) => ({ ...sum, week: sum.day && weekOf(sum.day), month: sum.day && monthOf(sum.day) }));
   const rows = sumBy(keyed, by).map((row) => ({ ...row, share: shareIn(total, row.costUsd) }));
   rows.sort(
-    (a, b) => periods.map((key) => String(a[key]).localeCompare(String(b[key]))).find(Boolean) ?? b.costUsd - a.costUsd,
+    (a, b) => periods.map((key) => compareText(String(a[key]), String(b[key]))).find(Boolean) ?? b.costUsd - a.costUsd,
   );
   return {
     by,

@@ -1,6 +1,7 @@
 // Where all of the window's use went, delegated or direct, for both agents.
 
 import { groupBy } from '../system/groups.ts';
+import { compareText } from '../system/text.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { COUNT_OF, KINDS, type Kind, sumOfUsd } from './cost/kinds.ts';
 import { sqlLocalDay } from './tables/database.ts';
@@ -240,7 +241,7 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
     unpriced: by('model', unpriced).map(({ model }) => String(model)),
     days: [...groupBy(days, ({ day }) => day)]
       .map(([day, parts]) => ({ day, ...withShare(addUp(parts)), agents: by('agent', parts) }))
-      .sort((a, b) => a.day.localeCompare(b.day)),
+      .sort((a, b) => compareText(a.day, b.day)),
     threads: byShare(threads.map(withShare)),
   };
 }

@@ -1,13 +1,12 @@
 // Keeps the latest advice, so that a command which is run all day need not replay a large history each time.
 
 import { hash } from 'node:crypto';
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { loadPricing } from '../analyze/cost/pricing.ts';
 import { DEFAULT_DAYS } from '../analyze/slice.ts';
 import { bytesOf, type LogFiles, listLog } from '../analyze/tables/log-files.ts';
-import { listLogFiles, listRequestFiles, recordsBetween } from '../log/store.ts';
+import { recordsBetween } from '../log/store.ts';
 import { Cache } from '../system/cache.ts';
 import { collect, listFilesUnder, stampOfFile } from '../system/files.ts';
 import { claudeManagedPath, claudePath, codexPath, tandemPath } from '../system/home.ts';

@@ -24,6 +24,9 @@ export function printable(text: string): string {
     .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, ' ');
 }
 
+/** Orders dates and ids. The first `localeCompare` takes a twentieth of a daily command. */
+export const compareText = (a: string, b: string): number => Number(a > b) - Number(a < b);
+
 export function oneLine(text: string): string {
   return printable(text).replace(/\s+/g, ' ').trim();
 }

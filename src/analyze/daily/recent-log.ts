@@ -3,7 +3,6 @@
 import * as z from 'zod/mini';
 import type { RecordedRequest } from '../../log/request.ts';
 import { requestsInLine } from '../../log/request-lines.ts';
-import { listRequestFiles } from '../../log/store.ts';
 import { forEachLine } from '../../system/lines.ts';
 import { utcDay } from '../../system/time.ts';
 import { parseJsonAs } from '../../system/validate.ts';

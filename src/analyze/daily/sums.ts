@@ -1,11 +1,7 @@
 // All use, summed by local day, agent, project and model. Only the days that a change of the log can reach are summed again.
 
-import { statSync } from 'node:fs';
-import { basename } from 'node:path';
 import * as z from 'zod/mini';
-import { listLogFiles, listRequestFiles } from '../../log/store.ts';
 import { Cache } from '../../system/cache.ts';
-import { stampOf } from '../../system/files.ts';
 import { localDay } from '../../system/time.ts';
 import { loadPricing } from '../cost/pricing.ts';
 import { type DayFile, listLog } from '../tables/log-files.ts';
@@ -43,7 +39,10 @@ export async function dailySums({ unstored, onProgress }: SumOptions = {}, log =
   const grown = known?.terms === terms ? grownSince(known.files, files) : undefined;
   let sums = known?.sums ?? [];
   if (grown?.length !== 0) {
-    const { fromDay, fresh } = await (await import('./update.ts')).sumAgain({ ...log, grown }, pricing, { unstored, onProgress });
+    const { fromDay, fresh } = await (await import('./update.ts')).sumAgain({ ...log, grown }, pricing, {
+      unstored,
+      onProgress,
+    });
     sums = [...sums.filter(({ day }) => day < fromDay), ...fresh];
     if (!unstored) cache.write({ terms, files, sums });
   }

@@ -1,8 +1,6 @@
 // Sums the days that new lines of the log can reach: without DuckDB where that gives the same, and otherwise with it.
 
-import { basename } from 'node:path';
 import { SUBAGENT_REACH_MS } from '../../log/request.ts';
-import { listRequestFiles } from '../../log/store.ts';
 import { DAY_MS, localDay, WEEK_MS } from '../../system/time.ts';
 import type { Pricing } from '../cost/pricing.ts';
 import type { LogFiles } from '../tables/log-files.ts';
@@ -60,7 +58,10 @@ export async function sumAgain(
   const files = indexLog(turns, options.onProgress);
   const log = new RecentLog(requests);
   const firstDays = requests.map(({ day }) => Date.parse(day));
-  const end = Math.max(...files.flatMap(({ spans }) => spans.map(({ to }) => to)), ...firstDays.map((day) => day + DAY_MS));
+  const end = Math.max(
+    ...files.flatMap(({ spans }) => spans.map(({ to }) => to)),
+    ...firstDays.map((day) => day + DAY_MS),
+  );
   const reach = grown
     ? reachOf(grown, files, log, end)
     : options.unstored

@@ -1,11 +1,8 @@
 // Finds the log files that a period needs. Their names do not tell, since a turn's rows can be filed days apart.
 
-import { statSync } from 'node:fs';
 import { deserialize, serialize } from 'node:v8';
 import * as z from 'zod/mini';
-import { listLogFiles } from '../../log/store.ts';
 import { Cache } from '../../system/cache.ts';
-import { stampOf } from '../../system/files.ts';
 import { DAY_MS, overlaps, type Span, startOfUtcDay } from '../../system/time.ts';
 import type { DayFile } from './log-files.ts';
 import { type Scan, scanLogFile } from './log-scan.ts';

@@ -1,10 +1,8 @@
 // The log's two tables, `logged_turns` and `logged_requests`, each with every turn or request once.
 
-import { statSync } from 'node:fs';
 import type { Unstored } from '../../import/summary.ts';
 import { requestLines } from '../../log/request-lines.ts';
 import { listLogFiles, listRequestFiles } from '../../log/store.ts';
-import { stampOf } from '../../system/files.ts';
 import { DAY_MS, overlaps, type Span } from '../../system/time.ts';
 import type { Database } from './database.ts';
 import { loadDatedLines, type SkippedLine } from './lines.ts';
@@ -53,7 +51,11 @@ export async function loadTurns(database: Database, options: TableOptions): Prom
 /** A day's file holds every entry of that day's requests, so any days can be read without the others. */
 export function loadRequests(database: Database, options: TableOptions): Promise<SkippedLine[]> {
   const { requests = [] } = options.unstored ?? {};
-  const files = listRequestFiles().map((file) => ({ ...stamped(file), from: Date.parse(file.day), to: Date.parse(file.day) + DAY_MS - 1 }));
+  const files = listRequestFiles().map((file) => ({
+    ...stamped(file),
+    from: Date.parse(file.day),
+    to: Date.parse(file.day) + DAY_MS - 1,
+  }));
   return loadLogTable(
     database,
     {
