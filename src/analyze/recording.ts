@@ -16,7 +16,8 @@ import {
 } from '../rules/replay/recording.ts';
 import { groupBy } from '../system/groups.ts';
 import type { AgentName } from '../system/vocabulary.ts';
-import type { Product, Tariff } from './cost/pricing.ts';
+import type { Tariff } from './cost/pricing.ts';
+import { type Product, rangeOf } from './cost/sheet.ts';
 import { type Chunk, type Column, sqlText } from './tables/database.ts';
 import type { Window } from './window.ts';
 
@@ -65,13 +66,8 @@ type Cell = <Value>(column: string) => Value;
 
 /** The replay asks for every request, so each band of sizes is looked up once. */
 function ratesOn({ breaks: { sizes }, at }: Tariff, time: number): PricedModel['ratesAt'] {
-  const rates: TokenRates[] = [];
-  return (size) => {
-    let band = 0;
-    while (band + 1 < sizes.length && size >= (sizes[band + 1] ?? 0)) band++;
-    rates[band] ??= at(time, size).rates;
-    return rates[band] as TokenRates;
-  };
+  const rates = sizes.map((size) => at(time, size).rates);
+  return (size) => rates[rangeOf(sizes, size)] as TokenRates;
 }
 
 function modelOf(cell: Cell, { pricing, until }: Window, agent: AgentName): PricedModel {

@@ -3,7 +3,7 @@
 import { groupBy } from '../system/groups.ts';
 import { compareText } from '../system/text.ts';
 import type { AgentName } from '../system/vocabulary.ts';
-import { COUNT_OF, KINDS, type Kind, sumOfUsd } from './cost/kinds.ts';
+import { COUNT_OF, ESTIMATED_USD, KINDS, type Kind, sumOfUsd } from './cost/kinds.ts';
 import { sqlLocalDay } from './tables/database.ts';
 import type { Window } from './window.ts';
 
@@ -83,7 +83,7 @@ export type DaySum = Sum<(typeof DAY_SUM_KEYS)[number]>;
 
 /** The SQL columns of an `Amount`, over uses. */
 export const AMOUNT_COLUMNS = `sum(requests) AS requests, sum(inputTokens + outputTokens) AS tokens, ${sumOfUsd('costUsd')} AS costUsd,
-  ${sumOfUsd(`(CASE priceSource WHEN 'estimate' THEN costUsd ELSE 0 END)`)} AS estimatedUsd,
+  ${sumOfUsd(ESTIMATED_USD)} AS estimatedUsd,
   sum(CASE WHEN isUnpriced THEN inputTokens + outputTokens ELSE 0 END) AS unpricedTokens`;
 
 const KIND_COLUMNS = KINDS.map(

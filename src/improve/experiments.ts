@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { agents } from '../agents/registry.ts';
 import { COUNT_COLUMNS, type Counts } from '../analyze/cost/kinds.ts';
-import type { Product } from '../analyze/cost/pricing.ts';
+import type { Product } from '../analyze/cost/sheet.ts';
 import { rounded, roundedShare } from '../analyze/saving.ts';
 import { sqlText } from '../analyze/tables/database.ts';
 import type { Window } from '../analyze/window.ts';

@@ -68,3 +68,5 @@ export const WEIGHT = `CASE agent WHEN 'claude' THEN ${weightsOf('claude')} ELSE
 
 /** It adds whole numbers of billionths, so that the sum does not depend on the order of its rows. */
 export const sumOfUsd = (amount: string): string => `(sum(try_cast(${amount} * 1e9 AS BIGINT)) / 1e9)`;
+
+export const ESTIMATED_USD = `CASE priceSource WHEN 'estimate' THEN costUsd ELSE 0 END`;

@@ -2,7 +2,7 @@
 import { calcPrice, findProvider, type ModelInfo, type Provider, type Usage } from '@pydantic/genai-prices';
 import type { AgentName } from '../../system/vocabulary.ts';
 import type { Rates } from './kinds.ts';
-import type { Breaks } from './pricing.ts';
+import type { Breaks } from './sheet.ts';
 
 /** A model in the price list. Its provider has no other model, which spares the library a search. */
 export interface Listing {

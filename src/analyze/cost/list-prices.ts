@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { scaled } from './kinds.ts';
 import { breaksOf, findListing, type Listing, listedRates, nearestRelative } from './library.ts';
-import type { Breaks, Price, PriceSheet, PriceSource, Product } from './pricing.ts';
+import type { Breaks, Price, PriceSheet, PriceSource, Product } from './sheet.ts';
 import unlisted from './unlisted.json';
 
 const LATEST = Date.parse('2100-01-01');

@@ -7,39 +7,10 @@ import { WEIGHTS } from '../../log/weights.ts';
 import { Cache } from '../../system/cache.ts';
 import { stampOfFile } from '../../system/files.ts';
 import { groupBy } from '../../system/groups.ts';
-import { DAY_MS } from '../../system/time.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { type Counts, costAt, type Rates, scaled } from './kinds.ts';
 import { listPrices } from './list-prices.ts';
-
-/** The user's own price, the agent's own bill, the price list, or a guess from a similar model or tier. */
-export type PriceSource = 'user' | 'agent' | 'list' | 'estimate';
-
-export interface Price {
-  rates: Rates;
-  source: PriceSource;
-}
-
-/** What is bought. With the time and the size of the request, it decides the price. */
-export interface Product {
-  agent?: string | null;
-  model?: string | null;
-  serviceTier?: string | null;
-  region?: string | null;
-}
-
-/** Where a price can change: at these sizes of a request, at these times, and at these times of the UTC day. */
-export interface Breaks {
-  sizes: number[];
-  dates: number[];
-  timesOfDay: number[];
-}
-
-/** One product's prices: a row for each date and time of day, with a price for each size. */
-export interface PriceSheet {
-  breaks: Breaks;
-  prices: Price[][];
-}
+import { type Breaks, type Price, type PriceSheet, type Product, priceIn } from './sheet.ts';
 
 /** One product's prices. They are the same from one break to the next. */
 export interface Tariff {
@@ -62,17 +33,6 @@ type Fits = Record<string, number>;
 const agentOf = ({ agent }: Product): AgentName => (agent === 'claude' ? 'claude' : 'codex');
 const keyOf = ({ agent, model, serviceTier }: Product, region?: string | null): string =>
   [agent, model, serviceTier, region].join('\n');
-
-function rangeOf(starts: number[], value: number): number {
-  let range = 0;
-  while (range + 1 < starts.length && value >= (starts[range + 1] ?? 0)) range++;
-  return range;
-}
-
-function priceIn({ breaks: { dates, timesOfDay, sizes }, prices }: PriceSheet, time: number, size: number): Price {
-  const period = rangeOf(dates, time) * timesOfDay.length + rangeOf(timesOfDay, time % DAY_MS);
-  return prices[period]?.[rangeOf(sizes, size)] as Price;
-}
 
 function fitsTo(bills: Bill[], sheetOf: (product: Product) => PriceSheet): Fits {
   const isEstimated = (bill: Bill): boolean =>

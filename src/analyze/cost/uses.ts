@@ -3,8 +3,9 @@
 import { DAY_MS, startOfUtcDay } from '../../system/time.ts';
 import { COLUMN_NAMES } from '../tables/columns.ts';
 import { type Database, selectJson } from '../tables/database.ts';
-import { COUNT_COLUMNS, KINDS, type Rates, sqlCostAt, sumOfUsd, WEIGHT } from './kinds.ts';
-import type { Pricing, Product } from './pricing.ts';
+import { COUNT_COLUMNS, ESTIMATED_USD, KINDS, type Rates, sqlCostAt, sumOfUsd, WEIGHT } from './kinds.ts';
+import type { Pricing } from './pricing.ts';
+import type { Product } from './sheet.ts';
 
 const PRODUCT = ['agent', 'model', 'serviceTier', 'region'];
 const RANGES = ['Ms', 'MsOfDay', 'Tokens'];
@@ -108,8 +109,6 @@ const USE_FACTS = `ts, agent, model, serviceTier, threadId, turnId, person, effo
 const SELECT_USES = `SELECT * EXCLUDE (isEstimate, reportedUsd) FROM ${priced(`(
   SELECT ${USE_FACTS}, ${COUNT_COLUMNS}, region, isEstimate, pricedSize, reportedUsd, scale, role, branch, 1 AS requests FROM all_requests
   UNION ALL BY NAME SELECT *, 0 AS requests FROM ${remainders(USE_FACTS)} WHERE inputTokens + outputTokens > 0)`)}`;
-
-export const ESTIMATED_USD = `CASE priceSource WHEN 'estimate' THEN costUsd ELSE 0 END`;
 
 const ofWholeTurn = (usd: string, itemised: string, otherwise = 'NULL'): string =>
   `CASE WHEN inputTokensOfTurn IS NULL AND itemisedUsd IS NULL THEN ${otherwise} ELSE coalesce(${itemised}, 0) + ${usd} END`;

@@ -1,6 +1,6 @@
 // Turns as verdicts see them, grouped into the clusters that are compared.
 import type { Counts } from '../../analyze/cost/kinds.ts';
-import type { Product } from '../../analyze/cost/pricing.ts';
+import type { Product } from '../../analyze/cost/sheet.ts';
 import { MINUTE_MS } from '../../system/time.ts';
 
 const REPEAT_WITHIN_MS = 30 * MINUTE_MS;
