@@ -1,48 +1,25 @@
 // Makes log rows of the turns that Claude Code handed to Codex, by an MCP call or a shell command.
 
 import { resolve } from 'node:path';
-import * as z from 'zod/mini';
 import { promptFingerprint } from '../../log/fingerprint.ts';
 import { OUTCOMES, type Row } from '../../log/row.ts';
 import { isoTime } from '../../system/time.ts';
-import { lenient, parseJsonAs } from '../../system/validate.ts';
+import { parseLine } from '../../system/lines.ts';
 import { asSandbox, EFFORTS, modelNameSchema, skillNameSchema } from '../../system/vocabulary.ts';
-import { canonicalThreadId, isThreadId, isUuid } from '../../threads/id.ts';
+import { isUuid } from '../../threads/id.ts';
 import { type Failure, NOT_RUN } from '../agent.ts';
 import { type CodexCall, codexCallsIn } from '../codex/command-line.ts';
 import { classifyFailure } from '../codex/failure.ts';
 import { type PrintedRun, printedFailure, readPrintedRuns } from '../codex/printed.ts';
-import { asText, asThreadId, fieldsOf } from '../fields.ts';
+import { asAmount, asText, asThreadId, fieldsOf } from '../fields.ts';
 import type { ShellRun } from '../history.ts';
 import { asBash, type CallReading, CODEX_TURN_TOOLS, type FinishedCall, isShellTool, textOf } from './tool-call.ts';
 
-const threadId = lenient(z.string().check(z.refine(isThreadId)));
-
-const mcpInputSchema = z.object({
-  prompt: lenient(z.string()),
-  threadId,
-  conversationId: threadId,
-  skill: lenient(skillNameSchema),
-  cwd: lenient(z.string()),
-  sandbox: lenient(z.string()),
-  model: lenient(z.string()),
-  effort: lenient(z.string()),
-  config: lenient(z.object({ model_reasoning_effort: lenient(z.string()) })),
-  'approval-policy': lenient(z.enum(['untrusted', 'on-failure', 'on-request', 'never'])),
-});
-
-const replySchema = z.object({
-  threadId,
-  content: z.optional(z.unknown()),
-  isError: lenient(z.boolean()),
-  // Only Tandem's own bridge sends these.
-  turnId: lenient(z.uuid()),
-  outcome: lenient(z.enum(OUTCOMES)),
-  replayed: lenient(z.boolean()),
-});
-
+const APPROVAL_POLICIES = ['untrusted', 'on-failure', 'on-request', 'never'];
 const SPILLED = /^Error: result \(([\d,]+) characters[^)]*\) exceeds maximum allowed tokens/;
 const BACKGROUNDED = /^MCP tool ".*" is still running after .* moved to the background as task (\w+)/;
+
+const asSkill = (value: unknown): string | undefined => skillNameSchema.safeParse(value).data;
 
 type McpResult = Omit<CallReading, 'prompt'>;
 
@@ -54,12 +31,15 @@ function readMcpSuccess(response: unknown): McpResult | undefined {
   const spilledSize = text?.match(SPILLED)?.[1];
   if (spilledSize) return { fields: { outcome: 'ok', responseChars: Number(spilledSize.replaceAll(',', '')) } };
 
-  const reply = text === undefined ? replySchema.safeParse(response).data : parseJsonAs(replySchema, text);
-  if (reply?.replayed) return undefined;
-  const answer = (reply?.threadId || text === undefined ? textOf(reply?.content) : undefined) ?? text;
-  if (reply?.isError && text === undefined) return readMcpFailure(answer ?? '');
-  const { threadId, turnId, outcome = 'ok' } = reply?.threadId ? reply : ({} as z.infer<typeof replySchema>);
+  const reply = fieldsOf(text === undefined ? response : parseLine(Buffer.from(text)));
+  if (reply.replayed === true) return undefined;
+  const threadId = asThreadId(reply.threadId);
+  const answer = (threadId || text === undefined ? textOf(reply.content) : undefined) ?? text;
+  if (reply.isError === true && text === undefined) return readMcpFailure(answer ?? '');
+  // Only Tandem's own bridge sends an outcome and a turn's id.
+  const outcome = (threadId && OUTCOMES.find((known) => known === reply.outcome)) || 'ok';
   if (outcome === 'unknown') return { fields: { threadId, outcome }, isUntimed: true };
+  const turnId = threadId && isUuid(String(reply.turnId)) ? String(reply.turnId) : undefined;
   return { fields: { threadId, turnId, outcome, responseChars: answer?.length } };
 }
 
@@ -75,33 +55,26 @@ function readMcpResult({ response, error }: Pick<FinishedCall, 'response' | 'err
 function readMcpCall(call: FinishedCall): CallReading[] {
   const result = new RegExp(CODEX_TURN_TOOLS).test(call.name) && readMcpResult(call);
   if (!result) return [];
-  const input = mcpInputSchema.safeParse(call.input).data ?? mcpInputSchema.parse({});
+  const input = fieldsOf(call.input);
   const isReply = call.name.endsWith('-reply');
-  const asked = isReply ? (input.threadId ?? input.conversationId) : undefined;
+  const asked = isReply ? (asThreadId(input.threadId) ?? asThreadId(input.conversationId)) : undefined;
   const answered = result.fields.threadId;
   const wasReplaced = asked && answered && asked.toLowerCase() !== answered.toLowerCase();
   const fields: CallReading['fields'] = {
     origin: 'mcp',
     newThread: !isReply,
-    skill: input.skill,
-    cwd: call.cwd && resolve(call.cwd, input.cwd ?? ''),
-    sandbox: input.sandbox,
-    approvalPolicy: input['approval-policy'],
-    model: input.model,
-    effort: input.effort ?? input.config?.model_reasoning_effort,
+    skill: asSkill(input.skill),
+    cwd: call.cwd && resolve(call.cwd, asText(input.cwd) ?? ''),
+    sandbox: asText(input.sandbox),
+    approvalPolicy: APPROVAL_POLICIES.find((policy) => policy === input['approval-policy']),
+    model: asText(input.model),
+    effort: asText(input.effort) ?? asText(fieldsOf(input.config).model_reasoning_effort),
     ...result.fields,
     threadId: asked ?? answered,
     ...(wasReplaced && { outcome: 'silent-new-session' }),
   };
-  return [{ ...result, fields, prompt: input.prompt }];
+  return [{ ...result, fields, prompt: asText(input.prompt) }];
 }
-
-const shellResponseSchema = z.object({
-  stdout: lenient(z.string()),
-  interrupted: lenient(z.boolean()),
-  backgroundTaskId: lenient(z.string()),
-  persistedOutputSize: lenient(z.number()),
-});
 
 interface ScriptResult {
   output: string;
@@ -115,10 +88,10 @@ function readScriptResult({ response, error }: FinishedCall): ScriptResult {
   if (error !== undefined) {
     return { output: error, status: /^(Exit code \d+\n)?Command timed out/.test(error) ? 'timed-out' : 'failed' };
   }
-  const result = shellResponseSchema.safeParse(response).data;
-  const output = result?.stdout ?? textOf(response) ?? '';
-  if (result?.backgroundTaskId) return { output, status: 'running', taskId: result.backgroundTaskId };
-  return { output, status: result?.interrupted ? 'interrupted' : 'succeeded', fullSize: result?.persistedOutputSize };
+  const { stdout, interrupted, backgroundTaskId, persistedOutputSize } = fieldsOf(response);
+  const [output, taskId] = [asText(stdout) ?? textOf(response) ?? '', asText(backgroundTaskId)];
+  if (taskId) return { output, status: 'running', taskId };
+  return { output, status: interrupted === true ? 'interrupted' : 'succeeded', fullSize: asAmount(persistedOutputSize) };
 }
 
 /** Codex's own events count for more than the exit status, which a pipe or a later command can hide. */
@@ -223,12 +196,12 @@ export function delegationsIn(call: FinishedCall, context: CallContext): Delegat
       toolUseId: call.id && (index === 0 ? call.id : `${call.id}#${index + 1}`),
       ...fields,
       // The caller's words are stored only where they have the shape of a name, so that no text slips in.
-      threadId: fields.threadId && isThreadId(fields.threadId) ? canonicalThreadId(fields.threadId) : undefined,
+      threadId: asThreadId(fields.threadId),
       sandbox: asSandbox(fields.sandbox),
       model: modelNameSchema.safeParse(fields.model).data,
       modelPinned: fields.model ? true : undefined,
       effort: EFFORTS.find((effort) => effort === fields.effort),
-      skill: fields.skill ?? skillNameSchema.safeParse(context.findSkill()).data,
+      skill: fields.skill ?? asSkill(context.findSkill()),
       viaAgent,
       subagent,
       startedAt: durationMs === undefined ? undefined : isoTime(endedAt - durationMs),

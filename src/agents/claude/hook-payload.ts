@@ -2,39 +2,36 @@
 
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
 import { readTail } from '../../system/files.ts';
 import { parseLine } from '../../system/lines.ts';
-import { lenient, parseJsonAs } from '../../system/validate.ts';
-import { asText, type Fields } from '../fields.ts';
+import { asAmount, asText, type Fields } from '../fields.ts';
 import type { FinishedCall } from './tool-call.ts';
 
 export const MAX_PAYLOAD_BYTES = 16 * 2 ** 20;
 
-const payloadSchema = z.object({
-  hook_event_name: lenient(z.string()),
-  transcript_path: lenient(z.string()),
-  cwd: lenient(z.string()),
-  prompt: lenient(z.string()),
-  agent_id: lenient(z.string()),
-  agent_type: lenient(z.string()),
-  tool_name: lenient(z.string()),
-  tool_use_id: lenient(z.string()),
-  tool_input: z.optional(z.unknown()),
-  tool_response: z.optional(z.unknown()),
-  error: lenient(z.string()),
-  is_interrupt: lenient(z.boolean()),
-  duration_ms: lenient(z.number().check(z.nonnegative(), z.maximum(2 ** 40))),
-});
-
-export type HookPayload = z.infer<typeof payloadSchema>;
-
-export function parseHookPayload(text: string): HookPayload {
-  const payload = parseJsonAs(payloadSchema, text);
-  if (payload) return payload;
-  throw new UserError("The hook's input was not a JSON object.", 'Pipe it the payload that Claude Code sends.');
+export function parseHookPayload(text: string) {
+  const payload = parseLine(Buffer.from(text));
+  if (!payload || Array.isArray(payload))
+    throw new UserError("The hook's input was not a JSON object.", 'Pipe it the payload that Claude Code sends.');
+  return {
+    hook_event_name: asText(payload.hook_event_name),
+    transcript_path: asText(payload.transcript_path),
+    cwd: asText(payload.cwd),
+    prompt: asText(payload.prompt),
+    agent_id: asText(payload.agent_id),
+    agent_type: asText(payload.agent_type),
+    tool_name: asText(payload.tool_name),
+    tool_use_id: asText(payload.tool_use_id),
+    tool_input: payload.tool_input,
+    tool_response: payload.tool_response,
+    error: asText(payload.error),
+    is_interrupt: payload.is_interrupt === true,
+    duration_ms: asAmount(payload.duration_ms),
+  };
 }
+
+export type HookPayload = ReturnType<typeof parseHookPayload>;
 
 /** The call that a PostToolUse or PostToolUseFailure payload reports. */
 export function finishedCall(payload: HookPayload): FinishedCall | undefined {

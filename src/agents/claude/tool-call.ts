@@ -1,8 +1,7 @@
 // A tool call of Claude Code's. It has two shell tools, and Tandem parses only Bash, so PowerShell is translated first.
 
-import * as z from 'zod/mini';
 import type { Row } from '../../log/row.ts';
-import { lenient } from '../../system/validate.ts';
+import { asText, fieldsOf } from '../fields.ts';
 
 /** One finished tool call of Claude Code's, as a hook's payload or a transcript shows it. */
 export interface FinishedCall {
@@ -27,13 +26,10 @@ export interface CallReading {
   taskId?: string;
 }
 
-const blocksSchema = z.array(z.union([z.string(), z.object({ text: lenient(z.string()) })]));
-
 /** The text of a response that is a string or a list of content blocks. */
 export function textOf(response: unknown): string | undefined {
-  if (typeof response === 'string') return response;
-  const blocks = blocksSchema.safeParse(response).data;
-  return blocks?.map((block) => (typeof block === 'string' ? block : (block.text ?? ''))).join('');
+  if (!Array.isArray(response)) return asText(response);
+  return response.map((block) => asText(block) ?? asText(fieldsOf(block).text) ?? '').join('');
 }
 
 /** Every tool of a server named `codex`, in user scope or from a plugin. Also a hook matcher. */
