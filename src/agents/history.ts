@@ -48,6 +48,8 @@ export interface PrintedThread extends Partial<Tokens>, Pick<Row, 'outcome' | 'e
 /** A shell command whose words start no agent. A script or a function behind them still may have. */
 export interface ShellRun extends Span, Pick<Row, 'tool' | 'cwd' | 'skill' | 'viaAgent' | 'subagent'> {
   toolUseId: string;
+  /** Its words, as Bash. They are read from the history again, since few are ever needed. */
+  readScript: () => string;
   printed?: PrintedThread[];
   /** Set when it was stopped, or went on in the background, so that a turn may have outlived it. */
   cutShort?: 'timeout' | 'user-cancelled' | 'unknown';

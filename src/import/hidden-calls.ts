@@ -2,6 +2,8 @@
 
 import type { HistoryRow, PrintedThread, ShellRun } from '../agents/history.ts';
 import { type Row, spanOfRow } from '../log/row.ts';
+import { orUndefined } from '../system/errors.ts';
+import { commandsIn, type ShellCommand } from '../system/shell.ts';
 import { isoTime, overlaps, type Span, timeOfId } from '../system/time.ts';
 import { beginningIn, FRONT_ENDS, isNearby, type Joinable, LAUNCH_MS, SLACK_MS } from './join.ts';
 
@@ -11,6 +13,28 @@ export const launchSpanOf = ({ from, to, cutShort }: ShellRun): Span => ({
   to: to + (cutShort === 'unknown' ? LAUNCH_MS : 0),
 });
 
+/** Programs that run none of the user's code. Any other may be a script, a test or a build that calls Codex. */
+const INERT_PROGRAMS = new Set(
+  `: [ true false exit break continue wait sleep date echo printf read seq cd pushd popd pwd export set unset which ls
+  tree find du df stat file cat head tail wc grep egrep rg sed awk cut tr sort uniq diff cmp jq tee basename dirname
+  realpath mkdir touch cp mv rm ln chmod tar zip unzip gzip curl wget ping ps pgrep lsof kill
+  start-sleep get-content get-childitem select-string write-output`.split(/\s+/),
+);
+/** Git's other commands can run hooks. */
+const INERT_IN_GIT = new Set('status diff log show blame grep branch add rev-parse ls-files fetch clone'.split(' '));
+
+function isInert({ program, args }: ShellCommand): boolean {
+  const first = args[0]?.value ?? '';
+  // Without an option, `test` is more likely a project's script than the shell's own.
+  if (program === 'test') return /^-[a-z]$/.test(first);
+  return program === 'git' ? INERT_IN_GIT.has(first) : INERT_PROGRAMS.has(program.toLowerCase());
+}
+
+function canStartAgent({ readScript }: ShellRun): boolean {
+  const commands = orUndefined(() => commandsIn(readScript())) ?? [];
+  return commands.length === 0 || !commands.every(isInert);
+}
+
 /** A log that a command merely prints names its threads too, so the turn must also have begun during the command. */
 function wasStartedBy(run: ShellRun, { row, from, to }: Joinable): boolean {
   if (run.printed?.some(({ threadId }) => threadId === row.threadId)) return true;
@@ -19,7 +43,7 @@ function wasStartedBy(run: ShellRun, { row, from, to }: Joinable): boolean {
   // A command that ran to its end has waited for its turn.
   const fitsInside =
     overlaps(launchSpanOf(run), { from, to: from }) && (run.cutShort !== undefined || to <= run.to + SLACK_MS);
-  return isHeadless && isInFolder && fitsInside;
+  return isHeadless && isInFolder && fitsInside && canStartAgent(run);
 }
 
 /** A row for a turn that the command started. Without the turn, all that is known of it is what was printed. */

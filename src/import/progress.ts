@@ -58,7 +58,7 @@ const CHECKED_BYTES = 512;
 const CACHES_OF_FIRST_RELEASE = ['last.json', 'rollouts.json', 'transcripts.json'];
 
 /** Raise it when a reader learns something new. The next import then reads every file again, and corrects the record. */
-const READERS_VERSION = 4;
+const READERS_VERSION = 5;
 
 const progressCache = new Cache(
   'import/files',

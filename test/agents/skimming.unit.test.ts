@@ -61,7 +61,7 @@ test('skimming a transcript gives what parsing it gives', () => {
   const read = (session, lines) => {
     put(session.path(world), lines);
     const { turns, calls, shellRuns, skippedLines } = readTranscript(session.path(world), Infinity);
-    const runs = shellRuns.map(({ printed = [], ...run }) => ({ printed, ...run }));
+    const runs = shellRuns.map(({ printed = [], readScript, ...run }) => ({ printed, script: readScript(), ...run }));
     return { turns, calls, runs, skippedLines };
   };
   const property = fc.property(fc.array(step, { minLength: 1, maxLength: 4 }), (steps) => {

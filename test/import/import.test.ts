@@ -197,6 +197,24 @@ describe('a call that names no thread', () => {
     expect(await imported(columns)).toEqual([...Array(3).fill(['direct', null, 1]), ['shell', null, 7]]);
   });
 
+  test.each([
+    ['sleep 8', 'direct'],
+    ['cd src && git status; grep -rn TODO . | sort | head', 'direct'],
+    ['until test -f done; do sleep 1; done; timeout 5 tail -f "$(ls *.log)"', 'direct'],
+    ['sleep 1; ./review.sh', 'shell'],
+    ['git commit -m wip', 'shell'],
+    ['yarn test', 'shell'],
+    ['echo "$(ask)" | tee answer', 'shell'],
+    ['find . -name "*.md" -exec ./check {} +', 'shell'],
+  ])('behind `%s`, a headless turn in the same folder has the origin %s', async (command, origin) => {
+    const world = createWorld();
+    new Rollout({ at: T0 + 3000 }).turn(7, 0).save(world);
+    const transcript = new Transcript().bash(T0, command).save(world);
+    await runImport();
+    transcript.result(T0 + 9000, 'fine').save(world);
+    expect(await imported('origin')).toEqual([[origin]]);
+  });
+
   test("is joined when it comes from OpenAI's plugin, in the background of a subagent", async () => {
     const world = createWorld();
     new Rollout({ at: T0 + 4000, source: 'vscode' }).turn(100, 10).save(world);

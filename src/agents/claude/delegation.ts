@@ -13,7 +13,8 @@ import { classifyFailure } from '../codex/failure.ts';
 import { type PrintedRun, printedFailure, readPrintedRuns } from '../codex/printed.ts';
 import { asAmount, asText, asThreadId, fieldsOf } from '../fields.ts';
 import type { ShellRun } from '../history.ts';
-import { asBash, type CallReading, CODEX_TURN_TOOLS, type FinishedCall, isShellTool, textOf } from './tool-call.ts';
+import type { CallEnding, CallReading, FinishedCall } from './tool-call.ts';
+import { CODEX_TURN_TOOLS, isShellTool, scriptOf, textOf } from './tool-call.ts';
 
 const APPROVAL_POLICIES = ['untrusted', 'on-failure', 'on-request', 'never'];
 const SPILLED = /^Error: result \(([\d,]+) characters[^)]*\) exceeds maximum allowed tokens/;
@@ -48,7 +49,7 @@ function readMcpFailure(error: string): McpResult | undefined {
 }
 
 /** The outcome part of an MCP call. Undefined when the call turns out to have been no turn. */
-function readMcpResult({ response, error }: Pick<FinishedCall, 'response' | 'error'>): McpResult | undefined {
+function readMcpResult({ response, error }: CallEnding): McpResult | undefined {
   return error === undefined ? readMcpSuccess(response) : readMcpFailure(error);
 }
 
@@ -84,7 +85,7 @@ interface ScriptResult {
   taskId?: string;
 }
 
-function readScriptResult({ response, error }: FinishedCall): ScriptResult {
+function readScriptResult({ response, error }: CallEnding): ScriptResult {
   if (error !== undefined) {
     return { output: error, status: /^(Exit code \d+\n)?Command timed out/.test(error) ? 'timed-out' : 'failed' };
   }
@@ -130,7 +131,7 @@ function readShellTurn(call: CodexCall, run: PrintedRun, result: ScriptResult, c
 }
 
 function readShellCall(call: FinishedCall): CallReading[] {
-  const script = asBash(call.name, asText(fieldsOf(call.input).command) ?? '');
+  const script = scriptOf(call.name, call.input);
   const calls = script.includes('codex') ? codexCallsIn(script).filter(({ action }) => action !== 'server') : [];
   if (calls.length === 0) return [];
   const result = readScriptResult(call);
@@ -153,7 +154,7 @@ function readShellCall(call: FinishedCall): CallReading[] {
 }
 
 /** What the result of a command that does not name Codex tells of any turn that ran behind it. */
-export function readShellResult(call: FinishedCall): Pick<ShellRun, 'printed' | 'cutShort'> {
+export function readShellResult(call: CallEnding): Pick<ShellRun, 'printed' | 'cutShort'> {
   const { output, status } = readScriptResult(call);
   const printed = readPrintedRuns(output).flatMap((run) => {
     const threadId = asThreadId(run.threadId);

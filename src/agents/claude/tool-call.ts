@@ -3,15 +3,18 @@
 import type { Row } from '../../log/row.ts';
 import { asText, fieldsOf } from '../fields.ts';
 
-/** One finished tool call of Claude Code's, as a hook's payload or a transcript shows it. */
-export interface FinishedCall {
-  id?: string;
-  name: string;
-  input: unknown;
+export interface CallEnding {
   /** Absent when the call failed. */
   response?: unknown;
   error?: string;
   wasInterrupted?: boolean;
+}
+
+/** One finished tool call of Claude Code's, as a hook's payload or a transcript shows it. */
+export interface FinishedCall extends CallEnding {
+  id?: string;
+  name: string;
+  input: unknown;
   cwd?: string;
 }
 
@@ -80,3 +83,5 @@ export function asBash(tool: string, command: string): string {
     .map((part, index) => (index % 2 === 1 ? translateLiteral(part) : translateCode(part)))
     .join('');
 }
+
+export const scriptOf = (tool: string, input: unknown): string => asBash(tool, asText(fieldsOf(input).command) ?? '');

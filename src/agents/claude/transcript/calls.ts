@@ -6,7 +6,7 @@ import { MAY_SHOW_RUN } from '../../codex/printed.ts';
 import { asLabel, asName, asText, type Fields, fieldsOf } from '../../fields.ts';
 import type { SeenCall, ShellRun } from '../../history.ts';
 import { completedRow, type Delegation, delegationsIn, readShellResult, taskNotificationsIn } from '../delegation.ts';
-import { type FinishedCall, isShellTool, textOf } from '../tool-call.ts';
+import { type CallEnding, isShellTool, scriptOf, textOf } from '../tool-call.ts';
 import { blocksIn, blocksOf, entryAt, type SkimmedResult } from './records.ts';
 import { fileReadBy } from './tools.ts';
 
@@ -15,8 +15,8 @@ interface OpenCall extends Pick<Row, 'cwd' | 'skill' | 'subagent'> {
   name: string;
   agentId?: string;
   time: number;
-  /** Set for a call that names Codex. */
-  offset?: number;
+  offset: number;
+  namesCodex: boolean;
   /** Set for a Read, as a hash. */
   file?: string;
 }
@@ -37,7 +37,7 @@ const NEVER_RAN = /^(<tool_use_error>|PreToolUse:|Permission (to use|for this) |
 const STOPPED = /^(The user doesn't want to|\[Request interrupted by user)/;
 const SHELL_TASK = /(?:^Command running in background with ID: |was moved to the background \(ID: )(\w+)/;
 
-interface CallResult extends Pick<FinishedCall, 'response' | 'error' | 'wasInterrupted'> {
+interface CallResult extends CallEnding {
   /** The record does not tell whether the call was refused or stopped while it ran. */
   mayNotHaveRun?: boolean;
 }
@@ -85,13 +85,11 @@ export class CallReader {
   }
 
   /** Returns false for a call that is open already. */
-  begin(block: Fields, offset: number, caller: Omit<OpenCall, 'name' | 'offset' | 'file'>): boolean {
+  begin(block: Fields, caller: Omit<OpenCall, 'name' | 'namesCodex' | 'file'>): boolean {
     const id = asName(block.id);
     if (id === undefined || this.open.has(id)) return id === undefined;
     const name = asName(block.name) ?? 'unknown';
-    const { agentId, time, cwd, skill, subagent } = caller;
-    const [inputAt, file] = [namesCodex(block) ? offset : undefined, fileReadBy(block)];
-    this.open.set(id, { name, offset: inputAt, file, agentId, time, cwd, skill, subagent });
+    this.open.set(id, Object.assign(caller, { name, namesCodex: namesCodex(block), file: fileReadBy(block) }));
     return true;
   }
 
@@ -106,7 +104,7 @@ export class CallReader {
   /** Whether the call's result must be read, and not only measured. */
   needsResult({ toolUseId, start, bytes }: SkimmedResult, line: Buffer): boolean {
     const call = this.open.get(toolUseId);
-    if (call?.offset !== undefined) return true;
+    if (call?.namesCodex) return true;
     return isShellTool(call?.name) && TELLS_MORE.test(line.toString('latin1', start, start + bytes));
   }
 
@@ -114,7 +112,7 @@ export class CallReader {
   end(id: string, time: number, record?: Fields): OpenCall | undefined {
     const call = this.open.get(id);
     this.open.delete(id);
-    if (!call || (call.offset === undefined && !isShellTool(call.name))) return call;
+    if (!call || !(call.namesCodex || isShellTool(call.name))) return call;
     const block = record && blocksOf(record, 'tool_result').find(({ tool_use_id }) => tool_use_id === id);
     const result = record && block ? readResult(call.name, block, record) : {};
     if (!result) return call;
@@ -126,16 +124,21 @@ export class CallReader {
     }
     if (isShellTool(call.name) && delegations.length === 0) {
       const { name: tool, cwd, skill, subagent, agentId } = call;
-      const caller = { cwd, skill, viaAgent: agentId !== undefined, subagent };
-      const shown = record && readShellResult({ name: tool, input: undefined, ...result });
-      this.shellRuns.push({ toolUseId: id, tool, from: this.startOf(id, call), to: time, ...caller, ...shown });
+      const [from, viaAgent] = [this.startOf(id, call), agentId !== undefined];
+      const readScript = (): string => scriptOf(tool, this.inputOf(id, call));
+      const run = { toolUseId: id, tool, from, to: time, cwd, skill, viaAgent, subagent, readScript };
+      this.shellRuns.push(record ? { ...run, ...readShellResult(result) } : run);
     }
     return call;
   }
 
+  private inputOf(id: string, { offset }: OpenCall): unknown {
+    return blocksIn(entryAt(this.path, offset).fields).find((block) => block.id === id)?.input;
+  }
+
   private delegations(id: string, call: OpenCall, result: CallResult, time: number): Delegation[] {
-    if (call.offset === undefined) return [];
-    const input = blocksIn(entryAt(this.path, call.offset).fields).find((block) => block.id === id)?.input;
+    if (!call.namesCodex) return [];
+    const input = this.inputOf(id, call);
     const startedAt = this.startOf(id, call);
     const endedAt = Math.max(time, startedAt);
     const context = {

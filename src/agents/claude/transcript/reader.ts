@@ -234,7 +234,7 @@ class TranscriptReader {
     const subagent = agentId && (asName(fields.attributionAgent) ?? this.state.subagent?.type);
     const blocks = blocksIn(fields);
     for (const block of blocks.filter(({ type }) => type === 'tool_use')) {
-      const isNew = this.calls.begin(block, offset, { agentId, time, cwd: asLabel(fields.cwd), skill, subagent });
+      const isNew = this.calls.begin(block, { offset, agentId, time, cwd: asLabel(fields.cwd), skill, subagent });
       const use = { ...toToolUse(block, skills), isRefetch: isRefetch(block, this.contextOf(agentId)) };
       if (request && isNew) addToolUse(request, use);
       if (this.isOwn(entry)) draft.activeSkill = skillCalledBy(block, skills) ?? draft.activeSkill;
