@@ -1,12 +1,13 @@
 // The folders in which the agents keep their histories. Each is an account of its own.
 
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import type { FileReading } from '../agents/history.ts';
 import { readConfig } from '../config/store.ts';
 import { accountId } from '../log/quota.ts';
+import { orUndefined, UserError } from '../system/errors.ts';
 import { collect, type OnUnreadable, readText } from '../system/files.ts';
 import { claudePath, codexPath, tandemPath } from '../system/home.ts';
 import { parseJsonAs } from '../system/validate.ts';
@@ -23,10 +24,23 @@ function installedProfiles(): string[] {
   return parseJsonAs(schema, readText(tandemPath('install.json')) ?? '')?.profiles.map(({ folder }) => folder) ?? [];
 }
 
+const expanded = (path: string): string => resolve(path.replace(/^~/, homedir));
+
+/** For the moment when the setting is changed. A folder that is missing later may only be on a disk that is unplugged. */
+export function checkHistoryFolders(paths: string[]): void {
+  for (const path of paths) {
+    const folder = expanded(path);
+    if (!orUndefined(() => statSync(folder).isDirectory()))
+      throw new UserError(`There is no folder ${path}.`, 'Nothing was changed; check the path.');
+    if (/^(projects|sessions)$/.test(basename(folder)) && !existsSync(join(folder, basename(folder))))
+      throw new UserError(`${path} is only part of an agent's folder.`, `Name ${dirname(path)} instead.`);
+  }
+}
+
 /** The agent's present folder comes first. One that goes by two names is listed once. */
 export function historyFolders(agent: AgentName, onUnreadable: OnUnreadable): string[] {
   const usual = agent === 'claude' ? [claudePath(), ...installedProfiles()] : [codexPath()];
-  const named = readConfig().settings.history[`${agent}Dirs`].map((path) => resolve(path.replace(/^~/, homedir)));
+  const named = readConfig().settings.history[`${agent}Dirs`].map((path) => expanded(path));
   const byPlace = new Map<string, string>();
   for (const folder of [...usual, ...named]) {
     const { items, problems } = collect([folder], (path) => realpathSync(path));

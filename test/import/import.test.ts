@@ -1,4 +1,5 @@
 import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readThreadHistory } from '../../src/agents/codex/rollout/reader.ts';
 import { queryTables } from '../../src/analyze/query.ts';
@@ -320,6 +321,29 @@ test('a folder or link that cannot be read is reported, and hides nothing else',
   expect(found).toMatchObject({ turns: 3, delegations: 2 });
   expect(problems.map((problem) => problem.split(' was not read')[0])).toEqual([loop, notFolder]);
   expect((await readThreadHistory(own.id)).turns).toHaveLength(1);
+});
+
+test.each([
+  ['claude', 'projects'],
+  ['codex', 'sessions'],
+])('history.%sDirs takes only folders that an import can find', async (agent, part) => {
+  const world = createWorld();
+  const key = `history.${agent}Dirs`;
+  const file = put(join(world.home, 'work', part, 'notes'), '');
+  for (const [paths, reason] of [
+    ['~/work,~/wrok', 'There is no folder ~/wrok'],
+    [file, 'There is no folder'],
+    [`~/work/${part}/`, 'Name ~/work instead'],
+  ]) {
+    expect(await world.tandem(['config', 'set', key, paths])).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining(reason),
+    });
+  }
+  expect(await world.json(['config', 'get', key])).toEqual([]);
+  await world.ok(['config', 'set', key, '~/work']);
+  rmSync(join(world.home, 'work'), { recursive: true });
+  expect((await runImport()).problems).toEqual([expect.stringContaining(`${key} names no such folder`)]);
 });
 
 /** Root may read any folder. */

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { locate, valueAt, withValue } from '../../config/keys.ts';
 import { readConfig } from '../../config/store.ts';
 import { baseSchema } from '../../config/table.ts';
+import { checkHistoryFolders } from '../../import/folders.ts';
 import { editSettings } from '../../improve/decisions/edits.ts';
 import { syncSetup } from '../../install/sync.ts';
 import { UserError } from '../../system/errors.ts';
@@ -31,6 +32,7 @@ function show(value: unknown): string {
 }
 
 async function store(key: string, value: unknown): Promise<void> {
+  if (key.startsWith('history.') && Array.isArray(value)) checkHistoryFolders(value);
   const settings = await editSettings((stored) => withValue(stored, key, value));
   printNotice(`${key} is now ${show(valueAt(settings, key)) || 'not set'}.`);
   const steps = await syncSetup();
