@@ -71,7 +71,8 @@ export interface FileReading {
   skippedLines: number;
   /** Why nothing could be made of the file. */
   problem?: string;
-  threadId?: string;
+  /** Of the model, where the file names it. */
+  provider?: string;
   /** The thread that it was forked from, where only that thread's file tells how much it copied. */
   forkedFrom?: string;
 }
@@ -79,8 +80,8 @@ export interface FileReading {
 /** Reads up to the byte `end`, from a saved position or else from the start.  */
 export type FileReader = (path: string, end: number, from?: Position) => FileReading;
 
-/** Gives a keyed hash of the prompt that began each turn of a thread, by turn id. */
-export type FingerprintReader = (threadId: string) => Map<string, string>;
+/** Gives a keyed hash of the prompt that began a turn. */
+export type FingerprintReader = (turn: HistoryRow) => string | undefined;
 
 export interface History {
   /** Without `folder`, those in the agent's present one. */
@@ -89,8 +90,6 @@ export interface History {
   sidecarOf?(path: string): string | undefined;
   /** `paths` are all the files that were listed, among which the reader looks for a fork's relatives. */
   reader(paths: string[]): Promise<FileReader>;
-  /** Absent for an agent that is not delegated to. */
-  fingerprintReader?(): Promise<FingerprintReader>;
   /** The skills whose use no request shows, for the user and the projects in these folders. */
   skillsUsedBesideLog?(folders: string[]): string[];
 }

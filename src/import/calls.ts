@@ -1,6 +1,6 @@
 // A call is a tool call in Claude Code's transcript that delegated to Codex. This finds each one, with its Codex turn.
 
-import type { FileReading, HistoryRow, SeenCall } from '../agents/history.ts';
+import type { FileReading, FingerprintReader, HistoryRow, SeenCall } from '../agents/history.ts';
 import { type Row, totalTokens } from '../log/row.ts';
 import { commandIdOf, findHiddenCalls } from './hidden-calls.ts';
 import { candidatesAmong, joinCalls } from './join.ts';
@@ -47,12 +47,13 @@ function oneOfEachCall(readings: FileReading[], logged: Logged): SeenCall[] {
  * Every delegation in the readings, once, with the id of its turn. A logged call is joined again, unless its thread's
  * file is gone.
  */
-export async function findCalls(
+export function findCalls(
   readings: FileReading[],
   turns: Map<string, HistoryRow>,
   logged: Logged,
   hasFile: (threadId: string) => boolean,
-): Promise<FoundCalls> {
+  fingerprintOf: FingerprintReader,
+): FoundCalls {
   const calls = oneOfEachCall(readings, logged);
   const shellRuns = readings.flatMap(({ shellRuns }) => shellRuns);
   const callIds = new Set(calls.map(({ row }) => row.toolUseId));
@@ -72,7 +73,7 @@ export async function findCalls(
       ? candidatesAmong([...turns.values()].filter(({ turnId }) => !claimed.has(turnId)))
       : [];
   const unjoined = calls.map(({ row }) => row).filter((row) => !knownTurnId(row) && !logged.wasRunByTandem(row));
-  const joined = await joinCalls(unjoined, candidates);
+  const joined = joinCalls(unjoined, candidates, fingerprintOf);
   const shown = calls.flatMap(({ row, isUnproven }) => {
     const turnId = knownTurnId(row) ?? joined.get(row)?.turnId;
     return isUnproven && !turnId ? [] : { ...row, turnId, threadId: row.threadId ?? turns.get(turnId ?? '')?.threadId };

@@ -12,6 +12,7 @@ import { collect, type OnUnreadable, readText } from '../system/files.ts';
 import { claudePath, codexPath, tandemPath } from '../system/home.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import type { AgentName } from '../system/vocabulary.ts';
+import type { SourceFile } from './files.ts';
 
 const USUAL_PROVIDERS: Record<AgentName, string> = { claude: 'anthropic', codex: 'openai' };
 
@@ -55,14 +56,11 @@ export function historyFolders(agent: AgentName, onUnreadable: OnUnreadable): st
 const accounts = new Map<string, string>();
 
 /** Sets each turn's account from the folder of its file. A reader knows at most the provider. */
-export function onFoldersAccount(reading: FileReading, agent: AgentName, folder: string): FileReading {
-  for (const { row } of reading.turns) {
-    const provider = row.account?.replace(/:\w+$/, '') ?? USUAL_PROVIDERS[agent];
-    // An old rollout names no provider, and then counts for whichever is in use.
-    if (!row.account && folder === codexPath()) continue;
-    const key = `${provider} ${folder}`;
-    row.account = accounts.get(key) ?? accountId(folder, provider);
-    accounts.set(key, row.account);
-  }
-  return reading;
+export function setAccounts({ turns, provider }: FileReading, { agent, folder }: SourceFile): void {
+  // An old rollout names no provider, and then counts for whichever is in use.
+  if (!provider && folder === codexPath()) return;
+  const key = `${provider ?? agent} ${folder}`;
+  const account = accounts.get(key) ?? accountId(folder, provider ?? USUAL_PROVIDERS[agent]);
+  accounts.set(key, account);
+  for (const { row } of turns) row.account = account;
 }

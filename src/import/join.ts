@@ -1,6 +1,5 @@
 // Finds the Codex turn that each of Claude Code's calls started. Few calls name their turn, and many not even the thread.
 
-import { histories } from '../agents/histories.ts';
 import type { FingerprintReader, HistoryRow } from '../agents/history.ts';
 import { type Origin, type Row, spanOfRow } from '../log/row.ts';
 import { isInside } from '../system/files.ts';
@@ -22,7 +21,6 @@ const STARTS_NO_TURN = new Set(['session-not-found', 'archived', 'busy']);
 /** From the strongest to the weakest. */
 const MATCH_KINDS = ['thread', 'prompt', 'circumstance'] as const;
 type MatchKind = (typeof MATCH_KINDS)[number];
-type PromptReader = (turn: HistoryRow) => Promise<string | undefined>;
 
 export interface Joinable extends Span {
   row: HistoryRow;
@@ -52,17 +50,6 @@ export function beginningIn(sorted: Joinable[], { from, to }: Span): Joinable[] 
   return sorted.slice(firstFrom(from), firstFrom(to + 1));
 }
 
-/** Prompts are hashed only for the few threads that need telling apart, and the hashes are not kept. */
-function promptReader(): PromptReader {
-  const threads = new Map<string, Map<string, string> | undefined>();
-  let read: FingerprintReader | undefined;
-  return async ({ agent = 'codex', threadId, turnId }) => {
-    read ??= await histories[agent].fingerprintReader?.();
-    if (!threads.has(threadId)) threads.set(threadId, read?.(threadId));
-    return threads.get(threadId)?.get(turnId);
-  };
-}
-
 export const isNearby = (a: string, b: string): boolean => isInside(a, b) || isInside(b, a);
 
 /** Without a thread id or the same prompt, a turn must look in every way like one that this call would start. */
@@ -74,25 +61,25 @@ function looksStartedBy(call: Row, { row, to }: Joinable): boolean {
   return hasFrontEnd && isInFolder && !outlivedCall && (row.newThread === true || !isNew);
 }
 
-async function matchKindOf(call: Row, turn: Joinable, fingerprintOf: PromptReader): Promise<MatchKind | undefined> {
+function matchKindOf(call: Row, turn: Joinable, fingerprintOf: FingerprintReader): MatchKind | undefined {
   const threadId = namedThread(call);
   if (threadId === turn.row.threadId) return 'thread';
   // A review's worker has a thread of its own, which its caller is never told.
   if (threadId && !(call.isReview && turn.row.frontEnd === 'review')) return undefined;
-  const fingerprint = call.fingerprint && (await fingerprintOf(turn.row));
+  const fingerprint = call.fingerprint && fingerprintOf(turn.row);
   if (fingerprint && fingerprint === call.fingerprint) return 'prompt';
   // A review and the plugin put the caller's words into a prompt of their own.
   const hasOtherPrompt = fingerprint && !turn.row.isReview && call.origin !== 'plugin';
   return !hasOtherPrompt && looksStartedBy(call, turn) ? 'circumstance' : undefined;
 }
 
-async function matchesOf(call: Row, turns: Joinable[], fingerprintOf: PromptReader): Promise<Match[]> {
+function matchesOf(call: Row, turns: Joinable[], fingerprintOf: FingerprintReader): Match[] {
   if (STARTS_NO_TURN.has(call.errorKind ?? '')) return [];
   const { from, to } = spanOfRow(call);
   const runsOn = call.outcome === 'unknown' && call.elapsedMs === undefined;
   const matches: Match[] = [];
   for (const turn of beginningIn(turns, { from: from - SLACK_MS, to: to + (runsOn ? LAUNCH_MS : SLACK_MS) })) {
-    const kind = await matchKindOf(call, turn, fingerprintOf);
+    const kind = matchKindOf(call, turn, fingerprintOf);
     if (!kind) continue;
     const isOutside = turn.from < from || (turn.from > to && !runsOn);
     const doubts = [
@@ -119,10 +106,8 @@ export function candidatesAmong(turns: HistoryRow[]): Joinable[] {
 }
 
 /** Greedy one-to-one matching of calls and turns, the surest pair first. */
-export async function joinCalls(calls: Row[], candidates: Joinable[]): Promise<Map<Row, HistoryRow>> {
-  const fingerprintOf = promptReader();
-  const matches: Match[] = [];
-  for (const call of calls) matches.push(...(await matchesOf(call, candidates, fingerprintOf)));
+export function joinCalls(calls: Row[], candidates: Joinable[], fingerprintOf: FingerprintReader): Map<Row, HistoryRow> {
+  const matches = calls.flatMap((call) => matchesOf(call, candidates, fingerprintOf));
   const joined = new Map<Row, HistoryRow>();
   const taken = new Set<HistoryRow>();
   for (const { call, turn } of matches.sort(byDoubt)) {

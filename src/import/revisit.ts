@@ -68,12 +68,12 @@ const rowsIn = ({ readings }: Sources): HistoryRow[] =>
   [...readings.values()].flatMap(({ turns }) => turns.map(({ row }) => row));
 
 /** A family is the files that name each other's threads: a session with its subagents, and a thread with its forks. */
-export async function revisitFamilies(
+export function revisitFamilies(
   sources: Sources,
   before: Progress['files'],
   logged: Logged,
   recorded: Recorded,
-): Promise<void> {
+): void {
   const starters = new Set(
     [...logged.turns.values(), ...rowsIn(sources)].flatMap((row) =>
       row.withdrawn || isSubagent(row) ? [] : [row.threadId, row.turnId],
@@ -90,13 +90,13 @@ export async function revisitFamilies(
     for (const { threads = [] } of Object.values(sources.progress.files).filter(isMember))
       for (const thread of threads) family.add(thread);
   }
-  await sources.readAgain(isMember);
+  sources.readAgain(isMember);
 }
 
 /**
  * Reads again the transcripts that may have started a turn which is new, has grown, or now matches another call too.
  */
-export async function revisitCallers(sources: Sources, before: Progress['files'], logged: Logged): Promise<void> {
+export function revisitCallers(sources: Sources, before: Progress['files'], logged: Logged): void {
   const joined = new Set([...logged.calls.values()].map(({ turnId }) => turnId));
   const joinedTurns = candidatesAmong([...logged.turns.values()].filter(({ turnId }) => joined.has(turnId)));
   const contested = [...sources.readings.values()]
@@ -109,14 +109,14 @@ export async function revisitCallers(sources: Sources, before: Progress['files']
   const open = candidatesAmong(
     [...changed, ...contested.map(({ row }) => row)].filter(({ turnId }) => !logged.ranTurns.has(turnId)),
   );
-  await sources.readAgain((_, { key }) => {
+  sources.readAgain((_, { key }) => {
     const calls = before[key]?.calls;
     return calls !== undefined && beginningIn(open, calls).length > 0;
   });
 }
 
 /** Reads again the transcripts whose running totals (see `statements.ts`) are new, or may cover new requests. */
-export function revisitStatements(sources: Sources): Promise<void> {
+export function revisitStatements(sources: Sources): void {
   const isAffected = affectedBy([...sources.readings.values()]);
-  return sources.readAgain(({ billed }) => billed !== undefined && isAffected(billed));
+  sources.readAgain(({ billed }) => billed !== undefined && isAffected(billed));
 }

@@ -1,6 +1,5 @@
 // Reads what is new in the agents' files, and notes how far it got.
 
-import { histories } from '../agents/histories.ts';
 import type { FileReader, FileReading } from '../agents/history.ts';
 import type { Period } from '../config/store.ts';
 import { type Row, spanOfRow } from '../log/row.ts';
@@ -8,7 +7,7 @@ import { describeError } from '../system/errors.ts';
 import { HOUR_MS, overlaps, type Span } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { keyOf, notRead, type SourceFile } from './files.ts';
-import { onFoldersAccount } from './folders.ts';
+import { setAccounts } from './folders.ts';
 import { launchSpanOf } from './hidden-calls.ts';
 import { LAUNCH_MS, SLACK_MS } from './join.ts';
 import { type FileProgress, Positions, type Progress } from './progress.ts';
@@ -79,26 +78,20 @@ export class Sources {
   readonly positions = new Positions();
   /** One sentence for each file that the system would not let us read. Such a file is tried again next time. */
   readonly problems: string[] = [];
-  private readonly readers = new Map<AgentName, FileReader>();
 
   /** `progress` is brought up to date. */
   constructor(
     private readonly files: SourceFile[],
+    private readonly readers: Record<AgentName, FileReader>,
     readonly progress: Progress,
   ) {}
 
-  private async readerOf(agent: AgentName): Promise<FileReader> {
-    const paths = (): string[] => this.files.flatMap((file) => (file.agent === agent ? file.path : []));
-    const reader = this.readers.get(agent) ?? (await histories[agent].reader(paths()));
-    this.readers.set(agent, reader);
-    return reader;
-  }
-
-  private readFile(file: SourceFile, read: FileReader, mayResume: boolean): void {
+  private readFile(file: SourceFile, mayResume: boolean): void {
     const known = this.progress.files[file.key];
     const from = mayResume && known ? this.positions.get(file, known.offset) : undefined;
     const earlier = from && known;
-    const reading = onFoldersAccount(read(file.path, file.bytes, from), file.agent, file.folder);
+    const reading = this.readers[file.agent](file.path, file.bytes, from);
+    setAccounts(reading, file);
     const { kept, whileOff } = withoutPeriods(reading, this.progress.periods);
     // Reader state describes the last turn, so none is saved for a file with turns from while logging was off.
     const canResume = whileOff === undefined && (from || kept.turns.length > 0) && !file.path.endsWith('.zst');
@@ -123,13 +116,12 @@ export class Sources {
       .flatMap((file) => this.readings.get(file) ?? []);
   }
 
-  async read(files: SourceFile[], mayResume: boolean, onRead?: OnRead): Promise<void> {
+  read(files: SourceFile[], mayResume: boolean, onRead?: OnRead): void {
     const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
     let done = 0;
     for (const file of files) {
-      const read = await this.readerOf(file.agent);
       try {
-        this.readFile(file, read, mayResume);
+        this.readFile(file, mayResume);
       } catch (error) {
         delete this.progress.files[file.key];
         this.problems.push(notRead(file.path, describeError(error)));
@@ -140,11 +132,11 @@ export class Sources {
   }
 
   /** Reads some files from their start, unless this import has done so already. */
-  readAgain(isWanted: (known: FileProgress, file: SourceFile) => boolean): Promise<void> {
+  readAgain(isWanted: (known: FileProgress, file: SourceFile) => boolean): void {
     const wanted = this.files.filter((file) => {
       const known = this.progress.files[file.key];
       return known && !this.readings.get(file)?.isWhole && isWanted(known, file);
     });
-    return this.read(wanted, false);
+    this.read(wanted, false);
   }
 }

@@ -2,6 +2,8 @@
 // difference.
 
 import { isDeepStrictEqual } from 'node:util';
+import { fingerprintReader } from '../agents/codex/rollout/messages.ts';
+import { histories } from '../agents/histories.ts';
 import type { Period } from '../config/store.ts';
 import { appendBills, type Bill } from '../log/bills.ts';
 import type { RecordedRequest } from '../log/request.ts';
@@ -82,24 +84,24 @@ function leansOnOlder({ oldestFirst }: Sources): boolean {
 }
 
 /** Reads the changed files, and again those that they bear on. */
-async function readSources(
+function readSources(
   sources: Sources,
   logged: Logged,
   recorded: Recorded,
   { changed, deferred, progress }: ImportInputs,
   onProgress?: OnProgress,
-): Promise<void> {
+): void {
   // Reading replaces the entries of `progress.files`, so copy them first.
   const before = { ...progress?.files };
   const onRead: OnRead = (done, total) => onProgress?.({ step: 'Reading history', done, total });
-  await sources.read(changed, true, onRead);
-  if (deferred.length > 0 && leansOnOlder(sources)) await sources.read(deferred, true, onRead);
+  sources.read(changed, true, onRead);
+  if (deferred.length > 0 && leansOnOlder(sources)) sources.read(deferred, true, onRead);
   logged.load(() => spansIn(sources));
   if (!progress) return;
-  await revisitFamilies(sources, before, logged, recorded);
+  revisitFamilies(sources, before, logged, recorded);
   logged.load(() => spansIn(sources));
-  await revisitCallers(sources, before, logged);
-  await revisitStatements(sources);
+  revisitCallers(sources, before, logged);
+  revisitStatements(sources);
   logged.load(() => spansIn(sources));
 }
 
@@ -136,10 +138,14 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
   const progress = { ...(inputs.progress ?? structuredClone(NO_PROGRESS)), periods };
   const listed = new Set(listing.files.map(({ key }) => key));
   for (const key in progress.files) if (!listed.has(key)) delete progress.files[key];
-  const sources = new Sources(listing.files, progress);
+  const pathsOf = (wanted: AgentName): string[] =>
+    listing.files.filter(({ agent }) => agent === wanted).map(({ path }) => path);
+  const rollouts = pathsOf('codex');
+  const readers = { codex: await histories.codex.reader(rollouts), claude: await histories.claude.reader(pathsOf('claude')) };
+  const sources = new Sources(listing.files, readers, progress);
   const logged = new Logged();
   const recorded = new Recorded();
-  await readSources(sources, logged, recorded, inputs, onProgress);
+  readSources(sources, logged, recorded, inputs, onProgress);
 
   const readings = sources.oldestFirst;
   assignProjects(
@@ -149,7 +155,8 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
   const turns = new Map(settleTurns(readings, logged, recorded).map((row) => [row.turnId, row]));
   const onDisk = new Set(Object.values(progress.files).map(({ threads }) => threads?.[0]));
   const hasFile = (threadId: string): boolean => onDisk.has(keyOf(threadId));
-  const { calls, misjudged } = await findCalls(readings, new Map([...logged.turns, ...turns]), logged, hasFile);
+  const known = new Map([...logged.turns, ...turns]);
+  const { calls, misjudged } = findCalls(readings, known, logged, hasFile, fingerprintReader(rollouts));
   for (const { toolUseId } of misjudged) logged.calls.delete(toolUseId);
   for (const { row, turn } of calls) {
     // Codex's own record of such a turn looks like any success.

@@ -71,8 +71,8 @@ function readingsIn(path: string): TimedReading[] {
     if (time === undefined || time > Date.now()) return [];
     return toQuota(fieldsOf(payload).rate_limits, time).flatMap((reading) => checkedReading(reading, time));
   });
-  const account = readings.length > 0 ? readMeta(path)?.account : undefined;
-  return account === undefined || account === currentAccount() ? readings : [];
+  const provider = readings.length > 0 ? readMeta(path)?.provider : undefined;
+  return provider === undefined || provider === providerName() ? readings : [];
 }
 
 function lastChanged(paths: string[]): Rollout[] {

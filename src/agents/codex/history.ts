@@ -10,10 +10,6 @@ export const codexHistory: History = {
       import('./rollout/copies.ts'),
     ]);
     const relatives = relativesAmong(paths);
-    return (path, end, from) => {
-      const reading = readRollout(path, { end, from, relatives });
-      return reading.threadId ? reading : { ...reading, problem: 'it names no thread' };
-    };
+    return (path, end, from) => readRollout(path, { end, from, relatives });
   },
-  fingerprintReader: async () => (await import('./rollout/messages.ts')).fingerprintReader(),
 };

@@ -1,7 +1,7 @@
 // A turn's text, read back from Codex's own history, since Tandem keeps none.
 
 import { promptFingerprint } from '../../../log/fingerprint.ts';
-import { ifExists } from '../../../system/files.ts';
+import { orUndefined } from '../../../system/errors.ts';
 import { groupBy } from '../../../system/groups.ts';
 import { parseLine } from '../../../system/lines.ts';
 import { shellQuote } from '../../../system/text.ts';
@@ -9,7 +9,7 @@ import type { Activity, TurnRecord } from '../../agent.ts';
 import { OpenResponse } from '../../answers.ts';
 import { asText, type Fields, fieldsOf, listOf, textsIn } from '../../fields.ts';
 import type { FingerprintReader } from '../../history.ts';
-import { findRollouts, listRollouts, threadIdInName } from './files.ts';
+import { findRollouts, threadIdInName } from './files.ts';
 import { readRollout } from './reader.ts';
 import type { Interest, RolloutRecord } from './records.ts';
 import { changesIn, END, forEachRecord, itemOf, OUTPUTS, PROMPTS, SNAPSHOT, START } from './records.ts';
@@ -137,15 +137,16 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
   return turns;
 }
 
-/** The rollouts are listed once, however many threads are asked for. */
-export function fingerprintReader(): FingerprintReader {
-  const threads = groupBy(listRollouts(), threadIdInName);
-  return (threadId) => {
-    const fingerprints = new Map<string, string>();
-    const onPrompt = (turnId: string, prompt: string): void => {
-      if (prompt) fingerprints.set(turnId, promptFingerprint(prompt));
-    };
-    for (const path of threads.get(threadId) ?? []) ifExists(() => readRollout(path, { onPrompt }));
-    return fingerprints;
+/** Prompts are hashed only for the few threads that need telling apart, and the hashes are not kept. */
+export function fingerprintReader(paths: string[]): FingerprintReader {
+  const fingerprints = new Map<string, string>();
+  const onPrompt = (turnId: string, prompt: string): void => {
+    if (prompt) fingerprints.set(turnId, promptFingerprint(prompt));
+  };
+  let unread: Map<string | undefined, string[]> | undefined;
+  return ({ threadId, turnId }) => {
+    unread ??= groupBy(paths, threadIdInName);
+    for (const path of unread.get(threadId)?.splice(0) ?? []) orUndefined(() => readRollout(path, { onPrompt }));
+    return fingerprints.get(turnId);
   };
 }

@@ -87,7 +87,8 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
     shellRuns: [],
     position: { offset, state },
     skippedLines,
-    threadId: state?.meta.threadId,
+    problem: state ? undefined : 'it names no thread',
+    provider: state?.meta.provider,
     forkedFrom: state?.copy.goesByTotals ? state.meta.forkedFrom : undefined,
   };
 }

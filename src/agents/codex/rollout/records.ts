@@ -1,9 +1,7 @@
 // Turns a rollout's lines into records, and reads the parts of their payloads that Tandem uses.
 
 import { hash } from 'node:crypto';
-import { accountId } from '../../../log/quota.ts';
 import type { Role } from '../../../log/request.ts';
-import { codexPath } from '../../../system/home.ts';
 import { type ByteRange, forEachJsonLine, parseLine } from '../../../system/lines.ts';
 import type { Fields } from '../../fields.ts';
 import { asAmount, asLabel, asName, asText, asThreadId, asTime, fieldsOf, isObject } from '../../fields.ts';
@@ -87,8 +85,8 @@ export interface ThreadMeta {
   cwd?: string;
   /** `cli`, `exec`, `mcp`, `tandem`, `review`, `subagent`, or `vscode` for any other client of the app server. */
   frontEnd?: string;
-  /** Absent where the file does not name its provider. */
-  account?: string;
+  /** An old file names none. */
+  provider?: string;
   remote?: string;
   /** As it was when the file began. Codex does not record a later checkout. */
   branch?: string;
@@ -122,7 +120,6 @@ export function toMeta({ payload, time }: RolloutRecord): ThreadMeta | undefined
   if (!threadId) return undefined;
   const spawn = fieldsOf(fieldsOf(fieldsOf(payload.source).subagent).thread_spawn);
   const parents = [payload.parent_thread_id ?? spawn.parent_thread_id, payload.session_id];
-  const provider = asLabel(payload.model_provider);
   const remote = asText(fieldsOf(payload.git).repository_url);
   const role = roleOf(payload);
   return {
@@ -130,7 +127,7 @@ export function toMeta({ payload, time }: RolloutRecord): ThreadMeta | undefined
     createdAt: time,
     cwd: asLabel(payload.cwd),
     frontEnd: frontEndOf(payload, role),
-    account: provider && accountId(codexPath(), provider),
+    provider: asLabel(payload.model_provider) || undefined,
     // The address can hold a password.
     remote: remote && hash('sha256', remote.replace(/\/\/[^/]*@/, '//')).slice(0, 16),
     branch: asLabel(fieldsOf(payload.git).branch),

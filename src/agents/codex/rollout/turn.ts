@@ -63,7 +63,6 @@ export function toSeenTurn(meta: ThreadMeta, draft: TurnDraft): Omit<SeenTurn, '
       ts: isoTime(draft.lastSeenAt),
       observer: 'history',
       agent: 'codex',
-      account: meta.account,
       // A caller's row for the same turn makes it a delegation.
       origin: 'direct',
       frontEnd: meta.frontEnd,
