@@ -1,6 +1,7 @@
 // Follows what enters a model's context between its requests. It is the same for every agent.
 import { hash } from 'node:crypto';
 import { isSameSource, LARGE_OUTPUT_BYTES, type ModelRequest, type PartKind, type ToolOutput } from '../log/request.ts';
+import type { SeenTurn } from './history.ts';
 
 const MAX_LISTED = 500;
 const MAX_START_PARTS = 1000;
@@ -85,4 +86,20 @@ export function compact(context: ModelContext): void {
   context.wasCompacted = true;
   context.cutFiles = undefined;
   context.outputs = [];
+}
+
+type Found = Required<Pick<SeenTurn, 'requests' | 'copies'>>;
+
+/** The turns that one pass over a file has met, each with what is new of it. */
+export class Findings<Draft> extends Map<Draft, Found> {
+  of(draft: Draft): Found {
+    if (!this.has(draft)) this.set(draft, { requests: [], copies: [] });
+    return this.get(draft) as Found;
+  }
+
+  /** Several records in a row can tell of one request. */
+  addRequest(draft: Draft, request: ModelRequest): void {
+    const { requests } = this.of(draft);
+    if (requests.at(-1) !== request) requests.push(request);
+  }
 }

@@ -106,7 +106,11 @@ export function candidatesAmong(turns: HistoryRow[]): Joinable[] {
 }
 
 /** Greedy one-to-one matching of calls and turns, the surest pair first. */
-export function joinCalls(calls: Row[], candidates: Joinable[], fingerprintOf: FingerprintReader): Map<Row, HistoryRow> {
+export function joinCalls(
+  calls: Row[],
+  candidates: Joinable[],
+  fingerprintOf: FingerprintReader,
+): Map<Row, HistoryRow> {
   const matches = calls.flatMap((call) => matchesOf(call, candidates, fingerprintOf));
   const joined = new Map<Row, HistoryRow>();
   const taken = new Set<HistoryRow>();

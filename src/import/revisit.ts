@@ -68,12 +68,7 @@ const rowsIn = ({ readings }: Sources): HistoryRow[] =>
   [...readings.values()].flatMap(({ turns }) => turns.map(({ row }) => row));
 
 /** A family is the files that name each other's threads: a session with its subagents, and a thread with its forks. */
-export function revisitFamilies(
-  sources: Sources,
-  before: Progress['files'],
-  logged: Logged,
-  recorded: Recorded,
-): void {
+export function revisitFamilies(sources: Sources, before: Progress['files'], logged: Logged, recorded: Recorded): void {
   const starters = new Set(
     [...logged.turns.values(), ...rowsIn(sources)].flatMap((row) =>
       row.withdrawn || isSubagent(row) ? [] : [row.threadId, row.turnId],

@@ -141,7 +141,10 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
   const pathsOf = (wanted: AgentName): string[] =>
     listing.files.filter(({ agent }) => agent === wanted).map(({ path }) => path);
   const rollouts = pathsOf('codex');
-  const readers = { codex: await histories.codex.reader(rollouts), claude: await histories.claude.reader(pathsOf('claude')) };
+  const readers = {
+    codex: await histories.codex.reader(rollouts),
+    claude: await histories.claude.reader(pathsOf('claude')),
+  };
   const sources = new Sources(listing.files, readers, progress);
   const logged = new Logged();
   const recorded = new Recorded();

@@ -3,8 +3,8 @@
 import { resolve } from 'node:path';
 import { promptFingerprint } from '../../log/fingerprint.ts';
 import { OUTCOMES, type Row } from '../../log/row.ts';
-import { isoTime } from '../../system/time.ts';
 import { parseLine } from '../../system/lines.ts';
+import { isoTime } from '../../system/time.ts';
 import { asSandbox, EFFORTS, modelNameSchema, skillNameSchema } from '../../system/vocabulary.ts';
 import { isUuid } from '../../threads/id.ts';
 import { type Failure, NOT_RUN } from '../agent.ts';
@@ -92,7 +92,11 @@ function readScriptResult({ response, error }: CallEnding): ScriptResult {
   const { stdout, interrupted, backgroundTaskId, persistedOutputSize } = fieldsOf(response);
   const [output, taskId] = [asText(stdout) ?? textOf(response) ?? '', asText(backgroundTaskId)];
   if (taskId) return { output, status: 'running', taskId };
-  return { output, status: interrupted === true ? 'interrupted' : 'succeeded', fullSize: asAmount(persistedOutputSize) };
+  return {
+    output,
+    status: interrupted === true ? 'interrupted' : 'succeeded',
+    fullSize: asAmount(persistedOutputSize),
+  };
 }
 
 /** Codex's own events count for more than the exit status, which a pipe or a later command can hide. */

@@ -8,7 +8,7 @@ import { forEachJsonLine, parseLine } from '../../../system/lines.ts';
 import { isoTime } from '../../../system/time.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { skillNameSchema } from '../../../system/vocabulary.ts';
-import { addToolUse, newContext } from '../../context.ts';
+import { addToolUse, Findings, newContext } from '../../context.ts';
 import { asLabel, asName, asThreadId, asTime, type Fields, fieldsOf, isObject } from '../../fields.ts';
 import type { FileReader, HistoryRow, SeenTurn } from '../../history.ts';
 import { classifyError } from '../failure.ts';
@@ -72,14 +72,11 @@ interface TranscriptState {
 
 const agentSchema = z.object({ agentType: skillNameSchema });
 
-type Findings = Required<Pick<SeenTurn, 'requests' | 'copies'>>;
-
 class TranscriptReader {
   readonly calls: CallReader;
   readonly totals = new StatementReader();
   private readonly contexts: Map<string, TranscriptContext>;
-  /** The turns that this reading has met, with their new requests. */
-  private readonly found = new Map<TranscriptTurn, Findings>();
+  private readonly found = new Findings<TranscriptTurn>();
 
   constructor(
     private readonly path: string,
@@ -105,12 +102,6 @@ class TranscriptReader {
 
   noteStart(record: Fields): void {
     noteStart(this.contextOf(), record);
-  }
-
-  private findingsOf(draft: TranscriptTurn): Findings {
-    const findings = this.found.get(draft) ?? { requests: [], copies: [] };
-    this.found.set(draft, findings);
-    return findings;
   }
 
   /** Whether the entry is of the conversation that the file is about, and not of a subagent within it. */
@@ -157,7 +148,7 @@ class TranscriptReader {
   private current(entry: TranscriptEntry, time: number): TranscriptTurn {
     const draft = this.state.draft ?? this.begin(entry, time);
     draft.lastSeenAt = Math.max(draft.lastSeenAt, time);
-    this.findingsOf(draft);
+    this.found.of(draft);
     return draft;
   }
 
@@ -183,8 +174,7 @@ class TranscriptReader {
   }
 
   private add(draft: TranscriptTurn, request: ModelRequest): void {
-    const { requests } = this.findingsOf(draft);
-    if (requests.at(-1) !== request) requests.push(request);
+    this.found.addRequest(draft, request);
     this.totals.noteRequest(request);
   }
 
@@ -195,7 +185,7 @@ class TranscriptReader {
     const { threadId, turnId } = draft;
     const place = { context: this.contextOf(agentId), threadId, turnId, agentId, subagent };
     const { request, advice, formerIds } = readResponse(fields, usage, place, time);
-    for (const id of formerIds) this.findingsOf(draft).copies.push({ id, time });
+    for (const id of formerIds) this.found.of(draft).copies.push({ id, time });
     for (const each of advice) this.add(draft, each);
     this.add(draft, request);
     this.totals.noteWork(time);

@@ -2,11 +2,11 @@
 
 import { hash } from 'node:crypto';
 import { latestReadings } from '../../../log/quota.ts';
-import { type ModelRequest, requestId, type ToolOutput, type Usage } from '../../../log/request.ts';
+import { requestId, type ToolOutput, type Usage } from '../../../log/request.ts';
 import { totalTokens } from '../../../log/row.ts';
 import { isUuid } from '../../../threads/id.ts';
 import type { ModelContext, ToolUse } from '../../context.ts';
-import { addToolUse, compact, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
+import { addToolUse, compact, Findings, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
 import { asAmount, asLabel, asModel, type Fields, fieldsOf, isObject } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
 import { type CallState, Calls, noCalls } from './calls.ts';
@@ -14,20 +14,12 @@ import { Copies, type CopyState, type Relatives } from './copies.ts';
 import { fileIdInName, findRollout, threadIdInName } from './files.ts';
 import type { RolloutRecord, ThreadMeta, TurnSettings } from './records.ts';
 import { changesIn, itemOf, toPrompt, toServiceTier, toSettings } from './records.ts';
-import {
-  inheritedList,
-  listInMessage,
-  listInWorldState,
-  mayBeAboutSkills,
-  type SkillList,
-  skillsInserted,
-} from './start.ts';
+import { type SkillState, skillsAt, skillsInserted } from './skills.ts';
 import { inputOf, toToolUses } from './tools.ts';
 import { outcomeOfTurn, type TurnDraft, toSeenTurn } from './turn.ts';
 import { spentSince, toQuota, toSnapshot, toUsage } from './usage.ts';
 
-export interface RolloutState {
-  meta: ThreadMeta;
+export interface RolloutState extends SkillState {
   contextId: string;
   turnsBegun: number;
   /** The thread had a turn of its own before the open one. */
@@ -39,8 +31,6 @@ export interface RolloutState {
   serviceTier?: string;
   contextWindow?: number;
   context: ModelContext;
-  /** Absent until the file has listed them, or one is asked for. */
-  skills?: SkillList;
   /** Held for the next request: Codex writes a response's calls, and often their outputs, before its token count. */
   early: { uses: ToolUse[]; outputs: ToolOutput[] };
   calls: CallState;
@@ -50,8 +40,6 @@ export interface BuilderOptions {
   relatives?: Relatives;
   onPrompt?: (turnId: string, prompt: string) => void;
 }
-
-type Findings = Required<Pick<SeenTurn, 'requests' | 'copies'>>;
 
 /** A duplicate of a response's record follows the original closely, so only the latest ids are kept. */
 const KEPT_RESPONSE_IDS = 8;
@@ -74,8 +62,7 @@ export function initialState(meta: ThreadMeta, path: string): RolloutState {
 export class TurnBuilder {
   readonly calls: Calls;
   private readonly copies: Copies;
-  /** The turns seen in this pass over the file, with their new requests. */
-  private readonly found = new Map<TurnDraft, Findings>();
+  private readonly found = new Findings<TurnDraft>();
   /** The open turn's latest `rate_limits` of each limit. Only the last is worth converting. */
   private readonly limits = new Map<unknown, { rateLimits: Fields; time: number }>();
 
@@ -89,12 +76,6 @@ export class TurnBuilder {
       state.copy,
       options.relatives ?? { fileOf: findRollout, elderSiblings: () => [] },
     );
-  }
-
-  private foundIn(draft: TurnDraft): Findings {
-    const found = this.found.get(draft) ?? { requests: [], copies: [] };
-    this.found.set(draft, found);
-    return found;
   }
 
   private settleQuota(): void {
@@ -128,7 +109,7 @@ export class TurnBuilder {
       responseIds: [],
     };
     state.contextWindow = asAmount(given?.model_context_window) ?? state.contextWindow;
-    this.foundIn(state.draft);
+    this.found.of(state.draft);
     return state.draft;
   }
 
@@ -137,7 +118,7 @@ export class TurnBuilder {
     const draft = this.state.draft ?? this.begin(time);
     if (!draft.ending) draft.lastSeenAt = Math.max(draft.lastSeenAt, time);
     if (draft.isImplied) draft.settings = this.state.settings;
-    this.foundIn(draft);
+    this.found.of(draft);
     return draft;
   }
 
@@ -160,26 +141,13 @@ export class TurnBuilder {
     draft.hasPrompt = true;
   }
 
-  worldState({ payload }: RolloutRecord): void {
-    const skills = listInWorldState(payload);
-    if (skills.length > 0) this.state.skills = skills;
-  }
-
-  private skillsAt(time: number): SkillList {
-    this.state.skills ??= inheritedList(this.state.meta.threadId, time);
-    return this.state.skills;
-  }
-
   message(record: RolloutRecord): void {
-    if (!mayBeAboutSkills(record)) return;
-    const { state } = this;
-    state.skills = listInMessage(record) ?? state.skills;
-    state.early.uses.push(...skillsInserted(record, () => this.skillsAt(record.time)).map(skillUse));
+    this.state.early.uses.push(...skillsInserted(this.state, record).map(skillUse));
   }
 
   call({ payload, time }: RolloutRecord): void {
     const { early, context } = this.state;
-    const uses = toToolUses(payload, () => this.skillsAt(time));
+    const uses = toToolUses(payload, () => skillsAt(this.state, time));
     early.uses.push(...this.calls.begin(uses, inputOf(payload), early.uses.length === 0, context.last?.isRefetch));
   }
 
@@ -218,12 +186,7 @@ export class TurnBuilder {
     this.state.early = { uses: [], outputs: [] };
     draft.hasRequest = true;
     draft.isModelDone = request.tools.every(isSkillUse);
-    this.keep(draft, request);
-  }
-
-  private keep(draft: TurnDraft, request: ModelRequest): void {
-    const { requests } = this.foundIn(draft);
-    if (requests.at(-1) !== request) requests.push(request);
+    this.found.addRequest(draft, request);
   }
 
   snapshot({ payload, time }: RolloutRecord): void {
@@ -243,7 +206,7 @@ export class TurnBuilder {
       draft.mayBeCopy = true;
       state.early = { uses: [], outputs: [] };
       // Only a matching total withdraws a logged request. Timing is a guess, made once the parent's file is gone.
-      if (verdict === 'shared') this.foundIn(draft).copies.push({ id: this.idOf(draft, draft.snapshots), time });
+      if (verdict === 'shared') this.found.of(draft).copies.push({ id: this.idOf(draft, draft.snapshots), time });
       return;
     }
     if (spent && totalTokens(spent) === 0) draft.overflowed = true;
@@ -270,7 +233,7 @@ export class TurnBuilder {
     if (draft?.isCopy) return;
     if (context.last && draft?.isModelDone && !draft.ending) {
       context.last.source = { ...context.last.source, role: 'compaction' };
-      this.keep(this.current(time), context.last);
+      this.found.addRequest(this.current(time), context.last);
     }
     compact(context);
   }

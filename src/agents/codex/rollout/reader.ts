@@ -23,6 +23,7 @@ import {
   START,
   toMeta,
 } from './records.ts';
+import { noteWorldSkills } from './skills.ts';
 import { noteStart, START_RECORDS } from './start.ts';
 
 export interface RolloutOptions extends BuilderOptions {
@@ -40,7 +41,7 @@ const STEPS = new Map<string, RecordHandler>([
   [START, (builder, { time, payload }) => builder.begin(time, payload)],
   ['turn_context', (builder, record) => builder.turnContext(record)],
   ['event_msg/thread_settings_applied', (builder, record) => builder.threadSettings(record)],
-  ['world_state', (builder, record) => builder.worldState(record)],
+  ['world_state', ({ state }, record) => noteWorldSkills(state, record)],
   [MESSAGE, (builder, record) => builder.message(record)],
   [SNAPSHOT, (builder, record) => builder.snapshot(record)],
   [RESPONSE, (builder, record) => builder.response(record)],

@@ -2,7 +2,7 @@
 
 import { skillUse, type ToolUse } from '../../context.ts';
 import { asName, asText, type Fields, fieldsOf } from '../../fields.ts';
-import { type SkillList, skillsRead } from './start.ts';
+import { type SkillList, skillsRead } from './skills.ts';
 
 export interface ScriptCall {
   name: string;
