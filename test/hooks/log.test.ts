@@ -159,12 +159,11 @@ test('a code cache from a run that needed little gives way in time to a better o
   cpSync(repoPath('dist'), dist, { recursive: true, filter: (path) => !path.endsWith('cache') });
   const lucky = put(join(world.root, 'lucky.cjs'), 'Math.random = () => 0;');
   const cachedAfter = async (input) => {
-    await world.run(process.execPath, ['-r', lucky, join(dist, 'tandem.js'), 'statusline'], { input, reject: true });
+    await world.run(process.execPath, ['-r', lucky, join(dist, 'hook.cjs'), 'log'], { input, reject: true });
     return readFileSync(filesUnder(join(dist, 'cache'))[0]).length;
   };
-  const cold = { model: { id: 'claude-opus-4-6' }, prompt_cache: { warm: false, recache_tokens_if_cold: 100_000 } };
   const first = await cachedAfter('{}');
-  expect(await cachedAfter(JSON.stringify(cold))).toBeGreaterThan(first);
+  expect(await cachedAfter(JSON.stringify(hookPayload('PostToolUse.bash')))).toBeGreaterThan(first);
 });
 
 test('a shell command past the limit is not parsed, and doctor is told why', async () => {
