@@ -4,7 +4,7 @@ import { threadStore } from '../threads/catalog.ts';
 import { loadPricing } from './cost/pricing.ts';
 import { costedTurns, PRICED_COLUMNS, priced, priceUses } from './cost/uses.ts';
 import { COLUMN_NAMES } from './tables/columns.ts';
-import { type Database, openDatabase } from './tables/database.ts';
+import { type Database, OPTIMIZE_JOINS, openDatabase } from './tables/database.ts';
 import { loadExports } from './tables/exports.ts';
 import type { SkippedLine } from './tables/lines.ts';
 import { loadRequests, loadTurns } from './tables/log-tables.ts';
@@ -48,6 +48,7 @@ export async function queryTables(query: string, exports?: string[]): Promise<Qu
       await loadThreads(database, catalog.items);
       await database.sql('ALTER TABLE all_threads RENAME TO threads');
     }
+    await database.sql(OPTIMIZE_JOINS);
     const rows = await database.sql(query).catch((error: unknown) => {
       throw new UserError(
         describeError(error),

@@ -52,9 +52,9 @@ const TURN_FACTS = 'origin, skill, project, cwd, account';
 const CREATE_ITEMISED = `
   CREATE OR REPLACE TABLE itemised AS
   SELECT sums.*, ${TURN_FACTS}, serviceTier AS turnTier, model AS turnModel, costUsd AS reportedUsd, NULL::DOUBLE AS scale
-  FROM (
+  FROM logged_turns RIGHT JOIN (
     SELECT turnId, ${TURN_TOKENS.map((name) => `sum(${name})::BIGINT AS ${name}Itemised`)} FROM logged_requests GROUP BY turnId
-  ) sums LEFT JOIN logged_turns USING (turnId)`;
+  ) sums USING (turnId)`;
 
 /**
  * Some versions of Codex record no tier for a thread's first turn, which the runner knows all the same. A side request

@@ -30,6 +30,13 @@ function plain(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, plain(field)]));
 }
 
+/** DuckDB 2.0 misjudges the range of a sum over an outer join with an empty table, and then fails the query. */
+const FAULTY_OPTIMIZER = 'statistics_propagation';
+/** They can take a million requests for the smaller side of a join, and hold them all. So write that side on the right. */
+const JOIN_OPTIMIZERS = 'build_side_probe_side,join_order';
+/** For SQL that was not written with that in mind. */
+export const OPTIMIZE_JOINS = `SET disabled_optimizers = '${FAULTY_OPTIMIZER}'`;
+
 /** An in-memory DuckDB that fetches no extension and spills nothing into the working directory. */
 export async function openDatabase(): Promise<Database> {
   const { DuckDBInstance } = await import('@duckdb/node-api');
@@ -39,8 +46,7 @@ export async function openDatabase(): Promise<Database> {
     temp_directory: '',
     // Ties and sums of fractions follow the order of the rows, which only one thread keeps.
     threads: '1',
-    // DuckDB 2.0 misjudges the range of a sum over an outer join with an empty table, and then fails the query.
-    disabled_optimizers: 'statistics_propagation',
+    disabled_optimizers: `${FAULTY_OPTIMIZER},${JOIN_OPTIMIZERS}`,
   });
   const connection = await instance.connect();
   await connection.run(`SET TimeZone = 'UTC'`);

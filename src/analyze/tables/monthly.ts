@@ -21,8 +21,8 @@ import type { OnProgress } from './log-index.ts';
 const UNCACHED_BYTES = 2 ** 19;
 /** Planning the queries takes longer than reading a small month, so months are read together up to this size. */
 const BATCH_BYTES = 2 ** 22;
-/** Compressed, every query would take an eighth longer. */
-const PARQUET = 'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed';
+/** Compressed, every query would take an eighth longer. A group of rows is held in memory until it is written. */
+const PARQUET = 'FORMAT parquet, PARQUET_VERSION v2, COMPRESSION uncompressed, ROW_GROUP_SIZE 32768';
 
 export interface LogTable {
   name: 'turns' | 'requests';
