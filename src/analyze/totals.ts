@@ -54,10 +54,10 @@ export const NO_TOTALS: TotalsRow = {
 const CAUSE = `CASE
   WHEN outcome = 'tool-error' AND errorKind <> 'other' THEN outcome || ': ' || errorKind ELSE outcome END`;
 
-/** The SQL columns of a `TotalsRow`, over `costed_delegations`. */
+/** The SQL columns of a `TotalsRow`, over `costed_delegations`. In grouping sets, `histogram` would take most of the time. */
 export const TOTALS_COLUMNS = `count(*) AS total, count(*) FILTER (outcome = 'ok') AS ok,
     count(*) FILTER (outcome = 'user-cancelled') AS cancelled, count(*) FILTER (outcome = 'fallback') AS fallbacks,
-    histogram(${CAUSE}) FILTER (${IS_FAILURE}) AS causes,
+    list_histogram(list(${CAUSE}) FILTER (${IS_FAILURE})) AS causes,
     count(inputTokens) AS withTokens, sum(inputTokens) AS inputTokens, sum(cachedInputTokens) AS cachedInputTokens,
     sum(outputTokens) AS outputTokens,
     sum(cachedInputTokens) / nullif(sum(CASE WHEN cachedInputTokens IS NOT NULL THEN inputTokens END), 0) AS cacheShare,

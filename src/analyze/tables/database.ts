@@ -32,8 +32,11 @@ function plain(value: unknown): unknown {
 
 /** DuckDB 2.0 misjudges the range of a sum over an outer join with an empty table, and then fails the query. */
 const FAULTY_OPTIMIZER = 'statistics_propagation';
-/** They can take a million requests for the smaller side of a join, and hold them all. So write that side on the right. */
-const JOIN_OPTIMIZERS = 'build_side_probe_side,join_order';
+/**
+ * These make our own queries slower. The first two can take a million requests for the smaller side of a join, and hold
+ * them all, so write the smaller side on the right.
+ */
+const UNHELPFUL_OPTIMIZERS = 'build_side_probe_side,join_order,grouping_sets';
 /** For SQL that was not written with that in mind. */
 export const OPTIMIZE_JOINS = `SET disabled_optimizers = '${FAULTY_OPTIMIZER}'`;
 
@@ -46,7 +49,7 @@ export async function openDatabase(): Promise<Database> {
     temp_directory: '',
     // Ties and sums of fractions follow the order of the rows, which only one thread keeps.
     threads: '1',
-    disabled_optimizers: `${FAULTY_OPTIMIZER},${JOIN_OPTIMIZERS}`,
+    disabled_optimizers: `${FAULTY_OPTIMIZER},${UNHELPFUL_OPTIMIZERS}`,
   });
   const connection = await instance.connect();
   await connection.run(`SET TimeZone = 'UTC'`);
