@@ -162,7 +162,7 @@ export async function detailOf(window: Window, hasDelegations: boolean): Promise
   const isListed = `threadId IN (SELECT threadId FROM (${RANKED}))`;
   const thread = threads.length < LISTED_THREADS ? 'threadId' : `CASE WHEN ${isListed} THEN threadId END`;
   return {
-    uses: await sumsIn(window, ['day', ...FACETS, 'thread'], [KINDS_USD], { thread }),
+    uses: await sumsIn(window, ['day', ...FACETS, 'thread'], { columns: [KINDS_USD], values: { thread } }),
     tools: await toolCells(window),
     delegations: hasDelegations ? await delegationCells(window) : [],
     threads,

@@ -91,11 +91,7 @@ const KIND_COLUMNS = KINDS.map(
 );
 
 /** The SQL for each of these traits, over uses or requests. */
-export function traitValues(
-  { from, until }: Window,
-  keys: readonly Trait[],
-  own: Partial<Record<Trait, string>> = {},
-): string[] {
+export function traitValues({ from, until }: Window, keys: readonly Trait[], own?: Extras['values']): string[] {
   const values: Partial<Record<Trait, string>> = {
     day: keys.includes('day') ? sqlLocalDay({ from, to: until }) : undefined,
     origin: `if(origin <> 'direct', 'delegated', 'direct')`,
@@ -105,28 +101,29 @@ export function traitValues(
   return keys.map((key) => values[key] ?? key);
 }
 
-function selectSums(
-  window: Window,
-  keys: readonly Trait[],
-  more: string[],
-  own?: Partial<Record<Trait, string>>,
-): string {
+interface Extras {
+  /** Further aggregates. */
+  columns?: string[];
+  /** Other SQL for a key. */
+  values?: Partial<Record<Trait, string>>;
+}
+
+function selectSums(window: Window, keys: readonly Trait[], { columns = [], values: own }: Extras): string {
   const values = traitValues(window, keys, own);
   return `
     SELECT * REPLACE (${keys.map((key) => `${key}::VARCHAR AS ${key}`)}) FROM (
-      SELECT ${keys.map((key, index) => `${values[index]} AS ${key}`)}, ${[AMOUNT_COLUMNS, ...more]}
+      SELECT ${keys.map((key, index) => `${values[index]} AS ${key}`)}, ${[AMOUNT_COLUMNS, ...columns]}
       FROM uses GROUP BY ${keys.map((_, index) => index + 1)}
     )`;
 }
 
-/** Groups `uses` by `keys`. `more` adds aggregates, and `own` overrides a key's SQL. */
+/** Groups `uses` by `keys`. */
 export function sumsIn<Key extends Trait, More = unknown>(
   window: Window,
   keys: readonly Key[],
-  more: string[] = [],
-  own: Partial<Record<Trait, string>> = {},
+  extras: Extras = {},
 ): Promise<(Sum<Key> & More)[]> {
-  return window.sql(`${selectSums(window, keys, more, own)} ORDER BY ALL`);
+  return window.sql(`${selectSums(window, keys, extras)} ORDER BY ALL`);
 }
 
 /** The threads are ranked first, by a hash that takes less memory than an id, so that only the few costliest are described. */
@@ -198,7 +195,7 @@ async function sumsByGroup(window: Window): Promise<Record<Group, ReportSum[]>> 
   const rows = await window.sql<ReportSum & { part: Group }>(`
     SELECT CASE WHEN grouping(day) = 0 THEN 'days' WHEN grouping(project) = 0 THEN 'places' ELSE 'general' END AS part,
       ${keys}, ${counts.map((name) => `sum(${name}) AS ${name}`)}, ${amounts.map((name) => `${sumOfUsd(name)} AS ${name}`)}
-    FROM (${selectSums(window, keys, KIND_COLUMNS)})
+    FROM (${selectSums(window, keys, { columns: KIND_COLUMNS })})
     GROUP BY GROUPING SETS (${Object.values(GROUPS).map((own) => `(${own})`)}) ORDER BY ${keys}`);
   const of = (group: Group): ReportSum[] => rows.filter(({ part }) => part === group);
   return { general: of('general'), places: of('places'), days: of('days') };

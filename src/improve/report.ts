@@ -96,7 +96,7 @@ async function analyse(options: ReportOptions, judge: (window: Window) => Promis
   return withWindow(options, async (window, unread) => {
     // The totals come first, so that their memory is free again before the rules load the requests.
     const usage = await usageIn(window);
-    if (options.withTools && usage.total.requests <= MAX_REQUESTS_BY_TOOL)
+    if (options.withTools && usage.total.requests > 0 && usage.total.requests <= MAX_REQUESTS_BY_TOOL)
       usage.tools = sharesBy('tool', await toolSumsIn(window, []), usage.total);
     // Most people have none, and planning a query takes longer than running it.
     const hasDelegations =

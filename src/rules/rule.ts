@@ -66,7 +66,7 @@ export interface PastUse {
 /** All that a rule may read. A rule writes nothing, and takes the time from `now`. */
 export interface RuleContext {
   /**
-   * Over `turns` and `requests` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
+   * Over `turns`, `requests` and `priced_requests` (the window), `delegations` (those that are not the user's own use), `last_week` (the turns of the
    * last 7 days, whatever the window), `quota_turns` and `quota_readings` (those of them on the current accounts)
    * and `threads`.
    */

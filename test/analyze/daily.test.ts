@@ -172,6 +172,18 @@ test('a request that is recorded twice, or revised, is counted once without Duck
   expect(await expectSameAsDuckDb()).toBe(true);
 });
 
+test('a bill that changes no price leaves the sums of earlier days alone', async () => {
+  imported('long ago', { start: NOW - 60 * DAY_MS, agent: 'claude', model: 'claude-opus-9' });
+  const charge = { time: NOW, agent: 'claude', webSearches: 0, costUsd: 0.07, usage: { ...USAGE, inputTokens: 1000 } };
+  const bill = (id, model) => ({ ...charge, id, model });
+  imported('lately');
+  appendBills([bill('first', 'claude-opus-9')]);
+  await dailySums();
+  appendBills([bill('listed', 'claude-sonnet-4-5'), bill('same rate', 'claude-opus-9')]);
+  imported('now');
+  expect(await expectSameAsDuckDb()).toBe(true);
+});
+
 test('the cache is not used after a change of prices, bills or time zone, or an edit of the log', async () => {
   imported('old', {
     start: Date.parse(isoTime(NOW - 20 * DAY_MS).slice(0, 10)),

@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
-import { createPricing } from '../../src/analyze/cost/pricing.ts';
+import { createPricing, loadPricing } from '../../src/analyze/cost/pricing.ts';
+import { updateSettings } from '../../src/config/store.ts';
+import { appendBills } from '../../src/log/bills.ts';
+import { NO_TOKENS } from '../../src/log/row.ts';
 
 const NOW = Date.parse('2027-01-01');
 const USE = { inputTokens: 100_000, outputTokens: 10_000, contextTokens: 100_000 };
@@ -194,4 +197,16 @@ test("the user's price for a tier comes before that for the model, and an empty 
     [0.4, 'user'],
     [0.4, 'list'],
   ]);
+});
+
+test('prices that were kept follow a new bill and a price of the user', async () => {
+  const product = claude('claude-opus-9');
+  const costNow = () => loadPricing().costOf({ ...product, inputTokens: 1e6 }, NOW);
+  const listed = createPricing().costOf({ ...product, inputTokens: 1e6 }, NOW);
+  expect([costNow(), costNow()]).toEqual([listed, listed]);
+  const usage = { ...NO_TOKENS, cacheWriteTokens: 0, cacheWrite1hTokens: 0, inputTokens: 1000 };
+  appendBills([{ ...product, id: 'b', time: NOW, usage, webSearches: 0, costUsd: 0.02 }]);
+  expect(costNow()).toBeCloseTo(20);
+  await updateSettings(() => ({ prices: { 'claude-opus-9': { input: 7 } } }));
+  expect(costNow()).toBeCloseTo(7);
 });

@@ -61,6 +61,25 @@ test('with no fix, any requests come to their real cost and tokens', () => {
   fc.assert(property, SEEDED);
 });
 
+test('the short cut for a request that only grows the context gives what the steps give', () => {
+  const anyGrowth = fc.array(fc.oneof({ weight: 4, arbitrary: fc.nat(30_000) }, { weight: 1, arbitrary: anyStep }), {
+    minLength: 5,
+    size: 'medium',
+  });
+  const property = fc.property(anyGrowth, anyContext, anyFixes, (growths, context, fixes) => {
+    let input = 20_000;
+    const steps = growths.map((growth) => {
+      input = growth.input ?? input + growth;
+      return growth.input ? growth : { input, output: 100 };
+    });
+    // Any flag takes a request through the steps, which ignore this one.
+    const flagged = record(steps, context);
+    flagged.columns.flags = flagged.columns.flags.map((flags) => flags | IS.start);
+    expect(replay(record(steps, context), fixes)).toEqual(replay(flagged, fixes));
+  });
+  fc.assert(property, SEEDED);
+});
+
 test('under any fixes no period costs less than nothing, and the curve ends at the saving', () => {
   const property = fc.property(anySteps, anyContext, anyFixes, (steps, context, fixes) => {
     const recording = record(steps, context);
