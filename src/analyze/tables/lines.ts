@@ -15,7 +15,7 @@ const TOO_LONG = '?';
 async function* linesOf(path: string): AsyncGenerator<string[]> {
   const decoder = new TextDecoder();
   let partial = '';
-  for await (const chunk of createReadStream(path, { highWaterMark: MAX_LINE_BYTES })) {
+  for await (const chunk of createReadStream(path)) {
     const lines = (partial + decoder.decode(chunk, { stream: true })).split('\n');
     partial = lines.pop()?.slice(0, MAX_LINE_BYTES + 1) ?? '';
     yield lines;
