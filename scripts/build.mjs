@@ -17,6 +17,8 @@ const shared = {
   target: 'node20.19',
   // The CommonJS build of jsonc-parser cannot be bundled.
   mainFields: ['module', 'main'],
+  // The lock is given its own file functions, and this package would make Node load its streams.
+  alias: { 'graceful-fs': 'node:fs' },
   // src/system/boot.ts reads the maps, and only to print the stack of a bug.
   sourcemap: 'external',
   sourcesContent: false,
@@ -55,8 +57,8 @@ const buildPart = (entry) =>
     banner: { js: `"use strict";${DEFINE_URL}` },
   });
 
-/** They need neither package, and those make Node load its streams and assertions. */
-const forHooks = { alias: { 'graceful-fs': 'node:fs', 'signal-exit': './scripts/no-signal-exit.cjs' } };
+/** That package makes Node load its assertions. */
+const forHooks = { alias: { ...shared.alias, 'signal-exit': './scripts/no-signal-exit.cjs' } };
 
 /** esbuild leaves such characters in regular expressions, and one is enough to make the whole source slow to load. */
 function escapeNonAscii(file) {

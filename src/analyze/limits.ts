@@ -39,7 +39,7 @@ export interface LimitSources {
   unstored?: Row[];
   /** What Codex has just answered. */
   live?: QuotaReading[];
-  /** False where the user has asked that the agents' histories be left unread. */
+  /** False after an import, and where the user has asked that the agents' histories be left unread. */
   readsHistory?: boolean;
 }
 

@@ -77,7 +77,8 @@ export async function overview(): Promise<{ text: string; next: string }> {
     ({ report }) => report,
   );
   const now = Date.now();
-  const limits = limitBlocks(readLimits(now, { unstored: unstored?.rows, readsHistory: !isOff }), now);
+  // The import has just put the history's readings into the log.
+  const limits = limitBlocks(readLimits(now, { unstored: unstored?.rows, readsHistory: false }), now);
   // A hold is rare, and takes all of the agents' code to describe.
   const holds =
     listFolder(tandemPath('run/holds')).length > 0 ? (await import('../runner/limits.ts')).describeHolds() : [];

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { asTime } from '../agents/fields.ts';
 import { histories } from '../agents/histories.ts';
+import type { Settings } from '../config/settings.ts';
 import { describeError } from '../system/errors.ts';
 import { collect, type OnUnreadable, readTail, stampOf } from '../system/files.ts';
 import { groupBy } from '../system/groups.ts';
@@ -37,7 +38,7 @@ export const keyOf = (name: string): string => hash('md5', name).slice(0, 16);
 
 export const notRead = (path: string, reason: string): string => `${path} was not read: ${reason}.`;
 
-export function listSourceFiles(): SourceFiles {
+export function listSourceFiles(more: Settings['history']): SourceFiles {
   const problems: string[] = [];
   const onUnreadable: OnUnreadable = (path, error) => problems.push(notRead(path, describeError(error)));
   const describe = (agent: AgentName, folder: string, path: string): SourceFile | undefined => {
@@ -63,7 +64,7 @@ export function listSourceFiles(): SourceFiles {
     }
   };
   const files = LISTING_ORDER.flatMap((agent) =>
-    historyFolders(agent, onUnreadable).flatMap((folder) =>
+    historyFolders(agent, more[`${agent}Dirs`], onUnreadable).flatMap((folder) =>
       histories[agent].listFiles(onUnreadable, folder).flatMap((path) => describe(agent, folder, path) ?? []),
     ),
   );

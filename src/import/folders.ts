@@ -5,10 +5,9 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import type { FileReading } from '../agents/history.ts';
-import { readConfig } from '../config/store.ts';
 import { accountId } from '../log/quota.ts';
 import { orUndefined, UserError } from '../system/errors.ts';
-import { collect, type OnUnreadable, readText } from '../system/files.ts';
+import { type OnUnreadable, readText } from '../system/files.ts';
 import { claudePath, codexPath, tandemPath } from '../system/home.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import type { AgentName } from '../system/vocabulary.ts';
@@ -39,15 +38,12 @@ export function checkHistoryFolders(paths: string[]): void {
 }
 
 /** The agent's present folder comes first. One that goes by two names is listed once. */
-export function historyFolders(agent: AgentName, onUnreadable: OnUnreadable): string[] {
+export function historyFolders(agent: AgentName, named: string[], onUnreadable: OnUnreadable): string[] {
   const usual = agent === 'claude' ? [claudePath(), ...installedProfiles()] : [codexPath()];
-  const named = readConfig().settings.history[`${agent}Dirs`].map((path) => expanded(path));
   const byPlace = new Map<string, string>();
-  for (const folder of [...usual, ...named]) {
-    const { items, problems } = collect([folder], (path) => realpathSync(path));
-    const [place = folder] = items;
-    if (problems.length > 0 && !usual.includes(folder))
-      onUnreadable(folder, `history.${agent}Dirs names no such folder`);
+  for (const folder of [...usual, ...named.map(expanded)]) {
+    const place = orUndefined(() => realpathSync(folder)) ?? (usual.includes(folder) ? folder : undefined);
+    if (!place) onUnreadable(folder, `history.${agent}Dirs names no such folder`);
     else if (!byPlace.has(place)) byPlace.set(place, folder);
   }
   return [...byPlace.values()];

@@ -29,7 +29,7 @@ export interface Imported {
 function inputsOf({ includeOff, neededFrom }: ImportOptions): ImportInputs {
   const { settings, loggingOff } = readConfig();
   const periods = includeOff ? [] : loggingOff;
-  const listing = listSourceFiles();
+  const listing = listSourceFiles(settings.history);
   const progress = readProgress();
   const hasSamePeriods = JSON.stringify(progress?.periods) === JSON.stringify(periods);
   const changed = listing.files.filter(({ key, stamp }) => {

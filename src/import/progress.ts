@@ -10,23 +10,21 @@ import type { Period } from '../config/store.ts';
 import { listLogFiles, listRequestFiles } from '../log/store.ts';
 import { Cache } from '../system/cache.ts';
 import { readTail } from '../system/files.ts';
-import { tandemPath } from '../system/home.ts';
 import type { Span } from '../system/time.ts';
-import { removePath, tryWriting } from '../system/write.ts';
 import type { SourceFile } from './files.ts';
 import type { Billed } from './statements.ts';
 
 export interface FileProgress extends Pick<FileReading, 'problem'> {
   stamp: string;
   /** Absent when the file must be read from its start next time. */
-  offset?: number;
+  position?: SavedPosition;
   skippedLines?: number;
   /** Set when something was left out because logging was off: how many turns. */
   whileOff?: number;
   /** The keys of its own thread, and then of its parents: the threads that started it or that it was forked from. */
-  threads?: string[];
+  threads: string[];
   /** When its latest turn was last seen. */
-  until?: number;
+  until: number;
   /** When its calls ran. A turn of that time that turns up later may be one of theirs. */
   calls?: Span;
   billed?: Billed;
@@ -40,6 +38,8 @@ export interface Progress {
   totals: Record<'turns' | 'delegations' | 'tokens' | 'unjoined', number>;
   /** The repository on this machine that has each remote. */
   repositories: Record<string, string>;
+  /** Of the files of turns and requests, by name. */
+  recordSizes?: Record<string, number>;
 }
 
 export const NO_PROGRESS: Progress = {
@@ -55,78 +55,45 @@ interface SavedPosition extends Position {
 }
 
 const CHECKED_BYTES = 512;
-const CACHES_OF_FIRST_RELEASE = ['last.json', 'rollouts.json', 'transcripts.json'];
+/** Only the latest files keep theirs. An older one seldom grows, and is then read from its start. */
+const KEPT_POSITIONS = 50;
 
 /** Raise it when a reader learns something new. The next import then reads every file again, and corrects the record. */
-const READERS_VERSION = 5;
+const READERS_VERSION = 6;
 
-const progressCache = new Cache(
-  'import/files',
-  z.object({
-    readers: z.literal(READERS_VERSION),
-    recordSizes: z.record(z.string(), z.number()),
-    progress: z.custom<Progress>(),
-  }),
-);
+const progressCache = new Cache('import/files', z.custom<Progress & { readers: number }>());
 
-function recordSizes(): Record<string, number> {
-  const files = [...listLogFiles(), ...listRequestFiles()];
-  return Object.fromEntries(
-    files.map(({ path }) => [basename(path), statSync(path, { throwIfNoEntry: false })?.size ?? 0]),
-  );
-}
+const sizesOf = (paths: string[]): Progress['recordSizes'] =>
+  Object.fromEntries(paths.map((path) => [basename(path), statSync(path, { throwIfNoEntry: false })?.size ?? 0]));
+
+const allSizes = (): Progress['recordSizes'] =>
+  sizesOf([...listLogFiles(), ...listRequestFiles()].map(({ path }) => path));
 
 /** Undefined when there is none, or when some of what was imported has been deleted since. */
 export function readProgress(): Progress | undefined {
   const saved = progressCache.read();
-  const sizes = recordSizes();
-  return saved && Object.entries(saved.recordSizes).every(([name, size]) => (sizes[name] ?? 0) >= size)
-    ? saved.progress
-    : undefined;
+  if (saved?.readers !== READERS_VERSION) return undefined;
+  const recordSizes = allSizes();
+  const isWhole = Object.entries(saved.recordSizes ?? {}).every(([name, size]) => (recordSizes[name] ?? 0) >= size);
+  return isWhole ? { ...saved, recordSizes } : undefined;
 }
 
-export function writeProgress(progress: Progress): void {
-  progressCache.write({ readers: READERS_VERSION, recordSizes: recordSizes(), progress });
-  tryWriting(() => {
-    for (const name of CACHES_OF_FIRST_RELEASE) removePath(tandemPath('cache', 'import', name));
-  });
+/** `written` are the files of the record that have grown since `readProgress`. */
+export function writeProgress(progress: Progress, written: string[]): void {
+  const recordSizes = progress.recordSizes ? Object.assign(progress.recordSizes, sizesOf(written)) : allSizes();
+  const resumable = Object.values(progress.files).filter(({ position }) => position);
+  for (const old of resumable.sort((a, b) => b.until - a.until).slice(KEPT_POSITIONS)) old.position = undefined;
+  progressCache.write({ ...progress, recordSizes, readers: READERS_VERSION });
 }
 
 const checkOf = (path: string, offset: number): string =>
   hash('md5', readTail(path, CHECKED_BYTES, offset)).slice(0, 12);
 
-/** Each file's reader state, for resuming. It is sharded over 16 files, so that one new turn loads only a few. */
-export class Positions {
-  private readonly shards = new Map<string, Record<string, SavedPosition>>();
+export const toSaved = ({ path }: SourceFile, position: Position): SavedPosition => ({
+  ...position,
+  check: checkOf(path, position.offset),
+});
 
-  private cacheOf(name: string): Cache<Record<string, SavedPosition>> {
-    return new Cache(`import/positions-${name}`, z.custom<Record<string, SavedPosition>>());
-  }
-
-  private shardOf({ key }: SourceFile): Record<string, SavedPosition> {
-    const name = key.charAt(0);
-    const shard = this.shards.get(name) ?? this.cacheOf(name).read() ?? {};
-    this.shards.set(name, shard);
-    return shard;
-  }
-
-  /** Undefined unless the file has only grown since it was read up to `offset`. */
-  get(file: SourceFile, offset: number | undefined): Position | undefined {
-    const saved = this.shardOf(file)[file.key];
-    if (!saved || saved.offset !== offset || file.bytes <= offset) return undefined;
-    return saved.check === checkOf(file.path, offset) ? saved : undefined;
-  }
-
-  set(file: SourceFile, position: Position | undefined): void {
-    const shard = this.shardOf(file);
-    if (position) shard[file.key] = { ...position, check: checkOf(file.path, position.offset) };
-    else delete shard[file.key];
-  }
-
-  /** Drops the positions of files that are gone. */
-  write({ files }: Progress): void {
-    for (const [name, shard] of this.shards) {
-      this.cacheOf(name).write(Object.fromEntries(Object.entries(shard).filter(([key]) => key in files)));
-    }
-  }
-}
+/** Whether the file has only grown since it was read up to there. */
+export const canResume = ({ path, bytes }: SourceFile, { offset, check }: SavedPosition): boolean =>
+  bytes > offset && check === checkOf(path, offset);

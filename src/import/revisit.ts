@@ -52,15 +52,17 @@ function beginningOf({ turns, isWhole }: Reading, before: FileProgress | undefin
  * The keys of threads whose records arrived out of order: another of their files was already read past this new data.
  */
 function overtakenThreads({ readings, progress }: Sources, before: Progress['files']): string[] {
+  const fresh = [...readings].map(([{ key }, reading]) => ({ key, from: beginningOf(reading, before[key]) }));
+  const earliest = fresh.reduce((first, { from }) => Math.min(first, from), Infinity);
   const readUntil = new Map<string, [key: string, until: number][]>();
-  for (const [key, { threads = [], until = 0 }] of Object.entries(before)) {
-    for (const thread of threads) pushTo(readUntil, thread, [key, until]);
+  for (const key in before) {
+    const { threads, until } = before[key] as FileProgress;
+    if (until >= earliest) for (const thread of threads) pushTo(readUntil, thread, [key, until]);
   }
-  return [...readings].flatMap(([{ key }, reading]) => {
-    const from = beginningOf(reading, before[key]);
+  return fresh.flatMap(({ key, from }) => {
     const isOvertaken = (thread: string): boolean =>
       readUntil.get(thread)?.some(([other, until]) => other !== key && until >= from) === true;
-    return progress.files[key]?.threads?.filter(isOvertaken) ?? [];
+    return progress.files[key]?.threads.filter(isOvertaken) ?? [];
   });
 }
 
@@ -79,13 +81,13 @@ export function revisitFamilies(sources: Sources, before: Progress['files'], log
     ...strayThreads(reading, starters),
   ]);
   const family = new Set([...[...new Set(inDoubt)].map(keyOf), ...overtakenThreads(sources, before)]);
-  const isMember = ({ threads }: FileProgress): boolean => threads?.some((thread) => family.has(thread)) === true;
+  const isMember = ({ threads }: FileProgress): boolean => threads.some((thread) => family.has(thread));
   for (let size = 0; size < family.size; ) {
     size = family.size;
-    for (const { threads = [] } of Object.values(sources.progress.files).filter(isMember))
+    for (const { threads } of Object.values(sources.progress.files).filter(isMember))
       for (const thread of threads) family.add(thread);
   }
-  sources.readAgain(isMember);
+  if (family.size > 0) sources.readAgain(isMember);
 }
 
 /**

@@ -10,7 +10,7 @@ import { keyOf, notRead, type SourceFile } from './files.ts';
 import { setAccounts } from './folders.ts';
 import { launchSpanOf } from './hidden-calls.ts';
 import { LAUNCH_MS, SLACK_MS } from './join.ts';
-import { type FileProgress, Positions, type Progress } from './progress.ts';
+import { canResume, type FileProgress, type Progress, toSaved } from './progress.ts';
 import { billedIn } from './statements.ts';
 
 export interface Reading extends FileReading {
@@ -75,7 +75,6 @@ function linksOf(reading: FileReading, earlier?: FileProgress): Pick<FileProgres
 export class Sources {
   /** What this import has read, by file. */
   readonly readings = new Map<SourceFile, Reading>();
-  readonly positions = new Positions();
   /** One sentence for each file that the system would not let us read. Such a file is tried again next time. */
   readonly problems: string[] = [];
 
@@ -88,17 +87,16 @@ export class Sources {
 
   private readFile(file: SourceFile, mayResume: boolean): void {
     const known = this.progress.files[file.key];
-    const from = mayResume && known ? this.positions.get(file, known.offset) : undefined;
+    const from = mayResume && known?.position && canResume(file, known.position) ? known.position : undefined;
     const earlier = from && known;
     const reading = this.readers[file.agent](file.path, file.bytes, from);
     setAccounts(reading, file);
     const { kept, whileOff } = withoutPeriods(reading, this.progress.periods);
     // Reader state describes the last turn, so none is saved for a file with turns from while logging was off.
-    const canResume = whileOff === undefined && (from || kept.turns.length > 0) && !file.path.endsWith('.zst');
-    this.positions.set(file, canResume ? kept.position : undefined);
+    const isResumable = whileOff === undefined && (from || kept.turns.length > 0) && !file.path.endsWith('.zst');
     this.progress.files[file.key] = {
       stamp: file.stamp,
-      offset: canResume ? kept.position.offset : undefined,
+      position: isResumable ? toSaved(file, kept.position) : undefined,
       skippedLines: kept.skippedLines + (earlier?.skippedLines ?? 0) || undefined,
       whileOff,
       billed: billedIn(kept) ?? earlier?.billed,

@@ -20,7 +20,7 @@ import { addsTo, type FoundCall, findCalls } from './calls.ts';
 import { callsByThread, catalogThread, threadAfter } from './catalog.ts';
 import { keyOf, type SourceFile, type SourceFiles } from './files.ts';
 import { Logged } from './logged.ts';
-import { NO_PROGRESS, type Positions, type Progress, writeProgress } from './progress.ts';
+import { NO_PROGRESS, type Progress, writeProgress } from './progress.ts';
 import { assignProjects, hasLostRepository } from './projects.ts';
 import { Recorded } from './recorded.ts';
 import { revisitCallers, revisitFamilies, revisitStatements } from './revisit.ts';
@@ -54,7 +54,6 @@ export interface News {
   threads: [threadId: string, calls: FoundCall[]][];
   summary: ImportSummary;
   progress: Progress;
-  positions: Positions;
   /** Every history was read again over an earlier record, as after an upgrade. */
   isRereading: boolean;
   /** The agents whose older files were left for the next import. */
@@ -156,7 +155,7 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
     progress.repositories,
   );
   const turns = new Map(settleTurns(readings, logged, recorded).map((row) => [row.turnId, row]));
-  const onDisk = new Set(Object.values(progress.files).map(({ threads }) => threads?.[0]));
+  const onDisk = new Set(Object.values(progress.files).map(({ threads }) => threads[0]));
   const hasFile = (threadId: string): boolean => onDisk.has(keyOf(threadId));
   const known = new Map([...logged.turns, ...turns]);
   const { calls, misjudged } = findCalls(readings, known, logged, hasFile, fingerprintReader(rollouts));
@@ -194,7 +193,6 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
     threads,
     summary,
     progress,
-    positions: sources.positions,
     isRereading,
     unread: [...new Set(inputs.deferred.flatMap((file) => (sources.readings.has(file) ? [] : file.agent)))],
   };
@@ -202,7 +200,7 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
 
 /** The caller holds the import lock. */
 export async function storeNews(news: News, onProgress?: OnProgress): Promise<ImportSummary> {
-  const { rows, lowered, requests, threads, summary, progress, positions } = news;
+  const { rows, lowered, requests, threads, summary, progress } = news;
   const added = { ...summary.added };
   const problems = [...summary.problems];
   if (threads.length > 0) clearDrafts(tandemPath('threads'));
@@ -217,13 +215,11 @@ export async function storeNews(news: News, onProgress?: OnProgress): Promise<Im
     onProgress?.({ step: 'Cataloguing threads', done: index + 1, total: threads.length });
   }
   // These go first: once the requests are replaced, an import after a kill could not tell that the tokens must go down.
-  appendRows([...lowered]);
-  appendRequests(requests);
+  const written = [...appendRows([...lowered]), ...appendRequests(requests)];
   appendBills(news.bills);
-  appendRows(rows.filter((row) => !lowered.has(row)));
+  written.push(...appendRows(rows.filter((row) => !lowered.has(row))));
   if (news.isRereading) removeSuperseded();
-  positions.write(progress);
-  writeProgress(progress);
+  writeProgress(progress, written);
   return { ...summary, added, problems };
 }
 

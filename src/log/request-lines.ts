@@ -26,8 +26,10 @@ export const FLAGS = {
 
 const text = z.optional(z.string());
 const names = z.optional(z.array(z.string()));
-const numbers = z.optional(z.array(z.number()));
-const lists = z.optional(z.array(z.array(z.number())));
+// A schema for each of a day's figures would take longer than parsing them.
+const isFigures = (list: unknown): boolean => Array.isArray(list) && list.every(Number.isFinite);
+const numbers = z.optional(z.custom<number[]>(isFigures));
+const lists = z.optional(z.custom<number[][]>((list) => Array.isArray(list) && list.every(isFigures)));
 
 const lineSchema = z.object({
   ts: timeSchema,
@@ -227,8 +229,11 @@ export function requestLines(requests: RecordedRequest[]): Map<string, string[]>
   return days;
 }
 
-export function appendRequests(requests: RecordedRequest[]): void {
-  for (const [day, lines] of requestLines(requests)) appendLines(requestFileOf(day), lines);
+/** Returns the files that it added to. */
+export function appendRequests(requests: RecordedRequest[]): string[] {
+  const days = requestLines(requests);
+  for (const [day, lines] of days) appendLines(requestFileOf(day), lines);
+  return [...days.keys()].map(requestFileOf);
 }
 
 /** None for a damaged line. */

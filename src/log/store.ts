@@ -44,7 +44,8 @@ function projectField({ cwd, project = cwd && repositoryOf(cwd) }: Pick<Row, 'cw
   return project === cwd ? undefined : project;
 }
 
-export function appendRows(rows: Row[]): void {
+/** Returns the files that it added to. */
+export function appendRows(rows: Row[]): string[] {
   const linesByDay = new Map<string, string[]>();
   for (const { ts, ...fields } of rows) {
     const line = JSON.stringify({ ts, ...fields, project: projectField(fields) });
@@ -54,6 +55,7 @@ export function appendRows(rows: Row[]): void {
     pushTo(linesByDay, utcDay(ts), line);
   }
   for (const [day, lines] of linesByDay) appendLines(logFileOf(day), lines);
+  return [...linesByDay.keys()].map(logFileOf);
 }
 
 /** The rows of these UTC days that contain `text`, unmerged and unchecked, for a reader that can do without DuckDB. */

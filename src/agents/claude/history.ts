@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { readSettings } from '../../system/documents/settings-document.ts';
 import { collect, listFilesUnder, readText } from '../../system/files.ts';
 import { claudePath, claudeStateFile } from '../../system/home.ts';
@@ -24,7 +24,7 @@ export const claudeHistory: History = {
     listFilesUnder(join(folder, 'projects'), onUnreadable).filter((path) =>
       /(?<![\\/]tool-results[\\/][^\\/]*)\.jsonl$/.test(path),
     ),
-  sidecarOf: (path) => (basename(path).startsWith('agent-') ? path.replace(/\.jsonl$/, '.meta.json') : undefined),
+  sidecarOf: (path) => (/[\\/]agent-[^\\/]*$/.test(path) ? path.replace(/\.jsonl$/, '.meta.json') : undefined),
   // Most imports find nothing new, and need not load the reader.
   reader: async () => (await import('./transcript/reader.ts')).readTranscript,
   skillsUsedBesideLog: (folders) => [...countedSkills(), ...preloadedSkills(folders)],
