@@ -79,7 +79,8 @@ export function addToolUse(request: ModelRequest, { name, polled, waitMs, isRefe
   request.isRefetch = (isRefetch && (request.tools.length === 0 || request.isRefetch)) || undefined;
   request.polled = request.tools.length === 0 ? polled : polled && request.polled;
   request.waitMs = request.polled && (request.waitMs ?? waitMs);
-  if (request.tools.length < MAX_LISTED) request.tools = request.tools.concat(name);
+  if (request.tools.length === 0) request.tools = [name];
+  else if (request.tools.length < MAX_LISTED) request.tools = [...request.tools, name];
 }
 
 export function compact(context: ModelContext): void {

@@ -63,10 +63,10 @@ const READERS_VERSION = 6;
 
 const progressCache = new Cache('import/files', z.custom<Progress & { readers: number }>());
 
-const sizesOf = (paths: string[]): Progress['recordSizes'] =>
+const sizesOf = (paths: string[]): Record<string, number> =>
   Object.fromEntries(paths.map((path) => [basename(path), statSync(path, { throwIfNoEntry: false })?.size ?? 0]));
 
-const allSizes = (): Progress['recordSizes'] =>
+const allSizes = (): Record<string, number> =>
   sizesOf([...listLogFiles(), ...listRequestFiles()].map(({ path }) => path));
 
 /** Undefined when there is none, or when some of what was imported has been deleted since. */

@@ -7,11 +7,14 @@ import { asLabel, asName, asText, type Fields, fieldsOf } from '../../fields.ts'
 import type { SeenCall, ShellRun } from '../../history.ts';
 import { completedRow, type Delegation, delegationsIn, readShellResult, taskNotificationsIn } from '../delegation.ts';
 import { type CallEnding, isShellTool, scriptOf, textOf } from '../tool-call.ts';
-import { blocksIn, blocksOf, entryAt, type SkimmedResult } from './records.ts';
+import { blocksIn, blocksOf, entryAt, type SkimmedResult, type TranscriptEntry } from './records.ts';
 import { fileReadBy } from './tools.ts';
+
+export type CallPlace = Pick<OpenCall, 'time' | 'offset' | 'skill'>;
 
 /** A call that has no result yet. Saved state must hold no text, so its input is reread from `offset` when needed. */
 interface OpenCall extends Pick<Row, 'cwd' | 'skill' | 'subagent'> {
+  id: string;
   name: string;
   agentId?: string;
   time: number;
@@ -23,7 +26,7 @@ interface OpenCall extends Pick<Row, 'cwd' | 'skill' | 'subagent'> {
 
 /** Plain data, so that a reader can save it with its position. */
 export interface TranscriptCalls {
-  open: [toolUseId: string, call: OpenCall][];
+  open: OpenCall[];
   /** The delegations that run on as background tasks. */
   tasks: [taskId: string, row: Row][];
   /** When the latest calls really began, after any wait for permission. This can be written before the call is. */
@@ -71,13 +74,13 @@ export class CallReader {
     private readonly path: string,
     saved?: TranscriptCalls,
   ) {
-    this.open = new Map(saved?.open);
+    this.open = new Map(saved?.open.map((call) => [call.id, call]));
     this.tasks = new Map(saved?.tasks);
     this.starts = saved?.starts ?? [];
   }
 
   get state(): TranscriptCalls {
-    return { open: [...this.open], tasks: [...this.tasks], starts: this.starts };
+    return { open: [...this.open.values()], tasks: [...this.tasks], starts: this.starts };
   }
 
   get awaitsNotifications(): boolean {
@@ -85,11 +88,21 @@ export class CallReader {
   }
 
   /** Returns false for a call that is open already. */
-  begin(block: Fields, caller: Omit<OpenCall, 'name' | 'namesCodex' | 'file'>): boolean {
+  begin(block: Fields, { fields, agentId }: TranscriptEntry, place: CallPlace, agentType?: string): boolean {
     const id = asName(block.id);
     if (id === undefined || this.open.has(id)) return id === undefined;
-    const name = asName(block.name) ?? 'unknown';
-    this.open.set(id, Object.assign(caller, { name, namesCodex: namesCodex(block), file: fileReadBy(block) }));
+    this.open.set(id, {
+      id,
+      name: asName(block.name) ?? 'unknown',
+      time: place.time,
+      offset: place.offset,
+      skill: place.skill,
+      agentId,
+      subagent: agentId && (asName(fields.attributionAgent) ?? agentType),
+      cwd: asLabel(fields.cwd),
+      namesCodex: namesCodex(block),
+      file: fileReadBy(block),
+    });
     return true;
   }
 
@@ -97,8 +110,8 @@ export class CallReader {
     this.starts = [...this.starts.slice(1 - KEPT_STARTS), [asName(toolUseId) ?? '', time]];
   }
 
-  private startOf(id: string, call: OpenCall): number {
-    return this.starts.find(([toolUseId]) => toolUseId === id)?.[1] ?? call.time;
+  private startOf({ id, time }: OpenCall): number {
+    return this.starts.find(([toolUseId]) => toolUseId === id)?.[1] ?? time;
   }
 
   /** Whether the call's result must be read, and not only measured. */
@@ -117,29 +130,29 @@ export class CallReader {
     const result = record && block ? readResult(call.name, block, record) : {};
     if (!result) return call;
     const cwd = asLabel(record?.cwd);
-    const delegations = this.delegations(id, cwd ? { ...call, cwd } : call, result, time);
+    const delegations = this.delegations(cwd ? { ...call, cwd } : call, result, time);
     for (const { row, taskId } of delegations) {
       this.calls.push({ row, isUnproven: result.mayNotHaveRun });
       if (taskId) this.tasks.set(taskId, row);
     }
     if (isShellTool(call.name) && delegations.length === 0) {
       const { name: tool, cwd, skill, subagent, agentId } = call;
-      const [from, viaAgent] = [this.startOf(id, call), agentId !== undefined];
-      const readScript = (): string => scriptOf(tool, this.inputOf(id, call));
-      const run = { toolUseId: id, tool, from, to: time, cwd, skill, viaAgent, subagent, readScript };
+      const [from, viaAgent] = [this.startOf(call), agentId !== undefined];
+      const readScript = (): string => scriptOf(tool, this.inputOf(call));
+      const run = { toolUseId: call.id, tool, from, to: time, cwd, skill, viaAgent, subagent, readScript };
       this.shellRuns.push(record ? { ...run, ...readShellResult(result) } : run);
     }
     return call;
   }
 
-  private inputOf(id: string, { offset }: OpenCall): unknown {
+  private inputOf({ id, offset }: OpenCall): unknown {
     return blocksIn(entryAt(this.path, offset).fields).find((block) => block.id === id)?.input;
   }
 
-  private delegations(id: string, call: OpenCall, result: CallResult, time: number): Delegation[] {
+  private delegations(call: OpenCall, result: CallResult, time: number): Delegation[] {
     if (!call.namesCodex) return [];
-    const input = this.inputOf(id, call);
-    const startedAt = this.startOf(id, call);
+    const input = this.inputOf(call);
+    const startedAt = this.startOf(call);
     const endedAt = Math.max(time, startedAt);
     const context = {
       observer: 'transcript' as const,
@@ -150,7 +163,7 @@ export class CallReader {
       subagent: call.subagent,
     };
     try {
-      return delegationsIn({ id, name: call.name, input, cwd: call.cwd, ...result }, context);
+      return delegationsIn({ id: call.id, name: call.name, input, cwd: call.cwd, ...result }, context);
     } catch (error) {
       // A command too long to parse must not cost the session its tokens.
       if (error instanceof UserError) return [];
@@ -171,7 +184,7 @@ export class CallReader {
 
   /** The delegations, finished or not. A background task is listed twice, at its launch and then at its end. */
   finish(): SeenCall[] {
-    const unanswered = [...this.open].flatMap(([id, call]) => this.delegations(id, call, {}, 0));
+    const unanswered = [...this.open.values()].flatMap((call) => this.delegations(call, {}, 0));
     const unseen = { outcome: 'unknown', elapsedMs: undefined, responseChars: undefined } as const;
     return [...this.calls, ...unanswered.map(({ row }) => ({ row: { ...row, ...unseen }, isUnproven: true }))];
   }

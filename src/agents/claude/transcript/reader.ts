@@ -8,12 +8,12 @@ import { forEachJsonLine, parseLine } from '../../../system/lines.ts';
 import { isoTime } from '../../../system/time.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { skillNameSchema } from '../../../system/vocabulary.ts';
-import { addToolUse, Findings, newContext } from '../../context.ts';
+import { addToolUse, Findings, newContext, skillUse } from '../../context.ts';
 import { asLabel, asName, asThreadId, asTime, type Fields, fieldsOf, isObject } from '../../fields.ts';
 import type { FileReader, HistoryRow, SeenTurn } from '../../history.ts';
 import { classifyError } from '../failure.ts';
 import { textOf } from '../tool-call.ts';
-import { CallReader, type TranscriptCalls } from './calls.ts';
+import { type CallPlace, CallReader, type TranscriptCalls } from './calls.ts';
 import type { TranscriptEntry } from './records.ts';
 import {
   blocksIn,
@@ -33,8 +33,6 @@ import { StatementReader } from './statements.ts';
 import type { OutputSize } from './tools.ts';
 import {
   ifListed,
-  isPreview,
-  isRefetch,
   noteCutFile,
   notePartialRead,
   outputSizeOf,
@@ -167,9 +165,9 @@ class TranscriptReader {
   result(toolUseId: string, { bytes, fullBytes, isError }: OutputSize, time: number, record?: Fields): void {
     const call = this.calls.end(toolUseId, time, record);
     if (!call) return;
-    const { name, file, agentId } = call;
+    const { id, name, file, agentId } = call;
     const context = this.contextOf(agentId);
-    context.outputs.push({ tool: name, bytes, fullBytes, isError, read: file ? { id: toolUseId, file } : undefined });
+    context.outputs.push({ tool: name, bytes, fullBytes, isError, read: file ? { id, file } : undefined });
     if (fullBytes) noteCutFile(context, file);
   }
 
@@ -207,8 +205,17 @@ class TranscriptReader {
     this.add(this.current(entry, request.time), withSummary(request, summary ?? ''));
   }
 
+  private call(block: Fields, entry: TranscriptEntry, request: ModelRequest | undefined, place: CallPlace): void {
+    const { draft, skills, subagent } = this.state;
+    const isNew = this.calls.begin(block, entry, place, subagent?.type);
+    const skill = skillCalledBy(block, skills);
+    if (request && isNew)
+      addToolUse(request, skill ? skillUse(skill) : toToolUse(block, this.contextOf(entry.agentId)));
+    if (skill && draft && this.isOwn(entry)) draft.activeSkill = skill;
+  }
+
   private response(entry: TranscriptEntry, time: number, offset: number): void {
-    const { fields, agentId } = entry;
+    const { fields } = entry;
     const { content, stop_reason: stopReason } = fieldsOf(fields.message);
     const { skills, draft: open } = this.state;
     // The list of skills follows the first prompt.
@@ -221,14 +228,9 @@ class TranscriptReader {
     const draft = this.current(entry, time);
     const request = this.request(entry, draft, time);
     const skill = asName(fields.attributionSkill) ?? draft.activeSkill;
-    const subagent = agentId && (asName(fields.attributionAgent) ?? this.state.subagent?.type);
     const blocks = blocksIn(fields);
-    for (const block of blocks.filter(({ type }) => type === 'tool_use')) {
-      const isNew = this.calls.begin(block, { offset, agentId, time, cwd: asLabel(fields.cwd), skill, subagent });
-      const use = { ...toToolUse(block, skills), isRefetch: isRefetch(block, this.contextOf(agentId)) };
-      if (request && isNew) addToolUse(request, use);
-      if (this.isOwn(entry)) draft.activeSkill = skillCalledBy(block, skills) ?? draft.activeSkill;
-    }
+    for (const block of blocks)
+      if (block.type === 'tool_use') this.call(block, entry, request, { time, offset, skill });
     if (!this.isOwn(entry)) return;
     draft.skill ??= skill;
     draft.model = request?.source.model ?? draft.model;
@@ -289,7 +291,7 @@ export const readTranscript: FileReader = (path, end, from) => {
     }
     if (!reader.calls.awaitsNotifications && isLongNotice(line, head)) return;
     const result = skimResult(line, head);
-    if (result && !isPreview(result, line) && !reader.calls.needsResult(result, line)) {
+    if (result && !reader.calls.needsResult(result, line)) {
       reader.result(result.toolUseId, result, result.time);
       return;
     }

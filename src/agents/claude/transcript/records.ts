@@ -14,6 +14,7 @@ export interface TranscriptEntry {
 }
 
 export interface SkimmedResult {
+  /** A slice of the line's head, which V8 keeps alive for as long as this is in use. */
   toolUseId: string;
   /** Where in the line its text is. */
   start: number;
@@ -22,12 +23,13 @@ export interface SkimmedResult {
 }
 
 const HEAD_BYTES = 512;
-/** These three sticky patterns are matched at the key of the line's first nested object: see `matchFirstPart`. */
+/** These three sticky patterns are matched at the brace of the line's first nested object: see `matchFirstPart`. */
 const UNUSED_PART =
-  /"data":\{"type":"(?!agent_progress")|"attachment":\{"type":"(?!skill_listing"|read_truncation_notice"|queued_command")/y;
+  /(?<="data":)\{"type":"(?!agent_progress")|(?<="attachment":)\{"type":"(?!skill_listing"|read_truncation_notice"|queued_command")/y;
+/** A text that begins with a tag may be the preview of an output that was saved to a file, and is left to the parser. */
 const TEXT_RESULT =
-  /(?:"data":\{"message":\{"type":"user",)?"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":(\[\{"type":"text","text":)?"/y;
-const USER_TEXT = /"message":\{"role":"user","content":(?:"|\[\{"type":"text",)/y;
+  /(?:(?<="data":)\{"message":\{"type":"user","message":|(?<="message":))\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":(\[\{"type":"text","text":)?"(?=[^<])/y;
+const USER_TEXT = /(?<="message":)\{"role":"user","content":(?:"|\[\{"type":"text",)/y;
 /** Matches a response up to the bulk of its first block, which the log does not need: text, or a tool's input. */
 const BEFORE_TEXT =
   /"role":"assistant","content":\[\{"type":"(?:thinking|text|tool_use","id":"[\w-]+","name":"(?:Write|Edit|Agent|Task))"/g;
@@ -47,9 +49,8 @@ const AROUND_END = { before: '"}],"is_error":false'.length, after: 100 };
 export const headOf = (line: Buffer): string => line.toString('latin1', 0, HEAD_BYTES);
 
 function matchFirstPart(pattern: RegExp, head: string): RegExpExecArray | null {
-  const brace = head.indexOf('{', 1);
-  pattern.lastIndex = head.lastIndexOf('"', brace - '":{'.length);
-  return brace < 0 ? null : pattern.exec(head);
+  pattern.lastIndex = head.indexOf('{', 1);
+  return pattern.exec(head);
 }
 
 export const isUnused = (head: string): boolean => UNUSED_TYPE.test(head) || matchFirstPart(UNUSED_PART, head) !== null;
@@ -59,22 +60,16 @@ const hasOneBlock = (line: Buffer, start: number, end: number): boolean =>
 
 /** The size and time of a tool's plain, successful result. Undefined for any other line, which must be parsed. */
 export function skimResult(line: Buffer, head: string): SkimmedResult | undefined {
-  const [, toolUseId, list] = matchFirstPart(TEXT_RESULT, head) ?? [];
-  const start = TEXT_RESULT.lastIndex;
-  const end = toolUseId ? line.indexOf(MESSAGE_END, start) : -1;
-  if (!toolUseId || end < 0 || !hasOneBlock(line, start, end)) return undefined;
+  const before = matchFirstPart(TEXT_RESULT, head);
+  if (!before) return undefined;
+  const [toolUseId = '', list, start] = [before[1], before[2], TEXT_RESULT.lastIndex];
+  const end = line.indexOf(MESSAGE_END, start);
+  if (end < 0 || !hasOneBlock(line, start, end)) return undefined;
   const from = Math.max(start, end - AROUND_END.before);
   const after = AFTER_RESULT.exec(line.toString('latin1', from, end + AROUND_END.after));
   const time = asTime(after?.[2]);
   if (!after || time === undefined || !list !== !after[1]) return undefined;
-  // The id is decoded anew, because V8 keeps a whole string alive for as long as a slice of it is in use.
-  const idAt = head.indexOf(toolUseId);
-  return {
-    toolUseId: line.toString('latin1', idAt, idAt + toolUseId.length),
-    start,
-    bytes: from + after.index - start,
-    time,
-  };
+  return { toolUseId, start, bytes: from + after.index - start, time };
 }
 
 /** A long text that Claude Code gives the model in the user's name, such as a skill's. */

@@ -3,10 +3,9 @@
 
 import type { ToolOutput } from '../../../log/request.ts';
 import { SECOND_MS } from '../../../system/time.ts';
-import { type ModelContext, skillUse, subjectOf, type ToolUse } from '../../context.ts';
+import { type ModelContext, subjectOf, type ToolUse } from '../../context.ts';
 import { asCount, asName, asText, type Fields, fieldsOf, listOf, textsIn } from '../../fields.ts';
 import { isShellTool, textOf } from '../tool-call.ts';
-import type { SkimmedResult } from './records.ts';
 
 const POLLING_TOOLS = new Map<unknown, ToolUse['polled']>([
   ['BashOutput', 'command'],
@@ -51,15 +50,13 @@ export function withListing(listed: string[] | undefined, attachment: Fields): s
   return names && [...new Set([...(listed ?? []), ...names])];
 }
 
-export function toToolUse(block: Fields, listed: string[] | undefined): ToolUse {
-  const skill = skillCalledBy(block, listed);
-  if (skill) return skillUse(skill);
+export function toToolUse(block: Fields, context: ModelContext): ToolUse {
   const name = asName(block.name) ?? 'unknown';
   const { command, timeout } = fieldsOf(block.input);
   const seconds = isShellTool(name) ? asText(command)?.match(SLEEP)?.[1] : undefined;
-  if (seconds) return { name, polled: 'command', waitMs: Number(seconds) * SECOND_MS };
-  const polled = POLLING_TOOLS.get(name);
-  return { name, polled, waitMs: polled && asCount(timeout) };
+  const polled = seconds ? 'command' : POLLING_TOOLS.get(name);
+  const waitMs = seconds ? Number(seconds) * SECOND_MS : polled && asCount(timeout);
+  return { name, polled, waitMs, isRefetch: isRefetch(block, context) };
 }
 
 /** The size of a result's text, as its line holds it. Images are left out, since they cost far less than their size. */
@@ -69,9 +66,7 @@ export function resultBytes({ content }: Fields): number {
 
 export type OutputSize = Omit<ToolOutput, 'tool'>;
 
-const PERSISTED = '<persisted-output>';
-const SIZE = String.raw`\(([\d.]+) ?(tokens|bytes|KB|MB|GB)\)`;
-const PREVIEW = new RegExp(`^${PERSISTED}\\s*Output too large ${SIZE}`);
+const PREVIEW = /^<persisted-output>\s*Output too large \(([\d.]+) ?(tokens|bytes|KB|MB|GB)\)/;
 /** A range of lines or a notebook that is over the cap is refused whole. */
 const REFUSED_READ = /^(?:<tool_use_error>)?File content \((\d+) (tokens)\) exceeds maximum/;
 const CUT_FAILURE = /\n\.\.\. \[(\d+) characters truncated\] \.\.\.\n/;
@@ -80,9 +75,6 @@ const SAVED_OUTPUT = /[\\/]tool-results[\\/][\w-]+\.\w+/;
 /** The size of a token is assumed. */
 const UNIT_BYTES: Record<string, number> = { tokens: 4, bytes: 1, KB: 2 ** 10, MB: 2 ** 20, GB: 2 ** 30 };
 const KEPT_FILES = 16;
-
-export const isPreview = ({ start }: SkimmedResult, line: Buffer): boolean =>
-  line.toString('latin1', start, start + PERSISTED.length) === PERSISTED;
 
 export function outputSizeOf(block: Fields): OutputSize {
   const bytes = resultBytes(block);
@@ -113,7 +105,7 @@ export function notePartialRead(context: ModelContext, { type, banner, toolUseID
 }
 
 /** Whether the call reads an output that was saved to a file, or more of a file that was cut. */
-export function isRefetch(block: Fields, { cutFiles }: ModelContext): boolean {
+function isRefetch(block: Fields, { cutFiles }: ModelContext): boolean {
   const { name } = block;
   if (name !== 'Read' && name !== 'Grep' && !isShellTool(name)) return false;
   const { file_path: file, path, command, offset, limit, allow_large: isWhole } = fieldsOf(block.input);
