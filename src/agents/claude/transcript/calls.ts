@@ -63,6 +63,12 @@ function namesCodex({ name, input }: Fields): boolean {
   return asText(isShellTool(name) ? fieldsOf(input).command : name)?.includes('codex') === true;
 }
 
+const inputOf = (path: string, { id, offset }: OpenCall): unknown =>
+  blocksIn(entryAt(path, offset).fields).find((block) => block.id === id)?.input;
+
+/** Outside the class, so that the function does not keep a file's whole reader in memory. */
+const scriptReader = (path: string, call: OpenCall) => (): string => scriptOf(call.name, inputOf(path, call));
+
 export class CallReader {
   private readonly calls: SeenCall[] = [];
   readonly shellRuns: ShellRun[] = [];
@@ -138,20 +144,16 @@ export class CallReader {
     if (isShellTool(call.name) && delegations.length === 0) {
       const { name: tool, cwd, skill, subagent, agentId } = call;
       const [from, viaAgent] = [this.startOf(call), agentId !== undefined];
-      const readScript = (): string => scriptOf(tool, this.inputOf(call));
+      const readScript = scriptReader(this.path, call);
       const run = { toolUseId: call.id, tool, from, to: time, cwd, skill, viaAgent, subagent, readScript };
       this.shellRuns.push(record ? { ...run, ...readShellResult(result) } : run);
     }
     return call;
   }
 
-  private inputOf({ id, offset }: OpenCall): unknown {
-    return blocksIn(entryAt(this.path, offset).fields).find((block) => block.id === id)?.input;
-  }
-
   private delegations(call: OpenCall, result: CallResult, time: number): Delegation[] {
     if (!call.namesCodex) return [];
-    const input = this.inputOf(call);
+    const input = inputOf(this.path, call);
     const startedAt = this.startOf(call);
     const endedAt = Math.max(time, startedAt);
     const context = {

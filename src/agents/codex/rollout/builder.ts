@@ -4,12 +4,13 @@ import { hash } from 'node:crypto';
 import { latestReadings } from '../../../log/quota.ts';
 import { requestId, type ToolOutput, type Usage } from '../../../log/request.ts';
 import { totalTokens } from '../../../log/row.ts';
+import { parseLine } from '../../../system/lines.ts';
 import { isUuid } from '../../../threads/id.ts';
 import type { ModelContext, ToolUse } from '../../context.ts';
 import { addToolUse, compact, Findings, isSkillUse, newContext, nextRequest, skillUse } from '../../context.ts';
 import { asAmount, asLabel, asModel, type Fields, fieldsOf, isObject } from '../../fields.ts';
 import type { SeenTurn } from '../../history.ts';
-import { type CallState, Calls, noCalls } from './calls.ts';
+import { beginCall, type CallState, endCall, forgetInputs, noCalls } from './calls.ts';
 import { Copies, type CopyState, type Relatives } from './copies.ts';
 import { fileIdInName, findRollout, threadIdInName } from './files.ts';
 import type { RolloutRecord, ThreadMeta, TurnSettings } from './records.ts';
@@ -60,7 +61,6 @@ export function initialState(meta: ThreadMeta, path: string): RolloutState {
 }
 
 export class TurnBuilder {
-  readonly calls: Calls;
   private readonly copies: Copies;
   private readonly found = new Findings<TurnDraft>();
   /** The open turn's latest `rate_limits` of each limit. Only the last is worth converting. */
@@ -70,7 +70,6 @@ export class TurnBuilder {
     readonly state: RolloutState,
     private readonly options: BuilderOptions,
   ) {
-    this.calls = new Calls(state);
     this.copies = new Copies(
       state.meta,
       state.copy,
@@ -133,11 +132,11 @@ export class TurnBuilder {
     this.state.serviceTier = toServiceTier(fieldsOf(payload.thread_settings).service_tier);
   }
 
-  prompt({ payload, time }: RolloutRecord): void {
+  prompt({ line, time }: RolloutRecord): void {
     const open = this.state.draft;
     if (open?.isImplied && (open.hasPrompt || open.hasRequest)) this.begin(time);
     const draft = this.current(time);
-    if (!draft.hasPrompt) this.options.onPrompt?.(draft.turnId, toPrompt(payload));
+    if (!draft.hasPrompt) this.options.onPrompt?.(draft.turnId, toPrompt(fieldsOf(parseLine(line)?.payload)));
     draft.hasPrompt = true;
   }
 
@@ -146,14 +145,14 @@ export class TurnBuilder {
   }
 
   call({ payload, time }: RolloutRecord): void {
-    const { early, context } = this.state;
+    const { early, context, calls } = this.state;
     const uses = toToolUses(payload, () => skillsAt(this.state, time));
-    early.uses.push(...this.calls.begin(uses, inputOf(payload), early.uses.length === 0, context.last?.isRefetch));
+    early.uses.push(...beginCall(calls, uses, inputOf(payload), early.uses.length === 0, context.last?.isRefetch));
   }
 
   output({ line }: RolloutRecord): void {
-    const { early, context, draft } = this.state;
-    const output = this.calls.end(line);
+    const { early, context, draft, calls } = this.state;
+    const output = endCall(calls, line);
     if (!draft?.isCopy) (early.uses.length > 0 ? early : context).outputs.push(output);
   }
 
@@ -259,8 +258,8 @@ export class TurnBuilder {
 
   finish(): SeenTurn[] {
     this.settleQuota();
-    this.calls.finish();
-    const { meta, copy } = this.state;
+    const { meta, copy, calls } = this.state;
+    forgetInputs(calls);
     return [...this.found].flatMap(([draft, found]) => {
       const isGuess = copy.lacksParent && draft.isCopy === undefined && !draft.responses;
       return draft.isCopy ? [] : { ...toSeenTurn(meta, draft), ...found, isGuess };

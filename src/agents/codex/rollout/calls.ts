@@ -21,7 +21,7 @@ const OUTPUT = Buffer.from('"output":');
 const IMAGE = Buffer.from('"input_image"');
 const CUT_NOTE = Buffer.from(' truncated…');
 const STATUS = Buffer.from('"status":"');
-const AFTER_OUTPUT = /"?,"internal_chat_message_metadata_passthrough"|"?\},"metadata":\{|"?\}\}\s*$/;
+const AFTER_OUTPUT = /"?(?:,"internal_chat_message_metadata_passthrough"|\},"metadata":\{|\}\}\s*$)/;
 const LIMIT = /"fallback_token_limit_override":(\d+)/;
 const SCRIPT = /^(?:\[\{"type":"input_text","text":)?"Script /;
 const COMMAND_HEADER = String.raw`^"(?:(?:Chunk ID|Wall time|Exit code|Process|Original token|Output:|Warning)[^\\]*\\n)*`;
@@ -41,11 +41,6 @@ export interface CallFacts {
 }
 
 const outputIn = (line: Buffer): unknown => fieldsOf(parseLine(line)?.payload).output;
-
-export function isFailedCommand(line: Buffer): boolean {
-  const status = line.indexOf(STATUS) + STATUS.length;
-  return line.toString('latin1', status, status + 'failed'.length) === 'failed';
-}
 
 /** Codex cuts an output to its limit only after it has written it to the rollout. The limit counts unescaped bytes. */
 function sentOf(line: Buffer, stored: number, limitBytes: number): number {
@@ -111,13 +106,15 @@ export function subjectsOf(input: string): string[] {
 
 /** Whether a call fetches a cut output again: it runs the same command, or reads the same file. */
 export function isRefetch(tools: string[], input: string, cut: string[]): boolean {
-  const subjects = cut.length > 0 && tools.every((tool) => SHELLS.has(tool)) ? subjectsOf(input) : [];
+  const subjects = tools.every((tool) => SHELLS.has(tool)) ? subjectsOf(input) : [];
   return subjects.length > 0 && subjects.every((subject) => cut.includes(subject));
 }
 
 const ASKED = /"max_output_tokens"\s*:\s*(\d+)/;
 
 interface OpenCall extends CallFacts {
+  /** It is hashed only when that is needed, and is never saved. */
+  input?: string;
   subjects?: string[];
 }
 
@@ -133,43 +130,38 @@ export interface CallState {
 
 export const noCalls = (): CallState => ({ open: [], justCut: [], wanted: [] });
 
-export class Calls {
-  /** Text is never saved, and is hashed only when that is needed. */
-  private readonly inputs = new WeakMap<OpenCall, string>();
+/** Returns the uses, marked if they are a refetch. `isFirst` is for the first call of a response. */
+export function beginCall(
+  calls: CallState,
+  uses: ToolUse[],
+  input: string,
+  isFirst: boolean,
+  followsRefetch = false,
+): ToolUse[] {
+  if (isFirst) calls.wanted = [...new Set([...(followsRefetch ? calls.wanted : []), ...calls.justCut.splice(0)])];
+  calls.open.push({
+    tool: uses[0]?.name ?? 'unknown',
+    askedTokens: Number(ASKED.exec(input)?.[1]) || undefined,
+    input,
+  });
+  if (calls.wanted.length === 0) return uses;
+  const tools = uses.map(({ name }) => name).filter((name) => !isSkillUse(name));
+  return isRefetch(tools, input, calls.wanted) ? uses.map((use) => ({ ...use, isRefetch: true })) : uses;
+}
 
-  constructor(private readonly saved: { calls: CallState }) {}
+export function noteCommand({ open: [call] }: CallState, line: Buffer): void {
+  const status = line.indexOf(STATUS) + STATUS.length;
+  if (call && line.toString('latin1', status, status + 'failed'.length) === 'failed') call.hadFailure = true;
+}
 
-  private subjectsOf(call: OpenCall): string[] {
-    call.subjects ??= subjectsOf(this.inputs.get(call) ?? '');
-    return call.subjects;
-  }
+export function endCall({ open, justCut }: CallState, line: Buffer): ToolOutput {
+  const call = open.shift() ?? { tool: 'unknown' };
+  const output = toOutput(line, call);
+  if (output.fullBytes) justCut.push(...(call.subjects ?? subjectsOf(call.input ?? '')));
+  return output;
+}
 
-  /** Returns the uses, marked if they are a refetch. `isFirst` is for the first call of a response. */
-  begin(uses: ToolUse[], input: string, isFirst: boolean, followsRefetch = false): ToolUse[] {
-    const { calls } = this.saved;
-    if (isFirst) calls.wanted = [...new Set([...(followsRefetch ? calls.wanted : []), ...calls.justCut.splice(0)])];
-    const call = { tool: uses[0]?.name ?? 'unknown', askedTokens: Number(ASKED.exec(input)?.[1]) || undefined };
-    calls.open.push(call);
-    this.inputs.set(call, input);
-    const tools = uses.map(({ name }) => name).filter((name) => !isSkillUse(name));
-    return isRefetch(tools, input, calls.wanted) ? uses.map((use) => ({ ...use, isRefetch: true })) : uses;
-  }
-
-  noteFailure(): void {
-    const [call] = this.saved.calls.open;
-    if (call) call.hadFailure = true;
-  }
-
-  end(line: Buffer): ToolOutput {
-    const { open, justCut } = this.saved.calls;
-    const call = open.shift() ?? { tool: 'unknown' };
-    const output = toOutput(line, call);
-    if (output.fullBytes) justCut.push(...this.subjectsOf(call));
-    return output;
-  }
-
-  /** Hashes the open calls' subjects before the state is saved, since their text is not. */
-  finish(): void {
-    for (const call of this.saved.calls.open) this.subjectsOf(call);
-  }
+/** Replaces the text of the open calls by its hashes, before the state is saved. */
+export function forgetInputs(calls: CallState): void {
+  calls.open = calls.open.map(({ input = '', ...call }) => ({ ...call, subjects: call.subjects ?? subjectsOf(input) }));
 }

@@ -7,7 +7,7 @@ import { SECOND_MS } from '../../../system/time.ts';
 import type { FileReading, HistoryRow, Position, SeenTurn } from '../../history.ts';
 import { groupByOwner, withFamily } from '../../history.ts';
 import { type BuilderOptions, initialState, type RolloutState, TurnBuilder } from './builder.ts';
-import { isFailedCommand } from './calls.ts';
+import { noteCommand } from './calls.ts';
 import { findRollouts, rolloutsBegunIn } from './files.ts';
 import type { Interest, RolloutRecord } from './records.ts';
 import {
@@ -31,45 +31,38 @@ export interface RolloutOptions extends BuilderOptions {
   from?: Position;
 }
 
-type RecordHandler = (builder: TurnBuilder, record: RolloutRecord) => void;
+type Step = [kinds: string[], Interest, (builder: TurnBuilder, record: RolloutRecord) => void];
 
-const each = (kinds: string[], step: RecordHandler): [string, RecordHandler][] => kinds.map((kind) => [kind, step]);
+const item = (type: string): string => `event_msg/item_completed/${type}`;
 
-const COMMAND = 'event_msg/item_completed/CommandExecution';
-
-const STEPS = new Map<string, RecordHandler>([
-  [START, (builder, { time, payload }) => builder.begin(time, payload)],
-  ['turn_context', (builder, record) => builder.turnContext(record)],
-  ['event_msg/thread_settings_applied', (builder, record) => builder.threadSettings(record)],
-  ['world_state', ({ state }, record) => noteWorldSkills(state, record)],
-  [MESSAGE, (builder, record) => builder.message(record)],
-  [SNAPSHOT, (builder, record) => builder.snapshot(record)],
-  [RESPONSE, (builder, record) => builder.response(record)],
-  ['compacted', (builder, record) => builder.compacted(record)],
-  ...each(PROMPTS, (builder, record) => builder.prompt(record)),
-  ...each(CALLS, (builder, record) => builder.call(record)),
-  [COMMAND, (builder, { line }) => isFailedCommand(line) && builder.calls.noteFailure()],
-  ...each(OUTPUTS, (builder, record) => builder.output(record)),
-  ...each(['event_msg/patch_apply_end', 'event_msg/item_completed/FileChange'], (builder, record) =>
-    builder.change(record),
-  ),
-  ...each(['event_msg/exited_review_mode', 'event_msg/item_completed/ExitedReviewMode'], (builder, record) =>
-    builder.review(record),
-  ),
-  ...each([END, 'event_msg/turn_aborted'], (builder, record) => builder.end(record)),
-]);
+const STEPS: Step[] = [
+  [[START], 'parse', (builder, { time, payload }) => builder.begin(time, payload)],
+  [['turn_context'], 'parse', (builder, record) => builder.turnContext(record)],
+  [['event_msg/thread_settings_applied'], 'parse', (builder, record) => builder.threadSettings(record)],
+  [['world_state'], 'parse', ({ state }, record) => noteWorldSkills(state, record)],
+  [[MESSAGE], 'skim', (builder, record) => builder.message(record)],
+  [[SNAPSHOT], 'parse', (builder, record) => builder.snapshot(record)],
+  [[RESPONSE], 'parse', (builder, record) => builder.response(record)],
+  [['compacted'], 'skim', (builder, record) => builder.compacted(record)],
+  [PROMPTS, 'skim', (builder, record) => builder.prompt(record)],
+  [CALLS, 'parse', (builder, record) => builder.call(record)],
+  [[item('CommandExecution')], 'skim', ({ state }, { line }) => noteCommand(state.calls, line)],
+  [OUTPUTS, 'skim', (builder, record) => builder.output(record)],
+  [['event_msg/patch_apply_end', item('FileChange')], 'parse', (builder, record) => builder.change(record)],
+  [['event_msg/exited_review_mode', item('ExitedReviewMode')], 'parse', (builder, record) => builder.review(record)],
+  [[END, 'event_msg/turn_aborted'], 'parse', (builder, record) => builder.end(record)],
+];
+const STEP_OF = new Map(STEPS.flatMap(([kinds, interest, take]) => kinds.map((kind) => [kind, { interest, take }])));
 
 /** The turns that a file's own thread ran. What it copied from a parent is left out. */
 export function readRollout(path: string, options: RolloutOptions = {}): FileReading {
-  const { from, end = Infinity, onPrompt } = options;
+  const { from, end = Infinity } = options;
   let builder = from && new TurnBuilder(from.state as RolloutState, options);
 
-  const skimmed = new Set(['compacted', MESSAGE, COMMAND, ...OUTPUTS, ...(onPrompt ? [] : PROMPTS)]);
   const interestIn = (kind: string): Interest => {
     if (!builder) return kind === 'session_meta' ? 'parse' : undefined;
     if (START_RECORDS.includes(kind)) return builder.state.context.last ? undefined : 'parse';
-    if (!STEPS.has(kind)) return undefined;
-    return skimmed.has(kind) ? 'skim' : 'parse';
+    return STEP_OF.get(kind)?.interest;
   };
   const visit = (record: RolloutRecord): undefined => {
     const meta = builder ? undefined : toMeta(record);
@@ -78,7 +71,7 @@ export function readRollout(path: string, options: RolloutOptions = {}): FileRea
     if (!builder || !isOwn) return;
     const { context } = builder.state;
     if (!context.last && builder.state.meta.role === 'main') noteStart(context, record);
-    STEPS.get(record.kind)?.(builder, record);
+    STEP_OF.get(record.kind)?.take(builder, record);
   };
   const { skippedLines, offset } = forEachRecord(path, interestIn, visit, { from: from?.offset ?? 0, to: end });
   const state = builder?.state;
