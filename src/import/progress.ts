@@ -83,7 +83,7 @@ export function writeProgress(progress: Progress, written: string[]): void {
   const recordSizes = progress.recordSizes ? Object.assign(progress.recordSizes, sizesOf(written)) : allSizes();
   const resumable = Object.values(progress.files).filter(({ position }) => position);
   for (const old of resumable.sort((a, b) => b.until - a.until).slice(KEPT_POSITIONS)) old.position = undefined;
-  progressCache.write({ ...progress, recordSizes, readers: READERS_VERSION });
+  progressCache.write({ readers: READERS_VERSION, ...progress, recordSizes });
 }
 
 const checkOf = (path: string, offset: number): string =>

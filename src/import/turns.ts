@@ -93,8 +93,7 @@ function rowOf(turnId: string, members: Sighting[], earlier: HistoryRow | undefi
   const first = (isReread ? sightings[0]?.row : undefined) ?? rows[0] ?? (members[0] as Sighting).row;
   const best = rows.reduce((sofar, row) => (isBetter(row, sofar) ? row : sofar), rows[0] ?? first);
   const { threadId, newThread } = isSubagent(first) ? best : first;
-  return {
-    ...withFamily(best, earlier ? [{ row: earlier }, ...members] : members),
+  return Object.assign(withFamily(best, earlier ? [{ row: earlier }, ...members] : members), {
     // A later line of the log replaces an earlier one only if it is filed no earlier.
     ts: earlier && earlier.ts > best.ts ? earlier.ts : best.ts,
     startedAt: isSubagent(first) || best.startedAt < first.startedAt ? best.startedAt : first.startedAt,
@@ -105,7 +104,7 @@ function rowOf(turnId: string, members: Sighting[], earlier: HistoryRow | undefi
     project: earlier?.project ?? first.project ?? best.project,
     outcome: earlier?.outcome === 'silent-new-session' ? earlier.outcome : best.outcome,
     withdrawn: undefined,
-  };
+  });
 }
 
 function withTokens(

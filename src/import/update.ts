@@ -13,7 +13,7 @@ import { appendRows } from '../log/store.ts';
 import { describeError, UserError, WriteError } from '../system/errors.ts';
 import { collect } from '../system/files.ts';
 import { tandemPath } from '../system/home.ts';
-import type { Span } from '../system/time.ts';
+import { type Span, utcDay } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { clearDrafts } from '../system/write.ts';
 import { addsTo, type FoundCall, findCalls } from './calls.ts';
@@ -217,7 +217,9 @@ export async function storeNews(news: News, onProgress?: OnProgress): Promise<Im
   // These go first: once the requests are replaced, an import after a kill could not tell that the tokens must go down.
   const written = [...appendRows([...lowered]), ...appendRequests(requests)];
   appendBills(news.bills);
-  written.push(...appendRows(rows.filter((row) => !lowered.has(row))));
+  const rest = rows.filter((row) => !lowered.has(row));
+  // If a crash shortens a file, `readProgress` has everything read again. In today's, a hook's new row could hide that.
+  written.push(...appendRows(rest, utcDay(Date.now())));
   if (news.isRereading) removeSuperseded();
   writeProgress(progress, written);
   return { ...summary, added, problems };

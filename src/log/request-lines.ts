@@ -229,10 +229,10 @@ export function requestLines(requests: RecordedRequest[]): Map<string, string[]>
   return days;
 }
 
-/** Returns the files that it added to. */
+/** Returns the files that it added to. They are not fsynced, since an import notices what a crash took from them. */
 export function appendRequests(requests: RecordedRequest[]): string[] {
   const days = requestLines(requests);
-  for (const [day, lines] of days) appendLines(requestFileOf(day), lines);
+  for (const [day, lines] of days) appendLines(requestFileOf(day), lines, false);
   return [...days.keys()].map(requestFileOf);
 }
 

@@ -44,17 +44,17 @@ function projectField({ cwd, project = cwd && repositoryOf(cwd) }: Pick<Row, 'cw
   return project === cwd ? undefined : project;
 }
 
-/** Returns the files that it added to. */
-export function appendRows(rows: Row[]): string[] {
+/** Returns the files that it added to. Those of days before `flushFrom` are not fsynced. */
+export function appendRows(rows: Row[], flushFrom = ''): string[] {
   const linesByDay = new Map<string, string[]>();
-  for (const { ts, ...fields } of rows) {
-    const line = JSON.stringify({ ts, ...fields, project: projectField(fields) });
+  for (const row of rows) {
+    const line = JSON.stringify(Object.assign({ ts: row.ts }, row, { project: projectField(row) }));
     if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
       throw new UserError('A log line would be over the limit of 1 MiB.', 'Nothing was logged; shorten its values.');
     }
-    pushTo(linesByDay, utcDay(ts), line);
+    pushTo(linesByDay, utcDay(row.ts), line);
   }
-  for (const [day, lines] of linesByDay) appendLines(logFileOf(day), lines);
+  for (const [day, lines] of linesByDay) appendLines(logFileOf(day), lines, day >= flushFrom);
   return [...linesByDay.keys()].map(logFileOf);
 }
 

@@ -212,7 +212,7 @@ export function blankOut(path: string, from: number, length: number): void {
  * One write to a file opened for appending needs no lock. The leading newline ends any line that a killed writer left
  * torn; checking for one first would race.
  */
-export function appendLines(path: string, lines: string[]): void {
+export function appendLines(path: string, lines: string[], flushes = true): void {
   const bytes = Buffer.from(`\n${lines.join('\n')}\n`);
   const append = (file: number): void => {
     // Going on after a short write would let another process's line into the gap, so the whole text is tried again.
@@ -220,7 +220,7 @@ export function appendLines(path: string, lines: string[]): void {
       const { size } = fstatSync(file);
       const written = writeSync(file, bytes);
       if (written === bytes.length) {
-        fsyncSync(file);
+        if (flushes) fsyncSync(file);
         return;
       }
       if (fstatSync(file).size === size + written) blankOut(path, size, written);
