@@ -21,6 +21,7 @@ const planOf = ({ nonce }): string => `## Decision\nUse a queue.\n\ncerberus-non
 const LOCAL_COMMANDS = [
   ...['', '--version', '--help', 'status', 'doctor', 'config get', 'config set timeoutMs 45m', 'completions bash'],
   ...['import', 'analyze', 'analyze --days=400', 'analyze --days=400 --format=html', 'suggest', 'suggest --history'],
+  ...['day', 'month,agent', 'branch', 'tool', 'thread', 'day,project'].map((keys) => `usage --by=${keys}`),
   ...['quota', 'demo', 'route review', 'log --outcome=ok', 'statusline', 'rate good'],
   ...[
     'threads list',

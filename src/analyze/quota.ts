@@ -36,15 +36,17 @@ export interface QuotaReport {
 const BY_SKILL = `CASE WHEN origin <> 'direct' THEN skill END AS name, origin = 'direct' AS isDirect`;
 const BY_PROJECT = 'project AS name, false AS isDirect';
 
+const startOf = ({ resetsAt, readAt, windowMinutes }: Limit): number =>
+  Math.max(0, Date.parse(resetsAt ?? readAt) - windowMinutes * MINUTE_MS);
+
 /** A turn that reported no quota is taken to have drawn on the account's. */
 function usersOf({ sql }: Database, grouping: string, window: Limit): Promise<QuotaUser[]> {
-  const { agent, limit, resetsAt, readAt, windowMinutes } = window;
-  const from = Math.max(0, Date.parse(resetsAt ?? readAt) - windowMinutes * MINUTE_MS);
+  const { agent, limit } = window;
   return sql(
     `SELECT *, tokens / nullif(sum(tokens) OVER (), 0) AS share
      FROM (
-       SELECT ${grouping}, count(*) AS turns, sum(inputTokens + outputTokens) AS tokens FROM account_turns
-       WHERE agent = $agent AND ts >= ${sqlTime(from)}
+       SELECT ${grouping}, count(*) AS turns, sum(inputTokens + outputTokens) AS tokens FROM logged_turns
+       WHERE agent = $agent AND ts >= ${sqlTime(startOf(window))} AND ${onAccount(currentAccounts())}
          AND coalesce(list_contains([coalesce(reading."limit", '') FOR reading IN quota], $limit), $limit = '')
        GROUP BY ALL
      )
@@ -60,15 +62,11 @@ export async function readQuota(
 ): Promise<{ report: QuotaReport; skipped: SkippedLine[] }> {
   const database = await openDatabase();
   try {
-    const skipped = await loadTurns(database, {
-      span: { from: -Infinity, to: now },
-      unstored,
-    });
-    await database.sql(
-      `CREATE VIEW account_turns AS FROM logged_turns WHERE ${onAccount(currentAccounts())} AND ts <= ${sqlTime(now)}`,
-    );
+    const limits = readLimits(now, { ...sources, unstored: unstored?.rows });
+    const from = Math.min(now, ...limits.filter(({ hasReset }) => !hasReset).map(startOf));
+    const skipped = await loadTurns(database, { span: { from, to: now }, unstored });
     const windows: QuotaWindow[] = [];
-    for (const limit of readLimits(now, { ...sources, unstored: unstored?.rows })) {
+    for (const limit of limits) {
       const skills = limit.hasReset ? [] : await usersOf(database, BY_SKILL, limit);
       const projects = limit.hasReset ? [] : await usersOf(database, BY_PROJECT, limit);
       windows.push({ ...limit, skills, projects });

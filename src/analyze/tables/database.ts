@@ -23,11 +23,13 @@ export interface Database {
   close: () => void;
 }
 
+/** Turns each bigint into a number, in place. */
 function plain(value: unknown): unknown {
   if (typeof value === 'bigint') return Number(value);
-  if (Array.isArray(value)) return value.map(plain);
-  if (typeof value !== 'object' || value === null || value instanceof Date) return value;
-  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, plain(field)]));
+  if (typeof value !== 'object' || value === null) return value;
+  const fields = value as Record<string, unknown>;
+  for (const name of Object.keys(fields)) fields[name] = plain(fields[name]);
+  return fields;
 }
 
 /** DuckDB 2.0 misjudges the range of a sum over an outer join with an empty table, and then fails the query. */
