@@ -1,4 +1,4 @@
-import { SETTINGS } from '../../src/config/settings.ts';
+import { SETTINGS } from '../../src/config/list.ts';
 import { baseSchema, type Setting } from '../../src/config/table.ts';
 import { formatDuration } from '../../src/system/time.ts';
 import { code } from './markdown.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
 import { isValid, parseISO } from 'date-fns';
 import type * as z from 'zod/mini';
 import { repositoryOf } from '../log/project.ts';
@@ -10,6 +10,11 @@ import { AGENTS, modelNameSchema, skillNameSchema } from '../system/vocabulary.t
 
 export function formatOption(formats: readonly string[] = ['text', 'json']): Option {
   return new Option('--format <format>', 'how to print the result').choices(formats).default(formats[0]);
+}
+
+/** A subcommand that has `--format`. */
+export function subcommand(parent: Command, usage: string, description: string, options?: CommandOptions): Command {
+  return parent.command(usage, options).description(description).addOption(formatOption());
 }
 
 export function choiceOption(flags: string, description: string, choices: readonly string[]): Option {

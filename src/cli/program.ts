@@ -62,7 +62,7 @@ Examples:
   tandem COMMAND --help          the options of one command`;
 
 /** An agent or a shell waits for these, so they leave the housekeeping to other commands. */
-const IN_A_HURRY = ['log', 'gate', 'guard', 'signal', 'statusline', 'completions'];
+const IN_A_HURRY = ['log', 'gate', 'statusline', 'completions'];
 
 /** Commander hands a word that it does not know to the default subcommand, which then reports "too many arguments". */
 function refuseMistypedSubcommand(parent: Command, chosen: Command): void {

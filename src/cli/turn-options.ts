@@ -2,16 +2,14 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { forced, type TurnRequest, USER } from '../runner/request.ts';
 import { EFFORTS, SANDBOXES } from '../system/vocabulary.ts';
+import type { Manner } from '../workflows/delegate.ts';
 import { choiceOption, commaList, duration, formatOption, modelName, skillName, wholeNumber } from './options.ts';
 import type { Format } from './output.ts';
 
-type Passed = 'cwd' | 'sandbox' | 'model' | 'effort' | 'skill' | 'timeoutMs' | 'files' | 'requestId' | 'budget';
-export interface TurnOptions extends Pick<TurnRequest, Passed> {
+export interface TurnOptions extends Omit<TurnRequest, 'prompt' | 'caller'>, Manner {
   timeout?: number;
   force?: boolean;
   image?: string[];
-  background?: boolean;
-  terminal?: boolean;
   format: Format;
 }
 
@@ -41,33 +39,7 @@ export function addWriteOptions(command: Command): Command {
     .option('--files <list>', 'report any change outside these files and folders', commaList);
 }
 
-export function requestFrom(options: TurnOptions): Omit<TurnRequest, 'prompt'> {
-  const {
-    cwd,
-    sandbox,
-    model,
-    effort,
-    skill,
-    timeout,
-    timeoutMs = timeout,
-    files,
-    requestId,
-    force,
-    budget,
-    image: images,
-  } = options;
-  return {
-    cwd,
-    sandbox,
-    model,
-    effort,
-    skill,
-    timeoutMs,
-    files,
-    requestId,
-    budget,
-    images,
-    caller: USER,
-    ...forced(force),
-  };
+/** The runner's check of the request drops the options that are not its own. */
+export function requestFrom({ timeout, force, image, ...same }: TurnOptions): Omit<TurnRequest, 'prompt'> {
+  return { timeoutMs: timeout, ...same, images: image, caller: USER, ...forced(force) };
 }

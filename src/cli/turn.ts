@@ -2,15 +2,13 @@
 
 import type { AgentEvent } from '../agents/agent.ts';
 import { describeActivity, describeTurn } from '../report/turn.ts';
-import { openTailPane, startInBackground } from '../runner/follow.ts';
 import type { TurnRequest } from '../runner/request.ts';
 import type { TurnResult } from '../runner/result.ts';
 import { UserError } from '../system/errors.ts';
 import { terminationSignal } from '../system/process.ts';
 import { readStdin } from '../system/stdin.ts';
-import { delegate } from '../workflows/delegate.ts';
+import { delegateFor } from '../workflows/delegate.ts';
 import { withReview } from '../workflows/review/request.ts';
-import { awaitJob, noteResultFetched } from '../workflows/supervise/awaited-jobs.ts';
 import { type Format, print, printJson, printNotice } from './output.ts';
 import type { TurnOptions } from './turn-options.ts';
 
@@ -49,15 +47,7 @@ export async function runAndPrint(request: TurnRequest, options: TurnOptions): P
     if (process.stderr.isTTY && (event.type === 'command' || event.type === 'files'))
       printNotice(describeActivity(event));
   };
-  const onJob = async ({ jobId }: { jobId: string }): Promise<void> => {
-    const warning = options.terminal && (await openTailPane(jobId));
-    if (warning) printNotice(warning);
-  };
-  const result = options.background
-    ? await startInBackground(request)
-    : await delegate(request, { signal: terminationSignal(), onEvent, onJob });
-  if (result.outcome === 'unknown') await onJob(result);
-  await (result.outcome === 'unknown' ? awaitJob : noteResultFetched)(result.jobId);
+  const result = await delegateFor(request, options, { signal: terminationSignal(), onEvent });
   printResult(result, options.format, shown);
   return result;
 }

@@ -1,6 +1,7 @@
 import { UserError } from '../system/errors.ts';
 import { collect } from '../system/files.ts';
-import { SETTING_TREE, SETTINGS, type SettingKey } from './settings.ts';
+import { SETTINGS, type SettingKey } from './list.ts';
+import { SETTING_TREE } from './settings.ts';
 import type { Setting, SettingGroup } from './table.ts';
 
 type Tree = Record<string, unknown>;

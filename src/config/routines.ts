@@ -31,9 +31,7 @@ export function writeRoutine(routine: Routine): void {
 const VARIABLE = /\{\{\s*([\p{L}\p{N}_-]+)\s*\}\}/gu;
 
 export function requireRoutine(name: string): Routine {
-  const routine = routineStore.read(name);
-  if (routine) return routine;
-  throw new UserError(`There is no routine "${name}".`, '"tandem routines list" shows the saved ones.');
+  return routineStore.require(name, 'routine', '"tandem routines list" shows the saved ones.');
 }
 
 export function variablesOf({ promptTemplate }: Routine): string[] {
@@ -41,7 +39,7 @@ export function variablesOf({ promptTemplate }: Routine): string[] {
 }
 
 /** Fills in the template in one pass, so a value that itself contains `{{…}}` is not expanded. */
-export function renderRoutine(routine: Routine, values: Map<string, string>): string {
+export function renderRoutine(routine: Routine, values = new Map<string, string>()): string {
   const { name, promptTemplate } = routine;
   if (promptTemplate.trim() === '') {
     throw new UserError(

@@ -1,6 +1,7 @@
 import type { CodexModel } from '../agents/codex/queries.ts';
 import { valueAt, withValue } from '../config/keys.ts';
-import { SETTINGS, type Settings, settingsSchema } from '../config/settings.ts';
+import { SETTINGS } from '../config/list.ts';
+import { type Settings, settingsSchema } from '../config/settings.ts';
 import type { StoredSettings } from '../config/store.ts';
 import { baseSchema } from '../config/table.ts';
 import { UserError } from '../system/errors.ts';

@@ -17,7 +17,7 @@ import { planRuntime } from './planners/runtime.ts';
 import { planServer } from './planners/server.ts';
 import { planSettings } from './planners/settings.ts';
 import { type InstallRecord, readRecord, removeRecord, saveRecord } from './record.ts';
-import { type Consent, ofKind, type Planner, type SetupStep } from './resource.ts';
+import type { Consent, Planner, SetupStep } from './resource.ts';
 
 /** Programs are installed before the settings that name them. An uninstall runs these in reverse. */
 const PLANNERS: Planner[] = [planRuntime, planFiles, planSettings, planServer, planCodexServer, planCodexHook];
@@ -45,16 +45,16 @@ function planAgainst(
   record.hasHookAlone = isHookAlone;
   if (isHookAlone) {
     const planners = [planRuntime, planFiles, planCodexHook];
-    const resources = hookAlone(settings, record);
-    return (settings.holdPolls ? planners : planners.toReversed()).flatMap((plan) => plan(resources, record, consent));
+    const desired = hookAlone(settings, record);
+    return (settings.holdPolls ? planners : planners.toReversed()).flatMap((plan) => plan(desired, record, consent));
   }
   const earlier = record.profiles.filter(({ folder }) => existsSync(folder));
   const isKnown = !profile || earlier.some(({ stateFile }) => stateFile === profile.stateFile);
   record.profiles = isKnown || (settings.figuresOnly && lacksClaude()) ? earlier : [...earlier, profile];
-  const resources = desiredState(settings, record);
-  adoptFiles(ofKind(resources, 'file'), record);
-  if (isRemoval) return PLANNERS.toReversed().flatMap((planner) => planner([], record, consent));
-  const steps = PLANNERS.flatMap((planner) => planner(resources, record, consent));
+  const desired = desiredState(settings, record);
+  adoptFiles(desired.files, record);
+  if (isRemoval) return PLANNERS.toReversed().flatMap((planner) => planner({}, record, consent));
+  const steps = PLANNERS.flatMap((planner) => planner(desired, record, consent));
   return oldFolder ? [...steps, ...planOldData(oldFolder)] : steps;
 }
 
@@ -74,7 +74,7 @@ function removeEmptyFolders(record: InstallRecord): void {
 /** A killed run can leave a draft or a lock beside a file that this run has no reason to change. */
 async function clearLeftovers({ settings }: Goal, record: InstallRecord, steps: SetupStep[]): Promise<void> {
   const locked = record.profiles.flatMap((profile) => [profile.stateFile, settingsFile(profile)]);
-  const others = [...steps, ...ofKind(desiredState(settings, record), 'file')].map(({ path }) => path);
+  const others = [...steps, ...desiredState(settings, record).files].map(({ path }) => path);
   const paths = [...locked, ...others, ...Object.keys(record.codexConfigs)];
   for (const folder of new Set(paths.map((path) => dirname(targetOf(path))))) clearDrafts(folder);
   for (const path of locked) await clearLeftLock(path);

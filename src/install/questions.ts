@@ -1,6 +1,7 @@
 import type * as z from 'zod/mini';
 import type { CodexModel } from '../agents/codex/queries.ts';
-import { SETTINGS, type SettingKey, type Settings } from '../config/settings.ts';
+import { SETTINGS, type SettingKey } from '../config/list.ts';
+import type { Settings } from '../config/settings.ts';
 import { baseSchema, type Setting } from '../config/table.ts';
 import { lacksClaude } from './desired/launcher.ts';
 

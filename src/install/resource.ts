@@ -1,7 +1,6 @@
 import type { InstallRecord } from './record.ts';
 
 export interface FileResource {
-  kind: 'file';
   path: string;
   content: string;
   /** A program is Tandem's alone: it is made executable, and repaired without asking. */
@@ -9,7 +8,6 @@ export interface FileResource {
 }
 
 export interface HookResource {
-  kind: 'hook';
   event: string;
   matcher?: string;
   /** A permission rule. Claude Code starts no process for a call that does not match it. */
@@ -19,45 +17,27 @@ export interface HookResource {
   wakes?: boolean;
 }
 
-/** An entry in one of the lists under `permissions` in Claude Code's settings. */
-export interface RuleResource {
-  kind: 'rule';
-  list: 'allow' | 'deny';
-  rule: string;
-}
-
 export interface ServerResource {
-  kind: 'server';
   command: string;
   args: string[];
 }
 
-export interface CodexServerResource {
-  kind: 'codex-server';
-  /** Of a config.toml. */
-  path: string;
-  entry: { command: string; args: string[]; env_vars: string[] } & Record<string, unknown>;
-}
+export type CodexServerResource = ServerResource & { env_vars: string[] } & Record<string, unknown>;
 
-interface CodexHookResource {
-  kind: 'codex-hook';
-  /** The Codex home whose polls are held. */
-  home: string;
-}
-
-/** One thing that should exist. Whatever Tandem put in place earlier and is not in the list gets removed. */
-export type Resource =
-  | FileResource
-  | HookResource
-  | ServerResource
-  | CodexServerResource
-  | CodexHookResource
-  | RuleResource
-  | { kind: 'status-line' }
-  | { kind: 'runtime' };
-
-export function ofKind<Kind extends Resource['kind']>(resources: Resource[], kind: Kind) {
-  return resources.filter((resource): resource is Extract<Resource, { kind: Kind }> => resource.kind === kind);
+/** What should exist. Whatever Tandem put in place earlier and is not named here gets removed. */
+export interface Desired {
+  hasRuntime?: boolean;
+  files?: FileResource[];
+  /** These go into each profile of Claude Code. `allow` and `deny` are the lists under `permissions`. */
+  hooks?: HookResource[];
+  allow?: string[];
+  deny?: string[];
+  hasStatusLine?: boolean;
+  server?: ServerResource;
+  /** By the path of a config.toml. */
+  codexServers?: Map<string, CodexServerResource>;
+  /** The Codex homes whose polls are held. */
+  heldHomes?: string[];
 }
 
 export interface SetupStep {
@@ -83,5 +63,5 @@ export interface Consent {
   supersededHooks?: boolean;
 }
 
-/** Compares the resources of its kinds with the disk. It changes nothing, and throws if a file cannot be edited. */
-export type Planner = (resources: Resource[], record: InstallRecord, consent: Consent) => SetupStep[];
+/** Compares its part of the desired state with the disk. It changes nothing, and throws if a file cannot be edited. */
+export type Planner = (desired: Desired, record: InstallRecord, consent: Consent) => SetupStep[];

@@ -5,7 +5,7 @@ import { describeError, UserError } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { VERSION } from '../system/package.ts';
 import { locatePrograms } from './desired/launcher.ts';
-import { runChecks } from './doctor/check.ts';
+import { healthOf } from './doctor/check.ts';
 import { checkHoldHook } from './doctor/hold-hook.ts';
 import { launcherCommand } from './locations.ts';
 import { applySetup } from './plan.ts';
@@ -45,12 +45,9 @@ export async function syncSetup(wantsHook = false): Promise<SetupStep[]> {
 
 async function refreshHoldHook(): Promise<string[]> {
   await syncSetup(readConfig().settings.holdPolls);
-  const [health] = await runChecks([{ name: 'Hold hook', run: checkHoldHook }]);
-  return [
-    health && health.status !== 'ok'
-      ? `${health.detail} ${health.fix}`
-      : 'Restart Codex, so that it loads its hooks again.',
-  ];
+  const health = await healthOf(checkHoldHook);
+  if (health && health.status !== 'ok') return [`${health.detail} ${health.fix}`];
+  return ['Restart Codex, so that it loads its hooks again.'];
 }
 
 /** Brings the installed files in line with a decision. Returns what is left for the user to do. */

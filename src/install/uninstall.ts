@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { describeChange } from '../config/change.ts';
-import { type Settings, settingsSchema } from '../config/settings.ts';
+import { settingsSchema } from '../config/settings.ts';
 import { readConfig } from '../config/store.ts';
 import { stayingChanges } from '../improve/agent-settings/staying.ts';
+import { orUndefined } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { purgeHome, sweep, tandemPath } from '../system/home.ts';
 import { count, shellQuote } from '../system/text.ts';
@@ -12,15 +13,6 @@ import { endListeners } from '../workflows/supervise/wait.ts';
 import { currentProfile } from './locations.ts';
 import { applySetup, planSetup } from './plan.ts';
 import type { SetupStep } from './resource.ts';
-
-/** Falls back to the defaults, so that a damaged config.json cannot prevent an uninstall. */
-function lastSettings(): Settings {
-  try {
-    return readConfig().settings;
-  } catch {
-    return settingsSchema.parse({});
-  }
-}
 
 /** Checkpoints, and what a killed turn left, hold copies of the user's files. */
 function removeWorkspaceCopies(dryRun: boolean): SetupStep[] {
@@ -58,7 +50,9 @@ function keptSettings(purges: boolean): SetupStep[] {
 }
 
 export async function uninstall({ purge: purges = false, dryRun = false }): Promise<SetupStep[]> {
-  const goal = { settings: lastSettings(), isRemoval: true, profile: currentProfile() };
+  // A damaged config.json must not prevent an uninstall.
+  const settings = orUndefined(readConfig)?.settings ?? settingsSchema.parse({});
+  const goal = { settings, isRemoval: true, profile: currentProfile() };
   const planned = planSetup(goal);
   const hasHome = existsSync(tandemPath());
   const stopped = await endWatcher(dryRun);

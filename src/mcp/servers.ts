@@ -2,7 +2,7 @@ import type { Settings } from '../config/settings.ts';
 import type { ServerDefinition } from './server.ts';
 import { claudeTool, paneTool, sessionTool } from './tools/claude.ts';
 import { cancelTool, codexTool, healthTool, replyTool, steerTool, threadTool, waitTool } from './tools/codex.ts';
-import { eventTool, superviseTool, watchReplyTool, watchTool } from './tools/codex-watch.ts';
+import { eventTool, followUpTool, superviseTool, watchReplyTool, watchTool } from './tools/codex-watch.ts';
 import { collabTool, mergeTool, reviewTool } from './tools/workflows.ts';
 
 function instructions(settings: Settings | undefined): string {
@@ -45,3 +45,9 @@ export const claudeServer = (settings: Settings | undefined): ServerDefinition =
     ...(settings?.patterns.includes('supervise') ? [superviseTool, watchTool] : []),
   ],
 });
+
+export const watchServer: ServerDefinition = {
+  name: 'watch',
+  instructions: 'Follows up the Codex task that you were woken for.',
+  tools: [followUpTool],
+};

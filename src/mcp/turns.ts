@@ -3,15 +3,15 @@
 import * as z from 'zod/mini';
 import { type Activity, type AgentEvent, NOT_RUN } from '../agents/agent.ts';
 import { describeActivity, describeTurn } from '../report/turn.ts';
-import { cancelJob, openTailPane, startInBackground, waitForJob } from '../runner/follow.ts';
+import { cancelJob, waitForJob } from '../runner/follow.ts';
 import { hasEnded } from '../runner/job.ts';
 import { forced, type TurnRequest, turnArguments } from '../runner/request.ts';
-import { readResult, type TurnResult, toResult } from '../runner/result.ts';
+import { readResult, type TurnResult } from '../runner/result.ts';
 import { count, oneLine, pageOf, truncate } from '../system/text.ts';
 import { MINUTE_MS, SECOND_MS } from '../system/time.ts';
-import { type DelegateOptions, delegate } from '../workflows/delegate.ts';
+import type { DelegateOptions, Manner } from '../workflows/delegate.ts';
 import { withReview } from '../workflows/review/request.ts';
-import { awaitJob, noteResultFetched } from '../workflows/supervise/awaited-jobs.ts';
+import { noteResultFetched } from '../workflows/supervise/awaited-jobs.ts';
 import { type CallContext, described, type Reply } from './tool.ts';
 
 const PAGE_CHARS = 30_000;
@@ -92,10 +92,8 @@ export const writeArguments = {
   files: described(turnArguments.files, 'Changes outside these paths are reported'),
 };
 
-export interface TurnCall extends Omit<TurnRequest, 'caller'> {
+export interface TurnCall extends Omit<TurnRequest, 'caller'>, Manner {
   force?: boolean;
-  background?: boolean;
-  terminal?: boolean;
 }
 
 function progressLine(event: AgentEvent): string | undefined {
@@ -121,24 +119,11 @@ export function withProgress<T>(
 }
 
 /** Runs the turn of a tool call, in the background if it asks, with progress for the host if not. */
-export async function runTurnCall(call: TurnCall, context: CallContext): Promise<TurnResult> {
-  const { background, terminal, force, ...fields } = call;
-  const request = { ...fields, ...forced(force), caller: context.caller };
-  let pane: Promise<string | undefined> | undefined;
-  const onJob = ({ jobId }: { jobId: string }): void => {
-    if (terminal) pane ??= openTailPane(jobId);
-  };
-  const result = await withProgress(context, (reporting) =>
-    background ? startInBackground(request) : delegate(request, { ...reporting, onJob }),
-  );
-  // The caller gave up before it had the job's id, so it could never stop the turn.
-  if (result.outcome === 'unknown' && context.signal.aborted && !result.replayed) {
-    return toResult(await cancelJob(result.jobId));
-  }
-  if (result.outcome === 'unknown') onJob(result);
-  await (result.outcome === 'unknown' ? awaitJob : noteResultFetched)(result.jobId);
-  const warning = await pane;
-  return warning ? { ...result, warnings: [...result.warnings, warning] } : result;
+export async function runTurnCall({ force, ...call }: TurnCall, context: CallContext): Promise<TurnResult> {
+  // Hosts start this server with each session, and most sessions run no turn.
+  const { delegateFor } = await import('../workflows/delegate.ts');
+  const request = { ...call, ...forced(force), caller: context.caller };
+  return withProgress(context, (reporting) => delegateFor(request, call, reporting));
 }
 
 const MAX_EVENTS = 30;

@@ -1,5 +1,6 @@
 import { keyForSkill, valueAt } from '../config/keys.ts';
-import { MAX_TIMEOUT_MS, skillSettings } from '../config/settings.ts';
+import { MAX_TIMEOUT_MS } from '../config/list.ts';
+import { skillSettings } from '../config/settings.ts';
 import type { Config } from '../config/store.ts';
 import { percent } from '../system/text.ts';
 import { formatDuration, MINUTE_MS } from '../system/time.ts';

@@ -17,10 +17,19 @@ import { livenessOf } from '../system/process.ts';
 import { signalGroup } from '../system/process-group.ts';
 import { readStdin } from '../system/stdin.ts';
 import { isoTime, MINUTE_MS, SECOND_MS, steadyNow } from '../system/time.ts';
-import { askToCancel, hasEnded, type Job, readRecentJobs, requireJob, takeCancelRequest, writeJob } from './job.ts';
+import {
+  askToCancel,
+  hasEnded,
+  type Job,
+  jobStore,
+  readRecentJobs,
+  requireJob,
+  takeCancelRequest,
+  writeJob,
+} from './job.ts';
 import { logRow } from './record.ts';
 import { type Caller, checkMayWrite, checkRequest, type TurnRequest } from './request.ts';
-import { readJobTurns, type TurnResult } from './result.ts';
+import { readJobTurns, readResult, type TurnResult } from './result.ts';
 
 const POLL_MS = 100;
 /** Past the deadline, the owner still has to stop the agent and compare the workspace. */
@@ -82,6 +91,12 @@ export function lookAtJob(name: string): Promise<Job> {
   return markIfLost(requireJob(name));
 }
 
+/** The same for a whole id that may have no job, or none yet. */
+export async function findJob(jobId = ''): Promise<Job | undefined> {
+  const job = jobStore.read(jobId);
+  return job && markIfLost(job);
+}
+
 export async function listJobs(): Promise<Collection<Job>> {
   const { items, problems } = readRecentJobs();
   return { items: await Promise.all(items.map(markIfLost)), problems };
@@ -132,6 +147,13 @@ export async function cancelJob(name: string): Promise<Job> {
   const after = await waitForJob(job.jobId, { waitMs: CANCEL_PATIENCE_MS });
   takeCancelRequest(job.jobId);
   return hasEnded(after) ? after : forceEnd(job.jobId, 'user-cancelled');
+}
+
+/** The result of a job that the caller has just started. It runs on if the wait ends, and is cancelled by the signal. */
+export async function followJob(started: TurnResult, options: WaitOptions): Promise<TurnResult> {
+  if (started.outcome !== 'unknown' || options.waitMs === 0) return started;
+  const job = await waitForJob(started.jobId, options);
+  return readResult(options.signal?.aborted ? await cancelJob(job.jobId) : job);
 }
 
 /** Shows a job's live view beside the caller, in tmux. Returns a warning when it cannot. */

@@ -22,16 +22,13 @@ const tokensSchema = z.object({
   reasoningTokens: z.number(),
 });
 
-/** What is kept of a call to the runner. It holds no prompt, answer, command or error text. */
-const jobSchema = z.looseObject({
-  jobId: z.string(),
-  agent: z.enum(AGENTS),
+/** The fields of a job that are Tandem's own business, and are left out of a result. */
+const bookkeeping = {
   /** The process that owns the turn, and the agent's process group. */
   ...processSchema.shape,
   agentPid: z.optional(z.int()),
-  startedAt: timeSchema,
   deadline: timeSchema,
-  /** The same two on the steady clock, which alone decides whether the turn is overdue. */
+  /** Its start and deadline on the steady clock, which alone decides whether the turn is overdue. */
   steady: z.optional(z.object({ start: z.number(), deadline: z.number() })),
   isBackground: z.boolean(),
   /** Where the owner takes corrections while the turn runs. */
@@ -39,23 +36,31 @@ const jobSchema = z.looseObject({
   /** A keyed hash of the input, which tells a repeated request from another under the same id. */
   inputHash: text,
   toolUseId: text,
-  skill: text,
-  isReview: z.optional(z.boolean()),
-  reviewed: text,
   /** The answer must fit a schema, and so is the last message alone. */
   hasSchema: z.optional(z.boolean()),
   /** The agent has not taken up the thread yet, so no turn in its history is this job's. */
   isStarting: z.optional(z.boolean()),
-  threadId: text,
   newThread: z.boolean(),
-  cwd: z.string(),
-  sandbox: z.string(),
-  model: text,
-  effort: text,
   /** For the row of a job that is lost. */
   serviceTier: text,
   /** The agent's ids of the turns that have ended: two after a fallback. */
   turnIds: z.array(z.string()),
+};
+
+/** What is kept of a call to the runner. It holds no prompt, answer, command or error text. */
+const jobSchema = z.looseObject({
+  jobId: z.string(),
+  agent: z.enum(AGENTS),
+  ...bookkeeping,
+  startedAt: timeSchema,
+  skill: text,
+  isReview: z.optional(z.boolean()),
+  reviewed: text,
+  threadId: text,
+  cwd: z.string(),
+  sandbox: z.string(),
+  model: text,
+  effort: text,
   /** Tandem's own sentences, such as that a sandbox was lowered. */
   warnings: z.array(z.string()),
   /** The thread whose notes and settings this one took over. */
@@ -87,6 +92,10 @@ const jobSchema = z.looseObject({
 });
 
 export type Job = Declared<z.infer<typeof jobSchema>>;
+export type ShownJob = Omit<Job, keyof typeof bookkeeping>;
+
+export const shownOf = (job: Job): ShownJob =>
+  Object.fromEntries(Object.entries(job).filter(([field]) => !(field in bookkeeping))) as ShownJob;
 
 export const hasEnded = (job: Job): boolean => job.outcome !== undefined;
 

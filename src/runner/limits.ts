@@ -1,6 +1,6 @@
 // What can stop a turn before it starts: a usage limit that earlier turns ran into, or a token budget.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as z from 'zod/mini';
 import type { Agent, Launch } from '../agents/agent.ts';
 import { agents } from '../agents/registry.ts';
@@ -14,6 +14,7 @@ import { CARRY_ON } from '../threads/framing.ts';
 import type { Attempt } from './attempt.ts';
 import type { Job } from './job.ts';
 
+/** What is left above this is for the user's real work. */
 const NEARLY_SPENT_PERCENT = 90;
 /** A plan can be upgraded or topped up, so even a weekly limit is tried again after this long. */
 const LONGEST_HOLD_MS = HOUR_MS;
@@ -36,10 +37,7 @@ export type Hold = z.infer<typeof holdSchema>;
 
 const holds = new Store('run/holds', /^[0-9a-f]{16}$/, holdSchema);
 const holdId = ({ account, model }: Pick<Hold, 'account' | 'model'>): string =>
-  createHash('sha256')
-    .update(JSON.stringify([account, model]))
-    .digest('hex')
-    .slice(0, 16);
+  hash('sha256', JSON.stringify([account, model])).slice(0, 16);
 
 /** The holds on the account that the agent would use now. A new login may be another account, and lifts them. */
 export function currentHolds({ quota }: Agent): Hold[] {
@@ -73,13 +71,13 @@ export function refuseWhileHeld(agent: Agent, model?: string): void {
   );
 }
 
-/** For a write turn, which would leave its edits half done if the quota ran out. */
-export function quotaWarnings(agent: Agent): string[] {
+/** A sentence for each window of the quota that is nearly used up, with what follows from that. */
+export function quotaWarnings(agent: Agent, consequence: string): string[] {
   const { windows = [], readAt = 0 } = agent.quota.last() ?? {};
   return windows.flatMap(({ windowMinutes, usedPercent, resetsAt }) => {
     if (usedPercent < NEARLY_SPENT_PERCENT) return [];
     const reading = `${usedPercent}% used ${timeAgo(readAt)}`;
-    const warning = `${agent.label}'s ${windowName(windowMinutes)} quota was ${reading}, so edits may stop half done.`;
+    const warning = `${agent.label}'s ${windowName(windowMinutes)} quota was ${reading}, so ${consequence}.`;
     return resetsAt ? `${warning} ${describeReset(resetsAt)}` : warning;
   });
 }
@@ -121,8 +119,7 @@ export function createBudget(maxTokens: number): string {
 
 /** Call before a turn starts. An agent reports tokens only as a turn ends, so the last turn can overdraw. */
 export function requireBudget(id: string): void {
-  const budget = budgetStore.read(id);
-  if (!budget) throw new UserError(`There is no budget "${id}".`, 'Pass the id exactly as it was issued.');
+  const budget = budgetStore.require(id, 'budget', 'Pass the id exactly as it was issued.');
   if (budget.spentTokens < budget.maxTokens) return;
   throw new UserError(
     `The budget of ${count(budget.maxTokens, 'token')} is spent (${count(budget.spentTokens, 'token')} used).`,

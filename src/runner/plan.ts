@@ -192,7 +192,7 @@ export async function planTurn(request: TurnRequest, arm?: ThreadArm): Promise<T
     warnings: [
       ...(warning ? [warning] : []),
       ...(outgrown ? [`After ${count(outgrown.turnCount, 'turn')}, a fresh thread took over with the notes.`] : []),
-      ...(writes ? quotaWarnings(agent) : []),
+      ...(writes ? quotaWarnings(agent, 'edits may stop half done') : []),
     ],
   };
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { timeoutSchema } from '../config/settings.ts';
+import { timeoutSchema } from '../config/list.ts';
 import { readConfig } from '../config/store.ts';
 import { validate } from '../system/validate.ts';
 import {

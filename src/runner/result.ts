@@ -6,7 +6,7 @@ import { agentNamed } from '../agents/registry.ts';
 import type { Outcome } from '../log/row.ts';
 import { UserError } from '../system/errors.ts';
 import { count, truncate } from '../system/text.ts';
-import { hasEnded, type Job } from './job.ts';
+import { hasEnded, type Job, type ShownJob, shownOf } from './job.ts';
 import { describeReset, LIMIT_KINDS } from './limits.ts';
 import { MAX_DIFF_BYTES } from './workspace/changes.ts';
 
@@ -62,25 +62,6 @@ export function explainFailure(job: Job, message?: string): string | undefined {
   return [cause(job, agent.label), ...detail, ...fallback, nextStep(job, agent)].join('\n');
 }
 
-/** The fields of a job that are Tandem's own business, and are left out of a result. */
-const BOOKKEEPING = [
-  'pid',
-  'birth',
-  'steady',
-  'inbox',
-  'agentPid',
-  'deadline',
-  'inputHash',
-  'toolUseId',
-  'turnIds',
-  'isBackground',
-  'newThread',
-  'hasSchema',
-  'serviceTier',
-  'isStarting',
-] as const;
-type ShownJob = Omit<Job, (typeof BOOKKEEPING)[number]>;
-
 /** A job, with the text that only the live turn or the agent's history can give. */
 export interface TurnResult extends Omit<ShownJob, 'outcome'> {
   turnId?: string;
@@ -123,9 +104,8 @@ export function answerOf({ hasSchema }: Job, activity: Activity[]): Answer {
 }
 
 export function toResult(job: Job, { activity, message, diff, isDiffCut }: TurnText = { activity: [] }): TurnResult {
-  const shown = Object.entries(job).filter(([field]) => !BOOKKEEPING.some((hidden) => hidden === field));
   return {
-    ...(Object.fromEntries(shown) as ShownJob),
+    ...shownOf(job),
     turnId: job.turnIds.at(-1),
     resumeCommand: job.threadId && agentNamed(job.agent).threads.resumeCommand?.(job.threadId),
     outcome: job.outcome ?? 'unknown',

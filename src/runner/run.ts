@@ -18,7 +18,6 @@ import { keepChosen, recordLostThread, recordRow, registerTurn, rowOf } from './
 import { checkRequest, type TurnRequest, turnArguments } from './request.ts';
 import { type Answer, answerOf, readResult, type TurnResult, toResult } from './result.ts';
 import { onlyReads, type WorkspaceChanges, type WorkspaceWatch, watchWorkspace } from './workspace/changes.ts';
-import { summarize } from './workspace/summary.ts';
 import { outsideList } from './workspace/write-scope.ts';
 
 /** The turn, and the retry on the fallback if there was one. */
@@ -60,10 +59,7 @@ function conclude({ plan, root }: Claim, job: Job, attempts: Attempts, changes?:
     degraded: last.isDegraded || undefined,
     checkpoint: changes?.files.length === 0 ? undefined : job.checkpoint,
     fileChanges: changes?.listed,
-    violations:
-      violations.length > 0
-        ? summarize(violations.map((path) => ({ path, kind: 'modified' }))).map(({ path }) => path)
-        : undefined,
+    violations: violations.length > 0 ? violations : undefined,
     warnings: [
       ...job.warnings,
       ...new Set(attempts.flatMap((attempt) => attempt?.warnings ?? [])),

@@ -3,6 +3,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { Script } from 'node:vm';
+import { orUndefined } from './errors.ts';
 
 /** The bundle's file, set by the build. Its name has a hash, since V8 compares only the source's length. */
 declare const BUNDLE: string;
@@ -21,18 +22,9 @@ const WORTHWHILE_GROWTH = 1.1;
 const SELDOM_QUERY = ['', 'usage'];
 let isUnusualRun = false;
 
-/** Where the package's folder is read-only there is no cache, and Tandem starts more slowly. */
-function attempt<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch {
-    return undefined;
-  }
-}
-
 function saveCache(data: Buffer): void {
   // Not recursive: `uninstall` may just have removed this very package.
-  attempt(() => mkdirSync(dirname(cacheFile), 0o700));
+  orUndefined(() => mkdirSync(dirname(cacheFile), 0o700));
   const draft = `${cacheFile}.${process.pid}`;
   try {
     writeFileSync(draft, data, { mode: 0o600, flush: true });
@@ -52,7 +44,9 @@ function mapStack(stack: string): string {
     if (!('originalSource' in found)) return place;
     return `${found.originalSource.replace('../', '')}:${found.originalLine + 1}:${found.originalColumn + 1}`;
   };
-  return head + rests.map((rest) => attempt(() => rest.replace(/^([\w.-]+):(\d+):(\d+)/, sourceOf)) ?? rest).join('');
+  return (
+    head + rests.map((rest) => orUndefined(() => rest.replace(/^([\w.-]+):(\d+):(\d+)/, sourceOf)) ?? rest).join('')
+  );
 }
 
 /** These take a tenth of a hook's time or more each, and many runs import them without calling them. */
@@ -70,7 +64,8 @@ process.on('uncaughtExceptionMonitor', (error: unknown) => {
   if (error instanceof Error && error.stack) error.stack = mapStack(error.stack);
 });
 
-const cachedData = attempt(() => readFileSync(cacheFile));
+// Where the package's folder is read-only there is no cache, and Tandem starts more slowly.
+const cachedData = orUndefined(() => readFileSync(cacheFile));
 // The bundle is one function, in ASCII.
 const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
 const cachedBytes = script.cachedDataRejected ? 0 : (cachedData?.length ?? 0);
@@ -78,6 +73,6 @@ process.once('exit', (code) => {
   const share = OFFERING_SHARE[process.cpuUsage().user / 1000 > MUCH_WORK_CPU_MS ? 'didMuch' : 'didLittle'];
   if (code !== 0 || isUnusualRun || (cachedBytes > 0 && Math.random() > share)) return;
   const data = script.createCachedData();
-  if (data.length > cachedBytes * WORTHWHILE_GROWTH) attempt(() => saveCache(data));
+  if (data.length > cachedBytes * WORTHWHILE_GROWTH) orUndefined(() => saveCache(data));
 });
 script.runInThisContext()(requireOnUse, filename);

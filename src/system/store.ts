@@ -38,6 +38,13 @@ export class Store<T> {
     return readJson(this.path(id), schema);
   }
 
+  /** `noun` is what the user calls such a record, and `hint` says where to find a right id. */
+  require(id: string, noun: string, hint: string): T {
+    const record = this.read(id);
+    if (record) return record;
+    throw new UserError(`There is no ${noun} "${truncate(id, 60)}".`, hint);
+  }
+
   write(id: string, record: T): T {
     writeJson(this.path(id), record);
     return record;

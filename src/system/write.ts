@@ -34,7 +34,7 @@ const DRAFT = '.tandem-draft-';
 const RENAME_PATIENCE_MS = 2000;
 
 /** Runs a write, and names the path and the cause if the system refuses it. */
-function writing<T>(path: string, write: () => T): T {
+export function writing<T>(path: string, write: () => T): T {
   try {
     return write();
   } catch (error) {

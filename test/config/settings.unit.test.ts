@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod/mini';
 import { findSetting } from '../../src/config/keys.ts';
-import { SETTINGS } from '../../src/config/settings.ts';
+import { SETTINGS } from '../../src/config/list.ts';
 import { nest, schemaOf, withSkillForms } from '../../src/config/table.ts';
 
 test("one entry gives a nested default, a check, and a skill's form that has no default", () => {

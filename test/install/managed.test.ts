@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { sessionOptions } from '../../src/agents/claude/headless.ts';
 import { agents } from '../../src/agents/registry.ts';
-import { MANAGED_SETTINGS } from '../../src/install/doctor/claude-settings.ts';
+import { checkManaged } from '../../src/install/doctor/claude-settings.ts';
 import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -27,7 +27,7 @@ test.each([
   [{ 'managed-mcp.json': { mcpServers: {} } }, 'has no server "codex"'],
 ])('doctor names what blocks Tandem in %j', async (files, detail) => {
   managing(files);
-  expect(await MANAGED_SETTINGS.run()).toMatchObject({ status: 'fail', detail: expect.stringContaining(detail) });
+  expect(await checkManaged()).toMatchObject({ status: 'fail', detail: expect.stringContaining(detail) });
 });
 
 test('doctor passes managed settings that allow Tandem, and a later file wins', async () => {
@@ -35,7 +35,7 @@ test('doctor passes managed settings that allow Tandem, and a later file wins', 
     'managed-settings.json': { disableAllHooks: true, allowedMcpServers: [{ serverName: 'codex' }] },
     'managed-settings.d/later.json': { disableAllHooks: false },
   });
-  expect(await MANAGED_SETTINGS.run()).toMatchObject({ status: 'ok' });
+  expect(await checkManaged()).toMatchObject({ status: 'ok' });
 });
 
 test('with a managed MCP file, a turn denies its tools instead of passing the flag that Claude Code refuses', () => {

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import * as z from 'zod/mini';
-import { WORKFLOWS } from '../../config/settings.ts';
+import { WORKFLOWS } from '../../config/list.ts';
 import { describeCheckpoints, describeRestore, describeRestorePlan, describeStep } from '../../report/collab.ts';
 import { describeTurn } from '../../report/turn.ts';
 import { USER } from '../../runner/request.ts';
-import type { RestoreOptions } from '../../runner/workspace/restore.ts';
+import type { Restored, RestoreOptions } from '../../runner/workspace/restore.ts';
 import { hasSnapshot, listCheckpoints } from '../../runner/workspace/snapshot.ts';
 import { terminationSignal } from '../../system/process.ts';
 import { parseJsonAs } from '../../system/validate.ts';
@@ -14,8 +14,8 @@ import type { CallSettings } from '../../workflows/collab/settings.ts';
 import type { Action, StepInput } from '../../workflows/collab/step.ts';
 import { restoreAndNote } from '../../workflows/follow-work.ts';
 import { findingSchema } from '../../workflows/review/findings.ts';
-import { choiceOption, commaList, formatOption, modelName, wholeNumber } from '../options.ts';
-import { type Format, printAs, printNotice } from '../output.ts';
+import { choiceOption, commaList, modelName, subcommand, wholeNumber } from '../options.ts';
+import { type Format, printAs, printing, printNotice, readable } from '../output.ts';
 import { readPrompt } from '../turn.ts';
 
 const PLAN_SHAPE = '{"files":[{"path":"…","change":"…","reason":"…"}],"risks":["…"],"tests":["…"]}';
@@ -34,13 +34,11 @@ function showStart({ run, instruction, notices = [] }: Started): string {
 }
 
 const showingPlan: RestoreOptions = { onPlan: (plan) => printNotice(describeRestorePlan(plan)) };
+const restore = (checkpoint: string): Promise<Restored> => restoreAndNote(checkpoint, showingPlan);
 
 function addStep(parent: Command, action: Action, description: string): Command {
-  return parent
-    .command(`${action} <run> [prompt...]`)
-    .description(description)
+  return subcommand(parent, `${action} <run> [prompt...]`, description)
     .option('--force', 'run despite a hold after a usage limit')
-    .addOption(formatOption())
     .action(async (run: string, words: string[], options: StepInput & { force?: boolean; format: Format }) => {
       const prompt = words.length > 0 ? await readPrompt(words) : undefined;
       const call = { caller: USER, force: options.force, options: { signal: terminationSignal() } };
@@ -55,18 +53,13 @@ export default function collab(command: Command): void {
   command
     .description('plan, implement and review with Codex, one step at a time')
     .addHelpText('after', '\nEach step prints what to do next. A prompt of "-" is read from standard input.');
-  command
-    .command('start')
-    .description('begin a run, and print its id')
+  subcommand(command, 'start', 'begin a run, and print its id')
     .addOption(choiceOption('--workflow <name>', 'who plans and reviews', WORKFLOWS))
     .option('--model <id>', "Codex's model", modelName)
     .option('--max-plan-rounds <n>', 'the cap on planning', wholeNumber(1))
     .option('--max-review-rounds <n>', 'the cap on reviews', wholeNumber(1))
     .option('--cwd <folder>', 'where the work is')
-    .addOption(formatOption())
-    .action(async ({ format, ...call }: CallSettings & { cwd?: string; format: Format }) => {
-      printAs(format, await startCollab(call, USER), showStart);
-    });
+    .action(printing((call: CallSettings & { cwd?: string }) => startCollab(call, USER), showStart));
   addStep(command, 'plan', 'have Codex plan the task; when Claude leads, submit --plan').option(
     '--plan <json>',
     PLAN_SHAPE,
@@ -82,28 +75,12 @@ export default function collab(command: Command): void {
     FINDINGS_SHAPE,
     json(z.array(findingSchema), FINDINGS_SHAPE),
   );
-  command
-    .command('restore <run>')
-    .description("put the files back as they were before Codex first wrote; also takes a checkpoint's id")
-    .addOption(formatOption())
-    .action(async (id: string, { format }: { format: Format }) => {
-      const restoring = hasSnapshot(id) ? restoreAndNote(id, showingPlan) : restoreRun(id, USER, showingPlan);
-      printAs(format, await restoring, describeRestore);
-    });
-  command
-    .command('undo <checkpoint>')
-    .description('take back a restore')
-    .addOption(formatOption())
-    .action(async (id: string, { format }: { format: Format }) =>
-      printAs(format, await restoreAndNote(id, showingPlan), describeRestore),
-    );
-  command
-    .command('checkpoints')
-    .description('list what can be put back, and any restore that was interrupted')
-    .addOption(formatOption())
-    .action(({ format }: { format: Format }) => {
-      const { items, problems } = listCheckpoints();
-      printAs(format, items, describeCheckpoints);
-      for (const problem of problems) printNotice(problem);
-    });
+  const about = "put the files back as they were before Codex first wrote; also takes a checkpoint's id";
+  subcommand(command, 'restore <run>', about).action(
+    printing((id: string) => (hasSnapshot(id) ? restore(id) : restoreRun(id, USER, showingPlan)), describeRestore),
+  );
+  subcommand(command, 'undo <checkpoint>', 'take back a restore').action(printing(restore, describeRestore));
+  subcommand(command, 'checkpoints', 'list what can be put back, and any restore that was interrupted').action(
+    printing(() => readable(listCheckpoints()), describeCheckpoints),
+  );
 }

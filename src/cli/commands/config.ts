@@ -7,7 +7,7 @@ import { editSettings } from '../../improve/decisions/edits.ts';
 import { syncSetup } from '../../install/sync.ts';
 import { UserError } from '../../system/errors.ts';
 import { parseDuration } from '../../system/time.ts';
-import { commaList, formatOption } from '../options.ts';
+import { commaList, subcommand } from '../options.ts';
 import { type Format, printAs, printNotice } from '../output.ts';
 import { summarizeSteps } from '../setup/describe.ts';
 
@@ -41,11 +41,8 @@ async function store(key: string, value: unknown): Promise<void> {
 
 export default function config(command: Command): void {
   command.description('read and change settings');
-  command
-    .command('get', { isDefault: true })
-    .description('print one setting, or all of them')
+  subcommand(command, 'get', 'print one setting, or all of them', { isDefault: true })
     .argument('[key]', 'a dotted key, such as model.codex.primary.reasoning')
-    .addOption(formatOption())
     .action((key: string | undefined, { format }: { format: Format }) => {
       const { settings } = readConfig();
       printAs(format, key === undefined ? settings : valueAt(settings, key), show);

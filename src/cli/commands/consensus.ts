@@ -3,8 +3,8 @@ import { describeMerged } from '../../report/consensus.ts';
 import { readStdin } from '../../system/stdin.ts';
 import { renderTable } from '../../system/table.ts';
 import { type ConsensusRun, listRuns, mergeRun, startRun } from '../../workflows/consensus/runs.ts';
-import { formatOption, wholeNumber } from '../options.ts';
-import { type Format, printAs, printNotice } from '../output.ts';
+import { subcommand, wholeNumber } from '../options.ts';
+import { printing, readable } from '../output.ts';
 
 function showStart({ runId, heads }: ConsensusRun): string {
   const lines = heads.map(({ head, nonce, budget }) => `${head}: nonce ${nonce}${budget ? `, budget ${budget}` : ''}`);
@@ -24,26 +24,14 @@ function showRuns(runs: ConsensusRun[]): string {
 
 export default function consensus(command: Command): void {
   command.description('merge the plans of three independent heads (Cerberus)');
-  command
-    .command('start')
-    .description('issue a nonce for each head, and a token budget for those that ask Codex')
-    .addOption(formatOption())
-    .action(({ format }: { format: Format }) => printAs(format, startRun(), showStart));
-  command
-    .command('merge <run>')
-    .description('merge two or three plans from standard input, each ended by its "cerberus-nonce:" line')
-    .addOption(formatOption())
-    .action(async (run: string, { format }: { format: Format }) => {
-      printAs(format, mergeRun(run, await readStdin('The input', 2 ** 20)), describeMerged);
-    });
-  command
-    .command('list')
-    .description('show the latest runs and their scores')
+  subcommand(command, 'start', 'issue a nonce for each head, and a token budget for those that ask Codex').action(
+    printing(startRun, showStart),
+  );
+  const about = 'merge two or three plans from standard input, each ended by its "cerberus-nonce:" line';
+  subcommand(command, 'merge <run>', about).action(
+    printing(async (run: string) => mergeRun(run, await readStdin('The input', 2 ** 20)), describeMerged),
+  );
+  subcommand(command, 'list', 'show the latest runs and their scores')
     .option('--limit <count>', 'how many', wholeNumber(1), 10)
-    .addOption(formatOption())
-    .action(({ format, limit }: { format: Format; limit: number }) => {
-      const { items, problems } = listRuns();
-      for (const problem of problems) printNotice(problem);
-      printAs(format, items.slice(0, limit), showRuns);
-    });
+    .action(printing(({ limit }: { limit: number }) => readable(listRuns()).slice(0, limit), showRuns));
 }

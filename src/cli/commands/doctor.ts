@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { runChecks } from '../../install/doctor/check.ts';
-import { DOCTOR_CHECKS } from '../../install/doctor/checks.ts';
+import { doctorChecks } from '../../install/doctor/checks.ts';
 import { formatOption } from '../options.ts';
 import { type Format, printAs } from '../output.ts';
 import { describeChecks } from '../setup/describe.ts';
@@ -10,7 +10,7 @@ export default function doctor(command: Command): void {
     .description('run the installed hook, gate and server, and say how to fix what fails')
     .addOption(formatOption())
     .action(async ({ format }: { format: Format }) => {
-      const results = await runChecks(DOCTOR_CHECKS);
+      const results = await runChecks(doctorChecks());
       printAs(format, results, describeChecks);
       if (results.some(({ status }) => status === 'fail')) process.exitCode = 1;
     });

@@ -15,8 +15,8 @@ import { timeAgo } from '../../system/time.ts';
 import { workInBackground } from '../../workflows/delegate.ts';
 import { undoAndNote } from '../../workflows/follow-work.ts';
 import { cancelAndPrint, printEnded, waitAndPrint } from '../job.ts';
-import { duration, formatOption, wholeNumber } from '../options.ts';
-import { type Format, print, printAs, printNotice } from '../output.ts';
+import { duration, subcommand, wholeNumber } from '../options.ts';
+import { type Format, print, printAs, printNotice, readable } from '../output.ts';
 import { readPrompt } from '../turn.ts';
 
 const stateOf = (job: Job): string => job.outcome ?? 'running';
@@ -50,21 +50,13 @@ async function tail(name: string, { format, hold }: { format: Format; hold?: boo
 export default function jobs(command: Command): void {
   command.description('follow, read, steer, cancel and undo turns');
   const onJob = (name: string, description: string): Command =>
-    command
-      .command(name)
-      .description(description)
-      .argument('<job>', "a job's id, or its turn's")
-      .addOption(formatOption());
+    subcommand(command, name, description).argument('<job>', "a job's id, or its turn's");
 
-  command
-    .command('list', { isDefault: true })
-    .description('the jobs of the last 14 days, newest first')
+  subcommand(command, 'list', 'the jobs of the last 14 days, newest first', { isDefault: true })
     .option('--limit <n>', 'how many to show', wholeNumber(1), 50)
-    .addOption(formatOption())
     .action(async ({ limit, format }: { limit: number; format: Format }) => {
-      const { items, problems } = await listJobs();
-      for (const problem of problems) printNotice(problem);
-      printAs(format, items.slice(0, limit).map(withState), jobTable);
+      const recent = readable(await listJobs());
+      printAs(format, recent.slice(0, limit).map(withState), jobTable);
     });
   onJob('wait', 'wait for a job to end, and print its answer')
     .option('--timeout <duration>', 'give up after this long; the job runs on', duration)
@@ -80,11 +72,8 @@ export default function jobs(command: Command): void {
     .action(async (name: string, words: string[], { format }: { format: Format }) => {
       refuseNestedTurn();
       const { jobId, threadId } = await steerJob(name, await readPrompt(words), USER);
-      printAs(
-        format,
-        { jobId, threadId, steered: true },
-        () => `Job ${jobId} gets the correction with its next request.`,
-      );
+      const done = `Job ${jobId} gets the correction with its next request.`;
+      printAs(format, { jobId, threadId, steered: true }, () => done);
     });
   onJob('undo', "take back a write turn's changes, unless one of its files was edited since")
     .option('--dry-run', 'only show what would be restored, removed and left alone')

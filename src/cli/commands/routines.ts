@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command, OptionValues } from 'commander';
 import {
   type Routine,
   renderRoutine,
@@ -11,8 +11,8 @@ import { renderTable } from '../../system/table.ts';
 import { isoTime } from '../../system/time.ts';
 import { SANDBOXES, type Sandbox } from '../../system/vocabulary.ts';
 import { checkedNote } from '../../threads/thread.ts';
-import { choiceOption, formatOption, variableOption } from '../options.ts';
-import { type Format, printAs, printNotice } from '../output.ts';
+import { choiceOption, subcommand, variableOption } from '../options.ts';
+import { printing, printNotice, readable } from '../output.ts';
 
 function routineTable(routines: Routine[]): string {
   if (routines.length === 0) return 'No routines. Save one with "tandem routines save NAME --template TEXT".';
@@ -33,35 +33,22 @@ function save(name: string, { template, sandbox }: { template?: string; sandbox?
 
 export default function routines(command: Command): void {
   command.description('keep prompts that you send again and again, with {{variables}}');
-  command
-    .command('list', { isDefault: true })
-    .description('list the routines')
-    .addOption(formatOption())
-    .action(({ format }: { format: Format }) => {
-      const { items, problems } = routineStore.list();
-      for (const problem of problems) printNotice(problem);
-      printAs(format, items, routineTable);
-    });
-  command
-    .command('show <name>')
-    .description("print a routine's template")
-    .addOption(formatOption())
-    .action((name: string, { format }: { format: Format }) =>
-      printAs(format, requireRoutine(name), ({ promptTemplate }) => promptTemplate),
-    );
+  subcommand(command, 'list', 'list the routines', { isDefault: true }).action(
+    printing(() => readable(routineStore.list()), routineTable),
+  );
+  subcommand(command, 'show <name>', "print a routine's template").action(
+    printing(requireRoutine, ({ promptTemplate }) => promptTemplate),
+  );
   command
     .command('save <name>')
     .description('create a routine, or change what is named')
     .option('--template <text>', 'the prompt, with {{variables}}', checkedNote)
     .addOption(choiceOption('--sandbox <mode>', 'what its turns may do', SANDBOXES))
     .action(save);
-  command
-    .command('render <name>')
-    .description('print the prompt with its variables filled in')
+  subcommand(command, 'render <name>', 'print the prompt with its variables filled in')
     .addOption(variableOption())
-    .addOption(formatOption())
-    .action((name: string, options: { var?: Map<string, string>; format: Format }) =>
-      printAs(options.format, renderRoutine(requireRoutine(name), options.var ?? new Map()), String),
+    .action(
+      printing((name: string, options: OptionValues) => renderRoutine(requireRoutine(name), options.var), String),
     );
   command
     .command('remove <name>')

@@ -19,10 +19,7 @@ async function toRequest(words: string[], options: RunOptions): Promise<TurnRequ
     return { ...request, prompt: await readPrompt(words) };
   }
   const routine = requireRoutine(options.routine);
-  const prompt = [
-    renderRoutine(routine, options.var ?? new Map()),
-    ...(words.length > 0 ? [await readPrompt(words)] : []),
-  ];
+  const prompt = [renderRoutine(routine, options.var), ...(words.length > 0 ? [await readPrompt(words)] : [])];
   const { skill = routine.name, sandbox = routine.sandbox } = request;
   return { ...request, skill, sandbox, prompt: prompt.join('\n\n') };
 }

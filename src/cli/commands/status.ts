@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { readStatus, type Status } from '../../install/status.ts';
 import { formatOption } from '../options.ts';
-import { type Format, printAs } from '../output.ts';
+import { printing } from '../output.ts';
 import { describeSettings, describeSteps, shortPath } from '../setup/describe.ts';
 
 function describe({ installedVersion, version, home, choices, drift, kept, holds }: Status): string {
@@ -22,5 +22,5 @@ export default function status(command: Command): void {
   command
     .description('show the set-up, and whether the installed files match it')
     .addOption(formatOption())
-    .action(({ format }: { format: Format }) => printAs(format, readStatus(), describe));
+    .action(printing(readStatus, describe));
 }

@@ -13,7 +13,7 @@ import { acknowledge, handleEvent, readReport, resumeWatch } from '../../workflo
 import { checkReply, type Delivery, listDeliveries, sendReply } from '../../workflows/supervise/reply.ts';
 import { startWatcher, stopWatcher, watcherStatus } from '../../workflows/supervise/service.ts';
 import { type Wake, waitForEvent } from '../../workflows/supervise/wait.ts';
-import type { AckDecision } from '../../workflows/supervise/watch.ts';
+import type { AckDecision, WatchView } from '../../workflows/supervise/watch.ts';
 import {
   ACK_DECISIONS,
   DEFAULT_WAKES,
@@ -24,8 +24,8 @@ import {
   viewWatch,
 } from '../../workflows/supervise/watch.ts';
 import { runWatcher } from '../../workflows/supervise/watcher.ts';
-import { duration, formatOption, wholeNumber } from '../options.ts';
-import { type Format, printAs, printNotice } from '../output.ts';
+import { duration, subcommand, wholeNumber } from '../options.ts';
+import { type Format, printAs, printing, printNotice, readable } from '../output.ts';
 import { readPrompt } from '../turn.ts';
 
 interface Options {
@@ -38,9 +38,7 @@ interface Options {
   steer?: boolean;
 }
 
-function subcommand(parent: Command, usage: string, description: string): Command {
-  return parent.command(usage).description(description).addOption(formatOption());
-}
+const describeWatch = (watch: WatchView): string => watchTable([watch]);
 
 async function wait(id: string, { timeout, format }: Options): Promise<void> {
   // A background command can outlive the Claude Code that started it, and must not swallow an event then.
@@ -62,22 +60,18 @@ async function wait(id: string, { timeout, format }: Options): Promise<void> {
 }
 
 function addWatchCommands(command: Command): void {
-  subcommand(command, 'list', 'all watches, newest first').action(({ format }: Options) => {
-    const { items, problems } = readWatches();
-    for (const problem of problems) printNotice(problem);
-    printAs(format, items.map(viewWatch), watchTable);
-  });
-  subcommand(command, 'events <watch>', "a watch's events").action((id: string, { format }: Options) =>
-    printAs(format, requireWatch(id).events.map(viewEvent), eventTable),
+  subcommand(command, 'list', 'all watches, newest first').action(
+    printing(() => readable(readWatches()).map(viewWatch), watchTable),
+  );
+  subcommand(command, 'events <watch>', "a watch's events").action(
+    printing((id: string) => requireWatch(id).events.map(viewEvent), eventTable),
   );
   subcommand(command, 'wait <watch>', "print the next event's id, once there is one")
     .option('--timeout <duration>', 'give up after this long', duration)
     .action(wait);
   subcommand(command, 'resume <watch>', 'take up a paused or completed watch')
     .option('--wakes <n>', 'how many more it may have', wholeNumber(1), DEFAULT_WAKES)
-    .action(async (id: string, { wakes, format }: Options) =>
-      printAs(format, await resumeWatch(id, wakes), (watch) => watchTable([watch])),
-    );
+    .action(printing((id: string, { wakes }: Options) => resumeWatch(id, wakes), describeWatch));
   subcommand(command, 'remove <watch>', 'forget a watch; its thread stays, and a running turn runs on').action(
     async (id: string, { format }: Options) => {
       refuseNestedTurn();
@@ -92,7 +86,7 @@ function addFollowUpCommands(command: Command): void {
     command,
     'handle <event>',
     "an event with its goal and preview; for a watch's id, the oldest open one",
-  ).action(async (id: string, { format }: Options) => printAs(format, await handleEvent(id), describeBriefing));
+  ).action(printing(handleEvent, describeBriefing));
   subcommand(command, 'report <event>', "a page of the event's own turn")
     .option('--offset <n>', 'where to go on', wholeNumber(0))
     .action((id: string, { offset, format }: Options) => {
@@ -105,27 +99,17 @@ function addFollowUpCommands(command: Command): void {
     .option('--request-id <id>', 'makes the call safe to repeat')
     .option('--interrupt', 'cancel a running turn instead of waiting for its end')
     .addOption(new Option('--steer', 'add it to a running turn instead').conflicts('interrupt'))
-    .action(async (id: string, words: string[], { requestId, interrupt, steer, format }: Options) => {
-      const delivery = await sendReply({
-        id,
-        text: await readPrompt(words),
-        requestId,
-        interrupt,
-        steer,
-        caller: USER,
-      });
+    .action(async (id: string, words: string[], { format, ...how }: Options) => {
+      const delivery = await sendReply({ ...how, id, text: await readPrompt(words), caller: USER });
       printAs(format, delivery, (delivery) => deliveryTable([delivery]));
       if (delivery.state === 'failed') process.exitCode = 1;
     });
   subcommand(command, 'delivery <watch> [requestId]', 'what became of the replies').action(
-    async (id: string, requestId: string | undefined, { format }: Options) =>
-      printAs(format, await listDeliveries(id, requestId), deliveryTable),
+    printing(listDeliveries, deliveryTable),
   );
   subcommand(command, 'ack <event>', 'go on watching (rearm), end the watch (complete) or send the event again (retry)')
     .addArgument(new Argument('<decision>').choices(ACK_DECISIONS))
-    .action(async (id: string, decision: AckDecision, { format }: Options) =>
-      printAs(format, await acknowledge(id, decision, 'user'), (watch) => watchTable([watch])),
-    );
+    .action(printing((id: string, decision: AckDecision) => acknowledge(id, decision, 'user'), describeWatch));
 }
 
 async function setAutostart(state: 'on' | 'off', { format }: Options): Promise<void> {
@@ -146,9 +130,7 @@ function addServiceCommands(service: Command): void {
   subcommand(service, 'autostart', 'say whether the watcher starts at login: on or off')
     .addArgument(new Argument('<state>').choices(['on', 'off']))
     .action(setAutostart);
-  subcommand(service, 'status', 'show whether the watcher runs').action(({ format }: Options) =>
-    printAs(format, watcherStatus(), describeWatcher),
-  );
+  subcommand(service, 'status', 'show whether the watcher runs').action(printing(watcherStatus, describeWatcher));
   const changes = [
     ['start', 'start the watcher, if a watch is active', startWatcher],
     ['stop', 'stop the watcher until "start" or a new watch', stopWatcher],
@@ -181,14 +163,7 @@ export default function watch(command: Command): void {
     );
   command.command('listen', { hidden: true }).action(runWakeHook);
   command.command('serve', { hidden: true }).action(async () => {
-    const [{ serve }, { followUpTool }] = await Promise.all([
-      import('../../mcp/server.ts'),
-      import('../../mcp/tools/codex-watch.ts'),
-    ]);
-    await serve({
-      name: 'watch',
-      instructions: 'Follows up the Codex task that you were woken for.',
-      tools: [followUpTool],
-    });
+    const { serve } = await import('../../mcp/server.ts');
+    await serve((await import('../../mcp/servers.ts')).watchServer);
   });
 }

@@ -6,7 +6,7 @@ import { SANDBOXES } from '../../system/vocabulary.ts';
 import { placeOf, removeThread, upsertThread } from '../../threads/catalog.ts';
 import { isUuid } from '../../threads/id.ts';
 import { checkedNote, NOTE_KINDS, STATUSES, STRATEGIES, type Strategy, type Thread } from '../../threads/thread.ts';
-import { approvalPolicyOption, choiceOption, commaList, formatOption, skillName } from '../options.ts';
+import { approvalPolicyOption, choiceOption, commaList, skillName, subcommand } from '../options.ts';
 import { type Format, printJson, printNotice } from '../output.ts';
 import { annotate, lookUpThread, requireKnownThread } from './lookup.ts';
 
@@ -58,11 +58,7 @@ function withOptions(thread: Thread, options: NewOptions): Thread {
 
 export function addEditCommands(threads: Command): void {
   const command = (name: string, description: string): Command =>
-    threads
-      .command(name)
-      .description(description)
-      .argument('<id>', "the thread's id, or its start")
-      .addOption(formatOption());
+    subcommand(threads, name, description).argument('<id>', "the thread's id, or its start");
 
   command('new', 'register a thread, or change what is named')
     .aliases(['upsert', 'touch'])

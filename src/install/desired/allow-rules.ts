@@ -1,5 +1,4 @@
 import type { Settings } from '../../config/settings.ts';
-import type { RuleResource } from '../resource.ts';
 
 /**
  * The tools that Claude Code may call without asking, and when each exists. A rule covers every action of its tool, so
@@ -17,9 +16,7 @@ const ruleFor = (tool: string): string => `mcp__codex__${tool}`;
 
 export const ALLOW_RULES = Object.keys(HARMLESS_TOOLS).map(ruleFor);
 
-export function allowRules(settings: Settings): RuleResource[] {
+export function allowRules(settings: Settings): string[] {
   if (!settings.allowRules || settings.usageMode === 'none') return [];
-  return Object.entries(HARMLESS_TOOLS).flatMap(([tool, exists]) =>
-    exists(settings) ? { kind: 'rule', list: 'allow', rule: ruleFor(tool) } : [],
-  );
+  return Object.entries(HARMLESS_TOOLS).flatMap(([tool, exists]) => (exists(settings) ? ruleFor(tool) : []));
 }

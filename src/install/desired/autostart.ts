@@ -14,7 +14,6 @@ type Variables = Record<string, string>;
 const NAME = 'tandem-watcher';
 
 const file = (path: string, lines: string[], end = '\n'): FileResource => ({
-  kind: 'file',
   path,
   content: lines.map((line) => line + end).join(''),
 });

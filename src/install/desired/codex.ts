@@ -7,7 +7,7 @@ import type { Settings } from '../../config/settings.ts';
 import { codexPath } from '../../system/home.ts';
 import { launcherCommand, launcherFile, namesLauncher, shellPath } from '../locations.ts';
 import type { InstallRecord } from '../record.ts';
-import type { Resource } from '../resource.ts';
+import type { Desired } from '../resource.ts';
 import { renderAsset } from './template.ts';
 
 /** Codex hands its servers little of its environment. These are names only: Codex passes on the values it has. */
@@ -30,13 +30,12 @@ export const holdHook = () => ({
 export const isHoldHook = (command: string): boolean => namesLauncher(command) && command.endsWith(' hold');
 
 /** The launcher's part of the hook is a POSIX shell script, which Codex cannot run on Windows. */
-export function holdHooks(record: InstallRecord, { holdPolls }: Settings): Resource[] {
-  if (!holdPolls || process.platform === 'win32') return [];
-  return codexHomes(record).map((home) => ({ kind: 'codex-hook', home }));
+export function heldHomes(record: InstallRecord, { holdPolls }: Settings): string[] {
+  return holdPolls && process.platform !== 'win32' ? codexHomes(record) : [];
 }
 
 /** The server and its skill. */
-export function inCodex(record: InstallRecord, { patterns }: Settings): Resource[] {
+export function inCodex(record: InstallRecord, { patterns }: Settings): Desired {
   const supervises = patterns.includes('supervise');
   const entry = {
     ...launcherCommand('mcp', '--agent=claude'),
@@ -46,14 +45,12 @@ export function inCodex(record: InstallRecord, { patterns }: Settings): Resource
     tools: { claude: { approval_mode: 'approve' }, ...(supervises && { 'codex-watch': { approval_mode: 'approve' } }) },
   };
   const skills = ['claude-companion', ...(supervises ? ['codex-supervise'] : [])];
-  return codexHomes(record).flatMap((home): Resource[] => [
-    ...skills.map(
-      (name): Resource => ({
-        kind: 'file',
-        path: join(home, 'skills', name, 'SKILL.md'),
-        content: renderAsset(`codex/${name}.md`, {}),
-      }),
-    ),
-    { kind: 'codex-server', path: join(home, 'config.toml'), entry },
-  ]);
+  const homes = codexHomes(record);
+  const files = homes.flatMap((home) =>
+    skills.map((name) => ({
+      path: join(home, 'skills', name, 'SKILL.md'),
+      content: renderAsset(`codex/${name}.md`, {}),
+    })),
+  );
+  return { files, codexServers: new Map(homes.map((home) => [join(home, 'config.toml'), entry])) };
 }

@@ -2,7 +2,7 @@ import { WAKE_HOOK_ARGUMENTS } from '../../agents/claude/hook-settings.ts';
 import { CODEX_TOOLS, CODEX_TURN_TOOLS, SHELL_TOOLS } from '../../agents/claude/tool-call.ts';
 import type { Settings } from '../../config/settings.ts';
 import { namesLauncher } from '../locations.ts';
-import type { HookResource, Resource } from '../resource.ts';
+import type { Desired, HookResource } from '../resource.ts';
 
 const ARGUMENTS = {
   log: 'log --from-stdin',
@@ -38,12 +38,7 @@ export function hookGroup({ matcher, if: condition, command, wakes }: HookResour
   return { ...(matcher && { matcher }), hooks: [{ ...hook, ...(wakes && WAKING) }] };
 }
 
-const onTool = (event: string, matcher: string, command: string): HookResource => ({
-  kind: 'hook',
-  event,
-  matcher,
-  command,
-});
+const onTool = (event: string, matcher: string, command: string): HookResource => ({ event, matcher, command });
 const onShells = (event: string, word: string, command: string): HookResource[] =>
   SHELL_TOOLS.map((shell) => ({ ...onTool(event, shell, command), if: `${shell}(*${word}*)` }));
 
@@ -54,7 +49,7 @@ export function logHooks({ log, pending }: HookCommands): HookResource[] {
       onTool(event, CODEX_TURN_TOOLS, log),
       ...onShells(event, 'codex', log),
     ]),
-    { kind: 'hook', event: 'UserPromptSubmit', command: pending },
+    { event: 'UserPromptSubmit', command: pending },
   ];
 }
 
@@ -68,7 +63,7 @@ export function gateHooks({ gate }: HookCommands): HookResource[] {
 
 /** A session listens after each turn. A change of session starts a listener for the new one, and ends the old one's. */
 export function wakeHooks({ wake }: HookCommands): HookResource[] {
-  const hook = { kind: 'hook', command: wake, wakes: true } as const;
+  const hook = { command: wake, wakes: true };
   return [
     { ...hook, event: 'Stop' },
     { ...hook, event: 'SessionStart', matcher: 'resume|clear|fork' },
@@ -79,13 +74,15 @@ export function wakeHooks({ wake }: HookCommands): HookResource[] {
 export const DENY_RULES = ['mcp__codex', ...SHELL_TOOLS.map((shell) => `${shell}(codex exec:*)`)];
 
 export const startHook = (command: string): HookResource => ({
-  kind: 'hook',
   event: 'SessionStart',
   matcher: 'startup|resume',
   command,
 });
 
-function bridgeHooks({ improvementLoop, threads, usageMode, patterns }: Settings, commands: HookCommands): Resource[] {
+function bridgeHooks(
+  { improvementLoop, threads, usageMode, patterns }: Settings,
+  commands: HookCommands,
+): HookResource[] {
   const logs = improvementLoop === 'auto-on-skill' || improvementLoop === 'periodic' || threads !== 'off';
   // A user who has switched off logging, and supervision too, is left with no hook after each turn.
   const wakes = (logs || patterns.includes('supervise')) && usageMode !== 'none';
@@ -93,14 +90,12 @@ function bridgeHooks({ improvementLoop, threads, usageMode, patterns }: Settings
 }
 
 /** The gate stays without the bridge, since it keeps a limit that the user set. */
-export function settingsEntries(settings: Settings, commands: HookCommands): Resource[] {
+export function settingsEntries(settings: Settings, commands: HookCommands): Desired {
   const { improvementLoop, figuresOnly, usageMode, bridgeOnly } = settings;
   const atStart = startHook(improvementLoop === 'periodic' ? commands.advice : commands.history);
-  const entries: Resource[] = improvementLoop === 'off' ? [] : [atStart];
-  if (settings.statusLine) entries.push({ kind: 'status-line' });
-  if (!figuresOnly) entries.push(...bridgeHooks(settings, commands));
-  if (usageMode === 'none') {
-    entries.push(...gateHooks(commands), ...DENY_RULES.map((rule) => ({ kind: 'rule', list: 'deny', rule }) as const));
-  } else if (bridgeOnly) entries.push(...onShells('PreToolUse', 'codex', commands.gate));
-  return entries;
+  const hooks = improvementLoop === 'off' ? [] : [atStart];
+  if (!figuresOnly) hooks.push(...bridgeHooks(settings, commands));
+  if (usageMode === 'none') hooks.push(...gateHooks(commands));
+  else if (bridgeOnly) hooks.push(...onShells('PreToolUse', 'codex', commands.gate));
+  return { hooks, deny: usageMode === 'none' ? DENY_RULES : [], hasStatusLine: settings.statusLine };
 }

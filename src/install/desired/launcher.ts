@@ -21,7 +21,7 @@ export function launchers({ node = process.execPath, agentFolders }: Programs): 
       node: quote(node),
       agentFolders: quote(folders),
     });
-  const program = (path: string, content: string): FileResource => ({ kind: 'file', path, content, isProgram: true });
+  const program = (path: string, content: string): FileResource => ({ path, content, isProgram: true });
 
   const script = program(launcherFile(), render('tandem', shellPath, agentFolders.map(withoutDriveColon).join(':')));
   if (process.platform !== 'win32') return [script];

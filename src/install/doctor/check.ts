@@ -2,11 +2,8 @@ import { describeError, UserError } from '../../system/errors.ts';
 
 export type Health = { status: 'ok'; detail: string } | { status: 'warn' | 'fail'; detail: string; fix: string };
 
-export interface Check {
-  name: string;
-  /** Undefined where the check does not apply to this set-up. */
-  run: () => Health | undefined | Promise<Health | undefined>;
-}
+/** Gives undefined where it does not apply to this set-up. */
+export type Check = () => Health | undefined | Promise<Health | undefined>;
 
 export type CheckResult = Health & { name: string };
 
@@ -16,20 +13,20 @@ export const fail = (detail: string, fix: string): Health => ({ status: 'fail', 
 
 export const REINSTALL = 'Run "tandem install --yes".';
 
-async function healthOf({ run }: Check): Promise<Health | undefined> {
+export async function healthOf(check: Check): Promise<Health | undefined> {
   try {
-    return await run();
+    return await check();
   } catch (error) {
     return error instanceof UserError ? fail(error.message, error.hint) : fail(describeError(error), REINSTALL);
   }
 }
 
 /** Runs the checks one at a time, so that they do not slow each other. One that throws does not stop the rest. */
-export async function runChecks(checks: Check[]): Promise<CheckResult[]> {
+export async function runChecks(checks: Record<string, Check>): Promise<CheckResult[]> {
   const results: CheckResult[] = [];
-  for (const check of checks) {
+  for (const [name, check] of Object.entries(checks)) {
     const health = await healthOf(check);
-    if (health) results.push({ name: check.name, ...health });
+    if (health) results.push({ name, ...health });
   }
   return results;
 }

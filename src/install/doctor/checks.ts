@@ -18,7 +18,7 @@ import { ROLES } from '../questions.ts';
 import { readStatus } from '../status.ts';
 import { isInstalled } from '../sync.ts';
 import { type Check, fail, type Health, ok, REINSTALL, warn } from './check.ts';
-import { CLAUDE_SETTINGS, MANAGED_SETTINGS } from './claude-settings.ts';
+import { checkManaged, checkSettings } from './claude-settings.ts';
 import { checkHoldHook } from './hold-hook.ts';
 import { INSTALLED_COMMANDS } from './installed-commands.ts';
 import { preflight } from './preflight.ts';
@@ -95,18 +95,17 @@ function checkHolds(): Health | undefined {
 const hasBridge = (): boolean => !orUndefined(readConfig)?.settings.figuresOnly && !isForCodexAlone();
 const isForCodexAlone = (): boolean => lacksClaude() && !missingAgents().includes('codex') && !isInstalled();
 
-const onceInstalled = ({ name, run }: Check): Check => ({ name, run: () => (isInstalled() ? run() : undefined) });
-
-export const DOCTOR_CHECKS: Check[] = [
+export const doctorChecks = (): Record<string, Check> => ({
   ...preflight(hasBridge),
-  { name: 'Config', run: checkConfig },
-  { name: 'Set-up', run: checkSetup },
-  MANAGED_SETTINGS,
-  ...[CLAUDE_SETTINGS, ...INSTALLED_COMMANDS].map(onceInstalled),
-  { name: 'Hold hook', run: checkHoldHook },
-  { name: 'Permissions', run: checkPermissions },
-  { name: 'Hook faults', run: checkHookFaults },
-  { name: 'Watcher', run: checkWatcher },
-  { name: 'Limits', run: checkHolds },
-  { name: 'Last row', run: checkLastRow },
-];
+  Config: checkConfig,
+  'Set-up': checkSetup,
+  'Managed settings': checkManaged,
+  // The check of the set-up names a damaged record.
+  ...(orUndefined(isInstalled) && { 'Claude settings': checkSettings, ...INSTALLED_COMMANDS }),
+  'Hold hook': checkHoldHook,
+  Permissions: checkPermissions,
+  'Hook faults': checkHookFaults,
+  Watcher: checkWatcher,
+  Limits: checkHolds,
+  'Last row': checkLastRow,
+});

@@ -5,7 +5,7 @@ import { readConfig } from '../../config/store.ts';
 import { lacksClaude } from '../desired/launcher.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import { readUserJson } from '../planners/json-file.ts';
-import { type Check, fail, type Health, ok, warn } from './check.ts';
+import { fail, type Health, ok, warn } from './check.ts';
 
 /** One value of the wrong shape can make Claude Code ignore a whole settings file, with Tandem's hooks in it. */
 const strictSettingsSchema = z.object({
@@ -38,7 +38,7 @@ function findFault(file: string): Health | undefined {
   return undefined;
 }
 
-function checkSettings(): Health | undefined {
+export function checkSettings(): Health | undefined {
   if (lacksClaude()) return undefined;
   const files = [
     settingsFile(currentProfile()),
@@ -73,7 +73,7 @@ function managedServerBan(): string | undefined {
   return lists[0] && !mayAllow ? `${lists[0].file} leaves "codex" out of "allowedMcpServers"` : undefined;
 }
 
-function checkManaged(): Health | undefined {
+export function checkManaged(): Health | undefined {
   const hookBan = managedHookBan();
   const serverBan = readConfig().settings.target === 'codex' ? undefined : managedServerBan();
   const faults = [
@@ -83,6 +83,3 @@ function checkManaged(): Health | undefined {
   if (faults.length > 0) return fail(faults.join(' '), 'Ask your administrator to allow it.');
   return managedSettings().length > 0 || managedServersFile() ? ok('they allow Tandem') : undefined;
 }
-
-export const CLAUDE_SETTINGS: Check = { name: 'Claude settings', run: checkSettings };
-export const MANAGED_SETTINGS: Check = { name: 'Managed settings', run: checkManaged };

@@ -43,13 +43,10 @@ async function tryOut(
 }
 
 /** Skipped where no such hook is registered: the drift check says whether one should be. */
-function hookCheck(name: string, event: string, settings: object, judge: (run: SampleRun) => Health): Check {
-  const run = (): Promise<Health> | undefined => {
-    const hook = registeredHooks().find((hook) => hook.event === event && isTandemHook(hook.command));
-    const input = JSON.stringify({ hook_event_name: event, ...SAMPLE_CALL });
-    return hook && tryOut({ command: SHELL, args: ['-c', hook.command] }, { input, settings }, judge);
-  };
-  return { name, run };
+function tryHook(event: string, settings: object, judge: (run: SampleRun) => Health): Promise<Health> | undefined {
+  const hook = registeredHooks().find((hook) => hook.event === event && isTandemHook(hook.command));
+  const input = JSON.stringify({ hook_event_name: event, ...SAMPLE_CALL });
+  return hook && tryOut({ command: SHELL, args: ['-c', hook.command] }, { input, settings }, judge);
 }
 
 async function checkHandshake(entry: ServerEntry): Promise<Health> {
@@ -91,21 +88,20 @@ async function checkServer(): Promise<Health | undefined> {
 }
 
 /** These checks run the installed hooks and servers in the way that Claude Code does. */
-export const INSTALLED_COMMANDS: Check[] = [
-  hookCheck('Log hook', 'PostToolUse', {}, ({ home, took }) =>
-    listFolder(join(home, 'logs')).length > 0
-      ? ok(`logged a sample call in ${took}`)
-      : fail('It ran, but logged nothing.', REINSTALL),
-  ),
-  hookCheck('Gate', 'PreToolUse', { usageMode: 'none' }, ({ stdout, took }) =>
-    stdout.includes('"deny"')
-      ? ok(`denied a sample call in ${took}`)
-      : fail('It let a sample call through.', REINSTALL),
-  ),
-  { name: 'MCP server', run: checkServer },
-  { name: 'Companion', run: checkCompanionServer },
-  {
-    name: 'DuckDB',
-    run: () => tryOut(launcherCommand('query', 'select 1'), {}, ({ took }) => ok(`ran a query in ${took}`)),
-  },
-];
+export const INSTALLED_COMMANDS: Record<string, Check> = {
+  'Log hook': () =>
+    tryHook('PostToolUse', {}, ({ home, took }) =>
+      listFolder(join(home, 'logs')).length > 0
+        ? ok(`logged a sample call in ${took}`)
+        : fail('It ran, but logged nothing.', REINSTALL),
+    ),
+  Gate: () =>
+    tryHook('PreToolUse', { usageMode: 'none' }, ({ stdout, took }) =>
+      stdout.includes('"deny"')
+        ? ok(`denied a sample call in ${took}`)
+        : fail('It let a sample call through.', REINSTALL),
+    ),
+  'MCP server': checkServer,
+  Companion: checkCompanionServer,
+  DuckDB: () => tryOut(launcherCommand('query', 'select 1'), {}, ({ took }) => ok(`ran a query in ${took}`)),
+};

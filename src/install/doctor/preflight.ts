@@ -14,15 +14,14 @@ async function checkAgent({ label, probe, installHint, loginHint }: Agent, { min
   return loggedIn ? ok(`${version}, logged in`) : warn(`${version}, not logged in`, loginHint);
 }
 
+function checkNode(): Health {
+  const { node } = process.versions;
+  return isOlder(node, MIN_NODE) ? fail(`${node} is too old.`, `Install Node ${MIN_NODE} or later.`) : ok(node);
+}
+
 /** The figures need neither agent's program. */
-export const preflight = (needsAgents: () => boolean): Check[] => [
-  {
-    name: 'Node',
-    run: () =>
-      !isOlder(process.versions.node, MIN_NODE)
-        ? ok(process.versions.node)
-        : fail(`${process.versions.node} is too old.`, `Install Node ${MIN_NODE} or later.`),
-  },
-  { name: CLAUDE.label, run: () => (needsAgents() ? checkAgent(agents.claude, CLAUDE) : undefined) },
-  { name: CODEX.label, run: () => (needsAgents() ? checkAgent(agents.codex, CODEX) : undefined) },
-];
+export const preflight = (needsAgents: () => boolean): Record<string, Check> => ({
+  Node: checkNode,
+  [CLAUDE.label]: () => (needsAgents() ? checkAgent(agents.claude, CLAUDE) : undefined),
+  [CODEX.label]: () => (needsAgents() ? checkAgent(agents.codex, CODEX) : undefined),
+});

@@ -1,5 +1,5 @@
 // The hook that holds Codex's polls: an entry in hooks.json, and the trust in config.toml without which Codex skips it.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -12,7 +12,7 @@ import { UserError } from '../../system/errors.ts';
 import { collect, ifExists, readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { HOLD_EVENT, holdHook, isHoldHook } from '../desired/codex.ts';
-import { ofKind, type Planner } from '../resource.ts';
+import type { Planner } from '../resource.ts';
 import { planCodexConfig, type TomlEdit } from './codex-config.ts';
 import { type PlannedEdit, planJsonFile, readUserJson } from './json-file.ts';
 
@@ -54,7 +54,7 @@ function editHooks(document: JsonDocument, isWanted: boolean): PlannedEdit[] {
 function trustedHash(): string {
   const { command, statusMessage, timeout, type } = holdHook();
   const hook = { event_name: EVENT_KEY, hooks: [{ async: false, command, statusMessage, timeout, type }] };
-  return `sha256:${createHash('sha256').update(JSON.stringify(hook)).digest('hex')}`;
+  return `sha256:${hash('sha256', JSON.stringify(hook))}`;
 }
 
 /** Codex resolves links in its home's path only when CODEX_HOME names it, so both spellings are trusted. */
@@ -91,8 +91,7 @@ function editTrust(file: string, isWanted: boolean): TomlEdit {
   };
 }
 
-export const planCodexHook: Planner = (resources, record) => {
-  const wanted = ofKind(resources, 'codex-hook').map(({ home }) => home);
+export const planCodexHook: Planner = ({ heldHomes: wanted = [] }, record) => {
   const homes = new Set([...wanted, ...Object.keys(record.codexConfigs).map(dirname), codexPath()]);
   return [...homes].flatMap((home) => {
     const [hooks, config, isWanted] = [join(home, 'hooks.json'), join(home, 'config.toml'), wanted.includes(home)];

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { TomlError } from 'smol-toml';
 import * as z from 'zod/mini';
-import { parseToml, withoutTable, withTable } from '../../system/documents/toml.ts';
+import { withWholeTable } from '../../system/documents/edit-settings.ts';
+import { parseSettings } from '../../system/documents/settings-document.ts';
 import { readExactly } from '../../system/documents/user-file.ts';
 import { UserError } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { validate } from '../../system/validate.ts';
-import { type CodexServerResource, ofKind, type Planner } from '../resource.ts';
+import type { CodexServerResource, Planner } from '../resource.ts';
 import { planCodexConfig, type TomlEdit } from './codex-config.ts';
 import { entrySchema, isTandemServer, type ServerEntry } from './server.ts';
 
@@ -24,56 +24,32 @@ const configSchema = z.looseObject({
   mcp_servers: z.optional(z.looseObject({ claude: z.optional(codexEntrySchema) })),
 });
 
-function readConfigToml(path: string, text: string): { entry?: CodexEntry; rest: object } {
-  try {
-    const { mcp_servers: { claude: entry, ...servers } = {}, ...rest } = validate(
-      configSchema,
-      parseToml(text),
-      path,
-      REPAIR,
-    );
-    return { entry, rest: { ...rest, servers } };
-  } catch (error) {
-    // The parser's message quotes the file, which can hold keys.
-    throw error instanceof TomlError
-      ? new UserError(`${path} is not valid TOML at line ${error.line}.`, REPAIR)
-      : error;
-  }
-}
+const entryIn = (file: string, text: string): CodexEntry | undefined =>
+  validate(configSchema, parseSettings({ file, syntax: 'toml', text }), file, REPAIR).mcp_servers?.claude;
 
-export function serverInCodex(path = codexPath('config.toml')): ServerEntry | undefined {
-  return readConfigToml(path, readExactly(path) ?? '').entry;
-}
-
-/** An edit of the text counts only if the parser agrees that it changed this entry and nothing else. */
-function changesOnlyEntry(path: string, before: string, after: string, isWanted: boolean): boolean {
-  try {
-    const { entry, rest } = readConfigToml(path, after);
-    return (entry !== undefined) === isWanted && isDeepStrictEqual(rest, readConfigToml(path, before).rest);
-  } catch {
-    return false;
-  }
+export function serverInCodex(): ServerEntry | undefined {
+  const path = codexPath('config.toml');
+  return entryIn(path, readExactly(path) ?? '');
 }
 
 /** The user may have changed the timeout, the approvals or the variables, and those changes stay. */
-function updated(found: CodexEntry | undefined, wanted: CodexServerResource['entry']): CodexEntry {
+function updated(found: CodexEntry | undefined, wanted: CodexServerResource): CodexEntry {
   const listed = found?.env_vars ?? [];
   const names = listed.map((variable) => (typeof variable === 'string' ? variable : variable.name));
   const env_vars = [...listed, ...wanted.env_vars.filter((name) => !names.includes(name))];
   return { ...wanted, ...found, command: wanted.command, args: wanted.args, env_vars };
 }
 
-function edit(path: string, wanted: CodexServerResource['entry'] | undefined): TomlEdit {
+function edit(path: string, wanted: CodexServerResource | undefined): TomlEdit {
   const before = readExactly(path) ?? '';
-  const found = readConfigToml(path, before).entry;
+  const found = entryIn(path, before);
   if (found && !isTandemServer(found)) {
     return wanted ? { change: { action: 'keep', detail: `another ${NAME}; rename it to make room` } } : {};
   }
   const entry = wanted && updated(found, wanted);
   if (['command', 'args', 'env_vars'].every((key) => isDeepStrictEqual(found?.[key], entry?.[key]))) return {};
-  const cleared = found ? withoutTable(before, TABLE) : before;
-  const text = entry ? withTable(cleared, TABLE, entry) : cleared;
-  if (!changesOnlyEntry(path, before, text, entry !== undefined)) {
+  const text = withWholeTable({ file: path, syntax: 'toml', text: before }, TABLE, entry);
+  if (text === undefined) {
     throw new UserError(
       `${path} defines mcp_servers inline, which Tandem does not edit.`,
       'Nothing was changed; write each server as a table, [mcp_servers.NAME].',
@@ -82,8 +58,7 @@ function edit(path: string, wanted: CodexServerResource['entry'] | undefined): T
   return { text, change: { action: found ? (wanted ? 'update' : 'remove') : 'add', detail: NAME } };
 }
 
-export const planCodexServer: Planner = (resources, record) => {
-  const wanted = new Map(ofKind(resources, 'codex-server').map(({ path, entry }) => [path, entry]));
+export const planCodexServer: Planner = ({ codexServers: wanted = new Map() }, record) => {
   const paths = new Set([...wanted.keys(), ...Object.keys(record.codexConfigs), codexPath('config.toml')]);
   // A file that neither has nor needs Tandem's server is not parsed, so an error in it cannot stop an install.
   const matters = (path: string): boolean => wanted.has(path) || (readText(path)?.includes('--agent=claude') ?? false);

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { backUp } from '../../system/documents/user-file.ts';
@@ -6,10 +6,10 @@ import { ifExists, readText } from '../../system/files.ts';
 import { OLDER_TOOL } from '../../system/older-spellings.ts';
 import { removePath, replaceFile } from '../../system/write.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
-import { type Consent, type FileResource, ofKind, type Planner, type SetupStep } from '../resource.ts';
+import type { Consent, FileResource, Planner, SetupStep } from '../resource.ts';
 
 /** Line ends do not count as an edit: git changes them in a dotfiles checkout. */
-const hashOf = (text: string): string => createHash('sha256').update(text.replaceAll('\r\n', '\n')).digest('hex');
+const hashOf = (text: string): string => hash('sha256', text.replaceAll('\r\n', '\n'));
 
 const cannotRun = (path: string): boolean => process.platform !== 'win32' && !(statSync(path).mode & 0o100);
 
@@ -63,8 +63,8 @@ export function adoptFiles(files: FileResource[], record: InstallRecord): void {
   }
 }
 
-export const planFiles: Planner = (resources, record, consent) => {
-  const wanted = new Map(ofKind(resources, 'file').map((file) => [file.path, file]));
+export const planFiles: Planner = ({ files = [] }, record, consent) => {
+  const wanted = new Map(files.map((file) => [file.path, file]));
   const paths = new Set([...wanted.keys(), ...Object.keys(record.files), ...(consent.supersededFiles ?? [])]);
   return [...paths].flatMap((path) => planFile(path, wanted.get(path), record, consent));
 };

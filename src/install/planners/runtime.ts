@@ -9,7 +9,7 @@ import { packagePath, VERSION } from '../../system/package.ts';
 import { flush, removePath, renameOver } from '../../system/write.ts';
 import { runtimePath } from '../locations.ts';
 import { type InstallRecord, makeParents } from '../record.ts';
-import { ofKind, type Planner, type SetupStep } from '../resource.ts';
+import type { Planner, SetupStep } from '../resource.ts';
 
 const OWN_PARTS = ['package.json', 'dist', 'assets'];
 /** V8's code cache is not copied or compared, since each copy of Tandem writes its own. */
@@ -92,12 +92,12 @@ function copyRuntime(record: InstallRecord): void {
 }
 
 /** Claude Code runs a copy of Tandem, because the one that npx unpacked can vanish at any time. */
-export const planRuntime: Planner = (resources) => {
+export const planRuntime: Planner = ({ hasRuntime }) => {
   const path = runtimePath();
   const exists = existsSync(path);
   const removing = (paths: string[]): SetupStep[] =>
     paths.filter(existsSync).map((path) => ({ action: 'remove', path, apply: () => removePath(path) }));
-  if (ofKind(resources, 'runtime').length === 0) return removing(copies());
+  if (!hasRuntime) return removing(copies());
   if (exists && digestOf(path) === digestOf(packagePath())) return removing(copies().slice(1));
   return [{ action: exists ? 'update' : 'add', path, detail: `a copy of Tandem ${VERSION}`, apply: copyRuntime }];
 };

@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import type { JsonDocument, JsonPath } from '../../system/documents/json-document.ts';
 import { type ClaudeProfile, currentProfile, namesLauncher } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
-import { type Consent, ofKind, type Planner, type ServerResource } from '../resource.ts';
+import type { Consent, Planner, ServerResource } from '../resource.ts';
 import { type PlannedEdit, planJsonFile, readUserJson } from './json-file.ts';
 
 const ENTRY = ['mcpServers', 'codex'];
@@ -104,13 +104,11 @@ function addServer(
   return [{ action: 'update', detail: `${name}, in place of the one that is there` }];
 }
 
-export const planServer: Planner = (resources, record, consent) => {
-  const [wanted] = ofKind(resources, 'server');
-  return record.profiles.flatMap(({ stateFile }) =>
+export const planServer: Planner = ({ server: wanted }, record, consent) =>
+  record.profiles.flatMap(({ stateFile }) =>
     planJsonFile(stateFile, stateSchema, record, (document, notes) =>
       slotsIn(document, stateFile === currentProfile().stateFile ? consent : {}).flatMap((slot) =>
         wanted ? addServer(document, notes, slot, wanted) : removeServer(document, notes, slot),
       ),
     ),
   );
-};

@@ -7,14 +7,7 @@ import { ALLOW_RULES } from '../desired/allow-rules.ts';
 import { DENY_RULES, hookGroup, isTandemHook } from '../desired/hooks.ts';
 import { currentProfile, settingsFile } from '../locations.ts';
 import type { UndoNotes } from '../record.ts';
-import {
-  type Consent,
-  type HookResource,
-  ofKind,
-  type Planner,
-  type RuleResource,
-  type SetupStep,
-} from '../resource.ts';
+import type { Consent, HookResource, Planner, SetupStep } from '../resource.ts';
 import { type PlannedEdit, planJsonFile, readUserJson } from './json-file.ts';
 import { keepsOtherServer } from './server.ts';
 import { editStatusLine } from './status-line.ts';
@@ -74,12 +67,7 @@ function editHooks(document: JsonDocument, wanted: HookResource[], { supersededH
 }
 
 /** Tandem's rules look like the user's, so the notes list the ones that it added. It removes only those. */
-function editRules(
-  document: JsonDocument,
-  list: RuleResource['list'],
-  wanted: string[],
-  notes: UndoNotes,
-): PlannedEdit[] {
+function editRules(document: JsonDocument, list: 'allow' | 'deny', wanted: string[], notes: UndoNotes): PlannedEdit[] {
   const changes: PlannedEdit[] = [];
   const own = notes[`${list}Rules`];
   const positionOf = (rule: string): number => settingsOf(document).permissions?.[list]?.lastIndexOf(rule) ?? -1;
@@ -109,23 +97,20 @@ function recoverRules(document: JsonDocument, wantedDenials: string[], notes: Un
   );
 }
 
-export const planSettings: Planner = (resources, record, consent) => {
-  const rulesIn = (wanted: RuleResource['list']): string[] =>
-    ofKind(resources, 'rule').flatMap(({ list, rule }) => (list === wanted ? rule : []));
-  return record.profiles.flatMap((profile) => {
+export const planSettings: Planner = ({ hooks = [], allow = [], deny = [], hasStatusLine = false }, record, consent) =>
+  record.profiles.flatMap((profile) => {
     const path = settingsFile(profile);
     const isRecorded = path in record.editedJson;
     // A rule names a server's tools by the server's name, so it would approve the other server's.
-    const allowed = keepsOtherServer(profile, consent) ? [] : rulesIn('allow');
+    const allowed = keepsOtherServer(profile, consent) ? [] : allow;
     return planJsonFile(path, settingsSchema, record, (document, notes) => [
-      ...(isRecorded ? [] : recoverRules(document, rulesIn('deny'), notes)),
-      ...editHooks(document, ofKind(resources, 'hook'), consent),
-      ...editRules(document, 'deny', rulesIn('deny'), notes),
+      ...(isRecorded ? [] : recoverRules(document, deny, notes)),
+      ...editHooks(document, hooks, consent),
+      ...editRules(document, 'deny', deny, notes),
       ...editRules(document, 'allow', allowed, notes),
-      ...editStatusLine(document, ofKind(resources, 'status-line').length > 0, notes),
+      ...editStatusLine(document, hasStatusLine, notes),
     ]);
   });
-};
 
 /** What to tell the user, if these steps let Claude Code do more without asking. */
 export function allowRuleNotices(steps: SetupStep[]): string[] {

@@ -2,16 +2,15 @@
 
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { WORKFLOWS } from '../../config/settings.ts';
+import { WORKFLOWS } from '../../config/list.ts';
 import { describeRestore, describeStep } from '../../report/collab.ts';
 import { turnArguments } from '../../runner/request.ts';
 import { realFolder } from '../../runner/workspace/git.ts';
 import type { StepResult } from '../../workflows/collab/collab.ts';
 import { planSchema } from '../../workflows/collab/plan.ts';
-import { need } from '../../workflows/collab/step.ts';
 import { findingSchema } from '../../workflows/review/findings.ts';
 import { reviewRequest } from '../../workflows/review/request.ts';
-import { type CallContext, defineTool, described, type Input, type Reply } from '../tool.ts';
+import { defineTool, described, type Reply, required } from '../tool.ts';
 import { callArguments, runTurnCall, toReply, withProgress } from '../turns.ts';
 
 const text = z.optional(z.string());
@@ -33,27 +32,35 @@ export const reviewTool = defineTool({
 
 const { prompt, files, cwd, model, force } = turnArguments;
 
-const collabInput = {
-  action: z.enum(['start', 'plan', 'implement', 'review', 'restore']),
-  run: described(z.optional(z.string()), 'From start'),
-  prompt: z.optional(prompt),
-  plan: described(z.optional(planSchema), '{files: [{path, change, reason}], risks: [text], tests: [text]}'),
-  files,
-  findings: described(z.optional(z.array(findingSchema)), '[{priority: P1-P4, file, line, explanation}]'),
-  workflow: z.optional(z.enum(WORKFLOWS)),
-  model,
-  cwd,
-  maxPlanRounds: z.optional(z.int()),
-  maxReviewRounds: z.optional(z.int()),
-  force,
-};
-
 export const collabTool = defineTool({
   name: 'codex-collab',
   description:
     'One step of the codex-collab skill: plan, implement and review to a verdict. Each reply says what is next.',
-  input: collabInput,
-  run: collabCall,
+  input: {
+    action: z.enum(['start', 'plan', 'implement', 'review', 'restore']),
+    run: described(z.optional(z.string()), 'From start'),
+    prompt: z.optional(prompt),
+    plan: described(z.optional(planSchema), '{files: [{path, change, reason}], risks: [text], tests: [text]}'),
+    files,
+    findings: described(z.optional(z.array(findingSchema)), '[{priority: P1-P4, file, line, explanation}]'),
+    workflow: z.optional(z.enum(WORKFLOWS)),
+    model,
+    cwd,
+    maxPlanRounds: z.optional(z.int()),
+    maxReviewRounds: z.optional(z.int()),
+    force,
+  },
+  async run({ action, run, force, ...given }, context) {
+    const { caller } = context;
+    // Its YAML parser would slow the server's start.
+    const { restoreRun, startCollab, takeStep } = await import('../../workflows/collab/collab.ts');
+    const { workflow, model, cwd, maxPlanRounds, maxReviewRounds } = given;
+    if (action === 'start')
+      return { data: await startCollab({ workflow, model, cwd, maxPlanRounds, maxReviewRounds }, caller) };
+    const id = required(run, 'run', action);
+    if (action === 'restore') return { data: { content: describeRestore(await restoreRun(id, caller)) } };
+    return stepReply(await withProgress(context, (options) => takeStep(id, action, given, { caller, force, options })));
+  },
 });
 
 function stepReply({ turn, ...step }: StepResult): Reply {
@@ -62,21 +69,6 @@ function stepReply({ turn, ...step }: StepResult): Reply {
   // The bounded content takes the place of the step's own.
   const summary = describeStep({ ...step, content: text });
   return { data: { ...data, ...step, content: data.content }, text: summary, isError };
-}
-
-async function collabCall(
-  { action, run, force, ...given }: Input<typeof collabInput>,
-  context: CallContext,
-): Promise<Reply> {
-  const { caller } = context;
-  // Its YAML parser would slow the server's start.
-  const { restoreRun, startCollab, takeStep } = await import('../../workflows/collab/collab.ts');
-  const { workflow, model, cwd, maxPlanRounds, maxReviewRounds } = given;
-  if (action === 'start')
-    return { data: await startCollab({ workflow, model, cwd, maxPlanRounds, maxReviewRounds }, caller) };
-  const id = need(run, 'run', 'the id that "start" returned');
-  if (action === 'restore') return { data: { content: describeRestore(await restoreRun(id, caller)) } };
-  return stepReply(await withProgress(context, (options) => takeStep(id, action, given, { caller, force, options })));
 }
 
 export const mergeTool = defineTool({

@@ -1,7 +1,7 @@
 import type { Change } from '../../config/change.ts';
 import { keyForSkill, valueAt } from '../../config/keys.ts';
+import type { SettingKey } from '../../config/list.ts';
 import { type Routine, routineStore } from '../../config/routines.ts';
-import type { SettingKey } from '../../config/settings.ts';
 import type { Config } from '../../config/store.ts';
 import { WEIGHTS } from '../../log/weights.ts';
 import { EFFORTS, type Effort, skillNameSchema } from '../../system/vocabulary.ts';

@@ -1,7 +1,7 @@
 // What a write turn changed. Its checkpoint is opened before the prompt is sent, with all that the turn may overwrite.
 // Closing it narrows it to what changed. The turn's owner does that, or else the undo, if the owner was killed.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFileSync, statSync, utimes } from 'node:fs';
 import { describeError, explained } from '../../system/errors.ts';
 import { ifExists } from '../../system/files.ts';
@@ -19,7 +19,7 @@ import { notCoveredBy, realPath } from './write-scope.ts';
 
 const HEARTBEAT_MS = 500;
 
-export const checkpointOf = (jobId: string): string => createHash('sha256').update(jobId).digest('hex').slice(0, 12);
+export const checkpointOf = (jobId: string): string => hash('sha256', jobId).slice(0, 12);
 
 /** Its mtime tells when the turn's owner was last alive. */
 const heartbeatFile = (id: string): string => checkpointPath(id, 'snapshot.json');

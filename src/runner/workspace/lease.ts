@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as z from 'zod/mini';
 import { UserError } from '../../system/errors.ts';
 import { isInside } from '../../system/files.ts';
@@ -14,7 +14,7 @@ const leases = new Store('run/leases', /^workspace-\w+$/, z.object({ root: z.str
 function nameOf(root: string): string {
   // Where both Unicode forms name one folder, they must name one lock.
   const spelling = isInside(root.normalize(), root) ? root.normalize() : root;
-  return `workspace-${createHash('sha256').update(spelling).digest('hex').slice(0, 32)}`;
+  return `workspace-${hash('sha256', spelling).slice(0, 32)}`;
 }
 
 const covers = (outer: string, inner: string): boolean => isInside(inner, outer) && !isWorktreeWithin(inner, outer);

@@ -1,7 +1,7 @@
 // Finds where the content of an ignored or large file may have gone. Tandem has no copy of such a file, so whatever
 // holds it now must not be removed, overwritten or saved. In doubt, a file is taken to hold it.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { basename } from 'node:path/posix';
 import * as z from 'zod/mini';
 import { orUndefined } from '../../system/errors.ts';
@@ -25,7 +25,7 @@ function readHead(disk: Disk, entry: Entry, bytes: number): string {
 /** Plain lower-case words are too common to tell one file from another. */
 const wordsIn = (text: string): string[] => text.match(/[\w+/@:.-]{6,}/g)?.filter((word) => /[^a-z]/.test(word)) ?? [];
 const shortLinesIn = (text: string): string[] => text.match(/^.{3,40}$/gm) ?? [];
-const hashWord = (word: string): number => createHash('sha256').update(word).digest().readUInt32BE();
+const hashWord = (word: string): number => hash('sha256', word, 'buffer').readUInt32BE();
 
 /** Hashes of a file's most distinctive words. A line's last word is taken: in `KEY=value`, other files share the key. */
 function samplesOf(disk: Disk, entry: Entry): number[] | undefined {
@@ -40,7 +40,7 @@ function samplesOf(disk: Disk, entry: Entry): number[] | undefined {
 const hashesIn = (text: string): number[] => [...new Set([...wordsIn(text), ...shortLinesIn(text)])].map(hashWord);
 
 const holdsAny = (disk: Disk, entry: Entry, samples: number[]): boolean =>
-  hashesIn(readHead(disk, entry, SEARCHED_BYTES)).some((hash) => samples.includes(hash));
+  hashesIn(readHead(disk, entry, SEARCHED_BYTES)).some((word) => samples.includes(word));
 
 /** Records the files that get no copy. Only the first get samples, and the breadth-first order puts dependencies last. */
 export function withSamples(disk: Disk, stamps: Stamps['byEntry'], ignored: Entry[]): Unsaved[] {
@@ -78,10 +78,10 @@ export interface Holder {
 function sampleFinder(disk: Disk, unsaved: Unsaved[], earlier: Suspects['earlier']) {
   const sampled = new Set(unsaved.flatMap(({ samples = [] }) => samples));
   const within = (text: string): number[] =>
-    sampled.size > 0 ? hashesIn(text).filter((hash) => sampled.has(hash)) : [];
+    sampled.size > 0 ? hashesIn(text).filter((word) => sampled.has(word)) : [];
   const old = new Set(earlier.flatMap(([head]) => within(head?.toString('latin1') ?? '')));
   return (entry: Entry): Set<number> =>
-    new Set(within(readHead(disk, entry, SEARCHED_BYTES)).filter((hash) => !old.has(hash)));
+    new Set(within(readHead(disk, entry, SEARCHED_BYTES)).filter((word) => !old.has(word)));
 }
 
 export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects): Holder[] {
@@ -96,12 +96,12 @@ export function findHolders(disk: Disk, unsaved: Unsaved[], suspects: Suspects):
 
   const byContent = ({ entry: from, samples = [], size, inBulk }: Unsaved, isChanged: boolean): Entry[] => {
     const left = isChanged && samples.length > 0 ? samplesIn(from) : undefined;
-    const lost = samples.filter((hash) => left?.has(hash) === false);
+    const lost = samples.filter((word) => left?.has(word) === false);
     return gains.flatMap(({ entry, words }) => {
-      const share = samples.filter((hash) => words.has(hash)).length / samples.length;
+      const share = samples.filter((word) => words.has(word)).length / samples.length;
       // What is built into an ignored folder shares words with its sources, so it takes more of them.
       const isCopy = share === 1 && (!inBulk || disk.file(entry)?.size === size);
-      const isRemnant = lost.some((hash) => words.has(hash)) && (!inBulk || share >= 0.5);
+      const isRemnant = lost.some((word) => words.has(word)) && (!inBulk || share >= 0.5);
       return isCopy || isRemnant ? entry : [];
     });
   };
@@ -157,7 +157,7 @@ type Withheld = z.infer<typeof fileSchema>;
  * checkpoints withhold it as if it were ignored, until it is staged or holds something else.
  */
 const store = new Store('checkpoints', /^withheld-\w+$/, z.array(fileSchema));
-const idOf = ({ root }: Disk): string => `withheld-${createHash('sha256').update(root).digest('hex').slice(0, 32)}`;
+const idOf = ({ root }: Disk): string => `withheld-${hash('sha256', root).slice(0, 32)}`;
 
 export function withhold(disk: Disk, entries: Entry[]): void {
   if (entries.length === 0) return;

@@ -1,8 +1,8 @@
 // The only code that changes a workspace's files. It saves nothing: see restore.ts.
 import { chmodSync, constants, mkdirSync, readdirSync, rmdirSync, rmSync, symlinkSync } from 'node:fs';
 import { setImmediate as letOthersRun } from 'node:timers/promises';
-import { asWriteError, hasCode, UserError } from '../../system/errors.ts';
-import { flushFolder, renameOver, writeFlushed } from '../../system/write.ts';
+import { hasCode, UserError } from '../../system/errors.ts';
+import { flushFolder, renameOver, writeFlushed, writing } from '../../system/write.ts';
 import { Disk, type Entry, folderOf, foldersOf, inspect, isGitData, onDisk, toText } from './disk.ts';
 import { stampOfEntry } from './listing.ts';
 import { contentOf, type SavedFile } from './snapshot.ts';
@@ -21,11 +21,7 @@ export interface PutBack {
 }
 
 function changing(root: string, entry: Entry, change: (path: Buffer) => void): void {
-  try {
-    change(onDisk(root, entry));
-  } catch (error) {
-    throw asWriteError(error, `${root}/${toText(entry)}`);
-  }
+  writing(`${root}/${toText(entry)}`, () => change(onDisk(root, entry)));
 }
 
 export function clearRestoreDrafts(root: string, entries: Entry[]): void {

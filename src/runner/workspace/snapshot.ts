@@ -17,6 +17,7 @@ import {
   renameOver,
   tryWriting,
   writeText,
+  writing,
 } from '../../system/write.ts';
 import { type Disk, type Entry, readChunks, type Source } from './disk.ts';
 
@@ -135,11 +136,7 @@ export function writeList(folder: string, snapshot: z.input<typeof snapshotSchem
 
 /** Replaces an open checkpoint by a closed one. */
 export function narrowSnapshot(id: string, facts: Facts, sources: Source[]): void {
-  try {
-    writeSnapshot(checkpointPath(id), facts, sources);
-  } catch (error) {
-    throw asWriteError(error, checkpointPath(id));
-  }
+  writing(checkpointPath(id), () => writeSnapshot(checkpointPath(id), facts, sources));
   removePath(contentPath(id, true));
 }
 
@@ -174,11 +171,7 @@ export const readSnapshot = (id: string): Snapshot => readSnapshotAs(id, snapsho
 /** It is renamed first, so that a kill leaves no half of it under its id. */
 export function removeSnapshot(id: string): void {
   const draft = draftIn(checkpointPath());
-  try {
-    renameOver(checkpointPath(id), draft);
-  } catch (error) {
-    throw asWriteError(error, checkpointPath(id));
-  }
+  writing(checkpointPath(id), () => renameOver(checkpointPath(id), draft));
   removePath(draft);
 }
 

@@ -14,6 +14,7 @@ import {
   withLiteral,
   withoutKey,
   withoutListedTable,
+  withoutTable,
   withTable,
 } from './toml.ts';
 
@@ -94,6 +95,13 @@ export function withSetting(
     firstVerified(document, path, fits, [edited(document, path, value, keepsParent)]) ??
     refuse(document, path)
   );
+}
+
+/** The TOML text with this table in place of the present one, or with none. Undefined where that is written inline. */
+export function withWholeTable(document: SettingsDocument, path: string[], table?: object): string | undefined {
+  const cleared = withoutTable(document.text ?? '', path);
+  const fits = (found: unknown): boolean => isSameValue(found, table ?? null);
+  return firstVerified(document, path, fits, [table ? withTable(cleared, path, table) : cleared]);
 }
 
 /** Adds `to` to a list, or takes `from` out of it. The rest is as for `withSetting`. */

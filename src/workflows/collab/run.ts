@@ -46,11 +46,7 @@ export function createRun(start: { cwd: string; settings: CollabSettings; base?:
   return saveRun(runSchema.parse({ id, ...start }));
 }
 
-function readRun(id: string): CollabRun {
-  const run = runs.read(id);
-  if (run) return run;
-  throw new UserError(`There is no run "${id}".`, 'Pass the id that "start" returned.');
-}
+const readRun = (id: string): CollabRun => runs.require(id, 'run', 'Pass the id that "start" returned.');
 
 /** One step at a time, or two could both take the last round. What `step` changes is saved even if it throws. */
 export function withRun<T>(id: string, step: (run: CollabRun) => Promise<T>): Promise<T> {

@@ -1,4 +1,5 @@
 import { agents } from '../../agents/registry.ts';
+import { findJob } from '../../runner/follow.ts';
 import { hasEnded, type Job } from '../../runner/job.ts';
 import type { TurnResult } from '../../runner/result.ts';
 import { UserError } from '../../system/errors.ts';
@@ -6,7 +7,7 @@ import { oneLine } from '../../system/text.ts';
 import { contextReadings } from './context.ts';
 import { startPaneTask } from './pane/control.ts';
 import { livePane, type Pane } from './pane/state.ts';
-import { lastJobOf, startTask } from './session.ts';
+import { startTask } from './session.ts';
 import { type Place, readCompanion } from './store.ts';
 
 const MEDIUM_PERCENT = 60;
@@ -38,7 +39,7 @@ function whyUnsafe(job: Job | undefined, pane: Pane | undefined): string | undef
 export async function checkCompact({ workspace }: Place): Promise<CompactCheck> {
   const companion = readCompanion(workspace);
   const { threadId = '' } = companion;
-  const job = await lastJobOf(companion);
+  const job = await findJob(companion.lastJobId);
   const { contextTokens } = agents.claude.sessions.read(threadId);
   const pane = livePane(workspace);
   const obstacle = whyUnsafe(job, pane);

@@ -4,8 +4,7 @@ import { join } from 'node:path';
 import { agents } from '../../agents/registry.ts';
 import { readConfig } from '../../config/store.ts';
 import { holdThread } from '../../runner/claim.ts';
-import { lookAtJob, startInBackground } from '../../runner/follow.ts';
-import { type Job, jobStore } from '../../runner/job.ts';
+import { findJob, startInBackground } from '../../runner/follow.ts';
 import { refuseNestedTurn } from '../../runner/nesting.ts';
 import { planTurn } from '../../runner/plan.ts';
 import { checkMayWrite, checkRequest, type TurnRequest } from '../../runner/request.ts';
@@ -172,14 +171,10 @@ export interface CompanionStatus extends CompanionSettings {
   pane?: { state: Pane['state']; attachCommand: string };
 }
 
-export async function lastJobOf({ lastJobId }: Companion): Promise<Job | undefined> {
-  return lastJobId && jobStore.read(lastJobId) ? lookAtJob(lastJobId) : undefined;
-}
-
 export async function companionStatus({ workspace }: Place): Promise<CompanionStatus> {
   const companion = readCompanion(workspace);
   const { threadId } = companion;
-  const [job, pane] = [await lastJobOf(companion), livePane(workspace)];
+  const [job, pane] = [await findJob(companion.lastJobId), livePane(workspace)];
   const settings = pane ?? companion.settings;
   const {
     model,

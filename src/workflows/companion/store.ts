@@ -1,6 +1,6 @@
 // A companion is a workspace's default thread: this is the pointer to it, and the settings that its turns get.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as z from 'zod/mini';
 import { type Caller, USER } from '../../runner/request.ts';
 import { realFolder, workspaceRoot } from '../../runner/workspace/git.ts';
@@ -38,8 +38,7 @@ export async function placeOf(cwd: string, caller: Caller = USER): Promise<Place
 }
 
 /** Short, since it also names a socket, whose whole path may have about 100 bytes. */
-export const workspaceKey = (workspace: string): string =>
-  createHash('sha256').update(workspace).digest('hex').slice(0, 16);
+export const workspaceKey = (workspace: string): string => hash('sha256', workspace).slice(0, 16);
 
 const companions = new Store('companions', /^[0-9a-f]{16}$/, companionSchema);
 

@@ -2,7 +2,7 @@
 
 import { statSync } from 'node:fs';
 import { shuffle, sum } from 'simple-statistics';
-import type { Agent, Isolation, ModelChoice } from '../../agents/agent.ts';
+import type { Isolation, ModelChoice } from '../../agents/agent.ts';
 import { histories } from '../../agents/histories.ts';
 import { agents } from '../../agents/registry.ts';
 import { loadPricing } from '../../analyze/cost/pricing.ts';
@@ -16,12 +16,11 @@ import type { Pair, PairedComparison, PairedTask, PairedTurn } from '../../impro
 import { comparisonStore, whileNoneRuns } from '../../improve/paired/record.ts';
 import type { Arm } from '../../improve/trials/trial.ts';
 import { repositoryOf } from '../../log/project.ts';
-import { windowName } from '../../log/quota.ts';
 import type { ModelRequest } from '../../log/request.ts';
 import { COMPARE_SKILL, type Row } from '../../log/row.ts';
 import type { Trials } from '../../runner/claim.ts';
 import { jobStore } from '../../runner/job.ts';
-import { describeReset } from '../../runner/limits.ts';
+import { describeReset, quotaWarnings } from '../../runner/limits.ts';
 import { type TurnRequest, USER } from '../../runner/request.ts';
 import type { Answer, TurnResult } from '../../runner/result.ts';
 import { isTree } from '../../system/documents/settings-document.ts';
@@ -124,8 +123,6 @@ async function measureTurn(result: TurnResult, { folder }: Copy): Promise<Omit<P
   };
 }
 
-/** What is left above this is for the user's real work. */
-const STOP_AT_PERCENT = 90;
 /** A turn that fails like this says nothing of how well the setting works, and the next would fail too. */
 const UNUSABLE_KINDS = ['auth', 'model-not-found', 'network', 'sandbox-mismatch'];
 const INTERRUPTED = 'It was interrupted.';
@@ -150,12 +147,9 @@ function reasonToPause(result: TurnResult): string | undefined {
   return UNUSABLE_KINDS.includes(errorKind) || !threadId ? error : undefined;
 }
 
-function nearLimit({ quota, label }: Agent): string | undefined {
-  const full = quota.last()?.windows.find(({ usedPercent }) => usedPercent >= STOP_AT_PERCENT);
-  if (!full) return undefined;
-  const reset = full.resetsAt ? ` ${describeReset(full.resetsAt)}` : '';
-  return `${label}'s ${windowName(full.windowMinutes)} quota is ${full.usedPercent}% used.${reset}`;
-}
+/** No pair starts while this says something. */
+export const nearLimit = ({ agent }: PairedComparison): string | undefined =>
+  quotaWarnings(agents[agent], 'no pair will start until it resets')[0];
 
 /** Returns the pair, or why the comparison must pause. A side's work lives only here, so half a pair is run again. */
 async function runPair<Work>(
@@ -202,7 +196,7 @@ async function runPairs(plan: Plan, copy: Copy, { signal, onPair }: CompareOptio
   for (const [index, task] of comparison.tasks.entries()) {
     if (task.pair || comparison.end) continue;
     const pair =
-      nearLimit(agents[comparison.agent]) ??
+      nearLimit(comparison) ??
       (await runPair(plan, task, kind, copy, signal).catch((error: unknown) => {
         // Ctrl-C also reaches the check, and the git commands that make the copy.
         if (signal?.aborted) return INTERRUPTED;

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { DEFAULT_COST_CAP_TOKENS } from '../../config/settings.ts';
+import { DEFAULT_COST_CAP_TOKENS } from '../../config/list.ts';
 import { readConfig } from '../../config/store.ts';
 import { budgetStore, createBudget } from '../../runner/limits.ts';
 import { UserError } from '../../system/errors.ts';
@@ -45,12 +45,6 @@ export function startRun(): ConsensusRun {
   return runs.write(run.runId, run);
 }
 
-function readRun(runId: string): ConsensusRun {
-  const run = runs.read(runId);
-  if (run) return run;
-  throw new UserError(`There is no run "${runId}".`, 'Run "tandem consensus list" to see them.');
-}
-
 /** Newest first. */
 export function listRuns(): Collection<ConsensusRun> {
   const { items, problems } = runs.list();
@@ -87,7 +81,7 @@ export interface Merged extends Consensus {
 }
 
 export function mergeRun(runId: string, input: string): Merged {
-  const run = readRun(runId);
+  const run = runs.require(runId, 'run', 'Run "tandem consensus list" to see them.');
   const consensus = mergePlans(splitPlans(input, run), readConfig().settings.cerberusConfig);
   const { heads, score, label } = consensus;
   const spent = run.heads.flatMap(({ head, budget }) =>

@@ -1,7 +1,7 @@
 // An event's way from pending to delivered. Each step is on disk before the next is taken.
 
-import { lookAtJob } from '../../runner/follow.ts';
-import { hasEnded, type Job, jobIdFor, jobStore } from '../../runner/job.ts';
+import { findJob } from '../../runner/follow.ts';
+import { hasEnded, type Job, jobIdFor } from '../../runner/job.ts';
 import { LIMIT_KINDS } from '../../runner/limits.ts';
 import { readJobTurns } from '../../runner/result.ts';
 import { livenessOf, thisProcess } from '../../system/process.ts';
@@ -78,7 +78,7 @@ export async function markDelivered(eventId: string, reason?: string): Promise<v
  */
 export async function settle({ eventId, dispatch }: WatchEvent): Promise<void> {
   if (!dispatch) return;
-  const job = dispatch.jobId && jobStore.read(dispatch.jobId) ? await lookAtJob(dispatch.jobId) : undefined;
+  const job = await findJob(dispatch.jobId);
   // The watcher never calls this while it is sending, so an attempt with its own process id is over.
   const sender = dispatch.pid === process.pid ? 'dead' : livenessOf(dispatch);
   const hasSender =

@@ -2,8 +2,8 @@
 
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod/mini';
-import { askWorker, lookAtJob } from '../../runner/follow.ts';
-import { hasEnded, jobStore } from '../../runner/job.ts';
+import { askWorker, findJob } from '../../runner/follow.ts';
+import { hasEnded } from '../../runner/job.ts';
 import { callerSchema, turnArguments } from '../../runner/request.ts';
 import { UserError } from '../../system/errors.ts';
 import { lockHolder } from '../../system/lock.ts';
@@ -67,7 +67,7 @@ export async function deliveryOf(watchId: string, receipt: Receipt): Promise<Del
   const delivery = { watchId, requestId, at, state, reason };
   if (state !== 'queued') return delivery;
   const isHeld = lockHolder(courierLock(jobId)) !== undefined;
-  const job = jobStore.read(jobId) && (await lookAtJob(jobId));
+  const job = await findJob(jobId);
   if (!job || job.errorKind === 'busy') {
     return isHeld
       ? delivery

@@ -173,15 +173,10 @@ export const listActiveIds = (): string[] => listFolder(activePath()).filter((na
 export const watchesSupervisedBy = (threadId: string): string[] =>
   listActiveIds().filter((watchId) => readText(activePath(watchId)) === threadId);
 
-const unknownWatch = (id: string): UserError =>
-  new UserError(`There is no watch "${truncate(id, 60)}".`, '"tandem watch list" shows the known ones.');
+const LIST_HINT = '"tandem watch list" shows the known ones.';
 
 /** By its own id, or by one of its events'. */
-export function requireWatch(id: string): Watch {
-  const watch = watchStore.read(watchIdOf(id));
-  if (!watch) throw unknownWatch(id);
-  return watch;
-}
+export const requireWatch = (id: string): Watch => watchStore.require(watchIdOf(id), 'watch', LIST_HINT);
 
 export function requireEvent({ watchId, events }: Watch, eventId: string): WatchEvent {
   const event = events.find((event) => event.eventId === eventId);
@@ -256,7 +251,7 @@ export function dropStaleMark(watchId: string): Promise<void> {
 /** Does not read the file, so it removes a damaged one too. */
 export function removeWatch(watchId: string): Promise<void> {
   return exclusively(() => {
-    if (!watchStore.has(watchId)) throw unknownWatch(watchId);
+    if (!watchStore.has(watchId)) throw new UserError(`There is no watch "${truncate(watchId, 60)}".`, LIST_HINT);
     watchStore.remove(watchId);
     unmark(watchId);
   });
