@@ -1,6 +1,5 @@
 // Assigns threads to the arms of a running trial, and records their turns. With no trial, that costs one directory listing.
 
-import { loadPricing } from '../../analyze/cost/pricing.ts';
 import { settingOf } from '../../config/change.ts';
 import { readConfig } from '../../config/store.ts';
 import type { Row } from '../../log/row.ts';
@@ -64,6 +63,8 @@ async function recordTrialTurn(on: ThreadArm['trial'], row: Row): Promise<string
   const find = (): Trial | undefined => readRunningTrials().find(({ id }) => id === on.id);
   const found = find();
   if (!found) return undefined;
+  // The price list is slow to load, and every command or server that can run a turn imports this module.
+  const { loadPricing } = await import('../../analyze/cost/pricing.ts');
   const turn = trialTurnOf(found, row, on, loadPricing());
   return withLock('trials', () => {
     const running = find();
