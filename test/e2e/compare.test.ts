@@ -35,6 +35,8 @@ test('with the real Codex, a reviewer that goes blind ends a comparison early', 
     pairs: { done: 1 },
     note: expect.stringContaining('95% used'),
   });
+  // The warning comes before the question, which with no terminal is a refusal.
+  expect((await world.tandem(['compare', 'effort=low'])).stderr).toMatch(/95% used.*no pair will start.*Pass --yes/s);
   usedPercent = 5;
   await world.ok(['run', 'This turn reads the quota anew.'], { cwd: world.home });
   expect((await world.tandem(['compare', 'effort=low'])).stderr).toMatch(

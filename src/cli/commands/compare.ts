@@ -15,7 +15,7 @@ import { terminationSignal } from '../../system/process.ts';
 import { count } from '../../system/text.ts';
 import { AGENTS } from '../../system/vocabulary.ts';
 import { DEFAULT_PAIRS, estimateCost, planComparison } from '../../workflows/compare/plan.ts';
-import { runComparison } from '../../workflows/compare/run.ts';
+import { nearLimit, runComparison } from '../../workflows/compare/run.ts';
 import { type Asked, type Subject, subjectOf } from '../../workflows/compare/subject.ts';
 import { type ImportFirstOptions, importFirst, noImportOption } from '../import-first.ts';
 import { choiceOption, commaList, filled, formatOption, wholeNumber } from '../options.ts';
@@ -62,6 +62,8 @@ async function run(words: string[], options: Options): Promise<void> {
   });
   printNotice(describeComparisonPlan(plan, await estimateCost(plan.comparison, await importFirst(options))));
   if (signal.aborted) throw cancelled();
+  const limit = nearLimit(plan.comparison);
+  if (limit && !options.yes) printNotice(limit);
   if (!options.yes) await askToStart(`Run these ${options.check ? 'tasks' : 'reviews'}?`);
   // The agent inherits the environment, in which these name the repository that holds the answers, or a folder near it.
   for (const name of ['PWD', 'OLDPWD', 'INIT_CWD', 'CLAUDE_PROJECT_DIR']) delete process.env[name];
