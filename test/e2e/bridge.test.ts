@@ -70,12 +70,13 @@ describe.each(ALL_CODEX_VERSIONS)('on Codex %s', (version) => {
     expect(result.diff.match(/^\+[^+].*/gm)).toEqual(['+by codex', '+x']);
     expect(project.gitState()).toEqual(gitBefore);
 
-    codex.enqueue({ shell: 'touch refused' }, { text: 'could not' });
+    // No Codex streams a command that its sandbox denied at once, and how soon that happens depends on the machine's
+    // load. The oldest has it in its history.
+    const shell = version === '0.132.0' ? 'touch refused' : 'sleep 0.5; touch refused';
+    codex.enqueue({ shell }, { text: 'could not' });
     const narrowed = await bridge.call('codex-reply', { threadId: result.threadId, prompt: 'x', sandbox: 'read-only' });
     expect([narrowed.sandbox, existsSync(project.path('refused'))]).toEqual(['read-only', false]);
-    // No Codex streams a command that its sandbox denied. The oldest has it in its history.
-    const denied = [{ command: expect.stringContaining('touch refused'), exitCode: 1 }];
-    expect(narrowed.commands).toMatchObject(version === '0.132.0' ? denied : []);
+    expect(narrowed.commands).toMatchObject([{ command: expect.stringContaining('touch refused'), exitCode: 1 }]);
     expect(world.rows().map(({ filesChanged }) => filesChanged)).toEqual([2, undefined]);
   });
 
