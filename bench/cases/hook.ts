@@ -1,5 +1,5 @@
 import { utimesSync } from 'node:fs';
-import { Rollout, Session } from '../../test/support/history.ts';
+import { idAt, Rollout, Session, T0 } from '../../test/support/history.ts';
 import { holdImports } from '../../test/support/hosts.ts';
 import { readJsonFile, repoPath } from '../../test/support/scratch.ts';
 import { bareNode, cpuRatio, type Figure, type Job } from '../measure.ts';
@@ -45,16 +45,21 @@ export default async function hook(scratch): Promise<Figure[]> {
     const value = await cpuRatio(job, bareNode(scratch.env), ROUNDS);
     return { work, against: '`node -e 0`', value, target, unit: '× CPU' };
   };
-  const measure = (work: string, event: string, payload: string, target: number): Promise<Figure> => {
-    const input = JSON.stringify(readJsonFile(repoPath('fixtures', 'hooks', `${event}.${payload}.json`)));
+  const measure = (work: string, event: string, payload: string, target: number, changes = {}): Promise<Figure> => {
+    const input = JSON.stringify({
+      ...readJsonFile(repoPath('fixtures', 'hooks', `${event}.${payload}.json`)),
+      ...changes,
+    });
     return figureOf(work, jobOf(hooks[event][0].hooks[0].command, input), target);
   };
+  const tool_response = JSON.stringify({ threadId: idAt(T0), turnId: idAt(T0), outcome: 'ok', content: 'Looks good.' });
   const figures = [
-    await measure('hook, an MCP call', 'PostToolUse', 'mcp-structured', 1.7),
+    await measure('hook, a call of another MCP server', 'PostToolUse', 'mcp-structured', 1.7),
     await measure('hook, a shell call', 'PostToolUse', 'bash', 1.7),
+    await measure("hook, a call of Tandem's bridge", 'PostToolUse', 'mcp-structured', 1.7, { tool_response }),
     await measure('hook, a prompt with no background turn', 'UserPromptSubmit', 'typed-skill', 0.5),
   ];
-  if (scratch.rows().length !== 2 * (ROUNDS + 1)) throw new Error('The hook did not log every call.');
+  if (scratch.rows().length !== 3 * (ROUNDS + 1)) throw new Error('The hook did not log every call.');
 
   const nextPayload = await workingDay(scratch);
   const redraw = jobOf(statusLine.command, nextPayload());

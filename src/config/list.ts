@@ -1,9 +1,9 @@
 // Every setting. To add one, add an entry to SETTINGS and run `npm run docs`.
 import { isAbsolute } from 'node:path';
 import * as z from 'zod/mini';
-import { withOlderLoopName } from '../system/older-spellings.ts';
 import { HOUR_MS, MINUTE_MS } from '../system/time.ts';
-import { EFFORTS, modelNameSchema, POLICIES, SANDBOXES, toolRuleSchema, USAGE_MODES } from '../system/vocabulary.ts';
+import { EFFORTS, modelNameSchema, POLICIES, SANDBOXES, toolRuleSchema } from '../system/vocabulary.ts';
+import { LOGGING } from './for-hooks.ts';
 import type { SettingsTable } from './table.ts';
 
 export const WORKFLOWS = ['codex-leads', 'claude-leads'] as const;
@@ -79,7 +79,7 @@ export const SETTINGS = {
     isInstalled: true,
   },
   improvementLoop: {
-    schema: or(withOlderLoopName(z.enum(['off', 'manual', 'auto-on-skill', 'periodic'])), 'auto-on-skill'),
+    schema: LOGGING.improvementLoop,
     help: 'What is logged besides [the import](import.md), which runs unless this is `off`',
     hints: {
       off: 'log nothing',
@@ -89,12 +89,12 @@ export const SETTINGS = {
     },
   },
   threads: {
-    schema: oneOf(['off', 'basic', 'full'], 'full'),
+    schema: LOGGING.threads,
     help: 'What [the catalog](threads.md) keeps',
     hints: { off: 'keep nothing', basic: 'ids, titles and tags', full: 'ids, titles, tags, notes and incidents' },
   },
   usageMode: {
-    schema: oneOf(USAGE_MODES, 'synergy'),
+    schema: LOGGING.usageMode,
     help: '[How much work goes to Codex](usage-modes.md)',
     hints: {
       none: 'block Codex',

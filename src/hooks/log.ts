@@ -2,14 +2,13 @@ import * as z from 'zod/mini';
 import { completedRow, type Delegation, delegationsIn, taskNotificationsIn } from '../agents/claude/delegation.ts';
 import type { HookPayload } from '../agents/claude/hook-payload.ts';
 import { activeSkill, finishedCall, MAX_PAYLOAD_BYTES, parseHookPayload } from '../agents/claude/hook-payload.ts';
-import { readConfig } from '../config/store.ts';
+import { LOGGING, readSomeSettings } from '../config/for-hooks.ts';
 import { recordHookFault } from '../log/faults.ts';
 import type { Row } from '../log/row.ts';
 import { appendRows } from '../log/store.ts';
 import { sweep } from '../system/home.ts';
 import { readStdin } from '../system/stdin.ts';
 import { Store } from '../system/store.ts';
-import { upsertThread, withTurn } from '../threads/catalog.ts';
 
 // Rows of turns that run on as background tasks. While this folder is empty, a prompt does not start the hook.
 const pending = new Store('run/pending', /^\w{1,64}$/, z.custom<Row>());
@@ -38,7 +37,9 @@ function observe(payload: HookPayload): Delegation[] {
 }
 
 async function touchThread(row: Row): Promise<void> {
-  if (!row.threadId) return;
+  // Only Tandem's bridge names the turn, and it has counted that itself.
+  if (!row.threadId || row.turnId) return;
+  const { upsertThread, withTurn } = await import('../threads/catalog.ts');
   // Only the turn that began a thread says where it lives and what it may do.
   const { ts, toolUseId, agent, skill } = row;
   const sighting = row.newThread ? row : { ts, toolUseId, agent, skill };
@@ -48,7 +49,7 @@ async function touchThread(row: Row): Promise<void> {
 async function record(text: string): Promise<void> {
   const delegations = text.trim() === '' ? [] : observe(parseHookPayload(text));
   if (delegations.length === 0) return;
-  const { improvementLoop, threads, usageMode } = readConfig().settings;
+  const { improvementLoop, threads, usageMode } = readSomeSettings(LOGGING);
   const logs = improvementLoop === 'auto-on-skill' || improvementLoop === 'periodic';
   if (!logs && threads === 'off') return;
 

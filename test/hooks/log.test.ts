@@ -2,6 +2,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readHookFaults } from '../../src/log/faults.ts';
+import { promptFingerprint } from '../../src/log/fingerprint.ts';
 import { hookPayload } from '../support/install.ts';
 import { filesUnder, put, repoPath } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -85,6 +86,18 @@ test('what is no delegation gives no row', async () => {
   await feed(world, { ...hookPayload('PostToolUse.bash'), tool_input: { command: 'grep "codex exec" notes' } });
   await feed(world, answering('done', { tool_name: 'mcp__codex__codex-wait' }));
   expect(world.rows()).toEqual([]);
+});
+
+test("a turn of Tandem's bridge is left to the bridge's own row and count, and gets the caller's view", async () => {
+  const world = createWorld();
+  const turn = { threadId: MCP_THREAD, turnId: SHELL_THREAD, outcome: 'ok' };
+  const payload = answering('', { tool_response: JSON.stringify({ ...turn, content: 'fine' }), agent_id: 'a1' });
+  const fingerprint = promptFingerprint(payload.tool_input.prompt);
+  world.addRows([{ ...turn, ts: new Date().toISOString(), observer: 'runner', origin: 'tandem', fingerprint }]);
+  world.addThread({ threadId: MCP_THREAD, turnCount: 1 });
+  await feed(world, payload);
+  expect(await world.query('select fingerprint, viaAgent from turns')).toEqual([{ fingerprint, viaAgent: true }]);
+  expect(world.thread(MCP_THREAD).turnCount).toBe(1);
 });
 
 test('a good answer that mentions a failure is ok', async () => {

@@ -1,10 +1,10 @@
 // Which provider and which credential Claude Code uses.
 
-import * as z from 'zod/mini';
 import { accountId } from '../../log/quota.ts';
 import { readText } from '../../system/files.ts';
 import { claudePath, claudeStateFile } from '../../system/home.ts';
-import { lenient, parseJsonAs } from '../../system/validate.ts';
+import { parseLine } from '../../system/lines.ts';
+import { type Fields, fieldsOf, isObject, listOf } from '../fields.ts';
 
 const PROVIDERS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'MANTLE', 'ANTHROPIC_AWS', 'ANTHROPIC_GOOGLE_CLOUD'];
 
@@ -41,19 +41,12 @@ export const CLAUDE_VARIABLES: string[] = [
   SSH_AUTH_SOCK SSH_AGENT_PID GIT_SSH GIT_SSH_COMMAND`.split(/\s+/),
 ];
 
-const settingsSchema = z.object({ env: z.record(z.string(), z.unknown()) });
-const credentialsSchema = z.object({ claudeAiOauth: z.object({}) });
-const stateSchema = z.object({
-  oauthAccount: lenient(z.object({})),
-  /** The last 20 characters of each key that the user has told Claude Code to use. */
-  customApiKeyResponses: lenient(z.object({ approved: z.array(z.string()) })),
-});
-
-const readAs = <T>(schema: z.ZodMiniType<T>, path: string): T | undefined => parseJsonAs(schema, readText(path) ?? '');
+const readFields = (path: string): Fields => fieldsOf(parseLine(Buffer.from(readText(path) ?? '')));
 
 function currentProvider(): string | undefined {
-  const env = { ...process.env, ...readAs(settingsSchema, claudePath('settings.json'))?.env };
-  return PROVIDERS.find((name) => /^(1|true|yes|on)$/i.test(String(env[`CLAUDE_CODE_USE_${name}`])));
+  const env = fieldsOf(readFields(claudePath('settings.json')).env);
+  const variable = (name: string): unknown => env[name] ?? process.env[name];
+  return PROVIDERS.find((name) => /^(1|true|yes|on)$/i.test(String(variable(`CLAUDE_CODE_USE_${name}`))));
 }
 
 export const providerName = (): string => currentProvider()?.toLowerCase() ?? 'anthropic';
@@ -76,9 +69,10 @@ export function claudeLoginVariables(): string[] {
 }
 
 export function hasLogin(): boolean {
-  if (process.env.CLAUDE_CODE_OAUTH_TOKEN || readAs(credentialsSchema, claudePath('.credentials.json'))) return true;
+  if (process.env.CLAUDE_CODE_OAUTH_TOKEN || isObject(readFields(claudePath('.credentials.json')).claudeAiOauth))
+    return true;
   // macOS keeps the login in the keychain, and only the account's name in a file.
-  return process.platform === 'darwin' && readAs(stateSchema, claudeStateFile())?.oauthAccount !== undefined;
+  return process.platform === 'darwin' && isObject(readFields(claudeStateFile()).oauthAccount);
 }
 
 /**
@@ -88,6 +82,7 @@ export function hasLogin(): boolean {
 export function withoutUnapprovedKey(): Record<string, undefined> {
   const key = process.env.ANTHROPIC_API_KEY?.trim();
   if (!key || !hasLogin()) return {};
-  const approved = readAs(stateSchema, claudeStateFile())?.customApiKeyResponses?.approved;
-  return approved?.includes(key.slice(-20)) ? {} : { ANTHROPIC_API_KEY: undefined };
+  // Claude Code keeps the last 20 characters of each key that the user has told it to use.
+  const { approved } = fieldsOf(readFields(claudeStateFile()).customApiKeyResponses);
+  return listOf(approved).includes(key.slice(-20)) ? {} : { ANTHROPIC_API_KEY: undefined };
 }

@@ -212,7 +212,8 @@ export function delegationsIn(call: FinishedCall, context: CallContext): Delegat
       startedAt: durationMs === undefined ? undefined : isoTime(endedAt - durationMs),
       elapsedMs: isUntimed ? undefined : durationMs,
       promptChars: prompt?.length,
-      fingerprint: prompt ? promptFingerprint(prompt) : undefined,
+      // The row of a turn that Tandem ran has this already, and loading `node:crypto` takes a tenth of the hook's time.
+      fingerprint: prompt && !(fields.turnId && observer === 'hook') ? promptFingerprint(prompt) : undefined,
       ...(call.wasInterrupted && { outcome: 'user-cancelled', errorKind: undefined }),
     },
   }));

@@ -1,10 +1,33 @@
+// Why a request of Claude Code's failed, and what it says of its rate limits.
+
 import * as z from 'zod/mini';
+import { SECOND_MS } from '../../system/time.ts';
 import { lenient } from '../../system/validate.ts';
 import type { Failure } from '../agent.ts';
-import { type RateLimit, rateLimitSchema } from './quota.ts';
+
+const text = lenient(z.string());
+const amountSchema = lenient(z.number().check(z.nonnegative()));
+/** Claude Code gives times in seconds. This gives milliseconds. */
+const resetSchema = lenient(
+  z.pipe(
+    z.number().check(z.positive(), z.maximum(2 ** 34)),
+    z.transform((seconds) => seconds * SECOND_MS),
+  ),
+);
+
+/** `utilization` goes from 0 to 1. */
+const windowSchema = z.object({ utilization: amountSchema, resetsAt: resetSchema });
+
+export const rateLimitSchema = z.extend(windowSchema, {
+  status: text,
+  rateLimitType: text,
+  overageDisabledReason: text,
+  unifiedWindows: lenient(z.record(z.string(), lenient(windowSchema))),
+});
+export type RateLimit = z.infer<typeof rateLimitSchema>;
 
 export const errorParamsSchema = z.object({
-  limit_kind: lenient(z.string()),
+  limit_kind: text,
   rate_limit_info: lenient(rateLimitSchema),
 });
 

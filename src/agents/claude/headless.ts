@@ -1,7 +1,7 @@
 // Runs a turn with `claude -p --output-format=stream-json`, and reads that stream.
 
 import * as z from 'zod/mini';
-import { addTokens, type Tokens } from '../../log/row.ts';
+import { addTokens, type QuotaReading, type Tokens } from '../../log/row.ts';
 import type { Invocation } from '../../system/process-group.ts';
 import { oneLine, truncate } from '../../system/text.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
@@ -9,11 +9,11 @@ import type { AgentEvent, Launch, ModelChoice, Transport, TurnFacts } from '../a
 import { fieldsOf } from '../fields.ts';
 import { CLAUDE, crashOf, eventsOf, onAbort, startProgram } from '../program.ts';
 import { hasLogin, withoutUnapprovedKey } from './account.ts';
-import { classifyError, type ErrorCodes, errorParamsSchema } from './failure.ts';
+import { classifyError, type ErrorCodes, errorParamsSchema, type RateLimit, rateLimitSchema } from './failure.ts';
 import { messageReader, tokensIn } from './messages.ts';
 import { confinement, isolatedSettings, layered, type Rights } from './permissions.ts';
 import { asExcludes } from './project-files.ts';
-import { keepQuota, type RateLimit, rateLimitSchema, readingsIn } from './quota.ts';
+import { keepQuota, toReadings } from './quota.ts';
 
 const text = lenient(z.string());
 const amount = z.catch(z.number(), 0);
@@ -66,6 +66,13 @@ function withSpending(facts: TurnFacts, line: Line): TurnFacts {
     costUsd += used.costUSD;
   }
   return { ...facts, tokens, costUsd: Number(costUsd.toFixed(8)) };
+}
+
+function readingsIn(info: RateLimit): QuotaReading[] {
+  return toReadings((name) => {
+    const { utilization, resetsAt } = info.unifiedWindows?.[name] ?? (info.rateLimitType === name ? info : {});
+    return { usedPercent: utilization && utilization * 100, resetsAt };
+  });
 }
 
 function denialWarnings({ permission_denials: denials = [] }: Line): string[] {

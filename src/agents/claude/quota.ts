@@ -1,36 +1,13 @@
 // A subscription's usage windows. Claude Code keeps no record of them, so Tandem saves the last reading that it saw.
 
-import * as z from 'zod/mini';
 import { checkedReading, endOf, type TimedReading, windowKey } from '../../log/quota.ts';
 import type { QuotaReading } from '../../log/row.ts';
 import { claudePath } from '../../system/home.ts';
-import { isoTime, MINUTE_MS, SECOND_MS } from '../../system/time.ts';
-import { lenient } from '../../system/validate.ts';
+import { isoTime, MINUTE_MS } from '../../system/time.ts';
 import { KeptQuota, type KeptReading } from '../kept-quota.ts';
 import { providerName } from './account.ts';
 
 const WINDOW_MINUTES = { five_hour: 5 * 60, seven_day: 7 * 24 * 60 };
-
-const text = lenient(z.string());
-const amountSchema = lenient(z.number().check(z.nonnegative()));
-/** Claude Code gives times in seconds. This gives milliseconds. */
-const resetSchema = lenient(
-  z.pipe(
-    z.number().check(z.positive(), z.maximum(2 ** 34)),
-    z.transform((seconds) => seconds * SECOND_MS),
-  ),
-);
-
-/** `utilization` goes from 0 to 1. */
-const windowSchema = z.object({ utilization: amountSchema, resetsAt: resetSchema });
-
-export const rateLimitSchema = z.extend(windowSchema, {
-  status: text,
-  rateLimitType: text,
-  overageDisabledReason: text,
-  unifiedWindows: lenient(z.record(z.string(), lenient(windowSchema))),
-});
-export type RateLimit = z.infer<typeof rateLimitSchema>;
 
 type WindowReader = (name: string) => { usedPercent?: number; resetsAt?: number };
 
@@ -40,13 +17,6 @@ export function toReadings(windowNamed: WindowReader): QuotaReading[] {
     if (usedPercent === undefined) return [];
     const reading = { windowMinutes, usedPercent: Math.round(usedPercent * 100) / 100 };
     return resetsAt ? { ...reading, resetsAt: isoTime(resetsAt) } : reading;
-  });
-}
-
-export function readingsIn(info: RateLimit): QuotaReading[] {
-  return toReadings((name) => {
-    const { utilization, resetsAt } = info.unifiedWindows?.[name] ?? (info.rateLimitType === name ? info : {});
-    return { usedPercent: utilization && utilization * 100, resetsAt };
   });
 }
 

@@ -4,42 +4,31 @@
 import { statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { parse } from 'smol-toml';
-import * as z from 'zod/mini';
 import { accountId, checkedReading, latestOfEach, type TimedReading } from '../../log/quota.ts';
 import { orUndefined } from '../../system/errors.ts';
 import { collect, readTail, readText } from '../../system/files.ts';
 import { codexPath } from '../../system/home.ts';
 import { recordsWith } from '../../system/lines.ts';
-import { isRecent, localDay, MINUTE_MS } from '../../system/time.ts';
-import { asTime, fieldsOf } from '../fields.ts';
+import { HOUR_MS, isRecent, localDay, MINUTE_MS } from '../../system/time.ts';
+import { asText, asTime, type Fields, fieldsOf } from '../fields.ts';
 import { KeptQuota } from '../kept-quota.ts';
 import { listRollouts, rolloutsIn } from './rollout/files.ts';
 import { readMeta } from './rollout/records.ts';
 import { toQuota } from './rollout/usage.ts';
 
-const providerSchema = z.object({
-  env_key: z.optional(z.string()),
-  env_http_headers: z._default(z.record(z.string(), z.string()), {}),
-});
-const configSchema = z.object({
-  model_provider: z._default(z.string(), 'openai'),
-  model_providers: z._default(z.record(z.string(), providerSchema), {}),
-});
+/** Codex will say what is wrong with its file. */
+const usersConfig = (): Fields => orUndefined(() => parse(readText(codexPath('config.toml')) ?? '')) ?? {};
 
-function usersConfig(): z.infer<typeof configSchema> {
-  // Codex will say what is wrong with its file.
-  const config = orUndefined(() => configSchema.parse(parse(readText(codexPath('config.toml')) ?? '')));
-  return config ?? configSchema.parse({});
-}
+const providerName = (): string => asText(usersConfig().model_provider) ?? 'openai';
 
-const providerName = (): string => usersConfig().model_provider;
+const usersProviders = (): Fields[] => Object.values(fieldsOf(usersConfig().model_providers)).map(fieldsOf);
 
 /** The account that a turn started now would draw on. */
 export const currentAccount = (): string => accountId(codexPath(), providerName());
 
 /** The names of the variables that a process needs in order to run Codex as the user does. */
 export function codexVariables(): string[] {
-  const providerKeys = Object.values(usersConfig().model_providers).flatMap(({ env_key }) => env_key ?? []);
+  const providerKeys = usersProviders().flatMap(({ env_key }) => asText(env_key) ?? []);
   return [...new Set(['CODEX_BIN', 'CODEX_API_KEY', 'OPENAI_API_KEY', ...providerKeys])];
 }
 
@@ -49,9 +38,10 @@ const CONNECTION_VARIABLES =
 
 /** The names of all the variables with which Codex may reach its model. */
 export function codexLoginVariables(): string[] {
-  const { model_provider, model_providers } = usersConfig();
-  const headers = Object.values(model_providers).flatMap(({ env_http_headers }) => Object.values(env_http_headers));
-  const usesAws = model_provider.includes('bedrock');
+  const headers = usersProviders().flatMap(({ env_http_headers }) =>
+    Object.values(fieldsOf(env_http_headers)).map(String),
+  );
+  const usesAws = providerName().includes('bedrock');
   const cloud = Object.keys(process.env).filter((name) => usesAws && name.startsWith('AWS_'));
   return [...codexVariables(), ...CONNECTION_VARIABLES, ...headers, ...cloud];
 }
@@ -107,11 +97,12 @@ export function codexReadings(isInHurry = false): TimedReading[] {
   const recent = isInHurry && search && isRecent(search.listedAt, RELIST_MS) ? search : undefined;
   const today = join('sessions', ...localDay(Date.now()).split('-'));
   const rollouts = lastChanged(recent ? rolloutsIn([...new Set([today, ...recent.folders])]) : listRollouts());
-  const stamp = rollouts.reduce((sum, { changedAt }) => sum + changedAt, 0);
+  const inUse = rollouts.filter(({ changedAt }, rank) => rank === 0 || changedAt > Date.now() - HOUR_MS);
+  const stamp = inUse.reduce((sum, { changedAt }) => sum + changedAt, 0);
   if (rollouts.length === 0 || stamp === recent?.stamp) return known;
 
   const readings = stamp === search?.stamp ? known : withNewer(known, rollouts);
-  const folders = [...new Set(rollouts.map(({ path }) => relative(codexPath(), dirname(path))))];
+  const folders = [...new Set(inUse.map(({ path }) => relative(codexPath(), dirname(path))))];
   record.write({ readings, search: { listedAt: recent?.listedAt ?? Date.now(), folders, stamp } });
   return readings;
 }

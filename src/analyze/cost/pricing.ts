@@ -1,7 +1,6 @@
 // The one place that says what tokens cost. The report, the replay, the verdicts and the status line all ask here.
 import * as z from 'zod/mini';
-import type { Settings } from '../../config/settings.ts';
-import { readConfig } from '../../config/store.ts';
+import { readSomeSettings } from '../../config/for-hooks.ts';
 import { type Bill, billFile, readBills } from '../../log/bills.ts';
 import { WEIGHTS } from '../../log/weights.ts';
 import { Cache } from '../../system/cache.ts';
@@ -26,7 +25,7 @@ export interface Pricing {
   terms: string;
 }
 
-type OwnPrices = Settings['prices'];
+type OwnPrices = z.infer<typeof pricesSchema>;
 /** By `keyOf` a model in a tier: how many times its estimated price the agent's own bills come to. */
 type Fits = Record<string, number>;
 
@@ -120,6 +119,8 @@ export function createPricing(
   };
 }
 
+const rate = z.optional(z.number().check(z.nonnegative()));
+const pricesSchema = z._default(z.record(z.string(), z.object({ input: rate, cachedInput: rate, output: rate })), {});
 const cache = new Cache('prices', z.custom<Known>());
 
 /** With the user's own prices and the agents' bills. */
@@ -130,5 +131,8 @@ export function loadPricing(): Pricing {
     fits: kept?.billsStamp === billsStamp ? kept?.fits : undefined,
     billsStamp,
   };
-  return createPricing(readConfig().settings.prices, readBills, { known, onNews: () => cache.write(known) });
+  return createPricing(readSomeSettings({ prices: pricesSchema }).prices, readBills, {
+    known,
+    onNews: () => cache.write(known),
+  });
 }
