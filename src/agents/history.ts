@@ -90,6 +90,8 @@ export interface History {
   sidecarOf?(path: string): string | undefined;
   /** `paths` are all the files that were listed, among which the reader looks for a fork's relatives. */
   reader(paths: string[]): Promise<FileReader>;
+  /** Absent for an agent that is not delegated to. */
+  fingerprintReader?(paths: string[]): Promise<FingerprintReader>;
   /** The skills whose use no request shows, for the user and the projects in these folders. */
   skillsUsedBesideLog?(folders: string[]): string[];
 }

@@ -52,7 +52,7 @@ export function findCalls(
   turns: Map<string, HistoryRow>,
   logged: Logged,
   hasFile: (threadId: string) => boolean,
-  fingerprintOf: FingerprintReader,
+  fingerprintOf: FingerprintReader = () => undefined,
 ): FoundCalls {
   const calls = oneOfEachCall(readings, logged);
   const shellRuns = readings.flatMap(({ shellRuns }) => shellRuns);

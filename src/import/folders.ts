@@ -11,7 +11,6 @@ import { type OnUnreadable, readText } from '../system/files.ts';
 import { claudePath, codexPath, tandemPath } from '../system/home.ts';
 import { parseJsonAs } from '../system/validate.ts';
 import type { AgentName } from '../system/vocabulary.ts';
-import type { SourceFile } from './files.ts';
 
 const USUAL_PROVIDERS: Record<AgentName, string> = { claude: 'anthropic', codex: 'openai' };
 
@@ -52,7 +51,7 @@ export function historyFolders(agent: AgentName, named: string[], onUnreadable: 
 const accounts = new Map<string, string>();
 
 /** Sets each turn's account from the folder of its file. A reader knows at most the provider. */
-export function setAccounts({ turns, provider }: FileReading, { agent, folder }: SourceFile): void {
+export function setAccounts({ turns, provider }: FileReading, agent: AgentName, folder: string): void {
   // An old rollout names no provider, and then counts for whichever is in use.
   if (!provider && folder === codexPath()) return;
   const key = `${provider ?? agent} ${folder}`;

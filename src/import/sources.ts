@@ -90,7 +90,7 @@ export class Sources {
     const from = mayResume && known?.position && canResume(file, known.position) ? known.position : undefined;
     const earlier = from && known;
     const reading = this.readers[file.agent](file.path, file.bytes, from);
-    setAccounts(reading, file);
+    setAccounts(reading, file.agent, file.folder);
     const { kept, whileOff } = withoutPeriods(reading, this.progress.periods);
     // Reader state describes the last turn, so none is saved for a file with turns from while logging was off.
     const isResumable = whileOff === undefined && (from || kept.turns.length > 0) && !file.path.endsWith('.zst');

@@ -2,7 +2,6 @@
 // difference.
 
 import { isDeepStrictEqual } from 'node:util';
-import { fingerprintReader } from '../agents/codex/rollout/messages.ts';
 import { histories } from '../agents/histories.ts';
 import type { Period } from '../config/store.ts';
 import { appendBills, type Bill } from '../log/bills.ts';
@@ -157,8 +156,9 @@ export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): P
   const turns = new Map(settleTurns(readings, logged, recorded).map((row) => [row.turnId, row]));
   const onDisk = new Set(Object.values(progress.files).map(({ threads }) => threads[0]));
   const hasFile = (threadId: string): boolean => onDisk.has(keyOf(threadId));
+  const fingerprintOf = await histories.codex.fingerprintReader?.(rollouts);
   const known = new Map([...logged.turns, ...turns]);
-  const { calls, misjudged } = findCalls(readings, known, logged, hasFile, fingerprintReader(rollouts));
+  const { calls, misjudged } = findCalls(readings, known, logged, hasFile, fingerprintOf);
   for (const { toolUseId } of misjudged) logged.calls.delete(toolUseId);
   for (const { row, turn } of calls) {
     // Codex's own record of such a turn looks like any success.

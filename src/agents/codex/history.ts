@@ -12,4 +12,5 @@ export const codexHistory: History = {
     const relatives = relativesAmong(paths);
     return (path, end, from) => readRollout(path, { end, from, relatives });
   },
+  fingerprintReader: async (paths) => (await import('./rollout/messages.ts')).fingerprintReader(paths),
 };
