@@ -148,6 +148,8 @@ export interface TurnRecord {
   question?: string;
   /** The sandbox could not start, and so no command ran. */
   isSandboxBroken?: boolean;
+  /** `activity` can have fewer: Codex leaves out a command that its sandbox stopped at once, whatever it wrote first. */
+  commandsAsked?: number;
   /** The kinds of call that were refused for lack of approval before they began, such as "a command". */
   refused?: string[];
 }

@@ -38,6 +38,8 @@ export interface Attempt {
   tookPrompt?: boolean;
   /** The sandbox could not start, so no command ran. */
   isDegraded?: boolean;
+  /** By the agent's history, which may list fewer in `activity`. */
+  commandsAsked?: number;
 }
 
 const timedOut = (errorKind: string, message: string): Failure => ({ outcome: 'timeout', errorKind, message });
@@ -154,6 +156,7 @@ export async function withHistory({ threads, label }: Agent, attempt: Attempt): 
     activity: fullestActivity(activity, record?.activity),
     failure: sandboxFailure(launch, facts) ?? failure,
     tookPrompt: activity.length > 0 || record?.tookPrompt === true,
+    commandsAsked: record?.commandsAsked,
     isDegraded: !ranCommand && record?.isSandboxBroken === true,
     warnings: [...(attempt.warnings ?? []), ...refusal],
   };

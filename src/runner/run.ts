@@ -180,11 +180,12 @@ class Turn {
     throw new UserError(cause, 'Cancel the job, and reply to its thread.');
   }
 
-  /** The patched files, if they are provably all that the turn wrote. Only the history lists every command it ran. */
+  /** The patched files, if they are provably all that the turn wrote. Only the history knows of every command it ran. */
   private written([attempt, retry]: Attempts): string[] | undefined {
     const hasHistory = attempt.threadId && this.claim.plan.agent.threads.file(attempt.threadId);
-    const isKnown =
-      hasHistory && !retry && attempt.activity.every((item) => item.type !== 'command' || onlyReads(item.command));
+    const commands = attempt.activity.filter((item) => item.type === 'command');
+    const areAllListed = hasHistory && !retry && commands.length >= (attempt.commandsAsked ?? 0);
+    const isKnown = areAllListed && commands.every(({ command }) => onlyReads(command));
     return isKnown && !this.ranWritingCommand
       ? this.patched?.map((path) => resolve(attempt.launch.cwd, path))
       : undefined;

@@ -58,3 +58,17 @@ test.each(ALL_CODEX_VERSIONS)('an edit made while Codex %s only reads and patche
   expect(await world.ok(['jobs', 'undo', jobId])).toContain('Not taken back (not written by the turn): mine');
   expect(treeOf(root)).toEqual({ a: 'one\n', mine: 'user\n' });
 });
+
+test.each(ALL_CODEX_VERSIONS)(
+  'what a command wrote before the sandbox of Codex %s stopped it is undone',
+  async (version) => {
+    const world = createWorld();
+    await addCodex(world, { version, script: [{ shell: 'cat a' }, { shell: 'echo codex > a; touch .git/refused' }] });
+    const { root, commit } = folderIn(world);
+    await commit({ a: 'one\n' });
+    const { jobId, fileChanges } = await world.json(RUN);
+    expect(fileChanges).toEqual([{ path: 'a', kind: 'modified' }]);
+    await world.ok(['jobs', 'undo', jobId]);
+    expect(treeOf(root)).toEqual({ a: 'one\n' });
+  },
+);

@@ -12,7 +12,7 @@ import type { FingerprintReader } from '../../history.ts';
 import { findRollouts, threadIdInName } from './files.ts';
 import { readRollout } from './reader.ts';
 import type { Interest, RolloutRecord } from './records.ts';
-import { changesIn, END, forEachRecord, itemOf, OUTPUTS, PROMPTS, SNAPSHOT, START } from './records.ts';
+import { CALLS, changesIn, END, forEachRecord, itemOf, OUTPUTS, PROMPTS, SNAPSHOT, START } from './records.ts';
 
 /** Codex counts the tokens at the end of each response. */
 const AFTER_ANSWER = [SNAPSHOT, END, ...PROMPTS];
@@ -100,7 +100,12 @@ export const ACTIVITY: Record<string, (payload: Fields) => Activity | undefined>
   'event_msg/item_completed/FileChange': toFiles,
 };
 const CALL = 'response_item/function_call';
-const KINDS = [START, END, CALL, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)];
+
+/** How many commands a call asks for. In code mode it is a script, which can hold several. */
+const commandsAskedBy = ({ name, input }: Fields): number =>
+  name === 'exec_command' ? 1 : (asText(input)?.match(/\btools\.exec_command\(/g)?.length ?? 0);
+
+const KINDS = [START, END, ...CALLS, ...PROMPTS, ...OUTPUTS, ...Object.keys(ACTIVITY)];
 
 export function readTurnRecords(threadId: string, wants: (turnId: string, startedAt: number) => boolean): TurnRecord[] {
   const turns: TurnRecord[] = [];
@@ -119,6 +124,7 @@ export function readTurnRecords(threadId: string, wants: (turnId: string, starte
     label(kind, activity);
     if (kind === END) turn.error = asText(fieldsOf(payload.error).message);
     if (kind === CALL || activity?.type === 'message') turn.question = toQuestion(payload) ?? turn.question;
+    if (CALLS.includes(kind)) turn.commandsAsked = (turn.commandsAsked ?? 0) + commandsAskedBy(payload);
     if (PROMPTS.includes(kind)) turn.tookPrompt = true;
     // A history with ordinals has an item for each command.
     if (kind === CALL && ordinal === undefined) calls.set(payload.call_id, payload.arguments);
