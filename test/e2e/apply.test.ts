@@ -95,6 +95,24 @@ test.each(CODEX_VERSIONS)(
   },
 );
 
+test("a project's own limit is named once Codex trusts the project, though the sessions never reach either", async () => {
+  const world = createWorld();
+  const codex = await addCodex(world, { config: 'model = "gpt-5.5"' });
+  const changes = [{ kind: 'agent', agent: 'codex', path: ['tool_output_token_limit'], from: null, to: 2500 }];
+  const mechanics = { before: { outputCap: 10_000 }, after: { outputCap: 2500 } };
+  const candidate = { id: 'cap', rule: 'cap', measure: 'sessionCost', also: [], changes, mechanics };
+  await applyCandidate({ candidate, asOf: Date.now() });
+  const theirs = put(join(world.project, '.codex', 'config.toml'), 'tool_output_token_limit = 9000');
+  async function verdictAfterSession() {
+    await codex.run(['exec', '--skip-git-repo-check', '-s', 'read-only', 'hello'], { reject: true });
+    return (await world.json(['suggest', '--history']))[0];
+  }
+  const untrusted = await verdictAfterSession();
+  expect([untrusted.state, untrusted.note]).toEqual(['measuring', undefined]);
+  put(world.codexPath('config.toml'), `[projects."${world.project}"]\ntrust_level = "trusted"\n`, { flag: 'a' });
+  expect(await verdictAfterSession()).toMatchObject({ state: 'not-in-force', note: expect.stringContaining(theirs) });
+});
+
 function applyDirectly(world, change) {
   const cwd = vi.spyOn(process, 'cwd').mockReturnValue(world.project);
   world.cleanups.push(() => cwd.mockRestore());

@@ -1,3 +1,4 @@
+import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { undoDecision } from '../../src/improve/decisions/decide.ts';
@@ -198,6 +199,51 @@ describe('a limit that sessions ignore', () => {
     addSessions(world, LATER + DAY_MS, { limit: LIMIT, count: 6 });
     const { state, saved } = await verdict();
     expect([state, saved.costUsd]).toEqual(['improved', expect.closeTo(trulySaved({ limit: LIMIT, count: 6 }), 0)]);
+  });
+});
+
+describe("a project's own value", () => {
+  const override = (folder, line, writtenAt = Date.now()) => {
+    const file = put(join(folder, '.codex', 'config.toml'), `${line}\n`);
+    utimesSync(file, new Date(writtenAt), new Date(writtenAt));
+    return file;
+  };
+  const naming = (file) => expect.stringContaining(`overridden by ${file}.`);
+
+  test('is noticed although no session is long enough to show it', async () => {
+    const world = afterLimit({ steps: 10 });
+    override(world.project, `${KEY} = ${LIMIT}`);
+    expect(await verdict()).toMatchObject({ state: 'measuring', note: undefined });
+    const file = override(world.project, `${KEY} = 900000`);
+    expect(await verdict()).toMatchObject({ state: 'not-in-force', inForce: { state: 'no' }, note: naming(file) });
+
+    addSessions(world, LATER + DAY_MS, { limit: LIMIT, turn: () => ({ cwd: world.home }) });
+    expect(await verdict()).toMatchObject({ state: 'improved', note: naming(file) });
+  });
+
+  test('is noticed in the folder of the repository that the sessions ran in', async () => {
+    const world = afterLimit();
+    const cwd = join(world.project, 'service');
+    addSessions(world, LATER, { turn: () => ({ cwd, project: world.project }) });
+    const file = override(cwd, `${KEY} = 900000`);
+    expect(await verdict()).toMatchObject({ state: 'not-in-force', note: naming(file) });
+  });
+
+  test('earns the change nothing if it is a little tighter, from the time that it was written', async () => {
+    const world = afterLimit({ limit: LIMIT - 5000 });
+    override(world.project, `${KEY} = ${LIMIT - 5000}`);
+    expect((await verdict()).state).toBe('improved');
+    override(world.project, `${KEY} = ${LIMIT - 5000}`, APPLIED);
+    expect(await report()).toMatchObject({ saved: null, changes: [{ state: 'not-in-force' }] });
+  });
+
+  test('is noticed for an instruction', async () => {
+    const world = pricedWorld();
+    put(world.codexPath('config.toml'), 'developer_instructions = "Wait."\n');
+    decide(APPLIED, 'polling:codex', [{ kind: 'instruction', agent: 'codex', from: null, to: 'Wait.' }]);
+    addSessions(world, LATER, { steps: 10 });
+    const file = override(world.project, 'developer_instructions = "Use tabs."');
+    expect(await verdict()).toMatchObject({ state: 'not-in-force', note: naming(file) });
   });
 });
 

@@ -34,7 +34,7 @@ function sessionsOf(...sessions) {
 
 function observed(sessions, applied, starts = new Map(), compared = new Map()) {
   const usual = { entry: { mechanics: {} }, from: 0, to: Infinity, lastsUntil: Infinity, mechanics: {}, backwards: {} };
-  return observe({ ...usual, ...applied }, sessions, starts, compared);
+  return observe({ ...usual, overrides: [], ...applied }, sessions, starts, compared);
 }
 
 describe('the arithmetic of a saving', () => {

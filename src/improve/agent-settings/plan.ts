@@ -1,7 +1,6 @@
 // Works out the edits of an agent's file before anything is recorded or written.
 
 import { statSync } from 'node:fs';
-import { agents } from '../../agents/registry.ts';
 import { DEFAULT_DAYS } from '../../analyze/slice.ts';
 import type { WindowOptions } from '../../analyze/window.ts';
 import type { AgentChange, Change } from '../../config/change.ts';
@@ -17,7 +16,7 @@ import { DAY_MS } from '../../system/time.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { refuseOpposite } from './allowed.ts';
 import { emptinessBefore } from './emptiness.ts';
-import { documentFor } from './read.ts';
+import { documentFor, rivalsOf } from './read.ts';
 import { changedText } from './write.ts';
 
 /** The present folder, and those in which the agent worked during the window, whatever the report was narrowed to. */
@@ -32,11 +31,7 @@ function foldersOf(agent: AgentName, { days = DEFAULT_DAYS, until = Date.now(), 
 async function refuseOverridden(change: AgentChange, folders: string[], isDryRun: boolean): Promise<void> {
   const project = projectOf(change);
   const reached = project ? [project, ...folders.filter((folder) => repositoryOf(folder) === project)] : folders;
-  const rivals = await agents[change.agent].settings.file.rivals(keyPathOf(change), reached, isDryRun, project);
-  const agrees = (value: unknown): boolean =>
-    change.kind === 'instruction' ? String(value).includes(change.to ?? '') : String(value) === String(change.to);
-  // The lists of all files are joined, so none overrides another.
-  const rival = rivals.find(({ value }) => value !== null && !Array.isArray(value) && !agrees(value));
+  const [rival] = await rivalsOf(change, reached, isDryRun);
   if (!rival) return;
   throw new UserError(
     `${changeTarget(change)} would be overridden by ${rival.source}.`,

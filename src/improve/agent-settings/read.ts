@@ -1,5 +1,6 @@
 import { dirname, isAbsolute } from 'node:path';
 import { agents } from '../../agents/registry.ts';
+import type { Rival } from '../../agents/settings-file.ts';
 import { type AgentChange, elementOf, keyPathOf, projectOf } from '../../config/change.ts';
 import type { SettingsDocument } from '../../system/documents/settings-document.ts';
 import { isSameValue, parseSettings, readSettings, valueIn } from '../../system/documents/settings-document.ts';
@@ -56,4 +57,14 @@ export function documentFor(change: AgentChange): SettingsDocument {
 /** Undefined where that cannot be known, as when the file is damaged. */
 export function valueIfKnown(change: AgentChange): unknown {
   return collect([change.agent], () => valueOfChange(change, documentFor(change))).items[0];
+}
+
+/** The places that win over the change with another value, for sessions that start in these folders. */
+export async function rivalsOf(change: AgentChange, folders: string[], isDryRun: boolean): Promise<Rival[]> {
+  const { file } = agents[change.agent].settings;
+  const rivals = await file.rivals(keyPathOf(change), folders, isDryRun, projectOf(change));
+  const agrees = (value: unknown): boolean =>
+    change.kind === 'instruction' ? String(value).includes(change.to ?? '') : String(value) === String(change.to);
+  // The lists of all files are joined, so none overrides another.
+  return rivals.filter(({ value }) => value !== null && !Array.isArray(value) && !agrees(value));
 }

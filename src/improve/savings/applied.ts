@@ -18,6 +18,7 @@ import type { AgentName } from '../../system/vocabulary.ts';
 import { agentSetting } from '../agent-settings/read.ts';
 import type { LedgerEntry, Promised } from '../decisions/ledger.ts';
 import { endingOf, type Records } from '../verdicts/ending.ts';
+import { type Override, overridesIn } from './overrides.ts';
 
 /** How much history before a change is used to learn the agent's old behaviour. */
 export const HABITS_MS = 28 * DAY_MS;
@@ -49,8 +50,10 @@ export interface Applied {
   mechanics: Mechanics;
   /** The fixes that make a replay behave as the old settings did. */
   backwards: Fixes;
-  /** The weeks before it. */
+  /** The weeks before it, and the sessions that began under it. */
   before: Window;
+  since: Window;
+  overrides: Override[];
   promised?: Promised;
   /** A replayer of the weeks before, to infer the promise of a decision that recorded none, as in release 0.2.0. */
   inferredFrom?: Replayer;
@@ -162,6 +165,7 @@ export async function appliedOf(
   const promised = inferredFrom && { share: roundedShare(inferredFrom.saving(mechanics).share), costUsd: null };
   const ending = endingOf(entry, records);
   const to = ending?.ts ? Date.parse(ending.ts) : Infinity;
+  const since = window.with({ from, beganAfter: from, until: Math.min(to, window.until), filter: { agent } });
   const projects = changes.flatMap((change) => projectOf(change) ?? []);
   return {
     entry,
@@ -173,6 +177,8 @@ export async function appliedOf(
     mechanics,
     backwards,
     before,
+    since,
+    overrides: await overridesIn(since, changes),
     promised: entry.promised ?? promised,
     inferredFrom,
   };

@@ -2,10 +2,12 @@
 
 import { recordingOf } from '../../analyze/recording.ts';
 import type { Window } from '../../analyze/window.ts';
+import { keyPathOf } from '../../config/change.ts';
 import { REREAD_TOKENS } from '../../rules/replay/assumptions.ts';
 import type { Fixes, Mechanics } from '../../rules/replay/fixes.ts';
 import { followsSettings, type RecordedContext, type Recording } from '../../rules/replay/recording.ts';
 import { type CurvePoint, curveOf, replay } from '../../rules/replay/replayer.ts';
+import { mechanicOf } from '../../rules/replay/settings.ts';
 import { effectsOnStarts, type StartEffect, startsIn, switchOf } from '../../rules/shared/starts.ts';
 import { groupBy } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
@@ -48,6 +50,8 @@ export interface Sign {
 /** A change with what the new sessions show of it. */
 export interface Observed extends Applied, Aftermath {
   signs: Sign[];
+  /** Every session so far ran in a project that overrides all of it. */
+  isOverridden: boolean;
   /** The sessions that ignored it, and so saved nothing. */
   ignoredBy: Set<string>;
   /** What it took from each session's start. */
@@ -87,15 +91,18 @@ export function observe(
     const ids = (verdict: boolean): string[] => verdicts.get(verdict)?.map(([id]) => id) ?? [];
     return { did, kept: ids(true), broken: ids(false) };
   };
+  const { entry, agent, overrides } = applied;
+  const hadOtherValue = (id: string, name: keyof Mechanics): boolean =>
+    overrides.some(({ change, sessions }) => sessions.get(id) && mechanicOf(agent, keyPathOf(change)) === name);
   const signs = (Object.keys(applied.mechanics) as (keyof Mechanics)[]).map((name) =>
-    signOf(TESTS[name].did(applied.mechanics), (_, contexts) => {
+    signOf(TESTS[name].did(applied.mechanics), (id, contexts) => {
       const tallies = contexts.map((context) => TESTS[name].tally(recording, context, applied));
       const sum = (side: 'kept' | 'broken'): number => tallies.reduce((all, tally) => all + tally[side], 0);
-      return sum('kept') + sum('broken') > 0 ? sum('kept') >= sum('broken') : undefined;
+      return sum('kept') + sum('broken') > 0 ? sum('kept') >= sum('broken') && !hadOtherValue(id, name) : undefined;
     }),
   );
   if (starts.size > 0) signs.push(signOf('started without what was switched off', (id) => starts.get(id)?.isInForce));
-  if (applied.entry.compared) signs.push(signOf('ran with what was compared', (id) => compared.get(id)));
+  if (entry.compared) signs.push(signOf('ran with what was compared', (id) => compared.get(id)));
   const kept = new Set(signs.flatMap((sign) => sign.kept));
   const ignoredBy = new Set(signs.flatMap(({ broken }) => broken).filter((id) => !kept.has(id)));
   const contexts = reached.flatMap(([id, thread]) =>
@@ -103,7 +110,11 @@ export function observe(
   );
   const comparedIn = new Set([...compared].flatMap(([id, isKept]) => (isKept ? id : [])));
   const startTokens = new Map([...starts].map(([id, { tokens }]) => [id, tokens]));
-  return { ...applied, ...aftermathOf(recording, contexts, applied), signs, ignoredBy, startTokens, comparedIn };
+  const isOverriddenIn = (id: string): boolean =>
+    entry.changes.every((change) => overrides.some((one) => one.change === change && one.sessions.has(id)));
+  const isOverridden = overrides.length > 0 && reached.length > 0 && reached.every(([id]) => isOverriddenIn(id));
+  const aftermath = aftermathOf(recording, contexts, applied);
+  return { ...applied, ...aftermath, signs, isOverridden, ignoredBy, startTokens, comparedIn };
 }
 
 /** Toward the low end of the range for -1, and the high end for 1. */

@@ -1,8 +1,7 @@
 // The verdicts on changes of the agents' own settings, and what they have saved together.
 
-import { agents } from '../../agents/registry.ts';
 import type { Window } from '../../analyze/window.ts';
-import { isAgentChange, keyPathOf, projectOf } from '../../config/change.ts';
+import { isAgentChange, keyPathOf } from '../../config/change.ts';
 import type { CurvePoint } from '../../rules/replay/replayer.ts';
 import { groupBy } from '../../system/groups.ts';
 import { count, percent, shellQuote } from '../../system/text.ts';
@@ -51,13 +50,12 @@ const HABITS: Record<string, [what: string, condition: string]> = {
   'approval-review': ['Reviews of approvals', `role = 'approval-review'`],
 };
 
-async function habitNote({ entry, agent, before, from, to }: Observed, window: Window): Promise<string | undefined> {
+async function habitNote({ entry, before, since }: Observed): Promise<string | undefined> {
   const [what, condition] = HABITS[entry.rule ?? ''] ?? [];
   if (!what) return undefined;
-  const after = window.with({ from, beganAfter: from, until: Math.min(to, window.until), filter: { agent } });
   const shareIn = async ({ sql }: Window): Promise<number | null> =>
     (await sql<{ share: number | null }>(`SELECT avg((${condition})::INT) AS share FROM requests`))[0]?.share ?? null;
-  const [old, now] = [await shareIn(before), await shareIn(after)];
+  const [old, now] = [await shareIn(before), await shareIn(since)];
   if (old === null || now === null) return undefined;
   return `${what} ${now < old ? 'fell' : 'went'} from ${percent(old)} of requests to ${percent(now)}.`;
 }
@@ -76,7 +74,8 @@ const keptIn = (results: boolean[]): number => results.filter(Boolean).length;
 const isMostlyKept = (results: boolean[]): boolean => keptIn(results) >= results.length / 2;
 
 /** Goes by the latest sessions, since an override can come or go long after the change. */
-function inForceOf(tests: ReturnType<typeof testsOf>): InForce {
+function inForceOf({ isOverridden }: Observed, tests: ReturnType<typeof testsOf>): InForce {
+  if (tests.length === 0 && isOverridden) return { state: 'no', evidence: "each ran under its project's own value" };
   if (tests.length === 0) return { state: 'unknown', evidence: 'no new session has put it to the test' };
   const latest = tests.map(({ did, results }) => ({ did, all: results, results: results.slice(-SESSIONS_IN_FORCE) }));
   const said = latest.map(
@@ -91,29 +90,23 @@ const OTHER_CAUSES: Record<AgentName, string> = {
   claude: 'a --settings or another flag, a variable in your shell, an older version, or another CLAUDE_CONFIG_DIR',
 };
 
-/** Names what wins over a change in the projects of the sessions that ignored any part of it. */
-async function overrideOf({ entry, agent, signs }: Observed, { threads }: Sessions): Promise<string | undefined> {
-  const ignoring = signs.flatMap(({ broken }) => broken);
-  if (ignoring.length === 0) return undefined;
-  const folders = [...new Set(ignoring.flatMap((id) => threads.get(id)?.project ?? []))];
-  for (const change of entry.changes.filter(isAgentChange)) {
-    const rivals = await agents[agent].settings.file.rivals(keyPathOf(change), folders, true, projectOf(change));
-    // The lists of all files are joined, so none overrides another.
-    const rival = rivals.find(
-      ({ value }) => value !== null && !Array.isArray(value) && String(value) !== String(change.to),
-    );
-    if (rival) return `overridden by ${rival.source}. Change or remove the setting there.`;
-  }
-  return undefined;
+/** Names what wins over a change: a file in the sessions' own projects, or anything else if some of them ignored it. */
+function overrideOf({ overrides, signs }: Observed): string | undefined {
+  const isIgnored = signs.some(({ broken }) => broken.length > 0);
+  const override = overrides.find(({ sessions }) => sessions.size > 0) ?? (isIgnored ? overrides[0] : undefined);
+  return override && `overridden by ${override.source}. Change or remove the setting there.`;
 }
 
+const partlyOverridden = (change: Observed): string | undefined =>
+  overrideOf(change) && `In some sessions it is ${overrideOf(change)}`;
+
 /** The likely reason why sessions ignore a change, and what to do. */
-async function whyIgnored(change: Observed, sessions: Sessions): Promise<string> {
+function whyIgnored(change: Observed): string {
   const { entry, agent } = change;
   const unset = entry.changes.filter(isAgentChange).find(({ to }) => to === null);
   if (unset)
     return `With ${keyPathOf(unset).join('.')} unset, some models still use the premium tier. Undo this, and apply the advice again.`;
-  const override = await overrideOf(change, sessions);
+  const override = overrideOf(change);
   if (override) return `It is ${override}`;
   return `The likely cause is ${OTHER_CAUSES[agent]}. Check how you start ${AGENT_LABELS[agent]}, or undo the change.`;
 }
@@ -141,28 +134,28 @@ async function watchForHarm({ entry }: Observed, inputs: VerdictInputs): Promise
 }
 
 async function unreplayedVerdict(change: Observed, inputs: VerdictInputs): Promise<Verdict> {
+  if (change.isOverridden) return bareVerdict('not-in-force', whyIgnored(change));
   const watch = await watchForHarm(change, inputs);
-  const habit = await habitNote(change, inputs.window);
+  const habit = await habitNote(change);
   const isSeen = habit !== undefined || watch.comparisons.length > 0;
   const state = watch.against.length > 0 ? 'worse' : isSeen ? 'done' : 'measuring';
-  const note = `${habit ?? ''} Its saving cannot be replayed.`.trim();
+  const note = [habit, 'Its saving cannot be replayed.', partlyOverridden(change)].filter(Boolean).join(' ');
   return { ...bareVerdict(state, note), ...watch, basis: 'observational' };
 }
 
 async function replayedVerdict(change: Observed, sessions: Sessions, inputs: VerdictInputs): Promise<Verdict> {
   const tests = testsOf(change, sessions);
-  const inForce = inForceOf(tests);
+  const inForce = inForceOf(change, tests);
   const saved = savedBy([replayBackwards([change], sessions, 'to')]);
   if (inForce.state === 'no') {
     // If it never held, the sessions that seemed to keep to it did so by chance.
     const onceHeld = tests.some(({ results }) => isMostlyKept(results.slice(0, SESSIONS_IN_FORCE)));
     const kept = onceHeld ? saved : { ...saved, costUsd: 0, share: 0, low: 0, high: 0 };
-    return { ...bareVerdict('not-in-force', await whyIgnored(change, sessions)), inForce, saved: kept };
+    return { ...bareVerdict('not-in-force', whyIgnored(change)), inForce, saved: kept };
   }
   // A setting that no session has reached cannot have done harm.
   const watch = keptBy(change) > 0 ? await watchForHarm(change, inputs) : NOTHING_WATCHED;
-  const override = await overrideOf(change, sessions);
-  const note = override ? `In some sessions it is ${override}` : await habitNote(change, inputs.window);
+  const note = partlyOverridden(change) ?? (await habitNote(change));
   const verdict = bareVerdict(stateOf(change, saved, watch.against.length > 0), note);
   return { ...verdict, ...watch, basis: 'replayed', inForce, checks: change.checks, saved };
 }
