@@ -8,6 +8,7 @@ import type { Product } from '../analyze/cost/sheet.ts';
 import { rounded, roundedShare } from '../analyze/saving.ts';
 import { sqlText } from '../analyze/tables/database.ts';
 import type { Window } from '../analyze/window.ts';
+import type { AgentChange } from '../config/change.ts';
 import { MIN_SHARE } from '../rules/rule.ts';
 import { oneStepDown, SAVED_REASONING } from '../rules/shared/fixes.ts';
 import { Cache } from '../system/cache.ts';
@@ -15,6 +16,8 @@ import { groupBy } from '../system/groups.ts';
 import { count, percent, shellQuote } from '../system/text.ts';
 import { DAY_MS, utcDay } from '../system/time.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
+import { valueIfKnown } from './agent-settings/read.ts';
+import { wasCompared } from './paired/record.ts';
 
 const SHOWN = 4;
 /** Less is the noise of a few requests. */
@@ -159,6 +162,14 @@ async function ideasFor(window: Window, agent: AgentName, sums: Sum[]): Promise<
   return ideas;
 }
 
+/** There is nothing to test once it has been compared, or is the user's setting. */
+function isSettled(agent: AgentName, { key, value: to }: Idea): boolean {
+  const { path } = agents[agent].settings.file.writable.find(({ comparedAs }) => comparedAs === key) ?? {};
+  const edit = { agent, from: null, to };
+  const change: AgentChange = path ? { kind: 'agent', path, ...edit } : { kind: 'instruction', ...edit };
+  return valueIfKnown(change) === to || wasCompared([change]);
+}
+
 /** Ends each command with the usual test command of the present folder, which a list that is reused cannot know. */
 export function withLikelyCheck(experiments: WorthTesting[]): WorthTesting[] {
   const [, check = 'YOUR TEST COMMAND'] = Object.entries(CHECKS).find(([file]) => existsSync(file)) ?? [];
@@ -185,7 +196,8 @@ export async function experimentsIn(
         title: `Tell ${AGENT_LABELS[agent]} to batch its calls`,
         assumes: `At most: each of ${count(requests, 'lone read, edit or update', 'lone reads, edits and updates')} shares the request before it.`,
       }));
-    for (const { key, value, usd, title, assumes } of [...(await ideasFor(window, agent, sums)), ...batching]) {
+    const ideas = [...(await ideasFor(window, agent, sums)), ...batching].filter((idea) => !isSettled(agent, idea));
+    for (const { key, value, usd, title, assumes } of ideas) {
       const command = `tandem compare --agent=${agent} ${key}=${shellQuote(value)}`;
       const saving = { share: roundedShare(usd / spent), costUsd: rounded(usd) };
       found.push({ id: `${key}:${agent}`, agent, title, saving, assumes, command });

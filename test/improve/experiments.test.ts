@@ -1,8 +1,12 @@
 import { expect, test } from 'vitest';
+import { chooseConfirmed } from '../../src/improve/decisions/confirmed.ts';
+import { comparisonStore } from '../../src/improve/paired/record.ts';
 import { buildReport } from '../../src/improve/report.ts';
 import { appendRequests } from '../../src/log/request-lines.ts';
-import { DAY_MS } from '../../src/system/time.ts';
+import { DAY_MS, isoTime } from '../../src/system/time.ts';
+import { applyCandidate } from '../support/decisions.ts';
 import { sessions } from '../support/requests.ts';
+import { ADVICE, reviews } from '../support/reviews.ts';
 import { put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -81,4 +85,47 @@ test('only lone calls in a row could have been batched', async () => {
   expect((await batching(() => ['apply_patch'])).command).toContain("instruction='Make all tool calls");
   expect(await batching((seq) => [seq % 2 ? 'apply_patch' : 'exec_command'])).toBeUndefined();
   expect(await batching(() => ['apply_patch', 'update_plan'])).toBeUndefined();
+});
+
+function recordComparison(changes, state) {
+  const ts = isoTime(until - DAY_MS);
+  comparisonStore.write('one', {
+    ...{ id: 'one', candidateId: 'compared', title: '', startedAt: ts, measure: 'cost', agent: 'codex', changes },
+    ...{ repository: '/app', arms: { old: {}, new: {} }, askedPairs: 0, tasks: [] },
+    end: { ts, state, comparisons: [], against: [] },
+  });
+}
+
+test.each([
+  ['confirmed', 'middle', 0],
+  ['worse', 'middle', 0],
+  ['undone', 'middle', 1],
+  ['confirmed', 'near', 1],
+])('after a comparison that ended as %s, of the model %s, %d is worth testing', async (state, to, offered) => {
+  machine();
+  appendRequests(ranOn('large', 2));
+  recordComparison([{ kind: 'agent', agent: 'codex', path: ['model'], from: null, to }], state);
+  expect((await buildReport({ until })).experiments).toHaveLength(offered);
+});
+
+test('a model that the user has since chosen is not worth testing', async () => {
+  put(machine().codexPath('config.toml'), 'model = "middle"');
+  appendRequests(ranOn('large', 2));
+  expect((await buildReport({ until })).experiments).toEqual([]);
+});
+
+test('advice that was compared no longer asks for that first', async () => {
+  machine().addRows(reviews(12, until - 2 * DAY_MS));
+  const advice = async () => (await buildReport({ until })).candidates.find(({ id }) => id === ADVICE);
+  const { changes, compareCommand } = await advice();
+  recordComparison(changes, 'confirmed');
+  expect([compareCommand, (await advice()).compareCommand]).toEqual([`tandem compare ${ADVICE}`, undefined]);
+});
+
+test('a confirmed instruction is one change once it is applied, and is not offered again', async () => {
+  machine();
+  recordComparison([{ kind: 'instruction', agent: 'codex', from: null, to: 'Batch.' }], 'confirmed');
+  await applyCandidate(chooseConfirmed('compared'));
+  expect((await buildReport()).changes).toMatchObject([{ decision: 'applied', state: 'confirmed' }]);
+  expect(chooseConfirmed('compared')).toBeUndefined();
 });

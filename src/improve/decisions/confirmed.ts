@@ -1,22 +1,19 @@
 // How a change that an experiment confirmed comes to be applied.
 
-import { isDeepStrictEqual } from 'node:util';
 import { type Change, isAgentChange } from '../../config/change.ts';
 import { writableKey } from '../agent-settings/allowed.ts';
 import { agentSetting } from '../agent-settings/read.ts';
 import { isPaired, readComparisons } from '../paired/record.ts';
-import { type Experiment, isOvertaken, named, ruleOf } from '../trials/experiment.ts';
+import { type Experiment, isOvertaken, named, ruleOf, tries } from '../trials/experiment.ts';
 import { readTrials } from '../trials/trial.ts';
 import type { ChosenCandidate } from './decide.ts';
 import { type LedgerEntry, readLedger } from './ledger.ts';
 
-/** An apply adds the file and notes for the undo, and can be for one project. */
-const gist = (change: Change): unknown => (change.kind === 'agent' ? [change.agent, change.path, change.to] : change);
-
 /** True when `entry` applied what the experiment had confirmed by then. */
-export function keeps({ decision, ts, changes }: LedgerEntry, { end, changes: tried }: Experiment): boolean {
+export function keeps({ decision, ts, changes }: LedgerEntry, experiment: Experiment): boolean {
+  const { end } = experiment;
   const isLater = end?.state === 'confirmed' && Date.parse(end.ts) <= Date.parse(ts);
-  return decision === 'applied' && isLater && isDeepStrictEqual(changes.map(gist), tried.map(gist));
+  return decision === 'applied' && isLater && tries(experiment, changes);
 }
 
 /** What the verdict needs to follow a model or an effort. */

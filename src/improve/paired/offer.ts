@@ -9,11 +9,14 @@ import { shellQuote } from '../../system/text.ts';
 import { IS_OWN_REVIEW } from '../measures/measures.ts';
 import { reaches } from '../trials/arms.ts';
 import { reachOf } from '../verdicts/reach.ts';
+import { wasCompared } from './record.ts';
 
 export const REVIEW_SKILL = 'codex-review';
 
 export const isComparable = (changes: Change[]): boolean =>
   changes.length > 0 && changes.every((change) => settingOf(change)?.keptAs !== undefined);
+
+const isUntested = ({ changes }: Candidate): boolean => isComparable(changes) && !wasCompared(changes);
 
 /** Adds `compareCommand` to each candidate whose change would reach reviews. */
 export async function withComparisonOffers(
@@ -21,12 +24,12 @@ export async function withComparisonOffers(
   { sql }: Pick<Window, 'sql'>,
   settings: Settings,
 ): Promise<Candidate[]> {
-  if (!candidates.some(({ changes }) => isComparable(changes))) return candidates;
+  if (!candidates.some(isUntested)) return candidates;
   const reviewers = await sql<{ skill: string | null }>(
     `SELECT DISTINCT skill FROM delegations WHERE ${IS_OWN_REVIEW} OR isReview OR skill = ${sqlText(REVIEW_SKILL)}`,
   );
   return candidates.map((candidate) => {
-    const reach = isComparable(candidate.changes) && reachOf(settingChanges(candidate.changes), settings);
+    const reach = isUntested(candidate) && reachOf(settingChanges(candidate.changes), settings);
     const isForReviews = reach && reviewers.some(({ skill }) => reaches(reach, skill ?? undefined));
     return isForReviews ? { ...candidate, compareCommand: `tandem compare ${shellQuote(candidate.id)}` } : candidate;
   });

@@ -1,13 +1,13 @@
 // The record of one `tandem compare`. It holds commit ids and counts, and no prompt, command, patch or finding.
 
 import * as z from 'zod/mini';
-import { changeSchema } from '../../config/change.ts';
+import { type Change, changeSchema } from '../../config/change.ts';
 import { UserError } from '../../system/errors.ts';
 import type { Collection } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { Store } from '../../system/store.ts';
 import { AGENTS, EFFORTS } from '../../system/vocabulary.ts';
-import { type Experiment, experimentSchema, isOvertaken, named } from '../trials/experiment.ts';
+import { type Experiment, experimentSchema, isOvertaken, named, tries } from '../trials/experiment.ts';
 
 const number = z.optional(z.number());
 
@@ -65,6 +65,13 @@ export const readComparisons = (): Collection<PairedComparison> => comparisonSto
 export const areCoding = (tasks: PairedTask[]): boolean => tasks[0]?.kind === 'coding';
 
 export const isPaired = (experiment: Experiment): experiment is PairedComparison => 'tasks' in experiment;
+
+/** Whether a comparison of just these changes has its verdict. Repeating one until it passes would void that. */
+export function wasCompared(changes: Change[]): boolean {
+  return readComparisons().items.some(
+    (one) => one.end && one.end.state !== 'undone' && !one.hasSettingsFile && tries(one, changes),
+  );
+}
 
 /** Finds a comparison to resume, even if no rule gives its advice any more. */
 export function findUnfinished(reference: string): PairedComparison | undefined {

@@ -1,7 +1,8 @@
 // What a trial and a paired comparison have in common: a change that is tried while the config stays as it is.
 
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
-import type { Change } from '../../config/change.ts';
+import { type Change, isAgentChange, keyPathOf } from '../../config/change.ts';
 import { findSetting, valueAt, withValue } from '../../config/keys.ts';
 import { type Settings, settingsSchema } from '../../config/settings.ts';
 import { type Config, readConfig } from '../../config/store.ts';
@@ -47,6 +48,13 @@ export type Experiment = Omit<z.infer<typeof experimentSchema>, 'changes'> & { c
 export type ExperimentEnd = NonNullable<Experiment['end']>;
 
 export const ruleOf = ({ candidateId }: Experiment): string => candidateId.replace(/:.*/s, '');
+
+/** An apply adds the file and notes for the undo, and can be for one project. */
+const gist = (change: Change): unknown =>
+  isAgentChange(change) ? [change.agent, keyPathOf(change), change.to] : change;
+
+export const tries = (experiment: Experiment, changes: Change[]): boolean =>
+  isDeepStrictEqual(experiment.changes.map(gist), changes.map(gist));
 
 /** Finds one by its candidate's id, or by its rule's name if that rule has only one. */
 export function named<One extends Experiment>(experiments: One[], reference: string): One | undefined {
