@@ -26,12 +26,11 @@ const NOTABLY_ESTIMATED = 0.01;
 export const isEstimated = (usd: number, estimatedUsd: number | null): boolean =>
   (estimatedUsd ?? 0) > usd * NOTABLY_ESTIMATED;
 
-/** A tilde marks a sum that has estimates in it. */
-export const amountText = ({
-  costUsd,
-  estimatedUsd,
-}: Record<'costUsd' | 'estimatedUsd', number | null>): string | null =>
-  ifKnown(costUsd, (usd) => `${isEstimated(usd, estimatedUsd) ? '~' : ''}${money(usd)}`);
+type Cost = Record<'costUsd' | 'estimatedUsd', number | null>;
+
+/** A sum, or a part of it. A tilde marks one that has estimates in it. */
+export const amountText = ({ costUsd, estimatedUsd }: Cost, part = 1): string | null =>
+  ifKnown(costUsd, (usd) => `${isEstimated(usd, estimatedUsd) ? '~' : ''}${money(usd * part)}`);
 
 /** A plus marks a sum that lacks some turns, whose tokens are unknown. */
 export const costText = ({ cost, estimatedUsd, priced, total }: Totals): string | null =>

@@ -1,7 +1,7 @@
 import { type Culprit, culpritsOf, type Incident, type Offence } from '../analyze/threads/culprits.ts';
 import type { Cause, Spending } from '../analyze/threads/spending.ts';
 import { count, percent, roughly } from '../system/text.ts';
-import { money } from './figures.ts';
+import { amountText } from './figures.ts';
 
 /** A second cause is named from this share on. */
 const NOTABLE_SHARE = 0.2;
@@ -52,8 +52,8 @@ const OFFENCES: Record<Offence, string> = {
   miss: 'Cache misses with no pause, by what came just before',
 };
 
-const culpritText = ({ name, times, costUsd }: Culprit): string =>
-  `${name}, ${times === 1 ? 'once' : count(times, 'time')}, ${money(costUsd)}`;
+const culpritText = ({ name, times, ...cost }: Culprit): string =>
+  `${name}, ${times === 1 ? 'once' : count(times, 'time')}, ${amountText(cost)}`;
 
 /** The costliest culprits of each offence that has any. */
 export function culpritLists(incidents: Incident[], limit: number): { title: string; lines: string[] }[] {

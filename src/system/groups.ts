@@ -8,3 +8,7 @@ export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) =>
   for (const item of items) pushTo(groups, keyOf(item), item);
   return groups;
 }
+
+/** A figure that is unknown adds nothing. */
+export const sumOver = <Item>(items: Item[], figure: (item: Item) => number | null | undefined): number =>
+  items.reduce((sum, item) => sum + (figure(item) ?? 0), 0);

@@ -178,4 +178,5 @@ test('the report says what reviews and write turns cost, and what came of them',
   expect(await world.ok(['analyze'])).toMatch(
     /Did delegating pay\?.*usual-model\W+3\W+\$0.20\W+4\W+\$0.15\W+2 of 3\W+\$0.30/s,
   );
+  expect(await world.ok(['analyze'])).toMatch(/usual-model +3 +\$.*\n.*unpriced +1 +~\$[\d.]+ +1 +~\$/);
 });

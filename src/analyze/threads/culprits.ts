@@ -3,7 +3,7 @@
 
 import type { ToolCall } from '../../agents/history.ts';
 import { CACHE_MS } from '../../rules/replay/assumptions.ts';
-import { groupBy } from '../../system/groups.ts';
+import { groupBy, sumOver } from '../../system/groups.ts';
 import { commandsIn, filesReadBy } from '../../system/shell.ts';
 import { oneLine, truncate } from '../../system/text.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
@@ -30,12 +30,15 @@ export interface Incident {
   subjects: string[][];
   /** For a cache miss that followed something else than a call. */
   event?: string;
+  /** The part of `usd` that is estimated, taken to be the same as in its whole thread. */
+  estimatedUsd?: number;
 }
 
 export interface Culprit {
   name: string;
   times: number;
   costUsd: number;
+  estimatedUsd: number;
 }
 
 const SETTINGS = { model: 'model', effort: 'effort', serviceTier: 'tier' };
@@ -48,6 +51,7 @@ interface Row extends Request, Record<keyof typeof SETTINGS | 'conversation', st
   time: number;
   idleMs: number | null;
   tools: string[];
+  priceSource: string;
 }
 
 interface Call extends Pick<ToolCall, 'time' | 'contextId' | 'bytes'>, Pick<Incident, 'usd' | 'subjects'> {
@@ -140,7 +144,9 @@ function incidentsOf(threadId: string, all: Row[], texts: TextReader): Incident[
     if (bytes > LONG_OUTPUT_BYTES) incidents.push({ offence: 'long-output', usd, subjects });
     if (isReread) incidents.push({ offence: 'reread', usd, subjects });
   }
-  return incidents;
+  const estimated = sumOver(rows, ({ priceSource, usd }) => (priceSource === 'estimate' ? usd : 0));
+  const share = estimated / sumOver(rows, ({ usd }) => usd);
+  return incidents.map((incident) => ({ ...incident, estimatedUsd: incident.usd * share || 0 }));
 }
 
 /** Of each thread with its subagents, by its id. `table` has priced requests. */
@@ -153,7 +159,7 @@ export async function incidentsIn(
   if (threadIds.length === 0) return new Map();
   const rows = await sql<Row>(
     `SELECT ${REQUEST_FIGURES}, ${CONVERSATION} AS conversation, ${Object.keys(SETTINGS)}, agent, threadId, contextId, turnId,
-       epoch_ms(ts) AS time, idleMs, tools
+       epoch_ms(ts) AS time, idleMs, tools, priceSource
      FROM ${table} WHERE threadId IN (${threadIds.map(sqlText)}) ORDER BY ts, seq`,
   );
   return new Map([...groupBy(rows, (row) => row.threadId)].map(([id, own]) => [id, incidentsOf(id, own, texts)]));
@@ -189,7 +195,8 @@ export function culpritsOf(incidents: Incident[], offence: Offence): Culprit[] {
   return [...groupBy([...groups.values()], nameOf)]
     .map(([name, alike]) => {
       const same = alike.flat();
-      return { name, times: same.length, costUsd: same.reduce((sum, { usd }) => sum + usd, 0) };
+      const estimatedUsd = sumOver(same, (incident) => incident.estimatedUsd);
+      return { name, times: same.length, costUsd: sumOver(same, ({ usd }) => usd), estimatedUsd };
     })
     .sort((a, b) => b.costUsd - a.costUsd);
 }

@@ -11,20 +11,26 @@ export interface Payoff {
   /** Of the blocking findings, how many have a known fate, and how many of those were acted on. */
   followedFindings: number | null;
   actedFindings: number | null;
-  /** What all the reviews cost, in dollars and in tokens. */
+  /** What all the reviews cost, the part of that which is estimated, and their tokens. */
   reviewCostUsd: number | null;
+  reviewEstimatedUsd: number | null;
   reviewTokens: number | null;
   /** The turns that changed files. Those that are neither kept nor undone are still open, or unknown. */
   writeTurns: number;
   kept: number | null;
   undone: number | null;
   writeCostUsd: number | null;
+  writeEstimatedUsd: number | null;
   writeTokens: number | null;
 }
 
 /** A sum that lacks some turns would pass for the whole. */
 const whole = (amount: string, which: string): string =>
   `CASE WHEN count(${amount}) FILTER (${which}) = count(*) FILTER (${which}) THEN sum(${amount}) FILTER (${which}) END`;
+
+const spentOn = (work: 'review' | 'write', which: string): string =>
+  `round(${whole('costUsd', which)}, 6) AS ${work}CostUsd, round(sum(estimatedUsd) FILTER (${which}), 6) AS ${work}EstimatedUsd,
+   ${whole('tokens', which)} AS ${work}Tokens`;
 
 export function payoffIn({ sql }: Window): Promise<Payoff[]> {
   const fate = (edits: string): string =>
@@ -37,9 +43,9 @@ export function payoffIn({ sql }: Window): Promise<Payoff[]> {
     SELECT skill, model, count(*) FILTER (isJudged) AS reviews, sum(blockingFindings) FILTER (isJudged) AS blockingFindings,
       nullif(sum(if(acted IS NULL, followedFindings, blockingFindings)) FILTER (isJudged), 0) AS followedFindings,
       sum(if(acted IS NULL, actedFindings, blockingFindings * acted::INT)) FILTER (isJudged AND blockingFindings > 0) AS actedFindings,
-      round(${whole('costUsd', 'isJudged')}, 6) AS reviewCostUsd, ${whole('tokens', 'isJudged')} AS reviewTokens,
+      ${spentOn('review', 'isJudged')},
       count(*) FILTER (isWrite) AS writeTurns, ${fate('kept')} AS kept, ${fate('undone')} AS undone,
-      round(${whole('costUsd', 'isWrite')}, 6) AS writeCostUsd, ${whole('tokens', 'isWrite')} AS writeTokens
+      ${spentOn('write', 'isWrite')}
     FROM work LEFT JOIN said ON id = threadId
     GROUP BY skill, model ORDER BY count(*) DESC, skill, model`);
 }

@@ -78,25 +78,23 @@ function Breakdown({ uses, facet }: Props & { facet: Facet | 'day' }): JSX.Eleme
   );
 }
 
-/** Every use has some of each part, so a part cannot be chosen. */
-function Parts({
-  id,
-  title,
-  names,
-  cells,
-}: {
+interface PartsProps extends Props {
   id: string;
   title: string;
   names: string[];
   cells: DividedCell[];
-}): JSX.Element {
+}
+
+/** Every use has some of each part, so a part cannot be chosen, and each has its share of the estimates. */
+function Parts({ id, title, names, cells, uses }: PartsProps): JSX.Element {
+  const whole = spentOn(chosen(uses, usePage()));
   const own = chosen(cells, usePage());
   const parts = names.map((label, index) => ({ label, usd: sum(own, ({ partsUsd }) => partsUsd[index]) }));
   const rows = rowsBy(
     parts.filter(({ usd }) => usd > 0),
     ({ label }) => label,
-    (same) => ({ costUsd: sum(same, ({ usd }) => usd), estimatedUsd: 0 }),
-  );
+    (same) => ({ costUsd: sum(same, ({ usd }) => usd) }),
+  ).map((row) => ({ ...row, estimatedUsd: (row.costUsd * whole.estimatedUsd) / whole.costUsd }));
   const columns = [namedColumn(title), ...costColumns(sum(parts, ({ usd }) => usd))];
   return <Table id={id} rows={rows} columns={columns} sort="-Cost" shown={SHOWN_ROWS} bar={({ costUsd }) => costUsd} />;
 }
@@ -108,7 +106,7 @@ export function Headline({ uses }: Props): JSX.Element {
   const share = own.length < uses.length && `${shareText(costUsd / spentOn(uses).costUsd || 0)} of all`;
   const tiles = [
     { label: 'Cost', figure: amountText({ costUsd, estimatedUsd }), note: share || 'at API prices' },
-    { label: 'A day', figure: money(costUsd / days || 0), note: `on ${count(days, 'day')} with use` },
+    { label: 'A day', figure: amountText({ costUsd, estimatedUsd }, 1 / (days || 1)), note: `on ${count(days, 'day')} with use` },
     { label: 'Tokens', figure: tokenText(tokens), note: 'in and out' },
     { label: 'Requests', figure: grouped(requests), note: requests > 0 && `${roughly(tokens / requests)} tokens each` },
   ];
@@ -153,8 +151,8 @@ export function Usage({ uses }: Props): JSX.Element {
       />
       <div class="breakdowns">
         {FACETS.map((facet) => hasNews(uses, facet) && <Breakdown uses={uses} facet={facet} />)}
-        <Parts id="tool" title="Cause or tool" names={data.tools.names} cells={tools} />
-        <Parts id="kind" title="Kind of token" names={data.kinds} cells={uses} />
+        <Parts id="tool" title="Cause or tool" names={data.tools.names} cells={tools} uses={uses} />
+        <Parts id="kind" title="Kind of token" names={data.kinds} cells={uses} uses={uses} />
         <Breakdown uses={uses} facet="day" />
       </div>
       <Blocks of={data.sections.unpriced} />

@@ -1,17 +1,17 @@
 import type { Payoff } from '../../improve/quality/payoff.ts';
 import type { Report } from '../../improve/report.ts';
 import type { Column } from '../../system/table.ts';
-import { grouped, roughly } from '../../system/text.ts';
+import { grouped } from '../../system/text.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
-import { ifKnown, money, skillLabel } from '../figures.ts';
+import { amountText, ifKnown, skillLabel } from '../figures.ts';
 
 const figure = (title: string, cell: Column<Payoff>['cell']): Column<Payoff> => ({ title, cell, align: 'right' });
 
-/** In dollars where the model has a price, and otherwise in tokens. */
-function each(costUsd: number | null, tokens: number | null, things: number | null): string | null {
-  if (!things) return null;
-  return ifKnown(costUsd, (usd) => money(usd / things)) ?? ifKnown(tokens, (all) => `${roughly(all / things)} tok`);
-}
+const each = (work: 'review' | 'write', things: 'reviews' | 'blockingFindings' | 'actedFindings' | 'writeTurns') =>
+  figure('Each', (row) => {
+    const spent = { costUsd: row[`${work}CostUsd`], estimatedUsd: row[`${work}EstimatedUsd`] };
+    return row[things] ? amountText(spent, 1 / row[things]) : null;
+  });
 
 const NAMES: Column<Payoff>[] = [
   { title: 'Skill', cell: ({ skill }) => skillLabel(skill) },
@@ -20,16 +20,16 @@ const NAMES: Column<Payoff>[] = [
 
 const REVIEWS = [
   figure('Reviews', ({ reviews }) => grouped(reviews)),
-  figure('Each', (row) => each(row.reviewCostUsd, row.reviewTokens, row.reviews)),
+  each('review', 'reviews'),
   figure('Blocking', ({ blockingFindings }) => ifKnown(blockingFindings, grouped)),
-  figure('Each', (row) => each(row.reviewCostUsd, row.reviewTokens, row.blockingFindings)),
+  each('review', 'blockingFindings'),
   figure('Acted on', (row) => ifKnown(row.followedFindings, (known) => `${row.actedFindings} of ${known}`)),
-  figure('Each', (row) => each(row.reviewCostUsd, row.reviewTokens, row.actedFindings)),
+  each('review', 'actedFindings'),
 ];
 
 const WRITES = [
   figure('Write turns', ({ writeTurns }) => grouped(writeTurns)),
-  figure('Each', (row) => each(row.writeCostUsd, row.writeTokens, row.writeTurns)),
+  each('write', 'writeTurns'),
   figure('Kept', ({ kept }) => ifKnown(kept, grouped)),
   figure('Undone', ({ undone }) => ifKnown(undone, grouped)),
 ];
