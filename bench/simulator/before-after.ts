@@ -103,6 +103,7 @@ const change = (name: string, scenario: Scenario, counts: Count<string[]>[], see
 
 const hasFiveFallbacks = (threads: SimulatedThread[]): boolean =>
   rowsOf(threads).filter(({ outcome }) => outcome === 'fallback').length >= 5;
+const RARELY_IMPROVED = { ...ever('improved'), atMost: 0.05 };
 const RARELY_WORSE = { ...ever('worse'), atMost: 0.1 };
 const failuresRise = {
   base: { failureRate: 0.03, failureKinds: BREAKDOWNS },
@@ -133,24 +134,23 @@ export const BEFORE_AFTER: Experiment[] = [
     { base: { fallbackRate: 0.3 }, change: { fallbackRate: 0, failureRate: 0.2, failureKinds: ['tool-error'] } },
     [atEnd('worse')],
   ),
-  change(
-    'no effect',
-    { base: { findings: 0.6 } },
-    [{ ...ever('improved'), atMost: 0.05, recorded: 0.173 }, RARELY_WORSE],
-    300,
-  ),
+  change('tokens cut to a quarter', { change: { tokenFactor: 0.25 } }, [atEnd('improved')]),
+  change('tokens tripled', { change: { tokenFactor: 3 } }, [atEnd('worse')]),
+  change('no effect', { base: { findings: 0.6 } }, [RARELY_IMPROVED, RARELY_WORSE], 300),
+  // With so little else to blur it, drift is easiest to take for an effect.
+  change('no effect, threads all alike', { base: { threadSpread: 0 } }, [RARELY_IMPROVED, RARELY_WORSE], 300),
   ...[1, 3, 12, 30, 50].map((turns) =>
     change(`no effect, threads of ${count(turns, 'turn')}`, { base: { turns } }, [RARELY_WORSE], turns < 12 ? 100 : 20),
   ),
   ...[
-    [12, 30, 0.15],
+    [12, 30],
     [1, 50],
-    [50, 1, 0.15],
-  ].map(([from, to, recorded]) =>
+    [50, 1],
+  ].map(([from, to]) =>
     change(
       `no effect, threads go from ${from} to ${count(to, 'turn')} of equal cost`,
       { base: { turns: from, inputGrowth: 0, cachedShare: 0.8 }, change: { turns: to } },
-      [{ ...RARELY_WORSE, recorded }],
+      [RARELY_WORSE],
       20,
     ),
   ),
@@ -181,6 +181,12 @@ export const BEFORE_AFTER: Experiment[] = [
   change(
     'no effect, applied after 5 fallbacks by bad luck (true rate 2%)',
     { measure: 'fallbacks', base: { failureKinds: ['fallback'] }, isBadWindow: hasFiveFallbacks },
-    [ever('improved')],
+    [RARELY_IMPROVED],
+    300,
+  ),
+  change(
+    'fallbacks from 20% to 2%',
+    { measure: 'fallbacks', base: { failureKinds: ['fallback'], failureRate: 0.2 }, change: { failureRate: 0.02 } },
+    [atEnd('improved')],
   ),
 ];

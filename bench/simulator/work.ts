@@ -57,6 +57,8 @@ export interface Conditions {
   model?: string;
   effort?: string;
   tokenFactor?: number;
+  /** How much the threads' sizes differ, in place of the usual. */
+  threadSpread?: number;
   failureRate?: number;
   failureKinds?: Outcome[];
   badRatingRate?: number;
@@ -111,7 +113,7 @@ export function createWork(random: Random) {
     const { effort = 'medium', tokenFactor = 1, failureRate = 0.02, badRatingRate = 0.03 } = conditions;
     const kind = SKILLS.find(({ skill }) => skill === conditions.skill) ?? random.pick(SKILLS);
     const drift = driftAt(startMs);
-    const size = tokenFactor * drift.tokens * random.logNormal(THREAD_SPREAD);
+    const size = tokenFactor * drift.tokens * random.logNormal(conditions.threadSpread ?? THREAD_SPREAD);
     const bugginess = random.logNormal(BUG_SPREAD) * Math.exp(-(BUG_SPREAD ** 2) / 2);
     const threadId = random.id();
     const rows: Row[] = [];

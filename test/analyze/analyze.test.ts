@@ -170,7 +170,7 @@ test('the demo is labelled, goes round the loop, and leaves nothing behind', asy
     sample: true,
     summary: { total: 175, withTokens: 175 },
     changes: [
-      { id: 'effort-too-high:codex-review', state: 'improved' },
+      { id: 'effort-too-high:codex-review', state: 'measuring', basis: 'observational' },
       { id: 'late-compaction:codex', state: 'improved', basis: 'replayed' },
     ],
   });

@@ -10,6 +10,8 @@ const APPLIED = Date.now() - 2 * DAY_MS;
 const EARLIER = APPLIED - DAY_MS;
 const LATER = APPLIED + MINUTE_MS;
 const LOWERED = { effort: 'medium', factor: 0.5, inputTokens: 10_000 };
+/** Few or uneven threads show no less than this to be more than drift. */
+const QUARTERED = { effort: 'medium', factor: 0.25, inputTokens: 5000 };
 const found = (blockingFindings, rest = {}) => ({
   verdict: blockingFindings ? 'fail' : 'pass',
   blockingFindings,
@@ -65,9 +67,9 @@ test('a change is measured, improves, and can be undone', async () => {
     { before: 50, after: 20 },
   ]);
   expect(output).toMatchObject({ measure: 'outputTokens', before: 4000, after: 2000 });
-  expect(interval).toEqual([expect.closeTo(-0.63, 1), expect.closeTo(-0.33, 1)]);
+  expect(interval).toEqual([expect.closeTo(-0.74, 2), expect.closeTo(-0.09, 2)]);
   expect((await world.ok(['analyze'])).replace(/\s+/g, ' ')).toMatch(
-    /improved \(observational\).*\$0.0444 → \$0.0222 \(-50%, 95% interval -6\d% to -3\d%; 50 and 20 threads\).*no evidence on the quality/,
+    /improved \(observational\).*\$0.0444 → \$0.0222 \(-50%, 95% interval -74% to -9%; 50 and 20 threads\).*no evidence on the quality/,
   );
 
   await world.ok(['suggest', `--undo=${ADVICE}`]);
@@ -162,7 +164,7 @@ describe('a saving does not excuse', () => {
   test('a few turns that are so costly that the total rises', async () => {
     const isHuge = (index) => index % 25 === 0;
     const world = afterApply(
-      reviews(100, LATER, LOWERED).map((row, index) => (isHuge(index) ? { ...row, inputTokens: 1_000_000 } : row)),
+      reviews(100, LATER, QUARTERED).map((row, index) => (isHuge(index) ? { ...row, inputTokens: 1_000_000 } : row)),
     );
     const change = await verdict();
     expect(change).toMatchObject({ state: 'inconclusive', against: ['costUsd'] });
@@ -171,7 +173,7 @@ describe('a saving does not excuse', () => {
   });
 
   test('failures that are only doubtful', async () => {
-    afterApply(reviews(10, LATER, (index) => ({ ...LOWERED, outcome: index < 2 ? 'timeout' : 'ok' })));
+    afterApply(reviews(10, LATER, (index) => ({ ...QUARTERED, outcome: index < 2 ? 'timeout' : 'ok' })));
     expect(await verdict()).toMatchObject({ state: 'measuring', against: ['failures'] });
   });
 });
@@ -191,7 +193,7 @@ test.each([
 
 test('a large cut in a small part of the cost is no saving', async () => {
   const before = reviews(50, EARLIER, { inputTokens: 1e6 });
-  afterApply(reviews(60, LATER, { ...LOWERED, inputTokens: 1e6 }), before, { share: 0.6, costUsd: null });
+  afterApply(reviews(60, LATER, { ...LOWERED, inputTokens: 1e6 }), before, { share: 0.9, costUsd: null });
   const { state, comparisons } = await verdict();
   expect([state, ...comparisons.slice(0, 2).map(({ change }) => Math.round(100 * change))]).toEqual([
     'no-effect',
@@ -219,11 +221,14 @@ test.each([
   expect(/changed.* on .*measuring is over/.test(change.note)).toBe(state === 'improved');
 });
 
-// With no change, the interval reaches down to about -23%.
+// With no change, the interval reaches down to about -43%.
 test.each([
-  ['no-effect', 1, 0.55],
-  ['inconclusive', 1, 0.4],
+  ['no-effect', 1, 0.9],
+  ['inconclusive', 1, 0.8],
   ['inconclusive', 0.93, undefined],
+  // Work drifts this far by itself, however many threads show it.
+  ['inconclusive', 0.65, undefined],
+  ['inconclusive', 1.55, undefined],
   ['worse', 2, undefined],
 ])('the verdict is %s when tokens change by a factor of %d, and the promise is %s', async (state, factor, share) => {
   const after = reviews(100, LATER, { effort: 'medium', factor, inputTokens: 20_000 * factor });
@@ -292,6 +297,18 @@ test('a timeout reaches replies to older threads, and a global one spares a skil
   });
 });
 
+test.each([
+  [5, 'inconclusive'],
+  [12, 'improved'],
+])('the end of a stretch with %d timeouts in 50 threads is %s', async (timeouts, state) => {
+  const world = createWorld();
+  world.configure({ timeoutMs: HOUR_MS });
+  decide(APPLIED, 'timeout-tuning', 'timeouts', 'timeoutMs', null, HOUR_MS);
+  const timingOut = (count) => (index) => ({ outcome: index < count ? 'timeout' : 'ok' });
+  world.addRows([...reviews(50, EARLIER, timingOut(timeouts)), ...reviews(100, LATER, timingOut(1))]);
+  expect((await verdict()).state).toBe(state);
+});
+
 test("a comparison's turns are on neither side of a global change", async () => {
   const world = createWorld();
   world.configure({ timeoutMs: HOUR_MS });
@@ -323,7 +340,7 @@ test('a cap on threads is judged on the turns past it, with a thread and its ren
 });
 
 test('the threads before a change count even when they are long before the window', async () => {
-  afterApply(reviews(10, LATER, LOWERED), reviews(50, APPLIED - 80 * DAY_MS));
+  afterApply(reviews(10, LATER, QUARTERED), reviews(50, APPLIED - 80 * DAY_MS));
   expect((await verdict({ days: 1 })).state).toBe('improved');
 });
 

@@ -63,6 +63,11 @@ test('runs of one command are grouped, and pay for every request that carries th
   expect(text).toContain('Files that were read again\n  `src/db.ts`, once, $2.00\n');
 });
 
+test("a culprit's cost is marked where its model has no price", async () => {
+  const text = await shown(work([bash('npm test', 4000)]).save(createWorld()));
+  expect(text).toMatch(/`npm test`, once, ~/);
+});
+
 test('a poll is named after the command that it waited for, and a miss after what came before it', async () => {
   const inBackground = (id) => ({ text: `Command running in background with ID: ${id}. ` });
   const poll = ['TaskOutput', { task_id: 'b1' }, 0];

@@ -23,6 +23,9 @@ const GUARDS: MeasureName[] = [
 /** For an agent's own settings: a smaller context or a shorter output can make its turns fail, or be cancelled. */
 const SESSION_GUARDS: MeasureName[] = ['cancels', 'failures', 'retries', 'undoneEdits', 'badRatings'];
 
+/** Advice on a rate follows a bad stretch, which tends to end by itself (regression to the mean), so its end shows less. */
+const RISK_AFTER_BAD_STRETCH = 0.01;
+
 export const NO_QUALITY_EVIDENCE =
   'There is no evidence on the quality of the work: too few findings or edits were seen.';
 
@@ -55,5 +58,7 @@ export function weighThreads(measure: MeasureName, { before, after }: Sides, des
   const cost = costMeasure(turns);
   const [aim, other] = aimsAtCost(measure) ? [cost, measure] : [measure, cost];
   const shown = aimsAtCost(measure) && measure.startsWith('cost') ? [] : [observe(other)];
-  return weighAll({ aim: observe(aim), shown, guards: GUARDS.filter((name) => name !== aim).map(observe) }, design);
+  const benefitRisk = design.isObservational && !aimsAtCost(aim) ? RISK_AFTER_BAD_STRETCH : undefined;
+  const guards = GUARDS.filter((name) => name !== aim).map(observe);
+  return weighAll({ aim: { ...observe(aim), benefitRisk }, shown, guards }, design);
 }

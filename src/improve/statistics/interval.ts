@@ -31,9 +31,15 @@ const BACK: Record<Scale, (value: number) => number> = {
   count: (root) => Math.max(root, 0) ** 2,
 };
 
-/** Assumed: the standard deviation of the drift between two periods, as 10% of an amount and 30% of a rate or its odds. */
-const DRIFT: Record<Scale, (level: number) => number> = {
-  amount: () => 0.1,
+/**
+ * Measured: a week's cost per turn drifts by 40% in published histories, so two periods differ by about 30%. More threads
+ * do not average that out, so it is a bias, and each end of an interval moves out by its 95th percentile.
+ */
+const AMOUNT_BIAS = 1.645 * 0.3;
+
+/** Assumed: the standard deviation of a rate's drift between two periods, as 30% of the rate or its odds. */
+const RATE_DRIFT: Record<Scale, (level: number) => number> = {
+  amount: () => 0,
   share: (level) => (0.3 * Math.sqrt(level * (1 - level))) / 2,
   count: (level) => (0.3 * Math.sqrt(level)) / 2,
 };
@@ -133,7 +139,8 @@ export function estimate(scale: Scale, before: Unit[], after: Unit[], design: De
   const [first, second] = [sideOf(scale, before), sideOf(scale, after)];
   const clustering = intraClusterCorrelation([first, second]);
   const [old, now] = [transformed(scale, first, clustering), transformed(scale, second, clustering)];
-  const drift = design.isObservational ? DRIFT[scale](old.level) ** 2 : 0;
+  const drift = design.isObservational ? RATE_DRIFT[scale](old.level) ** 2 : 0;
+  const bias = design.isObservational && scale === 'amount' ? AMOUNT_BIAS : 0;
   const pairing = design.isPaired ? correlation(scale, first.residuals, second.residuals) : 0;
   const unpaired = old.variance + drift + now.variance;
   // The floor keeps rounding from passing for a difference between equal values.
@@ -146,7 +153,7 @@ export function estimate(scale: Scale, before: Unit[], after: Unit[], design: De
     levels: [old.level, now.level],
     score: (now.centre - old.centre) / error,
     end(direction, risk) {
-      const margin = direction * error * criticalValue(risk, design.progress, freedom);
+      const margin = direction * (error * criticalValue(risk, design.progress, freedom) + bias);
       return [BACK[scale](old.centre - margin * (1 - shareOfNew)), BACK[scale](now.centre + margin * shareOfNew)];
     },
   };

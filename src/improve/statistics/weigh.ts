@@ -23,6 +23,8 @@ export interface Observations {
   after: Unit[];
   /** From a sharper test than the interval's, where there is one. */
   harmBound?: number;
+  /** The one-sided risk of a false `better`, where it must be below the usual. */
+  benefitRisk?: number;
 }
 
 export interface Weighed {
@@ -42,7 +44,8 @@ export function weigh(observations: Observations, design: Design): Weighed | und
   const { levels, score, end } = estimate(scale, before, after, design);
   const changeAt = ([old, now]: Levels): number => (scale === 'amount' ? now / old - 1 : now - old);
   const harm = isGood ? -1 : 1;
-  const [best, worst] = [end(isGood ? 1 : -1, harmRisk), end(harm, RISK - harmRisk)];
+  const { benefitRisk = RISK - harmRisk } = observations;
+  const [best, worst] = [end(isGood ? 1 : -1, harmRisk), end(harm, benefitRisk)];
   // Anscombe's correction can leave the point estimate just outside the interval, which is widened to hold it.
   const ends = [best, levels, worst].map((at) => Math.min(changeAt(at), Number.MAX_SAFE_INTEGER));
   const harms = ends.map((change) => harm * change);
