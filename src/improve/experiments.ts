@@ -12,7 +12,7 @@ import type { AgentChange } from '../config/change.ts';
 import { MIN_SHARE } from '../rules/rule.ts';
 import { oneStepDown, SAVED_REASONING } from '../rules/shared/fixes.ts';
 import { Cache } from '../system/cache.ts';
-import { groupBy } from '../system/groups.ts';
+import { groupBy, sumOver } from '../system/groups.ts';
 import { count, percent, shellQuote } from '../system/text.ts';
 import { DAY_MS, utcDay } from '../system/time.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
@@ -96,7 +96,7 @@ interface Idea extends Pick<WorthTesting, 'title' | 'assumes'> {
 }
 
 function costOf({ pricing, until }: Window, sums: Sum[], changed: Partial<Sum> = {}): number {
-  return sums.reduce((usd, sum) => usd + pricing.costOf({ ...sum, ...changed }, until), 0);
+  return sumOver(sums, (sum) => pricing.costOf({ ...sum, ...changed }, until));
 }
 
 /** The requests of the model that has cost the most of late. */
@@ -116,11 +116,11 @@ function cheaperModel(window: Window, offered: Model[], sums: Sum[]): { id: stri
     .sort((a, b) => b.usd - a.usd);
   if (!next) return undefined;
   // A request on an older and dearer model would run on today's now, so that part is no saving.
-  const savings = sums.map((sum) => {
+  const usd = sumOver(sums, (sum) => {
     const now = Math.min(costOf(window, [sum]), costOf(window, [sum], { model: todays[0]?.model }));
     return Math.max(0, now - costOf(window, [sum], { model: next.model }));
   });
-  return { id: next.id, usd: savings.reduce((all, usd) => all + usd, 0) };
+  return { id: next.id, usd };
 }
 
 function lowerEffort(window: Window, label: string, sums: Sum[]): Idea | undefined {
@@ -137,13 +137,8 @@ function lowerEffort(window: Window, label: string, sums: Sum[]): Idea | undefin
   const value = oneStepDown(most?.effort);
   if (!most || !value) return undefined;
   const assumes = `The model reasons a third less${isCounted ? '' : `, and reasoning is ${percent(REASONING_SHARE)} of its output`}.`;
-  return {
-    key: 'effort',
-    value,
-    usd: most.usd,
-    title: `Run ${label} at ${value} effort, and not ${most.effort}`,
-    assumes,
-  };
+  const title = `Run ${label} at ${value} effort, and not ${most.effort}`;
+  return { key: 'effort', value, usd: most.usd, title, assumes };
 }
 
 async function ideasFor(window: Window, agent: AgentName, sums: Sum[]): Promise<Idea[]> {

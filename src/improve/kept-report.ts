@@ -36,11 +36,9 @@ interface Kept {
   sessions: number;
 }
 
+const USUAL = new Cache('advice', z.custom<Kept>());
 /** Plain `tandem` shows the advice for the default options, which a report with others must not push out. */
-const [USUAL, OTHER] = ['advice', 'advice-other'].map((name) => new Cache(name, z.custom<Kept>())) as [
-  Cache<Kept>,
-  Cache<Kept>,
-];
+const OTHER = new Cache('advice-other', z.custom<Kept>());
 
 /** What advice depends on besides the log: Tandem's settings, prices and decisions, and the agents' settings. */
 function termsOf({ usage }: Report, bytes: number): string {

@@ -2,8 +2,8 @@ import type { Breakdown, Key, PlanMonth } from '../analyze/breakdown.ts';
 import type { Column } from '../system/table.ts';
 import { grouped } from '../system/text.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
-import { type Block, paragraph, table } from './blocks.ts';
-import { amountText, isEstimated, money, projectLabel } from './figures.ts';
+import { list, paragraph, table } from './blocks.ts';
+import { amountText, capitalised, isEstimated, money, projectLabel } from './figures.ts';
 import { USE_COLUMNS } from './sections/usage.ts';
 import { asText } from './text.ts';
 
@@ -12,7 +12,8 @@ type Row = Breakdown['rows'][number];
 const CSV_FIGURES = ['requests', 'tokens', 'costUsd', 'estimatedUsd', 'share'] as const;
 const SHOWN_PLAN_MONTHS = 3;
 
-export const ESTIMATE_NOTE = 'A ~ marks a cost with estimates in it.';
+export const priceNote = (hasEstimates: boolean): string =>
+  `Costs are at API prices.${hasEstimates ? ' A ~ marks a cost with estimates in it.' : ''}`;
 
 /** "Claude Code: $412, 4.1× the $100 of your max plan." */
 export function planText({ agent, plan, priceUsd, ...amount }: PlanMonth): string {
@@ -29,7 +30,7 @@ function keyColumn(key: Key, rows: Row[], total: Row, isFirst: boolean): Column<
   const label = (name?: string | null): string =>
     name ? (labels[key]?.(name) ?? name) : key === 'person' ? '(you)' : '(unknown)';
   return {
-    title: key === 'week' ? 'Week of' : key.replace(/^./, (letter) => letter.toUpperCase()),
+    title: key === 'week' ? 'Week of' : capitalised(key),
     cell: (row) => (row !== total ? label(row[key]) : isFirst ? 'Total' : ''),
   };
 }
@@ -42,16 +43,10 @@ export function breakdownText({ by, rows, total, plans = [] }: Breakdown): strin
   const months = [...new Set(plans.map(({ month }) => month))].slice(-SHOWN_PLAN_MONTHS);
   const planLines = plans.flatMap((plan) => (months.includes(plan.month) ? `${plan.month}, ${planText(plan)}` : []));
   const hasEstimates = rows.some(({ costUsd, estimatedUsd }) => isEstimated(costUsd, estimatedUsd));
-  const blocks: Block[] = [
-    // The id of a thread must not be cut, and needs the room. A request is divided among the tools.
-    table<Row>(
-      [...rows, total],
-      [...columns, ...(by.includes('thread') || by.includes('tool') ? [] : [requests]), ...USE_COLUMNS],
-    ),
-    ...(planLines.length > 0 ? [{ kind: 'list' as const, items: planLines }] : []),
-    paragraph(`Costs are at API prices.${hasEstimates ? ` ${ESTIMATE_NOTE}` : ''}`),
-  ];
-  return asText(blocks);
+  // The id of a thread must not be cut, and needs the room. A request is divided among the tools.
+  const figures = by.includes('thread') || by.includes('tool') ? USE_COLUMNS : [requests, ...USE_COLUMNS];
+  const sums = table<Row>([...rows, total], [...columns, ...figures]);
+  return asText([sums, ...list(planLines), paragraph(priceNote(hasEstimates))]);
 }
 
 /** As in an export, an apostrophe keeps a spreadsheet from running a cell that begins like a formula. */

@@ -30,18 +30,8 @@ function howTrialsRun(expectedEnd: string | undefined): string[] {
   ];
 }
 
-export function outcomeText({
-  id,
-  decision,
-  title,
-  changes,
-  steps,
-  caveat,
-  expiresAt,
-  expectedEnd,
-  isRepair,
-  dryRun,
-}: DecisionResult): string {
+export function outcomeText(result: DecisionResult): string {
+  const { id, decision, title, changes, steps, caveat, expiresAt, expectedEnd, isRepair, dryRun } = result;
   const until = expiresAt ? ` until ${utcDay(expiresAt)}` : '';
   const isByHand = decision === 'applied' && changes.length === 0 && !isRepair;
   const verb = (isByHand ? NOTED : VERBS[decision])[dryRun ? 1 : 0];
@@ -60,13 +50,8 @@ export function outcomeText({
   return [`${verb} ${id}${until}: ${title}`, ...details].map(oneLine).join('\n  ');
 }
 
-export function planText({
-  decisions,
-  totalSavings,
-}: {
-  decisions: DecisionResult[];
-  totalSavings: TotalSaving[];
-}): string {
+export function planText(plan: { decisions: DecisionResult[]; totalSavings: TotalSaving[] }): string {
+  const { decisions, totalSavings } = plan;
   const totals = totalSavings.filter(savingText).map((total) => `Replayed together, this saves ${savingText(total)}.`);
   return [...decisions.map(outcomeText), ...totals].join('\n\n');
 }

@@ -1,7 +1,7 @@
 // How the figures of a report read, in every format.
 import type { Totals } from '../analyze/totals.ts';
 import { grouped, percent, roughly } from '../system/text.ts';
-import { formatDuration, MINUTE_MS } from '../system/time.ts';
+import { formatDuration, localDay, MINUTE_MS } from '../system/time.ts';
 
 export const ifKnown = (value: number | null, format: (value: number) => string): string | null =>
   value === null ? null : format(value);
@@ -37,6 +37,11 @@ export const costText = ({ cost, estimatedUsd, priced, total }: Totals): string 
   ifKnown(cost, (costUsd) => `${amountText({ costUsd, estimatedUsd })}${priced < total ? '+' : ''}`);
 
 export const shareText = (share: number): string => (share > 0 && share < 0.005 ? '<1%' : percent(share));
+
+export const capitalised = (name: string): string => name.replace(/^./, (letter) => letter.toUpperCase());
+
+/** "2026-05-20 14:05", in the user's own time zone. */
+export const localMinute = (time: string | number): string => `${localDay(time)} ${new Date(time).toTimeString().slice(0, 5)}`;
 
 export const skillLabel = (skill: string | null): string => skill ?? '(no skill)';
 

@@ -7,8 +7,8 @@ import type { Report } from '../improve/report.ts';
 import { count } from '../system/text.ts';
 import { localDay, timeAgo } from '../system/time.ts';
 import { AGENT_LABELS, AGENTS } from '../system/vocabulary.ts';
-import { type Block, paragraph, table } from './blocks.ts';
-import { ESTIMATE_NOTE, planText } from './breakdown.ts';
+import { type Block, list, paragraph, table } from './blocks.ts';
+import { planText, priceNote } from './breakdown.ts';
 import { amountText, tokenText } from './figures.ts';
 import { limitLabel, limitState } from './limit.ts';
 import { candidateSize, hasFix } from './sections/candidates.ts';
@@ -35,22 +35,18 @@ export function spendingBlocks(all: DaySum[], plans: PlanMonth[], now: number): 
       cell: (row: { sums: DaySum[] }) => cell(row.sums, firstDay),
     })),
   ]);
-  const lastDay =
-    sums
-      .map(({ day }) => day)
-      .sort()
-      .at(-1) ?? today;
+  const days = sums.map(({ day }) => day).sort();
+  const lastDay = days.at(-1) ?? today;
   const notes = [
-    `Costs are at API prices.${JSON.stringify(costs).includes('~') ? ` ${ESTIMATE_NOTE}` : ''}`,
+    priceNote(JSON.stringify(costs).includes('~')),
     ...(Object.values(firstDays).every((day) => day > lastDay) ? [`The latest use was on ${lastDay}.`] : []),
     ...plans.flatMap((plan) => (plan.month === monthOf(today) ? `This month, ${planText(plan)}` : [])),
   ];
-  return [costs, { kind: 'list', items: notes }];
+  return [costs, ...list(notes)];
 }
 
 export function limitBlocks(limits: Limit[], now: number): Block[] {
-  const items = limits.flatMap((limit) => (limit.hasReset ? [] : `${limitLabel(limit)}: ${limitState(limit, now)}`));
-  return items.length > 0 ? [{ kind: 'list', items }] : [];
+  return list(limits.flatMap((limit) => (limit.hasReset ? [] : `${limitLabel(limit)}: ${limitState(limit, now)}`)));
 }
 
 export function bestAdvice({ candidates, advisedAt, window }: Report): Block {

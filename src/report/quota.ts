@@ -81,9 +81,6 @@ export function describeQuota({ now, windows, inferred }: QuotaReport): string {
     ...windows.flatMap((window) => describeWindow(window, Date.parse(now))),
     ...inferred.flatMap((window) => describeInferred(window, Date.parse(now))),
   ];
-  return asText(
-    blocks.length > 0
-      ? blocks
-      : ['No quota reading yet.', ...Object.values(HOW_TO_READ)].map((text) => paragraph(text)),
-  );
+  const none = ['No quota reading yet.', ...Object.values(HOW_TO_READ)];
+  return asText(blocks.length > 0 ? blocks : none.map(paragraph));
 }

@@ -3,20 +3,14 @@ import type { Incident } from '../analyze/threads/culprits.ts';
 import type { LinkedThread, Story, StoryTurn } from '../analyze/threads/story.ts';
 import { isInside } from '../system/files.ts';
 import { count, oneLine, roughly, truncate } from '../system/text.ts';
-import { isoTime, MINUTE_MS } from '../system/time.ts';
-import { amountText, durationText, ifKnown, tokenText } from './figures.ts';
+import { amountText, durationText, ifKnown, localMinute, tokenText } from './figures.ts';
 import { contextSparkline, culpritLists, spendingSentence } from './spending.ts';
-import { describeThread } from './thread.ts';
+import { describeThread, linesUnder } from './thread.ts';
 
 const SHOWN_FILES = 5;
 const SHOWN_CULPRITS = 5;
 const SHOWN_LINKS = 10;
 const TEXT_CHARS = 150;
-
-function localMinute(time: string): string {
-  const shifted = Date.parse(time) - new Date(time).getTimezoneOffset() * MINUTE_MS;
-  return isoTime(shifted).slice(0, 16).replace('T', ' ');
-}
 
 const firstOf = (items: string[], limit: number): string[] =>
   items.length > limit ? [...items.slice(0, limit), `and ${items.length - limit} more`] : items;
@@ -46,7 +40,7 @@ function turnLines(turn: StoryTurn, cwd?: string | null): string[] {
 
 function linkLines(heading: string, threads: LinkedThread[]): string[] {
   const lines = threads.map(({ threadId, about }) => `${threadId} ${truncate(about ?? '', 60)}`.trim());
-  return lines.length > 0 ? ['', heading, ...firstOf(lines, SHOWN_LINKS).map((line) => `  ${line}`)] : [];
+  return linesUnder(heading, firstOf(lines, SHOWN_LINKS));
 }
 
 export function describeStory(story: Story, incidents: Incident[]): string {
@@ -58,14 +52,11 @@ export function describeStory(story: Story, incidents: Incident[]): string {
   };
   const leftOut = `Left out: ${count(turnsLeftOut, 'turn')}. Add --turns=${turns.length + turnsLeftOut} to see all.`;
   // The long outputs are among all outputs.
-  const culprits = culpritLists(
-    incidents.filter(({ offence }) => offence !== 'long-output'),
-    SHOWN_CULPRITS,
-  );
+  const distinct = incidents.filter(({ offence }) => offence !== 'long-output');
   return [
     describeThread(story, Infinity, figures),
     ...(spending ? ['', spendingSentence(spending)] : []),
-    ...culprits.flatMap(({ title, lines }) => ['', title, ...lines.map((line) => `  ${line}`)]),
+    ...culpritLists(distinct, SHOWN_CULPRITS).flatMap(({ title, lines }) => linesUnder(title, lines)),
     ...linkLines('Delegated by', story.delegatedBy),
     ...linkLines('Delegated to', story.delegatedTo),
     ...(turns.length > 0 ? ['', 'Turns', ...turns.flatMap((turn) => turnLines(turn, story.originatingCwd))] : []),

@@ -1,10 +1,10 @@
 import type { ListedThread } from '../analyze/threads/list.ts';
 import { type Column, renderTable, widthOf } from '../system/table.ts';
-import { count, oneLine, roughly, truncate } from '../system/text.ts';
+import { count, oneLine, truncate } from '../system/text.ts';
 import { isoTime, timeAgo } from '../system/time.ts';
 import { isUuid } from '../threads/id.ts';
 import { lastUse, strategyOf, type Thread } from '../threads/thread.ts';
-import { amountText, ifKnown, projectLabel } from './figures.ts';
+import { amountText, projectLabel } from './figures.ts';
 
 const minute = (time: string | undefined): string => (time ? `${isoTime(Date.parse(time)).slice(0, 16)}Z ` : '');
 const idleFor = (thread: Thread): string | null => (lastUse(thread) ? timeAgo(lastUse(thread)) : null);
@@ -31,11 +31,7 @@ export function threadTable(threads: ListedThread[], width?: number): string {
     { title: 'agent', cell: ({ agent }) => agent ?? 'codex' },
     { title: 'project', cell: ({ project }) => project && projectLabel(project, projects), maxWidth: 16 },
     { title: 'turns', cell: ({ turnCount }) => turnCount, align: 'right' },
-    {
-      title: 'cost',
-      cell: (thread) => amountText(thread) ?? ifKnown(thread.tokens, (tokens) => `${roughly(tokens)} tok`),
-      align: 'right',
-    },
+    { title: 'cost', cell: amountText, align: 'right' },
     { title: 'outcome', cell: ({ outcome }) => outcome, maxWidth: 10 },
   ];
   const about: Column<ListedThread> = { title: 'about', cell: (thread) => aboutText(thread) || null };
@@ -56,10 +52,13 @@ export function threadChoice(thread: ListedThread): string {
   return oneLine(`${truncate(aboutText(thread) || thread.threadId, 44)} (${facts.filter(Boolean).join(', ')})`);
 }
 
+export const linesUnder = (heading: string, lines: string[]): string[] =>
+  lines.length > 0 ? ['', heading, ...lines.map((line) => `  ${oneLine(line)}`)] : [];
+
 /** `lastNotes` keeps only that many of the notes and incidents. `figures` are further lines for the head. */
 export function describeThread(
   thread: Thread,
-  lastNotes: number = Number.POSITIVE_INFINITY,
+  lastNotes = Infinity,
   figures: Record<string, string | null> = {},
 ): string {
   const { threadId, title, tags, status, turnCount, scope, model, effort, summaries, incidents } = thread;
@@ -80,20 +79,12 @@ export function describeThread(
     'split from': thread.bifurcatedFrom,
     'goes on as': thread.continuedAs,
   };
-  const section = (heading: string, lines: string[]): string[] =>
-    lines.length > 0 ? ['', heading, ...lines.slice(-lastNotes).map((line) => `  ${oneLine(line)}`)] : [];
+  const notes = summaries.map(({ ts, kind, text }) => `${minute(ts)}${kind}: ${text}`);
+  const troubles = incidents.map((one) => `${minute(one.ts)}${one.issue} (${one.outcome ?? 'open'}) ${one.resolution}`);
   return [
     `Thread ${oneLine(threadId)}`,
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `  ${name.padEnd(11)}${oneLine(value)}` : [])),
-    ...section(
-      'Notes',
-      summaries.map(({ ts, kind, text }) => `${minute(ts)}${kind}: ${text}`),
-    ),
-    ...section(
-      'Incidents',
-      incidents.map(
-        ({ ts, issue, resolution, outcome }) => `${minute(ts)}${issue} (${outcome ?? 'open'}) ${resolution}`,
-      ),
-    ),
+    ...linesUnder('Notes', notes.slice(-lastNotes)),
+    ...linesUnder('Incidents', troubles.slice(-lastNotes)),
   ].join('\n');
 }

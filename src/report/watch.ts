@@ -50,16 +50,8 @@ export function deliveryTable(deliveries: Delivery[]): string {
   ]);
 }
 
-export function describeBriefing({
-  event,
-  goal,
-  threadState,
-  laterEvents,
-  wakesLeft,
-  unsentReplies,
-  preview,
-  next,
-}: Briefing): string {
+export function describeBriefing(briefing: Briefing): string {
+  const { event, goal, threadState, laterEvents, wakesLeft, unsentReplies, preview, next } = briefing;
   const check = checkOf(event);
   return [
     `event   ${event.eventId} ${kindOf(event)}, ${ago(event.at)}`,

@@ -52,7 +52,7 @@ export interface DecisionResult {
   setup?: 'update' | 'repair';
 }
 
-interface Options {
+export interface DecisionOptions {
   dryRun?: boolean;
   reason?: string;
 }
@@ -109,42 +109,25 @@ function expectations(
 /** Applies all of the advice or none of it. Each piece gets a decision of its own, so that it can be undone alone. */
 export function applyCandidates(
   all: ChosenCandidate[],
-  options: Options & { at?: number } = {},
+  options: DecisionOptions & { at?: number } = {},
 ): Promise<DecisionResult[]> {
   const { dryRun = false, reason, at } = options;
   return deciding(async (ledger, ts) => {
     const pieces = all.map((chosen) => {
       const left = unfinishedApply(chosen, ledger);
       const about = decisionOn(chosen, left ? [] : ledger);
-      return {
-        ...chosen,
-        about,
-        isRecorded: left !== undefined,
-        wanted: checkChanges(left ?? chosen.candidate.changes, APPLY_HINT),
-      };
+      const wanted = checkChanges(left ?? chosen.candidate.changes, APPLY_HINT);
+      return { ...chosen, about, isRecorded: left !== undefined, wanted };
     });
     const applied = ledger.flatMap((entry) => (entry.undoneAt ? [] : entry.changes));
-    const planned = await planAgentChanges(
-      pieces.flatMap(({ wanted }) => wanted),
-      applied,
-      all[0]?.window,
-      dryRun,
-    );
+    const allWanted = pieces.flatMap(({ wanted }) => wanted);
+    const planned = await planAgentChanges(allWanted, applied, all[0]?.window, dryRun);
     const unassigned = [...planned];
     const plans = pieces.map((piece) => ({ ...piece, changes: unassigned.splice(0, piece.wanted.length) }));
-    const results = plans.map(({ candidate: { id, title, step, caveat, repairsSetup }, changes }): DecisionResult => {
-      const setup = dryRun ? undefined : repairsSetup ? 'repair' : setupFor(changes);
-      return {
-        id,
-        decision: 'applied',
-        title,
-        changes,
-        steps: step ? [step] : [],
-        caveat,
-        isRepair: repairsSetup,
-        dryRun,
-        setup,
-      };
+    const results = plans.map(({ candidate, changes }): DecisionResult => {
+      const { id, title, step, caveat, repairsSetup: isRepair } = candidate;
+      const setup = dryRun ? undefined : isRepair ? 'repair' : setupFor(changes);
+      return { id, decision: 'applied', title, changes, steps: step ? [step] : [], caveat, isRepair, dryRun, setup };
     });
     if (dryRun) return results;
 
@@ -170,7 +153,7 @@ export function applyCandidates(
 
 export function rejectCandidate(
   chosen: ChosenCandidate,
-  options: Options & { forMs?: number } = {},
+  options: DecisionOptions & { forMs?: number } = {},
 ): Promise<DecisionResult> {
   const { dryRun = false, reason, forMs } = options;
   const { id, title } = chosen.candidate;
@@ -200,7 +183,7 @@ function lastStanding(ledger: LedgerEntry[], reference: string): LedgerEntry {
 }
 
 /** Takes back the last decision on a candidate: restores what an apply changed, or reopens a rejection. */
-export function undoDecision(id: string, { dryRun = false, reason }: Options = {}): Promise<DecisionResult> {
+export function undoDecision(id: string, { dryRun = false, reason }: DecisionOptions = {}): Promise<DecisionResult> {
   return deciding(async (ledger, ts) => {
     const { candidateId, rule, title = candidateId, ...entry } = lastStanding(ledger, id);
     const changes = checkChanges(undoing(entry.changes), UNDO_HINT);

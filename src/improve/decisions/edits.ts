@@ -31,17 +31,10 @@ export async function editSettings(change: (stored: StoredSettings) => StoredSet
   let changes: Change[] = [];
   const settings = await updateSettings((stored) => {
     const edited = change(stored);
-    changes = [...new Set([...keysIn(stored), ...keysIn(edited)])]
-      .filter(findSetting)
-      .map(
-        (key): Change => ({
-          kind: 'setting',
-          key,
-          from: valueAt(stored, key) ?? null,
-          to: valueAt(edited, key) ?? null,
-        }),
-      )
-      .filter(({ from, to }) => !isDeepStrictEqual(from, to));
+    changes = [...new Set([...keysIn(stored), ...keysIn(edited)])].filter(findSetting).flatMap((key) => {
+      const [from, to] = [valueAt(stored, key) ?? null, valueAt(edited, key) ?? null];
+      return isDeepStrictEqual(from, to) ? [] : { kind: 'setting', key, from, to };
+    });
     return edited;
   });
   if (changes.length > 0 && readLedger().items.some(({ decision, undoneAt }) => decision === 'applied' && !undoneAt)) {

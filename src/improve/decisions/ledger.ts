@@ -49,13 +49,6 @@ export type Decision = z.infer<typeof decisionSchema> & { ts: string };
 
 export const decisionStore = new Store('improvements', /^[^/\\]+$/, decisionSchema);
 
-/** Oldest first. A decision's file never changes; an undo is stored as a decision of its own. */
-function readDecisions(): Collection<Decision> {
-  const { items, problems } = decisionStore.list();
-  const dated = items.filter((decision): decision is Decision => decision.ts !== undefined);
-  return { items: dated.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)), problems };
-}
-
 /** Returns its id in the store. */
 export function recordDecision(decision: Decision): string {
   const id = `${timeInFileName(Date.parse(decision.ts))}-${randomId(3)}`;
@@ -66,9 +59,11 @@ export function recordDecision(decision: Decision): string {
 /** An apply or a rejection, with what became of it. */
 export type LedgerEntry = Decision & { undoneAt?: string };
 
-/** Folds each undo into the decision that it takes back. Oldest first. */
+/** Oldest first. A decision's file never changes, so an undo is stored on its own, and folded in here. */
 export function readLedger(): Collection<LedgerEntry> {
-  const { items: decisions, problems } = readDecisions();
+  const { items, problems } = decisionStore.list();
+  const dated = items.filter((decision): decision is Decision => decision.ts !== undefined);
+  const decisions = dated.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts));
   const entries: LedgerEntry[] = decisions.filter(({ decision }) => decision !== 'undone');
   // Undos are matched by `undoes` and not by order, because the clock may have been set back in between.
   for (const { candidateId, undoes, ts } of decisions.filter(({ decision }) => decision === 'undone')) {

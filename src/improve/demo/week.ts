@@ -5,29 +5,9 @@ import type { QuotaReading, Row } from '../../log/row.ts';
 import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS, WEEK_MS } from '../../system/time.ts';
 import type { Effort, Sandbox } from '../../system/vocabulary.ts';
 
-export type SampleTurn = Required<
-  Pick<
-    Row,
-    | 'ts'
-    | 'startedAt'
-    | 'threadId'
-    | 'turnId'
-    | 'toolUseId'
-    | 'newThread'
-    | 'skill'
-    | 'effort'
-    | 'sandbox'
-    | 'outcome'
-    | 'elapsedMs'
-    | 'responseChars'
-    | 'inputTokens'
-    | 'cachedInputTokens'
-    | 'outputTokens'
-    | 'reasoningTokens'
-    | 'quota'
-  >
-> &
-  Pick<Row, 'filesChanged'>;
+type TokenCount = 'inputTokens' | 'cachedInputTokens' | 'outputTokens' | 'reasoningTokens';
+export type SampleTurn = Omit<Row, 'observer'> &
+  Required<Pick<Row, 'startedAt' | 'threadId' | 'responseChars' | 'quota' | TokenCount>>;
 
 export const SAMPLE_EFFORT = 'high';
 export const SAMPLE_TIMEOUT_MS = 10 * MINUTE_MS;
@@ -104,13 +84,8 @@ export function sampleDay(weekStartMs: number, day: number, effortOf: (skill: st
   return WORK.flatMap((work, kind) =>
     Array.from({ length: work.threadsPerDay }, (_, thread) => {
       const startMs = weekStartMs + (day + (thread + 0.5) / work.threadsPerDay) * DAY_MS + kind * SECOND_MS;
-      return sampleTurn(
-        work,
-        weekStartMs,
-        Math.round(startMs),
-        scatter(day * work.threadsPerDay + thread + 1),
-        effortOf(work.skill),
-      );
+      const size = scatter(day * work.threadsPerDay + thread + 1);
+      return sampleTurn(work, weekStartMs, Math.round(startMs), size, effortOf(work.skill));
     }),
   );
 }

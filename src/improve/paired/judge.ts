@@ -187,12 +187,8 @@ export async function dropComparison(reference: string, dryRun = false): Promise
   const unfinished = findUnfinished(reference);
   if (!unfinished) return undefined;
   const { id, candidateId, title, tasks } = unfinished;
-  const end: ExperimentEnd = {
-    ts: isoTime(),
-    state: 'undone',
-    against: [],
-    comparisons: weighPairs(tasks).comparisons,
-  };
+  const { comparisons } = weighPairs(tasks);
+  const end: ExperimentEnd = { ts: isoTime(), state: 'undone', against: [], comparisons };
   if (!dryRun) await whileNoneRuns(() => comparisonStore.update(id, (stored = unfinished) => ({ end, ...stored })));
   return { id: candidateId, decision: 'dropped', title, changes: [], steps: [], dryRun };
 }

@@ -9,13 +9,8 @@ import { agentSetting } from '../agent-settings/read.ts';
 import type { Applied } from './applied.ts';
 
 /** Why an applied change should be taken back, whatever the sessions since have shown. */
-export async function knownHarm({
-  entry,
-  agent,
-  mechanics,
-  before,
-  inferredFrom,
-}: Applied): Promise<string | undefined> {
+export async function knownHarm(applied: Applied): Promise<string | undefined> {
+  const { entry, agent, mechanics, before, inferredFrom } = applied;
   if (entry.mechanics || entry.compared) return undefined;
   const changeOf = (path: string[]): { from: unknown; to: unknown } | undefined =>
     entry.changes.filter(isAgentChange).find((change) => keyPathOf(change).join() === path.join());

@@ -9,7 +9,7 @@ import { followsSettings, type RecordedContext, type Recording } from '../../rul
 import { type CurvePoint, curveOf, replay } from '../../rules/replay/replayer.ts';
 import { mechanicOf } from '../../rules/replay/settings.ts';
 import { effectsOnStarts, type StartEffect, startsIn, switchOf } from '../../rules/shared/starts.ts';
-import { groupBy } from '../../system/groups.ts';
+import { groupBy, sumOver } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import type { Saved } from '../verdicts/verdict.ts';
 import type { Applied } from './applied.ts';
@@ -97,7 +97,7 @@ export function observe(
   const signs = (Object.keys(applied.mechanics) as (keyof Mechanics)[]).map((name) =>
     signOf(TESTS[name].did(applied.mechanics), (id, contexts) => {
       const tallies = contexts.map((context) => TESTS[name].tally(recording, context, applied));
-      const sum = (side: 'kept' | 'broken'): number => tallies.reduce((all, tally) => all + tally[side], 0);
+      const sum = (side: 'kept' | 'broken'): number => sumOver(tallies, (tally) => tally[side]);
       return sum('kept') + sum('broken') > 0 ? sum('kept') >= sum('broken') && !hadOtherValue(id, name) : undefined;
     }),
   );
@@ -119,6 +119,7 @@ export function observe(
 
 /** Toward the low end of the range for -1, and the high end for 1. */
 type Lean = -1 | 0 | 1;
+const atLean = (lean: Lean, ...values: [low: number, usual: number, high: number]): number => values[lean + 1] ?? 0;
 
 /**
  * The fixes that undo these changes, oldest first, in one thread. Of several changes to one setting, the oldest has the
@@ -127,14 +128,11 @@ type Lean = -1 | 0 | 1;
 function takingOut(changes: Observed[], threadId: string, lean: Lean): Fixes {
   const old: Fixes = Object.assign({}, ...changes.toReversed().map(({ backwards }) => backwards));
   const ownReread = Math.max(0, ...changes.map(({ rereadTokens }) => rereadTokens));
-  const measured = [REREAD_TOKENS.high, REREAD_TOKENS.usual, REREAD_TOKENS.low][lean + 1] ?? 0;
-  const startTokens = changes.reduce((sum, change) => sum + (change.startTokens.get(threadId) ?? 0), 0);
+  const measured = atLean(lean, REREAD_TOKENS.high, REREAD_TOKENS.usual, REREAD_TOKENS.low);
+  const startTokens = sumOver(changes, (change) => change.startTokens.get(threadId));
   const costFactor = changes.reduce((factor, { entry: { compared }, comparedIn }) => {
-    const change =
-      compared && comparedIn.has(threadId)
-        ? [compared.interval[1], compared.change, compared.interval[0]][lean + 1]
-        : 0;
-    return factor / (1 + (change ?? 0));
+    if (!compared || !comparedIn.has(threadId)) return factor;
+    return factor / (1 + atLean(lean, compared.interval[1], compared.change, compared.interval[0]));
   }, 1);
   return {
     ...old,
@@ -200,15 +198,14 @@ export function replayBackwards(changes: Observed[], sessions: Sessions, end: 't
 }
 
 export function savedBy(replays: Replay[]): Saved {
-  const sum = (figure: (one: Replay) => number): number => replays.reduce((all, one) => all + figure(one), 0);
-  const savedAt = (place: 0 | 1 | 2): number => sum(({ savedUsd }) => savedUsd[place]);
-  const shareAt = (place: 0 | 1 | 2): number =>
-    Number((savedAt(place) / (sum(({ actualUsd }) => actualUsd) + savedAt(place))).toFixed(4)) || 0;
+  const actual = sumOver(replays, ({ actualUsd }) => actualUsd);
+  const savedAt = (place: 0 | 1 | 2): number => sumOver(replays, ({ savedUsd }) => savedUsd[place]);
+  const shareAt = (place: 0 | 1 | 2): number => Number((savedAt(place) / (actual + savedAt(place))).toFixed(4)) || 0;
   return {
     costUsd: Number(savedAt(1).toFixed(4)) || 0,
     share: shareAt(1),
     low: shareAt(0),
     high: shareAt(2),
-    sessions: sum(({ sessions }) => sessions),
+    sessions: sumOver(replays, ({ sessions }) => sessions),
   };
 }

@@ -3,7 +3,7 @@
 import type { Window } from '../../analyze/window.ts';
 import { isAgentChange, keyPathOf } from '../../config/change.ts';
 import type { CurvePoint } from '../../rules/replay/replayer.ts';
-import { groupBy } from '../../system/groups.ts';
+import { groupBy, sumOver } from '../../system/groups.ts';
 import { count, percent, shellQuote } from '../../system/text.ts';
 import { AGENT_LABELS, type AgentName } from '../../system/vocabulary.ts';
 import { inHomes, otherHomeOf } from '../agent-settings/homes.ts';
@@ -186,12 +186,8 @@ export async function judgeSavings(
     const counted: Observed[] = [];
     for (const entry of own) {
       const applied = await appliedOf(entry, agent, window, inputs);
-      const change = observe(
-        applied,
-        sessions,
-        await startsSince(applied, window),
-        await comparedSessions(applied, window),
-      );
+      const starts = await startsSince(applied, window);
+      const change = observe(applied, sessions, starts, await comparedSessions(applied, window));
       const verdict = await verdictOn(change, sessions, inputs);
       verdicts.set(entry, verdict);
       // A change that was replaced at once has no sessions, but still counts: the total needs its old value.
@@ -202,7 +198,7 @@ export async function judgeSavings(
   }
   if (parts.length === 0) return { verdicts, saved: null };
 
-  const total = (usd: (replay: Replay) => number): number => parts.reduce((sum, { replay }) => sum + usd(replay), 0);
+  const total = (usd: (replay: Replay) => number): number => sumOver(parts, ({ replay }) => usd(replay));
   const promised =
     total(({ promisedUsd }) => promisedUsd) / total(({ actualUsd, savedUsd }) => actualUsd + savedUsd[1]);
   const saved = {

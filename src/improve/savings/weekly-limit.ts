@@ -4,6 +4,7 @@ import type { Advice } from '../../analyze/advise.ts';
 import { rounded, type Saving } from '../../analyze/saving.ts';
 import { onAccount, readingsOf } from '../../analyze/tables/readings.ts';
 import { previousFrom, type Window } from '../../analyze/window.ts';
+import { sumOver } from '../../system/groups.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS, WEEK_MS } from '../../system/time.ts';
 import type { JudgedChange } from '../verdicts/verdict.ts';
 import { agentReachedBy } from './applied.ts';
@@ -48,8 +49,7 @@ export function limitWeeks({ sql, accounts }: Window): Promise<LimitWeek[]> {
 /** The share of the limit that a dollar takes. Undefined if the weeks disagree, or are too few. */
 export function steadyRate(weeks: LimitWeek[]): number | undefined {
   const busy = weeks.filter(({ points }) => points >= MIN_POINTS);
-  const total = (figure: 'points' | 'usd'): number => busy.reduce((sum, week) => sum + week[figure], 0);
-  const rate = total('points') / total('usd');
+  const rate = sumOver(busy, ({ points }) => points) / sumOver(busy, ({ usd }) => usd);
   const agrees = ({ points, usd }: LimitWeek): boolean => Math.abs(points / usd / rate - 1) <= STEADY.spread;
   return busy.length >= STEADY.weeks && busy.every(agrees) ? rate / 100 : undefined;
 }

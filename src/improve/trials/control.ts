@@ -6,7 +6,7 @@ import { withLock } from '../../system/lock.ts';
 import { randomId } from '../../system/store.ts';
 import { shellQuote } from '../../system/text.ts';
 import { isoTime, timeInFileName } from '../../system/time.ts';
-import type { ChosenCandidate, DecisionResult } from '../decisions/decide.ts';
+import type { ChosenCandidate, DecisionOptions, DecisionResult } from '../decisions/decide.ts';
 import { checkChanges } from '../decisions/make-changes.ts';
 import { expectedEnd, PACE_DAYS } from '../verdicts/pace.ts';
 import { overlap, reachOf } from '../verdicts/reach.ts';
@@ -16,15 +16,7 @@ import { THREADS_PER_ARM, weighTrial } from './design.ts';
 import { isOvertaken, isTriable, keepCommand, named } from './experiment.ts';
 import { readRunningTrials, saveTrial, type Trial } from './trial.ts';
 
-interface Options {
-  dryRun?: boolean;
-  reason?: string;
-}
-
-function plannedTrial(
-  { id, title, measure, changes }: ChosenCandidate['candidate'],
-  reason: string | undefined,
-): Trial {
+function plannedTrial({ id, title, measure, changes }: ChosenCandidate['candidate'], reason?: string): Trial {
   const applyHint = `To make the change, run "tandem suggest --apply=${shellQuote(id)}".`;
   if (changes.some(isAgentChange)) {
     throw new UserError(
@@ -57,10 +49,11 @@ function plannedTrial(
 
 export async function startTrial(
   { candidate }: ChosenCandidate,
-  { dryRun = false, reason }: Options = {},
+  { dryRun = false, reason }: DecisionOptions = {},
 ): Promise<DecisionResult> {
   const trial = plannedTrial(candidate, reason);
-  const endsAt = await endOfNewTrial(trial);
+  const reach = reachOf(trial.changes, readConfig().settings);
+  const endsAt = await withWindow({ days: PACE_DAYS }, (window) => expectedEnd(window, reach, 2 * THREADS_PER_ARM));
   return withLock('trials', () => {
     const running = readRunningTrials();
     const rival = running.find((other) => !isOvertaken(other) && overlap(other, trial));
@@ -77,7 +70,10 @@ export async function startTrial(
 }
 
 /** Undefined when no such trial runs. */
-export function stopTrial(reference: string, { dryRun = false }: Options = {}): Promise<DecisionResult | undefined> {
+export function stopTrial(
+  reference: string,
+  { dryRun = false }: DecisionOptions = {},
+): Promise<DecisionResult | undefined> {
   return withLock('trials', () => {
     const trial = named(readRunningTrials(), reference);
     if (!trial) return undefined;
@@ -86,12 +82,6 @@ export function stopTrial(reference: string, { dryRun = false }: Options = {}): 
     const { candidateId: id, title } = trial;
     return wasLive ? { id, decision: 'stopped', title, changes: [], steps: [], dryRun } : undefined;
   });
-}
-
-/** When a trial of these changes would have all its threads, at the user's recent pace. */
-function endOfNewTrial({ changes }: Trial): Promise<string | undefined> {
-  const reach = reachOf(changes, readConfig().settings);
-  return withWindow({ days: PACE_DAYS }, (window) => expectedEnd(window, reach, 2 * THREADS_PER_ARM));
 }
 
 /** The verdict on a trial whose change has not been applied. */

@@ -48,13 +48,8 @@ function afterEnding(entry: LedgerEntry, verdict: Verdict, inputs: VerdictInputs
   if (!ending || endedLater || (ending.canBeUndone && verdict.basis !== 'observational')) return verdict;
   // No later session will settle what is still unknown.
   const inForce = verdict.inForce?.state === 'unknown' ? undefined : verdict.inForce;
-  const over = {
-    ...verdict,
-    inForce,
-    needs: 0,
-    expectedEnd: undefined,
-    command: ending.canBeUndone ? verdict.command : undefined,
-  };
+  const command = ending.canBeUndone ? verdict.command : undefined;
+  const over = { ...verdict, inForce, needs: 0, expectedEnd: undefined, command };
   if (ending.how === 'undone') return { ...over, state: 'undone', stateAtUndo: verdict.state };
   const what = ending.how === 'joined' ? `${ending.key} was changed` : 'The setting was changed again';
   const note = `${what}${ending.ts ? ` on ${utcDay(ending.ts)}` : ''}, so the measuring is over.`;

@@ -3,7 +3,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { UseCell } from '../../analyze/detail.ts';
-import { amountText } from '../figures.ts';
+import { amountText, capitalised } from '../figures.ts';
 import { Advice, Saved } from './advice.tsx';
 import { Blocks } from './blocks.tsx';
 import { Delegations } from './delegations.tsx';
@@ -14,7 +14,6 @@ import { Headline, Quota, Usage } from './usage.tsx';
 import {
   chosen,
   chosenDays,
-  FACET_TITLES,
   FACETS,
   isNarrowed,
   labelOf,
@@ -48,7 +47,7 @@ function Selection({ uses }: { uses: UseCell[] }): JSX.Element {
       </span>
       {FACETS.filter((facet) => view.has(facet)).map((facet) => (
         <button type="button" class="chip on" key={facet} title="Remove" onClick={clear([facet])}>
-          {FACET_TITLES[facet]}: <b>{labelOf(data, facet, view.get(facet))}</b> ×
+          {capitalised(facet)}: <b>{labelOf(data, facet, view.get(facet))}</b> ×
         </button>
       ))}
       {isNarrowed(view) && (

@@ -10,7 +10,7 @@ import { truncate } from '../../system/text.ts';
 import { DAY_MS, localDay, MINUTE_MS, utcDay } from '../../system/time.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
 import { type Block, paragraph } from '../blocks.ts';
-import { projectLabel, shareText } from '../figures.ts';
+import { localMinute, projectLabel, shareText } from '../figures.ts';
 import {
   COMPARE_FIRST,
   candidateSize,
@@ -153,7 +153,7 @@ function threadOf({ threadId, firstAt, title, status, note, spending }: ListedTh
   const course = (spending?.course ?? []).map((point) => ({ ...point, spent: Number(point.spent.toPrecision(4)) }));
   return {
     threadId,
-    began: `${localDay(firstAt)} ${new Date(firstAt).toTimeString().slice(0, 5)}`,
+    began: localMinute(firstAt),
     title: title && truncate(title, MAX_CHARS),
     status,
     note: note && truncate(note, MAX_CHARS),

@@ -6,19 +6,15 @@ import { count } from '../../system/text.ts';
 import { DAY_MS, utcDay } from '../../system/time.ts';
 import { BARE_AXIS, type Chart, FAINT_GRID, Figure, type Legend, PIXELS_PER_DATE, shortDay } from './chart.tsx';
 import type { Days } from './data.ts';
-import { rowsBy, sum } from './sums.ts';
+import { merged, type Part } from './sums.ts';
 import { chosenDays, usePage } from './view.ts';
 
 const MAX_BARS = { usual: 63, wide: 190 };
 
-export interface Part {
-  day: string;
-  series: string;
-  amount: number;
-}
+export type DayPart = Part & { day: string };
 
 interface Props extends Pick<Chart, 'title' | 'isWide'> {
-  parts: Part[];
+  parts: DayPart[];
   legend: Legend;
   span: Days;
   format: (amount: number) => string;
@@ -42,11 +38,7 @@ function barsChart({ parts, legend, format, tick, ...named }: Props, slots: Days
   const byDay = [...groupBy(parts, ({ day }) => day)];
   const bars = slots.map((days, slot) => {
     const own = byDay.filter(([day]) => day >= days[0] && day <= days[1]).flatMap(([, ofDay]) => ofDay);
-    const stack = rowsBy(
-      own,
-      ({ series }) => series,
-      (same) => ({ slot, amount: sum(same, ({ amount }) => amount) }),
-    ).filter(({ amount }) => amount > 0);
+    const stack = merged(own).flatMap((part) => (part.amount > 0 ? { ...part, slot } : []));
     const title = [daysText(days), ...stack.map(({ name, amount }) => `${name}: ${format(amount)}`)].join('\n');
     return { slot, stack, title, isLit: !lit || (days[1] >= lit[0] && days[0] <= lit[1]) };
   });

@@ -3,13 +3,13 @@ import type { DelegationCell } from '../../analyze/detail.ts';
 import type { Totals } from '../../analyze/totals.ts';
 import { count, grouped, percent, roughly } from '../../system/text.ts';
 import { headlines } from '../figures.ts';
-import { FIGURES, workLabel } from '../sections/breakdowns.ts';
+import { knownFigures, mostIn, workLabel } from '../sections/breakdowns.ts';
 import { Blocks, Tiles } from './blocks.tsx';
 import { Figure, type Legend, SERIES_COLORS } from './chart.tsx';
-import { DayBars, type Part } from './day-bars.tsx';
+import { DayBars, type DayPart } from './day-bars.tsx';
 import { durationsChart } from './durations-chart.ts';
-import { rowsBy, sum, totalsOf } from './sums.ts';
-import { type Column, namedColumn, Table } from './table.tsx';
+import { largestFirst, rowsBy, totalsOf } from './sums.ts';
+import { type Column, namedColumn, Table, wordColumn } from './table.tsx';
 import { choosing, facetColumn } from './usage.tsx';
 import { chosen, chosenDays, isNarrowed, usePage } from './view.ts';
 
@@ -24,23 +24,19 @@ const tokensOf = ({ inputTokens, outputTokens }: DelegationCell): number => (inp
 const wholeTick = (amount: number): string => (Number.isInteger(amount) ? roughly(amount) : '');
 
 /** The largest get a colour each, which stays theirs whatever is chosen. */
-function colorsFor(parts: Omit<Part, 'day'>[], colors: string[]): Legend {
-  const largest = rowsBy(
-    parts,
-    ({ series }) => series,
-    (own) => ({ amount: sum(own, ({ amount }) => amount) }),
-  ).sort((a, b) => b.amount - a.amount);
-  return new Map(largest.slice(0, colors.length).map(({ name }, index) => [name, colors[index] ?? '']));
+function colorsFor(parts: DayPart[], colors: string[]): Legend {
+  const largest = largestFirst(parts).slice(0, colors.length);
+  return new Map(largest.map(({ name }, index) => [name, colors[index] ?? '']));
 }
 
-const tokenParts = (cells: DelegationCell[]): Part[] =>
-  cells.map((cell) => ({ day: cell.day, series: skillOf(cell), amount: tokensOf(cell) }));
+const tokenParts = (cells: DelegationCell[]): DayPart[] =>
+  cells.map((cell) => ({ day: cell.day, name: skillOf(cell), amount: tokensOf(cell) }));
 
-const failureParts = (cells: DelegationCell[]): Part[] =>
-  cells.flatMap(({ day, failures }) => failures.map(({ cause, turns }) => ({ day, series: cause, amount: turns })));
+const failureParts = (cells: DelegationCell[]): DayPart[] =>
+  cells.flatMap(({ day, failures }) => failures.map(({ cause, turns }) => ({ day, name: cause, amount: turns })));
 
-const orElse = (parts: Part[], legend: Legend, series: string): Part[] =>
-  parts.map((part) => (legend.has(part.series) ? part : { ...part, series }));
+const orElse = (parts: DayPart[], legend: Legend, name: string): DayPart[] =>
+  parts.map((part) => (legend.has(part.name) ? part : { ...part, name }));
 
 function Charts({ all, own, skills }: { all: DelegationCell[]; own: DelegationCell[]; skills: Row[] }): JSX.Element {
   const page = usePage();
@@ -48,9 +44,9 @@ function Charts({ all, own, skills }: { all: DelegationCell[]; own: DelegationCe
   const colors = colorsFor(tokenParts(all), SERIES_COLORS);
   const causes = colorsFor(failureParts(all), FAILURE_COLORS);
   const outcomes = own.flatMap(({ day, ok, cancelled, fallbacks, unknown }) => [
-    { day, series: NO_FAILURE, amount: cancelled + fallbacks },
-    { day, series: 'ok', amount: ok },
-    { day, series: 'unknown', amount: unknown },
+    { day, name: NO_FAILURE, amount: cancelled + fallbacks },
+    { day, name: 'ok', amount: ok },
+    { day, name: 'unknown', amount: unknown },
   ]);
   const outcomeColors = new Map([
     ...causes,
@@ -84,21 +80,18 @@ function Charts({ all, own, skills }: { all: DelegationCell[]; own: DelegationCe
   );
 }
 
-function Failures({ skills }: { skills: Row[] }): JSX.Element | null {
-  const failures = skills.flatMap(({ name, failures }) => failures.map((failure) => ({ ...failure, skill: name })));
-  const rows = rowsBy(
-    failures.sort((a, b) => b.turns - a.turns),
-    ({ cause }) => cause,
-    (own) => ({ turns: sum(own, ({ turns }) => turns), most: `${own[0]?.skill} (${grouped(own[0]?.turns ?? 0)})` }),
-  );
-  const failed = sum(rows, ({ turns }) => turns);
+function Failures({ totals, skills }: { totals: Totals; skills: Row[] }): JSX.Element | null {
+  const rows = totals.failures.map(({ cause, turns }) => ({ name: cause, turns, most: mostIn(skills, cause) }));
+  const value = ({ turns }: { turns: number }): number => turns;
   const columns: Column<(typeof rows)[number]>[] = [
     namedColumn('Cause of failure'),
-    { title: 'Turns', align: 'right', value: ({ turns }) => turns, cell: ({ turns }) => grouped(turns) },
-    { title: 'Share', align: 'right', value: ({ turns }) => turns, cell: ({ turns }) => percent(turns / failed) },
-    { title: 'Most in', value: ({ most }) => most, cell: ({ most }) => most },
+    { title: 'Turns', align: 'right', value, cell: ({ turns }) => grouped(turns) },
+    { title: 'Share', align: 'right', value, cell: ({ turns }) => percent(turns / totals.failed) },
+    wordColumn('Most in', ({ most }) => most),
   ];
-  return failed > 0 ? <Table id="failures" rows={rows} columns={columns} sort="-Turns" shown={SHOWN_ROWS} /> : null;
+  return rows.length > 0 ? (
+    <Table id="failures" rows={rows} columns={columns} sort="-Turns" shown={SHOWN_ROWS} />
+  ) : null;
 }
 
 export function Delegations({ cells }: { cells: DelegationCell[] }): JSX.Element {
@@ -107,14 +100,14 @@ export function Delegations({ cells }: { cells: DelegationCell[] }): JSX.Element
   const own = chosen(cells, page);
   // The window before is known only as a whole.
   const previous = isNarrowed(view) ? null : data.previous;
-  const tiles = headlines(totalsOf(own), previous).map(({ label, now, before, change }) => ({
+  const totals = totalsOf(own);
+  const tiles = headlines(totals, previous).map(({ label, now, before, change }) => ({
     label,
     figure: now,
     note: before && (change === 'same' ? 'as before' : `${change ?? ''} from ${before}`),
   }));
   const skills = rowsBy(own, skillOf, totalsOf).sort((a, b) => b.total - a.total);
-  // A column that is unknown throughout is left out.
-  const figures = FIGURES.filter(({ cell }) => skills.some((row) => cell(row) !== null));
+  const figures = knownFigures(skills);
   const breakdown = (facet: 'model' | 'project' | 'day'): JSX.Element | false =>
     cells.some((cell) => cell[facet] !== cells[0]?.[facet]) && (
       <Table
@@ -141,7 +134,7 @@ export function Delegations({ cells }: { cells: DelegationCell[] }): JSX.Element
             sort="-Turns"
             shown={SHOWN_ROWS}
           />
-          <Failures skills={skills} />
+          <Failures totals={totals} skills={skills} />
           {(['model', 'project', 'day'] as const).map(breakdown)}
         </>
       )}

@@ -31,14 +31,8 @@ export function quotaChart(quota: QuotaSeries[], until: number, { from, to }: Sp
   if (shown.length === 0) return undefined;
   // The reading that holds at either end of the span is drawn up to that end.
   const inSpan = (all: Point[]): Point[] => {
-    const own = all
-      .slice(
-        Math.max(
-          0,
-          all.findLastIndex(({ at }) => at <= from),
-        ),
-      )
-      .filter(({ at }) => at <= to);
+    const first = all.findLastIndex(({ at }) => at <= from);
+    const own = all.filter(({ at }, index) => index >= first && at <= to);
     const last = own.slice(-1).map((point) => ({ ...point, at: Math.min(to, until) }));
     return [...own, ...last].map((point) => ({ ...point, at: Math.max(point.at, from) }));
   };

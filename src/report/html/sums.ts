@@ -3,18 +3,15 @@
 import type { DelegationCell } from '../../analyze/detail.ts';
 import type { Totals } from '../../analyze/totals.ts';
 import type { Amount } from '../../analyze/usage.ts';
-import { groupBy } from '../../system/groups.ts';
+import { groupBy, sumOver } from '../../system/groups.ts';
 
 export type Spent = Omit<Amount, 'unpricedTokens'>;
 
-export const sum = <T>(items: T[], figure: (item: T) => number | null | undefined): number =>
-  items.reduce((all, item) => all + (figure(item) ?? 0), 0);
-
 export const spentOn = (cells: Spent[]): Spent => ({
-  requests: sum(cells, ({ requests }) => requests),
-  tokens: sum(cells, ({ tokens }) => tokens),
-  costUsd: sum(cells, ({ costUsd }) => costUsd),
-  estimatedUsd: sum(cells, ({ estimatedUsd }) => estimatedUsd),
+  requests: sumOver(cells, ({ requests }) => requests),
+  tokens: sumOver(cells, ({ tokens }) => tokens),
+  costUsd: sumOver(cells, ({ costUsd }) => costUsd),
+  estimatedUsd: sumOver(cells, ({ estimatedUsd }) => estimatedUsd),
 });
 
 /** One row for each name, with the cells that bear it. */
@@ -26,22 +23,30 @@ export function rowsBy<Cell, Row>(
   return [...groupBy(cells, (cell) => nameOf(cell) ?? '')].map(([name, own]) => ({ name, cells: own, ...addUp(own) }));
 }
 
+/** An amount that belongs to one series of a chart, or to one row of a table. */
+export interface Part {
+  name: string;
+  amount: number;
+}
+
+/** The parts that have one name, added up. */
+export const merged = (parts: Part[]): Part[] =>
+  [...groupBy(parts, ({ name }) => name)].map(([name, own]) => ({ name, amount: sumOver(own, (one) => one.amount) }));
+
+export const largestFirst = (parts: Part[]): Part[] => merged(parts).sort((a, b) => b.amount - a.amount);
+
 /** The value that DuckDB's `quantile_disc` picks. */
 export const quantile = (sorted: number[], share: number): number | null =>
   sorted[Math.max(1, sorted.length - Math.floor(sorted.length - sorted.length * share)) - 1] ?? null;
 
 export function totalsOf(cells: DelegationCell[]): Totals & { elapsedMs: number[] } {
   type Figure = Exclude<keyof Totals & keyof DelegationCell, 'failures'>;
-  const all = (key: Figure): number => sum(cells, (cell) => cell[key]);
+  const all = (key: Figure): number => sumOver(cells, (cell) => cell[key]);
   const known = (key: Figure): number | null => (cells.some((cell) => cell[key] !== null) ? all(key) : null);
   const sorted = (key: 'elapsedMs' | 'responseChars'): number[] =>
     cells.flatMap((cell) => cell[key]).sort((a, b) => a - b);
-  const failures = rowsBy(
-    cells.flatMap((cell) => cell.failures),
-    ({ cause }) => cause,
-    (own) => ({ turns: sum(own, ({ turns }) => turns) }),
-  );
-  const cacheable = sum(cells, (cell) => cell.cacheableTokens);
+  const failures = cells.flatMap((cell) => cell.failures.map(({ cause, turns }) => ({ name: cause, amount: turns })));
+  const cacheable = sumOver(cells, (cell) => cell.cacheableTokens);
   const elapsedMs = sorted('elapsedMs');
   return {
     total: all('total'),
@@ -50,7 +55,7 @@ export function totalsOf(cells: DelegationCell[]): Totals & { elapsedMs: number[
     cancelled: all('cancelled'),
     fallbacks: all('fallbacks'),
     unknown: all('unknown'),
-    failures: failures.map(({ name, turns }) => ({ cause: name, turns })).sort((a, b) => b.turns - a.turns),
+    failures: largestFirst(failures).map(({ name, amount }) => ({ cause: name, turns: amount })),
     withTokens: all('withTokens'),
     inputTokens: known('inputTokens'),
     cachedInputTokens: known('cachedInputTokens'),

@@ -11,10 +11,14 @@ export interface Column<Row> {
   align?: 'right';
 }
 
-export function namedColumn(title: string, label = (name: string): string => name): Column<{ name: string }> {
-  const value = ({ name }: { name: string }): string => label(name);
-  return { title, value, cell: value };
-}
+export const wordColumn = <Row,>(title: string, value: (row: Row) => string): Column<Row> => ({
+  title,
+  value,
+  cell: value,
+});
+
+export const namedColumn = (title: string, label = (name: string): string => name): Column<{ name: string }> =>
+  wordColumn(title, ({ name }) => label(name));
 
 interface Props<Row> {
   /** Names the table in the address. */

@@ -10,7 +10,7 @@ import { courseChart } from './course-chart.ts';
 import type { PageData, PageThread } from './data.ts';
 import { unpack } from './packed.ts';
 import { rowsBy, type Spent, spentOn } from './sums.ts';
-import { type Column, Table } from './table.tsx';
+import { type Column, Table, wordColumn } from './table.tsx';
 import { costColumns, TOKENS } from './usage.tsx';
 import { chosen, labelOf, usePage } from './view.ts';
 
@@ -95,10 +95,8 @@ export function ThreadList({ uses, threads }: { uses: UseCell[]; threads: Thread
     .sort((a, b) => b.costUsd - a.costUsd);
   if (rows.length === 0) return null;
   type Row = (typeof rows)[number];
-  const words = (title: string, text: (thread: Thread) => string): Column<Row> => {
-    const value = ({ thread }: Row): string => text(thread);
-    return { title, value, cell: value };
-  };
+  const words = (title: string, text: (thread: Thread) => string): Column<Row> =>
+    wordColumn(title, ({ thread }) => text(thread));
   const whole = spentOn(own).costUsd;
   const unlisted = whole - spentOn(rows).costUsd;
   const columns: Column<Row>[] = [

@@ -3,27 +3,18 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { DividedCell, Facet, UseCell } from '../../analyze/detail.ts';
+import { sumOver } from '../../system/groups.ts';
 import { count, grouped, roughly } from '../../system/text.ts';
 import { DAY_MS } from '../../system/time.ts';
-import { amountText, money, shareText, tokenText } from '../figures.ts';
+import { amountText, capitalised, money, shareText, tokenText } from '../figures.ts';
 import { Blocks, Tiles } from './blocks.tsx';
 import { axisMoney, Figure } from './chart.tsx';
 import { DayBars } from './day-bars.tsx';
 import { unpack } from './packed.ts';
 import { quotaChart } from './quota-chart.ts';
-import { rowsBy, type Spent, spentOn, sum } from './sums.ts';
+import { merged, rowsBy, type Spent, spentOn } from './sums.ts';
 import { type Column, namedColumn, Table } from './table.tsx';
-import {
-  allows,
-  type Changes,
-  chosen,
-  chosenDays,
-  FACET_TITLES,
-  FACETS,
-  labelOf,
-  type Setting,
-  usePage,
-} from './view.ts';
+import { allows, type Changes, chosen, chosenDays, FACETS, labelOf, type Setting, usePage } from './view.ts';
 
 const SHOWN_ROWS = 6;
 const AGENT_COLORS = { claude: 'var(--series-2)', codex: 'var(--series-1)' };
@@ -48,7 +39,7 @@ export const TOKENS: Column<Spent> = {
 };
 
 export function facetColumn({ data }: Setting, facet: Facet | 'day'): Column<{ name: string }> {
-  return facet === 'day' ? namedColumn('Day') : namedColumn(FACET_TITLES[facet], (name) => labelOf(data, facet, name));
+  return namedColumn(capitalised(facet), facet === 'day' ? undefined : (name) => labelOf(data, facet, name));
 }
 
 /** A click on a row chooses it, and a second lets it go. */
@@ -89,13 +80,11 @@ interface PartsProps extends Props {
 function Parts({ id, title, names, cells, uses }: PartsProps): JSX.Element {
   const whole = spentOn(chosen(uses, usePage()));
   const own = chosen(cells, usePage());
-  const parts = names.map((label, index) => ({ label, usd: sum(own, ({ partsUsd }) => partsUsd[index]) }));
-  const rows = rowsBy(
-    parts.filter(({ usd }) => usd > 0),
-    ({ label }) => label,
-    (same) => ({ costUsd: sum(same, ({ usd }) => usd) }),
-  ).map((row) => ({ ...row, estimatedUsd: (row.costUsd * whole.estimatedUsd) / whole.costUsd }));
-  const columns = [namedColumn(title), ...costColumns(sum(parts, ({ usd }) => usd))];
+  const parts = names.map((name, index) => ({ name, amount: sumOver(own, ({ partsUsd }) => partsUsd[index]) }));
+  const rows = merged(parts).flatMap(({ name, amount }) =>
+    amount > 0 ? { name, costUsd: amount, estimatedUsd: (amount * whole.estimatedUsd) / whole.costUsd } : [],
+  );
+  const columns = [namedColumn(title), ...costColumns(sumOver(parts, ({ amount }) => amount))];
   return <Table id={id} rows={rows} columns={columns} sort="-Cost" shown={SHOWN_ROWS} bar={({ costUsd }) => costUsd} />;
 }
 
@@ -106,7 +95,11 @@ export function Headline({ uses }: Props): JSX.Element {
   const share = own.length < uses.length && `${shareText(costUsd / spentOn(uses).costUsd || 0)} of all`;
   const tiles = [
     { label: 'Cost', figure: amountText({ costUsd, estimatedUsd }), note: share || 'at API prices' },
-    { label: 'A day', figure: amountText({ costUsd, estimatedUsd }, 1 / (days || 1)), note: `on ${count(days, 'day')} with use` },
+    {
+      label: 'A day',
+      figure: amountText({ costUsd, estimatedUsd }, 1 / (days || 1)),
+      note: `on ${count(days, 'day')} with use`,
+    },
     { label: 'Tokens', figure: tokenText(tokens), note: 'in and out' },
     { label: 'Requests', figure: grouped(requests), note: requests > 0 && `${roughly(tokens / requests)} tokens each` },
   ];
@@ -134,7 +127,7 @@ export function Usage({ uses }: Props): JSX.Element {
   const label = (agent: string): string => labelOf(data, 'agent', agent);
   const parts = chosen(uses, page, 'day').map(({ day, agent, costUsd }) => ({
     day,
-    series: label(agent),
+    name: label(agent),
     amount: costUsd,
   }));
   return (

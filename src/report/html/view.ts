@@ -5,17 +5,7 @@ import { useContext } from 'preact/hooks';
 import type { Facet } from '../../analyze/detail.ts';
 import type { Days, PageData } from './data.ts';
 
-export const FACET_TITLES: Record<Facet, string> = {
-  person: 'Person',
-  project: 'Project',
-  branch: 'Branch',
-  model: 'Model',
-  agent: 'Agent',
-  effort: 'Effort',
-  role: 'Role',
-  origin: 'Origin',
-};
-export const FACETS = Object.keys(FACET_TITLES) as Facet[];
+export const FACETS: Facet[] = ['person', 'project', 'branch', 'model', 'agent', 'effort', 'role', 'origin'];
 export const SELECTION_KEYS = [...FACETS, 'from', 'to'];
 
 /** A null takes its key out of the address. */

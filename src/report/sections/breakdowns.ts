@@ -2,7 +2,7 @@ import type { Totals } from '../../analyze/totals.ts';
 import type { Report } from '../../improve/report.ts';
 import { count, grouped, percent, roughly } from '../../system/text.ts';
 import { type Block, heading, paragraph, table } from '../blocks.ts';
-import { costText, durationText, projectLabel, skillLabel } from '../figures.ts';
+import { capitalised, costText, durationText, projectLabel, skillLabel } from '../figures.ts';
 
 const SHOWN_ROWS = 15;
 
@@ -15,7 +15,7 @@ const figure = (title: string, key: Measured, format: (value: number, totals: To
   cell: (totals: Totals) => (totals[key] === null ? null : format(totals[key], totals)),
 });
 
-export const FIGURES = [
+const FIGURES = [
   figure('Turns', 'total', grouped),
   figure('Failed', 'failed', grouped),
   figure('In', 'inputTokens', (tokens) => roughly(tokens)),
@@ -31,13 +31,15 @@ const more = (hidden: number, noun: string): Block[] =>
   hidden > 0 ? [paragraph(`For ${count(hidden, noun)}, use --format=json.`)] : [];
 
 /** Leaves out a column that is unknown throughout. */
-function totalsTable<T extends Totals>(title: string, rows: T[], name: (row: T) => string): Block {
-  const known = FIGURES.filter(({ cell }) => rows.some((row) => cell(row) !== null));
-  return table<T>(rows, [{ title, cell: name }, ...known]);
+export const knownFigures = (rows: Totals[]): typeof FIGURES =>
+  FIGURES.filter(({ cell }) => rows.some((row) => cell(row) !== null));
+
+function totalsTable<T extends Totals>(noun: string, rows: T[], name: (row: T) => string): Block {
+  return table<T>(rows, [{ title: capitalised(noun), cell: name }, ...knownFigures(rows)]);
 }
 
-function breakdown<T extends Totals>(noun: string, title: string, rows: T[], name: (row: T) => string): Block[] {
-  const shown = totalsTable(title, rows.slice(0, SHOWN_ROWS), name);
+function breakdown<T extends Totals>(noun: string, rows: T[], name: (row: T) => string): Block[] {
+  const shown = totalsTable(noun, rows.slice(0, SHOWN_ROWS), name);
   return [heading(`Delegations by ${noun}`), shown, ...more(rows.length - SHOWN_ROWS, `more ${noun}`)];
 }
 
@@ -48,50 +50,47 @@ export function skillsSection({ skills, withoutSkill }: Report): Block[] {
   const rows = [
     ...skills.flatMap((row) => (row.skill === null ? [] : { ...row, name: row.skill })),
     ...withoutSkill.map((row) => ({ ...row, name: workLabel(row.work) })),
-  ];
-  return rows.length === 0
-    ? []
-    : breakdown(
-        'skill',
-        'Skill',
-        rows.sort((a, b) => b.total - a.total),
-        ({ name }) => name,
-      );
+  ].sort((a, b) => b.total - a.total);
+  return rows.length === 0 ? [] : breakdown('skill', rows, ({ name }) => name);
 }
 
 // A breakdown with a single row would only repeat the summary.
 
 export function modelsSection({ models }: Report): Block[] {
   if (models.length < 2) return [];
-  return breakdown('model', 'Model', models, ({ model }) => model ?? '(unknown)');
+  return breakdown('model', models, ({ model }) => model ?? '(unknown)');
 }
 
 export function projectsSection({ projects }: Report): Block[] {
   const paths = projects.map(({ project }) => project);
   if (paths.length < 2) return [];
-  return breakdown('project', 'Project', projects, ({ project }) => projectLabel(project, paths));
+  return breakdown('project', projects, ({ project }) => projectLabel(project, paths));
 }
 
 export function daysSection({ days }: Report): Block[] {
   if (days.length < 2) return [];
-  const shown = totalsTable('Day', days.slice(-SHOWN_ROWS), ({ day }) => day);
+  const shown = totalsTable('day', days.slice(-SHOWN_ROWS), ({ day }) => day);
   return [heading('Delegations by day'), shown, ...more(days.length - SHOWN_ROWS, 'earlier day')];
+}
+
+/** "codex-fix (12)": the skill with the most failures of a cause. */
+export function mostIn(skills: (Totals & { name: string })[], wanted: string): string {
+  const [most] = skills
+    .map(({ name, failures }) => ({ name, turns: failures.find(({ cause }) => cause === wanted)?.turns ?? 0 }))
+    .sort((a, b) => b.turns - a.turns);
+  return `${most?.name} (${grouped(most?.turns ?? 0)})`;
 }
 
 export function failuresSection({ summary, skills }: Report): Block[] {
   if (summary.failed === 0) return [];
-  const mostIn = (wanted: string): string | undefined =>
-    skills
-      .map(({ skill, failures }) => ({ skill, turns: failures.find(({ cause }) => cause === wanted)?.turns ?? 0 }))
-      .sort((a, b) => b.turns - a.turns)
-      .map(({ skill, turns }) => `${skillLabel(skill)} (${grouped(turns)})`)[0];
+  const named = skills.map((row) => ({ ...row, name: skillLabel(row.skill) }));
   return [
     heading('Failures by cause'),
     table(summary.failures.slice(0, SHOWN_ROWS), [
       { title: 'Cause', cell: ({ cause }) => cause },
       { title: 'Turns', cell: ({ turns }) => grouped(turns), align: 'right' },
       { title: 'Share', cell: ({ turns }) => percent(turns / summary.failed), align: 'right' },
-      { title: 'Most in', cell: ({ cause }) => mostIn(cause) },
+      { title: 'Most in', cell: ({ cause }) => mostIn(named, cause) },
     ]),
     ...more(summary.failures.length - SHOWN_ROWS, 'more cause'),
   ];

@@ -6,7 +6,7 @@ import type { JudgedChange, Verdict } from '../../improve/verdicts/verdict.ts';
 import type { MeasureName } from '../../rules/rule.ts';
 import { count, percent } from '../../system/text.ts';
 import { localDay } from '../../system/time.ts';
-import { type Block, heading } from '../blocks.ts';
+import { type Block, section } from '../blocks.ts';
 import { changeLines } from './candidates.ts';
 import { savedAmount, savedOfLimit } from './saved.ts';
 
@@ -99,12 +99,8 @@ function changeItem(change: JudgedChange): Block {
 const needsUndo = ({ state, command }: JudgedChange): boolean => state === 'worse' && command !== undefined;
 
 /** Stands above everything else. */
-export function undoSection({ changes }: Pick<Report, 'changes'>): Block[] {
-  const harmful = changes.filter(needsUndo);
-  return harmful.length === 0 ? [] : [heading('Undo this: it made things worse'), ...harmful.map(changeItem)];
-}
+export const undoSection = ({ changes }: Report): Block[] =>
+  section('Undo this: it made things worse', changes.filter(needsUndo).map(changeItem));
 
-export function changesSection({ changes }: Report): Block[] {
-  const others = changes.filter((change) => !needsUndo(change));
-  return others.length === 0 ? [] : [heading('What you changed'), ...others.map(changeItem)];
-}
+export const changesSection = ({ changes }: Report): Block[] =>
+  section('What you changed', changes.filter((change) => !needsUndo(change)).map(changeItem));

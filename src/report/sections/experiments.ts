@@ -8,13 +8,8 @@ export function experimentsSection({ experiments }: Pick<Report, 'experiments'>)
   if (experiments.length === 0) return [];
   const items = experiments.map(({ agent, title, saving, assumes, command }): Block => {
     const size = `${percent(saving.share)} of ${AGENT_LABELS[agent]}'s cost, or ${dollars(saving.costUsd)} in this window`;
-    return {
-      kind: 'item',
-      marker: '-',
-      title,
-      lines: [`If the work stayed the same, it would save ${size}. ${assumes}`],
-      command,
-    };
+    const lines = [`If the work stayed the same, it would save ${size}. ${assumes}`];
+    return { kind: 'item', marker: '-', title, lines, command };
   });
   const why =
     'These could make the work worse, so they are no advice and in no total. Each command tries one on your past commits.';

@@ -2,7 +2,7 @@ import type { SkippedLine } from '../../analyze/tables/lines.ts';
 import type { Report } from '../../improve/report.ts';
 import { groupBy } from '../../system/groups.ts';
 import { count } from '../../system/text.ts';
-import { type Block, heading } from '../blocks.ts';
+import { type Block, list, section } from '../blocks.ts';
 
 function failedRules({ rules }: Report): string[] {
   const failed = groupBy(
@@ -17,10 +17,7 @@ export function faultsIn(report: Report): string[] {
 }
 
 /** What the analysis could not see. */
-export function gapsSection(report: Report): Block[] {
-  const faults = faultsIn(report);
-  return faults.length > 0 ? [heading('Not checked'), { kind: 'list', items: faults }] : [];
-}
+export const gapsSection = (report: Report): Block[] => section('Not checked', list(faultsIn(report)));
 
 const SHOWN = 3;
 

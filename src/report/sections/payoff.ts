@@ -2,7 +2,7 @@ import type { Payoff } from '../../improve/quality/payoff.ts';
 import type { Report } from '../../improve/report.ts';
 import type { Column } from '../../system/table.ts';
 import { grouped } from '../../system/text.ts';
-import { type Block, heading, paragraph, table } from '../blocks.ts';
+import { type Block, paragraph, section, table } from '../blocks.ts';
 import { amountText, ifKnown, skillLabel } from '../figures.ts';
 
 const figure = (title: string, cell: Column<Payoff>['cell']): Column<Payoff> => ({ title, cell, align: 'right' });
@@ -36,20 +36,12 @@ const WRITES = [
 
 export function payoffSection({ payoff }: Pick<Report, 'payoff'>): Block[] {
   if (payoff.length === 0) return [];
-  const tableOf = (rows: Payoff[], figures: Column<Payoff>[]): Block[] =>
-    rows.length > 0 ? [table(rows, [...NAMES, ...figures])] : [];
-  return [
-    heading('Did delegating pay?'),
-    ...tableOf(
-      payoff.filter(({ reviews }) => reviews > 0),
-      REVIEWS,
-    ),
-    ...tableOf(
-      payoff.filter(({ writeTurns }) => writeTurns > 0),
-      WRITES,
-    ),
-    paragraph(
-      '"Each" is the whole cost divided by the column before it. Work whose fate is unknown is not counted as acted on, kept or undone.',
-    ),
-  ];
+  const tableOf = (work: 'reviews' | 'writeTurns', figures: Column<Payoff>[]): Block[] => {
+    const rows = payoff.filter((row) => row[work] > 0);
+    return rows.length > 0 ? [table(rows, [...NAMES, ...figures])] : [];
+  };
+  const note =
+    '"Each" is the whole cost divided by the column before it. Work whose fate is unknown is not counted as acted on, kept or undone.';
+  const tables = [...tableOf('reviews', REVIEWS), ...tableOf('writeTurns', WRITES)];
+  return section('Did delegating pay?', [...tables, paragraph(note)]);
 }

@@ -4,7 +4,7 @@ import type { Kind } from '../../analyze/cost/kinds.ts';
 import type { Names } from '../../analyze/threads/names.ts';
 import type { CostlyThread, Use } from '../../analyze/usage.ts';
 import type { Report } from '../../improve/report.ts';
-import { groupBy } from '../../system/groups.ts';
+import { groupBy, sumOver } from '../../system/groups.ts';
 import type { Column } from '../../system/table.ts';
 import { count, shellQuote, truncate } from '../../system/text.ts';
 import { AGENT_LABELS } from '../../system/vocabulary.ts';
@@ -52,7 +52,7 @@ function topTable<T extends Use>(title: string, rows: T[], name: (row: T) => str
 
 function kindsByLabel(kinds: Report['usage']['kinds']): { label: string; share: number }[] {
   return [...groupBy(kinds, ({ kind }) => KIND_LABELS[kind])]
-    .map(([label, same]) => ({ label, share: same.reduce((sum, { share }) => sum + share, 0) }))
+    .map(([label, same]) => ({ label, share: sumOver(same, ({ share }) => share) }))
     .sort((a, b) => b.share - a.share);
 }
 
@@ -105,15 +105,8 @@ export function unpricedNote({ usage }: Report): Block[] {
   const lines = [
     'A ~ marks a cost that is estimated from the nearest listed model. To price a model, set its input, cachedInput and output, in dollars for a million tokens.',
   ];
-  return [
-    {
-      kind: 'item',
-      marker: 'Note:',
-      title: `No price is known for ${named.join(', ')}${more}`,
-      lines,
-      command: `tandem config set ${key} PRICE`,
-    },
-  ];
+  const title = `No price is known for ${named.join(', ')}${more}`;
+  return [{ kind: 'item', marker: 'Note:', title, lines, command: `tandem config set ${key} PRICE` }];
 }
 
 /** What a thread was about goes on a row of its own, as its id leaves no room beside it. */
@@ -136,7 +129,7 @@ function threadsTable(threads: CostlyThread[], paths: (string | null)[], names?:
 /** Each project on a single branch would repeat the table of projects. */
 function branchTable(branches: Report['usage']['branches'], paths: (string | null)[]): Block[] {
   const byProject = [...groupBy(branches, ({ project }) => project).values()];
-  if (!byProject.some((own) => own.slice(1).reduce((sum, { share }) => sum + share, 0) >= NOTABLE_SHARE)) return [];
+  if (!byProject.some((own) => sumOver(own.slice(1), ({ share }) => share) >= NOTABLE_SHARE)) return [];
   const shown = branches.slice(0, SHOWN_ROWS);
   return [
     useTable(shown, [
@@ -150,17 +143,13 @@ function usageTables({ usage }: Report, names?: Names): Block[] {
   const { people = [], projects, branches, models, days, threads } = usage;
   const paths = projects.map(({ project }) => project);
   const shownDays = days.slice(-SHOWN_DAYS);
+  const dayTitle = shownDays.length < days.length ? `Day (last ${SHOWN_DAYS} of ${days.length})` : 'Day';
   return [
     ...(people.length > 1 ? [useTable(people, [{ title: 'Person', cell: ({ person }) => person }])] : []),
     ...topTable('Project', projects, ({ project }) => project && projectLabel(project, paths)),
     ...branchTable(branches, paths),
     ...topTable('Model', models, ({ model }) => model),
-    useTable(shownDays, [
-      {
-        title: shownDays.length < days.length ? `Day (last ${SHOWN_DAYS} of ${days.length})` : 'Day',
-        cell: ({ day }) => day,
-      },
-    ]),
+    useTable(shownDays, [{ title: dayTitle, cell: ({ day }) => day }]),
     ...(threads.length > 0 ? [threadsTable(threads.slice(0, SHOWN_ROWS), paths, names)] : []),
   ];
 }
