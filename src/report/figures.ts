@@ -41,7 +41,8 @@ export const shareText = (share: number): string => (share > 0 && share < 0.005 
 export const capitalised = (name: string): string => name.replace(/^./, (letter) => letter.toUpperCase());
 
 /** "2026-05-20 14:05", in the user's own time zone. */
-export const localMinute = (time: string | number): string => `${localDay(time)} ${new Date(time).toTimeString().slice(0, 5)}`;
+export const localMinute = (time: string | number): string =>
+  `${localDay(time)} ${new Date(time).toTimeString().slice(0, 5)}`;
 
 export const skillLabel = (skill: string | null): string => skill ?? '(no skill)';
 

@@ -60,16 +60,6 @@ function promptIn(record: Fields): string | undefined {
   return (text.startsWith('<') ? text.replace(WRAPPER, '').trim() : text) || undefined;
 }
 
-function titleIn(paths: string[]): string | undefined {
-  let custom: string | undefined;
-  let generated: string | undefined;
-  someRecord(paths, isTitle, ({ customTitle, aiTitle }) => {
-    custom = asText(customTitle) ?? custom;
-    generated = asText(aiTitle) ?? generated;
-  });
-  return custom || generated;
-}
-
 function exchangesIn(paths: string[]): Exchange[] {
   const exchanges: (Exchange & { activity: Activity[] })[] = [];
   const readMessage = messageReader();
@@ -149,13 +139,27 @@ export function claudeTexts(): ThreadTexts {
     (path) => basename(path, '.jsonl'),
   );
   const pathsOf = (threadId: string): string[] => transcripts.get(threadId) ?? [];
+  // A search that no prompt satisfies asks for the title next, so it is noted on the way.
+  const titles = new Map<string, string | undefined>();
+  function scan(threadId: string, test?: (prompt: string) => boolean): boolean {
+    let custom: string | undefined;
+    let generated: string | undefined;
+    const wants = (head: string): boolean => isTitle(head) || (test !== undefined && mayBePrompt(head));
+    const isFound = someRecord(pathsOf(threadId), wants, (record) => {
+      custom = asText(record.customTitle) ?? custom;
+      generated = asText(record.aiTitle) ?? generated;
+      const prompt = promptIn(record);
+      return prompt !== undefined && test?.(prompt);
+    });
+    if (!isFound) titles.set(threadId, custom || generated);
+    return isFound;
+  }
   return {
-    title: (threadId) => titleIn(pathsOf(threadId)),
-    somePrompt: (threadId, test) =>
-      someRecord(pathsOf(threadId), mayBePrompt, (record) => {
-        const prompt = promptIn(record);
-        return prompt !== undefined && test(prompt);
-      }),
+    title(threadId) {
+      if (!titles.has(threadId)) scan(threadId);
+      return titles.get(threadId);
+    },
+    somePrompt: scan,
     exchanges: (threadId) => exchangesIn(pathsOf(threadId)),
     calls: (threadId) => callsIn(pathsOf(threadId), threadId),
     toolUseIds: (threadId) => toolUseIdsIn(pathsOf(threadId)),

@@ -130,7 +130,8 @@ function follow(rows: Row[], callsOf: (row?: Row) => Call[]): Incident[] {
   return incidents;
 }
 
-function incidentsOf(threadId: string, all: Row[], texts: TextReader): Incident[] {
+/** `all` are the requests of the thread and its subagents. */
+export function incidentsOf(threadId: string, all: Row[], texts: TextReader): Incident[] {
   const rows = all.filter(({ role }) => !CAUSE_OF_ROLE[role]);
   const contextIds = [...new Set(rows.map(({ contextId }) => contextId))];
   const calls =
@@ -149,20 +150,19 @@ function incidentsOf(threadId: string, all: Row[], texts: TextReader): Incident[
   return incidents.map((incident) => ({ ...incident, estimatedUsd: incident.usd * share || 0 }));
 }
 
-/** Of each thread with its subagents, by its id. `table` has priced requests. */
-export async function incidentsIn(
+/** The priced requests in `table` of each of these threads, by its id. */
+export async function requestsOf(
   sql: Database['sql'],
   table: string,
   threadIds: string[],
-  texts: TextReader,
-): Promise<Map<string, Incident[]>> {
+): Promise<Map<string, Row[]>> {
   if (threadIds.length === 0) return new Map();
   const rows = await sql<Row>(
     `SELECT ${REQUEST_FIGURES}, ${CONVERSATION} AS conversation, ${Object.keys(SETTINGS)}, agent, threadId, contextId, turnId,
        epoch_ms(ts) AS time, idleMs, tools, priceSource
      FROM ${table} WHERE threadId IN (${threadIds.map(sqlText)}) ORDER BY ts, seq`,
   );
-  return new Map([...groupBy(rows, (row) => row.threadId)].map(([id, own]) => [id, incidentsOf(id, own, texts)]));
+  return groupBy(rows, (row) => row.threadId);
 }
 
 /** `npm test a` and `npm test b` are the same culprit, and `npm run build` and `npm run lint` are not. */

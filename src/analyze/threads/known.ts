@@ -16,7 +16,7 @@ export interface KnownThread {
   /** The catalog's record with the log's turns counted in, or what that record would be. */
   thread: Thread;
   /** Absent when the log has none of its turns. */
-  logged?: Span & { project: string | null; outcome: Outcome };
+  logged?: LoggedThread;
 }
 
 export interface Known {
@@ -25,7 +25,7 @@ export interface Known {
   threads: KnownThread[];
   /** Thread files that could not be read. */
   problems: string[];
-  /** Creates the tables of costs, which are right for these threads only. A second call does nothing. */
+  /** Creates the tables of costs, which are right for these threads only. Call it once. */
   price: (threads: KnownThread[]) => Promise<void>;
 }
 
@@ -36,6 +36,8 @@ export interface Sources {
 interface LoggedThread extends Span, Pick<Thread, 'threadId' | 'agent' | 'model' | 'effort'> {
   turns: number;
   isDirect: boolean;
+  /** An agent's tool call began one of its turns. */
+  wasCalled: boolean;
   cwd: string | null;
   project: string | null;
   skill: string | null;
@@ -44,7 +46,7 @@ interface LoggedThread extends Span, Pick<Thread, 'threadId' | 'agent' | 'model'
 
 /** A reply to an id that the agent never had does not make a thread of that id. */
 const SELECT_LOGGED = `
-  SELECT threadId, min(agent) AS agent, count(*) AS turns, bool_and(origin = 'direct') AS isDirect,
+  SELECT threadId, min(agent) AS agent, count(*) AS turns, bool_and(origin = 'direct') AS isDirect, count(toolUseId) > 0 AS wasCalled,
     epoch_ms(min(beganAt)) AS "from", epoch_ms(max(ts)) AS "to",
     arg_min(cwd, ts) AS cwd, arg_min(project, ts) AS project, arg_min(skill, ts) AS skill,
     arg_max(model, ts) AS model, arg_max(effort, ts) AS effort, arg_max(outcome, ts) AS outcome
@@ -52,7 +54,7 @@ const SELECT_LOGGED = `
   GROUP BY threadId HAVING bool_or(outcome IS DISTINCT FROM 'session-not-found')`;
 
 function joined(logged: LoggedThread, record: Thread | undefined): KnownThread {
-  const { threadId, from, to, turns, isDirect, agent, model, effort, cwd, skill, project, outcome } = logged;
+  const { threadId, from, to, turns, isDirect, agent, model, effort, cwd, skill } = logged;
   const base = record ?? { ...blankThread(threadId, isoTime(from)), model, effort, isDirect: isDirect || undefined };
   const thread = {
     ...base,
@@ -62,7 +64,7 @@ function joined(logged: LoggedThread, record: Thread | undefined): KnownThread {
     turnCount: Math.max(base.turnCount, turns),
     lastUsedAt: to > lastUse(base) ? isoTime(to) : base.lastUsedAt,
   };
-  return { thread, logged: { from, to, project, outcome } };
+  return { thread, logged };
 }
 
 function spanOf(threads: KnownThread[]): Span {
@@ -92,10 +94,7 @@ export async function withKnownThreads<T>(sources: Sources, work: (known: Known)
       .map((known) => ({ known, usedAt: lastUse(known.thread) }))
       .sort((a, b) => b.usedAt - a.usedAt)
       .map(({ known }) => known);
-    let isPriced = false;
     const price = async (some: KnownThread[]): Promise<void> => {
-      if (isPriced) return;
-      isPriced = true;
       await loadRequests(database, { span: spanOf(some), unstored });
       await priceUses(database, loadPricing(), Date.now());
     };

@@ -1,7 +1,6 @@
 import { COMPARE_SKILL, type Outcome } from '../../log/row.ts';
 import { passes, projectOf, type THREAD_ORDERS, type ThreadFilter } from '../../threads/catalog.ts';
 import type { Thread } from '../../threads/thread.ts';
-import { sumOfUsd } from '../cost/kinds.ts';
 import { AMOUNT_COLUMNS } from '../usage.ts';
 import { type Known, type KnownThread, type Sources, withKnownThreads } from './known.ts';
 import { TextReader } from './text.ts';
@@ -37,16 +36,6 @@ export async function costsOf({ sql, price }: Known, threads: KnownThread[]): Pr
   return new Map((await sql<Cost>(SELECT_COSTS, { ids })).map((cost) => [cost.threadId, cost]));
 }
 
-async function costliestFirst({ sql, price }: Known, threads: KnownThread[]): Promise<KnownThread[]> {
-  await price(threads);
-  const costs = await sql<{ threadId: string; usd: number }>(
-    `SELECT threadId, ${sumOfUsd('costUsd')} AS usd FROM all_uses GROUP BY threadId`,
-  );
-  const byId = new Map(costs.map(({ threadId, usd }) => [threadId, usd]));
-  const usdOf = ({ thread }: KnownThread): number => byId.get(thread.threadId) ?? 0;
-  return threads.toSorted((a, b) => usdOf(b) - usdOf(a));
-}
-
 export function toListed({ thread, logged }: KnownThread, costs: Map<string, Cost>, texts: TextReader): ListedThread {
   const { tokens = null, costUsd = null, estimatedUsd = 0, unpricedTokens = 0 } = costs.get(thread.threadId) ?? {};
   const project = logged?.project ?? projectOf(thread);
@@ -67,15 +56,18 @@ export function listThreads({ words, sort, limit, ...filter }: ListRequest, sour
       .filter(({ thread, logged }) => passes(thread, filter, logged?.project))
       // A comparison makes dozens of threads in copies that are gone, which would bury the user's own.
       .filter(({ thread }) => thread.originatingSkill !== COMPARE_SKILL || filter.skill === COMPARE_SKILL);
+    const allCosts = sort === 'cost' ? await costsOf(known, candidates) : undefined;
+    const usdOf = ({ thread }: KnownThread): number => allCosts?.get(thread.threadId)?.costUsd ?? 0;
+    if (allCosts) candidates.sort((a, b) => usdOf(b) - usdOf(a));
 
     // Histories are large, so a search stops reading once it knows that there are more matches than it shows.
     const found: KnownThread[] = [];
-    for (const candidate of sort === 'cost' ? await costliestFirst(known, candidates) : candidates) {
+    for (const candidate of candidates) {
       if (found.length > limit) break;
       if (!words || texts.mentions(candidate.thread, words)) found.push(candidate);
     }
     const shown = found.slice(0, limit);
-    const costs = await costsOf(known, shown);
+    const costs = allCosts ?? (await costsOf(known, shown));
     const threads = shown.map((one) => toListed(one, costs, texts));
     return { threads, hasMore: found.length > limit, problems: [...known.problems, ...texts.problems] };
   });

@@ -5,7 +5,7 @@ import type { Candidate } from '../candidate.ts';
 import { sqlText } from '../tables/database.ts';
 import type { CostlyThread } from '../usage.ts';
 import type { Window } from '../window.ts';
-import { type Incident, incidentsIn, LONG_OUTPUT_BYTES, type Offence } from './culprits.ts';
+import { type Incident, incidentsOf, LONG_OUTPUT_BYTES, type Offence, requestsOf } from './culprits.ts';
 import { TextReader } from './text.ts';
 
 /** Histories are read on every run, so for one piece of advice no further thread is opened after this many requests. */
@@ -58,7 +58,8 @@ async function behind(window: Window, candidates: Candidate[], texts: TextReader
   const tallies = await window.sql<Tally>(`SELECT threadId, count(*) AS requests, [${amounts}] AS amounts
     FROM requests WHERE threadId IS NOT NULL GROUP BY threadId ORDER BY threadId`);
   const wanted = subjects.map((subject, place) => ({ ...subject, ...threadsToRead(tallies, place) }));
-  const read = await incidentsIn(window.sql, 'priced_requests', [...new Set(wanted.flatMap(({ ids }) => ids))], texts);
+  const requests = await requestsOf(window.sql, 'priced_requests', [...new Set(wanted.flatMap(({ ids }) => ids))]);
+  const read = new Map([...requests].map(([id, own]) => [id, incidentsOf(id, own, texts)]));
   return new Map(
     wanted.map(({ id, offences, ids, isAll }) => {
       const incidents = ids.flatMap((own) => read.get(own) ?? []).filter(({ offence }) => offences.includes(offence));

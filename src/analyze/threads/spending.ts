@@ -156,7 +156,7 @@ function thinned(points: CoursePoint[], maxPoints: number): CoursePoint[] {
   );
 }
 
-function spendingIn(requests: Request[], maxPoints: number): Spending | null {
+export function spendingIn(requests: Request[], maxPoints = MAX_POINTS): Spending | null {
   // A review does all its work in a worker, which is then the conversation to follow.
   const ownRole = requests.some(({ role }) => role === 'main') ? 'main' : requests[0]?.role;
   const sums = new Map<Cause, { amount: number; requests: number }>();
@@ -197,7 +197,7 @@ export async function spendingOfEach(
   sql: Database['sql'],
   table: string,
   threadIds: string[],
-  maxPoints = MAX_POINTS,
+  maxPoints?: number,
 ): Promise<Map<string, Spending | null>> {
   const requests = await sql<Request & { threadId: string }>(
     `SELECT threadId, ${REQUEST_FIGURES} FROM ${table} WHERE threadId IN (SELECT unnest($ids::JSON::VARCHAR[])) ORDER BY ts, seq`,
@@ -206,6 +206,3 @@ export async function spendingOfEach(
   const threads = [...groupBy(requests, ({ threadId }) => threadId)];
   return new Map(threads.map(([threadId, own]) => [threadId, spendingIn(own, maxPoints)]));
 }
-
-export const spendingOf = async (sql: Database['sql'], table: string, threadId: string): Promise<Spending | null> =>
-  (await spendingOfEach(sql, table, [threadId])).get(threadId) ?? null;

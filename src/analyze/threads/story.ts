@@ -8,10 +8,10 @@ import { noSuchThread } from '../../threads/catalog.ts';
 import { withoutFraming } from '../../threads/framing.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { costedTurns, priced } from '../cost/uses.ts';
-import { type Incident, incidentsIn } from './culprits.ts';
+import { type Incident, incidentsOf, requestsOf } from './culprits.ts';
 import { findKnown, type Known, type Sources, withKnownThreads } from './known.ts';
 import { costsOf, type ListedThread, toListed } from './list.ts';
-import { type Spending, spendingOf } from './spending.ts';
+import { type Spending, spendingIn } from './spending.ts';
 import { inBrief, TextReader } from './text.ts';
 
 export interface StoryTurn {
@@ -99,6 +99,7 @@ async function linked(
   side: 'caller' | 'called',
   texts: TextReader,
 ): Promise<LinkedThread[]> {
+  if (!known.threads.some(({ logged }) => logged?.wasCalled)) return [];
   const calls = await known.sql<{ callerId: string; calledId: string; toolUseIds: string[] }>(selectCalls(side), {
     threadId,
   });
@@ -132,6 +133,8 @@ export function tellStory(
     const turns = logged ? await known.sql<LoggedTurn>(SELECT_TURNS, { threadId }) : [];
     const exchanges = texts.read(thread, (history) => history.exchanges(threadId)) ?? [];
     const jobs = turns.some(({ origin }) => origin !== 'direct') ? readRecentJobs().items : [];
+    const requests =
+      (await requestsOf(known.sql, priced('all_requests'), logged ? [threadId] : [])).get(threadId) ?? [];
     const shown = worthShowing(turns, maxTurns);
     const story = {
       ...listed,
@@ -139,14 +142,9 @@ export function tellStory(
       turnsLeftOut: turns.length - shown.length,
       delegatedBy: await linked(known, thread, 'called', texts),
       delegatedTo: await linked(known, thread, 'caller', texts),
-      spending: logged ? await spendingOf(known.sql, priced('all_requests'), threadId) : null,
+      spending: spendingIn(requests),
     };
-    const named = await incidentsIn(
-      known.sql,
-      priced('all_requests'),
-      withIncidents && story.spending ? [threadId] : [],
-      texts,
-    );
-    return { story, incidents: named.get(threadId) ?? [], problems: [...texts.problems] };
+    const incidents = withIncidents && story.spending ? incidentsOf(threadId, requests, texts) : [];
+    return { story, incidents, problems: [...texts.problems] };
   });
 }
