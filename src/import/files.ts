@@ -1,12 +1,10 @@
 import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { asTime } from '../agents/fields.ts';
 import { histories } from '../agents/histories.ts';
 import type { Settings } from '../config/settings.ts';
-import { describeError } from '../system/errors.ts';
-import { collect, type OnUnreadable, readTail, stampOf } from '../system/files.ts';
+import { describeError, orUndefined } from '../system/errors.ts';
+import { type OnUnreadable, readTail, stampOf } from '../system/files.ts';
 import { groupBy } from '../system/groups.ts';
-import { recordsWith } from '../system/lines.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { historyFolders } from './folders.ts';
 
@@ -37,6 +35,8 @@ const LISTING_ORDER: AgentName[] = ['claude', 'codex'];
 export const keyOf = (name: string): string => hash('md5', name).slice(0, 16);
 
 export const notRead = (path: string, reason: string): string => `${path} was not read: ${reason}.`;
+
+export const bytesIn = (files: SourceFile[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
 
 export function listSourceFiles(more: Settings['history']): SourceFiles {
   const problems: string[] = [];
@@ -75,26 +75,22 @@ export function listSourceFiles(more: Settings['history']): SourceFiles {
 const WORTH_DEFERRING_BYTES = 32 * 2 ** 20;
 const TAIL_BYTES = [2 ** 12, 2 ** 16];
 
-/** Copying or restoring a file renews its mtime, so the timestamps of its last records are checked too. */
-function hasEndedBefore({ path, modifiedAt }: SourceFile, time: number): boolean {
+/** A quote in a message's own text is escaped, so this matches only a field. */
+const TIMESTAMP = /(?<="timestamp":")[^"]*/g;
+
+/** Copying or restoring a file renews its mtime, so the timestamps of its last whole lines are checked too. */
+function hasEndedBefore({ path, bytes, modifiedAt }: SourceFile, time: number): boolean {
   if (modifiedAt < time) return true;
-  for (const bytes of TAIL_BYTES) {
-    const times = recordsWith('"timestamp"', readTail(path, bytes)).flatMap(({ timestamp }) => asTime(timestamp) ?? []);
-    if (times.length > 0) return Math.max(...times) < time;
+  for (const most of TAIL_BYTES) {
+    const tail = orUndefined(() => readTail(path, most, bytes).toString('latin1')) ?? '';
+    const times = tail.slice(tail.indexOf('\n') + 1, tail.lastIndexOf('\n') + 1).match(TIMESTAMP);
+    if (times) return times.every((text) => Date.parse(text) < time);
   }
   return false;
 }
 
 /** The files that ended before `time`, of each agent that has enough of them to be worth a second import. */
-export function worthDeferring(files: SourceFile[], time: number): Set<SourceFile> {
-  const isLarge = (some: SourceFile[]): boolean =>
-    some.reduce((sum, { bytes }) => sum + bytes, 0) > WORTH_DEFERRING_BYTES;
-  const isOld = (file: SourceFile): boolean => collect([file.path], () => hasEndedBefore(file, time)).items[0] === true;
-  const byAgent = [...groupBy(files, ({ agent }) => agent).values()].filter(isLarge);
-  return new Set(
-    byAgent
-      .map((own) => own.filter(isOld))
-      .filter(isLarge)
-      .flat(),
-  );
+export function worthDeferring(files: SourceFile[], time: number): SourceFile[] {
+  const old = files.filter((file) => hasEndedBefore(file, time));
+  return [...groupBy(old, ({ agent }) => agent).values()].filter((own) => bytesIn(own) > WORTH_DEFERRING_BYTES).flat();
 }

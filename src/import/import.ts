@@ -5,7 +5,7 @@ import { WriteError } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { withCheapCompiler } from './compiler.ts';
-import { listSourceFiles, type SourceFile, worthDeferring } from './files.ts';
+import { bytesIn, listSourceFiles, worthDeferring } from './files.ts';
 import { NO_PROGRESS, readProgress } from './progress.ts';
 import { type ImportSummary, summaryOf, type Unstored } from './summary.ts';
 import type { ImportInputs, News, OnProgress } from './update.ts';
@@ -38,7 +38,7 @@ function inputsOf({ includeOff, neededFrom }: ImportOptions): ImportInputs {
   });
   // Only a first import may defer files: correcting an existing log takes all of them.
   const isFirst = neededFrom !== undefined && !progress && listLogFiles().length === 0;
-  const deferred = isFirst ? worthDeferring(changed, neededFrom) : new Set<SourceFile>();
+  const deferred = new Set(isFirst ? worthDeferring(changed, neededFrom) : []);
   return {
     listing,
     changed: changed.filter((file) => !deferred.has(file)),
@@ -47,16 +47,6 @@ function inputsOf({ includeOff, neededFrom }: ImportOptions): ImportInputs {
     periods,
     fillsCatalog: settings.threads !== 'off',
   };
-}
-
-/** Most imports find nothing new, and need not load the code that reads and stores it. */
-async function withUpdate<T>(
-  { changed }: ImportInputs,
-  work: (update: typeof import('./update.ts')) => Promise<T>,
-): Promise<T> {
-  const bytes = changed.reduce((sum, file) => sum + file.bytes, 0);
-  const update = await import('./update.ts');
-  return withCheapCompiler(bytes, () => work(update));
 }
 
 const partOf = (news?: News): Imported['partial'] =>
@@ -69,7 +59,9 @@ export async function importHistory(options: ImportOptions = {}): Promise<Import
     const inputs = inputsOf(options);
     const { changed, listing, progress = NO_PROGRESS } = inputs;
     if (changed.length + inputs.deferred.length === 0) return summaryOf(listing, progress);
-    return withUpdate(inputs, async ({ findNews, storeNews }) => {
+    // Most imports find nothing new, and need not load the code that reads and stores it.
+    const { findNews, storeNews } = await import('./update.ts');
+    return withCheapCompiler(bytesIn(changed), async () => {
       news = await findNews(inputs, options.onProgress);
       return stores ? storeNews(news, options.onProgress) : news.summary;
     });

@@ -6,7 +6,7 @@ import { type Row, spanOfRow } from '../log/row.ts';
 import { describeError } from '../system/errors.ts';
 import { HOUR_MS, overlaps, type Span } from '../system/time.ts';
 import type { AgentName } from '../system/vocabulary.ts';
-import { keyOf, notRead, type SourceFile } from './files.ts';
+import { bytesIn, keyOf, notRead, type SourceFile } from './files.ts';
 import { setAccounts } from './folders.ts';
 import { launchSpanOf } from './hidden-calls.ts';
 import { LAUNCH_MS, SLACK_MS } from './join.ts';
@@ -115,7 +115,7 @@ export class Sources {
   }
 
   read(files: SourceFile[], mayResume: boolean, onRead?: OnRead): void {
-    const total = files.reduce((sum, { bytes }) => sum + bytes, 0);
+    const total = bytesIn(files);
     let done = 0;
     for (const file of files) {
       try {
