@@ -61,7 +61,7 @@ async function sweep(isLarge: boolean): Promise<Map<string, number[]>> {
     timed(name, () => scratch.ok([...name.split(' ').filter(Boolean), ...rest]));
   const json = async (name: string, ...rest: string[]) => JSON.parse(await run(name, ...rest, '--format=json'));
   try {
-    const [codex, repository] = [await addCodex(scratch), folderIn(scratch)];
+    const [codex, repository] = [await addCodex(scratch, { viaNpm: true }), folderIn(scratch)];
     await addClaude(scratch);
     const files = Array.from({ length: isLarge ? LARGE.files : 1 }, (_, index) => [
       `src/${index % 200}/${index}.ts`,

@@ -16,7 +16,7 @@ const HANDSHAKE = [
 ];
 
 export default async function bridge(scratch): Promise<Figure[]> {
-  const codex = await addCodex(scratch);
+  const codex = await addCodex(scratch, { viaNpm: true });
   const server = await connectBridge(scratch);
   const bare = (): Promise<unknown> =>
     codex.run(['exec', '--json', '--skip-git-repo-check', '-s', 'read-only', '-'], { input: 'ping', reject: true });

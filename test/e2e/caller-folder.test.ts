@@ -6,7 +6,7 @@ import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { expect, test } from 'vitest';
 import { companionWorld } from '../support/companion.ts';
 import { addCodex } from '../support/hosts.ts';
-import { install } from '../support/install.ts';
+import { installWarm } from '../support/install.ts';
 import { folderIn } from '../support/repository.ts';
 import { put, repoPath } from '../support/scratch.ts';
 import { createWorld, lacks, locate } from '../support/world.ts';
@@ -42,7 +42,7 @@ test.each([
       ask({}, prefix),
     ],
   });
-  if (way === 'an install') await install(world);
+  if (way === 'an install') await installWarm(world);
   else put(join(world.bin, 'tandem'), `#!/bin/sh\nexec node ${repoPath('dist', 'tandem.js')} "$@"`, { mode: 0o755 });
   codex.enqueue({ shell: 'touch made' }, { text: 'done' });
   const plugin = way === 'the plugin' ? [`--plugin-dir=${repoPath('plugin')}`] : [];
@@ -61,7 +61,7 @@ test("neither a shell's cd nor an argument widens where a turn may write", async
     ask({ ...WRITES, cwd: `${root}/other` }),
   ]);
   mkdirSync(join(world.root, 'other'));
-  await install(world);
+  await installWarm(world);
   await claude.run(['-p', '--allowedTools=mcp__codex,Bash', `--add-dir=${world.root}/other`], { input: 'Work' });
   expect(folders()).toEqual([world.project]);
   expect(lastSent()).toMatch(new RegExp(`outside the project.*Called from: ${world.project}`));
@@ -75,7 +75,7 @@ test.skipIf(lacks('tmux'))('a turn follows /cd', async () => {
     projects: Object.fromEntries([world.project, other].map((path) => [path, { hasTrustDialogAccepted: true }])),
   });
   // A status line takes the place of the hint that shows Claude Code to be ready.
-  await install(world, '--status-line=off');
+  await installWarm(world, '--status-line=off');
   const tmux = async (...args) => (await world.run(locate('tmux'), ['-S', join(world.root, 'tmux'), ...args])).stdout;
   const shows = (text) =>
     expect.poll(() => tmux('capture-pane', '-p'), { timeout: 30_000, interval: 300 }).toContain(text);
@@ -103,7 +103,7 @@ test('reviews that are issued together run together', async () => {
   const review = (focus) => ({ tool: 'mcp__codex__codex-review', input: { focus } });
   const { world, claude, codex } = await setUp([{ tools: ['speed', 'safety', 'style'].map(review) }]);
   put(join(world.project, 'a.txt'), 'two\n');
-  await install(world);
+  await installWarm(world);
   codex.enqueue({ text: '{"findings":[],"question":null}', delayMs: 5000, times: 3 });
   await claude.ask('Work', ['mcp__codex']);
   const rows = world.rows().filter(({ observer }) => observer === 'runner');

@@ -3,6 +3,7 @@
 import { expect, test } from 'vitest';
 import { agentProcesses } from '../support/fake-codex.ts';
 import { addClaude, addCodex } from '../support/hosts.ts';
+import { installWarm } from '../support/install.ts';
 import { MODEL_LIMIT } from '../support/mock-openai.ts';
 import { filesUnder } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
@@ -12,14 +13,14 @@ const TOOLS = ['mcp__codex__codex', 'mcp__codex__codex-reply', 'mcp__codex__code
 /** Each step gets the last tool result, parsed. */
 async function setUp(steps) {
   const world = createWorld();
-  const codex = await addCodex(world);
+  const codex = await addCodex(world, { viaNpm: true });
   const claude = await addClaude(world, ({ tools, messages }) => {
     const results = messages.flatMap(({ content }) => content).filter((block) => block.type === 'tool_result');
     const text = JSON.stringify(results.map(({ content }) => content));
     const last = (name) => [...text.matchAll(new RegExp(`${name}\\\\":\\\\"([\\w-]+)`, 'g'))].at(-1)?.[1];
     return tools?.length ? steps[results.length]?.(last) : undefined;
   });
-  await world.ok(['install', '--yes']);
+  await installWarm(world);
   return { world, codex, claude };
 }
 

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { agents } from '../../src/agents/registry.ts';
 import { companionWorld, LIMIT_RESET, leadOutside, limitHeaders, limitStep } from '../support/companion.ts';
 import { AWAIT_SERVER, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
-import { install } from '../support/install.ts';
+import { installWarm } from '../support/install.ts';
 import { connectBridge } from '../support/mcp-client.ts';
 import { filesUnder, put, repoPath } from '../support/scratch.ts';
 
@@ -36,7 +36,7 @@ describe.each(CODEX_VERSIONS)('led by the real Codex %s', (version) => {
       'first-task': [{ text: 'first-answer' }],
     });
     const codex = await addCodex(world, { version });
-    await install(world, '--target=codex');
+    await installWarm(world, '--target=codex');
 
     const [first] = await lead(codex, callClaude(version, 'claude', { prompt: 'first-task' }));
     expect(JSON.stringify(codex.requests[0].body)).toContain('claude-companion');
@@ -70,7 +70,7 @@ describe.each(CODEX_VERSIONS)('led by the real Codex %s', (version) => {
   test("Claude Code gets the user's provider, proxy and SSH agent, and works in Codex's folder", async () => {
     const { world, claude } = await companionWorld();
     const codex = await addCodex(world, { version });
-    await install(world, '--target=codex');
+    await installWarm(world, '--target=codex');
     // The server starts somewhere else, so only the call can tell where Codex is.
     const config = readFileSync(world.codexPath('config.toml'), 'utf8');
     put(world.codexPath('config.toml'), config.replace('tool_timeout_sec', `cwd = "${world.bin}"\ntool_timeout_sec`));
@@ -97,7 +97,7 @@ describe.each(CODEX_VERSIONS)('led by the real Codex %s', (version) => {
   test('a Codex turn that Tandem started cannot reach Claude Code, even with the mark filtered out', async () => {
     const { world, claude } = await companionWorld();
     const codex = await addCodex(world, { version });
-    await install(world, '--target=codex');
+    await installWarm(world, '--target=codex');
     const config = readFileSync(world.codexPath('config.toml'), 'utf8');
     put(world.codexPath('config.toml'), config.replace('"TANDEM_TURN",', ''));
     expect(readFileSync(world.codexPath('config.toml'), 'utf8')).not.toContain('TANDEM_TURN');
@@ -121,7 +121,7 @@ test('a Claude Code turn that Tandem started cannot reach Codex', async () => {
     ],
   });
   const codex = await addCodex(world);
-  await install(world);
+  await installWarm(world);
   await world.ok(['config', 'set', 'companion.maxPolicy', 'trusted']);
   await companion('send', '--sandbox=workspace-write', '--policy=trusted', 'delegate');
   expect(lastSent().match(/cannot delegate through Tandem/g)).toHaveLength(2);

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ALL_CODEX_VERSIONS, addCodex } from '../support/hosts.ts';
-import { install } from '../support/install.ts';
+import { installWarm } from '../support/install.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -61,7 +61,7 @@ const SCRIPT_CASES = {
 async function withHook(options) {
   const world = createWorld();
   const codex = await addCodex(world, options);
-  await install(world, '--hold-polls=on');
+  await installWarm(world, '--hold-polls=on');
   const exec = (prompt) =>
     codex.run(['exec', '--json', '--skip-git-repo-check', '-s', 'danger-full-access', prompt], { reject: true });
   return { world, codex, exec };

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
+import { installWarm } from '../support/install.ts';
 import { filesUnder, put } from '../support/scratch.ts';
 import { createWorld } from '../support/world.ts';
 
@@ -154,7 +155,7 @@ test('an import changes no total of what the bridge and the hook already logged'
     { tool: 'Bash', input: { command: 'codex exec --json two </dev/null' } },
   ]);
   put(world.claudePath('settings.json'), { permissions: { defaultMode: 'default' } });
-  await world.ok(['install', '--yes']);
+  await installWarm(world);
   await claude.ask('go', ['Bash', 'mcp__codex__codex']);
 
   const totals = "select origin, threadId, outcome, inputTokens from turns where agent = 'codex' order by ts";

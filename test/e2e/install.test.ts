@@ -23,7 +23,7 @@ const toolResults = (claude) =>
     .map(({ content, is_error }) => ({ text: JSON.stringify(content), failed: is_error === true }));
 
 async function hostsIn(world, script) {
-  const codex = await addCodex(world, { script: [{ text: 'Line 3 divides by zero.', times: 'always' }] });
+  const codex = await addCodex(world, { viaNpm: true, script: [{ text: 'Line 3 divides by zero.', times: 'always' }] });
   return { codex, claude: await addClaude(world, script) };
 }
 

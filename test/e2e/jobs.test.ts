@@ -14,7 +14,7 @@ const untilFile = (path) => ({ shell: `until [ -e ${path} ]; do sleep 0.1; done`
 
 async function setUp(options = {}) {
   const world = createWorld();
-  return { world, codex: await addCodex(world, options), bridge: await connectBridge(world) };
+  return { world, codex: await addCodex(world, { viaNpm: true, ...options }), bridge: await connectBridge(world) };
 }
 
 describe.each(CODEX_VERSIONS)('on Codex %s', (version) => {

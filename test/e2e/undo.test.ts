@@ -14,7 +14,7 @@ test.each([
   ['just after that', '^rm .*/uncommitted'],
 ])('a job whose owner is killed %s is undone, with run/ deleted', async (_, only) => {
   const world = createWorld();
-  await addCodex(world, { script: [{ shell: 'echo codex | tee a b; rm c' }] });
+  await addCodex(world, { viaNpm: true, script: [{ shell: 'echo codex | tee a b; rm c' }] });
   const { root, commit, write } = folderIn(world);
   await commit({ a: 'committed', c: 'kept' });
   write({ a: 'mine' });
@@ -28,7 +28,7 @@ test.each([
 
 test("after a kill, the turn's deletions are taken back and the user's later ones are not", async () => {
   const world = createWorld();
-  await addCodex(world, { script: [{ shell: 'echo codex > spoilt; rm -r c old' }] });
+  await addCodex(world, { viaNpm: true, script: [{ shell: 'echo codex > spoilt; rm -r c old' }] });
   const { root, commit, write, path } = folderIn(world);
   await commit({ c: 'kept', 'old/x': 'kept', 'docs/é': 'unwanted' });
   write({ spoilt: 'mine', draft: 'unwanted' });

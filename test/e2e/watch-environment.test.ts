@@ -49,7 +49,7 @@ test.each(CODEX_VERSIONS)("on Codex %s a check has its own project's tools, and 
 
 test("a wake has the agents' logins, and nothing of another project", async () => {
   const world = watchWorld();
-  await addCodex(world);
+  await addCodex(world, { viaNpm: true });
   const claude = await addClaude(world);
   await claude.run(['-p', '--session-id', SESSION], { input: 'hello', reject: true });
   const seen = join(world.root, 'seen');

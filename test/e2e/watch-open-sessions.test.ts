@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { isDead } from '../../src/system/process.ts';
 import { addClaude, addCodex } from '../support/hosts.ts';
+import { installWarm } from '../support/install.ts';
 import { filesUnder, put, readJsonFile } from '../support/scratch.ts';
 import {
   EVENT_ID,
@@ -45,7 +46,7 @@ async function openClaude(world, prompt, step) {
     customApiKeyResponses: { approved: ['dummy'] },
     projects: { [world.project]: { hasTrustDialogAccepted: true } },
   });
-  await world.ok(['install', '--yes']);
+  await installWarm(world);
   const terminal = await openTerminal(
     world,
     `claude --permission-mode=manual --allowedTools=mcp__codex,Bash '${prompt}'`,
@@ -169,7 +170,7 @@ test.skipIf(lacks('tmux'))("an open, idle Codex is woken once for each event, th
   };
   const codex = await addCodex(world, { onRequest });
   put(world.codexPath('config.toml'), `[projects."${world.project}"]\ntrust_level = "trusted"\n`, { flag: 'a' });
-  await world.ok(['install', '--yes', '--target=codex']);
+  await installWarm(world, '--target=codex');
   await openTerminal(world, "codex 'I supervise'");
   await until(() => codex.requests.length > 0);
   const threadId = (await until(() => filesUnder(world.codexPath('sessions'))[0])).slice(-42, -6);

@@ -64,7 +64,7 @@ test('a read-only thread has a read-only check, and a fallback is one event', as
 
 test('a check that passed before the latest turn lets no model complete the watch', async () => {
   const world = watchWorld();
-  await addCodex(world, { script: [{ text: 'one' }, { hang: true }] });
+  await addCodex(world, { viaNpm: true, script: [{ text: 'one' }, { hang: true }] });
   const watchId = await world.supervise('--check=true', 'task');
   const complete = { action: 'ack', id: await world.wait(watchId), decision: 'complete' };
   const bridge = await connectBridge(world);
@@ -81,7 +81,7 @@ test('a check that passed before the latest turn lets no model complete the watc
 
 test('a turn that was killed before a watch began is no event of the new task', async () => {
   const world = watchWorld();
-  const codex = await addCodex(world, { script: [{ hang: true }] });
+  const codex = await addCodex(world, { viaNpm: true, script: [{ hang: true }] });
   const { jobId, threadId } = await world.json(['run', '--background', 'earlier']);
   await until(() => codex.requests.length === 1);
   process.kill(-jobStore.read(jobId).agentPid, 'SIGKILL');
@@ -93,7 +93,7 @@ test('a turn that was killed before a watch began is no event of the new task', 
 test('a question is an event while the turn runs; replies queue in order, or interrupt', async () => {
   const world = watchWorld();
   const ask = { call: { name: 'request_user_input_async', args: { questions: [{ title: 'Which one?' }] } } };
-  const codex = await addCodex(world, { script: [ask, { hang: true }] });
+  const codex = await addCodex(world, { viaNpm: true, script: [ask, { hang: true }] });
   const watchId = await world.supervise('task');
   expect(await world.json(['watch', 'handle', await world.wait(watchId)])).toMatchObject({
     event: { kind: 'question', isTurnOver: false },
@@ -166,7 +166,7 @@ test.each([
 
 test("a turn whose process is killed is a failed event, and the thread's next reply runs", async () => {
   const world = watchWorld();
-  const codex = await addCodex(world, { script: [{ hang: true }] });
+  const codex = await addCodex(world, { viaNpm: true, script: [{ hang: true }] });
   const watchId = await world.supervise('task');
   await until(() => codex.requests.length === 1);
   process.kill(world.stored(watchId).receipts[0].pid, 'SIGKILL');
@@ -182,7 +182,7 @@ test.each([
   ['the model is asked', (_, codex) => codex.requests.length > 0],
 ])('a repeated requestId makes one thread, after a crash once %s', async (_, hasBegun) => {
   const world = watchWorld();
-  const codex = await addCodex(world);
+  const codex = await addCodex(world, { viaNpm: true });
   const args = ['supervise', '--goal=g', '--request-id=once', 'task'];
   const crashing = world.tandem(args);
   await until(() => hasBegun(world, codex));
@@ -198,7 +198,7 @@ test.each([
 
 test('a task that died before it was sent pauses its watch, and the same call sends it', async () => {
   const world = watchWorld();
-  const codex = await addCodex(world);
+  const codex = await addCodex(world, { viaNpm: true });
   const args = ['supervise', '--goal=g', '--request-id=once', '--sandbox=workspace-write', 'task'];
   const release = await acquireLock('leases');
   const crashing = world.tandem(args);

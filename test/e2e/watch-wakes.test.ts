@@ -7,6 +7,7 @@ import { jobIdFor } from '../../src/runner/job.ts';
 import { acquireLock } from '../../src/system/lock.ts';
 import { wakeRequestId } from '../../src/workflows/supervise/dispatch.ts';
 import { AWAIT_SERVER, addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
+import { installWarm } from '../support/install.ts';
 import { put } from '../support/scratch.ts';
 import {
   EVENT_ID,
@@ -44,7 +45,7 @@ test('a saved Claude Code session takes a task through two follow-ups to complet
   const world = watchWorld();
   await addCodex(world, { script: THREE_TURNS });
   const claude = await savedClaude(world, wokenClaude);
-  await world.ok(['install', '--yes']);
+  await installWarm(world);
   const watchId = await world.supervise(claude.flag, ...WRITING, 'secret task');
   await expectCompleted(world, watchId);
 
@@ -85,7 +86,7 @@ test('a live Claude Code does the same through the skill and a background wait, 
       ? undefined
       : { tool: 'Bash', input: { command, run_in_background: true } };
   });
-  await world.ok(['install', '--yes']);
+  await installWarm(world);
   await claude.ask('/codex-supervise make it work', ['Bash', 'mcp__codex__codex-watch']);
 
   const [{ watchId, supervisor }] = await world.json(['watch', 'list']);
@@ -154,7 +155,7 @@ test('a live Codex follows a task to complete through the installed tools', asyn
   const codex = await addCodex(world, {
     script: [{ items: [{ type: 'custom_tool_call', call_id: 'c', name: 'exec', input }] }, ...THREE_TURNS],
   });
-  await world.ok(['install', '--yes', '--target=codex']);
+  await installWarm(world, '--target=codex');
   const approval = 'mcp_servers.claude.tools.codex-supervise.approval_mode="approve"';
   const { stdout } = await codex.run([
     'exec',

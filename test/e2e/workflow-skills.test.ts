@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { finding, planned, reviewed, reviewedProject } from '../support/collab.ts';
 import { addClaude } from '../support/hosts.ts';
+import { installWarm } from '../support/install.ts';
 
 const resultsIn = ({ messages }) =>
   messages
@@ -28,7 +29,7 @@ test('/codex-collab goes from fail through a fix to pass, on one thread', async 
     world,
     playing([START, collab('plan', 'Say two'), write('too'), collab('review'), write('two'), collab('review')]),
   );
-  await world.ok(['install', '--yes', '--patterns=collab']);
+  await installWarm(world, '--patterns=collab');
   await claude.ask('/codex-collab make it say two', ['Bash', 'Edit']);
 
   const results = lastResults(claude);
@@ -51,7 +52,7 @@ test('/codex-collab stops at the cap, even if the model goes on', async () => {
     world,
     playing([START, collab('plan', 'Say two'), ...Array(6).fill(collab('review'))]),
   );
-  await world.ok(['install', '--yes', '--patterns=collab']);
+  await installWarm(world, '--patterns=collab');
   await claude.ask('/codex-collab make it say two');
 
   const [fifth, sixth] = lastResults(claude).slice(-2);
@@ -93,7 +94,7 @@ test("/cerberus runs three heads, holds Codex to each head's budget, and merges 
       body,
     );
   });
-  await world.ok(['install', '--yes', '--cerberus=on']);
+  await installWarm(world, '--cerberus=on');
   await claude.ask('/cerberus head "store sessions"');
 
   expect(lastResults(claude).at(-1)).toContain('Agreement: 1 (high).\n\n## Decision\n\n- Use Redis (h1, h2, h3)');

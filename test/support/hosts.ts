@@ -1,5 +1,5 @@
 // Puts the agents pinned in test/hosts on a scratch machine, each talking to a mock model API on loopback.
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { startMockAnthropic } from './mock-anthropic.ts';
 import { codexConfig, startMockOpenAi } from './mock-openai.ts';
@@ -11,6 +11,8 @@ const CODEX = {
   '0.154.0': pinned('codex-middle', 'bin', 'codex.js'),
   '0.132.0': pinned('codex-oldest', 'bin', 'codex.js'),
 };
+const NATIVE_CODEX = pinned('@openai', `codex-${process.platform}-${process.arch}`, 'vendor');
+const nativeCodex = () => join(NATIVE_CODEX, readdirSync(NATIVE_CODEX)[0], 'bin', 'codex');
 const CLAUDE = pinned('@anthropic-ai', `claude-code-${process.platform}-${process.arch}`, 'claude');
 
 /** The two ends of the supported range. The bridge's own tests also run the version between them. */
@@ -26,11 +28,17 @@ function link(world, name, target) {
 /** Codex gives a server only a moment to start before its first request, which a busy machine can miss. */
 export const AWAIT_SERVER = ['-c', 'mcp_servers.claude.required=true'];
 
-/** `config` is TOML for the top of Codex's config.toml. Returns the mock, with `run` for the bare CLI. */
-export async function addCodex(world, { version = '0.177.4', config = '', ...mockOptions } = {}) {
+/**
+ * `config` is TOML for the top of Codex's config.toml. Returns the mock, with `run` for the bare CLI.
+ * With a `version` or `viaNpm`, Codex starts through npm's Node script, which a test of signals or of PATH needs.
+ * Otherwise it is the newest version's own binary, which takes a quarter less time.
+ */
+export async function addCodex(world, { version, viaNpm = Boolean(version), config = '', ...mockOptions } = {}) {
   const mock = await startMockOpenAi(mockOptions);
   world.cleanups.push(mock.close);
-  const bin = link(world, 'codex', CODEX[version]);
+  const bin = link(world, 'codex', viaNpm ? CODEX[version ?? CODEX_VERSIONS[0]] : nativeCodex());
+  // Codex runs this twice at each start, only to name the system, and the real one starts eight processes.
+  put(join(world.bin, 'lsb_release'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
   put(world.codexPath('config.toml'), `${config}\n${codexConfig(mock.port, { fastFail: true })}`);
   world.env.MOCK_API_KEY = 'dummy';
   return { ...mock, run: (args, options?) => world.run(bin, args, options) };

@@ -1,8 +1,19 @@
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { relative } from 'node:path';
 import { filesUnder, readJsonFile, repoPath } from './scratch.ts';
 
 export const install = (world, ...flags) => world.ok(['install', '--yes', ...flags]);
+
+/** For a test that goes on to use the installed copy: it gets the build's code cache, as if it had run before. */
+export async function installWarm(world, ...flags) {
+  await install(world, ...flags);
+  const isDraft = (path) => /\.\d+$/.test(path);
+  cpSync(repoPath('dist', 'cache'), world.tandemPath('runtime', 'tandem-loop', 'dist', 'cache'), {
+    recursive: true,
+    filter: (path) => !isDraft(path),
+  });
+}
+
 export const settingsOf = (world) => readJsonFile(world.claudePath('settings.json'));
 export const skillText = (world, name) => readFileSync(world.claudePath('skills', name, 'SKILL.md'), 'utf8');
 

@@ -1,5 +1,7 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { vi } from 'vitest';
+import { stopWatcher } from '../../src/workflows/supervise/service.ts';
+import { readWatches, removeWatch } from '../../src/workflows/supervise/watch.ts';
 import { Rollout } from './history.ts';
 import { filesUnder, put, readJsonFile } from './scratch.ts';
 import { createWorld } from './world.ts';
@@ -10,8 +12,11 @@ export const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, i
 export function watchWorld(options?) {
   const world = createWorld(options);
   world.cleanups.push(async () => {
-    for (const { watchId } of await world.json(['watch', 'list'])) await world.ok(['watch', 'remove', watchId]);
-    await world.ok(['watch', 'service', 'stop']);
+    // The test may have turned to another home since.
+    vi.stubEnv('HOME', world.home);
+    vi.stubEnv('TANDEM_HOME', undefined);
+    for (const { watchId } of readWatches().items) await removeWatch(watchId);
+    await stopWatcher();
     const jobs = filesUnder(world.tandemPath('jobs')).filter((file) => file.endsWith('.json'));
     for (const { jobId, outcome } of jobs.map(readJsonFile))
       if (!outcome) await world.tandem(['jobs', 'cancel', jobId]);
