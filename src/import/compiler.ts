@@ -5,7 +5,7 @@ const COSTLY_PASSES = ['turbo-inlining', 'turbo-escape', 'turbo-loop-peeling', '
 
 /**
  * Runs work that reads this many bytes. It lasts seconds, and spends them in the parser, so these passes cost V8's
- * compiler more time than their code wins back. Measured: 7% of the CPU time on 150 MB.
+ * compiler more time than their code wins back. Measured: a sixth of the CPU time on 150 MB, and none on 1.5 GB.
  */
 export async function withCheapCompiler<T>(bytes: number, work: () => Promise<T>): Promise<T> {
   if (bytes < MANY_BYTES) return work();

@@ -1,32 +1,23 @@
 // Runs a turn with `claude -p --output-format=stream-json`, and reads that stream.
 
 import * as z from 'zod/mini';
-import { addTokens, type QuotaReading, type Tokens } from '../../log/row.ts';
+import { addTokens, type QuotaReading, sumTokens } from '../../log/row.ts';
 import type { Invocation } from '../../system/process-group.ts';
 import { oneLine, truncate } from '../../system/text.ts';
 import { lenient, parseJsonAs } from '../../system/validate.ts';
 import type { AgentEvent, Launch, ModelChoice, Transport, TurnFacts } from '../agent.ts';
-import { fieldsOf } from '../fields.ts';
+import { asCount, fieldsOf } from '../fields.ts';
 import { CLAUDE, crashOf, eventsOf, onAbort, startProgram } from '../program.ts';
+import { sumOf, usageOf } from '../statement.ts';
 import { hasLogin, withoutUnapprovedKey } from './account.ts';
 import { classifyError, type ErrorCodes, errorParamsSchema, type RateLimit, rateLimitSchema } from './failure.ts';
 import { messageReader, tokensIn } from './messages.ts';
 import { confinement, isolatedSettings, layered, type Rights } from './permissions.ts';
 import { asExcludes } from './project-files.ts';
 import { keepQuota, toReadings } from './quota.ts';
+import { toCharge } from './transcript/statements.ts';
 
 const text = lenient(z.string());
-const amount = z.catch(z.number(), 0);
-
-const modelUsageSchema = z.object({
-  inputTokens: amount,
-  cacheCreationInputTokens: amount,
-  cacheReadInputTokens: amount,
-  outputTokens: amount,
-  thinkingTokens: amount,
-  costUSD: amount,
-  contextWindow: amount,
-});
 
 const lineSchema = z.object({
   type: z.string(),
@@ -45,7 +36,7 @@ const lineSchema = z.object({
   result: text,
   errors: lenient(z.array(z.string())),
   usage: z.optional(z.unknown()),
-  model_usage_since_last_result: lenient(z.record(z.string(), modelUsageSchema)),
+  model_usage_since_last_result: lenient(z.record(z.string(), z.unknown())),
   permission_denials: lenient(z.array(z.object({ tool_name: z.string() }))),
 });
 type Line = z.infer<typeof lineSchema>;
@@ -54,18 +45,9 @@ type Line = z.infer<typeof lineSchema>;
 function withSpending(facts: TurnFacts, line: Line): TurnFacts {
   const [byModel, usage] = [line.model_usage_since_last_result, tokensIn(line)];
   if (!byModel) return { ...facts, tokens: usage ? addTokens(facts.tokens, usage) : facts.tokens };
-  let { tokens, costUsd = 0 } = facts;
-  for (const used of Object.values(byModel)) {
-    const more: Tokens = {
-      inputTokens: used.inputTokens + used.cacheCreationInputTokens + used.cacheReadInputTokens,
-      cachedInputTokens: used.cacheReadInputTokens,
-      outputTokens: used.outputTokens,
-      reasoningTokens: used.thinkingTokens,
-    };
-    tokens = addTokens(tokens, more);
-    costUsd += used.costUSD;
-  }
-  return { ...facts, tokens, costUsd: Number(costUsd.toFixed(8)) };
+  const charges = Object.values(byModel).map(fieldsOf).map(toCharge);
+  const tokens = sumTokens([facts.tokens ?? [], charges.map(usageOf)].flat());
+  return { ...facts, tokens, costUsd: Number(((facts.costUsd ?? 0) + sumOf(charges).costUsd).toFixed(8)) };
 }
 
 function readingsIn(info: RateLimit): QuotaReading[] {
@@ -114,7 +96,9 @@ export function streamReader(warnings: string[] = []): (line: string) => AgentEv
     // An API error comes with the subtype "success".
     if (!line.is_error && !compactError) {
       // Smaller models do side work.
-      const windows = Object.values(line.model_usage_since_last_result ?? {}).map((used) => used.contextWindow);
+      const windows = Object.values(line.model_usage_since_last_result ?? {}).map((used) =>
+        asCount(fieldsOf(used).contextWindow),
+      );
       const contextWindow = Math.max(0, ...windows) || undefined;
       return { type: 'ended', facts, warnings: [...warnings, ...denialWarnings(line)], contextWindow };
     }

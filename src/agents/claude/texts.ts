@@ -11,13 +11,12 @@ import { messageReader } from './messages.ts';
 import { isShellTool, textOf } from './tool-call.ts';
 import {
   blocksIn,
+  type EntryVisitor,
+  forEachEntry,
   headOf,
   isSynthetic,
   isTypedPrompt,
   isUnused,
-  parseRecord,
-  skimResult,
-  unnest,
 } from './transcript/records.ts';
 import { resultBytes } from './transcript/tools.ts';
 
@@ -101,36 +100,32 @@ function toCall({ name, input }: Fields, cwd = ''): Omit<ToolCall, 'contextId' |
   };
 }
 
-function callsIn(paths: string[], threadId: string): ToolCall[] {
-  // By id, since older versions repeat a subagent's calls in its parent's file.
-  const calls = new Map<unknown, ToolCall>();
+/** By id, since older versions repeat a subagent's calls in its parent's file. */
+function callsIn(paths: string[], threadId: string): Map<string, ToolCall> {
+  const calls = new Map<string, ToolCall>();
   const answer = (id: unknown, bytes: number, text = ''): void => {
-    const call = calls.get(id);
+    const call = calls.get(String(id));
     if (call) Object.assign(call, { bytes, started: STARTED.exec(text)?.[1] });
   };
-  const visitLine = (line: Buffer): undefined => {
-    const head = headOf(line);
-    const result = isUnused(head) ? null : skimResult(line, head);
-    if (result)
-      answer(result.toolUseId, result.bytes, line.toString('latin1', result.start, result.start + STARTED_BYTES));
-    if (result !== undefined) return;
-    const { fields, agentId: contextId = threadId } = unnest(parseRecord(line, head) ?? {});
-    for (const block of blocksIn(fields)) {
-      if (block.type === 'tool_result') answer(block.tool_use_id, resultBytes(block), textOf(block.content));
-      if (block.type !== 'tool_use' || calls.has(block.id)) continue;
-      calls.set(block.id, { contextId, time: asTime(fields.timestamp) ?? 0, ...toCall(block, asText(fields.cwd)) });
-    }
+  const visitor: EntryVisitor = {
+    takeResult({ toolUseId, bytes, start }, line) {
+      answer(toolUseId, bytes, line.toString('latin1', start, start + STARTED_BYTES));
+      return true;
+    },
+    takeEntry({ fields, agentId: contextId = threadId }) {
+      for (const block of blocksIn(fields)) {
+        if (block.type === 'tool_result') answer(block.tool_use_id, resultBytes(block), textOf(block.content));
+        if (block.type !== 'tool_use' || calls.has(String(block.id))) continue;
+        calls.set(String(block.id), {
+          contextId,
+          time: asTime(fields.timestamp) ?? 0,
+          ...toCall(block, asText(fields.cwd)),
+        });
+      }
+    },
   };
-  for (const path of withSubagents(paths)) forEachJsonLine(path, visitLine);
-  return [...calls.values()].sort((a, b) => a.time - b.time);
-}
-
-function toolUseIdsIn(paths: string[]): Set<string> {
-  const ids = new Set<string>();
-  someRecord(withSubagents(paths), mayBeSaid, (record) => {
-    for (const { type, id } of blocksIn(unnest(record).fields)) if (type === 'tool_use') ids.add(String(id));
-  });
-  return ids;
+  for (const path of withSubagents(paths)) forEachEntry(path, visitor);
+  return calls;
 }
 
 export function claudeTexts(): ThreadTexts {
@@ -161,7 +156,7 @@ export function claudeTexts(): ThreadTexts {
     },
     somePrompt: scan,
     exchanges: (threadId) => exchangesIn(pathsOf(threadId)),
-    calls: (threadId) => callsIn(pathsOf(threadId), threadId),
-    toolUseIds: (threadId) => toolUseIdsIn(pathsOf(threadId)),
+    calls: (threadId) => [...callsIn(pathsOf(threadId), threadId).values()].sort((a, b) => a.time - b.time),
+    toolUseIds: (threadId) => new Set(callsIn(pathsOf(threadId), threadId).keys()),
   };
 }

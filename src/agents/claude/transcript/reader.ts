@@ -1,10 +1,10 @@
-// Reads a transcript's turns, requests and delegations, from its start or from where an earlier reading stopped.
+// Builds turns and their requests from a transcript's entries, from its start or from where an earlier reading stopped.
 
 import { basename } from 'node:path';
 import * as z from 'zod/mini';
 import type { ModelRequest } from '../../../log/request.ts';
 import { readText } from '../../../system/files.ts';
-import { forEachJsonLine, parseLine } from '../../../system/lines.ts';
+import { parseLine } from '../../../system/lines.ts';
 import { isoTime } from '../../../system/time.ts';
 import { parseJsonAs } from '../../../system/validate.ts';
 import { skillNameSchema } from '../../../system/vocabulary.ts';
@@ -14,19 +14,8 @@ import type { FileReader, HistoryRow, SeenTurn } from '../../history.ts';
 import { classifyError } from '../failure.ts';
 import { textOf } from '../tool-call.ts';
 import { type CallPlace, CallReader, type TranscriptCalls } from './calls.ts';
-import type { TranscriptEntry } from './records.ts';
-import {
-  blocksIn,
-  blocksOf,
-  headOf,
-  isLongNotice,
-  isSynthetic,
-  isTypedPrompt,
-  isUnused,
-  parseRecord,
-  skimResult,
-  unnest,
-} from './records.ts';
+import type { EntryVisitor, SkimmedResult, TranscriptEntry } from './records.ts';
+import { blocksIn, blocksOf, forEachEntry, isSynthetic, isTypedPrompt } from './records.ts';
 import { readBoundary, readResponse, type TranscriptContext, withSummary } from './requests.ts';
 import { isStartRecord, noteStart } from './start.ts';
 import { StatementReader } from './statements.ts';
@@ -70,7 +59,9 @@ interface TranscriptState {
 
 const agentSchema = z.object({ agentType: skillNameSchema });
 
-class TranscriptReader {
+class TranscriptReader implements EntryVisitor {
+  /** How many messages had no time. */
+  undated = 0;
   readonly calls: CallReader;
   readonly totals = new StatementReader();
   private readonly contexts: Map<string, TranscriptContext>;
@@ -89,17 +80,34 @@ class TranscriptReader {
   }
 
   private contextOf(agentId = ''): TranscriptContext {
-    const context = this.contexts.get(agentId) ?? newContext(this.state.subagent?.type !== 'fork');
-    this.contexts.set(agentId, context);
-    return context;
+    if (!this.contexts.has(agentId)) this.contexts.set(agentId, newContext(this.state.subagent?.type !== 'fork'));
+    return this.contexts.get(agentId) as TranscriptContext;
   }
 
-  get isStarting(): boolean {
+  private get isStarting(): boolean {
     return !this.state.subagent && !this.contexts.get('')?.last;
   }
 
-  noteStart(record: Fields): void {
-    noteStart(this.contextOf(), record);
+  get wantsNotices(): boolean {
+    return this.calls.awaitsNotifications;
+  }
+
+  takeUnused(line: Buffer, head: string): void {
+    if (this.isStarting && isStartRecord(head)) noteStart(this.contextOf(), parseLine(line) ?? {});
+  }
+
+  takeResult(result: SkimmedResult, line: Buffer): boolean {
+    if (this.calls.needsResult(result, line)) return false;
+    this.result(result.toolUseId, result, result.time);
+    return true;
+  }
+
+  takeEntry(entry: TranscriptEntry, offset: number): void {
+    const { type, timestamp } = entry.fields;
+    const time = asTime(timestamp);
+    if (type === 'cost-state') this.totals.read(entry.fields);
+    else if (time !== undefined) this.read(entry, time, offset);
+    else if (!entry.isNested && (type === 'assistant' || type === 'user')) this.undated++;
   }
 
   /** Whether the entry is of the conversation that the file is about, and not of a subagent within it. */
@@ -162,7 +170,7 @@ class TranscriptReader {
     draft.activeSkill = skillTypedIn(text) ?? draft.activeSkill;
   }
 
-  result(toolUseId: string, { bytes, fullBytes, isError }: OutputSize, time: number, record?: Fields): void {
+  private result(toolUseId: string, { bytes, fullBytes, isError }: OutputSize, time: number, record?: Fields): void {
     const call = this.calls.end(toolUseId, time, record);
     if (!call) return;
     const { id, name, file, agentId } = call;
@@ -243,7 +251,7 @@ class TranscriptReader {
     draft.errorKind = undefined;
   }
 
-  read(entry: TranscriptEntry, time: number, offset: number): void {
+  private read(entry: TranscriptEntry, time: number, offset: number): void {
     const { fields, agentId } = entry;
     const { type } = fields;
     this.totals.note(fields, time);
@@ -255,7 +263,7 @@ class TranscriptReader {
     if (type === 'user') this.prompt(entry, time);
     if (type === 'call-started') this.calls.noteStart(fields.toolUseId, time);
     if (type === 'attachment') this.state.skills = withListing(this.state.skills, fieldsOf(fields.attachment));
-    if (type === 'attachment' && this.isStarting) this.noteStart(fields);
+    if (type === 'attachment' && this.isStarting) noteStart(this.contextOf(), fields);
     if (type === 'attachment') notePartialRead(this.contextOf(agentId), fieldsOf(fields.attachment));
     if (fields.subtype === 'compact_boundary') readBoundary(fields, this.contextOf(agentId), time);
     this.calls.readNotifications(fields, time);
@@ -282,33 +290,13 @@ class TranscriptReader {
 
 export const readTranscript: FileReader = (path, end, from) => {
   const reader = new TranscriptReader(path, (from?.state as TranscriptState | undefined) ?? { contexts: [] });
-  let damaged = 0;
-  const visit = (line: Buffer, offset: number): undefined => {
-    const head = headOf(line);
-    if (isUnused(head)) {
-      if (reader.isStarting && isStartRecord(head)) reader.noteStart(parseLine(line) ?? {});
-      return;
-    }
-    if (!reader.calls.awaitsNotifications && isLongNotice(line, head)) return;
-    const result = skimResult(line, head);
-    if (result && !reader.calls.needsResult(result, line)) {
-      reader.result(result.toolUseId, result, result.time);
-      return;
-    }
-    const record = parseRecord(line, head);
-    const entry = unnest(record ?? {});
-    const time = asTime(entry.fields.timestamp);
-    if (record?.type === 'cost-state') reader.totals.read(record);
-    else if (time !== undefined) reader.read(entry, time, offset);
-    else if (record ? record.type === 'assistant' || record.type === 'user' : head.trim() !== '') damaged++;
-  };
-  const { overlong, offset } = forEachJsonLine(path, visit, { from: from?.offset ?? 0, to: end });
+  const { skippedLines, offset } = forEachEntry(path, reader, { from: from?.offset ?? 0, to: end });
   return {
     turns: reader.finish(),
     calls: reader.calls.finish(),
     shellRuns: reader.calls.shellRuns,
     statements: reader.totals.statements,
     position: { offset, state: reader.savedState },
-    skippedLines: damaged + overlong,
+    skippedLines: skippedLines + reader.undated,
   };
 };

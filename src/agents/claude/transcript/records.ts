@@ -2,7 +2,7 @@
 // The format is internal to Claude Code, so any field may be absent.
 
 import type { Tokens } from '../../../log/row.ts';
-import { forEachJsonLine, parseLine, parseWithout } from '../../../system/lines.ts';
+import { type ByteRange, forEachJsonLine, parseLine, parseWithout } from '../../../system/lines.ts';
 import { asCount, asName, asTime, type Fields, fieldsOf, listOf } from '../../fields.ts';
 
 /** A record, or the record of a subagent that an older version nests in a `progress` record. */
@@ -59,7 +59,7 @@ const hasOneBlock = (line: Buffer, start: number, end: number): boolean =>
   !line.subarray(start, end).includes(NEXT_BLOCK);
 
 /** The size and time of a tool's plain, successful result. Undefined for any other line, which must be parsed. */
-export function skimResult(line: Buffer, head: string): SkimmedResult | undefined {
+function skimResult(line: Buffer, head: string): SkimmedResult | undefined {
   const before = matchFirstPart(TEXT_RESULT, head);
   if (!before) return undefined;
   const [toolUseId = '', list, start] = [before[1], before[2], TEXT_RESULT.lastIndex];
@@ -73,11 +73,11 @@ export function skimResult(line: Buffer, head: string): SkimmedResult | undefine
 }
 
 /** A long text that Claude Code gives the model in the user's name, such as a skill's. */
-export const isLongNotice = (line: Buffer, head: string): boolean =>
+const isLongNotice = (line: Buffer, head: string): boolean =>
   line.length > LONG_BYTES && matchFirstPart(USER_TEXT, head) !== null && line.lastIndexOf(NOTICE_END) > 0;
 
 /** Leaves out the text of a long response, unless it is an error's. */
-export function parseRecord(line: Buffer, head: string): Fields | undefined {
+function parseRecord(line: Buffer, head: string): Fields | undefined {
   BEFORE_TEXT.lastIndex = 0;
   const end = line.length > LONG_BYTES && BEFORE_TEXT.test(head) ? line.lastIndexOf(BLOCKS_END) : -1;
   const start = BEFORE_TEXT.lastIndex;
@@ -85,7 +85,7 @@ export function parseRecord(line: Buffer, head: string): Fields | undefined {
   return record && !record.isApiErrorMessage ? record : parseLine(line);
 }
 
-export function unnest(record: Fields): TranscriptEntry {
+function unnest(record: Fields): TranscriptEntry {
   const { type, message, agentId } = fieldsOf(record.data);
   if (record.type === 'progress' && type === 'agent_progress') {
     const { cwd, gitBranch, sessionId, timestamp } = record;
@@ -93,6 +93,37 @@ export function unnest(record: Fields): TranscriptEntry {
     return { fields, agentId: asName(agentId ?? record.parentToolUseID) ?? 'subagent', isNested: true };
   }
   return { fields: record, agentId: record.isSidechain === true ? (asName(record.agentId) ?? 'subagent') : undefined };
+}
+
+export interface EntryVisitor {
+  /** Without this, the long texts that Claude Code gives the model in the user's name are skipped. */
+  readonly wantsNotices?: boolean;
+  /** Gets the lines that are of no use otherwise. */
+  takeUnused?(line: Buffer, head: string): void;
+  /** Returns false to have the line parsed after all. */
+  takeResult(result: SkimmedResult, line: Buffer): boolean;
+  takeEntry(entry: TranscriptEntry, offset: number): void;
+}
+
+/** Parses only what it must. Lines that are too long or damaged are skipped, and counted. */
+export function forEachEntry(
+  path: string,
+  visitor: EntryVisitor,
+  range?: ByteRange,
+): { skippedLines: number; offset: number } {
+  let damaged = 0;
+  const visit = (line: Buffer, offset: number): undefined => {
+    const head = headOf(line);
+    if (isUnused(head)) return void visitor.takeUnused?.(line, head);
+    if (!visitor.wantsNotices && isLongNotice(line, head)) return;
+    const result = skimResult(line, head);
+    if (result && visitor.takeResult(result, line)) return;
+    const record = parseRecord(line, head);
+    if (record) visitor.takeEntry(unnest(record), offset);
+    else if (head.trim() !== '') damaged++;
+  };
+  const { overlong, offset } = forEachJsonLine(path, visit, range);
+  return { skippedLines: damaged + overlong, offset };
 }
 
 export function entryAt(path: string, offset: number): TranscriptEntry {

@@ -9,7 +9,8 @@ import { DAY_MS } from '../../../system/time.ts';
 import { asAmount, asCount, asModel, asThreadId, type Fields, fieldsOf } from '../../fields.ts';
 import type { Charge, Statement } from '../../statement.ts';
 
-const toCharge = (use: Fields): Charge => ({
+/** One model's use, as a statement and a headless turn's result give it. */
+export const toCharge = (use: Fields): Charge => ({
   uncached: asCount(use.inputTokens),
   cached: asCount(use.cacheReadInputTokens),
   written: asCount(use.cacheCreationInputTokens),
