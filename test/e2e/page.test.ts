@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { appendRequests } from '../../src/log/request-lines.ts';
-import { durationText, money } from '../../src/report/figures.ts';
+import { amountText, durationText, money } from '../../src/report/figures.ts';
 import { DAY_MS, isoTime } from '../../src/system/time.ts';
 import { sessions } from '../support/requests.ts';
 import { filesUnder, put } from '../support/scratch.ts';
@@ -185,7 +185,7 @@ describe.skipIf(lacks('chromium'))('the HTML page in Chromium', () => {
     expect(await whose()).toEqual(new Set(['For ben']));
     expect(await tile(page, 'Cost')).toContain(money(costs.ben.total.costUsd));
     expect((await rowsOf(page, 'tool')).slice(0, 3).map(([name, usd]) => [name, usd])).toEqual(
-      costs.ben.rows.slice(0, 3).map(({ tool, costUsd }) => [tool, money(costUsd)]),
+      costs.ben.rows.slice(0, 3).map((row) => [row.tool, amountText(row)]),
     );
   });
 
