@@ -2,7 +2,7 @@ import type { Names } from '../analyze/threads/names.ts';
 import type { Report } from '../improve/report.ts';
 import type { Block } from './blocks.ts';
 import { asMarkdown } from './markdown.ts';
-import { daysSection, failuresSection, modelsSection, projectsSection, skillsSection } from './sections/breakdowns.ts';
+import { breakdownsSection } from './sections/breakdowns.ts';
 import { candidatesSection } from './sections/candidates.ts';
 import { changesSection, undoSection } from './sections/changes.ts';
 import { experimentsSection } from './sections/experiments.ts';
@@ -14,18 +14,10 @@ import { teamSection } from './sections/team.ts';
 import { usageSection } from './sections/usage.ts';
 import { asText } from './text.ts';
 
-const DELEGATION_TABLES = [
-  trendSection,
-  payoffSection,
-  skillsSection,
-  modelsSection,
-  projectsSection,
-  daysSection,
-  failuresSection,
-];
-
 const delegationTables = (report: Report): Block[] =>
-  delegationsMatter(report) ? DELEGATION_TABLES.flatMap((section) => section(report)) : [];
+  delegationsMatter(report)
+    ? [trendSection, payoffSection, breakdownsSection].flatMap((section) => section(report))
+    : [];
 
 const SECTIONS: ((report: Report, names?: Names) => Block[])[] = [
   undoSection,

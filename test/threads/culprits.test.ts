@@ -41,7 +41,7 @@ function work(steps, session = new Session().prompt()) {
 
 async function shown({ id }) {
   await importHistory();
-  const { story, incidents } = await tellStory(id, 1, {}, true);
+  const { story, incidents } = await tellStory(id, 1, undefined, true);
   return describeStory(story, incidents);
 }
 
@@ -152,7 +152,7 @@ test('use by tool is divided as in the story of a thread, whatever the window', 
     '(conversation)': 3,
     '(model output)': 0.5,
   });
-  const { causes } = (await tellStory(session.id, 1, {})).story.spending;
+  const { causes } = (await tellStory(session.id, 1)).story.spending;
   expect(causes.find(({ cause }) => cause === 'tool-output').share).toBeCloseTo(
     rows.Bash.share + rows.mcp__db.share,
     5,

@@ -29,10 +29,6 @@ export interface Known {
   price: (threads: KnownThread[]) => Promise<void>;
 }
 
-export interface Sources {
-  unstored?: Unstored;
-}
-
 interface LoggedThread extends Span, Pick<Thread, 'threadId' | 'agent' | 'model' | 'effort'> {
   turns: number;
   isDirect: boolean;
@@ -75,8 +71,10 @@ function spanOf(threads: KnownThread[]): Span {
   };
 }
 
-export async function withKnownThreads<T>(sources: Sources, work: (known: Known) => Promise<T>): Promise<T> {
-  const { unstored } = sources;
+export async function withKnownThreads<T>(
+  unstored: Unstored | undefined,
+  work: (known: Known) => Promise<T>,
+): Promise<T> {
   const database = await openDatabase();
   const { sql } = database;
   try {

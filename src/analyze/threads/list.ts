@@ -1,8 +1,9 @@
+import type { Unstored } from '../../import/summary.ts';
 import { COMPARE_SKILL, type Outcome } from '../../log/row.ts';
 import { passes, projectOf, type THREAD_ORDERS, type ThreadFilter } from '../../threads/catalog.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { AMOUNT_COLUMNS } from '../usage.ts';
-import { type Known, type KnownThread, type Sources, withKnownThreads } from './known.ts';
+import { type Known, type KnownThread, withKnownThreads } from './known.ts';
 import { TextReader } from './text.ts';
 
 export interface ListedThread extends Thread {
@@ -49,8 +50,8 @@ export interface Listing {
   problems: string[];
 }
 
-export function listThreads({ words, sort, limit, ...filter }: ListRequest, sources: Sources): Promise<Listing> {
-  return withKnownThreads(sources, async (known) => {
+export function listThreads({ words, sort, limit, ...filter }: ListRequest, unstored?: Unstored): Promise<Listing> {
+  return withKnownThreads(unstored, async (known) => {
     const texts = await TextReader.open();
     const candidates = known.threads
       .filter(({ thread, logged }) => passes(thread, filter, logged?.project))

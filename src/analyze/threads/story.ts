@@ -1,6 +1,7 @@
 // One thread from its first turn to its last.
 
 import type { Exchange } from '../../agents/history.ts';
+import type { Unstored } from '../../import/summary.ts';
 import type { Origin, Outcome, ReviewVerdict } from '../../log/row.ts';
 import { type Job, readRecentJobs } from '../../runner/job.ts';
 import { isoTime, SECOND_MS } from '../../system/time.ts';
@@ -9,7 +10,7 @@ import { withoutFraming } from '../../threads/framing.ts';
 import type { Thread } from '../../threads/thread.ts';
 import { costedTurns, priced } from '../cost/uses.ts';
 import { type Incident, incidentsOf, requestsOf } from './culprits.ts';
-import { findKnown, type Known, type Sources, withKnownThreads } from './known.ts';
+import { findKnown, type Known, withKnownThreads } from './known.ts';
 import { costsOf, type ListedThread, toListed } from './list.ts';
 import { type Spending, spendingIn } from './spending.ts';
 import { inBrief, TextReader } from './text.ts';
@@ -120,10 +121,10 @@ async function linked(
 export function tellStory(
   idOrPrefix: string,
   maxTurns: number,
-  sources: Sources,
+  unstored?: Unstored,
   withIncidents = false,
 ): Promise<{ story: Story; incidents: Incident[]; problems: string[] }> {
-  return withKnownThreads(sources, async (known) => {
+  return withKnownThreads(unstored, async (known) => {
     const found = findKnown(known.threads, idOrPrefix);
     if (!found) throw noSuchThread(idOrPrefix);
     const { thread, logged } = found;

@@ -12,7 +12,7 @@ import { STATUSES } from '../../threads/thread.ts';
 import { type ImportFirstOptions, noImportOption } from '../import-first.ts';
 import { choiceOption, formatOption, projectFolder, time, wholeNumber } from '../options.ts';
 import { type Format, print, printAs, printNotice } from '../output.ts';
-import { freshSources } from './lookup.ts';
+import { importNews } from './lookup.ts';
 
 type Options = ImportFirstOptions & { format: Format };
 
@@ -42,7 +42,7 @@ function addListOptions(command: Command, limit: number): Command {
 
 async function list(options: ListRequest & Options): Promise<void> {
   const { listThreads } = await import('../../analyze/threads/list.ts');
-  const { threads, hasMore, problems } = await listThreads(options, await freshSources(options));
+  const { threads, hasMore, problems } = await listThreads(options, await importNews(options));
   for (const problem of problems) printNotice(problem);
   const { words, project, agent, status, tag, skill, since, until } = options;
   const isNarrowed = [words, project, agent, status, tag, skill, since, until].some((given) => given !== undefined);
@@ -72,12 +72,8 @@ async function storyOf(
   // This names a bad id or a damaged record, before the import takes its time.
   readThread(id);
   const { tellStory } = await import('../../analyze/threads/story.ts');
-  const { problems, ...told } = await tellStory(
-    id,
-    options.turns,
-    await freshSources(options),
-    options.format === 'text',
-  );
+  const unstored = await importNews(options);
+  const { problems, ...told } = await tellStory(id, options.turns, unstored, options.format === 'text');
   for (const problem of problems) printNotice(problem);
   return told;
 }

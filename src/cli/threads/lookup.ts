@@ -1,21 +1,20 @@
 // From an id, or the start of one, to a thread that may be in the log alone.
 
-import type { Sources } from '../../analyze/threads/known.ts';
+import type { Unstored } from '../../import/summary.ts';
 import { noSuchThread, readThread, upsertThread } from '../../threads/catalog.ts';
 import type { Thread } from '../../threads/thread.ts';
 import type { ImportFirstOptions } from '../import-first.ts';
 
 /** Imports what is new. The code for that is loaded only now, since an edit by a whole id needs none of it. */
-export async function freshSources(options: ImportFirstOptions = { import: true }): Promise<Sources> {
-  const { importFirst } = await import('../import-first.ts');
-  return { unstored: await importFirst(options) };
+export async function importNews(options: ImportFirstOptions = { import: true }): Promise<Unstored | undefined> {
+  return (await import('../import-first.ts')).importFirst(options);
 }
 
 export async function lookUpThread(idOrPrefix: string, options?: ImportFirstOptions): Promise<Thread | undefined> {
   const stored = readThread(idOrPrefix);
   if (stored) return stored;
   const { findKnown, withKnownThreads } = await import('../../analyze/threads/known.ts');
-  return withKnownThreads(await freshSources(options), async ({ threads }) => findKnown(threads, idOrPrefix)?.thread);
+  return withKnownThreads(await importNews(options), async ({ threads }) => findKnown(threads, idOrPrefix)?.thread);
 }
 
 export async function requireKnownThread(idOrPrefix: string): Promise<Thread> {

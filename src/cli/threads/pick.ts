@@ -1,7 +1,7 @@
 import { listThreads } from '../../analyze/threads/list.ts';
 import { threadChoice } from '../../report/thread.ts';
 import { UserError } from '../../system/errors.ts';
-import { freshSources } from './lookup.ts';
+import { importNews } from './lookup.ts';
 
 const OFFERED_THREADS = 50;
 
@@ -11,7 +11,7 @@ export const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stde
 export async function pickThread(): Promise<string | undefined> {
   const hint = 'Find one with "tandem threads search WORDS", then run "tandem threads resume ID PROMPT".';
   if (!canAsk()) throw new UserError('No thread is named, and there is no terminal to pick one in.', hint);
-  const { threads } = await listThreads({ limit: OFFERED_THREADS }, await freshSources());
+  const { threads } = await listThreads({ limit: OFFERED_THREADS }, await importNews());
   if (threads.length === 0) throw new UserError('There is no thread to resume.', 'Start one with "tandem run".');
   const { autocomplete, isCancel } = await import('@clack/prompts');
   const choice = await autocomplete<string>({

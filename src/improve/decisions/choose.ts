@@ -21,6 +21,8 @@ import { checkChanges, unmade } from './make-changes.ts';
 
 const LIST_HINT = 'Run "tandem suggest" to see the list.';
 
+type Import = () => Promise<Unstored | undefined>;
+
 export const isNumber = (reference: string): boolean => /^\d+$/.test(reference);
 
 export function chooseByNumber(number: number): ChosenCandidate {
@@ -46,7 +48,7 @@ function withId(candidates: Candidate[], id: string): Candidate | undefined {
 export async function chooseCandidate(
   reference: string,
   window: WindowOptions,
-  importFirst?: () => Promise<Unstored | undefined>,
+  importFirst?: Import,
 ): Promise<ChosenCandidate> {
   if (isNumber(reference)) return chooseByNumber(Number(reference));
   const shown = lastShown();
@@ -72,8 +74,6 @@ export interface Plan {
   /** Of the chosen advice, replayed together. */
   totalSavings: TotalSaving[];
 }
-
-type Import = () => Promise<Unstored | undefined>;
 
 /** All the advice that has something to apply, from the list that the user last saw if nothing was applied since. */
 async function chooseAll(window: WindowOptions, importFirst: Import): Promise<ChosenCandidate[]> {

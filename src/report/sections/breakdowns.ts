@@ -46,29 +46,7 @@ function breakdown<T extends Totals>(noun: string, rows: T[], name: (row: T) => 
 /** Work that no skill names is told apart by what is known of it. */
 export const workLabel = (work: string): string => (work === 'other' ? skillLabel(null) : `(${work})`);
 
-export function skillsSection({ skills, withoutSkill }: Report): Block[] {
-  const rows = [
-    ...skills.flatMap((row) => (row.skill === null ? [] : { ...row, name: row.skill })),
-    ...withoutSkill.map((row) => ({ ...row, name: workLabel(row.work) })),
-  ].sort((a, b) => b.total - a.total);
-  return rows.length === 0 ? [] : breakdown('skill', rows, ({ name }) => name);
-}
-
-// A breakdown with a single row would only repeat the summary.
-
-export function modelsSection({ models }: Report): Block[] {
-  if (models.length < 2) return [];
-  return breakdown('model', models, ({ model }) => model ?? '(unknown)');
-}
-
-export function projectsSection({ projects }: Report): Block[] {
-  const paths = projects.map(({ project }) => project);
-  if (paths.length < 2) return [];
-  return breakdown('project', projects, ({ project }) => projectLabel(project, paths));
-}
-
-export function daysSection({ days }: Report): Block[] {
-  if (days.length < 2) return [];
+function byDay(days: Report['days']): Block[] {
   const shown = totalsTable('day', days.slice(-SHOWN_ROWS), ({ day }) => day);
   return [heading('Delegations by day'), shown, ...more(days.length - SHOWN_ROWS, 'earlier day')];
 }
@@ -81,8 +59,7 @@ export function mostIn(skills: (Totals & { name: string })[], wanted: string): s
   return `${most?.name} (${grouped(most?.turns ?? 0)})`;
 }
 
-export function failuresSection({ summary, skills }: Report): Block[] {
-  if (summary.failed === 0) return [];
+function byCause({ summary, skills }: Report): Block[] {
   const named = skills.map((row) => ({ ...row, name: skillLabel(row.skill) }));
   return [
     heading('Failures by cause'),
@@ -93,5 +70,22 @@ export function failuresSection({ summary, skills }: Report): Block[] {
       { title: 'Most in', cell: ({ cause }) => mostIn(named, cause) },
     ]),
     ...more(summary.failures.length - SHOWN_ROWS, 'more cause'),
+  ];
+}
+
+export function breakdownsSection(report: Report): Block[] {
+  const { summary, skills, withoutSkill, models, projects, days } = report;
+  const work = [
+    ...skills.flatMap((row) => (row.skill === null ? [] : { ...row, name: row.skill })),
+    ...withoutSkill.map((row) => ({ ...row, name: workLabel(row.work) })),
+  ].sort((a, b) => b.total - a.total);
+  const paths = projects.map(({ project }) => project);
+  return [
+    ...(work.length > 0 ? breakdown('skill', work, ({ name }) => name) : []),
+    // A breakdown with a single row would only repeat the summary.
+    ...(models.length > 1 ? breakdown('model', models, ({ model }) => model ?? '(unknown)') : []),
+    ...(paths.length > 1 ? breakdown('project', projects, ({ project }) => projectLabel(project, paths)) : []),
+    ...(days.length > 1 ? byDay(days) : []),
+    ...(summary.failed > 0 ? byCause(report) : []),
   ];
 }
