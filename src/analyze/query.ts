@@ -29,7 +29,7 @@ async function loadLog(database: Database): Promise<SkippedLine[]> {
 async function loadUse(database: Database, exports?: string[]): Promise<SkippedLine[]> {
   if (exports) await loadExports(database, exports);
   const skipped = exports ? [] : await loadLog(database);
-  await priceUses(database, loadPricing(), Date.now());
+  await priceUses(database, loadPricing({ isForExports: !!exports }), Date.now());
   const person = exports ? ', person' : '';
   await database.sql(`CREATE VIEW turns AS SELECT ${COLUMN_NAMES}${person} FROM ${costedTurns()} ORDER BY ts, turnId, toolUseId, threadId;
     CREATE VIEW requests AS SELECT ${REQUEST_COLUMN_NAMES}, ${PRICED_COLUMNS}${person} FROM ${priced('all_requests')} ORDER BY ts, contextId, seq`);

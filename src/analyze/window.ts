@@ -90,7 +90,7 @@ export async function withWindow<T>(
   const database = await openDatabase();
   try {
     const unread = await loadTables(database, slice, options);
-    const pricing = loadPricing();
+    const pricing = loadPricing({ isForExports: !!options.exports });
     await priceUses(database, pricing, until);
     return await work(windowOn(database, pricing, slice), unread);
   } finally {

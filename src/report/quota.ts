@@ -6,7 +6,7 @@ import { grouped, percent } from '../system/text.ts';
 import { formatDuration } from '../system/time.ts';
 import { AGENT_LABELS } from '../system/vocabulary.ts';
 import { type Block, heading, paragraph, table } from './blocks.ts';
-import { money } from './figures.ts';
+import { amountText, money } from './figures.ts';
 import { asText } from './text.ts';
 
 const SHOWN_USERS = 5;
@@ -64,9 +64,9 @@ function describeWindow(window: QuotaWindow, now: number): Block[] {
 }
 
 function describeInferred(window: InferredWindow, now: number): Block[] {
-  const { agent, startedAt, resetsAt, costUsd, usdPerHour, projectedUsd } = window;
+  const { agent, startedAt, resetsAt, usdPerHour, projectedUsd } = window;
   const items = [
-    `${money(costUsd)} at API prices, since it began ${when(startedAt, now)}.`,
+    `${amountText(window)} at API prices, since it began ${when(startedAt, now)}.`,
     `At ${money(usdPerHour)} an hour it reaches ${money(projectedUsd)} by its reset, ${when(resetsAt, now)}.`,
   ];
   return [

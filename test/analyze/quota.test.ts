@@ -151,6 +151,8 @@ test('with no reading, the five-hour window is told from the history of the pres
   expect(await world.ok(['quota', UNTIL])).toMatch(
     /Claude Code's 5-hour window.*\$2\.00 at API prices.*\$1\.00 an hour it reaches \$5\.00.*tandem install/s,
   );
+  new Session({ at: T0 - HOUR }).prompt().respond(1e6, 0, { model: 'claude-haiku-9' }).save(world);
+  expect(await world.ok(['quota', UNTIL])).toMatch(/~\$\d\.\d\d at API prices/);
 });
 
 test("another Codex folder's readings are not this account's", async () => {

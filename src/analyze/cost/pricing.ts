@@ -123,8 +123,8 @@ const rate = z.optional(z.number().check(z.nonnegative()));
 const pricesSchema = z._default(z.record(z.string(), z.object({ input: rate, cachedInput: rate, output: rate })), {});
 const cache = new Cache('prices', z.custom<Known>());
 
-/** With the user's own prices and the agents' bills. */
-export function loadPricing(): Pricing {
+/** With the user's own prices and the agents' bills. A report on others' exports leaves no trace in the reader's home. */
+export function loadPricing({ isForExports = false } = {}): Pricing {
   const [kept, billsStamp] = [cache.read(), stampOfFile(billFile())];
   const known = {
     sheets: kept?.sheets ?? {},
@@ -133,6 +133,6 @@ export function loadPricing(): Pricing {
   };
   return createPricing(readSomeSettings({ prices: pricesSchema }).prices, readBills, {
     known,
-    onNews: () => cache.write(known),
+    onNews: isForExports ? undefined : () => cache.write(known),
   });
 }
