@@ -55,8 +55,6 @@ interface SavedPosition extends Position {
 }
 
 const CHECKED_BYTES = 512;
-/** Only the latest files keep theirs. An older one seldom grows, and is then read from its start. */
-const KEPT_POSITIONS = 50;
 
 /** Raise it when a reader learns something new. The next import then reads every file again, and corrects the record. */
 const READERS_VERSION = 6;
@@ -81,8 +79,6 @@ export function readProgress(): Progress | undefined {
 /** `written` are the files of the record that have grown since `readProgress`. */
 export function writeProgress(progress: Progress, written: string[]): void {
   const recordSizes = progress.recordSizes ? Object.assign(progress.recordSizes, sizesOf(written)) : allSizes();
-  const resumable = Object.values(progress.files).filter(({ position }) => position);
-  for (const old of resumable.sort((a, b) => b.until - a.until).slice(KEPT_POSITIONS)) old.position = undefined;
   progressCache.write({ readers: READERS_VERSION, ...progress, recordSizes });
 }
 

@@ -23,6 +23,9 @@ export type OnRead = (done: number, total: number) => void;
 /** How long a call with no result may have waited for permission before its turn began. */
 const UNANSWERED_MS = HOUR_MS;
 
+/** Only so many of the latest files keep a position. An older one seldom grows, and is then read from its start. */
+const KEPT_POSITIONS = 50;
+
 function withoutPeriods(reading: FileReading, periods: Period[]): { kept: FileReading; whileOff?: number } {
   if (periods.length === 0) return { kept: reading };
   const spans = periods.map(({ from, to }) => ({ from: Date.parse(from), to: to ? Date.parse(to) - 1 : Infinity }));
@@ -77,13 +80,23 @@ export class Sources {
   readonly readings = new Map<SourceFile, Reading>();
   /** One sentence for each file that the system would not let us read. Such a file is tried again next time. */
   readonly problems: string[] = [];
+  private readonly latest: Set<SourceFile>;
 
-  /** `progress` is brought up to date. */
+  /** `progress` is brought up to date, and forgets the files that are gone. */
   constructor(
     private readonly files: SourceFile[],
     private readonly readers: Record<AgentName, FileReader>,
     readonly progress: Progress,
-  ) {}
+  ) {
+    this.latest = new Set(files.toSorted((a, b) => b.modifiedAt - a.modifiedAt).slice(0, KEPT_POSITIONS));
+    const before = progress.files;
+    progress.files = {};
+    for (const file of files) {
+      const known = before[file.key];
+      if (known) progress.files[file.key] = known;
+      if (known?.position && !this.latest.has(file)) known.position = undefined;
+    }
+  }
 
   private readFile(file: SourceFile, mayResume: boolean): void {
     const known = this.progress.files[file.key];
@@ -96,7 +109,7 @@ export class Sources {
     const isResumable = whileOff === undefined && (from || kept.turns.length > 0) && !file.path.endsWith('.zst');
     this.progress.files[file.key] = {
       stamp: file.stamp,
-      position: isResumable ? toSaved(file, kept.position) : undefined,
+      position: isResumable && this.latest.has(file) ? toSaved(file, kept.position) : undefined,
       skippedLines: kept.skippedLines + (earlier?.skippedLines ?? 0) || undefined,
       whileOff,
       billed: billedIn(kept) ?? earlier?.billed,

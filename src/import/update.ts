@@ -90,7 +90,7 @@ function readSources(
   onProgress?: OnProgress,
 ): void {
   // Reading replaces the entries of `progress.files`, so copy them first.
-  const before = { ...progress?.files };
+  const before = { ...sources.progress.files };
   const onRead: OnRead = (done, total) => onProgress?.({ step: 'Reading history', done, total });
   sources.read(changed, true, onRead);
   if (deferred.length > 0 && leansOnOlder(sources)) sources.read(deferred, true, onRead);
@@ -134,8 +134,6 @@ function isNews({ row, earlier }: Update): boolean {
 export async function findNews(inputs: ImportInputs, onProgress?: OnProgress): Promise<News> {
   const { listing, periods, fillsCatalog } = inputs;
   const progress = { ...(inputs.progress ?? structuredClone(NO_PROGRESS)), periods };
-  const listed = new Set(listing.files.map(({ key }) => key));
-  for (const key in progress.files) if (!listed.has(key)) delete progress.files[key];
   const pathsOf = (wanted: AgentName): string[] =>
     listing.files.filter(({ agent }) => agent === wanted).map(({ path }) => path);
   const rollouts = pathsOf('codex');

@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -229,6 +229,17 @@ test('a subagent that begins after the last import does not have its session rea
   session.subagent().respond(5, 0).save(world);
   appendFileSync(path, toLines(session.records));
   expect((await importHistory()).summary).toMatchObject({ found: { turns: 2, tokens: 115 }, skippedLines: 0 });
+});
+
+test('a session that goes on after many newer ones is counted whole, and once', async () => {
+  const world = createWorld();
+  const old = new Session().turn(100, 0).save(world);
+  utimesSync(old.path(world), new Date(T0), new Date(T0));
+  await importHistory();
+  for (let number = 1; number <= 60; number++) new Session({ at: T0 + number * HOUR }).turn(1, 0).save(world);
+  await importHistory();
+  old.respond(20, 0).turn(7, 0).save(world);
+  expect((await importHistory()).summary).toMatchObject({ added: { turns: 1, requests: 2 }, found: { tokens: 187 } });
 });
 
 test('a thread that two sessions used has both turns in the catalog when the older session comes last', async () => {
