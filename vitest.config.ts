@@ -15,8 +15,13 @@ const shared = {
   isolate: false,
 };
 
-/** The files that take longest or mostly wait start first, so that short, busy ones keep the cores in use to the end. */
-const START_ORDER = [/\.stress\./, /e2e\/(package|watch-|metered-|companion)/, /e2e\//, /(?<!\.unit)\.test\.ts$/, /./];
+/** The longest files start first, so that none runs alone at the end. Within a kind, vitest goes by last time or by size. */
+const START_ORDER = [
+  /\.stress\./,
+  /\/(package|prompts|verdict|rules|watch-[\w-]+|metered-[\w-]+)\.test\.ts$/,
+  /(?<!\.unit)\.test\.ts$/,
+  /./,
+];
 const placeOf = ({ moduleId }: TestSpecification): number => START_ORDER.findIndex((kind) => kind.test(moduleId));
 
 class SlowestFirst extends BaseSequencer {
@@ -27,8 +32,8 @@ class SlowestFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    // Two for each of two cores, since a test that runs an agent waits for about half of its time.
-    maxWorkers: 4,
+    // More than the cores, since a test that runs an agent or a watcher waits for half of its time or more.
+    maxWorkers: 5,
     sequence: { sequencer: SlowestFirst },
     projects: [
       { test: { ...shared, name: 'unit', include: [unit], setupFiles: [setUp, 'test/support/no-processes.ts'] } },

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { setPriority } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { addFakeCodex, completed, started, THREAD } from '../support/fake-codex.ts';
@@ -155,6 +156,8 @@ test('64 notes and 64 hooks on one thread, with kill -9 among them, lose no ackn
     });
   const notes = Array.from({ length: 64 }, (_, n) => world.tandem(['threads', 'note', threadId, `note ${n}`]));
   const hooks = Array.from({ length: 64 }, (_, n) => hook(n));
+  // So many processes would starve the tests in the other workers.
+  for (const { pid } of [...notes, ...hooks]) setPriority(pid, 10);
 
   // The worst moment to die is while holding the lock.
   const holderFile = world.tandemPath('run', 'locks', `thread-${threadId}.holder`);
