@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { isDead } from '../../src/system/process.ts';
+import { readWatches } from '../../src/workflows/supervise/watch.ts';
 import { addClaude, addCodex } from '../support/hosts.ts';
 import { installWarm } from '../support/install.ts';
 import { filesUnder, put, readJsonFile } from '../support/scratch.ts';
@@ -80,9 +81,8 @@ describe.skipIf(lacks('tmux'))('an open, idle Claude Code', () => {
       const input = id ? { action: 'handle', id } : followUp(lastCall(body).input, news);
       return input && tool('codex-watch', input);
     });
-    const [{ watchId }] = await until(
-      async () => (await world.json(['watch', 'list'])).length > 0 && world.json(['watch', 'list']),
-    );
+    await until(() => readWatches().items.length > 0);
+    const [{ watchId }] = await world.json(['watch', 'list']);
     await expectCompleted(world, watchId);
 
     expect(claude.conversation()).toMatch(/needsWait\W+false/);

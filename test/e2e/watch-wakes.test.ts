@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { jobIdFor } from '../../src/runner/job.ts';
 import { acquireLock } from '../../src/system/lock.ts';
 import { wakeRequestId } from '../../src/workflows/supervise/dispatch.ts';
+import { watcherStatus } from '../../src/workflows/supervise/service.ts';
 import { AWAIT_SERVER, addClaude, addCodex, CODEX_VERSIONS } from '../support/hosts.ts';
 import { installWarm } from '../support/install.ts';
 import { put } from '../support/scratch.ts';
@@ -211,7 +212,7 @@ test('killing the watcher at each state of an event loses none and wakes nobody 
   await world.ok(['watch', 'reply', watchId, 'two']);
   await inState(2, 'dispatching');
   const workerOf = async (pid) => (await world.run('pgrep', ['-P', `${pid}`, '-f', 'jobs work'])).stdout;
-  await until(async () => workerOf((await world.service()).pid));
+  await until(() => workerOf(watcherStatus().pid));
   await restart();
   await inState(2, 'uncertain');
   await release();
@@ -221,7 +222,7 @@ test('killing the watcher at each state of an event loses none and wakes nobody 
   release = await holdWake(3);
   await world.ok(['watch', 'reply', watchId, 'three']);
   await inState(3, 'dispatching');
-  const worker = await until(async () => workerOf((await world.service()).pid));
+  const worker = await until(() => workerOf(watcherStatus().pid));
   await world.killWatcher();
   process.kill(Number(worker), 'SIGKILL');
   await release();

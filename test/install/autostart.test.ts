@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { LOGIN_FORMS } from '../../src/install/desired/autostart.ts';
 import { install, userFiles } from '../support/install.ts';
 import { put } from '../support/scratch.ts';
-import { addIdleCodex, tuiThread, until, watchWorld } from '../support/watch.ts';
+import { addIdleCodex, tuiThread, watchWorld } from '../support/watch.ts';
 import { createWorld, lacks, locate } from '../support/world.ts';
 
 const loginFiles = (world) => Object.entries(userFiles(world)).filter(([path]) => path.includes('tandem-watcher'));
@@ -44,7 +44,7 @@ test.skipIf(lacks('gio'))(
       stderr: 'ignore',
       reject: true,
     });
-    await until(async () => (await world.service()).state === 'running');
+    await world.serviceIs('running');
     expect(await world.wait(watchId)).toBe(`${watchId}-1`);
   },
 );

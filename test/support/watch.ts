@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { vi } from 'vitest';
-import { stopWatcher } from '../../src/workflows/supervise/service.ts';
+import { stopWatcher, watcherStatus } from '../../src/workflows/supervise/service.ts';
 import { readWatches, removeWatch } from '../../src/workflows/supervise/watch.ts';
 import { Rollout } from './history.ts';
 import { filesUnder, put, readJsonFile } from './scratch.ts';
@@ -24,10 +24,13 @@ export function watchWorld(options?) {
   /** Read from the file, since a command would revive the watcher. */
   const stored = (watchId) => readJsonFile(world.tandemPath('watches', `${watchId}.json`));
   const service = () => world.json(['watch', 'service', 'status']);
+  /** Waits in this process, which is far cheaper, and only then asks the command. */
+  const serviceIs = (state) => until(async () => watcherStatus().state === state && (await service()).state === state);
   return {
     ...world,
     stored,
     service,
+    serviceIs,
     supervise: async (...args) => (await world.json(['supervise', '--goal=the tests pass', ...args])).watchId,
     wait: (watchId) => world.ok(['watch', 'wait', watchId, '--timeout=60s']),
     /** Resolves with the watch's event of this number, once it passes the test. */
@@ -41,8 +44,8 @@ export function watchWorld(options?) {
       renameSync(put(`${file}.aged`, watch), file);
     },
     async killWatcher() {
-      process.kill((await service()).pid, 'SIGKILL');
-      await until(async () => (await service()).state === 'dead');
+      process.kill(watcherStatus().pid, 'SIGKILL');
+      await serviceIs('dead');
     },
     everythingStored: () =>
       filesUnder(world.tandemPath())

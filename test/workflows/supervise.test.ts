@@ -40,7 +40,7 @@ test('two turns with one text are two events, and a turn that ends completes not
 
   await world.ok(['watch', 'ack', `${watchId}-2`, 'complete']);
   expect(await world.wait(watchId)).toBe('complete');
-  await until(async () => (await world.service()).state === 'idle');
+  await world.serviceIs('idle');
   expect(existsSync(world.tandemPath('watches', 'active'))).toBe(false);
 });
 
@@ -224,7 +224,6 @@ test('a dead watcher is reported by doctor and revived by any other command; a s
   const { world, thread } = setUp();
   const watchId = await world.supervise('--thread', thread.begin().id);
   const doctor = async () => (await world.tandem(['doctor'])).stdout.match(/Watcher.*/)[0];
-  const isRunning = async () => (await world.service()).state === 'running';
   await world.killWatcher();
   thread.end();
   expect(await doctor()).toContain('dead, with 1 active watch');
@@ -233,9 +232,9 @@ test('a dead watcher is reported by doctor and revived by any other command; a s
 
   await world.killWatcher();
   await connectBridge(world);
-  await until(isRunning);
+  await world.serviceIs('running');
   rmSync(world.tandemPath('run'), { recursive: true });
-  await until(isRunning);
+  await world.serviceIs('running');
 
   expect(await world.json(['watch', 'service', 'stop'])).toEqual({ state: 'stopped', activeWatches: 1 });
   await world.ok(['threads', 'list']);
