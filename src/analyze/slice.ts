@@ -34,8 +34,8 @@ export interface Slice {
   person?: string;
 }
 
-// A teammate's paths can be from another system.
-const asFolder = (path: string): string => `(rtrim(replace(${path}, '\\', '/'), '/') || '/')`;
+// A teammate's paths can be from another system, and macOS can spell an accent as two characters.
+const asFolder = (path: string): string => `(rtrim(replace(nfc_normalize(${path}), '\\', '/'), '/') || '/')`;
 
 function inProject(project: string, column: string): string {
   if (isAbsolute(project)) return `starts_with(${asFolder(column)}, ${asFolder(sqlText(project))})`;

@@ -7,6 +7,7 @@ import { basename } from 'node:path';
 import * as z from 'zod/mini';
 import type { FileReading, Position } from '../agents/history.ts';
 import type { Period } from '../config/store.ts';
+import { billFile } from '../log/bills.ts';
 import { listLogFiles, listRequestFiles } from '../log/store.ts';
 import { Cache } from '../system/cache.ts';
 import { readTail } from '../system/files.ts';
@@ -38,7 +39,7 @@ export interface Progress {
   totals: Record<'turns' | 'delegations' | 'tokens' | 'unjoined', number>;
   /** The repository on this machine that has each remote. */
   repositories: Record<string, string>;
-  /** Of the files of turns and requests, by name. */
+  /** Of the files of turns, requests and bills, by name. */
   recordSizes?: Record<string, number>;
 }
 
@@ -65,7 +66,7 @@ const sizesOf = (paths: string[]): Record<string, number> =>
   Object.fromEntries(paths.map((path) => [basename(path), statSync(path, { throwIfNoEntry: false })?.size ?? 0]));
 
 const allSizes = (): Record<string, number> =>
-  sizesOf([...listLogFiles(), ...listRequestFiles()].map(({ path }) => path));
+  sizesOf([...[...listLogFiles(), ...listRequestFiles()].map(({ path }) => path), billFile()]);
 
 /** Undefined when there is none, or when some of what was imported has been deleted since. */
 export function readProgress(): Progress | undefined {

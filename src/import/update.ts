@@ -213,8 +213,7 @@ export async function storeNews(news: News, onProgress?: OnProgress): Promise<Im
     onProgress?.({ step: 'Cataloguing threads', done: index + 1, total: threads.length });
   }
   // These go first: once the requests are replaced, an import after a kill could not tell that the tokens must go down.
-  const written = [...appendRows([...lowered]), ...appendRequests(requests)];
-  appendBills(news.bills);
+  const written = [...appendRows([...lowered]), ...appendRequests(requests), ...appendBills(news.bills)];
   const rest = rows.filter((row) => !lowered.has(row));
   // If a crash shortens a file, `readProgress` has everything read again. In today's, a hook's new row could hide that.
   written.push(...appendRows(rest, utcDay(Date.now())));

@@ -34,14 +34,16 @@ export type Bill = z.infer<typeof billSchema>;
 
 export const billFile = (): string => tandemPath('requests', 'bills.jsonl');
 
-/** Leaves out those that are stored already. */
-export function appendBills(bills: Bill[]): void {
-  if (bills.length === 0) return;
+/** Leaves out those that are stored already. Returns the file, if it added to it. */
+export function appendBills(bills: Bill[]): string[] {
+  if (bills.length === 0) return [];
   // The schema puts the keys in one order.
   const toLine = (bill: Bill): string => JSON.stringify(billSchema.parse(bill));
   const stored = new Set(readBills().map(toLine));
   const lines = [...new Set(bills.map(toLine))].filter((line) => !stored.has(line));
-  if (lines.length > 0) appendLines(billFile(), lines);
+  if (lines.length === 0) return [];
+  appendLines(billFile(), lines);
+  return [billFile()];
 }
 
 /** A later line for an id replaces the earlier one. */

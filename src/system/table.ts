@@ -32,7 +32,8 @@ const widthOfText = (text: string): number =>
   isAscii(text) ? text.length : draw(['.', text], null, 'right').indexOf('\n');
 
 function fitted(text: string, width: number, align: 'left' | 'right' = 'left'): string {
-  if (!isAscii(text) || text.length > width) return draw([text], width, align);
+  // The library can cut an emoji in half.
+  if (!isAscii(text) || text.length > width) return draw([text], width, align).replace(/[\ud800-\udbff]…/, '… ');
   return align === 'right' ? text.padStart(width) : text.padEnd(width);
 }
 

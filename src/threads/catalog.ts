@@ -143,7 +143,7 @@ export interface ThreadFilter {
   until?: number;
 }
 
-const asFolder = (path: string): string => `${path.replaceAll('\\', '/').replace(/\/+$/, '')}/`;
+const asFolder = (path: string): string => `${path.normalize().replaceAll('\\', '/').replace(/\/+$/, '')}/`;
 
 const isInProject = (folder: string, project: string): boolean =>
   isAbsolute(project)

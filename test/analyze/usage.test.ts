@@ -206,6 +206,14 @@ test('a project is a repository with its subfolders and worktrees, deleted ones 
   expect(usage.projects).toMatchObject([{ project: repo, tokens: 6 }]);
 });
 
+test('a project is found however the accents in its name are spelled', async () => {
+  const world = createWorld();
+  const [composed, decomposed] = ['café-한글', 'café-한글'.normalize('NFD')];
+  new Rollout({ cwd: `/work/${decomposed}` }).turn(7, 0).save(world);
+  expect((await world.json(['usage', `--project=${composed}`])).total.tokens).toBe(7);
+  expect(await world.ok(['threads', 'list', `--project=${composed}`])).toContain(decomposed.slice(0, 5));
+});
+
 test('a query loads only the tables that it names', async () => {
   const world = createWorld();
   put(world.tandemPath('threads', 'damaged.json'), '{');

@@ -1,9 +1,9 @@
 // Claude Code's `cost-state` records, laid out as version 2.1.358 writes them.
-import { rmSync } from 'node:fs';
+import { rmSync, truncateSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { importHistory } from '../../src/import/import.ts';
-import { readBills } from '../../src/log/bills.ts';
+import { billFile, readBills } from '../../src/log/bills.ts';
 import { requestId } from '../../src/log/request.ts';
 import { appendRequests, readRequests } from '../../src/log/request-lines.ts';
 import { tandemPath } from '../../src/system/home.ts';
@@ -139,6 +139,18 @@ describe('what a statement shows beyond the record', () => {
     rmSync(subagent.path(world));
     rmSync(tandemPath('cache'), { recursive: true });
     expect(await briefly()).toEqual(['main 100/10', 'subagent 7000/70']);
+  });
+
+  test('gives a bill again that was cut off or deleted', async () => {
+    new BilledSession().work(100, 10).exit().save(createWorld());
+    await importHistory();
+    const bills = readBills();
+    expect(bills).toHaveLength(1);
+    for (const damage of [() => truncateSync(billFile(), 40), () => rmSync(billFile())]) {
+      damage();
+      await importHistory();
+      expect(readBills()).toEqual(bills);
+    }
   });
 
   test('gives no bill for a guessed price or for mixed tiers', async () => {
