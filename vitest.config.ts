@@ -5,15 +5,7 @@ const setUp = 'test/support/setup.ts';
 const unit = 'test/**/*.unit.test.ts';
 const stress = 'test/**/*.stress.test.ts';
 const hosts = 'test/hosts/**';
-const shared = {
-  setupFiles: [setUp],
-  exclude: [hosts],
-  testTimeout: 120_000,
-  hookTimeout: 120_000,
-  unstubEnvs: true,
-  // Workers are reused. The set-up file still gives each test file its own modules and mocks.
-  isolate: false,
-};
+const shared = { setupFiles: [setUp], exclude: [hosts], testTimeout: 120_000, hookTimeout: 120_000, unstubEnvs: true };
 
 /** The longest files start first, so that none runs alone at the end. Within a kind, vitest goes by last time or by size. */
 const START_ORDER = [
@@ -33,7 +25,7 @@ class SlowestFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     // More than the cores, since a test that runs an agent or a watcher waits for half of its time or more.
-    maxWorkers: 5,
+    maxWorkers: 4,
     sequence: { sequencer: SlowestFirst },
     projects: [
       { test: { ...shared, name: 'unit', include: [unit], setupFiles: [setUp, 'test/support/no-processes.ts'] } },

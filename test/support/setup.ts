@@ -1,12 +1,7 @@
 // Runs before each test file, so that not even a careless test can reach the real home or a real agent.
 import fc from 'fast-check';
-import { afterAll, vi } from 'vitest';
+import { afterAll } from 'vitest';
 import { createScratch } from './scratch.ts';
-
-// A worker is reused, so that libraries load once. With this, it still resets our modules and mocks for each file.
-globalThis.__vitest_worker__.config.isolate = true;
-vi.unstubAllEnvs();
-vi.useRealTimers();
 
 const fallback = createScratch();
 process.env.TANDEM_TEST_PATH ??= process.env.PATH;
