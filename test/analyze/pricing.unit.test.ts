@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { createPricing, loadPricing } from '../../src/analyze/cost/pricing.ts';
+import { priceIn } from '../../src/analyze/cost/sheet.ts';
 import { updateSettings } from '../../src/config/store.ts';
 import { appendBills } from '../../src/log/bills.ts';
 import { NO_TOKENS } from '../../src/log/row.ts';
@@ -209,4 +210,25 @@ test('prices that were kept follow a new bill and a price of the user', async ()
   expect(costNow()).toBeCloseTo(20);
   await updateSettings(() => ({ prices: { 'claude-opus-9': { input: 7 } } }));
   expect(costNow()).toBeCloseTo(7);
+});
+
+test('a bill sets the price only for the dates that the list lacks, and changes the terms only then', () => {
+  const [product, early] = [codex('gpt-5.6-luna', { serviceTier: 'priority' }), Date.parse('2026-07-01')];
+  const bill = { id: 'b', time: early, usage: USE, webSearches: 0, costUsd: 9 };
+  const bills = [{ ...bill, ...product }];
+  expect(priced(product, { bills, time: early })).toEqual([expect.closeTo(9, 4), 'agent']);
+  expect(priced(product, { bills })).toEqual(priced(product));
+
+  const termsWith = (own, some) => createPricing(own, () => some).terms;
+  expect(termsWith({}, [{ ...bill, ...codex('gpt-5.5') }])).toBe(termsWith({}, []));
+  expect(new Set([termsWith({}, []), termsWith({}, bills), termsWith({ m: { input: 1 } }, [])]).size).toBe(3);
+});
+
+test('a sheet has a row for each date and time of day', () => {
+  const day = Date.parse('2026-01-01');
+  const sheet = {
+    breaks: { dates: [0, day], timesOfDay: [0, 1000], sizes: [0] },
+    prices: [['a'], ['b'], ['c'], ['d']],
+  };
+  expect([0, 1000, day, day + 1000].map((time) => priceIn(sheet, time, 0))).toEqual(['a', 'b', 'c', 'd']);
 });

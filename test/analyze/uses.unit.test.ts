@@ -138,3 +138,13 @@ test('TypeScript, SQL and the price library give any request the same cost', asy
     expect(rows[place].costUsd).toBeCloseTo(listed, 7);
   }
 });
+
+test('a turn has all its tokens and its reported cost, although its requests account for them', async () => {
+  const turn = { agent: 'codex', threadId: 't', turnId: 't', model: 'gpt-5.5', inputTokens: 100_000 };
+  createWorld().addRows([{ ts: '2026-07-30T12:00:00Z', observer: 'runner', outcome: 'ok', costUsd: 3, ...turn }]);
+  appendRequests([1, 2].map((id) => recordedRequest({ ...turn, id: `${id}`, time: CUT + id, inputTokens: 50_000 })));
+  const turns = await withWindow({ until: Date.parse('2026-07-31') }, ({ sql }) =>
+    sql('SELECT inputTokens, costUsd FROM costed_turns'),
+  );
+  expect(turns).toEqual([{ inputTokens: 100_000, costUsd: 3 }]);
+});
