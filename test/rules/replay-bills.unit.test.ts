@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { replayContext } from '../../src/rules/replay/context.ts';
 import { NO_FIXES } from '../../src/rules/replay/fixes.ts';
+import { POLL } from '../../src/rules/replay/polls.ts';
 import { IS } from '../../src/rules/replay/recording.ts';
 import { createReplayer, replay } from '../../src/rules/replay/replayer.ts';
 import { record } from '../support/recording.ts';
@@ -430,4 +431,10 @@ describe('a saving', () => {
     );
     expect(createReplayer(recording, spentUsd).saving(starts(tokens)).harmed).toBe(harmed);
   });
+});
+
+test('a plain request pays for what entered the context with a dropped wait before it', () => {
+  const wait = (input) => ({ input, poll: POLL.subagent, toolOutputBytes: 46 });
+  const costs = costsOf([50_000, wait(51_000), wait(52_000), 53_000], { waitsForSubagents: true });
+  expect(costs.slice(2)).toEqual([0, 2000 + 51_000 * 0.1]);
 });
