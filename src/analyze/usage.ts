@@ -1,6 +1,6 @@
 // Where all of the window's use went, delegated or direct, for both agents.
 
-import { groupBy } from '../system/groups.ts';
+import { groupBy, sumOver } from '../system/groups.ts';
 import { compareText } from '../system/text.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { COUNT_OF, ESTIMATED_USD, KINDS, type Kind, sumOfUsd } from './cost/kinds.ts';
@@ -141,16 +141,15 @@ async function costliestThreads({ sql }: Window): Promise<Omit<CostlyThread, 'sh
     GROUP BY threadId ORDER BY threadId`);
 }
 
-const sum = <T>(items: T[], figure: (item: T) => number): number => items.reduce((all, item) => all + figure(item), 0);
-const sumOfDollars = <T>(items: T[], usd: (item: T) => number): number => Math.round(sum(items, usd) * 1e9) / 1e9;
+const sumOfDollars = <T>(items: T[], usd: (item: T) => number): number => Math.round(sumOver(items, usd) * 1e9) / 1e9;
 const byShare = <T extends { share: number }>(rows: T[]): T[] => rows.sort((a, b) => b.share - a.share);
 
 export const addUp = (parts: Amount[]): Amount => ({
-  requests: sum(parts, ({ requests }) => requests),
-  tokens: sum(parts, ({ tokens }) => tokens),
+  requests: sumOver(parts, ({ requests }) => requests),
+  tokens: sumOver(parts, ({ tokens }) => tokens),
   costUsd: sumOfDollars(parts, ({ costUsd }) => costUsd),
   estimatedUsd: sumOfDollars(parts, ({ estimatedUsd }) => estimatedUsd),
-  unpricedTokens: sum(parts, ({ unpricedTokens }) => unpricedTokens),
+  unpricedTokens: sumOver(parts, ({ unpricedTokens }) => unpricedTokens),
 });
 
 /** One sum for each combination of the keys' values. */
@@ -211,7 +210,7 @@ export async function usageIn(window: Window): Promise<UsageFigures> {
 
   const kinds = KINDS.flatMap((kind) => {
     const [count, costUsd] = [
-      sum(sums, (part) => part[`${kind}Count`]),
+      sumOver(sums, (part) => part[`${kind}Count`]),
       sumOfDollars(sums, (part) => part[`${kind}Usd`]),
     ];
     return count > 0 ? { kind, tokens: kind === 'webSearch' ? 0 : count, costUsd, share: shareOf(costUsd) } : [];

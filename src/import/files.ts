@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { histories } from '../agents/histories.ts';
 import type { Settings } from '../config/settings.ts';
 import { describeError, orUndefined } from '../system/errors.ts';
-import { type OnUnreadable, readTail, stampOf } from '../system/files.ts';
+import { bytesIn, type OnUnreadable, readTail, stampOf } from '../system/files.ts';
 import { groupBy } from '../system/groups.ts';
 import type { AgentName } from '../system/vocabulary.ts';
 import { historyFolders } from './folders.ts';
@@ -35,8 +35,6 @@ const LISTING_ORDER: AgentName[] = ['claude', 'codex'];
 export const keyOf = (name: string): string => hash('md5', name).slice(0, 16);
 
 export const notRead = (path: string, reason: string): string => `${path} was not read: ${reason}.`;
-
-export const bytesIn = (files: SourceFile[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
 
 export function listSourceFiles(more: Settings['history']): SourceFiles {
   const problems: string[] = [];

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { loadPricing } from '../analyze/cost/pricing.ts';
 import { DEFAULT_DAYS } from '../analyze/slice.ts';
-import { bytesOf, type LogFiles, listLog } from '../analyze/tables/log-files.ts';
+import { type LogFiles, listLog } from '../analyze/tables/log-files.ts';
 import { recordsBetween } from '../log/store.ts';
 import { Cache } from '../system/cache.ts';
-import { collect, listFilesUnder, stampOfFile } from '../system/files.ts';
+import { bytesIn, collect, listFilesUnder, stampOfFile } from '../system/files.ts';
 import { claudeManagedPath, claudePath, codexPath, tandemPath } from '../system/home.ts';
 import { DAY_MS, isoTime, isRecent, utcDay } from '../system/time.ts';
 import type { FullAdvice, Report, ReportOptions } from './report.ts';
@@ -62,7 +62,7 @@ function termsOf({ usage }: Report, bytes: number): string {
 }
 
 const logBytes = ({ turns, requests }: LogFiles, since = ''): number =>
-  bytesOf([...turns, ...requests].filter(({ day }) => day >= since));
+  bytesIn([...turns, ...requests].filter(({ day }) => day >= since));
 
 function sessionsSince(time: number): number {
   return new Set(recordsBetween('"threadId"', time, Date.now() + DAY_MS).map(({ threadId }) => threadId)).size;

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { ifExists } from '../system/files.ts';
+import { compareText } from '../system/text.ts';
 import { DAY_MS, isoTime, MINUTE_MS } from '../system/time.ts';
 import { AGENT_LABELS, type AgentName } from '../system/vocabulary.ts';
 import type { QuotaReading } from './row.ts';
@@ -53,7 +54,7 @@ export function latestOfEach(readings: TimedReading[]): TimedReading[] {
   const inOrder = readings.toSorted((a, b) => a.at - b.at || a.usedPercent - b.usedPercent);
   return [...new Map(inOrder.map((reading) => [windowKey(reading), reading])).values()].sort(
     ({ limit: a = '', windowMinutes }, { limit: b = '', ...other }) =>
-      Number(a > b) - Number(a < b) || windowMinutes - other.windowMinutes,
+      compareText(a, b) || windowMinutes - other.windowMinutes,
   );
 }
 

@@ -3,6 +3,7 @@ import { closeSync, fstatSync, lstatSync, openSync, readdirSync, readFileSync, r
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type * as z from 'zod/mini';
 import { describeError, hasCode, orUndefined, UserError } from './errors.ts';
+import { sumOver } from './groups.ts';
 import { validate } from './validate.ts';
 
 /** Runs a file operation for which a missing path is an answer, not a fault. */
@@ -47,6 +48,8 @@ type FileVersion = Pick<Stats, 'ino' | 'mode' | 'size' | 'mtimeMs' | 'ctimeMs'>;
 export function stampOf({ ino, mode, size, mtimeMs, ctimeMs }: FileVersion): string {
   return `${ino} ${mode} ${size} ${mtimeMs} ${ctimeMs}`;
 }
+
+export const bytesIn = (files: { bytes: number }[]): number => sumOver(files, ({ bytes }) => bytes);
 
 export function stampOfFile(path: string): string | undefined {
   const stats = statSync(path, { throwIfNoEntry: false });

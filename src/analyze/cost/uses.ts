@@ -1,5 +1,6 @@
 // The table of uses: a priced row for each request, and one for a turn's tokens that no request accounts for.
 
+import { sumOver } from '../../system/groups.ts';
 import { DAY_MS, startOfUtcDay } from '../../system/time.ts';
 import { COLUMN_NAMES } from '../tables/columns.ts';
 import { type Database, selectJson } from '../tables/database.ts';
@@ -146,7 +147,7 @@ const SELECT_PRODUCTS = `
 export async function priceUses({ sql }: Database, pricing: Pricing, steadyTime: number): Promise<void> {
   const found = await sql<{ product: Product; uses: number; reported: number }>(SELECT_PRODUCTS);
   const json = JSON.stringify(found.flatMap(({ product }) => priceRows(product, pricing, steadyTime)));
-  const isSmall = found.reduce((all, { uses }) => all + uses, 0) <= STORED_USES;
+  const isSmall = sumOver(found, ({ uses }) => uses) <= STORED_USES;
   await sql(`CREATE OR REPLACE TABLE prices AS ${selectJson(PRICE_SHAPE)}`, { json });
   await sql(`${CREATE_ITEMISED}; ${CREATE_REQUESTS};
     ${found.some(({ reported }) => reported > 0) ? SCALE_TO_REPORTED : ''};

@@ -20,5 +20,3 @@ export const listLog = (): LogFiles => ({
   turns: listLogFiles().map(stamped),
   requests: listRequestFiles().map(stamped),
 });
-
-export const bytesOf = (files: DayFile[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);

@@ -7,14 +7,14 @@ import { dirname } from 'node:path';
 import * as z from 'zod/mini';
 import { Cache } from '../../system/cache.ts';
 import { describeError, WriteError } from '../../system/errors.ts';
-import { stampOfFile } from '../../system/files.ts';
+import { bytesIn, stampOfFile } from '../../system/files.ts';
 import { tandemPath } from '../../system/home.ts';
 import { withLock } from '../../system/lock.ts';
 import { DAY_MS, overlaps, type Span, startOfUtcDay, utcDay } from '../../system/time.ts';
 import { flush, makePrivateFolder, PRIVATE_FILE, removePath, renameOver, tryWriting } from '../../system/write.ts';
 import { type Database, sqlDuring, sqlPaths, sqlText } from './database.ts';
 import type { SkippedLine } from './lines.ts';
-import { bytesOf, type DayFile } from './log-files.ts';
+import type { DayFile } from './log-files.ts';
 import type { OnProgress } from './log-index.ts';
 
 /** Up to this size, reading the log costs little more than reading a cache would. */
@@ -112,7 +112,7 @@ function cacheOf(table: LogTable, month: Span): MonthCache {
 async function rebuild(database: Database, table: LogTable, caches: MonthCache[]): Promise<void> {
   const batch: MonthCache[] = [];
   for (const cache of caches) {
-    const isFull = bytesOf([...batch, cache].flatMap(({ files }) => files)) > BATCH_BYTES;
+    const isFull = bytesIn([...batch, cache].flatMap(({ files }) => files)) > BATCH_BYTES;
     if (cache.current() || (batch.length > 0 && isFull)) break;
     batch.push(cache);
   }
@@ -146,7 +146,7 @@ async function cachedMonths(
   table: LogTable,
   { span, uncachedBytes = UNCACHED_BYTES, onProgress }: LoadOptions,
 ): Promise<{ months: CachedMonth[]; end: number }> {
-  const isLarge = bytesOf(table.filesFor(span)) > uncachedBytes;
+  const isLarge = bytesIn(table.filesFor(span)) > uncachedBytes;
   // Today's file can hold rows of yesterday's turns. With neither day in the cache, a new turn rebuilds nothing.
   const end = isLarge ? startOfUtcDay(Date.now()) - DAY_MS : -Infinity;
   const staleFrom = table.unstored.from;

@@ -362,7 +362,7 @@ export function replayContext(
   recording: Recording,
   context: RecordedContext,
   fixes: AllFixes,
-  onCost?: (time: number, usd: number) => void,
+  onCost: (time: number, usd: number) => void,
 ): ContextBill {
   const { requests, role } = context;
   if (role === 'approval-review' && fixes.asksUser)
@@ -373,7 +373,7 @@ export function replayContext(
     const at = requests[place] ?? 0;
     const before = meter.usd;
     replay.replay(place, at);
-    onCost?.(recording.columns.time[at] ?? 0, meter.usd - before);
+    onCost(recording.columns.time[at] ?? 0, meter.usd - before);
   }
   return { usd: meter.usd, tokens: meter.tokens, ...counts };
 }

@@ -1,5 +1,5 @@
 // Replays all of an agent's conversations, and sets two replays against each other.
-import { groupBy } from '../../system/groups.ts';
+import { groupBy, sumOver } from '../../system/groups.ts';
 import type { AgentName } from '../../system/vocabulary.ts';
 import { type ContextBill, replayContext } from './context.ts';
 import { type AllFixes, type Fixes, type Mechanics, withDefaults } from './fixes.ts';
@@ -32,7 +32,7 @@ export function replay(recording: Recording, fixes: Fixes | ((context: RecordedC
     return projects.includes(context.project ?? '') ? withDefaults({ ...fixes, compactAt }) : shared;
   };
   const bills = contexts.map((context) => replayContext(recording, context, fixesFor(context), onCost));
-  const total = (figure: keyof ContextBill): number => bills.reduce((sum, bill) => sum + bill[figure], 0);
+  const total = (figure: keyof ContextBill): number => sumOver(bills, (bill) => bill[figure]);
   return {
     usd: total('usd'),
     tokens: total('tokens'),
@@ -89,8 +89,7 @@ const indexesBy = <Name>({ contexts }: Recording, nameOf: (context: RecordedCont
   ...groupBy([...contexts.keys()], (index) => nameOf(contexts[index] as RecordedContext)),
 ];
 
-const usdOf = ({ usdByContext }: Bill, indexes: number[]): number =>
-  indexes.reduce((sum, index) => sum + (usdByContext[index] ?? 0), 0);
+const usdOf = ({ usdByContext }: Bill, indexes: number[]): number => sumOver(indexes, (index) => usdByContext[index]);
 
 /** `spentUsd` is the agent's whole cost, which includes any turns whose requests are unknown. */
 export function createReplayer(recording: Recording, spentUsd: number, present: Mechanics = {}): Replayer {
